@@ -1,0 +1,162 @@
+"""Every error and warning that dynmsg raises, and the helpers that word them.
+
+A reason is lowercase, has no final stop, and says what was expected and what came.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+_E = TypeVar("_E", bound="Error")
+
+
+class Error(Exception):
+    """Base of all dynmsg's errors. Each attribute but `reason` is None where it does not apply.
+
+    Attributes:
+        reason: What is wrong, without the place.
+        file: The file's name.
+        record: The record's number in a stream, from 0.
+        line: The line in a text, from 1.
+        column: The column in that line, in characters from 1.
+        offset: The position in binary data, in bytes from 0.
+        path: The field, as a path or a full name.
+        suggestion: The nearest valid name.
+    """
+
+    file: str | None = None
+    record: int | None = None
+    line: int | None = None
+    column: int | None = None
+    offset: int | None = None
+    path: str | None = None
+    suggestion: str | None = None
+
+    def __init__(self, reason: str, **facts: Any) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        vars(self).update(facts)
+
+    def __str__(self) -> str:
+        numbers = ((name, getattr(self, name)) for name in ("record", "line", "column", "offset"))
+        position = ", ".join(f"{name} {number}" for name, number in numbers if number is not None)
+        text = ": ".join(part for part in (self.file, position, self.path, self.reason) if part)
+        return f"{text}; did you mean {self.suggestion}?" if self.suggestion else text
+
+
+class SchemaError(Error, ValueError):
+    """A schema cannot be loaded or installed."""
+
+
+class ArgumentTypeError(Error, TypeError):
+    """A call got a value of the wrong type."""
+
+
+class ArgumentValueError(Error, ValueError):
+    """A call got a value of the right type that it cannot take."""
+
+
+class OutOfRangeError(Error, IndexError):
+    """A repeated field has no element at an index."""
+
+
+class NotFoundError(Error, KeyError):
+    """A schema has no such type, or a map no such key."""
+
+
+class MissingExtraError(Error, ImportError):
+    """A feature needs an optional dependency that is not installed."""
+
+
+class ParseError(Error, ValueError):
+    """Input cannot be read as the message that was asked for."""
+
+
+class InvalidProtocolBufferException(ParseError):
+    """Binary input is damaged, of another type, past a limit, or lacks required fields."""
+
+
+class EncodeError(Error, ValueError):
+    """A message is past a limit, or holds something that the output format cannot express."""
+
+
+class UninitializedMessageException(Error, ValueError):
+    """Required fields are not set. `missing` lists their paths."""
+
+    missing: tuple[str, ...] = ()
+
+    def getMissingFields(self) -> tuple[str, ...]:
+        """Return the paths of the required fields that are not set."""
+        return self.missing
+
+
+class FileError(Error, OSError):
+    """The operating system refused to read or write a file."""
+
+
+class _MissingFileError(FileError, FileNotFoundError):
+    pass
+
+
+class _ForbiddenFileError(FileError, PermissionError):
+    pass
+
+
+class _FolderError(FileError, IsADirectoryError):
+    pass
+
+
+class DataWarning(UserWarning):
+    """The call went ahead, but the data looks wrong or part of it is not carried over."""
+
+
+def file_error(error: OSError, file: str | os.PathLike[str]) -> FileError:
+    """Restate an operating system's error as ours, still of the built-in class that callers catch."""
+    kinds = (_MissingFileError, _ForbiddenFileError, _FolderError)
+    kind = next((kind for kind in kinds if isinstance(error, kind.__bases__[1])), FileError)
+    reason = error.strerror or str(error)
+    restated = kind(reason[:1].lower() + reason[1:], file=os.fspath(file))
+    restated.errno = error.errno
+    return restated
+
+
+def missing_extra(job: str, extra: str) -> MissingExtraError:
+    """Make the error for a job whose optional dependencies are not installed."""
+    return MissingExtraError(f"{job} needs the extra '{extra}': in dynmsg's folder, run pip install '.[{extra}]'")
+
+
+def located(error: _E, **facts: Any) -> _E:
+    """Give an error those facts that it does not have yet, and return it."""
+    for name, value in facts.items():
+        if getattr(error, name, None) is None:
+            setattr(error, name, value)
+    return error
+
+
+def nearest(name: str, choices: Iterable[str]) -> str | None:
+    """Return the choice that `name` is most likely a misspelling of, if any is close."""
+    import difflib
+
+    by_lower = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(name[:200].lower(), by_lower, n=1)
+    return by_lower[close[0]] if close else None
+
+
+def brief(value: object, limit: int = 40) -> str:
+    """Quote a little of a value, with control characters escaped."""
+    if isinstance(value, int) and value.bit_length() > 128:
+        return f"<{value.bit_length()} bits>"
+    if isinstance(value, (str, bytes)):
+        return repr(value[:limit]) + ("..." if len(value) > limit else "")
+    text = repr(value)
+    return text if len(text) <= limit else text[:limit] + "..."
+
+
+def described(value: object) -> str:
+    """Say what came: the value's type, and a little of it where it is a plain one."""
+    if value is None:
+        return "None"
+    name = type(value).__qualname__
+    return f"{name} {brief(value)}" if isinstance(value, (int, float, str, bytes)) else name

@@ -1,0 +1,1 @@
+"""Text, JSON, YAML and the wire format, over plain google.protobuf messages."""

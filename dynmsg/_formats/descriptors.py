@@ -1,0 +1,54 @@
+"""Facts about descriptors, the same on every supported google.protobuf."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from google.protobuf.descriptor import FieldDescriptor as _Field
+
+# The engine's descriptors and messages get their attributes at run time.
+Descriptor = Any
+FieldDescriptor = Any
+Raw = Any
+
+TYPE_NAMES: dict[int, str] = {
+    number: name[5:].lower() for name, number in vars(_Field).items() if name.startswith("TYPE_")
+}
+
+INTEGER_RANGES: dict[int, tuple[int, int]] = {
+    _Field.CPPTYPE_INT32: (-(2**31), 2**31 - 1),
+    _Field.CPPTYPE_ENUM: (-(2**31), 2**31 - 1),
+    _Field.CPPTYPE_INT64: (-(2**63), 2**63 - 1),
+    _Field.CPPTYPE_UINT32: (0, 2**32 - 1),
+    _Field.CPPTYPE_UINT64: (0, 2**64 - 1),
+}
+
+
+def is_repeated(field: FieldDescriptor) -> bool:
+    """Say whether a field is a list or a map. (5.29 has only `label`, and 7 only `is_repeated`.)"""
+    return bool(field.is_repeated if hasattr(field, "is_repeated") else field.label == _Field.LABEL_REPEATED)
+
+
+def is_required(field: FieldDescriptor) -> bool:
+    return bool(field.is_required if hasattr(field, "is_required") else field.label == _Field.LABEL_REQUIRED)
+
+
+def is_map(field: FieldDescriptor) -> bool:
+    return field.message_type is not None and bool(field.message_type.GetOptions().map_entry) and is_repeated(field)
+
+
+def is_group_like(field: FieldDescriptor) -> bool:
+    """Say whether a field is shaped like a proto2 group, which text format and Java name after its type."""
+    if field.type != _Field.TYPE_GROUP:
+        return False
+    group = field.message_type
+    scope = field.extension_scope if field.is_extension else field.containing_type
+    return bool(group.name.lower() == field.name and group.file is field.file and group.containing_type is scope)
+
+
+def type_name(field: FieldDescriptor) -> str:
+    """Return a field's type as a .proto file writes it, without `repeated`."""
+    if is_map(field):
+        return "map<{}, {}>".format(*map(type_name, field.message_type.fields))
+    named = field.message_type or field.enum_type
+    return str(named.full_name) if named else TYPE_NAMES[field.type]

@@ -1,0 +1,13 @@
+from pathlib import Path
+
+import pytest
+
+import dynmsg
+
+PROTOS = Path(__file__).with_name("protos")
+
+
+@pytest.fixture(scope="session")
+def zoo():
+    """The schema of tests/protos: packages zoo2, zoo3 and zoo2023."""
+    return dynmsg.load(PROTOS)
