@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from dynmsg._errors import InvalidProtocolBufferException
 
 MAX_DEPTH = 100  # Levels below the root. A map entry is a level, as it is on the wire.
@@ -53,3 +55,13 @@ def zigzag(number: int) -> int:
 
 def unzigzag(number: int) -> int:
     return number >> 1 ^ -(number & 1)
+
+
+def split(data: bytes) -> Any:
+    """Return the fields of any message, each with `field_number`, `wire_type` and `data`; None if it is not one."""
+    from google.protobuf import empty_pb2, message, unknown_fields
+
+    try:
+        return unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(data))
+    except message.DecodeError:
+        return None

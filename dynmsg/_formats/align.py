@@ -1,0 +1,104 @@
+"""Matching the equal items of two sequences, in near-linear time."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+Pairs = list[tuple[int, int]]
+
+_REACH = 48  # How many insertions and deletions one round of the search looks ahead.
+
+
+def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
+    """Return index pairs of equal items, increasing on both sides.
+
+    The match is a longest one when no item repeats or the edits are few, and a good one otherwise.
+    Of two that are as long, one that leaves items at their indexes is preferred.
+    """
+    shorter = min(len(old), len(new))
+    head = next((i for i in range(shorter) if old[i] != new[i]), shorter)
+    tail = next((i for i in range(shorter - head) if old[-1 - i] != new[-1 - i]), shorter - head)
+    old_middle, new_middle = range(head, len(old) - tail), range(head, len(new) - tail)
+
+    shared = {old[i] for i in old_middle} & {new[j] for j in new_middle}
+    codes = {item: code for code, item in enumerate(shared)}
+    old_kept = [i for i in old_middle if old[i] in codes]
+    new_kept = [j for j in new_middle if new[j] in codes]
+    found = _match([codes[old[i]] for i in old_kept], [codes[new[j]] for j in new_kept])
+    middle = [(old_kept[i], new_kept[j]) for i, j in found]
+    if len(old) == len(new):
+        middle = max([(i, i) for i in old_middle if old[i] == new[i]], middle, key=len)
+    return [(i, i) for i in range(head)] + middle + [(len(old) - i, len(new) - i) for i in range(tail, 0, -1)]
+
+
+def increasing(pairs: Iterable[tuple[int, int]]) -> Pairs:
+    """Return the most pairs that increase on both sides. No index may be used twice on the left."""
+    ordered = sorted(pairs)
+    tops: list[int] = []  # The least right index that ends a chain of each length.
+    ranks = []
+    for _, j in ordered:
+        ranks.append(bisect_left(tops, j))
+        tops[ranks[-1] : ranks[-1] + 1] = [j]
+    chain: Pairs = []
+    for pair, rank in zip(reversed(ordered), reversed(ranks), strict=True):
+        if rank == len(tops) - len(chain) - 1:
+            chain.append(pair)
+    return chain[::-1]
+
+
+def gaps(pairs: Pairs, old_size: int, new_size: int) -> Iterator[tuple[range, range]]:
+    """Yield the old and new indexes that lie between pairs, wherever there are any."""
+    i = j = 0
+    for next_i, next_j in [*pairs, (old_size, new_size)]:
+        if i < next_i or j < next_j:
+            yield range(i, next_i), range(j, next_j)
+        i, j = next_i + 1, next_j + 1
+
+
+def _match(old: list[int], new: list[int]) -> Pairs:
+    """Search directly, and also between the items that occur once, which see across edits of any length."""
+    old_counts, new_counts = Counter(old), Counter(new)
+    once = {item: j for j, item in enumerate(new) if old_counts[item] == 1 == new_counts[item]}
+    anchors = increasing((i, once[item]) for i, item in enumerate(old) if item in once)
+    if len(once) == len(old_counts):
+        return anchors
+    direct = _search(old, new, range(len(old)), range(len(new)))
+    if not anchors:
+        return direct
+    between = [pair for gap in gaps(anchors, len(old), len(new)) for pair in _search(old, new, *gap)]
+    return max(sorted(anchors + between), direct, key=len)
+
+
+def _search(old: list[int], new: list[int], old_range: range, new_range: range) -> Pairs:
+    """Run Myers's search in rounds of bounded depth, each from the furthest point of the last."""
+    pairs: Pairs = []
+    i, j, old_end, new_end = old_range.start, new_range.start, old_range.stop, new_range.stop
+    while i < old_end and j < new_end:
+        # The furthest path on each diagonal: its old index, the length of its last run, the path before, the diagonal.
+        paths: dict[int, _Path] = {i - j: (i, 0, None, i - j)}
+        for _ in range(_REACH):
+            extended: dict[int, _Path] = {}
+            for diagonal, path in paths.items():
+                start = x = path[0]
+                while x < old_end and x - diagonal < new_end and old[x] == new[x - diagonal]:
+                    x += 1
+                paths[diagonal] = path = (x, x - start, path[2], diagonal)
+                if x < old_end:
+                    extended[diagonal + 1] = (x + 1, 0, path, diagonal + 1)
+                if x - diagonal < new_end and extended.get(diagonal - 1, (-1,))[0] < x:
+                    extended[diagonal - 1] = (x, 0, path, diagonal - 1)
+            best = max(paths.values(), key=lambda path: 2 * path[0] - path[3])
+            i, j = best[0], best[0] - best[3]
+            if (i, j) == (old_end, new_end):
+                break
+            paths = dict(sorted(extended.items()))
+        step: _Path | None = best
+        while step:
+            x, run, step, diagonal = step
+            pairs += [(index, index - diagonal) for index in range(x - run, x)]
+    return sorted(pairs)
+
+
+_Path = tuple[int, int, "_Path | None", int]

@@ -1,0 +1,49 @@
+"""Scalar values: their wire bytes, and the precision of a 32-bit float."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Callable
+from typing import Any
+
+from dynmsg._formats.wire import FIXED32, FIXED64, LENGTH, VARINT, varint, zigzag
+
+_FLOAT = struct.Struct("<f")
+_SMALLEST_NORMAL = 2.0**-126
+
+
+def to_float32(number: float) -> float:
+    """Round to the nearest 32-bit float, which is infinite past the largest one."""
+    try:
+        return float(_FLOAT.unpack(_FLOAT.pack(number))[0])
+    except OverflowError:
+        return math.copysign(math.inf, number)
+
+
+def shortest_float32(number: float) -> float:
+    """Return the number with the fewest digits that rounds to this 32-bit float."""
+    # A normal float holds six digits, so fewer than six show up as trailing zeros.
+    for digits in range(1 if abs(number) < _SMALLEST_NORMAL else 6, 10):
+        short = float(f"{number:.{digits}g}")
+        if to_float32(short) == number:
+            return short
+    return number
+
+
+def _sized(data: bytes) -> bytes:
+    return varint(len(data)) + data
+
+
+# By type name: the wire type, and the function from a value to what follows the tag. A string is given as bytes.
+ENCODINGS: dict[str, tuple[int, Callable[[Any], bytes]]] = {
+    **dict.fromkeys(("int32", "int64", "uint32", "uint64", "bool", "enum"), (VARINT, varint)),
+    **dict.fromkeys(("sint32", "sint64"), (VARINT, lambda number: varint(zigzag(number)))),
+    **dict.fromkeys(("string", "bytes", "message"), (LENGTH, _sized)),
+    "fixed32": (FIXED32, struct.Struct("<I").pack),
+    "sfixed32": (FIXED32, struct.Struct("<i").pack),
+    "float": (FIXED32, _FLOAT.pack),
+    "fixed64": (FIXED64, struct.Struct("<Q").pack),
+    "sfixed64": (FIXED64, struct.Struct("<q").pack),
+    "double": (FIXED64, struct.Struct("<d").pack),
+}
