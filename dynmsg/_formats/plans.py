@@ -89,6 +89,11 @@ class Field:
         """The plan of the field's message type, or of a map's entries."""
         return plan_of(GetMessageClass(self.descriptor.message_type))
 
+    @property
+    def owner_class(self) -> type[Raw]:
+        """The class of the messages that have this field."""
+        return GetMessageClass(self.descriptor.containing_type)
+
     def check_integer(self, number: int) -> int:
         """Return a number that this integer, bool or enum field can hold, or raise."""
         if not self.low <= number <= self.high:
@@ -97,16 +102,15 @@ class Field:
             raise ParseError(f"{self.type_name} has no value with the number {number}")
         return number
 
-    def check_utf8(self, data: bytes) -> bytes:
-        """Return bytes that this string field can hold, or raise. Only some fields demand UTF-8."""
+    def check_utf8(self, data: bytes | bytearray) -> None:
+        """Raise unless this string field can hold the bytes. Only some fields demand UTF-8."""
         try:
             data.decode()
         except UnicodeDecodeError as error:
             try:  # No descriptor attribute tells, so the engine is asked.
-                GetMessageClass(self.descriptor.containing_type).FromString(self.head + self.encode(b"\xff"))
+                self.owner_class.FromString(self.head + self.encode(b"\xff"))
             except DecodeError:
-                raise ParseError(f"a string must be UTF-8, but has {brief(data[error.start :], 4)}") from None
-        return data
+                raise ParseError(f"a string must be UTF-8, but has the byte {data[error.start]:#x}") from None
 
     def no_such_value(self, name: str) -> ParseError:
         return ParseError(f"{self.type_name} has no value {brief(name)}", suggestion=nearest(name, self.numbers))
@@ -217,6 +221,14 @@ class Plan:
         except ParseError:
             return None
         return (field, message) if field.child._is_writable(message, depth + 1) else None
+
+    @cached_property
+    def reserved_names(self) -> frozenset[str]:
+        """The names of removed fields, which the text format skips."""
+        from google.protobuf.descriptor_pb2 import DescriptorProto
+
+        self.descriptor.CopyToProto(proto := DescriptorProto())
+        return frozenset(proto.reserved_name)
 
     @cached_property
     def _contents(self) -> dict[str, Plan]:

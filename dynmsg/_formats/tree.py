@@ -1,0 +1,103 @@
+"""The untyped tree that JSON and YAML are read into and written from.
+
+A node is a dict, a list, a str, an int, a float, a bool, None, or one of the classes here.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from dynmsg._errors import ParseError, brief, located
+
+Node = Any
+
+TEXT_TAG = "!text"  # Bytes, written as the UTF-8 text that they are.
+UNSET_TAG = "!unset"  # A google.protobuf.Value that has no kind.
+CORE_TAGS = "tag:yaml.org,2002:"
+BINARY_TAG = CORE_TAGS + "binary"
+
+# An Any whose content cannot be written as fields has its bytes under this key, in base64.
+RAW_CONTENT_KEY = "@bytes"
+
+JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+
+
+class Scalar(str):
+    """A YAML scalar, untyped. `plain` says that it had no quotes; `tag` is None if it had none."""
+
+    __slots__ = ("column", "line", "plain", "tag")
+    plain: bool
+    tag: str | None
+    line: int | None
+    column: int | None
+
+
+class Mapping(dict[Node, Node]):
+    """A YAML mapping that knows where it starts."""
+
+    __slots__ = ("column", "line")
+    line: int
+    column: int
+
+
+class Sequence(list[Node]):
+    """A YAML sequence that knows where it starts."""
+
+    __slots__ = ("column", "line")
+    line: int
+    column: int
+
+
+class Number(str):
+    """A JSON number as it was spelled, so that no digit is lost before the field's type is known."""
+
+    __slots__ = ()
+
+
+class Invalid:
+    """Stands for JSON that is refused once the mapping reaches it, and can say where it is."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+
+def scalar(text: str, *, plain: bool = False, tag: str | None = None) -> Scalar:
+    """Make a scalar that comes from no file."""
+    node = Scalar(text)
+    node.plain, node.tag, node.line, node.column = plain, tag, None, None
+    return node
+
+
+def is_bare(node: Node) -> bool:
+    """Say whether a node is a YAML scalar that may mean something other than a string."""
+    if type(node) is not Scalar:
+        return False
+    return node.plain if node.tag is None else node.tag.removeprefix(CORE_TAGS) in ("int", "float", "bool", "null")
+
+
+def is_null(node: Node, *, textual: bool = False) -> bool:
+    """Say whether a node is null. Where text is expected, `Null` and `NULL` are text."""
+    if type(node) is not Scalar:
+        return node is None
+    return (node in ("", "~", "null") or (not textual and node in ("Null", "NULL"))) and is_bare(node)
+
+
+def at_node(error: ParseError, node: Node) -> ParseError:
+    """Give an error the line and column of a YAML node, unless it has its own."""
+    return located(error, line=getattr(node, "line", None), column=getattr(node, "column", None))
+
+
+def unexpected(expected: str, node: Node) -> ParseError:
+    if isinstance(node, Invalid):
+        return ParseError(node.reason)
+    if isinstance(node, (dict, list)):
+        got = "a mapping" if isinstance(node, dict) else "a list"
+    elif is_null(node) or isinstance(node, bool):
+        got = "null" if is_null(node) else str(node).lower()
+    elif type(node) is Scalar and node.tag:
+        got = f"{brief(node)} with the tag {brief(node.tag.replace(CORE_TAGS, '!!'))}"
+    else:
+        is_string = isinstance(node, str) and type(node) is not Number and not is_bare(node)
+        got = ("the string " if is_string else "the number " if type(node) is Number else "") + brief(node)
+    return ParseError(f"expected {expected}, got {got}")
