@@ -7,8 +7,10 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 Pairs = list[tuple[int, int]]
+_Path = tuple[int, int, "_Path | None", int]
 
 _REACH = 48  # How many insertions and deletions one round of the search looks ahead.
+_PASSES = 3
 
 
 def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
@@ -33,6 +35,37 @@ def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
     return [(i, i) for i in range(head)] + middle + [(len(old) - i, len(new) - i) for i in range(tail, 0, -1)]
 
 
+def align_similar(old: Sequence[Sequence[Hashable]], new: Sequence[Sequence[Hashable]]) -> Pairs:
+    """Pair items that have changed, given each one's features, the most telling first.
+
+    Items are paired by the features that they alone share, and what is left between those by position.
+    All stay at their indexes if they share as many features that way, as when a list is renumbered.
+    """
+    pairs: Pairs = []
+    open_gaps = [(range(len(old)), range(len(new)))]
+    for _ in range(_PASSES):  # A feature that is common overall may be unique between two pairs.
+        for old_gap, new_gap in open_gaps:
+            old_owners, new_owners = _sole_owners(old, old_gap), _sole_owners(new, new_gap)
+            votes: Counter[tuple[int, int]] = Counter()
+            for feature, i in old_owners.items():
+                if feature in new_owners:
+                    votes[i, new_owners[feature]] += 1
+            chosen: dict[int, int] = {}
+            taken = set()
+            for (i, j), _ in votes.most_common():
+                if i not in chosen and j not in taken:
+                    chosen[i] = j
+                    taken.add(j)
+            pairs += increasing(chosen.items())
+        pairs.sort()
+        open_gaps = [gap for gap in gaps(pairs, len(old), len(new)) if all(gap)]
+    pairs = sorted(pairs + [pair for gap in open_gaps for pair in zip(*gap, strict=False)])
+    if len(old) != len(new) or all(i == j for i, j in pairs):
+        return pairs
+    in_place = [(i, i) for i in range(len(old))]
+    return max(in_place, pairs, key=lambda match: sum(len(set(old[i]).intersection(new[j])) for i, j in match))
+
+
 def increasing(pairs: Iterable[tuple[int, int]]) -> Pairs:
     """Return the most pairs that increase on both sides. No index may be used twice on the left."""
     ordered = sorted(pairs)
@@ -55,6 +88,16 @@ def gaps(pairs: Pairs, old_size: int, new_size: int) -> Iterator[tuple[range, ra
         if i < next_i or j < next_j:
             yield range(i, next_i), range(j, next_j)
         i, j = next_i + 1, next_j + 1
+
+
+def _sole_owners(items: Sequence[Sequence[Hashable]], indexes: range) -> dict[Hashable, int]:
+    """Map each feature that only one of the items has to that item's index."""
+    owners: dict[Hashable, int] = {}
+    for index in indexes:
+        for feature in items[index]:
+            if owners.setdefault(feature, index) != index:
+                owners[feature] = -1
+    return {feature: index for feature, index in owners.items() if index >= 0}
 
 
 def _match(old: list[int], new: list[int]) -> Pairs:
@@ -99,6 +142,3 @@ def _search(old: list[int], new: list[int], old_range: range, new_range: range) 
             x, run, step, diagonal = step
             pairs += [(index, index - diagonal) for index in range(x - run, x)]
     return sorted(pairs)
-
-
-_Path = tuple[int, int, "_Path | None", int]

@@ -22,7 +22,7 @@ _CLOSERS = {"{": "}", "<": ">"}
 
 @dataclass(slots=True)
 class Item:
-    """One value: where it stands, its wire bytes without the tag, and the place of a comma after it in a list."""
+    """One value: where it stands, its content or wire bytes, and the place of a comma after it in a list."""
 
     start: int
     end: int
@@ -36,13 +36,14 @@ class Statement:
 
     Attributes:
         field: None for a name that is skipped.
-        value_start: The place of the value, or of the list's `[`.
+        value_start: The place of the value, or of the list's `[`; `value_end` is the position after either.
         end: The position after the statement, which takes in a `,` or `;` that follows.
     """
 
     field: Field | None
     start: int
     value_start: int
+    value_end: int
     end: int
     items: list[Item]
 
@@ -200,7 +201,7 @@ class Parser:
             raise self._unexpected("',' or ']'", position)
         end = self._separator(position + listed)
         if found is not None:
-            found.append(Statement(field, start, value_start, end, items))
+            found.append(Statement(field, start, value_start, position + listed, end, items))
         return end
 
     def _scalar(self, field: Field | None, start: int) -> tuple[bytearray, int]:

@@ -62,6 +62,16 @@ def read_string(source: str, start: int) -> tuple[bytearray, int]:
             raise ParseError(f"the string has no closing {quote} on its line", offset=start)
 
 
+def scalar_tokens(source: str, start: int, end: int) -> list[tuple[int, int]]:
+    """Return the spans that make up a valid scalar: adjacent strings, a sign and a number, or a word."""
+    spans = []
+    while start < end:
+        stop = read_string(source, start)[1] if source[start] in "\"'" else start + 1 if source[start] == "-" else end
+        spans.append((start, stop))
+        start = skip_space(source, stop)
+    return spans
+
+
 def read_word(field: Field, word: str) -> int | float:
     """Return the value that a number or a bare name has in a field."""
     kind = field.kind

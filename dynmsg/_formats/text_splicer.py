@@ -1,0 +1,145 @@
+"""Changing parts of a text so that the space around them still looks intended."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+
+_LINE_END = re.compile(r"\r\n?|\n")
+_SPACES = re.compile(r"[ \t]*")
+_REST_OF_LINE = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?![^\r\n])")
+_FIRST_INDENT = re.compile(r"^(\t| {1,8})[\w\[{]", re.MULTILINE)
+
+Lines = list[str]
+
+
+class Splicer:
+    """Collects changes at positions of the original text, and makes them all at once.
+
+    Attributes:
+        unit: One level of the text's indentation.
+    """
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        indented = _FIRST_INDENT.search(source)
+        self.unit = indented[1] if indented else "  "
+        self._starts = [int(source.startswith("\ufeff")), *(match.end() for match in _LINE_END.finditer(source))]
+        self._changes: list[tuple[int, int, str]] = []
+        self._deletions: list[tuple[int, int]] = []
+
+    def line(self, position: int) -> int:
+        return bisect_right(self._starts, position) - 1
+
+    def indent(self, position: int) -> str:
+        """Return the indentation of the line that has a position."""
+        start = self._starts[self.line(position)]
+        return self.source[start : self._after_spaces(start)]
+
+    def starts_line(self, position: int) -> bool:
+        return self._after_spaces(self._starts[self.line(position)]) == position
+
+    def line_end(self, position: int) -> int | None:
+        """Return the end of the line, if only space and a comment lie between a position and it."""
+        match = _REST_OF_LINE.match(self.source, position)
+        return match.end() if match else None
+
+    def has_blank_line(self, start: int, end: int) -> bool:
+        return any(self._opening(line) == "" for line in range(self.line(start) + 1, self.line(end)))
+
+    def replace(self, start: int, end: int, text: str) -> None:
+        self._changes.append((start, end, text))
+
+    def delete(self, start: int, end: int) -> None:
+        """Remove a span, and its line if nothing else is left on it."""
+        self._deletions.append((start, end))
+
+    def add_after(self, position: int, entries: list[Lines], indent: str, *, spaced: bool = False) -> None:
+        """Add entries on lines of their own if the position ends its line, `spaced` by blank ones; else on its line."""
+        end, newline = self.line_end(position), self._newline(position)
+        if end is None:
+            joint = newline + self.indent(position)
+            self.replace(position, position, "".join(" " + joint.join(lines) for lines in entries))
+        else:
+            joint = newline + indent
+            self.replace(end, end, "".join(newline * spaced + joint + joint.join(lines) for lines in entries))
+
+    def add_inside(self, opening: int, entries: list[Lines], indent: str, *, padded: bool) -> None:
+        """Add entries first after a bracket. `padded` puts a space between them and what follows on the line."""
+        if self.line_end(opening + 1) is not None:
+            self.add_after(opening + 1, entries, indent)
+        else:
+            joint, start = self._newline(opening) + self.indent(opening), self._after_spaces(opening + 1)
+            lead = " " if self.source[opening : opening + 2] in ("{}", "<>") else ""
+            self.replace(start, start, lead + " ".join(joint.join(lines) for lines in entries) + " " * padded)
+
+    def unfold(self, opening: int, closing: int, entries: list[Lines]) -> None:
+        """Put entries on lines of their own between two brackets that have only space between them."""
+        outer = self._newline(opening) + self.indent(opening)
+        self.replace(opening + 1, closing, "".join(outer + self.unit + line for e in entries for line in e) + outer)
+
+    def add_above(self, position: int | None, entries: list[Lines], *, spaced: bool) -> None:
+        """Add entries above a line and the comments that lead it, but below the text's heading. None is the end."""
+        if position is None:
+            start, indent, newline = len(self.source), "", self._newline(len(self.source))
+            self.replace(start, start, newline * (start > self._starts[-1]))
+        else:
+            line = first = self.line(position)
+            while first > 0 and self._opening(first - 1) == "#":
+                first -= 1
+            start, indent, newline = self._starts[first or line], self.indent(position), self._newline(position)
+        blocks = ("".join(indent + line + newline for line in lines) + newline * spaced for lines in entries)
+        self.replace(start, start, "".join(blocks))
+
+    def result(self) -> str:
+        merged: list[tuple[int, int]] = []
+        for start, end in sorted(self._deletions):
+            if merged and self._after_spaces(merged[-1][1]) == start:
+                start = merged.pop()[0]
+            merged.append((start, end))
+        changes = self._changes + [(*self._widened(*span), "") for span in merged]
+        pieces, done = [], 0
+        for start, end, text in sorted(changes, key=lambda change: change[:2]):
+            pieces += [self.source[done:start], text]
+            done = max(done, end)
+        pieces = [piece for piece in (*pieces, self.source[done:]) if piece]
+        for index in range(1, len(pieces)):  # Two words must not run into one.
+            if re.fullmatch(r"[\w.]\w", pieces[index - 1][-1] + pieces[index][0]):
+                pieces[index] = " " + pieces[index]
+        return "".join(pieces)
+
+    def _widened(self, start: int, end: int) -> tuple[int, int]:
+        """Take into a deleted span the space that would be left over."""
+        source, after, before = self.source, self._after_spaces(end), start
+        ends_line = source[after : after + 1] in ("", "\r", "\n")
+        if self.starts_line(start):
+            if not ends_line:
+                return start, after
+            first, last = self.line(start), self.line(end) + 1
+            if first == 0 or self._opening(first - 1) == "":
+                if last < len(self._starts) - 1 and self._opening(last) == "":
+                    last += 1
+                elif first > 0 and self._opening(last) in ("", "}", ">", "]"):
+                    first -= 1
+            return self._starts[first], self._starts[last] if last < len(self._starts) else len(source)
+        while source[before - 1] in " \t":
+            before -= 1
+        if ends_line or source[end] in "]}>":
+            return before, after
+        return start, after if before < start or source[start - 1] in "[{<" else end
+
+    def _after_spaces(self, position: int) -> int:
+        match = _SPACES.match(self.source, position)
+        return match.end() if match else position
+
+    def _opening(self, line: int) -> str:
+        """Return the first character of a line after its indentation, or "" if it is blank or past the end."""
+        position = self._after_spaces(self._starts[line]) if line < len(self._starts) else len(self.source)
+        return self.source[position : position + 1].strip("\r\n")
+
+    def _newline(self, position: int) -> str:
+        """Return the line end of a position's line, or for the last line that of the one before."""
+        if len(self._starts) == 1:
+            return "\n"
+        end = self._starts[min(self.line(position) + 1, len(self._starts) - 1)]
+        return "\r\n" if self.source.endswith("\r\n", 0, end) else self.source[end - 1]
