@@ -16,4 +16,6 @@ def parse(data: bytes | memoryview, raw_class: type[Raw]) -> Raw:
     try:
         return raw_class.FromString(data)
     except DecodeError as error:
-        raise InvalidProtocolBufferException(f"not a valid {raw_class.DESCRIPTOR.full_name}") from error
+        from dynmsg._formats.binary_faults import locate
+
+        raise locate(memoryview(data), raw_class.DESCRIPTOR, error) from None

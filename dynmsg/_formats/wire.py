@@ -49,6 +49,12 @@ def read_varint(data: bytes | memoryview, start: int) -> tuple[int, int]:
     raise InvalidProtocolBufferException(reason, offset=start)
 
 
+def signed(number: int, bits: int) -> int:
+    """Read a number's lowest bits as a two's complement."""
+    half = 1 << bits - 1
+    return (number + half) % (2 * half) - half
+
+
 def zigzag(number: int) -> int:
     return number << 1 ^ number >> 63
 

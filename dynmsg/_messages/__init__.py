@@ -1,0 +1,1 @@
+"""Messages and builders: storage, the reflective API and the synthesis of classes."""

@@ -1,0 +1,217 @@
+"""The one generic builder, which every named accessor and every path statement stands on."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from google.protobuf.message import Message as PlainMessage
+
+from dynmsg._errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    InvalidProtocolBufferException,
+    UninitializedMessageException,
+)
+from dynmsg._formats import binary
+from dynmsg._formats.wire import MAX_DEPTH
+from dynmsg._messages import parsing
+from dynmsg._messages.containers import Container
+from dynmsg._messages.extensions import ExtensionRegistry
+from dynmsg._messages.kinds import full_name_of, wrong_message
+from dynmsg._messages.merge import merge
+from dynmsg._messages.parsing import Offset
+from dynmsg._messages.reflection import FieldName, MessageOrBuilder, field_of
+from dynmsg._messages.required import require
+from dynmsg._messages.state import State, new, too_deep
+from dynmsg._messages.unknown import UnknownFieldSet, add_unknown, checked_set, put_unknown
+
+if TYPE_CHECKING:
+    from dynmsg._messages.message import Message
+
+_B = TypeVar("_B", bound="Builder")
+_NESTED = (State, Container)
+
+
+class Builder(MessageOrBuilder):
+    """A message in the making. A setter returns the builder; one that raises has changed nothing.
+
+    A message value may also be a builder, which is built, or a dict of fields. An enum value is a member, a name or a
+    number. A builder is for one thread at a time.
+    """
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        if not hasattr(self, "_type"):
+            raise ArgumentTypeError("Builder is a base class: call newBuilder() on a type's class")
+        self.clear()
+
+    def build(self) -> Message:
+        """Return the content as a message, which no later edit changes.
+
+        Raises:
+            UninitializedMessageException: Required fields are not set.
+        """
+        layout = self._type
+        if layout.scalar_keys.issuperset(self._changes):
+            message: Message = new(layout.message_class)
+            message._base = self._base
+            message._changes = self._changes.copy()
+            message._extent = self._extent
+        else:
+            message = self._frozen()
+        if layout.can_lack_required:
+            require(message, UninitializedMessageException)
+        return message
+
+    def buildPartial(self) -> Message:
+        """Build, whether or not required fields are set."""
+        message: Message = self._frozen()
+        return message
+
+    def _frozen(self, depth: int = 0) -> Any:
+        if depth > MAX_DEPTH:
+            raise too_deep(self)
+        message = new(self._type.message_class)
+        message._base = self._base
+        changes = message._changes = self._changes.copy()
+        message._extent = self._extent
+        for key, value in changes.items():
+            if isinstance(value, _NESTED):
+                changes[key] = value._frozen(depth + 1)
+        return message
+
+    def _thawed(self) -> Any:
+        return self
+
+    def clear(self: _B) -> _B:
+        """Clear all fields, unknown ones too. Child builders come loose."""
+        self._base = self._type.empty
+        self._changes = {}
+        self._extent = 0
+        return self
+
+    def clone(self: _B) -> _B:
+        """Return an independent builder with the same content."""
+        clone: _B = self._frozen().toBuilder()
+        return clone
+
+    def setField(self: _B, field: FieldName, value: Any) -> _B:
+        """Set a field. A repeated one takes an iterable, and a map takes a mapping or a list of entry messages."""
+        self._type.field(field).set(self, value)
+        return self
+
+    def clearField(self: _B, field: FieldName) -> _B:
+        """Return a field to its default."""
+        self._type.field(field).clear(self)
+        return self
+
+    def clearOneof(self: _B, oneof: Any) -> _B:
+        """Clear whichever member of a oneof is set."""
+        self._type.oneof(oneof).switch(self, None)
+        return self
+
+    def setRepeatedField(self: _B, field: FieldName, index: int, value: Any) -> _B:
+        """Replace one element of a repeated field, or one entry of a map."""
+        field_of(self, field, "setRepeatedField", "list", "map").set_at(self, index, value)
+        return self
+
+    def addRepeatedField(self: _B, field: FieldName, value: Any) -> _B:
+        """Append an element to a repeated field, or put an entry message into a map."""
+        field_of(self, field, "addRepeatedField", "list", "map").add(self, value)
+        return self
+
+    def getFieldBuilder(self, field: FieldName) -> Builder:
+        """Return the attached builder of a message field, which makes the field present."""
+        child: Builder = field_of(self, field, "getFieldBuilder", "message").child(self)
+        return child
+
+    def getRepeatedFieldBuilder(self, field: FieldName, index: int) -> Builder:
+        """Return the attached builder of one element of a repeated message field."""
+        child: Builder = _of_messages(field_of(self, field, "getRepeatedFieldBuilder", "list")).child(self, index)
+        return child
+
+    def newBuilderForField(self, field: FieldName) -> Builder:
+        """Return an empty builder, not attached, of a field's message type; for a map, of its entries."""
+        found: Any = self._type.field(field)
+        kind = found.entry_kind if found.shape == "map" else _of_messages(found).kind
+        builder: Builder = kind.cls.newBuilder()
+        return builder
+
+    def setUnknownFields(self: _B, fields: UnknownFieldSet) -> _B:
+        """Replace the unknown fields. One that a parser would read as a declared field is refused."""
+        put_unknown(self, self._checked_unknown(fields))
+        return self
+
+    def mergeUnknownFields(self: _B, fields: UnknownFieldSet) -> _B:
+        """Add to the unknown fields."""
+        add_unknown(self, self._checked_unknown(fields))
+        return self
+
+    def _checked_unknown(self, fields: UnknownFieldSet) -> UnknownFieldSet:
+        layout = self._type
+        try:
+            parsed = binary.parse(checked_set(fields, layout.name).toByteArray(), layout.raw_class)
+        except InvalidProtocolBufferException as error:
+            reason = f"these unknown fields could not be read back: {error.reason}"
+            raise ArgumentValueError(reason, path=layout.name) from None
+        for field, _ in layout.raw_class.ListFields(parsed):
+            if not field.is_extension:
+                reason = f"expected unknown fields, got this field's number {field.number}: set the field itself"
+                raise ArgumentValueError(reason, path=field.full_name)
+        return fields
+
+    def mergeFrom(
+        self: _B,
+        source: Any,
+        offset: Offset = None,
+        length: int | None = None,
+        registry: ExtensionRegistry | None = None,
+    ) -> _B:
+        """Merge a message, or what `parseFrom` takes: scalars are replaced, lists extended and messages merged.
+
+        A message of the same full name from another schema, or a plain google.protobuf one, goes through its bytes:
+        fields that this schema lacks become unknown fields. Required fields are not checked until `build`.
+        """
+        layout = self._type
+        name = full_name_of(source)
+        if name is None:
+            merge(self, *parsing.parse(layout.message_class, source, offset, length, registry))
+        elif name != layout.name:
+            raise wrong_message(layout.name, layout.name, source)
+        elif (offset, length, registry) != (None, None, None):
+            raise ArgumentTypeError("expected no other argument after a message", path=layout.name)
+        elif isinstance(source, PlainMessage):
+            merge(self, layout.parser.parsePartialFrom(type(source).SerializePartialToString(source)))
+        else:
+            message = source._frozen()
+            merge(self, message if message._type is layout else layout.parser.parsePartialFrom(message.toByteArray()))
+        return self
+
+    def _merge_own(self: _B, message: Any) -> _B:
+        layout = self._type
+        if not (isinstance(message, State) and message._type is layout):
+            raise wrong_message(layout.name, layout.name, message)
+        return self.mergeFrom(message)
+
+    def mergeDelimitedFrom(self, source: Any, registry: ExtensionRegistry | None = None) -> bool:
+        """Read a length and then a message from a binary file, and merge it. Return False at a clean end."""
+        message, data = parsing.parse_delimited(self._type.message_class, source, registry)
+        if message is not None:
+            merge(self, message, data)
+        return message is not None
+
+    def __copy__(self: _B) -> _B:
+        return self.clone()
+
+    def __deepcopy__(self: _B, memo: object) -> _B:
+        return self.clone()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._type.message_class.newBuilder, (self._frozen(),)
+
+
+def _of_messages(field: Any) -> Any:
+    if not field.kind.is_message:
+        raise ArgumentValueError("this field holds no messages, so it has no builder", path=field.path)
+    return field

@@ -1,0 +1,203 @@
+"""Folding a message's changes into a fresh engine message, and from there into bytes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from google.protobuf import message as engine
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from dynmsg._errors import EncodeError
+from dynmsg._formats import wire
+from dynmsg._formats.descriptors import Raw
+from dynmsg._formats.wire import MAX_DEPTH, MAX_SIZE
+from dynmsg._messages.containers import Entries, Items
+from dynmsg._messages.fields import Field, extensions_of
+from dynmsg._messages.state import UNKNOWN, State, too_deep
+
+_PIECE = 8192  # From this average size in bytes, writing children one by one beats copying them all first.
+
+
+class _Fold:
+    """One walk over a message's changes.
+
+    Attributes:
+        doubtful: Whether parsed content was moved down so far that it may now end past the nesting limit.
+    """
+
+    def __init__(self) -> None:
+        self.doubtful = False
+
+    def message(self, target: Raw, node: State, held: Raw, depth: int) -> None:
+        """Make `target`, which is now a copy of `held` (or None, if it is new), equal to `node`."""
+        layout, base = node._type, node._base
+        if depth > MAX_DEPTH:
+            raise too_deep(node)
+        if base is layout.empty:
+            layout.raw_class.Clear(target)  # This also marks a new child as present.
+        elif base is not held:
+            layout.raw_class.CopyFrom(target, base)
+            self.note(node, depth)
+        for key, value in node._changes.items():
+            if key == UNKNOWN:
+                self.doubtful |= depth + value._depth > MAX_DEPTH
+                layout.raw_class.MergeFromString(target, value.toByteArray())
+            else:
+                self.field(target, layout.by_key[key], value, base, depth)
+
+    def note(self, node: State, depth: int) -> None:
+        if depth and depth + node._extent > MAX_DEPTH:
+            self.doubtful = True
+
+    def field(self, target: Raw, field: Field, value: Any, base: Raw, depth: int) -> None:
+        """Write one field into `target`, where it now is as in `base`."""
+        if value is None:
+            _erase(target, field)
+        elif field.shape == "scalar":
+            if type(value) is bytes and field.kind.export is not None:
+                _merge_wire(target, field, value)
+            elif field.is_extension:
+                extensions_of(target)[field.descriptor] = value
+            else:
+                setattr(target, field.key, value)
+        elif field.shape == "message":
+            self.message(field.reach(target), value, field.read(base), depth + 1)
+        else:
+            in_place = len(value.source) > 0 and value.source is field.read(base)
+            if not in_place:
+                _erase(target, field)
+            if field.shape == "map":
+                self.entries(target, field, value, in_place, depth + 1)
+            elif field.kind.is_message:
+                self.messages(field.reach(target), value, in_place, depth + 1)
+            else:
+                _scalars(target, field, value, in_place)
+
+    def messages(self, container: Any, items: Items, in_place: bool, depth: int) -> None:
+        if in_place:
+            source = items.source
+            for index, value in items.patched():
+                self.message(container[index], value, source[index], depth)
+        for value in items.tail if in_place else items:
+            self.message(container.add(), value, None, depth)
+
+    def entries(self, target: Raw, field: Any, entries: Entries, in_place: bool, depth: int) -> None:
+        if depth > MAX_DEPTH and entries:
+            raise too_deep(field.owner.default)
+        container = field.reach(target)
+        for key, value in entries.patches.items() if in_place else entries.items():
+            if value is None:
+                if key in container:
+                    del container[key]
+            elif field.kind.is_message:
+                self.message(container[key], value, entries.source.get(key) if in_place else None, depth + 1)
+            elif type(value) is bytes and field.kind.export is not None:
+                keyed = field.entry_kind.type.serialize(field.entry_kind.type.raw_class(key=key))
+                _merge_wire(target, field, keyed + wire.delimited(2, value))
+            else:
+                container[key] = value
+
+    def pieces(self, node: State, depth: int, size: int, deterministic: bool) -> list[bytes]:
+        """Serialize a message of about `size` bytes, child by child while its children are large."""
+        layout = node._type
+        if not node._changes and not (depth == 0 and size > _PIECE):
+            self.note(node, depth)
+            return [layout.serialize(node._base, deterministic=deterministic)]
+        present = layout.present(node) if size > _PIECE and depth < MAX_DEPTH else []
+        counts = {field: 1 if field.shape == "message" else len(value) for field, value in present if _splits(field)}
+        share = size // max(sum(counts.values()), 1)
+        if not counts or share < _PIECE or _has_suffix(node):
+            if not node._changes:
+                return [layout.serialize(node._base, deterministic=deterministic)]
+            raw = layout.raw_class()
+            self.message(raw, node, None, depth)
+            return [layout.serialize(raw, deterministic=deterministic)]
+        pieces = []
+        for field, value in present:
+            if field in counts:
+                for child in (value,) if field.shape == "message" else value:
+                    body = self.pieces(child, depth + 1, share, deterministic)
+                    pieces += [wire.tag(field.number, wire.LENGTH) + wire.varint(sum(map(len, body))), *body]
+            else:
+                raw = layout.raw_class()
+                self.field(raw, field, value, layout.empty, depth)
+                pieces.append(layout.serialize(raw, deterministic=deterministic))
+        return pieces
+
+    def confirm(self, message: State, data: bytes) -> None:
+        """Settle a doubt about the depth in the only sure way: by reading the bytes back."""
+        try:
+            message._type.raw_class.FromString(data)
+        except engine.DecodeError:
+            raise too_deep(message) from None
+
+
+def _splits(field: Field) -> bool:
+    return field.shape != "map" and field.descriptor.type == field.descriptor.TYPE_MESSAGE
+
+
+def _has_suffix(node: State) -> bool:
+    """Say whether extensions or unknown fields may follow the fields; the engine decides on their order."""
+    return bool(node._type.descriptor.extension_ranges or UNKNOWN in node._changes or len(UnknownFieldSet(node._base)))
+
+
+def _erase(target: Raw, field: Field) -> None:
+    if field.is_extension:
+        field.owner.raw_class.ClearExtension(target, field.descriptor)
+    else:
+        field.owner.raw_class.ClearField(target, field.key)
+
+
+def _merge_wire(target: Raw, field: Field, payload: bytes) -> None:
+    """Store a string that is not UTF-8, which the engine parses but does not let anyone set."""
+    field.owner.raw_class.MergeFromString(target, wire.delimited(field.number, payload))
+
+
+def _scalars(target: Raw, field: Field, items: Items, in_place: bool) -> None:
+    if field.descriptor.type == field.descriptor.TYPE_STRING:
+        values = [*items.tail, *(value for _, value in items.patched())] if in_place else items
+        if bytes in map(type, values):
+            _erase(target, field)
+            for value in items:
+                _merge_wire(target, field, value if type(value) is bytes else value.encode())
+            return
+    if items.holder is not None:
+        field.owner.raw_class.MergeFrom(target, items.holder)
+    elif not in_place:
+        field.reach(target).extend(list(items))
+        return
+    container = field.reach(target)
+    for index, value in items.patched():
+        container[index] = value
+    container.extend(items.tail)
+
+
+def to_raw(message: State) -> Raw:
+    """Return an engine message with the same content, to be read and never changed."""
+    if not message._changes:
+        return message._base
+    fold, raw = _Fold(), message._type.raw_class()
+    fold.message(raw, message, None, 0)
+    if fold.doubtful:
+        fold.confirm(message, _guarded(message, lambda: [message._type.serialize(raw)])[0])
+    return raw
+
+
+def to_pieces(message: State, deterministic: bool = True) -> list[bytes]:
+    """Serialize, in pieces whose concatenation is the message. Raises EncodeError past a limit."""
+    fold = _Fold()
+    pieces = _guarded(message, lambda: fold.pieces(message, 0, 2 * message._extent, deterministic))
+    if fold.doubtful:
+        pieces = [b"".join(pieces)]
+        fold.confirm(message, pieces[0])
+    return pieces
+
+
+def _guarded(message: State, serialize: Any) -> list[bytes]:
+    try:
+        pieces: list[bytes] = serialize()
+        if sum(map(len, pieces)) <= MAX_SIZE:
+            return pieces
+    except engine.EncodeError:
+        pass
+    raise EncodeError("the message is past the limit of 2 GiB, so it could not be read back", path=message._type.name)

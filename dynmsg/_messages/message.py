@@ -1,0 +1,169 @@
+"""The base class of all messages."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from google.protobuf import message as engine
+
+from dynmsg._errors import ArgumentTypeError, InvalidProtocolBufferException
+from dynmsg._formats import binary
+from dynmsg._formats.wire import MAX_SIZE
+from dynmsg._messages import parsing, transfer
+from dynmsg._messages.equality import content_hash, equal
+from dynmsg._messages.extensions import ExtensionRegistry
+from dynmsg._messages.fold import to_pieces
+from dynmsg._messages.parsing import Offset, Parser
+from dynmsg._messages.reflection import MessageOrBuilder
+from dynmsg._messages.required import require
+from dynmsg._messages.state import UNCHANGED, new
+
+if TYPE_CHECKING:
+    from dynmsg._messages.builder import Builder
+
+_M = TypeVar("_M", bound="Message")
+
+
+class Message(MessageOrBuilder):
+    """An immutable message. Its class takes fields as keywords; None leaves one unset, and a dict makes a message.
+
+    `==` compares by content, unknown fields included: NaN equals NaN, and 0.0 differs from -0.0. Messages of
+    different schemas are never equal.
+    """
+
+    __slots__ = ("_hash", "_is_whole", "_size")
+
+    _hash: int
+    _size: int
+
+    def __new__(cls: type[_M], /, **fields: Any) -> _M:
+        if not hasattr(cls, "_type"):
+            raise ArgumentTypeError("Message is a base class: take a type's class from dynmsg.tf or from load()")
+        message: _M = cls._type.filled(fields).build()
+        return message
+
+    @classmethod
+    def getDefaultInstance(cls: type[_M]) -> _M:
+        """Return the message that has nothing set."""
+        default: _M = cls._type.default
+        return default
+
+    @classmethod
+    def newBuilder(cls, prototype: Any = None) -> Builder:
+        """Return a builder that is empty, or has a message's content."""
+        layout = cls._type
+        builder: Builder = new(layout.builder_class)
+        builder._base = layout.empty
+        builder._changes = {}
+        builder._extent = 0
+        return builder if prototype is None else builder._merge_own(prototype)
+
+    def newBuilderForType(self) -> Builder:
+        """Return an empty builder of this type."""
+        return self.newBuilder()
+
+    def toBuilder(self) -> Builder:
+        """Return a builder with this content, which it shares and does not copy."""
+        builder: Builder = new(self._type.builder_class)
+        builder._base = self._base
+        builder._changes = self._changes.copy()
+        builder._extent = self._extent
+        return builder
+
+    _thawed = toBuilder
+
+    def _frozen(self, depth: int = 0) -> Any:
+        return self
+
+    @classmethod
+    def parseFrom(
+        cls: type[_M],
+        source: Any,
+        offset: Offset = None,
+        length: int | None = None,
+        registry: ExtensionRegistry | None = None,
+    ) -> _M:
+        """Parse bytes, a range of them, a binary file or a `CodedInputStream`. A registry may also come second.
+
+        Raises:
+            InvalidProtocolBufferException: The data is damaged, past a limit, or lacks required fields.
+        """
+        layout = cls._type
+        if type(source) is bytes and offset is None and length is None and registry is None:
+            message: _M = new(layout.message_class)
+            message._base = binary.parse(source, layout.raw_class)
+            message._changes = UNCHANGED
+            message._extent = len(source) // 2
+        else:
+            message = parsing.parse(layout.message_class, source, offset, length, registry)[0]
+        if layout.can_lack_required:
+            require(message, InvalidProtocolBufferException)
+        return message
+
+    @classmethod
+    def parseDelimitedFrom(cls: type[_M], source: Any, registry: ExtensionRegistry | None = None) -> _M | None:
+        """Read a length and then a message from a binary file, and no more. Return None at a clean end."""
+        return cls.parser().parseDelimitedFrom(source, registry)
+
+    @classmethod
+    def parser(cls: type[_M]) -> Parser[_M]:
+        """Return the type's parser, which can also parse messages that lack required fields."""
+        parser: Parser[_M] = cls._type.parser
+        return parser
+
+    def getParserForType(self: _M) -> Parser[_M]:
+        """Return the type's parser."""
+        return self.parser()
+
+    def toByteArray(self) -> bytes:
+        """Serialize, with map entries in a fixed order.
+
+        Raises:
+            EncodeError: The message is past 100 levels or 2 GiB, so it could not be read back.
+        """
+        layout, changes = self._type, self._changes
+        if self._base is layout.empty and layout.scalar_keys.issuperset(changes):
+            try:
+                data = layout.serialize(layout.raw_class(**changes))
+                if len(data) <= MAX_SIZE:
+                    return data
+            except (ValueError, engine.EncodeError):
+                pass  # A string that is not UTF-8, or a size past the limit: the general way deals with both.
+        return b"".join(to_pieces(self))
+
+    toByteString = toByteArray
+
+    def getSerializedSize(self) -> int:
+        """Return the length of `toByteArray()`. The first call serializes."""
+        if not hasattr(self, "_size"):
+            self._size = sum(map(len, to_pieces(self)))
+        return self._size
+
+    def writeTo(self, output: Any) -> None:
+        """Serialize to a binary file or a `CodedOutputStream`."""
+        transfer.write(output, to_pieces(self))
+
+    def writeDelimitedTo(self, output: Any) -> None:
+        """Write the length and then the message, as `parseDelimitedFrom` reads them."""
+        transfer.write(output, transfer.with_length(to_pieces(self)))
+
+    def __eq__(self, other: object) -> bool:
+        return equal(self, other) if type(other) is type(self) else NotImplemented
+
+    def __hash__(self) -> int:
+        if not hasattr(self, "_hash"):
+            self._hash = content_hash(self)
+        return self._hash
+
+    def __copy__(self: _M) -> _M:
+        return self
+
+    def __deepcopy__(self: _M, memo: object) -> _M:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self)._unpickled, (self.toByteArray(),)
+
+    @classmethod
+    def _unpickled(cls: type[_M], data: bytes) -> _M:  # Stored pickles name this method.
+        return cls.parser().parsePartialFrom(data)

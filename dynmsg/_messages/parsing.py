@@ -1,0 +1,103 @@
+"""Parsing a message from any source of bytes, and protobuf-java's `Parser`."""
+
+from __future__ import annotations
+
+from typing import Any, Generic, TypeVar
+
+from dynmsg._errors import InvalidProtocolBufferException
+from dynmsg._formats import binary
+from dynmsg._formats.wire import MAX_DEPTH
+from dynmsg._messages import transfer
+from dynmsg._messages.extensions import ExtensionRegistry, restricted
+from dynmsg._messages.required import require
+from dynmsg._messages.scalars import wrong_type
+from dynmsg._messages.state import State, wrapped
+from dynmsg._messages.unknown import unknown_of
+
+_M = TypeVar("_M", covariant=True)
+
+Offset = int | ExtensionRegistry | None  # Java's overloads put the registry second when there is no range.
+
+
+def parse(
+    cls: Any, source: Any, offset: Offset, length: int | None, registry: ExtensionRegistry | None
+) -> tuple[Any, bytes | memoryview]:
+    """Return the message in all that a source has left, and those bytes. Required fields are not checked."""
+    if isinstance(offset, ExtensionRegistry) and length is None and registry is None:
+        offset, registry = None, offset
+    _check_registry(cls, registry)
+    data = transfer.remainder(source, offset, length)
+    return _parsed(cls, data, source, registry), data
+
+
+def parse_delimited(cls: Any, source: Any, registry: ExtensionRegistry | None) -> tuple[Any, bytes | None]:
+    """The same for the next message that has a length before it. Both results are None at a clean end."""
+    _check_registry(cls, registry)
+    data = transfer.next_delimited(source)
+    return None if data is None else _parsed(cls, data, source, registry), data
+
+
+def _check_registry(cls: Any, registry: object) -> None:
+    if registry is not None and not isinstance(registry, ExtensionRegistry):
+        raise wrong_type(cls._type.name, "an ExtensionRegistry", registry)
+
+
+def _parsed(cls: Any, data: bytes | memoryview, source: Any, registry: ExtensionRegistry | None) -> Any:
+    message = wrapped(cls, binary.parse(data, cls._type.raw_class), len(data) // 2)
+    limit = getattr(source, "_recursion_limit", MAX_DEPTH)
+    if limit < MAX_DEPTH and _is_deeper(message, limit):
+        raise InvalidProtocolBufferException("nesting is deeper than the stream's recursion limit", path=cls._type.name)
+    return message if registry is None else restricted(message, registry)
+
+
+def _is_deeper(message: State, levels: int) -> bool:
+    if levels < 0 or unknown_of(message)._depth > levels:
+        return True
+    for field, stored in message._type.present(message):
+        if field.shape == "map" and levels < 1:
+            return True
+        if field.kind.is_message:
+            below = levels - 2 if field.shape == "map" else levels - 1
+            if any(_is_deeper(child, below) for child in field.values(stored)):
+                return True
+    return False
+
+
+def whole(message: Any) -> Any:
+    """Return a parsed message, or None, unless it lacks required fields."""
+    if message is None or not message._type.can_lack_required:
+        return message
+    return require(message, InvalidProtocolBufferException)
+
+
+class Parser(Generic[_M]):
+    """Parses messages of one type. The `Partial` methods accept a message that lacks required fields."""
+
+    def __init__(self, cls: type[_M]) -> None:
+        self._cls = cls
+
+    def parseFrom(
+        self, source: Any, offset: Offset = None, length: int | None = None, registry: ExtensionRegistry | None = None
+    ) -> _M:
+        """Do what the class's `parseFrom` does."""
+        message: _M = whole(self.parsePartialFrom(source, offset, length, registry))
+        return message
+
+    def parsePartialFrom(
+        self, source: Any, offset: Offset = None, length: int | None = None, registry: ExtensionRegistry | None = None
+    ) -> _M:
+        message: _M = parse(self._cls, source, offset, length, registry)[0]
+        return message
+
+    def parseDelimitedFrom(self, source: Any, registry: ExtensionRegistry | None = None) -> _M | None:
+        """Do what the class's `parseDelimitedFrom` does."""
+        message: _M | None = whole(self.parsePartialDelimitedFrom(source, registry))
+        return message
+
+    def parsePartialDelimitedFrom(self, source: Any, registry: ExtensionRegistry | None = None) -> _M | None:
+        message: _M | None = parse_delimited(self._cls, source, registry)[0]
+        return message
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        cls: Any = self._cls
+        return cls.parser, ()

@@ -1,0 +1,113 @@
+"""Making a type's classes from closures over its fields. No source text is ever generated or compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from types import FunctionType
+from typing import Any
+
+from dynmsg._messages import accessors
+from dynmsg._messages.builder import Builder
+from dynmsg._messages.declarations import declaration, real_oneofs
+from dynmsg._messages.fields import Field
+from dynmsg._messages.layout import MessageType
+from dynmsg._messages.members import Members, Method
+from dynmsg._messages.message import Message
+from dynmsg._messages.reflection import MessageClass, MessageOrBuilder
+
+
+class _Nested:
+    """A nested class, made when it is first read."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._make = make
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._place = owner, name
+
+    def __get__(self, instance: object, owner: object = None) -> Any:
+        cls = self._make()
+        setattr(*self._place, cls)
+        return cls
+
+
+def paragraphs(*texts: str) -> str:
+    return "\n\n".join(text for text in texts if text)
+
+
+def synthesize(layout: MessageType, members: Members, module: str, qualname: str) -> None:
+    """Give a type its message class, its builder class and the `OrBuilder` base of both."""
+    types, descriptor = layout.types, layout.descriptor
+    oneofs = real_oneofs(descriptor)
+    docs: dict[Any, str] = {
+        field: paragraphs(declaration(field.descriptor, oneofs), types.comment(field.descriptor))
+        for field in layout.fields
+    }
+    for oneof in oneofs:
+        docs[layout.oneofs[oneof.name]] = paragraphs(f"oneof {oneof.name}", types.comment(oneof))
+
+    getters: dict[str, Any] = {name: _attribute(field, docs[field]) for name, field in members.attributes.items()}
+    setters: dict[str, Any] = {}
+    for name, method in members.methods.items():
+        space, owner = (setters, f"{qualname}.Builder") if method.accessor.edits else (getters, qualname)
+        function = space[name] = _renamed(method.accessor.function, name)
+        function.__module__, function.__qualname__ = module, f"{owner}.{name}"
+        function.__doc__ = paragraphs(method.accessor.summary + ".", docs.get(method.subject, ""))
+        if name != method.java_name:
+            _overload(space, method, function)
+
+    def make(name: str, bases: tuple[type, ...], doc: str, space: dict[str, Any], part: str | None) -> Any:
+        reduction = partial(types.reduction, descriptor) if part is None else lambda: (getattr, (cls, part))
+        space.update(__slots__=(), __module__=module, __qualname__=name, __doc__=doc, _reduction=reduction)
+        return MessageClass(name.rpartition(".")[2], bases, space)
+
+    getters.update(_type=layout, __match_args__=tuple(members.attributes))
+    either = make(
+        f"{qualname}OrBuilder", (MessageOrBuilder,), f"A {layout.name}, or its builder.", getters, "OrBuilder"
+    )
+    builder = make(f"{qualname}.Builder", (either, Builder), f"Builds a {layout.name}.", setters, "Builder")
+    statics: dict[str, Any] = {"Builder": builder, "OrBuilder": either, **members.constants, **members.extensions}
+    statics |= {name: _Nested(partial(types.class_of, each)) for name, each in members.nested.items()}
+    statics |= {name: _Nested(partial(_or_builder, types, each)) for name, each in members.or_builders.items()}
+    listing = "\n".join(docs[field].partition("\n")[0] for field in layout.fields)
+    doc = paragraphs(f"The message {layout.name}.", types.comment(descriptor), listing)
+    cls = make(qualname, (either, Message), doc, statics, None)
+    layout.message_class, layout.builder_class, layout.attributes = cls, builder, members.attributes
+
+
+def _or_builder(types: Any, descriptor: Any) -> Any:
+    return types.class_of(descriptor).OrBuilder
+
+
+def _attribute(field: Field, doc: str) -> property:
+    def refuse(self: Any, value: Any) -> None:
+        remedy = "call its setter" if isinstance(self, Builder) else "messages are immutable; edit toBuilder()"
+        raise AttributeError(f"{field.path} cannot be assigned: {remedy}")
+
+    get = accessors.getter(field, field.kind.export) if field.shape == "scalar" else field.get
+    return property(get, refuse, doc=doc)
+
+
+def _renamed(function: Any, name: str) -> Any:
+    """Copy a function under a name of its own, which tracebacks and profiles then show."""
+    code = function.__code__.replace(co_name=name)
+    return FunctionType(code, function.__globals__, name, function.__defaults__, function.__closure__)
+
+
+def _arities(function: Any) -> set[int]:
+    most = function.__code__.co_argcount - 1
+    return set(range(most - len(function.__defaults__ or ()), most + 1))
+
+
+def _overload(space: dict[str, Any], method: Method, function: Any) -> None:
+    """Let an accessor that lost its name to an inherited method answer to it too, where the arguments tell which."""
+    inherited = getattr(Builder if method.accessor.edits else MessageOrBuilder, method.java_name, None)
+    if not isinstance(inherited, FunctionType) or not (own := _arities(function) - _arities(inherited)):
+        return
+
+    def either(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        return (function if len(arguments) + len(keywords) in own else inherited)(self, *arguments, **keywords)
+
+    space[method.java_name] = _renamed(either, method.java_name)
+    space[method.java_name].__doc__ = paragraphs(inherited.__doc__ or "", f"With other arguments: {function.__doc__}")

@@ -1,0 +1,313 @@
+"""Fields that a message's schema does not know, as protobuf-java's `UnknownFieldSet` presents them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import Any
+
+from google.protobuf import empty_pb2, unknown_fields
+
+from dynmsg._errors import ArgumentValueError
+from dynmsg._formats import binary, wire
+from dynmsg._formats.wire import END_GROUP, FIXED32, FIXED64, LENGTH, MAX_DEPTH, START_GROUP, VARINT
+from dynmsg._messages import transfer
+from dynmsg._messages.scalars import bytes_check, integer_check, wrong_type
+from dynmsg._messages.state import UNKNOWN, State
+
+Value = tuple[int, Any]  # A wire type, and an int, bytes or (for a group) an UnknownFieldSet.
+Record = tuple[int, int, Any]  # A field number and such a value.
+
+_PATH = "UnknownFieldSet"
+_check_number = integer_check(_PATH, "a field number", 1, wire.MAX_FIELD_NUMBER)
+_check_32 = integer_check(_PATH, "32 bits", -(2**31), 2**32 - 1)
+_check_64 = integer_check(_PATH, "64 bits", -(2**63), 2**64 - 1)
+
+
+class _FieldBuilder:
+    """Collects the values of one unknown field. A negative number is stored as its two's complement."""
+
+    def __init__(self) -> None:
+        self._values: list[Value] = []
+
+    def _add(self, wire_type: int, value: Any) -> _FieldBuilder:
+        self._values.append((wire_type, value))
+        return self
+
+    def addVarint(self, value: int) -> _FieldBuilder:
+        return self._add(VARINT, _check_64(value) % 2**64)
+
+    def addFixed32(self, value: int) -> _FieldBuilder:
+        return self._add(FIXED32, _check_32(value) % 2**32)
+
+    def addFixed64(self, value: int) -> _FieldBuilder:
+        return self._add(FIXED64, _check_64(value) % 2**64)
+
+    def addLengthDelimited(self, value: bytes) -> _FieldBuilder:
+        return self._add(LENGTH, bytes_check(_PATH)(value))
+
+    def addGroup(self, value: UnknownFieldSet) -> _FieldBuilder:
+        if checked_set(value)._depth >= MAX_DEPTH:
+            raise ArgumentValueError(f"groups are nested deeper than the limit of {MAX_DEPTH} levels", path=_PATH)
+        return self._add(START_GROUP, value)
+
+    def mergeFrom(self, other: _Field) -> _FieldBuilder:
+        self._values += _checked_field(other)._values
+        return self
+
+    def clear(self) -> _FieldBuilder:
+        self._values.clear()
+        return self
+
+    def build(self) -> _Field:
+        return _Field(self._values)
+
+
+class _Field:
+    """All the values that came under one number, by wire type. Numbers are unsigned."""
+
+    __slots__ = ("_values",)
+
+    Builder = _FieldBuilder
+
+    def __init__(self, values: Iterable[Value] = ()) -> None:
+        self._values = tuple(sorted(values, key=lambda value: value[0]))
+
+    @staticmethod
+    def newBuilder(prototype: _Field | None = None) -> _FieldBuilder:
+        return _FieldBuilder() if prototype is None else _FieldBuilder().mergeFrom(prototype)
+
+    @staticmethod
+    def getDefaultInstance() -> _Field:
+        return _Field()
+
+    def _of(self, wanted: int) -> tuple[Any, ...]:
+        return tuple(value for wire_type, value in self._values if wire_type == wanted)
+
+    def getVarintList(self) -> tuple[int, ...]:
+        return self._of(VARINT)
+
+    def getFixed32List(self) -> tuple[int, ...]:
+        return self._of(FIXED32)
+
+    def getFixed64List(self) -> tuple[int, ...]:
+        return self._of(FIXED64)
+
+    def getLengthDelimitedList(self) -> tuple[bytes, ...]:
+        return self._of(LENGTH)
+
+    def getGroupList(self) -> tuple[UnknownFieldSet, ...]:
+        return self._of(START_GROUP)
+
+    def toByteString(self, number: int) -> bytes:
+        return _SetBuilder().addField(number, self).build().toByteArray()
+
+    def getSerializedSize(self, number: int) -> int:
+        return len(self.toByteString(number))
+
+    def __eq__(self, other: object) -> bool:
+        return self._values == other._values if isinstance(other, _Field) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._values)
+
+    def __repr__(self) -> str:
+        return f"UnknownFieldSet.Field({[value for _, value in self._values]})"
+
+
+class _Records:
+    """What a set and its builder can both be asked."""
+
+    __slots__ = ("_records",)
+
+    _records: Any
+
+    def asMap(self) -> Mapping[int, _Field]:
+        """Return the fields in ascending order of number."""
+        values: dict[int, list[Value]] = {}
+        for number, wire_type, value in self._records:
+            values.setdefault(number, []).append((wire_type, value))
+        return MappingProxyType({number: _Field(values[number]) for number in sorted(values)})
+
+    def hasField(self, number: int) -> bool:
+        return any(record[0] == number for record in self._records)
+
+    def isInitialized(self) -> bool:
+        return True
+
+
+class _SetBuilder(_Records):
+    """Builds an `UnknownFieldSet`."""
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        self._records = []
+
+    def mergeField(self, number: int, field: _Field) -> _SetBuilder:
+        """Add a field's values to those that the number has."""
+        number = _check_number(number)
+        self._records += [(number, *value) for value in _checked_field(field)._values]
+        return self
+
+    def addField(self, number: int, field: _Field) -> _SetBuilder:
+        """Replace the values that the number has."""
+        _checked_field(field)
+        return self.clearField(number).mergeField(number, field)
+
+    def mergeVarintField(self, number: int, value: int) -> _SetBuilder:
+        return self.mergeField(number, _FieldBuilder().addVarint(value).build())
+
+    def mergeLengthDelimitedField(self, number: int, value: bytes) -> _SetBuilder:
+        return self.mergeField(number, _FieldBuilder().addLengthDelimited(value).build())
+
+    def mergeFrom(self, source: Any) -> _SetBuilder:
+        """Add the fields of a set, or of what `UnknownFieldSet.parseFrom` takes."""
+        self._records += (source if isinstance(source, UnknownFieldSet) else UnknownFieldSet.parseFrom(source))._records
+        return self
+
+    def clearField(self, number: int) -> _SetBuilder:
+        number = _check_number(number)
+        self._records = [record for record in self._records if record[0] != number]
+        return self
+
+    def clear(self) -> _SetBuilder:
+        self._records = []
+        return self
+
+    def clone(self) -> _SetBuilder:
+        return self.build().toBuilder()
+
+    def build(self) -> UnknownFieldSet:
+        return UnknownFieldSet(self._records)
+
+    buildPartial = build
+
+
+class UnknownFieldSet(_Records):
+    """An immutable set of unknown fields. Their order is kept in output, but counts only within a number for `==`."""
+
+    __slots__ = ("_depth",)
+
+    Builder = _SetBuilder
+    Field = _Field
+
+    def __init__(self, _records: Iterable[Record] = (), /) -> None:
+        self._records = tuple(_records)
+        self._depth: int = max((value._depth + 1 for _, kind, value in self._records if kind == START_GROUP), default=0)
+
+    @staticmethod
+    def getDefaultInstance() -> UnknownFieldSet:
+        return _EMPTY
+
+    @staticmethod
+    def newBuilder(prototype: UnknownFieldSet | None = None) -> _SetBuilder:
+        return _SetBuilder() if prototype is None else checked_set(prototype).toBuilder()
+
+    @staticmethod
+    def parseFrom(source: Any) -> UnknownFieldSet:
+        """Read any message as unknown fields, from bytes, a binary file or a `CodedInputStream`."""
+        return _converted(unknown_fields.UnknownFieldSet(binary.parse(transfer.remainder(source), empty_pb2.Empty)))
+
+    def toBuilder(self) -> _SetBuilder:
+        return _SetBuilder().mergeFrom(self)
+
+    def getField(self, number: int) -> _Field:
+        """Return a number's values; there are none if the set lacks it."""
+        return _Field(record[1:] for record in self._records if record[0] == number)
+
+    def toByteArray(self) -> bytes:
+        return b"".join(_encoded(*record) for record in self._records)
+
+    toByteString = toByteArray
+
+    def getSerializedSize(self) -> int:
+        return len(self.toByteArray())
+
+    def writeTo(self, output: Any) -> None:
+        transfer.write(output, [self.toByteArray()])
+
+    def writeDelimitedTo(self, output: Any) -> None:
+        transfer.write(output, transfer.with_length([self.toByteArray()]))
+
+    def __str__(self) -> str:
+        from dynmsg._formats.text_out import render_unknown
+
+        return render_unknown(self.toByteArray())
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, UnknownFieldSet):
+            return NotImplemented
+        return self._in_order() == other._in_order()
+
+    def __hash__(self) -> int:
+        return hash(self._in_order())
+
+    def _in_order(self) -> tuple[Record, ...]:
+        return tuple(sorted(self._records, key=lambda record: record[:2]))
+
+    def __repr__(self) -> str:
+        return f"UnknownFieldSet.parseFrom({self.toByteArray()!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return UnknownFieldSet.parseFrom, (self.toByteArray(),)
+
+    def equals(self, other: object) -> bool:
+        return self == other
+
+    toString = __str__
+    hashCode = __hash__
+
+
+UnknownFieldSet.parseFrom.__module__ = "dynmsg"  # Pickles name it, and only the public name is sure to last.
+_EMPTY = UnknownFieldSet()
+
+
+def _encoded(number: int, wire_type: int, value: Any) -> bytes:
+    if wire_type == LENGTH:
+        return wire.delimited(number, value)
+    if wire_type == START_GROUP:
+        body: bytes = value.toByteArray() + wire.tag(number, END_GROUP)
+    else:
+        body = wire.varint(value) if wire_type == VARINT else value.to_bytes(4 if wire_type == FIXED32 else 8, "little")
+    return wire.tag(number, wire_type) + body
+
+
+def _converted(fields: Any) -> UnknownFieldSet:
+    if not len(fields):
+        return _EMPTY
+    return UnknownFieldSet(
+        (field.field_number, field.wire_type, _converted(field.data) if field.wire_type == START_GROUP else field.data)
+        for field in fields
+    )
+
+
+def _checked_field(value: Any) -> _Field:
+    if isinstance(value, _Field):
+        return value
+    raise wrong_type(_PATH, "an UnknownFieldSet.Field", value)
+
+
+def checked_set(value: Any, path: str = _PATH) -> UnknownFieldSet:
+    if isinstance(value, UnknownFieldSet):
+        return value
+    raise wrong_type(path, "an UnknownFieldSet", value)
+
+
+def unknown_of(node: State) -> UnknownFieldSet:
+    changed: UnknownFieldSet | None = node._changes.get(UNKNOWN)
+    return _converted(unknown_fields.UnknownFieldSet(node._base)) if changed is None else changed
+
+
+def put_unknown(builder: State, fields: UnknownFieldSet) -> None:
+    """Replace a builder's unknown fields. The engine cannot drop a base's own, so such a base is taken apart."""
+    layout = builder._type
+    if len(unknown_fields.UnknownFieldSet(builder._base)):
+        builder._changes = {field.key: stored for field, stored in layout.present(builder)}
+        builder._base = layout.empty
+    builder._changes[UNKNOWN] = fields
+
+
+def add_unknown(builder: State, fields: UnknownFieldSet) -> None:
+    if fields._records:
+        put_unknown(builder, UnknownFieldSet(unknown_of(builder)._records + fields._records))
