@@ -1,3 +1,79 @@
 """Read, edit and write any protobuf message from its descriptors alone."""
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
 __version__ = "0.1.0"
+
+# The public names, by module. Each is imported on first use, so a program pays only for what it calls.
+_EXPORTS = {
+    "_api": "Records decode encode read read_records write write_records",
+    "_errors": "ArgumentTypeError ArgumentValueError DataWarning EncodeError Error FileError"
+    " InvalidProtocolBufferException MissingExtraError NotFoundError OutOfRangeError ParseError SchemaError"
+    " UninitializedMessageException",
+    "_messages.bridge": "compact",
+    "_messages.builder": "Builder",
+    "_messages.coded_input": "CodedInputStream",
+    "_messages.coded_output": "CodedOutputStream",
+    "_messages.enums": "Enum",
+    "_messages.extensions": "ExtensionRegistry",
+    "_messages.message": "Message",
+    "_messages.parsing": "Parser",
+    "_messages.reflection": "MessageOrBuilder",
+    "_messages.unknown": "UnknownFieldSet",
+    "_schema.bundled": "bundled",
+    "_schema.conversion": "from_protobuf to_protobuf",
+    "_schema.schema": "Schema load",
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+if TYPE_CHECKING:
+    from dynmsg import tf as tf
+    from dynmsg._api import Records as Records
+    from dynmsg._api import decode as decode
+    from dynmsg._api import encode as encode
+    from dynmsg._api import read as read
+    from dynmsg._api import read_records as read_records
+    from dynmsg._api import write as write
+    from dynmsg._api import write_records as write_records
+    from dynmsg._errors import ArgumentTypeError as ArgumentTypeError
+    from dynmsg._errors import ArgumentValueError as ArgumentValueError
+    from dynmsg._errors import DataWarning as DataWarning
+    from dynmsg._errors import EncodeError as EncodeError
+    from dynmsg._errors import Error as Error
+    from dynmsg._errors import FileError as FileError
+    from dynmsg._errors import InvalidProtocolBufferException as InvalidProtocolBufferException
+    from dynmsg._errors import MissingExtraError as MissingExtraError
+    from dynmsg._errors import NotFoundError as NotFoundError
+    from dynmsg._errors import OutOfRangeError as OutOfRangeError
+    from dynmsg._errors import ParseError as ParseError
+    from dynmsg._errors import SchemaError as SchemaError
+    from dynmsg._errors import UninitializedMessageException as UninitializedMessageException
+    from dynmsg._messages.bridge import compact as compact
+    from dynmsg._messages.builder import Builder as Builder
+    from dynmsg._messages.coded_input import CodedInputStream as CodedInputStream
+    from dynmsg._messages.coded_output import CodedOutputStream as CodedOutputStream
+    from dynmsg._messages.enums import Enum as Enum
+    from dynmsg._messages.extensions import ExtensionRegistry as ExtensionRegistry
+    from dynmsg._messages.message import Message as Message
+    from dynmsg._messages.parsing import Parser as Parser
+    from dynmsg._messages.reflection import MessageOrBuilder as MessageOrBuilder
+    from dynmsg._messages.unknown import UnknownFieldSet as UnknownFieldSet
+    from dynmsg._schema.bundled import bundled as bundled
+    from dynmsg._schema.conversion import from_protobuf as from_protobuf
+    from dynmsg._schema.conversion import to_protobuf as to_protobuf
+    from dynmsg._schema.schema import Schema as Schema
+    from dynmsg._schema.schema import load as load
+else:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name):
+        if name == "tf":
+            return _import_module("dynmsg.tf")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'dynmsg' has no attribute {name!r}")
+        value = globals()[name] = getattr(_import_module(f"dynmsg.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__():
+        return [*__all__, "tf", "__version__"]

@@ -1,0 +1,1 @@
+"""Schemas: their sources, their pool, the modules that they install, pickles and stubs."""

@@ -1,0 +1,125 @@
+"""A schema's files and pool, and the names of what they declare."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from google.protobuf.descriptor_pool import DescriptorPool
+
+from dynmsg._formats.descriptors import Descriptor
+from dynmsg._messages.layout import all_fields, reachable
+from dynmsg._messages.members import assign_names
+from dynmsg._messages.names import free_name
+from dynmsg._messages.registry import Registry, is_message
+from dynmsg._schema import files
+from dynmsg._schema.files import File
+
+
+def file_of(descriptor: Any) -> Any:
+    """Return the file of a type, a field, a oneof or an enum value."""
+    if hasattr(descriptor, "file"):
+        return descriptor.file
+    return (descriptor.containing_type if hasattr(descriptor, "fields") else descriptor.type).file
+
+
+def needed_files(descriptor: Descriptor) -> dict[str, Any]:
+    """Return, by name, a type's file, those with extensions that it can hold, and all that they import."""
+    contained = reachable(descriptor).values() if is_message(descriptor) else ()
+    pending = [descriptor.file, *(field.file for each in contained for field in all_fields(each) if field.is_extension)]
+    found = {}
+    while pending:
+        file = pending.pop()
+        if file.name not in found:
+            found[file.name] = file
+            pending += file.dependencies
+    return found
+
+
+class Catalog(Registry):
+    """All that a `Schema` knows.
+
+    Attributes:
+        files: By name, each after its imports.
+    """
+
+    def __init__(self, given: Iterable[File]) -> None:
+        super().__init__(DescriptorPool())
+        self.files: dict[str, File] = {}
+        self.extend(given)
+
+    def extend(self, given: Iterable[File]) -> None:
+        """Add files. Only a schema that pickles or `from_protobuf` bring in part by part grows after it is made."""
+        for file in files.ordered(given):
+            if file.proto.name not in self.files:
+                files.add(self.pool, file, self.files.values())
+                self.files[file.proto.name] = file
+        self._comments: dict[str, dict[str, str]] = {}
+        self._packages: dict[str, dict[str, tuple[Any, bool]]] = {}
+        self._listed: dict[str, Descriptor] | None = None
+
+    def descriptor(self, name: object) -> Descriptor | None:
+        """Return the message or enum with a full name, or None."""
+        if isinstance(name, str) and name.isascii() and name.isprintable():
+            for find in (self.pool.FindMessageTypeByName, self.pool.FindEnumTypeByName):
+                try:
+                    return find(name)
+                except KeyError:
+                    pass
+        return None
+
+    def listed(self) -> dict[str, Descriptor]:
+        """Return, in order of full name, all messages and enums but the entries of maps."""
+        if self._listed is None:
+            tops = (each for name in self.files for each in self._top_level(name))
+            found = {each.full_name: each for top in tops for each in _with_nested(top)}
+            self._listed = {name: found[name] for name in sorted(found)}
+        return self._listed
+
+    def _top_level(self, file_name: str) -> list[Descriptor]:
+        file = self.pool.FindFileByName(file_name)
+        return [*file.message_types_by_name.values(), *file.enum_types_by_name.values()]
+
+    def package_names(self) -> set[str]:
+        return {file.proto.package for file in self.files.values()}
+
+    def package(self, package: str) -> dict[str, tuple[Any, bool]]:
+        """Return what a package's module has: by name, a descriptor, and whether its `OrBuilder` is meant."""
+        if package not in self._packages:
+            names = [name for name, file in self.files.items() if file.proto.package == package]
+            types = [each for name in names for each in self._top_level(name)]
+            extensions = [each for name in names for each in self.pool.FindFileByName(name).extensions_by_name.values()]
+            taken: set[str] = set()
+            found = assign_names(((each.name, (each, False)) for each in (*types, *extensions)), taken)
+            either = ((free_name(each.name) + "OrBuilder", (each, True)) for each in types if is_message(each))
+            self._packages[package] = found | assign_names(either, taken)
+        return self._packages[package]
+
+    def python_name(self, descriptor: Descriptor) -> str:
+        """Return a top-level type's name in its module."""
+        name: str = descriptor.name
+        if free_name(name) == name:
+            return name
+        members = self.package(descriptor.file.package).items()
+        return next(python for python, (each, either) in members if each is descriptor and not either)
+
+    def comment(self, descriptor: Any) -> str:
+        name = file_of(descriptor).name
+        if name not in self._comments:
+            proto = self.files[name].proto
+            if not proto.HasField("source_code_info"):
+                return ""
+            from dynmsg._schema.comments import comments_of
+
+            self._comments[name] = comments_of(proto)
+        full_name = getattr(descriptor, "full_name", None) or f"{descriptor.type.full_name}.{descriptor.name}"
+        return self._comments[name].get(full_name, "")
+
+
+def _with_nested(descriptor: Descriptor) -> Iterator[Descriptor]:
+    if not is_message(descriptor):
+        yield descriptor
+    elif not descriptor.GetOptions().map_entry:
+        yield descriptor
+        for each in (*descriptor.nested_types, *descriptor.enum_types):
+            yield from _with_nested(each)

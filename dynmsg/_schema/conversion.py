@@ -1,0 +1,72 @@
+"""To and from ordinary google.protobuf messages."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar, overload
+
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.message import Message as PlainMessage
+
+from dynmsg._errors import ArgumentTypeError, described
+from dynmsg._formats import binary
+from dynmsg._formats.descriptors import Descriptor
+from dynmsg._messages.bridge import checked_message, raw_class
+from dynmsg._messages.message import Message
+from dynmsg._messages.registry import LOCK
+from dynmsg._schema.bundled import bundled
+from dynmsg._schema.catalog import needed_files
+from dynmsg._schema.files import File
+from dynmsg._schema.schema import LIVE, Schema, Types, types_of
+
+_P = TypeVar("_P", bound=PlainMessage)
+
+_MIRRORS: dict[Any, Types] = {}  # By pool: the schema that has a copy of each file that was needed from it so far.
+
+
+def from_protobuf(pb: PlainMessage, schema: Schema | None = None) -> Any:
+    """Copy a google.protobuf message into the class of the same full name in a schema.
+
+    Without a schema, one of TensorFlow's types becomes that of `dynmsg.tf`, and any other gets a class made from its
+    own descriptor. Fields that the schema lacks are kept as unknown fields.
+    """
+    if not isinstance(pb, PlainMessage):
+        raise ArgumentTypeError(f"expected a google.protobuf message, got {described(pb)}")
+    descriptor = type(pb).DESCRIPTOR
+    types = _types_for(descriptor) if schema is None else types_of(schema)
+    return types.schema[descriptor.full_name].parser().parsePartialFrom(type(pb).SerializePartialToString(pb))
+
+
+def _types_for(descriptor: Descriptor) -> Types:
+    pool = descriptor.file.pool
+    own = next((types for types in list(LIVE.values()) if types.pool is pool), None)
+    if own is not None:
+        return own
+    if descriptor.full_name.startswith("tensorflow.") and descriptor.full_name in bundled("tensorflow"):
+        return types_of(bundled("tensorflow"))
+    with LOCK:
+        mirror = _MIRRORS[pool] = _MIRRORS.get(pool) or Types([])
+        if descriptor.file.name not in mirror.files:
+            files = needed_files(descriptor).values()
+            mirror.extend(File(FileDescriptorProto.FromString(file.serialized_pb), "google.protobuf") for file in files)
+            mirror.pickled = None
+    return mirror
+
+
+@overload
+def to_protobuf(message: Message, cls: type[_P]) -> _P: ...
+@overload
+def to_protobuf(message: Message, cls: None = None) -> Any: ...
+def to_protobuf(message: Message, cls: Any = None) -> Any:
+    """Copy a message into a google.protobuf class of the same full name.
+
+    Without a class, the result is of the schema's own google.protobuf class; `text_format` and the like work on it,
+    but generated code accepts only its own classes.
+    """
+    name = checked_message(message).getDescriptorForType().full_name
+    if cls is None:
+        cls = raw_class(type(message))
+    elif not (isinstance(cls, type) and issubclass(cls, PlainMessage)):
+        raise ArgumentTypeError(f"expected a google.protobuf message class, got {described(cls)}")
+    elif cls.DESCRIPTOR.full_name != name:
+        raise ArgumentTypeError(f"expected a class of {name}, got one of {cls.DESCRIPTOR.full_name}")
+    return binary.parse(message.toByteArray(), cls)

@@ -1,0 +1,146 @@
+"""From the files of several sources to one pool: each file once, after its imports."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
+
+from dynmsg._errors import SchemaError, brief
+
+_WELL_KNOWN = re.compile(
+    r"google/protobuf/(any|api|compiler/plugin|descriptor|duration|empty|field_mask|source_context|struct|timestamp"
+    r"|type|wrappers)\.proto"
+)
+
+
+class File(NamedTuple):
+    proto: FileDescriptorProto
+    origin: str  # The source that it came from, for errors.
+
+
+def ordered(files: Iterable[File]) -> list[File]:
+    """Drop repeats, supply missing well-known types, and put each file after its imports."""
+    by_name = distinct(files)
+    done: dict[str, File] = {}
+    for first in list(by_name):
+        chain = {first: iter(by_name[first].proto.dependency)}
+        while chain:
+            name = next(reversed(chain))
+            wanted = next((each for each in chain[name] if each not in done), None)
+            if wanted is None:
+                done[name] = by_name[name]
+                del chain[name]
+            elif wanted in chain:
+                raise SchemaError(
+                    f"files import each other: {' -> '.join([*chain, wanted])}", file=by_name[name].origin
+                )
+            else:
+                if wanted not in by_name:
+                    by_name[wanted] = _supplied(wanted, by_name[name])
+                chain[wanted] = iter(by_name[wanted].proto.dependency)
+    return list(done.values())
+
+
+def distinct(files: Iterable[File]) -> dict[str, File]:
+    by_name: dict[str, File] = {}
+    for file in files:
+        known = by_name.setdefault(file.proto.name, file)
+        if known is not file:
+            by_name[file.proto.name] = _one_of(known, file)
+    return by_name
+
+
+def _one_of(known: File, other: File) -> File:
+    """Choose between two files of one name: the one with comments, or the newer of a well-known one."""
+    name, meanings = known.proto.name, (_meaning(known.proto), _meaning(other.proto))
+    if meanings[0] == meanings[1]:
+        return known if known.proto.HasField("source_code_info") else other
+    if _WELL_KNOWN.fullmatch(name):  # They only ever grow.
+        return max(known, other, key=lambda file: _meaning(file.proto).ByteSize())
+    where = f"twice in {known.origin}" if known.origin == other.origin else f"in {known.origin} and in {other.origin}"
+    ours, theirs = (dict(symbols(meaning)) for meaning in meanings)
+    first = next((symbol for symbol in {**ours, **theirs} if ours.get(symbol) != theirs.get(symbol)), None)
+    differing = f" ({first} differs)" if first else ""
+    raise SchemaError(f"{name} is {where}, with different content{differing}: load each version as a schema of its own")
+
+
+def _meaning(proto: FileDescriptorProto) -> FileDescriptorProto:
+    """Copy a file without what depends on the compiler and its flags."""
+    copy = FileDescriptorProto()
+    copy.CopyFrom(proto)
+    copy.ClearField("source_code_info")
+    if not copy.options.HasField("features"):
+        copy.ClearField("options")
+    if copy.syntax == "proto2":
+        copy.ClearField("syntax")
+    for field in (
+        *copy.extension,
+        *(each for message in _messages(copy) for each in (*message.field, *message.extension)),
+    ):
+        if field.json_name == re.sub(r"_+(.?)", lambda match: match[1].upper(), field.name):
+            field.ClearField("json_name")
+    return copy
+
+
+def _messages(proto: FileDescriptorProto) -> Iterator[DescriptorProto]:
+    pending = list(proto.message_type)
+    while pending:
+        message = pending.pop()
+        pending += message.nested_type
+        yield message
+
+
+def symbols(proto: FileDescriptorProto) -> Iterator[tuple[str, Any]]:
+    """Yield the full name and the definition of all that a file declares at its top level."""
+    prefix = f"{proto.package}." if proto.package else ""
+    values = (value for enum in proto.enum_type for value in enum.value)
+    for each in (*proto.message_type, *proto.enum_type, *proto.extension, *proto.service, *values):
+        yield prefix + each.name, each  # type: ignore[attr-defined]
+
+
+def _supplied(name: str, importer: File) -> File:
+    if not _WELL_KNOWN.fullmatch(name):
+        reason = (
+            f"{importer.proto.name} imports {name}, which no source has: "
+            "compile with protoc --include_imports, or give the source that has it too"
+        )
+        raise SchemaError(reason, file=importer.origin)
+    module = import_module(name.removesuffix(".proto").replace("/", ".") + "_pb2")
+    return File(FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb), "google.protobuf")
+
+
+def add(pool: Any, file: File, earlier: Iterable[File]) -> None:
+    """Add a file to a pool, or say why the engine refuses it."""
+    proto = file.proto
+    try:
+        try:
+            pool.AddSerializedFile(proto.SerializeToString())
+        except TypeError as error:
+            if "json" not in str(error).lower():
+                raise
+            pool.AddSerializedFile(_with_json_clashes_allowed(proto).SerializeToString())
+    except (TypeError, ValueError, KeyError) as error:
+        own = dict(symbols(proto))
+        for other in earlier:
+            for symbol in (symbol for symbol, _ in symbols(other.proto) if symbol in own):
+                reason = (
+                    f"{symbol} is defined in both {other.proto.name} and {proto.name}: if they are one file, "
+                    "compile it under one import root; if not, load each as a schema of its own"
+                )
+                raise SchemaError(reason, file=file.origin) from None
+        cause = str(error).rpartition("descriptor pool: ")[2].strip()
+        reason = f"{brief(proto.name, 200)} is not a valid file: {brief(cause, 300)}"
+        raise SchemaError(reason, file=file.origin) from None
+
+
+def _with_json_clashes_allowed(proto: FileDescriptorProto) -> FileDescriptorProto:
+    """protoc lets a proto2 message have both `foo_bar` and `fooBar`; the pool needs an option to agree."""
+    copy = FileDescriptorProto()
+    copy.CopyFrom(proto)
+    for message in _messages(copy):
+        message.options.deprecated_legacy_json_field_conflicts = True
+    return copy

@@ -1,0 +1,179 @@
+"""The modules through which a schema's classes are imported."""
+
+from __future__ import annotations
+
+import itertools
+import keyword
+import sys
+import weakref
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import FrameType, ModuleType
+from typing import Any
+
+from dynmsg._errors import ArgumentTypeError, SchemaError, brief, described, nearest
+from dynmsg._messages.names import free_name
+from dynmsg._messages.registry import LOCK
+from dynmsg._schema.catalog import Catalog, file_of
+
+_NUMBERS = itertools.count(1)
+
+
+class _Hook:
+    """A module's `__getattr__`, which makes a package's classes on first use. The module's own names come first."""
+
+    def __init__(self, module: ModuleType, catalog: Callable[[], Catalog | None], package: str, keeps: bool) -> None:
+        self.space = vars(module)
+        self.catalog = catalog
+        self.package = package
+        self.keeps = keeps
+        self.kept: list[str] = []
+        self.earlier: dict[str, Any] = {
+            name: self.space[name] for name in ("__getattr__", "__dir__") if name in self.space
+        }
+        self.space.update(__getattr__=self, __dir__=self.names)
+
+    def members(self) -> dict[str, tuple[Any, bool]]:
+        catalog = self.catalog()
+        return {} if catalog is None else catalog.package(self.package)
+
+    def names(self) -> list[str]:
+        return sorted({*self.earlier.get("__dir__", self.space.keys)(), *self.members()})
+
+    def __call__(self, name: str) -> Any:
+        if name == "__all__":
+            return [each for each in self.names() if not each.startswith("_")]
+        catalog = self.catalog()
+        if catalog is None or name == "__path__" or name not in self.members():
+            if "__getattr__" in self.earlier:
+                return self.earlier["__getattr__"](name)
+            raise AttributeError(f"module {self.space['__name__']!r} has no attribute {name!r}")
+        descriptor, either = self.members()[name]
+        value = descriptor if hasattr(descriptor, "is_extension") else catalog.class_of(descriptor)
+        value = value.OrBuilder if either else value
+        if self.keeps:
+            self.space[name] = value
+            self.kept.append(name)
+        return value
+
+    def remove(self) -> None:
+        for name in ("__getattr__", "__dir__", *self.kept):
+            self.space.pop(name, None)
+        self.space.update(self.earlier)
+
+
+def _new_module(name: str) -> ModuleType:
+    module = sys.modules[name] = ModuleType(name)
+    module.__spec__ = ModuleSpec(name, None, is_package=True)
+    module.__path__ = []
+    return module
+
+
+def module_names(catalog: Catalog, module: str, package: str) -> dict[str, str]:
+    """Return, by package, the name of its module; parents first, and with the packages that only lie between."""
+    for what, text in (("module", module), ("package", package)):
+        if not isinstance(text, str):
+            raise ArgumentTypeError(f"expected the {what}'s name as a str, got {described(text)}")
+    if not all(part.isidentifier() and not keyword.iskeyword(part) for part in module.split(".")):
+        raise SchemaError(f"{brief(module)} is not a valid name for a module")
+    root = package.split(".") if package else []
+    inside = [
+        parts for name in catalog.package_names() if (parts := name.split(".") if name else [])[: len(root)] == root
+    ]
+    if not inside:
+        suggestion = nearest(package, catalog.package_names())
+        raise SchemaError(f"the schema has no package {brief(package)}", suggestion=suggestion)
+    prefixes = sorted({tuple(parts[:end]) for parts in inside for end in range(len(root), len(parts) + 1)})
+    return {".".join(parts): ".".join([module, *map(free_name, parts[len(root) :])]) for parts in prefixes}
+
+
+class Homes:
+    """Where each package of one schema lives."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._installed: dict[str, str] = {}
+        self._private: dict[str, str] = {}
+        self._number = next(_NUMBERS)
+
+    def of(self, package: str) -> str:
+        """Return the module of a package's classes.
+
+        Until it is installed that is a private one, which lasts as long as the schema does. Tools such as cloudpickle
+        copy a class by value unless they find it where it says it lives.
+        """
+        if package in self._installed:
+            return self._installed[package]
+        if package not in self._private:
+            name = self._private[package] = f"dynmsg._schema{self._number}.{package}".rstrip(".")
+            _Hook(_new_module(name), weakref.ref(self._catalog), package, keeps=False)
+            weakref.finalize(self._catalog, sys.modules.pop, name, None).atexit = False
+        return self._private[package]
+
+    def install(self, module: str, package: str) -> ModuleType:
+        catalog = self._catalog
+        names = module_names(catalog, module, package)
+        for each, name in names.items():
+            self._check_free(name, each, may_shadow=name != module)
+        if "." in module:
+            _imported_or_new(module.rpartition(".")[0])
+        with LOCK:
+            for each, name in names.items():
+                target = sys.modules.get(name) or _new_module(name)
+                if isinstance(old := vars(target).get("__getattr__"), _Hook):
+                    old.remove()
+                _Hook(target, lambda: catalog, each, keeps=True)
+                self._installed.setdefault(each, name)
+                outer, _, last = name.rpartition(".")
+                if outer:
+                    vars(sys.modules[outer]).setdefault(last, target)
+            for descriptor, cls in catalog.made():
+                cls.__module__ = self.of(file_of(descriptor).package)
+        return sys.modules[module]
+
+    def _check_free(self, name: str, package: str, may_shadow: bool) -> None:
+        existing = sys.modules.get(name)
+        hook = vars(existing).get("__getattr__") if existing else None
+        if isinstance(hook, _Hook):
+            other = hook.catalog()
+            if other is None or hook.package != package or _protos(other) != _protos(self._catalog):
+                raise SchemaError(f"the module {name} already holds other types: choose another name")
+        elif existing is None or not any(frame.f_globals is vars(existing) for frame in _callers()):
+            spec = existing.__spec__ if existing else None if may_shadow else _spec_of(name)
+            if spec is not None and spec.origin:
+                reason = f"there is a module {name} already: choose another name, or call install(__name__) inside it"
+                raise SchemaError(reason)
+
+
+def _protos(catalog: Catalog) -> dict[str, Any]:
+    return {name: file.proto for name, file in catalog.files.items()}
+
+
+def _callers() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _spec_of(name: str) -> ModuleSpec | None:
+    import importlib.util
+
+    try:
+        return importlib.util.find_spec(name)
+    except ModuleNotFoundError:
+        return None
+
+
+def _imported_or_new(name: str) -> ModuleType:
+    if name in sys.modules:
+        return sys.modules[name]
+    if _spec_of(name) is not None:
+        return import_module(name)
+    outer, _, last = name.rpartition(".")
+    parent = _imported_or_new(outer) if outer else None
+    module = _new_module(name)
+    if parent is not None:
+        setattr(parent, last, module)
+    return module

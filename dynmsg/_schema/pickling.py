@@ -1,0 +1,66 @@
+"""Carrying types and schemas in pickles.
+
+Stored pickles name this module and `restore_1`, so both must stay. Another layout needs a `restore_2` beside it.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Any
+
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+
+from dynmsg._formats.descriptors import Descriptor
+from dynmsg._messages.registry import LOCK
+from dynmsg._schema.bundled import bundled
+from dynmsg._schema.catalog import needed_files
+from dynmsg._schema.files import File
+from dynmsg._schema.schema import LIVE, Types
+
+
+class _Pickled:
+    """The parts of one schema's pickles. Each file is one object, which a pickle then holds only once."""
+
+    def __init__(self, types: Types, digest: bytes | None = None) -> None:
+        self.files = {name: file.proto.SerializeToString() for name, file in types.files.items()}
+        self.arrived = digest is not None
+        hashes = sorted(hashlib.sha256(data).digest() for data in self.files.values())
+        self.digest = digest or hashlib.sha256(b"".join(hashes)).digest()[:16]
+
+
+def _pickled(types: Types) -> _Pickled:
+    with LOCK:
+        pickled: _Pickled = types.pickled or _Pickled(types)
+        types.pickled = pickled
+        return pickled
+
+
+def reduction(types: Types, descriptor: Descriptor | None) -> tuple[Any, ...]:
+    if types.bundled_as:
+        return bundled, (types.bundled_as,)
+    pickled = _pickled(types)
+    needed = pickled.files if descriptor is None else needed_files(descriptor)
+    files = tuple(data for name, data in pickled.files.items() if name in needed)
+    return restore_1, (types.token, pickled.digest, files, descriptor and descriptor.full_name)
+
+
+def restore_1(token: bytes, digest: bytes, files: tuple[bytes, ...], name: str | None) -> Any:
+    """Return a class, or the schema: the one that was pickled, else one loaded here from the same files, else anew."""
+    with LOCK:
+        twins = (each for each in reversed(list(LIVE.values())) if _is_twin(each, digest, files))
+        types = LIVE.get(token) or next(twins, None) or Types([], token)
+        if not types.files or (types.pickled and types.pickled.arrived and _lacks(types.pickled, files)):
+            types.extend(File(FileDescriptorProto.FromString(data), "a pickle") for data in files)
+            types.pickled = _Pickled(types, digest)
+    return types.schema if name is None else types.schema[name]
+
+
+def _is_twin(types: Types, digest: bytes, files: tuple[bytes, ...]) -> bool:
+    if FileDescriptorProto.FromString(files[-1]).name not in types.files:
+        return False
+    pickled = _pickled(types)
+    return pickled.digest == digest and not pickled.arrived
+
+
+def _lacks(pickled: _Pickled, files: tuple[bytes, ...]) -> bool:
+    return not set(pickled.files.values()).issuperset(files)
