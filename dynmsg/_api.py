@@ -1,0 +1,279 @@
+"""The functions that read and write bytes and files. Here the core meets TensorFlow's schema and conventions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any, BinaryIO, Generic, TypeVar, overload
+
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described
+from dynmsg._files import codec
+from dynmsg._files.names import MESSAGE_FORMATS, STREAM_FORMATS, Hints, choice, path_text
+from dynmsg._files.reading import Input
+from dynmsg._messages.bridge import checked_message
+from dynmsg._messages.message import Message
+from dynmsg._schema.bundled import bundled
+from dynmsg._schema.schema import Schema, schema_of
+from dynmsg.tf._conventions import CONVENTIONS
+
+_M = TypeVar("_M", bound=Message)
+_Path = str | os.PathLike[str]
+
+# The stream that a name for one message stands for, when records are written to it.
+_AS_STREAM = {"binary": "delimited", "json": "jsonl"}
+
+
+@overload
+def decode(
+    data: bytes | bytearray | memoryview | str,
+    type: type[_M],
+    *,
+    format: str = ...,
+    ignore_unknown: bool = ...,
+    partial: bool = ...,
+) -> _M: ...
+@overload
+def decode(
+    data: bytes | bytearray | memoryview | str,
+    type: str,
+    *,
+    format: str = ...,
+    ignore_unknown: bool = ...,
+    partial: bool = ...,
+) -> Any: ...
+def decode(
+    data: bytes | bytearray | memoryview | str,
+    type: type[Message] | str,
+    *,
+    format: str = "binary",
+    ignore_unknown: bool = False,
+    partial: bool = False,
+) -> Any:
+    """Parse one message from `binary`, `text`, `json` or `yaml`. The last three are UTF-8, or a `str`.
+
+    Args:
+        type: A message class, or the name of one of TensorFlow's.
+        ignore_unknown: Skip names that the schema lacks. Binary data always keeps its unknown fields.
+        partial: Accept a message whose required fields are not all set.
+
+    Raises:
+        ParseError: The data is not a message of this type; for binary data, `InvalidProtocolBufferException`.
+    """
+    cls = _class_of(type, None)
+    return codec.decode(data, cls, choice("format", format, MESSAGE_FORMATS), ignore_unknown, partial)
+
+
+def encode(message: Message, *, format: str = "binary", unknown_fields: bool = False) -> bytes:
+    """Return a message as `binary`, `text`, `json` or `yaml`. Equal messages give equal bytes.
+
+    Only binary output keeps unknown fields; the others drop them with a `DataWarning`. With `unknown_fields`, text
+    prints them by number instead, and then cannot be parsed.
+    """
+    from dynmsg._files.writing import Output
+
+    return b"".join(Output(checked_message(message), choice("format", format, MESSAGE_FORMATS), unknown_fields))
+
+
+@overload
+def read(
+    path: _Path | BinaryIO,
+    type: type[_M],
+    *,
+    schema: Schema | None = ...,
+    format: str | None = ...,
+    compression: str | None = ...,
+    ignore_unknown: bool = ...,
+) -> _M: ...
+@overload
+def read(
+    path: _Path | BinaryIO,
+    type: str | None = ...,
+    *,
+    schema: Schema | None = ...,
+    format: str | None = ...,
+    compression: str | None = ...,
+    ignore_unknown: bool = ...,
+) -> Any: ...
+def read(
+    path: _Path | BinaryIO,
+    type: type[Message] | str | None = None,
+    *,
+    schema: Schema | None = None,
+    format: str | None = None,
+    compression: str | None = None,
+    ignore_unknown: bool = False,
+) -> Any:
+    """Read the one message in a file, a SavedModel folder or a binary stream. What is left out is detected.
+
+    An empty file, unknown fields, a type that fits badly and unset required fields each give a `DataWarning`.
+
+    Args:
+        type: A message class, or a full or unique short name in the schema.
+        schema: By default the type's own, else TensorFlow's.
+        format: `binary`, `text`, `json` or `yaml`; or a format of `read_records`, if there is exactly one record.
+        compression: `none`, `gzip` or `zlib`.
+        ignore_unknown: Skip names that the schema lacks. Binary data always keeps its unknown fields.
+
+    Raises:
+        ParseError: The content is damaged or not protobuf, or its type cannot be told.
+        FileError: The file cannot be read.
+    """
+    options: dict[str, Any] = {"format": format, "compression": compression, "ignore_unknown": ignore_unknown}
+    with open_input(path, type, schema=schema, **options) as opened:
+        messages = list(islice(opened, 2))
+    if len(messages) != 1:
+        reason = f"this {opened.format} stream has {'several' if messages else 'no'} records: use read_records()"
+        raise ParseError(reason, file=opened.name)
+    return messages[0]
+
+
+class Records(Generic[_M]):
+    """An iterator over a file's records. The file is closed after the last one, or by `close` or a `with` block."""
+
+    def __init__(self, opened: Input) -> None:
+        self._input = opened
+        self._messages: Any = iter(opened)
+
+    @property
+    def skipped(self) -> int:
+        """How many damaged records have been passed over so far."""
+        return self._input.skipped
+
+    def __iter__(self) -> Records[_M]:
+        return self
+
+    def __next__(self) -> _M:
+        message: _M = next(self._messages)
+        return message
+
+    def close(self) -> None:
+        self._messages.close()
+        self._input.close()
+
+    def __enter__(self) -> Records[_M]:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+@overload
+def read_records(
+    path: _Path | BinaryIO,
+    type: type[_M],
+    *,
+    schema: Schema | None = ...,
+    format: str | None = ...,
+    compression: str | None = ...,
+    ignore_unknown: bool = ...,
+    skip_damaged: bool = ...,
+) -> Records[_M]: ...
+@overload
+def read_records(
+    path: _Path | BinaryIO,
+    type: str | None = ...,
+    *,
+    schema: Schema | None = ...,
+    format: str | None = ...,
+    compression: str | None = ...,
+    ignore_unknown: bool = ...,
+    skip_damaged: bool = ...,
+) -> Records[Any]: ...
+def read_records(
+    path: _Path | BinaryIO,
+    type: type[Message] | str | None = None,
+    *,
+    schema: Schema | None = None,
+    format: str | None = None,
+    compression: str | None = None,
+    ignore_unknown: bool = False,
+    skip_damaged: bool = False,
+) -> Records[Any]:
+    """Open a stream of `tfrecord`, `delimited`, `jsonl` or `yaml` records, to read them one at a time.
+
+    The arguments are those of `read`, and a file of one message is one record. The sound records come first, then a
+    `ParseError` with the damaged one's number and place. With `skip_damaged`, reading goes on at the next sound record,
+    the result's `skipped` counts the others, and a `DataWarning` at the end gives the count.
+    """
+    options: dict[str, Any] = {"format": format, "compression": compression, "ignore_unknown": ignore_unknown}
+    return Records(open_input(path, type, schema=schema, skip_damaged=skip_damaged, prefer_records=True, **options))
+
+
+def write(
+    path: _Path,
+    message: Message,
+    *,
+    format: str | None = None,
+    compression: str | None = None,
+    unknown_fields: bool = False,
+) -> None:
+    """Write one message, atomically: whatever happens, the file is the old one or the new one.
+
+    The name's suffixes choose the format and the compression, which are `binary` and `none` if they do not tell.
+    Unknown fields are treated as in `encode`.
+    """
+    hints = hints_of(path)
+    _save(
+        path,
+        checked_message(message),
+        format or hints.format or "binary",
+        compression or hints.compression,
+        unknown_fields,
+    )
+
+
+def write_records(
+    path: _Path, messages: Iterable[Message], *, format: str | None = None, compression: str | None = None
+) -> int:
+    """Write records one at a time, atomically, and return how many there were. They may come from the same file.
+
+    The name's suffixes choose the format and the compression, which are `tfrecord` and `none` if they do not tell.
+    A suffix for binary means `delimited`, and `.json` means `jsonl`.
+    """
+    if isinstance(messages, (Message, str, bytes)) or not isinstance(messages, Iterable):
+        raise ArgumentTypeError(f"expected an iterable of messages, got {described(messages)}")
+    hints = hints_of(path)
+    if format is None:
+        if hints.format == "text":
+            reason = f"the name says text format, which holds one message: give one of {', '.join(STREAM_FORMATS)}"
+            raise ArgumentValueError(reason, file=path_text(path))
+        format = _AS_STREAM.get(hints.format or "", hints.format or "tfrecord")
+    return _save(path, messages, choice("format", format, STREAM_FORMATS), compression or hints.compression, False)
+
+
+def open_input(
+    file: _Path | BinaryIO, type: type[Message] | str | None = None, *, schema: Schema | None = None, **options: Any
+) -> Input:
+    """Open an input with the default schema and TensorFlow's conventions. The options are those of `Input`."""
+    if schema is not None and not isinstance(schema, Schema):
+        raise ArgumentTypeError(f"schema must be a Schema, as load() returns, got {described(schema)}")
+    cls = None if type is None else _class_of(type, schema)
+    if schema is None:
+        schema = schema_of(cls) if cls else bundled("tensorflow")
+    return Input(file, cls, schema, CONVENTIONS, **options)
+
+
+def hints_of(path: _Path) -> Hints:
+    """Return what a file's name says about its format and compression."""
+    return Hints(path_text(path), CONVENTIONS)
+
+
+def _class_of(wanted: type[Message] | str, schema: Schema | None) -> type[Message]:
+    if isinstance(wanted, str):
+        return (bundled("tensorflow") if schema is None else schema).find(wanted)
+    if isinstance(wanted, type) and issubclass(wanted, Message) and wanted is not Message:
+        return wanted
+    got = f"the class {wanted.__qualname__}" if isinstance(wanted, type) else described(wanted)
+    raise ArgumentTypeError(f"type must be a message class of a dynmsg schema, or its name, got {got}")
+
+
+def _save(
+    path: _Path, content: Message | Iterable[Message], format: str, compression: str | None, unknown_fields: bool
+) -> int:
+    from dynmsg._files.atomic import atomic_write
+    from dynmsg._files.writing import write_to
+
+    name = path_text(path)
+    with atomic_write(name) as stream:
+        return write_to(stream, content, format, compression or "none", unknown_fields=unknown_fields, name=name)

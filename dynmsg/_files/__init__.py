@@ -1,0 +1,1 @@
+"""Messages in files: detection, record streams, compression and atomic writes."""

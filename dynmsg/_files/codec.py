@@ -1,0 +1,88 @@
+"""One message to and from the bytes of each format. A format's module is imported when it is first used."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, InvalidProtocolBufferException, ParseError, described
+from dynmsg._files.names import BINARY_FORMATS
+from dynmsg._formats import binary
+from dynmsg._formats.descriptors import Raw
+from dynmsg._messages.bridge import raw_class, serialized_pieces, to_raw, wrap
+from dynmsg._messages.message import Message
+from dynmsg._messages.required import require
+
+
+def text_of(data: bytes | memoryview) -> str:
+    """Decode UTF-8, keeping a byte order mark and the line ends."""
+    try:
+        return str(data, "utf-8")
+    except UnicodeDecodeError as error:
+        before = str(data[: error.start], "utf-8-sig")
+        reason = "the text must be UTF-8, and is not; UTF-16 is the usual cause"
+        raise ParseError(reason, line=before.count("\n") + 1, column=len(before) - before.rfind("\n")) from None
+
+
+def parse_text(text: str, raw_class: type[Raw], format: str, ignore_unknown: bool) -> Raw:
+    parse: Callable[..., Raw]
+    if format == "text":
+        from dynmsg._formats.text_in import parse
+    elif format == "yaml":
+        from dynmsg._formats.yaml_format import parse
+    else:
+        from dynmsg._formats.json_format import parse
+    return parse(text.removeprefix("\ufeff"), raw_class, ignore_unknown=ignore_unknown)
+
+
+def parser(raw_class: type[Raw], format: str, ignore_unknown: bool) -> Callable[[bytes], Raw]:
+    """Return the function that parses one message or one record."""
+    if format in BINARY_FORMATS:
+        return partial(binary.parse, raw_class=raw_class)
+    return lambda data: parse_text(text_of(data), raw_class, format, ignore_unknown)
+
+
+def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, partial: bool) -> Message:
+    """Parse one message from bytes, or in the formats for people also from a string."""
+    if isinstance(data, (bytearray, memoryview)):
+        data = bytes(data)
+    if not isinstance(data, bytes if format == "binary" else (bytes, str)):
+        raise ArgumentTypeError(f"expected bytes{' or str' * (format != 'binary')}, got {described(data)}")
+    if isinstance(data, str):
+        message = wrap(cls, parse_text(data, raw_class(cls), format, ignore_unknown))
+    else:
+        raw = parser(raw_class(cls), format, ignore_unknown)(data)
+        message = wrap(cls, raw, len(data)) if format == "binary" else wrap(cls, raw)
+    if not partial:
+        require(message, InvalidProtocolBufferException if format == "binary" else ParseError)
+    return message
+
+
+def check_unknown_fields(format: str, unknown_fields: bool) -> None:
+    if unknown_fields and format not in ("text", *BINARY_FORMATS):
+        raise ArgumentValueError(f"{format} cannot hold unknown fields: use text or a binary format")
+
+
+def render(message: Message, format: str, unknown_fields: bool) -> tuple[list[bytes], list[str]]:
+    """Return the bytes of one message or unframed record in pieces, and the paths of unknown fields that they lack."""
+    if format in BINARY_FORMATS:
+        return serialized_pieces(message), []
+    from dynmsg._files.unknown import places
+
+    raw = to_raw(message)
+    if format == "text":
+        from dynmsg._formats import text_out
+
+        text = text_out.render(raw, unknown_fields=unknown_fields)
+    elif format == "yaml":
+        from dynmsg._formats import yaml_format
+
+        text = yaml_format.render(raw)
+    else:
+        from dynmsg._formats import json_format
+
+        text = json_format.render(raw, compact=format == "jsonl")
+    # Sixty levels cannot be written without this many braces, or this much indentation.
+    deep = text.count("{") + text.count("[") >= 30 if format == "jsonl" else " " * 48 in text
+    ending = [b"\n"] if text and not text.endswith("\n") else []
+    return [text.encode(), *ending], [] if unknown_fields else places(raw, deep=deep)

@@ -1,0 +1,95 @@
+"""Choosing the type of a schema that a sample fits best."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from dynmsg._errors import ParseError
+from dynmsg._files import fit_binary, fit_names
+from dynmsg._files.names import BINARY_FORMATS
+from dynmsg._files.notices import listed
+from dynmsg._files.sniff import HEAD
+from dynmsg._formats.descriptors import Descriptor
+
+_EVIDENCE = 3  # What a likely type must explain to win a tie.
+_MARGIN = 0.5  # How far it may trail: bytes explain a word a little less well than a string does.
+
+
+class Fit(NamedTuple):
+    name: str
+    explained: float
+    cost: float
+
+    @property
+    def score(self) -> float:
+        return self.explained - self.cost
+
+
+class Ranking:
+    """How well each type fits some messages, or the starts of them.
+
+    Attributes:
+        fits: Best first.
+        has_content: Whether the sample has any field at all.
+    """
+
+    def __init__(
+        self, samples: Sequence[bytes], format: str, types: Iterable[Descriptor], file: str, likely: Sequence[str]
+    ) -> None:
+        outline: fit_binary.Outline | fit_names.Outline
+        if format in BINARY_FORMATS:
+            outline = fit_binary.Outline((memoryview(sample), False) for sample in samples)
+        else:
+            texts = (sample[:HEAD].decode("utf-8-sig", "replace") for sample in samples)
+            outline = fit_names.Outline(format, texts)
+        self.has_content = bool(outline)
+        fits = (Fit(type.full_name, *outline.fit(type)) for type in types if not type.GetOptions().map_entry)
+        self._rank = {name: index - len(likely) for index, name in enumerate(likely)}
+        self.fits = sorted(fits, key=lambda fit: (-fit.score, self._rank.get(fit.name, 0), fit.name))
+        self._file = re.sub("[^a-z0-9]", "", os.path.basename(file).lower())
+
+    @property
+    def score(self) -> float:
+        return self.fits[0].score if self.fits else 0
+
+    def score_of(self, name: str) -> float:
+        return next((fit.score for fit in self.fits if fit.name == name), 0)
+
+    def leaders(self) -> list[Fit]:
+        """Return the types that fit best after ties are broken: one, several in a real tie, or none."""
+        if self.score <= 0:
+            return []
+        best = self.fits[0]
+        close = [fit for fit in self.fits if fit.score >= best.score - _MARGIN and fit.cost <= best.cost]
+        tied = [fit for fit in close if fit.score == best.score]
+        lengths = {fit: len(short) for fit in tied if (short := fit.name.rpartition(".")[2].lower()) in self._file}
+        if named := [fit for fit in lengths if lengths[fit] == max(4, *lengths.values())]:
+            tied = close = named
+        if likely := [fit for fit in close if fit.name in self._rank and fit.explained >= _EVIDENCE]:
+            return [min(likely, key=lambda fit: self._rank[fit.name])]
+        return [fit for fit in tied if not fit.name.startswith("google.protobuf.")] or tied
+
+    def better_than(self, name: str) -> list[str]:
+        """Return the best types, if they have fewer contradictions than this one and explain more."""
+        own = next((fit for fit in self.fits if fit.name == name), None)
+        return [fit.name for fit in self.leaders() if own and fit.cost < own.cost and fit.score > own.score]
+
+    def choose(self) -> str:
+        """Return the name of the one best type. The error's `candidates` are those that tie."""
+        names = tuple(fit.name for fit in self.leaders())
+        if not self.has_content:
+            names = tuple(fit.name for fit in self.fits)
+            if names and names[0] in self._rank:
+                return names[0]
+        if len(names) == 1:
+            return names[0]
+        if not self.has_content:
+            reason = "there are no fields to tell the type by: give the type"
+        elif names:
+            reason = f"the content fits {len(names)} types equally well ({listed(names, 8)}): give the type"
+        else:
+            reason = "the content fits no type of the schema: give the file's schema, or the type to see what differs"
+        raise ParseError(reason, candidates=names)

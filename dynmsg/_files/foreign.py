@@ -1,0 +1,55 @@
+"""Recognising what people have in place of a protobuf file. It is asked only about data that does not read."""
+
+from __future__ import annotations
+
+import re
+
+# A pattern for the first bytes, and what the file is.
+_TEXTS = (
+    (
+        rb"version https://(git-lfs|hawser)\.github\.com/spec/",
+        "a Git LFS pointer, not the file that it points to: run git lfs pull",
+    ),
+    (rb"(\.\./)*(\.git)?/annex/objects/", "a git-annex pointer, not the file that it points to: run git annex get"),
+    (
+        rb"(?i)\s*(<\?xml[^>]*>\s*)?<(!doctype\s+html|!--|(html|head|body|title|meta|script|div|h1|a)\b)",
+        "an HTML page, not protobuf: download the raw file instead of the page about it",
+    ),
+    (rb"\s*<(\?xml|[A-Za-z][\w:]*[ >])", "an XML document, not protobuf"),
+    (
+        rb"(\s|//[^\n]*\n|/\*([^*]|\*(?!/))*\*/)*"
+        rb"((syntax|edition)\s*=\s*[\"']|package\s+[\w.]+\s*;|import\s+\"|message\s+\w+\s*\{)",
+        ".proto source, which is a schema and not a message: compile it with protoc --descriptor_set_out, "
+        "or load it as a schema",
+    ),
+)
+_OTHERS = (
+    (rb"\xff\xfe|\xfe\xff", "UTF-16 text, but text must be UTF-8: save it as UTF-8"),
+    (rb"PK(\x03\x04|\x05\x06)", "a zip archive (as .keras, .pt and .npz files are), not protobuf"),
+    (rb".{257}ustar[\0 ]", "a tar archive, not protobuf: unpack it first"),
+    (rb"\x1f\x8b\x08", "gzip data, not protobuf: decompress it first"),
+    (rb"BZh[1-9]1AY&SY", "bzip2 data, not protobuf: decompress it first"),
+    (rb"\xfd7zXZ\0", "xz data, not protobuf: decompress it first"),
+    (rb"\x28\xb5\x2f\xfd", "Zstandard data, not protobuf: decompress it first"),
+    (rb"\x04\x22\x4d\x18", "LZ4 data, not protobuf: decompress it first"),
+    (rb"\x89HDF\r\n\x1a\n", "an HDF5 file (as Keras .h5 models are), not protobuf"),
+    (rb".{4}TFL3", "a TensorFlow Lite model, which is a FlatBuffer and not protobuf"),
+    (rb'.{4}\0{4}\{"', "a safetensors file, not protobuf"),
+    (rb"GGUF", "a GGUF model, not protobuf"),
+    (rb"\x93NUMPY", "a NumPy array, not protobuf"),
+    (rb"\x80([\x02\x03][c}\](]|[\x04\x05]\x95)", "a Python pickle, not protobuf"),
+    (rb"PAR1", "a Parquet file, not protobuf"),
+    (rb"SQLite format 3\0", "an SQLite database, not protobuf"),
+    (rb"%PDF-", "a PDF document, not protobuf"),
+    (rb"\{\\rtf1", "an RTF document, not protobuf: save it as plain text"),
+    (rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a", "an image, not protobuf"),
+    (rb"\x7fELF", "a program, not protobuf"),
+    (rb"\0{64,}\Z", "zeros at its start, as an unfinished download can be"),
+)
+
+
+def identify(head: bytes) -> str | None:
+    """Say what data with this start is, if it is something other than protobuf."""
+    start = head[:4096].removeprefix(b"\xef\xbb\xbf")
+    signatures = _OTHERS if re.search(rb"[\0-\x08]", start) else _TEXTS + _OTHERS
+    return next((f"this is {what}" for pattern, what in signatures if re.match(pattern, start, re.DOTALL)), None)

@@ -1,0 +1,86 @@
+"""The names of formats and compressions, and what a file's name says about its content."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described, nearest
+
+MESSAGE_FORMATS = ("binary", "text", "json", "yaml")
+STREAM_FORMATS = ("tfrecord", "delimited", "jsonl", "yaml")
+FORMATS = (*MESSAGE_FORMATS, *STREAM_FORMATS[:-1])
+BINARY_FORMATS = ("binary", "tfrecord", "delimited")
+COMPRESSIONS = ("none", "gzip", "zlib")
+
+_COMPRESSION_SUFFIXES = {"gz": "gzip", "gzip": "gzip", "zz": "zlib", "zlib": "zlib"}
+_FORMAT_SUFFIXES = {
+    **dict.fromkeys(("pb", "binpb", "bin", "protobin", "desc", "protoset", "onnx"), "binary"),
+    **dict.fromkeys(("txtpb", "pbtxt", "textproto", "textpb", "prototxt", "pbtext", "txt", "config"), "text"),
+    **dict.fromkeys(("yaml", "yml"), "yaml"),
+    **dict.fromkeys(("jsonl", "ndjson"), "jsonl"),
+    **dict.fromkeys(("tfrecord", "tfrecords", "tfrec", "record", "records"), "tfrecord"),
+    "json": "json",
+    "delimited": "delimited",
+}
+
+
+class Conventions:
+    """What a community calls its files, and which types it keeps in them. Types that a schema lacks are passed over.
+
+    Attributes:
+        files: A lower-case pattern for a file's name, with the format (or None) and the type that it implies.
+        folder_files: The files that stand for the folder that holds them, best first.
+        likely_messages: The types that files of one message usually hold. The first of them wins a tie.
+        likely_records: The same for streams.
+    """
+
+    def __init__(
+        self,
+        files: Sequence[tuple[str, str | None, str]] = (),
+        folder_files: Sequence[str] = (),
+        likely_messages: Sequence[str] = (),
+        likely_records: Sequence[str] = (),
+    ) -> None:
+        self.files = files
+        self.folder_files = folder_files
+        self.likely_messages = likely_messages
+        self.likely_records = likely_records
+
+
+class Hints:
+    """What a file's name suggests: `format`, `compression` and `type` (a full name), each None if it does not tell."""
+
+    def __init__(self, path: str, conventions: Conventions) -> None:
+        from fnmatch import fnmatchcase
+
+        name = os.path.basename(path).lower()
+        stem, dot, suffix = name.rpartition(".")
+        self.compression = _COMPRESSION_SUFFIXES.get(suffix) if dot else None
+        if self.compression:
+            name = stem
+            stem, dot, suffix = name.rpartition(".")
+        usual = next((row for row in conventions.files if fnmatchcase(name, row[0])), (None, None, None))
+        # A shard's number follows the suffix, as in train.tfrecord-00001-of-00010.
+        self.format = (_FORMAT_SUFFIXES.get(suffix.partition("-")[0]) if dot else None) or usual[1]
+        self.type = usual[2]
+
+
+def choice(option: str, value: object, choices: Sequence[str]) -> str:
+    """Return an option's value after checking that it is one of its choices."""
+    if isinstance(value, str) and value in choices:
+        return value
+    reason = f"{option} must be {', '.join(choices[:-1])} or {choices[-1]}, got {described(value)}"
+    if not isinstance(value, str):
+        raise ArgumentTypeError(reason)
+    raise ArgumentValueError(reason, suggestion=None if value in FORMATS else nearest(value, choices))
+
+
+def path_text(path: object) -> str:
+    """Return a path as a string, after checking that it is one."""
+    if not isinstance(path, (str, os.PathLike)):
+        raise ArgumentTypeError(f"expected a file's path, got {described(path)}")
+    text = os.fsdecode(path)
+    if not text or "\0" in text:
+        raise ArgumentValueError(f"expected a file's path, got {described(text)}")
+    return text

@@ -1,0 +1,358 @@
+"""The way in: a file, a folder or a stream, opened as one message or as records."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+from typing import BinaryIO
+
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, ParseError, file_error, located
+from dynmsg._files import codec, framing, sniff
+from dynmsg._files.framing import Frame
+from dynmsg._files.names import (
+    BINARY_FORMATS,
+    COMPRESSIONS,
+    FORMATS,
+    STREAM_FORMATS,
+    Conventions,
+    Hints,
+    choice,
+    path_text,
+)
+from dynmsg._files.notices import listed, warn
+from dynmsg._files.sample import Sample
+from dynmsg._files.source import Source
+from dynmsg._formats.descriptors import Raw
+from dynmsg._messages.bridge import raw_class, wrap
+from dynmsg._messages.message import Message
+from dynmsg._schema.schema import Schema
+
+# A stream's sample ends at the first of these.
+_SAMPLE_RECORDS = 100
+_SAMPLE_BYTES = 1 << 18
+_SAMPLE_FRAMES = 5_000  # Counting the empty and the damaged.
+
+
+class Input:
+    """An opened input. Iterate once to get its messages. The file is closed after the last, or by `close` or `with`.
+
+    Opening settles the compression, the format and the type. Parsing, and its errors, wait for iteration.
+
+    Attributes:
+        path: The file, which for a folder is the one inside it; None for a stream that the caller opened.
+        name: What errors call the input.
+        format, compression: As given or detected.
+        is_stream: Whether it holds records. YAML does unless it has exactly one document.
+        text: A single text, JSON or YAML message exactly as stored (after decompression), else None.
+        size: The length of the file in bytes, or None for a pipe.
+        skipped: How many damaged records have been passed over so far.
+    """
+
+    _owned: BinaryIO | None = None
+
+    def __init__(
+        self,
+        file: str | os.PathLike[str] | BinaryIO,
+        type: type[Message] | None,
+        schema: Schema,
+        conventions: Conventions,
+        *,
+        format: str | None = None,
+        compression: str | None = None,
+        ignore_unknown: bool = False,
+        skip_damaged: bool = False,
+        prefer_records: bool = False,
+    ) -> None:
+        """`prefer_records` makes an empty input a stream of no records, where it would be one empty message."""
+        if format is not None:
+            choice("format", format, FORMATS)
+        if compression is not None:
+            choice("compression", compression, COMPRESSIONS)
+        self.text: str | None = None
+        self.skipped = 0
+        self._class = type
+        self._schema = schema
+        self._conventions = conventions
+        self._ignore_unknown = ignore_unknown
+        self._skip_damaged = skip_damaged
+        self._started = False
+        stream = self._open(file)
+        self._source = source = Source(stream, self.name)
+        self.size = source.size
+        self._hints = Hints(self.path or "", conventions)
+        with self._guarded():
+            self.compression = compression or sniff.compression_of(source, self._hints.compression)
+            if self.compression != "none":
+                source.decompress(self.compression)
+            formats = [format] if format else sniff.formats_of(source, self._hints.format)
+            self._head = source.at_hand()[: sniff.HEAD]
+            self._settle(formats or [self._fallback_format(prefer_records)], prefer_records)
+
+    @property
+    def consumed(self) -> int:
+        """How many bytes of the file have been read, to compare with `size`."""
+        return self._source.consumed
+
+    @property
+    def message_class(self) -> type[Message]:
+        """The type. Only for a stream with no records can this fail after opening."""
+        if self._class is None:
+            with self._guarded():
+                try:
+                    self._class = self._sample.detect(self._head, self._hints.type)
+                except ParseError as error:
+                    raise self._undetected(error) from None
+        return self._class
+
+    def __iter__(self) -> Iterator[Message]:
+        if self._started:
+            raise ArgumentValueError("an input can be read only once", file=self.name)
+        self._started = True
+        return self._records() if self.is_stream else self._single()
+
+    def close(self) -> None:
+        if self._owned:
+            self._owned.close()
+
+    __del__ = close
+
+    def __enter__(self) -> Input:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _open(self, file: str | os.PathLike[str] | BinaryIO) -> BinaryIO:
+        self.path: str | None = None
+        if not isinstance(file, (str, os.PathLike)) and hasattr(file, "read"):
+            name = getattr(file, "name", None)
+            self.name: str = name if isinstance(name, str) else "<stream>"
+            if not isinstance(file.read(0), bytes):
+                raise ArgumentTypeError("expected a binary stream, got a text stream", file=self.name)
+            return file
+        path = path_text(file)
+        usual = self._conventions.folder_files
+        if usual and os.path.isdir(path):
+            inside = next((name for name in usual if os.path.isfile(os.path.join(path, name))), None)
+            if inside is None:
+                raise file_error(IsADirectoryError(f"this is a folder, and it has no {' or '.join(usual)}"), path)
+            path = os.path.join(path, inside)
+        self.path = self.name = path
+        try:
+            self._owned = open(path, "rb", buffering=0)  # noqa: SIM115
+        except OSError as error:
+            raise file_error(error, path) from None
+        return self._owned
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        """Name the file in errors, and close it after any."""
+        try:
+            yield
+        except BaseException as error:
+            self.close()
+            if isinstance(error, MemoryError):
+                raise ParseError("not enough memory for one message of this size", file=self.name) from None
+            if isinstance(error, Error):
+                located(error, file=self.name)
+            raise
+
+    def _fallback_format(self, prefer_records: bool) -> str:
+        """Return the format in whose terms to read an empty input, or to explain one that is sound in none."""
+        if self._hints.format:
+            return self._hints.format
+        if not self._head:
+            return "delimited" if prefer_records else "binary"
+        return "text" if sniff.is_text(self._head) else "binary"
+
+    def _settle(self, formats: list[str], prefer_records: bool) -> None:
+        """Choose among the formats that the content may have, take the sample, and find the type."""
+        self.format = formats[0]
+        if len(formats) > 1 and self.format in BINARY_FORMATS:
+            self.format = max(formats, key=self._promise)
+        self.is_stream = self.format in STREAM_FORMATS or (
+            prefer_records and not self._head and not self._source.damage
+        )
+        self._frames: Iterator[Frame] = iter(())
+        self._damage: ParseError | None = None
+        if self.format in STREAM_FORMATS:
+            parts = self._start_stream(prefer_records)
+        elif self.is_stream:
+            parts = []
+        else:
+            parts = [self._source.take_all()]
+            self._frames = iter([(1, parts[0])])
+            self.close()
+            if self.format not in BINARY_FORMATS:
+                self.text = self._decoded(parts[0])
+        self._sample = self._sampled(parts, self.format)
+        if len(formats) > 1 and self.format == "text":
+            self._settle_text_or_yaml()
+        if parts or self._damage or not self.is_stream:
+            self._class = self.message_class
+
+    def _sampled(self, parts: list[bytes], format: str) -> Sample:
+        records = format in STREAM_FORMATS and (format != "yaml" or self.is_stream)
+        likely = self._conventions.likely_records if records else self._conventions.likely_messages
+        return Sample(parts, format, self._schema, self.name, likely)
+
+    def _promise(self, format: str) -> float:
+        """Score data that passes both as one binary message and as delimited records."""
+        parts = [self._head] if format == "binary" else [record for record, _ in sniff.delimited_in(self._head)]
+        ranking = self._sampled(parts, format).ranking
+        return ranking.score_of(raw_class(self._class).DESCRIPTOR.full_name) if self._class else ranking.score
+
+    def _settle_text_or_yaml(self) -> None:
+        """Lines of `name: value` may be either. They are text format unless only YAML can read them."""
+        as_text, as_yaml = self._sample, self._sampled(self._sample.parts, "yaml")
+        for sample in (as_text, as_yaml):
+            try:
+                cls = self._class or sample.detect(self._head, self._hints.type)
+                codec.parse_text(self.text or "", raw_class(cls), sample.format, self._ignore_unknown)
+            except ParseError:
+                continue
+            self._class, self._sample, self.format = cls, sample, sample.format
+            return
+
+    def _start_stream(self, prefer_records: bool) -> list[bytes]:
+        """Read ahead, and return the first records that have content."""
+        text = bytearray()
+        frames = framing.frames(self._source, self.format, text)
+        ahead: list[Frame] = []
+        parts: list[bytes] = []
+        size = 0
+        for frame in frames:
+            ahead.append(frame)
+            if isinstance(data := frame[1], ParseError):
+                self._damage = self._damage or self._placed(data, len(ahead) - 1, frame[0])
+                if not self._skip_damaged:
+                    break
+            elif data:
+                parts.append(data)
+                size += len(data)
+            if self.format == "yaml" and len(ahead) < 2:
+                continue
+            if len(parts) == _SAMPLE_RECORDS or size >= _SAMPLE_BYTES or len(ahead) == _SAMPLE_FRAMES:
+                break
+            if self._class and self.size is None and self._source.is_drained:  # A pipe's writer may be slow.
+                break
+        if self._damage and not parts and (mistake := self._mistaken()):
+            raise mistake
+        if self.format == "yaml" and not self._damage and (len(ahead) == 1 or not (ahead or prefer_records)):
+            self.is_stream = False
+            self.text = self._decoded(bytes(text))
+            ahead = ahead or [(1, b"{}")]
+        self._frames = chain(_emptying(ahead), frames)
+        return parts
+
+    def _decoded(self, data: bytes) -> str:
+        try:
+            return codec.text_of(data)
+        except ParseError as error:
+            raise self._mistaken() or error from None
+
+    def _single(self) -> Iterator[Message]:
+        with self._guarded():
+            self.close()
+            cls = self.message_class
+            place, data = next(self._frames)
+            assert isinstance(data, bytes)
+            try:
+                raw = codec.parser(raw_class(cls), self.format, self._ignore_unknown)(data)
+            except ParseError as error:
+                raise self._explained(self._placed(error, None, place)) from None
+            if not self._head or (self.text is not None and len(data) < sniff.HEAD and sniff.is_blank(self._head)):
+                warn(
+                    self.name, f"the file is empty, and reads as a {raw_class(cls).DESCRIPTOR.full_name} with no fields"
+                )
+            self._check_fit(raw)
+            message = wrap(cls, raw, len(data)) if self.format == "binary" else wrap(cls, raw)
+            self._lacks_required(message, None)
+            self._frames, self._sample.parts = iter(()), []
+            del data
+        yield message
+
+    def _records(self) -> Iterator[Message]:
+        with self._guarded():
+            first_damage = None
+            if self._class or self._sample.parts or self._head.strip():
+                cls = self.message_class
+                parse = codec.parser(raw_class(cls), self.format, self._ignore_unknown)
+                is_binary = self.format in BINARY_FORMATS
+                watch_required = cls._type.can_lack_required
+                self._check_fit(None)
+                for number, (place, data) in enumerate(self._frames):
+                    try:
+                        if isinstance(data, ParseError):
+                            raise data
+                        raw = parse(data)
+                    except ParseError as error:
+                        if first_damage is None:
+                            first_damage = self._placed(error, number, place)
+                            if number == 0:
+                                first_damage = self._explained(first_damage)
+                        if not self._skip_damaged:
+                            raise first_damage from None
+                        self.skipped += 1
+                        continue
+                    message = wrap(cls, raw, len(data)) if is_binary else wrap(cls, raw)
+                    if watch_required and self._lacks_required(message, number):
+                        watch_required = False
+                    yield message
+            self.close()
+            if first_damage:
+                count = f"{self.skipped} damaged record{'s' * (self.skipped > 1)}"
+                warn(self.name, f"skipped {count}, starting with {first_damage}")
+
+    def _placed(self, error: ParseError, number: int | None, place: int) -> ParseError:
+        """Restate a position in a record as one in the file: the record's offset, or the line."""
+        if self.format not in BINARY_FORMATS:
+            if error.line or number is not None:
+                error.line = place + (error.line or 1) - 1
+        elif number is not None:
+            error.offset = place
+        error.record = number
+        return error
+
+    def _mistaken(self) -> ParseError | None:
+        from dynmsg._files.diagnosis import mistaken
+
+        return mistaken(self._head, self.format)
+
+    def _explained(self, error: ParseError) -> ParseError:
+        from dynmsg._files.diagnosis import explained, remarked
+
+        reason = error.reason
+        result = explained(error, self._head, self.format)
+        if result.reason == reason and (better := self._sample.better_than(self.message_class)):
+            remarked(error, f"the content fits {listed(better, 3)}")
+        return result
+
+    def _undetected(self, error: ParseError) -> ParseError:
+        """Prefer damage, when it is what hides the type."""
+        from dynmsg._files.diagnosis import explained
+
+        if self._damage and not self._sample.parts:
+            error = self._damage
+        return explained(error, self._head, self.format)
+
+    def _check_fit(self, whole: Raw) -> None:
+        if misfit := self._sample.misfit(self.message_class, whole):
+            if whole is not None and (mistake := self._mistaken()):
+                raise mistake
+            warn(self.name, misfit)
+
+    def _lacks_required(self, message: Message, number: int | None) -> bool:
+        missing = message.findInitializationErrors()
+        if missing:
+            where = "" if number is None else f"record {number}: "
+            warn(self.name, f"{where}required fields are not set: {listed(missing)}")
+        return bool(missing)
+
+
+def _emptying(frames: list[Frame]) -> Iterator[Frame]:
+    frames.reverse()
+    while frames:
+        yield frames.pop()

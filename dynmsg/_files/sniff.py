@@ -1,0 +1,202 @@
+"""Telling compression and format from the first bytes. The file's name only breaks ties."""
+
+from __future__ import annotations
+
+import io
+import re
+from itertools import islice
+
+from dynmsg._errors import InvalidProtocolBufferException
+from dynmsg._files.names import BINARY_FORMATS
+from dynmsg._files.source import CHUNK, Source
+from dynmsg._formats.binary_fields import fields
+from dynmsg._formats.wire import END_GROUP, START_GROUP, read_varint
+
+HEAD = CHUNK
+_LONGEST_LINE = 1 << 26  # How far to look for the second line of JSON Lines.
+
+# How well data keeps to a binary format's framing.
+_BROKEN, _CUT_OFF, _SOUND = range(3)
+
+# Patterns are compiled on first use, so that binary files do not pay for them.
+_BLANK = rb"(?:\xef\xbb\xbf)?(?:\s|#[^\r\n]*)*"
+_CONTROL = rb"[\0-\x08\x0e-\x1f]"
+_NAME = rb"(?:[A-Za-z_]\w*|\[[A-Za-z_][\w./-]*\])"
+_KEY = rb"""(?:[^\s#:"'{}<>\[\]][^\r\n#:"'{}<>]*|"[^"\r\n]*"|'[^'\r\n]*')[ \t]*:"""
+_END = rb"[ \t]*(?:#[^\r\n]*)?[\r\n]"
+_LINE_START = rb"(?<![^\r\n])"
+_ONLY_TEXT = _LINE_START + _NAME + rb"(?:\s*[{<]|[ \t]*\[|:[^\s:/])"
+_ONLY_YAML = rb"(?<![^\r\n])(?:---\s|%YAML|[ \t]*- |" + _KEY + rb"(?:[ \t]+[|>!&*]|" + _END + rb"\s*" + _KEY + rb"\s))"
+
+
+def compression_of(source: Source, hint: str | None) -> str:
+    """Return `gzip`, `zlib` or `none`. Uncompressed data can start with the magic bytes of either."""
+    start = source.peek(12)
+    is_gzip = start.startswith(b"\x1f\x8b")
+    is_zlib = len(start) > 1 and start[0] & 0x8F == 8 and not start[1] & 0x20 and (start[0] << 8 | start[1]) % 31 == 0
+    if not (is_gzip or is_zlib) or _is_tfrecord(start):
+        return "none"
+    from dynmsg._files.compression import Inflater
+
+    compression = "gzip" if is_gzip else "zlib"
+    head = source.peek(HEAD)
+    trial = Inflater(iter([head[:1024]]), compression)
+    inflated = sum(map(len, trial))
+    if trial.members or hint == compression or (inflated >= 512 and str(trial.damage).startswith("truncated")):
+        return compression
+    is_plain = _SOUND in (_as_message(head), _as_delimited(head)) or (is_text(head) and head.isascii())
+    return "none" if is_plain or not (is_gzip or start[0] == 0x78) else compression
+
+
+def formats_of(source: Source, hint: str | None) -> list[str]:
+    """Return the formats that the content may have, likeliest first. Only a schema tells two apart."""
+    if _is_tfrecord(source.peek(12)):
+        return ["tfrecord"]
+    head = source.peek(HEAD)
+    if not head:
+        return []
+    as_message, as_delimited = _as_message(head), _as_delimited(head)
+    # Any text may pass for binary by chance, and binary whose tags and lengths are all printable may pass for text.
+    if (head[0] > 0x1F or head[0] in b"\t\n\r") and (texts := _text_formats(source, head, hint)):
+        is_exact = _SOUND in (as_message, as_delimited)
+        if not is_text(head):
+            if not is_exact and is_text(head[:16]) and hint not in BINARY_FORMATS:
+                return texts
+        else:
+            reads_as_text = hint not in BINARY_FORMATS and (hint or head.endswith(b"\n") or head[0] != 0x0A)
+            if not is_exact or len(head) == HEAD or reads_as_text:
+                return texts
+    if _SOUND not in (as_message, as_delimited) and _is_damaged_tfrecord(head):
+        return ["tfrecord"]
+    if hint and hint not in BINARY_FORMATS and is_text(head):
+        return [] if _SOUND not in (as_message, as_delimited) else ["binary"]
+    grades = {"binary": as_message, "delimited": as_delimited}
+    if hint == "tfrecord" and _SOUND not in grades.values():
+        return []
+    return sorted(filter(grades.__getitem__, grades), key=lambda format: (-grades[format], format != hint))
+
+
+def evident_format(head: bytes) -> str | None:
+    """Return the format that data with this start has beyond reasonable doubt, if there is one."""
+    formats = formats_of(Source(io.BytesIO(head), ""), None)
+    if not formats or is_blank(head):
+        return None
+    if formats[0] in ("binary", "delimited"):
+        grade = _as_message(head) if formats[0] == "binary" else _as_delimited(head)
+        return formats[0] if grade == _SOUND and len(formats) == 1 and not is_text(head) else None
+    return formats[0]
+
+
+def is_text(head: bytes) -> bool:
+    """Say whether data is free of the control characters that nearly all binary data has."""
+    return not re.search(_CONTROL, head)
+
+
+def is_blank(text: bytes) -> bool:
+    """Say whether a text has nothing but white space and comments."""
+    return not _content(text)
+
+
+def declared_type(head: bytes) -> str | None:
+    """Return the name in a `# proto-message:` comment that precedes the content."""
+    comments = head[: len(head) - len(_content(head))]
+    found = re.search(rb"#[ \t]*proto-message:[ \t]*\.?([\w.]+)", comments)
+    return found[1].decode() if found else None
+
+
+def _content(text: bytes) -> bytes:
+    blank = re.match(_BLANK, text)
+    return text[blank.end() :] if blank else text
+
+
+def _is_tfrecord(start: bytes) -> bool:
+    if start[5:8] != b"\0\0\0":
+        return False
+    from dynmsg._files.tfrecord import length_in
+
+    return length_in(start) is not None
+
+
+def _is_damaged_tfrecord(head: bytes) -> bool:
+    """Say whether a sound header follows a first one that is not, in data that is no archive of such files."""
+    if b"\0\0\0\0" not in head:
+        return False
+    from dynmsg._files.foreign import identify
+    from dynmsg._files.tfrecord import find_header
+
+    return find_header(head) is not None and not identify(head)
+
+
+def _as_message(data: bytes | memoryview, *, whole: bool | None = None) -> int:
+    """Grade the first fields. Unless the data is `whole`, it may stop anywhere."""
+    groups = end = 0
+    try:
+        for count, (_, wire_type, _, _, end) in enumerate(fields(data)):  # noqa: B007
+            groups += (wire_type == START_GROUP) - (wire_type == END_GROUP)
+            if groups < 0:
+                return _BROKEN
+            if count == 64:
+                return _SOUND
+    except InvalidProtocolBufferException as error:
+        if not error.reason.startswith("truncated"):
+            return _BROKEN
+        end = -1
+    return _SOUND if (end == len(data) and not groups) or (len(data) == HEAD and not whole) else _CUT_OFF
+
+
+def delimited_in(head: bytes) -> list[tuple[bytes, bool]]:
+    """Return the first records that length prefixes mark out, and whether each is whole."""
+    records: list[tuple[bytes, bool]] = []
+    end = 0
+    while end < len(head) and len(records) < 64:
+        try:
+            length, start = read_varint(head, end)
+        except InvalidProtocolBufferException:
+            return [*records, (head[end:], False)]
+        end = start + length
+        if length:
+            records.append((head[start:end], end <= len(head)))
+    return records
+
+
+def _as_delimited(head: bytes) -> int:
+    for count, (record, whole) in enumerate(records := delimited_in(head)):
+        grade = _as_message(record, whole=True)
+        if grade == _BROKEN or (whole and grade == _CUT_OFF):
+            return _CUT_OFF if count else _BROKEN
+        if not whole and len(head) < HEAD:
+            return _CUT_OFF
+    return _SOUND if records else _BROKEN
+
+
+def _text_formats(source: Source, head: bytes, hint: str | None) -> list[str]:
+    content = _content(head)
+    named = [hint] if hint and hint not in BINARY_FORMATS else []
+    if not content:
+        return named or ["text"]
+    if content.startswith(b"{"):
+        if hint == "yaml" or b"#" in head[: -len(content)] or re.search(rb"[\r\n]---\s", content):
+            return ["yaml"]
+        if not named and re.match(rb"\{\s*[A-Za-z_]", content):
+            return ["yaml"]
+        return ["jsonl" if _is_json_lines(source, hint) else "json"]
+    if not re.match(rb"---\s|%YAML|" + _NAME + rb"(?:\s|#[^\r\n]*[\r\n])*[:{<\[]|[\"'][^\r\n]*[\"'] *:", content):
+        return ["json"] if not named and re.match(rb"\[\s*[{\"]", content) else []
+    evidence = re.search(rb"(%s)|%s" % (_ONLY_TEXT, _ONLY_YAML), content + b"\n")
+    if evidence:
+        return ["text" if evidence[1] else "yaml"]
+    return named if hint in ("text", "yaml") else ["text", "yaml"]
+
+
+def _is_json_lines(source: Source, hint: str | None) -> bool:
+    """Say whether a second object starts on the line after the first, however long that is."""
+    size = HEAD
+    while True:
+        head = source.peek(size)
+        first, *others = islice(filter(bytes.strip, _content(head).splitlines()), 2)
+        if others or len(head) < size or size >= _LONGEST_LINE:
+            break
+        size *= 4
+    if others and others[0].lstrip().startswith(b"{") and first.rstrip().endswith(b"}"):
+        return True
+    return hint == "jsonl" and (not others or others[0].startswith(b"{"))

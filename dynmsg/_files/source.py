@@ -1,0 +1,159 @@
+"""The bytes of an input: looked at before they are taken, decompressed, and never allocated on a length's word."""
+
+from __future__ import annotations
+
+import io
+import os
+import stat
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, BinaryIO
+
+from dynmsg._errors import ParseError, file_error
+from dynmsg._formats.wire import MAX_SIZE
+
+if TYPE_CHECKING:
+    from dynmsg._files.compression import Inflater
+
+CHUNK = 1 << 16
+_UNMEASURED = 1 << 28  # Past this, decompressed data is counted before more of it is kept.
+
+
+def too_large() -> ParseError:
+    return ParseError("past the limit of 2 GiB for one message")
+
+
+class Source:
+    """A binary stream, seekable or not.
+
+    Attributes:
+        size: The length of a regular file, else None.
+        consumed: How many bytes have been read from the stream, before decompression.
+        offset: How many bytes have been taken, after decompression.
+    """
+
+    def __init__(self, stream: BinaryIO, name: str) -> None:
+        self.size = _remaining_size(stream)
+        self.consumed = 0
+        self.offset = 0
+        self._stream = stream
+        self._name = name
+        self._chunks = self._read_chunks()
+        self._inflater: Inflater | None = None
+        self._buffer = b""
+        self._position = 0
+        self._measured = 0  # The offset up to which `check_size` has counted.
+
+    @property
+    def damage(self) -> str | None:
+        """Why decompression stopped early, once it has."""
+        return self._inflater.damage if self._inflater else None
+
+    @property
+    def is_drained(self) -> bool:
+        """Whether taking more would have to read."""
+        return self._position == len(self._buffer)
+
+    def decompress(self, compression: str) -> None:
+        """From here on, give the decompressed bytes."""
+        from itertools import chain
+
+        from dynmsg._files.compression import Inflater
+
+        self._chunks = self._inflater = Inflater(chain([self._buffer[self._position :]], self._chunks), compression)
+        self._buffer, self._position = b"", 0
+
+    def peek(self, count: int) -> bytes:
+        """Return the next `count` bytes, or as many as there are, and leave them to be taken."""
+        data = self.take(count)
+        self.give_back(data)
+        return data
+
+    def at_hand(self) -> bytes:
+        """Return what `take_some` would, and leave it to be taken."""
+        data = self.take_some()
+        self.give_back(data)
+        return data
+
+    def give_back(self, data: bytes) -> None:
+        """Undo taking `data`."""
+        self.offset -= len(data)
+        if len(data) <= self._position:
+            self._position -= len(data)
+        else:
+            self._buffer, self._position = data + self._buffer[self._position :], 0
+
+    def take(self, count: int) -> bytes:
+        """Return the next `count` bytes, or as many as there are."""
+        start = self._position
+        end = start + count
+        if end > len(self._buffer):
+            return self._gather(count)
+        self._position = end
+        self.offset += count
+        return self._buffer[start:end]
+
+    def take_some(self) -> bytes:
+        """Return the bytes that are at hand, which are none only at the end."""
+        data = self._buffer[self._position :] or next(self._chunks, b"")
+        self._buffer, self._position = b"", 0
+        self.offset += len(data)
+        return data
+
+    def take_all(self) -> bytes:
+        """Return all the bytes as one message, when none have been taken."""
+        if self.size is None or self._inflater:
+            data = self._gather(MAX_SIZE + 1)
+        elif self.size > MAX_SIZE:
+            raise too_large()
+        else:  # Reading the start again saves joining it to the rest.
+            try:
+                self._stream.seek(-self.consumed, os.SEEK_CUR)
+                data = self._stream.read()
+            except OSError as error:
+                raise file_error(error, self._name) from None
+            self.consumed = self.offset = len(data)
+        if self.damage:
+            raise ParseError(self.damage)
+        return data
+
+    def check_size(self, length: int, stop: bytes | None = None) -> None:
+        """Refuse a message of which `length` bytes are taken if it cannot end, at `stop` or the end, within the limit.
+
+        What is compressed is counted ahead without being kept, so a decompression bomb takes little memory.
+        """
+        if length > _UNMEASURED and self._inflater and self.offset > self._measured:
+            ahead = self._inflater.count_ahead(MAX_SIZE - length, stop)
+            self._measured = self.offset + ahead
+            length += ahead
+        if length > MAX_SIZE:
+            raise too_large()
+
+    def _gather(self, count: int) -> bytes:
+        """Collect bytes as they arrive, so that a false length costs no more memory than the data that is there."""
+        gathered = io.BytesIO()
+        length = 0
+        while length < count and (data := self.take_some()):
+            if length + len(data) > count:
+                self._buffer, self._position = data, count - length
+                self.offset -= len(data) - self._position
+                data = data[: self._position]
+            length += gathered.write(data)
+            if count > MAX_SIZE:
+                self.check_size(length)
+        return gathered.getvalue()
+
+    def _read_chunks(self) -> Iterator[bytes]:
+        read = getattr(self._stream, "read1", self._stream.read)  # `read1` does not wait for a pipe to fill.
+        try:
+            while data := read(CHUNK):
+                self.consumed += len(data)
+                yield data
+        except OSError as error:
+            raise file_error(error, self._name) from None
+
+
+def _remaining_size(stream: BinaryIO) -> int | None:
+    if not isinstance(getattr(stream, "raw", stream), io.FileIO):
+        return None
+    status = os.fstat(stream.fileno())
+    return status.st_size - stream.tell() if stat.S_ISREG(status.st_mode) and status.st_size else None

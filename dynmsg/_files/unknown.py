@@ -1,0 +1,93 @@
+"""Finding unknown fields, at the engine's speed when there are none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from google.protobuf.message import DecodeError
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from dynmsg._errors import InvalidProtocolBufferException
+from dynmsg._formats.binary_fields import field_for, fields
+from dynmsg._formats.descriptors import Descriptor, Raw
+from dynmsg._formats.wire import END_GROUP, LENGTH, START_GROUP, delimited
+
+WHOLE = 1 << 18  # Data up to this size is its own sample.
+_SAMPLE = 1 << 14
+_MOST_PLACES = 6
+
+
+def sample_of(data: bytes, descriptor: Descriptor) -> bytes:
+    """Return a message that holds the first fields of large data."""
+    return data if len(data) <= WHOLE else _first_fields(memoryview(data), descriptor, 8)
+
+
+def _first_fields(data: memoryview, descriptor: Descriptor, levels: int) -> bytes:
+    kept = groups = 0
+    with suppress(InvalidProtocolBufferException):
+        for number, wire_type, offset, start, end in fields(data):
+            if end > min(_SAMPLE, len(data)):
+                field = field_for(descriptor, number, wire_type)
+                if levels and kept == offset and wire_type == LENGTH and field and field.message_type:
+                    inner = _first_fields(data[start:end], field.message_type, levels - 1)
+                    return bytes(data[:kept]) + delimited(number, inner)
+                break
+            groups += (wire_type == START_GROUP) - (wire_type == END_GROUP)
+            if not groups:
+                kept = end
+    return bytes(data[:kept])
+
+
+def is_plain(data: bytes, raw_class: type[Raw]) -> bool:
+    """Say whether data is what a writer of this type produces: it parses, and nothing is unknown or overwritten."""
+    try:
+        raw = raw_class.FromString(data)
+    except DecodeError:
+        return False
+    size = len(raw_class.SerializePartialToString(raw))
+    raw_class.DiscardUnknownFields(raw)
+    return len(data) == size == len(raw_class.SerializePartialToString(raw))
+
+
+def at_top(raw: Raw) -> list[str]:
+    """Return the numbers of a message's own first unknown fields."""
+    unknown: Raw = UnknownFieldSet(raw)
+    return list(dict.fromkeys(str(field.field_number) for field in islice(unknown, 1000)))
+
+
+def places(raw: Raw, *, deep: bool = True) -> list[str]:
+    """Return the paths of the first few unknown fields. Those inside an Any's bytes do not count.
+
+    The engine sees 63 levels. With `deep=False`, the caller knows that there are no more, and the engine's word that
+    there are no unknown fields saves a walk in Python.
+    """
+    if not deep:
+        raw_class = type(raw)
+        known = raw_class()
+        raw_class.CopyFrom(known, raw)
+        raw_class.DiscardUnknownFields(known)
+        if known == raw:
+            return []
+    return [
+        path[1:] if len(path) <= 160 else f"{path[1:80]}...{path[-80:]}" for path in islice(_walk(raw), _MOST_PLACES)
+    ]
+
+
+def _walk(root: Raw) -> Iterator[str]:
+    from dynmsg._formats.plans import Plan, key_step, plan_of
+
+    def visit(raw: Raw, plan: Plan) -> Iterator[str]:
+        yield from (f".{number}" for number in at_top(raw))
+        for descriptor, value in plan.list_fields(raw):
+            field = plan.by_descriptor[descriptor]
+            held = field.child.fields[1] if field.is_map else field
+            if held.kind != "message":
+                continue
+            children = field.entries(value, raw) if field.is_map else enumerate(value if field.repeated else [value])
+            for key, child in children:
+                for path in visit(child, held.child):
+                    yield field.step + (key_step(key) if field.repeated else "") + path
+
+    return visit(root, plan_of(type(root)))

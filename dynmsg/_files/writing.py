@@ -1,0 +1,83 @@
+"""The way out: one message or many, in any format and compression, to an open stream."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import BinaryIO
+
+from dynmsg._errors import ArgumentTypeError, EncodeError, located
+from dynmsg._files.codec import check_unknown_fields, render
+from dynmsg._files.names import COMPRESSIONS, FORMATS, STREAM_FORMATS, choice
+from dynmsg._files.notices import listed, warn
+from dynmsg._formats.wire import varint
+from dynmsg._messages.bridge import checked_message
+from dynmsg._messages.message import Message
+
+
+def write_to(
+    stream: BinaryIO,
+    content: Message | Iterable[Message],
+    format: str,
+    compression: str = "none",
+    *,
+    unknown_fields: bool = False,
+    name: str | None = None,
+) -> int:
+    """Write one message, or records one at a time, and return how many there were. The stream stays open.
+
+    A format for one message takes exactly one record. `name` is the output's name in errors and warnings.
+    """
+    output = Output(content, format, unknown_fields, name)
+    pieces: Iterable[bytes] = output
+    if choice("compression", compression, COMPRESSIONS) != "none":
+        from dynmsg._files.compression import deflate
+
+        pieces = deflate(pieces, compression)
+    stream.writelines(pieces)
+    return output.count
+
+
+class Output:
+    """The uncompressed bytes of one message or of records, in pieces. Iterating warns if unknown fields are dropped."""
+
+    def __init__(
+        self, content: Message | Iterable[Message], format: str, unknown_fields: bool, name: str | None = None
+    ) -> None:
+        check_unknown_fields(choice("format", format, FORMATS), unknown_fields)
+        self.count = 0
+        self._is_stream = not isinstance(content, Message)
+        self._messages = [content] if isinstance(content, Message) else content
+        self._format = format
+        self._unknown_fields = unknown_fields
+        self._name = name
+
+    def __iter__(self) -> Iterator[bytes]:
+        format, messages = self._format, self._messages
+        if format not in STREAM_FORMATS and len(messages := list(islice(messages, 2))) != 1:
+            problem = "there are several" if messages else "there is none"
+            reason = f"{format} holds one message, but {problem}: write records as {', '.join(STREAM_FORMATS)}"
+            raise EncodeError(reason, file=self._name)
+        if format == "tfrecord":
+            from dynmsg._files.tfrecord import framed
+        first_loss, losses = "", 0
+        for number, message in enumerate(messages):
+            record = number if self._is_stream else None
+            try:
+                pieces, dropped = render(checked_message(message), format, self._unknown_fields)
+            except (ArgumentTypeError, EncodeError) as error:
+                raise located(error, file=self._name, record=record) from None
+            if dropped:
+                losses += 1
+                first_loss = first_loss or listed(dropped) + (f" in record {number}" if self._is_stream else "")
+            if format == "tfrecord":
+                pieces = framed(pieces)
+            elif format == "delimited":
+                yield varint(sum(map(len, pieces)))
+            elif format == "yaml" and self._is_stream:
+                yield b"---\n"
+            yield from pieces
+            self.count += 1
+        if losses:
+            others = f", and others in {losses - 1} more record{'s' * (losses > 2)}" if losses > 1 else ""
+            warn(self._name, f"{format} output drops unknown fields: {first_loss}{others}")

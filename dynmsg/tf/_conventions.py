@@ -1,0 +1,31 @@
+"""TensorFlow's usual file names, and the types that its users' files most often hold."""
+
+from dynmsg._files.names import Conventions
+
+CONVENTIONS = Conventions(
+    files=(
+        ("saved_model.*", None, "tensorflow.SavedModel"),
+        ("fingerprint.pb", None, "tensorflow.FingerprintDef"),
+        ("keras_metadata.pb", None, "third_party.tensorflow.python.keras.protobuf.SavedMetadata"),
+        ("projector_config.pbtxt", None, "third_party.tensorflow.python.keras.protobuf.ProjectorConfig"),
+        ("checkpoint", "text", "tensorflow.CheckpointState"),
+        ("*.meta", "binary", "tensorflow.MetaGraphDef"),
+        ("*.tfevents.*", "tfrecord", "tensorflow.Event"),
+        ("*.xplane.pb", None, "tensorflow.profiler.XSpace"),
+    ),
+    folder_files=("saved_model.pb", "saved_model.pbtxt"),
+    likely_messages=(
+        "tensorflow.GraphDef",
+        "tensorflow.SavedModel",
+        "tensorflow.MetaGraphDef",
+        "tensorflow.Example",
+        "tensorflow.SequenceExample",
+        "tensorflow.TensorProto",
+        "tensorflow.ConfigProto",
+        "tensorflow.RunMetadata",
+        "tensorflow.NodeDef",
+        "tensorflow.OpList",
+        "tensorflow.KernelList",
+    ),
+    likely_records=("tensorflow.Example", "tensorflow.SequenceExample", "tensorflow.Event", "tensorflow.TensorProto"),
+)
