@@ -1,0 +1,38 @@
+"""What pyproject.toml cannot say: the list of packages, and the step that generates the stubs of `dynmsg.tf`."""
+
+import sys
+from pathlib import Path
+
+from setuptools import find_packages, setup
+from setuptools.command.build_py import build_py
+
+
+def tensorflow_stubs() -> dict[str, str]:
+    sys.path.insert(0, str(Path(__file__).parent))
+    import dynmsg.tf
+    from dynmsg._schema.stubs import stub_files
+
+    functions = {name: f"dynmsg.tf.{module}" for module, names in dynmsg.tf._EXPORTS.items() for name in names.split()}
+    return stub_files(dynmsg.bundled("tensorflow"), "dynmsg.tf", "tensorflow", exports=functions)
+
+
+class BuildWithStubs(build_py):
+    stubs: tuple[str, ...] = ()
+
+    def run(self) -> None:
+        super().run()
+        for name, text in tensorflow_stubs().items():
+            path = Path(self.build_lib, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(text.encode())
+            self.stubs += (str(path),)
+
+    def get_outputs(self, include_bytecode: bool = True) -> list[str]:
+        """A strict editable install copies these."""
+        return [*super().get_outputs(include_bytecode), *self.stubs]
+
+
+setup(
+    packages=[*find_packages(include=["dynmsg", "dynmsg.*"]), "dynmsg.descriptors"],
+    cmdclass={"build_py": BuildWithStubs},
+)
