@@ -238,7 +238,7 @@ class ListField(Collection):
     levels = 1
 
     def view(self, owner: State, export: Export) -> RepeatedView:
-        return RepeatedView(*self._view_arguments(owner, export))
+        return RepeatedView(*self._view_arguments(owner, export), owner._base)
 
     def values(self, stored: Items) -> Iterable[Any]:
         return stored

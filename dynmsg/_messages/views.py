@@ -31,10 +31,13 @@ class _View:
 class RepeatedView(_View, Sequence[Any]):
     """The elements of a repeated field. It equals a list or tuple of the same elements."""
 
-    __slots__ = ("_items",)
+    __slots__ = ("_base", "_items")
 
-    def __init__(self, items: Items, export: Export, field: FieldDescriptor, borrowed: bool = False) -> None:
+    def __init__(
+        self, items: Items, export: Export, field: FieldDescriptor, borrowed: bool = False, base: Any = None
+    ) -> None:
         _View.__init__(self, items, export, field, borrowed)
+        self._base = base
         self._items = items
 
     def __len__(self) -> int:
@@ -78,7 +81,7 @@ class RepeatedView(_View, Sequence[Any]):
         """Return the elements as a new NumPy array of the field's own type."""
         from dynmsg._messages import arrays
 
-        return arrays.to_array(self, self._items, self._field, dtype, copy)
+        return arrays.to_array(self, self._items, self._field, self._base, dtype, copy)
 
 
 class MapView(_View, Mapping[Any, Any]):

@@ -1,0 +1,212 @@
+"""`TensorProto` and `Example` to and from NumPy arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described
+from dynmsg._formats.wire import MAX_SIZE
+from dynmsg._messages.message import Message
+from dynmsg._messages.scalars import string_check
+from dynmsg._schema.bundled import bundled
+from dynmsg._schema.schema import Schema
+from dynmsg.tf._arguments import array_module, checked_as
+from dynmsg.tf._dtypes import DTYPES, Dtype
+from dynmsg.tf._storage import Stored, bad_tensor, check_limits, stored_in
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+    from dynmsg.tf import Example, TensorProto
+
+_LARGE = 1 << 20  # The bytes from which one repeated value is not expanded.
+_NUMBERS = {dtype.numpy: number for number, dtype in DTYPES.items()}
+
+
+def to_numpy(tensor: Message) -> NDArray[Any]:
+    """Return a `TensorProto`'s values as a new array, with the dtype that `tf.make_ndarray` gives.
+
+    If too few values are listed the last one repeats, and none means zeros. One value that would fill more than
+    1 MiB gives a read-only view that takes no memory; `.copy()` expands it. Strings are `bytes` objects.
+
+    Raises:
+        ArgumentValueError: The dtype has no array form, the values disagree with the dtype or the shape, or the last
+            of several values would repeat past 2 GiB.
+    """
+    np = array_module()
+    stored = stored_in(checked_as(tensor, "TensorProto"))
+    values = _elements(stored)
+    size = stored.elements * values.itemsize
+    if len(values) < stored.elements:
+        if len(values) <= 1 and size > _LARGE:
+            return _shaped(np.broadcast_to, _padded(values, 1), stored.shape)
+        if size > MAX_SIZE:
+            reason = f"repeating the last of {len(values)} values would take {size} bytes, past the limit of 2 GiB"
+            raise bad_tensor(stored.dtype.field, reason)
+        values = _padded(values, stored.elements)
+    return _shaped(np.reshape, values, stored.shape)
+
+
+def _elements(stored: Stored) -> Any:
+    """Return the elements that are written out, as a new flat array."""
+    np, dtype = array_module(), stored.dtype
+    if not dtype.code:
+        return np.fromiter(stored.values, object, len(stored.values))
+    if isinstance(stored.values, bytes):
+        parts = np.frombuffer(stored.values, "B" if dtype.code == "?" else f"<{dtype.code}").astype(dtype.code)
+    else:
+        parts = np.asarray(stored.values)
+        if dtype.limits and parts.size:
+            check_limits(dtype, int(parts.min()), int(parts.max()))
+        parts = parts.astype(dtype.code, copy=False)
+    if dtype.bits:
+        parts &= (1 << dtype.bits) - 1
+    return parts.view(_numpy_dtype(dtype))
+
+
+def _padded(values: Any, count: int) -> Any:
+    padded = array_module().zeros(count, values.dtype)
+    if len(values):
+        padded[: len(values)] = values
+        padded[len(values) :] = values[-1:]
+    elif values.dtype == object:
+        padded.fill(b"")
+    return padded
+
+
+def _shaped(shaper: Any, values: Any, shape: list[int]) -> NDArray[Any]:
+    try:
+        array: NDArray[Any] = shaper(values, shape)
+    except ValueError:
+        raise bad_tensor("tensor_shape", f"the shape {brief(shape, 80)} is past NumPy's limits") from None
+    return array
+
+
+@cache
+def _numpy_dtype(dtype: Dtype) -> Any:
+    np = array_module()
+    if dtype.numpy.startswith("q"):
+        return np.dtype([(dtype.numpy, dtype.code)])
+    if dtype.bits or dtype.field == "float8_val" or dtype.numpy == "bfloat16":
+        return np.dtype(getattr(array_module("ml_dtypes"), dtype.numpy))
+    return np.dtype(dtype.numpy)
+
+
+def from_numpy(array: ArrayLike, *, schema: Schema | None = None) -> TensorProto:
+    """Return a `TensorProto` with a copy of an array's values. Text is encoded as UTF-8.
+
+    A single value that is broadcast to a shape is stored once. `schema` is the one whose `TensorProto` is wanted,
+    by default the bundled one.
+
+    Raises:
+        ArgumentTypeError: TensorFlow has no such dtype, or an array of objects holds anything but str and bytes.
+        ArgumentValueError: The array is ragged, has masked elements, or is larger than 2 GiB.
+    """
+    cls, values = _class_in(schema, "TensorProto"), _as_array(array)
+    number = _dtype_number(values.dtype)
+    dtype, shape = DTYPES[number], {"dim": [{"size": size} for size in values.shape]}
+    steps = [stride for stride, size in zip(values.strides, values.shape, strict=True) if size > 1]
+    is_splat = values.size > 1 and not any(steps)
+    if is_splat:
+        values = values[(slice(1),) * values.ndim]
+    elif (values.nbytes if dtype.code else 2 * values.size) > MAX_SIZE:
+        raise ArgumentValueError(f"an array of shape {values.shape} is past a message's limit of 2 GiB")
+    content: dict[str, Any]
+    if not dtype.code:
+        content = {dtype.field: _encoded(values)}
+    else:
+        parts = values.astype(_numpy_dtype(dtype), order="C", copy=False).reshape(-1).view(dtype.code)
+        if not is_splat:
+            content = {"tensor_content": parts.astype(f"<{dtype.code}", copy=False).tobytes()}
+        elif dtype.field == "float8_val":
+            content = {dtype.field: parts.tobytes()}
+        else:
+            content = {dtype.field: values.astype("int8").reshape(-1) if dtype.bits else parts}
+    tensor: TensorProto = cls(dtype=number, tensor_shape=shape, **content)
+    return tensor
+
+
+def _dtype_number(dtype: Any) -> int:
+    if dtype.kind in "OSUT":
+        return _NUMBERS["object"]
+    number = _NUMBERS.get(dtype.names[0] if dtype.names else dtype.name)
+    if number is None or not array_module().can_cast(dtype, _numpy_dtype(DTYPES[number]), "equiv"):
+        raise ArgumentTypeError(f"TensorFlow has no dtype for {brief(dtype)}")
+    return number
+
+
+def example_to_dict(example: Message) -> dict[str, NDArray[Any]]:
+    """Return an `Example`'s features as new flat arrays of float32, int64 or `bytes` objects.
+
+    A feature that has no kind gives an empty array of float64, as `numpy.array([])` does.
+    """
+    np, arrays = array_module(), {}
+    for name, feature in checked_as(example, "Example").features.feature.items():
+        kind = feature.getOneofFieldDescriptor("kind")
+        arrays[name] = np.asarray([] if kind is None else feature.getField(kind).value)
+    return arrays
+
+
+def example_from_dict(arrays: Mapping[str, ArrayLike], *, schema: Schema | None = None) -> Example:
+    """Return an `Example` with a feature for each array, list or single value, flattened in row-major order.
+
+    Floats are rounded to float32, integers and bools become int64, and text is encoded as UTF-8. An empty list gives
+    a feature that has no kind. `schema` is as for `from_numpy`.
+    """
+    if not isinstance(arrays, Mapping):
+        raise ArgumentTypeError(f"expected a mapping from names to arrays, got {described(arrays)}")
+    feature_class, features = _class_in(schema, "Feature"), {}
+    for name, array in arrays.items():
+        try:
+            features[name] = feature_class(**_feature_fields(array))
+        except Error as error:
+            error.path = f"features.feature[{brief(name)}]"
+            raise
+    example: Example = _class_in(schema, "Example")(features={"feature": features})
+    return example
+
+
+def _feature_fields(array: Any) -> dict[str, Any]:
+    np, values = array_module(), _as_array(array).reshape(-1)
+    if values.dtype.kind in "OSUT":
+        return {"bytes_list": {"value": _encoded(values)}}
+    if values.dtype.kind in "iu":
+        return {"int64_list": {"value": values}}
+    if np.can_cast(values.dtype, "int64"):
+        return {"int64_list": {"value": values.astype("int64")}}
+    if values.dtype.kind == "f" or np.can_cast(values.dtype, "float32"):
+        return {"float_list": {"value": values}} if values.size or values.dtype != "float64" else {}
+    raise ArgumentTypeError(f"expected floats, integers or strings, got {brief(values.dtype)}")
+
+
+def _class_in(schema: Schema | None, name: str) -> Any:
+    if schema is not None and not isinstance(schema, Schema):
+        raise ArgumentTypeError(f"expected a Schema, got {described(schema)}")
+    return (bundled("tensorflow") if schema is None else schema)[f"tensorflow.{name}"]
+
+
+def _as_array(array: Any) -> Any:
+    np = array_module()
+    if isinstance(array, np.ndarray):
+        if type(array) is not np.ndarray and np.ma.is_masked(array):
+            raise ArgumentValueError("the array has masked elements: fill them first")
+        return np.asarray(array)
+    try:
+        # Objects come first, since NumPy's own strings drop trailing zero bytes and are all as wide as the widest.
+        if isinstance(array, (str, bytes, list, tuple)):
+            objects = np.array(array, object)
+            if any(issubclass(kind, (str, bytes)) for kind in set(map(type, objects.reshape(-1)))):
+                return objects
+        return np.asarray(array)
+    except ValueError:
+        raise ArgumentValueError("expected an array, got sequences of different lengths") from None
+
+
+def _encoded(values: Any) -> list[bytes]:
+    strings, check = values.reshape(-1).tolist(), string_check("")
+    for string in strings:
+        if not isinstance(string, (str, bytes)):
+            raise ArgumentTypeError(f"expected only numbers, or only str and bytes, got {described(string)}")
+    return [check(string).encode() if isinstance(string, str) else string for string in strings]
