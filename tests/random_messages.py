@@ -3,9 +3,12 @@
 import math
 import random
 import struct
+from functools import cache
+from pathlib import Path
 
 from google.protobuf.message_factory import GetMessageClass
 
+import dynmsg
 from dynmsg._formats import wire
 from dynmsg._formats.plans import plan_of
 from dynmsg._formats.scalars import to_float32
@@ -16,6 +19,18 @@ STRINGS = [
     *("é", "日本語", "🦒", "@type", "[x]", "{}", "!text", "*a", "---", "long " * 40),
 ]
 FLOATS = [0.0, -0.0, 1.0, 0.1, -2.5, 1e-8, 1e22, 5e-324, 1e-45, 3.4028234663852886e38, math.inf, -math.inf, math.nan]
+ZOO_TYPES = ["zoo3.Pen", "zoo3.Scalars", "zoo3.Known", "zoo3.Clashes", "zoo2.Ticket", "zoo2023.Visit"]
+
+
+@cache
+def zoo_schema():
+    return dynmsg.load(Path(__file__).with_name("protos"))
+
+
+@cache
+def zoo_class(name):
+    """Return the plain google.protobuf class of a type in tests/protos."""
+    return type(dynmsg.to_protobuf(zoo_schema()[name].getDefaultInstance()))
 
 
 def random_message(rng: random.Random, raw_class, *, unknown_fields=False):
@@ -49,11 +64,12 @@ def _field(rng, field, depth, unknown):
     elif field.kind == "message":
         value = _message(rng, field.child, depth + 1, unknown)
     else:
-        value = _scalar(rng, field)
+        value = random_scalar(rng, field)
     return field.head + field.encode(value)
 
 
-def _scalar(rng, field):
+def random_scalar(rng, field):
+    """Return a value for a field of a plan. A string is given as bytes."""
     if field.kind == "enum":
         is_open = not field.descriptor.enum_type.is_closed and field.type_name != "google.protobuf.NullValue"
         return 77 if is_open and rng.random() < 0.1 else rng.choice(list(field.names))

@@ -11,21 +11,23 @@ from dynmsg._formats.wire import FIXED32, FIXED64, LENGTH, VARINT, varint, zigza
 
 _FLOAT = struct.Struct("<f")
 _SMALLEST_NORMAL = 2.0**-126
+_PRECISIONS = [f"%.{digits}g" for digits in range(1, 10)]
 
 
 def to_float32(number: float) -> float:
     """Round to the nearest 32-bit float, which is infinite past the largest one."""
     try:
-        return float(_FLOAT.unpack(_FLOAT.pack(number))[0])
+        rounded: float = _FLOAT.unpack(_FLOAT.pack(number))[0]
     except OverflowError:
         return math.copysign(math.inf, number)
+    return rounded
 
 
 def shortest_float32(number: float) -> float:
     """Return the number with the fewest digits that rounds to this 32-bit float."""
     # A normal float holds six digits, so fewer than six show up as trailing zeros.
-    for digits in range(1 if abs(number) < _SMALLEST_NORMAL else 6, 10):
-        short = float(f"{number:.{digits}g}")
+    for form in _PRECISIONS if abs(number) < _SMALLEST_NORMAL else _PRECISIONS[5:]:
+        short = float(form % number)
         if to_float32(short) == number:
             return short
     return number

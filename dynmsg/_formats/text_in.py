@@ -15,7 +15,7 @@ from dynmsg._formats.text_literals import read_word, skip_space
 
 # A shortcut through the grammar for what printers write: `name: "plain"`, `name: word`, `name {` and `}`, each with the
 # space after it. It matches only where a name or a brace comes next, so that nothing can continue the statement.
-_COMMON = re.compile(r'(?:(\w+)(?:: (?:"([^"\\\n\0]*)"\s*|(-?[\w.]+)\s+)(?=[\w}])|:? (\{)\s*)|\})', re.ASCII)
+_COMMON = re.compile(r'(?:(\w+)(?:: (?:"([^"\\\n\0]{0,1000})"\s*|(-?[\w.]+)\s+)(?=[\w}])|:? (\{)\s*)|\})', re.ASCII)
 _BEFORE_NAME = re.compile(r"\s*(?=[\w}])", re.ASCII)
 _CLOSERS = {"{": "}", "<": ">"}
 

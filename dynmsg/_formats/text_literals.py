@@ -8,11 +8,13 @@ from dynmsg._errors import ParseError, brief
 from dynmsg._formats.plans import Field
 from dynmsg._formats.scalars import to_float32
 
-# The regular expression engine keeps a record of each turn of a repeated group, so those turns are bounded.
+# The regular expression engine keeps a record of each turn of a repeated group, so those turns are bounded. So is a
+# run of a string, which is copied at up to four bytes a character.
 _SPACE = re.compile(r"[ \t-\r]*(?:#[^\r\n]*[ \t-\r]*){0,1000}")
 _COMMON_ESCAPE = r"""\\(?:[0-3][0-7][0-7]|[abfnrtv\\'"]|x[0-9a-fA-F]{2})"""  # These mean the same in Python.
 _RUNS = {
-    quote: re.compile(rf"[^{quote}\\\n\0]*(?:{_COMMON_ESCAPE}[^{quote}\\\n\0]{{0,4000}}){{0,1000}}") for quote in "\"'"
+    quote: re.compile(rf"[^{quote}\\\n\0]{{0,100000}}(?:{_COMMON_ESCAPE}[^{quote}\\\n\0]{{0,500}}){{0,1000}}")
+    for quote in "\"'"
 }
 _RARE_ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|[xX]([0-9a-fA-F]{1,2})|(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})|\?)")
 _INTEGER = re.compile(r"-?(?:([1-9][0-9]*)|(0[0-7]*)|0[xX][0-9a-fA-F]+)")
@@ -75,6 +77,8 @@ def scalar_tokens(source: str, start: int, end: int) -> list[tuple[int, int]]:
 def read_word(field: Field, word: str) -> int | float:
     """Return the value that a number or a bare name has in a field."""
     kind = field.kind
+    if kind == "integer" and word.isdigit() and len(word) < 20 and word[0] != "0":
+        return field.check_integer(int(word))
     if kind in ("float", "double"):
         if match := _FLOAT.fullmatch(word.lower()):
             number = float(match[1] or match[2])

@@ -16,6 +16,7 @@ from dynmsg._formats.text_literals import is_type_url
 
 _NAMED_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t", '"': r"\"", "'": r"\'", "\\": r"\\"}
 _BYTE_ESCAPES = [_NAMED_ESCAPES.get(chr(n), chr(n) if 32 <= n < 127 else f"\\{n:03o}") for n in range(256)]
+_ESCAPE_COLUMNS = [bytes(ord(escape.ljust(4, "\0")[column]) for escape in _BYTE_ESCAPES) for column in range(4)]
 _GUESSED_LEVELS = 10  # How deep the bytes of an unknown field are tried as a message.
 
 
@@ -132,9 +133,17 @@ class _CharacterEscapes(dict[int, str]):
         return self.setdefault(code, character if code > 127 and character.isprintable() else escaped)
 
 
+def _escaped(data: bytes) -> str:
+    """Escape bytes with no loop over them: write each in four columns, then drop the padding."""
+    padded = bytearray(4 * len(data))
+    for column, table in enumerate(_ESCAPE_COLUMNS):
+        padded[column::4] = data.translate(table)
+    return padded.translate(None, b"\0").decode()
+
+
 def _quote(value: str | bytes) -> str:
     if isinstance(value, bytes):
-        return f'"{value.decode("latin-1").translate(_BYTE_ESCAPES)}"'
+        return f'"{_escaped(value)}"'
     if value.isprintable() and '"' not in value and "'" not in value and "\\" not in value:
         return f'"{value}"'
     return f'"{value.translate(_BYTE_ESCAPES if value.isascii() else _CharacterEscapes())}"'

@@ -82,6 +82,8 @@ def _numeral(node: Node, expected: str) -> str:
 
 
 def _integer(field: Field, node: Node) -> int:
+    if type(node) in (Number, str) and node.isascii() and node.isdigit() and len(node) < 20:
+        return field.check_integer(int(node))
     text = _numeral(node, "an integer")
     if _SMALL_INTEGER.fullmatch(text):
         return field.check_integer(int(text))

@@ -1,0 +1,108 @@
+import json
+import math
+
+import pytest
+
+import dynmsg
+
+
+@pytest.fixture
+def parse(zoo):
+    return lambda text, name="zoo3.Scalars", **more: dynmsg.decode(text.encode(), zoo[name], format="json", **more)
+
+
+def written(message):
+    return json.loads(dynmsg.encode(message, format="json"))
+
+
+@pytest.mark.parametrize(
+    ("text", "fields"),
+    [
+        ('{"aInt32": 1, "a_int64": "-2"}', {"a_int32": 1, "a_int64": -2}),
+        ('{"int64s": [9007199254740993.0, "1e2", 1200e-2]}', {"int64s": [9007199254740993, 100, 12]}),
+        (
+            '{"aFloat": 3.4028235e+38, "aDouble": "-Infinity"}',
+            {"a_float": 3.4028234663852886e38, "a_double": -math.inf},
+        ),
+        ('{"blobs": ["+/8=", "-_8", ""]}', {"blobs": [b"\xfb\xff", b"\xfb\xff", b""]}),
+        ('{"diets": ["GRASS", 2, 77]}', {"diets": [1, 2, 77]}),
+        ('{"byFlag": {"true": 1}, "byNumber": {"-3": "x"}}', {"by_flag": {True: 1}, "by_number": {-3: "x"}}),
+        ('{"aString": null, "strings": null, "menu": null}', {}),
+    ],
+)
+def test_every_spelling_reads(zoo, parse, text, fields):
+    assert parse(text) == zoo["zoo3.Scalars"](**fields)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("[]", "expected a mapping for zoo3.Scalars, got a list"),
+        ('""', "expected a mapping for zoo3.Scalars"),
+        ('{"aBytes": "!!a$GU"}', "a_bytes: expected bytes in base64"),
+        ('{"aDouble": true}', "a_double: expected a number, got true"),
+        ('{"aDouble": NaN}', 'write "NaN" in quotes'),
+        ('{"aFloat": 1e39}', "out of range for float"),
+        ('{"aDiet": true}', "a_diet: expected a name in zoo3.Diet, got true"),
+        ('{"aDiet": 1.5}', "a_diet: expected an integer"),
+        ('{"aDiet": "MEET"}', "did you mean MEAT?"),
+        ('{"aBool": "true"}', "expected true or false"),
+        ('{"aString": 1}', "expected a string, got the number"),
+        ('{"aString": "\\ud800"}', "lone surrogate"),
+        ('{"aUint32": -1}', "out of range for uint32"),
+        ('{"aInt32": "\\u0661"}', "expected an integer"),
+        ('{"aInt64": 1e999999999}', "out of range for int64"),
+        ('{"aInt32": 1, "aInt32": 2}', "the key 'aInt32' is there twice"),
+        ('{"aInt32": 1, "a_int32": 2}', "set twice, under both of its names"),
+        ('{"aBool": true,\n "int32s": [1,\n  null]}', "line 3, column 3: int32s[1]: expected an integer, got null"),
+        ('{\n "strngs": []}', "line 2, column 2: zoo3.Scalars has no field 'strngs'; did you mean strings?"),
+        ('{\n "aBool" true}', "line 2, column 10: not valid JSON"),
+    ],
+)
+def test_garbage_is_refused_with_its_place(parse, text, said):
+    with pytest.raises(dynmsg.ParseError) as caught:
+        parse(text)
+    assert said in str(caught.value)
+
+
+def test_two_members_of_a_oneof_are_refused(parse):
+    with pytest.raises(dynmsg.ParseError, match="keeper is already set"):
+        parse('{"keeper": "a", "robot": 1}', "zoo3.Pen")
+
+
+def test_unknown_names_and_enum_values_are_skipped_on_request(parse):
+    text = '{"lost": [{}], "diets": ["NEW", "MEAT"], "menu": {"a": "NEW"}}'
+    assert parse(text, ignore_unknown=True) == parse('{"diets": [2]}')
+
+
+def test_output_is_protojson(zoo):
+    scalars = zoo["zoo3.Scalars"](a_int32=1, a_int64=2, floats=[0.1, math.nan], a_bytes=b"hi", diets=[1, 77])
+    wanted = {"aInt32": 1, "aInt64": "2", "aBytes": "aGk=", "floats": [0.1, "NaN"], "diets": ["PLANTS", 77]}
+    assert written(scalars) == wanted
+
+
+def test_well_known_types_have_their_own_forms(parse):
+    tree = {
+        "any": {"@type": "type.googleapis.com/google.protobuf.Duration", "value": "1s"},
+        "time": "1972-01-01T10:00:20.021Z",
+        "span": "-0.000000001s",
+        "mask": "a.longName,b",
+        "struct": {"a": [None, 1.5, "x", True, {}]},
+        "value": None,
+        "count": "0",
+    }
+    known = parse(json.dumps(tree), "zoo3.Known")
+    assert (known.time.seconds, known.span.nanos, known.mask.paths[0]) == (63108020, -1, "a.long_name")
+    assert written(known) == tree
+
+
+def test_a_time_with_an_offset_becomes_utc(parse):
+    assert written(parse('{"time": "1970-01-01T01:30:00+01:30"}', "zoo3.Known")) == {"time": "1970-01-01T00:00:00Z"}
+
+
+@pytest.mark.parametrize("text", ["time { seconds: -99999999999 }", "value {}", "value { number_value: nan }"])
+def test_what_json_cannot_express_is_refused_but_fits_in_yaml(zoo, text):
+    known = dynmsg.decode(text.encode(), zoo["zoo3.Known"], format="text")
+    with pytest.raises(dynmsg.Error, match=f"{text.split()[0]}: JSON cannot express"):
+        written(known)
+    assert dynmsg.decode(dynmsg.encode(known, format="yaml"), type(known), format="yaml") == known
