@@ -8,6 +8,7 @@ from typing import Any
 from dynmsg._errors import ArgumentTypeError, missing_extra
 from dynmsg._messages.bridge import checked_message
 from dynmsg._messages.message import Message
+from dynmsg._schema.bundled import bundled
 
 
 def type_name(message: Message) -> str:
@@ -22,6 +23,16 @@ def checked_as(message: Message, *names: str) -> Any:
         listed = " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
         raise ArgumentTypeError(f"expected TensorFlow's {listed}, got {given}")
     return message
+
+
+def converted(message: Message, cls: Any) -> Any:
+    """Return a message as another version's class for it. Fields that this one lacks are kept as unknown fields."""
+    return message if type(message) is cls else cls.parseFrom(message.toByteArray())
+
+
+def current(message: Message) -> Any:
+    """Return a message as the bundled schema's class for it."""
+    return converted(message, bundled("tensorflow")[message.getDescriptorForType().full_name])
 
 
 def array_module(name: str = "numpy") -> Any:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from dynmsg._errors import ArgumentValueError, ParseError
 from dynmsg._formats.wire import read_varint
-from dynmsg._schema.bundled import bundled
+from dynmsg.tf._arguments import current
 from dynmsg.tf._dtypes import DTYPES, Dtype, dtype_name
 
 _MAX_RANK = 254  # TensorFlow's own limits.
@@ -39,8 +39,7 @@ def stored_in(tensor: Any) -> Stored:
         raise bad_tensor("dtype", f"a tensor of dtype {dtype_name(tensor.dtype)} has no array form")
     dtype = DTYPES[tensor.dtype]
     if not hasattr(tensor, dtype.field):  # Its schema is older than its dtype, so the values are unknown fields.
-        current: Any = bundled("tensorflow")["tensorflow.TensorProto"]
-        tensor = current.parseFrom(tensor.toByteArray())
+        tensor = current(tensor)
     shape = _shape_of(tensor.tensor_shape)
     elements = math.prod(shape)
     content = tensor.tensor_content

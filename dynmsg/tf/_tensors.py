@@ -12,7 +12,7 @@ from dynmsg._messages.message import Message
 from dynmsg._messages.scalars import string_check
 from dynmsg._schema.bundled import bundled
 from dynmsg._schema.schema import Schema
-from dynmsg.tf._arguments import array_module, checked_as
+from dynmsg.tf._arguments import array_module, checked_as, converted
 from dynmsg.tf._dtypes import DTYPES, Dtype
 from dynmsg.tf._storage import Stored, bad_tensor, check_limits, stored_in
 
@@ -124,7 +124,8 @@ def from_numpy(array: ArrayLike, *, schema: Schema | None = None) -> TensorProto
             content = {dtype.field: parts.tobytes()}
         else:
             content = {dtype.field: values.astype("int8").reshape(-1) if dtype.bits else parts}
-    tensor: TensorProto = cls(dtype=number, tensor_shape=shape, **content)
+    made = _class_in(None, "TensorProto")(dtype=number, tensor_shape=shape, **content)
+    tensor: TensorProto = converted(made, cls)
     return tensor
 
 
