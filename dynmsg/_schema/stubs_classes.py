@@ -71,8 +71,9 @@ class Classes:
             return []
         if hasattr(descriptor, "is_extension"):
             doc = f"extend {descriptor.containing_type.full_name} {{ {declaration(descriptor, [])} }}"
-            doc = paragraphs(doc, self._catalog.comment(descriptor))
-            return [f"{name}: {self._spell('Final[Any]')}", *docstring(doc)]
+            first, *rest = docstring(paragraphs(doc, self._catalog.comment(descriptor)))
+            # Indented, since mypy obeys any line that starts with "# mypy:", even inside a string.
+            return [f"{name}: {self._spell('Final[Any]')}", first, *indented(rest)]
         return self._message(name, descriptor) if is_message(descriptor) else self._enum(name, descriptor)
 
     def _enum(self, name: str, descriptor: Descriptor) -> list[str]:
@@ -86,7 +87,7 @@ class Classes:
                 body += [f"{python} = {int(member) if member.name == python else member.name}"]
                 body += docstring(comments.get(python))
         constants = (each for each, value in vars(cls).items() if type(value) is int and each.endswith("_VALUE"))
-        body += [f"{each}: {self._spell('ClassVar[int]')}" for each in constants]
+        body += [f"{each}: {self._spell('int')}" for each in constants]
         return _class(name, [self._spell("Enum")], cls, body)
 
     def _message(self, name: str, descriptor: Descriptor) -> list[str]:

@@ -11,7 +11,7 @@ _SOURCES = {
     "builtins": "bool bytearray bytes classmethod float int memoryview property str",
     "collections.abc": "Iterable Mapping Sequence",
     "dynmsg": "Builder Enum Message MessageOrBuilder",
-    "typing": "Any ClassVar Final SupportsFloat SupportsIndex TypeAlias TypeVar overload",
+    "typing": "Any Final SupportsFloat SupportsIndex TypeAlias TypeVar overload",
 }
 _SOURCE_OF = {name: module for module, names in _SOURCES.items() for name in names.split()}
 _REFERENCE = re.compile(r"\{(\w+)\}|\b(\w+)\b(?!:)")  # A placeholder, or a word that is not a parameter's name.
