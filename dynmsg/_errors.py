@@ -78,6 +78,28 @@ class InvalidProtocolBufferException(ParseError):
     """Binary input is damaged, of another type, past a limit, or lacks required fields."""
 
 
+class PathError(Error, ValueError):
+    """A path or a statement is not well formed, or does not fit the type. `column` counts in `source`, its text."""
+
+    source: str | None = None
+
+    def __str__(self) -> str:
+        if self.source is None or self.column is None:
+            return super().__str__()
+        facts = {name: value for name, value in vars(self).items() if name != "column"}
+        start = max(self.column - 61, 0)
+        shown = "".join(each if each.isprintable() else " " for each in self.source[start : start + 100])
+        return f"{Error(**facts)}\n  {shown}\n  {'^':>{self.column - start}}"
+
+
+class NoMatchError(Error, LookupError):
+    """A path that has to match something matches nothing."""
+
+
+class EditError(Error, ValueError):
+    """An edit would discard data that it does not name, or a patch does not fit the message."""
+
+
 class EncodeError(Error, ValueError):
     """A message is past a limit, or holds something that the output format cannot express."""
 
@@ -95,6 +117,10 @@ class UninitializedMessageException(Error, ValueError):
 class FileError(Error, OSError):
     """The operating system refused to read or write a file."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        facts = {name: getattr(self, name) for name in ("errno", "strerror", "filename")}
+        return type(self), (self.reason,), vars(self) | facts
+
 
 class _MissingFileError(FileError, FileNotFoundError):
     pass
@@ -108,17 +134,25 @@ class _FolderError(FileError, IsADirectoryError):
     pass
 
 
+class _NoFolderError(FileError, NotADirectoryError):
+    pass
+
+
+class _ExistingFileError(FileError, FileExistsError):
+    pass
+
+
 class DataWarning(UserWarning):
     """The call went ahead, but the data looks wrong or part of it is not carried over."""
 
 
 def file_error(error: OSError, file: str | os.PathLike[str]) -> FileError:
     """Restate an operating system's error as ours, still of the built-in class that callers catch."""
-    kinds = (_MissingFileError, _ForbiddenFileError, _FolderError)
+    kinds = (_MissingFileError, _ForbiddenFileError, _FolderError, _NoFolderError, _ExistingFileError)
     kind = next((kind for kind in kinds if isinstance(error, kind.__bases__[1])), FileError)
     reason = error.strerror or str(error)
     restated = kind(reason[:1].lower() + reason[1:], file=os.fspath(file))
-    restated.errno = error.errno
+    restated.errno, restated.strerror, restated.filename = error.errno, error.strerror, restated.file
     return restated
 
 

@@ -15,7 +15,7 @@ def parse(data: bytes | memoryview, raw_class: type[Raw]) -> Raw:
         raise InvalidProtocolBufferException(f"{len(data)} bytes are past the limit of 2 GiB for one message")
     try:
         return raw_class.FromString(data)
-    except DecodeError as error:
+    except (DecodeError, UnicodeDecodeError) as error:  # The second comes from the pure Python engine.
         from dynmsg._formats.binary_faults import locate
 
         raise locate(memoryview(data), raw_class.DESCRIPTOR, error) from None

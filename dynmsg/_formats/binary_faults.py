@@ -24,7 +24,7 @@ class _GaveUp(Exception):
     pass
 
 
-def locate(data: memoryview, descriptor: Descriptor, refusal: DecodeError) -> InvalidProtocolBufferException:
+def locate(data: memoryview, descriptor: Descriptor, refusal: Exception) -> InvalidProtocolBufferException:
     """Return the error that explains a refusal, with the offset and the field path of the first fault."""
     search = _Search(data, descriptor.full_name)
     try:
@@ -108,7 +108,7 @@ class _Search:
         try:
             raw_class: Raw = GetMessageClass(field.containing_type)
             raw_class.FromString(self.data[offset:end])
-        except DecodeError as refusal:
+        except (DecodeError, UnicodeDecodeError) as refusal:
             if _out_of_memory(refusal):
                 raise _GaveUp from None
             return True
@@ -124,7 +124,7 @@ class _Search:
         return _fault(f"not a valid {self.name}: {reason}", offset, path)
 
 
-def _out_of_memory(refusal: DecodeError) -> bool:
+def _out_of_memory(refusal: Exception) -> bool:
     return str(refusal).endswith("alloc failed")
 
 

@@ -13,6 +13,8 @@ from dynmsg._errors import (
     UninitializedMessageException,
 )
 from dynmsg._formats import binary
+from dynmsg._formats.binary_fields import field_for
+from dynmsg._formats.descriptors import is_repeated
 from dynmsg._formats.wire import MAX_DEPTH
 from dynmsg._messages import parsing
 from dynmsg._messages.containers import Container
@@ -155,7 +157,10 @@ class Builder(MessageOrBuilder):
         except InvalidProtocolBufferException as error:
             reason = f"these unknown fields could not be read back: {error.reason}"
             raise ArgumentValueError(reason, path=layout.name) from None
-        for field, _ in layout.raw_class.ListFields(parsed):
+        # A zero of a field without presence leaves no trace in what was parsed, yet would overwrite the field.
+        named = (field_for(layout.descriptor, number, wire_type) for number, wire_type, _ in fields._records)
+        implicit = [field for field in named if field and not (field.has_presence or is_repeated(field))]
+        for field in (*implicit, *(field for field, _ in layout.raw_class.ListFields(parsed))):
             if not field.is_extension:
                 reason = f"expected unknown fields, got this field's number {field.number}: set the field itself"
                 raise ArgumentValueError(reason, path=field.full_name)

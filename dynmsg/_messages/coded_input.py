@@ -61,7 +61,7 @@ class CodedInputStream:
         """Say whether the input or the current limit has been reached."""
         if self._position == self._limit:
             return True
-        self._ahead = self._ahead or self._file.read(1)
+        self._ahead = self._ahead or transfer.read_up_to(self._file, 1)
         return not self._ahead
 
     def getTotalBytesRead(self) -> int:
@@ -128,6 +128,7 @@ class CodedInputStream:
 
     def skipField(self, tag: int) -> bool:
         """Pass over the value of the tag that was just read. Return False if the tag ends a group."""
+        tag = as_int(tag, "CodedInputStream")
         groups: list[int] = []
         while True:
             wire_type = tag & 7
@@ -224,9 +225,16 @@ class CodedInputStream:
             self._recursion_limit += 1
             self.popLimit(old)
 
+    @staticmethod
+    def decodeZigZag32(number: int) -> int:
+        return wire.unzigzag(number & 0xFFFFFFFF)
+
+    @staticmethod
+    def decodeZigZag64(number: int) -> int:
+        return wire.unzigzag(number & 0xFFFFFFFFFFFFFFFF)
+
     readEnum = readRawVarint32 = readInt32
     readRawVarint64 = readInt64
     readRawLittleEndian32 = readFixed32
     readRawLittleEndian64 = readFixed64
     readByteArray = readBytes
-    decodeZigZag32 = decodeZigZag64 = staticmethod(wire.unzigzag)

@@ -57,6 +57,12 @@ def _integers(name: str) -> tuple[Any, Any, Any, Any]:
     return _family(VARINT, check, lambda value: wire.varint(wire.zigzag(value) if name[0] == "s" else value))
 
 
+def _raw(bits: int, write_unsigned: Any) -> Callable[[CodedOutputStream, int], None]:
+    """Make a `writeRawX`, which takes the bits as a signed or an unsigned number."""
+    check = integer_check(_PATH, f"{bits} bits", -(2 ** (bits - 1)), 2**bits - 1)
+    return lambda self, value: write_unsigned(self, check(value) % 2**bits)
+
+
 def _prefixed(data: bytes) -> bytes:
     return wire.varint(len(data)) + data
 
@@ -154,6 +160,6 @@ class CodedOutputStream:
         LENGTH, _message_bytes, _prefixed
     )
     writeByteArray, writeByteArrayNoTag = writeBytes, writeBytesNoTag
-    writeRawVarint32, writeRawVarint64 = writeUInt32NoTag, writeUInt64NoTag
-    writeRawLittleEndian32, writeRawLittleEndian64 = writeFixed32NoTag, writeFixed64NoTag
+    writeRawVarint32, writeRawVarint64 = _raw(32, writeUInt32NoTag), _raw(64, writeUInt64NoTag)
+    writeRawLittleEndian32, writeRawLittleEndian64 = _raw(32, writeFixed32NoTag), _raw(64, writeFixed64NoTag)
     encodeZigZag32 = encodeZigZag64 = staticmethod(wire.zigzag)

@@ -172,7 +172,10 @@ class Entries(Container):
     def put(self, key: Any, value: Any) -> None:
         """Set the value of a key, or remove the key if the value is None."""
         had = self.patches[key] is not None if key in self.patches else key in self.source
-        self.patches[key] = value
+        if value is None and key not in self.source:
+            self.patches.pop(key, None)
+        else:
+            self.patches[key] = value
         if had != (value is not None):
             self.size += -1 if had else 1
             self._keys = None

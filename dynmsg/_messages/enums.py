@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from dynmsg._errors import ArgumentValueError, brief, nearest
 from dynmsg._formats.descriptors import Descriptor
-from dynmsg._messages.names import free_name
+from dynmsg._messages.names import assign_names, free_name
 from dynmsg._messages.scalars import Check, as_int, integer_check, wrong_type
 
 _E = TypeVar("_E", bound="Enum")
@@ -44,8 +44,10 @@ class Enum(enum.IntEnum, metaclass=EnumClass):
 
     def getValueDescriptor(self) -> Any:
         """Return this value's `EnumValueDescriptor`."""
-        number = self.getNumber()
-        return next(value for value in self.getDescriptor().values if value.number == number)
+        number, descriptor = self.getNumber(), self.getDescriptor()
+        if not hasattr(descriptor, "values"):
+            raise ArgumentValueError("the case of a oneof has no value descriptor", path=descriptor.full_name)
+        return next(value for value in descriptor.values if value.number == number)
 
     def getDescriptorForType(self) -> Descriptor:
         """Return the enum's descriptor."""
@@ -98,11 +100,8 @@ _TAKEN = frozenset({*vars(Enum), *EnumClass.__annotations__, *dir(int), "mro", "
 def make_enum(name: str, descriptor: Descriptor, values: Iterable[tuple[str, int]], *, is_open: bool) -> EnumClass:
     """Make an enum class. The caller gives it its module, qualified name, docstring and reduction."""
     taken = set(_TAKEN)
-    members = []
-    for original, number in values:
-        reserved = _RESERVED_BY_ENUM.fullmatch(original)
-        members.append((original, free_name(original + "_" if reserved else original, taken), number))
-        taken.add(members[-1][1])
+    wanted = ((value[0] + "_" if _RESERVED_BY_ENUM.fullmatch(value[0]) else value[0], value) for value in values)
+    members = [(original, python, number) for python, (original, number) in assign_names(wanted, taken).items()]
     # The class is named afterwards: enum would take a member `_Name__x` of a class `Name` for private.
     cls: Any = Enum("?", [(python, number) for _, python, number in members])  # type: ignore[call-arg, arg-type]
     cls.__name__ = name

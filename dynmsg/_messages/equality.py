@@ -10,7 +10,7 @@ from dynmsg._formats.descriptors import Raw
 from dynmsg._formats.wire import MAX_DEPTH
 from dynmsg._messages.fields import Field
 from dynmsg._messages.fold import to_raw
-from dynmsg._messages.state import State, too_deep
+from dynmsg._messages.state import PURE_PYTHON, State, too_deep
 from dynmsg._messages.unknown import unknown_of
 
 
@@ -18,8 +18,9 @@ def equal(left: State, right: State, depth: int = 0) -> bool:
     """Compare two messages of one class."""
     if left is right:
         return True
-    # The engine compares floats by their bits, so only its yes is final.
-    if not (left._changes or right._changes) and (left._base is right._base or left._base == right._base):
+    # The C engine compares floats by their bits, so only its yes is final. The Python one takes -0.0 for 0.0.
+    unchanged = not (left._changes or right._changes)
+    if unchanged and (left._base is right._base or (not PURE_PYTHON and left._base == right._base)):
         return True
     if depth > MAX_DEPTH:
         raise too_deep(left)
@@ -65,10 +66,10 @@ def _hashed(raw: Raw) -> int:
     for field, value in type(raw).ListFields(raw):
         if isinstance(value, (str, int, bytes)):
             parts += field.number, value
-        elif isinstance(value, Mapping) and not hasattr(type(value), "ListFields"):
-            parts += field.number, frozenset((key, _part(value[key])) for key in _keys(value))
         elif isinstance(value, float) or hasattr(type(value), "ListFields"):
             parts += field.number, _part(value)
+        elif isinstance(value, Mapping):
+            parts += field.number, frozenset((key, _part(value[key])) for key in _keys(value))
         elif len(value):
             parts += field.number, tuple(map(_part, value))
     return hash(tuple(parts))

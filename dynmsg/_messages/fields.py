@@ -7,6 +7,7 @@ value checks everything before it changes anything. `stored` values are the ones
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ from dynmsg._formats.descriptors import FieldDescriptor, Raw, is_map, is_repeate
 from dynmsg._messages.containers import Container, Entries, Items
 from dynmsg._messages.kinds import Kind, MessageKind, kind_of
 from dynmsg._messages.scalars import as_int, bytes_check, wrong_type
-from dynmsg._messages.state import State, inner_extent, lazy, wrapped
+from dynmsg._messages.state import PURE_PYTHON, State, inner_extent, lazy, wrapped
 from dynmsg._messages.views import Export, MapView, RepeatedView
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ class Field:
             reason = f"expected UTF-8, got {brief(raw)} with an invalid byte at offset {error.start}"
         try:
             self.owner.raw_class.FromString(wire.delimited(self.number, raw))
-        except DecodeError:
+        except (DecodeError, UnicodeDecodeError):
             raise ArgumentValueError(reason, path=self.path) from None
         return raw
 
@@ -126,6 +127,8 @@ class ScalarField(Field):
 
     def __init__(self, descriptor: FieldDescriptor, owner: MessageType) -> None:
         super().__init__(descriptor, owner)
+        if PURE_PYTHON and descriptor.type == descriptor.TYPE_FLOAT:  # That engine leaves a default at 64 bits.
+            self.read = lambda raw: struct.unpack("f", struct.pack("f", self.reach(raw)))[0]
         self.default = self.read(owner.empty)
         self.has_presence: bool = descriptor.has_presence
 
@@ -256,7 +259,7 @@ class ListField(Collection):
         return self.kind.public(self.element(owner, index))
 
     def checked(self, values: Any) -> Items:
-        if hasattr(values, "ndim"):
+        if hasattr(values, "ndim") and not isinstance(values, (memoryview, State)):
             from dynmsg._messages import arrays
 
             holder = arrays.holder_of(values, self.descriptor, self.owner.raw_class, self.reach, self.kind.check)

@@ -38,12 +38,15 @@ class _Fold:
         elif base is not held:
             layout.raw_class.CopyFrom(target, base)
             self.note(node, depth)
+        unknown = None
         for key, value in node._changes.items():
             if key == UNKNOWN:
-                self.doubtful |= depth + value._depth > MAX_DEPTH
-                layout.raw_class.MergeFromString(target, value.toByteArray())
+                unknown = value.toByteArray()
             else:
                 self.field(target, layout.by_key[key], value, base, depth)
+        if unknown:  # Last, as on the wire: the engine parses any extensions among them.
+            self.doubtful |= depth > 0 and depth + len(unknown) // 2 > MAX_DEPTH
+            layout.raw_class.MergeFromString(target, unknown)
 
     def note(self, node: State, depth: int) -> None:
         if depth and depth + node._extent > MAX_DEPTH:
@@ -105,8 +108,10 @@ class _Fold:
             return [layout.serialize(node._base, deterministic=deterministic)]
         present = layout.present(node) if size > _PIECE and depth < MAX_DEPTH else []
         counts = {field: 1 if field.shape == "message" else len(value) for field, value in present if _splits(field)}
-        share = size // max(sum(counts.values()), 1)
-        if not counts or share < _PIECE or _has_suffix(node):
+        # The elements of other lists and maps count too, since they would go through Python one by one.
+        parts = sum(len(value) if field.shape in ("list", "map") else field in counts for field, value in present)
+        share = size // max(parts, 1)
+        if not counts or share < _PIECE or _has_suffix(node) or any(map(_has_odd_key, present)):
             if not node._changes:
                 return [layout.serialize(node._base, deterministic=deterministic)]
             raw = layout.raw_class()
@@ -139,6 +144,11 @@ def _splits(field: Field) -> bool:
 def _has_suffix(node: State) -> bool:
     """Say whether extensions or unknown fields may follow the fields; the engine decides on their order."""
     return bool(node._type.descriptor.extension_ranges or UNKNOWN in node._changes or len(UnknownFieldSet(node._base)))
+
+
+def _has_odd_key(pair: tuple[Field, Any]) -> bool:
+    """Say whether a field is a map with a key that is not UTF-8, which only the engine can copy."""
+    return pair[0].shape == "map" and bytes in map(type, pair[1].source)
 
 
 def _erase(target: Raw, field: Field) -> None:

@@ -86,7 +86,7 @@ class MessageKind(Kind):
             return value
         if isinstance(value, self.type.builder_class):
             return value.build()
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and not isinstance(value, PlainMessage):  # A plain Struct is both.
             try:
                 return self.type.filled(value).build()
             except RecursionError:

@@ -106,7 +106,8 @@ class MessageType:
                 if extension.number not in self._known:
                     made = make_field(extension, self)
                     made = self.by_key.setdefault(made.key, made)
-                    self._known.update(dict.fromkeys((extension, made.path, made.key, made.number), made))
+                    self._known.setdefault(made.path, made)  # With no package, a field may have the same name.
+                    self._known.update(dict.fromkeys((extension, made.key, made.number), made))
             field = self._known.get(name)
         return field
 

@@ -16,7 +16,7 @@ from dynmsg._messages.builder import Builder
 from dynmsg._messages.declarations import real_oneofs
 from dynmsg._messages.layout import MessageType
 from dynmsg._messages.message import Message
-from dynmsg._messages.names import camel, free_name, stems
+from dynmsg._messages.names import assign_names, camel, stems
 
 _T = TypeVar("_T")
 
@@ -59,18 +59,6 @@ class Members:
 
     def _named(self, wanted: Iterable[tuple[str, _T]]) -> dict[str, _T]:
         return assign_names(wanted, self._taken)
-
-
-def assign_names(wanted: Iterable[tuple[str, _T]], taken: set[str]) -> dict[str, _T]:
-    """Give each thing a free name, and add those to `taken`. A name that is free goes to the thing that asks for it."""
-    pairs = list(wanted)
-    names = [""] * len(pairs)
-    for only_exact in (True, False):
-        for index, (name, _) in enumerate(pairs):
-            if not names[index] and ((free := free_name(name, taken)) == name or not only_exact):
-                names[index] = free
-                taken.add(free)
-    return {name: thing for name, (_, thing) in zip(names, pairs, strict=True)}
 
 
 def _methods(layout: MessageType, oneofs: list[Any]) -> Iterator[Method]:

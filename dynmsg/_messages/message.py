@@ -127,8 +127,8 @@ class Message(MessageOrBuilder):
                 data = layout.serialize(layout.raw_class(**changes))
                 if len(data) <= MAX_SIZE:
                     return data
-            except (ValueError, engine.EncodeError):
-                pass  # A string that is not UTF-8, or a size past the limit: the general way deals with both.
+            except (TypeError, ValueError, engine.EncodeError):
+                pass  # A field named `self`, a string that is not UTF-8, or too many bytes: the general way copes.
         return b"".join(to_pieces(self))
 
     toByteString = toByteArray

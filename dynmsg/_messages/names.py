@@ -5,9 +5,12 @@ from __future__ import annotations
 import keyword
 import re
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from typing import TypeVar
 
 from dynmsg._formats.descriptors import Descriptor, is_group_like, is_repeated
+
+_T = TypeVar("_T")
 
 # Java adds "_" to these, since their accessors would clash with inherited methods.
 _FORBIDDEN_STEMS = frozenset(
@@ -60,3 +63,15 @@ def free_name(name: str, taken: Container[str] = ()) -> str:
     while keyword.iskeyword(name) or name in taken or (name[:2] == name[-2:] == "__" and name[-3:] != "___"):
         name += "_"
     return name
+
+
+def assign_names(wanted: Iterable[tuple[str, _T]], taken: set[str]) -> dict[str, _T]:
+    """Give each thing a free name, and add those to `taken`. A name that is free goes to the thing that asks for it."""
+    pairs = list(wanted)
+    names = [""] * len(pairs)
+    for only_exact in (True, False):
+        for index, (name, _) in enumerate(pairs):
+            if not names[index] and ((free := free_name(name, taken)) == name or not only_exact):
+                names[index] = free
+                taken.add(free)
+    return {name: thing for name, (_, thing) in zip(names, pairs, strict=True)}

@@ -64,7 +64,8 @@ class MessageOrBuilder(State, metaclass=MessageClass):
     """The getters that messages and builders share.
 
     A field is given by its descriptor, name or number, an extension also by its full name, and a oneof by its
-    descriptor or name. No getter changes anything, and what one returns never changes.
+    descriptor or name. No getter changes anything. A list or map that one returns keeps its elements, though an
+    element with an attached builder shows that builder's later edits.
     """
 
     __slots__ = ("__weakref__", "_last_map")

@@ -52,8 +52,16 @@ class Registry:
                     layout = MessageType(descriptor, self)
                     self._members[name] = Members(layout)
                     synthesize(layout, self._members[name], *place)
+                    if descriptor.containing_type and descriptor.GetOptions().map_entry:
+                        self._adopt(layout.message_class, self.class_of(descriptor.containing_type))
                     self._types[name] = layout
         return self._types[name]
+
+    @staticmethod
+    def _adopt(entry: type, outer: type) -> None:
+        """Put the class of a map's entries where its name says. cloudpickle would otherwise copy it by value."""
+        if not hasattr(outer, entry.__name__):
+            setattr(outer, entry.__name__, entry)
 
     def members(self, descriptor: Descriptor) -> Members:
         return self._members[self.message_type(descriptor).name]

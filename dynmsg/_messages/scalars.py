@@ -32,7 +32,7 @@ def as_int(value: Any, path: str, expected: str = "an int") -> int:
 
 
 def _is_bool(value: Any) -> bool:
-    return isinstance(value, bool) or (getattr(value, "dtype", None) == "bool" and value.shape == ())
+    return isinstance(value, bool) or (getattr(value, "dtype", None) == "bool" and getattr(value, "ndim", 1) == 0)
 
 
 def integer_check(path: str, name: str, low: int, high: int) -> Check:

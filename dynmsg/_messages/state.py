@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
+from google.protobuf.internal import api_implementation
+
 from dynmsg._errors import EncodeError
 from dynmsg._formats.descriptors import Raw
 from dynmsg._formats.wire import MAX_DEPTH
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+PURE_PYTHON = api_implementation.Type() == "python"  # The engine, if PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION says so.
 UNKNOWN = "?"  # The key of changed unknown fields. While it is there, the base has none of its own.
 UNCHANGED: dict[str, Any] = {}  # Shared by all messages without changes.
 

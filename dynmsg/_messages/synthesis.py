@@ -109,5 +109,7 @@ def _overload(space: dict[str, Any], method: Method, function: Any) -> None:
     def either(self: Any, *arguments: Any, **keywords: Any) -> Any:
         return (function if len(arguments) + len(keywords) in own else inherited)(self, *arguments, **keywords)
 
-    space[method.java_name] = _renamed(either, method.java_name)
-    space[method.java_name].__doc__ = paragraphs(inherited.__doc__ or "", f"With other arguments: {function.__doc__}")
+    both = space[method.java_name] = _renamed(either, method.java_name)
+    both.__module__ = function.__module__
+    both.__qualname__ = f"{function.__qualname__.rpartition('.')[0]}.{method.java_name}"
+    both.__doc__ = paragraphs(inherited.__doc__ or "", f"With other arguments: {function.__doc__}")

@@ -28,15 +28,22 @@ def byte_range(data: Any, offset: Any = None, length: Any = None) -> memoryview:
 def checked_file(file: Any, method: str, others: str) -> Any:
     if isinstance(file, io.TextIOBase):
         raise ArgumentTypeError("expected a binary file, got a text file: open it with 'b' in its mode")
-    if not hasattr(file, method):
+    if not callable(getattr(file, method, None)):
         raise ArgumentTypeError(f"expected {others} or a binary file, got {described(file)}")
     return file
+
+
+def _read(file: Any, size: int) -> bytes:
+    chunk: bytes = file.read(size)
+    if not isinstance(chunk, BUFFERS):  # None, from a file that does not block, is not the end.
+        raise ArgumentTypeError(f"expected a blocking binary file, got one whose read() returns {described(chunk)}")
+    return chunk
 
 
 def read_up_to(file: Any, size: int) -> bytes:
     """Read until there are `size` bytes or the file ends, in chunks, so a false size allocates nothing."""
     chunks = []
-    while size and (chunk := file.read(min(size, _CHUNK))):
+    while size and (chunk := _read(file, min(size, _CHUNK))):
         chunks.append(chunk)
         size -= len(chunk)
     return b"".join(chunks)
@@ -68,7 +75,7 @@ def next_delimited(file: Any) -> bytes | None:
 
 def read_varint_bytes(file: Any) -> bytes:
     prefix = b""
-    while len(prefix) < 10 and (byte := file.read(1)):
+    while len(prefix) < 10 and (byte := _read(file, 1)):
         prefix += byte
         if byte[0] < 0x80:
             break

@@ -111,6 +111,9 @@ class _Field:
     def __hash__(self) -> int:
         return hash(self._values)
 
+    def equals(self, other: object) -> bool:
+        return self == other
+
     def __repr__(self) -> str:
         return f"UnknownFieldSet.Field({[value for _, value in self._values]})"
 
@@ -165,6 +168,13 @@ class _SetBuilder(_Records):
         """Add the fields of a set, or of what `UnknownFieldSet.parseFrom` takes."""
         self._records += (source if isinstance(source, UnknownFieldSet) else UnknownFieldSet.parseFrom(source))._records
         return self
+
+    def mergeDelimitedFrom(self, source: Any) -> bool:
+        """Read a length and that many bytes from a binary file, and add their fields. Return False at a clean end."""
+        data = transfer.next_delimited(source)
+        if data is not None:
+            self.mergeFrom(data)
+        return data is not None
 
     def clearField(self, number: int) -> _SetBuilder:
         number = _check_number(number)
@@ -255,10 +265,15 @@ class UnknownFieldSet(_Records):
     def equals(self, other: object) -> bool:
         return self == other
 
+    def hashCode(self) -> int:
+        return hash(self) % (1 << 32) - (1 << 31)
+
     toString = __str__
-    hashCode = __hash__
 
 
+_SetBuilder.__qualname__ = "UnknownFieldSet.Builder"
+_Field.__qualname__ = "UnknownFieldSet.Field"
+_FieldBuilder.__qualname__ = "UnknownFieldSet.Field.Builder"
 UnknownFieldSet.parseFrom.__module__ = "dynmsg"  # Pickles name it, and only the public name is sure to last.
 _EMPTY = UnknownFieldSet()
 

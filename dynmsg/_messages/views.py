@@ -7,7 +7,15 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from dynmsg._errors import ArgumentTypeError, Error, NotFoundError, OutOfRangeError, brief, described
+from dynmsg._errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    Error,
+    NotFoundError,
+    OutOfRangeError,
+    brief,
+    described,
+)
 from dynmsg._formats.descriptors import FieldDescriptor
 from dynmsg._messages.containers import Container, Entries, Items
 
@@ -50,6 +58,8 @@ class RepeatedView(_View, Sequence[Any]):
         except IndexError:
             reason = f"index {brief(index)} is out of range for {len(items)} elements"
             raise OutOfRangeError(reason, path=self._field.full_name) from None
+        except ValueError:
+            raise ArgumentValueError("a slice's step cannot be 0", path=self._field.full_name) from None
         except TypeError:
             reason = f"expected an int or a slice as index, got {described(index)}"
             raise ArgumentTypeError(reason, path=self._field.full_name) from None

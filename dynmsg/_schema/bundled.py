@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
+
 from dynmsg._errors import NotFoundError, brief
 from dynmsg._messages.registry import LOCK
-from dynmsg._schema.schema import Schema, load
+from dynmsg._schema.files import File
+from dynmsg._schema.schema import Schema, Types
 
 _MODULES = {"tensorflow": "dynmsg.tf"}
 _LOADED: dict[str, Schema] = {}
@@ -19,11 +22,18 @@ def bundled(name: str) -> Schema:
     if name not in _LOADED:
         with LOCK:
             if name not in _LOADED:
-                schema = load(os.path.join(_folder(), f"{name}.binpb"))
-                schema._types.bundled_as = name
-                _LOADED[name] = schema
+                _LOADED[name] = _load(name)
     __import__(_MODULES[name])  # It installs the schema, so that the classes are at home there from the start.
     return _LOADED[name]
+
+
+def _load(name: str) -> Schema:
+    """Load a set without the checks of `load`, which it passed when it was made."""
+    path = os.path.join(_folder(), f"{name}.binpb")
+    with open(path, "rb") as file:
+        types = Types(File(proto, path) for proto in FileDescriptorSet.FromString(file.read()).file)
+    types.bundled_as = name
+    return types.schema
 
 
 def _folder() -> str:

@@ -9,8 +9,7 @@ from google.protobuf.descriptor_pool import DescriptorPool
 
 from dynmsg._formats.descriptors import Descriptor
 from dynmsg._messages.layout import all_fields, reachable
-from dynmsg._messages.members import assign_names
-from dynmsg._messages.names import free_name
+from dynmsg._messages.names import assign_names, free_name
 from dynmsg._messages.registry import Registry, is_message
 from dynmsg._schema import files
 from dynmsg._schema.files import File

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from typing import Any
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
+from dynmsg._messages.scalars import text_of
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _PARTS = ("message_type", "nested_type", "enum_type", "field", "extension", "oneof_decl", "value")
 
 
@@ -21,7 +25,9 @@ def comments_of(proto: FileDescriptorProto) -> dict[str, str]:
 
 
 def _tidied(text: str | bytes) -> str:
-    return textwrap.dedent(text if isinstance(text, str) else text.decode(errors="replace")).strip()
+    """Drop the indentation, and escape what a terminal would obey when `help` or a command shows the comment."""
+    lines = textwrap.dedent(text_of(text).replace("\r\n", "\n")).strip()
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], lines)
 
 
 def _name_at(proto: FileDescriptorProto, path: list[int]) -> str | None:

@@ -38,15 +38,16 @@ def from_protobuf(pb: PlainMessage, schema: Schema | None = None) -> Any:
 
 def _types_for(descriptor: Descriptor) -> Types:
     pool = descriptor.file.pool
-    own = next((types for types in list(LIVE.values()) if types.pool is pool), None)
+    with LOCK:
+        own = next((types for types in LIVE.values() if types.pool is pool), None)
     if own is not None:
         return own
     if descriptor.full_name.startswith("tensorflow.") and descriptor.full_name in bundled("tensorflow"):
         return types_of(bundled("tensorflow"))
     with LOCK:
         mirror = _MIRRORS[pool] = _MIRRORS.get(pool) or Types([])
-        if descriptor.file.name not in mirror.files:
-            files = needed_files(descriptor).values()
+        files = needed_files(descriptor).values() if descriptor.full_name not in mirror._types else ()
+        if any(file.name not in mirror.files for file in files):
             mirror.extend(File(FileDescriptorProto.FromString(file.serialized_pb), "google.protobuf") for file in files)
             mirror.pickled = None
     return mirror
@@ -65,7 +66,7 @@ def to_protobuf(message: Message, cls: Any = None) -> Any:
     name = checked_message(message).getDescriptorForType().full_name
     if cls is None:
         cls = raw_class(type(message))
-    elif not (isinstance(cls, type) and issubclass(cls, PlainMessage)):
+    elif not (isinstance(cls, type) and issubclass(cls, PlainMessage) and cls.DESCRIPTOR):
         raise ArgumentTypeError(f"expected a google.protobuf message class, got {described(cls)}")
     elif cls.DESCRIPTOR.full_name != name:
         raise ArgumentTypeError(f"expected a class of {name}, got one of {cls.DESCRIPTOR.full_name}")

@@ -79,14 +79,14 @@ def _meaning(proto: FileDescriptorProto) -> FileDescriptorProto:
         copy.ClearField("syntax")
     for field in (
         *copy.extension,
-        *(each for message in _messages(copy) for each in (*message.field, *message.extension)),
+        *(each for message in messages_of(copy) for each in (*message.field, *message.extension)),
     ):
         if field.json_name == re.sub(r"_+(.?)", lambda match: match[1].upper(), field.name):
             field.ClearField("json_name")
     return copy
 
 
-def _messages(proto: FileDescriptorProto) -> Iterator[DescriptorProto]:
+def messages_of(proto: FileDescriptorProto) -> Iterator[DescriptorProto]:
     pending = list(proto.message_type)
     while pending:
         message = pending.pop()
@@ -123,7 +123,7 @@ def add(pool: Any, file: File, earlier: Iterable[File]) -> None:
             if "json" not in str(error).lower():
                 raise
             pool.AddSerializedFile(_with_json_clashes_allowed(proto).SerializeToString())
-    except (TypeError, ValueError, KeyError) as error:
+    except (TypeError, ValueError, LookupError) as error:
         own = dict(symbols(proto))
         for other in earlier:
             for symbol in (symbol for symbol, _ in symbols(other.proto) if symbol in own):
@@ -133,14 +133,17 @@ def add(pool: Any, file: File, earlier: Iterable[File]) -> None:
                 )
                 raise SchemaError(reason, file=file.origin) from None
         cause = str(error).rpartition("descriptor pool: ")[2].strip()
-        reason = f"{brief(proto.name, 200)} is not a valid file: {brief(cause, 300)}"
-        raise SchemaError(reason, file=file.origin) from None
+        raise invalid(file, brief(cause, 300)) from None
+
+
+def invalid(file: File, fault: str) -> SchemaError:
+    return SchemaError(f"{brief(file.proto.name, 200)} is not a valid file: {fault}", file=file.origin)
 
 
 def _with_json_clashes_allowed(proto: FileDescriptorProto) -> FileDescriptorProto:
     """protoc lets a proto2 message have both `foo_bar` and `fooBar`; the pool needs an option to agree."""
     copy = FileDescriptorProto()
     copy.CopyFrom(proto)
-    for message in _messages(copy):
+    for message in messages_of(copy):
         message.options.deprecated_legacy_json_field_conflicts = True
     return copy

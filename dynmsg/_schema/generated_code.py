@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import symtable
+import sys
 import warnings
 import zipfile
 import zlib
@@ -41,6 +43,8 @@ def _files(code: bytes, origin: str) -> Iterator[File]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Old generators wrote escapes that Python now warns of.
+            if sys.version_info < (3, 11):  # There `ast` overflows the C stack on nesting that this refuses.
+                symtable.symtable(code, origin, "exec")  # type: ignore[arg-type]
             tree = ast.parse(code)
         literal = next((found for node in ast.walk(tree) if (found := _serialized(node)) is not None), None)
         if literal is not None:

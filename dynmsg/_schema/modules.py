@@ -9,10 +9,11 @@ import weakref
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from importlib.machinery import ModuleSpec
-from types import FrameType, ModuleType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 from dynmsg._errors import ArgumentTypeError, SchemaError, brief, described, nearest
+from dynmsg._importing import IMPORTER
 from dynmsg._messages.names import free_name
 from dynmsg._messages.registry import LOCK
 from dynmsg._schema.catalog import Catalog, file_of
@@ -23,9 +24,9 @@ _NUMBERS = itertools.count(1)
 class _Hook:
     """A module's `__getattr__`, which makes a package's classes on first use. The module's own names come first."""
 
-    def __init__(self, module: ModuleType, catalog: Callable[[], Catalog | None], package: str, keeps: bool) -> None:
+    def __init__(self, module: ModuleType, homes: Callable[[], Homes | None], package: str, keeps: bool) -> None:
         self.space = vars(module)
-        self.catalog = catalog
+        self.homes = homes
         self.package = package
         self.keeps = keeps
         self.kept: list[str] = []
@@ -35,8 +36,8 @@ class _Hook:
         self.space.update(__getattr__=self, __dir__=self.names)
 
     def members(self) -> dict[str, tuple[Any, bool]]:
-        catalog = self.catalog()
-        return {} if catalog is None else catalog.package(self.package)
+        homes = self.homes()
+        return {} if homes is None else homes.catalog.package(self.package)
 
     def names(self) -> list[str]:
         return sorted({*self.earlier.get("__dir__", self.space.keys)(), *self.members()})
@@ -44,13 +45,13 @@ class _Hook:
     def __call__(self, name: str) -> Any:
         if name == "__all__":
             return [each for each in self.names() if not each.startswith("_")]
-        catalog = self.catalog()
-        if catalog is None or name == "__path__" or name not in self.members():
+        homes = self.homes()
+        if homes is None or name == "__path__" or name not in self.members():
             if "__getattr__" in self.earlier:
                 return self.earlier["__getattr__"](name)
             raise AttributeError(f"module {self.space['__name__']!r} has no attribute {name!r}")
         descriptor, either = self.members()[name]
-        value = descriptor if hasattr(descriptor, "is_extension") else catalog.class_of(descriptor)
+        value = descriptor if hasattr(descriptor, "is_extension") else homes.catalog.class_of(descriptor)
         value = value.OrBuilder if either else value
         if self.keeps:
             self.space[name] = value
@@ -64,8 +65,8 @@ class _Hook:
 
 
 def _new_module(name: str) -> ModuleType:
-    module = sys.modules[name] = ModuleType(name)
-    module.__spec__ = ModuleSpec(name, None, is_package=True)
+    module = ModuleType(name)
+    module.__spec__ = IMPORTER.spec(name)
     module.__path__ = []
     return module
 
@@ -92,7 +93,7 @@ class Homes:
     """Where each package of one schema lives."""
 
     def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+        self.catalog = catalog
         self._installed: dict[str, str] = {}
         self._private: dict[str, str] = {}
         self._number = next(_NUMBERS)
@@ -107,13 +108,13 @@ class Homes:
             return self._installed[package]
         if package not in self._private:
             name = self._private[package] = f"dynmsg._schema{self._number}.{package}".rstrip(".")
-            _Hook(_new_module(name), weakref.ref(self._catalog), package, keeps=False)
-            weakref.finalize(self._catalog, sys.modules.pop, name, None).atexit = False
+            module = sys.modules[name] = _new_module(name)
+            _Hook(module, weakref.ref(self), package, keeps=False)
+            weakref.finalize(self.catalog, sys.modules.pop, name, None).atexit = False
         return self._private[package]
 
     def install(self, module: str, package: str) -> ModuleType:
-        catalog = self._catalog
-        names = module_names(catalog, module, package)
+        names = module_names(self.catalog, module, package)
         for each, name in names.items():
             self._check_free(name, each, may_shadow=name != module)
         if "." in module:
@@ -123,21 +124,33 @@ class Homes:
                 target = sys.modules.get(name) or _new_module(name)
                 if isinstance(old := vars(target).get("__getattr__"), _Hook):
                     old.remove()
-                _Hook(target, lambda: catalog, each, keeps=True)
-                self._installed.setdefault(each, name)
+                    if (former := old.homes()) and former._installed.get(each) == name:
+                        del former._installed[each]
+                        former._relabel()
+                _Hook(target, lambda: self, each, keeps=True)
+                sys.modules[name] = target  # Only now, or another thread could import it empty.
+                if name != "__main__":  # cloudpickle copies whatever lives there.
+                    self._installed.setdefault(each, name)
                 outer, _, last = name.rpartition(".")
                 if outer:
                     vars(sys.modules[outer]).setdefault(last, target)
-            for descriptor, cls in catalog.made():
-                cls.__module__ = self.of(file_of(descriptor).package)
+            self._relabel()
         return sys.modules[module]
+
+    def _relabel(self) -> None:
+        """Make the classes that exist, and their methods, say where they now live."""
+        for descriptor, cls in self.catalog.made():
+            old, cls.__module__ = cls.__module__, self.of(file_of(descriptor).package)
+            for member in vars(cls).values():
+                if isinstance(member, FunctionType) and member.__module__ == old:
+                    member.__module__ = cls.__module__
 
     def _check_free(self, name: str, package: str, may_shadow: bool) -> None:
         existing = sys.modules.get(name)
         hook = vars(existing).get("__getattr__") if existing else None
         if isinstance(hook, _Hook):
-            other = hook.catalog()
-            if other is None or hook.package != package or _protos(other) != _protos(self._catalog):
+            other = hook.homes()
+            if other is None or hook.package != package or _protos(other.catalog) != _protos(self.catalog):
                 raise SchemaError(f"the module {name} already holds other types: choose another name")
         elif existing is None or not any(frame.f_globals is vars(existing) for frame in _callers()):
             spec = existing.__spec__ if existing else None if may_shadow else _spec_of(name)
@@ -173,7 +186,7 @@ def _imported_or_new(name: str) -> ModuleType:
         return import_module(name)
     outer, _, last = name.rpartition(".")
     parent = _imported_or_new(outer) if outer else None
-    module = _new_module(name)
+    module = sys.modules[name] = _new_module(name)
     if parent is not None:
         setattr(parent, last, module)
     return module

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import os
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
-from dynmsg._errors import SchemaError, missing_extra
+from dynmsg._errors import SchemaError, brief, missing_extra
 from dynmsg._schema.files import File, distinct
 
 _SHOWN = 5
@@ -28,6 +29,10 @@ def compiled(protos: list[tuple[str, str]], include: list[str], known: list[File
     for file, root in sorted(files.items(), key=lambda pair: len(pair[1].parts)):
         if not any(map(file.is_relative_to, roots)):
             roots.append(root)
+    for path in (*roots, *files):  # protoc takes one argument a line, and a list of roots in each.
+        if not str(path).isprintable() or (path in roots and os.pathsep in str(path)):
+            reason = f"protoc cannot take a control character in a path, or {os.pathsep!r} in an import root"
+            raise SchemaError(f"{reason}: {brief(str(path), 200)}")
     # protoc reports errors on file descriptor 2 and may abort, so it gets a process of its own.
     with tempfile.TemporaryDirectory() as folder:
         arguments = ["--include_imports", "--include_source_info", "--descriptor_set_out=out"]

@@ -14,11 +14,10 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from dynmsg._errors import ArgumentTypeError, NotFoundError, brief, described, nearest
 from dynmsg._formats.descriptors import Descriptor
 from dynmsg._messages.message import Message
-from dynmsg._messages.registry import is_message
+from dynmsg._messages.registry import LOCK, is_message
 from dynmsg._schema.catalog import Catalog
 from dynmsg._schema.files import File
 from dynmsg._schema.modules import Homes
-from dynmsg._schema.sources import files_of
 
 _Path = str | os.PathLike[str]
 
@@ -43,7 +42,8 @@ class Types(Catalog):
         self.schema: Schema = object.__new__(Schema)
         self.schema._types = self
         self.token = token or os.urandom(12)
-        LIVE[self.token] = self
+        with LOCK:  # Others iterate over it.
+            LIVE[self.token] = self
 
     def place(self, descriptor: Descriptor) -> tuple[str, str]:
         return self.homes.of(descriptor.file.package), self.python_name(descriptor)
@@ -138,9 +138,14 @@ def load(*sources: Any, include: _Path | Iterable[_Path] = ()) -> Schema:
     for root in roots:
         if not isinstance(root, (str, os.PathLike)):
             raise ArgumentTypeError(f"include must list folders, got {described(root)}")
+    from dynmsg._schema.sources import files_of
+    from dynmsg._schema.validity import check_maps
+
     known = [file for source in sources if isinstance(source, Schema) for file in source._types.files.values()]
     others = [source for source in sources if not isinstance(source, Schema)]
-    return Types(files_of(others, [os.fsdecode(root) for root in roots], known)).schema
+    types = Types(files_of(others, [os.fsdecode(root) for root in roots], known))
+    check_maps(types)
+    return types.schema
 
 
 def types_of(schema: Schema) -> Types:

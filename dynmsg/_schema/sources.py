@@ -10,8 +10,9 @@ from typing import Any
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from google.protobuf.message import DecodeError
 
-from dynmsg._errors import ArgumentTypeError, SchemaError, described, file_error
+from dynmsg._errors import ArgumentTypeError, SchemaError, brief, described, file_error
 from dynmsg._schema.files import File
+from dynmsg._schema.validity import check_file
 
 _PROTO_SOURCE = rb"(?m)^\s*(syntax\s*=|edition\s*=|package [\w.]+;|message \w+\s*\{)"
 
@@ -27,12 +28,16 @@ def files_of(sources: Iterable[Any], include: list[str], known: list[File]) -> l
             files += descriptor_set(data, "the FileDescriptorSet given")
         elif isinstance(source, (str, os.PathLike)):
             path = os.fsdecode(source)
+            if "\0" in path:
+                raise SchemaError(f"{brief(path)} is not a valid path")
             try:
                 files += _read_path(path, protos)
             except OSError as error:
                 raise file_error(error, error.filename or path) from None
         else:
             raise ArgumentTypeError(f"expected a path, bytes, a FileDescriptorSet or a Schema, got {described(source)}")
+    for file in files[len(known) :]:
+        check_file(file)
     if protos:
         from dynmsg._schema.protoc import compiled
 
