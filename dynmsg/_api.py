@@ -65,7 +65,7 @@ def decode(
 
 
 def encode(message: Message, *, format: str = "binary", unknown_fields: bool = False) -> bytes:
-    """Return a message as `binary`, `text`, `json` or `yaml`. Equal messages give equal bytes.
+    """Return a message as `binary`, `text`, `json` or `yaml`. A message gives the same bytes on every run.
 
     Only binary output keeps unknown fields; the others drop them with a `DataWarning`. With `unknown_fields`, text
     prints them by number instead, and then cannot be parsed.
@@ -213,14 +213,9 @@ def write(
     The name's suffixes choose the format and the compression, which are `binary` and `none` if they do not tell.
     Unknown fields are treated as in `encode`.
     """
-    hints = hints_of(path)
-    _save(
-        path,
-        checked_message(message),
-        format or hints.format or "binary",
-        compression or hints.compression,
-        unknown_fields,
-    )
+    if format is None:
+        format = hints_of(path).format or "binary"
+    _save(path, checked_message(message), format, compression, unknown_fields)
 
 
 def write_records(
@@ -233,13 +228,13 @@ def write_records(
     """
     if isinstance(messages, (Message, str, bytes)) or not isinstance(messages, Iterable):
         raise ArgumentTypeError(f"expected an iterable of messages, got {described(messages)}")
-    hints = hints_of(path)
     if format is None:
-        if hints.format == "text":
+        named = hints_of(path).format or "tfrecord"
+        if named == "text":
             reason = f"the name says text format, which holds one message: give one of {', '.join(STREAM_FORMATS)}"
             raise ArgumentValueError(reason, file=path_text(path))
-        format = _AS_STREAM.get(hints.format or "", hints.format or "tfrecord")
-    return _save(path, messages, choice("format", format, STREAM_FORMATS), compression or hints.compression, False)
+        format = _AS_STREAM.get(named, named)
+    return _save(path, messages, choice("format", format, STREAM_FORMATS), compression, False)
 
 
 def open_input(
@@ -275,5 +270,7 @@ def _save(
     from dynmsg._files.writing import write_to
 
     name = path_text(path)
+    if compression is None:
+        compression = hints_of(name).compression or "none"
     with atomic_write(name) as stream:
-        return write_to(stream, content, format, compression or "none", unknown_fields=unknown_fields, name=name)
+        return write_to(stream, content, format, compression, unknown_fields=unknown_fields, name=name)

@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from typing import Any
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, InvalidProtocolBufferException, ParseError, described
 from dynmsg._files.names import BINARY_FORMATS
 from dynmsg._formats import binary
 from dynmsg._formats.descriptors import Raw
+from dynmsg._formats.places import line_and_column
 from dynmsg._messages.bridge import raw_class, serialized_pieces, to_raw, wrap
 from dynmsg._messages.message import Message
 from dynmsg._messages.required import require
 
 
-def text_of(data: bytes | memoryview) -> str:
+def text_of(data: bytes | bytearray) -> str:
     """Decode UTF-8, keeping a byte order mark and the line ends."""
     try:
         return str(data, "utf-8")
     except UnicodeDecodeError as error:
         before = str(data[: error.start], "utf-8-sig")
         reason = "the text must be UTF-8, and is not; UTF-16 is the usual cause"
-        raise ParseError(reason, line=before.count("\n") + 1, column=len(before) - before.rfind("\n")) from None
+        raise ParseError(reason, **line_and_column(before, len(before))) from None
 
 
-def parse_text(text: str, raw_class: type[Raw], format: str, ignore_unknown: bool) -> Raw:
+def parser(cls: type[Message], format: str, ignore_unknown: bool) -> Callable[[Any], Message]:
+    """Return the function that parses one message or record, from bytes or for a text also from a string."""
+    raw_type = raw_class(cls)
+    if format in BINARY_FORMATS:
+        return lambda data: wrap(cls, binary.parse(data, raw_type), len(data))
     parse: Callable[..., Raw]
     if format == "text":
         from dynmsg._formats.text_in import parse
@@ -32,27 +37,26 @@ def parse_text(text: str, raw_class: type[Raw], format: str, ignore_unknown: boo
         from dynmsg._formats.yaml_format import parse
     else:
         from dynmsg._formats.json_format import parse
-    return parse(text.removeprefix("\ufeff"), raw_class, ignore_unknown=ignore_unknown)
 
+    def from_text(data: bytes | str) -> Message:
+        text = data if isinstance(data, str) else text_of(data)
+        return wrap(cls, parse(text.removeprefix("\ufeff"), raw_type, ignore_unknown=ignore_unknown))
 
-def parser(raw_class: type[Raw], format: str, ignore_unknown: bool) -> Callable[[bytes], Raw]:
-    """Return the function that parses one message or one record."""
-    if format in BINARY_FORMATS:
-        return partial(binary.parse, raw_class=raw_class)
-    return lambda data: parse_text(text_of(data), raw_class, format, ignore_unknown)
+    return from_text
 
 
 def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, partial: bool) -> Message:
-    """Parse one message from bytes, or in the formats for people also from a string."""
+    """Parse one message from an argument that has not been checked."""
     if isinstance(data, (bytearray, memoryview)):
         data = bytes(data)
     if not isinstance(data, bytes if format == "binary" else (bytes, str)):
         raise ArgumentTypeError(f"expected bytes{' or str' * (format != 'binary')}, got {described(data)}")
-    if isinstance(data, str):
-        message = wrap(cls, parse_text(data, raw_class(cls), format, ignore_unknown))
-    else:
-        raw = parser(raw_class(cls), format, ignore_unknown)(data)
-        message = wrap(cls, raw, len(data)) if format == "binary" else wrap(cls, raw)
+    try:
+        message = parser(cls, format, ignore_unknown)(data)
+    except ParseError as error:
+        from dynmsg._files.diagnosis import explained
+
+        raise (explained(error, data, format) if isinstance(data, bytes) else error) from None
     if not partial:
         require(message, InvalidProtocolBufferException if format == "binary" else ParseError)
     return message

@@ -60,17 +60,12 @@ class Inflater:
             self._pending = member.unconsumed_tail
         return data
 
-    def count_ahead(self, limit: int, stop: bytes | None) -> int:
-        """Count the bytes to come before `stop` or the end, until past `limit`. Only compressed bytes are kept."""
-        scout = copy(self)
-        scout._member = self._member and self._member.copy()
-        self._chunks, scout._chunks = tee(self._chunks)
-        count = 0
-        for data in scout:
-            if count > limit or (stop and stop in data):
-                break
-            count += len(data)
-        return count
+    def branch(self) -> Inflater:
+        """Return a second iterator over the bytes to come. Of what it reads ahead, the compressed form is kept."""
+        other = copy(self)
+        other._member = self._member and self._member.copy()
+        self._chunks, other._chunks = tee(self._chunks)
+        return other
 
 
 def deflate(pieces: Iterable[bytes], compression: str) -> Iterator[bytes]:

@@ -11,10 +11,10 @@ from dynmsg._errors import ParseError
 from dynmsg._files import fit_binary, fit_names
 from dynmsg._files.names import BINARY_FORMATS
 from dynmsg._files.notices import listed
-from dynmsg._files.sniff import HEAD
+from dynmsg._files.sniff import HEAD, OPENING, content_of
 from dynmsg._formats.descriptors import Descriptor
 
-_EVIDENCE = 3  # What a likely type must explain to win a tie.
+_EVIDENCE = 3  # What a likely type must explain to win a tie, unless the top level has this many fields.
 _MARGIN = 0.5  # How far it may trail: bytes explain a word a little less well than a string does.
 
 
@@ -29,12 +29,7 @@ class Fit(NamedTuple):
 
 
 class Ranking:
-    """How well each type fits some messages, or the starts of them.
-
-    Attributes:
-        fits: Best first.
-        has_content: Whether the sample has any field at all.
-    """
+    """How well each type fits some messages, or the starts of them. `fits` has the best first."""
 
     def __init__(
         self, samples: Sequence[bytes], format: str, types: Iterable[Descriptor], file: str, likely: Sequence[str]
@@ -43,9 +38,9 @@ class Ranking:
         if format in BINARY_FORMATS:
             outline = fit_binary.Outline((memoryview(sample), False) for sample in samples)
         else:
-            texts = (sample[:HEAD].decode("utf-8-sig", "replace") for sample in samples)
+            texts = (_opening(sample) for sample in samples)
             outline = fit_names.Outline(format, texts)
-        self.has_content = bool(outline)
+        self._has_content, self._width = bool(outline), outline.width
         fits = (Fit(type.full_name, *outline.fit(type)) for type in types if not type.GetOptions().map_entry)
         self._rank = {name: index - len(likely) for index, name in enumerate(likely)}
         self.fits = sorted(fits, key=lambda fit: (-fit.score, self._rank.get(fit.name, 0), fit.name))
@@ -68,28 +63,41 @@ class Ranking:
         lengths = {fit: len(short) for fit in tied if (short := fit.name.rpartition(".")[2].lower()) in self._file}
         if named := [fit for fit in lengths if lengths[fit] == max(4, *lengths.values())]:
             tied = close = named
-        if likely := [fit for fit in close if fit.name in self._rank and fit.explained >= _EVIDENCE]:
+        if likely := [fit for fit in close if fit.name in self._rank and max(fit.explained, self._width) >= _EVIDENCE]:
             return [min(likely, key=lambda fit: self._rank[fit.name])]
         return [fit for fit in tied if not fit.name.startswith("google.protobuf.")] or tied
 
     def better_than(self, name: str) -> list[str]:
-        """Return the best types, if they have fewer contradictions than this one and explain more."""
+        """Return the best types, if they explain more than this one with fewer contradictions, or far more."""
         own = next((fit for fit in self.fits if fit.name == name), None)
-        return [fit.name for fit in self.leaders() if own and fit.cost < own.cost and fit.score > own.score]
+        if own is None:
+            return []
+        return [
+            fit.name
+            for fit in self.leaders()
+            if (fit.cost < own.cost and fit.score > own.score) or fit.score > max(2 * own.score, own.score + _EVIDENCE)
+        ]
 
     def choose(self) -> str:
         """Return the name of the one best type. The error's `candidates` are those that tie."""
         names = tuple(fit.name for fit in self.leaders())
-        if not self.has_content:
+        if not self._has_content:
             names = tuple(fit.name for fit in self.fits)
             if names and names[0] in self._rank:
                 return names[0]
         if len(names) == 1:
             return names[0]
-        if not self.has_content:
+        if not self._has_content:
             reason = "there are no fields to tell the type by: give the type"
         elif names:
             reason = f"the content fits {len(names)} types equally well ({listed(names, 8)}): give the type"
         else:
             reason = "the content fits no type of the schema: give the file's schema, or the type to see what differs"
         raise ParseError(reason, candidates=names)
+
+
+def _opening(text: bytes) -> str:
+    """Return the start of a text, from the first line that is not a comment."""
+    start = text[:OPENING]
+    blank = start[: len(start) - len(content_of(start))]
+    return start[len(blank.rstrip(b" \t")) :][:HEAD].decode(errors="replace")

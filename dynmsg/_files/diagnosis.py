@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dynmsg._errors import InvalidProtocolBufferException, ParseError
+from dynmsg._errors import InvalidProtocolBufferException, ParseError, brief
 from dynmsg._files.foreign import identify
 from dynmsg._files.names import BINARY_FORMATS
-from dynmsg._files.sniff import evident_format
+from dynmsg._files.sniff import HEAD, content_of, evident_format, is_prose
+from dynmsg._formats.binary_fields import fields
 
 _WORDS = {
     "binary": "binary",
@@ -21,6 +22,8 @@ _WORDS = {
 def mistaken(head: bytes, format: str) -> ParseError | None:
     """Return the error for data that is not protobuf, or is text where binary was expected or the reverse."""
     reason = identify(head)
+    if reason is None and format in BINARY_FORMATS and is_prose(head):
+        reason = f"this is plain text, not protobuf: {_quoted(head)}"
     if reason is None:
         actual = evident_format(head)
         if actual is None or (actual in BINARY_FORMATS) == (format in BINARY_FORMATS):
@@ -29,14 +32,33 @@ def mistaken(head: bytes, format: str) -> ParseError | None:
     return (InvalidProtocolBufferException if format in BINARY_FORMATS else ParseError)(reason)
 
 
-def explained(error: ParseError, head: bytes, format: str) -> ParseError:
-    """Return the error to raise for data with this start: a better one, or the same with a remark."""
+def explained(error: ParseError, data: bytes, format: str) -> ParseError:
+    """Return the error to raise for data, or for its start: a better one, or the same with a remark."""
+    head = data[:HEAD]
     if better := mistaken(head, format):
         return better
     actual = evident_format(head)
     if actual not in (None, format) and (actual, format) != ("json", "yaml"):
         return remarked(error, f"the content looks like {_WORDS[actual]}")
     return error
+
+
+def untyped(error: ParseError, head: bytes, format: str) -> ParseError:
+    """Return the error to raise when no one type fits, which may be because the data is no message at all."""
+    if format == "binary":
+        try:
+            for _ in fields(head):
+                pass
+        except InvalidProtocolBufferException as fault:
+            if not fault.reason.startswith("truncated"):
+                error = InvalidProtocolBufferException(f"not protobuf, or damaged: {fault.reason}", offset=fault.offset)
+    elif format not in BINARY_FORMATS and content_of(head) and not getattr(error, "candidates", True):
+        remarked(error, f"it starts with {_quoted(content_of(head))}")
+    return explained(error, head, format)
+
+
+def _quoted(text: bytes) -> str:
+    return brief(text.decode(errors="replace").strip())
 
 
 def remarked(error: ParseError, remark: str) -> ParseError:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Iterable
+from itertools import islice
 
 from google.protobuf.descriptor import FieldDescriptor as _Field
 
@@ -22,6 +23,7 @@ _MOST_IN_ALL = 40_000
 _MOST_LEVELS = 10
 _LOOKED_AT = 256  # Bytes of one value.
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
+_WORD = re.compile(rb"[\x04-\x40][A-Za-z][a-z]{3}")  # With its length before it.
 
 
 class _Budget:
@@ -50,6 +52,11 @@ class Outline:
         self._left = min(_MOST_FIELDS, self._budget.fields)
         scanned = [self._scan(data, whole) for data, whole in parts if data]
         self._broken = scanned.count(False) / len(scanned) if scanned else 0
+
+    @property
+    def width(self) -> int:
+        """How many different fields the messages have."""
+        return len(self._columns)
 
     def __bool__(self) -> bool:
         return bool(self._columns or self._broken)
@@ -149,6 +156,8 @@ def _credit(values: list[Part], wire_type: int, field: FieldDescriptor) -> float
     element = wire_type_of(field)
     if not all(packs(value, element) for value, whole in values if whole):
         return None
+    if all(_is_worded_message(*part) for part in values):
+        return None
     if is_text or (
         field.type == _Field.TYPE_BOOL and any(max(value[:_LOOKED_AT], default=0) > 1 for value, _ in values)
     ):
@@ -156,6 +165,17 @@ def _credit(values: list[Part], wire_type: int, field: FieldDescriptor) -> float
     if element in WIDTHS:
         return 0.75 * _fixed_credit([value[: WIDTHS[element]] for value, _ in values], field)
     return 0.5
+
+
+def _is_worded_message(value: memoryview, whole: bool) -> bool:
+    """Say whether a value has words and is framed as a message. Packed numbers may do either, but hardly both."""
+    if not _WORD.search(value[:_LOOKED_AT]):
+        return False
+    try:
+        ends = [end for *_, end in islice(fields(value), _MOST_VALUES)]
+    except InvalidProtocolBufferException:
+        return False
+    return len(ends) == _MOST_VALUES or ends[-1] == len(value) or (not whole and value[0] & 7 == LENGTH)
 
 
 def _text(value: memoryview) -> str | None:

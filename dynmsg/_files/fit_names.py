@@ -48,6 +48,11 @@ class Outline:
                 if format == "text" or next(tokens) == "{":
                     self._skim(tokens, 0)
 
+    @property
+    def width(self) -> int:
+        """How many different fields the messages have."""
+        return len(self._columns)
+
     def __bool__(self) -> bool:
         return bool(self._columns)
 

@@ -24,7 +24,6 @@ _TEXTS = (
     ),
 )
 _OTHERS = (
-    (rb"\xff\xfe|\xfe\xff", "UTF-16 text, but text must be UTF-8: save it as UTF-8"),
     (rb"PK(\x03\x04|\x05\x06)", "a zip archive (as .keras, .pt and .npz files are), not protobuf"),
     (rb".{257}ustar[\0 ]", "a tar archive, not protobuf: unpack it first"),
     (rb"\x1f\x8b\x08", "gzip data, not protobuf: decompress it first"),
@@ -44,7 +43,7 @@ _OTHERS = (
     (rb"\{\\rtf1", "an RTF document, not protobuf: save it as plain text"),
     (rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a", "an image, not protobuf"),
     (rb"\x7fELF", "a program, not protobuf"),
-    (rb"\0{64,}\Z", "zeros at its start, as an unfinished download can be"),
+    (rb"\0{64,}\Z", "a run of zeros, not protobuf: an unfinished download can look like that"),
 )
 
 

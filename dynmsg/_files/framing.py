@@ -95,7 +95,7 @@ def _document_frames(source: Source, text: bytearray) -> Iterator[Frame]:
         if count < 2:
             text += line
         if len(document) > CHUNK:
-            source.check_size(len(document), stop=b"\n---")
+            source.limit(len(document), stop=b"\n---")
     if source.damage:
         yield first, ParseError(source.damage)
     elif has_content:
@@ -116,6 +116,6 @@ def _lines(source: Source) -> Iterator[bytes]:
             unfinished.clear()
         yield from lines
         unfinished += rest
-        source.check_size(len(unfinished), stop=b"\n")
+        source.limit(len(unfinished), stop=b"\n")
     if unfinished and not source.damage:
         yield bytes(unfinished)

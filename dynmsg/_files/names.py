@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described, nearest
 
@@ -11,6 +12,7 @@ MESSAGE_FORMATS = ("binary", "text", "json", "yaml")
 STREAM_FORMATS = ("tfrecord", "delimited", "jsonl", "yaml")
 FORMATS = (*MESSAGE_FORMATS, *STREAM_FORMATS[:-1])
 BINARY_FORMATS = ("binary", "tfrecord", "delimited")
+TEXT_FORMATS = ("text", "json", "yaml", "jsonl")
 COMPRESSIONS = ("none", "gzip", "zlib")
 
 _COMPRESSION_SUFFIXES = {"gz": "gzip", "gzip": "gzip", "zz": "zlib", "zlib": "zlib"}
@@ -30,6 +32,7 @@ class Conventions:
 
     Attributes:
         files: A lower-case pattern for a file's name, with the format (or None) and the type that it implies.
+        other_files: A pattern for the name of a file that is not protobuf, with what it is.
         folder_files: The files that stand for the folder that holds them, best first.
         likely_messages: The types that files of one message usually hold. The first of them wins a tie.
         likely_records: The same for streams.
@@ -37,23 +40,29 @@ class Conventions:
 
     def __init__(
         self,
-        files: Sequence[tuple[str, str | None, str]] = (),
-        folder_files: Sequence[str] = (),
-        likely_messages: Sequence[str] = (),
-        likely_records: Sequence[str] = (),
+        files: Sequence[tuple[str, str | None, str]],
+        other_files: Sequence[tuple[str, str]],
+        folder_files: Sequence[str],
+        likely_messages: Sequence[str],
+        likely_records: Sequence[str],
     ) -> None:
         self.files = files
+        self.other_files = other_files
         self.folder_files = folder_files
         self.likely_messages = likely_messages
         self.likely_records = likely_records
 
 
 class Hints:
-    """What a file's name suggests: `format`, `compression` and `type` (a full name), each None if it does not tell."""
+    """What a file's name suggests. Each attribute is None if the name does not tell.
+
+    Attributes:
+        format, compression: As the options spell them.
+        type: A full name.
+        other: What the file is, if it is not protobuf.
+    """
 
     def __init__(self, path: str, conventions: Conventions) -> None:
-        from fnmatch import fnmatchcase
-
         name = os.path.basename(path).lower()
         stem, dot, suffix = name.rpartition(".")
         self.compression = _COMPRESSION_SUFFIXES.get(suffix) if dot else None
@@ -64,6 +73,11 @@ class Hints:
         # A shard's number follows the suffix, as in train.tfrecord-00001-of-00010.
         self.format = (_FORMAT_SUFFIXES.get(suffix.partition("-")[0]) if dot else None) or usual[1]
         self.type = usual[2]
+        self._name, self._other_files = name, conventions.other_files
+
+    @property
+    def other(self) -> str | None:
+        return next((what for pattern, what in self._other_files if fnmatchcase(self._name, pattern)), None)
 
 
 def choice(option: str, value: object, choices: Sequence[str]) -> str:

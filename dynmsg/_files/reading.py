@@ -25,7 +25,7 @@ from dynmsg._files.notices import listed, warn
 from dynmsg._files.sample import Sample
 from dynmsg._files.source import Source
 from dynmsg._formats.descriptors import Raw
-from dynmsg._messages.bridge import raw_class, wrap
+from dynmsg._messages.bridge import to_raw
 from dynmsg._messages.message import Message
 from dynmsg._schema.schema import Schema
 
@@ -33,6 +33,8 @@ from dynmsg._schema.schema import Schema
 _SAMPLE_RECORDS = 100
 _SAMPLE_BYTES = 1 << 18
 _SAMPLE_FRAMES = 5_000  # Counting the empty and the damaged.
+
+_SINGLE = set(FORMATS) - set(STREAM_FORMATS)
 
 
 class Input:
@@ -88,7 +90,7 @@ class Input:
                 source.decompress(self.compression)
             formats = [format] if format else sniff.formats_of(source, self._hints.format)
             self._head = source.at_hand()[: sniff.HEAD]
-            self._settle(formats or [self._fallback_format(prefer_records)], prefer_records)
+            self._settle(formats or [self._fallback_format(prefer_records)], prefer_records and format not in _SINGLE)
 
     @property
     def consumed(self) -> int:
@@ -154,44 +156,48 @@ class Input:
         except BaseException as error:
             self.close()
             if isinstance(error, MemoryError):
-                raise ParseError("not enough memory for one message of this size", file=self.name) from None
+                reason = "not enough memory for a message of this size; the limit for one is 2 GiB"
+                raise ParseError(reason, file=self.name) from None
+            if isinstance(error, ParseError) and not error.record and (other := self._hints.other):
+                raise ParseError(f"by its name this is {other}", file=self.name) from error
             if isinstance(error, Error):
                 located(error, file=self.name)
             raise
 
     def _fallback_format(self, prefer_records: bool) -> str:
         """Return the format in whose terms to read an empty input, or to explain one that is sound in none."""
-        if self._hints.format:
-            return self._hints.format
-        if not self._head:
-            return "delimited" if prefer_records else "binary"
-        return "text" if sniff.is_text(self._head) else "binary"
+        head, hint = self._head, self._hints.format
+        if prefer_records and hint in (None, "binary") and len(head) < 64 and not any(head):  # A few empty records.
+            return "delimited"
+        return hint or ("text" if head and sniff.is_text(head) else "binary")
 
     def _settle(self, formats: list[str], prefer_records: bool) -> None:
         """Choose among the formats that the content may have, take the sample, and find the type."""
         self.format = formats[0]
         if len(formats) > 1 and self.format in BINARY_FORMATS:
             self.format = max(formats, key=self._promise)
-        self.is_stream = self.format in STREAM_FORMATS or (
-            prefer_records and not self._head and not self._source.damage
-        )
+        is_empty = not self._head and not self._source.damage
+        self.is_stream = self.format in STREAM_FORMATS or (prefer_records and is_empty)
         self._frames: Iterator[Frame] = iter(())
-        self._damage: ParseError | None = None
+        self._damage: ParseError | None = None  # The first, if the sample met any.
         if self.format in STREAM_FORMATS:
             parts = self._start_stream(prefer_records)
-        elif self.is_stream:
-            parts = []
         else:
-            parts = [self._source.take_all()]
-            self._frames = iter([(1, parts[0])])
-            self.close()
-            if self.format not in BINARY_FORMATS:
-                self.text = self._decoded(parts[0])
+            parts = [] if self.is_stream else [self._whole()]
         self._sample = self._sampled(parts, self.format)
         if len(formats) > 1 and self.format == "text":
             self._settle_text_or_yaml()
         if parts or self._damage or not self.is_stream:
             self._class = self.message_class
+
+    def _whole(self) -> bytes:
+        """Read the one message, and return its sample: all of binary data, or the start of a text."""
+        data = self._source.take_all()
+        self.close()
+        if self.format == "binary":
+            return data
+        self.text = self._decoded(data)
+        return data[: sniff.OPENING]
 
     def _sampled(self, parts: list[bytes], format: str) -> Sample:
         records = format in STREAM_FORMATS and (format != "yaml" or self.is_stream)
@@ -202,7 +208,7 @@ class Input:
         """Score data that passes both as one binary message and as delimited records."""
         parts = [self._head] if format == "binary" else [record for record, _ in sniff.delimited_in(self._head)]
         ranking = self._sampled(parts, format).ranking
-        return ranking.score_of(raw_class(self._class).DESCRIPTOR.full_name) if self._class else ranking.score
+        return ranking.score_of(self._class._type.name) if self._class else ranking.score
 
     def _settle_text_or_yaml(self) -> None:
         """Lines of `name: value` may be either. They are text format unless only YAML can read them."""
@@ -210,7 +216,7 @@ class Input:
         for sample in (as_text, as_yaml):
             try:
                 cls = self._class or sample.detect(self._head, self._hints.type)
-                codec.parse_text(self.text or "", raw_class(cls), sample.format, self._ignore_unknown)
+                codec.parser(cls, sample.format, self._ignore_unknown)(self.text or "")
             except ParseError:
                 continue
             self._class, self._sample, self.format = cls, sample, sample.format
@@ -242,12 +248,12 @@ class Input:
             raise mistake
         if self.format == "yaml" and not self._damage and (len(ahead) == 1 or not (ahead or prefer_records)):
             self.is_stream = False
-            self.text = self._decoded(bytes(text))
-            ahead = ahead or [(1, b"{}")]
-        self._frames = chain(_emptying(ahead), frames)
+            self.text = self._decoded(text)
+        else:
+            self._frames = chain(_emptying(ahead), frames)
         return parts
 
-    def _decoded(self, data: bytes) -> str:
+    def _decoded(self, data: bytes | bytearray) -> str:
         try:
             return codec.text_of(data)
         except ParseError as error:
@@ -256,63 +262,60 @@ class Input:
     def _single(self) -> Iterator[Message]:
         with self._guarded():
             self.close()
-            cls = self.message_class
-            place, data = next(self._frames)
-            assert isinstance(data, bytes)
-            try:
-                raw = codec.parser(raw_class(cls), self.format, self._ignore_unknown)(data)
-            except ParseError as error:
-                raise self._explained(self._placed(error, None, place)) from None
-            if not self._head or (self.text is not None and len(data) < sniff.HEAD and sniff.is_blank(self._head)):
-                warn(
-                    self.name, f"the file is empty, and reads as a {raw_class(cls).DESCRIPTOR.full_name} with no fields"
-                )
-            self._check_fit(raw)
-            message = wrap(cls, raw, len(data)) if self.format == "binary" else wrap(cls, raw)
+            message = self._parsed(self.message_class)
+            self._sample.parts = []  # Frees the bytes.
+            if not self._head or (self.text and len(self._head) < sniff.HEAD and not sniff.content_of(self._head)):
+                warn(self.name, f"the file is empty, and reads as a {message._type.name} with no fields")
             self._lacks_required(message, None)
-            self._frames, self._sample.parts = iter(()), []
-            del data
         yield message
+
+    def _parsed(self, cls: type[Message]) -> Message:
+        data = self._sample.parts[0] if self.text is None else self.text
+        try:
+            message = codec.parser(cls, self.format, self._ignore_unknown)(data)
+        except ParseError as error:
+            raise self._explained(error) from None
+        self._check_fit(to_raw(message))
+        return message
 
     def _records(self) -> Iterator[Message]:
         with self._guarded():
-            first_damage = None
             if self._class or self._sample.parts or self._head.strip():
-                cls = self.message_class
-                parse = codec.parser(raw_class(cls), self.format, self._ignore_unknown)
-                is_binary = self.format in BINARY_FORMATS
-                watch_required = cls._type.can_lack_required
-                self._check_fit(None)
-                for number, (place, data) in enumerate(self._frames):
-                    try:
-                        if isinstance(data, ParseError):
-                            raise data
-                        raw = parse(data)
-                    except ParseError as error:
-                        if first_damage is None:
-                            first_damage = self._placed(error, number, place)
-                            if number == 0:
-                                first_damage = self._explained(first_damage)
-                        if not self._skip_damaged:
-                            raise first_damage from None
-                        self.skipped += 1
-                        continue
-                    message = wrap(cls, raw, len(data)) if is_binary else wrap(cls, raw)
-                    if watch_required and self._lacks_required(message, number):
-                        watch_required = False
-                    yield message
+                yield from self._sound_records(self.message_class)
             self.close()
-            if first_damage:
-                count = f"{self.skipped} damaged record{'s' * (self.skipped > 1)}"
-                warn(self.name, f"skipped {count}, starting with {first_damage}")
 
-    def _placed(self, error: ParseError, number: int | None, place: int) -> ParseError:
+    def _sound_records(self, cls: type[Message]) -> Iterator[Message]:
+        parse = codec.parser(cls, self.format, self._ignore_unknown)
+        watch_required = cls._type.can_lack_required
+        first_damage = None
+        self._check_fit(None)
+        for number, (place, data) in enumerate(self._frames):
+            try:
+                if isinstance(data, ParseError):
+                    raise data
+                message = parse(data)
+            except ParseError as error:
+                if first_damage is None:
+                    first_damage = self._placed(error, number, place)
+                    if number == 0:
+                        first_damage = self._explained(first_damage)
+                if not self._skip_damaged:
+                    raise first_damage from None
+                self.skipped += 1
+                continue
+            if watch_required and self._lacks_required(message, number):
+                watch_required = False
+            yield message
+        if first_damage:
+            count = f"{self.skipped} damaged record{'s' * (self.skipped > 1)}"
+            warn(self.name, f"skipped {count}, starting with {first_damage}")
+
+    def _placed(self, error: ParseError, number: int, place: int) -> ParseError:
         """Restate a position in a record as one in the file: the record's offset, or the line."""
-        if self.format not in BINARY_FORMATS:
-            if error.line or number is not None:
-                error.line = place + (error.line or 1) - 1
-        elif number is not None:
+        if self.format in BINARY_FORMATS:
             error.offset = place
+        elif error.record is None:
+            error.line = place + (error.line or 1) - 1
         error.record = number
         return error
 
@@ -332,11 +335,13 @@ class Input:
 
     def _undetected(self, error: ParseError) -> ParseError:
         """Prefer damage, when it is what hides the type."""
-        from dynmsg._files.diagnosis import explained
+        from dynmsg._files.diagnosis import explained, untyped
 
         if self._damage and not self._sample.parts:
-            error = self._damage
-        return explained(error, self._head, self.format)
+            return explained(self._damage, self._head, self.format)
+        if self.format not in BINARY_FORMATS and self.is_stream and self._sample.parts:
+            self._decoded(self._sample.parts[0])  # Raises if the encoding is the cause.
+        return untyped(error, self._head, self.format)
 
     def _check_fit(self, whole: Raw) -> None:
         if misfit := self._sample.misfit(self.message_class, whole):

@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
-from dynmsg._errors import Error, ParseError
+from google.protobuf.message import DecodeError
+
+from dynmsg._errors import InvalidProtocolBufferException, NotFoundError, ParseError
 from dynmsg._files import unknown
 from dynmsg._files.names import BINARY_FORMATS
 from dynmsg._files.notices import listed, warn
-from dynmsg._files.sniff import declared_type
+from dynmsg._files.sniff import declared_type, is_text
 from dynmsg._formats.binary import parse
-from dynmsg._formats.descriptors import Raw
+from dynmsg._formats.binary_fields import field_for, fields
+from dynmsg._formats.descriptors import Descriptor, Raw, is_map, is_repeated
+from dynmsg._formats.wire import END_GROUP, LENGTH, START_GROUP, delimited
 from dynmsg._messages.bridge import raw_class
 from dynmsg._messages.message import Message
 from dynmsg._schema.schema import Schema, message_descriptors
 
 if TYPE_CHECKING:
     from dynmsg._files.detect import Ranking
+
+_WHOLE = 1 << 18  # Binary data up to this size is examined whole.
+_START = 1 << 14  # How much of larger data is.
 
 
 class Sample:
@@ -41,21 +50,15 @@ class Sample:
     def detect(self, head: bytes, usual: str | None) -> type[Message]:
         """Return the type that a header declares, or else the `usual` one for the file's name, or else the best."""
         declared = None if self.format in BINARY_FORMATS else declared_type(head)
-        if found := self._find(declared):
-            return found
+        if declared:
+            return self._declared(declared)
         if usual and usual in self._schema:
             found = self._schema.find(usual)
             better = [] if self._is_plain(found) else self.better_than(found)
             if len(better) != 1:
                 return found
             warn(self._file, f"the name suggests {usual}, but the content fits {better[0]} and is read as that")
-        try:
-            return self._schema.find(self.ranking.choose())
-        except ParseError as error:
-            if declared and not self.ranking.leaders():
-                reason = f"the header names the type {declared[:200]}, which the schema lacks: give the file's schema"
-                raise ParseError(reason) from None
-            raise error
+        return self._schema.find(self.ranking.choose())
 
     def better_than(self, cls: type[Message]) -> list[str]:
         return self.ranking.better_than(raw_class(cls).DESCRIPTOR.full_name)
@@ -70,7 +73,7 @@ class Sample:
         raw_type = raw_class(cls)
         for part in self.parts:
             try:
-                found += unknown.places(parse(unknown.sample_of(part, raw_type.DESCRIPTOR), raw_type), deep=False)
+                found += unknown.places(parse(_start_of(part, raw_type.DESCRIPTOR), raw_type), deep=False)
             except ParseError:
                 continue
         name = raw_type.DESCRIPTOR.full_name
@@ -83,12 +86,62 @@ class Sample:
         if cls not in self._plain:
             raw_type = raw_class(cls)
             self._plain[cls] = self.format in BINARY_FORMATS and all(
-                unknown.is_plain(unknown.sample_of(part, raw_type.DESCRIPTOR), raw_type) for part in self.parts
+                _is_usual(_start_of(part, raw_type.DESCRIPTOR), raw_type) for part in self.parts
             )
         return self._plain[cls]
 
-    def _find(self, name: str | None) -> type[Message] | None:
+    def _declared(self, name: str) -> type[Message]:
+        """Return the type that a header names. The content decides if only the last part of the name matches."""
         try:
-            return self._schema.find(name) if name else None
-        except Error:
-            return None
+            return self._schema.find(name)
+        except NotFoundError as error:
+            short = name.rpartition(".")[2]
+            matches = [fit.name for fit in self.ranking.leaders() if fit.name.rpartition(".")[2] == short]
+            if len(matches) == 1:
+                return self._schema.find(matches[0])
+            reason = f"cannot use the proto-message header: {error.reason}; give the file's schema, or the type"
+            raise ParseError(reason, suggestion=error.suggestion) from None
+
+
+def _start_of(data: bytes, descriptor: Descriptor) -> bytes:
+    """Return a message that holds the first fields of large data."""
+    return data if len(data) <= _WHOLE else _first_fields(memoryview(data), descriptor, 8)
+
+
+def _first_fields(data: memoryview, descriptor: Descriptor, levels: int) -> bytes:
+    kept = groups = 0
+    with suppress(InvalidProtocolBufferException):
+        for number, wire_type, offset, start, end in fields(data):
+            if end > min(_START, len(data)):
+                field = field_for(descriptor, number, wire_type)
+                if levels and kept == offset and wire_type == LENGTH and field and field.message_type:
+                    inner = _first_fields(data[start:end], field.message_type, levels - 1)
+                    return bytes(data[:kept]) + delimited(number, inner)
+                break
+            groups += (wire_type == START_GROUP) - (wire_type == END_GROUP)
+            if not groups:
+                kept = end
+    return bytes(data[:kept])
+
+
+def _is_usual(data: bytes, raw_class: type[Raw]) -> bool:
+    """Say whether data is what writers of this type produce: it parses, and nothing is unknown or overwritten.
+
+    Its first strings must also be text, because the engine takes a small message for a string without complaint.
+    """
+    try:
+        raw = raw_class.FromString(data)
+    except DecodeError:
+        return False
+    size = len(raw_class.SerializePartialToString(raw))
+    raw_class.DiscardUnknownFields(raw)
+    if not len(data) == size == len(raw_class.SerializePartialToString(raw)):
+        return False
+    return all(isinstance(text, str) and is_text(text[:256].encode()) for text in islice(_first_strings(raw), 8))
+
+
+def _first_strings(raw: Raw) -> Iterator[object]:
+    for field, value in type(raw).ListFields(raw):
+        if field.type == field.TYPE_STRING or (field.message_type and not is_map(field)):
+            for first in value[:1] if is_repeated(field) else [value]:
+                yield from _first_strings(first) if field.message_type else [first]

@@ -7,26 +7,28 @@ import re
 from itertools import islice
 
 from dynmsg._errors import InvalidProtocolBufferException
-from dynmsg._files.names import BINARY_FORMATS
+from dynmsg._files.names import BINARY_FORMATS, TEXT_FORMATS
 from dynmsg._files.source import CHUNK, Source
 from dynmsg._formats.binary_fields import fields
 from dynmsg._formats.wire import END_GROUP, START_GROUP, read_varint
 
 HEAD = CHUNK
+OPENING = 1 << 20  # How far comments may go before the content of a text.
 _LONGEST_LINE = 1 << 26  # How far to look for the second line of JSON Lines.
 
 # How well data keeps to a binary format's framing.
 _BROKEN, _CUT_OFF, _SOUND = range(3)
 
 # Patterns are compiled on first use, so that binary files do not pay for them.
-_BLANK = rb"(?:\xef\xbb\xbf)?(?:\s|#[^\r\n]*)*"
+_BLANK = rb"(?:\xef\xbb\xbf)?\s*(?:#[^\r\n]*\s*)*"
 _CONTROL = rb"[\0-\x08\x0e-\x1f]"
 _NAME = rb"(?:[A-Za-z_]\w*|\[[A-Za-z_][\w./-]*\])"
-_KEY = rb"""(?:[^\s#:"'{}<>\[\]][^\r\n#:"'{}<>]*|"[^"\r\n]*"|'[^'\r\n]*')[ \t]*:"""
+_KEY = rb"""(?:[^\s#:"'{}<>\[\]][^\r\n#:"'{}<>]*|"[^"\r\n]*"[ \t]*|'[^'\r\n]*'[ \t]*):"""
 _END = rb"[ \t]*(?:#[^\r\n]*)?[\r\n]"
 _LINE_START = rb"(?<![^\r\n])"
 _ONLY_TEXT = _LINE_START + _NAME + rb"(?:\s*[{<]|[ \t]*\[|:[^\s:/])"
-_ONLY_YAML = rb"(?<![^\r\n])(?:---\s|%YAML|[ \t]*- |" + _KEY + rb"(?:[ \t]+[|>!&*]|" + _END + rb"\s*" + _KEY + rb"\s))"
+_OPEN_KEY = _KEY + rb"(?:[ \t]+[|>!&*]|" + _END + rb"\s*" + _KEY + rb"\s)"  # A block, a tag or another key follows.
+_ONLY_YAML = _LINE_START + rb"(?:---\s|%YAML|[ \t]*- |" + _OPEN_KEY + rb")"
 
 
 def compression_of(source: Source, hint: str | None) -> str:
@@ -55,23 +57,25 @@ def formats_of(source: Source, hint: str | None) -> list[str]:
     head = source.peek(HEAD)
     if not head:
         return []
-    as_message, as_delimited = _as_message(head), _as_delimited(head)
-    # Any text may pass for binary by chance, and binary whose tags and lengths are all printable may pass for text.
-    if (head[0] > 0x1F or head[0] in b"\t\n\r") and (texts := _text_formats(source, head, hint)):
-        is_exact = _SOUND in (as_message, as_delimited)
-        if not is_text(head):
-            if not is_exact and is_text(head[:16]) and hint not in BINARY_FORMATS:
+    grades = {"binary": _as_message(head), "delimited": _as_delimited(head)}
+    is_sound = _SOUND in grades.values()
+    texts = _text_formats(source, head, hint) if is_text(head[:16]) else []
+    if is_text(head):
+        # Binary has no control characters if its lengths are all printable and its tags too, as field 1's is.
+        has_tag = head.startswith(b"\n")
+        if texts:
+            is_binary = hint in BINARY_FORMATS or (has_tag and not hint and not head.endswith(b"\n"))
+            if not (is_binary and is_sound and len(head) < HEAD):
                 return texts
-        else:
-            reads_as_text = hint not in BINARY_FORMATS and (hint or head.endswith(b"\n") or head[0] != 0x0A)
-            if not is_exact or len(head) == HEAD or reads_as_text:
-                return texts
-    if _SOUND not in (as_message, as_delimited) and _is_damaged_tfrecord(head):
+        elif has_tag + is_sound < (2 if hint in TEXT_FORMATS else 1):
+            return []
+    elif texts and not is_sound and hint not in BINARY_FORMATS:
+        return texts
+    if not is_sound and _is_damaged_tfrecord(head):
         return ["tfrecord"]
-    if hint and hint not in BINARY_FORMATS and is_text(head):
-        return [] if _SOUND not in (as_message, as_delimited) else ["binary"]
-    grades = {"binary": as_message, "delimited": as_delimited}
-    if hint == "tfrecord" and _SOUND not in grades.values():
+    if not is_sound and head.startswith((b"\xff\xfe", b"\xfe\xff")):  # A text, though decoding will refuse it.
+        return [hint if hint in TEXT_FORMATS else "text"]
+    if hint == "tfrecord" and not is_sound:
         return []
     return sorted(filter(grades.__getitem__, grades), key=lambda format: (-grades[format], format != hint))
 
@@ -79,7 +83,7 @@ def formats_of(source: Source, hint: str | None) -> list[str]:
 def evident_format(head: bytes) -> str | None:
     """Return the format that data with this start has beyond reasonable doubt, if there is one."""
     formats = formats_of(Source(io.BytesIO(head), ""), None)
-    if not formats or is_blank(head):
+    if not formats or not content_of(head):
         return None
     if formats[0] in ("binary", "delimited"):
         grade = _as_message(head) if formats[0] == "binary" else _as_delimited(head)
@@ -87,24 +91,25 @@ def evident_format(head: bytes) -> str | None:
     return formats[0]
 
 
+def is_prose(head: bytes) -> bool:
+    """Say whether data is a text that has none of the formats."""
+    return head[:3].isalnum() and b" " in head and is_text(head) and not formats_of(Source(io.BytesIO(head), ""), None)
+
+
 def is_text(head: bytes) -> bool:
     """Say whether data is free of the control characters that nearly all binary data has."""
     return not re.search(_CONTROL, head)
 
 
-def is_blank(text: bytes) -> bool:
-    """Say whether a text has nothing but white space and comments."""
-    return not _content(text)
-
-
 def declared_type(head: bytes) -> str | None:
     """Return the name in a `# proto-message:` comment that precedes the content."""
-    comments = head[: len(head) - len(_content(head))]
+    comments = head[: len(head) - len(content_of(head))]
     found = re.search(rb"#[ \t]*proto-message:[ \t]*\.?([\w.]+)", comments)
     return found[1].decode() if found else None
 
 
-def _content(text: bytes) -> bytes:
+def content_of(text: bytes) -> bytes:
+    """Return a text without the white space and comments at its start."""
     blank = re.match(_BLANK, text)
     return text[blank.end() :] if blank else text
 
@@ -170,10 +175,12 @@ def _as_delimited(head: bytes) -> int:
 
 
 def _text_formats(source: Source, head: bytes, hint: str | None) -> list[str]:
-    content = _content(head)
-    named = [hint] if hint and hint not in BINARY_FORMATS else []
+    content = content_of(head)
+    named = [hint] if hint in TEXT_FORMATS else []
     if not content:
-        return named or ["text"]
+        return named or ["text", "yaml"]
+    if hint == "jsonl" and re.search(rb'[\r\n]\{["}]', content):
+        return named
     if content.startswith(b"{"):
         if hint == "yaml" or b"#" in head[: -len(content)] or re.search(rb"[\r\n]---\s", content):
             return ["yaml"]
@@ -189,14 +196,15 @@ def _text_formats(source: Source, head: bytes, hint: str | None) -> list[str]:
 
 
 def _is_json_lines(source: Source, hint: str | None) -> bool:
-    """Say whether a second object starts on the line after the first, however long that is."""
+    """Say whether the first line, however long, is a whole object that something else follows."""
     size = HEAD
     while True:
         head = source.peek(size)
-        first, *others = islice(filter(bytes.strip, _content(head).splitlines()), 2)
+        first, *others = islice(filter(bytes.strip, content_of(head).splitlines()), 2)
         if others or len(head) < size or size >= _LONGEST_LINE:
             break
         size *= 4
-    if others and others[0].lstrip().startswith(b"{") and first.rstrip().endswith(b"}"):
-        return True
-    return hint == "jsonl" and (not others or others[0].startswith(b"{"))
+    if not others:
+        return hint == "jsonl"
+    following = others[0].lstrip()[:1]
+    return first.rstrip().endswith(b"}") and (following == b"{" if hint == "json" else following not in b",]}")

@@ -5,7 +5,9 @@ from __future__ import annotations
 import io
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO
 
 from dynmsg._errors import ParseError, file_error
@@ -15,11 +17,11 @@ if TYPE_CHECKING:
     from dynmsg._files.compression import Inflater
 
 CHUNK = 1 << 16
-_UNMEASURED = 1 << 28  # Past this, decompressed data is counted before more of it is kept.
-
-
-def too_large() -> ParseError:
-    return ParseError("past the limit of 2 GiB for one message")
+# Past these sizes, the rest of a message is counted before it is kept. Counting costs a record of text far less than
+# parsing it does.
+_UNCOUNTED_MESSAGE = 1 << 28
+_UNCOUNTED_TEXT = 1 << 20
+_TOO_LARGE = "past the limit of 2 GiB for one message"
 
 
 class Source:
@@ -41,12 +43,13 @@ class Source:
         self._inflater: Inflater | None = None
         self._buffer = b""
         self._position = 0
-        self._measured = 0  # The offset up to which `check_size` has counted.
+        self._counted = 0  # The offset up to which `limit` has counted.
+        self._refusal: str | None = None
 
     @property
     def damage(self) -> str | None:
-        """Why decompression stopped early, once it has."""
-        return self._inflater.damage if self._inflater else None
+        """Why the bytes ended early, once they have."""
+        return self._refusal or (self._inflater.damage if self._inflater else None)
 
     @property
     def is_drained(self) -> bool:
@@ -55,8 +58,6 @@ class Source:
 
     def decompress(self, compression: str) -> None:
         """From here on, give the decompressed bytes."""
-        from itertools import chain
-
         from dynmsg._files.compression import Inflater
 
         self._chunks = self._inflater = Inflater(chain([self._buffer[self._position :]], self._chunks), compression)
@@ -104,7 +105,7 @@ class Source:
         if self.size is None or self._inflater:
             data = self._gather(MAX_SIZE + 1)
         elif self.size > MAX_SIZE:
-            raise too_large()
+            raise ParseError(_TOO_LARGE)
         else:  # Reading the start again saves joining it to the rest.
             try:
                 self._stream.seek(-self.consumed, os.SEEK_CUR)
@@ -116,17 +117,33 @@ class Source:
             raise ParseError(self.damage)
         return data
 
-    def check_size(self, length: int, stop: bytes | None = None) -> None:
-        """Refuse a message of which `length` bytes are taken if it cannot end, at `stop` or the end, within the limit.
+    def limit(self, length: int, stop: bytes | None = None) -> None:
+        """End with `damage` if a message of which `length` bytes are taken cannot end, at `stop`, within the limit.
 
-        What is compressed is counted ahead without being kept, so a decompression bomb takes little memory.
+        The bytes ahead are counted without being kept, so a decompression bomb takes little memory.
         """
-        if length > _UNMEASURED and self._inflater and self.offset > self._measured:
-            ahead = self._inflater.count_ahead(MAX_SIZE - length, stop)
-            self._measured = self.offset + ahead
-            length += ahead
+        if length > (_UNCOUNTED_TEXT if stop else _UNCOUNTED_MESSAGE) and self.offset > self._counted:
+            self._counted = self.offset
+            with closing(self._ahead()) as ahead:
+                for data in ahead:
+                    if length > MAX_SIZE or (stop and stop in data):
+                        break
+                    length += len(data)
+                    self._counted += len(data)
         if length > MAX_SIZE:
-            raise too_large()
+            self._refusal, self._chunks = _TOO_LARGE, iter(())
+
+    def _ahead(self) -> Generator[bytes, None, None]:
+        """Yield the bytes to come and leave them to be taken, where that is possible and they may be too many."""
+        if self._inflater:
+            yield from self._inflater.branch()
+        elif self.size and self.size > MAX_SIZE:
+            consumed = self.consumed
+            try:
+                yield from self._read_chunks()
+            finally:
+                self._stream.seek(consumed - self.consumed, os.SEEK_CUR)
+                self.consumed = consumed
 
     def _gather(self, count: int) -> bytes:
         """Collect bytes as they arrive, so that a false length costs no more memory than the data that is there."""
@@ -139,7 +156,7 @@ class Source:
                 data = data[: self._position]
             length += gathered.write(data)
             if count > MAX_SIZE:
-                self.check_size(length)
+                self.limit(length)
         return gathered.getvalue()
 
     def _read_chunks(self) -> Iterator[bytes]:

@@ -15,6 +15,7 @@ from dynmsg._formats.wire import MAX_SIZE
 
 _HEADER = Struct("<8sI")
 _FOOTER = Struct("<I")
+_REREADINGS = 4
 # Where a header could start: the length fits in 31 bits, and the checksum is not a run of zeros.
 _CANDIDATE = re.compile(rb"(?=...[\0-\x7f]\0\0\0\0(?!\0\0\0\0)....)", re.DOTALL)
 
@@ -41,6 +42,7 @@ def frames(source: Source) -> Iterator[Frame]:
     """Yield each record at its offset. After damage, go on at the next sound header."""
     take = source.take
     lengths: dict[bytes, int | None] = {}  # Headers repeat, and a look-up is quicker than a checksum.
+    reread = 0
     while header := take(12):
         offset = source.offset - len(header)
         length = lengths.get(header)
@@ -69,8 +71,11 @@ def frames(source: Source) -> Iterator[Frame]:
                     continue
             else:
                 yield offset, cut_off(source, f"inside a record of {length} bytes")
-            # A writer may have stopped inside this record and started again.
-            source.give_back(data + footer)
+            # A writer may have stopped inside this record and started again. The bound keeps the time linear when
+            # many headers claim the same bytes.
+            if reread <= _REREADINGS * source.offset:
+                reread += len(data)
+                source.give_back(data + footer)
         if not _skip_to_header(source):
             return
     if source.damage:

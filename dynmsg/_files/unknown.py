@@ -3,52 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 
-from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from dynmsg._errors import InvalidProtocolBufferException
-from dynmsg._formats.binary_fields import field_for, fields
-from dynmsg._formats.descriptors import Descriptor, Raw
-from dynmsg._formats.wire import END_GROUP, LENGTH, START_GROUP, delimited
+from dynmsg._formats.descriptors import Raw
 
-WHOLE = 1 << 18  # Data up to this size is its own sample.
-_SAMPLE = 1 << 14
 _MOST_PLACES = 6
-
-
-def sample_of(data: bytes, descriptor: Descriptor) -> bytes:
-    """Return a message that holds the first fields of large data."""
-    return data if len(data) <= WHOLE else _first_fields(memoryview(data), descriptor, 8)
-
-
-def _first_fields(data: memoryview, descriptor: Descriptor, levels: int) -> bytes:
-    kept = groups = 0
-    with suppress(InvalidProtocolBufferException):
-        for number, wire_type, offset, start, end in fields(data):
-            if end > min(_SAMPLE, len(data)):
-                field = field_for(descriptor, number, wire_type)
-                if levels and kept == offset and wire_type == LENGTH and field and field.message_type:
-                    inner = _first_fields(data[start:end], field.message_type, levels - 1)
-                    return bytes(data[:kept]) + delimited(number, inner)
-                break
-            groups += (wire_type == START_GROUP) - (wire_type == END_GROUP)
-            if not groups:
-                kept = end
-    return bytes(data[:kept])
-
-
-def is_plain(data: bytes, raw_class: type[Raw]) -> bool:
-    """Say whether data is what a writer of this type produces: it parses, and nothing is unknown or overwritten."""
-    try:
-        raw = raw_class.FromString(data)
-    except DecodeError:
-        return False
-    size = len(raw_class.SerializePartialToString(raw))
-    raw_class.DiscardUnknownFields(raw)
-    return len(data) == size == len(raw_class.SerializePartialToString(raw))
 
 
 def at_top(raw: Raw) -> list[str]:

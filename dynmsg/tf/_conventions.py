@@ -13,6 +13,11 @@ CONVENTIONS = Conventions(
         ("*.tfevents.*", "tfrecord", "tensorflow.Event"),
         ("*.xplane.pb", None, "tensorflow.profiler.XSpace"),
     ),
+    other_files=tuple(
+        (f"{stem}.{suffix}", "part of a checkpoint, which is a table of tensors and not protobuf")
+        for stem in ("variables", "*ckpt*")
+        for suffix in ("index", "data-*-of-*")
+    ),
     folder_files=("saved_model.pb", "saved_model.pbtxt"),
     likely_messages=(
         "tensorflow.GraphDef",
