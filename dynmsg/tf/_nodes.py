@@ -1,0 +1,189 @@
+"""Renaming a node, and every place that names it."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import dynmsg.tf
+from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest
+from dynmsg._files.notices import warn
+from dynmsg._formats import wire
+from dynmsg._messages.scalars import string_check
+from dynmsg._paths.editing import edit
+from dynmsg._paths.query import select
+from dynmsg._paths.syntax import quoted
+from dynmsg.tf._models import M, meta_graphs, with_meta_graphs
+
+_VALID_NAME = re.compile(r"[A-Za-z0-9.][\w./-]*(?:>[A-Za-z0-9.][\w./-]*)*", re.ASCII)
+
+# The fields that hold `name`, `name:1` or `^name`, by the type that their paths start from.
+_SAVER = ("filename_tensor_name", "save_tensor_name", "restore_op_name")
+_CONTEXT = (
+    *(f"..{name}_name" for name in ("pred", "pivot", "pivot_for_pred", "pivot_for_body", "maximum_iterations")),
+    *(f"..{name}" for name in ("loop_exit_names", "loop_enter_names", "values_def.values")),
+)
+_REFERENCES = {
+    "GraphDef": ("node[*].input",),
+    "MetaGraphDef": (
+        *(f"saver_def.{name}" for name in _SAVER),
+        "..(tensorflow.TensorInfo).name",  # Signatures, init ops, composite tensors and assets.
+        *(f"..(tensorflow.TensorInfo).coo_sparse.{part}_tensor_name" for part in ("values", "indices", "dense_shape")),
+        "collection_def[*].node_list.value",
+        "object_graph_def.nodes[*].constant.operation",
+    ),
+    "SaverDef": _SAVER,
+    "VariableDef": ("variable_name", "initial_value_name", "initializer_name", "snapshot_name"),
+    "QueueRunnerDef": ("queue_name", "enqueue_op_name", "close_op_name", "cancel_op_name"),
+    "CondContextDef": _CONTEXT,
+    "WhileContextDef": _CONTEXT,
+}
+
+# The collections whose bytes are serialized messages, which only their keys tell.
+_SERIALIZED = {
+    **{f"{kind}variables": "VariableDef" for kind in ("", "trainable_", "local_", "model_", "metric_")},
+    "moving_average_variables": "VariableDef",
+    "global_step": "VariableDef",
+    "savers": "SaverDef",
+    "queue_runners": "QueueRunnerDef",
+    "cond_context": "CondContextDef",
+    "while_context": "WhileContextDef",
+}
+
+# Exports from before SavedModel pack types that TensorFlow no longer ships. By field number: the way to each tensor.
+_BINDING = {1: None}
+_SIGNATURE = {1: dict.fromkeys((1, 2), _BINDING), 2: dict.fromkeys((1, 2, 3), _BINDING), 3: {1: {2: _BINDING}}}
+_SESSION_BUNDLE = {
+    "tensorflow.serving.AssetFile": {1: _BINDING},
+    "tensorflow.serving.Signatures": {1: _SIGNATURE, 2: {2: _SIGNATURE}},
+}
+
+# A function has names of its own, but one that it lacks can be a colocation with a node of the graph around it.
+_OUTWARD_FUNCTIONS = "library.function[not (node_def[*].name == $old or signature.input_arg[*].name == $old)]"
+
+
+def rename_node(model: M, old: str, new: str) -> M:
+    """Return a `GraphDef`, `MetaGraphDef` or `SavedModel` with a node renamed, in each graph that has it.
+
+    Inputs, colocations, signatures, assets, savers, collections and the object graph's constants follow. Nodes in
+    function bodies have their own names and are not renamed, nor are a checkpoint's keys, so it still restores.
+    A collection of unknown form that seems to name the node gives a `DataWarning`.
+
+    Raises:
+        NotFoundError: There is no node `old`.
+        ArgumentValueError: `new` is taken, or is not a name that TensorFlow accepts.
+    """
+    old, new = string_check("old")(old), string_check("new")(new)
+    if not _VALID_NAME.fullmatch(new):
+        rule = "it starts with a letter, a digit or a dot, and may go on with those and _ - /"
+        raise ArgumentValueError(f"{brief(new, 200)} is not a valid name for a node: {rule}")
+    found = meta_graphs(model)
+    names = [{node.name for node in meta_graph.graph_def.node} for meta_graph in found]
+    if not any(old in each for each in names):
+        raise _missing(model, old, set().union(*names))
+    if any(old in each and new in each for each in names):
+        raise ArgumentValueError(f"there is a node {brief(new, 200)} already")
+    renaming = _Renaming(old, new)
+    renamed = [renaming.meta_graph(each) if old in own else each for each, own in zip(found, names, strict=True)]
+    return with_meta_graphs(model, renamed)
+
+
+def _missing(model: Any, old: str, names: set[str]) -> NotFoundError:
+    reason = f"the graph has no node {brief(old, 200)}"
+    path = "..(tensorflow.FunctionDef)[node_def[*].name == $old].signature.name"
+    for match in select(model, path, variables={"old": old}):
+        return NotFoundError(f"{reason}; that of the function {brief(match.value, 200)} cannot be named from outside")
+    node = old.lstrip("^").partition(":")[0]
+    return NotFoundError(reason, suggestion=node if node in names else nearest(old, names))
+
+
+class _Renaming:
+    def __init__(self, old: str, new: str) -> None:
+        self.old, self.new = old, new
+        self.reference = re.compile(rf"\A\^?{re.escape(old)}(?::[0-9]+)?\Z")
+        self.variables = {"old": old, "reference": self.reference.pattern, "location": f"loc:@{old}".encode()}
+
+    def follow(self, text: str) -> str:
+        return text.replace(self.old, self.new, 1) if self.reference.match(text) else text
+
+    def follow_bytes(self, data: bytes) -> bytes:
+        return self.follow(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+    def edited(self, message: Any, *statements: Any) -> Any:
+        """Follow the references that the message's type has, and then apply the statements."""
+        references = [(f"{path}[@ =~ $reference]", self.follow) for path in _REFERENCES[message.getDescriptor().name]]
+        return edit(message, *references, *statements, allow_empty=True, variables=self.variables)
+
+    def graph(self, graph: Any) -> Any:
+        colocations, location = 'attr["_class"].list.s[@ == $location]', f"loc:@{self.new}".encode()
+        keys = {self.old: self.new, f"{self.old}@": f"{self.new}@"}  # A trace's key is node@function.
+
+        def rekeyed(traces: Any) -> dict[str, Any]:
+            return {keys.get(key, key): trace for key, trace in traces.items()}
+
+        return self.edited(
+            graph,
+            ("node[name == $old].name", self.new),
+            (f"node[*].{colocations}", location),
+            (f"{_OUTWARD_FUNCTIONS}.node_def[*].{colocations}", location),
+            *((f"debug_info[{name}].{name}", rekeyed) for name in ("traces", "name_to_trace_id")),
+        )
+
+    def meta_graph(self, meta_graph: Any) -> Any:
+        builder = self.edited(
+            meta_graph,
+            ("graph_def", self.graph),
+            ('collection_def["serving_graph"].any_list.value[*].(tensorflow.GraphDef)[node]', self.graph),
+        ).toBuilder()
+        for key, collection in builder.build().collection_def.items():
+            try:
+                builder.putCollectionDef(key, self.collection(key, collection))
+            except ParseError as error:
+                reason = f"expected serialized {_SERIALIZED[key]} messages: {error.reason}"
+                raise ParseError(reason, path=f"collection_def[{quoted(key)}]") from None
+        return builder.build()
+
+    def collection(self, key: str, collection: Any) -> Any:
+        def in_bytes(data: bytes) -> bytes:
+            if key in _SERIALIZED:
+                return self.serialized(data, _SERIALIZED[key])
+            # Users keep the names of tensors as strings too. A bare name may just as well be a label.
+            return self.doubted(key, self.follow_bytes(data) if b":" in data else data)
+
+        def in_any(packed: Any) -> Any:
+            name = packed.type_url.rpartition("/")[2]
+            if name in _SESSION_BUNDLE:
+                return packed.toBuilder().setValue(self.by_number(packed.value, _SESSION_BUNDLE[name])).build()
+            if name != "tensorflow.AssetFileDef" and key != "serving_graph":
+                self.doubted(key, packed.value)
+            return packed
+
+        return edit(collection, ("bytes_list.value[*]", in_bytes), ("any_list.value[*]", in_any), allow_empty=True)
+
+    def serialized(self, data: bytes, type_name: str) -> bytes:
+        def rekeyed(values: Any) -> dict[str, str]:
+            return {self.follow(key): self.follow(value) for key, value in values.items()}
+
+        if self.old.encode() not in data:
+            return data
+        message = getattr(dynmsg.tf, type_name).parseFrom(data)
+        maps = [("..external_values", rekeyed)] if _REFERENCES[type_name] is _CONTEXT else []
+        edited = self.edited(message, *maps)
+        return data if edited == message else bytes(edited.toByteArray())
+
+    def by_number(self, data: bytes, ways: Any) -> bytes:
+        if ways is None:
+            return self.follow_bytes(data)
+        fields = wire.split(data)
+        if fields is None or any(field.wire_type != wire.LENGTH for field in fields):
+            return data
+        pairs = ((field.field_number, field.data) for field in fields)
+        return b"".join(wire.delimited(n, self.by_number(part, ways[n]) if n in ways else part) for n, part in pairs)
+
+    def doubted(self, key: str, data: bytes) -> bytes:
+        """Warn if bytes of unknown form hold the old name as a word, or as a string of a serialized message."""
+        name = self.old.encode()
+        as_word = re.search(rb"(?<![\w./-])%b(?![\w./-])" % re.escape(name), data)
+        if as_word or wire.varint(len(name)) + name in data or wire.varint(len(name) + 2) + name + b":" in data:
+            warn(None, f"the collection {brief(key, 200)} may name the node, but its form is not known, so that stays")
+        return data

@@ -1,0 +1,116 @@
+"""Listing and renaming a model's signatures."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dynmsg._errors import ArgumentValueError, NotFoundError, brief, nearest
+from dynmsg._files.notices import listed
+from dynmsg._messages.message import Message
+from dynmsg._messages.scalars import string_check
+from dynmsg._paths.editing import edit
+from dynmsg._paths.query import select
+from dynmsg.tf._arguments import type_name
+from dynmsg.tf._dtypes import dtype_name
+from dynmsg.tf._models import M, meta_graphs, with_meta_graphs
+
+_RESERVED = ("__saved_model_init_op", "__saved_model_train_op")  # Loaders find these ops by their keys.
+
+
+def signatures(model: Message) -> list[dict[str, Any]]:
+    """Describe each meta graph of a model in plain values, ready for `json.dumps`. A `GraphDef` has none.
+
+    Each is `{"tags": [...], "signatures": {key: {"method": ..., "inputs": {...}, "outputs": {...}}}}`. An input or
+    output is `{"name": ..., "dtype": ..., "shape": [...]}`, with -1 for an unknown size and None for an unknown rank.
+    A sparse or composite one has None as its name, and `"components"`: the names of its tensors.
+    """
+    found = meta_graphs(model)
+    return [
+        {
+            "tags": list(meta_graph.meta_info_def.tags),
+            "signatures": {key: _described(signature) for key, signature in meta_graph.signature_def.items()},
+        }
+        for meta_graph in ([] if type_name(model) == "GraphDef" else found)
+    ]
+
+
+def _described(signature: Any) -> dict[str, Any]:
+    return {
+        "method": signature.method_name,
+        "inputs": {key: _described_tensor(info) for key, info in signature.inputs.items()},
+        "outputs": {key: _described_tensor(info) for key, info in signature.outputs.items()},
+    }
+
+
+def _described_tensor(info: Any) -> dict[str, Any]:
+    dtype, shape = info.dtype, info.tensor_shape
+    if info.hasCompositeTensor():  # TensorFlow leaves the two unset here, and keeps them in the type's state.
+        state = info.composite_tensor.type_spec
+        dtype = next((match.value for match in select(state, "..tensor_dtype_value")), dtype)
+        shape = next((match.value for match in select(state, "..tensor_shape_value")), None)
+    sizes = None if shape is None or shape.unknown_rank else [dim.size for dim in shape.dim]
+    described = {"name": info.name, "dtype": dtype_name(dtype), "shape": sizes}
+    if info.hasCooSparse() or info.hasCompositeTensor():
+        described.update(name=None, components=_tensor_names(info))
+    return described
+
+
+def _tensor_names(info: Any) -> list[str]:
+    if info.hasCooSparse():
+        sparse = info.coo_sparse
+        return [sparse.indices_tensor_name, sparse.values_tensor_name, sparse.dense_shape_tensor_name]
+    if info.hasCompositeTensor():
+        return [name for component in info.composite_tensor.components for name in _tensor_names(component)]
+    return [info.name]
+
+
+def rename_signature(model: M, old: str, new: str) -> M:
+    """Return a `MetaGraphDef` or `SavedModel` with a signature renamed, in each meta graph that has it.
+
+    Both `signature_def`, which TensorFlow Serving and the TF1 loader read, and the object graph's signature map, which
+    `tf.saved_model.load` reads, are changed.
+
+    Raises:
+        NotFoundError: There is no signature `old`.
+        ArgumentValueError: `new` is taken or empty, or either is one of the keys that TensorFlow reserves.
+    """
+    old, new = string_check("old")(old), string_check("new")(new)
+    for key in (old, new):
+        if key in _RESERVED:
+            raise ArgumentValueError(f"the key {key} is reserved: loaders run the op that they find under it")
+    if not new:
+        raise ArgumentValueError("a signature's key cannot be empty")
+    found = meta_graphs(model)
+    keys = sorted({key for meta_graph in found for key in _keys(meta_graph)}.difference(_RESERVED))
+    if old not in keys:
+        there = f"there are {listed([brief(key) for key in keys])}" if keys else f"this {type_name(model)} has none"
+        raise NotFoundError(f"there is no signature {brief(old, 200)}: {there}", suggestion=nearest(old, keys))
+    return with_meta_graphs(model, [_renamed(each, old, new) if old in _keys(each) else each for each in found])
+
+
+def _signature_map(meta_graph: Any) -> int | None:
+    """Return the index of the root's signature map. Models that were loaded into this one have maps of their own."""
+    objects = meta_graph.object_graph_def.nodes
+    for child in objects[0].children if objects else ():
+        is_map = 0 <= child.node_id < len(objects) and objects[child.node_id].user_object.identifier == "signature_map"
+        if child.local_name == "signatures" and is_map:
+            return int(child.node_id)
+    return None
+
+
+def _keys(meta_graph: Any) -> set[str]:
+    index = _signature_map(meta_graph)
+    children = () if index is None else meta_graph.object_graph_def.nodes[index].children
+    return {*meta_graph.signature_def, *(child.local_name for child in children)}
+
+
+def _renamed(meta_graph: Any, old: str, new: str) -> Any:
+    if new in _keys(meta_graph):
+        raise ArgumentValueError(f"there is a signature {brief(new, 200)} already")
+    statements: list[Any] = []
+    if old in meta_graph.signature_def:
+        statements += [("signature_def[$new]", meta_graph.signature_def[old]), "del signature_def[$old]"]
+    index = _signature_map(meta_graph)
+    if index is not None:
+        statements += [(f"object_graph_def.nodes[{index}].children[local_name == $old].local_name", new)]
+    return edit(meta_graph, *statements, allow_empty=True, variables={"old": old, "new": new})

@@ -1,0 +1,70 @@
+"""The recipes that remove what a model does not need: devices, and attributes that have their defaults."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dynmsg._errors import ArgumentValueError
+from dynmsg._messages.message import Message
+from dynmsg._paths.editing import edit
+from dynmsg.tf._arguments import checked_as, current, type_name
+from dynmsg.tf._models import M, meta_graphs, with_meta_graphs
+
+_CLEAR_DEVICES = [
+    f'..(tensorflow.{holder})[device != ""].device = ""' for holder in ("NodeDef", "SavedVariable", "SavedResource")
+]
+
+
+def clear_devices(model: M) -> M:
+    """Return a `GraphDef`, `MetaGraphDef` or `SavedModel` that is pinned to no device.
+
+    That covers the graph, the function bodies, and the object graph's variables and resources. Colocations stay.
+    """
+    return with_meta_graphs(model, [edit(each, *_CLEAR_DEVICES, allow_empty=True) for each in meta_graphs(model)])
+
+
+def strip_default_attrs(model: M, *, ops: Message | None = None) -> M:
+    """Return a model without the attributes that equal their op's default, in the graph and in function bodies.
+
+    An older TensorFlow can then load it if all that it lacks is such attributes. Ops that the list does not have,
+    and calls of the graph's own functions, stay as they are.
+
+    Args:
+        ops: The `OpList` to take the defaults from. By default each meta graph's own; a `GraphDef` has none.
+
+    Raises:
+        ArgumentValueError: There is no op list, or it is empty.
+    """
+    given = None if ops is None else current(checked_as(ops, "OpList"))
+    stripped = []
+    for meta_graph in meta_graphs(model):
+        op_list = meta_graph.meta_info_def.stripped_op_list if given is None else given
+        if not op_list.op and (given is not None or meta_graph.graph_def.node):
+            lack = f"this {type_name(model)} has no op list" if given is None else "the op list is empty"
+            raise ArgumentValueError(f"{lack}, so the defaults are not known: give an OpList as ops")
+        stripped.append(_stripped(meta_graph, op_list))
+    return with_meta_graphs(model, stripped)
+
+
+def _stripped(meta_graph: Any, op_list: Any) -> Any:
+    functions = {function.signature.name for function in meta_graph.graph_def.library.function}
+    defaults = {
+        op.name: {attr.name: attr.default_value for attr in op.attr if attr.hasDefaultValue()}
+        for op in op_list.op
+        if op.name not in functions
+    }
+
+    def strip(node: Any) -> Any:
+        builder, attrs = node.toBuilder(), node.attr
+        for name, default in defaults.get(node.op, {}).items():
+            if attrs.get(name) == default:
+                builder.removeAttr(name)
+        return builder.build()
+
+    return edit(
+        meta_graph,
+        ("graph_def.node[*]", strip),
+        ("graph_def.library.function[*].node_def[*]", strip),
+        "meta_info_def.stripped_default_attrs = true",
+        allow_empty=True,
+    )
