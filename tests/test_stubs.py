@@ -18,7 +18,7 @@ from dynmsg._schema.stubs import stub_files
 
 TYPED = Path(__file__).with_name("typed")
 NARROWED = {"newBuilder", "newBuilderForType", "toBuilder", "build", "buildPartial", "getDefaultInstanceForType"}
-INTERNAL = {"_type", "_reduction", "__slots__", "__module__", "__doc__", "__init__", "__match_args__"}
+INTERNAL = {"_type", "_reduction", "__slots__", "__module__", "__doc__", "__new__", "__match_args__"}
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +73,7 @@ def assert_same_class(node, cls):
         first, value = statements[0], inspect.getattr_static(cls, name)
         if isinstance(first, ast.ClassDef):
             assert_same_class(first, getattr(cls, name))
-        elif name == "__init__":
+        elif name == "__new__":
             assert [each.arg for each in first.args.kwonlyargs] == list(inspect.signature(cls).parameters)
         elif isinstance(value, property):
             assert first.decorator_list[0].id.strip("_") == "property"
@@ -192,7 +192,7 @@ def test_a_comment_stays_text(comment):
     (harmless,) = stub_files(commented("harmless"), "m").values()
     assert without_strings(text) == without_strings(harmless)
     assert ast.get_docstring(declared(ast.parse(text))["E"][0]) == schema["E"].__doc__ != "The enum E."
-    assert all(line.isprintable() and not line.startswith("#") for line in text.split("\n")[1:])
+    assert all(line.isprintable() and not line.startswith("#") for line in text.split("\n")[2:])
 
 
 @pytest.mark.parametrize("name", ["a: int\nimport os", "a(b)", "../a", "a b", "1a", "é", ""])

@@ -114,11 +114,9 @@ class Classes:
             body += self.declare(python, each)
         body.append(f"OrBuilder: {self._spell('TypeAlias')} = {own['either']}")
         body += _class("Builder", [own["either"], self._spell("Builder")], cls.Builder, setters)
-        if keywords:
-            receiver = free_name("_self", members.attributes) if "self" in members.attributes else "self"
-            body += ["def __init__(", *indented([f"{receiver},", "/,", "*,", *keywords]), ") -> None: ..."]
-        else:
-            body.append("def __init__(self) -> None: ...")
+        receiver = free_name("_cls", members.attributes) if "cls" in members.attributes else "cls"
+        parameters = [f"{receiver},", "/,", *(["*,", *keywords] if keywords else [])]
+        body += ["def __new__(", *indented(parameters), f") -> {own['java']}: ..."]
         body += self._narrowed(cls, _OF_MESSAGE, own)
         either = self._or_builder(descriptor).rpartition(".")[2]
         return [

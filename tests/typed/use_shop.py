@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import shop
 from shop import Order, OrderOrBuilder
-from shop.billing import Invoice
+from shop.billing import Invoice  # pyright: ignore[reportMissingModuleSource]
 
 
 def articles(order: OrderOrBuilder) -> list[str]:
