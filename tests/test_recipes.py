@@ -33,7 +33,11 @@ def graph_naming(name):
     functions = [
         {"signature": {"name": "a.b"}, "node_def": own_node, "ret": {"y": "a.b:output:0"}},
         {"signature": {"input_arg": [{"name": "a.b"}]}, "node_def": [{"input": ["a.b"], "attr": colocated("a.b")}]},
-        {"signature": {"name": "outward"}, "node_def": [{"name": "inner", "attr": colocated(name)}]},
+        {
+            "signature": {"name": "outward"},
+            "node_def": [{"name": "inner", "attr": colocated(name)}],
+            "arg_attr": {0: {"attr": colocated(name)}},
+        },
     ]
     others = ["a.b/c", "a.b_1:0", "^a.bc", "c/a.b", "axb"]
     return GraphDef(

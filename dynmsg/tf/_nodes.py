@@ -125,7 +125,7 @@ class _Renaming:
             graph,
             ("node[name == $old].name", self.new),
             (f"node[*].{colocations}", location),
-            (f"{_OUTWARD_FUNCTIONS}.node_def[*].{colocations}", location),
+            *((f"{_OUTWARD_FUNCTIONS}.{holder}[*].{colocations}", location) for holder in ("node_def", "arg_attr")),
             *((f"debug_info[{name}].{name}", rekeyed) for name in ("traces", "name_to_trace_id")),
         )
 
