@@ -3,14 +3,16 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from dynmsg import _importing as _importing
+
 __version__ = "0.1.0"
 
 # The public names, by module. Each is imported on first use, so a program pays only for what it calls.
 _EXPORTS = {
     "_api": "Records decode encode read read_records write write_records",
-    "_errors": "ArgumentTypeError ArgumentValueError DataWarning EncodeError Error FileError"
-    " InvalidProtocolBufferException MissingExtraError NotFoundError OutOfRangeError ParseError SchemaError"
-    " UninitializedMessageException",
+    "_errors": "ArgumentTypeError ArgumentValueError DataWarning EditError EncodeError Error FileError"
+    " InvalidProtocolBufferException MissingExtraError NoMatchError NotFoundError OutOfRangeError ParseError"
+    " PathError SchemaError UninitializedMessageException",
     "_messages.bridge": "compact",
     "_messages.builder": "Builder",
     "_messages.coded_input": "CodedInputStream",
@@ -21,6 +23,10 @@ _EXPORTS = {
     "_messages.parsing": "Parser",
     "_messages.reflection": "MessageOrBuilder",
     "_messages.unknown": "UnknownFieldSet",
+    "_paths.diff": "diff",
+    "_paths.editing": "edit",
+    "_paths.patch": "Change Patch",
+    "_paths.query": "Match get select",
     "_schema.bundled": "bundled",
     "_schema.conversion": "from_protobuf to_protobuf",
     "_schema.schema": "Schema load",
@@ -39,14 +45,17 @@ if TYPE_CHECKING:
     from dynmsg._errors import ArgumentTypeError as ArgumentTypeError
     from dynmsg._errors import ArgumentValueError as ArgumentValueError
     from dynmsg._errors import DataWarning as DataWarning
+    from dynmsg._errors import EditError as EditError
     from dynmsg._errors import EncodeError as EncodeError
     from dynmsg._errors import Error as Error
     from dynmsg._errors import FileError as FileError
     from dynmsg._errors import InvalidProtocolBufferException as InvalidProtocolBufferException
     from dynmsg._errors import MissingExtraError as MissingExtraError
+    from dynmsg._errors import NoMatchError as NoMatchError
     from dynmsg._errors import NotFoundError as NotFoundError
     from dynmsg._errors import OutOfRangeError as OutOfRangeError
     from dynmsg._errors import ParseError as ParseError
+    from dynmsg._errors import PathError as PathError
     from dynmsg._errors import SchemaError as SchemaError
     from dynmsg._errors import UninitializedMessageException as UninitializedMessageException
     from dynmsg._messages.bridge import compact as compact
@@ -59,6 +68,13 @@ if TYPE_CHECKING:
     from dynmsg._messages.parsing import Parser as Parser
     from dynmsg._messages.reflection import MessageOrBuilder as MessageOrBuilder
     from dynmsg._messages.unknown import UnknownFieldSet as UnknownFieldSet
+    from dynmsg._paths.diff import diff as diff
+    from dynmsg._paths.editing import edit as edit
+    from dynmsg._paths.patch import Change as Change
+    from dynmsg._paths.patch import Patch as Patch
+    from dynmsg._paths.query import Match as Match
+    from dynmsg._paths.query import get as get
+    from dynmsg._paths.query import select as select
     from dynmsg._schema.bundled import bundled as bundled
     from dynmsg._schema.conversion import from_protobuf as from_protobuf
     from dynmsg._schema.conversion import to_protobuf as to_protobuf

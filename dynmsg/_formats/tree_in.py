@@ -35,9 +35,12 @@ class Reader:
         self.trail: list[str | int] = []  # After an error: the keys and indexes that lead to it, innermost first.
 
     def message(self, node: Node, raw_class: type[Raw]) -> Raw:
-        plan = plan_of(raw_class)
+        return plan_of(raw_class).parse(self.wire_bytes(node, raw_class))
+
+    def wire_bytes(self, node: Node, raw_class: type[Raw]) -> bytes:
+        """Return a message's bytes, which unlike the parsed message still show the zeros that were written out."""
         try:
-            return plan.parse(self._message(node, plan, 0))
+            return self._message(node, plan_of(raw_class), 0)
         except ParseError as error:
             raise at_node(error, node) from None
 
@@ -209,6 +212,8 @@ class Reader:
 
 def _is_absent(node: Node, field: Field) -> bool:
     """Say whether a node leaves a field unset. Null does, unless it is one of the field's values."""
+    if not is_null(node):
+        return False
     takes_null = field.type_name in ("google.protobuf.Value", "google.protobuf.NullValue") and not field.repeated
     return not takes_null and is_null(node, textual=field.kind in ("string", "bytes", "enum") and not field.repeated)
 

@@ -25,9 +25,11 @@ class Writer:
 
     Attributes:
         json: Write ProtoJSON. Otherwise write for YAML: .proto names, plain numbers, and tags where they help.
+        tag_binary: Tag base64 as `!!binary`, for a reader that takes untagged bytes as text.
     """
 
     json: bool = False
+    tag_binary: bool = False
 
     def message(self, raw: Raw) -> Node:
         return self._message(raw, plan_of(type(raw)), 0)
@@ -101,7 +103,10 @@ class Writer:
             return str(value) if self.json and field.high >= 2**32 else value
         if kind == "bytes":
             text = None if self.json else _readable(value)
-            return tree.scalar(text, tag=tree.TEXT_TAG) if text else b64encode(value).decode()
+            if text:
+                return tree.scalar(text, tag=tree.TEXT_TAG)
+            text = b64encode(value).decode()
+            return tree.scalar(text, tag=tree.BINARY_TAG) if text and self.tag_binary else text
         if kind == "bool":
             return value
         if not math.isfinite(value):

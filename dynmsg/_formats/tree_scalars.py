@@ -12,20 +12,31 @@ from typing import Any
 from dynmsg._errors import ParseError, brief
 from dynmsg._formats.plans import Field
 from dynmsg._formats.scalars import to_float32
-from dynmsg._formats.tree import BINARY_TAG, CORE_TAGS, TEXT_TAG, Node, Number, Scalar, is_bare, is_null, unexpected
+from dynmsg._formats.tree import (
+    BINARY_TAG,
+    CORE_TAGS,
+    NULLS,
+    TEXT_TAG,
+    Node,
+    Number,
+    Scalar,
+    is_bare,
+    is_null,
+    unexpected,
+)
 
-_SMALL_INTEGER = re.compile(r"-?[0-9]{1,20}")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _PREFIXED = re.compile(r"[-+]?0(?:x[0-9a-fA-F]+|o[0-7]+)")
 _YAML_SPECIAL = re.compile(r"[-+]?\.?(?:inf|infinity|nan)", re.IGNORECASE | re.ASCII)
 _YAML_BOOLS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _TEXT_TAGS = (None, "!", TEXT_TAG, CORE_TAGS + "str")
+_LIKE_BASE64 = re.compile(r"[A-Za-z0-9+/]+={1,2}|(?=.*[A-Z])[A-Za-z0-9+/]{16,}")
 _FROM_URL_SAFE = str.maketrans("-_", "+/")
 
 
 def text_of(node: Node, expected: str) -> str:
     """Return a node that is a string, or any YAML scalar that is not null and has no special tag."""
-    if type(node) is str:
+    if type(node) is str or (type(node) is Scalar and node.tag is None and node not in NULLS):
         return node
     if type(node) is Scalar and (node.tag in _TEXT_TAGS or is_bare(node)) and not is_null(node, textual=True):
         return node
@@ -50,6 +61,8 @@ def read_base64(node: Node) -> bytes:
 
 def read_bytes(node: Node, *, as_text: bool = False) -> bytes:
     tag = node.tag if type(node) is Scalar else None
+    if as_text and tag is None and isinstance(node, str) and len(node) % 4 == 0 and _LIKE_BASE64.fullmatch(node):
+        raise ParseError(f"{brief(node)} could be text or base64: write {TEXT_TAG} or !!binary before it")
     if tag == TEXT_TAG or (as_text and tag != BINARY_TAG):
         return _utf8(text_of(node, "a string"))
     return read_base64(node)
@@ -82,10 +95,8 @@ def _numeral(node: Node, expected: str) -> str:
 
 
 def _integer(field: Field, node: Node) -> int:
-    if type(node) in (Number, str) and node.isascii() and node.isdigit() and len(node) < 20:
-        return field.check_integer(int(node))
-    text = _numeral(node, "an integer")
-    if _SMALL_INTEGER.fullmatch(text):
+    text = node if type(node) is str else _numeral(node, "an integer")
+    if len(text) <= 20 and text.isascii() and text.removeprefix("-").isdigit():
         return field.check_integer(int(text))
     if type(node) is Scalar and _PREFIXED.fullmatch(text):
         return field.check_integer(int(text, 0))

@@ -1,0 +1,297 @@
+"""Binding a path to a type: every step is checked against the schema, and becomes a function that walks data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from dynmsg._errors import EditError, Error, InvalidProtocolBufferException, PathError, brief, nearest
+from dynmsg._formats import wire
+from dynmsg._messages.layout import MessageType, all_fields
+from dynmsg._messages.unknown import UnknownFieldSet, unknown_of
+from dynmsg._paths import conditions, descent
+from dynmsg._paths.places import (
+    Content,
+    Element,
+    Member,
+    Place,
+    Slot,
+    Unknown,
+    Unknowns,
+    is_any,
+    packed_name,
+    slot_of,
+    unknown_values,
+    unpacked,
+)
+from dynmsg._paths.syntax import Literal, Path, Step, quoted
+
+Walk = Callable[[Place, "Found"], None]
+
+# What a path is bound for. They differ in whether a place that is not set is a match.
+READ = "read"  # Fields without presence are.
+PRESENT = "present"  # None is.
+COMPARE = "compare"  # Scalars outside oneofs are, with their defaults.
+DELETE = "delete"  # As for READ.
+UPDATE = "update"  # The last step's place is, unless that step is a descent; so are parents of a single place.
+WRITE = "write"  # The same, after a descent too.
+
+_ALL = Step(0, "all", None)
+
+
+class Found(list[Place]):
+    """The matches of one run. `seen` keeps a second descent from entering a place twice."""
+
+    seen: set[Any]
+
+
+def _keep(place: Place, found: Found) -> None:
+    found.append(place)
+
+
+class Binding:
+    """A path, bound to what it starts from.
+
+    Attributes:
+        slots: What its matches can hold. After a descent there may be several.
+    """
+
+    def __init__(self, path: Path, start: Slot, purpose: str, steps: tuple[Step, ...] | None = None) -> None:
+        self.path = path
+        self.steps = path.steps if steps is None else steps
+        self.start = start
+        self.purpose = purpose
+        self.writes = purpose in (UPDATE, WRITE)
+        self.slots: list[Slot] = []
+        self.descents = [index for index, step in enumerate(self.steps) if step.kind == "descent"]
+        wide = (index for index, step in enumerate(self.steps) if step.kind in ("descent", "all", "slice", "condition"))
+        self._first_wide = next(wide, len(self.steps))
+        self._bound: dict[tuple[int, Slot], Walk | PathError] = {}
+        self._walk = self.bind(0, start)
+
+    @property
+    def is_concrete(self) -> bool:
+        return self._first_wide == len(self.steps)
+
+    def places(self, start: Place) -> Found:
+        found = Found()
+        if len(self.descents) > 1:
+            found.seen = set()
+        self._walk(start, found)
+        return found
+
+    def run(self, root: Any) -> Found:
+        """Return the matches in a message or a builder. For writing, inner places come before those around them."""
+        try:
+            found = self.places(Place(None, self.start, None, root))
+        except RecursionError:
+            raise self.path.error(0, "the path and the message are nested too deeply together") from None
+        if self.writes and self.descents:
+            found.sort(key=lambda place: [*((0, each.rank()) for each in place.lineage()), (1, 0)])
+        return found
+
+    def bind(self, index: int, slot: Slot) -> Walk:
+        """Return the walk of the steps from an index on, over a place with this slot."""
+        if (index, slot) not in self._bound:
+            try:
+                self._bound[index, slot] = self._step(index, slot)
+            except PathError as error:
+                self._bound[index, slot] = error
+        walk = self._bound[index, slot]
+        if isinstance(walk, PathError):
+            raise walk
+        return walk
+
+    def _step(self, index: int, slot: Slot) -> Walk:
+        step = self.steps[index] if index < len(self.steps) else None
+        if step is None:
+            each = slot.shape in ("list", "map") if self.purpose == COMPARE else False
+            if each or (slot.shape == "unknowns" and self.purpose in (READ, COMPARE)):
+                return self._elements(_ALL, slot, self.bind(index, slot.element))
+            self.slots.append(slot)
+            return _keep
+        if step.kind == "descent":
+            return descent.bind(self, index, slot)
+        if step.kind in ("all", "key", "slice", "condition"):
+            return self._selector(index, step, slot)
+        if slot.shape == "unknowns":
+            return self._elements(_ALL, slot, self.bind(index, slot.element))
+        return self.member(index, step, slot)
+
+    def _may_create(self, index: int) -> bool:
+        return self.writes and (index < self._first_wide or index == len(self.steps) - 1)
+
+    def member(self, index: int, step: Step, slot: Slot) -> Walk:
+        layout = slot.layout
+        if slot.shape == "unknown" and step.kind == "number" and self.purpose in (READ, PRESENT, COMPARE):
+            return self._unknown(index, step, _fields_inside)
+        if layout is None:
+            raise self._no_members(step, slot)
+        if step.kind == "full_name" and is_any(layout.descriptor):
+            return self._content(index, step, layout)
+        name = f"({step.argument})" if step.kind == "full_name" else step.argument
+        field = None if step.kind == "unknown" else layout.find(name)
+        if field is not None and not (field.is_extension and step.kind == "name"):
+            return self._field(index, field, descending=step is not self.steps[index])
+        if step.kind in ("number", "unknown"):
+            return self._unknown(index, step, unknown_of)
+        raise self._no_such_member(step, layout)
+
+    def _field(self, index: int, field: Any, descending: bool) -> Walk:
+        slot = slot_of(field)
+        rest, has, stored, blank = self.bind(index + 1, slot), field.has, field.stored, field.owner.default
+        is_last = index == len(self.steps) - 1
+        only_set = is_last and (self.purpose == PRESENT or (descending and self.purpose != WRITE))
+        has_default = self.purpose == COMPARE and field.shape == "scalar" and not _has_rivals(field)
+        always = not only_set and (has_default or not field.descriptor.has_presence)
+        may_create = not only_set and self._may_create(index)
+
+        def walk(place: Place, found: Found) -> None:
+            owner = blank if place.value is None else place.value
+            if always or has(owner):
+                rest(Member(place, slot, None, stored(owner)), found)
+            elif may_create:
+                rest(Member(place, slot, None, None), found)
+
+        return walk
+
+    def _content(self, index: int, step: Step, layout: MessageType) -> Walk:
+        content = layout.types.message_type(descent.message_named(self.path, step, layout))
+        slot = Slot("message", None, content)
+        rest, may_create = self.bind(index + 1, slot), self._may_create(index)
+        is_single = index < self._first_wide
+
+        def walk(place: Place, found: Found) -> None:
+            held = "" if place.value is None else packed_name(place.value)
+            if held == content.name:
+                rest(Content(place, slot, None, unpacked(place, content)), found)
+            elif may_create and (place.value is None or not place.value._type.present(place.value)):
+                rest(Content(place, slot, None, None), found)
+            elif may_create and is_single:
+                reason = f"this Any holds {brief(held, 100)}, not {content.name}; to replace that, delete it first"
+                raise EditError(reason, path=place.path())
+
+        return walk
+
+    def _unknown(self, index: int, step: Step, fields_of: Callable[[Any], UnknownFieldSet]) -> Walk:
+        number, slot = step.argument, Slot("unknowns")
+        if not 0 < number <= wire.MAX_FIELD_NUMBER:
+            raise self.path.error(step.at, f"a field's number is from 1 to {wire.MAX_FIELD_NUMBER}")
+        rest = self.bind(index + 1, slot)
+        may_create = self._may_create(index) and step is self.steps[index]
+
+        def walk(place: Place, found: Found) -> None:
+            values = () if place.value is None else unknown_values(fields_of(place.value), number)
+            if values or may_create:
+                rest(Unknowns(place, slot, number, values), found)
+
+        return walk
+
+    def _selector(self, index: int, step: Step, slot: Slot) -> Walk:
+        is_collection = slot.shape in ("list", "map", "unknowns")
+        if not is_collection and step.kind != "condition":
+            raise self.path.error(step.at, f"{_subject(slot)} is {slot}, not a list or a map")
+        element = slot.element if is_collection else slot
+        rest = self.bind(index + 1, element)
+        if step.kind == "key":
+            return self._keyed(index, step.argument, slot, rest)
+        if step.kind == "condition":
+            holds, then = conditions.bind(self, step.argument, element, slot), rest
+
+            def rest(place: Place, found: Found) -> None:
+                if place.value is not None and holds(place):
+                    then(place, found)
+
+        return self._elements(step, slot, rest) if is_collection else rest
+
+    def _elements(self, step: Step, slot: Slot, rest: Walk) -> Walk:
+        if step.kind == "slice" and slot.shape == "map":
+            raise self.path.error(step.at, f"{_subject(slot)} is a map, which has keys and no positions")
+        element, make = slot.element, Unknown if slot.shape == "unknowns" else Element
+
+        def walk(place: Place, found: Found) -> None:
+            values = place.value
+            if step.kind == "slice":
+                pairs: Any = ((key, values[key]) for key in range(len(values))[step.argument])
+            else:
+                pairs = values.items() if slot.shape == "map" else enumerate(values)
+            for key, value in pairs:
+                rest(make(place, element, key, value), found)
+
+        return walk
+
+    def _keyed(self, index: int, literal: Literal, slot: Slot, rest: Walk) -> Walk:
+        element, make = slot.element, Unknown if slot.shape == "unknowns" else Element
+        key = literal.value
+        if literal.form == "word":
+            key = key == "true" if key in ("true", "false") else int(key)
+        try:
+            key = slot.field.key_kind.check(key) if slot.shape == "map" else key
+        except Error as error:
+            suggestion = quoted(literal.value) if literal.form == "word" and isinstance(error, TypeError) else None
+            raise self.path.error(literal.at, f"the key of {_subject(slot)}: {error.reason}", suggestion) from None
+        if slot.shape != "map" and type(key) is not int:
+            raise self.path.error(literal.at, f"{_subject(slot)} is a list, so expected an index, got {brief(key)}")
+        may_create = self._may_create(index)
+
+        def by_key(place: Place, found: Found) -> None:
+            value = place.value.get(key)
+            if value is not None or may_create:
+                rest(Element(place, element, key, value), found)
+
+        def by_index(place: Place, found: Found) -> None:
+            size = len(place.value)
+            if -size <= key < size:
+                rest(make(place, element, key % size, place.value[key % size]), found)
+
+        return by_key if slot.shape == "map" else by_index
+
+    def inner(self, steps: tuple[Step, ...], slot: Slot, compares: bool) -> Binding:
+        """Bind the path of a test."""
+        return Binding(self.path, slot, COMPARE if compares else PRESENT, steps)
+
+    def _no_members(self, step: Step, slot: Slot) -> PathError:
+        suggestion = None
+        if slot.shape in ("list", "map") and step.kind == "name":
+            selector = f"[{quoted(step.argument)}]" if slot.shape == "map" else f"[*].{step.argument}"
+            suggestion = f"{slot.field.key}{selector}"
+        advice = {"list": ": choose elements first", "map": ": choose keys first", "unknown": " with no schema"}
+        reason = f"{_subject(slot)} is {slot}{advice.get(slot.shape, ', which has no fields')}"
+        return self.path.error(step.at, reason, suggestion)
+
+    def _no_such_member(self, step: Step, layout: MessageType) -> PathError:
+        fields = all_fields(layout.descriptor)
+        names = {f"({field.full_name})" if field.is_extension else field.name: field for field in fields}
+        if step.kind == "full_name":
+            reason = f"{layout.name} is not an Any, and has no extension {brief(step.argument, 100)}"
+            return self.path.error(step.at, reason, nearest(f"({step.argument})", names))
+        suggestion = next((name for name, field in names.items() if field.camelcase_name == step.argument), None)
+        suggestion = suggestion or nearest(step.argument, names)
+        reason = f"{layout.name} has no field {brief(step.argument, 100)}"
+        if step.argument in layout.oneofs:
+            members = ", ".join(layout.oneofs[step.argument].members)
+            reason, suggestion = f"{step.argument} is a oneof; name one of its members: {members}", None
+        elif names and not suggestion:
+            reason += f"; it has {', '.join(list(names)[:12])}{', ...' * (len(names) > 12)}"
+        return self.path.error(step.at, reason, suggestion)
+
+
+def _subject(slot: Slot) -> str:
+    return "this" if slot.field is None else str(slot.field.key)
+
+
+def _has_rivals(field: Any) -> bool:
+    return field.oneof is not None and len(field.oneof.members) > 1
+
+
+def _fields_inside(unknown: tuple[int, Any]) -> UnknownFieldSet:
+    """Return the fields of an unknown group, or of unknown bytes if they read as a message."""
+    value = unknown[1]
+    try:
+        return (
+            value
+            if isinstance(value, UnknownFieldSet)
+            else UnknownFieldSet.parseFrom(b"" if type(value) is int else value)
+        )
+    except InvalidProtocolBufferException:
+        return UnknownFieldSet.getDefaultInstance()

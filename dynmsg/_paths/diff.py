@@ -1,0 +1,293 @@
+"""Comparing two messages by meaning."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, nearest
+from dynmsg._formats.align import align, align_similar, gaps
+from dynmsg._formats.descriptors import is_map, is_repeated
+from dynmsg._formats.wire import MAX_DEPTH
+from dynmsg._messages.bridge import checked_message
+from dynmsg._messages.equality import equal, same_scalar
+from dynmsg._messages.kinds import wrong_message
+from dynmsg._messages.layout import MessageType
+from dynmsg._messages.message import Message
+from dynmsg._messages.registry import is_message
+from dynmsg._messages.state import too_deep
+from dynmsg._messages.unknown import unknown_of
+from dynmsg._paths.binding import DELETE
+from dynmsg._paths.editing import Program
+from dynmsg._paths.patch import Patch, patch_of
+from dynmsg._paths.places import Place, Slot, Unknowns, is_any, joined, packed_name, slot_of, unpacked
+from dynmsg._paths.query import bound
+from dynmsg._paths.statements import Statement
+from dynmsg._paths.syntax import parse_path, quoted
+from dynmsg._paths.values import Recorded, Written, same
+
+Pairs = list[tuple[int, int]]
+_Trie = dict[Any, Any]  # The ignored places below a place, by rank. It has the key None if all of it is ignored.
+
+_NOTHING: _Trie = {}
+_FEW = 8  # Up to this many changes in a list of scalars are always told one by one.
+
+
+def diff(
+    old: Message,
+    new: Message,
+    *,
+    keys: Mapping[str, str] | None = None,
+    ignore: str | Iterable[str] = (),
+    tolerance: float = 0.0,
+) -> Patch:
+    """Return the changes from one message to another, with concrete paths and the old values.
+
+    Without `ignore` and `tolerance`, applying the result to `old` gives a message equal to `new`.
+
+    Args:
+        keys: By a list field's name or full name, the field by which its elements are matched: `{"node": "name"}`.
+            Other lists are aligned by their content.
+        ignore: Paths whose matches, in either message, are not compared.
+        tolerance: Floats count as equal if they differ by at most this, or by this share of the larger.
+    """
+    layout = checked_message(old)._type
+    if checked_message(new)._type is not layout:
+        raise wrong_message(layout.name, layout.name, new)
+    return Differ(layout, keys, ignore, tolerance).patch(old, new)
+
+
+class _At(NamedTuple):
+    """A place in both messages: its path in the old one, and what is ignored below it in each."""
+
+    path: str
+    old_ignored: _Trie
+    new_ignored: _Trie
+    depth: int
+
+    def below(self, step: str, old_rank: Any, new_rank: Any, levels: int = 0) -> _At:
+        tries = self.old_ignored.get(old_rank, _NOTHING), self.new_ignored.get(new_rank, _NOTHING)
+        return _At(joined(self.path, step), *tries, self.depth + levels)
+
+    @property
+    def is_ignored(self) -> bool:
+        return None in self.old_ignored or None in self.new_ignored
+
+
+class _Change(NamedTuple):
+    operation: str
+    path: str
+    old: Any = None
+    value: Any = None
+    length: int | None = None
+
+    def statement(self, prefix: int = 0) -> Statement:
+        statement = Statement(self.operation, parse_path(self.path[prefix:]), self.value)
+        statement.old, statement.length = self.old, self.length
+        return statement
+
+
+class Differ:
+    """The options of a diff, checked against a type."""
+
+    def __init__(
+        self, layout: MessageType, keys: Mapping[str, str] | None, ignore: str | Iterable[str], tolerance: float
+    ) -> None:
+        if isinstance(tolerance, bool) or not isinstance(tolerance, (int, float)) or not 0 <= tolerance < 1e300:
+            raise ArgumentValueError(f"tolerance must be a number from 0 up, got {described(tolerance)}")
+        paths = [ignore] if isinstance(ignore, str) or not isinstance(ignore, Iterable) else ignore
+        self.layout = layout
+        self.tolerance = tolerance
+        self.ignored = [bound(parse_path(path), layout, DELETE) for path in paths]
+        self.keys = _key_fields(layout, {} if keys is None else keys)
+        self.changes: list[_Change] = []
+
+    def patch(self, old: Message, new: Message) -> Patch:
+        self.changes = []
+        at = _At("", self._trie(old), self._trie(new), 0)
+        self._value(at, Slot("message", None, self.layout), old, new)
+        return patch_of([change.statement() for change in self.changes], self.layout.name)
+
+    def _trie(self, message: Message) -> _Trie:
+        root: _Trie = {}
+        for place in (place for binding in self.ignored for place in binding.run(message)):
+            trie = root
+            for each in place.lineage():
+                trie = trie.setdefault(each.rank(), {})
+            trie[None] = None
+        return root
+
+    def _record(self, operation: str, at: _At, slot: Slot, old: Any, new: Any, length: int | None = None) -> None:
+        old, new = (None if each is None else Recorded(slot, each) for each in (old, new))
+        self.changes.append(_Change(operation, at.path, old, new, length))
+
+    def _value(self, at: _At, slot: Slot, old: Any, new: Any) -> None:
+        """Compare what a place holds; None is "not set"."""
+        if at.is_ignored:
+            return
+        if old is None or new is None:
+            self._record("add" if old is None else "delete", at, slot, old, new)
+        elif slot.shape == "message":
+            if old is not new and (old._changes or new._changes or old._base != new._base):
+                self._message(at, old, new)
+        elif slot.shape == "list":
+            self._list(at, slot, old, new)
+        elif slot.shape == "map":
+            element = slot.element
+            for key in sorted({*old.keys(), *new.keys()}):
+                self._value(at.below(f"[{quoted(key)}]", key, key), element, old.get(key), new.get(key))
+        elif not (same(slot, old, new) or self._is_close(old, new)):
+            self._record("set", at, slot, old, new)
+
+    def _is_close(self, old: Any, new: Any) -> bool:
+        tolerance = self.tolerance
+        return tolerance > 0 and type(old) is float and math.isclose(old, new, rel_tol=tolerance, abs_tol=tolerance)
+
+    def _message(self, at: _At, old: Any, new: Any) -> None:
+        layout = old._type
+        if at.depth > MAX_DEPTH:
+            raise too_deep(old)
+        if not (is_any(layout.descriptor) and self._content(at, old, new)):
+            ours, theirs = dict(layout.present(old)), dict(layout.present(new))
+            # A member of a oneof goes before another comes.
+            fields = sorted({*ours, *theirs}, key=lambda field: (field.oneof is None or field in theirs, field.number))
+            for field in fields:
+                rank = field.number, False
+                pair = (
+                    (ours.get(field), theirs.get(field))
+                    if field.descriptor.has_presence
+                    else map(field.stored, (old, new))
+                )
+                self._value(at.below(f".{field.key}", rank, rank, 1), slot_of(field), *pair)
+        self._unknown(at, old, new)
+
+    def _unknown(self, at: _At, old: Any, new: Any) -> None:
+        ours, theirs, slot = unknown_of(old).asMap(), unknown_of(new).asMap(), Slot("unknowns")
+        for number in sorted({*ours, *theirs}):
+            place = Unknowns(Place(None, Slot("message", None, old._type), None, old), slot, number, None)
+            pair = (fields[number]._values if number in fields else None for fields in (ours, theirs))
+            self._value(at.below(place.step(), place.rank(), place.rank()), slot, *pair)
+
+    def _content(self, at: _At, old: Any, new: Any) -> bool:
+        """Compare two Anys by their content, if changing that gives the new one's very bytes. Say whether it does."""
+        catalog, start = old._type.types, len(self.changes)
+        descriptor = catalog.descriptor(packed_name(old))
+        if (
+            old.type_url != new.type_url
+            or descriptor is None
+            or not is_message(descriptor)
+            or at.depth > MAX_DEPTH // 2
+        ):
+            return False
+        slot = Slot("message", None, catalog.message_type(descriptor))
+        try:
+            contents = [unpacked(Place(None, slot, None, each), slot.layout) for each in (old, new)]
+            self._value(at.below(f".({slot.layout.name})", (0, False), (0, False), 1), slot, *contents)
+            if self.ignored or self.tolerance:
+                return True
+            statements = [change.statement(len(at.path)) for change in self.changes[start:]]
+            if Program(statements, old._type).run(old, allow_empty=False).value == new.value:
+                return True
+        except Error:
+            pass
+        del self.changes[start:]
+        return False
+
+    def _list(self, at: _At, slot: Slot, old: Any, new: Any) -> None:
+        """Record changes inside elements, then deletes from the back, then a new order, then inserts from the front."""
+        element, start = slot.element, len(self.changes)
+        olds, news = list(old), list(new)
+        pairs = self._pairs(element, olds, news)
+        for i, j in pairs:
+            if not (equal if element.layout else same_scalar)(olds[i], news[j]):
+                self._value(at.below(f"[{i}]", i, j), element, olds[i], news[j])
+        partners = dict(pairs)
+        kept = []
+        for i in reversed(range(len(olds))):
+            if i in partners or None in at.old_ignored.get(i, _NOTHING):
+                kept.append(i)
+            else:
+                self._record("delete", at.below(f"[{i}]", i, -1), element, olds[i], None)
+        kept.reverse()
+        order = sorted(range(len(kept)), key=lambda index: partners.get(kept[index], len(news)))
+        if slot.field.path in self.keys and order != sorted(order):
+            self.changes.append(_Change("reorder", at.path, value=Written(order)))
+        matched, length, skipped = set(partners.values()), len(kept), 0
+        for j in (j for j in range(len(news)) if j not in matched):
+            if None in at.new_ignored.get(j, _NOTHING):
+                skipped += 1
+            else:
+                self._record("insert", at.below(f"[{j - skipped}]", -1, j), element, None, news[j], length)
+                length += 1
+        is_plain = not (element.layout or at.old_ignored or at.new_ignored)
+        if is_plain and len(self.changes) - start > max(_FEW, len(news) // 4):
+            del self.changes[start:]
+            self._record("set", at, slot, old, new)
+
+    def _pairs(self, element: Slot, olds: list[Any], news: list[Any]) -> Pairs:
+        """Say which old element is which new one."""
+        if element.field.path in self.keys:
+            key = element.layout.field(self.keys[element.field.path])
+            waiting: dict[Hashable, deque[int]] = defaultdict(deque)
+            for j, each in enumerate(news):
+                waiting[_print_of(key.stored(each))].append(j)
+            return [
+                (i, queue.popleft()) for i, each in enumerate(olds) if (queue := waiting[_print_of(key.stored(each))])
+            ]
+        if len(olds) == len(news) and (len(olds) == 1 or (self.tolerance and not element.layout)):
+            return [(i, i) for i in range(len(olds))]
+        pairs = align(list(map(_print_of, olds)), list(map(_print_of, news)))
+        for old_gap, new_gap in list(gaps(pairs, len(olds), len(news))):
+            if element.layout and old_gap and new_gap and len(old_gap) + len(new_gap) > 2:
+                similar = align_similar([_features(olds[i]) for i in old_gap], [_features(news[j]) for j in new_gap])
+                pairs += [(old_gap[i], new_gap[j]) for i, j in similar]
+            else:
+                pairs += zip(old_gap, new_gap, strict=False)
+        return sorted(pairs)
+
+
+def _print_of(value: Any) -> Hashable:
+    """Return a fingerprint. It only guides the alignment: elements that it pairs are still compared."""
+    if isinstance(value, Message):
+        return hash(value.toByteArray())
+    return repr(value) if type(value) is float else value
+
+
+def _features(message: Any) -> list[Hashable]:
+    return [
+        (field.number, *map(_print_of, field.values(stored)))
+        if field.shape != "map"
+        else (field.number, *stored.keys())
+        for field, stored in message._type.present(message)
+    ]
+
+
+def _key_fields(layout: MessageType, keys: Mapping[str, str]) -> dict[str, str]:
+    """Return, by the full name of each list that the option names, its key field's name."""
+    if not isinstance(keys, Mapping) or not all(isinstance(each, str) for pair in keys.items() for each in pair):
+        raise ArgumentTypeError(f"keys must map names of lists to names of fields, got {described(keys)}")
+    types = layout.reachable.values() if keys else ()
+    lists = [
+        field
+        for each in types
+        for field in each.fields
+        if field.message_type and is_repeated(field) and not is_map(field)
+    ]
+    found: dict[str, str] = {}
+    for name, key in keys.items():
+        named = [field for field in lists if name in (field.name, field.full_name)]
+        if not named:
+            suggestion = nearest(name, {field.name for field in lists})
+            raise ArgumentValueError(f"a {layout.name} has no list of messages {brief(name)}", suggestion=suggestion)
+        scalars = {
+            field: [each.name for each in field.message_type.fields if not (each.message_type or is_repeated(each))]
+            for field in named
+        }
+        fitting = {field.full_name: key for field in named if key in scalars[field]}
+        if not fitting:
+            reason = f"the elements of {name} have no scalar field {brief(key)}"
+            raise ArgumentValueError(reason, suggestion=nearest(key, scalars[named[0]]))
+        found |= fitting
+    return found

@@ -1,0 +1,69 @@
+"""Applying several statements to a message: all of them, or none."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from dynmsg._errors import UninitializedMessageException
+from dynmsg._messages.bridge import checked_message
+from dynmsg._messages.layout import MessageType
+from dynmsg._messages.message import Message
+from dynmsg._messages.required import require
+from dynmsg._paths.places import Workspace
+from dynmsg._paths.query import no_match
+from dynmsg._paths.statements import BoundStatement, Statement, statement_of
+
+_M = TypeVar("_M", bound=Message)
+
+
+class Program:
+    """Statements bound to one type. `counts` says how many places each has matched, over all messages so far."""
+
+    def __init__(self, statements: Iterable[Statement], layout: MessageType) -> None:
+        self.layout = layout
+        self.statements = [BoundStatement(statement, layout) for statement in statements]
+        self.counts = [0] * len(self.statements)
+
+    def run(self, message: _M, allow_empty: bool) -> _M:
+        workspace = Workspace(message.toBuilder())
+        for index, bound in enumerate(self.statements):
+            count = bound.run(workspace)
+            self.counts[index] += count
+            if not (count or allow_empty or bound.statement.optional):
+                raise no_match(bound.path, workspace.root)
+        result: _M = workspace.root.buildPartial()
+        if result._base is message._base and _same_objects(result._changes, message._changes):
+            return message
+        by_hand = self.layout.can_lack_required and not all(each.statement.is_recorded for each in self.statements)
+        if by_hand and message.isInitialized():
+            require(result, UninitializedMessageException)
+        return result
+
+
+def _same_objects(left: dict[str, Any], right: dict[str, Any]) -> bool:
+    return left.keys() == right.keys() and all(value is right[key] for key, value in left.items())
+
+
+def edit(
+    message: _M,
+    *statements: str | tuple[str, Any | Callable[[Any], Any]] | tuple[str, str, Any],
+    allow_empty: bool = False,
+    variables: Mapping[str, Any] | None = None,
+) -> _M:
+    """Return a message with the statements applied in order. It shares with the old one all that they leave alone.
+
+    Args:
+        statements: Each is text, such as `'node[*].device = ""'`, or `(path, value)`, or `(path, operator, value)`.
+            In a tuple the value is an object that the field's setter takes, or a function from old value to new.
+        allow_empty: Let a statement match nothing.
+        variables: What each `$name` in a key or a condition stands for.
+
+    Raises:
+        PathError: A statement is not well formed, or does not fit the message's type.
+        NoMatchError: A statement matches nothing.
+        EditError: A statement would discard another member of a oneof.
+        UninitializedMessageException: The result would lack a required field.
+    """
+    layout = checked_message(message)._type
+    return Program([statement_of(each, variables) for each in statements], layout).run(message, allow_empty)

@@ -1,0 +1,332 @@
+"""The places in a message that a path can name, and how each is written to."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from dynmsg._errors import EditError, InvalidProtocolBufferException
+from dynmsg._formats.descriptors import type_name
+from dynmsg._messages.containers import Items
+from dynmsg._messages.layout import MessageType
+from dynmsg._messages.unknown import UnknownFieldSet, unknown_of
+from dynmsg._paths.syntax import quoted
+
+_TYPE_URL_PREFIX = "type.googleapis.com/"
+
+
+class Slot(NamedTuple):
+    """What a place holds, as far as the schema tells.
+
+    Attributes:
+        shape: scalar, message, list or map; unknowns for all the values under an unknown number, unknown for one.
+        field: The field that the place is, or is an element of. None for the root, an Any's content and the unknown.
+        layout: A message's type.
+    """
+
+    shape: str
+    field: Any = None
+    layout: Any = None
+
+    @property
+    def element(self) -> Slot:
+        """The slot of one value of this slot's field."""
+        if self.shape == "unknowns":
+            return Slot("unknown")
+        kind = self.field.kind
+        return Slot("message", self.field, kind.type) if kind.is_message else Slot("scalar", self.field)
+
+    def __str__(self) -> str:
+        if self.shape in ("message", "scalar"):
+            return f"of type {self.layout.name if self.layout else type_name(self.field.kind.descriptor)}"
+        return {"list": "a list", "map": "a map"}.get(self.shape, "an unknown field")
+
+
+def slot_of(field: Any) -> Slot:
+    slot = Slot(field.shape, field)
+    return slot.element if field.shape == "message" else slot
+
+
+def public(slot: Slot, stored: Any) -> Any:
+    """Return a stored value as attributes give it. An unknown one is an int, bytes or an `UnknownFieldSet`."""
+    if slot.shape == "message":
+        return stored._frozen()
+    if slot.shape == "scalar":
+        return slot.field.kind.public(stored)
+    if slot.shape in ("list", "map"):
+        holder = slot.field.owner.builder_class()
+        return slot.field.get(slot.field.put(holder, stored._frozen(0)))
+    return stored[1] if slot.shape == "unknown" else tuple(value for _, value in stored)
+
+
+def joined(path: str, step: str) -> str:
+    """Add a step to a concrete path; the root's path is empty here."""
+    return step[1:] if not path and step[1:].isidentifier() else path + step
+
+
+def is_any(descriptor: Any) -> bool:
+    fields = [(field.name, field.type) for field in descriptor.fields]
+    return bool(descriptor.full_name == "google.protobuf.Any" and fields == [("type_url", 9), ("value", 12)])
+
+
+def packed_name(holder: Any) -> str:
+    """Return the full name of the type that an Any holds, or an empty one."""
+    return str(holder._type.by_key["type_url"].get(holder).rpartition("/")[2])
+
+
+def unpacked(place: Place, layout: MessageType) -> Any:
+    """Return the content of the Any at a place."""
+    try:
+        return layout.parser.parsePartialFrom(place.value._type.by_key["value"].get(place.value))
+    except InvalidProtocolBufferException as error:
+        reason = f"this Any does not hold a sound {layout.name}: {error.reason}"
+        raise InvalidProtocolBufferException(reason, path=place.path()) from None
+
+
+class Workspace:
+    """A root builder, and the Anys below it whose content is being edited, in the order of their opening."""
+
+    def __init__(self, root: Any) -> None:
+        self.root = root
+        self.opened: dict[int, tuple[Any, Any]] = {}
+
+    def repack(self, keeping: Place | None = None) -> None:
+        """Put edited content back into its Any, except around a place that is still being edited."""
+        around = set()
+        while self.opened and keeping is not None:
+            if isinstance(keeping, Content) and keeping.parent.attached is not None:
+                around.add(id(keeping.parent.attached))
+            keeping = keeping.parent
+        for key in [key for key in reversed(self.opened) if key not in around]:
+            holder, content = self.opened.pop(key)
+            if not packed_name(holder):
+                holder.setField("type_url", _TYPE_URL_PREFIX + content._type.name)
+            holder.setField("value", content.buildPartial().toByteArray())
+
+
+class Place:
+    """The root, and the base of the other places.
+
+    Attributes:
+        key: The index, map key or unknown number, where there is one.
+        value: What was stored there when the path ran, or None if the place is yet to be made.
+        attached: The attached builder of a message's place, once one was needed.
+    """
+
+    __slots__ = ("attached", "key", "parent", "slot", "value")
+
+    def __init__(self, parent: Any, slot: Slot, key: Any, value: Any) -> None:
+        self.parent = parent
+        self.slot = slot
+        self.key = key
+        self.value = value
+        self.attached: Any = None
+
+    def step(self) -> str:
+        return ""
+
+    def rank(self) -> Any:
+        """Return what tells this place from its siblings, and orders them."""
+        return self.key
+
+    def lineage(self) -> list[Place]:
+        """Return the places from below the root down to this one."""
+        places = []
+        place = self
+        while place.parent is not None:
+            places.append(place)
+            place = place.parent
+        return places[::-1]
+
+    def path(self) -> str:
+        text = ""
+        for place in self.lineage():
+            text = joined(text, place.step())
+        return text or "."
+
+    def builder(self, workspace: Workspace) -> Any:
+        """Return the attached builder of the message here, making it and its parents if need be."""
+        if self.attached is None:
+            self.attached = self._thaw(workspace)
+        return self.attached
+
+    def _thaw(self, workspace: Workspace) -> Any:
+        return workspace.root
+
+    def current(self, workspace: Workspace) -> Any:
+        """Return what is stored here now, with the edits below it."""
+        return self.builder(workspace) if self.slot.shape == "message" else self.value
+
+    def put(self, workspace: Workspace, stored: Any) -> None:
+        self.builder(workspace).clear().mergeFrom(stored)
+
+    def container(self, workspace: Workspace) -> Any:
+        """Return the builder from which `remove` removes this place."""
+        raise EditError("the message itself cannot be deleted; to empty it, set it to {}", path=".")
+
+    def remove(self, container: Any, keys: list[Any]) -> None:
+        """Remove this place and its siblings with these keys."""
+        raise NotImplementedError
+
+
+class Member(Place):
+    """A whole field."""
+
+    __slots__ = ()
+
+    def step(self) -> str:
+        return f".{self.slot.field.key}"
+
+    def rank(self) -> Any:
+        return self.slot.field.number, False
+
+    def container(self, workspace: Workspace) -> Any:
+        return self.parent.builder(workspace)
+
+    def _owner(self, workspace: Workspace) -> Any:
+        owner = self.parent.builder(workspace)
+        check_oneof(self.slot.field, owner, self.parent)
+        return owner
+
+    def _thaw(self, workspace: Workspace) -> Any:
+        return self.slot.field.child(self._owner(workspace))
+
+    def current(self, workspace: Workspace) -> Any:
+        if self.slot.shape in ("list", "map"):
+            return self.slot.field.stored(self.parent.builder(workspace))
+        return super().current(workspace)
+
+    def put(self, workspace: Workspace, stored: Any) -> None:
+        self.slot.field.put(self._owner(workspace), stored)
+
+    def remove(self, container: Any, keys: list[Any]) -> None:
+        self.slot.field.clear(container)
+
+
+def check_oneof(field: Any, owner: Any, place: Place, below: str = "") -> None:
+    """Refuse to set a field of the message at a place (and then these steps) if that would clear another."""
+    rival = None if field.oneof is None else field.oneof.which(owner)
+    if rival is not None and rival is not field:
+        parent = "" if place.parent is None else place.path()
+        parent = (parent + below).removeprefix("." if not parent and below[1:2] != "(" else "")
+        raise EditError(
+            f"this would discard {rival.key}, the member of the oneof {field.oneof.name} that is set; "
+            f"if that is meant, first run: del {joined(parent, f'.{rival.key}')}",
+            path=joined(parent, f".{field.key}"),
+        )
+
+
+class Element(Place):
+    """An element of a list, or the value of a map's key."""
+
+    __slots__ = ()
+
+    def step(self) -> str:
+        return f"[{quoted(self.key)}]"
+
+    def container(self, workspace: Workspace) -> Any:
+        return self.parent.parent.builder(workspace)
+
+    def _thaw(self, workspace: Workspace) -> Any:
+        return self.slot.field.child(self.container(workspace), self.key)
+
+    def put(self, workspace: Workspace, stored: Any) -> None:
+        values = self.slot.field.writable(self.container(workspace))
+        if self.parent.slot.shape == "map":
+            values.put(self.key, stored)
+        else:
+            values[self.key] = stored
+
+    def remove(self, container: Any, keys: list[Any]) -> None:
+        field = self.slot.field
+        if field.shape == "map" or len(keys) == 1:
+            for key in keys:
+                field.remove(container, key)
+        else:
+            old, gone = field.stored(container), set(keys)
+            field.put(container, items_of([value for index, value in enumerate(old) if index not in gone], old.live))
+
+
+def items_of(values: list[Any], live: bool = False) -> Items:
+    items = Items()
+    items.tail, items.live = values, live
+    return items
+
+
+class Content(Place):
+    """The message inside an Any."""
+
+    __slots__ = ()
+
+    def step(self) -> str:
+        return f".({self.slot.layout.name})"
+
+    def rank(self) -> Any:
+        return 0, False
+
+    def container(self, workspace: Workspace) -> Any:
+        return self.parent.builder(workspace)
+
+    def _thaw(self, workspace: Workspace) -> Any:
+        holder = self.container(workspace)
+        content = self.slot.layout.default if self.value is None else self.value
+        return workspace.opened.setdefault(id(holder), (holder, content.toBuilder()))[1]
+
+    def remove(self, container: Any, keys: list[Any]) -> None:
+        container.clear()
+
+
+class Unknowns(Place):
+    """All the values of an unknown field, as a tuple of wire types and values. Its key is the number."""
+
+    __slots__ = ()
+
+    def step(self) -> str:
+        layout = self.parent.slot.layout
+        return f".?{self.key}" if layout and layout.find(self.key) else f".{self.key}"
+
+    def rank(self) -> Any:
+        return self.key, True
+
+    def container(self, workspace: Workspace) -> Any:
+        return self.parent.builder(workspace)
+
+    def current(self, workspace: Workspace) -> Any:
+        return unknown_values(unknown_of(self.container(workspace)), self.key)
+
+    def put(self, workspace: Workspace, stored: Any) -> None:
+        self.replace(self.container(workspace), stored)
+
+    def remove(self, container: Any, keys: list[Any]) -> None:
+        for number in keys:
+            Unknowns(self.parent, self.slot, number, None).replace(container, ())
+
+    def replace(self, owner: Any, values: Any) -> None:
+        records = list(unknown_of(owner)._records)
+        first = next((index for index, record in enumerate(records) if record[0] == self.key), len(records))
+        rest = [record for record in records[first:] if record[0] != self.key]
+        owner.setUnknownFields(UnknownFieldSet([*records[:first], *((self.key, *value) for value in values), *rest]))
+
+
+def unknown_values(fields: UnknownFieldSet, number: int) -> tuple[tuple[int, Any], ...]:
+    return tuple(record[1:] for record in fields._records if record[0] == number)
+
+
+class Unknown(Place):
+    """One value of an unknown field."""
+
+    __slots__ = ()
+
+    def step(self) -> str:
+        return f"[{self.key}]" if len(self.parent.value) > 1 else ""
+
+    def container(self, workspace: Workspace) -> Any:
+        return self.parent.container(workspace)
+
+    def put(self, workspace: Workspace, stored: Any) -> None:
+        values = list(self.parent.current(workspace))
+        values[self.key] = stored
+        self.parent.put(workspace, values)
+
+    def remove(self, container: Any, keys: list[Any]) -> None:
+        gone = set(keys)
+        self.parent.replace(container, [value for index, value in enumerate(self.parent.value) if index not in gone])

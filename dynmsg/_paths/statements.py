@@ -1,0 +1,263 @@
+"""One edit: what it does at each place that its path matches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from dynmsg._errors import ArgumentTypeError, EditError, Error, ParseError, PathError, brief, described, located
+from dynmsg._formats import tree
+from dynmsg._messages.layout import MessageType
+from dynmsg._paths.binding import DELETE, READ, UPDATE, WRITE, Binding
+from dynmsg._paths.places import Content, Element, Member, Place, Slot, Workspace, check_oneof, items_of, public
+from dynmsg._paths.query import bound
+from dynmsg._paths.syntax import Path, parse_path, parse_statement
+from dynmsg._paths.values import Given, Value, Written, same
+
+OPERATIONS = {"=": "set", "+=": "append", "*=": "merge", "del": "delete"}
+
+
+class Statement:
+    """An operation on a path.
+
+    Attributes:
+        operation: set, append, merge or delete; in patches also add (a set where nothing is), insert and reorder.
+        value: What it writes: a `Value`, a function of the old value, or None for a delete.
+        old: What each place must hold, if that is recorded.
+        length: How many elements the list of an insert must have, if that is recorded.
+        optional: Whether it may match nothing.
+        value_at: Where the value starts in the path's source, if it stands there.
+    """
+
+    old: Value | None = None
+    length: int | None = None
+    optional = False
+    value_at: int | None = None
+
+    def __init__(self, operation: str, path: Path, value: Any = None) -> None:
+        self.operation = operation
+        self.path = path
+        self.value = value
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether it states what it expects to find, as the changes of a diff do."""
+        return self.old is not None or self.length is not None or self.operation in ("add", "reorder")
+
+
+def statement_of(given: Any, variables: Mapping[str, Any] | None = None) -> Statement:
+    """Make a statement of its text, of `(path, value)` or of `(path, operator, value)`."""
+    if isinstance(given, str):
+        path, operator, at = parse_statement(given, variables)
+        statement = Statement(OPERATIONS[operator], path, None if operator == "del" else _written(path, at))
+        statement.value_at = at
+        return statement
+    if not isinstance(given, tuple) or len(given) not in (2, 3):
+        reason = f"expected a statement, (path, value) or (path, operator, value), got {described(given)}"
+        raise ArgumentTypeError(reason)
+    operator, value = given[1] if len(given) == 3 else "=", given[-1]
+    if not isinstance(operator, str) or operator not in (("=",) if callable(value) else ("=", "+=", "*=")):
+        expected = "'=' before a function" if callable(value) else "the operator '=', '+=' or '*='"
+        raise ArgumentTypeError(f"expected {expected}, got {described(operator)}")
+    return Statement(OPERATIONS[operator], parse_path(given[0], variables), value if callable(value) else Given(value))
+
+
+def _written(path: Path, at: int) -> Written:
+    from dynmsg._formats import yaml_in
+
+    try:
+        node = yaml_in.load(path.source[at:])
+    except ParseError as error:
+        raise _in_source(error, path, at) from None
+    if node is None:
+        raise path.error(at, 'expected a value; an empty string is "" (whose quotes a shell may have removed)')
+    return Written(node)
+
+
+def _in_source(error: Error, path: Path, at: int) -> PathError:
+    """Restate an error in a statement's value as one with a caret in the statement."""
+    before = path.source[at:].splitlines(keepends=True)[: (error.line or 1) - 1]
+    position = min(at + sum(map(len, before)) + (error.column or 1) - 1, len(path.source))
+    return path.error(position, f"{error.path}: {error.reason}" if error.path else error.reason, error.suggestion)
+
+
+class BoundStatement:
+    """A statement that was checked against a type, with its value converted for each slot that it goes into."""
+
+    def __init__(self, statement: Statement, layout: MessageType) -> None:
+        self.statement = statement
+        self.path, operation = statement.path, statement.operation
+        self._values: dict[Slot, Any] = {}
+        self._is_function = callable(statement.value)
+        if operation == "insert":
+            self.binding = self._list_of_insert(layout)
+        else:
+            purpose = {"delete": DELETE, "reorder": READ}.get(operation, UPDATE if self._is_function else WRITE)
+            self.binding = bound(self.path, layout, purpose)
+        self._apply: Callable[[Workspace, Place], None] = getattr(self, f"_{operation}", self._set)
+        if statement.value is not None and not self._is_function:
+            self._check_value()
+
+    def _list_of_insert(self, layout: MessageType) -> Binding:
+        *steps, last = self.path.steps or (None,)
+        binding = bound(self.path._replace(steps=tuple(steps)), layout, UPDATE)
+        index = last.argument.value if last and last.kind == "key" and last.argument.form == "word" else ""
+        if not index.isdigit() or any(slot.shape != "list" for slot in binding.slots):
+            raise self.path.error(last.at if last else 0, "an insert's path ends in a list and an index, as in node[3]")
+        self._index = int(index)
+        return binding
+
+    def _check_value(self) -> None:
+        """Raise unless the value fits at least one of the slots. The others raise when they are met."""
+        errors = []
+        for slot in self.binding.slots:
+            try:
+                self._value(slot)
+                return
+            except Error as error:
+                errors.append(error)
+        raise errors[0]
+
+    def _value(self, slot: Slot) -> Any:
+        if slot not in self._values:
+            try:
+                self._values[slot] = self._converted(self.statement.value, slot)
+            except ParseError as error:
+                at = self.statement.value_at
+                if at is not None:
+                    raise _in_source(error, self.path, at) from None
+                error.path = self.path.text + (f": {error.path}" if error.path else "")
+                raise
+        return self._values[slot]
+
+    def _converted(self, value: Value, slot: Slot) -> Any:
+        operation, shape = self.statement.operation, slot.shape
+        if operation == "reorder":
+            return self._order(value, slot)
+        if operation == "insert":
+            return value.stored(slot.element)
+        if operation in ("set", "add") or shape in ("map", "unknowns"):
+            return value.stored(slot)
+        if shape == "list":
+            return value.stored(slot) if value.is_list(slot.element) else items_of([value.stored(slot.element)])
+        if operation == "merge" and shape == "message":
+            return value.wire_bytes(slot)
+        if operation == "append" and shape == "scalar":
+            descriptor = slot.field.kind.descriptor
+            if descriptor.type in (descriptor.TYPE_STRING, descriptor.TYPE_BYTES):
+                return value.stored(slot)
+        takes = "+= appends to a list, a map or text" if operation == "append" else "*= merges into a message or a map"
+        raise self.path.error(self.path.steps[-1].at if self.path.steps else 0, f"{takes}, and this is {slot}")
+
+    def _order(self, value: Value, slot: Slot) -> list[int]:
+        node = value.node()
+        texts = [str(each) for each in node] if isinstance(node, list) and slot.shape == "list" else ["?"]
+        if set(texts) != set(map(str, range(len(texts)))):
+            raise tree.at_node(ParseError("a reorder takes a list's path, and each of its old indexes once"), node)
+        return list(map(int, texts))
+
+    def run(self, workspace: Workspace) -> int:
+        """Apply the statement, and return how many places it matched."""
+        statement = self.statement
+        places = self.binding.run(workspace.root)
+        if statement.is_recorded:
+            if not places and not statement.optional:
+                raise self._stale(self.path.text, "this is not there")
+            for place in places:
+                self._check_old(place)
+        if statement.operation == "delete":
+            _delete(workspace, places)
+        else:
+            for place in places:
+                if workspace.opened:
+                    workspace.repack(keeping=place)
+                self._apply(workspace, place)
+        workspace.repack()
+        return len(places)
+
+    def _stale(self, path: str, reason: str) -> EditError:
+        return EditError(f"the patch does not fit this message: {reason}", path=path)
+
+    def _check_old(self, place: Place) -> None:
+        statement, slot, value = self.statement, place.slot, place.value
+        length = len(self._value(slot)) if statement.operation == "reorder" else statement.length
+        if length is not None and slot.shape == "list" and len(value) != length:
+            raise self._stale(place.path(), f"expected {length} elements, found {len(value)}")
+        if statement.operation == "add" and (value if slot.shape in ("list", "map", "unknowns") else value is not None):
+            raise self._stale(place.path(), "expected nothing here, found a value")
+        if statement.old is not None:
+            try:
+                old = statement.old.stored(slot)
+            except Error as error:
+                raise located(error, path=self.path.text) from None
+            if not same(slot, old, value):
+                both = [brief(None if each is None else public(slot, each), 80) for each in (old, value)]
+                raise self._stale(place.path(), f"expected {both[0]}, found {'nothing' if value is None else both[1]}")
+
+    def _set(self, workspace: Workspace, place: Place) -> None:
+        slot = place.slot
+        stored = self._computed(workspace, place) if self._is_function else self._value(slot)
+        if slot.shape != "scalar" or not same(slot, stored, place.value) or place.parent.value is None:
+            place.put(workspace, stored)
+
+    def _computed(self, workspace: Workspace, place: Place) -> Any:
+        slot, old = place.slot, place.current(workspace)
+        if old is None:
+            old = (
+                slot.field.default if isinstance(place, Member) else slot.field.entry_kind.type.by_key["value"].default
+            )
+        new = self.statement.value(public(slot, old))
+        try:
+            return Given(new).stored(slot)
+        except Error as error:
+            error.path = place.path()
+            raise
+
+    def _append(self, workspace: Workspace, place: Place) -> None:
+        slot, value = place.slot, self._value(place.slot)
+        if slot.shape in ("list", "map"):
+            slot.field.merge(place.container(workspace), value)
+        elif slot.shape == "unknowns":
+            place.put(workspace, place.current(workspace) + value)
+        elif place.value is None or type(place.value) is type(value):
+            place.put(workspace, value if place.value is None else place.value + value)
+        else:
+            raise EditError("cannot append, since one of the two strings is not UTF-8", path=place.path())
+
+    def _merge(self, workspace: Workspace, place: Place) -> None:
+        if place.slot.shape != "message":
+            self._append(workspace, place)
+            return
+        builder, value = place.builder(workspace), self._value(place.slot)
+        parsed = place.slot.layout.parser.parsePartialFrom(value) if isinstance(value, bytes) else value
+        _check_oneofs(builder, parsed, place, "")
+        builder.mergeFrom(value)
+
+    def _insert(self, workspace: Workspace, place: Place) -> None:
+        if self._index > len(place.value):
+            raise self._stale(self.path.text, f"the list has only {len(place.value)} elements")
+        place.slot.field.writable(place.container(workspace)).insert(self._index, self._value(place.slot))
+
+    def _reorder(self, workspace: Workspace, place: Place) -> None:
+        old = place.current(workspace)
+        place.put(workspace, items_of([old[index] for index in self._value(place.slot)], old.live))
+
+
+def _check_oneofs(target: Any, source: Any, place: Place, below: str) -> None:
+    for field, stored in source._type.present(source):
+        check_oneof(field, target, place, below)
+        if field.shape == "message" and field.has(target):
+            _check_oneofs(field.stored(target), stored, place, f"{below}.{field.key}")
+
+
+def _delete(workspace: Workspace, places: list[Place]) -> None:
+    """Attach all builders first, since they follow their elements; then remove the siblings of each list together."""
+    siblings: dict[Any, tuple[Place, Any, list[Any]]] = {}
+    for place in places:
+        container = place.container(workspace)
+        family = place.slot.field if isinstance(place, (Member, Element)) else place.parent.key
+        siblings.setdefault((id(container), type(place), family), (place, container, []))[2].append(place.key)
+    for place, container, keys in siblings.values():
+        if isinstance(place, Content):
+            workspace.opened.pop(id(container), None)
+        place.remove(container, keys)

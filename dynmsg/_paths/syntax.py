@@ -1,0 +1,265 @@
+"""The grammar of paths and statements. Parsing knows no types; each part keeps its position for errors."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from dynmsg._errors import ArgumentTypeError, PathError, described, nearest
+
+MAX_STEPS = 250  # Enough to name any place in a message of 100 levels.
+MAX_NESTING = 20
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_FULL_NAME = re.compile(r"\.?([A-Za-z_][A-Za-z0-9_]*(?:\.[A-Za-z_][A-Za-z0-9_]*)*)")
+_NUMBER = re.compile(r"[0-9]{1,10}(?![0-9])")
+_SLICE = re.compile(r"(-?[0-9]{1,20})?\s*:\s*(-?[0-9]{1,20})?")
+_KEY_WORD = re.compile(r"(?:-?[0-9]{1,20}|true|false)(?=\s*\])")
+_WORD = re.compile(r"[-+.]?[A-Za-z0-9_][-+.A-Za-z0-9_]*")
+_STRING = re.compile(r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'""", re.DOTALL)
+_ESCAPE = re.compile(r'\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]|(\\)')
+_COMPARISON = re.compile(r"==|!=|<=|>=|<|>|=~")
+_OPERATOR = re.compile(r"[+*]?=(?![=~])")
+_DELETE = re.compile(r"del\s+(?![\s=]|[+*]=)")
+_NOT = re.compile(r"not(?![A-Za-z0-9_.\[])(?!\s*[\]=!<>)])")
+_SPACE = re.compile(r"\s*")
+_JOINS = {word: re.compile(word + r"(?![A-Za-z0-9_])") for word in ("or", "and")}
+
+
+class Literal(NamedTuple):
+    at: int
+    value: Any  # The text, or a variable's object.
+    form: str  # word, string or variable
+
+
+class Step(NamedTuple):
+    """`kind` says what `argument` is.
+
+    name: a str. number, unknown: an int. full_name: a str. descent: the member's own step.
+    all: None. key: a Literal. slice: a slice. condition: a Test or a Logic.
+    """
+
+    at: int
+    kind: str
+    argument: Any
+
+
+class Test(NamedTuple):
+    at: int
+    steps: tuple[Step, ...] | None  # None for `@key`.
+    operator: str | None
+    literal: Literal | None
+
+
+class Logic(NamedTuple):
+    operator: str  # not, and, or
+    parts: tuple[Any, ...]
+
+
+class Path(NamedTuple):
+    source: str  # All the text that it came from, which may be a statement.
+    text: str
+    steps: tuple[Step, ...]
+
+    def error(self, at: int, reason: str, suggestion: str | None = None) -> PathError:
+        return PathError(reason, source=self.source, column=at + 1, suggestion=suggestion)
+
+
+def parse_path(source: str, variables: Mapping[str, Any] | None = None) -> Path:
+    parser = _Parser(source, variables)
+    path = parser.path()
+    parser.end("'.', '[' or the end of the path")
+    return path
+
+
+def parse_condition(source: str) -> Path:
+    """Parse a condition alone, as the path that matches a message if the condition holds for it."""
+    parser = _Parser(source, None)
+    step = Step(0, "condition", parser.condition())
+    parser.end("'and', 'or' or the end of the condition")
+    return Path(source, source, (step,))
+
+
+def parse_statement(source: str, variables: Mapping[str, Any] | None = None) -> tuple[Path, str, int]:
+    """Return the path, the operator (`=`, `+=`, `*=` or `del`), and the position of the value."""
+    parser = _Parser(source, variables)
+    if parser.take(_DELETE):
+        path = parser.path()
+        parser.end("'.', '[' or the end of the path")
+        return path, "del", len(source)
+    path = parser.path()
+    operator = parser.take(_OPERATOR)
+    if operator is None:
+        raise parser.expected("'=', '+=' or '*=' after the path, or 'del' before it")
+    parser.skip()
+    return path, operator[0], parser.at
+
+
+def quoted(key: object) -> str:
+    """Spell an index or a map's key as a selector's content."""
+    return json.dumps(key, ensure_ascii=not str(key).isprintable())
+
+
+class _Parser:
+    def __init__(self, source: str, variables: Mapping[str, Any] | None) -> None:
+        if not isinstance(source, str):
+            raise ArgumentTypeError(f"expected a path as a str, got {described(source)}")
+        if variables is not None and not isinstance(variables, Mapping):
+            raise ArgumentTypeError(f"expected variables as a mapping, got {described(variables)}")
+        self.source = source
+        self.variables = variables or {}
+        self.at = self.steps_seen = self.nesting = 0
+
+    def error(self, reason: str, at: int | None = None, suggestion: str | None = None) -> PathError:
+        column = (self.at if at is None else at) + 1
+        return PathError(reason, source=self.source, column=column, suggestion=suggestion)
+
+    def expected(self, what: str) -> PathError:
+        self.skip()
+        return self.error(f"expected {what}, got {repr(self.source[self.at]) if self.source[self.at :] else 'the end'}")
+
+    def skip(self) -> None:
+        self.match(_SPACE)
+
+    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        match = pattern.match(self.source, self.at)
+        if match:
+            self.at = match.end()
+        return match
+
+    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        self.skip()
+        return self.match(pattern)
+
+    def sign(self, text: str) -> bool:
+        found = self.source.startswith(text, self.at)
+        self.at += len(text) * found
+        return found
+
+    def close(self, bracket: str, others: str = "") -> None:
+        self.skip()
+        if not self.sign(bracket):
+            raise self.expected(f"{others}'{bracket}'")
+
+    def end(self, what: str) -> None:
+        self.skip()
+        if self.at < len(self.source):
+            raise self.expected(what)
+
+    def path(self) -> Path:
+        self.skip()
+        start = self.at
+        steps = self.steps(self.member() if self.source.startswith("(", start) else None)
+        if self.at == start:
+            raise self.expected("a path")
+        return Path(self.source, self.source[start : self.at], steps)
+
+    def steps(self, first: Step | None = None) -> tuple[Step, ...]:
+        steps = [first] if first else []
+        if not first and _NAME.match(self.source, self.at):
+            steps.append(self.member())
+        while True:
+            at = self.at
+            if self.sign(".."):
+                steps.append(Step(at, "descent", self.member()))
+            elif self.sign("."):
+                if steps or re.match(r"[\w(?]", self.source[self.at : self.at + 1]):
+                    steps.append(self.member())
+            elif self.sign("["):
+                steps.append(self.selector())
+            else:
+                return tuple(steps)
+            self.steps_seen += 1
+            if self.steps_seen > MAX_STEPS:
+                raise self.error(f"the path is past the limit of {MAX_STEPS} steps", at)
+
+    def member(self) -> Step:
+        at = self.at
+        if name := self.match(_NAME):
+            return Step(at, "name", name[0])
+        if self.sign("("):
+            if not (name := self.take(_FULL_NAME)):
+                raise self.expected("the full name of a type or an extension")
+            self.close(")")
+            return Step(name.start(), "full_name", name[1])
+        kind = "unknown" if self.sign("?") else "number"
+        if number := self.match(_NUMBER):
+            return Step(at, kind, int(number[0]))
+        raise self.expected("a field's name or number, or a full name in parentheses")
+
+    def selector(self) -> Step:
+        self.skip()
+        at = self.at
+        if self.sign("*"):
+            step = Step(at, "all", None)
+        elif bounds := self.match(_SLICE):
+            step = Step(at, "slice", slice(*(None if bound is None else int(bound) for bound in bounds.groups())))
+        elif _KEY_WORD.match(self.source, at) or self.source.startswith(('"', "'", "$"), at):
+            step = Step(at, "key", self.literal())
+        elif re.match(r"[A-Za-z_.(@\[]", self.source[at : at + 1]):
+            step = Step(at, "condition", self.condition())
+            self.close("]", "a comparison, 'and', 'or' or ")
+            return step
+        else:
+            raise self.expected("an index, a key in quotes, '*', a slice or a condition")
+        self.close("]")
+        return step
+
+    def condition(self, word: str = "or") -> Any:
+        parts = [self.condition("and") if word == "or" else self.operand()]
+        while self.take(_JOINS[word]):
+            parts.append(self.condition("and") if word == "or" else self.operand())
+        return parts[0] if len(parts) == 1 else Logic(word, tuple(parts))
+
+    def operand(self) -> Any:
+        self.nesting += 1
+        if self.nesting > MAX_NESTING:
+            raise self.error(f"conditions are nested past the limit of {MAX_NESTING} levels")
+        if self.take(_NOT):
+            result: Any = Logic("not", (self.operand(),))
+        elif self.sign("("):
+            result = self.condition()
+            self.close(")")
+        else:
+            result = self.test()
+        self.nesting -= 1
+        return result
+
+    def test(self) -> Test:
+        at = self.at
+        steps = None
+        if not self.sign("@key"):
+            if self.sign("@") and _NAME.match(self.source, self.at):
+                raise self.expected("'.', '[' or a comparison after '@'")
+            steps = self.steps()
+        if self.at == at:
+            raise self.expected("a path or '@'")
+        if comparison := self.take(_COMPARISON):
+            return Test(at, steps, comparison[0], self.literal())
+        if self.source.startswith("=", self.at):
+            raise self.error("a condition compares, and does not assign", suggestion="==")
+        return Test(at, steps, None, None)
+
+    def literal(self) -> Literal:
+        self.skip()
+        at = self.at
+        if self.sign("$"):
+            name = self.match(_NAME)
+            if name is None or name[0] not in self.variables:
+                suggestion = name and nearest(name[0], map(str, self.variables))
+                raise self.error("there is no such variable", at, suggestion and f"${suggestion}")
+            return Literal(at, self.variables[name[0]], "variable")
+        if string := self.match(_STRING):
+            text = string[0]
+            if text[0] == "'":
+                return Literal(at, text[1:-1], "string")
+            # JSON's escapes count. Any other backslash stands for itself, as regular expressions need.
+            escaped = _ESCAPE.sub(lambda match: r"\\" if match[1] else match[0], text)
+            return Literal(at, json.loads(escaped, strict=False), "string")
+        if self.source.startswith(('"', "'"), at):
+            raise self.error("this string has no closing quote")
+        if word := self.match(_WORD):
+            return Literal(at, word[0], "word")
+        raise self.expected("a number, a name or a string in quotes")

@@ -1,0 +1,255 @@
+"""The values of statements and patches: YAML or Python objects, turned into what a slot stores, and back."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from dynmsg._errors import Error, ParseError, brief
+from dynmsg._formats import binary, tree, wire
+from dynmsg._formats.tree import Node
+from dynmsg._formats.tree_in import Reader
+from dynmsg._formats.tree_out import Writer
+from dynmsg._formats.tree_scalars import read_base64, read_bytes
+from dynmsg._messages.bridge import to_raw
+from dynmsg._messages.containers import Entries
+from dynmsg._messages.equality import equal, same_scalar
+from dynmsg._messages.kinds import wrong_message
+from dynmsg._messages.scalars import bytes_check, integer_check, wrong_type
+from dynmsg._messages.state import wrapped
+from dynmsg._messages.unknown import UnknownFieldSet
+from dynmsg._paths.places import Slot, items_of, public
+
+WIRE_TAG = "!wire"  # A message as its binary form in base64, for what YAML cannot hold, such as unknown fields.
+
+_UNKNOWN_FORMS = {"fixed32": wire.FIXED32, "fixed64": wire.FIXED64, "group": wire.START_GROUP}
+_UNKNOWN = "an unknown field"
+
+
+class Value:
+    """A value that is not typed yet."""
+
+    def stored(self, slot: Slot) -> Any:
+        """Return what a place with this slot would store, or None for "not set"."""
+        raise NotImplementedError
+
+    def is_list(self, element: Slot) -> bool:
+        """Say whether this is several elements, and not one."""
+        raise NotImplementedError
+
+    def wire_bytes(self, slot: Slot) -> Any:
+        """Return what to merge into a message."""
+        return self.stored(slot)
+
+    def node(self) -> Node:
+        raise NotImplementedError
+
+    def python(self) -> Any:
+        raise NotImplementedError
+
+
+class Given(Value):
+    """A caller's object, checked as a builder's setter checks it."""
+
+    def __init__(self, value: Any) -> None:
+        self.value: Any = list(value) if hasattr(value, "__next__") else value
+
+    def stored(self, slot: Slot) -> Any:
+        value = self.value
+        if slot.shape in ("list", "map"):
+            return slot.field.checked(value)._frozen(0)
+        if slot.shape == "unknowns":
+            if isinstance(value, UnknownFieldSet.Field):
+                return value._values
+            return tuple(map(_unknown, value if self.is_list(slot) else [value]))
+        if slot.shape == "unknown":
+            return _unknown(value)
+        if slot.field is not None:
+            return slot.field.kind.check(value)
+        layout = slot.layout
+        if isinstance(value, Mapping):
+            return layout.filled(value).build()
+        if getattr(value, "_type", None) is not layout:
+            raise wrong_message(layout.name, layout.name, value)
+        return value._frozen()
+
+    def is_list(self, element: Slot) -> bool:
+        single = (str, bytes, bytearray, memoryview, Mapping)
+        return isinstance(self.value, Iterable) and not isinstance(self.value, single)
+
+
+def _unknown(value: Any) -> tuple[int, Any]:
+    if isinstance(value, UnknownFieldSet):
+        return wire.START_GROUP, value
+    if isinstance(value, int):
+        return wire.VARINT, integer_check(_UNKNOWN, "64 bits", -(2**63), 2**64 - 1)(value) % 2**64
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        return wire.LENGTH, bytes_check(_UNKNOWN)(value)
+    raise wrong_type(_UNKNOWN, "an int, bytes or an UnknownFieldSet", value)
+
+
+class Written(Value):
+    """A YAML tree. The slot's type decides what its scalars mean; bytes are text unless they are tagged `!!binary`."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    def node(self) -> Node:
+        return self._node
+
+    def python(self) -> Any:
+        return _plain(self._node)
+
+    def stored(self, slot: Slot) -> Any:
+        return _read(self._node, slot)
+
+    def is_list(self, element: Slot) -> bool:
+        return isinstance(self._node, list)
+
+    def wire_bytes(self, slot: Slot) -> Any:
+        """Merging bytes also applies the zeros that are written out, which a parsed message would not show."""
+        if _is_wire(self._node):
+            return self.stored(slot)
+        return Reader(bytes_as_text=True).wire_bytes(self._node, slot.layout.raw_class)
+
+
+def _plain(node: Node) -> Any:
+    if isinstance(node, dict):
+        return {str(key): _plain(value) for key, value in node.items()}
+    return list(map(_plain, node)) if isinstance(node, list) else str(node)
+
+
+def _is_wire(node: Node) -> bool:
+    return getattr(node, "tag", None) == WIRE_TAG
+
+
+def _read(node: Node, slot: Slot) -> Any:
+    reader, field = Reader(bytes_as_text=True), slot.field
+    try:
+        if slot.shape == "message":
+            return _read_message(node, slot, reader)
+        if slot.shape == "scalar":
+            return reader.element(node, field.descriptor)
+        if slot.shape == "unknown":
+            return _read_unknown(node)
+        if slot.shape == "map":
+            if not isinstance(node, dict):
+                raise tree.unexpected("a mapping", node)
+            entries = Entries()
+            for key, value in node.items():
+                entries.put(reader.key(key, field.descriptor), _read(value, slot.element))
+            if len(entries) < len(node):
+                raise ParseError("a key is there twice")
+            return entries._frozen(0)
+        if slot.shape == "list" and not isinstance(node, list):
+            raise tree.unexpected("a list, such as [a, b]", node)
+        element = slot.element
+        values = [_read(each, element) for each in (node if isinstance(node, list) else [node])]
+        return tuple(values) if slot.shape == "unknowns" else items_of(values)._frozen(0)
+    except ParseError as error:
+        raise tree.at_node(error, node) from None
+
+
+def _read_message(node: Node, slot: Slot, reader: Reader) -> Any:
+    layout = slot.layout
+    if _is_wire(node):
+        data = read_base64(str(node))
+        return wrapped(layout.message_class, binary.parse(data, layout.raw_class), len(data) // 2)
+    # A level of YAML is at most three of a message. Knowing so spares reading a large message back to check its depth.
+    return wrapped(layout.message_class, reader.message(node, layout.raw_class), 3 * _height(node) + 1)
+
+
+def _height(node: Node) -> int:
+    if not isinstance(node, (dict, list)):
+        return 0
+    return 1 + max(map(_height, node.values() if isinstance(node, dict) else node), default=0)
+
+
+def _read_unknown(node: Node) -> tuple[int, Any]:
+    wire_type = wire.VARINT
+    if isinstance(node, dict) and len(node) == 1 and next(iter(node)) in _UNKNOWN_FORMS:
+        ((form, node),) = node.items()
+        wire_type = _UNKNOWN_FORMS[form]
+        if wire_type == wire.START_GROUP:
+            return wire_type, UnknownFieldSet.parseFrom(read_base64(node))
+    digits = node.removeprefix("-") if tree.is_bare(node) else ""
+    if digits.isascii() and digits.isdigit():
+        bits = 32 if wire_type == wire.FIXED32 else 64
+        if len(digits) > 20 or not -(2 ** (bits - 1)) <= int(node) < 2**bits:
+            raise ParseError(f"{brief(node)} does not fit into {bits} bits")
+        return wire_type, int(node) % 2**bits
+    if wire_type != wire.VARINT or not isinstance(node, str) or tree.is_bare(node):
+        raise tree.unexpected("an integer, text in quotes, !!binary, {fixed32: N} or {fixed64: N}", node)
+    return wire.LENGTH, read_bytes(node, as_text=True)
+
+
+class Recorded(Value):
+    """What a place held when a diff was made."""
+
+    def __init__(self, slot: Slot, stored: Any) -> None:
+        self.slot = slot
+        self.value = stored._frozen(0) if slot.shape in ("list", "map") else stored
+
+    def stored(self, slot: Slot) -> Any:
+        is_same = slot.layout is self.slot.layout if slot.shape == "message" else slot == self.slot
+        return self.value if is_same else _read(self.node(), slot)
+
+    def python(self) -> Any:
+        return public(self.slot, self.value)
+
+    def node(self) -> Node:
+        return _node(self.slot, self.value)
+
+
+def _node(slot: Slot, stored: Any) -> Node:
+    """Return a tree that `_read` turns into an equal value."""
+    if slot.shape in ("list", "unknowns"):
+        element = slot.element
+        return [_node(element, each) for each in stored]
+    if slot.shape == "map":
+        return {key: _node(slot.element, each) for key, each in stored.items()}
+    if slot.shape == "unknown":
+        return unknown_node(stored)
+    writer = Writer(tag_binary=True)
+    if slot.shape == "scalar":
+        return writer.element(stored, slot.field.descriptor)
+    try:
+        node = writer.message(to_raw(stored))
+        if equal(_read(node, slot), stored):
+            return node
+    except Error:
+        pass
+    return tree.scalar(b64encode(stored.toByteArray()).decode(), tag=WIRE_TAG)
+
+
+def unknown_node(unknown: tuple[int, Any]) -> Node:
+    wire_type, value = unknown
+    if wire_type == wire.START_GROUP:
+        value = value.toByteArray()
+    if isinstance(value, bytes):
+        is_text = wire_type == wire.LENGTH and value.isascii() and value.decode().isprintable()
+        value = (
+            tree.scalar(value.decode(), tag=tree.TEXT_TAG)
+            if is_text
+            else tree.scalar(b64encode(value).decode(), tag=tree.BINARY_TAG)
+        )
+    return next(({form: value} for form, each in _UNKNOWN_FORMS.items() if each == wire_type), value)
+
+
+def same(slot: Slot, left: Any, right: Any) -> bool:
+    """Compare two stored values of a slot, either of which may be None."""
+    if left is None or right is None:
+        return left is right
+    if slot.shape == "message":
+        return equal(left._frozen(), right._frozen())
+    if slot.shape in ("scalar", "unknown"):
+        return same_scalar(left, right)
+    if len(left) != len(right):
+        return False
+    if slot.shape == "unknowns":  # Their order counts only within a wire type.
+        return sorted(left, key=lambda value: value[0]) == sorted(right, key=lambda value: value[0])
+    element = slot.element
+    if slot.shape == "map":
+        return all(same(element, value, right.get(key)) for key, value in left.items())
+    return all(same(element, *pair) for pair in zip(left, right, strict=True))

@@ -1,0 +1,197 @@
+"""Diffs and patches."""
+
+import pickle
+import random
+
+import pytest
+from random_messages import random_message
+
+import dynmsg
+from dynmsg import EditError, ParseError, Patch, diff, edit
+from dynmsg.tf import GraphDef
+
+
+@pytest.fixture
+def Pen(zoo):
+    return zoo["zoo3.Pen"]
+
+
+def told(patch):
+    return [(change.operation, change.path, change.old, change.new) for change in patch]
+
+
+def graph(*names):
+    return GraphDef(node=[{"name": name, "op": "NoOp"} for name in names])
+
+
+def test_equal_messages_have_an_empty_diff(Pen):
+    pen = Pen(depth=float("nan"), stock={"a": 1, "b": 2})
+    assert not diff(pen, Pen(depth=-float("nan"), stock={"b": 2, "a": 1}))
+
+
+def test_changes_have_concrete_paths_and_both_values(Pen):
+    old = Pen(label="a", keeper="k", stalls=[{"area": 1}], stock={"hay": 1, "oats": 2})
+    new = Pen(robot=3, stalls=[{"area": 2}], stock={"hay": 1, "corn": 5}, notes=["n"])
+    assert told(diff(old, new)) == [
+        ("delete", "keeper", "k", None),
+        ("set", "label", "a", ""),
+        ("set", "stalls[0].area", 1, 2),
+        ("insert", "notes[0]", None, "n"),
+        ("add", 'stock["corn"]', None, 5),
+        ("delete", 'stock["oats"]', 2, None),
+        ("add", "robot", None, 3),
+    ]
+
+
+def test_one_insertion_into_a_long_list_is_one_change():
+    names = [f"n{number}" for number in range(5000)]
+    old, new = graph(*names), graph(*names[:1234], "new", *names[1234:])
+    assert told(diff(old, new)) == [("insert", "node[1234]", None, new.node[1234])]
+    assert told(diff(new, old)) == [("delete", "node[1234]", new.node[1234], None)]
+
+
+def test_a_changed_element_beside_an_inserted_one_is_recognized():
+    new = edit(graph("a", "new", "b", "c"), "node[2].device = cpu")
+    assert [change.path for change in diff(graph("a", "b", "c"), new)] == ["node[1].device", "node[1]"]
+
+
+def test_elements_can_be_matched_by_a_key():
+    old, new = graph("a", "b", "c", "d"), edit(graph("d", "x", "b", "a"), "node[0].op = Add")
+    patch = diff(old, new, keys={"node": "name"})
+    expected = [("set", "node[3].op"), ("delete", "node[2]"), ("reorder", "node"), ("insert", "node[1]")]
+    assert [change[:2] for change in told(patch)] == expected
+    assert patch.apply(old) == Patch.from_yaml(patch.to_yaml()).apply(old) == new
+    with pytest.raises(ValueError, match="did you mean name"):
+        diff(old, new, keys={"node": "nmae"})
+
+
+def test_paths_can_be_ignored():
+    old = edit(graph("a", "b"), "node[*].device = gpu")
+    new = edit(graph("x", "a", "b"), 'node[2].attr["_x"].i = 1', "node[2].op = Add")
+    patch = diff(old, new, ignore=["..device", 'node[*].attr[@key =~ "^_"]', "node[name == x]"])
+    assert told(patch) == [("set", "node[1].op", "NoOp", "Add")]
+
+
+def test_floats_can_have_a_tolerance(Pen):
+    old, new = Pen(depth=1000.0, weights=[0, 1, 2]), Pen(depth=1000.5, weights=[1e-4, 1, 3])
+    assert [change.path for change in diff(old, new, tolerance=1e-3)] == ["weights[2]"]
+    assert len(diff(old, new)) == 3
+
+
+def test_a_mostly_changed_list_of_scalars_is_one_change(Pen):
+    assert [change.path for change in diff(Pen(weights=range(100)), Pen(weights=range(500, 600)))] == ["weights"]
+
+
+def test_an_any_is_compared_by_content(zoo):
+    old = edit(zoo["zoo3.Known"](), "any.(zoo3.Pen) = {label: a, area: 1}")
+    assert told(diff(old, edit(old, "..area = 2"))) == [("set", "any.(zoo3.Pen).area", 1, 2)]
+    reordered = edit(old, ("any.value", b"\x10\x02\x0a\x01a"))
+    assert diff(old, reordered).apply(old) == reordered
+
+
+@pytest.mark.parametrize(
+    "name", ["zoo3.Pen", "zoo3.Scalars", "zoo3.Known", "zoo3.Clashes", "zoo2.Ticket", "zoo2023.Visit"]
+)
+def test_a_diff_turns_any_message_into_any_other(zoo, name):
+    cls, rng = zoo[name], random.Random(name)
+    raw_class = type(dynmsg.to_protobuf(cls.getDefaultInstance()))
+
+    def another():
+        return dynmsg.from_protobuf(random_message(rng, raw_class, unknown_fields=True), zoo)
+
+    for round in range(40):
+        old = another()
+        new = another() if round % 2 else old.toBuilder().mergeFrom(another()).build()
+        for start, end in ((old, new), (new, old)):
+            patch = diff(start, end)
+            assert bool(patch) == (start != end)
+            assert patch.apply(start) == end
+            assert Patch.from_yaml(patch.to_yaml()).apply(start) == end
+
+
+@pytest.mark.parametrize(
+    ("changed", "words"),
+    [
+        ("node[0].op = Mul", r"node\[0\]\.op: .*expected 'NoOp', found 'Mul'"),
+        ("del node", "this is not there"),
+        ("node += {}", "expected 2 elements, found 3"),
+        ("versions = {}", "expected nothing here"),
+    ],
+)
+def test_a_recorded_patch_refuses_other_messages(changed, words):
+    old = graph("a", "b")
+    patch = diff(old, edit(graph("a", "b", "c"), "node[0].op = Add", "versions.producer = 1"))
+    with pytest.raises(EditError, match=words):
+        patch.apply(edit(old, changed), allow_empty=True)
+
+
+def test_a_patch_refuses_another_type(Pen):
+    with pytest.raises(EditError, match=r"is for a 'tensorflow\.GraphDef', and this is a zoo3\.Pen"):
+        diff(graph(), graph("a")).apply(Pen())
+
+
+def test_a_patch_applies_to_another_version_of_the_schema():
+    other = dynmsg.load(dynmsg.bundled("tensorflow"))["tensorflow.GraphDef"]
+    assert diff(graph(), graph("a")).apply(other()).node[0].name == "a"
+
+
+# Every construct of version 1. Files like this one are stored by users, so this text must go on working unchanged.
+VERSION_1 = """\
+dynmsg_patch: 1
+type: zoo3.Pen
+changes:
+- stalls[*].diet = MEAT  # A plain statement.
+- set: label
+  old: a
+  value: no
+- add: stock["hay"]
+  value: 010
+- append: notes
+  value: [x, y]
+- merge: stalls[area > 1]
+  value: {photo: SAME, annex: {photo: !!binary AAE=}}
+- delete: annex
+  optional: true
+- insert: stalls[0]
+  length: 2
+  value: !wire oAYH
+- reorder: stalls
+  value: [1, 2, 0]
+- set: .101
+  value: [1, !text a, {fixed32: 2}, {fixed64: 3}, {group: !!binary CAE=}]
+"""
+
+
+@pytest.mark.parametrize("text", [VERSION_1, "\ufeff" + VERSION_1.replace("\n", "\r\n").rstrip()])
+def test_a_patch_of_version_1(Pen, text):
+    patch = Patch.from_yaml(text)
+    merged = {"area": 2, "diet": "MEAT", "photo": b"SAME", "annex": {"photo": b"\0\1"}}
+    stalls = [{"area": 1, "diet": "MEAT"}, merged, Pen.parseFrom(b"\xa0\x06\x07")]
+    unknown = b"\xa8\x06\x01\xaa\x06\x01a\xad\x06\2\0\0\0\xa9\x06\3\0\0\0\0\0\0\0\xab\x06\x08\x01\xac\x06"
+    expected = (
+        Pen(label="no", stock={"hay": 10}, notes=["x", "y"], stalls=stalls).toBuilder().mergeFrom(unknown).build()
+    )
+    for each in (patch, Patch.from_yaml(patch.to_yaml()), pickle.loads(pickle.dumps(patch))):
+        assert each.apply(Pen(label="a", stalls=[{"area": 1}, {"area": 2}])) == expected
+        assert each == patch
+
+
+def test_a_patch_of_statements(Pen):
+    patch = Patch("annex = {label: a}", "del annex.label")
+    assert Patch.from_yaml(patch.to_yaml()).apply(Pen()) == Pen(annex={})
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("- set: a", "this is not a patch"),
+        ("dynmsg_patch: 2\nchanges: []", "line 1, column 15: this dynmsg reads patches of version 1"),
+        ("dynmsg_patch: 1\nchange: []", "did you mean changes"),
+        ("dynmsg_patch: 1\nchanges:\n- sett: a", "line 3.*did you mean set"),
+        ("dynmsg_patch: 1\nchanges:\n- set: a", "line 3.*needs a 'value'"),
+        ("dynmsg_patch: 1\nchanges:\n- set: a\n  vaule: 1", "line 4.*did you mean value"),
+    ],
+)
+def test_a_bad_patch_says_where(text, words):
+    with pytest.raises(ParseError, match=words):
+        Patch.from_yaml(text)

@@ -1,0 +1,190 @@
+"""Editing by path."""
+
+import pytest
+
+import dynmsg
+from dynmsg import EditError, NoMatchError, PathError, edit, get, select
+
+
+@pytest.fixture
+def Pen(zoo):
+    return zoo["zoo3.Pen"]
+
+
+@pytest.mark.parametrize(
+    ("before", "statement", "after"),
+    [
+        ({}, "label = no", {"label": "no"}),
+        ({}, "label = 010", {"label": "010"}),
+        ({}, "area=-3", {"area": -3}),
+        ({}, "diet = MEAT", {"diet": "MEAT"}),
+        ({}, "depth = 0", {"depth": 0.0}),
+        ({}, "photo = SAME", {"photo": b"SAME"}),
+        ({}, "photo = !!binary AAE=", {"photo": b"\0\1"}),
+        ({}, "annex = {photo: SAME}", {"annex": {"photo": b"SAME"}}),
+        ({}, "annex.annex.area = 0", {"annex": {"annex": {}}}),
+        ({}, 'wings["e"].notes += x', {"wings": {"e": {"notes": ["x"]}}}),
+        ({}, 'stock["hay"] = 0', {"stock": {"hay": 0}}),
+        ({"label": "a"}, ". = {area: 1}", {"area": 1}),
+        ({"label": "a"}, "label += _v2", {"label": "a_v2"}),
+        ({"notes": ["a"]}, "notes = [b, c]", {"notes": ["b", "c"]}),
+        ({"notes": ["a"]}, "notes += [b, c]", {"notes": ["a", "b", "c"]}),
+        ({"notes": ["a", "b"]}, "notes[-1] = z", {"notes": ["a", "z"]}),
+        ({"stock": {"a": 1}}, "stock *= {b: 2}", {"stock": {"a": 1, "b": 2}}),
+        ({"stock": {"a": 1}}, "stock = {b: 2}", {"stock": {"b": 2}}),
+        ({}, "stalls += {label: x}", {"stalls": [{"label": "x"}]}),
+        (
+            {"annex": {"label": "a", "area": 2, "notes": ["n"]}},
+            'annex *= {label: "", notes: [m]}',
+            {"annex": {"area": 2, "notes": ["n", "m"]}},
+        ),
+        ({"label": "a"}, "del label", {}),
+        ({"annex": {}}, "del annex", {}),
+        ({"notes": list("abcde")}, "del notes[1:4]", {"notes": ["a", "e"]}),
+        ({"notes": list("abab")}, "del notes[@ == a]", {"notes": ["b", "b"]}),
+        ({"stock": {"_a": 1, "b": 2}}, 'del stock[@key =~ "^_"]', {"stock": {"b": 2}}),
+        ({"keeper": "a"}, "keeper = b", {"keeper": "b"}),
+        (
+            {"stalls": [{"area": 1}, {"stalls": [{"area": 1}, {}]}, {"area": 1, "stalls": [{"area": 1}]}]},
+            "del ..stalls[area == 1]",
+            {"stalls": [{"stalls": [{}]}]},
+        ),
+        (
+            {"annex": {"annex": {}}},
+            "..notes += n",
+            {"notes": ["n"], "annex": {"notes": ["n"], "annex": {"notes": ["n"]}}},
+        ),
+        ({"stalls": [{"stalls": [{}]}]}, "..stalls[*] = {area: 1}", {"stalls": [{"area": 1}]}),
+    ],
+)
+def test_statements(Pen, before, statement, after):
+    old = Pen(**before)
+    assert edit(old, statement) == Pen(**after)
+    assert old == Pen(**before)
+    assert edit(Pen.parseFrom(old.toByteArray()), statement).toByteArray() == Pen(**after).toByteArray()
+
+
+def test_parents_are_made_only_for_a_single_place(Pen):
+    pen = Pen(stalls=[{"wings": {"T": {}}}, {}])
+    assert edit(pen, 'stalls[*].wings["T"].area = 1') == Pen(stalls=[{"wings": {"T": {"area": 1}}}, {}])
+    assert edit(pen, 'stalls[*].wings["T"] = {area: 1}') == Pen(stalls=[{"wings": {"T": {"area": 1}}}] * 2)
+    assert edit(pen, "annex.stalls[*].area = 1", "stalls[*].annex.area = 1", allow_empty=True) is pen
+
+
+@pytest.mark.parametrize(
+    "statement",
+    ["annex.robot = 1", "annex.tower.area = 1", "annex *= {robot: 1}", ". *= {annex: {tower: {}}}", "..robot = 2"],
+)
+def test_discarding_a_oneof_member_is_refused(Pen, statement):
+    pen = Pen(annex={"keeper": "a"})
+    with pytest.raises(EditError, match=r"^annex\.(robot|tower): this would discard keeper.*del annex\.keeper$"):
+        edit(pen, statement)
+    assert not edit(pen, "del annex.keeper", statement).annex.hasKeeper()
+
+
+def test_matching_nothing_is_an_error_unless_allowed(Pen):
+    pen = Pen(notes=["a"])
+    for statement in ("notes[1] = b", "del annex", 'del stock["x"]', "stalls[*].area = 1", "del ..label"):
+        with pytest.raises(NoMatchError):
+            edit(pen, "area = 1", statement)
+        assert edit(pen, statement, allow_empty=True) is pen
+
+
+@pytest.mark.parametrize(
+    ("statement", "caret_at", "words"),
+    [
+        ("stalls[*].area = many", "many", "expected an integer"),
+        ("stalls[*].diet = MEET", "MEET", "did you mean MEAT?"),
+        ("stalls += {label: a, aera: 1}", "aera", "did you mean area?"),
+        ("notes = a", "a", "expected a list"),
+        ("label = {a", "", "not valid YAML"),
+        ("label = ", "", "expected a value"),
+        ("label == a", "==", "expected '='"),
+        ("area += 1", "area", "+= appends to"),
+        ("label *= a", "label", "*= merges into"),
+        ("photo = U0FNRQ==", "U0F", "could be text or base64"),
+    ],
+)
+def test_a_bad_statement_fails_on_empty_data_with_a_caret(Pen, statement, caret_at, words):
+    with pytest.raises(PathError) as caught:
+        edit(Pen(), statement, allow_empty=True)
+    first, shown, caret = str(caught.value).split("\n")
+    assert words in first
+    assert shown[caret.index("^") :].startswith(caret_at)
+
+
+def test_values_as_objects_and_functions(Pen):
+    pen = Pen(stalls=[{"label": "a"}, {"label": "b"}, {}])
+    edited = edit(
+        pen,
+        ("stalls[0].photo", b"\xff"),
+        ("stalls[1]", "*=", Pen(area=4)),
+        ("stalls", "+=", {"label": "{not: yaml"}),
+        ("notes", "+=", iter(["x", "y"])),
+        ("..label", str.upper),
+        ('stock["hay"]', lambda count: count + 1),
+        ("annex", lambda annex: annex.toBuilder().setArea(2)),
+    )
+    stalls = [{"label": "A", "photo": b"\xff"}, {"label": "B", "area": 4}, {}, {"label": "{NOT: YAML"}]
+    assert edited == Pen(stalls=stalls, notes=["x", "y"], stock={"hay": 1}, annex={"area": 2})
+    with pytest.raises(TypeError, match=r"^stalls\[0\]\.area: expected an int"):
+        edit(pen, ("stalls[*].area", str))
+
+
+def test_a_function_sees_the_edits_inside_its_value(Pen):
+    def summed(pen):
+        return pen.toBuilder().setArea(1 + sum(stall.area for stall in pen.stalls))
+
+    assert edit(Pen(stalls=[{"stalls": [{}, {}]}, {}]), ("..(zoo3.Pen)", summed)).area == 5
+
+
+def test_one_value_for_many_places_is_not_shared_between_them(Pen):
+    edited = edit(Pen(stalls=[{}, {}]), "stalls[*].notes = [a]", "stalls[0].notes += b")
+    assert [list(stall.notes) for stall in edited.stalls] == [["a", "b"], ["a"]]
+
+
+def test_edits_share_what_they_leave_alone(Pen):
+    pen = Pen(stalls=[{"label": "a"}, {"label": "b"}], annex={})
+    edited = edit(pen, "stalls[0].label = z")
+    assert edited.stalls[1] is pen.stalls[1]
+    assert edited.annex is pen.annex
+    assert edit(pen, "stalls[0].label = a") is pen
+
+
+def test_into_and_back_out_of_any(zoo):
+    Known = zoo["zoo3.Known"]
+    known = edit(Known(), "any.(zoo3.Known).anys = [{}, {}]", "any.(zoo3.Known).anys[1].(zoo3.Pen).stalls = [{}, {}]")
+    assert known.any.type_url == "type.googleapis.com/zoo3.Known"
+    known = edit(known, "..(zoo3.Pen).area = 2", "del ..stalls[0]")
+    inner = zoo["zoo3.Pen"].parseFrom(Known.parseFrom(known.any.value).anys[1].value)
+    assert inner == zoo["zoo3.Pen"](area=2, stalls=[{"area": 2}])
+    with pytest.raises(EditError, match=r"this Any holds 'zoo3\.Known'"):
+        edit(known, "any.(zoo3.Pen).area = 1")
+    assert edit(known, "del any.(zoo3.Known)") == Known(any={})
+
+
+def test_extensions_and_required_fields(zoo):
+    ticket = edit(zoo["zoo2.Ticket"](), ".(zoo2.perks) += tea", ".(zoo2.sponsor).owner = acme")
+    assert list(ticket.getExtension("zoo2.perks")) == ["tea"]
+    with pytest.raises(dynmsg.UninitializedMessageException, match="owner"):
+        edit(ticket, "del ..owner")
+
+
+def test_unknown_fields(Pen):
+    pen = Pen.parseFrom(b"\xa0\x06\x07\xaa\x06\x01a\xaa\x06\x01b")
+    assert edit(pen, "label = x").getUnknownFields() == pen.getUnknownFields()
+    assert edit(pen, ".100 = 8", "del .101[0]").toByteArray() == b"\xa0\x06\x08\xaa\x06\x01b"
+    assert edit(pen, "del .100", "del .101") == Pen()
+    assert edit(Pen(), ".100 = {fixed32: 1}", '.100 += "a"').toByteArray() == b"\xa5\x06\x01\0\0\0\xa2\x06\x01a"
+    assert get(edit(pen, (".101[1]", b"z")), ".101[1]") == b"z"
+    assert not select(edit(Pen(annex=pen, stalls=[pen]), "del ..100"), "..100")
+
+
+def test_a_descent_converts_the_value_for_each_field(zoo):
+    known = zoo["zoo3.Known"](count={}, text={})
+    assert edit(known, "..value[@ == 0] = 7").count.value == 7
+
+
+def test_the_root_cannot_be_deleted(Pen):
+    with pytest.raises(EditError, match="cannot be deleted"):
+        edit(Pen(), "del .")
