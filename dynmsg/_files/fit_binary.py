@@ -17,6 +17,7 @@ from dynmsg._formats.wire import END_GROUP, LENGTH, START_GROUP, VARINT, read_va
 Part = tuple[memoryview, bool]  # A message or a value, and whether it is whole.
 
 _FAULT = 2.0  # What a contradiction costs. A field that is fully explained earns 1.
+_IMPOSSIBLE = 4 * _FAULT  # A newer schema explains an unknown field, but not a value that a known one cannot have.
 _MOST_VALUES = 48  # Kept of each field.
 _MOST_FIELDS = 2_000  # Scanned for one outline.
 _MOST_IN_ALL = 40_000
@@ -117,7 +118,7 @@ class Outline:
                 if kind not in column.credits:
                     column.credits[kind] = _credit(column.values, wire_type, field)
                 credit = column.credits[kind]
-                earned, lost = (0.0, _FAULT) if credit is None else (credit, 0.0)
+                earned, lost = (0.0, _IMPOSSIBLE) if credit is None else (credit, 0.0)
             explained, cost = explained + earned, cost + lost
         if explained:
             choices = [{field.number for field in oneof.fields} for oneof in descriptor.oneofs]

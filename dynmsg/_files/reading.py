@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from typing import BinaryIO
@@ -75,6 +75,7 @@ class Input:
         self.text: str | None = None
         self.skipped = 0
         self._class = type
+        self._is_detected = type is None
         self._schema = schema
         self._conventions = conventions
         self._ignore_unknown = ignore_unknown
@@ -83,7 +84,7 @@ class Input:
         stream = self._open(file)
         self._source = source = Source(stream, self.name)
         self.size = source.size
-        self._hints = Hints(self.path or "", conventions)
+        self._hints = Hints(self.name, conventions)
         with self._guarded():
             self.compression = compression or sniff.compression_of(source, self._hints.compression)
             if self.compression != "none":
@@ -107,6 +108,25 @@ class Input:
                 except ParseError as error:
                     raise self._undetected(error) from None
         return self._class
+
+    @property
+    def is_typeless(self) -> bool:
+        """Whether it is an empty stream, of a type that was not given."""
+        return self.is_stream and not (self._class or self._sample.parts or self._head.strip())
+
+    def watch(self, look: Callable[[str], object]) -> None:
+        """Show a function the text of the message, or of each sound record, when it has been read."""
+        if self.text is not None:
+            look(self.text)
+
+        def watched(frames: Iterator[Frame]) -> Iterator[Frame]:
+            for frame in frames:
+                skipped = self.skipped
+                yield frame
+                if isinstance(frame[1], bytes) and skipped == self.skipped:
+                    look(codec.text_of(frame[1]))
+
+        self._frames = watched(self._frames)
 
     def __iter__(self) -> Iterator[Message]:
         if self._started:
@@ -175,7 +195,8 @@ class Input:
         """Choose among the formats that the content may have, take the sample, and find the type."""
         self.format = formats[0]
         if len(formats) > 1 and self.format in BINARY_FORMATS:
-            self.format = max(formats, key=self._promise)
+            first, second = map(self._promise, formats)
+            self.format = formats[second >= 1 and second > first]  # One field's worth is the least that counts.
         is_empty = not self._head and not self._source.damage
         self.is_stream = self.format in STREAM_FORMATS or (prefer_records and is_empty)
         self._frames: Iterator[Frame] = iter(())
@@ -280,7 +301,7 @@ class Input:
 
     def _records(self) -> Iterator[Message]:
         with self._guarded():
-            if self._class or self._sample.parts or self._head.strip():
+            if not self.is_typeless:
                 yield from self._sound_records(self.message_class)
             self.close()
 
@@ -347,7 +368,7 @@ class Input:
         if misfit := self._sample.misfit(self.message_class, whole):
             if whole is not None and (mistake := self._mistaken()):
                 raise mistake
-            warn(self.name, misfit)
+            warn(self.name, misfit + "; the type was detected, so the file may need another schema" * self._is_detected)
 
     def _lacks_required(self, message: Message, number: int | None) -> bool:
         missing = message.findInitializationErrors()

@@ -181,6 +181,8 @@ def _text_formats(source: Source, head: bytes, hint: str | None) -> list[str]:
         return named or ["text", "yaml"]
     if hint == "jsonl" and re.search(rb'[\r\n]\{["}]', content):
         return named
+    if hint in ("json", "jsonl") and re.match(rb"\[|(?:true|false|null)\s", content):  # Of well-known types.
+        return named
     if content.startswith(b"{"):
         if hint == "yaml" or b"#" in head[: -len(content)] or re.search(rb"[\r\n]---\s", content):
             return ["yaml"]
