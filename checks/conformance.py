@@ -3,7 +3,8 @@
     python checks/conformance.py [RUNNER OPTION...]
 
 Fetches the runner into build/conformance with npm. Where the system's C library is too old for it, a newer one comes
-from conda-forge with micromamba. Exits non-zero on any failure.
+from conda-forge with micromamba. The suite's schema has an unreleased edition, which needs current releases of protobuf
+and grpcio-tools. Exits non-zero on any failure.
 """
 
 from __future__ import annotations

@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from dynmsg._formats.align import align
+from dynmsg._formats.align import align, align_similar
 
 
 def longest(old, new):
@@ -48,3 +48,11 @@ def test_scattered_edits_in_a_long_sequence_cost_little(alphabet):
 def test_a_long_moved_block_leaves_the_rest_matched():
     old = [item for number in range(3000) for item in (number, "same")]
     assert len(checked(old, old[1000:] + old[:1000])) == 5000
+
+
+def test_changed_items_are_paired_by_what_they_alone_share():
+    assert align_similar(["ax", "bx", "cx"], ["dy", "ay", "cy"]) == [(0, 1), (2, 2)]
+
+
+def test_renumbered_items_stay_at_their_indexes():
+    assert align_similar(["1a", "2b", "3c"], ["2a", "3b", "4c"]) == [(0, 0), (1, 1), (2, 2)]

@@ -4,7 +4,7 @@ import pytest
 from random_messages import zoo_class
 
 import dynmsg
-from dynmsg._formats import json_format, text_layout, text_out, yaml_format
+from dynmsg._formats import json_format, text_layout, text_out, wire, yaml_format
 
 # What opens and what closes a message in a message, and a message in a map, which is two levels.
 NESTINGS = {
@@ -69,6 +69,15 @@ def test_the_deepest_value_is_rewritten_in_place():
     inner.area = 2
     text = "stalls { " * 100 + "area: %d" + " }" * 100
     assert text_layout.rewrite(text % 1, root) == text % 2
+
+
+@pytest.mark.parametrize(
+    ("format", "text"), [("text", 'label: "%s"'), ("json", '{"label": "%s"}'), ("yaml", "label: %s")]
+)
+def test_a_message_past_the_size_limit_is_refused(zoo, monkeypatch, format, text):
+    monkeypatch.setattr(wire, "MAX_SIZE", 100)
+    with pytest.raises(dynmsg.ParseError, match="would take 101 bytes, past the limit of 2 GiB"):
+        dynmsg.decode((text % ("x" * 99)).encode(), zoo["zoo3.Pen"], format=format)
 
 
 def test_aliases_may_not_expand_without_bound(zoo):

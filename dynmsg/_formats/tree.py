@@ -16,6 +16,7 @@ TEXT_TAG = "!text"  # Bytes, written as the UTF-8 text that they are.
 UNSET_TAG = "!unset"  # A google.protobuf.Value that has no kind.
 CORE_TAGS = "tag:yaml.org,2002:"
 BINARY_TAG = CORE_TAGS + "binary"
+NULLS = ("", "~", "null")
 
 # An Any whose content cannot be written as fields has its bytes under this key, in base64.
 RAW_CONTENT_KEY = "@bytes"
@@ -80,7 +81,7 @@ def is_null(node: Node, *, textual: bool = False) -> bool:
     """Say whether a node is null. Where text is expected, `Null` and `NULL` are text."""
     if type(node) is not Scalar:
         return node is None
-    return (node in ("", "~", "null") or (not textual and node in ("Null", "NULL"))) and is_bare(node)
+    return (node in NULLS or (not textual and node in ("Null", "NULL"))) and is_bare(node)
 
 
 def at_node(error: ParseError, node: Node) -> ParseError:
