@@ -53,6 +53,7 @@ class Input:
     """
 
     _owned: BinaryIO | None = None
+    _frames: Iterator[Frame]
 
     def __init__(
         self,
@@ -199,7 +200,7 @@ class Input:
             self.format = formats[second >= 1 and second > first]  # One field's worth is the least that counts.
         is_empty = not self._head and not self._source.damage
         self.is_stream = self.format in STREAM_FORMATS or (prefer_records and is_empty)
-        self._frames: Iterator[Frame] = iter(())
+        self._frames = iter(())
         self._damage: ParseError | None = None  # The first, if the sample met any.
         if self.format in STREAM_FORMATS:
             parts = self._start_stream(prefer_records)

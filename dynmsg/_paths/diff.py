@@ -66,10 +66,11 @@ class _At(NamedTuple):
     old_ignored: _Trie
     new_ignored: _Trie
     depth: int
+    label: str = ""
 
     def below(self, step: str, old_rank: Any, new_rank: Any, levels: int = 0) -> _At:
         tries = self.old_ignored.get(old_rank, _NOTHING), self.new_ignored.get(new_rank, _NOTHING)
-        return _At(joined(self.path, step), *tries, self.depth + levels)
+        return _At(joined(self.path, step), *tries, self.depth + levels, self.label)
 
     @property
     def is_ignored(self) -> bool:
@@ -82,10 +83,11 @@ class _Change(NamedTuple):
     old: Any = None
     value: Any = None
     length: int | None = None
+    label: str = ""
 
     def statement(self, prefix: int = 0) -> Statement:
         statement = Statement(self.operation, parse_path(self.path[prefix:]), self.value)
-        statement.old, statement.length = self.old, self.length
+        statement.old, statement.length, statement.label = self.old, self.length, self.label
         return statement
 
 
@@ -121,7 +123,7 @@ class Differ:
 
     def _record(self, operation: str, at: _At, slot: Slot, old: Any, new: Any, length: int | None = None) -> None:
         old, new = (None if each is None else Recorded(slot, each) for each in (old, new))
-        self.changes.append(_Change(operation, at.path, old, new, length))
+        self.changes.append(_Change(operation, at.path, old, new, length, at.label))
 
     def _value(self, at: _At, slot: Slot, old: Any, new: Any) -> None:
         """Compare what a place holds; None is "not set"."""
@@ -202,7 +204,8 @@ class Differ:
         pairs = self._pairs(element, olds, news)
         for i, j in pairs:
             if not (equal if element.layout else same_scalar)(olds[i], news[j]):
-                self._value(at.below(f"[{i}]", i, j), element, olds[i], news[j])
+                inside = at.below(f"[{i}]", i, j)._replace(label=self._label(element, olds[i]) or at.label)
+                self._value(inside, element, olds[i], news[j])
         partners = dict(pairs)
         kept = []
         for i in reversed(range(len(olds))):
@@ -225,6 +228,13 @@ class Differ:
         if is_plain and len(self.changes) - start > max(_FEW, len(news) // 4):
             del self.changes[start:]
             self._record("set", at, slot, old, new)
+
+    def _label(self, element: Slot, old: Any) -> str:
+        """Return an element's key, or its `name` if it has one."""
+        field = element.layout and element.layout.by_key.get(self.keys.get(element.field.path, "name"))
+        return (
+            f"{field.key}: {brief(field.get(old), 80)}" if field and field.shape == "scalar" and field.has(old) else ""
+        )
 
     def _pairs(self, element: Slot, olds: list[Any], news: list[Any]) -> Pairs:
         """Say which old element is which new one."""

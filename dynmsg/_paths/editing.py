@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain, groupby
 from typing import Any, TypeVar
 
 from dynmsg._errors import UninitializedMessageException
@@ -15,6 +16,7 @@ from dynmsg._paths.query import no_match
 from dynmsg._paths.statements import BoundStatement, Statement, statement_of
 
 _M = TypeVar("_M", bound=Message)
+_STAGES = 4
 
 
 class Program:
@@ -22,8 +24,28 @@ class Program:
 
     def __init__(self, statements: Iterable[Statement], layout: MessageType) -> None:
         self.layout = layout
-        self.statements = [BoundStatement(statement, layout) for statement in statements]
-        self.counts = [0] * len(self.statements)
+        self.statements: list[BoundStatement] = []
+        self.counts: list[int] = []
+        self.extend(statements)
+
+    def extend(self, statements: Iterable[Statement]) -> None:
+        for statement in statements:
+            self.statements.append(BoundStatement(statement, self.layout))
+            self.counts.append(0)
+
+    def stages(self, message: _M) -> Iterator[tuple[_M, bool]]:
+        """Yield the message after each run of deletes, or of other statements, and which of the two it was.
+
+        A text's layout needs to know: a deleted field goes, and one that is set to zero stays. Two runs are enough for
+        most edits; past a few, the rest is one, since each costs a pass over the text.
+        """
+        workspace = Workspace(message.toBuilder())
+        runs = [list(run) for _, run in groupby(self.statements, _deletes)]
+        for run in [*runs[:_STAGES], list(chain(*runs[_STAGES:]))]:
+            for bound in run:
+                bound.run(workspace)
+            if run:
+                yield workspace.root.buildPartial(), all(map(_deletes, run))
 
     def run(self, message: _M, allow_empty: bool) -> _M:
         workspace = Workspace(message.toBuilder())
@@ -39,6 +61,10 @@ class Program:
         if by_hand and message.isInitialized():
             require(result, UninitializedMessageException)
         return result
+
+
+def _deletes(bound: BoundStatement) -> bool:
+    return bound.statement.operation == "delete"
 
 
 def _same_objects(left: dict[str, Any], right: dict[str, Any]) -> bool:

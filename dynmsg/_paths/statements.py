@@ -27,12 +27,14 @@ class Statement:
         length: How many elements the list of an insert must have, if that is recorded.
         optional: Whether it may match nothing.
         value_at: Where the value starts in the path's source, if it stands there.
+        label: What tells a reader which element of a list it is about, such as `name: conv1`.
     """
 
     old: Value | None = None
     length: int | None = None
     optional = False
     value_at: int | None = None
+    label = ""
 
     def __init__(self, operation: str, path: Path, value: Any = None) -> None:
         self.operation = operation

@@ -1,0 +1,114 @@
+"""The `dynmsg` command."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from dynmsg import __version__
+from dynmsg._cli import terminal
+from dynmsg._errors import DataWarning, Error, NoMatchError, nearest
+
+# By command: its module and function, which are imported only when it runs.
+_COMMANDS = {
+    "show": "viewing.show",
+    "get": "viewing.get",
+    "edit": "editing.edit",
+    "convert": "editing.convert",
+    "diff": "comparing.diff",
+    "info": "info.info",
+    "describe": "schemas.describe",
+    "schema": "schemas.schema",
+    "stubs": "schemas.stubs",
+    "tf": "tf.tf",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module, function = _COMMANDS[cmd_name].split(".")
+        command: click.Command = getattr(import_module(f"dynmsg._cli.{module}"), function)
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name = args[0]
+        if name not in _COMMANDS and not name.startswith("-") and not ctx.resilient_parsing:
+            close = f"show {name}" if os.path.exists(name) else nearest(name, _COMMANDS)
+            ctx.fail(
+                terminal.safe(f"No such command {name!r}." + (f" Did you mean 'dynmsg {close}'?" if close else ""))
+            )
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", DataWarning)
+            warnings.showwarning = lambda message, *_, **__: terminal.note(str(message), "warning")
+            status = self._status_of(ctx)
+        ctx.exit(status)
+
+    def _status_of(self, ctx: click.Context) -> int:
+        try:
+            try:
+                return int(super().invoke(ctx) or 0)
+            finally:
+                sys.stdout.flush()
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except KeyboardInterrupt:
+            terminal.note("interrupted", "error")
+            return 130
+        except BrokenPipeError:
+            _abandon_output()
+            return 0
+        except NoMatchError as error:
+            terminal.note(str(error), "error")
+            return 1
+        except Error as error:
+            terminal.note(str(error), "error")
+        except OSError as error:
+            terminal.note(f"{error.filename or 'standard output'}: {error.strerror or error}", "error")
+            _abandon_output()
+        except MemoryError:
+            terminal.note("there is not enough memory", "error")
+        except Exception as error:
+            if os.environ.get("DYNMSG_TRACEBACK"):
+                raise
+            terminal.note(f"a fault in dynmsg: {error!r}; DYNMSG_TRACEBACK=1 shows where", "error")
+        return 2
+
+
+def _abandon_output() -> None:
+    """Keep Python from failing once more, when it flushes standard output at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, message="dynmsg %(version)s")
+def commands() -> None:
+    """Read, edit and write any protobuf message from its descriptors alone.
+
+    The schema is TensorFlow's unless -s gives another. Format and type are detected.
+    Exit status: 0 done; 1 nothing matched, or the files differ; 2 an error.
+
+    \b
+    Examples:
+      dynmsg show graph.pb
+      dynmsg edit graph.pb 'node[*].device = ""' -i
+      eval "$(_DYNMSG_COMPLETE=bash_source dynmsg)"    # completion; also zsh_source
+    """
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a write is rolled back, as after Ctrl-C.
+    commands(prog_name="dynmsg", windows_expand_args=False)

@@ -1,0 +1,123 @@
+"""Where output goes: a file, a SavedModel folder or standard output, in which format and compression."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import BinaryIO
+
+import click
+
+from dynmsg._api import hints_of
+from dynmsg._cli import terminal
+from dynmsg._files.atomic import atomic_write
+from dynmsg._files.names import BINARY_FORMATS, FORMATS
+from dynmsg._files.reading import Input
+from dynmsg._files.writing import write_to
+from dynmsg._messages.message import Message
+from dynmsg.tf import _folders
+
+
+def refuse_terminal(format: str, compression: str = "none") -> None:
+    if sys.stdout.isatty() and (format in BINARY_FORMATS or compression != "none"):
+        raise click.UsageError("Binary output would garble the terminal: write to a file, or add --to yaml.")
+
+
+def print_messages(messages: Iterable[Message], format: str, compression: str = "none", unknown: bool = False) -> int:
+    """Write to standard output, where several messages as JSON are lines, and as text have blank lines between."""
+    remaining = iter(messages)
+    first = list(islice(remaining, 1))
+    try:
+        first += islice(remaining, 1)
+    except Exception:
+        write_to(terminal.output(), first, _several(format), compression)  # What was sound goes out before the error.
+        raise
+    if len(first) == 1:
+        return write_to(terminal.output(), first[0], format, compression, unknown_fields=unknown)
+    if format != "text" or compression != "none":
+        return write_to(terminal.output(), chain(first, remaining), _several(format), compression)
+    count = 0
+    for count, message in enumerate(chain(first, remaining), 1):
+        terminal.output().write(b"\n" if count > 1 else b"")
+        write_to(terminal.output(), message, format, unknown_fields=unknown)
+    return count
+
+
+def _several(format: str) -> str:
+    return "jsonl" if format == "json" else format
+
+
+class Destination:
+    """An output. What the options and its name leave open is as in the input.
+
+    Attributes:
+        name: The file or folder, or None for standard output.
+        is_input: Whether it replaces the input.
+        is_alike: Whether it has the input's format and compression.
+    """
+
+    def __init__(
+        self, opened: Input, name: str | None, to: str | None, compression: str | None, *, must_choose: bool = False
+    ) -> None:
+        self.opened = opened
+        self.name = name = None if name == "-" else name
+        if name and opened.path and _same_file(name, os.path.dirname(opened.path)) and _folders.is_model(opened.path):
+            self.name = name = opened.path
+        self.is_input = bool(name and opened.path and _same_file(name, opened.path))
+        hints = hints_of(name) if name and (must_choose or not self.is_input) else None
+        named, packed = (hints.format, hints.compression) if hints else (None, None)
+        self.is_folder = bool(name and opened.path and _folders.wants_folder(opened.path, name, to or named))
+        if must_choose and not (to or named or packed or self.is_folder):
+            raise click.UsageError(f"The output's name does not tell its format: add --to {'|'.join(FORMATS)}.")
+        self.format = to or named or opened.format
+        is_like_input = name and (hints is None or not (to or named))
+        self.compression = compression or packed or (opened.compression if is_like_input else "none")
+        self.is_alike = (self.format, self.compression) == (opened.format, opened.compression)
+        if name is None:
+            refuse_terminal(self.format, self.compression)
+
+    @contextmanager
+    def stream(self) -> Iterator[BinaryIO]:
+        """Yield the stream to write to. Any exception leaves a file or a folder as it was."""
+        if self.name is None:
+            yield terminal.output()
+        elif self.is_folder:
+            assert self.opened.path is not None
+            with _folders.copied(self.opened.path, self.name, self.format) as file, atomic_write(file) as stream:
+                yield stream
+        else:
+            with atomic_write(self.name) as stream:
+                yield stream
+
+    def write(self, messages: Iterable[Message], unknown_fields: bool = False) -> int:
+        """Write a stream's records, or another input's one message, and return their number."""
+        if self.name is None:
+            return print_messages(messages, self.format, self.compression, unknown_fields)
+        with self.stream() as stream:
+            single = [] if self.opened.is_stream else list(messages)
+            content = single[0] if single else messages
+            return write_to(
+                stream, content, self.format, self.compression, unknown_fields=unknown_fields, name=self.name
+            )
+
+    def write_text(self, text: str) -> None:
+        from dynmsg._files.compression import deflate
+
+        with self.stream() as stream:
+            pieces = [text.encode()]
+            stream.writelines(pieces if self.compression == "none" else deflate(pieces, self.compression))
+
+    def warn_of_stale_files(self) -> None:
+        """After an edit: say which files beside the output describe the old content."""
+        if self.name and self.opened.path and (self.is_input or self.is_folder):
+            _folders.warn_if_stale(self.opened.path, self.name if self.is_folder else os.path.dirname(self.name))
+
+
+def _same_file(one: str, other: str) -> bool:
+    try:
+        return os.path.samefile(one, other or os.curdir)
+    except OSError:
+        return False

@@ -1,0 +1,261 @@
+"""Messages for eyes: YAML with readable bytes, cut down to a size that fits, saying what is left out."""
+
+from __future__ import annotations
+
+import json
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from dynmsg._cli.terminal import Line, counted, sized
+from dynmsg._errors import Error
+from dynmsg._formats import wire
+from dynmsg._formats.plans import plan_of
+from dynmsg._formats.scalars import shortest_float32
+from dynmsg._formats.well_known import STRING_FORMS
+from dynmsg._messages.bridge import to_raw
+from dynmsg._messages.registry import is_message
+from dynmsg._messages.unknown import unknown_of
+from dynmsg._paths.places import Place, Slot, packed_name, slot_of, unpacked
+from dynmsg.tf._display import SUMMARIES
+
+_ALL = 2**62
+_WIDTH = 72
+_PLAIN = re.compile(r"(?!(?i:null|true|false|yes|no|on|off)$)[A-Za-z_/^][\w./^-]*(?:[:@]\w[\w./-]*)*")
+
+# From generous to strict: the elements of a list or a map, and the levels, that are shown.
+_CUTS = (
+    (1000, 100),
+    (100, 100),
+    (40, 100),
+    (20, 100),
+    (10, 100),
+    (5, 100),
+    (3, 100),
+    (3, 8),
+    (2, 6),
+    (2, 4),
+    (1, 2),
+    (1, 1),
+)
+
+
+class Leaf(NamedTuple):
+    text: str
+    role: str
+    note: str = ""
+
+
+class Branch(NamedTuple):
+    """A mapping, or with None for every key, a list."""
+
+    items: list[tuple[str | None, Any]]
+    is_list: bool
+    note: str = ""
+
+
+class _TooLong(Exception):
+    pass
+
+
+class Outliner:
+    """Turns stored values into leaves and branches. `elided` says whether anything has been left out."""
+
+    def __init__(self, elements: int = _ALL, levels: int = _ALL, budget: int = _ALL) -> None:
+        self.elements, self.levels, self.budget = elements, levels, budget
+        self.is_whole = elements == _ALL
+        self.elided = False
+
+    def value(self, slot: Slot, stored: Any, depth: int = 0) -> Leaf | Branch:
+        self.budget -= slot.shape != "scalar"
+        if self.budget < 0:
+            raise _TooLong
+        if slot.shape == "message":
+            return self._message(stored, depth)
+        if slot.shape == "scalar":
+            return self._scalar(slot.field.kind, stored)
+        if slot.shape == "unknown":
+            return self._unknown(stored, depth)
+        element = slot.element
+        if slot.shape == "map":
+            return self.branch(
+                ((self._plain(key).text, element, value) for key, value in stored.items()), len(stored), depth
+            )
+        if slot.shape == "unknowns" and len(stored) == 1:
+            return self._unknown(stored[0], depth)
+        shown = self.elements if element.layout or self.is_whole else min(max(self.elements, 10), 40)
+        return self.branch(((None, element, value) for value in stored), len(stored), depth, shown)._replace(
+            is_list=True
+        )
+
+    def branch(self, entries: Iterable[tuple[str | None, Slot, Any]], count: int, depth: int, shown: int = 0) -> Branch:
+        shown = shown or (self.elements if self.is_whole else max(self.elements, min(4 * self.elements, 20)))
+        items = [(key, self.value(slot, value, depth)) for key, slot, value in islice(entries, shown)]
+        return Branch(items, False, self._left_out(f"{count - shown:,} more of {count:,}") if count > shown else "")
+
+    def _left_out(self, what: str) -> str:
+        self.elided = True
+        return f"... {what}"
+
+    def _message(self, message: Any, depth: int) -> Leaf | Branch:
+        layout, unknown = message._type, unknown_of(message)
+        special = None if unknown._records else self._special(message, depth)
+        if special is not None:
+            return special
+        present = layout.present(message)
+        if present and depth >= min(self.levels, 2 * wire.MAX_DEPTH):
+            return Branch([], False, self._left_out(counted(len(present), "field")))
+        items: list[tuple[str | None, Any]] = [
+            (f'"[{field.path}]"' if field.is_extension else field.key, self.value(slot_of(field), stored, depth + 1))
+            for field, stored in present
+        ]
+        numbered = self._numbered(unknown, depth)
+        items += [(key, value._replace(note=f"unknown field {value.note}".strip())) for key, value in numbered.items]
+        return Branch(items, False, numbered.note)
+
+    def _numbered(self, unknown: Any, depth: int) -> Branch:
+        fields = unknown.asMap()
+        entries = ((str(number), Slot("unknowns"), field._values) for number, field in fields.items())
+        return self.branch(entries, len(fields), depth + 1)
+
+    def _special(self, message: Any, depth: int) -> Leaf | Branch | None:
+        """Return the short form of a well-known type or a tensor, if there is one."""
+        layout = message._type
+        name = plan_of(layout.raw_class).well_known
+        if name in STRING_FORMS:
+            text = STRING_FORMS[name].write(to_raw(message))
+            return None if text is None else self._plain(text)
+        if name == "Any":
+            return self._any(message, depth)
+        if name:
+            fields = [field for field, _ in layout.present(message)] if name == "Value" else layout.fields
+            if fields and fields[0].key == "null_value":
+                return Leaf("null", "name")
+            return self.value(slot_of(fields[0]), fields[0].stored(message), depth + 1) if fields else None
+        summary = None if self.is_whole or layout.name not in SUMMARIES else SUMMARIES[layout.name](message)
+        return None if summary is None else self._plain_tree(summary)
+
+    def _any(self, message: Any, depth: int) -> Branch | None:
+        catalog = message._type.types
+        descriptor = catalog.descriptor(packed_name(message))
+        if descriptor is None or not is_message(descriptor) or depth >= min(self.levels, wire.MAX_DEPTH):
+            return None
+        slot = Slot("message", None, catalog.message_type(descriptor))
+        try:
+            content = self.value(slot, unpacked(Place(None, slot, None, message), slot.layout), depth + 1)
+        except Error:
+            return None
+        if not isinstance(content, Branch) or plan_of(slot.layout.raw_class).well_known:
+            content = Branch([("value", content)], False)
+        return content._replace(items=[('"@type"', self._plain(message.type_url)), *content.items])
+
+    def _plain_tree(self, value: Any) -> Leaf | Branch:
+        if isinstance(value, dict):
+            return Branch([(key, self._plain_tree(each)) for key, each in value.items()], False)
+        if isinstance(value, (list, tuple)):
+            self.elided |= ... in value
+            return Branch([(None, self._plain_tree(each)) for each in value], True)
+        return Leaf("...", "comment") if value is ... else self._plain(value)
+
+    def _scalar(self, kind: Any, stored: Any) -> Leaf:
+        descriptor = kind.descriptor
+        if descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
+            return Leaf(value.name, "name")
+        return self._plain(shortest_float32(stored) if descriptor.type == descriptor.TYPE_FLOAT else stored)
+
+    def _unknown(self, unknown: tuple[int, Any], depth: int) -> Leaf | Branch:
+        wire_type, value = unknown
+        if wire_type == wire.START_GROUP:
+            return self._numbered(value, depth)
+        width = {wire.FIXED32: 8, wire.FIXED64: 16}.get(wire_type)
+        return Leaf(f"0x{value:0{width}x}", "number") if width else self._plain(value)
+
+    def _plain(self, value: Any) -> Leaf:
+        if isinstance(value, bool) or value is None:
+            return Leaf(json.dumps(value), "name")
+        if isinstance(value, (int, float)):
+            return Leaf({"inf": ".inf", "-inf": "-.inf", "nan": ".nan"}.get(repr(value), repr(value)), "number")
+        limit = _ALL if self.is_whole else 200
+        text = value[:limit] if isinstance(value, str) else _readable(value, limit)
+        if text is None:
+            limit = _ALL if self.is_whole else 36
+            leaf = Leaf("!!binary " + b64encode(value[:limit]).decode(), "string")
+        else:
+            leaf = Leaf(text if _PLAIN.fullmatch(text) else json.dumps(text, ensure_ascii=not _is_text(text)), "string")
+        if len(value) <= limit:
+            return leaf
+        size = counted(len(value), "character") if isinstance(value, str) else sized(len(value))
+        return leaf._replace(note=self._left_out(f"{size} in all"))
+
+
+def _is_text(text: str) -> bool:
+    return re.sub(r"[\t\n\r]", "", text).isprintable()
+
+
+def _readable(data: bytes, limit: int) -> str | None:
+    """Return the start of some bytes if it is text. Serialized messages, which start with a line feed, are not."""
+    text = data[:limit].decode(errors="replace")
+    text = text.removesuffix("\ufffd") if len(data) > limit else text
+    return text if _is_text(text) and "\ufffd" not in text and not text.startswith("\n") else None
+
+
+def fitted(build: Any, most_lines: int) -> tuple[list[Line], bool]:
+    """Return the fullest lines that fit, of what `build` makes with an `Outliner`, and whether any is left out."""
+    for elements, levels in _CUTS:
+        is_last = (elements, levels) == _CUTS[-1]
+        outliner = Outliner(elements, levels, _ALL if is_last else 6 * most_lines)
+        try:
+            result = list(lines(build(outliner)))
+        except _TooLong:
+            continue
+        if len(result) <= most_lines:
+            break
+    return result, outliner.elided
+
+
+def flow(node: Leaf | Branch, room: float = _WIDTH) -> Line | None:
+    """Return a node on one line, without its own note. Return None if that is too long or would lose a note."""
+    if isinstance(node, Leaf):
+        return [(node.text, node.role)] if len(node.text) <= room else None
+    line: Line = [("[" if node.is_list else "{", "")]
+    for index, (key, value) in enumerate(node.items):
+        lead = [(", " if index else "", ""), *([] if key is None else [(key, "key"), (": ", "")])]
+        room -= _length(lead)
+        inner = None if value.note or room < 0 else flow(value, room)
+        if inner is None:
+            return None
+        room -= _length(inner)
+        line += lead + inner
+    return [*line, ("]" if node.is_list else "}", "")]
+
+
+def _length(line: Line) -> int:
+    return sum(len(text) for text, _ in line)
+
+
+def lines(node: Leaf | Branch, lead: Line | None = None, indent: str = "") -> Iterator[Line]:
+    """Yield a node's lines. `lead` is what stands before it: a key, or a list's dash."""
+    comment = [(f"  # {node.note}", "comment")] if node.note else []
+    if isinstance(node, Leaf) or not node.items:
+        inline = flow(node, _ALL)
+    else:
+        numbers = node.is_list and all(isinstance(each, Leaf) and each.role != "string" for _, each in node.items)
+        inline = flow(node, _ALL if numbers else _WIDTH) if lead or numbers else None
+    if inline is not None or isinstance(node, Leaf):
+        yield [*(lead or ()), (" " if lead else "", ""), *(inline or ()), *comment]
+        return
+    is_cut = node.note.startswith("...")
+    joins_dash = bool(lead and lead[-1][0].endswith("-") and not node.is_list)
+    if lead and not joins_dash:
+        yield [*lead, *([] if is_cut else comment)]
+    if node.is_list and lead and not lead[-1][0].endswith("-"):
+        indent = indent[2:]
+    for index, (key, value) in enumerate(node.items):
+        start = [*(lead or ()), (" ", "")] if joins_dash and index == 0 else [(indent, "")]
+        yield from lines(
+            value, [*start, ("-", "")] if key is None else [*start, (key, "key"), (":", "")], indent + "  "
+        )
+    if is_cut:
+        yield [(indent, ""), (f"# {node.note}", "comment")]

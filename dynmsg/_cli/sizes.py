@@ -1,0 +1,121 @@
+"""Adding up which fields the bytes of messages go to."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from dynmsg._formats import wire
+from dynmsg._formats.binary_fields import WIDTHS, field_for, field_step, fields
+from dynmsg._formats.descriptors import Descriptor, is_map
+from dynmsg._paths.syntax import quoted
+
+_LEVELS = 12
+_KEYS = 50  # A map's first keys get a share of their own; the others share one.
+_BATCH = 1 << 20
+
+Data = bytes | memoryview
+
+
+class Share:
+    """The bytes under one field, over all its values, with their tags and lengths.
+
+    Serialized messages may be concatenated, so the values of a field are gathered and then scanned together.
+    """
+
+    def __init__(self, name: str, descriptor: Descriptor | None, depth: int = 0) -> None:
+        self.name = name
+        self.size = self.count = 0
+        self._descriptor = descriptor if depth < _LEVELS else None
+        self._depth = depth
+        self._by_key = False
+        self._parts: dict[Any, Share] = {}
+        self._pending: list[Data] = []
+        self._scanned = 0
+
+    def add(self, size: int, payloads: list[Data], count: int) -> None:
+        self.size += size
+        self.count += count
+        if self._by_key:
+            self._add_entries(payloads, (size - sum(map(len, payloads))) / count)
+        elif self._descriptor is not None:
+            self._pending += payloads
+            if self.size - self._scanned >= _BATCH:
+                self._scan()
+
+    def _add_entries(self, entries: list[Data], overhead: float) -> None:
+        groups: dict[Any, list[Data]] = defaultdict(list)
+        for entry in entries:
+            groups[
+                bytes(entry[2 : 2 + entry[1]]) if len(entry) > 1 and entry[0] == 0x0A and entry[1] < 0x80 else None
+            ].append(entry)
+        for key, group in groups.items():
+            key = key if key in self._parts or len(self._parts) < _KEYS else None
+            if key not in self._parts:
+                name = "[other keys]" if key is None else f"[{quoted(key.decode(errors='replace'))}]"
+                self._parts[key] = Share(name, self._descriptor, self._depth)
+            self._parts[key].add(sum(map(len, group)) + int(overhead * len(group)), group, len(group))
+
+    def _scan(self) -> None:
+        pending, self._pending, self._scanned = self._pending, [], self.size
+        small = b"".join(data for data in pending if len(data) < _BATCH)
+        groups: dict[tuple[int, int], list[Any]] = defaultdict(list)
+        for record in wire.split(small) or ():
+            groups[record.field_number, record.wire_type].append(record.data)
+        for data in pending:
+            for number, wire_type, value in _records(memoryview(data)) if len(data) >= _BATCH else ():
+                groups[number, wire_type].append(value)
+        for (number, wire_type), values in groups.items():
+            size = _size(number, wire_type, values)
+            self._part(number, wire_type).add(size, values if wire_type == wire.LENGTH else [], len(values))
+
+    def _part(self, number: int, wire_type: int) -> Share:
+        field = field_for(self._descriptor, number, wire_type)
+        key = number if field else None
+        if key not in self._parts:
+            part = Share(
+                field_step(field) if field else "unknown fields", field and field.message_type, self._depth + 1
+            )
+            part._by_key = bool(field and is_map(field) and field.message_type.fields[0].type == field.TYPE_STRING)
+            self._parts[key] = part
+        return self._parts[key]
+
+    def parts(self) -> list[Share]:
+        """Return the shares inside this one, largest first. Those of a map's entry are those of its value."""
+        if self._pending:
+            self._scan()
+        if self._descriptor and self._descriptor.GetOptions().map_entry and not self._by_key:
+            return self._parts[2].parts() if 2 in self._parts else []
+        return sorted(self._parts.values(), key=lambda part: (-part.size, part.name))
+
+
+def _records(data: memoryview) -> Iterator[tuple[int, int, Any]]:
+    """Yield the fields of large data as the engine would, but without copying them. A group counts as one value."""
+    groups: list[int] = []
+    for number, wire_type, _, start, end in fields(data):
+        if wire_type == wire.START_GROUP:
+            groups.append(start)
+        elif wire_type == wire.END_GROUP:
+            begin = groups.pop()
+            if not groups:
+                yield number, wire.START_GROUP, data[begin : start - len(wire.tag(number, wire_type))]
+        elif not groups:
+            yield number, wire_type, wire.read_varint(data, start)[0] if wire_type == wire.VARINT else data[start:end]
+
+
+def _size(number: int, wire_type: int, values: list[Any]) -> int:
+    tags = len(wire.tag(number, wire_type)) * len(values)
+    if wire_type in WIDTHS:
+        return tags + WIDTHS[wire_type] * len(values)
+    if wire_type == wire.START_GROUP:
+        return 2 * tags + sum(
+            len(group) if isinstance(group, memoryview) else _size_of_group(group) for group in values
+        )
+    numbers = values if wire_type == wire.VARINT else list(map(len, values))
+    varints = len(numbers) + sum((each.bit_length() - 1) // 7 for each in numbers if each > 0x7F)
+    return tags + varints + (sum(numbers) if wire_type == wire.LENGTH else 0)
+
+
+def _size_of_group(records: Any) -> int:
+    return sum(_size(record.field_number, record.wire_type, [record.data]) for record in records)

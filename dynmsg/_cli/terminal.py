@@ -1,0 +1,147 @@
+"""Standard output and standard error. Data is only ever text here: rich gets it in spans, never as markup."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import IO, Any, BinaryIO
+
+Line = list[tuple[str, str]]  # Pieces of text, each with its role.
+
+_STYLES = {
+    "key": "blue",
+    "string": "green",
+    "number": "cyan",
+    "name": "magenta",
+    "comment": "dim",
+    "title": "bold",
+    "added": "green",
+    "removed": "red",
+    "changed": "yellow",
+    "error": "bold red",
+    "warning": "bold yellow",
+}
+_PATIENCE = 0.5  # Seconds of work before a progress bar appears.
+
+
+def safe(text: str) -> str:
+    """Escape all that a terminal would act on or hide, but for line ends and tabs."""
+    if text.replace("\n", "").isprintable():
+        return text
+    return "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text)
+
+
+def _print(lines: Iterable[Line], stream: IO[str]) -> None:
+    """Print in colour; only a terminal pays for importing rich."""
+    from rich.console import Console
+    from rich.text import Text
+
+    console, remaining = Console(file=stream, soft_wrap=True, highlight=False), iter(lines)
+    while batch := list(islice(remaining, 500)):
+        pieces = [(safe(text), _STYLES.get(role, "")) for line in batch for text, role in (*line, ("\n", ""))]
+        console.print(Text.assemble(*pieces), end="")
+
+
+def _has_colour(stream: IO[str]) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR")
+
+
+def emit(lines: Iterable[Line]) -> None:
+    """Print lines that are meant for eyes."""
+    if _has_colour(sys.stdout):
+        _bar.stop()
+        _print(lines, sys.stdout)
+    else:
+        output().writelines(safe("".join(text for text, _ in line) + "\n").encode() for line in lines)
+
+
+def note(text: str, label: str = "") -> None:
+    """Tell the user something on standard error."""
+    line = [(f"{label}: " if label else "", label), (text, "")]
+    if label and _has_colour(sys.stderr):
+        _print([line], sys.stderr)
+    else:
+        print(safe(line[0][0] + text), file=sys.stderr)
+
+
+class _Screen:
+    """Standard output on a terminal. Each write must end at a character's end."""
+
+    def write(self, data: bytes) -> None:
+        _bar.stop()
+        sys.stdout.buffer.write(safe(data.decode(errors="backslashreplace").replace("\r\n", "\n")).encode())
+        sys.stdout.buffer.flush()
+
+    def writelines(self, pieces: Iterable[bytes]) -> None:
+        for piece in pieces:
+            self.write(piece)
+
+
+def output() -> BinaryIO:
+    """Return standard output for exact bytes. Only on a terminal are control characters escaped."""
+    stream: Any = _Screen() if sys.stdout.isatty() else sys.stdout.buffer
+    return stream  # type: ignore[no-any-return]
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def sized(size: float) -> str:
+    for unit in ("B", "kB", "MB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:,.2f} GB"
+
+
+class _Bar:
+    """A progress bar on a thread of its own, which asks how far the work is, so the work itself pays nothing."""
+
+    def __init__(self) -> None:
+        self._stopped = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    def start(self, name: str, measure: Callable[[], tuple[int, int | None]]) -> None:
+        self._stopped.clear()
+        self._thread = threading.Thread(target=self._run, args=(name, measure), daemon=True)
+        self._thread.start()
+
+    def _run(self, name: str, measure: Callable[[], tuple[int, int | None]]) -> None:
+        if self._stopped.wait(_PATIENCE):
+            return
+        from rich import progress
+        from rich.console import Console
+
+        label = progress.TextColumn("{task.description}", markup=False)
+        columns = label, progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn()
+        with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(safe(os.path.basename(name)), total=None)
+            while not self._stopped.wait(0.1):
+                done, total = measure()
+                bar.update(task, completed=done, total=total)
+
+    def stop(self) -> None:
+        if self._thread is not None:
+            self._stopped.set()
+            self._thread.join()
+            self._thread = None
+
+
+_bar = _Bar()
+
+
+@contextmanager
+def progress(name: str, measure: Callable[[], tuple[int, int | None]]) -> Iterator[None]:
+    """Show a bar during long work, until it ends or prints. `measure` gives what is done and the total, if known."""
+    _bar.stop()
+    if sys.stderr.isatty():
+        _bar.start(name, measure)
+    try:
+        yield
+    finally:
+        _bar.stop()

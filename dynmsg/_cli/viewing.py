@@ -1,0 +1,186 @@
+"""The commands that print what is in a file: `show` for eyes, and `get` for scripts."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+import click
+
+from dynmsg._cli import terminal
+from dynmsg._cli.options import FILE, TO, Source, class_of, placed, source_options
+from dynmsg._errors import Error, located
+from dynmsg._files.names import BINARY_FORMATS
+from dynmsg._files.reading import Input
+from dynmsg._formats.scalars import shortest_float32
+from dynmsg._messages.bridge import to_raw
+from dynmsg._messages.scalars import utf8_of
+from dynmsg._paths.places import Place, Slot
+from dynmsg._paths.query import bound, no_match
+from dynmsg._paths.syntax import Path, parse_path
+
+_RECORDS = 10
+_LINES = 500
+_LINES_A_RECORD = 80
+
+
+def _matches(source: Source, opened: Input, path: Path) -> Iterator[tuple[int, list[Place]]]:
+    """Yield the number and the matches of each chosen record that has any. It is an error if none has."""
+    cls = class_of(opened)
+    binding = None if cls is None else bound(path, cls._type)
+    message, found = None, False
+    for number, message in source.records(opened) if binding else ():
+        try:
+            places = binding.run(message) if binding else []
+        except Error as error:
+            raise placed(error, opened, number) from None
+        if places:
+            found = True
+            yield number, places
+    if not found and path.steps and source.limit != 0:
+        raise located(no_match(path, None if opened.is_stream else message), file=opened.name)
+
+
+@click.command(short_help="Look at a file, or at a part of it.")
+@click.argument("file", type=FILE)
+@click.argument("path", default=".")
+@click.option("--all", "whole", is_flag=True, help="Leave nothing out.")
+@TO
+@source_options
+def show(file: str, path: str, whole: bool, to: str | None, source: Source) -> None:
+    """Print FILE, or what PATH matches in it, as YAML for eyes.
+
+    Long lists and values are cut, and a stream stops after 10 records; comments say what is left out. Other formats
+    than YAML are printed in full, as by 'get'.
+
+    \b
+    Examples:
+      dynmsg show model/ '..signature_def'
+      dynmsg show train.tfrecord --limit 2
+    """
+    parsed = parse_path(path)
+    with source.open(file) as opened:
+        if to not in (None, "yaml"):
+            _print_values(source, opened, parsed, to)
+        else:
+            _print_outlines(source, opened, parsed, whole)
+
+
+def _print_outlines(source: Source, opened: Input, path: Path, whole: bool) -> None:
+    from dynmsg._cli import outline
+
+    cls = class_of(opened)
+    packing = "" if opened.compression == "none" else f", {opened.compression}"
+    title = [] if path.steps or not cls else [[(f"# {cls._type.name} ({opened.format}{packing})", "comment")]]
+    is_single = cls is not None and bound(path, cls._type).is_concrete
+    most = _RECORDS if source.limit is None and not whole else source.limit
+    shown, elided = 0, False
+    for number, places in _matches(source, opened, path):
+
+        def build(outliner: outline.Outliner, places: list[Place] = places) -> Any:
+            if is_single and len(places) == 1:
+                return outliner.value(places[0].slot, places[0].value)
+            entries = ((place.path(), place.slot, place.value) for place in places)
+            return outliner.branch(entries, len(places), 0, outliner.elements)
+
+        if whole:
+            lines: Any = outline.lines(build(outline.Outliner()))
+        else:
+            lines, is_cut = outline.fitted(build, _LINES_A_RECORD if opened.is_stream and most != 1 else _LINES)
+            elided |= is_cut
+        terminal.emit([*title, *([[(f"--- # record {number}", "comment")]] if opened.is_stream else [])])
+        terminal.emit(lines)
+        title, shown = [], shown + 1
+        if shown == most and opened.is_stream:
+            _remark(
+                f"stopped after {terminal.counted(shown, 'record')}: --limit N shows more, 'dynmsg info' counts them"
+            )
+            break
+    if not shown and source.limit != 0:
+        terminal.emit([*title, [("# no records", "comment")]])
+    if elided:
+        _remark("some values are left out: a PATH narrows the view, and --all shows everything")
+
+
+def _remark(text: str) -> None:
+    terminal.emit([[(f"# {text}", "comment")]])
+
+
+@click.command(short_help="Print exact values, for scripts.")
+@click.argument("file", type=FILE)
+@click.argument("path")
+@TO
+@source_options
+def get(file: str, path: str, to: str | None, source: Source) -> None:
+    """Print what PATH matches in FILE: one scalar a line, and messages as YAML.
+
+    Strings and bytes are raw, and enums are names. With --to json each value is a line of JSON; with --to binary,
+    bytes have no line end after them.
+
+    \b
+    Examples:
+      dynmsg get graph.pb 'node[op == "Placeholder"].name'
+      dynmsg get train.tfrecord '..feature["image"]..value[0]' --limit 1 --to binary > first.png
+    """
+    parsed = parse_path(path)
+    with source.open(file) as opened:
+        _print_values(source, opened, parsed, to)
+
+
+def _print_values(source: Source, opened: Input, path: Path, to: str | None) -> None:
+    if to in BINARY_FORMATS:
+        from dynmsg._cli.destination import refuse_terminal
+
+        refuse_terminal(to)
+    values = (value for _, places in _matches(source, opened, path) for place in places for value in _values(place))
+    for are_messages, run in groupby(values, lambda value: value[0].shape == "message"):
+        if are_messages:
+            from dynmsg._cli.destination import print_messages
+
+            print_messages((message for _, message in run), to or "yaml")
+        else:
+            terminal.output().writelines(_spelled(slot, stored, to) for slot, stored in run)
+
+
+def _values(place: Place) -> Iterator[tuple[Slot, Any]]:
+    if place.slot.shape == "list":
+        element = place.slot.element
+        yield from ((element, value) for value in place.value)
+    else:
+        yield place.slot, place.value
+
+
+def _spelled(slot: Slot, stored: Any, to: str | None) -> bytes:
+    if slot.shape == "unknown":
+        stored = stored[1].toByteArray() if hasattr(stored[1], "toByteArray") else stored[1]
+    if to in BINARY_FORMATS:
+        if to != "binary" or not isinstance(stored, (str, bytes)):
+            raise click.UsageError(f"This value cannot be written as {to}: it is {slot}.")
+        return utf8_of(stored)
+    if slot.shape == "map" or (to and slot.field):
+        return _formatted(slot, stored, to or "yaml").rstrip("\n").encode(errors="backslashreplace") + b"\n"
+    descriptor = slot.field and slot.field.kind.descriptor
+    if descriptor and descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
+        stored = value.name
+    elif descriptor and descriptor.type == descriptor.TYPE_FLOAT:
+        stored = shortest_float32(stored)
+    return utf8_of(stored if isinstance(stored, (str, bytes)) else repr(stored).lower()) + b"\n"
+
+
+def _formatted(slot: Slot, stored: Any, to: str) -> str:
+    from dynmsg._formats import text_out, yaml_out
+    from dynmsg._formats.tree_out import Writer
+
+    field, writer = slot.field, Writer(json=to != "yaml")
+    if slot.shape == "map":
+        entries = {key: to_raw(value) if field.kind.is_message else value for key, value in stored.items()}
+        if to == "text":
+            return text_out.render_field(field.descriptor, entries)
+        node = writer.field(entries, field.descriptor)
+    elif to == "text":
+        return text_out.render_scalar(field.kind.descriptor, stored)
+    else:
+        node = writer.element(stored, field.descriptor)
+    return yaml_out.dump(node, flow=slot.shape != "map") if to == "yaml" else json.dumps(node, ensure_ascii=False)
