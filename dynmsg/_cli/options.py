@@ -90,13 +90,14 @@ class Source:
         type: str | None,
         where: str | None = None,
         limit: int | None = None,
+        from_compression: str | None = None,
         **options: Any,
     ) -> None:
         self.where = None if where is None else parse_condition(where)
         self.schema = schema_from(schemas, include)
         self.type = type
         self.limit = limit
-        self.options = options
+        self.options = {"compression": from_compression, **options}
 
     @contextmanager
     def open(self, file: str, cls: type[Message] | None = None) -> Iterator[Input]:
@@ -161,9 +162,7 @@ _READING = (
     click.option(
         "--from", "format", type=click.Choice(FORMATS), metavar="FORMAT", help="The input's format, likewise."
     ),
-    click.option(
-        "--from-compression", "compression", type=click.Choice(COMPRESSIONS), help="Its compression, likewise."
-    ),
+    click.option("--from-compression", type=click.Choice(COMPRESSIONS), help="Its compression, likewise."),
     click.option("--ignore-unknown", is_flag=True, help="Skip names in text, JSON or YAML that the schema lacks."),
 )
 _CHOOSING = (

@@ -14,7 +14,9 @@ from dynmsg._formats.tree import Node, Number, Scalar
 from dynmsg._formats.yaml_in import MAX_NESTING
 
 # Strings that a YAML 1.1 or 1.2 reader could take for something else.
-_AMBIGUOUS = re.compile(r"[-+]?\.?[0-9_]|[-+]?\.(?:inf|nan)$|(?:|~|null|true|false|yes|no|on|off|<<|=)$", re.IGNORECASE)
+_AMBIGUOUS = re.compile(
+    r"[-+]?\.?[0-9]|[-+.]+_|[-+]?\.(?:inf|nan)$|(?:|~|null|true|false|yes|no|on|off|<<|=)$", re.IGNORECASE
+)
 _SPECIAL_FLOATS = {"inf": ".inf", "-inf": "-.inf", "nan": ".nan"}
 _SHORT = 40  # Events for strings up to this length are kept, since keys and names come again and again.
 

@@ -111,10 +111,5 @@ def _why(step: Any, place: Place) -> str:
         return f": {where} has only the keys {keys}" if keys else f": {where} is empty"
     if step.kind != "descent" and place.slot.shape == "list":
         size = len(place.value)
-        none = "the condition holds for none of" if step.kind == "condition" else "there are only"
-        return (
-            f": {none} the {size} elements of {where}"
-            if size > 1
-            else f": {where} has {size} element{'s' * (size != 1)}"
-        )
+        return f": {where} has {size} element{'s' * (size != 1)}" + ", and none fits" * (step.kind == "condition")
     return ""
