@@ -52,6 +52,9 @@ def test_what_is_not_protobuf_is_named(tmp_path, type, name, data, words):
         ("x.pb", b"Access denied, sign in first\n", {}, "plain text, not protobuf: 'Access denied, sign in first'"),
         ("x.pb", b'{"refusal": "no access"}', {}, 'fits no type.*it starts with \'{"refusal"'),
         ("x.pb", b"\7\1\2\3", {}, "offset 0: not protobuf, or damaged: there is no wire type 7"),
+        ("x.yaml", b"node:\n\t- name: x\n", {}, "line 2, column 1: not valid YAML"),
+        ("x.jsonl", b'\n{"nodes" []}\n{}\n', {}, "record 0, line 2, column 10: not valid JSON"),
+        ("x.pbtxt", b"wishes {", {}, "line 1, column 8: .* never closed"),
         ("variables.index", b"\0\0\6\x08\1\x1a\2\x08\1", {}, "part of a checkpoint"),
         ("x", TEXT, {"type": GraphDef, "format": "binary"}, "this is text format, not binary"),
         ("x", BINARY, {"type": GraphDef, "format": "text"}, "this is binary, not text format"),
@@ -134,7 +137,7 @@ def test_wrong_arguments_are_refused_and_write_nothing(tmp_path, monkeypatch, ca
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("name", "data"), [("x.pb", b""), ("x.pbtxt", b"# To do.\n"), ("x.yaml", b"\n")])
+@pytest.mark.parametrize(("name", "data"), [("x.pb", b""), ("x.pbtxt", b"# To do.\n"), ("x.yaml", b"\n---\n")])
 def test_an_empty_file_reads_with_a_warning_at_the_callers_line(tmp_path, name, data):
     (tmp_path / name).write_bytes(data)
     with pytest.warns(dynmsg.DataWarning, match="the file is empty") as caught:

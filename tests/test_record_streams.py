@@ -122,6 +122,7 @@ def test_a_stream_that_gives_one_byte_at_a_time(format):
     data = written(format) if format in ("tfrecord", "delimited") else written(format).replace(b"\n", b"\r\n")
     for each in (data, gzip.compress(data)):
         assert list(dynmsg.read_records(Trickle(each), NodeDef)) == NODES
+    assert dynmsg.read(Trickle(b"# One node.\nname: 'x'"), NodeDef, format="text", compression="none").name == "x"
 
 
 @pytest.mark.parametrize("format", ["jsonl", "yaml"])

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from google.protobuf.empty_pb2 import Empty
+
 from dynmsg._errors import InvalidProtocolBufferException, ParseError, brief
+from dynmsg._files import codec
 from dynmsg._files.foreign import identify
 from dynmsg._files.names import BINARY_FORMATS
 from dynmsg._files.sniff import HEAD, content_of, evident_format, is_prose
 from dynmsg._formats.binary_fields import fields
+from dynmsg._schema.conversion import from_protobuf
 
 _WORDS = {
     "binary": "binary",
@@ -41,6 +45,15 @@ def explained(error: ParseError, data: bytes, format: str) -> ParseError:
     if actual not in (None, format) and (actual, format) != ("json", "yaml"):
         return remarked(error, f"the content looks like {_WORDS[actual]}")
     return error
+
+
+def syntax_error(text: str | bytes, format: str) -> ParseError | None:
+    """Return what keeps a text from being a message of any type."""
+    try:
+        codec.parser(type(from_protobuf(Empty())), format, ignore_unknown=True)(text)
+    except ParseError as error:
+        return error
+    return None
 
 
 def untyped(error: ParseError, head: bytes, format: str) -> ParseError:

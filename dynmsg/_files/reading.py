@@ -199,7 +199,7 @@ class Input:
             first, second = map(self._promise, formats)
             self.format = formats[second >= 1 and second > first]  # One field's worth is the least that counts.
         is_empty = not self._head and not self._source.damage
-        self.is_stream = self.format in STREAM_FORMATS or (prefer_records and is_empty)
+        self.is_stream = self.format in STREAM_FORMATS or (prefer_records and is_empty and self.format != "text")
         self._frames = iter(())
         self._damage: ParseError | None = None  # The first, if the sample met any.
         if self.format in STREAM_FORMATS:
@@ -216,6 +216,7 @@ class Input:
         """Read the one message, and return its sample: all of binary data, or the start of a text."""
         data = self._source.take_all()
         self.close()
+        self._head = data[: sniff.HEAD]
         if self.format == "binary":
             return data
         self.text = self._decoded(data)
@@ -285,8 +286,9 @@ class Input:
         with self._guarded():
             self.close()
             message = self._parsed(self.message_class)
+            start = b"".join(part[: sniff.OPENING] for part in self._sample.parts)
             self._sample.parts = []  # Frees the bytes.
-            if not self._head or (self.text and len(self._head) < sniff.HEAD and not sniff.content_of(self._head)):
+            if len(start) < sniff.OPENING and not (start if self.text is None else sniff.content_of(start)):
                 warn(self.name, f"the file is empty, and reads as a {message._type.name} with no fields")
             self._lacks_required(message, None)
         yield message
@@ -356,13 +358,17 @@ class Input:
         return result
 
     def _undetected(self, error: ParseError) -> ParseError:
-        """Prefer damage, when it is what hides the type."""
-        from dynmsg._files.diagnosis import explained, untyped
+        """Prefer damage or a mistake in the syntax, which can hide the type."""
+        from dynmsg._files.diagnosis import explained, syntax_error, untyped
 
         if self._damage and not self._sample.parts:
             return explained(self._damage, self._head, self.format)
-        if self.format not in BINARY_FORMATS and self.is_stream and self._sample.parts:
-            self._decoded(self._sample.parts[0])  # Raises if the encoding is the cause.
+        if self.text is not None and len(self.text) <= sniff.OPENING:
+            error = syntax_error(self.text, self.format) or error
+        elif self.format not in BINARY_FORMATS and self.is_stream:
+            place, data = next(self._frames, (1, b""))
+            if isinstance(data, bytes) and (fault := syntax_error(data, self.format)):
+                error = self._placed(fault, 0, place)
         return untyped(error, self._head, self.format)
 
     def _check_fit(self, whole: Raw) -> None:
