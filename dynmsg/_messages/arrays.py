@@ -13,7 +13,7 @@ from dynmsg._formats import wire
 from dynmsg._formats.descriptors import TYPE_NAMES, FieldDescriptor, Raw
 from dynmsg._messages.containers import Items
 
-_DTYPES = {
+_DTYPES: dict[int, Any] = {
     Types.CPPTYPE_INT32: np.dtype("<i4"),
     Types.CPPTYPE_INT64: np.dtype("<i8"),
     Types.CPPTYPE_UINT32: np.dtype("<u4"),
