@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from dynmsg.tf.eager import ResourceDtypeAndShape
-
 import dynmsg
 from dynmsg.tf import CostGraphDef, DataType, KernelDef, KernelList, TensorProto, from_numpy, to_numpy
+from dynmsg.tf.eager import ResourceDtypeAndShape
 
 kernels = KernelList.newBuilder().addKernel(KernelDef(op="Add")).build()
 info = CostGraphDef.Node.OutputInfo.newBuilder().setSize(4096).setDtype(DataType.DT_FLOAT)
