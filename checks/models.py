@@ -78,7 +78,7 @@ def run_signatures(folder: Path, run: dict[str, Any] | None, renamed: str = "") 
             }
             inputs = run["inputs"] if run else made
             first = run_v1(folder, key, inputs)
-            if "counter" not in key:  # Those variables are of a kind that tf.saved_model.load cannot assign to.
+            if "counter" not in key:  # tf.saved_model.load cannot run these even before the job.
                 assert_close(run_v2(folder, key, inputs), first)
             outputs |= first if run else {f"{original} {name}": value for name, value in first.items()}
     return outputs

@@ -54,15 +54,15 @@ def test_signatures_are_a_table_or_json():
 @pytest.mark.parametrize(
     ("command", "arguments", "count"),
     [
-        ("clear-devices", [], "1 change"),
-        ("rename-node", ["x", "in"], "3 changes"),
-        ("rename-signature", ["s", "t"], "2 changes"),
-        ("strip-default-attrs", [], "3 changes"),
+        ("clear-devices", [], "removed 1 device\n"),
+        ("rename-node", ["x", "in"], ""),
+        ("rename-signature", ["s", "t"], ""),
+        ("strip-default-attrs", [], "removed 1 attribute\n"),
     ],
 )
 def test_a_command_writes_what_its_function_returns(command, arguments, count, tmp_path):
     expected = getattr(tf, command.replace("-", "_"))(MODEL, *arguments)
-    assert run(command, "model", *arguments, "-o", "copy").stderr == f"{count}\n"
+    assert run(command, "model", *arguments, "-o", "copy").stderr == count
     assert (dynmsg.read("copy"), (tmp_path / "copy/variables/variables.index").read_text()) == (expected, "weights")
     assert "meta_graphs[0]" in run(command, "model", *arguments, "--dry-run").stdout
     assert dynmsg.read("model") == MODEL

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import click
@@ -16,6 +17,8 @@ from dynmsg._cli.options import FILE, Source, message_options, placed
 from dynmsg._cli.terminal import Line
 from dynmsg._errors import Error, NoMatchError
 from dynmsg._messages.message import Message
+from dynmsg._paths.query import select
+from dynmsg.tf._arguments import current
 
 
 @click.group(short_help="Recipes for TensorFlow's graphs and SavedModels.")
@@ -90,24 +93,21 @@ def _one_line(text: str) -> str:
     return text if text.isprintable() else ascii(text)
 
 
-class _Recipe(Edit):
-    """Applies a recipe, and counts the places that it changes."""
+class _Removal(Edit):
+    """A recipe that removes things, with the path of all such things, to count those that went."""
 
-    def __init__(self, recipe: Callable[[Message], Message]) -> None:
-        self.recipe = recipe
-        self.changes = 0
-        super().__init__(self._counted)
+    def __init__(self, recipe: Callable[[Message], Message], noun: str, path: str, target: Target) -> None:
+        def counting(old: Message) -> Message:
+            new = recipe(old)
+            self.count += len(select(current(old), path)) - len(select(current(new), path))
+            return new
 
-    def _counted(self, old: Message) -> Message:
-        from dynmsg._paths.diff import diff
-
-        new = self.recipe(old)
-        self.changes += len(diff(old, new))
-        return new
+        super().__init__(counting)
+        self.verb, self.noun, self.count = "would remove" if target.dry_run else "removed", noun, 0
 
     def finish(self) -> None:
-        if self.changes:
-            terminal.note(terminal.counted(self.changes, "change"))
+        if self.count:
+            terminal.note(f"{self.verb} {terminal.counted(self.count, self.noun)}")
 
 
 def _writing(name: str, short_help: str, *arguments: str) -> Callable[[Callable[..., None]], click.Command]:
@@ -130,7 +130,7 @@ def clear_devices(file: str, target: Target, source: Source) -> None:
     Example:
       dynmsg tf clear-devices model/ -o cpu_model/
     """
-    apply(source, file, target, _Recipe(recipes.clear_devices))
+    apply(source, file, target, _Removal(recipes.clear_devices, "device", '..device[@ != ""]', target))
 
 
 @_writing("rename-node", "Rename a node, and all that refers to it.", "old", "new")
@@ -141,7 +141,7 @@ def rename_node(file: str, old: str, new: str, target: Target, source: Source) -
     Example:
       dynmsg tf rename-node frozen.pb input image -i
     """
-    apply(source, file, target, _Recipe(lambda model: recipes.rename_node(model, old, new)))
+    apply(source, file, target, Edit(lambda model: recipes.rename_node(model, old, new)))
 
 
 @_writing("rename-signature", "Rename a signature, for every loader.", "old", "new")
@@ -152,7 +152,7 @@ def rename_signature(file: str, old: str, new: str, target: Target, source: Sour
     Example:
       dynmsg tf rename-signature model/ serving_default predict -i
     """
-    apply(source, file, target, _Recipe(lambda model: recipes.rename_signature(model, old, new)))
+    apply(source, file, target, Edit(lambda model: recipes.rename_signature(model, old, new)))
 
 
 @_writing("strip-default-attrs", "Remove attributes that equal their defaults.")
@@ -166,4 +166,5 @@ def strip_default_attrs(file: str, ops: str | None, target: Target, source: Sour
       dynmsg tf strip-default-attrs frozen.pb --ops ops.pbtxt -o small.pb
     """
     op_list = None if ops is None else read(ops, "tensorflow.OpList")
-    apply(source, file, target, _Recipe(lambda model: recipes.strip_default_attrs(model, ops=op_list)))
+    recipe = partial(recipes.strip_default_attrs, ops=op_list)
+    apply(source, file, target, _Removal(recipe, "attribute", "..(tensorflow.NodeDef).attr[*]", target))
