@@ -92,6 +92,15 @@ def test_binary_faults_are_located(zoo, data, offset, path, words):
     assert (caught.value.offset, caught.value.path) == (offset, path)
 
 
+def test_a_repeated_group_with_a_length_is_kept_or_located(zoo):
+    data = b"\x10\2" + delimited(9, b"\x0c")
+    try:
+        outcome = dynmsg.decode(data, zoo["zoo2.Ticket"]).toByteArray()
+    except dynmsg.ParseError as error:  # Which it is depends on the version of google.protobuf.
+        outcome = str(error)
+    assert outcome in (data, "offset 2: not a valid zoo2.Ticket: ridelog cannot have wire type 2")
+
+
 def test_decode_also_recognises_what_is_not_protobuf():
     with pytest.raises(dynmsg.InvalidProtocolBufferException, match="Git LFS pointer"):
         dynmsg.decode(b"version https://git-lfs.github.com/spec/v1\n", GraphDef)

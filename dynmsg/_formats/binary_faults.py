@@ -87,6 +87,10 @@ class _Search:
                     reason = f"{end - start} bytes are not packed {type_name(field)} values"
                     raise self.invalid(reason, offset, (*path, (field, number, None)))
                 self.message(nested, start, end, inner, last=False)
+            elif not (field or self.enter_all):  # protobuf 5.29 refuses this for a repeated group; later ones keep it.
+                known = descriptor and descriptor.fields_by_number.get(number)
+                if known and self.suspect(known, offset, end, len(path)):
+                    raise self.invalid(f"{known.name} cannot have wire type {wire_type}", offset, path)
         if group:
             raise self.overrun(position, path, last)
         return limit
