@@ -1,0 +1,78 @@
+"""The files that the benchmarks read, written with plain google.protobuf where it can."""
+
+import random
+from functools import cache
+from pathlib import Path
+
+from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory, text_format
+
+DESCRIPTORS = Path(__file__).resolve().parents[1] / "descriptors" / "tensorflow.binpb"
+FOLDER = Path(__file__).resolve().parents[1] / "build" / "benchmarks"
+
+
+@cache
+def _pool():
+    pool = descriptor_pool.DescriptorPool()
+    for file in descriptor_pb2.FileDescriptorSet.FromString(DESCRIPTORS.read_bytes()).file:
+        pool.Add(file)
+    return pool
+
+
+def plain(name):
+    """Return a plain google.protobuf class of TensorFlow's."""
+    return message_factory.GetMessageClass(_pool().FindMessageTypeByName(f"tensorflow.{name}"))
+
+
+def path(name):
+    return str(FOLDER / name)
+
+
+def read(name):
+    return (FOLDER / name).read_bytes()
+
+
+def wide(count):
+    graph = plain("GraphDef")()
+    for index in range(count):
+        inputs = [f"block/node_{max(index - back, 0)}" for back in (1, 2)]
+        node = graph.node.add(name=f"block/node_{index}", op="AddV2", input=inputs, device="/device:GPU:0")
+        node.attr["T"].type = 1
+        node.attr["N"].i = 2
+    return graph
+
+
+def heavy(count, size=1_000_000):
+    graph, weights = plain("GraphDef")(), random.Random(0).randbytes(size)
+    for index in range(count):
+        tensor = graph.node.add(name=f"weights_{index}", op="Const").attr["value"].tensor
+        tensor.dtype, tensor.tensor_content = 1, weights
+        tensor.tensor_shape.dim.add(size=size // 4)
+    return graph
+
+
+def write_all():
+    import dynmsg
+    from dynmsg.tf import Example, GraphDef
+
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    model = plain("SavedModel")(saved_model_schema_version=1)
+    model.meta_graphs.add(graph_def=wide(250)).meta_info_def.tags.append("serve")
+    messages = {"wide": wide(50_000), "narrow": wide(5_000), "heavy": heavy(200), "saved_model": model}
+    for name, message in messages.items():
+        (FOLDER / f"{name}.pb").write_bytes(message.SerializeToString())
+    for name in ("wide", "narrow"):
+        (FOLDER / f"{name}.pbtxt").write_text(text_format.MessageToString(messages[name]))
+    (FOLDER / "wide.json").write_text(json_format.MessageToJson(messages["wide"]))
+    dynmsg.write(path("wide.yaml"), GraphDef.parseFrom(read("wide.pb")))
+    dynmsg.write(path("string.pbtxt"), GraphDef.parseFrom(heavy(1, 7_000_000).SerializeToString()))
+
+    def example(index):
+        features = {
+            "label": {"int64_list": {"value": [index % 10]}},
+            "name": {"bytes_list": {"value": [b"image_%d.png" % index]}},
+            "box": {"float_list": {"value": [0.1, 0.2, 0.3, 0.4]}},
+        }
+        return Example(features={"feature": features})
+
+    for name, count in (("examples", 50_000), ("few_examples", 5_000)):
+        dynmsg.write_records(path(f"{name}.tfrecord"), map(example, range(count)))

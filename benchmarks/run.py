@@ -1,0 +1,124 @@
+"""Run the benchmarks, and print their tables in Markdown.
+
+Each row runs in a process of its own, where the contenders take turns and each one's best time counts. A peak is that
+of a fresh process that prepares one contender's input and does its work once.
+"""
+
+import argparse
+import compileall
+import gc
+import importlib.util
+import json
+import os
+import platform
+import subprocess
+import sys
+import time
+from importlib.metadata import PackageNotFoundError, version
+
+import growth
+import inputs
+import rows
+
+PEERS = ("protobuf-py", "buf")
+ROUNDS, SECONDS = 15, 6  # A row stops at whichever comes first, but has at least three rounds.
+
+
+def best_times(row, peers):
+    works = {name: prepare() for name, prepare in row.contenders.items() if peers or name not in PEERS}
+    best = dict.fromkeys(works, float("inf"))
+    began = time.perf_counter()
+    for round in range(ROUNDS):
+        for name, work in works.items():
+            gc.collect()
+            start = time.perf_counter()
+            result = work()
+            best[name] = min(best[name], time.perf_counter() - start)
+            del result
+        if round >= 2 and time.perf_counter() - began > SECONDS:
+            break
+    return best
+
+
+def ratio(value):
+    return f"1/{1 / value:,.0f}" if value < 0.1 else f"{value:.2f}" if value < 10 else f"{value:,.0f}"
+
+
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def table(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def header(*cells):
+    print()
+    table(*cells)
+    table(*["---"] * len(cells))
+
+
+def speed(chosen, peers):
+    header("Work", "Baseline", "dynmsg", "At most", *PEERS, "Peak MB: dynmsg, baseline")
+    for index, row in chosen:
+        command = sys.executable, __file__, "--child", str(index), *([] if peers else ["--no-peers"])
+        best = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        shares = {name: seconds / best["baseline"] for name, seconds in best.items()}
+        own = ratio(shares["dynmsg"]) + (" (missed)" if shares["dynmsg"] > row.target else "")
+        peaks = (f"{growth.measured(*command, '--once', name)[1]:,.0f}" for name in ("dynmsg", "baseline"))
+        others = (ratio(shares[name]) if name in shares else "" for name in PEERS)
+        table(row.title, duration(best["baseline"]), own, ratio(row.target), *others, ", ".join(peaks))
+
+
+def memory_and_scaling():
+    header("Memory", "MB", "At most")
+    for title, used, most in growth.memory():
+        table(title, f"{used:,.1f}" + (" (missed)" if used > most else ""), f"{most:,.0f}")
+    header("Command", "Time at 5,000", "At 50,000", "Ratio", "Peak MB at each")
+    for title, small, large in growth.scaling():
+        table(
+            title,
+            duration(small[0]),
+            duration(large[0]),
+            f"{large[0] / small[0]:.1f}",
+            f"{small[1]:.0f}, {large[1]:.0f}",
+        )
+
+
+def versions():
+    for name in ("protobuf", "protobuf-py", "protobuf-py-ext", "buf-bin", "tensorflow-cpu", "PyYAML"):
+        try:
+            yield f"{name} {version(name)}"
+        except PackageNotFoundError:
+            yield f"no {name}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="only the rows whose title has one of these; 'growth' for the rest")
+    parser.add_argument("--no-peers", dest="peers", action="store_false", help="leave out protobuf-py and buf")
+    parser.add_argument("--child", type=int, help=argparse.SUPPRESS)
+    parser.add_argument("--once", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    everything = rows.all_rows()
+    if options.once:
+        everything[options.child].contenders[options.once]()()
+        return
+    if options.child is not None:
+        print(json.dumps(best_times(everything[options.child], options.peers)))
+        return
+
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    compileall.compile_dir(importlib.util.find_spec("dynmsg").submodule_search_locations[0], quiet=1)
+    if not (options.words and inputs.FOLDER.exists()):  # In another process, since children inherit this one's peak.
+        subprocess.run([sys.executable, "-c", "import inputs; inputs.write_all()"], cwd=sys.path[0], check=True)
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {', '.join(versions())}")
+    chosen = [pair for pair in enumerate(everything) if any(word in pair[1].title for word in options.words or [""])]
+    if chosen:
+        speed(chosen, options.peers)
+    if not options.words or "growth" in options.words:
+        memory_and_scaling()
+
+
+if __name__ == "__main__":
+    main()

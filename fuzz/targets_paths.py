@@ -1,0 +1,91 @@
+"""Fuzz targets for paths, statements and patches."""
+
+from functools import cache
+
+from random_messages import zoo_schema
+
+import dynmsg
+
+STATEMENTS = [
+    'stalls[*].wings["e"].label = x',
+    "..(zoo3.Pen)[area > 1 and not (diet == MEAT or annex)].notes += [a, b]",
+    'del stock[@key =~ "^_" or @ <= 2.5]',
+    "annex *= {photo: !!binary AAE=, tower: {depth: .nan}}",
+    "del ..stalls[-1:]..label",
+    ".100 = [1, {fixed32: 2}, 'a', {group: !!binary CAE=}]",
+    "del .?1[0]",
+    "anys[*].(zoo3.Pen).stalls[0].area = 3",
+    "struct = {a: [1, null]}",
+    ".(zoo2.bundled)[badge.level == 7].(zoo2.perks) += tea",
+    'by_gate["a"].owner += s',
+]
+
+
+@cache
+def messages():
+    zoo = zoo_schema()
+    stall = {"label": "a", "area": 2, "keeper": "k", "wings": {"e": {}}, "weights": [0.5]}
+    pen = zoo["zoo3.Pen"](stalls=[stall, {"stalls": [stall]}], stock={"_a": 1}, photo=b"p")
+    pen = pen.toBuilder().mergeFrom(b"\xa0\x06\x07\xaa\x06\x02\x08\x03\x0d\x01\x00\x00\x00").build()
+    known = dynmsg.edit(zoo["zoo3.Known"](anys=[{}, {}]), ("anys[0].(zoo3.Pen)", pen), "anys[1].(zoo3.Known).any = {}")
+    ticket = dynmsg.edit(zoo["zoo2.Ticket"](by_gate={"a": {"owner": "o"}}), ".(zoo2.bundled) += {badge: {owner: o}}")
+    return pen, known, ticket
+
+
+def on_each_message(function):
+    """Run on every message that takes the input; an edit's diff must then give the same result."""
+    errors = []
+    for message in messages():
+        try:
+            result = function(message)
+        except dynmsg.Error as error:
+            errors.append(error)
+            str(error)
+        else:
+            if isinstance(result, dynmsg.Message):
+                result.toByteArray()
+                try:
+                    assert dynmsg.Patch.from_yaml(dynmsg.diff(message, result).to_yaml()).apply(message) == result
+                except dynmsg.Error as error:
+                    raise AssertionError("a diff does not apply") from error
+    if len(errors) == len(messages()):
+        raise errors[0]
+
+
+def text(data):
+    return data.decode(errors="surrogateescape")
+
+
+def path(data):
+    def check(message):
+        for match in dynmsg.select(message, text(data))[:5]:
+            assert [again.path for again in dynmsg.select(message, match.path)] == [match.path]
+            repr(match)
+
+    on_each_message(check)
+
+
+def statement(data):
+    on_each_message(lambda message: dynmsg.edit(message, text(data), allow_empty=True))
+
+
+def patch(data):
+    parsed = dynmsg.Patch.from_yaml(text(data))
+    repr(list(parsed))
+    dynmsg.Patch.from_yaml(parsed.to_yaml())
+    on_each_message(parsed.apply)
+
+
+def patch_seeds():
+    yield dynmsg.Patch(*STATEMENTS[:2]).to_yaml().encode()
+    yield b"dynmsg_patch: 1\nchanges:\n- reorder: stalls\n  value: [1, 0]\n- delete: annex\n  optional: true\n"
+    for message in messages():
+        for pair in ((message, message.getDefaultInstance()), (message.getDefaultInstance(), message)):
+            yield dynmsg.diff(*pair).to_yaml().encode()
+
+
+TARGETS = {
+    "path": (path, lambda: [dynmsg.Patch(each)[0].path.encode() for each in STATEMENTS]),
+    "statement": (statement, lambda: [each.encode() for each in STATEMENTS]),
+    "patch": (patch, patch_seeds),
+}
