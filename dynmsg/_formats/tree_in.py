@@ -44,21 +44,6 @@ class Reader:
         except ParseError as error:
             raise at_node(error, node) from None
 
-    def field(self, node: Node, descriptor: FieldDescriptor) -> Any:
-        """Return a whole field's value: a scalar, a message, a list or a dict. None means "not set"."""
-        field = field_of(descriptor)
-        if _is_absent(node, field):
-            return None
-        if not field.repeated:
-            return self.element(node, descriptor)
-        owner = plan_of(field.owner_class)
-        try:
-            raw = owner.parse(self._collection(node, field, 0))
-        except ParseError as error:
-            raise at_node(error, node) from None
-        values: Any = next((values for _, values in owner.list_fields(raw)), {})
-        return dict(field.entries(values, raw)) if field.is_map else list(values)
-
     def element(self, node: Node, descriptor: FieldDescriptor) -> Any:
         """Return one value of a field: its only one, an element of a list, or a value of a map."""
         field = field_of(descriptor)

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import IO
-
 from dynmsg._formats import yaml_in, yaml_out
 from dynmsg._formats.descriptors import Raw
 from dynmsg._formats.tree_in import Reader
@@ -15,13 +12,6 @@ def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) ->
     """Parse one document, without checking required fields. A text that has none is an empty message."""
     root = yaml_in.load(source)
     return raw_class() if root is None else Reader(ignore_unknown=ignore_unknown).message(root, raw_class)
-
-
-def parse_all(stream: IO[str], raw_class: type[Raw], *, ignore_unknown: bool = False) -> Iterator[Raw]:
-    """Yield a message for each document that is not blank, reading no further ahead than a buffer."""
-    reader = Reader(ignore_unknown=ignore_unknown)
-    for root in yaml_in.load_all(stream):
-        yield reader.message(root, raw_class)
 
 
 def render(raw: Raw) -> str:

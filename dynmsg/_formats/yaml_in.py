@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import Any
 
 import yaml
 
@@ -27,15 +27,15 @@ _NODE_WEIGHT = 16
 
 def load(source: str) -> Node:
     """Return the tree of a text's only document, or None if it has none."""
-    documents = load_all(source)
+    documents = _documents(source)
     root = next(documents, None)
     for second in documents:
         raise at_node(ParseError("expected one YAML document, got a second one"), second)
     return root
 
 
-def load_all(source: str | IO[str]) -> Iterator[Node]:
-    """Yield the tree of each document that is not blank. An error of the stream itself passes through."""
+def _documents(source: str) -> Iterator[Node]:
+    """Yield the tree of each document that is not blank."""
     with _parser(source) as parser:
         while event := parser.get_event():
             if type(event) is yaml.DocumentStartEvent:
@@ -55,17 +55,15 @@ def has_comments(source: str) -> bool:
 
 
 @contextmanager
-def _parser(source: str | IO[str]) -> Iterator[Any]:
+def _parser(source: str) -> Iterator[Any]:
     try:
-        yield yaml.CBaseLoader(str(source) if isinstance(source, str) else source)
+        yield yaml.CBaseLoader(str(source))
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = {"line": mark.line + 1, "column": mark.column + 1} if mark else {}
         raise ParseError(f"not valid YAML: {error.problem} {error.context or ''}".rstrip(), **place) from None
     except yaml.reader.ReaderError as error:
-        place = {}
-        if isinstance(source, str):
-            place = line_and_column(source, len(source.encode()[: error.position].decode(errors="ignore")))
+        place = line_and_column(source, len(source.encode()[: error.position].decode(errors="ignore")))
         raise ParseError(f"not valid YAML: {error.reason}, and {error.character:#x} is one", **place) from None
     except UnicodeEncodeError:
         raise ParseError("the text has a lone surrogate, which is not a Unicode character") from None
