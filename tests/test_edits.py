@@ -188,3 +188,23 @@ def test_a_descent_converts_the_value_for_each_field(zoo):
 def test_the_root_cannot_be_deleted(Pen):
     with pytest.raises(EditError, match="cannot be deleted"):
         edit(Pen(), "del .")
+
+
+@pytest.mark.parametrize("before", ["del stalls[9:]", "stalls[1].notes += n", "stalls += {area: 1}", "del stalls[0]"])
+@pytest.mark.parametrize("after", ["stalls[*].label = z", "stalls[1] = {}", "del stalls[2].area", "del stalls[0]"])
+def test_filling_a_whole_list_equals_setting_each_element(Pen, before, after):
+    parsed = Pen.parseFrom(Pen(stalls=[{"area": 1}, {"label": "b"}, {"area": 3}, {}]).toByteArray())
+    start = edit(parsed, before, allow_empty=True)
+    filled, plain = edit(start, "stalls[*].area = 7"), edit(start, "stalls[0:].area = 7")
+    restored = filled.toBuilder().setStalls(0, parsed.stalls[0]), plain.toBuilder().setStalls(0, parsed.stalls[0])
+    for one, other in ((filled, plain), (edit(filled, after), edit(plain, after)), (each.build() for each in restored)):
+        assert one == other
+        assert one.toByteArray() == other.toByteArray()
+        assert Pen(annex=one).toByteArray() == Pen(annex=other).toByteArray()
+    assert start == edit(parsed, before, allow_empty=True)
+
+
+def test_a_descent_may_enter_one_any_by_two_ways(zoo):
+    known = edit(zoo["zoo3.Known"](), "any.(zoo3.Known).any.(zoo3.Known).count = 1")
+    edited = edit(known, "..any.(zoo3.Known).text = x")
+    assert [match.value for match in select(edited, "..text.value")] == ["x", "x"]

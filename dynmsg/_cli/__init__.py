@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -111,4 +112,5 @@ def commands() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a write is rolled back, as after Ctrl-C.
+    gc.set_threshold(100_000)  # Large edits make many objects and no cycles, so frequent collections only cost time.
     commands(prog_name="dynmsg", windows_expand_args=False)

@@ -26,7 +26,7 @@ def print_changes(patch: Patch, old: Message, record: int | None = None) -> None
 
 
 def _lines(statement: Statement) -> Iterator[Line]:
-    path = statement.path.text
+    path = statement.text
     label = [(f"  # {statement.label}", "comment")] if statement.label else []
     if statement.operation == "reorder":
         yield [(f"~ {path}", "changed"), (": the order differs", ""), *label]

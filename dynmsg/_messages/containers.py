@@ -66,14 +66,16 @@ class Items(Container):
 
     Attributes:
         patches: By index into `source`, the replacement or None. A dict while they are few, then a list.
+        overlay: Scalar changes that each message of `source` has, unless it is replaced.
         holder: An engine message that has `source` and nothing else, if there is one.
     """
 
-    __slots__ = ("holder", "patches", "tail")
+    __slots__ = ("holder", "overlay", "patches", "tail")
 
     def __init__(self, source: Any = (), cls: Any = None, extent: int = 0, holder: Any = None) -> None:
         Container.__init__(self, source, cls, extent)
         self.holder = holder
+        self.overlay = UNCHANGED
         self.patches: Any = _Sparse()
         self.tail: list[Any] = []
 
@@ -87,7 +89,9 @@ class Items(Container):
         value = self.patches[index]
         if value is not None:
             return value
-        return self.source[index] if self.cls is None else wrapped(self.cls, self.source[index], self.extent)
+        if self.cls is None:
+            return self.source[index]
+        return wrapped(self.cls, self.source[index], self.extent, self.overlay)
 
     def __iter__(self) -> Iterator[Any]:
         if self.patches:
@@ -96,11 +100,11 @@ class Items(Container):
         return chain(head, self.tail) if self.tail else head
 
     def _wrappers(self) -> Iterator[Any]:
-        cls, extent = self.cls, self.extent
+        cls, extent, overlay = self.cls, self.extent, self.overlay
         for base in self.source:  # This is `wrapped`, without the cost of a call in the hottest loop there is.
             message = new(cls)
             message._base = base
-            message._changes = UNCHANGED
+            message._changes = overlay
             message._extent = extent
             yield message
 
@@ -137,6 +141,7 @@ class Items(Container):
 
     def _copy(self, convert: Callable[[Any], Any] | None = None) -> Items:
         copy = Items(self.source, self.cls, self.extent, self.holder)
+        copy.overlay = self.overlay
         copy.patches = type(self.patches)(self.patches)
         if convert is None:
             copy.tail = self.tail.copy()

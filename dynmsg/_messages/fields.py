@@ -309,6 +309,13 @@ class ListField(Collection):
         items.live = True
         return child
 
+    def put_in_each(self, builder: State, field: Field, stored: Any) -> None:
+        """Set a plain scalar field of every element. The elements that are still as parsed cost nothing."""
+        items = self.writable(builder)
+        items.overlay = items.overlay | {field.key: stored}
+        for index in [*(index for index, _ in items.patched()), *range(len(items.source), len(items))]:
+            field.put(self.child(builder, index), stored)
+
     def add_child(self, builder: State, index: Any) -> Any:
         self.insert(builder, index, self.kind.type.default)
         return self.child(builder, index)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import deque
+from itertools import repeat
 from typing import Any
 
 from google.protobuf import message as engine
@@ -79,8 +81,10 @@ class _Fold:
     def messages(self, container: Any, items: Items, in_place: bool, depth: int) -> None:
         if in_place:
             source = items.source
+            for key, value in items.overlay.items():
+                deque(map(setattr, container, repeat(key), repeat(value)), maxlen=0)
             for index, value in items.patched():
-                self.message(container[index], value, source[index], depth)
+                self.message(container[index], value, None if items.overlay else source[index], depth)
         for value in items.tail if in_place else items:
             self.message(container.add(), value, None, depth)
 

@@ -53,11 +53,11 @@ class State:
         raise NotImplementedError
 
 
-def wrapped(cls: Any, base: Raw, extent: int) -> Any:
+def wrapped(cls: Any, base: Raw, extent: int, changes: dict[str, Any] = UNCHANGED) -> Any:
     """Make a message of class `cls` over an engine message that never changes again."""
     message = new(cls)
     message._base = base
-    message._changes = UNCHANGED
+    message._changes = changes
     message._extent = extent
     return message
 

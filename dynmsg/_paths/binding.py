@@ -86,7 +86,7 @@ class Binding:
             found = self.places(Place(None, self.start, None, root))
         except RecursionError:
             raise self.path.error(0, "the path and the message are nested too deeply together") from None
-        if self.writes and self.descents:
+        if self.writes and len(self.descents) > 1:
             found.sort(key=lambda place: [*((0, each.rank()) for each in place.lineage()), (1, 0)])
         return found
 

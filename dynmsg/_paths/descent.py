@@ -140,10 +140,8 @@ class _Descent:
             if key in found.seen:
                 return
             found.seen.add(key)
-        if slot not in self.plans:
-            self.plans[slot] = self.plan(slot)
-        matcher, children, holds_content = self.plans[slot]
-        if matcher is not None:
+        matcher, children, holds_content = self.plans.get(slot) or self.plans.setdefault(slot, self.plan(slot))
+        if matcher is not None and not self.binding.writes:
             matcher(place, found)
         for child in children:
             if child.field.has(message):
@@ -153,3 +151,5 @@ class _Descent:
             if descriptor is not None and is_message(descriptor) and self.is_worthwhile(descriptor):
                 content = self.slot_for(descriptor)
                 self.visit(Content(place, content, None, unpacked(place, content.layout)), found, depth + 1)
+        if matcher is not None and self.binding.writes:
+            matcher(place, found)

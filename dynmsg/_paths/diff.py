@@ -7,17 +7,20 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from google.protobuf.descriptor import FieldDescriptor as Types
+
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, nearest
+from dynmsg._formats import wire
 from dynmsg._formats.align import align, align_similar, gaps
 from dynmsg._formats.descriptors import is_map, is_repeated
 from dynmsg._formats.wire import MAX_DEPTH
 from dynmsg._messages.bridge import checked_message
-from dynmsg._messages.equality import equal, same_scalar
+from dynmsg._messages.equality import same_scalar
 from dynmsg._messages.kinds import wrong_message
 from dynmsg._messages.layout import MessageType
 from dynmsg._messages.message import Message
 from dynmsg._messages.registry import is_message
-from dynmsg._messages.state import too_deep
+from dynmsg._messages.state import UNKNOWN, too_deep
 from dynmsg._messages.unknown import unknown_of
 from dynmsg._paths.binding import DELETE
 from dynmsg._paths.editing import Program
@@ -86,7 +89,7 @@ class _Change(NamedTuple):
     label: str = ""
 
     def statement(self, prefix: int = 0) -> Statement:
-        statement = Statement(self.operation, parse_path(self.path[prefix:]), self.value)
+        statement = Statement(self.operation, self.path[prefix:], self.value)
         statement.old, statement.length, statement.label = self.old, self.length, self.label
         return statement
 
@@ -132,7 +135,7 @@ class Differ:
         if old is None or new is None:
             self._record("add" if old is None else "delete", at, slot, old, new)
         elif slot.shape == "message":
-            if old is not new and (old._changes or new._changes or old._base != new._base):
+            if _may_differ(old, new):
                 self._message(at, old, new)
         elif slot.shape == "list":
             self._list(at, slot, old, new)
@@ -152,18 +155,14 @@ class Differ:
         if at.depth > MAX_DEPTH:
             raise too_deep(old)
         if not (is_any(layout.descriptor) and self._content(at, old, new)):
-            ours, theirs = dict(layout.present(old)), dict(layout.present(new))
             # A member of a oneof goes before another comes.
-            fields = sorted({*ours, *theirs}, key=lambda field: (field.oneof is None or field in theirs, field.number))
-            for field in fields:
-                rank = field.number, False
-                pair = (
-                    (ours.get(field), theirs.get(field))
-                    if field.descriptor.has_presence
-                    else map(field.stored, (old, new))
-                )
-                self._value(at.below(f".{field.key}", rank, rank, 1), slot_of(field), *pair)
-        self._unknown(at, old, new)
+            for field in sorted(_suspects(old, new), key=lambda each: (not each.oneof or each.has(new), each.number)):
+                rank, always = (field.number, False), not field.descriptor.has_presence
+                pair = [field.stored(each) if always or field.has(each) else None for each in (old, new)]
+                if pair[0] is not pair[1]:
+                    self._value(at.below(f".{field.key}", rank, rank, 1), slot_of(field), *pair)
+        if unknown_of(old) is not unknown_of(new):
+            self._unknown(at, old, new)
 
     def _unknown(self, at: _At, old: Any, new: Any) -> None:
         ours, theirs, slot = unknown_of(old).asMap(), unknown_of(new).asMap(), Slot("unknowns")
@@ -203,7 +202,7 @@ class Differ:
         olds, news = list(old), list(new)
         pairs = self._pairs(element, olds, news)
         for i, j in pairs:
-            if not (equal if element.layout else same_scalar)(olds[i], news[j]):
+            if _may_differ(olds[i], news[j]) if element.layout else not same_scalar(olds[i], news[j]):
                 inside = at.below(f"[{i}]", i, j)._replace(label=self._label(element, olds[i]) or at.label)
                 self._value(inside, element, olds[i], news[j])
         partners = dict(pairs)
@@ -266,12 +265,34 @@ def _print_of(value: Any) -> Hashable:
 
 
 def _features(message: Any) -> list[Hashable]:
-    return [
-        (field.number, *map(_print_of, field.values(stored)))
-        if field.shape != "map"
-        else (field.number, *stored.keys())
-        for field, stored in message._type.present(message)
-    ]
+    records = wire.split(message.toByteArray())
+    return [hash((each.field_number, each.data)) for each in records if each.wire_type != wire.START_GROUP]
+
+
+def _may_differ(old: Any, new: Any) -> bool:
+    return old is not new and bool(old._changes or new._changes or old._base != new._base)
+
+
+def _suspects(old: Any, new: Any) -> list[Any]:
+    """Return the fields that may differ: all but those that the engine finds equal, or that both share."""
+    layout = old._type
+    keys = {*old._changes, *new._changes} - {UNKNOWN}
+    if old._base is not new._base:
+        ours, theirs = (dict(layout.raw_class.ListFields(each._base)) for each in (old, new))
+        for descriptor in {*ours, *theirs}:
+            field = layout.find(descriptor)
+            if not _surely_equal(field, ours.get(descriptor), theirs.get(descriptor)):
+                keys.add(field.key)
+    return [layout.by_key[key] for key in keys]
+
+
+def _surely_equal(field: Any, left: Any, right: Any) -> bool:
+    """Compare the engine's values. Floats are left open, since Python finds 0.0 and -0.0 equal."""
+    if left is None or right is None or field.kind.descriptor.type in (Types.TYPE_FLOAT, Types.TYPE_DOUBLE):
+        return False
+    if field.shape != "map":
+        return bool(left == right)
+    return len(left) == len(right) and all(type(key) is not bytes and left[key] == right.get(key) for key in left)
 
 
 def _key_fields(layout: MessageType, keys: Mapping[str, str]) -> dict[str, str]:

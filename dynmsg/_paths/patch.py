@@ -58,7 +58,7 @@ class Change:
 
     @property
     def path(self) -> str:
-        return self._statement.path.text
+        return self._statement.text
 
     @property
     def old(self) -> Any:
@@ -175,7 +175,7 @@ def statements_for(patch: Patch, layout: MessageType) -> list[Statement]:
 def _node_of(statement: Statement) -> Node:
     if statement.value_at is not None:
         return statement.path.source
-    node: dict[str, Node] = {statement.operation: statement.path.text}
+    node: dict[str, Node] = {statement.operation: statement.text}
     if statement.optional:
         node["optional"] = True
     if statement.length is not None:

@@ -268,8 +268,9 @@ class Content(Place):
 
     def _thaw(self, workspace: Workspace) -> Any:
         holder = self.container(workspace)
-        content = self.slot.layout.default if self.value is None else self.value
-        return workspace.opened.setdefault(id(holder), (holder, content.toBuilder()))[1]
+        if id(holder) not in workspace.opened:  # Read anew: an earlier match may have changed the content.
+            workspace.opened[id(holder)] = holder, self.slot.layout.builder_class().mergeFrom(holder.getField("value"))
+        return workspace.opened[id(holder)][1]
 
     def remove(self, container: Any, keys: list[Any]) -> None:
         container.clear()

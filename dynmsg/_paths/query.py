@@ -111,5 +111,5 @@ def _why(step: Any, place: Place) -> str:
         return f": {where} has only the keys {keys}" if keys else f": {where} is empty"
     if step.kind != "descent" and place.slot.shape == "list":
         size = len(place.value)
-        return f": {where} has {size} element{'s' * (size != 1)}" + ", and none fits" * (step.kind == "condition")
+        return f": {where} has {size} element{'s' * (size != 1)}{', and none fits' * (step.kind == 'condition')}"
     return ""

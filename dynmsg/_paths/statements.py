@@ -8,6 +8,7 @@ from typing import Any
 from dynmsg._errors import ArgumentTypeError, EditError, Error, ParseError, PathError, brief, described, located
 from dynmsg._formats import tree
 from dynmsg._messages.layout import MessageType
+from dynmsg._messages.state import lazy
 from dynmsg._paths.binding import DELETE, READ, UPDATE, WRITE, Binding
 from dynmsg._paths.places import Content, Element, Member, Place, Slot, Workspace, check_oneof, items_of, public
 from dynmsg._paths.query import bound
@@ -36,10 +37,17 @@ class Statement:
     value_at: int | None = None
     label = ""
 
-    def __init__(self, operation: str, path: Path, value: Any = None) -> None:
+    def __init__(self, operation: str, path: Path | str, value: Any = None) -> None:
+        """A path that is given as text is known to be sound, and is parsed only if the statement runs."""
         self.operation = operation
-        self.path = path
         self.value = value
+        self.text = path if isinstance(path, str) else path.text
+        if not isinstance(path, str):
+            self.path = path
+
+    @lazy
+    def path(self) -> Path:
+        return parse_path(self.text)
 
     @property
     def is_recorded(self) -> bool:
@@ -99,6 +107,27 @@ class BoundStatement:
         self._apply: Callable[[Workspace, Place], None] = getattr(self, f"_{operation}", self._set)
         if statement.value is not None and not self._is_function:
             self._check_value()
+        self._lists = self._lists_to_fill(layout)
+
+    def _lists_to_fill(self, layout: MessageType) -> Binding | None:
+        """For `list[*].scalar = value`, which can be done for a whole list at once, bind the path to the list."""
+        statement, steps = self.statement, self.path.steps
+        if statement.operation != "set" or self._is_function or statement.is_recorded or self.binding.descents:
+            return None
+        if [step.kind for step in steps[-2:]] != ["all", "name"] or (slot := self.binding.slots[0]).shape != "scalar":
+            return None
+        is_odd_string = type(self._value(slot)) is bytes and slot.field.kind.export is not None
+        lists = bound(self.path._replace(steps=steps[:-2]), layout, READ)
+        return lists if lists.slots[0].shape == "list" and slot.field.oneof is None and not is_odd_string else None
+
+    def _fill(self, workspace: Workspace, lists: Binding) -> int:
+        slot, count = self.binding.slots[0], 0
+        for place in lists.run(workspace.root):
+            if size := len(place.value):
+                place.slot.field.put_in_each(place.container(workspace), slot.field, self._value(slot))
+                count += size
+        workspace.repack()
+        return count
 
     def _list_of_insert(self, layout: MessageType) -> Binding:
         *steps, last = self.path.steps or (None,)
@@ -160,6 +189,8 @@ class BoundStatement:
 
     def run(self, workspace: Workspace) -> int:
         """Apply the statement, and return how many places it matched."""
+        if self._lists is not None:
+            return self._fill(workspace, self._lists)
         statement = self.statement
         places = self.binding.run(workspace.root)
         if statement.is_recorded:
