@@ -97,11 +97,16 @@ class Enum(enum.IntEnum, metaclass=EnumClass):
 _TAKEN = frozenset({*vars(Enum), *EnumClass.__annotations__, *dir(int), "mro", "name", "value"})
 
 
+class _Taken(set[str]):
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or bool(_RESERVED_BY_ENUM.fullmatch(str(name)))
+
+
 def make_enum(name: str, descriptor: Descriptor, values: Iterable[tuple[str, int]], *, is_open: bool) -> EnumClass:
     """Make an enum class. The caller gives it its module, qualified name, docstring and reduction."""
-    taken = set(_TAKEN)
-    wanted = ((value[0] + "_" if _RESERVED_BY_ENUM.fullmatch(value[0]) else value[0], value) for value in values)
-    members = [(original, python, number) for python, (original, number) in assign_names(wanted, taken).items()]
+    taken = _Taken(_TAKEN)
+    named = assign_names(((original, (original, number)) for original, number in values), taken)
+    members = [(original, python, number) for python, (original, number) in named.items()]
     # The class is named afterwards: enum would take a member `_Name__x` of a class `Name` for private.
     cls: Any = Enum("?", [(python, number) for _, python, number in members])  # type: ignore[call-arg, arg-type]
     cls.__name__ = name

@@ -91,7 +91,7 @@ def _walk(folder: str) -> tuple[list[str], Any]:
 def descriptor_set(data: bytes, origin: str) -> list[File]:
     try:
         protos = list(FileDescriptorSet.FromString(data).file)
-    except DecodeError:
+    except (DecodeError, UnicodeDecodeError):
         protos = []
     if protos and all(_has_names(proto) for proto in protos):
         return [File(proto, origin) for proto in protos]

@@ -1,4 +1,4 @@
-"""What protoc would refuse and the engine lets through, only to misbehave or crash on it later."""
+"""What protoc would refuse and one engine or another lets through, only to misbehave or crash on it later."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from google.protobuf.descriptor import FieldDescriptor as Types
 
 from dynmsg._errors import SchemaError, brief
 from dynmsg._formats.descriptors import is_repeated
+from dynmsg._formats.wire import MAX_FIELD_NUMBER
 from dynmsg._schema.catalog import Catalog
 from dynmsg._schema.files import File, invalid, messages_of
 
@@ -44,7 +45,14 @@ def _faults(proto: Any) -> Iterator[str]:
             yield f"the type and the type name of the field {field.name} disagree"
         if field.HasField("default_value") and field.label == Types.LABEL_REPEATED:
             yield f"the repeated field {field.name} has a default"
+        if field.number < 1 or (
+            field.number > MAX_FIELD_NUMBER and not field.extendee
+        ):  # A message set's may be larger.
+            yield f"{field.number} is not a valid number for the field {field.name}"
+    yield from (f"the enum {enum.name} has no values" for enum in enums if not enum.value)
     for message in messages:
+        if len({field.number for field in message.field}) < len(message.field):
+            yield f"two fields of {message.name} have the same number"
         if message.options.map_entry and not _is_entry(message):
             yield f"{message.name} is marked as a map's entry, but is not just a key and a value"
 
