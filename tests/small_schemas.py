@@ -1,0 +1,54 @@
+"""Descriptor sets for tests that need a schema of their own, made without protoc."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
+
+import dynmsg
+
+
+def field(name, number, type="int32", **rest):
+    """Describe a field. A type that starts with a dot names a message or an enum."""
+    typed = {"type_name": type} if type.startswith(".") else {"type": f"TYPE_{type.upper()}"}
+    return {"name": name, "number": number, "label": "LABEL_OPTIONAL", **typed, **rest}
+
+
+def message(name, *fields, **rest):
+    return {"name": name, "field": fields, **rest}
+
+
+def enum(name, *values):
+    return {"name": name, "value": [{"name": value, "number": number} for number, value in enumerate(values)]}
+
+
+def file(name, *messages, package="shop", **rest):
+    return FileDescriptorProto(name=name, package=package, message_type=messages, **rest)
+
+
+def set_of(*files):
+    return FileDescriptorSet(file=files)
+
+
+def load(*files):
+    return dynmsg.load(set_of(*files))
+
+
+ITEM = file("item.proto", message("Item", field("name", 1, "string")), enum_type=[enum("Size", "SMALL", "LARGE")])
+ORDER = file(
+    "order.proto",
+    message("Order", field("item", 1, ".shop.Item"), field("count", 2), nested_type=[message("Note")]),
+    dependency=["item.proto"],
+)
+BILL = file("bill.proto", message("Bill", field("total", 1)), package="shop.billing")
+
+
+def run_python(code, stdin=b"", **environment):
+    """Run code in a fresh process, and return its output."""
+    path = os.pathsep.join([str(Path(dynmsg.__file__).parents[1]), str(Path(__file__).parent)])
+    environment = {**os.environ, "PYTHONPATH": path, **environment}
+    result = subprocess.run([sys.executable, "-c", code], input=stdin, capture_output=True, env=environment)
+    assert result.returncode == 0, result.stderr.decode()
+    return result.stdout

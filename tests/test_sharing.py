@@ -1,0 +1,132 @@
+"""What edits cost, by counting and by measuring memory."""
+
+import sys
+import tracemalloc
+
+import pytest
+from small_schemas import run_python
+
+import dynmsg
+from dynmsg._messages import fold, message
+from dynmsg._messages.containers import Entries, Items
+from dynmsg.tf import GraphDef, NodeDef, TensorProto
+
+
+def graph(nodes):
+    return GraphDef.parseFrom(GraphDef(node=[{"name": f"n{n}", "device": "gpu"} for n in range(nodes)]).toByteArray())
+
+
+def calls(work):
+    """Count the calls of Python and C functions."""
+    events = []
+    sys.setprofile(lambda *_: events.append(None))
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return len(events)
+
+
+def peak(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+LOOPS = {
+    "setNode": lambda b, n: b.setNode(n, b.getNode(n).toBuilder().clearDevice().build()),
+    "attribute": lambda b, n: b.setNode(n, b.node[n].toBuilder().clearDevice()),
+    "child": lambda b, n: b.getNodeBuilder(n).setDevice(b.getNodeList()[n].name),
+    "append": lambda b, n: b.addNode(b.node[-1]),
+    "map": lambda b, n: b.getNodeBuilder(0).putAttr(str(n), {"i": len(b.getNodeOrBuilder(0).attr)}),
+}
+
+
+@pytest.mark.parametrize("loop", LOOPS)
+def test_a_loop_of_edits_is_linear_and_copies_no_list(loop, monkeypatch):
+    def work(builder):
+        for n in range(builder.getNodeCount()):
+            LOOPS[loop](builder, n)
+
+    work(graph(2).toBuilder())
+    for container in (Items, Entries):
+        monkeypatch.setattr(container, "_copy", None)
+    small, large = graph(50).toBuilder(), graph(500).toBuilder()
+    assert calls(lambda: work(large)) < 11 * calls(lambda: work(small))
+
+
+def test_one_edit_costs_the_same_in_a_graph_of_any_size():
+    def rename(old):
+        builder = old.toBuilder()
+        builder.getNodeBuilder(5).setName("x")
+        assert builder.build().getNode(5).name != old.node[5].name
+
+    small, large = graph(10), graph(3000)
+    rename(small)
+    assert calls(lambda: rename(large)) == calls(lambda: rename(small))
+    assert peak(lambda: rename(large)) < 10_000
+
+
+def test_a_long_list_beside_a_child_is_serialized_by_the_engine():
+    def tensor(size):
+        return TensorProto.parseFrom(TensorProto(tensor_shape={}, string_val=[b"x" * 20] * size).toByteArray())
+
+    small, large = tensor(1000), tensor(10_000)
+    assert peak(large.toByteArray) < 1.5 * large.getSerializedSize()
+    assert calls(small.toByteArray) == calls(large.toByteArray)
+
+
+def test_large_children_written_one_by_one_give_the_engines_bytes():
+    node = NodeDef(attr={"value": {"tensor": {"tensor_content": bytes(40_000)}}})
+    builder = GraphDef.parseFrom(GraphDef(node=[node] * 4, version=1, versions={}).toByteArray()).toBuilder()
+    builder.removeNode(3).addNode({}).getNodeBuilder(1).setName("x")
+    built = builder.build()
+    assert built.toByteArray() == fold.to_raw(built).SerializeToString(deterministic=True)
+    assert dynmsg.compact(built) == built
+
+
+def test_putting_and_removing_keys_leaves_nothing_behind():
+    builder, value = NodeDef.newBuilder(), NodeDef(attr={"a": {}}).attr["a"]
+
+    def churn():
+        for n in range(3000):
+            builder.putAttr(str(n), value).removeAttr(str(n))
+
+    assert peak(churn) < 10_000
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_versions_and_repeated_sets_do_not_grow_the_process():
+    """The engine's memory is out of tracemalloc's sight."""
+    code = """
+import mmap
+from dynmsg.tf import GraphDef
+
+def resident():
+    return int(open("/proc/self/statm").read().split()[1]) * mmap.PAGESIZE
+
+node = {"attr": {"value": {"tensor": {"tensor_content": bytes(100_000)}}}}
+heavy = GraphDef.parseFrom(GraphDef(node=[node] * 100).toByteArray())
+before, versions = resident(), []
+for n in range(300):
+    builder = heavy.toBuilder()
+    builder.getNodeBuilder(n % 100).setName("renamed")
+    versions.append(builder.build())
+child = builder.getNodeBuilder(0)
+for n in range(50_000):
+    child.setName(f"{n:1000}").clearExperimentalType().getExperimentalTypeBuilder()
+print(resident() - before)
+"""
+    assert int(run_python(code)) < 3_000_000
+
+
+def test_a_message_past_the_size_limit_is_not_serialized(monkeypatch):
+    for module in (fold, message):
+        monkeypatch.setattr(module, "MAX_SIZE", 100)
+    assert len(NodeDef(name="x" * 98).toByteArray()) == 100
+    for large in (NodeDef(name="x" * 99), NodeDef(input=["x" * 60] * 2)):
+        with pytest.raises(dynmsg.EncodeError, match="2 GiB"):
+            large.toByteArray()
