@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.descriptor import Descriptor, FieldDescriptor  # type: ignore[import-untyped, unused-ignore]
 
 import dynmsg
 from dynmsg.tf import FunctionDef, GraphDef, MetaGraphDef, NodeDef, SavedModel, SignatureDef

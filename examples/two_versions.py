@@ -10,15 +10,14 @@ from __future__ import annotations
 
 import sys
 
-from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
-from google.protobuf.descriptor_pb2 import FileDescriptorSet
+from google.protobuf import descriptor_pb2  # type: ignore[import-untyped, unused-ignore]
 
 import dynmsg
 from dynmsg.tf import GraphDef, NodeDef
 
 
-def stand_in() -> FileDescriptorSet:
-    files = FileDescriptorSet()
+def stand_in() -> descriptor_pb2.FileDescriptorSet:
+    files, Field = descriptor_pb2.FileDescriptorSet(), descriptor_pb2.FieldDescriptorProto
     file = files.file.add(name="tensorflow/core/framework/node_def.proto", package="tensorflow", syntax="proto3")
     node = file.message_type.add(name="NodeDef")
     for number, name in enumerate(["name", "op", "input", "device"], start=1):
