@@ -11,14 +11,11 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from google.protobuf import descriptor_pb2
-from google.protobuf.message import Message as Raw
-from google.protobuf.message_factory import GetMessageClass
 
 import dynmsg
 from dynmsg._api import open_input
@@ -130,33 +127,9 @@ class Corpus:
                 yield f"{opened.name} is detected as {found}"
 
 
-def same(one: dynmsg.Message, other: dynmsg.Message) -> bool:
-    """Compare by meaning. `==` takes the content of an Any as bytes, in which map entries may come in any order."""
-    return one == other or _settled(one) == _settled(other)
-
-
-def _settled(message: dynmsg.Message) -> bytes:
-    """Serialize with google.protobuf alone, after giving every Any of a known type its deterministic bytes."""
-
-    def settle(raw: Any) -> bytes:
-        if raw.DESCRIPTOR.full_name == "google.protobuf.Any":
-            with suppress(KeyError):
-                held = raw.DESCRIPTOR.file.pool.FindMessageTypeByName(raw.TypeName())
-                raw.value = settle(GetMessageClass(held).FromString(raw.value))
-        for field, value in raw.ListFields():
-            if field.message_type:
-                is_map = field.message_type.GetOptions().map_entry
-                for child in value.values() if is_map else [value] if isinstance(value, Raw) else value:
-                    if isinstance(child, Raw):
-                        settle(child)
-        return raw.SerializePartialToString(deterministic=True)
-
-    return settle(dynmsg.to_protobuf(message))
-
-
 def round_trips(messages: list[dynmsg.Message], schema: dynmsg.Schema) -> Iterator[str]:
     for format in MESSAGE_FORMATS:
-        if not all(same(m, dynmsg.decode(dynmsg.encode(m, format=format), type(m), format=format)) for m in messages):
+        if not all(m == dynmsg.decode(dynmsg.encode(m, format=format), type(m), format=format) for m in messages):
             yield f"changes on its way through {format}"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "records")

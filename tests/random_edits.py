@@ -98,7 +98,8 @@ def comments(text):
 
 def _rewritten(source, new, **options):
     result = rewrite(source, new, **options)
-    assert text_out.render(text_in.parse(result, type(new))) == text_out.render(new), "the message is another"
+    written = text_in.parse(result, type(new))
+    assert text_out.render(written, sort_all=True) == text_out.render(new, sort_all=True), "the message is another"
     return result
 
 

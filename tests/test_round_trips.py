@@ -8,6 +8,7 @@ from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
 from random_texts import random_text
 
 import dynmsg
+from dynmsg._formats.text_out import render
 
 every_format = pytest.mark.parametrize("format", ["text", "json", "yaml"])
 
@@ -35,7 +36,11 @@ def test_random_messages_survive(name, format):
 def test_any_spelling_of_a_text_reads_the_same(name):
     rng = random.Random(0)
     for raw, message in samples(name):
-        assert dynmsg.decode(random_text(rng, raw).encode(), type(message), format="text") == message
+        read = dynmsg.decode(random_text(rng, raw).encode(), type(message), format="text")
+        if name == "zoo3.Known":  # The spelling shuffles map entries, whose order is part of an Any's bytes.
+            assert render(dynmsg.to_protobuf(read), sort_all=True) == render(raw, sort_all=True)
+        else:
+            assert read == message
 
 
 @pytest.mark.parametrize("name", ZOO_TYPES)
@@ -119,3 +124,19 @@ def test_utf16_is_named_as_the_likely_cause(zoo, format):
     text = dynmsg.encode(zoo["zoo3.Pen"](area=1), format=format).decode()
     with pytest.raises(dynmsg.ParseError, match=r"must be UTF-8.*UTF-16"):
         dynmsg.decode(text.encode("utf-16"), zoo["zoo3.Pen"], format=format)
+
+
+@pytest.mark.parametrize("format", ["text", "json", "yaml"])
+def test_an_any_keeps_the_order_of_its_map_entries(zoo, format):
+    Pen = zoo["zoo3.Pen"]
+
+    def inside(tag, *parts):
+        return tag + bytes([sum(map(len, parts))]) + b"".join(parts)
+
+    stock = b"".join(Pen(stock={key: 0}).toByteArray() for key in "bca")
+    wings = [inside(b"\x32", inside(b"\x0a", key), inside(b"\x12", stock)) for key in (b"z", b"y")]
+    content = inside(b"\x1a", stock) + inside(b"\x22", stock) + b"".join(wings)
+    known = zoo["zoo3.Known"](any={"type_url": "type.googleapis.com/zoo3.Pen", "value": content})
+    data = dynmsg.encode(known, format=format)
+    assert b"wings" in data
+    assert dynmsg.decode(data, type(known), format=format) == known

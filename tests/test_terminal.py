@@ -22,7 +22,9 @@ def graph(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
-    dynmsg.write("graph.pb", GraphDef(node=[{"name": "\x1b]0;title\x07[bold]", "op": "NoOp", "attr": {"T": {"type": 1}}}]))
+    dynmsg.write(
+        "graph.pb", GraphDef(node=[{"name": "\x1b]0;title\x07[bold]", "op": "NoOp", "attr": {"T": {"type": 1}}}])
+    )
 
 
 def screen_of(terminal, until=None):

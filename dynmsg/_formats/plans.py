@@ -27,6 +27,7 @@ from dynmsg._formats.descriptors import (
     is_repeated,
     type_name,
 )
+from dynmsg._formats.map_order import in_order_of
 from dynmsg._formats.scalars import ENCODINGS
 
 TOO_DEEP = f"nesting is past the limit of {wire.MAX_DEPTH} levels"
@@ -208,7 +209,9 @@ class Plan:
         field.text_name, field.step = f"[{url}]", f".({name})"
         field.head = url_field.head + url_field.encode(url.encode()) + value_field.head
         # An Any compares by its bytes, so these must not depend on the order in which fields were written.
-        field.encode = lambda data: value_field.encode(child.serialize(child.parse(data)))
+        field.encode = lambda data: value_field.encode(
+            in_order_of(child, child.serialize(child.parse(data)), bytes(data))
+        )
         return field
 
     def unpack(self, raw: Raw, depth: int) -> tuple[Field, Raw] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -43,7 +43,8 @@ def rewrite(source: str, new: Raw, *, keep_zeros: bool = True, ignore_unknown: b
     except ParseError as error:
         raise EncodeError(f"the edited text would not parse: {error.reason}", path=error.path) from error
     # Printing hides just what no text can fix: the bits of a NaN, and the order of the bytes in an expanded Any.
-    if written != new and text_out.render(written) != text_out.render(new, unknown_fields=True):
+    printed = partial(text_out.render, unknown_fields=True, sort_all=True)
+    if written != new and printed(written) != printed(new):
         raise EncodeError("the edited text would not equal the message; the text format cannot hold unknown fields")
     return result
 

@@ -10,6 +10,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from dynmsg._errors import EncodeError
 from dynmsg._formats import wire
 from dynmsg._formats.descriptors import FieldDescriptor, Raw
+from dynmsg._formats.map_order import MapOrder
 from dynmsg._formats.plans import TOO_DEEP, Field, Plan, field_of, plan_of
 from dynmsg._formats.scalars import shortest_float32
 from dynmsg._formats.text_literals import is_type_url
@@ -20,12 +21,14 @@ _ESCAPE_COLUMNS = [bytes(ord(escape.ljust(4, "\0")[column]) for escape in _BYTE_
 _GUESSED_LEVELS = 10  # How deep the bytes of an unknown field are tried as a message.
 
 
-def render(raw: Raw, *, unknown_fields: bool = False) -> str:
+def render(raw: Raw, *, unknown_fields: bool = False, sort_all: bool = False) -> str:
     """Print a message. Unknown fields are left out, or printed by number, which does not parse back.
+
+    With `sort_all`, even the maps inside an Any are sorted by key.
 
     Raises EncodeError only for a message that is nested too deeply to be parsed in any format.
     """
-    printer = Printer(unknown_fields)
+    printer = Printer(unknown_fields, sort_all)
     printer.message(plan_of(type(raw)), raw, "", 0)
     return printer.text()
 
@@ -65,7 +68,9 @@ def expansion(plan: Plan, raw: Raw, depth: int) -> tuple[Field, Raw] | None:
 class Printer:
     """Collects lines. A `depth` is that of the message whose fields are printed."""
 
-    def __init__(self, unknown_fields: bool = False) -> None:
+    def __init__(self, unknown_fields: bool = False, sort_all: bool = False) -> None:
+        self.sort_all = sort_all
+        self.order = MapOrder()
         self.unknown_fields = unknown_fields
         self.lines: list[str] = []
 
@@ -74,12 +79,14 @@ class Printer:
 
     def message(self, plan: Plan, raw: Raw, indent: str, depth: int) -> None:
         if plan.well_known and (content := expansion(plan, raw, depth)):
+            if not self.sort_all:
+                self.order.learn(content[0].child, content[1], raw.value)
             self.field(content[0], [content[1]], indent, depth)
         else:
             for descriptor, value in plan.list_fields(raw):
                 field = plan.by_descriptor[descriptor]
                 if field.repeated:
-                    self.field(field, field.entries(value, raw) if field.is_map else value, indent, depth)
+                    self.field(field, self.order.entries(field, value, raw) if field.is_map else value, indent, depth)
                 elif field.kind == "message":
                     self.field(field, (value,), indent, depth)
                 else:

@@ -10,6 +10,7 @@ from typing import Any
 from dynmsg._errors import EncodeError
 from dynmsg._formats import tree
 from dynmsg._formats.descriptors import FieldDescriptor, Raw
+from dynmsg._formats.map_order import MapOrder
 from dynmsg._formats.plans import TOO_DEEP, Field, Plan, field_of, key_step, plan_of, prepend
 from dynmsg._formats.scalars import shortest_float32
 from dynmsg._formats.tree import Node
@@ -30,6 +31,9 @@ class Writer:
 
     json: bool = False
     tag_binary: bool = False
+
+    def __post_init__(self) -> None:
+        self._order = MapOrder()
 
     def message(self, raw: Raw) -> Node:
         return self._message(raw, plan_of(type(raw)), 0)
@@ -77,7 +81,7 @@ class Writer:
         try:
             if field.is_map:
                 value_field = field.child.fields[1]
-                for key, value in field.entries(values, owner):
+                for key, value in self._order.entries(field, values, owner):
                     name = self._broken_string(key) if isinstance(key, bytes) else key
                     nodes[name] = self._one(value, value_field, depth + 1)
             else:
@@ -143,6 +147,7 @@ class Writer:
         if not (found := plan.unpack(raw, depth)):
             return node | {tree.RAW_CONTENT_KEY: b64encode(raw.value).decode()}
         field, message = found
+        self._order.learn(field.child, message, raw.value)
         try:
             content = self._one(message, field, depth)
         except EncodeError as error:

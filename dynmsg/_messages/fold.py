@@ -127,6 +127,8 @@ class _Fold:
                 for child in (value,) if field.shape == "message" else value:
                     body = self.pieces(child, depth + 1, share, deterministic)
                     pieces += [wire.tag(field.number, wire.LENGTH) + wire.varint(sum(map(len, body))), *body]
+            elif type(value) is bytes:  # As it is: the engine would copy it twice more.
+                pieces += [wire.tag(field.number, wire.LENGTH) + wire.varint(len(value)), value]
             else:
                 raw = layout.raw_class()
                 self.field(raw, field, value, layout.empty, depth)
