@@ -103,20 +103,24 @@ def setters():
         for _ in range(1000):
             cls.newBuilder().setDevice("/cpu:0").setContainer("c").setName("v").setHashCode(7).build().toByteArray()
 
-    def assign(cls, serialize):
+    def assign(cls):
         for _ in range(1000):
             handle = cls()
             handle.device = "/cpu:0"
             handle.container = "c"
             handle.name = "v"
             handle.hash_code = 7
-            serialize(handle)
+            handle.SerializeToString()
+
+    def construct(cls):
+        for _ in range(1000):
+            cls(device="/cpu:0", container="c", name="v", hash_code=7).to_binary()
 
     name = "ResourceHandleProto"
     return {
         "dynmsg": lambda: partial(build, ours(name)),
-        "baseline": lambda: partial(assign, plain(name), plain(name).SerializeToString),
-        "protobuf-py": lambda: partial(assign, peer(name), peer(name).to_binary),
+        "baseline": lambda: partial(assign, plain(name)),
+        "protobuf-py": lambda: partial(construct, peer(name)),
     }
 
 

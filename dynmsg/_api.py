@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any, BinaryIO, Generic, TypeVar, overload
+from typing import Any, Generic, TypeVar, overload
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described
 from dynmsg._files import codec
 from dynmsg._files.names import MESSAGE_FORMATS, STREAM_FORMATS, Hints, choice, path_text
-from dynmsg._files.reading import Input
+from dynmsg._files.reading import Input, Stream
 from dynmsg._messages.bridge import checked_message
 from dynmsg._messages.message import Message
 from dynmsg._schema.bundled import bundled
@@ -77,7 +77,7 @@ def encode(message: Message, *, format: str = "binary", unknown_fields: bool = F
 
 @overload
 def read(
-    path: _Path | BinaryIO,
+    path: _Path | Stream,
     type: type[_M],
     *,
     schema: Schema | None = ...,
@@ -87,7 +87,7 @@ def read(
 ) -> _M: ...
 @overload
 def read(
-    path: _Path | BinaryIO,
+    path: _Path | Stream,
     type: str | None = ...,
     *,
     schema: Schema | None = ...,
@@ -96,7 +96,7 @@ def read(
     ignore_unknown: bool = ...,
 ) -> Any: ...
 def read(
-    path: _Path | BinaryIO,
+    path: _Path | Stream,
     type: type[Message] | str | None = None,
     *,
     schema: Schema | None = None,
@@ -160,7 +160,7 @@ class Records(Generic[_M]):
 
 @overload
 def read_records(
-    path: _Path | BinaryIO,
+    path: _Path | Stream,
     type: type[_M],
     *,
     schema: Schema | None = ...,
@@ -171,7 +171,7 @@ def read_records(
 ) -> Records[_M]: ...
 @overload
 def read_records(
-    path: _Path | BinaryIO,
+    path: _Path | Stream,
     type: str | None = ...,
     *,
     schema: Schema | None = ...,
@@ -181,7 +181,7 @@ def read_records(
     skip_damaged: bool = ...,
 ) -> Records[Any]: ...
 def read_records(
-    path: _Path | BinaryIO,
+    path: _Path | Stream,
     type: type[Message] | str | None = None,
     *,
     schema: Schema | None = None,
@@ -238,7 +238,7 @@ def write_records(
 
 
 def open_input(
-    file: _Path | BinaryIO, type: type[Message] | str | None = None, *, schema: Schema | None = None, **options: Any
+    file: _Path | Stream, type: type[Message] | str | None = None, *, schema: Schema | None = None, **options: Any
 ) -> Input:
     """Open an input with the default schema and TensorFlow's conventions. The options are those of `Input`."""
     if schema is not None and not isinstance(schema, Schema):

@@ -198,3 +198,10 @@ def test_merging_replaces_scalars_extends_lists_and_merges_children(zoo):
     for source in (right, right.toBuilder(), right.toByteArray(), dynmsg.to_protobuf(right)):
         assert left.toBuilder().mergeFrom(source).build() == both
     assert left.toBuilder().mergeFrom(b"\x10\x00").getArea() == 0
+
+
+def test_a_new_message_of_scalars_serializes_as_any_other(zoo):
+    Scalars = zoo["zoo3.Scalars"]
+    built = Scalars.newBuilder().setAFloat(-0.0).setAString("é").setADiet("MEAT").setABool(True).clearAInt32().build()
+    assert built.toByteArray() == dynmsg.Message.toByteArray(built) == dynmsg.encode(built)
+    assert Scalars.parseFrom(built.toByteArray()) == built

@@ -7,7 +7,7 @@ import pytest
 from small_schemas import run_python
 
 import dynmsg
-from dynmsg._messages import fold, message
+from dynmsg._messages import fold, shortcuts
 from dynmsg._messages.containers import Entries, Items
 from dynmsg.tf import GraphDef, NodeDef, TensorProto
 
@@ -124,7 +124,7 @@ print(resident() - before)
 
 
 def test_a_message_past_the_size_limit_is_not_serialized(monkeypatch):
-    for module in (fold, message):
+    for module in (fold, shortcuts):
         monkeypatch.setattr(module, "MAX_SIZE", 100)
     assert len(NodeDef(name="x" * 98).toByteArray()) == 100
     for large in (NodeDef(name="x" * 99), NodeDef(input=["x" * 60] * 2)):

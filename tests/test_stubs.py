@@ -19,6 +19,7 @@ from dynmsg._schema.stubs import stub_files
 TYPED = Path(__file__).with_name("typed")
 NARROWED = {"newBuilder", "newBuilderForType", "toBuilder", "build", "buildPartial", "getDefaultInstanceForType"}
 INTERNAL = {"_type", "_reduction", "__slots__", "__module__", "__doc__", "__new__", "__match_args__"}
+SHORTCUTS = {"newBuilder", "build", "toByteArray", "toByteString"}  # A class may have its own, as inherited.
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +69,9 @@ def assert_same_class(node, cls):
         assert_same_enum(node, cls)
         return
     names = declared(node)
-    assert set(names) - NARROWED - INTERNAL == set(filter(str.isidentifier, vars(cls))) - INTERNAL - set(vars(Plain))
+    assert set(names) - NARROWED - INTERNAL == set(filter(str.isidentifier, vars(cls))) - INTERNAL - SHORTCUTS - set(
+        vars(Plain)
+    )
     for name, statements in names.items():
         first, value = statements[0], inspect.getattr_static(cls, name)
         if isinstance(first, ast.ClassDef):

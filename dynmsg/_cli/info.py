@@ -12,6 +12,7 @@ from dynmsg._cli import terminal
 from dynmsg._cli.options import FILE, Source, class_of, source_options
 from dynmsg._cli.sizes import Share
 from dynmsg._cli.terminal import Line
+from dynmsg._messages.bridge import to_bytes
 
 _BAR = 24
 _ROWS = 30
@@ -35,7 +36,7 @@ def info(file: str, to: str | None, source: Source) -> None:
         cls = class_of(opened)
         root = Share(cls._type.name if cls else "", cls and cls.getDescriptor())
         for _, message in source.records(opened):
-            data = message.toByteArray()
+            data = to_bytes(message)
             root.add(len(data), [data], 1)
         facts = {
             "file": opened.name,

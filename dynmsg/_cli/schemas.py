@@ -127,7 +127,7 @@ def stubs(module: str, output: str, package: str, schema: Schema) -> None:
 
     \b
     Example:
-      dynmsg stubs shop -s shop.binpb --package acme.shop -o typings
+      dynmsg stubs shop -s shop.binpb --package acme.shop -o .
     """
     from dynmsg._schema.stubs import stub_files
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, ParseError, file_error, located
 from dynmsg._files import codec, framing, sniff
@@ -28,6 +29,8 @@ from dynmsg._formats.descriptors import Raw
 from dynmsg._messages.bridge import to_raw
 from dynmsg._messages.message import Message
 from dynmsg._schema.schema import Schema
+
+Stream = BinaryIO | io.BufferedIOBase | io.RawIOBase  # For type checkers, gzip.open() gives no BinaryIO.
 
 # A stream's sample ends at the first of these.
 _SAMPLE_RECORDS = 100
@@ -57,7 +60,7 @@ class Input:
 
     def __init__(
         self,
-        file: str | os.PathLike[str] | BinaryIO,
+        file: str | os.PathLike[str] | Stream,
         type: type[Message] | None,
         schema: Schema,
         conventions: Conventions,
@@ -147,7 +150,7 @@ class Input:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _open(self, file: str | os.PathLike[str] | BinaryIO) -> BinaryIO:
+    def _open(self, file: str | os.PathLike[str] | Stream) -> Any:
         self.path: str | None = None
         if not isinstance(file, (str, os.PathLike)) and hasattr(file, "read"):
             name = getattr(file, "name", None)

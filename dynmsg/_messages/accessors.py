@@ -88,7 +88,7 @@ def getter(f: Any, export: Callable[[Any], Any] | None) -> Callable[[Any], Any]:
 
 
 def _setter(f: Any) -> Callable[[Any, Any], Any]:
-    """Return a scalar field's setter. It stores a value that plainly needs no check itself, to save three calls."""
+    """Return a scalar field's setter. Outside a oneof it stores the value itself, to save three calls."""
     key = f.key
 
     def set_string(self: Any, value: Any) -> Any:
@@ -103,12 +103,18 @@ def _setter(f: Any) -> Callable[[Any, Any], Any]:
             return self
         return f.set(self, value)
 
-    if f.oneof is None and _is_string(f):
+    def set_other(self: Any, value: Any) -> Any:
+        self._changes[key] = f.kind.check(value)
+        return self
+
+    if f.oneof is not None:
+        return lambda self, value: f.set(self, value)
+    if _is_string(f):
         return set_string
-    if f.oneof is None and f.descriptor.cpp_type in INTEGER_RANGES and not f.descriptor.enum_type:
+    if f.descriptor.cpp_type in INTEGER_RANGES and not f.descriptor.enum_type:
         low, high = INTEGER_RANGES[f.descriptor.cpp_type]
         return set_integer
-    return lambda self, value: f.set(self, value)
+    return set_other
 
 
 def _scalar(f: Any) -> Iterator[Accessor]:

@@ -54,15 +54,8 @@ class Builder(MessageOrBuilder):
         Raises:
             UninitializedMessageException: Required fields are not set.
         """
-        layout = self._type
-        if layout.scalar_keys.issuperset(self._changes):
-            message: Message = new(layout.message_class)
-            message._base = self._base
-            message._changes = self._changes.copy()
-            message._extent = self._extent
-        else:
-            message = self._frozen()
-        if layout.can_lack_required:
+        message: Message = self._frozen()
+        if self._type.can_lack_required:
             require(message, UninitializedMessageException)
         return message
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import struct
 from collections.abc import Callable
 from typing import Any
@@ -20,9 +21,10 @@ _check_bytes = bytes_check(_PATH)
 
 
 def _message_bytes(message: Any) -> bytes:
-    if not hasattr(message, "toByteArray"):
+    if not hasattr(message, "writeTo"):
         raise wrong_type(_PATH, "a message", message)
-    return bytes(message.toByteArray())
+    message.writeTo(buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
 def _tag(number: int, wire_type: int) -> bytes:
@@ -116,7 +118,7 @@ class CodedOutputStream:
             raise EncodeError(f"{self.spaceLeft()} bytes of the buffer are not written")
 
     def useDeterministicSerialization(self) -> None:
-        """Do nothing: messages are always written with their map entries in a fixed order."""
+        """Do nothing: a stream always gets messages with their map entries in a fixed order."""
 
     def writeTag(self, number: int, wire_type: int) -> None:
         self.write(_tag(number, wire_type))

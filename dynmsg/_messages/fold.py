@@ -18,6 +18,7 @@ from dynmsg._messages.fields import Field, extensions_of
 from dynmsg._messages.state import UNKNOWN, State, too_deep
 
 _PIECE = 8192  # From this average size in bytes, writing children one by one beats copying them all first.
+_PLAIN = frozenset({str, int, float, bool})
 
 
 class _Fold:
@@ -42,7 +43,9 @@ class _Fold:
             self.note(node, depth)
         unknown = None
         for key, value in node._changes.items():
-            if key == UNKNOWN:
+            if type(value) in _PLAIN and key in layout.scalar_keys:  # What `field` would do, without two calls.
+                setattr(target, key, value)
+            elif key == UNKNOWN:
                 unknown = value.toByteArray()
             else:
                 self.field(target, layout.by_key[key], value, base, depth)
@@ -107,7 +110,7 @@ class _Fold:
     def pieces(self, node: State, depth: int, size: int, deterministic: bool) -> list[bytes]:
         """Serialize a message of about `size` bytes, child by child while its children are large."""
         layout = node._type
-        if not node._changes and not (depth == 0 and size > _PIECE):
+        if not node._changes and not (depth == 0 and size > _PIECE and _has_long_list(node)):
             self.note(node, depth)
             return [layout.serialize(node._base, deterministic=deterministic)]
         present = layout.present(node) if size > _PIECE and depth < MAX_DEPTH else []
@@ -141,6 +144,11 @@ class _Fold:
             message._type.raw_class.FromString(data)
         except engine.DecodeError:
             raise too_deep(message) from None
+
+
+def _has_long_list(node: State) -> bool:
+    fields: list[Any] = node._type.fields
+    return any(field.shape == "list" and _splits(field) and field.count(node) > 1 for field in fields)
 
 
 def _splits(field: Field) -> bool:
@@ -207,6 +215,11 @@ def to_pieces(message: State, deterministic: bool = True) -> list[bytes]:
         pieces = [b"".join(pieces)]
         fold.confirm(message, pieces[0])
     return pieces
+
+
+def to_bytes(message: State) -> bytes:
+    """Serialize to the same bytes on every run."""
+    return b"".join(to_pieces(message))
 
 
 def _guarded(message: State, serialize: Any) -> list[bytes]:

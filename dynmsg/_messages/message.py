@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from google.protobuf import message as engine
-
 from dynmsg._errors import ArgumentTypeError, InvalidProtocolBufferException
 from dynmsg._formats import binary
-from dynmsg._formats.wire import MAX_SIZE
 from dynmsg._messages import parsing, transfer
 from dynmsg._messages.equality import content_hash, equal
 from dynmsg._messages.extensions import ExtensionRegistry
-from dynmsg._messages.fold import to_pieces
+from dynmsg._messages.fold import to_bytes, to_pieces
 from dynmsg._messages.parsing import Offset, Parser
 from dynmsg._messages.reflection import MessageOrBuilder
 from dynmsg._messages.required import require
@@ -31,7 +28,7 @@ class Message(MessageOrBuilder):
     different schemas are never equal.
     """
 
-    __slots__ = ("_hash", "_is_whole", "_size")
+    __slots__ = ("_hash", "_is_whole", "_scalars", "_size")  # Each is set only once it is known.
 
     _hash: int
     _size: int
@@ -51,11 +48,7 @@ class Message(MessageOrBuilder):
     @classmethod
     def newBuilder(cls, prototype: Any = None) -> Builder:
         """Return a builder that is empty, or has a message's content."""
-        layout = cls._type
-        builder: Builder = new(layout.builder_class)
-        builder._base = layout.empty
-        builder._changes = {}
-        builder._extent = 0
+        builder: Builder = cls._type.builder_class()
         return builder if prototype is None else builder._merge_own(prototype)
 
     def newBuilderForType(self) -> Builder:
@@ -116,20 +109,12 @@ class Message(MessageOrBuilder):
         return self.parser()
 
     def toByteArray(self) -> bytes:
-        """Serialize, with map entries in a fixed order.
+        """Serialize. Map entries come in any order; `dynmsg.encode` and `writeTo` take longer to sort them.
 
         Raises:
             EncodeError: The message is past 100 levels or 2 GiB, so it could not be read back.
         """
-        layout, changes = self._type, self._changes
-        if self._base is layout.empty and layout.scalar_keys.issuperset(changes):
-            try:
-                data = layout.serialize(layout.raw_class(**changes))
-                if len(data) <= MAX_SIZE:
-                    return data
-            except (TypeError, ValueError, engine.EncodeError):
-                pass  # A field named `self`, a string that is not UTF-8, or too many bytes: the general way copes.
-        return b"".join(to_pieces(self))
+        return b"".join(to_pieces(self, deterministic=False))
 
     toByteString = toByteArray
 
@@ -162,7 +147,7 @@ class Message(MessageOrBuilder):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self)._unpickled, (self.toByteArray(),)
+        return type(self)._unpickled, (to_bytes(self),)
 
     @classmethod
     def _unpickled(cls: type[_M], data: bytes) -> _M:  # Stored pickles name this method.

@@ -15,6 +15,7 @@ from dynmsg._messages.layout import MessageType
 from dynmsg._messages.members import Members, Method
 from dynmsg._messages.message import Message
 from dynmsg._messages.reflection import MessageClass, MessageOrBuilder
+from dynmsg._messages.shortcuts import add_shortcuts
 
 
 class _Nested:
@@ -74,6 +75,7 @@ def synthesize(layout: MessageType, members: Members, module: str, qualname: str
     doc = paragraphs(f"The message {layout.name}.", types.comment(descriptor), listing)
     cls = make(qualname, (either, Message), doc, statics, None)
     layout.message_class, layout.builder_class, layout.attributes = cls, builder, members.attributes
+    add_shortcuts(layout)
 
 
 def _or_builder(types: Any, descriptor: Any) -> Any:

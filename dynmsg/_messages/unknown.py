@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeAlias
 
 from google.protobuf import empty_pb2, unknown_fields
 
@@ -68,7 +68,7 @@ class _Field:
 
     __slots__ = ("_values",)
 
-    Builder = _FieldBuilder
+    Builder: TypeAlias = _FieldBuilder
 
     def __init__(self, values: Iterable[Value] = ()) -> None:
         self._values = tuple(sorted(values, key=lambda value: value[0]))
@@ -199,8 +199,8 @@ class UnknownFieldSet(_Records):
 
     __slots__ = ("_depth",)
 
-    Builder = _SetBuilder
-    Field = _Field
+    Builder: TypeAlias = _SetBuilder
+    Field: TypeAlias = _Field
 
     def __init__(self, _records: Iterable[Record] = (), /) -> None:
         self._records = tuple(_records)

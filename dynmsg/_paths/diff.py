@@ -14,7 +14,7 @@ from dynmsg._formats import wire
 from dynmsg._formats.align import align, align_similar, gaps
 from dynmsg._formats.descriptors import is_map, is_repeated
 from dynmsg._formats.wire import MAX_DEPTH
-from dynmsg._messages.bridge import checked_message
+from dynmsg._messages.bridge import checked_message, to_bytes
 from dynmsg._messages.equality import same_scalar
 from dynmsg._messages.kinds import wrong_message
 from dynmsg._messages.layout import MessageType
@@ -260,12 +260,12 @@ class Differ:
 def _print_of(value: Any) -> Hashable:
     """Return a fingerprint. It only guides the alignment: elements that it pairs are still compared."""
     if isinstance(value, Message):
-        return hash(value.toByteArray())
+        return hash(to_bytes(value))
     return repr(value) if type(value) is float else value
 
 
 def _features(message: Any) -> list[Hashable]:
-    records = wire.split(message.toByteArray())
+    records = wire.split(to_bytes(message))
     return [hash((each.field_number, each.data)) for each in records if each.wire_type != wire.START_GROUP]
 
 

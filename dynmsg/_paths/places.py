@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from dynmsg._errors import EditError, InvalidProtocolBufferException
 from dynmsg._formats.descriptors import type_name
+from dynmsg._messages.bridge import to_bytes
 from dynmsg._messages.containers import Items
 from dynmsg._messages.layout import MessageType
 from dynmsg._messages.unknown import UnknownFieldSet, unknown_of
@@ -100,7 +101,7 @@ class Workspace:
             holder, content = self.opened.pop(key)
             if not packed_name(holder):
                 holder.setField("type_url", _TYPE_URL_PREFIX + content._type.name)
-            holder.setField("value", content.buildPartial().toByteArray())
+            holder.setField("value", to_bytes(content.buildPartial()))
 
 
 class Place:

@@ -12,7 +12,7 @@ from dynmsg._formats.tree import Node
 from dynmsg._formats.tree_in import Reader
 from dynmsg._formats.tree_out import Writer
 from dynmsg._formats.tree_scalars import read_base64, read_bytes
-from dynmsg._messages.bridge import to_raw
+from dynmsg._messages.bridge import to_bytes, to_raw
 from dynmsg._messages.containers import Entries
 from dynmsg._messages.equality import equal, same_scalar
 from dynmsg._messages.kinds import wrong_message
@@ -220,7 +220,7 @@ def _node(slot: Slot, stored: Any) -> Node:
             return node
     except Error:
         pass
-    return tree.scalar(b64encode(stored.toByteArray()).decode(), tag=WIRE_TAG)
+    return tree.scalar(b64encode(to_bytes(stored)).decode(), tag=WIRE_TAG)
 
 
 def unknown_node(unknown: tuple[int, Any]) -> Node:

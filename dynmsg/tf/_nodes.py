@@ -9,6 +9,7 @@ import dynmsg.tf
 from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest
 from dynmsg._files.notices import warn
 from dynmsg._formats import wire
+from dynmsg._messages.bridge import to_bytes
 from dynmsg._messages.scalars import string_check
 from dynmsg._paths.editing import edit
 from dynmsg._paths.query import select
@@ -169,7 +170,7 @@ class _Renaming:
         message = getattr(dynmsg.tf, type_name).parseFrom(data)
         maps = [("..external_values", rekeyed)] if _REFERENCES[type_name] is _CONTEXT else []
         edited = self.edited(message, *maps)
-        return data if edited == message else bytes(edited.toByteArray())
+        return data if edited == message else to_bytes(edited)
 
     def by_number(self, data: bytes, ways: Any) -> bytes:
         if ways is None:
