@@ -41,7 +41,7 @@ def best_times(row, peers):
 
 
 def ratio(value):
-    return f"1/{1 / value:,.0f}" if value < 0.1 else f"{value:.2f}" if value < 10 else f"{value:,.0f}"
+    return f"1/{1 / value:,.0f}" if value < 0.13 else f"{value:.2f}" if value < 10 else f"{value:,.0f}"
 
 
 def duration(seconds):
@@ -108,7 +108,7 @@ def main():
         print(json.dumps(best_times(everything[options.child], options.peers)))
         return
 
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0")  # Both keep TensorFlow quiet.
     compileall.compile_dir(importlib.util.find_spec("dynmsg").submodule_search_locations[0], quiet=1)
     if not (options.words and inputs.FOLDER.exists()):  # In another process, since children inherit this one's peak.
         subprocess.run([sys.executable, "-c", "import inputs; inputs.write_all()"], cwd=sys.path[0], check=True)

@@ -50,5 +50,5 @@ def test_the_examples_of_a_page_work(page, tmp_path, monkeypatch):
 
 def test_links_between_pages_lead_somewhere():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
+        for target in re.findall(r"\]\(([\w./]+)[#)]", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

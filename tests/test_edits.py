@@ -61,7 +61,7 @@ def test_statements(Pen, before, statement, after):
     old = Pen(**before)
     assert edit(old, statement) == Pen(**after)
     assert old == Pen(**before)
-    assert edit(Pen.parseFrom(old.toByteArray()), statement).toByteArray() == Pen(**after).toByteArray()
+    assert dynmsg.encode(edit(Pen.parseFrom(old.toByteArray()), statement)) == dynmsg.encode(Pen(**after))
 
 
 def test_parents_are_made_only_for_a_single_place(Pen):

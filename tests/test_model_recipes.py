@@ -11,11 +11,11 @@ from dynmsg.tf import GraphDef, MetaGraphDef, OpList, SavedModel
 
 
 def packed(message):
-    return {"type_url": f"type.googleapis.com/{message.getDescriptor().full_name}", "value": message.toByteArray()}
+    return {"type_url": f"type.googleapis.com/{message.getDescriptor().full_name}", "value": dynmsg.encode(message)}
 
 
 def serialized(*messages):
-    return {"bytes_list": {"value": [message.toByteArray() for message in messages]}}
+    return {"bytes_list": {"value": [dynmsg.encode(message) for message in messages]}}
 
 
 def field(number, *parts):

@@ -69,9 +69,10 @@ def assert_same_class(node, cls):
         assert_same_enum(node, cls)
         return
     names = declared(node)
-    assert set(names) - NARROWED - INTERNAL == set(filter(str.isidentifier, vars(cls))) - INTERNAL - SHORTCUTS - set(
-        vars(Plain)
-    )
+    # The entry class of a map appears on its message once reflection has made it, so that pickles can find it.
+    entries = {each.name for each in cls.getDescriptor().nested_types if each.GetOptions().map_entry}
+    own = set(filter(str.isidentifier, vars(cls))) - set(vars(Plain)) - SHORTCUTS - entries
+    assert set(names) - NARROWED - INTERNAL == own - INTERNAL
     for name, statements in names.items():
         first, value = statements[0], inspect.getattr_static(cls, name)
         if isinstance(first, ast.ClassDef):
