@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import os
 import runpy
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,7 @@ from click.testing import CliRunner
 
 import dynmsg
 from dynmsg._cli import commands
-from dynmsg.tf import Example, GraphDef
+from dynmsg.tf import Example, GraphDef, SavedModel
 
 LABEL = 'features.feature["label"].int64_list.value'
 
@@ -151,6 +153,20 @@ def test_standard_input_and_output():
         (["show", "graph.pb", "-t", "GrafDef"], 2, "did you mean tensorflow.GraphDef?"),
         (["show", "train.tfrecord", "--where", "feature"], 2, "did you mean features?"),
         (["diff", "train.tfrecord", "train.tfrecord", "--patch"], 2, "one message"),
+        (["show", "pipeline.config"], 2, "schema with -s, or the type with -t"),
+        (["show", "graph.pb", "train.tfrecord"], 2, "one FILE at a time"),
+        (["show", "graph.pb", ".", "\x1b[2J"], 2, "\\x1b[2J"),
+        (["info", "cut.tfrecord"], 2, "--skip-damaged"),
+        (["edit", "train.tfrecord", "del features", "--where", f"{LABEL} > 5", "-i"], 1, "no record matches"),
+        (["diff", "train.tfrecord", "train.tfrecord", "--where", f"{LABEL} > 5"], 1, "no record matches"),
+        (["edit", "-", "--patch", "-"], 2, "Only one"),
+        (["convert", "train.tfrecord", "train.tfrecord", "-t", "GraphDef", "--skip-damaged"], 2, "most records"),
+        (["convert", "model", "model", "--to", "text"], 2, "no longer load"),
+        (["edit", "model", "del ..device", "-i", "--compression", "gzip"], 2, "no longer load"),
+        (["convert", "model", "new/", "--compression", "gzip"], 2, "not compressed"),
+        (["convert", "model", "new/", "--to", "json"], 2, "binary or text"),
+        (["convert", "graph.pb", "a.pb", "-o", "b.pb"], 2, "one OUT"),
+        (["schema", "tensorflow", "-o", "schema.json"], 2, ".binpb"),
         (["shwo"], 2, "'dynmsg show'"),
     ],
 )
@@ -215,6 +231,93 @@ def test_a_model_folder_comes_along():
     assert "stale" in run("edit", "model/saved_model.pb", "del ..device", "-o", "model").stderr
     assert "stale" not in run("convert", "model", "as_text/", "--to", "text").stderr
     assert dynmsg.read("as_text/saved_model.pbtxt") == dynmsg.read("new") == dynmsg.read("model")
+
+
+def test_a_model_is_not_copied_in_part_silently():
+    Path("model/notes.md").touch()
+    Path("empty").mkdir()
+    before = Path("empty").stat().st_ino
+    assert "not copied from the model's folder: notes.md" in run("convert", "model", "empty").stderr
+    assert (Path("empty").stat().st_ino, os.listdir("empty")) == (before, ["saved_model.pb"])
+    Path("model/variables").symlink_to("gone")
+    assert "model/variables: no such file" in run("convert", "model", "new", status=2).stderr
+    assert not Path("new").exists()
+
+
+def test_a_compressed_model_is_a_file():
+    run("convert", "model", "model.gz")
+    assert dynmsg.decode(gzip.decompress(Path("model.gz").read_bytes()), SavedModel) == dynmsg.read("model")
+
+
+def test_writing_into_another_model_makes_its_fingerprint_stale():
+    run("convert", "model", "-o", "other")
+    Path("other/fingerprint.pb").touch()
+    assert "stale" in run("edit", "model", "del ..device", "-o", "other/saved_model.pb").stderr
+
+
+def test_diff_says_when_variables_differ():
+    Path("model/variables").mkdir()
+    Path("model/variables/variables.index").write_text("one")
+    run("convert", "model", "other")
+    assert run("diff", "model", "other").stderr == ""
+    Path("other/variables/variables.index").write_text("two")
+    assert "variables" in run("diff", "model", "other").stderr
+
+
+def test_diff_says_when_the_difference_is_out_of_sight():
+    for name in "ab":
+        dynmsg.write(f"{name}.pb", GraphDef(node=[{"name": "n", "op": "NoOp", "device": "d" * 300 + name}]))
+    assert "differ in the part that is left out" in run("diff", "a.pb", "b.pb", "-t", "GraphDef", status=1).stdout
+
+
+@pytest.mark.parametrize("arguments", [["show"], ["convert", "new.jsonl", "--limit", "5"], ["info"]])
+def test_skipped_records_are_reported_once_however_early_reading_stops(arguments):
+    data = bytearray(Path("train.tfrecord").read_bytes())
+    data[300] ^= 1
+    Path("bad.tfrecord").write_bytes(data)
+    errors = run(arguments[0], "bad.tfrecord", *arguments[1:], "--skip-damaged").stderr
+    assert errors.count("skipped 1 damaged record") == 1
+
+
+def test_convert_warns_of_the_comments_that_it_drops():
+    Path("g.pbtxt").write_text('node { name: "#\\"#" op: \'#\' }  # First.\n')
+    assert run("convert", "g.pbtxt", "g.pb").stderr == ""
+    assert "comments are not kept" in run("convert", "g.pbtxt", "g.pbtxt").stderr
+    assert run("convert", "g.pbtxt", "g.pbtxt").stderr == ""
+
+
+@pytest.mark.parametrize("name", ["g.json", "g.jsonl", "g.yaml"])
+def test_ignored_names_are_not_dropped_from_a_file_silently(name):
+    Path(name).write_text('{"node": [{"name": "a", "colour": 1}]}\n')
+    options = "-i", "-t", "GraphDef", "--ignore-unknown"
+    assert "'colour'" in run("edit", name, "node[0].name = b", *options).stderr
+    assert "warning" not in run("edit", name, "node[0].name = c", *options).stderr
+
+
+def test_one_line_of_json_stays_one_line():
+    edited = run("edit", "-", "node[0].name = b", "-t", "GraphDef", input='{"node": [{"name": "a"}]}\n').stdout
+    assert edited == '{"node":[{"name":"b"}]}\n'
+
+
+def test_unknown_values_as_json():
+    run("edit", "graph.pb", '.99 = [7, "hi"]', "-i")
+    assert run("get", "graph.pb", ".99", "--to", "json").stdout == '7\n"aGk="\n'
+
+
+def test_info_takes_any_file_name():
+    Path("graph.pb").rename(name := os.fsdecode(b"\xff.pb"))
+    assert yaml.safe_load(run("info", name, "--to", "yaml").stdout)["file"] == "\\xff.pb"
+
+
+def test_info_does_not_copy_a_large_message_for_each_level():
+    node = {"name": "n", "op": "Const", "attr": {"value": {"tensor": {"tensor_content": bytes(200_000)}}}}
+    dynmsg.write("heavy.pb", GraphDef(node=[node] * 200))
+    tracemalloc.start()
+    try:
+        run("info", "heavy.pb")
+        assert tracemalloc.get_traced_memory()[1] < 3 * Path("heavy.pb").stat().st_size
+    finally:
+        tracemalloc.stop()
 
 
 def test_diff_and_patch():

@@ -1,11 +1,13 @@
 """The command as a process: terminals, pipes and signals."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -85,6 +87,64 @@ def test_a_closed_pipe_is_quiet():
     assert process.returncode == 0
 
 
+@pytest.mark.parametrize("no_colour", ["", "1"])
+def test_a_terminal_that_is_not_utf8(monkeypatch, no_colour):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    monkeypatch.setenv("NO_COLOR", no_colour)
+    dynmsg.write("graph.pb", GraphDef(node=[{"name": "café", "op": "NoOp", "attr": {"T": {"type": 1}}}]))
+    for command, words in (("show", b"caf\\xe9"), ("info", b"####")):
+        status, screen = on_terminal(command, "graph.pb")
+        assert (status, screen.isascii(), words in screen) == (0, True, True)
+
+
+def with_closed_pipe(stream, *arguments):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as pipe:
+        return subprocess.run([*DYNMSG, *arguments], **{stream: pipe}).returncode
+
+
+def test_an_edit_goes_on_when_nobody_reads_its_counts():
+    assert with_closed_pipe("stderr", "edit", "graph.pb", "node[0].op = Abs", "-i") == 0
+    assert dynmsg.read("graph.pb").node[0].op == "Abs"
+
+
+def test_files_still_differ_when_nobody_reads_how():
+    dynmsg.write("new.pb", GraphDef(node=[{"name": "new"}]))
+    assert with_closed_pipe("stdout", "diff", "graph.pb", "new.pb") == 1
+
+
+def in_shell(line):
+    return subprocess.run(f"{shlex.join(DYNMSG)} {line}", shell=True, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "words"),
+    [
+        ("edit graph.pb 'del node' -i >&-", 0, "1 match"),
+        ("edit graph.pb 'del node' 2>&-", 0, ""),
+        ("show graph.pb >&-", 2, "error: standard output"),
+        ("show - <&-", 2, "bad file descriptor"),
+    ],
+)
+def test_closed_standard_streams(line, status, words):
+    result = in_shell(line)
+    assert (result.returncode, result.stdout) == (status, "")
+    assert words in result.stderr
+
+
+def test_a_pipe_is_not_edited_in_place():
+    command = [*DYNMSG, "edit", "/dev/stdin", "del node", "-i"]
+    result = subprocess.run(command, input=Path("graph.pb").read_bytes(), capture_output=True)
+    assert (result.returncode, b"-i needs a file" in result.stderr) == (2, True)
+
+
+def test_standard_output_by_name_is_appended_to():
+    Path("log").write_text("first\n")
+    in_shell("convert graph.pb /dev/stdout --to text >> log")
+    assert Path("log").read_text().startswith("first\nnode {")
+
+
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 def test_a_full_standard_output_is_an_error():
     with open("/dev/full", "wb") as full:
@@ -92,15 +152,15 @@ def test_a_full_standard_output_is_an_error():
     assert (result.returncode, result.stderr) == (2, "error: standard output: No space left on device\n")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_long_work_shows_progress_and_an_interrupt_leaves_the_target_whole(number, tmp_path):
     dynmsg.write_records("out.tfrecord", [NodeDef(name="old")])
     before = (tmp_path / "out.tfrecord").read_bytes()
     ours, theirs = pty.openpty()
     command = [*DYNMSG, "edit", "-", "name = new", "-t", "NodeDef", "--from", "tfrecord", "-o", "out.tfrecord"]
 
-    def interruptible():  # A test run in the background ignores SIGINT, and so would its children.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    def interruptible():  # A test run in the background ignores some signals, and so would its children.
+        signal.signal(number, signal.SIG_DFL)
 
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=theirs, preexec_fn=interruptible) as process:
         os.close(theirs)

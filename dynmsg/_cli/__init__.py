@@ -14,7 +14,7 @@ import click
 
 from dynmsg import __version__
 from dynmsg._cli import terminal
-from dynmsg._errors import DataWarning, Error, NoMatchError, nearest
+from dynmsg._errors import DataWarning, Error, NoMatchError, ParseError, PathError, nearest
 
 # By command: its module and function, which are imported only when it runs.
 _COMMANDS = {
@@ -46,9 +46,7 @@ class _Commands(click.Group):
         name = args[0]
         if name not in _COMMANDS and not name.startswith("-") and not ctx.resilient_parsing:
             close = f"show {name}" if os.path.exists(name) else nearest(name, _COMMANDS)
-            ctx.fail(
-                terminal.safe(f"No such command {name!r}." + (f" Did you mean 'dynmsg {close}'?" if close else ""))
-            )
+            ctx.fail(f"No such command {name!r}." + (f" Did you mean 'dynmsg {close}'?" if close else ""))
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -64,22 +62,26 @@ class _Commands(click.Group):
                 return int(super().invoke(ctx) or 0)
             finally:
                 sys.stdout.flush()
-        except (click.ClickException, click.exceptions.Exit):
+        except click.ClickException as error:
+            vars(error)["message"] = terminal.safe(error.message)  # It may quote a file's name.
+            raise
+        except click.exceptions.Exit:
             raise
         except KeyboardInterrupt:
             terminal.note("interrupted", "error")
             return 130
         except BrokenPipeError:
-            _abandon_output()
-            return 0
+            terminal.abandon(sys.stdout)
+            return int(ctx.invoked_subcommand == "diff")  # Which prints only if the files differ.
         except NoMatchError as error:
             terminal.note(str(error), "error")
             return 1
         except Error as error:
+            error.reason = _in_terms_of_options(error, ctx.invoked_subcommand)
             terminal.note(str(error), "error")
         except OSError as error:
             terminal.note(f"{error.filename or 'standard output'}: {error.strerror or error}", "error")
-            _abandon_output()
+            terminal.abandon(sys.stdout)
         except MemoryError:
             terminal.note("there is not enough memory", "error")
         except Exception as error:
@@ -89,9 +91,19 @@ class _Commands(click.Group):
         return 2
 
 
-def _abandon_output() -> None:
-    """Keep Python from failing once more, when it flushes standard output at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _in_terms_of_options(error: Error, command: str | None) -> str:
+    """Return an error's reason, with the way out on the command line."""
+    reason = error.reason
+    if isinstance(error, PathError) and error.source and os.path.isfile(error.source):
+        return f"{reason}; {error.source} is a file, but a path is expected here: give one FILE at a time"
+    if not isinstance(error, ParseError):
+        return reason
+    if error.record and error.offset is not None and command != "tf":
+        return f"{reason}; --skip-damaged reads the sound records"
+    reason = reason.replace(
+        "give the file's schema, or the type", "give the file's schema with -s, or the type with -t"
+    )
+    return reason.replace("give the type", "give the type with -t")
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -111,6 +123,9 @@ def commands() -> None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a write is rolled back, as after Ctrl-C.
+    terminal.prepare()
+    for number in signal.Signals:  # So that a write is rolled back, as after Ctrl-C.
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     gc.set_threshold(100_000)  # Large edits make many objects and no cycles, so frequent collections only cost time.
     commands(prog_name="dynmsg", windows_expand_args=False)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import click
@@ -15,6 +15,7 @@ from dynmsg._messages.message import Message
 from dynmsg._paths.diff import Differ
 from dynmsg._paths.patch import Patch, statements_for
 from dynmsg._paths.statements import Statement
+from dynmsg.tf import _folders
 
 _MOST_LINES = 12  # Of one value.
 
@@ -33,6 +34,8 @@ def _lines(statement: Statement) -> Iterator[Line]:
         return
     sides = [side for side in (("-", "removed", statement.old), ("+", "added", statement.value)) if side[2]]
     shown = [_shown(value) for _, _, value in sides]
+    if len(shown) == 2 and shown[0] == shown[1]:
+        label.append(("  # they differ in the part that is left out", "comment"))
     if len(shown) == 2 and all(len(lines) == 1 and len(lines[0]) <= 2 for lines in shown):
         yield [(f"~ {path}", "changed"), (": ", ""), *shown[0][0], (" -> ", ""), *shown[1][0], *label]
         return
@@ -91,6 +94,11 @@ def diff(
             ((number, record) for number, record, chosen in source.marked(each) if chosen) for each in (before, after)
         )
         pairs: Iterator[Any] = zip_longest(olds, news)
+        if not (first := list(islice(pairs, 1))):
+            source.refuse_empty_choice(before)
+        pairs = chain(first, pairs)
+        if before.path and after.path:
+            _folders.warn_if_variables_differ(before.path, after.path)
         return _print_patch(differ, pairs) if as_patch else _compare(differ, pairs, before.is_stream or after.is_stream)
 
 

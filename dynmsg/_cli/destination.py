@@ -13,6 +13,7 @@ import click
 
 from dynmsg._api import hints_of
 from dynmsg._cli import terminal
+from dynmsg._errors import EditError
 from dynmsg._files.atomic import atomic_write
 from dynmsg._files.names import BINARY_FORMATS, FORMATS
 from dynmsg._files.reading import Input
@@ -63,13 +64,14 @@ class Destination:
         self, opened: Input, name: str | None, to: str | None, compression: str | None, *, must_choose: bool = False
     ) -> None:
         self.opened = opened
-        self.name = name = None if name == "-" else name
+        self.name = name = None if name in ("-", "/dev/stdout") else name
         if name and opened.path and _same_file(name, os.path.dirname(opened.path)) and _folders.is_model(opened.path):
             self.name = name = opened.path
         self.is_input = bool(name and opened.path and _same_file(name, opened.path))
         hints = hints_of(name) if name and (must_choose or not self.is_input) else None
         named, packed = (hints.format, hints.compression) if hints else (None, None)
-        self.is_folder = bool(name and opened.path and _folders.wants_folder(opened.path, name, to or named))
+        is_file = bool(to or named or packed or compression not in (None, "none"))
+        self.is_folder = bool(name and opened.path and _folders.wants_folder(opened.path, name, is_file))
         if must_choose and not (to or named or packed or self.is_folder):
             raise click.UsageError(f"The output's name does not tell its format: add --to {'|'.join(FORMATS)}.")
         self.format = to or named or opened.format
@@ -78,6 +80,10 @@ class Destination:
         self.is_alike = (self.format, self.compression) == (opened.format, opened.compression)
         if name is None:
             refuse_terminal(self.format, self.compression)
+        elif self.is_folder or (self.is_input and not self.is_alike):
+            _folders.check_loadable(name, self.is_folder, self.format, self.compression)
+        if not (to or named) and self.format == "json" and "\n" not in (opened.text or "").strip():
+            self.format = "jsonl"  # One line stays one line: it may be a stream of one record.
 
     @contextmanager
     def stream(self) -> Iterator[BinaryIO]:
@@ -99,9 +105,13 @@ class Destination:
         with self.stream() as stream:
             single = [] if self.opened.is_stream else list(messages)
             content = single[0] if single else messages
-            return write_to(
+            count = write_to(
                 stream, content, self.format, self.compression, unknown_fields=unknown_fields, name=self.name
             )
+            if self.is_input and self.opened.skipped > count:  # As when the type is wrong.
+                reason = "most records would be dropped as damaged: check the type, or write to another file"
+                raise EditError(reason, file=self.name)
+        return count
 
     def write_text(self, text: str) -> None:
         from dynmsg._files.compression import deflate
@@ -112,8 +122,8 @@ class Destination:
 
     def warn_of_stale_files(self) -> None:
         """After an edit: say which files beside the output describe the old content."""
-        if self.name and self.opened.path and (self.is_input or self.is_folder):
-            _folders.warn_if_stale(self.opened.path, self.name if self.is_folder else os.path.dirname(self.name))
+        if self.name and (self.is_folder or _folders.is_model(self.name)):
+            _folders.warn_if_stale(self.name if self.is_folder else os.path.dirname(self.name))
 
 
 def _same_file(one: str, other: str) -> bool:

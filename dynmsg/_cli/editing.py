@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 
 import click
 
-from dynmsg._cli import terminal
+from dynmsg._cli import losses, terminal
 from dynmsg._cli.destination import Destination
 from dynmsg._cli.options import FILE, TO, Source, class_of, grouped, placed, source_options
 from dynmsg._errors import Error, NoMatchError, PathError, file_error, located
 from dynmsg._files.codec import text_of
-from dynmsg._files.names import COMPRESSIONS
-from dynmsg._files.notices import warn
+from dynmsg._files.names import COMPRESSIONS, TEXT_FORMATS
 from dynmsg._files.reading import Input
 from dynmsg._messages.bridge import to_raw
 from dynmsg._messages.message import Message
@@ -35,8 +36,8 @@ class Target:
         self.output, self.in_place, self.dry_run, self.to, self.compression = output, in_place, dry_run, to, compression
 
     def destination(self, opened: Input) -> Destination | None:
-        if self.in_place and opened.path is None:
-            raise click.UsageError("-i needs a file, not standard input.")
+        if self.in_place and not (opened.path and os.path.isfile(opened.path)):
+            raise click.UsageError("-i needs a file, not standard input or a pipe.")
         if self.in_place and self.to not in (None, opened.format):
             raise click.UsageError(f"-i keeps the file's format, {opened.format}: use -o with --to.")
         name = opened.path if self.in_place else self.output
@@ -95,11 +96,23 @@ def apply(source: Source, file: str, target: Target, edit: Edit) -> None:
         destination.warn_of_stale_files()
 
 
+def _write_afresh(
+    source: Source, destination: Destination, messages: Iterable[Message], *, comments: bool, unknown: bool = False
+) -> int:
+    """Write messages without the input's layout. `comments` says whether a user may expect to keep those."""
+    opened = destination.opened
+    with ExitStack() as watches:
+        if comments or destination.is_input:
+            watches.enter_context(losses.of_comments(opened))
+        if destination.is_input and source.options["ignore_unknown"] and opened.format in TEXT_FORMATS:
+            watches.enter_context(losses.of_unknown_names(opened))
+        return destination.write(messages, unknown)
+
+
 class _Run:
     def __init__(self, source: Source, opened: Input, edit: Edit, destination: Destination | None) -> None:
         self.source, self.opened, self.edit, self.destination = source, opened, edit, destination
-        self.seen = self.changed = 0
-        self.has_comments = False
+        self.seen = self.chosen = self.changed = 0
 
     def pairs(self) -> Iterator[tuple[int, Message, Message]]:
         """Yield each record's number, and the record before and after; these are one object if nothing changed."""
@@ -111,9 +124,15 @@ class _Run:
                 raise placed(error, opened, number) from None
             new = old if new == old else new
             self.seen += 1
+            self.chosen += is_chosen
             self.changed += new is not old
             yield number, old, new
-        self.edit.finish()
+        try:
+            self.edit.finish()
+        except NoMatchError:
+            if not self.chosen:
+                self.source.refuse_empty_choice(opened)
+            raise
         if destination and destination.is_input and destination.is_alike and not (self.changed or opened.skipped):
             raise _Unchanged
 
@@ -125,16 +144,8 @@ class _Run:
             ((_, old, new),) = self.pairs()
             destination.write_text(self._with_layout(opened.text, old, new))
         else:
-            if opened.format == "yaml":
-                opened.watch(self._look_for_comments)
-            destination.write(new for _, _, new in self.pairs())
-            if self.has_comments:
-                warn(opened.name, "its YAML comments are not kept; only text format keeps comments")
-
-    def _look_for_comments(self, text: str) -> None:
-        from dynmsg._formats.yaml_in import has_comments
-
-        self.has_comments = self.has_comments or has_comments(text)
+            messages = (new for _, _, new in self.pairs())
+            _write_afresh(self.source, destination, messages, comments=opened.format == "yaml")
 
     def _with_layout(self, text: str, old: Message, new: Message) -> str:
         from dynmsg._formats.text_layout import rewrite
@@ -233,6 +244,8 @@ def edit(
     """
     if not (statements or patches):
         raise click.UsageError("Give a STATEMENT, or --patch FILE.")
+    if [file, *patches].count("-") > 1:
+        raise click.UsageError("Only one of FILE and the patches can be standard input.")
     try:
         editor = _Statements(patches, statements, allow_empty)
     except PathError as error:
@@ -244,13 +257,20 @@ def edit(
 
 @click.command(short_help="Write a file in another format, or only some of its records.")
 @click.argument("file", metavar="IN", type=FILE)
-@click.argument("output", metavar="OUT", type=FILE)
+@click.argument("output", metavar="OUT", type=FILE, required=False)
+@click.option("-o", "--output", "option", type=FILE, hidden=True)  # As for `edit`.
 @TO
 @_COMPRESSION
 @click.option("--unknown-fields", is_flag=True, help="Print unknown fields in text, which then cannot be read back.")
 @source_options
 def convert(
-    file: str, output: str, to: str | None, compression: str | None, unknown_fields: bool, source: Source
+    file: str,
+    output: str | None,
+    option: str | None,
+    to: str | None,
+    compression: str | None,
+    unknown_fields: bool,
+    source: Source,
 ) -> None:
     """Write IN as OUT, in the format that OUT's suffix or --to chooses. Either may be '-'.
 
@@ -260,8 +280,12 @@ def convert(
       dynmsg convert train.tfrecord.gz sample.jsonl --limit 100
       dynmsg convert broken.tfrecord saved.tfrecord --skip-damaged
     """
+    if (output is None) == (option is None):
+        raise click.UsageError("Give one OUT: a file, or '-' for standard output.")
     with source.open(file) as opened:
-        destination = Destination(opened, output, to, compression, must_choose=True)
-        count = destination.write((message for _, message in source.records(opened)), unknown_fields)
+        destination = Destination(opened, option if output is None else output, to, compression, must_choose=True)
+        messages = (message for _, message in source.records(opened))
+        is_same = destination.format == opened.format
+        count = _write_afresh(source, destination, messages, comments=is_same, unknown=unknown_fields)
     if opened.is_stream and destination.name:
         terminal.note(f"wrote {terminal.counted(count, 'record')}")

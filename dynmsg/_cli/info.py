@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ from dynmsg._messages.bridge import to_bytes
 
 _BAR = 24
 _ROWS = 30
+_ASCII = str.maketrans("├└│█▉▊▋▌", "+`|#####", "▍▎▏")
 _LEAST_SHARES = (0, 0.002, 0.01, 0.02, 0.05, 0.1, 0.25)  # Tried in turn, until the rows fit.
 
 
@@ -39,7 +41,7 @@ def info(file: str, to: str | None, source: Source) -> None:
             data = to_bytes(message)
             root.add(len(data), [data], 1)
         facts = {
-            "file": opened.name,
+            "file": os.fsencode(opened.name).decode(errors="backslashreplace"),
             "type": root.name or None,
             "format": opened.format,
             "compression": opened.compression,
@@ -85,6 +87,8 @@ def _report(facts: dict[str, Any]) -> Iterator[Line]:
         eighths = round(8 * _BAR * size_of_row / total)
         bar = "█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8].strip()
         figures = f" {terminal.sized(size_of_row):>8} {size_of_row / total:>4.0%} "
+        if not terminal.is_unicode():
+            branches, bar = branches.translate(_ASCII), bar.translate(_ASCII)
         yield [(branches, "comment"), (name.ljust(width - len(branches)), "key"), (figures, ""), (bar, "number")]
 
 

@@ -15,6 +15,7 @@ from dynmsg._api import open_input
 from dynmsg._cli import terminal
 from dynmsg._errors import Error, NoMatchError, located
 from dynmsg._files.names import COMPRESSIONS, FORMATS
+from dynmsg._files.notices import warn
 from dynmsg._files.reading import Input
 from dynmsg._messages.message import Message
 from dynmsg._paths.query import bound
@@ -98,6 +99,7 @@ class Source:
         self.type = type
         self.limit = limit
         self.options = {"compression": from_compression, **options}
+        self._finished: list[Input] = []  # These have warned of their damage themselves.
 
     @contextmanager
     def open(self, file: str, cls: type[Message] | None = None) -> Iterator[Input]:
@@ -116,6 +118,8 @@ class Source:
         ):
             inputs.append(opened)
             yield opened
+        if opened.skipped and opened not in self._finished:
+            warn(opened.name, f"skipped {terminal.counted(opened.skipped, 'damaged record')} in the part that was read")
 
     def marked(self, opened: Input, *, keep_all: bool = False) -> Iterator[tuple[int, Message, bool]]:
         """Yield each record's number, the record, and whether it is chosen. Stop at the limit, unless `keep_all`."""
@@ -132,6 +136,7 @@ class Source:
             yield number, message, is_chosen
             if not (left or keep_all):
                 return
+        self._finished.append(opened)
 
     def records(self, opened: Input) -> Iterator[tuple[int, Message]]:
         """Yield the chosen records with their numbers. It is an error if a condition chooses none."""
@@ -140,7 +145,12 @@ class Source:
             if is_chosen:
                 is_empty = False
                 yield number, message
-        if is_empty and self.where and self.limit != 0:
+        if is_empty:
+            self.refuse_empty_choice(opened)
+
+    def refuse_empty_choice(self, opened: Input) -> None:
+        """When no record was chosen: raise if that is due to a condition."""
+        if self.where and self.limit != 0:
             raise NoMatchError(f"no record matches --where {self.where.text}", file=opened.name)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from dynmsg._api import hints_of
 from dynmsg._cli import terminal
 from dynmsg._cli.destination import refuse_terminal
 from dynmsg._cli.options import FILE, INCLUDE, SCHEMAS, complete_type, schema_from, schema_options
@@ -106,6 +107,9 @@ def schema(sources: Sequence[str], output: str, schemas: Sequence[str], include:
     """
     if not (sources or schemas):
         raise click.UsageError("Give at least one SOURCE.")
+    hints = hints_of(output)
+    if hints.format not in (None, "binary") or hints.compression:
+        raise click.UsageError("A descriptor set is binary and not compressed: give OUT a suffix such as .binpb.")
     loaded = schema_from([*sources, *schemas], include)
     files = descriptor_set(loaded)
     if output == "-":

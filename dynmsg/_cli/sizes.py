@@ -58,7 +58,13 @@ class Share:
             self._parts[key].add(sum(map(len, group)) + int(overhead * len(group)), group, len(group))
 
     def _scan(self) -> None:
-        pending, self._pending, self._scanned = self._pending, [], self.size
+        pending, self._pending = self._pending, []
+        step = max(1, len(pending) * 2 * _BATCH // max(self.size - self._scanned, 1))
+        self._scanned = self.size
+        for start in range(0, len(pending), step):  # In batches, since each level below holds a copy.
+            self._scan_batch(pending[start : start + step])
+
+    def _scan_batch(self, pending: list[Data]) -> None:
         small = b"".join(data for data in pending if len(data) < _BATCH)
         groups: dict[tuple[int, int], list[Any]] = defaultdict(list)
         for record in wire.split(small) or ():

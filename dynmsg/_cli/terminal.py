@@ -28,6 +28,25 @@ _STYLES = {
 _PATIENCE = 0.5  # Seconds of work before a progress bar appears.
 
 
+def prepare() -> None:
+    """Make the standard streams fit for use, whatever the locale, and even if the process started without them."""
+    # A closed input or output gets a stand-in that is open the wrong way, so that only using it is an error.
+    for name, flags, mode in (("stdin", os.O_WRONLY, "r"), ("stdout", os.O_RDONLY, "w"), ("stderr", os.O_WRONLY, "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode))
+        getattr(sys, name).reconfigure(errors="backslashreplace")
+
+
+def abandon(stream: IO[str]) -> None:
+    """Drop all further output to a stream that failed, and with it the failure when Python flushes it at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def is_unicode() -> bool:
+    """Say whether standard output takes any character. What is not a terminal always gets UTF-8."""
+    return not sys.stdout.isatty() or sys.stdout.encoding.lower().startswith("utf")
+
+
 def safe(text: str) -> str:
     """Escape all that a terminal would act on or hide, but for line ends and tabs."""
     if text.replace("\n", "").isprintable():
@@ -60,12 +79,15 @@ def emit(lines: Iterable[Line]) -> None:
 
 
 def note(text: str, label: str = "") -> None:
-    """Tell the user something on standard error."""
+    """Tell the user something on standard error. If nobody listens, the work goes on."""
     line = [(f"{label}: " if label else "", label), (text, "")]
-    if label and _has_colour(sys.stderr):
-        _print([line], sys.stderr)
-    else:
-        print(safe(line[0][0] + text), file=sys.stderr)
+    try:
+        if label and _has_colour(sys.stderr):
+            _print([line], sys.stderr)
+        else:
+            print(safe(line[0][0] + text), file=sys.stderr)
+    except OSError:
+        abandon(sys.stderr)
 
 
 class _Screen:
@@ -73,8 +95,8 @@ class _Screen:
 
     def write(self, data: bytes) -> None:
         _bar.stop()
-        sys.stdout.buffer.write(safe(data.decode(errors="backslashreplace").replace("\r\n", "\n")).encode())
-        sys.stdout.buffer.flush()
+        sys.stdout.write(safe(data.decode(errors="backslashreplace").replace("\r\n", "\n")))
+        sys.stdout.flush()
 
     def writelines(self, pieces: Iterable[bytes]) -> None:
         for piece in pieces:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from base64 import b64encode
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
@@ -155,6 +156,8 @@ def _values(place: Place) -> Iterator[tuple[Slot, Any]]:
 def _spelled(slot: Slot, stored: Any, to: str | None) -> bytes:
     if slot.shape == "unknown":
         stored = stored[1].toByteArray() if hasattr(stored[1], "toByteArray") else stored[1]
+        if to == "json" and isinstance(stored, bytes):
+            return b'"%s"\n' % b64encode(stored)
     if to in BINARY_FORMATS:
         if to != "binary" or not isinstance(stored, (str, bytes)):
             raise click.UsageError(f"This value cannot be written as {to}: it is {slot}.")

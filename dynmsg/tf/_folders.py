@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from dynmsg._errors import ArgumentValueError, Error, file_error
-from dynmsg._files.notices import warn
+from dynmsg._files.notices import listed, warn
 
 _FILES = {"binary": "saved_model.pb", "text": "saved_model.pbtxt"}
 _FINGERPRINT = "fingerprint.pb"
@@ -19,30 +20,47 @@ def is_model(path: str) -> bool:
     return os.path.basename(path) in _FILES.values()
 
 
-def wants_folder(source: str, target: str, format: str | None) -> bool:
-    """Say whether an output for this input means a folder: it is one, or is new and has no format."""
+def wants_folder(source: str, target: str, is_file: bool) -> bool:
+    """Say whether an output for this input means a folder: it is one, or is new and not marked as a file."""
     is_folder = os.path.isdir(target) or not os.path.basename(target)
-    return is_model(source) and (is_folder or not (format or os.path.exists(target)))
+    return is_model(source) and (is_folder or not (is_file or os.path.exists(target)))
+
+
+def check_loadable(target: str, is_folder: bool, format: str, compression: str) -> None:
+    """Refuse to write a model's message in a form that TensorFlow would not read."""
+    if is_folder and (format not in _FILES or compression != "none"):
+        reason = "a SavedModel folder holds binary or text, not compressed: for anything else, name a file"
+        raise ArgumentValueError(reason, file=target)
+    if not is_folder and is_model(target) and (_FILES.get(format), compression) != (os.path.basename(target), "none"):
+        raise ArgumentValueError("the model would no longer load: name a new folder or file", file=target)
 
 
 @contextmanager
 def copied(source: str, target: str, format: str) -> Iterator[str]:
     """Yield the path for a model's message. The folder appears when the block ends, whole or not at all."""
-    if format not in _FILES:
-        raise ArgumentValueError(f"a SavedModel folder holds binary or text: for {format}, name a file", file=target)
-    final = os.path.realpath(target)
-    staged = os.path.join(os.path.dirname(final), f".{os.path.basename(final)[:40]}.{os.urandom(6).hex()}.tmp")
+    origin, final = os.path.dirname(source) or os.curdir, os.path.realpath(target)
+    exists = os.path.isdir(final)  # Then it is filled, not replaced: it may be a mount point, or someone's current one.
+    name = f".{os.path.basename(final)[:40]}.{os.urandom(6).hex()}.tmp"
+    staged = os.path.join(final if exists else os.path.dirname(final), name)
     try:
-        if os.path.isdir(final) and os.listdir(final):
+        if exists and os.listdir(final):
             raise ArgumentValueError("this folder is not empty: name a new one, or remove it first", file=target)
-        companions = [os.path.join(os.path.dirname(source), name) for name in _COMPANIONS]
+        others = sorted(set(os.listdir(origin)) - {*_COMPANIONS, os.path.basename(source)})
+        others = [name for name in others if name[0] != "." and os.path.realpath(os.path.join(origin, name)) != final]
+        companions = [os.path.join(origin, name) for name in _COMPANIONS]
         files = [file for path in companions for file in _contents(path)]  # Listed first: the target may lie inside.
         os.mkdir(staged)
         for file in files:
-            copy = os.path.join(staged, os.path.relpath(file, os.path.dirname(source) or os.curdir))
+            copy = os.path.join(staged, os.path.relpath(file, origin))
             os.mkdir(copy) if os.path.isdir(file) else shutil.copyfile(file, copy)
         yield os.path.join(staged, _FILES[format])
-        os.replace(staged, final)
+        if exists:
+            for name in sorted(os.listdir(staged), key=is_model):  # The message comes last: it marks a whole model.
+                os.replace(os.path.join(staged, name), os.path.join(final, name))
+        else:
+            os.replace(staged, final)
+        if others:
+            warn(target, f"not copied from the model's folder: {listed(others)}")
     except OSError as error:
         if isinstance(error, Error):
             raise
@@ -53,14 +71,22 @@ def copied(source: str, target: str, format: str) -> Iterator[str]:
 
 
 def _contents(path: str) -> Iterator[str]:
-    """Yield a path, if it exists, and all below it. Links are followed."""
-    if os.path.exists(path):
+    """Yield a path, if it exists, and all below it. Links are followed, and a broken one is not passed over."""
+    if os.path.lexists(path):
         yield path
     for name in sorted(os.listdir(path)) if os.path.isdir(path) else ():
         yield from _contents(os.path.join(path, name))
 
 
-def warn_if_stale(source: str, folder: str) -> None:
+def warn_if_variables_differ(old: str, new: str) -> None:
+    """Compare two models' indexes, which hold a checksum of each variable."""
+    one, other = (os.path.join(os.path.dirname(path), "variables", "variables.index") for path in (old, new))
+    with suppress(OSError):
+        if is_model(old) and is_model(new) and not filecmp.cmp(one, other, shallow=False):
+            warn(new, "the variables of the two models are not the same, and this comparison leaves them out")
+
+
+def warn_if_stale(folder: str) -> None:
     fingerprint = os.path.join(folder, _FINGERPRINT)
-    if is_model(source) and os.path.exists(fingerprint):
+    if os.path.exists(fingerprint):
         warn(fingerprint, "this is now stale: it describes the model before the edit; the model also loads without it")

@@ -1,0 +1,52 @@
+"""Warnings of what a text has and its message does not, when the message is written afresh."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dynmsg._errors import ParseError
+from dynmsg._files.codec import parser
+from dynmsg._files.notices import warn
+from dynmsg._files.reading import Input
+
+_STRING_OR_COMMENT = r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|#"""
+
+
+@contextmanager
+def of_comments(opened: Input) -> Iterator[None]:
+    """Warn if the text or YAML that the block reads has comments."""
+    found = False
+
+    def look(text: str) -> None:
+        from dynmsg._formats.yaml_in import has_comments
+
+        nonlocal found
+        found = found or has_comments(text)
+
+    if opened.format == "yaml":
+        opened.watch(look)
+    yield
+    if opened.format == "text" and opened.text and "#" in opened.text:
+        found = any(match[0] == "#" for match in re.finditer(_STRING_OR_COMMENT, opened.text))
+    if found:
+        warn(opened.name, "its comments are not kept; only an edit of text format into text format keeps them")
+
+
+@contextmanager
+def of_unknown_names(opened: Input) -> Iterator[None]:
+    """Warn if the text that the block reads has names that the schema lacks."""
+    reasons: list[str] = []
+
+    def look(text: str) -> None:
+        try:
+            if not reasons:
+                parser(opened.message_class, opened.format, False)(text)
+        except ParseError as error:
+            reasons.append(error.reason)
+
+    opened.watch(look)
+    yield
+    if reasons:
+        warn(opened.name, f"what --ignore-unknown skipped is not kept: {reasons[0]}")
