@@ -59,7 +59,7 @@ def text(data):
 def path(data):
     def check(message):
         for match in dynmsg.select(message, text(data))[:5]:
-            assert [again.path for again in dynmsg.select(message, match.path)] == [match.path]
+            assert dynmsg.select(message, match.path) == [match]
             repr(match)
 
     on_each_message(check)
@@ -72,8 +72,17 @@ def statement(data):
 def patch(data):
     parsed = dynmsg.Patch.from_yaml(text(data))
     repr(list(parsed))
-    dynmsg.Patch.from_yaml(parsed.to_yaml())
-    on_each_message(parsed.apply)
+    rewritten = dynmsg.Patch.from_yaml(parsed.to_yaml())
+
+    def check(message):
+        result = parsed.apply(message)
+        try:
+            assert rewritten.apply(message) == result
+        except dynmsg.Error as error:
+            raise AssertionError("a patch does not survive being written") from error
+        return result
+
+    on_each_message(check)
 
 
 def patch_seeds():

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from random_messages import random_message
@@ -195,3 +196,49 @@ def test_a_patch_of_statements(Pen):
 def test_a_bad_patch_says_where(text, words):
     with pytest.raises(ParseError, match=words):
         Patch.from_yaml(text)
+
+
+def patch_of(change):
+    return Patch.from_yaml(f"dynmsg_patch: 1\nchanges:\n- {change}")
+
+
+@pytest.mark.parametrize("new", [{"area": 1}, {"notes": ["a"]}])
+def test_a_recorded_change_needs_the_message_around_it(Pen, new):
+    with pytest.raises(EditError, match=r"^annex: .*this is not there"):
+        diff(Pen(annex={}), Pen(annex=new)).apply(Pen())
+
+
+def test_a_field_without_presence_can_be_added_while_it_is_zero(Pen):
+    patch = patch_of("{add: annex.label, value: a}")
+    assert patch.apply(Pen()) == patch.apply(Pen(annex={})) == Pen(annex={"label": "a"})
+    with pytest.raises(EditError, match="expected nothing here"):
+        patch.apply(Pen(annex={"label": "b"}))
+
+
+def test_nested_lists_can_be_reordered_together(Pen):
+    pen = Pen(stalls=[{"stalls": [{"area": 1}, {"area": 2}]}, {}])
+    expected = Pen(stalls=[{}, {"stalls": [{"area": 2}, {"area": 1}]}])
+    assert patch_of("{reorder: ..stalls, value: [1, 0]}").apply(pen) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "keys"),
+    [("zoo3.Known", "any.(zoo3.Pen).stalls", {"stalls": "label"}), ("zoo2.Ticket", ".103", {"zoo2.bundled": "title"})],
+)
+def test_keys_reach_lists_in_an_any_and_extensions(zoo, name, path, keys):
+    (key,) = keys.values()
+    old, new = (edit(zoo[name](), (path, [{key: each} for each in order])) for order in ("ab", "ba"))
+    patch = diff(old, new, keys=keys)
+    assert [change.operation for change in patch] == ["reorder"]
+    assert patch.apply(old) == new
+
+
+def test_a_tolerance_leaves_other_lists_aligned(Pen):
+    assert len(diff(Pen(notes=list("abcd")), Pen(notes=list("bcde")), tolerance=0.1)) == 2
+
+
+def test_one_patch_serves_several_threads(Pen):
+    patch = Patch("..(zoo3.Pen)[area > 0].notes += a", 'wings["w"] = {notes: [b]}', 'wings["w"].notes += c')
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(patch.apply, [Pen(area=area) for area in range(1, 200)]))
+    assert results == [Pen(area=area, notes=["a"], wings={"w": {"notes": ["b", "c"]}}) for area in range(1, 200)]

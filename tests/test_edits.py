@@ -208,3 +208,85 @@ def test_a_descent_may_enter_one_any_by_two_ways(zoo):
     known = edit(zoo["zoo3.Known"](), "any.(zoo3.Known).any.(zoo3.Known).count = 1")
     edited = edit(known, "..any.(zoo3.Known).text = x")
     assert [match.value for match in select(edited, "..text.value")] == ["x", "x"]
+
+
+def test_statements_in_a_row_inside_an_any_equal_the_same_one_by_one(zoo):
+    statements = [
+        "anys = [{}, {}]",
+        "anys[0].(zoo3.Known).any.(zoo3.Pen).notes += a",
+        "anys[0].(zoo3.Known).any.(zoo3.Pen).notes[0] += b",
+        ("anys[0].(zoo3.Known).any.value", lambda data: data + b"\x10\x05"),
+        "anys[0].(zoo3.Known).any.(zoo3.Pen).label = c",
+        ("anys[0].(zoo3.Known)", lambda known: known.toBuilder().addAnys(known.any)),
+        "anys[1].(zoo3.Pen).area = 1",
+        "del anys[1].(zoo3.Pen)",
+        "anys[1].(zoo3.Known).count = 1",
+        "del anys[0]",
+        "anys[0].(zoo3.Known).text = d",
+        "..text.value += e",
+        "anys[0].(zoo3.Known).text.value += f",
+    ]
+    start = stepwise = zoo["zoo3.Known"]()
+    for count, statement in enumerate(statements, 1):
+        stepwise = edit(stepwise, statement)
+        assert edit(start, *statements[:count]) == stepwise
+    assert get(stepwise, "..text.value") == "def"
+
+
+def test_many_statements_inside_an_any_pack_it_once(zoo, monkeypatch):
+    known, packed = edit(zoo["zoo3.Known"](), "any.(zoo3.Pen).notes = [a, b, c]"), []
+    monkeypatch.setattr("dynmsg._paths.places.to_bytes", lambda pen: packed.append(pen) or pen.toByteArray())
+    edit(known, *(f"any.(zoo3.Pen).notes[{index}] = x" for index in range(3)))
+    assert packed == [zoo["zoo3.Pen"](notes=["x"] * 3)]
+
+
+def test_an_any_and_its_content_can_match_together(zoo):
+    known = edit(zoo["zoo3.Known"](), "any.(zoo3.Known).count = 1", "any.(zoo3.Known).any.(zoo3.Pen).area = 1")
+    assert edit(known, "del ..value").any.value == b""
+    assert edit(known, "del ..type_url").any.type_url == ""
+    doubled = edit(known, ("..value", lambda value: value * 2 if isinstance(value, int) else value))
+    assert get(doubled, "any.(zoo3.Known).count.value") == 2
+
+
+def test_two_descents_lose_no_edit_inside_an_any(zoo):
+    inner = edit(zoo["zoo3.Known"](anys=[{}], text={"value": "a"}), "any.(zoo3.Known).text = b")
+    inner = edit(inner, "anys[0].(zoo3.Known).text = c")
+    known = edit(zoo["zoo3.Known"](anys=[{}]), ("anys[0].(zoo3.Known)", inner))
+    assert [match.value for match in select(edit(known, "..anys..text.value += x"), "..text.value")] == [
+        "ax",
+        "bx",
+        "cx",
+    ]
+
+
+def test_paths_that_differ_only_in_keys_are_each_checked(Pen):
+    assert edit(Pen(), 'stock["a"] = 1', 'stock["b"] = 2') == Pen(stock={"a": 1, "b": 2})
+    with pytest.raises(PathError, match=r"the key of stock.*\n *stock\[3\] = 2\n"):
+        edit(Pen(), 'stock["a"] = 1', "stock[3] = 2")
+
+
+def test_a_variable_can_be_the_value(Pen):
+    edited = edit(Pen(), "label = $text", "notes += '$text'", "annex *= $more", variables={"text": "[", "more": {}})
+    assert edited == Pen(label="[", notes=["$text"], annex={})
+    assert edit(Pen(), "label = $HOME").label == "$HOME"
+    with pytest.raises(PathError, match=r"no such variable; did you mean \$text"):
+        edit(Pen(), "label = $txet", variables={"text": ""})
+
+
+def test_a_dict_merges_as_its_yaml_does(zoo, Pen):
+    pen = Pen(label="a", area=1, annex={"area": 2, "label": "b"})
+    assert edit(pen, (".", "*=", {"label": "", "annex": {"area": 0}})) == Pen(area=1, annex={"label": "b"})
+    ticket = zoo["zoo2.Ticket"](badge={"owner": "a"})
+    assert edit(ticket, (".", "*=", {"badge": {"level": 1}})) == edit(ticket, "badge.level = 1")
+
+
+def test_a_function_that_returns_its_argument_loses_nothing(zoo):
+    ticket = zoo["zoo2.Ticket"].parseFrom(b"\x0a\x01\xff\x62\x01\xfe\xb5\x09\x01\0\0\0")
+    for path in ("title", "remarks", "remarks[*]", ".150", ".150[*]"):
+        assert edit(ticket, (path, lambda value: value)).toByteArray() == ticket.toByteArray()
+
+
+def test_all_values_of_an_unknown_field_can_be_set(Pen):
+    pen = Pen.parseFrom(b"\xa0\x06\x01\xa0\x06\x02\xa0\x06\x03")
+    edited = edit(Pen(stalls=[pen, pen]), ("stalls[*].100[@ > 1]", lambda number: number * 2))
+    assert [match.value for match in select(edited, "..100")] == [1, 4, 6] * 2

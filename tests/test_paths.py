@@ -210,3 +210,31 @@ def test_the_deepest_message_can_be_walked(zoo):
     (match,) = select(pen, "..label")
     assert get(pen, match.path) == "end"
     assert dynmsg.diff(pen, dynmsg.edit(pen, "..label = x")).apply(pen) == dynmsg.edit(pen, "..label = x")
+
+
+def test_a_match_of_nan_equals_itself(zoo):
+    pen = zoo["zoo3.Pen"].parseFrom(zoo["zoo3.Pen"](depth=float("nan"), weights=[float("nan")]).toByteArray())
+    for path in ("depth", "weights", "weights[0]"):
+        assert select(pen, path) == select(pen, path)
+
+
+def test_a_number_may_have_a_sign_and_start_with_a_dot(zoo):
+    pen = zoo["zoo3.Pen"](weights=[-0.5, float("-inf"), 1])
+    assert values(pen, "weights[@ == -.5 or @ == -.inf]") == [-0.5, float("-inf")]
+
+
+def test_a_descent_may_fit_only_inside_an_any(zoo):
+    known = dynmsg.edit(zoo["zoo3.Known"](), "any.(zoo2.Ticket).badge.owner = a")
+    assert values(known, "..4.owner") == ["a"]
+
+
+@pytest.mark.parametrize("path", [".annex" * 249, "..annex" * 240, "..(zoo3.Pen)" * 240])
+def test_a_path_too_deep_for_python_is_refused_as_a_path(zoo, path):
+    with pytest.raises(PathError, match="nested too deeply"):
+        select(zoo["zoo3.Pen"](), path)
+
+
+def test_nested_descents_in_conditions_are_bound_once_each(zoo):
+    pen = zoo["zoo3.Pen"](annex={"annex": {}})
+    assert values(pen, "..(zoo3.Pen)" + "[..3" * 15 + "]" * 15) == []
+    assert values(pen, "..3[..3]") == [pen.annex]

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from dynmsg._errors import EditError, Error, InvalidProtocolBufferException, PathError, brief, nearest
 from dynmsg._formats import wire
 from dynmsg._messages.layout import MessageType, all_fields
+from dynmsg._messages.scalars import as_int
 from dynmsg._messages.unknown import UnknownFieldSet, unknown_of
 from dynmsg._paths import conditions, descent
 from dynmsg._paths.places import (
+    Address,
     Content,
     Element,
     Member,
@@ -26,6 +28,7 @@ from dynmsg._paths.places import (
 )
 from dynmsg._paths.syntax import Literal, Path, Step, quoted
 
+_T = TypeVar("_T")
 Walk = Callable[[Place, "Found"], None]
 
 # What a path is bound for. They differ in whether a place that is not set is a match.
@@ -36,12 +39,24 @@ DELETE = "delete"  # As for READ.
 UPDATE = "update"  # The last step's place is, unless that step is a descent; so are parents of a single place.
 WRITE = "write"  # The same, after a descent too.
 
+WIDE = ("descent", "all", "slice", "condition")  # The steps that can match several places.
+
 _ALL = Step(0, "all", None)
 
 
 class Found(list[Place]):
-    """The matches of one run. `seen` keeps a second descent from entering a place twice."""
+    """The matches of one run, and what its walks need to know.
 
+    Attributes:
+        keys: By a step's index, the list index or map key that it names.
+        opened: The open Anys of a `Workspace`.
+        seen: The places that a second descent has entered, since it enters none twice.
+    """
+
+    __slots__ = ("keys", "opened", "seen")
+
+    keys: dict[int, Any]
+    opened: Mapping[Address, tuple[Any, Any]] | None
     seen: set[Any]
 
 
@@ -54,40 +69,51 @@ class Binding:
 
     Attributes:
         slots: What its matches can hold. After a descent there may be several.
+        is_concrete: Whether it names a single place.
     """
 
-    def __init__(self, path: Path, start: Slot, purpose: str, steps: tuple[Step, ...] | None = None) -> None:
+    def __init__(
+        self, path: Path, start: Slot, purpose: str, tests: dict[Any, Binding | PathError] | None = None
+    ) -> None:
         self.path = path
-        self.steps = path.steps if steps is None else steps
+        self.steps = path.steps
+        self._tests = {} if tests is None else tests  # Shared at all levels, or nested tests would multiply.
         self.start = start
         self.purpose = purpose
         self.writes = purpose in (UPDATE, WRITE)
         self.slots: list[Slot] = []
         self.descents = [index for index, step in enumerate(self.steps) if step.kind == "descent"]
-        wide = (index for index, step in enumerate(self.steps) if step.kind in ("descent", "all", "slice", "condition"))
+        wide = (index for index, step in enumerate(self.steps) if step.kind in WIDE)
         self._first_wide = next(wide, len(self.steps))
+        self.is_concrete = self._first_wide == len(self.steps)
+        self._keys: dict[int, Any] = {}
+        self._keyed_slots: dict[int, Slot] = {}
         self._bound: dict[tuple[int, Slot], Walk | PathError] = {}
-        self._walk = self.bind(0, start)
+        try:
+            self._walk = self.bind(0, start)
+        except RecursionError:
+            raise path.error(0, "the path is nested too deeply") from None
 
-    @property
-    def is_concrete(self) -> bool:
-        return self._first_wide == len(self.steps)
+    def keys_of(self, path: Path) -> dict[int, Any]:
+        """Check the keys of a concrete path that differs from this one in nothing else, so that `run` can take them."""
+        return {index: _key(path, path.steps[index].argument, slot) for index, slot in self._keyed_slots.items()}
 
-    def places(self, start: Place) -> Found:
+    def places(self, start: Place, keys: dict[int, Any] | None = None, opened: Any = None) -> Found:
         found = Found()
+        found.keys, found.opened = keys or self._keys, opened
         if len(self.descents) > 1:
             found.seen = set()
         self._walk(start, found)
         return found
 
-    def run(self, root: Any) -> Found:
+    def run(self, root: Any, keys: dict[int, Any] | None = None, opened: Any = None) -> Found:
         """Return the matches in a message or a builder. For writing, inner places come before those around them."""
         try:
-            found = self.places(Place(None, self.start, None, root))
+            found = self.places(Place(None, self.start, None, root), keys, opened)
         except RecursionError:
             raise self.path.error(0, "the path and the message are nested too deeply together") from None
         if self.writes and len(self.descents) > 1:
-            found.sort(key=lambda place: [*((0, each.rank()) for each in place.lineage()), (1, 0)])
+            found.sort(key=lambda place: [*((0, rank) for rank in place.address()), (1, 0)])
         return found
 
     def bind(self, index: int, slot: Slot) -> Walk:
@@ -97,15 +123,12 @@ class Binding:
                 self._bound[index, slot] = self._step(index, slot)
             except PathError as error:
                 self._bound[index, slot] = error
-        walk = self._bound[index, slot]
-        if isinstance(walk, PathError):
-            raise walk
-        return walk
+        return _outcome(self._bound[index, slot])
 
     def _step(self, index: int, slot: Slot) -> Walk:
         step = self.steps[index] if index < len(self.steps) else None
         if step is None:
-            each = slot.shape in ("list", "map") if self.purpose == COMPARE else False
+            each = self.purpose == COMPARE and slot.shape in ("list", "map")
             if each or (slot.shape == "unknowns" and self.purpose in (READ, COMPARE)):
                 return self._elements(_ALL, slot, self.bind(index, slot.element))
             self.slots.append(slot)
@@ -164,7 +187,10 @@ class Binding:
         def walk(place: Place, found: Found) -> None:
             held = "" if place.value is None else packed_name(place.value)
             if held == content.name:
-                rest(Content(place, slot, None, unpacked(place, content)), found)
+                inside = Content(place, slot, None, None)
+                opened = found.opened and found.opened.get(inside.address())
+                inside.value = opened[1] if opened else unpacked(place, content)
+                rest(inside, found)
             elif may_create and (place.value is None or not place.value._type.present(place.value)):
                 rest(Content(place, slot, None, None), found)
             elif may_create and is_single:
@@ -222,25 +248,17 @@ class Binding:
 
     def _keyed(self, index: int, literal: Literal, slot: Slot, rest: Walk) -> Walk:
         element, make = slot.element, Unknown if slot.shape == "unknowns" else Element
-        key = literal.value
-        if literal.form == "word":
-            key = key == "true" if key in ("true", "false") else int(key)
-        try:
-            key = slot.field.key_kind.check(key) if slot.shape == "map" else key
-        except Error as error:
-            suggestion = quoted(literal.value) if literal.form == "word" and isinstance(error, TypeError) else None
-            raise self.path.error(literal.at, f"the key of {_subject(slot)}: {error.reason}", suggestion) from None
-        if slot.shape != "map" and type(key) is not int:
-            raise self.path.error(literal.at, f"{_subject(slot)} is a list, so expected an index, got {brief(key)}")
+        self._keys[index], self._keyed_slots[index] = _key(self.path, literal, slot), slot
         may_create = self._may_create(index)
 
         def by_key(place: Place, found: Found) -> None:
+            key = found.keys[index]
             value = place.value.get(key)
             if value is not None or may_create:
                 rest(Element(place, element, key, value), found)
 
         def by_index(place: Place, found: Found) -> None:
-            size = len(place.value)
+            key, size = found.keys[index], len(place.value)
             if -size <= key < size:
                 rest(make(place, element, key % size, place.value[key % size]), found)
 
@@ -248,7 +266,14 @@ class Binding:
 
     def inner(self, steps: tuple[Step, ...], slot: Slot, compares: bool) -> Binding:
         """Bind the path of a test."""
-        return Binding(self.path, slot, COMPARE if compares else PRESENT, steps)
+        key = id(steps), slot, compares
+        if key not in self._tests:
+            try:
+                path = self.path._replace(steps=steps)
+                self._tests[key] = Binding(path, slot, COMPARE if compares else PRESENT, self._tests)
+            except PathError as error:
+                self._tests[key] = error
+        return _outcome(self._tests[key])
 
     def _no_members(self, step: Step, slot: Slot) -> PathError:
         suggestion = None
@@ -276,6 +301,29 @@ class Binding:
         return self.path.error(step.at, reason, suggestion)
 
 
+def _outcome(remembered: _T | PathError) -> _T:
+    if isinstance(remembered, PathError):
+        raise remembered.with_traceback(None)
+    return remembered
+
+
+def _key(path: Path, literal: Literal, slot: Slot) -> Any:
+    key = literal.value
+    if literal.form == "word":
+        key = key == "true" if key in ("true", "false") else int(key)
+    if slot.shape != "map":
+        try:
+            return as_int(key, "")
+        except Error:
+            reason = f"{_subject(slot)} is a list, so expected an index, got {brief(key)}"
+            raise path.error(literal.at, reason) from None
+    try:
+        return slot.field.key_kind.check(key)
+    except Error as error:
+        suggestion = quoted(literal.value) if literal.form == "word" and isinstance(error, TypeError) else None
+        raise path.error(literal.at, f"the key of {_subject(slot)}: {error.reason}", suggestion) from None
+
+
 def _subject(slot: Slot) -> str:
     return "this" if slot.field is None else str(slot.field.key)
 
@@ -287,11 +335,9 @@ def _has_rivals(field: Any) -> bool:
 def _fields_inside(unknown: tuple[int, Any]) -> UnknownFieldSet:
     """Return the fields of an unknown group, or of unknown bytes if they read as a message."""
     value = unknown[1]
+    if isinstance(value, UnknownFieldSet):
+        return value
     try:
-        return (
-            value
-            if isinstance(value, UnknownFieldSet)
-            else UnknownFieldSet.parseFrom(b"" if type(value) is int else value)
-        )
+        return UnknownFieldSet.parseFrom(b"" if type(value) is int else value)
     except InvalidProtocolBufferException:
         return UnknownFieldSet.getDefaultInstance()

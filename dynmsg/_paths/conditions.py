@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import re
-import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -142,11 +141,9 @@ def _search(path: Path, literal: Literal, slot: Slot) -> Predicate:
     if descriptor and descriptor.type not in (descriptor.TYPE_STRING, descriptor.TYPE_BYTES, descriptor.TYPE_ENUM):
         raise path.error(literal.at, f"=~ searches text, and {slot.field.key} is {slot}")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Of what patterns will mean in later Pythons.
-            search = re.compile(literal.value).search
+        search = re.compile(literal.value).search
         search("")
-    except (re.error, TypeError, ValueError, OverflowError, RecursionError) as error:
+    except (re.error, TypeError, ValueError, OverflowError, RecursionError, Warning) as error:
         raise path.error(literal.at, f"{brief(literal.value)} is not a regular expression: {error}") from None
     if descriptor is None:
         return lambda unknown: isinstance(unknown[1], bytes) and search(text_of(unknown[1])) is not None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from dynmsg._errors import PathError, brief, nearest
@@ -29,6 +29,15 @@ def message_named(path: Path, step: Step, layout: MessageType) -> Descriptor:
     by_ending = sorted((name for name in names if name.endswith(f".{step.argument}")), key=len)
     suggestion = by_ending[0] if by_ending else nearest(step.argument, names)
     raise path.error(step.at, f"the schema has no message type {brief(step.argument, 100)}", suggestion)
+
+
+def types_within(layout: MessageType) -> Iterator[list[Descriptor]]:
+    """Yield the types that a type's fields lead to and then, if an Any is among them, all types of the schema."""
+    catalog: Any = layout.types
+    types = list(layout.reachable.values())
+    yield types
+    if any(map(is_any, types)):
+        yield [*types, *filter(is_message, catalog.listed().values())]
 
 
 def bind(binding: Binding, index: int, slot: Slot) -> Walk:
@@ -64,13 +73,12 @@ class _Descent:
 
     def check(self) -> None:
         """Raise unless the rest of the path fits at least one type that can be met on the way."""
-        types = list(self.start.reachable.values())
-        if not any(map(self.is_target, types)) and any(map(is_any, types)):
-            types = [each for each in self.catalog.listed().values() if is_message(each)]
-        outcomes = [self.matcher(self.slot_for(each)) for each in types if self.is_target(each)]
-        errors = [outcome for outcome in outcomes if isinstance(outcome, PathError)]
-        if len(errors) < len(outcomes):
-            return
+        errors: list[PathError] = []
+        for types in types_within(self.start):
+            outcomes = [self.matcher(self.slot_for(each)) for each in types if self.is_target(each)]
+            if not all(isinstance(outcome, PathError) for outcome in outcomes):
+                return
+            errors = errors or [outcome for outcome in outcomes if isinstance(outcome, PathError)]
         if errors:
             raise max(errors, key=lambda error: (error.column, error.suggestion is not None))
         if self.step.kind == "full_name":
@@ -110,7 +118,6 @@ class _Descent:
     def plan(self, slot: Slot) -> tuple[Walk | None, list[Slot], bool]:
         """Return the walk for a message that matches, the fields to go into, and whether it is an Any."""
         descriptor = slot.layout.descriptor
-        self.is_worthwhile(descriptor)
         matcher = self.matcher(slot) if self.is_target(descriptor) else None
         fields = [
             each for each in all_fields(descriptor) if each.message_type and self.is_worthwhile(each.message_type)
@@ -136,7 +143,7 @@ class _Descent:
         if depth > MAX_DEPTH:
             raise too_deep(message)
         if self.repeats:
-            key = self.index, *(each.rank() for each in place.lineage())
+            key = self.index, place.address()
             if key in found.seen:
                 return
             found.seen.add(key)

@@ -17,15 +17,16 @@ from dynmsg._formats.wire import MAX_DEPTH
 from dynmsg._messages.bridge import checked_message, to_bytes
 from dynmsg._messages.equality import same_scalar
 from dynmsg._messages.kinds import wrong_message
-from dynmsg._messages.layout import MessageType
+from dynmsg._messages.layout import MessageType, all_fields
 from dynmsg._messages.message import Message
 from dynmsg._messages.registry import is_message
-from dynmsg._messages.state import UNKNOWN, too_deep
+from dynmsg._messages.state import PURE_PYTHON, UNKNOWN, too_deep
 from dynmsg._messages.unknown import unknown_of
 from dynmsg._paths.binding import DELETE
+from dynmsg._paths.descent import types_within
 from dynmsg._paths.editing import Program
 from dynmsg._paths.patch import Patch, patch_of
-from dynmsg._paths.places import Place, Slot, Unknowns, is_any, joined, packed_name, slot_of, unpacked
+from dynmsg._paths.places import CONTENT_RANK, Place, Slot, Unknowns, is_any, joined, packed_name, slot_of, unpacked
 from dynmsg._paths.query import bound
 from dynmsg._paths.statements import Statement
 from dynmsg._paths.syntax import parse_path, quoted
@@ -119,8 +120,8 @@ class Differ:
         root: _Trie = {}
         for place in (place for binding in self.ignored for place in binding.run(message)):
             trie = root
-            for each in place.lineage():
-                trie = trie.setdefault(each.rank(), {})
+            for rank in place.address():
+                trie = trie.setdefault(rank, {})
             trie[None] = None
         return root
 
@@ -185,7 +186,7 @@ class Differ:
         slot = Slot("message", None, catalog.message_type(descriptor))
         try:
             contents = [unpacked(Place(None, slot, None, each), slot.layout) for each in (old, new)]
-            self._value(at.below(f".({slot.layout.name})", (0, False), (0, False), 1), slot, *contents)
+            self._value(at.below(f".({slot.layout.name})", CONTENT_RANK, CONTENT_RANK, 1), slot, *contents)
             if self.ignored or self.tolerance:
                 return True
             statements = [change.statement(len(at.path)) for change in self.changes[start:]]
@@ -245,7 +246,7 @@ class Differ:
             return [
                 (i, queue.popleft()) for i, each in enumerate(olds) if (queue := waiting[_print_of(key.stored(each))])
             ]
-        if len(olds) == len(news) and (len(olds) == 1 or (self.tolerance and not element.layout)):
+        if olds and len(olds) == len(news) and (len(olds) == 1 or (self.tolerance and type(olds[0]) is float)):
             return [(i, i) for i in range(len(olds))]
         pairs = align(list(map(_print_of, olds)), list(map(_print_of, news)))
         for old_gap, new_gap in list(gaps(pairs, len(olds), len(news))):
@@ -270,7 +271,7 @@ def _features(message: Any) -> list[Hashable]:
 
 
 def _may_differ(old: Any, new: Any) -> bool:
-    return old is not new and bool(old._changes or new._changes or old._base != new._base)
+    return old is not new and bool(old._changes or new._changes or PURE_PYTHON or old._base != new._base)
 
 
 def _suspects(old: Any, new: Any) -> list[Any]:
@@ -290,6 +291,8 @@ def _surely_equal(field: Any, left: Any, right: Any) -> bool:
     """Compare the engine's values. Floats are left open, since Python finds 0.0 and -0.0 equal."""
     if left is None or right is None or field.kind.descriptor.type in (Types.TYPE_FLOAT, Types.TYPE_DOUBLE):
         return False
+    if PURE_PYTHON and field.kind.is_message:  # That engine does so inside messages too.
+        return False
     if field.shape != "map":
         return bool(left == right)
     return len(left) == len(right) and all(type(key) is not bytes and left[key] == right.get(key) for key in left)
@@ -299,11 +302,11 @@ def _key_fields(layout: MessageType, keys: Mapping[str, str]) -> dict[str, str]:
     """Return, by the full name of each list that the option names, its key field's name."""
     if not isinstance(keys, Mapping) or not all(isinstance(each, str) for pair in keys.items() for each in pair):
         raise ArgumentTypeError(f"keys must map names of lists to names of fields, got {described(keys)}")
-    types = layout.reachable.values() if keys else ()
+    *_, types = types_within(layout) if keys else [[]]
     lists = [
         field
         for each in types
-        for field in each.fields
+        for field in all_fields(each)
         if field.message_type and is_repeated(field) and not is_map(field)
     ]
     found: dict[str, str] = {}

@@ -11,9 +11,11 @@ from dynmsg._messages.bridge import checked_message
 from dynmsg._messages.layout import MessageType
 from dynmsg._messages.message import Message
 from dynmsg._messages.required import require
+from dynmsg._paths.binding import WIDE, Binding
 from dynmsg._paths.places import Workspace
-from dynmsg._paths.query import no_match
+from dynmsg._paths.query import bound, no_match
 from dynmsg._paths.statements import BoundStatement, Statement, statement_of
+from dynmsg._paths.syntax import Path
 
 _M = TypeVar("_M", bound=Message)
 _STAGES = 4
@@ -26,12 +28,25 @@ class Program:
         self.layout = layout
         self.statements: list[BoundStatement] = []
         self.counts: list[int] = []
+        self._bindings: dict[Any, Binding] = {}
         self.extend(statements)
 
     def extend(self, statements: Iterable[Statement]) -> None:
         for statement in statements:
-            self.statements.append(BoundStatement(statement, self.layout))
+            self.statements.append(BoundStatement(statement, self._bind))
             self.counts.append(0)
+
+    def _bind(self, path: Path, purpose: str) -> tuple[Binding, dict[int, Any] | None]:
+        """Return a binding and the keys to run it with. A diff's many paths differ mostly in keys, and so share one."""
+        shape: list[Any] = [purpose]
+        for _, kind, argument in path.steps:
+            if kind in WIDE:
+                return bound(path, self.layout, purpose), None
+            shape += kind, None if kind == "key" else argument
+        binding = self._bindings.get(tuple(shape))
+        if binding is None:
+            binding = self._bindings[tuple(shape)] = bound(path, self.layout, purpose)
+        return binding, binding.keys_of(path)
 
     def stages(self, message: _M) -> Iterator[tuple[_M, bool]]:
         """Yield the message after each run of deletes, or of other statements, and which of the two it was.
@@ -42,19 +57,19 @@ class Program:
         workspace = Workspace(message.toBuilder())
         runs = [list(run) for _, run in groupby(self.statements, _deletes)]
         for run in [*runs[:_STAGES], list(chain(*runs[_STAGES:]))]:
-            for bound in run:
-                bound.run(workspace)
+            for each in run:
+                each.run(workspace)
             if run:
-                yield workspace.root.buildPartial(), all(map(_deletes, run))
+                yield workspace.result(), all(map(_deletes, run))
 
     def run(self, message: _M, allow_empty: bool) -> _M:
         workspace = Workspace(message.toBuilder())
-        for index, bound in enumerate(self.statements):
-            count = bound.run(workspace)
+        for index, each in enumerate(self.statements):
+            count = each.run(workspace)
             self.counts[index] += count
-            if not (count or allow_empty or bound.statement.optional):
-                raise no_match(bound.path, workspace.root)
-        result: _M = workspace.root.buildPartial()
+            if not (count or allow_empty or each.statement.optional):
+                raise no_match(each.path, workspace.root)
+        result: _M = workspace.result()
         if result._base is message._base and _same_objects(result._changes, message._changes):
             return message
         by_hand = self.layout.can_lack_required and not all(each.statement.is_recorded for each in self.statements)
@@ -63,8 +78,8 @@ class Program:
         return result
 
 
-def _deletes(bound: BoundStatement) -> bool:
-    return bound.statement.operation == "delete"
+def _deletes(each: BoundStatement) -> bool:
+    return each.statement.operation == "delete"
 
 
 def _same_objects(left: dict[str, Any], right: dict[str, Any]) -> bool:
@@ -83,7 +98,7 @@ def edit(
         statements: Each is text, such as `'node[*].device = ""'`, or `(path, value)`, or `(path, operator, value)`.
             In a tuple the value is an object that the field's setter takes, or a function from old value to new.
         allow_empty: Let a statement match nothing.
-        variables: What each `$name` in a key or a condition stands for.
+        variables: What each `$name` in a key or a condition, or as a whole value, stands for.
 
     Raises:
         PathError: A statement is not well formed, or does not fit the message's type.

@@ -13,6 +13,9 @@ from dynmsg._messages.unknown import UnknownFieldSet, unknown_of
 from dynmsg._paths.syntax import quoted
 
 _TYPE_URL_PREFIX = "type.googleapis.com/"
+CONTENT_RANK = 0, False
+
+Address = tuple[Any, ...]
 
 
 class Slot(NamedTuple):
@@ -84,24 +87,28 @@ def unpacked(place: Place, layout: MessageType) -> Any:
 
 
 class Workspace:
-    """A root builder, and the Anys below it whose content is being edited, in the order of their opening."""
+    """A root builder, and the Anys below it that are open: their content is being edited, and their bytes are stale.
+
+    Attributes:
+        opened: By the content's address, the builders of the Any and of the content. Outer ones come first.
+    """
 
     def __init__(self, root: Any) -> None:
         self.root = root
-        self.opened: dict[int, tuple[Any, Any]] = {}
+        self.opened: dict[Address, tuple[Any, Any]] = {}
 
-    def repack(self, keeping: Place | None = None) -> None:
-        """Put edited content back into its Any, except around a place that is still being edited."""
-        around = set()
-        while self.opened and keeping is not None:
-            if isinstance(keeping, Content) and keeping.parent.attached is not None:
-                around.add(id(keeping.parent.attached))
-            keeping = keeping.parent
-        for key in [key for key in reversed(self.opened) if key not in around]:
-            holder, content = self.opened.pop(key)
-            if not packed_name(holder):
-                holder.setField("type_url", _TYPE_URL_PREFIX + content._type.name)
+    def repack(self, keeping: Place | None = None) -> bool:
+        """Put edited content back into its Any, except around a place. Say whether there was any to put back."""
+        kept = keeping.address() if keeping and self.opened else ()
+        done = [address for address in self.opened if address != kept[: len(address)]]
+        for address in reversed(done):
+            holder, content = self.opened.pop(address)
             holder.setField("value", to_bytes(content.buildPartial()))
+        return bool(done)
+
+    def result(self) -> Any:
+        self.repack()
+        return self.root.buildPartial()
 
 
 class Place:
@@ -137,6 +144,10 @@ class Place:
             places.append(place)
             place = place.parent
         return places[::-1]
+
+    def address(self) -> Address:
+        """Return what is equal for two objects of one place. Different steps of a path can lead there."""
+        return tuple([place.rank() for place in self.lineage()])
 
     def path(self) -> str:
         text = ""
@@ -185,14 +196,25 @@ class Member(Place):
 
     def _owner(self, workspace: Workspace) -> Any:
         owner = self.parent.builder(workspace)
-        check_oneof(self.slot.field, owner, self.parent)
+        self.check_oneof(owner)
         return owner
+
+    def check_oneof(self, owner: Any) -> None:
+        """Refuse to set this field if that would clear another."""
+        field = self.slot.field
+        rival = None if field.oneof is None else field.oneof.which(owner)
+        if rival is not None and rival is not field:
+            raise EditError(
+                f"this would discard {rival.key}, the member of the oneof {field.oneof.name} that is set; "
+                f"if that is meant, first run: del {Member(self.parent, slot_of(rival), None, None).path()}",
+                path=self.path(),
+            )
 
     def _thaw(self, workspace: Workspace) -> Any:
         return self.slot.field.child(self._owner(workspace))
 
     def current(self, workspace: Workspace) -> Any:
-        if self.slot.shape in ("list", "map"):
+        if self.slot.shape in ("list", "map") or (self.slot.shape == "scalar" and self.parent.attached is not None):
             return self.slot.field.stored(self.parent.builder(workspace))
         return super().current(workspace)
 
@@ -201,19 +223,6 @@ class Member(Place):
 
     def remove(self, container: Any, keys: list[Any]) -> None:
         self.slot.field.clear(container)
-
-
-def check_oneof(field: Any, owner: Any, place: Place, below: str = "") -> None:
-    """Refuse to set a field of the message at a place (and then these steps) if that would clear another."""
-    rival = None if field.oneof is None else field.oneof.which(owner)
-    if rival is not None and rival is not field:
-        parent = "" if place.parent is None else place.path()
-        parent = (parent + below).removeprefix("." if not parent and below[1:2] != "(" else "")
-        raise EditError(
-            f"this would discard {rival.key}, the member of the oneof {field.oneof.name} that is set; "
-            f"if that is meant, first run: del {joined(parent, f'.{rival.key}')}",
-            path=joined(parent, f".{field.key}"),
-        )
 
 
 class Element(Place):
@@ -262,16 +271,18 @@ class Content(Place):
         return f".({self.slot.layout.name})"
 
     def rank(self) -> Any:
-        return 0, False
+        return CONTENT_RANK
 
     def container(self, workspace: Workspace) -> Any:
         return self.parent.builder(workspace)
 
     def _thaw(self, workspace: Workspace) -> Any:
-        holder = self.container(workspace)
-        if id(holder) not in workspace.opened:  # Read anew: an earlier match may have changed the content.
-            workspace.opened[id(holder)] = holder, self.slot.layout.builder_class().mergeFrom(holder.getField("value"))
-        return workspace.opened[id(holder)][1]
+        holder, address, layout = self.container(workspace), self.address(), self.slot.layout
+        if address not in workspace.opened:  # Read anew: an earlier match may have changed the content.
+            workspace.opened[address] = holder, layout.builder_class().mergeFrom(holder.getField("value"))
+            if not packed_name(holder):
+                holder.setField("type_url", _TYPE_URL_PREFIX + layout.name)
+        return workspace.opened[address][1]
 
     def remove(self, container: Any, keys: list[Any]) -> None:
         container.clear()
@@ -314,7 +325,7 @@ def unknown_values(fields: UnknownFieldSet, number: int) -> tuple[tuple[int, Any
 
 
 class Unknown(Place):
-    """One value of an unknown field."""
+    """One value of an unknown field. It is set through its parent, together with its siblings."""
 
     __slots__ = ()
 
@@ -323,11 +334,6 @@ class Unknown(Place):
 
     def container(self, workspace: Workspace) -> Any:
         return self.parent.container(workspace)
-
-    def put(self, workspace: Workspace, stored: Any) -> None:
-        values = list(self.parent.current(workspace))
-        values[self.key] = stored
-        self.parent.put(workspace, values)
 
     def remove(self, container: Any, keys: list[Any]) -> None:
         gone = set(keys)

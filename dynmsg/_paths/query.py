@@ -37,7 +37,10 @@ class Match:
         return iter((self.path, self.value))
 
     def __eq__(self, other: object) -> bool:
-        return tuple(self) == tuple(other) if isinstance(other, Match) else NotImplemented
+        if not isinstance(other, Match):
+            return NotImplemented
+        ours, theirs = self.value, other.value
+        return self.path == other.path and bool(ours == theirs or (ours != ours and theirs != theirs))
 
     def __hash__(self) -> int:
         return hash(self.path)
@@ -63,7 +66,7 @@ def _binding(message: Message, path: str, variables: Mapping[str, Any] | None) -
 
 
 def select(message: Message, path: str, *, variables: Mapping[str, Any] | None = None) -> list[Match]:
-    """Return all that a path matches, in the order of field numbers, indexes and keys.
+    """Return all that a path matches, in the order of indexes and keys. A descent goes from the top down.
 
     A field that has presence matches only if it is set. `$name` in a key or a condition stands for `variables[name]`.
 

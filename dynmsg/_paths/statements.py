@@ -2,20 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from dynmsg._errors import ArgumentTypeError, EditError, Error, ParseError, PathError, brief, described, located
 from dynmsg._formats import tree
-from dynmsg._messages.layout import MessageType
+from dynmsg._messages.equality import same_scalar
 from dynmsg._messages.state import lazy
 from dynmsg._paths.binding import DELETE, READ, UPDATE, WRITE, Binding
-from dynmsg._paths.places import Content, Element, Member, Place, Slot, Workspace, check_oneof, items_of, public
-from dynmsg._paths.query import bound
+from dynmsg._paths.places import (
+    CONTENT_RANK,
+    Content,
+    Element,
+    Member,
+    Place,
+    Slot,
+    Workspace,
+    items_of,
+    public,
+    slot_of,
+)
 from dynmsg._paths.syntax import Path, parse_path, parse_statement
-from dynmsg._paths.values import Given, Value, Written, same
+from dynmsg._paths.values import Given, Value, Written, same, set_scalars
 
 OPERATIONS = {"=": "set", "+=": "append", "*=": "merge", "del": "delete"}
+
+Binder = Callable[[Path, str], tuple[Binding, dict[int, Any] | None]]
 
 
 class Statement:
@@ -58,18 +72,23 @@ class Statement:
 def statement_of(given: Any, variables: Mapping[str, Any] | None = None) -> Statement:
     """Make a statement of its text, of `(path, value)` or of `(path, operator, value)`."""
     if isinstance(given, str):
-        path, operator, at = parse_statement(given, variables)
+        path, operator, (at, value, form) = parse_statement(given, variables)
+        if form == "variable":
+            return _with_object(path, operator, value)
         statement = Statement(OPERATIONS[operator], path, None if operator == "del" else _written(path, at))
         statement.value_at = at
         return statement
     if not isinstance(given, tuple) or len(given) not in (2, 3):
         reason = f"expected a statement, (path, value) or (path, operator, value), got {described(given)}"
         raise ArgumentTypeError(reason)
-    operator, value = given[1] if len(given) == 3 else "=", given[-1]
+    return _with_object(parse_path(given[0], variables), given[1] if len(given) == 3 else "=", given[-1])
+
+
+def _with_object(path: Path, operator: Any, value: Any) -> Statement:
     if not isinstance(operator, str) or operator not in (("=",) if callable(value) else ("=", "+=", "*=")):
         expected = "'=' before a function" if callable(value) else "the operator '=', '+=' or '*='"
         raise ArgumentTypeError(f"expected {expected}, got {described(operator)}")
-    return Statement(OPERATIONS[operator], parse_path(given[0], variables), value if callable(value) else Given(value))
+    return Statement(OPERATIONS[operator], path, value if callable(value) else Given(value))
 
 
 def _written(path: Path, at: int) -> Written:
@@ -94,22 +113,23 @@ def _in_source(error: Error, path: Path, at: int) -> PathError:
 class BoundStatement:
     """A statement that was checked against a type, with its value converted for each slot that it goes into."""
 
-    def __init__(self, statement: Statement, layout: MessageType) -> None:
+    def __init__(self, statement: Statement, bind: Binder) -> None:
         self.statement = statement
         self.path, operation = statement.path, statement.operation
         self._values: dict[Slot, Any] = {}
         self._is_function = callable(statement.value)
         if operation == "insert":
-            self.binding = self._list_of_insert(layout)
+            self.binding, self._keys = bind(self.path._replace(steps=self.path.steps[:-1]), UPDATE)
+            self._index = self._index_of_insert()
+        elif operation == "delete":
+            self.binding, self._keys = bind(self.path, DELETE)
         else:
-            purpose = {"delete": DELETE, "reorder": READ}.get(operation, UPDATE if self._is_function else WRITE)
-            self.binding = bound(self.path, layout, purpose)
-        self._apply: Callable[[Workspace, Place], None] = getattr(self, f"_{operation}", self._set)
+            self.binding, self._keys = bind(self.path, UPDATE if self._is_function or operation == "reorder" else WRITE)
         if statement.value is not None and not self._is_function:
             self._check_value()
-        self._lists = self._lists_to_fill(layout)
+        self._lists = None if self.binding.is_concrete else self._lists_to_fill()
 
-    def _lists_to_fill(self, layout: MessageType) -> Binding | None:
+    def _lists_to_fill(self) -> Binding | None:
         """For `list[*].scalar = value`, which can be done for a whole list at once, bind the path to the list."""
         statement, steps = self.statement, self.path.steps
         if statement.operation != "set" or self._is_function or statement.is_recorded or self.binding.descents:
@@ -117,7 +137,7 @@ class BoundStatement:
         if [step.kind for step in steps[-2:]] != ["all", "name"] or (slot := self.binding.slots[0]).shape != "scalar":
             return None
         is_odd_string = type(self._value(slot)) is bytes and slot.field.kind.export is not None
-        lists = bound(self.path._replace(steps=steps[:-2]), layout, READ)
+        lists = Binding(self.path._replace(steps=steps[:-2]), self.binding.start, READ)
         return lists if lists.slots[0].shape == "list" and slot.field.oneof is None and not is_odd_string else None
 
     def _fill(self, workspace: Workspace, lists: Binding) -> int:
@@ -126,17 +146,14 @@ class BoundStatement:
             if size := len(place.value):
                 place.slot.field.put_in_each(place.container(workspace), slot.field, self._value(slot))
                 count += size
-        workspace.repack()
         return count
 
-    def _list_of_insert(self, layout: MessageType) -> Binding:
-        *steps, last = self.path.steps or (None,)
-        binding = bound(self.path._replace(steps=tuple(steps)), layout, UPDATE)
+    def _index_of_insert(self) -> int:
+        last = self.path.steps[-1] if self.path.steps else None
         index = last.argument.value if last and last.kind == "key" and last.argument.form == "word" else ""
-        if not index.isdigit() or any(slot.shape != "list" for slot in binding.slots):
+        if not index.isdigit() or any(slot.shape != "list" for slot in self.binding.slots):
             raise self.path.error(last.at if last else 0, "an insert's path ends in a list and an index, as in node[3]")
-        self._index = int(index)
-        return binding
+        return int(index)
 
     def _check_value(self) -> None:
         """Raise unless the value fits at least one of the slots. The others raise when they are met."""
@@ -172,7 +189,7 @@ class BoundStatement:
         if shape == "list":
             return value.stored(slot) if value.is_list(slot.element) else items_of([value.stored(slot.element)])
         if operation == "merge" and shape == "message":
-            return value.wire_bytes(slot)
+            return value.to_merge(slot)
         if operation == "append" and shape == "scalar":
             descriptor = slot.field.kind.descriptor
             if descriptor.type in (descriptor.TYPE_STRING, descriptor.TYPE_BYTES):
@@ -188,11 +205,25 @@ class BoundStatement:
         return list(map(int, texts))
 
     def run(self, workspace: Workspace) -> int:
-        """Apply the statement, and return how many places it matched."""
-        if self._lists is not None:
-            return self._fill(workspace, self._lists)
+        """Apply the statement, and return how many places it matched.
+
+        After a concrete path, the Anys around its place stay open: the next statement is likely to go there too.
+        """
+        if self.binding.is_concrete:
+            places = self.binding.run(workspace.root, self._keys, workspace.opened)
+            if workspace.opened and workspace.repack(keeping=places[0] if places else None):
+                places = self.binding.run(workspace.root, self._keys, workspace.opened)
+            return self._apply(workspace, places)
+        workspace.repack()
+        if self._lists is None:
+            count = self._apply(workspace, self.binding.run(workspace.root))
+        else:
+            count = self._fill(workspace, self._lists)
+        workspace.repack()
+        return count
+
+    def _apply(self, workspace: Workspace, places: list[Place]) -> int:
         statement = self.statement
-        places = self.binding.run(workspace.root)
         if statement.is_recorded:
             if not places and not statement.optional:
                 raise self._stale(self.path.text, "this is not there")
@@ -200,12 +231,16 @@ class BoundStatement:
                 self._check_old(place)
         if statement.operation == "delete":
             _delete(workspace, places)
-        else:
-            for place in places:
+            return len(places)
+        write = getattr(self, f"_{statement.operation}")
+        for parent, siblings in groupby(places, attrgetter("parent")):
+            if parent is not None and parent.slot.shape == "unknowns":
+                self._set_unknown(workspace, parent, siblings)
+                continue
+            for place in siblings:
                 if workspace.opened:
                     workspace.repack(keeping=place)
-                self._apply(workspace, place)
-        workspace.repack()
+                write(workspace, place)
         return len(places)
 
     def _stale(self, path: str, reason: str) -> EditError:
@@ -214,9 +249,11 @@ class BoundStatement:
     def _check_old(self, place: Place) -> None:
         statement, slot, value = self.statement, place.slot, place.value
         length = len(self._value(slot)) if statement.operation == "reorder" else statement.length
+        if (length is not None or statement.old is not None) and place.parent and place.parent.value is None:
+            raise self._stale(place.parent.path(), "this is not there")
         if length is not None and slot.shape == "list" and len(value) != length:
             raise self._stale(place.path(), f"expected {length} elements, found {len(value)}")
-        if statement.operation == "add" and (value if slot.shape in ("list", "map", "unknowns") else value is not None):
+        if statement.operation == "add" and _is_set(place):
             raise self._stale(place.path(), "expected nothing here, found a value")
         if statement.old is not None:
             try:
@@ -229,17 +266,30 @@ class BoundStatement:
 
     def _set(self, workspace: Workspace, place: Place) -> None:
         slot = place.slot
-        stored = self._computed(workspace, place) if self._is_function else self._value(slot)
-        if slot.shape != "scalar" or not same(slot, stored, place.value) or place.parent.value is None:
+        if self._is_function:
+            stored = self._computed(place, old := place.current(workspace))
+        else:
+            stored, old = self._value(slot), place.value
+        if slot.shape != "scalar" or place.value is None or not same_scalar(stored, old) or place.parent.value is None:
             place.put(workspace, stored)
 
-    def _computed(self, workspace: Workspace, place: Place) -> Any:
-        slot, old = place.slot, place.current(workspace)
+    _add = _set
+
+    def _set_unknown(self, workspace: Workspace, field: Place, places: Iterable[Place]) -> None:
+        """Set values of one unknown field together, since each write rebuilds all unknown fields."""
+        workspace.repack(keeping=field)
+        values = list(field.value)
+        for place in places:
+            values[place.key] = self._computed(place, place.value) if self._is_function else self._value(place.slot)
+        field.put(workspace, values)
+
+    def _computed(self, place: Place, old: Any) -> Any:
+        slot = place.slot
         if old is None:
-            old = (
-                slot.field.default if isinstance(place, Member) else slot.field.entry_kind.type.by_key["value"].default
-            )
-        new = self.statement.value(public(slot, old))
+            old = (slot.field if isinstance(place, Member) else slot.field.entry_kind.type.by_key["value"]).default
+        new = self.statement.value(shown := public(slot, old))
+        if new is shown and slot.shape != "message":
+            return old  # It may say more than was shown: a wire type, or a string's bytes that are not UTF-8.
         try:
             return Given(new).stored(slot)
         except Error as error:
@@ -252,8 +302,10 @@ class BoundStatement:
             slot.field.merge(place.container(workspace), value)
         elif slot.shape == "unknowns":
             place.put(workspace, place.current(workspace) + value)
-        elif place.value is None or type(place.value) is type(value):
-            place.put(workspace, value if place.value is None else place.value + value)
+        elif place.value is None:
+            place.put(workspace, value)
+        elif type(place.value) is type(value):
+            place.put(workspace, place.current(workspace) + value)
         else:
             raise EditError("cannot append, since one of the two strings is not UTF-8", path=place.path())
 
@@ -263,8 +315,10 @@ class BoundStatement:
             return
         builder, value = place.builder(workspace), self._value(place.slot)
         parsed = place.slot.layout.parser.parsePartialFrom(value) if isinstance(value, bytes) else value
-        _check_oneofs(builder, parsed, place, "")
+        _check_oneofs(builder, parsed, place)
         builder.mergeFrom(value)
+        if isinstance(self.statement.value, Given):
+            set_scalars(builder, self.statement.value.value)
 
     def _insert(self, workspace: Workspace, place: Place) -> None:
         if self._index > len(place.value):
@@ -276,11 +330,18 @@ class BoundStatement:
         place.put(workspace, items_of([old[index] for index in self._value(place.slot)], old.live))
 
 
-def _check_oneofs(target: Any, source: Any, place: Place, below: str) -> None:
+def _is_set(place: Place) -> bool:
+    if isinstance(place, Member):
+        return place.parent.value is not None and bool(place.slot.field.has(place.parent.value))
+    return bool(place.value) if place.slot.shape == "unknowns" else place.value is not None
+
+
+def _check_oneofs(target: Any, source: Any, place: Place) -> None:
     for field, stored in source._type.present(source):
-        check_oneof(field, target, place, below)
+        member = Member(place, slot_of(field), None, None)
+        member.check_oneof(target)
         if field.shape == "message" and field.has(target):
-            _check_oneofs(field.stored(target), stored, place, f"{below}.{field.key}")
+            _check_oneofs(field.stored(target), stored, member)
 
 
 def _delete(workspace: Workspace, places: list[Place]) -> None:
@@ -291,6 +352,8 @@ def _delete(workspace: Workspace, places: list[Place]) -> None:
         family = place.slot.field if isinstance(place, (Member, Element)) else place.parent.key
         siblings.setdefault((id(container), type(place), family), (place, container, []))[2].append(place.key)
     for place, container, keys in siblings.values():
-        if isinstance(place, Content):
-            workspace.opened.pop(id(container), None)
+        if workspace.opened and (
+            isinstance(place, Content) or (isinstance(place, Member) and place.step() == ".value")
+        ):
+            workspace.opened.pop((*place.parent.address(), CONTENT_RANK), None)  # Or the content would come back.
         place.remove(container, keys)

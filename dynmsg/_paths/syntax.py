@@ -13,11 +13,14 @@ MAX_STEPS = 250  # Enough to name any place in a message of 100 levels.
 MAX_NESTING = 20
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_FIRST = re.compile(r"[A-Za-z_(]")  # A first step needs no dot before these.
 _FULL_NAME = re.compile(r"\.?([A-Za-z_][A-Za-z0-9_]*(?:\.[A-Za-z_][A-Za-z0-9_]*)*)")
 _NUMBER = re.compile(r"[0-9]{1,10}(?![0-9])")
 _SLICE = re.compile(r"(-?[0-9]{1,20})?\s*:\s*(-?[0-9]{1,20})?")
 _KEY_WORD = re.compile(r"(?:-?[0-9]{1,20}|true|false)(?=\s*\])")
-_WORD = re.compile(r"[-+.]?[A-Za-z0-9_][-+.A-Za-z0-9_]*")
+_PLAIN_STEP = re.compile(rf"\.({_NAME.pattern})|\[(-?[0-9]{{1,20}})\]")  # The usual steps, in one match.
+_VARIABLE = re.compile(rf"\${_NAME.pattern}\s*")
+_WORD = re.compile(r"[-+]?\.?[A-Za-z0-9_][-+.A-Za-z0-9_]*")
 _STRING = re.compile(r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'""", re.DOTALL)
 _ESCAPE = re.compile(r'\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]|(\\)')
 _COMPARISON = re.compile(r"==|!=|<=|>=|<|>|=~")
@@ -31,7 +34,7 @@ _JOINS = {word: re.compile(word + r"(?![A-Za-z0-9_])") for word in ("or", "and")
 class Literal(NamedTuple):
     at: int
     value: Any  # The text, or a variable's object.
-    form: str  # word, string or variable
+    form: str  # word, string or variable; yaml for the value of a statement
 
 
 class Step(NamedTuple):
@@ -82,19 +85,21 @@ def parse_condition(source: str) -> Path:
     return Path(source, source, (step,))
 
 
-def parse_statement(source: str, variables: Mapping[str, Any] | None = None) -> tuple[Path, str, int]:
-    """Return the path, the operator (`=`, `+=`, `*=` or `del`), and the position of the value."""
+def parse_statement(source: str, variables: Mapping[str, Any] | None = None) -> tuple[Path, str, Literal]:
+    """Return the path, the operator (`=`, `+=`, `*=` or `del`), and the value, which is empty for a delete."""
     parser = _Parser(source, variables)
     if parser.take(_DELETE):
         path = parser.path()
         parser.end("'.', '[' or the end of the path")
-        return path, "del", len(source)
+        return path, "del", Literal(len(source), "", "yaml")
     path = parser.path()
     operator = parser.take(_OPERATOR)
     if operator is None:
         raise parser.expected("'=', '+=' or '*=' after the path, or 'del' before it")
     parser.skip()
-    return path, operator[0], parser.at
+    if variables is not None and _VARIABLE.fullmatch(source, parser.at):
+        return path, operator[0], parser.literal()
+    return path, operator[0], Literal(parser.at, source[parser.at :], "yaml")
 
 
 def quoted(key: object) -> str:
@@ -151,29 +156,29 @@ class _Parser:
     def path(self) -> Path:
         self.skip()
         start = self.at
-        steps = self.steps(self.member() if self.source.startswith("(", start) else None)
+        steps = self.steps()
         if self.at == start:
             raise self.expected("a path")
         return Path(self.source, self.source[start : self.at], steps)
 
-    def steps(self, first: Step | None = None) -> tuple[Step, ...]:
-        steps = [first] if first else []
-        if not first and _NAME.match(self.source, self.at):
-            steps.append(self.member())
-        while True:
-            at = self.at
-            if self.sign(".."):
+    def steps(self) -> tuple[Step, ...]:
+        steps = [self.member()] if _FIRST.match(self.source, self.at) else []
+        while self.source.startswith((".", "["), at := self.at):
+            if plain := self.match(_PLAIN_STEP):
+                name, index = plain.groups()
+                steps.append(
+                    Step(at + 1, "name", name) if name else Step(at + 1, "key", Literal(at + 1, index, "word"))
+                )
+            elif self.sign(".."):
                 steps.append(Step(at, "descent", self.member()))
-            elif self.sign("."):
-                if steps or re.match(r"[\w(?]", self.source[self.at : self.at + 1]):
-                    steps.append(self.member())
             elif self.sign("["):
                 steps.append(self.selector())
-            else:
-                return tuple(steps)
+            elif self.sign(".") and (steps or re.match(r"[\w(?]", self.source[self.at : self.at + 1])):
+                steps.append(self.member())
             self.steps_seen += 1
             if self.steps_seen > MAX_STEPS:
                 raise self.error(f"the path is past the limit of {MAX_STEPS} steps", at)
+        return tuple(steps)
 
     def member(self) -> Step:
         at = self.at
@@ -231,7 +236,7 @@ class _Parser:
         at = self.at
         steps = None
         if not self.sign("@key"):
-            if self.sign("@") and _NAME.match(self.source, self.at):
+            if self.sign("@") and _FIRST.match(self.source, self.at):
                 raise self.expected("'.', '[' or a comparison after '@'")
             steps = self.steps()
         if self.at == at:

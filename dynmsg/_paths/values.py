@@ -16,6 +16,7 @@ from dynmsg._messages.bridge import to_bytes, to_raw
 from dynmsg._messages.containers import Entries
 from dynmsg._messages.equality import equal, same_scalar
 from dynmsg._messages.kinds import wrong_message
+from dynmsg._messages.layout import MessageType
 from dynmsg._messages.scalars import bytes_check, integer_check, wrong_type
 from dynmsg._messages.state import wrapped
 from dynmsg._messages.unknown import UnknownFieldSet
@@ -38,9 +39,9 @@ class Value:
         """Say whether this is several elements, and not one."""
         raise NotImplementedError
 
-    def wire_bytes(self, slot: Slot) -> Any:
-        """Return what to merge into a message."""
-        return self.stored(slot)
+    def to_merge(self, slot: Slot) -> Any:
+        """Return what to merge into a message: another, or bytes."""
+        raise NotImplementedError
 
     def node(self) -> Node:
         raise NotImplementedError
@@ -78,6 +79,30 @@ class Given(Value):
         single = (str, bytes, bytearray, memoryview, Mapping)
         return isinstance(self.value, Iterable) and not isinstance(self.value, single)
 
+    def to_merge(self, slot: Slot) -> Any:
+        return _partial(slot.layout, self.value, 0) if isinstance(self.value, dict) else self.stored(slot)
+
+
+def _partial(layout: MessageType, values: dict[Any, Any], depth: int) -> Any:
+    """Make a message of a dict that is to be merged, and so may leave required fields out."""
+    values = dict(values)
+    for name, value in values.items():
+        field = layout.attributes.get(name) or layout.find(name)
+        if field and field.shape == "message" and isinstance(value, dict) and depth < wire.MAX_DEPTH:
+            values[name] = _partial(field.kind.type, value, depth + 1)
+    return layout.filled(values).buildPartial()
+
+
+def set_scalars(builder: Any, merged: Any) -> None:
+    """Finish the merge of a dict: its zeros count, though the message made of it does not show them."""
+    layout = builder._type
+    for name, value in merged.items() if isinstance(merged, dict) else ():
+        field = layout.attributes.get(name) or layout.find(name)
+        if field.shape == "scalar" and value is not None:
+            field.set(builder, value)
+        elif field.shape == "message" and isinstance(value, dict):
+            set_scalars(field.child(builder), value)
+
 
 def _unknown(value: Any) -> tuple[int, Any]:
     if isinstance(value, UnknownFieldSet):
@@ -107,7 +132,7 @@ class Written(Value):
     def is_list(self, element: Slot) -> bool:
         return isinstance(self._node, list)
 
-    def wire_bytes(self, slot: Slot) -> Any:
+    def to_merge(self, slot: Slot) -> Any:
         """Merging bytes also applies the zeros that are written out, which a parsed message would not show."""
         if _is_wire(self._node):
             return self.stored(slot)
