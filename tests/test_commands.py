@@ -166,6 +166,7 @@ def test_standard_input_and_output():
         (["convert", "model", "new/", "--compression", "gzip"], 2, "not compressed"),
         (["convert", "model", "new/", "--to", "json"], 2, "binary or text"),
         (["convert", "graph.pb", "a.pb", "-o", "b.pb"], 2, "one OUT"),
+        (["convert", "model", "serving/1"], 2, "make that first"),
         (["schema", "tensorflow", "-o", "schema.json"], 2, ".binpb"),
         (["shwo"], 2, "'dynmsg show'"),
     ],

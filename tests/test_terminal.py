@@ -179,6 +179,23 @@ def test_long_work_shows_progress_and_an_interrupt_leaves_the_target_whole(numbe
     assert not list(tmp_path.glob(".*.tmp"))
 
 
+def test_a_warning_does_not_land_in_the_progress_bar():
+    dynmsg.write_records("in.tfrecord", [NodeDef(name="old")] * 200)
+    ours, theirs = pty.openpty()
+    command = [*DYNMSG, "convert", "-", "out.jsonl", "-t", "NodeDef", "--skip-damaged"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=theirs) as process:
+        os.close(theirs)
+        process.stdin.write(Path("in.tfrecord").read_bytes()[:-1])
+        process.stdin.flush()
+        screen = screen_of(ours, until="━".encode())
+        process.stdin.close()
+        screen += screen_of(ours)
+    os.close(ours)
+    before, warning, _ = screen.partition(b"warning: ")
+    assert warning
+    assert "━".encode() not in before.rpartition(b"\x1b[2K")[2]  # What follows the last erasing of the line.
+
+
 @pytest.mark.parametrize(("words", "expected"), [("dynmsg des", "describe"), ("dynmsg show x -t GraphD", "GraphDef")])
 def test_completion(words, expected):
     request = {"_DYNMSG_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}

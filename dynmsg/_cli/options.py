@@ -113,7 +113,7 @@ class Source:
 
         given = sys.stdin.buffer if file == "-" else file
         with (
-            terminal.progress(file, measure),
+            terminal.progress("standard input" if file == "-" else os.path.normpath(file), measure),
             open_input(given, cls or self.type, schema=self.schema, **self.options) as opened,
         ):
             inputs.append(opened)

@@ -82,10 +82,11 @@ def note(text: str, label: str = "") -> None:
     """Tell the user something on standard error. If nobody listens, the work goes on."""
     line = [(f"{label}: " if label else "", label), (text, "")]
     try:
-        if label and _has_colour(sys.stderr):
-            _print([line], sys.stderr)
-        else:
-            print(safe(line[0][0] + text), file=sys.stderr)
+        with _bar.paused():
+            if label and _has_colour(sys.stderr):
+                _print([line], sys.stderr)
+            else:
+                print(safe(line[0][0] + text), file=sys.stderr)
     except OSError:
         abandon(sys.stderr)
 
@@ -129,6 +130,7 @@ class _Bar:
         self._thread: threading.Thread | None = None
 
     def start(self, name: str, measure: Callable[[], tuple[int, int | None]]) -> None:
+        self._work = name, measure
         self._stopped.clear()
         self._thread = threading.Thread(target=self._run, args=(name, measure), daemon=True)
         self._thread.start()
@@ -152,6 +154,15 @@ class _Bar:
             self._stopped.set()
             self._thread.join()
             self._thread = None
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Take the bar off the screen, so that a line can be printed in its place."""
+        was_running = self._thread is not None
+        self.stop()
+        yield
+        if was_running:
+            self.start(*self._work)
 
 
 _bar = _Bar()

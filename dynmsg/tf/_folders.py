@@ -45,6 +45,10 @@ def copied(source: str, target: str, format: str) -> Iterator[str]:
     try:
         if exists and os.listdir(final):
             raise ArgumentValueError("this folder is not empty: name a new one, or remove it first", file=target)
+        if not os.path.exists(os.path.dirname(final)):
+            raise file_error(
+                FileNotFoundError("the folder that should hold it does not exist: make that first"), target
+            )
         others = sorted(set(os.listdir(origin)) - {*_COMPANIONS, os.path.basename(source)})
         others = [name for name in others if name[0] != "." and os.path.realpath(os.path.join(origin, name)) != final]
         companions = [os.path.join(origin, name) for name in _COMPANIONS]
