@@ -71,7 +71,15 @@ class MissingExtraError(Error, ImportError):
 
 
 class ParseError(Error, ValueError):
-    """Input cannot be read as the message that was asked for."""
+    """Input cannot be read as the message that was asked for.
+
+    Attributes:
+        candidates: If the type could not be detected, the names of those that fit equally well.
+        missing: If required fields are not set, their paths.
+    """
+
+    candidates: tuple[str, ...] | None = None
+    missing: tuple[str, ...] = ()
 
 
 class InvalidProtocolBufferException(ParseError):

@@ -10,7 +10,8 @@ from collections import Counter
 from random_messages import random_message, random_scalar
 
 from dynmsg._formats import text_in, text_out
-from dynmsg._formats.plans import key_step, plan_of
+from dynmsg._formats.places import key_step
+from dynmsg._formats.plans import plan_of
 from dynmsg._formats.text_layout import rewrite
 
 # The checks tell comments from values without the parser that they check.

@@ -142,3 +142,20 @@ def test_the_default_instance_stays_empty(zoo):
     cls().annex.toBuilder().addNotes("a").putWingsBuilderIfAbsent("a").addStallsBuilder().setArea(1)
     assert cls.getDefaultInstance().toByteArray() == b""
     assert cls().annex is cls().getDefaultInstanceForType() is cls.getDefaultInstance()
+
+
+def test_a_builder_list_attaches_only_what_is_new(zoo, monkeypatch):
+    builder = zoo["zoo3.Pen"](stalls=[{}] * 5).toBuilder()
+    edits = [
+        lambda: builder.setStalls(1, {}),
+        lambda: builder.addStalls(2, {}),
+        lambda: builder.removeStalls(0).addStalls({}),
+        lambda: builder.build(),
+    ]
+    for area, edit in enumerate(edits, 1):
+        edit()
+        for stall in builder.getStallsBuilderList():
+            stall.setArea(area)
+        assert {stall.area for stall in builder.build().stalls} == {area}
+    monkeypatch.delattr("dynmsg._messages.fields.ListField.child")
+    assert builder.getStallsBuilderList()[0].area == 4

@@ -219,3 +219,15 @@ def test_a_sound_file_of_a_known_type_is_not_ranked(saved, monkeypatch):
     monkeypatch.delattr(detect, "Ranking")
     assert dynmsg.read(saved(MODEL.toByteArray(), "saved_model.pb")) == MODEL
     assert dynmsg.read(saved(GRAPH.toByteArray()), GraphDef) == GRAPH
+
+
+def test_of_two_likely_types_the_better_fit_wins():
+    lists = SequenceExample(feature_lists={"feature_list": {"a": {"feature": [{"int64_list": {"value": [1]}}]}}})
+    assert dynmsg.read(io.BytesIO(lists.toByteArray())) == lists
+
+
+@pytest.mark.parametrize("format", ["json", "yaml"])
+def test_a_document_that_names_its_type_is_an_any(format):
+    cls = dynmsg.bundled("tensorflow")["google.protobuf.Any"]
+    packed = cls(type_url="type.googleapis.com/tensorflow.GraphDef", value=GRAPH.toByteArray())
+    assert dynmsg.read(io.BytesIO(dynmsg.encode(packed, format=format))) == packed

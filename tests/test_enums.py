@@ -62,3 +62,16 @@ def test_the_cases_of_a_oneof_are_an_enum(zoo):
     assert cases.forNumber(9) is cases.ROBOT
     with pytest.raises(dynmsg.Error, match="no value descriptor"):
         cases.ROBOT.getValueDescriptor()
+
+
+def test_python_lookups_fail_with_our_errors():
+    with pytest.raises(dynmsg.ArgumentValueError, match="DataType: there is no value 999"):
+        DataType(999)
+    with pytest.raises(dynmsg.NotFoundError, match="did you mean DT_FLOAT"):
+        DataType["DT_FLAOT"]
+
+
+def test_the_java_methods_are_listed_and_equals_is_strict():
+    assert {"forNumber", "getNumber", "DT_FLOAT", "DT_FLOAT_VALUE", "UNRECOGNIZED"} <= set(dir(DataType))
+    assert DataType.DT_FLOAT.equals(DataType(1))
+    assert not DataType.DT_FLOAT.equals(1)

@@ -1,4 +1,5 @@
 import io
+import pickle
 
 import pytest
 from small_schemas import field, file, load, message
@@ -104,3 +105,12 @@ def test_a_registry_reaches_into_maps():
     cls = load(file("a", extendable, extension=[field("more", 5, extendee=".shop.A")]))["shop.A"]
     parsed = cls.parseFrom(cls(m={1: {"shop.more": 2}}).toByteArray(), ExtensionRegistry.getEmptyRegistry())
     assert parsed.m[1].getUnknownFields().toByteArray() == b"\x28\x02"
+
+
+def test_a_hidden_extension_stays_unknown_in_print_and_in_copies(zoo):
+    cls = zoo["zoo2.Ticket"]
+    data = cls(next={"zoo2.discount": 3, "zoo2.perks": ["tea"]}).toByteArray()
+    parsed = cls.parseFrom(data, registry_of(cls.getDefaultInstance(), "perks"))
+    assert str(parsed) == 'next {\n  [zoo2.perks]: "tea"\n  100: 3\n}\n'
+    assert dynmsg.encode(parsed, format="text", unknown_fields=True).decode() == str(parsed)
+    assert pickle.loads(pickle.dumps(parsed)) == dynmsg.compact(parsed) == parsed

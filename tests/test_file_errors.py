@@ -204,3 +204,37 @@ def test_a_file_that_lacks_required_fields_opens_but_decode_refuses(zoo, format)
     with pytest.raises(dynmsg.ParseError, match="required fields are missing: owner"):
         dynmsg.decode(data, type(badge), format=format)
     assert dynmsg.decode(data, type(badge), format=format, partial=True) == badge
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "ending"),
+    [
+        ("x.yaml", b"input: x", "line 1, column 8: input: expected a list, got 'x'"),
+        ("x.yaml", b"name: \x01", "and 0x1 is one"),
+        ("x.json", b'{"name": "x"\n', "where the text ends, so it may be truncated"),
+        ("x.pbtxt", 'name: "placeholder"'.encode("utf-16-le"), "this is text in UTF-16, and it must be UTF-8"),
+        ("x.json", '{"name": "placeholder"}'.encode("utf-16-be"), "this is text in UTF-16, and it must be UTF-8"),
+    ],
+)
+def test_a_faulty_text_is_explained_in_its_own_terms(tmp_path, name, data, ending):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(dynmsg.ParseError) as caught:
+        dynmsg.read(tmp_path / name, NodeDef)
+    assert str(caught.value).endswith(ending)
+
+
+def test_a_checkpoint_that_happens_to_parse_is_not_given_a_type(tmp_path):
+    (tmp_path / "variables.index").write_bytes(NEWER.toByteArray())
+    with pytest.raises(dynmsg.ParseError, match="part of a checkpoint"):
+        dynmsg.read(tmp_path / "variables.index")
+
+
+def test_a_schema_that_is_something_else_is_named():
+    with pytest.raises(dynmsg.SchemaError, match="Git LFS pointer"):
+        dynmsg.load(b"version https://git-lfs.github.com/spec/v1\n")
+
+
+def test_records_of_two_types_get_one_warning(tmp_path):
+    with pytest.warns(dynmsg.DataWarning, match="record 1 is a tensorflow.NodeDef, but record 0 is a") as caught:
+        assert dynmsg.write_records(tmp_path / "x.tfrecord", [GRAPH, *GRAPH.node]) == 4
+    assert len(caught) == 1

@@ -140,3 +140,15 @@ def test_an_any_keeps_the_order_of_its_map_entries(zoo, format):
     data = dynmsg.encode(known, format=format)
     assert b"wings" in data
     assert dynmsg.decode(data, type(known), format=format) == known
+
+
+@every_format
+def test_an_any_keeps_the_order_of_its_extensions_and_of_maps_beside_groups(zoo, format):
+    Ticket = zoo["zoo2.Ticket"]
+    parts = [Ticket(stamp={"hour": 1}), *(Ticket(tags={key: ""}) for key in "bca")]
+    extensions = [Ticket(**{"zoo2.discount": 1}), Ticket(**{"zoo2.perks": ["tea"]})]
+    for ending in (extensions, extensions[::-1]):
+        content = b"".join(part.toByteArray() for part in (*parts, *ending))
+        known = zoo["zoo3.Known"](any={"type_url": "x/zoo2.Ticket", "value": b"\x5a%c" % len(content) + content})
+        assert b"tea" in dynmsg.encode(known, format=format)
+        assert through(known, format) == known

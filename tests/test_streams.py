@@ -233,3 +233,8 @@ def test_raw_bytes_and_strict_strings():
     assert lenient.readString() == "a\ufffd"
     with pytest.raises(InvalidProtocolBufferException, match="not UTF-8"):
         strict.readStringRequireUtf8()
+
+
+def test_a_buffer_size_may_follow_a_file():
+    NODE.writeTo(CodedOutputStream.newInstance(file := io.BytesIO(), 4096))
+    assert NodeDef.parseFrom(CodedInputStream.newInstance(io.BytesIO(file.getvalue()), 4096)) == NODE

@@ -10,8 +10,9 @@ from dynmsg._files.names import BINARY_FORMATS
 from dynmsg._formats import binary
 from dynmsg._formats.descriptors import Raw
 from dynmsg._formats.places import line_and_column
-from dynmsg._messages.bridge import raw_class, serialized_pieces, to_raw, wrap
+from dynmsg._messages.bridge import raw_class, to_pieces, to_raw, wrap
 from dynmsg._messages.message import Message
+from dynmsg._messages.printing import to_string
 from dynmsg._messages.required import require
 
 
@@ -70,14 +71,16 @@ def check_unknown_fields(format: str, unknown_fields: bool) -> None:
 def render(message: Message, format: str, unknown_fields: bool) -> tuple[list[bytes], list[str]]:
     """Return the bytes of one message or unframed record in pieces, and the paths of unknown fields that they lack."""
     if format in BINARY_FORMATS:
-        return serialized_pieces(message), []
+        return to_pieces(message), []
     from dynmsg._files.unknown import places
 
+    if unknown_fields:
+        return [to_string(message).encode()], []
     raw = to_raw(message)
     if format == "text":
         from dynmsg._formats import text_out
 
-        text = text_out.render(raw, unknown_fields=unknown_fields)
+        text = text_out.render(raw)
     elif format == "yaml":
         from dynmsg._formats import yaml_format
 
@@ -89,4 +92,4 @@ def render(message: Message, format: str, unknown_fields: bool) -> tuple[list[by
     # Sixty levels cannot be written without this many braces, or this much indentation.
     deep = text.count("{") + text.count("[") >= 30 if format == "jsonl" else " " * 48 in text
     ending = [b"\n"] if text and not text.endswith("\n") else []
-    return [text.encode(), *ending], [] if unknown_fields else places(raw, deep=deep)
+    return [text.encode(), *ending], places(raw, deep=deep)

@@ -64,7 +64,7 @@ class Ranking:
         if named := [fit for fit in lengths if lengths[fit] == max(4, *lengths.values())]:
             tied = close = named
         if likely := [fit for fit in close if fit.name in self._rank and max(fit.explained, self._width) >= _EVIDENCE]:
-            return [min(likely, key=lambda fit: self._rank[fit.name])]
+            return likely[:1]
         return [fit for fit in tied if not fit.name.startswith("google.protobuf.")] or tied
 
     def better_than(self, name: str) -> list[str]:

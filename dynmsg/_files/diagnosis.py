@@ -6,10 +6,10 @@ from google.protobuf.empty_pb2 import Empty
 
 from dynmsg._errors import InvalidProtocolBufferException, ParseError, brief
 from dynmsg._files import codec
-from dynmsg._files.foreign import identify
 from dynmsg._files.names import BINARY_FORMATS
 from dynmsg._files.sniff import HEAD, content_of, evident_format, is_prose
 from dynmsg._formats.binary_fields import fields
+from dynmsg._formats.foreign import identify
 from dynmsg._schema.conversion import from_protobuf
 
 _WORDS = {
@@ -29,7 +29,7 @@ def mistaken(head: bytes, format: str) -> ParseError | None:
     if reason is None and format in BINARY_FORMATS and is_prose(head):
         reason = f"this is plain text, not protobuf: {_quoted(head)}"
     if reason is None:
-        actual = evident_format(head)
+        actual = evident_format(head, format)
         if actual is None or (actual in BINARY_FORMATS) == (format in BINARY_FORMATS):
             return None
         reason = f"this is {_WORDS[actual]}, not {_WORDS[format]}: read it as {actual}"
@@ -41,8 +41,8 @@ def explained(error: ParseError, data: bytes, format: str) -> ParseError:
     head = data[:HEAD]
     if better := mistaken(head, format):
         return better
-    actual = evident_format(head)
-    if actual not in (None, format) and (actual, format) != ("json", "yaml"):
+    actual = evident_format(head, format)
+    if actual and (actual, format) != ("json", "yaml"):
         return remarked(error, f"the content looks like {_WORDS[actual]}")
     return error
 
@@ -65,7 +65,7 @@ def untyped(error: ParseError, head: bytes, format: str) -> ParseError:
         except InvalidProtocolBufferException as fault:
             if not fault.reason.startswith("truncated"):
                 error = InvalidProtocolBufferException(f"not protobuf, or damaged: {fault.reason}", offset=fault.offset)
-    elif format not in BINARY_FORMATS and content_of(head) and not getattr(error, "candidates", True):
+    elif format not in BINARY_FORMATS and content_of(head) and error.candidates == ():
         remarked(error, f"it starts with {_quoted(content_of(head))}")
     return explained(error, head, format)
 

@@ -5,6 +5,7 @@ The sample is skimmed, not parsed: it may stop anywhere or hold mistakes, which 
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -83,6 +84,8 @@ class Outline:
 
     def fit(self, descriptor: Descriptor) -> tuple[float, float]:
         """Return how much structure a type explains, and the cost of what contradicts it."""
+        if "@type" in self._columns and descriptor.full_name == "google.protobuf.Any":
+            return math.inf, 0.0  # No field can have that name.
         explained = cost = 0.0
         for name, column in self._columns.items():
             field = _field_named(descriptor, name, self._format)
@@ -147,7 +150,7 @@ def _yaml_tokens(sample: str) -> Iterator[str]:
         yaml.AliasEvent: "null",
     }
     with suppress(yaml.YAMLError):
-        for event in yaml.parse(sample, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+        for event in yaml.parse(sample, yaml.CBaseLoader):
             if isinstance(event, yaml.ScalarEvent):
                 yield "null" if not event.style and event.value in ("", "~", "null") else f'"{event.value}"'
             elif type(event) in brackets:

@@ -378,6 +378,8 @@ class Input:
         if misfit := self._sample.misfit(self.message_class, whole):
             if whole is not None and (mistake := self._mistaken()):
                 raise mistake
+            if self._is_detected and self._hints.other:
+                raise ParseError(misfit)
             warn(self.name, misfit + "; the type was detected, so the file may need another schema" * self._is_detected)
 
     def _lacks_required(self, message: Message, number: int | None) -> bool:

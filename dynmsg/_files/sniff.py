@@ -69,7 +69,7 @@ def formats_of(source: Source, hint: str | None) -> list[str]:
                 return texts
         elif has_tag + is_sound < (2 if hint in TEXT_FORMATS else 1):
             return []
-    elif texts and not is_sound and hint not in BINARY_FORMATS:
+    elif not is_sound and hint not in BINARY_FORMATS and (texts := texts or _with_stray_control(source, head, hint)):
         return texts
     if not is_sound and _is_damaged_tfrecord(head):
         return ["tfrecord"]
@@ -80,10 +80,10 @@ def formats_of(source: Source, hint: str | None) -> list[str]:
     return sorted(filter(grades.__getitem__, grades), key=lambda format: (-grades[format], format != hint))
 
 
-def evident_format(head: bytes) -> str | None:
-    """Return the format that data with this start has beyond reasonable doubt, if there is one."""
+def evident_format(head: bytes, tried: str) -> str | None:
+    """Return the format that data with this start has beyond reasonable doubt, unless it may be the one `tried`."""
     formats = formats_of(Source(io.BytesIO(head), ""), None)
-    if not formats or not content_of(head):
+    if not formats or tried in formats or not content_of(head):
         return None
     if formats[0] in ("binary", "delimited"):
         grade = _as_message(head) if formats[0] == "binary" else _as_delimited(head)
@@ -126,8 +126,8 @@ def _is_damaged_tfrecord(head: bytes) -> bool:
     """Say whether a sound header follows a first one that is not, in data that is no archive of such files."""
     if b"\0\0\0\0" not in head:
         return False
-    from dynmsg._files.foreign import identify
     from dynmsg._files.tfrecord import find_header
+    from dynmsg._formats.foreign import identify
 
     return find_header(head) is not None and not identify(head)
 
@@ -195,6 +195,12 @@ def _text_formats(source: Source, head: bytes, hint: str | None) -> list[str]:
     if evidence:
         return ["text" if evidence[1] else "yaml"]
     return named if hint in ("text", "yaml") else ["text", "yaml"]
+
+
+def _with_stray_control(source: Source, head: bytes, hint: str | None) -> list[str]:
+    """Return the formats of what is named as a text, and is one but for a control character or two."""
+    is_nearly_text = hint in TEXT_FORMATS and len(re.findall(_CONTROL, head)) <= 2
+    return _text_formats(source, head, hint) if is_nearly_text else []
 
 
 def _is_json_lines(source: Source, hint: str | None) -> bool:

@@ -37,7 +37,8 @@ def places(raw: Raw, *, deep: bool = True) -> list[str]:
 
 
 def _walk(root: Raw) -> Iterator[str]:
-    from dynmsg._formats.plans import Plan, key_step, plan_of
+    from dynmsg._formats.places import key_step
+    from dynmsg._formats.plans import Plan, plan_of
 
     def visit(raw: Raw, plan: Plan) -> Iterator[str]:
         yield from (f".{number}" for number in at_top(raw))

@@ -39,7 +39,7 @@ def write_to(
 
 
 class Output:
-    """The uncompressed bytes of one message or of records, in pieces. Iterating warns if unknown fields are dropped."""
+    """The uncompressed bytes of one message or of records, in pieces. Iterating warns of losses and mixed types."""
 
     def __init__(
         self, content: Message | Iterable[Message], format: str, unknown_fields: bool, name: str | None = None
@@ -60,13 +60,17 @@ class Output:
             raise EncodeError(reason, file=self._name)
         if format == "tfrecord":
             from dynmsg._files.tfrecord import framed
-        first_loss, losses = "", 0
+        first_loss, losses, first_type, is_mixed = "", 0, None, False
         for number, message in enumerate(messages):
             record = number if self._is_stream else None
             try:
                 pieces, dropped = render(checked_message(message), format, self._unknown_fields)
             except (ArgumentTypeError, EncodeError) as error:
                 raise located(error, file=self._name, record=record) from None
+            first_type = first_type or message._type
+            if message._type is not first_type and message._type.name != first_type.name and not is_mixed:
+                is_mixed = True
+                warn(self._name, f"record {number} is a {message._type.name}, but record 0 is a {first_type.name}")
             if dropped:
                 losses += 1
                 first_loss = first_loss or listed(dropped) + (f" in record {number}" if self._is_stream else "")

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from google.protobuf.descriptor import FieldDescriptor as _Field
-
 from dynmsg._errors import InvalidProtocolBufferException
-from dynmsg._formats.descriptors import Descriptor, FieldDescriptor, is_repeated
+from dynmsg._formats.descriptors import TYPE_NAMES, Descriptor, FieldDescriptor, is_repeated
+from dynmsg._formats.scalars import ENCODINGS
 from dynmsg._formats.wire import (
     END_GROUP,
     FIXED32,
@@ -15,7 +14,6 @@ from dynmsg._formats.wire import (
     LENGTH,
     MAX_FIELD_NUMBER,
     START_GROUP,
-    VARINT,
     read_varint,
 )
 
@@ -23,17 +21,12 @@ Span = tuple[int, int, int, int, int]
 
 WIDTHS = {FIXED32: 4, FIXED64: 8}
 
-_WIRE_TYPES = {
-    **dict.fromkeys((_Field.TYPE_FLOAT, _Field.TYPE_FIXED32, _Field.TYPE_SFIXED32), FIXED32),
-    **dict.fromkeys((_Field.TYPE_DOUBLE, _Field.TYPE_FIXED64, _Field.TYPE_SFIXED64), FIXED64),
-    **dict.fromkeys((_Field.TYPE_STRING, _Field.TYPE_BYTES, _Field.TYPE_MESSAGE), LENGTH),
-    _Field.TYPE_GROUP: START_GROUP,
-}
+_WIRE_TYPES = {type: START_GROUP if name == "group" else ENCODINGS[name][0] for type, name in TYPE_NAMES.items()}
 
 
 def wire_type_of(field: FieldDescriptor) -> int:
     """Return the wire type of one value of a field."""
-    return _WIRE_TYPES.get(field.type, VARINT)
+    return _WIRE_TYPES[field.type]
 
 
 def field_for(descriptor: Descriptor, number: int, wire_type: int) -> FieldDescriptor | None:

@@ -11,6 +11,8 @@ Descriptor = Any
 FieldDescriptor = Any
 Raw = Any
 
+Apart = dict[int, tuple[Raw, bytes]]  # By the id of an engine message: that message, and unknown fields kept out of it.
+
 TYPE_NAMES: dict[int, str] = {
     number: name[5:].lower() for name, number in vars(_Field).items() if name.startswith("TYPE_")
 }

@@ -9,10 +9,10 @@ from collections import Counter
 from dynmsg._errors import ParseError, brief, located
 from dynmsg._formats.descriptors import Raw
 from dynmsg._formats.places import line_and_column
-from dynmsg._formats.plans import TOO_DEEP
 from dynmsg._formats.tree import Invalid, Node, Number
 from dynmsg._formats.tree_in import Reader
 from dynmsg._formats.tree_out import Writer
+from dynmsg._formats.wire import TOO_DEEP
 
 _TOKEN = re.compile(r"[^\s,:]")
 
@@ -23,6 +23,8 @@ def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) ->
         root = _DECODER.decode(source)
     except json.JSONDecodeError as error:
         reason = error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
+        if 0 < len(source.rstrip()) <= error.pos:
+            reason += " where the text ends, so it may be truncated"
         raise ParseError(f"not valid JSON: {reason}", **line_and_column(source, error.pos)) from None
     except RecursionError:
         raise ParseError(TOO_DEEP) from None

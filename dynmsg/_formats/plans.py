@@ -6,17 +6,21 @@ Readers turn their input straight into wire bytes, which the engine parses in on
 from __future__ import annotations
 
 import copy
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from sys import float_info
 from typing import Any
 
 from google.protobuf.message import DecodeError
 from google.protobuf.message_factory import GetMessageClass
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from dynmsg._errors import EncodeError, ParseError, brief, nearest
+from dynmsg._errors import ParseError, brief, nearest
 from dynmsg._formats import wire
+from dynmsg._formats.any_order import in_order_of
+from dynmsg._formats.binary_fields import field_step
 from dynmsg._formats.descriptors import (
     INTEGER_RANGES,
     TYPE_NAMES,
@@ -27,10 +31,14 @@ from dynmsg._formats.descriptors import (
     is_repeated,
     type_name,
 )
-from dynmsg._formats.map_order import in_order_of
-from dynmsg._formats.scalars import ENCODINGS
+from dynmsg._formats.scalars import ENCODINGS, utf8_of
 
-TOO_DEEP = f"nesting is past the limit of {wire.MAX_DEPTH} levels"
+BATCH = 1000  # The most words to give `encode_numerals`: its pattern takes memory for each.
+
+_NUMERALS = {
+    "integer": r"(?:(?:0|-?[1-9][0-9]{0,19}),)+",
+    **dict.fromkeys(("float", "double"), r"(?:-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?,)+"),
+}
 
 # A type is well known only if it has these fields: a schema is free to use the name for something else.
 _WELL_KNOWN = {
@@ -71,10 +79,9 @@ class Field:
         self.name: str = descriptor.name
         self.json_name: str = descriptor.json_name
         self.text_name: str = descriptor.message_type.name if is_group_like(descriptor) else self.name
-        self.step = f".{self.name}"
+        self.step = f".{field_step(descriptor)}"
         if descriptor.is_extension:
             self.name = self.json_name = self.text_name = f"[{descriptor.full_name}]"
-            self.step = f".({descriptor.full_name})"
 
         declared = TYPE_NAMES[descriptor.type]
         self.kind = "message" if declared == "group" else "integer" if declared[-1].isdigit() else declared
@@ -103,6 +110,20 @@ class Field:
             raise ParseError(f"{self.type_name} has no value with the number {number}")
         return number
 
+    def encode_numerals(self, words: Sequence[str]) -> bytes | None:
+        """Encode many numbers at once, with their tags, if all are in range and spelled as every format reads alike."""
+        pattern = _NUMERALS.get(self.kind)
+        if pattern is None or not re.fullmatch(pattern, ",".join(words) + ","):
+            return None
+        try:
+            numbers: list[Any] = list(map(int if self.kind == "integer" else float, words))
+            low, high = (self.low, self.high) if self.kind == "integer" else (-float_info.max, float_info.max)
+            if low <= min(numbers) and max(numbers) <= high:
+                return self.head + self.head.join(map(self.encode, numbers))
+        except (ValueError, OverflowError):  # A word had a comma in it, or is too large for 32 bits.
+            pass
+        return None
+
     def check_utf8(self, data: bytes | bytearray) -> None:
         """Raise unless this string field can hold the bytes. Only some fields demand UTF-8."""
         try:
@@ -125,7 +146,7 @@ class Field:
                 parts = wire.split(plan_of(type(owner)).serialize(owner))
                 wanted = (part.data for part in parts if (part.field_number, part.wire_type) == (self.number, 2))
                 mapping = {entry.key: entry.value for entry in map(self.child.parse, wanted)}
-            return sorted(mapping.items(), key=lambda item: as_bytes(item[0]))
+            return sorted(mapping.items(), key=lambda item: utf8_of(item[0]))
 
 
 class _Fields(dict[FieldDescriptor, Field]):
@@ -265,28 +286,6 @@ def plan_of(raw_class: type[Raw]) -> Plan:
 
 def field_of(descriptor: FieldDescriptor) -> Field:
     return plan_of(GetMessageClass(descriptor.containing_type)).by_descriptor[descriptor]
-
-
-def as_bytes(value: str | bytes) -> bytes:
-    """Return the bytes of a string field's value, which the engine gives as bytes when it is not UTF-8."""
-    return value.encode() if isinstance(value, str) else value
-
-
-def key_step(key: object) -> str:
-    """Return a map key or an index as a step of a path, cut short if it is long."""
-    import json
-
-    if isinstance(key, (str, bytes)):
-        text = key if isinstance(key, str) else key.decode(errors="replace")
-        return f"[{json.dumps(text[:60] + '...' * (len(text) > 60), ensure_ascii=not text.isprintable())}]"
-    return f"[{str(key).lower()}]"
-
-
-def prepend(error: ParseError | EncodeError, step: str) -> None:
-    """Put a step in front of an error's path, as it passes up through a field. A long path loses its middle."""
-    rest = error.path or ""
-    path = step.removeprefix(".") + ("." if rest[:1] not in ("", "[") else "") + rest
-    error.path = path if len(path) <= 240 else f"{path[:118]}...{path[-118:]}"
 
 
 def _is_name(name: str) -> bool:

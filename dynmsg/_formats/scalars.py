@@ -1,4 +1,4 @@
-"""Scalar values: their wire bytes, and the precision of a 32-bit float."""
+"""Scalar values: their bytes, and the precision of a 32-bit float."""
 
 from __future__ import annotations
 
@@ -49,3 +49,8 @@ ENCODINGS: dict[str, tuple[int, Callable[[Any], bytes]]] = {
     "sfixed64": (FIXED64, struct.Struct("<q").pack),
     "double": (FIXED64, struct.Struct("<d").pack),
 }
+
+
+def utf8_of(value: str | bytes) -> bytes:
+    """Return the bytes of a string field's value, which the engine gives as bytes when it is not UTF-8."""
+    return value.encode() if isinstance(value, str) else value

@@ -9,14 +9,17 @@ from dynmsg._errors import ParseError, brief
 from dynmsg._formats import text_literals as literals
 from dynmsg._formats import wire
 from dynmsg._formats.descriptors import Raw
-from dynmsg._formats.places import line_and_column
-from dynmsg._formats.plans import TOO_DEEP, Field, Plan, key_step, plan_of, prepend
+from dynmsg._formats.places import key_step, line_and_column, prepend
+from dynmsg._formats.plans import BATCH, Field, Plan, plan_of
 from dynmsg._formats.text_literals import read_word, skip_space
+from dynmsg._formats.wire import TOO_DEEP
 
 # A shortcut through the grammar for what printers write: `name: "plain"`, `name: word`, `name {` and `}`, each with the
 # space after it. It matches only where a name or a brace comes next, so that nothing can continue the statement.
 _COMMON = re.compile(r'(?:(\w+)(?:: (?:"([^"\\\n\0]{0,1000})"\s*|(-?[\w.]+)\s+)(?=[\w}])|:? (\{)\s*)|\})', re.ASCII)
 _BEFORE_NAME = re.compile(r"\s*(?=[\w}])", re.ASCII)
+_NUMBERS = re.compile(rf"(?:[-+.0-9eE]{{1,40}},\s*){{1,{BATCH}}}", re.ASCII)
+_STRINGS = re.compile(rf'(?:"[^"\\\n\0]{{0,1000}}",\s*){{1,{BATCH}}}', re.ASCII)
 _CLOSERS = {"{": "}", "<": ">"}
 
 
@@ -180,6 +183,8 @@ class Parser:
             position = skip_space(source, position + 1)
 
         more = not (listed and source.startswith("]", position))
+        if listed and field and found is None:
+            position = self._plain_elements(field, position, out)
         while more:
             if source[position : position + 1] in _CLOSERS and (not field or field.kind == "message"):
                 data, end = self.message(field.child if field else None, position, depth + 1)
@@ -203,6 +208,18 @@ class Parser:
         if found is not None:
             found.append(Statement(field, start, value_start, position + listed, end, items))
         return end
+
+    def _plain_elements(self, field: Field, position: int, out: bytearray) -> int:
+        """Read the first elements of a list in batches, as long as they are plain and a comma follows each."""
+        is_string = field.kind in ("string", "bytes")
+        while run := (_STRINGS if is_string else _NUMBERS).match(self.source, position):
+            if is_string:
+                data = field.head + field.head.join(map(field.encode, run[0].encode().split(b'"')[1::2]))
+            elif not (data := field.encode_numerals(run[0].replace(",", " ").split()) or b""):
+                break
+            out += data
+            position = skip_space(self.source, run.end())
+        return position
 
     def _scalar(self, field: Field | None, start: int) -> tuple[bytearray, int]:
         """Return the content of a string, or the encoding of any other scalar."""

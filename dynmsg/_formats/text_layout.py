@@ -13,7 +13,8 @@ from dynmsg._errors import EncodeError, ParseError
 from dynmsg._formats import text_in, text_out
 from dynmsg._formats.align import align, align_similar, gaps
 from dynmsg._formats.descriptors import Raw
-from dynmsg._formats.plans import Field, Plan, as_bytes, plan_of
+from dynmsg._formats.plans import Field, Plan, plan_of
+from dynmsg._formats.scalars import utf8_of
 from dynmsg._formats.text_in import Item, Parser, Statement
 from dynmsg._formats.text_literals import scalar_tokens
 from dynmsg._formats.text_splicer import Lines, Splicer
@@ -138,11 +139,11 @@ class _Block:
             if key in after and _fingerprint(field, (key, before[key])) != _fingerprint(field, (key, after[key])):
                 self._change(field, places[index], before[key], after[key])
         kept = [index for index, key in enumerate(keys) if key in after]
-        order = [as_bytes(keys[index]) for index in kept]
+        order = [utf8_of(keys[index]) for index in kept]
         is_sorted, added = order == sorted(order), defaultdict(list)
         for key, value in new:
             if key not in before:
-                count = bisect_left(order, as_bytes(key)) if is_sorted else len(kept)
+                count = bisect_left(order, utf8_of(key)) if is_sorted else len(kept)
                 added[kept[count - 1] if count else -1].append((key, value))
         return set(kept), added
 

@@ -9,11 +9,12 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from dynmsg._errors import EncodeError
 from dynmsg._formats import wire
-from dynmsg._formats.descriptors import FieldDescriptor, Raw
-from dynmsg._formats.map_order import MapOrder
-from dynmsg._formats.plans import TOO_DEEP, Field, Plan, field_of, plan_of
+from dynmsg._formats.any_order import AnyOrder
+from dynmsg._formats.descriptors import Apart, FieldDescriptor, Raw
+from dynmsg._formats.plans import Field, Plan, field_of, plan_of
 from dynmsg._formats.scalars import shortest_float32
 from dynmsg._formats.text_literals import is_type_url
+from dynmsg._formats.wire import TOO_DEEP
 
 _NAMED_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t", '"': r"\"", "'": r"\'", "\\": r"\\"}
 _BYTE_ESCAPES = [_NAMED_ESCAPES.get(chr(n), chr(n) if 32 <= n < 127 else f"\\{n:03o}") for n in range(256)]
@@ -21,14 +22,14 @@ _ESCAPE_COLUMNS = [bytes(ord(escape.ljust(4, "\0")[column]) for escape in _BYTE_
 _GUESSED_LEVELS = 10  # How deep the bytes of an unknown field are tried as a message.
 
 
-def render(raw: Raw, *, unknown_fields: bool = False, sort_all: bool = False) -> str:
+def render(raw: Raw, *, unknown_fields: bool = False, sort_all: bool = False, apart: Apart | None = None) -> str:
     """Print a message. Unknown fields are left out, or printed by number, which does not parse back.
 
-    With `sort_all`, even the maps inside an Any are sorted by key.
+    With `sort_all`, even the maps and extensions inside an Any are sorted.
 
     Raises EncodeError only for a message that is nested too deeply to be parsed in any format.
     """
-    printer = Printer(unknown_fields, sort_all)
+    printer = Printer(unknown_fields, sort_all, apart)
     printer.message(plan_of(type(raw)), raw, "", 0)
     return printer.text()
 
@@ -68,9 +69,10 @@ def expansion(plan: Plan, raw: Raw, depth: int) -> tuple[Field, Raw] | None:
 class Printer:
     """Collects lines. A `depth` is that of the message whose fields are printed."""
 
-    def __init__(self, unknown_fields: bool = False, sort_all: bool = False) -> None:
+    def __init__(self, unknown_fields: bool = False, sort_all: bool = False, apart: Apart | None = None) -> None:
+        self.apart = apart or {}
         self.sort_all = sort_all
-        self.order = MapOrder()
+        self.order = AnyOrder()
         self.unknown_fields = unknown_fields
         self.lines: list[str] = []
 
@@ -83,7 +85,8 @@ class Printer:
                 self.order.learn(content[0].child, content[1], raw.value)
             self.field(content[0], [content[1]], indent, depth)
         else:
-            for descriptor, value in plan.list_fields(raw):
+            learned = self.order.fields
+            for descriptor, value in learned[id(raw)][1] if learned and id(raw) in learned else plan.list_fields(raw):
                 field = plan.by_descriptor[descriptor]
                 if field.repeated:
                     self.field(field, self.order.entries(field, value, raw) if field.is_map else value, indent, depth)
@@ -92,7 +95,8 @@ class Printer:
                 else:
                     self.lines.append(f"{indent}{field.text_name}: {_SPELLINGS[field.kind](field, value)}\n")
         if self.unknown_fields:
-            self.unknown(UnknownFieldSet(raw), indent, _GUESSED_LEVELS)
+            fields = wire.split(self.apart[id(raw)][1]) if id(raw) in self.apart else UnknownFieldSet(raw)
+            self.unknown(fields, indent, _GUESSED_LEVELS)
 
     def field(self, field: Field, values: Any, indent: str, depth: int) -> None:
         """Print a field once for each of the values, which for a map are pairs."""

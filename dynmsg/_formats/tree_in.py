@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from dynmsg._errors import ParseError, brief
 from dynmsg._formats import tree
 from dynmsg._formats.descriptors import FieldDescriptor, Raw
-from dynmsg._formats.plans import TOO_DEEP, Field, Plan, field_of, key_step, plan_of, prepend
+from dynmsg._formats.places import key_step, prepend
+from dynmsg._formats.plans import BATCH, Field, Plan, field_of, plan_of
 from dynmsg._formats.tree import Node, Number, Scalar, at_node, is_bare, is_null, unexpected
-from dynmsg._formats.tree_scalars import READERS, is_enum_name, read_base64, read_bytes, read_key, text_of
+from dynmsg._formats.tree_scalars import READERS, is_enum_name, read_base64, read_bytes, read_key, read_text
 from dynmsg._formats.well_known import STRING_FORMS
-from dynmsg._formats.wire import MAX_DEPTH
+from dynmsg._formats.wire import MAX_DEPTH, TOO_DEEP
 
 
 @dataclass
@@ -105,6 +107,8 @@ class Reader:
             return self._map(node, field, depth)
         if not isinstance(node, list):
             raise unexpected("a list", node)
+        if len(node) > 4 and (numbers := _numerals(node, field)):
+            return numbers
         parts: list[bytes] = []
         try:
             for element in node:
@@ -148,7 +152,7 @@ class Reader:
 
     def _well_known(self, node: Node, plan: Plan, depth: int) -> bytes:
         if form := STRING_FORMS.get(plan.well_known):
-            values = form.read(text_of(node, form.description))
+            values = form.read(read_text(node, form.description))
             if values is None:
                 raise unexpected(form.description, node)
             return plan.serialize(plan.raw_class(**values))
@@ -193,6 +197,19 @@ class Reader:
         if step:
             prepend(error, step)
         return at_node(error, node)
+
+
+def _numerals(nodes: list[Node], field: Field) -> bytes | None:
+    """Encode a list in batches, if it holds nothing but plainly written numbers."""
+    kinds = set(map(type, nodes))
+    if not (kinds <= {Number, str} or (kinds == {Scalar} and not any(map(attrgetter("tag"), nodes)))):
+        return None
+    parts = []
+    for start in range(0, len(nodes), BATCH):
+        if not (part := field.encode_numerals(nodes[start : start + BATCH])):
+            return None
+        parts.append(part)
+    return b"".join(parts)
 
 
 def _is_absent(node: Node, field: Field) -> bool:

@@ -9,13 +9,14 @@ from typing import Any
 
 from dynmsg._errors import EncodeError
 from dynmsg._formats import tree
+from dynmsg._formats.any_order import AnyOrder
 from dynmsg._formats.descriptors import FieldDescriptor, Raw
-from dynmsg._formats.map_order import MapOrder
-from dynmsg._formats.plans import TOO_DEEP, Field, Plan, field_of, key_step, plan_of, prepend
+from dynmsg._formats.places import key_step, prepend
+from dynmsg._formats.plans import Field, Plan, field_of, plan_of
 from dynmsg._formats.scalars import shortest_float32
 from dynmsg._formats.tree import Node
 from dynmsg._formats.well_known import STRING_FORMS
-from dynmsg._formats.wire import MAX_DEPTH
+from dynmsg._formats.wire import MAX_DEPTH, TOO_DEEP
 
 _SPACES = str.maketrans("\t\n\r", "   ")
 
@@ -33,7 +34,7 @@ class Writer:
     tag_binary: bool = False
 
     def __post_init__(self) -> None:
-        self._order = MapOrder()
+        self._order = AnyOrder()
 
     def message(self, raw: Raw) -> Node:
         return self._message(raw, plan_of(type(raw)), 0)
@@ -62,7 +63,8 @@ class Writer:
             return self._well_known(raw, plan, depth)
         node = {}
         try:
-            for descriptor, value in plan.list_fields(raw):
+            learned = self._order.fields
+            for descriptor, value in learned[id(raw)][1] if learned and id(raw) in learned else plan.list_fields(raw):
                 field = plan.by_descriptor[descriptor]
                 node[field.json_name if self.json else field.name] = (
                     self._collection(value, field, raw, depth) if field.repeated else self._one(value, field, depth)

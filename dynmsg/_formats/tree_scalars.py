@@ -34,7 +34,7 @@ _LIKE_BASE64 = re.compile(r"[A-Za-z0-9+/]+={1,2}|(?=.*[A-Z])[A-Za-z0-9+/]{16,}")
 _FROM_URL_SAFE = str.maketrans("-_", "+/")
 
 
-def text_of(node: Node, expected: str) -> str:
+def read_text(node: Node, expected: str) -> str:
     """Return a node that is a string, or any YAML scalar that is not null and has no special tag."""
     if type(node) is str or (type(node) is Scalar and node.tag is None and node not in NULLS):
         return node
@@ -46,7 +46,7 @@ def text_of(node: Node, expected: str) -> str:
 def read_base64(node: Node) -> bytes:
     """Decode either alphabet, with or without padding."""
     in_yaml = type(node) is Scalar
-    text = node if in_yaml and node.tag == BINARY_TAG else text_of(node, "a string in base64")
+    text = node if in_yaml and node.tag == BINARY_TAG else read_text(node, "a string in base64")
     text = ("".join(text.split("\n")) if in_yaml else text).translate(_FROM_URL_SAFE)
     digits = text.rstrip("=")
     padded = digits + "=" * (-len(digits) % 4)
@@ -64,7 +64,7 @@ def read_bytes(node: Node, *, as_text: bool = False) -> bytes:
     if as_text and tag is None and isinstance(node, str) and len(node) % 4 == 0 and _LIKE_BASE64.fullmatch(node):
         raise ParseError(f"{brief(node)} could be text or base64: write {TEXT_TAG} or !!binary before it")
     if tag == TEXT_TAG or (as_text and tag != BINARY_TAG):
-        return _utf8(text_of(node, "a string"))
+        return _utf8(read_text(node, "a string"))
     return read_base64(node)
 
 
@@ -80,7 +80,7 @@ def _string(field: Field, node: Node) -> bytes:
     if type(node) is Scalar and node.tag == BINARY_TAG:
         data = read_base64(node)
     else:
-        text = node if type(node) is str else text_of(node, "a string")
+        text = node if type(node) is str else read_text(node, "a string")
         if text.isascii():
             return text.encode()
         data = _utf8(text)
@@ -91,7 +91,7 @@ def _string(field: Field, node: Node) -> bytes:
 
 
 def _numeral(node: Node, expected: str) -> str:
-    return node if type(node) is Number else repr(node) if type(node) in (int, float) else text_of(node, expected)
+    return node if type(node) is Number else repr(node) if type(node) in (int, float) else read_text(node, expected)
 
 
 def _integer(field: Field, node: Node) -> int:

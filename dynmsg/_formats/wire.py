@@ -10,6 +10,8 @@ MAX_DEPTH = 100  # Levels below the root. A map entry is a level, as it is on th
 MAX_SIZE = 2**31 - 1
 MAX_FIELD_NUMBER = 2**29 - 1
 
+TOO_DEEP = f"nesting is past the limit of {MAX_DEPTH} levels"
+
 VARINT, FIXED64, LENGTH, START_GROUP, END_GROUP, FIXED32 = range(6)
 
 _MASK = 2**64 - 1

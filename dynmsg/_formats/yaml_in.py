@@ -13,9 +13,8 @@ import yaml
 
 from dynmsg._errors import ParseError, brief
 from dynmsg._formats.places import line_and_column
-from dynmsg._formats.plans import TOO_DEEP
 from dynmsg._formats.tree import CORE_TAGS, Mapping, Node, Scalar, Sequence, at_node, unexpected
-from dynmsg._formats.wire import MAX_DEPTH
+from dynmsg._formats.wire import MAX_DEPTH, TOO_DEEP
 
 MAX_NESTING = 2 * MAX_DEPTH + 20  # A level of a message is up to two of YAML, and a patch wraps a few around them.
 

@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from dynmsg._errors import EncodeError
-from dynmsg._formats.plans import TOO_DEEP
 from dynmsg._formats.tree import Node, Number, Scalar
+from dynmsg._formats.wire import TOO_DEEP
 from dynmsg._formats.yaml_in import MAX_NESTING
 
 # Strings that a YAML 1.1 or 1.2 reader could take for something else.

@@ -13,10 +13,11 @@ from google.protobuf.descriptor import FieldDescriptor as Types
 
 from dynmsg._errors import ArgumentValueError
 from dynmsg._formats.descriptors import INTEGER_RANGES
+from dynmsg._formats.scalars import utf8_of
 from dynmsg._messages.fields import Oneof
 from dynmsg._messages.merge import merge
-from dynmsg._messages.reflection import field_of
-from dynmsg._messages.scalars import as_int, utf8_of
+from dynmsg._messages.reflection import field_shaped
+from dynmsg._messages.scalars import as_int
 
 
 class _Omitted:
@@ -300,7 +301,7 @@ def of_oneof(oneof: Oneof, cases: Callable[[], Any]) -> Iterator[Accessor]:
 
 
 def _extension(node: Any, name: Any, call: str, *shapes: str) -> Any:
-    field = field_of(node, name, call, *(shapes or ("scalar", "message", "list")))
+    field = field_shaped(node, name, call, *(shapes or ("scalar", "message", "list")))
     if not field.is_extension:
         raise ArgumentValueError(f"{call} takes an extension, and this is an ordinary field", path=field.path)
     return field

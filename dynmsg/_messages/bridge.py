@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 from dynmsg._errors import ArgumentTypeError, described
 from dynmsg._formats.descriptors import Raw
 from dynmsg._formats.wire import MAX_DEPTH
-from dynmsg._messages.fold import to_bytes, to_raw
-from dynmsg._messages.fold import to_pieces as serialized_pieces
+from dynmsg._messages.extensions import hidden_in
+from dynmsg._messages.fold import to_bytes, to_pieces, to_raw
 from dynmsg._messages.message import Message
 from dynmsg._messages.state import wrapped
 
-__all__ = ["checked_message", "compact", "raw_class", "serialized_pieces", "to_bytes", "to_raw", "wrap"]
+__all__ = ["checked_message", "compact", "raw_class", "to_bytes", "to_pieces", "to_raw", "wrap"]
 
 _M = TypeVar("_M", bound=Message)
 
@@ -40,4 +40,4 @@ def checked_message(value: _M) -> _M:
 
 def compact(message: _M) -> _M:
     """Return an equal message that shares no memory. A small part of a large parsed message keeps all of it alive."""
-    return checked_message(message).parser().parsePartialFrom(message.toByteArray())
+    return checked_message(message)._unpickled(message.toByteArray(), *hidden_in(message))

@@ -22,7 +22,7 @@ from dynmsg._messages.extensions import ExtensionRegistry
 from dynmsg._messages.kinds import full_name_of, wrong_message
 from dynmsg._messages.merge import merge
 from dynmsg._messages.parsing import Offset
-from dynmsg._messages.reflection import FieldName, MessageOrBuilder, field_of
+from dynmsg._messages.reflection import FieldName, MessageOrBuilder, field_shaped
 from dynmsg._messages.required import require
 from dynmsg._messages.state import State, new, too_deep
 from dynmsg._messages.unknown import UnknownFieldSet, add_unknown, checked_set, put_unknown
@@ -108,22 +108,22 @@ class Builder(MessageOrBuilder):
 
     def setRepeatedField(self: _B, field: FieldName, index: int, value: Any) -> _B:
         """Replace one element of a repeated field, or one entry of a map."""
-        field_of(self, field, "setRepeatedField", "list", "map").set_at(self, index, value)
+        field_shaped(self, field, "setRepeatedField", "list", "map").set_at(self, index, value)
         return self
 
     def addRepeatedField(self: _B, field: FieldName, value: Any) -> _B:
         """Append an element to a repeated field, or put an entry message into a map."""
-        field_of(self, field, "addRepeatedField", "list", "map").add(self, value)
+        field_shaped(self, field, "addRepeatedField", "list", "map").add(self, value)
         return self
 
     def getFieldBuilder(self, field: FieldName) -> Builder:
         """Return the attached builder of a message field, which makes the field present."""
-        child: Builder = field_of(self, field, "getFieldBuilder", "message").child(self)
+        child: Builder = field_shaped(self, field, "getFieldBuilder", "message").child(self)
         return child
 
     def getRepeatedFieldBuilder(self, field: FieldName, index: int) -> Builder:
         """Return the attached builder of one element of a repeated message field."""
-        child: Builder = _of_messages(field_of(self, field, "getRepeatedFieldBuilder", "list")).child(self, index)
+        child: Builder = _of_messages(field_shaped(self, field, "getRepeatedFieldBuilder", "list")).child(self, index)
         return child
 
     def newBuilderForField(self, field: FieldName) -> Builder:

@@ -25,7 +25,7 @@ class CodedInputStream:
     """
 
     def __init__(self, source: Any, offset: int | None = None, length: int | None = None) -> None:
-        if isinstance(source, transfer.BUFFERS) or offset is not None or length is not None:
+        if isinstance(source, transfer.BUFFERS) or length is not None:
             source = io.BytesIO(transfer.remainder(source, offset, length))
         self._file = transfer.checked_file(source, "read", "bytes")
         self._ahead = b""
@@ -36,7 +36,7 @@ class CodedInputStream:
 
     @classmethod
     def newInstance(cls, source: Any, offset: int | None = None, length: int | None = None) -> CodedInputStream:
-        """Read from bytes, a range of them, or a binary file."""
+        """Read from bytes, a range of them, or a binary file. Java's buffer size after a file has no effect."""
         return cls(source, offset, length)
 
     def _error(self, reason: str) -> InvalidProtocolBufferException:

@@ -3,24 +3,36 @@
 from __future__ import annotations
 
 import io
-import struct
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, SupportsFloat, SupportsIndex, TypeVar
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError
 from dynmsg._formats import wire
-from dynmsg._formats.wire import END_GROUP, FIXED32, FIXED64, LENGTH, START_GROUP, VARINT
+from dynmsg._formats.scalars import ENCODINGS
+from dynmsg._formats.wire import END_GROUP, START_GROUP, VARINT
 from dynmsg._messages import transfer
 from dynmsg._messages.scalars import bool_check, bytes_check, float_check, integer_check, string_check, wrong_type
+
+if TYPE_CHECKING:
+    from dynmsg._messages.message import Message
+    from dynmsg._messages.unknown import UnknownFieldSet
+
+_V = TypeVar("_V")
 
 _PATH = "CodedOutputStream"
 _check_number = integer_check(_PATH, "a field number", 1, wire.MAX_FIELD_NUMBER)
 _check_wire_type = integer_check(_PATH, "a wire type", 0, 5)
 _check_byte = integer_check(_PATH, "a byte", -128, 255)
-_check_bytes = bytes_check(_PATH)
+_check_bool: Callable[[bool], bool] = bool_check(_PATH)
+_check_bytes: Callable[[bytes | bytearray | memoryview], bytes] = bytes_check(_PATH)
+_check_string: Callable[[str], str] = string_check(_PATH)
 
 
-def _message_bytes(message: Any) -> bytes:
+def _string_bytes(text: str) -> bytes:
+    return _check_string(text).encode()
+
+
+def _message_bytes(message: Message | UnknownFieldSet) -> bytes:
     if not hasattr(message, "writeTo"):
         raise wrong_type(_PATH, "a message", message)
     message.writeTo(buffer := io.BytesIO())
@@ -31,42 +43,47 @@ def _tag(number: int, wire_type: int) -> bytes:
     return wire.tag(_check_number(number), _check_wire_type(wire_type))
 
 
-def _family(wire_type: int, check: Callable[[Any], Any], encode: Callable[[Any], bytes]) -> tuple[Any, Any, Any, Any]:
-    """Make `writeX`, `writeXNoTag`, `computeXSize` and `computeXSizeNoTag`."""
+_Family = tuple[
+    Callable[["CodedOutputStream", int, _V], None],
+    Callable[["CodedOutputStream", _V], None],
+    "staticmethod[[int, _V], int]",
+    "staticmethod[[_V], int]",
+]
 
-    def write(self: CodedOutputStream, number: int, value: Any) -> None:
+
+def _family(name: str, check: Callable[[_V], Any]) -> _Family[_V]:
+    """Make `writeX`, `writeXNoTag`, `computeXSize` and `computeXSizeNoTag` for the type with this name."""
+    wire_type, encode = ENCODINGS[name]
+
+    def write(self: CodedOutputStream, number: int, value: _V) -> None:
         self.write(_tag(number, wire_type) + encode(check(value)))
 
-    def write_bare(self: CodedOutputStream, value: Any) -> None:
+    def write_bare(self: CodedOutputStream, value: _V) -> None:
         self.write(encode(check(value)))
 
-    def size(number: int, value: Any) -> int:
+    def size(number: int, value: _V) -> int:
         return len(_tag(number, wire_type)) + size_bare(value)
 
-    def size_bare(value: Any) -> int:
+    def size_bare(value: _V) -> int:
         return len(encode(check(value)))
 
     return write, write_bare, staticmethod(size), staticmethod(size_bare)
 
 
-def _integers(name: str) -> tuple[Any, Any, Any, Any]:
+def _integers(name: str) -> _Family[SupportsIndex]:
     bits = int(name[-2:])
     low = 0 if name.startswith(("uint", "fixed")) else -(2 ** (bits - 1))
-    check = integer_check(_PATH, name, low, low + 2**bits - 1)
-    if "fixed" in name:
-        wire_type = FIXED32 if bits == 32 else FIXED64
-        return _family(wire_type, check, lambda value: value.to_bytes(bits // 8, "little", signed=low < 0))
-    return _family(VARINT, check, lambda value: wire.varint(wire.zigzag(value) if name[0] == "s" else value))
+    return _family(name, integer_check(_PATH, name, low, low + 2**bits - 1))
+
+
+def _reals(name: str) -> _Family[SupportsFloat]:
+    return _family(name, float_check(_PATH, name))
 
 
 def _raw(bits: int, write_unsigned: Any) -> Callable[[CodedOutputStream, int], None]:
     """Make a `writeRawX`, which takes the bits as a signed or an unsigned number."""
     check = integer_check(_PATH, f"{bits} bits", -(2 ** (bits - 1)), 2**bits - 1)
     return lambda self, value: write_unsigned(self, check(value) % 2**bits)
-
-
-def _prefixed(data: bytes) -> bytes:
-    return wire.varint(len(data)) + data
 
 
 class CodedOutputStream:
@@ -80,14 +97,17 @@ class CodedOutputStream:
             self._buffer = transfer.byte_range(sink, offset, length)
             if self._buffer.readonly and len(self._buffer):
                 raise ArgumentTypeError("expected a bytearray or a binary file, got a read-only buffer", path=_PATH)
-        elif offset is not None or length is not None:
+        elif length is not None:
             raise wrong_type(_PATH, "a bytearray to take a range of", sink)
         else:
             transfer.checked_file(sink, "write", "a bytearray")
 
     @classmethod
     def newInstance(cls, sink: Any, offset: int | None = None, length: int | None = None) -> CodedOutputStream:
-        """Write to a binary file, or into a bytearray or a range of it, which does not grow."""
+        """Write to a binary file, or into a bytearray or a range of it, which does not grow.
+
+        Java's buffer size after a file has no effect.
+        """
         return cls(sink, offset, length)
 
     def write(self, data: bytes) -> None:
@@ -129,7 +149,7 @@ class CodedOutputStream:
     def writeRawBytes(self, data: bytes, offset: int | None = None, length: int | None = None) -> None:
         self.write(bytes(transfer.byte_range(_check_bytes(data), offset, length)))
 
-    def writeGroup(self, number: int, message: Any) -> None:
+    def writeGroup(self, number: int, message: Message | UnknownFieldSet) -> None:
         self.write(_tag(number, START_GROUP) + _message_bytes(message) + _tag(number, END_GROUP))
 
     @staticmethod
@@ -147,21 +167,14 @@ class CodedOutputStream:
     writeSFixed32, writeSFixed32NoTag, computeSFixed32Size, computeSFixed32SizeNoTag = _integers("sfixed32")
     writeSFixed64, writeSFixed64NoTag, computeSFixed64Size, computeSFixed64SizeNoTag = _integers("sfixed64")
     writeEnum, writeEnumNoTag, computeEnumSize, computeEnumSizeNoTag = _integers("int32")
-    writeBool, writeBoolNoTag, computeBoolSize, computeBoolSizeNoTag = _family(VARINT, bool_check(_PATH), wire.varint)
-    writeFloat, writeFloatNoTag, computeFloatSize, computeFloatSizeNoTag = _family(
-        FIXED32, float_check(_PATH, "float"), struct.Struct("<f").pack
-    )
-    writeDouble, writeDoubleNoTag, computeDoubleSize, computeDoubleSizeNoTag = _family(
-        FIXED64, float_check(_PATH, "double"), struct.Struct("<d").pack
-    )
-    writeString, writeStringNoTag, computeStringSize, computeStringSizeNoTag = _family(
-        LENGTH, string_check(_PATH), lambda text: _prefixed(text.encode())
-    )
-    writeBytes, writeBytesNoTag, computeBytesSize, computeBytesSizeNoTag = _family(LENGTH, _check_bytes, _prefixed)
-    writeMessage, writeMessageNoTag, computeMessageSize, computeMessageSizeNoTag = _family(
-        LENGTH, _message_bytes, _prefixed
-    )
+    writeBool, writeBoolNoTag, computeBoolSize, computeBoolSizeNoTag = _family("bool", _check_bool)
+    writeFloat, writeFloatNoTag, computeFloatSize, computeFloatSizeNoTag = _reals("float")
+    writeDouble, writeDoubleNoTag, computeDoubleSize, computeDoubleSizeNoTag = _reals("double")
+    writeString, writeStringNoTag, computeStringSize, computeStringSizeNoTag = _family("string", _string_bytes)
+    writeBytes, writeBytesNoTag, computeBytesSize, computeBytesSizeNoTag = _family("bytes", _check_bytes)
+    writeMessage, writeMessageNoTag, computeMessageSize, computeMessageSizeNoTag = _family("message", _message_bytes)
     writeByteArray, writeByteArrayNoTag = writeBytes, writeBytesNoTag
+    computeByteArraySize, computeByteArraySizeNoTag = computeBytesSize, computeBytesSizeNoTag
     writeRawVarint32, writeRawVarint64 = _raw(32, writeUInt32NoTag), _raw(64, writeUInt64NoTag)
     writeRawLittleEndian32, writeRawLittleEndian64 = _raw(32, writeFixed32NoTag), _raw(64, writeFixed64NoTag)
     encodeZigZag32 = encodeZigZag64 = staticmethod(wire.zigzag)

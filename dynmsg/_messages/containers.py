@@ -68,12 +68,14 @@ class Items(Container):
         patches: By index into `source`, the replacement or None. A dict while they are few, then a list.
         overlay: Scalar changes that each message of `source` has, unless it is replaced.
         holder: An engine message that has `source` and nothing else, if there is one.
+        attached: How many of the first elements are known to be child builders.
     """
 
-    __slots__ = ("holder", "overlay", "patches", "tail")
+    __slots__ = ("attached", "holder", "overlay", "patches", "tail")
 
     def __init__(self, source: Any = (), cls: Any = None, extent: int = 0, holder: Any = None) -> None:
         Container.__init__(self, source, cls, extent)
+        self.attached = 0
         self.holder = holder
         self.overlay = UNCHANGED
         self.patches: Any = _Sparse()
@@ -127,10 +129,12 @@ class Items(Container):
     def insert(self, index: int, value: Any) -> None:
         position = self._in_tail(index)
         self.tail.insert(position, value)
+        self.attached = min(self.attached, index)
 
     def __delitem__(self, index: int) -> None:
         position = self._in_tail(index)
         del self.tail[position]
+        self.attached -= index < self.attached
 
     def _in_tail(self, index: int) -> int:
         """Return an element's position in the tail. Indexes into `source` cannot shift, so it may have to go."""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from dynmsg._errors import ArgumentValueError, brief, nearest
+from dynmsg._errors import ArgumentValueError, NotFoundError, brief, nearest
 from dynmsg._formats.descriptors import Descriptor
 from dynmsg._messages.names import assign_names, free_name
 from dynmsg._messages.scalars import Check, as_int, integer_check, wrong_type
@@ -26,6 +26,17 @@ class EnumClass(enum.EnumMeta):
     _by_number: dict[int, Any]
     _unrecognized: Any
     _reduction: Any
+
+    def __getitem__(cls, name: str) -> Any:
+        if name not in cls._member_map_:
+            suggestion = nearest(name, cls._member_map_) if isinstance(name, str) else None
+            raise NotFoundError(
+                f"there is no value {brief(name)}", path=cls._descriptor.full_name, suggestion=suggestion
+            )
+        return cls._member_map_[name]
+
+    def __dir__(cls) -> list[str]:  # Some versions of Python list only the members.
+        return sorted({*super().__dir__(), *(name for name in (*vars(Enum), *vars(cls)) if name[0] != "_")})
 
 
 class Enum(enum.IntEnum, metaclass=EnumClass):
@@ -56,6 +67,14 @@ class Enum(enum.IntEnum, metaclass=EnumClass):
     def toString(self) -> str:
         """Return the value's name."""
         return self.name
+
+    def equals(self, other: object) -> bool:
+        """Say whether the other is this very value. `==` also takes its number."""
+        return self is other
+
+    @classmethod
+    def _missing_(cls, value: object) -> Any:
+        raise ArgumentValueError(f"there is no value {brief(value)}", path=cls._descriptor.full_name)
 
     @classmethod
     def getDescriptor(cls) -> Descriptor:

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar
 
 from dynmsg._errors import ArgumentValueError
-from dynmsg._formats.descriptors import Descriptor, FieldDescriptor
+from dynmsg._formats import wire
+from dynmsg._formats.binary_fields import field_for
+from dynmsg._formats.descriptors import Apart, Descriptor, FieldDescriptor
+from dynmsg._messages.fold import to_raw
 from dynmsg._messages.scalars import wrong_type
+from dynmsg._messages.state import State
 from dynmsg._messages.unknown import UnknownFieldSet, add_unknown
 
+_M = TypeVar("_M", bound=State)
 _PATH = "ExtensionRegistry"
 
 
@@ -52,22 +58,36 @@ class ExtensionRegistry:
     findImmutableExtensionByNumber = findExtensionByNumber
 
 
-def restricted(message: Any, registry: ExtensionRegistry) -> Any:
-    """Turn the extensions that a registry lacks back into unknown fields; the engine has parsed them all."""
+def restricted(message: _M, is_hidden: Callable[[str], bool]) -> _M:
+    """Turn some extensions, told by their full names, back into unknown fields; the engine has parsed them all."""
     layout = message._type
     if not layout.can_hold_extensions:
         return message
-    builder, alone = message.toBuilder(), layout.builder_class()
+    builder, alone = message._thawed(), layout.builder_class()
     for field, stored in layout.present(message):
-        if field.is_extension and field.path not in registry._by_name:
+        if field.is_extension and is_hidden(field.path):
             field.put(alone, stored)
             field.clear(builder)
         elif field.shape == "message":
-            field.put(builder, restricted(stored, registry))
+            field.put(builder, restricted(stored, is_hidden))
         elif field.kind.is_message and field.kind.type.can_hold_extensions:
             if field.shape == "map":
-                field.set(builder, {key: restricted(child, registry) for key, child in stored.items()})
+                field.set(builder, {key: restricted(child, is_hidden) for key, child in stored.items()})
             else:
-                field.set(builder, [restricted(child, registry) for child in stored])
+                field.set(builder, [restricted(child, is_hidden) for child in stored])
     add_unknown(builder, UnknownFieldSet.parseFrom(alone.buildPartial().toByteArray()))
-    return builder.buildPartial()
+    result: _M = builder.buildPartial()
+    return result
+
+
+def hidden_in(message: State) -> list[str]:
+    """Return the full names of the extensions that a message holds as unknown fields, at any depth."""
+    apart: Apart = {}
+    if message._changes and message._type.can_hold_extensions:
+        to_raw(message, apart)
+    fields = (
+        field_for(type(raw).DESCRIPTOR, record.field_number, record.wire_type)
+        for raw, data in apart.values()
+        for record in wire.split(data)
+    )
+    return sorted({field.full_name for field in fields if field and field.is_extension})

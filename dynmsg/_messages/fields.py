@@ -271,7 +271,10 @@ class ListField(Collection):
 
     def set_at(self, builder: State, index: Any, value: Any) -> Any:
         position, stored = self.index(index, self.count(builder)), self.kind.check(value)
-        self.writable(builder)[position] = stored
+        items = self.writable(builder)
+        items[position] = stored
+        if position < items.attached:
+            items.attached = position
         return builder
 
     def add(self, builder: State, value: Any) -> Any:
@@ -321,8 +324,11 @@ class ListField(Collection):
         return self.child(builder, index)
 
     def children(self, builder: State) -> RepeatedView:
-        for index in range(self.count(builder)):
+        """Return the attached builders of all elements. Asking again costs only as much as what is new."""
+        size = self.count(builder)
+        for index in range(self.stored(builder).attached, size):
             self.child(builder, index)
+        self.stored(builder).attached = size
         return self.view(builder, None)
 
 

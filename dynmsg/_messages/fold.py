@@ -11,7 +11,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from dynmsg._errors import EncodeError
 from dynmsg._formats import wire
-from dynmsg._formats.descriptors import Raw
+from dynmsg._formats.descriptors import Apart, Raw
 from dynmsg._formats.wire import MAX_DEPTH, MAX_SIZE
 from dynmsg._messages.containers import Entries, Items
 from dynmsg._messages.fields import Field, extensions_of
@@ -26,10 +26,12 @@ class _Fold:
 
     Attributes:
         doubtful: Whether parsed content was moved down so far that it may now end past the nesting limit.
+        apart: Where to note changed unknown fields, if they are not to be merged.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, apart: Apart | None = None) -> None:
         self.doubtful = False
+        self.apart = apart
 
     def message(self, target: Raw, node: State, held: Raw, depth: int) -> None:
         """Make `target`, which is now a copy of `held` (or None, if it is new), equal to `node`."""
@@ -51,7 +53,10 @@ class _Fold:
                 self.field(target, layout.by_key[key], value, base, depth)
         if unknown:  # Last, as on the wire: the engine parses any extensions among them.
             self.doubtful |= depth > 0 and depth + len(unknown) // 2 > MAX_DEPTH
-            layout.raw_class.MergeFromString(target, unknown)
+            if self.apart is not None and layout.descriptor.extension_ranges:
+                self.apart[id(target)] = target, unknown
+            else:
+                layout.raw_class.MergeFromString(target, unknown)
 
     def note(self, node: State, depth: int) -> None:
         if depth and depth + node._extent > MAX_DEPTH:
@@ -196,14 +201,19 @@ def _scalars(target: Raw, field: Field, items: Items, in_place: bool) -> None:
     container.extend(items.tail)
 
 
-def to_raw(message: State) -> Raw:
-    """Return an engine message with the same content, to be read and never changed."""
+def to_raw(message: State, apart: Apart | None = None) -> Raw:
+    """Return an engine message with the same content, to be read and never changed.
+
+    The engine takes an unknown field that has an extension's number for the extension. With `apart`, the changed
+    unknown fields of an extendable message, the only ones that can be such, go there instead.
+    """
     if not message._changes:
         return message._base
-    fold, raw = _Fold(), message._type.raw_class()
+    fold, raw = _Fold(apart), message._type.raw_class()
     fold.message(raw, message, None, 0)
     if fold.doubtful:
-        fold.confirm(message, _guarded(message, lambda: [message._type.serialize(raw)])[0])
+        whole = to_raw(message) if apart else raw
+        fold.confirm(message, _guarded(message, lambda: [message._type.serialize(whole)])[0])
     return raw
 
 

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from dynmsg._errors import ArgumentTypeError, InvalidProtocolBufferException
 from dynmsg._formats import binary
 from dynmsg._messages import parsing, transfer
+from dynmsg._messages.builder import Builder as _Builder
 from dynmsg._messages.equality import content_hash, equal
-from dynmsg._messages.extensions import ExtensionRegistry
+from dynmsg._messages.extensions import ExtensionRegistry, hidden_in, restricted
 from dynmsg._messages.fold import to_bytes, to_pieces
 from dynmsg._messages.parsing import Offset, Parser
 from dynmsg._messages.reflection import MessageOrBuilder
 from dynmsg._messages.required import require
 from dynmsg._messages.state import UNCHANGED, new
-
-if TYPE_CHECKING:
-    from dynmsg._messages.builder import Builder
 
 _M = TypeVar("_M", bound="Message")
 
@@ -29,6 +27,8 @@ class Message(MessageOrBuilder):
     """
 
     __slots__ = ("_hash", "_is_whole", "_scalars", "_size")  # Each is set only once it is known.
+
+    Builder: TypeAlias = _Builder
 
     _hash: int
     _size: int
@@ -46,18 +46,18 @@ class Message(MessageOrBuilder):
         return default
 
     @classmethod
-    def newBuilder(cls, prototype: Any = None) -> Builder:
+    def newBuilder(cls, prototype: Any = None) -> _Builder:
         """Return a builder that is empty, or has a message's content."""
-        builder: Builder = cls._type.builder_class()
+        builder: _Builder = cls._type.builder_class()
         return builder if prototype is None else builder._merge_own(prototype)
 
-    def newBuilderForType(self) -> Builder:
+    def newBuilderForType(self) -> _Builder:
         """Return an empty builder of this type."""
         return self.newBuilder()
 
-    def toBuilder(self) -> Builder:
+    def toBuilder(self) -> _Builder:
         """Return a builder with this content, which it shares and does not copy."""
-        builder: Builder = new(self._type.builder_class)
+        builder: _Builder = new(self._type.builder_class)
         builder._base = self._base
         builder._changes = self._changes.copy()
         builder._extent = self._extent
@@ -147,8 +147,9 @@ class Message(MessageOrBuilder):
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self)._unpickled, (to_bytes(self),)
+        return type(self)._unpickled, (to_bytes(self), *hidden_in(self))
 
     @classmethod
-    def _unpickled(cls: type[_M], data: bytes) -> _M:  # Stored pickles name this method.
-        return cls.parser().parsePartialFrom(data)
+    def _unpickled(cls: type[_M], data: bytes, *hidden: str) -> _M:  # Stored pickles name this method.
+        message = cls.parser().parsePartialFrom(data)
+        return restricted(message, frozenset(hidden).__contains__) if hidden else message

@@ -47,7 +47,7 @@ def _parsed(cls: Any, data: bytes | memoryview, source: Any, registry: Extension
     limit = getattr(source, "_recursion_limit", MAX_DEPTH)
     if limit < MAX_DEPTH and _is_deeper(message, limit):
         raise InvalidProtocolBufferException("nesting is deeper than the stream's recursion limit", path=cls._type.name)
-    return message if registry is None else restricted(message, registry)
+    return message if registry is None else restricted(message, lambda name: name not in registry._by_name)
 
 
 def _is_deeper(message: State, levels: int) -> bool:

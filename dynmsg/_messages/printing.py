@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from dynmsg._errors import Error, brief
+from dynmsg._formats.descriptors import Apart
 from dynmsg._messages.fields import Field
 from dynmsg._messages.fold import to_raw
 from dynmsg._messages.state import State
@@ -18,7 +19,8 @@ _REPR_VALUE = 120
 def to_string(node: State) -> str:
     from dynmsg._formats import text_out
 
-    return text_out.render(to_raw(node._frozen()), unknown_fields=True)
+    apart: Apart = {}
+    return text_out.render(to_raw(node._frozen(), apart), unknown_fields=True, apart=apart)
 
 
 def to_repr(node: State) -> str:

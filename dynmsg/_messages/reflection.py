@@ -51,7 +51,7 @@ copyreg.pickle(MessageClass, _reduce_class)
 copyreg.pickle(EnumClass, _reduce_class)
 
 
-def field_of(node: State, name: FieldName, call: str, *shapes: str) -> Any:
+def field_shaped(node: State, name: FieldName, call: str, *shapes: str) -> Any:
     """Return the field that a reflective call names, if it has one of the shapes that the call works on."""
     field = node._type.field(name)
     if field.shape not in shapes:
@@ -90,15 +90,15 @@ class MessageOrBuilder(State, metaclass=MessageClass):
 
     def hasField(self, field: FieldName) -> bool:
         """Say whether a singular field is set; for one without presence, whether it differs from its default."""
-        return bool(field_of(self, field, "hasField", "scalar", "message").has(self))
+        return bool(field_shaped(self, field, "hasField", "scalar", "message").has(self))
 
     def getRepeatedFieldCount(self, field: FieldName) -> int:
         """Return the number of elements of a repeated field, or of entries of a map."""
-        return int(field_of(self, field, "getRepeatedFieldCount", "list", "map").count(self))
+        return int(field_shaped(self, field, "getRepeatedFieldCount", "list", "map").count(self))
 
     def getRepeatedField(self, field: FieldName, index: int) -> Any:
         """Return one element, or one entry in the order of the keys. A negative index is out of range."""
-        return field_of(self, field, "getRepeatedField", "list", "map").at(self, index)
+        return field_shaped(self, field, "getRepeatedField", "list", "map").at(self, index)
 
     def getAllFields(self) -> Mapping[FieldDescriptor, Any]:
         """Return the fields and extensions that are set, by descriptor, in the order of their numbers."""

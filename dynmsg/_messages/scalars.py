@@ -11,6 +11,7 @@ from google.protobuf.descriptor import FieldDescriptor as Types
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, brief, described
 from dynmsg._formats.descriptors import INTEGER_RANGES, TYPE_NAMES, FieldDescriptor
+from dynmsg._formats.scalars import utf8_of as utf8_of
 
 Check = Callable[[Any], Any]
 
@@ -116,7 +117,3 @@ def scalar_check(field: FieldDescriptor, path: str) -> Check:
 def text_of(stored: str | bytes) -> str:
     """Read a string field. Where the schema lets it hold invalid UTF-8 it is stored as bytes, and reads as in Java."""
     return stored if isinstance(stored, str) else stored.decode(errors="replace")
-
-
-def utf8_of(stored: str | bytes) -> bytes:
-    return stored.encode() if isinstance(stored, str) else stored

@@ -325,4 +325,6 @@ def put_unknown(builder: State, fields: UnknownFieldSet) -> None:
 
 def add_unknown(builder: State, fields: UnknownFieldSet) -> None:
     if fields._records:
-        put_unknown(builder, UnknownFieldSet(unknown_of(builder)._records + fields._records))
+        before, joined = unknown_of(builder), UnknownFieldSet()
+        joined._records, joined._depth = before._records + fields._records, max(before._depth, fields._depth)
+        put_unknown(builder, joined)

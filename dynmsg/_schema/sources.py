@@ -14,7 +14,7 @@ from dynmsg._errors import ArgumentTypeError, SchemaError, brief, described, fil
 from dynmsg._schema.files import File
 from dynmsg._schema.validity import check_file
 
-_PROTO_SOURCE = rb"(?m)^\s*(syntax\s*=|edition\s*=|package [\w.]+;|message \w+\s*\{)"
+_PROTO_SOURCE = rb"(?m)^[ \t]*(syntax\s*=|edition\s*=|package [\w.]+;|message \w+\s*\{)"
 
 
 def files_of(sources: Iterable[Any], include: list[str], known: list[File]) -> list[File]:
@@ -95,10 +95,12 @@ def descriptor_set(data: bytes, origin: str) -> list[File]:
         protos = []
     if protos and all(_has_names(proto) for proto in protos):
         return [File(proto, origin) for proto in protos]
+    from dynmsg._formats.foreign import identify
+
     remedy = "protoc --include_imports --descriptor_set_out=FILE"
     if re.search(_PROTO_SOURCE, data[:65536]):
         reason = f"this is .proto source, not a descriptor set: give it a name that ends in .proto, or run {remedy}"
-    else:
+    elif not (reason := identify(data) or ""):
         reason = f"this is {'damaged, or not a descriptor set' if data else 'empty'}: a set is made by {remedy}"
     raise SchemaError(reason, file=origin)
 

@@ -24,6 +24,12 @@ if TYPE_CHECKING:
     assert_type(from_numpy(to_numpy(TensorProto())), TensorProto)
     TensorProto.newBuilder().addAllInt64Val(np.arange(3)).addFloatVal(np.float32(1))
 
+    generic: dynmsg.Message.Builder = kernels.toBuilder()
+    assert_type(dynmsg.CodedOutputStream.computeMessageSize(1, generic.build()), int)
+    dynmsg.CodedOutputStream.newInstance(bytearray(9)).writeString(1, "x")
+
+    dynmsg.CodedOutputStream.newInstance(bytearray(9)).writeString(1, 3)  # flagged
+    dynmsg.CodedOutputStream.computeInt32SizeNoTag("3")  # flagged
     KernelList.newBuilder().addKernal()  # flagged
     KernelDef.newBuilder().setOp(3)  # flagged
     print(dynmsg.tf.KernalList)  # flagged

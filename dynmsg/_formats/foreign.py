@@ -43,6 +43,7 @@ _OTHERS = (
     (rb"\{\\rtf1", "an RTF document, not protobuf: save it as plain text"),
     (rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a", "an image, not protobuf"),
     (rb"\x7fELF", "a program, not protobuf"),
+    (rb"([\t\n\r -~]\0){8}|(\0[\t\n\r -~]){8}", "text in UTF-16, and it must be UTF-8"),
     (rb"\0{64,}\Z", "a run of zeros, not protobuf: an unfinished download can look like that"),
 )
 
