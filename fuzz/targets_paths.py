@@ -88,6 +88,7 @@ def patch(data):
 def patch_seeds():
     yield dynmsg.Patch(*STATEMENTS[:2]).to_yaml().encode()
     yield b"dynmsg_patch: 1\nchanges:\n- reorder: stalls\n  value: [1, 0]\n- delete: annex\n  optional: true\n"
+    yield b"dynmsg_patch: 1\nchanges:\n- {reorder: stalls, key: area, old: [2, 0], value: [1, 0]}\n"
     for message in messages():
         for pair in ((message, message.getDefaultInstance()), (message.getDefaultInstance(), message)):
             yield dynmsg.diff(*pair).to_yaml().encode()

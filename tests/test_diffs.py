@@ -62,6 +62,11 @@ def test_elements_can_be_matched_by_a_key():
     expected = [("set", "node[3].op"), ("delete", "node[2]"), ("reorder", "node"), ("insert", "node[1]")]
     assert [change[:2] for change in told(patch)] == expected
     assert patch.apply(old) == Patch.from_yaml(patch.to_yaml()).apply(old) == new
+    moves = diff(graph("a", "b"), graph("b", "a"), keys={"node": "name"})
+    assert told(moves) == [("reorder", "node", ["a", "b"], [1, 0])]
+    for each in (moves, Patch.from_yaml(moves.to_yaml())):
+        with pytest.raises(EditError, match="by name, its elements are not those that were recorded"):
+            each.apply(graph("b", "a"))
     with pytest.raises(ValueError, match="did you mean name"):
         diff(old, new, keys={"node": "nmae"})
 
@@ -157,6 +162,8 @@ changes:
   length: 2
   value: !wire oAYH
 - reorder: stalls
+  key: area
+  old: [0, 1, 2]
   value: [1, 2, 0]
 - set: .101
   value: [1, !text a, {fixed32: 2}, {fixed64: 3}, {group: !!binary CAE=}]
@@ -204,8 +211,9 @@ def patch_of(change):
 
 @pytest.mark.parametrize("new", [{"area": 1}, {"notes": ["a"]}])
 def test_a_recorded_change_needs_the_message_around_it(Pen, new):
-    with pytest.raises(EditError, match=r"^annex: .*this is not there"):
+    with pytest.raises(EditError, match=r"^annex\..*this is not there"):
         diff(Pen(annex={}), Pen(annex=new)).apply(Pen())
+    assert patch_of("{set: annex.area, old: 0, value: 1, optional: true}").apply(Pen()) == Pen()
 
 
 def test_a_field_without_presence_can_be_added_while_it_is_zero(Pen):
@@ -242,3 +250,14 @@ def test_one_patch_serves_several_threads(Pen):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(patch.apply, [Pen(area=area) for area in range(1, 200)]))
     assert results == [Pen(area=area, notes=["a"], wings={"w": {"notes": ["b", "c"]}}) for area in range(1, 200)]
+
+
+@pytest.mark.parametrize(
+    ("key", "values"),
+    [("depth", [float("nan"), -0.0, 0.0]), ("photo", [b"\xff", b"U0FNRQ==", b""]), ("diet", ["MEAT", 77, 0])],
+)
+def test_a_key_can_be_of_any_scalar_type(Pen, key, values):
+    old, new = (Pen(stalls=[{key: value} for value in order]) for order in (values, values[::-1]))
+    patch = diff(old, new, keys={"stalls": key})
+    assert len(patch) == 1
+    assert patch.apply(old) == Patch.from_yaml(patch.to_yaml()).apply(old) == new

@@ -81,20 +81,6 @@ class _At(NamedTuple):
         return None in self.old_ignored or None in self.new_ignored
 
 
-class _Change(NamedTuple):
-    operation: str
-    path: str
-    old: Any = None
-    value: Any = None
-    length: int | None = None
-    label: str = ""
-
-    def statement(self, prefix: int = 0) -> Statement:
-        statement = Statement(self.operation, self.path[prefix:], self.value)
-        statement.old, statement.length, statement.label = self.old, self.length, self.label
-        return statement
-
-
 class Differ:
     """The options of a diff, checked against a type."""
 
@@ -108,13 +94,13 @@ class Differ:
         self.tolerance = tolerance
         self.ignored = [bound(parse_path(path), layout, DELETE) for path in paths]
         self.keys = _key_fields(layout, {} if keys is None else keys)
-        self.changes: list[_Change] = []
+        self.changes: list[Statement] = []
 
     def patch(self, old: Message, new: Message) -> Patch:
         self.changes = []
         at = _At("", self._trie(old), self._trie(new), 0)
         self._value(at, Slot("message", None, self.layout), old, new)
-        return patch_of([change.statement() for change in self.changes], self.layout.name)
+        return patch_of(self.changes, self.layout.name)
 
     def _trie(self, message: Message) -> _Trie:
         root: _Trie = {}
@@ -126,8 +112,18 @@ class Differ:
         return root
 
     def _record(self, operation: str, at: _At, slot: Slot, old: Any, new: Any, length: int | None = None) -> None:
-        old, new = (None if each is None else Recorded(slot, each) for each in (old, new))
-        self.changes.append(_Change(operation, at.path, old, new, length, at.label))
+        change = Statement(operation, at.path, None if new is None else Recorded(slot, new))
+        change.old, change.length, change.label = None if old is None else Recorded(slot, old), length, at.label
+        self.changes.append(change)
+
+    def _record_order(self, at: _At, element: Slot, elements: list[Any], order: list[int]) -> None:
+        key = element.layout.field(self.keys[element.field.path])
+        change = Statement("reorder", at.path, Written(order))
+        change.key, change.old = (
+            key.key,
+            Written([Recorded(slot_of(key), key.stored(each)).node() for each in elements]),
+        )
+        self.changes.append(change)
 
     def _value(self, at: _At, slot: Slot, old: Any, new: Any) -> None:
         """Compare what a place holds; None is "not set"."""
@@ -189,7 +185,7 @@ class Differ:
             self._value(at.below(f".({slot.layout.name})", CONTENT_RANK, CONTENT_RANK, 1), slot, *contents)
             if self.ignored or self.tolerance:
                 return True
-            statements = [change.statement(len(at.path)) for change in self.changes[start:]]
+            statements = [change.from_inside(at.path) for change in self.changes[start:]]
             if Program(statements, old._type).run(old, allow_empty=False).value == new.value:
                 return True
         except Error:
@@ -216,7 +212,7 @@ class Differ:
         kept.reverse()
         order = sorted(range(len(kept)), key=lambda index: partners.get(kept[index], len(news)))
         if slot.field.path in self.keys and order != sorted(order):
-            self.changes.append(_Change("reorder", at.path, value=Written(order)))
+            self._record_order(at, element, [olds[i] for i in kept], order)
         matched, length, skipped = set(partners.values()), len(kept), 0
         for j in (j for j in range(len(news)) if j not in matched):
             if None in at.new_ignored.get(j, _NOTHING):

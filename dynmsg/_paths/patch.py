@@ -39,7 +39,7 @@ _KEYS = {
     "merge": ("value",),
     "delete": ("old",),
     "insert": ("length", "value"),
-    "reorder": ("value",),
+    "reorder": ("key", "old", "value"),
 }
 
 
@@ -180,6 +180,8 @@ def _node_of(statement: Statement) -> Node:
         node["optional"] = True
     if statement.length is not None:
         node["length"] = statement.length
+    if statement.key is not None:
+        node["key"] = statement.key
     for key, value in (("old", statement.old), ("value", statement.value)):
         if value is not None:
             node[key] = value.node()
@@ -220,6 +222,7 @@ def _described_by(node: dict[Any, Any]) -> Statement:
         operation, parse_path(_text(node[operation])), Written(node["value"]) if "value" in node else None
     )
     statement.old = Written(node["old"]) if "old" in node else None
+    statement.key = _text(node["key"]) if "key" in node else None
     optional, length = node.get("optional", "false"), _text(node.get("length", "0"))
     if optional not in ("true", "false"):
         raise tree.at_node(tree.unexpected("true or false", optional), optional)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -40,6 +41,7 @@ class Statement:
         value: What it writes: a `Value`, a function of the old value, or None for a delete.
         old: What each place must hold, if that is recorded.
         length: How many elements the list of an insert must have, if that is recorded.
+        key: For a reorder, the field of the elements whose values `old` lists.
         optional: Whether it may match nothing.
         value_at: Where the value starts in the path's source, if it stands there.
         label: What tells a reader which element of a list it is about, such as `name: conv1`.
@@ -47,6 +49,7 @@ class Statement:
 
     old: Value | None = None
     length: int | None = None
+    key: str | None = None
     optional = False
     value_at: int | None = None
     label = ""
@@ -62,6 +65,12 @@ class Statement:
     @lazy
     def path(self) -> Path:
         return parse_path(self.text)
+
+    def from_inside(self, prefix: str) -> Statement:
+        """Return the same change of a diff, for the message that the start of its path names."""
+        inner = copy(self)
+        inner.text = self.text.removeprefix(prefix)
+        return inner
 
     @property
     def is_recorded(self) -> bool:
@@ -187,7 +196,7 @@ class BoundStatement:
         if operation in ("set", "add") or shape in ("map", "unknowns"):
             return value.stored(slot)
         if shape == "list":
-            return value.stored(slot) if value.is_list(slot.element) else items_of([value.stored(slot.element)])
+            return value.stored(slot) if value.is_list() else items_of([value.stored(slot.element)])
         if operation == "merge" and shape == "message":
             return value.to_merge(slot)
         if operation == "append" and shape == "scalar":
@@ -225,6 +234,8 @@ class BoundStatement:
     def _apply(self, workspace: Workspace, places: list[Place]) -> int:
         statement = self.statement
         if statement.is_recorded:
+            if statement.operation != "add":  # A zero or an empty list in a message that is missing is no old value.
+                places = [place for place in places if place.parent is None or place.parent.value is not None]
             if not places and not statement.optional:
                 raise self._stale(self.path.text, "this is not there")
             for place in places:
@@ -249,20 +260,31 @@ class BoundStatement:
     def _check_old(self, place: Place) -> None:
         statement, slot, value = self.statement, place.slot, place.value
         length = len(self._value(slot)) if statement.operation == "reorder" else statement.length
-        if (length is not None or statement.old is not None) and place.parent and place.parent.value is None:
-            raise self._stale(place.parent.path(), "this is not there")
         if length is not None and slot.shape == "list" and len(value) != length:
             raise self._stale(place.path(), f"expected {length} elements, found {len(value)}")
         if statement.operation == "add" and _is_set(place):
             raise self._stale(place.path(), "expected nothing here, found a value")
+        if statement.key is not None:
+            slot, value = self._keys_of_elements(statement.key, place)
         if statement.old is not None:
             try:
                 old = statement.old.stored(slot)
             except Error as error:
                 raise located(error, path=self.path.text) from None
             if not same(slot, old, value):
+                if statement.key is not None:
+                    raise self._stale(
+                        place.path(), f"by {statement.key}, its elements are not those that were recorded"
+                    )
                 both = [brief(None if each is None else public(slot, each), 80) for each in (old, value)]
                 raise self._stale(place.path(), f"expected {both[0]}, found {'nothing' if value is None else both[1]}")
+
+    def _keys_of_elements(self, name: str, place: Place) -> tuple[Slot, Any]:
+        layout = place.slot.element.layout
+        field = layout and layout.find(name)
+        if field is None or field.shape != "scalar":
+            raise PathError(f"its elements have no scalar field {brief(name)}", path=place.path())
+        return Slot("list", field), list(map(field.stored, place.value))
 
     def _set(self, workspace: Workspace, place: Place) -> None:
         slot = place.slot

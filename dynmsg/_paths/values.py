@@ -35,7 +35,7 @@ class Value:
         """Return what a place with this slot would store, or None for "not set"."""
         raise NotImplementedError
 
-    def is_list(self, element: Slot) -> bool:
+    def is_list(self) -> bool:
         """Say whether this is several elements, and not one."""
         raise NotImplementedError
 
@@ -63,7 +63,7 @@ class Given(Value):
         if slot.shape == "unknowns":
             if isinstance(value, UnknownFieldSet.Field):
                 return value._values
-            return tuple(map(_unknown, value if self.is_list(slot) else [value]))
+            return tuple(map(_unknown, value if self.is_list() else [value]))
         if slot.shape == "unknown":
             return _unknown(value)
         if slot.field is not None:
@@ -75,7 +75,7 @@ class Given(Value):
             raise wrong_message(layout.name, layout.name, value)
         return value._frozen()
 
-    def is_list(self, element: Slot) -> bool:
+    def is_list(self) -> bool:
         single = (str, bytes, bytearray, memoryview, Mapping)
         return isinstance(self.value, Iterable) and not isinstance(self.value, single)
 
@@ -129,7 +129,7 @@ class Written(Value):
     def stored(self, slot: Slot) -> Any:
         return _read(self._node, slot)
 
-    def is_list(self, element: Slot) -> bool:
+    def is_list(self) -> bool:
         return isinstance(self._node, list)
 
     def to_merge(self, slot: Slot) -> Any:
@@ -142,7 +142,9 @@ class Written(Value):
 def _plain(node: Node) -> Any:
     if isinstance(node, dict):
         return {str(key): _plain(value) for key, value in node.items()}
-    return list(map(_plain, node)) if isinstance(node, list) else str(node)
+    if isinstance(node, list):
+        return list(map(_plain, node))
+    return str(node) if isinstance(node, str) else node
 
 
 def _is_wire(node: Node) -> bool:
