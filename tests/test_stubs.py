@@ -18,7 +18,7 @@ from dynmsg._schema.stubs import stub_files
 
 TYPED = Path(__file__).with_name("typed")
 NARROWED = {"newBuilder", "newBuilderForType", "toBuilder", "build", "buildPartial", "getDefaultInstanceForType"}
-INTERNAL = {"_type", "_reduction", "__slots__", "__module__", "__doc__", "__new__", "__match_args__"}
+INTERNAL = {"__annotations__", "_type", "_reduction", "__slots__", "__module__", "__doc__", "__new__", "__match_args__"}
 SHORTCUTS = {"newBuilder", "build", "toByteArray", "toByteString"}  # A class may have its own, as inherited.
 
 
