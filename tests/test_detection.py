@@ -231,3 +231,16 @@ def test_a_document_that_names_its_type_is_an_any(format):
     cls = dynmsg.bundled("tensorflow")["google.protobuf.Any"]
     packed = cls(type_url="type.googleapis.com/tensorflow.GraphDef", value=GRAPH.toByteArray())
     assert dynmsg.read(io.BytesIO(dynmsg.encode(packed, format=format))) == packed
+
+
+def test_a_likely_type_wins_no_tie_against_a_type_of_the_users(tmp_path):
+    (tmp_path / "fleet.proto").write_text(
+        'syntax = "proto3"; package fleet;'
+        "message Server { string host = 1; string rack = 2; } message Fleet { repeated Server servers = 1; }"
+    )
+    schema = dynmsg.load(tmp_path / "fleet.proto", dynmsg.bundled("tensorflow"))
+    data = schema["fleet.Fleet"](servers=[{"host": "alpha", "rack": "north"}]).toByteArray()
+    with pytest.raises(dynmsg.ParseError) as caught:
+        dynmsg.read(io.BytesIO(data), schema=schema)
+    assert {"fleet.Fleet", "tensorflow.GraphDef"} <= set(caught.value.candidates)
+    assert type(dynmsg.read(io.BytesIO(data))) is GraphDef

@@ -15,9 +15,8 @@ from dynmsg._cli.options import FILE, TO, Source, class_of, placed, source_optio
 from dynmsg._errors import Error, located
 from dynmsg._files.names import BINARY_FORMATS
 from dynmsg._files.reading import Input
-from dynmsg._formats.scalars import shortest_float32
+from dynmsg._formats.scalars import shortest_float32, utf8_of
 from dynmsg._messages.bridge import to_raw
-from dynmsg._messages.scalars import utf8_of
 from dynmsg._paths.places import Place, Slot
 from dynmsg._paths.query import bound, no_match
 from dynmsg._paths.syntax import Path, parse_path

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from dynmsg._errors import ParseError
@@ -32,7 +32,13 @@ class Ranking:
     """How well each type fits some messages, or the starts of them. `fits` has the best first."""
 
     def __init__(
-        self, samples: Sequence[bytes], format: str, types: Iterable[Descriptor], file: str, likely: Sequence[str]
+        self,
+        samples: Sequence[bytes],
+        format: str,
+        types: Sequence[Descriptor],
+        file: str,
+        likely: Sequence[str],
+        packages: Container[str],
     ) -> None:
         outline: fit_binary.Outline | fit_names.Outline
         if format in BINARY_FORMATS:
@@ -42,6 +48,7 @@ class Ranking:
             outline = fit_names.Outline(format, texts)
         self._has_content, self._width = bool(outline), outline.width
         fits = (Fit(type.full_name, *outline.fit(type)) for type in types if not type.GetOptions().map_entry)
+        self._strangers = {type.full_name for type in types if type.file.package not in packages}
         self._rank = {name: index - len(likely) for index, name in enumerate(likely)}
         self.fits = sorted(fits, key=lambda fit: (-fit.score, self._rank.get(fit.name, 0), fit.name))
         self._file = re.sub("[^a-z0-9]", "", os.path.basename(file).lower())
@@ -63,7 +70,8 @@ class Ranking:
         lengths = {fit: len(short) for fit in tied if (short := fit.name.rpartition(".")[2].lower()) in self._file}
         if named := [fit for fit in lengths if lengths[fit] == max(4, *lengths.values())]:
             tied = close = named
-        if likely := [fit for fit in close if fit.name in self._rank and max(fit.explained, self._width) >= _EVIDENCE]:
+        likely = [fit for fit in close if fit.name in self._rank and max(fit.explained, self._width) >= _EVIDENCE]
+        if likely and not any(fit.name in self._strangers for fit in tied):
             return likely[:1]
         return [fit for fit in tied if not fit.name.startswith("google.protobuf.")] or tied
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from fnmatch import fnmatchcase
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described, nearest
@@ -36,6 +36,7 @@ class Conventions:
         folder_files: The files that stand for the folder that holds them, best first.
         likely_messages: The types that files of one message usually hold. The first of them wins a tie.
         likely_records: The same for streams.
+        packages: The community's protobuf packages. A likely type wins no tie against a type from any other.
     """
 
     def __init__(
@@ -45,12 +46,14 @@ class Conventions:
         folder_files: Sequence[str],
         likely_messages: Sequence[str],
         likely_records: Sequence[str],
+        packages: Callable[[], Container[str]],
     ) -> None:
         self.files = files
         self.other_files = other_files
         self.folder_files = folder_files
         self.likely_messages = likely_messages
         self.likely_records = likely_records
+        self.packages = packages
 
 
 class Hints:

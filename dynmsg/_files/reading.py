@@ -227,8 +227,7 @@ class Input:
 
     def _sampled(self, parts: list[bytes], format: str) -> Sample:
         records = format in STREAM_FORMATS and (format != "yaml" or self.is_stream)
-        likely = self._conventions.likely_records if records else self._conventions.likely_messages
-        return Sample(parts, format, self._schema, self.name, likely)
+        return Sample(parts, format, self._schema, self.name, self._conventions, records)
 
     def _promise(self, format: str) -> float:
         """Score data that passes both as one binary message and as delimited records."""

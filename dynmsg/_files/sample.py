@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 
 from dynmsg._errors import InvalidProtocolBufferException, NotFoundError, ParseError
 from dynmsg._files import unknown
-from dynmsg._files.names import BINARY_FORMATS
+from dynmsg._files.names import BINARY_FORMATS, Conventions
 from dynmsg._files.notices import listed, warn
 from dynmsg._files.sniff import declared_type, is_text
 from dynmsg._formats.binary import parse
@@ -33,19 +33,24 @@ _START = 1 << 14  # How much of larger data is.
 class Sample:
     """Some messages in one format. Each may be only the start of a message."""
 
-    def __init__(self, parts: list[bytes], format: str, schema: Schema, file: str, likely: Sequence[str]) -> None:
+    def __init__(
+        self, parts: list[bytes], format: str, schema: Schema, file: str, conventions: Conventions, records: bool
+    ) -> None:
         self.parts = parts
         self.format = format
         self._schema = schema
         self._file = file
-        self._likely = likely
+        self._likely = conventions.likely_records if records else conventions.likely_messages
+        self._packages = conventions.packages
         self._plain: dict[type[Message], bool] = {}
 
     @cached_property
     def ranking(self) -> Ranking:
         from dynmsg._files.detect import Ranking
 
-        return Ranking(self.parts, self.format, message_descriptors(self._schema), self._file, self._likely)
+        return Ranking(
+            self.parts, self.format, message_descriptors(self._schema), self._file, self._likely, self._packages()
+        )
 
     def detect(self, head: bytes, usual: str | None) -> type[Message]:
         """Return the type that a header declares, or else the `usual` one for the file's name, or else the best."""

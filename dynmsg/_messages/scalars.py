@@ -11,7 +11,6 @@ from google.protobuf.descriptor import FieldDescriptor as Types
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, brief, described
 from dynmsg._formats.descriptors import INTEGER_RANGES, TYPE_NAMES, FieldDescriptor
-from dynmsg._formats.scalars import utf8_of as utf8_of
 
 Check = Callable[[Any], Any]
 

@@ -1,6 +1,8 @@
 """TensorFlow's usual file names, and the types that its users' files most often hold."""
 
 from dynmsg._files.names import Conventions
+from dynmsg._schema.bundled import bundled
+from dynmsg._schema.schema import types_of
 
 CONVENTIONS = Conventions(
     files=(
@@ -33,4 +35,5 @@ CONVENTIONS = Conventions(
         "tensorflow.KernelList",
     ),
     likely_records=("tensorflow.Example", "tensorflow.SequenceExample", "tensorflow.Event", "tensorflow.TensorProto"),
+    packages=lambda: types_of(bundled("tensorflow")).package_names(),
 )
