@@ -13,7 +13,7 @@ from dynmsg._paths.syntax import quoted
 
 _LEVELS = 12
 _KEYS = 50  # A map's first keys get a share of their own; the others share one.
-_BATCH = 1 << 20
+_BATCH = 1 << 16
 
 Data = bytes | memoryview
 

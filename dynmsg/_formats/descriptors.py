@@ -5,6 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor as _Field
+from google.protobuf.message import DecodeError
+from google.protobuf.message_factory import GetMessageClass
+
+from dynmsg._formats import wire
 
 # The engine's descriptors and messages get their attributes at run time.
 Descriptor = Any
@@ -46,6 +50,15 @@ def is_group_like(field: FieldDescriptor) -> bool:
     group = field.message_type
     scope = field.extension_scope if field.is_extension else field.containing_type
     return bool(group.name.lower() == field.name and group.file is field.file and group.containing_type is scope)
+
+
+def demands_utf8(field: FieldDescriptor) -> bool:
+    """Say whether a string field refuses other bytes. No descriptor attribute tells, so the engine is asked."""
+    try:
+        GetMessageClass(field.containing_type).FromString(wire.delimited(field.number, b"\xff"))
+    except (DecodeError, UnicodeDecodeError):
+        return True
+    return False
 
 
 def type_name(field: FieldDescriptor) -> str:

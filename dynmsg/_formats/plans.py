@@ -26,6 +26,7 @@ from dynmsg._formats.descriptors import (
     TYPE_NAMES,
     FieldDescriptor,
     Raw,
+    demands_utf8,
     is_group_like,
     is_map,
     is_repeated,
@@ -97,11 +98,6 @@ class Field:
         """The plan of the field's message type, or of a map's entries."""
         return plan_of(GetMessageClass(self.descriptor.message_type))
 
-    @property
-    def owner_class(self) -> type[Raw]:
-        """The class of the messages that have this field."""
-        return GetMessageClass(self.descriptor.containing_type)
-
     def check_integer(self, number: int) -> int:
         """Return a number that this integer, bool or enum field can hold, or raise."""
         if not self.low <= number <= self.high:
@@ -129,9 +125,7 @@ class Field:
         try:
             data.decode()
         except UnicodeDecodeError as error:
-            try:  # No descriptor attribute tells, so the engine is asked.
-                self.owner_class.FromString(self.head + self.encode(b"\xff"))
-            except DecodeError:
+            if demands_utf8(self.descriptor):
                 raise ParseError(f"a string must be UTF-8, but has the byte {data[error.start]:#x}") from None
 
     def no_such_value(self, name: str) -> ParseError:

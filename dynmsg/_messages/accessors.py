@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from google.protobuf.descriptor import FieldDescriptor as Types
 
 from dynmsg._errors import ArgumentValueError
-from dynmsg._formats.descriptors import INTEGER_RANGES
+from dynmsg._formats.descriptors import INTEGER_RANGES, demands_utf8
 from dynmsg._formats.scalars import utf8_of
 from dynmsg._messages.fields import Oneof
 from dynmsg._messages.merge import merge
@@ -78,7 +78,7 @@ def _java(f: Any, stored: Any) -> Any:
 def getter(f: Any, export: Callable[[Any], Any] | None) -> Callable[[Any], Any]:
     """Return a scalar field's getter. It reads an unchanged value itself, to save two calls."""
     key, read, stored = f.key, f.read, f.stored
-    if export is None:
+    if export is None or (_is_string(f) and demands_utf8(f.descriptor)):
         return lambda self: stored(self) if key in self._changes else read(self._base)
 
     def get(self: Any) -> Any:

@@ -12,11 +12,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from google.protobuf.message import DecodeError
-
 from dynmsg._errors import ArgumentValueError, NotFoundError, OutOfRangeError, brief
-from dynmsg._formats import wire
-from dynmsg._formats.descriptors import FieldDescriptor, Raw, is_map, is_repeated
+from dynmsg._formats.descriptors import FieldDescriptor, Raw, demands_utf8, is_map, is_repeated
 from dynmsg._messages.containers import Container, Entries, Items
 from dynmsg._messages.kinds import Kind, MessageKind, kind_of
 from dynmsg._messages.scalars import as_int, bytes_check, wrong_type
@@ -106,10 +103,8 @@ class Field:
             return raw.decode()
         except UnicodeDecodeError as error:
             reason = f"expected UTF-8, got {brief(raw)} with an invalid byte at offset {error.start}"
-        try:
-            self.owner.raw_class.FromString(wire.delimited(self.number, raw))
-        except (DecodeError, UnicodeDecodeError):
-            raise ArgumentValueError(reason, path=self.path) from None
+        if demands_utf8(self.descriptor):
+            raise ArgumentValueError(reason, path=self.path)
         return raw
 
     def _read_listed(self, raw: Raw) -> Any:

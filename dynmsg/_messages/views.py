@@ -70,8 +70,12 @@ class RepeatedView(_View, Sequence[Any]):
         return items[chosen] if self._export is None else self._export(items[chosen])
 
     def __iter__(self) -> Iterator[Any]:
-        # A generator, so that the view outlives its iterator and a builder copies before it writes.
-        yield from self._items if self._export is None else map(self._export, self._items)
+        elements = iter(self._items) if self._export is None else map(self._export, self._items)
+        return self._holding(elements) if hasattr(self, "_earlier") else elements
+
+    def _holding(self, elements: Iterator[Any]) -> Iterator[Any]:
+        """Keep a borrowed view alive as long as its iterator, so that the builder copies before it writes."""
+        yield from elements
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, (RepeatedView, list, tuple)):
