@@ -16,9 +16,8 @@ from dynmsg._formats.plans import plan_of
 from dynmsg._formats.scalars import shortest_float32
 from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._messages.bridge import to_raw
-from dynmsg._messages.registry import is_message
 from dynmsg._messages.unknown import unknown_of
-from dynmsg._paths.places import Place, Slot, packed_name, slot_of, unpacked
+from dynmsg._paths.places import Place, Slot, packed_type, slot_of, unpacked
 from dynmsg.tf._display import SUMMARIES
 
 _ALL = 2**62
@@ -138,11 +137,10 @@ class Outliner:
         return None if summary is None else self._plain_tree(summary)
 
     def _any(self, message: Any, depth: int) -> Branch | None:
-        catalog = message._type.types
-        descriptor = catalog.descriptor(packed_name(message))
-        if descriptor is None or not is_message(descriptor) or depth >= min(self.levels, wire.MAX_DEPTH):
+        descriptor = packed_type(message)
+        if descriptor is None or depth >= min(self.levels, wire.MAX_DEPTH):
             return None
-        slot = Slot("message", None, catalog.message_type(descriptor))
+        slot = Slot("message", None, message._type.types.message_type(descriptor))
         try:
             content = self.value(slot, unpacked(Place(None, slot, None, message), slot.layout), depth + 1)
         except Error:

@@ -26,7 +26,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         old = _status(name)
     target = os.path.realpath(name)
     folder, base = os.path.split(target)
-    temporary = os.path.join(folder, f".{base[:40]}.{os.urandom(6).hex()}.tmp")
+    temporary = os.path.join(folder, temporary_name(base))
     direct = old is not None and not stat.S_ISREG(old.st_mode)
     file = None
     try:
@@ -53,6 +53,11 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             os.unlink(temporary)
         raise
     _sync(folder)
+
+
+def temporary_name(name: str) -> str:
+    """Return a hidden, unique name for what will replace a file or a folder of this name."""
+    return f".{name[:40]}.{os.urandom(6).hex()}.tmp"
 
 
 class _File(io.FileIO):

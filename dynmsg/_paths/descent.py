@@ -12,7 +12,7 @@ from dynmsg._formats.wire import MAX_DEPTH
 from dynmsg._messages.layout import MessageType, all_fields, reachable
 from dynmsg._messages.registry import is_message
 from dynmsg._messages.state import too_deep
-from dynmsg._paths.places import Content, Element, Member, Place, Slot, is_any, packed_name, slot_of, unpacked
+from dynmsg._paths.places import Content, Element, Member, Place, Slot, is_any, packed_type, slot_of, unpacked
 from dynmsg._paths.syntax import Path, Step
 
 if TYPE_CHECKING:
@@ -154,8 +154,8 @@ class _Descent:
             if child.field.has(message):
                 self.visit_all(Member(place, child, None, child.field.stored(message)), found, depth + 1)
         if holds_content:
-            descriptor = self.catalog.descriptor(packed_name(message))
-            if descriptor is not None and is_message(descriptor) and self.is_worthwhile(descriptor):
+            descriptor = packed_type(message)
+            if descriptor is not None and self.is_worthwhile(descriptor):
                 content = self.slot_for(descriptor)
                 self.visit(Content(place, content, None, unpacked(place, content.layout)), found, depth + 1)
         if matcher is not None and self.binding.writes:

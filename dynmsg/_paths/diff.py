@@ -19,14 +19,13 @@ from dynmsg._messages.equality import same_scalar
 from dynmsg._messages.kinds import wrong_message
 from dynmsg._messages.layout import MessageType, all_fields
 from dynmsg._messages.message import Message
-from dynmsg._messages.registry import is_message
 from dynmsg._messages.state import PURE_PYTHON, UNKNOWN, too_deep
 from dynmsg._messages.unknown import unknown_of
 from dynmsg._paths.binding import DELETE
 from dynmsg._paths.descent import types_within
 from dynmsg._paths.editing import Program
 from dynmsg._paths.patch import Patch, patch_of
-from dynmsg._paths.places import CONTENT_RANK, Place, Slot, Unknowns, is_any, joined, packed_name, slot_of, unpacked
+from dynmsg._paths.places import CONTENT_RANK, Place, Slot, Unknowns, is_any, joined, packed_type, slot_of, unpacked
 from dynmsg._paths.query import bound
 from dynmsg._paths.statements import Statement
 from dynmsg._paths.syntax import parse_path, quoted
@@ -170,16 +169,10 @@ class Differ:
 
     def _content(self, at: _At, old: Any, new: Any) -> bool:
         """Compare two Anys by their content, if changing that gives the new one's very bytes. Say whether it does."""
-        catalog, start = old._type.types, len(self.changes)
-        descriptor = catalog.descriptor(packed_name(old))
-        if (
-            old.type_url != new.type_url
-            or descriptor is None
-            or not is_message(descriptor)
-            or at.depth > MAX_DEPTH // 2
-        ):
+        descriptor, start = packed_type(old), len(self.changes)
+        if old.type_url != new.type_url or descriptor is None or at.depth > MAX_DEPTH // 2:
             return False
-        slot = Slot("message", None, catalog.message_type(descriptor))
+        slot = Slot("message", None, old._type.types.message_type(descriptor))
         try:
             contents = [unpacked(Place(None, slot, None, each), slot.layout) for each in (old, new)]
             self._value(at.below(f".({slot.layout.name})", CONTENT_RANK, CONTENT_RANK, 1), slot, *contents)

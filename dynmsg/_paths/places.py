@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from dynmsg._errors import EditError, InvalidProtocolBufferException
-from dynmsg._formats.descriptors import type_name
+from dynmsg._formats.descriptors import Descriptor, type_name
 from dynmsg._messages.bridge import to_bytes
 from dynmsg._messages.containers import Items
 from dynmsg._messages.layout import MessageType
+from dynmsg._messages.registry import is_message
 from dynmsg._messages.unknown import UnknownFieldSet, unknown_of
 from dynmsg._paths.syntax import quoted
 
@@ -68,13 +69,20 @@ def joined(path: str, step: str) -> str:
 
 
 def is_any(descriptor: Any) -> bool:
-    fields = [(field.name, field.type) for field in descriptor.fields]
-    return bool(descriptor.full_name == "google.protobuf.Any" and fields == [("type_url", 9), ("value", 12)])
+    if descriptor.full_name != "google.protobuf.Any":
+        return False
+    return [(field.name, field.type) for field in descriptor.fields] == [("type_url", 9), ("value", 12)]
 
 
 def packed_name(holder: Any) -> str:
     """Return the full name of the type that an Any holds, or an empty one."""
     return str(holder._type.by_key["type_url"].get(holder).rpartition("/")[2])
+
+
+def packed_type(holder: Any) -> Descriptor | None:
+    """Return the message type that an Any holds, if its schema has it."""
+    descriptor = holder._type.types.descriptor(packed_name(holder))
+    return descriptor if descriptor is not None and is_message(descriptor) else None
 
 
 def unpacked(place: Place, layout: MessageType) -> Any:

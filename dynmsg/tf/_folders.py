@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from dynmsg._errors import ArgumentValueError, Error, file_error
+from dynmsg._files.atomic import temporary_name
 from dynmsg._files.notices import listed, warn
 
 _FILES = {"binary": "saved_model.pb", "text": "saved_model.pbtxt"}
@@ -40,7 +41,7 @@ def copied(source: str, target: str, format: str) -> Iterator[str]:
     """Yield the path for a model's message. The folder appears when the block ends, whole or not at all."""
     origin, final = os.path.dirname(source) or os.curdir, os.path.realpath(target)
     exists = os.path.isdir(final)  # Then it is filled, not replaced: it may be a mount point, or someone's current one.
-    name = f".{os.path.basename(final)[:40]}.{os.urandom(6).hex()}.tmp"
+    name = temporary_name(os.path.basename(final))
     staged = os.path.join(final if exists else os.path.dirname(final), name)
     try:
         if exists and os.listdir(final):
