@@ -6,7 +6,10 @@ A reason is lowercase, has no final stop, and says what was expected and what ca
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from types import FrameType
 from typing import Any, TypeVar
 
 _E = TypeVar("_E", bound="Error")
@@ -175,6 +178,20 @@ def located(error: _E, **facts: Any) -> _E:
         if getattr(error, name, None) is None:
             setattr(error, name, value)
     return error
+
+
+def warn(file: str | None, reason: str) -> None:
+    """Give a `DataWarning` that points at the line of the user's code that called dynmsg."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").startswith("dynmsg."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(f"{file}: {reason}" if file else reason, DataWarning, stacklevel=level)
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """Join the first few names, and say if there are more."""
+    return ", ".join(names[:most]) + " and more" * (len(names) > most)
 
 
 def nearest(name: str, choices: Iterable[str]) -> str | None:

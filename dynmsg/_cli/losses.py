@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dynmsg._errors import ParseError
+from dynmsg._errors import ParseError, warn
 from dynmsg._files.codec import parser
-from dynmsg._files.notices import warn
 from dynmsg._files.reading import Input
 
 _STRING_OR_COMMENT = r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|#"""

@@ -13,9 +13,8 @@ import click
 
 from dynmsg._api import open_input
 from dynmsg._cli import terminal
-from dynmsg._errors import Error, NoMatchError, located
+from dynmsg._errors import Error, NoMatchError, located, warn
 from dynmsg._files.names import COMPRESSIONS, FORMATS
-from dynmsg._files.notices import warn
 from dynmsg._files.reading import Input
 from dynmsg._messages.message import Message
 from dynmsg._paths.query import bound

@@ -7,10 +7,9 @@ import re
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from dynmsg._errors import ParseError
+from dynmsg._errors import ParseError, listed
 from dynmsg._files import fit_binary, fit_names
 from dynmsg._files.names import BINARY_FORMATS
-from dynmsg._files.notices import listed
 from dynmsg._files.sniff import HEAD, OPENING, content_of
 from dynmsg._formats.descriptors import Descriptor
 

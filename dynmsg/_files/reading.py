@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import Any, BinaryIO
 
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, ParseError, file_error, located
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, ParseError, file_error, listed, located, warn
 from dynmsg._files import codec, framing, sniff
 from dynmsg._files.framing import Frame
 from dynmsg._files.names import (
@@ -22,7 +22,6 @@ from dynmsg._files.names import (
     choice,
     path_text,
 )
-from dynmsg._files.notices import listed, warn
 from dynmsg._files.sample import Sample
 from dynmsg._files.source import Source
 from dynmsg._formats.descriptors import Raw

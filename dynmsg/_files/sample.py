@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 
 from google.protobuf.message import DecodeError
 
-from dynmsg._errors import InvalidProtocolBufferException, NotFoundError, ParseError
+from dynmsg._errors import InvalidProtocolBufferException, NotFoundError, ParseError, listed, warn
 from dynmsg._files import unknown
 from dynmsg._files.names import BINARY_FORMATS, Conventions
-from dynmsg._files.notices import listed, warn
 from dynmsg._files.sniff import declared_type, is_text
 from dynmsg._formats.binary import parse
 from dynmsg._formats.binary_fields import field_for, fields

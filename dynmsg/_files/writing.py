@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import BinaryIO
 
-from dynmsg._errors import ArgumentTypeError, EncodeError, located
+from dynmsg._errors import ArgumentTypeError, EncodeError, listed, located, warn
 from dynmsg._files.codec import check_unknown_fields, render
 from dynmsg._files.names import COMPRESSIONS, FORMATS, STREAM_FORMATS, choice
-from dynmsg._files.notices import listed, warn
 from dynmsg._formats.wire import varint
 from dynmsg._messages.bridge import checked_message
 from dynmsg._messages.message import Message

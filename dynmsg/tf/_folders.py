@@ -8,9 +8,8 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from dynmsg._errors import ArgumentValueError, Error, file_error
+from dynmsg._errors import ArgumentValueError, Error, file_error, listed, warn
 from dynmsg._files.atomic import temporary_name
-from dynmsg._files.notices import listed, warn
 
 _FILES = {"binary": "saved_model.pb", "text": "saved_model.pbtxt"}
 _FINGERPRINT = "fingerprint.pb"

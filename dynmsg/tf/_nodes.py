@@ -6,8 +6,7 @@ import re
 from typing import Any
 
 import dynmsg.tf
-from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest
-from dynmsg._files.notices import warn
+from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest, warn
 from dynmsg._formats import wire
 from dynmsg._messages.bridge import to_bytes
 from dynmsg._messages.scalars import string_check

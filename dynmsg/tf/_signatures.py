@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from dynmsg._errors import ArgumentValueError, NotFoundError, brief, nearest
-from dynmsg._files.notices import listed
+from dynmsg._errors import ArgumentValueError, NotFoundError, brief, listed, nearest
 from dynmsg._messages.message import Message
 from dynmsg._messages.scalars import string_check
 from dynmsg._paths.editing import edit
