@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import FrameType
 from typing import Any, TypeVar
 
@@ -87,6 +87,12 @@ class ParseError(Error, ValueError):
 
 class InvalidProtocolBufferException(ParseError):
     """Binary input is damaged, of another type, past a limit, or lacks required fields."""
+
+    _unfinished: Callable[[], Any] | None = None
+
+    def getUnfinishedMessage(self) -> Any:
+        """Return the message that lacks required fields, or a parser's fields before the damage, or else None."""
+        return self._unfinished() if self._unfinished else None
 
 
 class PathError(Error, ValueError):

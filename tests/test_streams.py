@@ -2,9 +2,11 @@
 
 import io
 import mmap
+import pickle
 import tempfile
 
 import pytest
+from google.protobuf.descriptor_pb2 import UninterpretedOption
 
 import dynmsg
 from dynmsg import CodedInputStream, CodedOutputStream, InvalidProtocolBufferException
@@ -173,12 +175,51 @@ def test_a_pushed_limit_ends_a_message():
         stream.pushLimit(7)
     assert (stream.getBytesUntilLimit(), NodeDef.parseFrom(stream), stream.isAtEnd()) == (6, NODE, True)
     stream.popLimit(old)
-    assert (stream.getBytesUntilLimit(), stream.readRawByte()) == (-1, 5)
+    assert (stream.getBytesUntilLimit(), stream.readRawByte()) == (1, 5)
 
 
-def test_a_limit_past_the_end_is_truncation():
+def test_the_end_of_bytes_is_a_limit_and_that_of_a_file_is_not():
+    of_bytes, of_file = CodedInputStream.newInstance(FRAMED, 1, 4), CodedInputStream.newInstance(io.BytesIO(DATA))
+    assert (of_bytes.getBytesUntilLimit(), of_file.getBytesUntilLimit()) == (4, -1)
+    with pytest.raises(InvalidProtocolBufferException, match="past the current limit"):
+        of_bytes.pushLimit(5)
+    of_file.pushLimit(50)
+    assert (of_bytes.getBytesUntilLimit(), of_file.getBytesUntilLimit()) == (4, 50)
+
+
+def test_skipped_fields_can_be_copied_or_kept_as_unknown():
+    data = DATA + b"\x23\x08\x81\x01\x24\x2d1234\x3112345678"
+    CodedInputStream.newInstance(data).skipMessage(CodedOutputStream.newInstance(copied := io.BytesIO()))
+    stream, builder = CodedInputStream.newInstance(data + b"\x0c"), dynmsg.UnknownFieldSet.newBuilder()
+    assert builder.build().isEmpty()
+    while builder.mergeFieldFrom(stream.readTag(), stream):
+        assert not builder.build().isEmpty()
+    written = io.BytesIO()
+    for number, field in builder.asMap().items():
+        field.writeTo(number, CodedOutputStream.newInstance(written))
+    assert copied.getvalue() == written.getvalue() == data
+
+
+@pytest.mark.parametrize("damage", [b"\x10", b"\x22\x05a", b"\x22\x01\xff", b"\x2a\x02\x12\x05", b"\x00", b"\x0c"])
+@pytest.mark.parametrize("source", [bytes, bytearray, io.BytesIO])
+def test_an_error_has_the_fields_before_the_damage(damage, source):
+    with pytest.raises(InvalidProtocolBufferException) as caught:
+        NodeDef.parseFrom(source(DATA + damage))
+    for error in (caught.value, pickle.loads(pickle.dumps(caught.value))):
+        assert error.getUnfinishedMessage() == NODE
+
+
+def test_an_error_has_the_message_that_lacks_required_fields():
+    with pytest.raises(InvalidProtocolBufferException) as caught:
+        type(dynmsg.from_protobuf(UninterpretedOption.NamePart(name_part="", is_extension=True))).parseFrom(
+            b"\x0a\x01a"
+        )
+    assert pickle.loads(pickle.dumps(caught.value)).getUnfinishedMessage().name_part == "a"
+
+
+def test_a_limit_past_the_end_of_a_file_is_truncation():
     with pytest.raises(InvalidProtocolBufferException, match="truncated"):
-        CodedInputStream.newInstance(b"\x06" + DATA[:3]).readMessage(NodeDef.parser())
+        CodedInputStream.newInstance(io.BytesIO(b"\x06" + DATA[:3])).readMessage(NodeDef.parser())
 
 
 def test_the_size_limit_counts_from_the_last_reset():

@@ -25,12 +25,13 @@ class CodedInputStream:
     """
 
     def __init__(self, source: Any, offset: int | None = None, length: int | None = None) -> None:
+        self._limit = _NO_LIMIT
         if isinstance(source, transfer.BUFFERS) or length is not None:
-            source = io.BytesIO(transfer.remainder(source, offset, length))
+            data = transfer.remainder(source, offset, length)
+            source, self._limit = io.BytesIO(data), len(data)
         self._file = transfer.checked_file(source, "read", "bytes")
         self._ahead = b""
         self._position = self._counted_from = self._last_tag = 0
-        self._limit = _NO_LIMIT
         self._size_limit = MAX_SIZE
         self._recursion_limit = MAX_DEPTH
 
@@ -81,7 +82,10 @@ class CodedInputStream:
         return old
 
     def pushLimit(self, size: int) -> int:
-        """Make the input end after `size` more bytes, and return what `popLimit` needs to undo that."""
+        """Make the input end after `size` more bytes, and return what `popLimit` needs to undo that.
+
+        The end of bytes is a limit from the start. The end of a file is found only by reading it.
+        """
         size = as_int(size, "CodedInputStream")
         if not 0 <= size <= self._limit - self._position:
             raise self._error(f"a length of {size} bytes is negative or runs past the current limit")
@@ -92,7 +96,7 @@ class CodedInputStream:
         self._limit = max(as_int(old_limit, "CodedInputStream"), self._position)
 
     def getBytesUntilLimit(self) -> int:
-        """Return the bytes left before the current limit, or -1 if there is none."""
+        """Return the bytes left before the current limit, or -1 for a file that has none."""
         return -1 if self._limit == _NO_LIMIT else self._limit - self._position
 
     def readRawBytes(self, size: int) -> bytes:
@@ -126,12 +130,18 @@ class CodedInputStream:
         if self._last_tag != tag:
             raise self._error(f"expected the tag {tag}, got {self._last_tag}")
 
-    def skipField(self, tag: int) -> bool:
-        """Pass over the value of the tag that was just read. Return False if the tag ends a group."""
+    def skipField(self, tag: int, output: Any = None) -> bool:
+        """Pass over the value of the tag that was just read. Return False if the tag ends a group.
+
+        The tag and the value are copied to `output`, a `CodedOutputStream` or a binary file, if one is given.
+        """
         tag = as_int(tag, "CodedInputStream")
+        if output is not None:
+            transfer.checked_file(output, "write", "a CodedOutputStream")
         groups: list[int] = []
+        pieces: list[bytes] = []
         while True:
-            wire_type = tag & 7
+            wire_type, value = tag & 7, b""
             if wire_type == START_GROUP:
                 groups.append(tag + 1)
                 if len(groups) > self._recursion_limit:
@@ -141,18 +151,24 @@ class CodedInputStream:
                     return False
                 self.checkLastTagWas(groups.pop())
             elif wire_type == VARINT:
-                self.readUInt64()
+                value = wire.varint(self.readUInt64())
             elif wire_type in (LENGTH, FIXED32, FIXED64):
-                self.skipRawBytes({FIXED32: 4, FIXED64: 8}.get(wire_type) or self.readUInt64())
+                value = self.readRawBytes({FIXED32: 4, FIXED64: 8}.get(wire_type) or self.readUInt64())
             else:
                 raise self._error(f"there is no wire type {wire_type}")
+            if output is not None:
+                pieces += [wire.varint(tag), *(transfer.with_length([value]) if wire_type == LENGTH else [value])]
             if not groups:
-                return True
+                break
             if not (tag := self.readTag()):
                 raise self._error("truncated inside a group")
+        if pieces:
+            transfer.write(output, pieces)
+        return True
 
-    def skipMessage(self) -> None:
-        while (tag := self.readTag()) and self.skipField(tag):
+    def skipMessage(self, output: Any = None) -> None:
+        """Do `skipField` up to the end of the input, the current limit or the group."""
+        while (tag := self.readTag()) and self.skipField(tag, output):
             pass
 
     def readUInt64(self) -> int:

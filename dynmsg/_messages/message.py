@@ -84,7 +84,10 @@ class Message(MessageOrBuilder):
         layout = cls._type
         if type(source) is bytes and offset is None and length is None and registry is None:
             message: _M = new(layout.message_class)
-            message._base = binary.parse(source, layout.raw_class)
+            try:
+                message._base = binary.parse(source, layout.raw_class)
+            except InvalidProtocolBufferException as error:
+                raise parsing.with_unfinished(error, layout.message_class, source) from None
             message._changes = UNCHANGED
             message._extent = len(source) // 2
         else:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from dynmsg._errors import InvalidProtocolBufferException
 from dynmsg._formats import binary
 from dynmsg._formats.wire import MAX_DEPTH
 from dynmsg._messages import transfer
+from dynmsg._messages.coded_input import CodedInputStream
 from dynmsg._messages.extensions import ExtensionRegistry, restricted
 from dynmsg._messages.required import require
 from dynmsg._messages.scalars import wrong_type
@@ -43,11 +46,30 @@ def _check_registry(cls: Any, registry: object) -> None:
 
 
 def _parsed(cls: Any, data: bytes | memoryview, source: Any, registry: ExtensionRegistry | None) -> Any:
-    message = wrapped(cls, binary.parse(data, cls._type.raw_class), len(data) // 2)
+    try:
+        message = wrapped(cls, binary.parse(data, cls._type.raw_class), len(data) // 2)
+    except InvalidProtocolBufferException as error:
+        raise with_unfinished(error, cls, data) from None
     limit = getattr(source, "_recursion_limit", MAX_DEPTH)
     if limit < MAX_DEPTH and _is_deeper(message, limit):
         raise InvalidProtocolBufferException("nesting is deeper than the stream's recursion limit", path=cls._type.name)
     return message if registry is None else restricted(message, lambda name: name not in registry._by_name)
+
+
+def with_unfinished(
+    error: InvalidProtocolBufferException, cls: Any, data: bytes | memoryview
+) -> InvalidProtocolBufferException:
+    """Give an error the bytes before the damage. They are parsed only if `getUnfinishedMessage` is called."""
+    error._unfinished = partial(_whole_fields, cls, bytes(data[: error.offset or 0]))
+    return error
+
+
+def _whole_fields(cls: Any, data: bytes) -> Any:
+    stream, end = CodedInputStream(data), 0
+    with suppress(InvalidProtocolBufferException):
+        while (tag := stream.readTag()) and stream.skipField(tag):
+            end = stream.getTotalBytesRead()
+    return cls.parser().parsePartialFrom(data, 0, end)
 
 
 def _is_deeper(message: State, levels: int) -> bool:

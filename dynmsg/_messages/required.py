@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from copy import copy
+from functools import partial
 from typing import Any
 
-from dynmsg._errors import Error
+from dynmsg._errors import Error, InvalidProtocolBufferException
 from dynmsg._formats.wire import MAX_DEPTH
 from dynmsg._messages.fields import Field
 from dynmsg._messages.state import State, too_deep
@@ -53,6 +55,7 @@ def require(message: Any, error: type[Error]) -> Any:
     paths = tuple(missing(message))
     if paths:
         listed = ", ".join(paths[:_LISTED]) + (f" and {len(paths) - _LISTED} more" if len(paths) > _LISTED else "")
-        raise error(f"required fields are missing: {listed}", path=message._type.name, missing=paths)
+        facts = {"_unfinished": partial(copy, message)} if error is InvalidProtocolBufferException else {}
+        raise error(f"required fields are missing: {listed}", path=message._type.name, missing=paths, **facts)
     message._is_whole = True
     return message

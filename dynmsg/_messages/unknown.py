@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, TypeAlias
@@ -12,6 +13,7 @@ from dynmsg._errors import ArgumentValueError
 from dynmsg._formats import binary, wire
 from dynmsg._formats.wire import END_GROUP, FIXED32, FIXED64, LENGTH, MAX_DEPTH, START_GROUP, VARINT
 from dynmsg._messages import transfer
+from dynmsg._messages.coded_input import CodedInputStream
 from dynmsg._messages.scalars import bytes_check, integer_check, wrong_type
 from dynmsg._messages.state import UNKNOWN, State
 
@@ -102,6 +104,9 @@ class _Field:
     def toByteString(self, number: int) -> bytes:
         return _SetBuilder().addField(number, self).build().toByteArray()
 
+    def writeTo(self, number: int, output: Any) -> None:
+        transfer.write(output, [self.toByteString(number)])
+
     def getSerializedSize(self, number: int) -> int:
         return len(self.toByteString(number))
 
@@ -169,6 +174,14 @@ class _SetBuilder(_Records):
         self._records += (source if isinstance(source, UnknownFieldSet) else UnknownFieldSet.parseFrom(source))._records
         return self
 
+    def mergeFieldFrom(self, tag: int, stream: CodedInputStream) -> bool:
+        """Add the field whose tag was just read from a stream. Return False if the tag ends a group."""
+        if not isinstance(stream, CodedInputStream):
+            raise wrong_type(_PATH, "a CodedInputStream", stream)
+        is_field = stream.skipField(tag, copied := io.BytesIO())
+        self.mergeFrom(copied.getvalue())
+        return is_field
+
     def mergeDelimitedFrom(self, source: Any) -> bool:
         """Read a length and that many bytes from a binary file, and add their fields. Return False at a clean end."""
         data = transfer.next_delimited(source)
@@ -221,6 +234,9 @@ class UnknownFieldSet(_Records):
 
     def toBuilder(self) -> _SetBuilder:
         return _SetBuilder().mergeFrom(self)
+
+    def isEmpty(self) -> bool:
+        return not self._records
 
     def getField(self, number: int) -> _Field:
         """Return a number's values; there are none if the set lacks it."""
