@@ -3,6 +3,7 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from dynmsg import _first_use as _first_use
 from dynmsg import _importing as _importing
 
 __version__ = "0.1.0"

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from small_schemas import run_python
 
@@ -72,3 +74,42 @@ print("agreed")
 @pytest.mark.parametrize("code", [FIRST_USE, LATE_SUB_MODULE], ids=["first use", "late sub-module"])
 def test_eight_threads_agree_with_one(code):
     assert run_python(PRELUDE + code).strip() == b"agreed"
+
+
+# A thread is held inside some first use, and the main thread forks meanwhile. Both processes then do the same work.
+FORK = """
+import os, signal, dynmsg
+begun = threading.Event()
+
+def hold(frame, event, argument):
+    if event == "call" and (frame.f_globals["__name__"], frame.f_code.co_name) == {place!r} and not begun.is_set():
+        begun.set()
+        time.sleep(0.3)
+
+def work():
+    return dynmsg.encode(dynmsg.tf.GraphDef(node=[dict(name="a")]), format="yaml")
+
+thread = threading.Thread(target=lambda: (sys.setprofile(hold), work()))
+thread.start()
+assert begun.wait(60)
+if not os.fork():
+    signal.alarm(30)
+    os._exit(b"name: a" not in work())
+print(os.wait()[1], b"name: a" in work())
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize(
+    "place",
+    [
+        ("dynmsg._messages.synthesis", "synthesize"),
+        ("dynmsg._schema.bundled", "_load"),
+        ("dynmsg._formats.plans", "child"),
+        ("dynmsg._messages.builder", "<module>"),
+        ("yaml.reader", "<module>"),
+    ],
+    ids=lambda place: place[0],
+)
+def test_a_child_that_is_forked_during_a_first_use_does_not_hang(place):
+    assert run_python(PRELUDE + FORK.format(place=place)).strip() == b"0 True"

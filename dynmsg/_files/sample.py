@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -14,6 +13,7 @@ from dynmsg._errors import InvalidProtocolBufferException, NotFoundError, ParseE
 from dynmsg._files import unknown
 from dynmsg._files.names import BINARY_FORMATS, Conventions
 from dynmsg._files.sniff import declared_type, is_text
+from dynmsg._first_use import lazy
 from dynmsg._formats.binary import parse
 from dynmsg._formats.binary_fields import field_for, fields
 from dynmsg._formats.descriptors import Descriptor, Raw, is_map, is_repeated
@@ -43,7 +43,7 @@ class Sample:
         self._packages = conventions.packages
         self._plain: dict[type[Message], bool] = {}
 
-    @cached_property
+    @lazy
     def ranking(self) -> Ranking:
         from dynmsg._files.detect import Ranking
 

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 
 from google.protobuf.descriptor import FieldDescriptor as _Field
 from google.protobuf.message import DecodeError
-from google.protobuf.message_factory import GetMessageClass
 
 from dynmsg._errors import InvalidProtocolBufferException
 from dynmsg._formats.binary_fields import Span, field_for, field_step, fields
-from dynmsg._formats.descriptors import Descriptor, FieldDescriptor, Raw, is_repeated, type_name
+from dynmsg._formats.descriptors import Descriptor, FieldDescriptor, Raw, engine_class, is_repeated, type_name
 from dynmsg._formats.wire import END_GROUP, LENGTH, MAX_DEPTH, START_GROUP
 
 _MOST_FIELDS = 1_000_000  # A few seconds of searching.
@@ -110,7 +109,7 @@ class _Search:
         if self.enter_all:  # A level takes two bytes or more.
             return field.message_type is not None and end - offset >= 2 * (MAX_DEPTH - depth)
         try:
-            raw_class: Raw = GetMessageClass(field.containing_type)
+            raw_class: Raw = engine_class(field.containing_type)
             raw_class.FromString(self.data[offset:end])
         except (DecodeError, UnicodeDecodeError) as refusal:
             if _out_of_memory(refusal):

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor as _Field
-from google.protobuf.message import DecodeError
-from google.protobuf.message_factory import GetMessageClass
+from google.protobuf.descriptor_pb2 import DescriptorProto
+from google.protobuf.internal import api_implementation
+from google.protobuf.message import DecodeError, Message
 
 from dynmsg._formats import wire
 
@@ -16,6 +17,8 @@ FieldDescriptor = Any
 Raw = Any
 
 Apart = dict[int, tuple[Raw, bytes]]  # By the id of an engine message: that message, and unknown fields kept out of it.
+
+_MAKES_CLASSES = api_implementation.Type() == "upb"  # Whether the engine makes the class of a child when it needs it.
 
 TYPE_NAMES: dict[int, str] = {
     number: name[5:].lower() for name, number in vars(_Field).items() if name.startswith("TYPE_")
@@ -28,6 +31,24 @@ INTEGER_RANGES: dict[int, tuple[int, int]] = {
     _Field.CPPTYPE_UINT32: (0, 2**32 - 1),
     _Field.CPPTYPE_UINT64: (0, 2**64 - 1),
 }
+
+
+def engine_class(descriptor: Descriptor) -> Any:
+    """Return a type's engine class. The engine's own `GetMessageClass` recurses, and fails on a long chain of types."""
+    found = getattr(descriptor, "_concrete_class", None)
+    if found is not None:
+        return found
+    metaclass: Any = type(DescriptorProto)
+    needed, pending = {descriptor: None}, [descriptor]
+    while pending and not _MAKES_CLASSES:
+        each = pending.pop()
+        for child in (field.message_type for field in (*each.fields, *each.extensions)):
+            if child and child not in needed and not hasattr(child, "_concrete_class"):
+                needed[child] = None
+                pending.append(child)
+    for each in reversed(needed):
+        found = metaclass(each.name, (Message,), {"DESCRIPTOR": each, "__module__": None})
+    return found
 
 
 def is_repeated(field: FieldDescriptor) -> bool:
@@ -55,7 +76,7 @@ def is_group_like(field: FieldDescriptor) -> bool:
 def demands_utf8(field: FieldDescriptor) -> bool:
     """Say whether a string field refuses other bytes. No descriptor attribute tells, so the engine is asked."""
     try:
-        GetMessageClass(field.containing_type).FromString(wire.delimited(field.number, b"\xff"))
+        engine_class(field.containing_type).FromString(wire.delimited(field.number, b"\xff"))
     except (DecodeError, UnicodeDecodeError):
         return True
     return False

@@ -9,15 +9,14 @@ import copy
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from sys import float_info
 from typing import Any
 
 from google.protobuf.message import DecodeError
-from google.protobuf.message_factory import GetMessageClass
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from dynmsg._errors import ParseError, brief, nearest
+from dynmsg._first_use import lazy
 from dynmsg._formats import wire
 from dynmsg._formats.any_order import in_order_of
 from dynmsg._formats.binary_fields import field_step
@@ -27,6 +26,7 @@ from dynmsg._formats.descriptors import (
     FieldDescriptor,
     Raw,
     demands_utf8,
+    engine_class,
     is_group_like,
     is_map,
     is_repeated,
@@ -93,10 +93,10 @@ class Field:
         self.type_name = type_name(descriptor)
         self.head, self.encode = _encoding(descriptor)
 
-    @cached_property
+    @lazy
     def child(self) -> Plan:
         """The plan of the field's message type, or of a map's entries."""
-        return plan_of(GetMessageClass(self.descriptor.message_type))
+        return plan_of(engine_class(self.descriptor.message_type))
 
     def check_integer(self, number: int) -> int:
         """Return a number that this integer, bool or enum field can hold, or raise."""
@@ -219,7 +219,7 @@ class Plan:
             return None
         url_field, value_field = self.fields
         field = copy.copy(value_field)
-        child = field.child = self._contents.setdefault(name, plan_of(GetMessageClass(found)))
+        child = field.child = self._contents.setdefault(name, plan_of(engine_class(found)))
         field.kind, field.packed_url, field.type_name = "message", url, name
         field.text_name, field.step = f"[{url}]", f".({name})"
         field.head = url_field.head + url_field.encode(url.encode()) + value_field.head
@@ -240,7 +240,7 @@ class Plan:
             return None
         return (field, message) if field.child._is_writable(message, depth + 1) else None
 
-    @cached_property
+    @lazy
     def reserved_names(self) -> frozenset[str]:
         """The names of removed fields, which the text format skips."""
         from google.protobuf.descriptor_pb2 import DescriptorProto
@@ -248,7 +248,7 @@ class Plan:
         self.descriptor.CopyToProto(proto := DescriptorProto())
         return frozenset(proto.reserved_name)
 
-    @cached_property
+    @lazy
     def _contents(self) -> dict[str, Plan]:
         """The plans of the types seen in this Any, held so that their classes are not made again and again."""
         return {}
@@ -279,7 +279,7 @@ def plan_of(raw_class: type[Raw]) -> Plan:
 
 
 def field_of(descriptor: FieldDescriptor) -> Field:
-    return plan_of(GetMessageClass(descriptor.containing_type)).by_descriptor[descriptor]
+    return plan_of(engine_class(descriptor.containing_type)).by_descriptor[descriptor]
 
 
 def _is_name(name: str) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable
-from functools import cached_property, partial
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
 from dynmsg._errors import EncodeError, ParseError
+from dynmsg._first_use import lazy
 from dynmsg._formats import text_in, text_out
 from dynmsg._formats.align import align, align_similar, gaps
 from dynmsg._formats.descriptors import Raw
@@ -254,7 +255,7 @@ class _Block:
             else:
                 splicer.add_inside(item.start, entries, self._indent, padded=True)
 
-    @cached_property
+    @lazy
     def _indent(self) -> str:
         starts = [statement.start for statement in self.statements]
         return self._indent_among(starts, self.item.start) if self.item else ""

@@ -13,11 +13,12 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from dynmsg._errors import ArgumentValueError, NotFoundError, OutOfRangeError, brief
+from dynmsg._first_use import lazy
 from dynmsg._formats.descriptors import FieldDescriptor, Raw, demands_utf8, is_map, is_repeated
 from dynmsg._messages.containers import Container, Entries, Items
 from dynmsg._messages.kinds import Kind, MessageKind, kind_of
 from dynmsg._messages.scalars import as_int, bytes_check, wrong_type
-from dynmsg._messages.state import PURE_PYTHON, State, inner_extent, lazy, wrapped
+from dynmsg._messages.state import PURE_PYTHON, State, inner_extent, wrapped
 from dynmsg._messages.views import Export, MapView, RepeatedView
 
 if TYPE_CHECKING:

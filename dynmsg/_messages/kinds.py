@@ -9,11 +9,12 @@ from google.protobuf.descriptor import FieldDescriptor as Types
 from google.protobuf.message import Message as PlainMessage
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described
+from dynmsg._first_use import lazy
 from dynmsg._formats.descriptors import FieldDescriptor
 from dynmsg._formats.wire import MAX_DEPTH
 from dynmsg._messages.enums import enum_check
 from dynmsg._messages.scalars import Check, scalar_check, text_of
-from dynmsg._messages.state import State, lazy
+from dynmsg._messages.state import State
 from dynmsg._messages.views import Export
 
 if TYPE_CHECKING:

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
-from google.protobuf import message_factory
-
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, brief, described, nearest
-from dynmsg._formats.descriptors import Descriptor, Raw, is_required
+from dynmsg._first_use import lazy
+from dynmsg._formats.descriptors import Descriptor, Raw, engine_class, is_required
 from dynmsg._messages.fields import Field, Oneof, make_field
 from dynmsg._messages.parsing import Parser
-from dynmsg._messages.state import UNKNOWN, State, lazy, wrapped
+from dynmsg._messages.state import UNKNOWN, State, wrapped
 
 
 class TypeSource(Protocol):
@@ -63,7 +62,7 @@ class MessageType:
         self.descriptor = descriptor
         self.name: str = descriptor.full_name
         self.types = types
-        self.raw_class: Any = message_factory.GetMessageClass(descriptor)
+        self.raw_class: Any = engine_class(descriptor)
         self.empty: Raw = self.raw_class()
         self.has_field: Callable[[Raw, str], bool] = self.raw_class.HasField
         self.which_oneof: Callable[[Raw, str], str | None] = self.raw_class.WhichOneof

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from dynmsg._first_use import LOCK
 from dynmsg._formats.descriptors import Descriptor
 from dynmsg._messages.enums import make_enum
 from dynmsg._messages.layout import MessageType
 from dynmsg._messages.members import Members
 from dynmsg._messages.names import camel, free_name
 from dynmsg._messages.synthesis import paragraphs, synthesize
-
-LOCK = threading.RLock()  # Held while classes are made or moved. One for all, so that no two can deadlock.
 
 
 def is_message(descriptor: Descriptor) -> bool:

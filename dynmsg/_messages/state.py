@@ -5,8 +5,7 @@ Nothing ever writes into a `_base`, so any number of messages and builders can s
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from google.protobuf.internal import api_implementation
 
@@ -16,8 +15,6 @@ from dynmsg._formats.wire import MAX_DEPTH
 
 if TYPE_CHECKING:
     from dynmsg._messages.layout import MessageType
-
-T = TypeVar("T")
 
 PURE_PYTHON = api_implementation.Type() == "python"  # The engine, if PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION says so.
 UNKNOWN = "?"  # The key of changed unknown fields. While it is there, the base has none of its own.
@@ -71,15 +68,3 @@ def inner_extent(owner: State, levels: int = 1) -> int:
 def too_deep(node: State) -> EncodeError:
     reason = f"nesting is deeper than the limit of {MAX_DEPTH} levels, so the message could not be read back"
     return EncodeError(reason, path=node._type.name)
-
-
-class lazy(Generic[T]):
-    """`functools.cached_property` without the lock that it takes before Python 3.12."""
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self.compute = compute
-
-    def __get__(self, instance: Any, owner: Any = None) -> T:
-        value = self.compute(instance)
-        setattr(instance, self.compute.__name__, value)
-        return value

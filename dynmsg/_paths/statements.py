@@ -9,9 +9,9 @@ from operator import attrgetter
 from typing import Any
 
 from dynmsg._errors import ArgumentTypeError, EditError, Error, ParseError, PathError, brief, described, located
+from dynmsg._first_use import lazy
 from dynmsg._formats import tree
 from dynmsg._messages.equality import same_scalar
-from dynmsg._messages.state import lazy
 from dynmsg._paths.binding import DELETE, READ, UPDATE, WRITE, Binding
 from dynmsg._paths.places import (
     CONTENT_RANK,

@@ -7,7 +7,7 @@ import os
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from dynmsg._errors import NotFoundError, brief
-from dynmsg._messages.registry import LOCK
+from dynmsg._first_use import LOCK
 from dynmsg._schema.files import File
 from dynmsg._schema.schema import Schema, Types
 

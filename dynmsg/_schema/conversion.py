@@ -8,11 +8,11 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import Message as PlainMessage
 
 from dynmsg._errors import ArgumentTypeError, described
+from dynmsg._first_use import LOCK
 from dynmsg._formats import binary
 from dynmsg._formats.descriptors import Descriptor
 from dynmsg._messages.bridge import checked_message, raw_class
 from dynmsg._messages.message import Message
-from dynmsg._messages.registry import LOCK
 from dynmsg._schema.bundled import bundled
 from dynmsg._schema.catalog import needed_files
 from dynmsg._schema.files import File

@@ -10,8 +10,8 @@ from typing import Any
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
+from dynmsg._first_use import LOCK
 from dynmsg._formats.descriptors import Descriptor
-from dynmsg._messages.registry import LOCK
 from dynmsg._schema.bundled import bundled
 from dynmsg._schema.catalog import needed_files
 from dynmsg._schema.files import File

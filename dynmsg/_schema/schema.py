@@ -12,9 +12,10 @@ from typing import Any
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from dynmsg._errors import ArgumentTypeError, NotFoundError, brief, described, nearest
+from dynmsg._first_use import LOCK
 from dynmsg._formats.descriptors import Descriptor
 from dynmsg._messages.message import Message
-from dynmsg._messages.registry import LOCK, is_message
+from dynmsg._messages.registry import is_message
 from dynmsg._schema.catalog import Catalog
 from dynmsg._schema.files import File
 from dynmsg._schema.modules import Homes
