@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar, overload
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described
 from dynmsg._files import codec
-from dynmsg._files.names import MESSAGE_FORMATS, STREAM_FORMATS, Hints, choice, path_text
+from dynmsg._files.names import AS_STREAM, MESSAGE_FORMATS, STREAM_FORMATS, Hints, choice, path_text
 from dynmsg._files.reading import Input, Stream
 from dynmsg._messages.bridge import checked_message
 from dynmsg._messages.message import Message
@@ -19,9 +19,6 @@ from dynmsg.tf._conventions import CONVENTIONS
 
 _M = TypeVar("_M", bound=Message)
 _Path = str | os.PathLike[str]
-
-# The stream that a name for one message stands for, when records are written to it.
-_AS_STREAM = {"binary": "delimited", "json": "jsonl"}
 
 
 @overload
@@ -211,6 +208,7 @@ def write(
     """Write one message, atomically: whatever happens, the file is the old one or the new one.
 
     The name's suffixes choose the format and the compression, which are `binary` and `none` if they do not tell.
+    A suffix that cannot be written, such as `.zst`, is refused unless `compression` is given.
     Unknown fields are treated as in `encode`.
     """
     if format is None:
@@ -233,7 +231,7 @@ def write_records(
         if named == "text":
             reason = f"the name says text format, which holds one message: give one of {', '.join(STREAM_FORMATS)}"
             raise ArgumentValueError(reason, file=path_text(path))
-        format = _AS_STREAM.get(named, named)
+        format = AS_STREAM.get(named, named)
     return _save(path, messages, choice("format", format, STREAM_FORMATS), compression, False)
 
 
@@ -271,6 +269,6 @@ def _save(
 
     name = path_text(path)
     if compression is None:
-        compression = hints_of(name).compression or "none"
+        compression = hints_of(name).compression_to_write() or "none"
     with atomic_write(name) as stream:
         return write_to(stream, content, format, compression, unknown_fields=unknown_fields, name=name)

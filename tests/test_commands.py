@@ -375,3 +375,24 @@ def test_schema_and_stubs(zoo_option):
     assert {"zoo3.Pen", "tensorflow.GraphDef"} <= set(dynmsg.load("both.binpb"))
     run("stubs", "zoo", zoo_option, "--package", "zoo3", "-o", "typings")
     assert "class Pen(" in Path("typings/zoo/__init__.pyi").read_text()
+
+
+@pytest.mark.parametrize(
+    ("type", "values", "lines"),
+    [
+        ("Timestamp", ["2024-01-02T03:04:05Z", "1970-01-01T00:00:00Z"], "2024-01-02T03:04:05Z 1970-01-01T00:00:00Z"),
+        ("Duration", ["1.500s", "0s"], "1.500s 0s"),
+        ("FieldMask", ["a,b"], "a,b"),
+        ("StringValue", ["12", "no"], "12 no"),
+        ("BytesValue", ["Y2F0"], "cat"),
+        ("FloatValue", [0.1], "0.1"),
+        ("Int64Value", ["7", "0"], "7 0"),
+        ("Value", ["true", True, None, 3, 0.5], "true true null 3 0.5"),
+    ],
+)
+def test_get_prints_a_well_known_scalar_as_a_scalar(type, values, lines):
+    files = ("timestamp", "duration", "field_mask", "wrappers", "struct")
+    imports = "".join(f'import "google/protobuf/{file}.proto";' for file in files)
+    Path("m.proto").write_text(f'syntax = "proto3"; {imports} message M {{ repeated google.protobuf.{type} v = 1; }}')
+    Path("m.json").write_text(json.dumps({"v": values}))
+    assert run("get", "m.json", "v", "-s", "m.proto", "-t", "M").stdout.splitlines() == lines.split()

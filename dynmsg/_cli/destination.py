@@ -13,10 +13,11 @@ import click
 
 from dynmsg._api import hints_of
 from dynmsg._cli import terminal
-from dynmsg._errors import EditError
-from dynmsg._files.atomic import atomic_write
-from dynmsg._files.names import BINARY_FORMATS, FORMATS
+from dynmsg._errors import EditError, warn
+from dynmsg._files.atomic import atomic_write, descriptor_of
+from dynmsg._files.names import AS_STREAM, BINARY_FORMATS, FORMATS, are_siblings
 from dynmsg._files.reading import Input
+from dynmsg._files.stamps import Stamp
 from dynmsg._files.writing import write_to
 from dynmsg._messages.message import Message
 from dynmsg.tf import _folders
@@ -25,6 +26,21 @@ from dynmsg.tf import _folders
 def refuse_terminal(format: str, compression: str = "none") -> None:
     if sys.stdout.isatty() and (format in BINARY_FORMATS or compression != "none"):
         raise click.UsageError("Binary output would garble the terminal: write to a file, or add --to yaml.")
+
+
+def refuse_second_input(file: str, output: str, to: str | None) -> None:
+    """Refuse a positional OUT that looks like another input, as when a shell's pattern matches two files."""
+    if output == "-" or not os.path.isfile(output) or descriptor_of(output) is not None:
+        return
+    named = hints_of(output).format
+    is_its_stream = named and AS_STREAM.get(named) == to and hints_of(file).format != named
+    if are_siblings(file, output) and not _same_file(file, output):
+        problem = f"is named like another shard of {file}"
+    elif to and named not in (None, to) and not is_its_stream:
+        problem = f"its name says {named}, not {to}"
+    else:
+        return
+    raise click.UsageError(f"{output} exists and {problem}. convert takes one IN; to replace OUT, give it as -o OUT.")
 
 
 def print_messages(messages: Iterable[Message], format: str, compression: str = "none", unknown: bool = False) -> int:
@@ -67,9 +83,15 @@ class Destination:
         self.name = name = None if name in ("-", "/dev/stdout") else name
         if name and opened.path and _same_file(name, os.path.dirname(opened.path)) and _folders.is_model(opened.path):
             self.name = name = opened.path
-        self.is_input = bool(name and opened.path and _same_file(name, opened.path))
+        replaced = name if name and descriptor_of(name) is None else None
+        self.is_input = bool(replaced and opened.path and _same_file(replaced, opened.path))
+        now = Stamp.of(replaced) if replaced else None
+        is_redirected_input = now and opened.stamp and now.identity == opened.stamp.identity
+        self._stamp = opened.stamp if self.is_input or is_redirected_input else None
         hints = hints_of(name) if name and (must_choose or not self.is_input) else None
         named, packed = (hints.format, hints.compression) if hints else (None, None)
+        if name and hints and not (compression or os.path.isdir(name)):
+            packed = hints.compression_to_write()
         is_file = bool(to or named or packed or compression not in (None, "none"))
         self.is_folder = bool(name and opened.path and _folders.wants_folder(opened.path, name, is_file))
         if must_choose and not (to or named or packed or self.is_folder):
@@ -78,6 +100,8 @@ class Destination:
         is_like_input = name and (hints is None or not (to or named))
         self.compression = compression or packed or (opened.compression if is_like_input else "none")
         self.is_alike = (self.format, self.compression) == (opened.format, opened.compression)
+        if name and not (hints or compression) and self.compression == "none" and (suffix := hints_of(name).packing):
+            warn(name, f"the name says {suffix}, but the file is not compressed, and stays so")
         if name is None:
             refuse_terminal(self.format, self.compression)
         elif self.is_folder or (self.is_input and not self.is_alike):
@@ -95,7 +119,7 @@ class Destination:
             with _folders.copied(self.opened.path, self.name, self.format) as file, atomic_write(file) as stream:
                 yield stream
         else:
-            with atomic_write(self.name) as stream:
+            with atomic_write(self.name, self._stamp) as stream:
                 yield stream
 
     def write(self, messages: Iterable[Message], unknown_fields: bool = False) -> int:
@@ -127,7 +151,7 @@ class Destination:
 
 
 def _same_file(one: str, other: str) -> bool:
-    try:
-        return os.path.samefile(one, other or os.curdir)
+    try:  # The paths are compared first, since another process may replace the file between two looks at it.
+        return os.path.realpath(one) == os.path.realpath(other) or os.path.samefile(one, other or os.curdir)
     except OSError:
         return False

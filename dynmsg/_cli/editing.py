@@ -9,9 +9,10 @@ from contextlib import ExitStack
 import click
 
 from dynmsg._cli import losses, terminal
-from dynmsg._cli.destination import Destination
+from dynmsg._cli.destination import Destination, refuse_second_input
 from dynmsg._cli.options import FILE, TO, Source, class_of, grouped, placed, source_options
 from dynmsg._errors import Error, NoMatchError, PathError, file_error, located
+from dynmsg._files.atomic import descriptor_of
 from dynmsg._files.codec import text_of
 from dynmsg._files.names import COMPRESSIONS, TEXT_FORMATS
 from dynmsg._files.reading import Input
@@ -36,7 +37,7 @@ class Target:
         self.output, self.in_place, self.dry_run, self.to, self.compression = output, in_place, dry_run, to, compression
 
     def destination(self, opened: Input) -> Destination | None:
-        if self.in_place and not (opened.path and os.path.isfile(opened.path)):
+        if self.in_place and not (opened.path and os.path.isfile(opened.path) and descriptor_of(opened.path) is None):
             raise click.UsageError("-i needs a file, not standard input or a pipe.")
         if self.in_place and self.to not in (None, opened.format):
             raise click.UsageError(f"-i keeps the file's format, {opened.format}: use -o with --to.")
@@ -258,7 +259,7 @@ def edit(
 @click.command(short_help="Write a file in another format, or only some of its records.")
 @click.argument("file", metavar="IN", type=FILE)
 @click.argument("output", metavar="OUT", type=FILE, required=False)
-@click.option("-o", "--output", "option", type=FILE, hidden=True)  # As for `edit`.
+@click.option("-o", "--output", "option", metavar="OUT", type=FILE, help="OUT, to be replaced whatever its name.")
 @TO
 @_COMPRESSION
 @click.option("--unknown-fields", is_flag=True, help="Print unknown fields in text, which then cannot be read back.")
@@ -274,6 +275,9 @@ def convert(
 ) -> None:
     """Write IN as OUT, in the format that OUT's suffix or --to chooses. Either may be '-'.
 
+    An OUT that exists is replaced. If it is named like another shard of IN, or its name contradicts --to, it must be
+    given with -o.
+
     \b
     Examples:
       dynmsg convert graph.pb graph.pbtxt
@@ -282,6 +286,8 @@ def convert(
     """
     if (output is None) == (option is None):
         raise click.UsageError("Give one OUT: a file, or '-' for standard output.")
+    if output:
+        refuse_second_input(file, output, to)
     with source.open(file) as opened:
         destination = Destination(opened, option if output is None else output, to, compression, must_choose=True)
         messages = (message for _, message in source.records(opened))

@@ -108,7 +108,7 @@ def schema(sources: Sequence[str], output: str, schemas: Sequence[str], include:
     if not (sources or schemas):
         raise click.UsageError("Give at least one SOURCE.")
     hints = hints_of(output)
-    if hints.format not in (None, "binary") or hints.compression:
+    if hints.format not in (None, "binary") or hints.packing:
         raise click.UsageError("A descriptor set is binary and not compressed: give OUT a suffix such as .binpb.")
     loaded = schema_from([*sources, *schemas], include)
     files = descriptor_set(loaded)

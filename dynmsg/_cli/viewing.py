@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from base64 import b64encode
 from collections.abc import Iterator
 from itertools import groupby
@@ -116,8 +117,8 @@ def _remark(text: str) -> None:
 def get(file: str, path: str, to: str | None, source: Source) -> None:
     """Print what PATH matches in FILE: one scalar a line, and messages as YAML.
 
-    Strings and bytes are raw, and enums are names. With --to json each value is a line of JSON; with --to binary,
-    bytes have no line end after them.
+    Strings, bytes and times are raw, and enums are names. With --to json each value is a line of JSON; with
+    --to binary, bytes have no line end after them.
 
     \b
     Examples:
@@ -135,6 +136,8 @@ def _print_values(source: Source, opened: Input, path: Path, to: str | None) -> 
 
         refuse_terminal(to)
     values = (value for _, places in _matches(source, opened, path) for place in places for value in _values(place))
+    if to is None:
+        values = (_as_scalar(*value) for value in values)
     for are_messages, run in groupby(values, lambda value: value[0].shape == "message"):
         if are_messages:
             from dynmsg._cli.destination import print_messages
@@ -150,6 +153,32 @@ def _values(place: Place) -> Iterator[tuple[Slot, Any]]:
         yield from ((element, value) for value in place.value)
     else:
         yield place.slot, place.value
+
+
+def _as_scalar(slot: Slot, stored: Any) -> tuple[Slot, Any]:
+    """Return a well-known message whose form is a scalar as that scalar, and any other value as it is."""
+    if slot.shape != "message" or not stored._type.name.startswith("google.protobuf."):
+        return slot, stored
+    from dynmsg._formats.plans import plan_of
+    from dynmsg._formats.tree_out import Writer
+    from dynmsg._formats.well_known import STRING_FORMS
+
+    raw = to_raw(stored)
+    kind = plan_of(type(raw)).well_known
+    if not kind or kind in ("Any", "Struct", "ListValue"):
+        return slot, stored
+    value: Any
+    if kind in STRING_FORMS:
+        value = STRING_FORMS[kind].write(raw)  # None if it is out of range.
+    elif kind != "Value":
+        value = shortest_float32(raw.value) if stored._type.name.endswith(".FloatValue") else raw.value
+    elif (held := raw.WhichOneof("kind")) == "number_value" and math.isfinite(raw.number_value):
+        value = Writer().message(raw)  # A whole number has no ".0".
+    elif held in (None, "struct_value", "list_value"):
+        value = None
+    else:
+        value = "null" if held == "null_value" else getattr(raw, held)
+    return (slot, stored) if value is None else (Slot("scalar"), value)
 
 
 def _spelled(slot: Slot, stored: Any, to: str | None) -> bytes:

@@ -5,33 +5,46 @@ from __future__ import annotations
 import errno
 import io
 import os
+import re
 import stat
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, BinaryIO
 
-from dynmsg._errors import file_error
+from dynmsg._errors import Error, file_error
 from dynmsg._files.names import path_text
+from dynmsg._files.stamps import Stamp
+
+_DESCRIPTOR = r"(?:/dev|(/proc/[0-9]+)(?:/task/[0-9]+)?)/fd/([0-9]{1,9})"
+_STANDARD_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
+_MOST_LINKS = 40
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def atomic_write(path: str | os.PathLike[str], stamp: Stamp | None = None) -> Iterator[BinaryIO]:
     """Yield a stream whose content replaces the file when the block ends. Any exception leaves the file as it was.
 
-    The file keeps its mode, a symbolic link is followed, and a read-only file is refused. A device or a pipe cannot
-    be replaced, so it is written directly.
+    The file keeps its mode, a symbolic link is followed, and a read-only file is refused. A device, a pipe or an open
+    descriptor such as /dev/stdout cannot be replaced, so it is written directly.
+
+    `stamp` is the file's from when it was read. If it has changed since, replacing it is refused with a `FileError`.
     """
     name = path_text(path)
     with _naming(name):
-        old = _status(name)
+        descriptor = descriptor_of(name)
+        old = _status(name) if descriptor is None else None
     target = os.path.realpath(name)
     folder, base = os.path.split(target)
     temporary = os.path.join(folder, temporary_name(base))
-    direct = old is not None and not stat.S_ISREG(old.st_mode)
+    direct = descriptor is not None or (old is not None and not stat.S_ISREG(old.st_mode))
     file = None
     try:
         with _naming(name):
-            file = _File(name, "w") if direct else _File(temporary, "x", opener=_private if old else None)
+            if descriptor is not None:
+                file = _continued(descriptor)
+            else:
+                file = _File(name, "w") if direct else _File(temporary, "x", opener=_private if old else None)
             file.name = name
         stream = io.BufferedWriter(file, 1 << 16)
         yield stream
@@ -44,7 +57,10 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                 _inherit(temporary, old)
             os.fsync(file.fileno())
             file.close()
-            os.replace(temporary, target)
+            with _locked(os.path.join(folder, f".{base[:40]}.lock.tmp")) if old or stamp else nullcontext():
+                if stamp:
+                    stamp.check(name)
+                os.replace(temporary, target)
     except BaseException:
         with suppress(OSError):
             if file:
@@ -60,6 +76,58 @@ def temporary_name(name: str) -> str:
     return f".{name[:40]}.{os.urandom(6).hex()}.tmp"
 
 
+def descriptor_of(path: str) -> int | str | None:
+    """Return the open descriptor that a path or a link names: its number, or its path if another process has it.
+
+    Links are followed one at a time, because the last leads on to the file that the descriptor is redirected to.
+    """
+    for _ in range(_MOST_LINKS):
+        folder = os.path.realpath(os.path.dirname(path))
+        path = os.path.join(folder, os.path.basename(path))
+        if found := path.startswith(("/dev/", "/proc/")) and re.fullmatch(_DESCRIPTOR, path):
+            return int(found[2]) if found[1] in (None, os.path.realpath("/proc/self")) else path
+        if path in _STANDARD_STREAMS or not os.path.islink(path):
+            return _STANDARD_STREAMS.get(path)
+        path = os.path.join(folder, os.readlink(path))
+    return None
+
+
+def _continued(descriptor: int | str) -> _File:
+    """Open a descriptor to write after what it has been given, which includes what Python has yet to flush."""
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with suppress(OSError, ValueError):
+            if stream:
+                stream.flush()
+    return _File(descriptor, "w", closefd=False) if isinstance(descriptor, int) else _File(descriptor, "a")
+
+
+@contextmanager
+def _locked(path: str) -> Iterator[None]:
+    """Keep other writers out of the block by a lock file. Where there are no locks, the block runs all the same.
+
+    Locking the target itself would wait for ever under `flock FILE dynmsg edit FILE -i`.
+    """
+    held = None
+    try:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            while True:
+                held = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+                fcntl.flock(held, fcntl.LOCK_EX)
+                with suppress(FileNotFoundError):
+                    if os.path.samestat(os.fstat(held), os.stat(path)):
+                        break
+                stale, held = held, None  # The writer before us has removed this lock file.
+                os.close(stale)
+        yield
+    finally:
+        if held is not None:
+            with suppress(OSError):
+                os.unlink(path)
+            os.close(held)
+
+
 class _File(io.FileIO):
     """A file whose write errors name the target, and so differ from errors of the code that produces the content."""
 
@@ -73,7 +141,7 @@ def _naming(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise file_error(error, name) from None
+        raise (error if isinstance(error, Error) else file_error(error, name)) from None
 
 
 def _status(name: str) -> os.stat_result | None:
@@ -100,7 +168,7 @@ def _inherit(path: str, old: os.stat_result) -> None:
         with suppress(OSError):
             os.chown(path, -1, old.st_gid)
             os.chown(path, old.st_uid, -1)
-    with suppress(PermissionError):  # File systems without modes refuse.
+    with suppress(OSError):  # File systems without modes refuse, each with an error of its own.
         os.chmod(path, stat.S_IMODE(old.st_mode))
 
 

@@ -10,8 +10,9 @@ from itertools import islice
 from google.protobuf.descriptor import FieldDescriptor as _Field
 
 from dynmsg._errors import InvalidProtocolBufferException
-from dynmsg._formats.binary_fields import WIDTHS, field_for, fields, packs, wire_type_of
-from dynmsg._formats.descriptors import INTEGER_RANGES, Descriptor, FieldDescriptor, is_repeated, is_required
+from dynmsg._files.type_index import TypeIndex
+from dynmsg._formats.binary_fields import WIDTHS, fields, packs, wire_type_of
+from dynmsg._formats.descriptors import INTEGER_RANGES, Descriptor, FieldDescriptor, is_repeated
 from dynmsg._formats.wire import END_GROUP, LENGTH, START_GROUP, VARINT, read_varint
 
 Part = tuple[memoryview, bool]  # A message or a value, and whether it is whole.
@@ -27,8 +28,12 @@ _CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
 _WORD = re.compile(rb"[\x04-\x40][A-Za-z][a-z]{3}")  # With its length before it.
 
 
-class _Budget:
-    fields = _MOST_IN_ALL
+class _Shared:
+    """What the outlines of one sample have in common."""
+
+    def __init__(self) -> None:
+        self.fields = _MOST_IN_ALL  # How many may still be scanned.
+        self.index = TypeIndex("binary")
 
 
 class _Column:
@@ -44,13 +49,13 @@ class _Column:
 class Outline:
     """The fields of some messages that are at the same place in the data, and so of one type."""
 
-    def __init__(self, parts: Iterable[Part], budget: _Budget | None = None, level: int = 0) -> None:
-        self._budget = budget or _Budget()
+    def __init__(self, parts: Iterable[Part], shared: _Shared | None = None, level: int = 0) -> None:
+        self._shared = shared or _Shared()
         self._level = level
         self._columns: dict[tuple[int, int], _Column] = {}
         self._layouts: set[frozenset[int]] = set()  # The field numbers of each message that was seen to its end.
         self._fits: dict[str, tuple[float, float]] = {}
-        self._left = min(_MOST_FIELDS, self._budget.fields)
+        self._left = min(_MOST_FIELDS, self._shared.fields)
         scanned = [self._scan(data, whole) for data, whole in parts if data]
         self._broken = scanned.count(False) / len(scanned) if scanned else 0
 
@@ -72,7 +77,7 @@ class Outline:
                 if self._left <= 0:
                     return True
                 self._left -= 1
-                self._budget.fields -= 1
+                self._shared.fields -= 1
                 if wire_type == START_GROUP:
                     groups.append(end)
                     continue
@@ -103,12 +108,10 @@ class Outline:
         return self._fits[descriptor.full_name]
 
     def _fit(self, descriptor: Descriptor) -> tuple[float, float]:
-        explained, cost = 0.0, _FAULT * bool(self._broken)
-        for (number, wire_type), column in self._columns.items():
-            field = field_for(descriptor, number, wire_type)
-            if field is None:
-                cost += _FAULT
-                continue
+        known = self._shared.index.fields_among(descriptor, self._columns)
+        explained, cost = 0.0, _FAULT * (bool(self._broken) + len(self._columns) - len(known))
+        for (number, wire_type), field in known:
+            column = self._columns[number, wire_type]
             if column.repeats and not is_repeated(field):
                 cost += _FAULT
             if field.message_type:
@@ -121,17 +124,18 @@ class Outline:
                 earned, lost = (0.0, _IMPOSSIBLE) if credit is None else (credit, 0.0)
             explained, cost = explained + earned, cost + lost
         if explained:
-            choices = [{field.number for field in oneof.fields} for oneof in descriptor.oneofs]
-            required = {field.number for field in descriptor.fields if is_required(field)}
-            cost += _FAULT * any(len(layout & choice) > 1 for layout in self._layouts for choice in choices)
-            cost += _FAULT / 4 * any(required - layout for layout in self._layouts)
+            choices = {field.number: field.containing_oneof for _, field in known if field.containing_oneof}
+            chosen = ([choices[number] for number in choices if number in layout] for layout in self._layouts)
+            required = self._shared.index.required(descriptor)
+            cost += _FAULT * any(len(set(oneofs)) < len(oneofs) for oneofs in chosen)
+            cost += _FAULT / 4 * any(not required <= layout for layout in self._layouts)
         return explained, cost
 
     def _fit_messages(self, column: _Column, field: FieldDescriptor) -> tuple[float, float]:
         if self._level >= _MOST_LEVELS or not any(value for value, _ in column.values):
             return 0.5, 0.0
         if column.inner is None:
-            column.inner = Outline(column.values, self._budget, self._level + 1)
+            column.inner = Outline(column.values, self._shared, self._level + 1)
         if column.inner._broken > 0.5:
             return 0.0, _FAULT
         explained, cost = column.inner.fit(field.message_type)

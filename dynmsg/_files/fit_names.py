@@ -9,14 +9,17 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 from google.protobuf.descriptor import FieldDescriptor as _Field
 
+from dynmsg._files.type_index import TypeIndex
 from dynmsg._formats.descriptors import Descriptor, FieldDescriptor, is_map, is_repeated
 
 _NAME = 2.0  # What a field earns. A name is better evidence than a number.
 _FAULT = 1.5
 _MOST_LEVELS = 24
+_MOST_ENTRIES = 48  # Judged of each map.
 _TOKEN = re.compile(
     r"""\#[^\r\n]*|(
         (?:(?:"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"?|'[^'\\\r\n]*(?:\\.[^'\\\r\n]*)*'?)\s*)+
@@ -40,7 +43,9 @@ class _Column:
 class Outline:
     """The names in some messages that are at the same place in the data, and so of one type."""
 
-    def __init__(self, format: str, samples: Iterable[str] = ()) -> None:
+    def __init__(self, format: str, samples: Iterable[str] = (), index: TypeIndex | None = None) -> None:
+        self._index = index or TypeIndex(format)
+        self._fits: dict[str, tuple[float, float]] = {}
         self._format = format
         self._columns: dict[str, _Column] = {}
         for sample in samples:
@@ -70,7 +75,7 @@ class Outline:
             while True:
                 if token in "{<":
                     if column.inner is None:
-                        column.inner = Outline(self._format)
+                        column.inner = Outline(self._format, index=self._index)
                     column.inner._skim(tokens, level + 1)
                 elif token in "[]":
                     lists += 1 if token == "[" else -1
@@ -86,12 +91,14 @@ class Outline:
         """Return how much structure a type explains, and the cost of what contradicts it."""
         if "@type" in self._columns and descriptor.full_name == "google.protobuf.Any":
             return math.inf, 0.0  # No field can have that name.
-        explained = cost = 0.0
-        for name, column in self._columns.items():
-            field = _field_named(descriptor, name, self._format)
-            earned, lost = self._fit_field(column, field) if field else (0.0, _FAULT * (name != "<<"))
-            explained, cost = explained + earned, cost + lost
-        return explained, cost
+        if descriptor.full_name not in self._fits:
+            known = self._index.fields_among(descriptor, self._columns)
+            explained, cost = 0.0, _FAULT * (len(self._columns) - len(known) - ("<<" in self._columns))
+            for name, field in known:
+                earned, lost = self._fit_field(self._columns[name], field)
+                explained, cost = explained + earned, cost + lost
+            self._fits[descriptor.full_name] = explained, cost
+        return self._fits[descriptor.full_name]
 
     def _fit_field(self, column: _Column, field: FieldDescriptor) -> tuple[float, float]:
         held, inner = field.message_type, column.inner
@@ -106,7 +113,8 @@ class Outline:
         if inner is None:
             return _NAME * (1 if all(self._takes(field, scalar) for scalar in column.scalars) else 0.5), 0.0
         if self._format != "text" and is_map(field):
-            entries = [inner._fit_field(entry, held.fields_by_name["value"]) for entry in inner._columns.values()]
+            first = islice(inner._columns.values(), _MOST_ENTRIES)
+            entries = [inner._fit_field(entry, held.fields_by_name["value"]) for entry in first]
             explained, cost = map(max, zip((0.0, 0.0), *entries, strict=True))
             return _NAME + max(explained - _NAME / 2, 0), cost  # Any names fit as keys, which proves less.
         explained, cost = inner.fit(held)
@@ -123,19 +131,6 @@ class Outline:
         if field.cpp_type in (_Field.CPPTYPE_FLOAT, _Field.CPPTYPE_DOUBLE):
             return word[:1].isdigit() or word[:3].lower() in ("inf", "nan")
         return word[:1].isdigit() and "." not in word
-
-
-def _field_named(descriptor: Descriptor, name: str, format: str) -> FieldDescriptor | None:
-    if name.startswith("[") and descriptor.extension_ranges and name.isascii() and name.isprintable():
-        with suppress(KeyError):
-            found = descriptor.file.pool.FindExtensionByName(name[1:-1])
-            return found if found.containing_type is descriptor else None
-    for field in descriptor.fields:
-        if name == field.name or (name == field.json_name and format != "text"):
-            return field
-        if field.type == _Field.TYPE_GROUP and name == field.message_type.name:
-            return field
-    return None
 
 
 def _yaml_tokens(sample: str) -> Iterator[str]:

@@ -15,7 +15,7 @@ Frame = tuple[int, bytes | ParseError]
 
 
 def cut_off(source: Source, where: str) -> ParseError:
-    return ParseError(source.damage or f"truncated {where}")
+    return ParseError(source.damage or source.damage_ahead or f"truncated {where}")
 
 
 def oversized(length: int) -> ParseError:
@@ -47,7 +47,8 @@ def _delimited_frames(source: Source) -> Iterator[Frame]:
         if length > MAX_SIZE:
             yield offset, oversized(length)
             return
-        data = source.take(length)
+        is_false = length > CHUNK and source.should_preview(length) and sum(map(len, source.preview(length))) < length
+        data = b"" if is_false else source.take(length)
         if len(data) < length:
             yield offset, cut_off(source, f"inside a record of {length} bytes")
             return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Container, Sequence
 from fnmatch import fnmatchcase
 
@@ -14,8 +15,15 @@ FORMATS = (*MESSAGE_FORMATS, *STREAM_FORMATS[:-1])
 BINARY_FORMATS = ("binary", "tfrecord", "delimited")
 TEXT_FORMATS = ("text", "json", "yaml", "jsonl")
 COMPRESSIONS = ("none", "gzip", "zlib")
+# The stream that a name for one message stands for, when records are written to it.
+AS_STREAM = {"binary": "delimited", "json": "jsonl"}
 
 _COMPRESSION_SUFFIXES = {"gz": "gzip", "gzip": "gzip", "zz": "zlib", "zlib": "zlib"}
+# Compressions and archives that dynmsg does not write.
+_FOREIGN_SUFFIXES = (
+    *("zst", "zstd", "bz2", "bzip2", "xz", "lzma", "lz", "lz4", "lzo", "snappy", "sz", "br", "brotli", "z"),
+    *("deflate", "bgz", "zip", "7z", "rar", "tar", "tgz", "tbz2", "txz"),
+)
 _FORMAT_SUFFIXES = {
     **dict.fromkeys(("pb", "binpb", "bin", "protobin", "desc", "protoset", "onnx"), "binary"),
     **dict.fromkeys(("txtpb", "pbtxt", "textproto", "textpb", "prototxt", "pbtext", "txt", "config"), "text"),
@@ -61,26 +69,57 @@ class Hints:
 
     Attributes:
         format, compression: As the options spell them.
+        packing: All the suffixes for compressions and archives, such as `.tar.gz`; empty if there are none.
         type: A full name.
         other: What the file is, if it is not protobuf.
     """
 
     def __init__(self, path: str, conventions: Conventions) -> None:
-        name = os.path.basename(path).lower()
-        stem, dot, suffix = name.rpartition(".")
-        self.compression = _COMPRESSION_SUFFIXES.get(suffix) if dot else None
-        if self.compression:
-            name = stem
-            stem, dot, suffix = name.rpartition(".")
+        name, suffix, packings = _parts_of(path)
+        self.packing = "".join(f".{each}" for each in packings)
+        self.compression = _COMPRESSION_SUFFIXES.get(packings[-1]) if packings else None
         usual = next((row for row in conventions.files if fnmatchcase(name, row[0])), (None, None, None))
-        # A shard's number follows the suffix, as in train.tfrecord-00001-of-00010.
-        self.format = (_FORMAT_SUFFIXES.get(suffix.partition("-")[0]) if dot else None) or usual[1]
+        self.format = _FORMAT_SUFFIXES.get(suffix) or usual[1]
         self.type = usual[2]
-        self._name, self._other_files = name, conventions.other_files
+        self._path, self._name, self._other_files = path, name, conventions.other_files
 
     @property
     def other(self) -> str | None:
         return next((what for pattern, what in self._other_files if fnmatchcase(self._name, pattern)), None)
+
+    def compression_to_write(self) -> str | None:
+        """Return the compression that the name asks for, and refuse a name that asks for what cannot be written."""
+        if self.packing and self.packing[1:] not in _COMPRESSION_SUFFIXES:
+            reason = f"cannot write {self.packing}: name it .gz or .zz, or give the compression to keep this name"
+            raise ArgumentValueError(reason, file=self._path)
+        return self.compression
+
+
+def _parts_of(path: str) -> tuple[str, str, list[str]]:
+    """Return a file's name without our compression suffixes, the suffix for its format, and those for packings.
+
+    A shard's number may follow any suffix, as in train.tfrecord-00001-of-00010.gz and train.tfrecord.gz.1.
+    """
+    stem, *suffixes = os.path.basename(path).lower().split(".")
+    packings: list[str] = []
+    for index in reversed(range(len(suffixes))):
+        word = re.split("-|_(?=[0-9]|part|shard)", suffixes[index])[0]
+        if word in _COMPRESSION_SUFFIXES:
+            suffixes[index] = suffixes[index].removeprefix(word)
+        else:
+            suffixes[index] = "." + suffixes[index]
+        if word in _COMPRESSION_SUFFIXES or word in _FOREIGN_SUFFIXES:
+            packings.insert(0, word)
+        elif not (word.isdigit() or word in ("part", "shard")):
+            return ".".join([stem, *suffixes[:index]]) + "".join(suffixes[index:]), word, packings
+    return stem + "".join(suffixes), "", packings
+
+
+def are_siblings(one: str, other: str) -> bool:
+    """Say whether two paths differ only in their numbers, and perhaps their compression, as those of shards do."""
+    paths = (os.path.join(os.path.realpath(os.path.dirname(path)), _parts_of(path)[0]) for path in (one, other))
+    first, second = (re.split("([0-9]+)", path) for path in paths)
+    return first[::2] == second[::2] and first != second
 
 
 def choice(option: str, value: object, choices: Sequence[str]) -> str:

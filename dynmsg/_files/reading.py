@@ -24,6 +24,7 @@ from dynmsg._files.names import (
 )
 from dynmsg._files.sample import Sample
 from dynmsg._files.source import Source
+from dynmsg._files.stamps import Stamp
 from dynmsg._formats.descriptors import Raw
 from dynmsg._messages.bridge import to_raw
 from dynmsg._messages.message import Message
@@ -51,6 +52,7 @@ class Input:
         is_stream: Whether it holds records. YAML does unless it has exactly one document.
         text: A single text, JSON or YAML message exactly as stored (after decompression), else None.
         size: The length of the file in bytes, or None for a pipe.
+        stamp: The file's when it was opened, for `atomic_write`; None for a stream that is no file.
         skipped: How many damaged records have been passed over so far.
     """
 
@@ -87,6 +89,7 @@ class Input:
         stream = self._open(file)
         self._source = source = Source(stream, self.name)
         self.size = source.size
+        self.stamp = Stamp.of(stream.fileno()) if self._owned or self.size else None
         self._hints = Hints(self.name, conventions)
         with self._guarded():
             self.compression = compression or sniff.compression_of(source, self._hints.compression)

@@ -21,6 +21,7 @@ CHUNK = 1 << 16
 # parsing it does.
 _UNCOUNTED_MESSAGE = 1 << 28
 _UNCOUNTED_TEXT = 1 << 20
+_UNCHECKED_RECORD = 1 << 24  # A longer one is looked over before it is kept, since its length may be false.
 _TOO_LARGE = "past the limit of 2 GiB for one message"
 
 
@@ -31,12 +32,16 @@ class Source:
         size: The length of a regular file, else None.
         consumed: How many bytes have been read from the stream, before decompression.
         offset: How many bytes have been taken, after decompression.
+        end: The offset at which the bytes end, once `preview` has come to it.
+        damage_ahead: Why they end there, if that is early.
     """
 
     def __init__(self, stream: BinaryIO, name: str) -> None:
         self.size = _remaining_size(stream)
         self.consumed = 0
         self.offset = 0
+        self.end: int | None = None
+        self.damage_ahead: str | None = None
         self._stream = stream
         self._name = name
         self._chunks = self._read_chunks()
@@ -117,6 +122,26 @@ class Source:
             raise ParseError(self.damage)
         return data
 
+    def should_preview(self, length: int) -> bool:
+        """Say whether a record is long enough to be checked before it is kept. An uncompressed pipe cannot be."""
+        return length > _UNCHECKED_RECORD and bool(self._inflater or self.size)
+
+    def preview(self, count: int) -> Iterator[bytes]:
+        """Yield the next `count` bytes, or as many as there are, without keeping or taking them."""
+        left = count
+        with closing(self._ahead()) as ahead:
+            for data in chain([self._buffer[self._position :]], ahead):
+                yield data[:left]
+                left -= len(data)
+                if left <= 0:
+                    return
+        self.end = self.offset + count - left
+
+    def skip(self, count: int) -> None:
+        """Take bytes without keeping them."""
+        while count and (data := self.take(min(count, CHUNK))):
+            count -= len(data)
+
     def limit(self, length: int, stop: bytes | None = None) -> None:
         """End with `damage` if a message of which `length` bytes are taken cannot end, at `stop`, within the limit.
 
@@ -134,10 +159,12 @@ class Source:
             self._refusal, self._chunks = _TOO_LARGE, iter(())
 
     def _ahead(self) -> Generator[bytes, None, None]:
-        """Yield the bytes to come and leave them to be taken, where that is possible and they may be too many."""
+        """Yield the bytes to come and leave them to be taken, where that is possible."""
         if self._inflater:
-            yield from self._inflater.branch()
-        elif self.size and self.size > MAX_SIZE:
+            branch = self._inflater.branch()
+            yield from branch
+            self.damage_ahead = branch.damage
+        elif self.size:
             consumed = self.consumed
             try:
                 yield from self._read_chunks()

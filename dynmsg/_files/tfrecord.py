@@ -10,7 +10,7 @@ from google_crc32c import extend, value
 
 from dynmsg._errors import ParseError
 from dynmsg._files.framing import Frame, cut_off, oversized
-from dynmsg._files.source import Source
+from dynmsg._files.source import CHUNK, Source
 from dynmsg._formats.wire import MAX_SIZE
 
 _HEADER = Struct("<8sI")
@@ -34,7 +34,8 @@ def length_in(header: bytes) -> int | None:
 
 def find_header(data: bytes) -> int | None:
     """Return the position of the first sound header."""
-    starts = (match.start() for match in _CANDIDATE.finditer(data))
+    end = len(data.rstrip(b"\0")) + 3  # A checksum is not all zeros, and long runs of them are slow to search.
+    starts = (match.start() for match in _CANDIDATE.finditer(data, 0, end))
     return next((start for start in starts if length_in(data[start : start + _HEADER.size]) is not None), None)
 
 
@@ -59,27 +60,51 @@ def frames(source: Source) -> Iterator[Frame]:
         elif length > MAX_SIZE:
             yield offset, oversized(length)
         else:
-            data = take(length)
-            footer = take(4)
-            if len(footer) == 4 and _masked(value(data)) == _FOOTER.unpack(footer)[0]:
-                yield offset, data
-                continue
-            if len(footer) == 4:
-                yield offset, ParseError("the checksum of the record's data does not match")
-                following = source.peek(12)
-                if not following or length_in(following) is not None:
-                    continue
+            if (
+                length > CHUNK
+                and source.should_preview(length)
+                and (after := _after_damaged(source, length)) is not None
+            ):
+                data = footer = b""  # Nothing is taken.
             else:
+                data = take(length)
+                footer = take(4)
+                if len(footer) == 4 and _masked(value(data)) == _FOOTER.unpack(footer)[0]:
+                    yield offset, data
+                    continue
+                after = footer + source.peek(12)
+            untaken = length + 4 - len(data) - len(footer)
+            if len(after) < 4:
                 yield offset, cut_off(source, f"inside a record of {length} bytes")
+            else:
+                yield offset, ParseError("the checksum of the record's data does not match")
+                if len(after) == 4 or length_in(after[4:]) is not None:
+                    source.skip(untaken)
+                    continue
             # A writer may have stopped inside this record and started again. The bound keeps the time linear when
             # many headers claim the same bytes.
-            if reread <= _REREADINGS * source.offset:
-                reread += len(data)
+            previewed = untaken if len(after) >= 4 else 0
+            if reread <= _REREADINGS * (source.offset + previewed):
+                reread += len(data) + previewed
                 source.give_back(data + footer)
+            else:
+                source.skip(previewed)
         if not _skip_to_header(source):
             return
     if source.damage:
         yield source.offset, ParseError(source.damage)
+
+
+def _after_damaged(source: Source, length: int) -> bytes | None:
+    """Check a record without taking it. Return None if sound, else the bytes of its footer and the next header."""
+    if source.end is not None and source.end < source.offset + length + _FOOTER.size:
+        return b""
+    crc, left, after = 0, length, b""
+    for data in source.preview(length + _FOOTER.size + _HEADER.size):
+        crc = extend(crc, data[:left])
+        after += data[left:]
+        left = max(left - len(data), 0)
+    return None if after.startswith(_FOOTER.pack(_masked(crc))) else after
 
 
 def _skip_to_header(source: Source) -> bool:
