@@ -13,7 +13,7 @@ import click
 
 from dynmsg._api import hints_of
 from dynmsg._cli import terminal
-from dynmsg._errors import EditError, warn
+from dynmsg._errors import ArgumentValueError, EditError, warn
 from dynmsg._files.atomic import atomic_write, descriptor_of
 from dynmsg._files.names import AS_STREAM, BINARY_FORMATS, FORMATS, are_siblings
 from dynmsg._files.reading import Input
@@ -40,7 +40,8 @@ def refuse_second_input(file: str, output: str, to: str | None) -> None:
         problem = f"its name says {named}, not {to}"
     else:
         return
-    raise click.UsageError(f"{output} exists and {problem}. convert takes one IN; to replace OUT, give it as -o OUT.")
+    reason = f"this file exists and {problem}; convert takes one IN: to replace this file, give it as -o OUT"
+    raise ArgumentValueError(reason, file=output)
 
 
 def print_messages(messages: Iterable[Message], format: str, compression: str = "none", unknown: bool = False) -> int:
