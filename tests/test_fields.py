@@ -113,15 +113,27 @@ def test_invalid_utf8_is_kept_only_where_the_schema_allows_it(zoo):
         zoo["zoo3.Pen"].parseFrom(b"\x0a\x01\xff")
 
 
-def test_a_map_key_that_is_not_utf8_survives_though_it_cannot_be_listed(zoo):
+def test_a_map_key_that_is_not_utf8_is_listed_as_bytes(zoo):
     cls, odd = zoo["zoo2.Ticket"], b"\x72\x05\x0a\x01\xff\x12\x00"
     data = cls(next={"title": "x" * 100_000}).toByteArray() + odd
     ticket = cls.parseFrom(data)
     assert ticket.toByteArray() == data
     assert ticket.toBuilder().setPrice(1).build().toByteArray().endswith(odd)
     assert {ticket} == {cls.parseFrom(data)}
-    with pytest.raises(dynmsg.Error, match="not UTF-8"):
-        list(ticket.tags)
+    assert dict(ticket.tags) == {b"\xff": ""}
+    both = ticket.toBuilder().putTags("a", "b").build()
+    assert list(both.tags) == ["a", b"\xff"]
+    assert both == cls.parseFrom(both.toByteArray()) == cls(next=ticket.next, tags=both.tags) != ticket
+    assert dict(reparsed(both.toBuilder().putTags(b"\xff", "c")).tags) == {"a": "b", b"\xff": "c"}
+    assert dict(reparsed(both.toBuilder().removeTags(b"\xff")).tags) == {"a": "b"}
+    assert dict(cls(title="t").toBuilder().mergeFrom(ticket).tags) == {b"\xff": ""}
+    gate = cls.parseFrom(b"\x32\x08\x0a\x01\xff\x12\x03\x0a\x01o").toBuilder()
+    gate.putByGateBuilderIfAbsent(b"\xff").setLevel(1)
+    assert reparsed(gate).by_gate[b"\xff"] == zoo["zoo2.Badge"](owner="o", level=1)
+    with pytest.raises(TypeError, match="expected a str"):
+        both.toBuilder().putTags(b"plain", "c")
+    with pytest.raises(ValueError, match="expected UTF-8"):
+        zoo["zoo3.Pen"](stock={b"\xff": 1})
 
 
 def test_missing_required_fields_are_listed_by_path(zoo):

@@ -18,6 +18,7 @@ from dynmsg._messages.fields import Oneof
 from dynmsg._messages.merge import merge
 from dynmsg._messages.reflection import field_shaped
 from dynmsg._messages.scalars import as_int
+from dynmsg._messages.state import changing
 
 
 class _Omitted:
@@ -93,19 +94,19 @@ def _setter(f: Any) -> Callable[[Any, Any], Any]:
     key = f.key
 
     def set_string(self: Any, value: Any) -> Any:
-        if type(value) is str and value.isascii():
+        if type(value) is str and value.isascii() and self._watch is None:
             self._changes[key] = value
             return self
         return f.set(self, value)
 
     def set_integer(self: Any, value: Any) -> Any:
-        if type(value) is int and low <= value <= high:
+        if type(value) is int and low <= value <= high and self._watch is None:
             self._changes[key] = value
             return self
         return f.set(self, value)
 
     def set_other(self: Any, value: Any) -> Any:
-        self._changes[key] = f.kind.check(value)
+        changing(self)[key] = f.kind.check(value)
         return self
 
     if f.oneof is not None:

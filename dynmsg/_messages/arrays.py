@@ -39,12 +39,14 @@ def to_array(
     own = _DTYPES.get(Types.CPPTYPE_INT32 if field.enum_type else field.cpp_type)
     if own is None:
         array = np.fromiter(view, object, len(view))
+    elif items.is_shifted:
+        array = np.fromiter(items, own, len(items))
     else:
         array = _copied(items.source, field, base if items.holder is None else items.holder, own)
-        for index, value in items.patched():
-            array[index] = value
-        if items.tail:
-            array = np.concatenate([array, np.array(items.tail, own)])
+        if len(array) < len(items):
+            array = np.concatenate([array, np.empty(len(items) - len(array), own)])
+        for index, values in items.added():
+            array[index : index + len(values)] = values
     return array if dtype is None else array.astype(dtype, copy=False)
 
 

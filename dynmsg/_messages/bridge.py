@@ -10,7 +10,7 @@ from dynmsg._formats.wire import MAX_DEPTH
 from dynmsg._messages.extensions import hidden_in
 from dynmsg._messages.fold import to_bytes, to_pieces, to_raw
 from dynmsg._messages.message import Message
-from dynmsg._messages.state import wrapped
+from dynmsg._messages.state import facts_of, wrapped
 
 __all__ = ["checked_message", "compact", "raw_class", "to_bytes", "to_pieces", "to_raw", "wrap"]
 
@@ -23,7 +23,7 @@ def raw_class(cls: type[Message]) -> Any:
 
 def wrap(cls: type[_M], raw: Raw, size: int = 2 * MAX_DEPTH) -> _M:
     """Adopt a parsed engine message, which nobody may change again. `size` is that of its binary form, if known."""
-    message: _M = wrapped(cls, raw, size // 2)
+    message: _M = wrapped(cls, raw, facts_of(size))
     return message
 
 

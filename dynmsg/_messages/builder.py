@@ -24,7 +24,7 @@ from dynmsg._messages.merge import merge
 from dynmsg._messages.parsing import Offset
 from dynmsg._messages.reflection import FieldName, MessageOrBuilder, field_shaped
 from dynmsg._messages.required import require
-from dynmsg._messages.state import State, new, too_deep
+from dynmsg._messages.state import NO_BASE, State, changing, new, too_deep
 from dynmsg._messages.unknown import UnknownFieldSet, add_unknown, checked_set, put_unknown
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Builder(MessageOrBuilder):
     def __init__(self) -> None:
         if not hasattr(self, "_type"):
             raise ArgumentTypeError("Builder is a base class: call newBuilder() on a type's class")
-        self.clear()
+        self._base, self._changes, self._facts, self._watch = self._type.empty, {}, NO_BASE, None
 
     def build(self) -> Message:
         """Return the content as a message, which no later edit changes.
@@ -56,7 +56,7 @@ class Builder(MessageOrBuilder):
         """
         message: Message = self._frozen()
         if self._type.can_lack_required:
-            require(message, UninitializedMessageException)
+            self._facts = require(message, UninitializedMessageException)._facts
         return message
 
     def buildPartial(self) -> Message:
@@ -70,7 +70,7 @@ class Builder(MessageOrBuilder):
         message = new(self._type.message_class)
         message._base = self._base
         changes = message._changes = self._changes.copy()
-        message._extent = self._extent
+        message._facts = self._facts
         for key, value in changes.items():
             if isinstance(value, _NESTED):
                 changes[key] = value._frozen(depth + 1)
@@ -81,9 +81,9 @@ class Builder(MessageOrBuilder):
 
     def clear(self: _B) -> _B:
         """Clear all fields, unknown ones too. Child builders come loose."""
+        changing(self).clear()
         self._base = self._type.empty
-        self._changes = {}
-        self._extent = 0
+        self._facts = NO_BASE
         return self
 
     def clone(self: _B) -> _B:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -17,8 +18,8 @@ from dynmsg._first_use import lazy
 from dynmsg._formats.descriptors import FieldDescriptor, Raw, demands_utf8, is_map, is_repeated
 from dynmsg._messages.containers import Container, Entries, Items
 from dynmsg._messages.kinds import Kind, MessageKind, kind_of
-from dynmsg._messages.scalars import as_int, bytes_check, wrong_type
-from dynmsg._messages.state import PURE_PYTHON, State, inner_extent, wrapped
+from dynmsg._messages.scalars import as_int, bytes_check, text_of, wrong_type
+from dynmsg._messages.state import PURE_PYTHON, State, changing, wrapped
 from dynmsg._messages.views import Export, MapView, RepeatedView
 
 if TYPE_CHECKING:
@@ -86,11 +87,11 @@ class Field:
         """Store a value that is already checked."""
         if self.oneof is not None:
             self.oneof.switch(builder, self)
-        builder._changes[self.key] = stored
+        changing(builder)[self.key] = stored
         return builder
 
     def clear(self, builder: State) -> Any:
-        builder._changes[self.key] = None
+        changing(builder)[self.key] = None
         return builder
 
     def merge(self, builder: State, stored: Any) -> None:
@@ -157,7 +158,7 @@ class MessageField(Field):
         if self.key in owner._changes:
             return owner._changes[self.key]
         base = owner._base
-        return wrapped(self.kind.cls, self.read(base), inner_extent(owner)) if self._in_base(base) else None
+        return wrapped(self.kind.cls, self.read(base), owner._facts.below) if self._in_base(base) else None
 
     def or_builder(self, owner: State) -> Any:
         value = self.stored(owner)
@@ -176,6 +177,7 @@ class MessageField(Field):
     def child(self, builder: State) -> Any:
         """Return the attached child builder, making it, and the field present, if need be."""
         child = self.or_builder(builder)._thawed()
+        child._watch = builder._watch
         self.put(builder, child)
         return child
 
@@ -184,7 +186,6 @@ class Collection(Field):
     """What list and map fields share."""
 
     container: Any
-    levels: int  # How far below the owner the values lie.
 
     @lazy
     def value_class(self) -> Any:
@@ -192,9 +193,13 @@ class Collection(Field):
 
     def stored(self, owner: State) -> Any:
         if self.key not in owner._changes:
-            return self.container(self.read(owner._base), self.value_class, inner_extent(owner, self.levels))
+            return self.parsed(owner)
         value = owner._changes[self.key]
         return self.container() if value is None else value
+
+    def parsed(self, owner: State) -> Container:
+        """Return a container of what the owner's base holds."""
+        raise NotImplementedError
 
     def count(self, owner: State) -> int:
         changes = owner._changes
@@ -210,7 +215,7 @@ class Collection(Field):
         raise NotImplementedError
 
     def writable(self, builder: State) -> Any:
-        container = builder._changes[self.key] = self.stored(builder).writable()
+        container = changing(builder)[self.key] = self.stored(builder).writable()
         return container
 
     def index(self, index: Any, size: int, *, inserting: bool = False) -> int:
@@ -226,7 +231,7 @@ class Collection(Field):
 
     def _view_arguments(self, owner: State, export: Export) -> tuple[Any, Export, FieldDescriptor, bool]:
         container: Container = self.stored(owner)
-        if self.kind.is_message and not container.live:
+        if self.kind.is_message and not container.attached:
             export = None
         return container, export, self.descriptor, self.key in owner._changes and not container.shared
 
@@ -234,7 +239,9 @@ class Collection(Field):
 class ListField(Collection):
     shape = "list"
     container = Items
-    levels = 1
+
+    def parsed(self, owner: State) -> Items:
+        return Items(self.read(owner._base), self.value_class, owner._facts.below)
 
     def view(self, owner: State, export: Export) -> RepeatedView:
         return RepeatedView(*self._view_arguments(owner, export), owner._base)
@@ -249,7 +256,7 @@ class ListField(Collection):
             return items[self.index(index, len(items))]
         source = self.read(owner._base)
         value = source[self.index(index, len(source))]
-        return wrapped(self.value_class, value, inner_extent(owner)) if self.kind.is_message else value
+        return wrapped(self.value_class, value, owner._facts.below) if self.kind.is_message else value
 
     def at(self, owner: State, index: Any) -> Any:
         return self.kind.public(self.element(owner, index))
@@ -267,10 +274,7 @@ class ListField(Collection):
 
     def set_at(self, builder: State, index: Any, value: Any) -> Any:
         position, stored = self.index(index, self.count(builder)), self.kind.check(value)
-        items = self.writable(builder)
-        items[position] = stored
-        if position < items.attached:
-            items.attached = position
+        self.writable(builder)[position] = stored
         return builder
 
     def add(self, builder: State, value: Any) -> Any:
@@ -303,16 +307,14 @@ class ListField(Collection):
     def child(self, builder: State, index: Any) -> Any:
         """Return the attached builder of an element."""
         position = self.index(index, self.count(builder))
-        items = self.writable(builder)
-        child = items[position] = items[position]._thawed()
-        items.live = True
-        return child
+        return self.writable(builder).child(position, builder)
 
     def put_in_each(self, builder: State, field: Field, stored: Any) -> None:
         """Set a plain scalar field of every element. The elements that are still as parsed cost nothing."""
         items = self.writable(builder)
         items.overlay = items.overlay | {field.key: stored}
-        for index in [*(index for index, _ in items.patched()), *range(len(items.source), len(items))]:
+        added = [index for start, values in items.added() for index in range(start, start + len(values))]
+        for index in range(len(items)) if items.attached else added:
             field.put(self.child(builder, index), stored)
 
     def add_child(self, builder: State, index: Any) -> Any:
@@ -322,31 +324,45 @@ class ListField(Collection):
     def children(self, builder: State) -> RepeatedView:
         """Return the attached builders of all elements. Asking again costs only as much as what is new."""
         size = self.count(builder)
-        for index in range(self.stored(builder).attached, size):
+        for index in range(self.stored(builder).first_attached, size):
             self.child(builder, index)
-        self.stored(builder).attached = size
+        self.stored(builder).first_attached = size
         return self.view(builder, None)
 
 
 class MapField(Collection):
     shape = "map"
     container = Entries
-    levels = 2
 
     def __init__(self, descriptor: FieldDescriptor, owner: MessageType) -> None:
         super().__init__(descriptor, owner)
         self.key_kind: Kind = kind_of(descriptor.message_type.fields_by_name["key"], f"{self.path} key", owner.types)
         self.entry_kind = MessageKind(descriptor, self.path, owner.types)
 
+    def parsed(self, owner: State) -> Entries:
+        base = owner._base
+        return Entries(self.read(base), self.value_class, owner._facts.below.below, partial(self._read_all, base))
+
+    def _read_all(self, base: Raw) -> dict[Any, Any]:
+        from dynmsg._formats.plans import field_of
+
+        return dict(field_of(self.descriptor).entries(self.read(base), base))
+
+    def check_key(self, key: Any) -> Any:
+        """Check a caller's key. Bytes stand only for a string that is not UTF-8, where the schema allows one."""
+        if type(key) is bytes and self.key_kind.export is not None and text_of(key).encode() != key:
+            return self.entry_kind.type.by_key["key"].from_utf8(key)
+        return self.key_kind.check(key)
+
     def view(self, owner: State, export: Export) -> MapView:
-        return MapView(*self._view_arguments(owner, export), self.key_kind.check)
+        return MapView(*self._view_arguments(owner, export), self.check_key)
 
     def values(self, stored: Entries) -> Iterable[Any]:
         return map(stored.get, stored.keys())
 
     def lookup(self, owner: State, key: Any) -> Any:
         """Return what is stored under a key, or None."""
-        return self.stored(owner).get(self.key_kind.check(key))
+        return self.stored(owner).get(self.check_key(key))
 
     def value(self, owner: State, key: Any, export: Export, *default: Any) -> Any:
         value = self.lookup(owner, key)
@@ -359,7 +375,7 @@ class MapField(Collection):
     def checked(self, values: Any) -> Entries:
         """Take a mapping, or a list of entry messages as reflection gives it."""
         if isinstance(values, Mapping):
-            pairs = [(self.key_kind.check(key), self.kind.check(value)) for key, value in values.items()]
+            pairs = [(self.check_key(key), self.kind.check(value)) for key, value in values.items()]
         elif isinstance(values, Iterable) and not isinstance(values, (str, bytes)):
             pairs = [self._pair(entry) for entry in values]
         else:
@@ -370,7 +386,7 @@ class MapField(Collection):
         return entries
 
     def put_value(self, builder: State, key: Any, value: Any) -> Any:
-        pair = self.key_kind.check(key), self.kind.check(value)
+        pair = self.check_key(key), self.kind.check(value)
         self.writable(builder).put(*pair)
         return builder
 
@@ -379,7 +395,7 @@ class MapField(Collection):
         return builder
 
     def remove(self, builder: State, key: Any) -> Any:
-        key = self.key_kind.check(key)
+        key = self.check_key(key)
         self.writable(builder).put(key, None)
         return builder
 
@@ -391,13 +407,11 @@ class MapField(Collection):
 
     def child(self, builder: State, key: Any) -> Any:
         """Return the attached builder of a key's value, adding the key if need be."""
-        key = self.key_kind.check(key)
+        key = self.check_key(key)
         entries = self.writable(builder)
-        value = entries.get(key)
-        child = (self.kind.type.default if value is None else value)._thawed()
-        entries.put(key, child)
-        entries.live = True
-        return child
+        if entries.get(key) is None:
+            entries.put(key, self.kind.type.default)
+        return entries.child(key, builder)
 
     # Reflection sees a map as Java does: as a repeated field of entry messages, here in the order of their keys.
 

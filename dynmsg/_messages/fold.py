@@ -9,12 +9,13 @@ from typing import Any
 from google.protobuf import message as engine
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from dynmsg._errors import EncodeError
 from dynmsg._formats import wire
 from dynmsg._formats.descriptors import Apart, Raw
+from dynmsg._formats.scalars import utf8_of
 from dynmsg._formats.wire import MAX_DEPTH, MAX_SIZE
 from dynmsg._messages.containers import Entries, Items
 from dynmsg._messages.fields import Field, extensions_of
+from dynmsg._messages.size_limit import MESSAGE_COST, SizeGuard, too_large
 from dynmsg._messages.state import UNKNOWN, State, too_deep
 
 _PIECE = 8192  # From this average size in bytes, writing children one by one beats copying them all first.
@@ -29,7 +30,8 @@ class _Fold:
         apart: Where to note changed unknown fields, if they are not to be merged.
     """
 
-    def __init__(self, apart: Apart | None = None) -> None:
+    def __init__(self, root: State, apart: Apart | None = None) -> None:
+        self.guard = SizeGuard(root)
         self.doubtful = False
         self.apart = apart
 
@@ -41,14 +43,19 @@ class _Fold:
         if base is layout.empty:
             layout.raw_class.Clear(target)  # This also marks a new child as present.
         elif base is not held:
+            self.guard.add_base(node)
             layout.raw_class.CopyFrom(target, base)
             self.note(node, depth)
         unknown = None
+        guard = self.guard
+        guard.add(MESSAGE_COST)
         for key, value in node._changes.items():
             if type(value) in _PLAIN and key in layout.scalar_keys:  # What `field` would do, without two calls.
+                if type(value) is str and len(value) > MESSAGE_COST:
+                    guard.add(len(value))
                 setattr(target, key, value)
             elif key == UNKNOWN:
-                unknown = value.toByteArray()
+                guard.add(len(unknown := value.toByteArray()))
             else:
                 self.field(target, layout.by_key[key], value, base, depth)
         if unknown:  # Last, as on the wire: the engine parses any extensions among them.
@@ -59,7 +66,7 @@ class _Fold:
                 layout.raw_class.MergeFromString(target, unknown)
 
     def note(self, node: State, depth: int) -> None:
-        if depth and depth + node._extent > MAX_DEPTH:
+        if depth and depth + node._facts.depth > MAX_DEPTH:
             self.doubtful = True
 
     def field(self, target: Raw, field: Field, value: Any, base: Raw, depth: int) -> None:
@@ -67,6 +74,7 @@ class _Fold:
         if value is None:
             _erase(target, field)
         elif field.shape == "scalar":
+            self.guard.add_scalars(field, [value])
             if type(value) is bytes and field.kind.export is not None:
                 _merge_wire(target, field, value)
             elif field.is_extension:
@@ -77,6 +85,7 @@ class _Fold:
             self.message(field.reach(target), value, field.read(base), depth + 1)
         else:
             in_place = len(value.source) > 0 and value.source is field.read(base)
+            in_place = in_place and not (field.shape == "list" and value.is_shifted)
             if not in_place:
                 _erase(target, field)
             if field.shape == "map":
@@ -84,32 +93,60 @@ class _Fold:
             elif field.kind.is_message:
                 self.messages(field.reach(target), value, in_place, depth + 1)
             else:
-                _scalars(target, field, value, in_place)
+                self.scalars(target, field, value, in_place)
 
     def messages(self, container: Any, items: Items, in_place: bool, depth: int) -> None:
-        if in_place:
-            source = items.source
-            for key, value in items.overlay.items():
-                deque(map(setattr, container, repeat(key), repeat(value)), maxlen=0)
-            for index, value in items.patched():
-                self.message(container[index], value, None if items.overlay else source[index], depth)
-        for value in items.tail if in_place else items:
-            self.message(container.add(), value, None, depth)
+        if not in_place:
+            for value in items:
+                self.message(container.add(), value, None, depth)
+            return
+        source, parsed = items.source, 0 if items.overlay else len(items.source)
+        for key, value in items.overlay.items():
+            deque(map(setattr, container, repeat(key), repeat(value)), maxlen=0)
+        for start, values in items.added():
+            for index, value in enumerate(values, start):
+                element = container[index] if index < len(container) else container.add()
+                # An element that the rope has already replaced is no longer a copy of the parsed one.
+                is_as_parsed = index < parsed and (items.rope is None or items.patches.get(index) is not value)
+                self.message(element, value, source[index] if is_as_parsed else None, depth)
+
+    def scalars(self, target: Raw, field: Field, items: Items, in_place: bool) -> None:
+        if items.holder is not None and not items.is_shifted:
+            self.guard.add(len(items.source))
+            field.owner.raw_class.MergeFrom(target, items.holder)
+            in_place = True
+        container = field.reach(target)
+        for start, values in items.added() if in_place else [(0, list(items))]:
+            self.guard.add_scalars(field, values)
+            if field.descriptor.type == field.descriptor.TYPE_STRING and bytes in map(type, values):
+                _erase(target, field)
+                for value in items:
+                    _merge_wire(target, field, utf8_of(value))
+                return
+            replaced = len(container) - start
+            for index, value in enumerate(values[:replaced], start):
+                container[index] = value
+            container.extend(values[replaced:] if replaced else values)
 
     def entries(self, target: Raw, field: Any, entries: Entries, in_place: bool, depth: int) -> None:
         if depth > MAX_DEPTH and entries:
             raise too_deep(field.owner.default)
         container = field.reach(target)
-        for key, value in entries.patches.items() if in_place else entries.items():
+        for key, value in entries.changes().items() if in_place else entries.items():
+            self.guard.add(len(key) if type(key) is str else 1)
             if value is None:
                 if key in container:
                     del container[key]
+            elif type(key) is bytes or (type(value) is bytes and field.kind.export is not None):
+                entry_type = field.entry_kind.type
+                entry = entry_type.raw_class()
+                for name, part in (("key", key), ("value", value)):
+                    self.field(entry, entry_type.by_key[name], part, entry_type.empty, depth)
+                _merge_wire(target, field, entry_type.serialize(entry))
             elif field.kind.is_message:
                 self.message(container[key], value, entries.source.get(key) if in_place else None, depth + 1)
-            elif type(value) is bytes and field.kind.export is not None:
-                keyed = field.entry_kind.type.serialize(field.entry_kind.type.raw_class(key=key))
-                _merge_wire(target, field, keyed + wire.delimited(2, value))
             else:
+                self.guard.add_scalars(field, [value])
                 container[key] = value
 
     def pieces(self, node: State, depth: int, size: int, deterministic: bool) -> list[bytes]:
@@ -117,13 +154,14 @@ class _Fold:
         layout = node._type
         if not node._changes and not (depth == 0 and size > _PIECE and _has_long_list(node)):
             self.note(node, depth)
+            self.guard.add_base(node)
             return [layout.serialize(node._base, deterministic=deterministic)]
         present = layout.present(node) if size > _PIECE and depth < MAX_DEPTH else []
         counts = {field: 1 if field.shape == "message" else len(value) for field, value in present if _splits(field)}
         # The elements of other lists and maps count too, since they would go through Python one by one.
         parts = sum(len(value) if field.shape in ("list", "map") else field in counts for field, value in present)
         share = size // max(parts, 1)
-        if not counts or share < _PIECE or _has_suffix(node) or any(map(_has_odd_key, present)):
+        if not counts or share < _PIECE or _has_suffix(node):
             if not node._changes:
                 return [layout.serialize(node._base, deterministic=deterministic)]
             raw = layout.raw_class()
@@ -165,11 +203,6 @@ def _has_suffix(node: State) -> bool:
     return bool(node._type.descriptor.extension_ranges or UNKNOWN in node._changes or len(UnknownFieldSet(node._base)))
 
 
-def _has_odd_key(pair: tuple[Field, Any]) -> bool:
-    """Say whether a field is a map with a key that is not UTF-8, which only the engine can copy."""
-    return pair[0].shape == "map" and bytes in map(type, pair[1].source)
-
-
 def _erase(target: Raw, field: Field) -> None:
     if field.is_extension:
         field.owner.raw_class.ClearExtension(target, field.descriptor)
@@ -182,25 +215,6 @@ def _merge_wire(target: Raw, field: Field, payload: bytes) -> None:
     field.owner.raw_class.MergeFromString(target, wire.delimited(field.number, payload))
 
 
-def _scalars(target: Raw, field: Field, items: Items, in_place: bool) -> None:
-    if field.descriptor.type == field.descriptor.TYPE_STRING:
-        values = [*items.tail, *(value for _, value in items.patched())] if in_place else items
-        if bytes in map(type, values):
-            _erase(target, field)
-            for value in items:
-                _merge_wire(target, field, value if type(value) is bytes else value.encode())
-            return
-    if items.holder is not None:
-        field.owner.raw_class.MergeFrom(target, items.holder)
-    elif not in_place:
-        field.reach(target).extend(list(items))
-        return
-    container = field.reach(target)
-    for index, value in items.patched():
-        container[index] = value
-    container.extend(items.tail)
-
-
 def to_raw(message: State, apart: Apart | None = None) -> Raw:
     """Return an engine message with the same content, to be read and never changed.
 
@@ -209,7 +223,7 @@ def to_raw(message: State, apart: Apart | None = None) -> Raw:
     """
     if not message._changes:
         return message._base
-    fold, raw = _Fold(apart), message._type.raw_class()
+    fold, raw = _Fold(message, apart), message._type.raw_class()
     fold.message(raw, message, None, 0)
     if fold.doubtful:
         whole = to_raw(message) if apart else raw
@@ -219,8 +233,8 @@ def to_raw(message: State, apart: Apart | None = None) -> Raw:
 
 def to_pieces(message: State, deterministic: bool = True) -> list[bytes]:
     """Serialize, in pieces whose concatenation is the message. Raises EncodeError past a limit."""
-    fold = _Fold()
-    pieces = _guarded(message, lambda: fold.pieces(message, 0, 2 * message._extent, deterministic))
+    fold = _Fold(message)
+    pieces = _guarded(message, lambda: fold.pieces(message, 0, message._facts.size, deterministic))
     if fold.doubtful:
         pieces = [b"".join(pieces)]
         fold.confirm(message, pieces[0])
@@ -239,4 +253,4 @@ def _guarded(message: State, serialize: Any) -> list[bytes]:
             return pieces
     except engine.EncodeError:
         pass
-    raise EncodeError("the message is past the limit of 2 GiB, so it could not be read back", path=message._type.name)
+    raise too_large(message)

@@ -10,7 +10,7 @@ from dynmsg._first_use import lazy
 from dynmsg._formats.descriptors import Descriptor, Raw, engine_class, is_required
 from dynmsg._messages.fields import Field, Oneof, make_field
 from dynmsg._messages.parsing import Parser
-from dynmsg._messages.state import UNKNOWN, State, wrapped
+from dynmsg._messages.state import NO_BASE, UNKNOWN, State, wrapped
 
 
 class TypeSource(Protocol):
@@ -79,7 +79,7 @@ class MessageType:
 
     @lazy
     def default(self) -> Any:
-        return wrapped(self.message_class, self.empty, 0)
+        return wrapped(self.message_class, self.empty, NO_BASE)
 
     @lazy
     def parser(self) -> Parser[Any]:

@@ -7,7 +7,7 @@ from typing import Any
 from dynmsg._formats import wire
 from dynmsg._formats.binary_fields import field_for
 from dynmsg._formats.wire import MAX_DEPTH
-from dynmsg._messages.state import State, too_deep
+from dynmsg._messages.state import State, changing, too_deep
 from dynmsg._messages.unknown import add_unknown, unknown_of
 
 
@@ -29,15 +29,14 @@ def _rehearse(node: State, message: State, depth: int) -> None:
     if depth > MAX_DEPTH:
         raise too_deep(message)
     for field, stored in message._type.present(message):
-        if field.shape == "map":
-            stored.keys()
-        elif field.shape == "message" and field.has(node):
+        if field.shape == "message" and field.has(node):
             _rehearse(field.stored(node), stored, depth + 1)
 
 
 def _merge(builder: State, message: State) -> None:
     if _is_blank(builder):
-        builder._base, builder._changes, builder._extent = message._base, message._changes.copy(), message._extent
+        changing(builder).update(message._changes)
+        builder._base, builder._facts = message._base, message._facts
         return
     for field, stored in message._type.present(message):
         if field.shape == "message" and field.has(builder):

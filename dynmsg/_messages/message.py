@@ -14,7 +14,7 @@ from dynmsg._messages.fold import to_bytes, to_pieces
 from dynmsg._messages.parsing import Offset, Parser
 from dynmsg._messages.reflection import MessageOrBuilder
 from dynmsg._messages.required import require
-from dynmsg._messages.state import UNCHANGED, new
+from dynmsg._messages.state import UNCHANGED, facts_of, new
 
 _M = TypeVar("_M", bound="Message")
 
@@ -60,7 +60,8 @@ class Message(MessageOrBuilder):
         builder: _Builder = new(self._type.builder_class)
         builder._base = self._base
         builder._changes = self._changes.copy()
-        builder._extent = self._extent
+        builder._facts = self._facts
+        builder._watch = None
         return builder
 
     _thawed = toBuilder
@@ -89,7 +90,7 @@ class Message(MessageOrBuilder):
             except InvalidProtocolBufferException as error:
                 raise parsing.with_unfinished(error, layout.message_class, source) from None
             message._changes = UNCHANGED
-            message._extent = len(source) // 2
+            message._facts = facts_of(len(source))
         else:
             message = parsing.parse(layout.message_class, source, offset, length, registry)[0]
         if layout.can_lack_required:

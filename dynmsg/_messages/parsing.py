@@ -14,7 +14,7 @@ from dynmsg._messages.coded_input import CodedInputStream
 from dynmsg._messages.extensions import ExtensionRegistry, restricted
 from dynmsg._messages.required import require
 from dynmsg._messages.scalars import wrong_type
-from dynmsg._messages.state import State, wrapped
+from dynmsg._messages.state import State, facts_of, wrapped
 from dynmsg._messages.unknown import unknown_of
 
 _M = TypeVar("_M", covariant=True)
@@ -47,7 +47,7 @@ def _check_registry(cls: Any, registry: object) -> None:
 
 def _parsed(cls: Any, data: bytes | memoryview, source: Any, registry: ExtensionRegistry | None) -> Any:
     try:
-        message = wrapped(cls, binary.parse(data, cls._type.raw_class), len(data) // 2)
+        message = wrapped(cls, binary.parse(data, cls._type.raw_class), facts_of(len(data)))
     except InvalidProtocolBufferException as error:
         raise with_unfinished(error, cls, data) from None
     limit = getattr(source, "_recursion_limit", MAX_DEPTH)

@@ -9,6 +9,7 @@ from typing import Any
 
 from dynmsg._errors import Error, InvalidProtocolBufferException
 from dynmsg._formats.wire import MAX_DEPTH
+from dynmsg._messages.containers import Container
 from dynmsg._messages.fields import Field
 from dynmsg._messages.state import State, too_deep
 
@@ -18,36 +19,50 @@ _LISTED = 10
 def missing(node: State, prefix: str = "", depth: int = 0) -> Iterator[str]:
     """Yield paths in Java's order: a message's own fields as declared, then those of its children by number."""
     layout = node._type
-    if not layout.can_lack_required or getattr(node, "_is_whole", False):
+    if not layout.can_lack_required or _is_surely_complete(message := node._frozen(), depth):
         return
-    base_is_whole = layout.raw_class.IsInitialized(node._base)
-    if base_is_whole and not node._changes:
-        return
+    yield from (prefix + field.key for field in layout.required if not field.has(message))
+    for field, stored in layout.present(message):
+        for selector, child in _children(field, stored) if field.kind.is_message else ():
+            yield from missing(child, f"{prefix}{field.key}{selector}.", depth + 1)
+
+
+def _is_surely_complete(message: Any, depth: int) -> bool:
+    """Check only what earlier versions have not passed. False means that all of the message must be searched."""
+    layout = message._type
+    if not layout.can_lack_required or hasattr(message, "_is_whole"):
+        return True
     if depth > MAX_DEPTH:
-        raise too_deep(node)
-    yield from (prefix + field.key for field in layout.required if not field.has(node))
-    for field, stored in layout.present(node):
-        if field.kind.is_message and (field.key in node._changes or not base_is_whole):
-            only_changes = base_is_whole and field.shape != "message" and stored.source is field.read(node._base)
-            for selector, child in _children(field, stored, only_changes):
-                yield from missing(child, f"{prefix}{field.key}{selector}.", depth + 1)
+        raise too_deep(message)
+    if not message._facts.is_complete and message._base is not layout.empty:
+        if not layout.raw_class.IsInitialized(message._base):
+            return False
+        message._facts = message._facts.completed()
+    if not all(field.has(message) for field in layout.required):
+        return False
+    for key, stored in message._changes.items():
+        if isinstance(stored, State) and not _is_surely_complete(stored, depth + 1):
+            return False
+        if isinstance(stored, Container) and (field := layout.by_key[key]).kind.is_message:
+            if stored.source and not (stored.facts.is_complete or stored.source is field.read(message._base)):
+                return False
+            if not stored.all_added(lambda child: _is_surely_complete(child, depth + 1)):
+                return False
+    message._is_whole = True
+    return True
 
 
-def _children(field: Field, stored: Any, only_changes: bool) -> Iterable[tuple[str, State]]:
+def _children(field: Field, stored: Any) -> Iterable[tuple[str, State]]:
     if field.shape == "message":
         return [("", stored)]
-    if field.shape == "map":
-        return ((f"[{_spelled(key)}]", child) for key, child in stored.items())
-    pairs: Iterable[tuple[int, State]] = enumerate(stored)
-    if only_changes:
-        pairs = [*sorted(stored.patched(), key=lambda pair: pair[0]), *enumerate(stored.tail, len(stored.source))]
-    return ((f"[{index}]", child) for index, child in pairs)
+    pairs = stored.items() if field.shape == "map" else enumerate(stored)
+    return ((f"[{_spelled(key)}]", child) for key, child in pairs)
 
 
 def _spelled(key: object) -> str:
     import json
 
-    return json.dumps(key, ensure_ascii=False)
+    return json.dumps(key.decode(errors="replace") if isinstance(key, bytes) else key, ensure_ascii=False)
 
 
 def require(message: Any, error: type[Error]) -> Any:

@@ -14,7 +14,7 @@ from dynmsg._formats.wire import MAX_SIZE
 from dynmsg._messages.builder import Builder
 from dynmsg._messages.layout import MessageType
 from dynmsg._messages.message import Message
-from dynmsg._messages.state import new
+from dynmsg._messages.state import NO_BASE, new
 
 
 def add_shortcuts(layout: MessageType) -> None:
@@ -29,7 +29,8 @@ def add_shortcuts(layout: MessageType) -> None:
         builder = new(builder_class)
         builder._base = empty
         builder._changes = {}
-        builder._extent = 0
+        builder._facts = NO_BASE
+        builder._watch = None
         return builder
 
     def build(self: Any) -> Any:
@@ -38,7 +39,7 @@ def add_shortcuts(layout: MessageType) -> None:
         message = new(cls)
         message._base = empty
         message._changes = message._scalars = self._changes.copy()
-        message._extent = 0
+        message._facts = NO_BASE
         return message
 
     def toByteArray(self: Any) -> Any:

@@ -15,7 +15,7 @@ from dynmsg._formats.wire import END_GROUP, FIXED32, FIXED64, LENGTH, MAX_DEPTH,
 from dynmsg._messages import transfer
 from dynmsg._messages.coded_input import CodedInputStream
 from dynmsg._messages.scalars import bytes_check, integer_check, wrong_type
-from dynmsg._messages.state import UNKNOWN, State
+from dynmsg._messages.state import UNKNOWN, State, changing
 
 Value = tuple[int, Any]  # A wire type, and an int, bytes or (for a group) an UnknownFieldSet.
 Record = tuple[int, int, Any]  # A field number and such a value.
@@ -336,7 +336,7 @@ def put_unknown(builder: State, fields: UnknownFieldSet) -> None:
     if len(unknown_fields.UnknownFieldSet(builder._base)):
         builder._changes = {field.key: stored for field, stored in layout.present(builder)}
         builder._base = layout.empty
-    builder._changes[UNKNOWN] = fields
+    changing(builder)[UNKNOWN] = fields
 
 
 def add_unknown(builder: State, fields: UnknownFieldSet) -> None:

@@ -260,13 +260,13 @@ class Element(Place):
             for key in keys:
                 field.remove(container, key)
         else:
-            old, gone = field.stored(container), set(keys)
-            field.put(container, items_of([value for index, value in enumerate(old) if index not in gone], old.live))
+            items, gone = field.writable(container), set(keys)
+            items.rearrange(index for index in range(len(items)) if index not in gone)
 
 
-def items_of(values: list[Any], live: bool = False) -> Items:
+def items_of(values: list[Any]) -> Items:
     items = Items()
-    items.tail, items.live = values, live
+    items.tail = values
     return items
 
 

@@ -348,8 +348,7 @@ class BoundStatement:
         place.slot.field.writable(place.container(workspace)).insert(self._index, self._value(place.slot))
 
     def _reorder(self, workspace: Workspace, place: Place) -> None:
-        old = place.current(workspace)
-        place.put(workspace, items_of([old[index] for index in self._value(place.slot)], old.live))
+        place.slot.field.writable(place.container(workspace)).rearrange(self._value(place.slot))
 
 
 def _is_set(place: Place) -> bool:

@@ -18,7 +18,7 @@ from dynmsg._messages.equality import equal, same_scalar
 from dynmsg._messages.kinds import wrong_message
 from dynmsg._messages.layout import MessageType
 from dynmsg._messages.scalars import bytes_check, integer_check, wrong_type
-from dynmsg._messages.state import wrapped
+from dynmsg._messages.state import facts_of, wrapped
 from dynmsg._messages.unknown import UnknownFieldSet
 from dynmsg._paths.places import Slot, items_of, public
 
@@ -182,9 +182,13 @@ def _read_message(node: Node, slot: Slot, reader: Reader) -> Any:
     layout = slot.layout
     if _is_wire(node):
         data = read_base64(str(node))
-        return wrapped(layout.message_class, binary.parse(data, layout.raw_class), len(data) // 2)
+        return wrapped(layout.message_class, binary.parse(data, layout.raw_class), facts_of(len(data)))
     # A level of YAML is at most three of a message. Knowing so spares reading a large message back to check its depth.
-    return wrapped(layout.message_class, reader.message(node, layout.raw_class), 3 * _height(node) + 1)
+    return wrapped(
+        layout.message_class,
+        reader.message(node, layout.raw_class),
+        facts_of(min(6 * _height(node) + 2, 2 * wire.MAX_DEPTH)),
+    )
 
 
 def _height(node: Node) -> int:
