@@ -117,3 +117,35 @@ def test_stored_pickles_still_open():
     order, size, note, schema = pickle.loads((STORED / "own_schema.pickle").read_bytes())
     assert order == schema["shop.Order"](item={"name": "tea"}, count=2)
     assert (size, note) == (schema["shop.Size"].LARGE, schema["shop.Order.Note"])
+
+
+ANY = ".google.protobuf.Any"
+BOX = file("box.proto", message("Box", field("content", 1, ANY)), dependency=["google/protobuf/any.proto"])
+
+
+@pytest.mark.parametrize("form", ["message", "builder", "class"])
+def test_a_pickle_carries_the_types_that_an_any_can_hold(form):
+    cls = load(BOX, ITEM)["shop.Box"]
+    box = dynmsg.edit(cls(), "content.(shop.Box).content.(shop.Item).name = tea")
+    sent = {"message": (box, b""), "builder": (box.toBuilder(), b""), "class": (cls, box.toByteArray())}[form]
+    code = """
+import dynmsg, pickle, sys
+box, data = pickle.load(sys.stdin.buffer)
+print(dynmsg.get(box.parseFrom(data) if data else getattr(box, "build", lambda: box)(), "..name"))
+"""
+    assert run_python(code, pickle.dumps(sent)).strip() == b"tea"
+
+
+def test_a_schema_that_grew_after_a_fork_arrives_whole():
+    code = """
+import os, pickle, dynmsg
+from google.protobuf import any_pb2, duration_pb2
+box, (source, sink) = any_pb2.Any(), os.pipe()
+dynmsg.from_protobuf(box)
+if not os.fork():
+    box.Pack(duration_pb2.Duration(seconds=7))
+    os._exit(not os.write(sink, pickle.dumps(dynmsg.from_protobuf(box))))
+os.close(sink)
+print(dynmsg.get(pickle.load(open(source, "rb")), "..seconds"))
+"""
+    assert run_python(code).strip() == b"7"

@@ -22,6 +22,7 @@ from dynmsg._messages.extensions import ExtensionRegistry
 from dynmsg._messages.kinds import full_name_of, wrong_message
 from dynmsg._messages.merge import merge
 from dynmsg._messages.parsing import Offset
+from dynmsg._messages.plain import serialized
 from dynmsg._messages.reflection import FieldName, MessageOrBuilder, field_shaped
 from dynmsg._messages.required import require
 from dynmsg._messages.state import NO_BASE, State, changing, new, too_deep
@@ -180,7 +181,7 @@ class Builder(MessageOrBuilder):
         elif (offset, length, registry) != (None, None, None):
             raise ArgumentTypeError("expected no other argument after a message", path=layout.name)
         elif isinstance(source, PlainMessage):
-            merge(self, layout.parser.parsePartialFrom(type(source).SerializePartialToString(source)))
+            merge(self, layout.parser.parsePartialFrom(serialized(source)))
         else:
             message = source._frozen()
             merge(self, message if message._type is layout else layout.parser.parsePartialFrom(message.toByteArray()))

@@ -17,6 +17,7 @@ class TypeSource(Protocol):
     """Where a type finds the other types of its schema."""
 
     pool: Any
+    revision: int  # Goes up when the schema gains files. What is remembered about it holds for one revision.
 
     def message_type(self, descriptor: Descriptor) -> MessageType: ...
 
@@ -96,6 +97,12 @@ class MessageType:
     @lazy
     def can_hold_extensions(self) -> bool:
         return any(descriptor.extension_ranges for descriptor in self.reachable.values())
+
+    def forget_contents(self) -> None:
+        """Drop what is known of the types that this one can contain, since a new extension may add to them."""
+        for name in ("reachable", "can_lack_required", "can_hold_extensions"):
+            if name in vars(self):
+                delattr(self, name)
 
     def find(self, name: Any) -> Field | None:
         """Return the field or extension with this descriptor, name or number, or None."""

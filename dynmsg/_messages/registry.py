@@ -24,6 +24,7 @@ class Registry:
 
     def __init__(self, pool: Any) -> None:
         self.pool = pool
+        self.revision = 0
         self._types: dict[str, MessageType] = {}
         self._members: dict[str, Members] = {}
         self._enums: dict[str, Any] = {}

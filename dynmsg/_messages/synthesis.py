@@ -7,6 +7,7 @@ from functools import partial
 from types import FunctionType
 from typing import Any
 
+from dynmsg._errors import warn
 from dynmsg._messages import accessors
 from dynmsg._messages.builder import Builder
 from dynmsg._messages.declarations import declaration, real_oneofs
@@ -103,15 +104,38 @@ def _arities(function: Any) -> set[int]:
 
 
 def _overload(space: dict[str, Any], method: Method, function: Any) -> None:
-    """Let an accessor that lost its name to an inherited method answer to it too, where the arguments tell which."""
-    inherited = getattr(Builder if method.accessor.edits else MessageOrBuilder, method.java_name, None)
-    if not isinstance(inherited, FunctionType) or not (own := _arities(function) - _arities(inherited)):
+    """Let an accessor that lost its name to an inherited method answer to it too, where the arguments tell which.
+
+    Where they do not, and Java would take a number for an index, the inherited method answers with a warning.
+    """
+    name = method.java_name
+    inherited = getattr(Builder if method.accessor.edits else MessageOrBuilder, name, None)
+    if any(name == accessor.name for accessor in accessors.OF_EXTENDABLE) and method.subject is not None:
+        inherited = space.get(name)
+    if not isinstance(inherited, FunctionType):
+        return
+    own = _arities(function) - _arities(inherited)
+    indexed = {each.count(":") for each in method.accessor.signatures.split("; ") if each.startswith("(index:")}
+    if not own and not indexed & _arities(inherited):
         return
 
     def either(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        return (function if len(arguments) + len(keywords) in own else inherited)(self, *arguments, **keywords)
+        count = len(arguments) + len(keywords)
+        if count in own:
+            return function(self, *arguments, **keywords)
+        if count in indexed and count in _arities(inherited) and arguments and hasattr(arguments[0], "__index__"):
+            number, rest = arguments[0], ", ..." * (count > 1)
+            key = getattr(self._type.find(number), "key", "name")
+            reason = (
+                f"{name}({number}{rest}) means the field with that number, but in Java an element of "
+                f"{method.subject.path}: call {function.__name__}({number}{rest}) for the element, "
+                f'or {name}("{key}"{rest}) for a field'
+            )
+            warn(None, reason)
+        return inherited(self, *arguments, **keywords)
 
-    both = space[method.java_name] = _renamed(either, method.java_name)
+    both = space[name] = _renamed(either, name)
     both.__module__ = function.__module__
-    both.__qualname__ = f"{function.__qualname__.rpartition('.')[0]}.{method.java_name}"
-    both.__doc__ = paragraphs(inherited.__doc__ or "", f"With other arguments: {function.__doc__}")
+    both.__qualname__ = f"{function.__qualname__.rpartition('.')[0]}.{name}"
+    other = "With other arguments" if own else f"{function.__name__} is Java's method of this name"
+    both.__doc__ = paragraphs(inherited.__doc__ or "", f"{other}: {function.__doc__}")

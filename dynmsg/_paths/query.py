@@ -54,14 +54,14 @@ def bound(path: Path, layout: MessageType, purpose: str = READ) -> Binding:
 
 
 @lru_cache(maxsize=32)
-def _remembered(path: str, layout: MessageType) -> Binding:
+def _remembered(path: str, layout: MessageType, revision: int) -> Binding:
     return bound(parse_path(path), layout)
 
 
 def _binding(message: Message, path: str, variables: Mapping[str, Any] | None) -> Binding:
     layout = checked_message(message)._type
     if variables is None and isinstance(path, str):
-        return _remembered(path, layout)
+        return _remembered(path, layout, layout.types.revision)
     return bound(parse_path(path, variables), layout)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from google.protobuf.descriptor_pool import DescriptorPool
 
+from dynmsg._first_use import LOCK
 from dynmsg._formats.descriptors import Descriptor
 from dynmsg._messages.layout import all_fields, reachable
 from dynmsg._messages.names import assign_names, free_name
@@ -49,13 +50,20 @@ class Catalog(Registry):
 
     def extend(self, given: Iterable[File]) -> None:
         """Add files. Only a schema that pickles or `from_protobuf` bring in part by part grows after it is made."""
-        for file in files.ordered(given):
-            if file.proto.name not in self.files:
-                files.add(self.pool, file, self.files.values())
-                self.files[file.proto.name] = file
-        self._comments: dict[str, dict[str, str]] = {}
-        self._packages: dict[str, dict[str, tuple[Any, bool]]] = {}
-        self._listed: dict[str, Descriptor] | None = None
+        grown = dict(self.files)  # Another thread may be iterating over them.
+        try:
+            for file in files.ordered(given):
+                if file.proto.name not in grown:
+                    files.add(self.pool, file, grown.values())
+                    grown[file.proto.name] = file
+        finally:
+            self.files = grown
+            self._comments: dict[str, dict[str, str]] = {}
+            self._packages: dict[str, dict[str, tuple[Any, bool]]] = {}
+            self._listed: dict[str, Descriptor] | None = None
+            for layout in self._types.values():
+                layout.forget_contents()
+            self.revision += 1
 
     def descriptor(self, name: object) -> Descriptor | None:
         """Return the message or enum with a full name, or None."""
@@ -69,11 +77,12 @@ class Catalog(Registry):
 
     def listed(self) -> dict[str, Descriptor]:
         """Return, in order of full name, all messages and enums but the entries of maps."""
-        if self._listed is None:
-            tops = (each for name in self.files for each in self._top_level(name))
-            found = {each.full_name: each for top in tops for each in _with_nested(top)}
-            self._listed = {name: found[name] for name in sorted(found)}
-        return self._listed
+        with LOCK:  # The schema grows under it too.
+            if self._listed is None:
+                tops = (each for name in self.files for each in self._top_level(name))
+                found = {each.full_name: each for top in tops for each in _with_nested(top)}
+                self._listed = {name: found[name] for name in sorted(found)}
+            return self._listed
 
     def _top_level(self, file_name: str) -> list[Descriptor]:
         file = self.pool.FindFileByName(file_name)
@@ -84,15 +93,16 @@ class Catalog(Registry):
 
     def package(self, package: str) -> dict[str, tuple[Any, bool]]:
         """Return what a package's module has: by name, a descriptor, and whether its `OrBuilder` is meant."""
-        if package not in self._packages:
+        packages = self._packages  # A schema that grows meanwhile starts another.
+        if package not in packages:
             names = [name for name, file in self.files.items() if file.proto.package == package]
             types = [each for name in names for each in self._top_level(name)]
             extensions = [each for name in names for each in self.pool.FindFileByName(name).extensions_by_name.values()]
             taken: set[str] = set()
             found = assign_names(((each.name, (each, False)) for each in (*types, *extensions)), taken)
             either = ((free_name(each.name) + "OrBuilder", (each, True)) for each in types if is_message(each))
-            self._packages[package] = found | assign_names(either, taken)
-        return self._packages[package]
+            packages[package] = found | assign_names(either, taken)
+        return packages[package]
 
     def python_name(self, descriptor: Descriptor) -> str:
         """Return a top-level type's name in its module."""

@@ -7,49 +7,63 @@ from typing import Any, TypeVar, overload
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import Message as PlainMessage
 
-from dynmsg._errors import ArgumentTypeError, described
+from dynmsg._errors import ArgumentTypeError, described, listed, warn
 from dynmsg._first_use import LOCK
 from dynmsg._formats import binary
 from dynmsg._formats.descriptors import Descriptor
 from dynmsg._messages.bridge import checked_message, raw_class
 from dynmsg._messages.message import Message
+from dynmsg._messages.plain import serialized
 from dynmsg._schema.bundled import bundled
 from dynmsg._schema.catalog import needed_files
 from dynmsg._schema.files import File
+from dynmsg._schema.packed import packed_types
 from dynmsg._schema.schema import LIVE, Schema, Types, types_of
 
 _P = TypeVar("_P", bound=PlainMessage)
 
-_MIRRORS: dict[Any, Types] = {}  # By pool: the schema that has a copy of each file that was needed from it so far.
+# By pool: the schema that has a copy of each file that was needed from it so far, and the types that needed them.
+_MIRRORS: dict[Any, tuple[Types, set[str]]] = {}
 
 
 def from_protobuf(pb: PlainMessage, schema: Schema | None = None) -> Any:
     """Copy a google.protobuf message into the class of the same full name in a schema.
 
     Without a schema, one of TensorFlow's types becomes that of `dynmsg.tf`, and any other gets a class made from its
-    own descriptor. Fields that the schema lacks are kept as unknown fields.
+    own descriptor, in a schema that also has the types in its Anys. Fields that the schema lacks are kept as unknown
+    fields.
     """
     if not isinstance(pb, PlainMessage):
         raise ArgumentTypeError(f"expected a google.protobuf message, got {described(pb)}")
     descriptor = type(pb).DESCRIPTOR
-    types = _types_for(descriptor) if schema is None else types_of(schema)
-    return types.schema[descriptor.full_name].parser().parsePartialFrom(type(pb).SerializePartialToString(pb))
+    data = serialized(pb)
+    types = _types_for(descriptor, data) if schema is None else types_of(schema)
+    return types.schema[descriptor.full_name].parser().parsePartialFrom(data)
 
 
-def _types_for(descriptor: Descriptor) -> Types:
+def _types_for(descriptor: Descriptor, data: bytes) -> Types:
     pool = descriptor.file.pool
     with LOCK:
         own = next((types for types in LIVE.values() if types.pool is pool), None)
     if own is not None:
         return own
-    if descriptor.full_name.startswith("tensorflow.") and descriptor.full_name in bundled("tensorflow"):
-        return types_of(bundled("tensorflow"))
+    packed = packed_types(descriptor, data)
+    if descriptor.full_name.startswith("tensorflow.") and descriptor.full_name in (schema := bundled("tensorflow")):
+        if lost := [each.full_name for each in packed if each.full_name not in schema]:
+            remedy = "the content is kept, but to read it give from_protobuf a schema that has both"
+            warn(None, f"an Any holds {listed(lost)}, which dynmsg.tf lacks: {remedy}")
+        return types_of(schema)
     with LOCK:
-        mirror = _MIRRORS[pool] = _MIRRORS.get(pool) or Types([])
-        files = needed_files(descriptor).values() if descriptor.full_name not in mirror._types else ()
-        if any(file.name not in mirror.files for file in files):
-            mirror.extend(File(FileDescriptorProto.FromString(file.serialized_pb), "google.protobuf") for file in files)
-            mirror.pickled = None
+        mirror, copied = _MIRRORS[pool] = _MIRRORS.get(pool) or (Types([]), set())
+        for each in (descriptor, *packed):
+            if each.full_name in copied:
+                continue
+            files = needed_files(each).values()
+            if any(file.name not in mirror.files for file in files):
+                protos = (FileDescriptorProto.FromString(file.serialized_pb) for file in files)
+                mirror.extend(File(proto, "google.protobuf") for proto in protos)
+                mirror.pickled = None
+            copied.add(each.full_name)
     return mirror
 
 

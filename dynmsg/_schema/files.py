@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from array import array
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -11,7 +13,7 @@ from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
 
 from dynmsg._errors import SchemaError, brief
 
-_WELL_KNOWN = re.compile(
+WELL_KNOWN = re.compile(
     r"google/protobuf/(any|api|compiler/plugin|descriptor|duration|empty|field_mask|source_context|struct|timestamp"
     r"|type|wrappers)\.proto"
 )
@@ -56,23 +58,27 @@ def distinct(files: Iterable[File]) -> dict[str, File]:
 
 def _one_of(known: File, other: File) -> File:
     """Choose between two files of one name: the one with comments, or the newer of a well-known one."""
-    name, meanings = known.proto.name, (_meaning(known.proto), _meaning(other.proto))
-    if meanings[0] == meanings[1]:
+    name = known.proto.name
+    if same_meaning(known.proto, other.proto):
         return known if known.proto.HasField("source_code_info") else other
-    if _WELL_KNOWN.fullmatch(name):  # They only ever grow.
+    if WELL_KNOWN.fullmatch(name):  # They only ever grow.
         return max(known, other, key=lambda file: _meaning(file.proto).ByteSize())
     where = f"twice in {known.origin}" if known.origin == other.origin else f"in {known.origin} and in {other.origin}"
-    ours, theirs = (dict(symbols(meaning)) for meaning in meanings)
+    ours, theirs = (dict(symbols(_meaning(file.proto))) for file in (known, other))
     first = next((symbol for symbol in {**ours, **theirs} if ours.get(symbol) != theirs.get(symbol)), None)
     differing = f" ({first} differs)" if first else ""
     raise SchemaError(f"{name} is {where}, with different content{differing}: load each version as a schema of its own")
 
 
+def same_meaning(one: FileDescriptorProto, other: FileDescriptorProto) -> bool:
+    return _meaning(one) == _meaning(other)
+
+
 def _meaning(proto: FileDescriptorProto) -> FileDescriptorProto:
     """Copy a file without what depends on the compiler and its flags."""
-    copy = FileDescriptorProto()
-    copy.CopyFrom(proto)
-    copy.ClearField("source_code_info")
+    # This leaves out the file's own unknown fields, where buf notes how it was built.
+    parts = {field.name: value for field, value in proto.ListFields() if not field.is_extension}
+    copy = FileDescriptorProto(**{**parts, "source_code_info": None})
     if not copy.options.HasField("features"):
         copy.ClearField("options")
     if copy.syntax == "proto2":
@@ -83,6 +89,10 @@ def _meaning(proto: FileDescriptorProto) -> FileDescriptorProto:
     ):
         if field.json_name == re.sub(r"_+(.?)", lambda match: match[1].upper(), field.name):
             field.ClearField("json_name")
+        if field.default_value and field.type in (field.TYPE_FLOAT, field.TYPE_DOUBLE):
+            with suppress(ValueError):  # Compilers spell numbers differently: 1e+09 and 1000000000.
+                kind = "f" if field.type == field.TYPE_FLOAT else "d"
+                field.default_value = repr(array(kind, [float(field.default_value)])[0])
     return copy
 
 
@@ -103,7 +113,7 @@ def symbols(proto: FileDescriptorProto) -> Iterator[tuple[str, Any]]:
 
 
 def _supplied(name: str, importer: File) -> File:
-    if not _WELL_KNOWN.fullmatch(name):
+    if not WELL_KNOWN.fullmatch(name):
         reason = (
             f"{importer.proto.name} imports {name}, which no source has: "
             "compile with protoc --include_imports, or give the source that has it too"

@@ -12,9 +12,12 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from dynmsg._first_use import LOCK
 from dynmsg._formats.descriptors import Descriptor
+from dynmsg._messages.layout import reachable
+from dynmsg._messages.registry import is_message
 from dynmsg._schema.bundled import bundled
 from dynmsg._schema.catalog import needed_files
 from dynmsg._schema.files import File
+from dynmsg._schema.packed import ANY
 from dynmsg._schema.schema import LIVE, Types
 
 
@@ -23,7 +26,9 @@ class _Pickled:
 
     def __init__(self, types: Types, digest: bytes | None = None) -> None:
         self.files = {name: file.proto.SerializeToString() for name, file in types.files.items()}
+        self.contents = frozenset(self.files.values())
         self.arrived = digest is not None
+        self.by_type: dict[str | None, tuple[bytes, ...]] = {None: tuple(self.files.values())}
         hashes = sorted(hashlib.sha256(data).digest() for data in self.files.values())
         self.digest = digest or hashlib.sha256(b"".join(hashes)).digest()[:16]
 
@@ -39,9 +44,13 @@ def reduction(types: Types, descriptor: Descriptor | None) -> tuple[Any, ...]:
     if types.bundled_as:
         return bundled, (types.bundled_as,)
     pickled = _pickled(types)
-    needed = pickled.files if descriptor is None else needed_files(descriptor)
-    files = tuple(data for name, data in pickled.files.items() if name in needed)
-    return restore_1, (types.token, pickled.digest, files, descriptor and descriptor.full_name)
+    name = descriptor and descriptor.full_name
+    if name not in pickled.by_type:
+        # An Any may hold any type of the schema, also in a message that the other process reads or makes.
+        holds_any = is_message(descriptor) and ANY in reachable(descriptor)
+        needed = pickled.files if holds_any else needed_files(descriptor)
+        pickled.by_type[name] = tuple(data for file, data in pickled.files.items() if file in needed)
+    return restore_1, (types.token, pickled.digest, pickled.by_type[name], name)
 
 
 def restore_1(token: bytes, digest: bytes, files: tuple[bytes, ...], name: str | None) -> Any:
@@ -49,9 +58,11 @@ def restore_1(token: bytes, digest: bytes, files: tuple[bytes, ...], name: str |
     with LOCK:
         twins = (each for each in reversed(list(LIVE.values())) if _is_twin(each, digest, files))
         types = LIVE.get(token) or next(twins, None) or Types([], token)
-        if not types.files or (types.pickled and types.pickled.arrived and _lacks(types.pickled, files)):
+        # A schema that was made here can lack files too: after a fork, `from_protobuf` adds to each copy separately.
+        if types.token == token and not _pickled(types).contents.issuperset(files):
+            arrived = not types.files or _pickled(types).arrived
             types.extend(File(FileDescriptorProto.FromString(data), "a pickle") for data in files)
-            types.pickled = _Pickled(types, digest)
+            types.pickled = _Pickled(types, digest if arrived else None)
     return types.schema if name is None else types.schema[name]
 
 
@@ -60,7 +71,3 @@ def _is_twin(types: Types, digest: bytes, files: tuple[bytes, ...]) -> bool:
         return False
     pickled = _pickled(types)
     return pickled.digest == digest and not pickled.arrived
-
-
-def _lacks(pickled: _Pickled, files: tuple[bytes, ...]) -> bool:
-    return not set(pickled.files.values()).issuperset(files)

@@ -10,7 +10,8 @@ from typing import Any
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from google.protobuf.message import DecodeError
 
-from dynmsg._errors import ArgumentTypeError, SchemaError, brief, described, file_error
+from dynmsg._errors import ArgumentTypeError, ParseError, SchemaError, brief, described, file_error
+from dynmsg._messages.plain import serialized
 from dynmsg._schema.files import File
 from dynmsg._schema.validity import check_file
 
@@ -41,7 +42,7 @@ def files_of(sources: Iterable[Any], include: list[str], known: list[File]) -> l
     if protos:
         from dynmsg._schema.protoc import compiled
 
-        files += descriptor_set(compiled(protos, include, files), ", ".join(dict.fromkeys(root for _, root in protos)))
+        files += compiled(protos, include, files)
     return files
 
 
@@ -50,7 +51,10 @@ def _serialized_set(source: Any) -> bytes | None:
     descriptor = source.getDescriptor() if is_ours else getattr(source, "DESCRIPTOR", None)
     if getattr(descriptor, "full_name", None) != FileDescriptorSet.DESCRIPTOR.full_name or isinstance(source, type):
         return None
-    return bytes(source.toByteArray() if is_ours else source.SerializePartialToString())
+    try:
+        return bytes(source.toByteArray() if is_ours else serialized(source))
+    except ParseError as error:
+        raise SchemaError(error.reason, file="the FileDescriptorSet given") from None
 
 
 def _read_path(path: str, protos: list[tuple[str, str]]) -> list[File]:
@@ -81,10 +85,20 @@ def _read_path(path: str, protos: list[tuple[str, str]]) -> list[File]:
 
 
 def _walk(folder: str) -> tuple[list[str], Any]:
-    names = []
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        names += [os.path.join(parent, name) for name in sorted(files) if not name.startswith(".")]
+    """Return the .proto and the _pb2.py files in a folder. Linked folders come last, and no folder comes twice."""
+    from pathlib import Path  # Slow to import, and a descriptor set does not need it.
+
+    names, tops = [], [folder]
+    seen = set(Path(folder).resolve().parents)  # A link to one of these leads out of what was asked for.
+    for top in tops:
+        for parent, folders, files in os.walk(top):
+            if (real := Path(parent).resolve()) in seen:
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            tops += filter(os.path.islink, (os.path.join(parent, name) for name in folders))
+            names += [os.path.join(parent, name) for name in sorted(files) if not name.startswith(".")]
     return [name for name in names if name.endswith(".proto")], [name for name in names if name.endswith("_pb2.py")]
 
 
