@@ -136,6 +136,8 @@ def _overload(space: dict[str, Any], method: Method, function: Any) -> None:
 
     both = space[name] = _renamed(either, name)
     both.__module__ = function.__module__
+    if not own:
+        both.__wrapped__ = inherited  # So that `help` and editors show its signature.
     both.__qualname__ = f"{function.__qualname__.rpartition('.')[0]}.{name}"
     other = "With other arguments" if own else f"{function.__name__} is Java's method of this name"
     both.__doc__ = paragraphs(inherited.__doc__ or "", f"{other}: {function.__doc__}")
