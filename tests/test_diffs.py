@@ -261,3 +261,23 @@ def test_a_key_can_be_of_any_scalar_type(Pen, key, values):
     patch = diff(old, new, keys={"stalls": key})
     assert len(patch) == 1
     assert patch.apply(old) == Patch.from_yaml(patch.to_yaml()).apply(old) == new
+
+
+@pytest.mark.parametrize(
+    ("field", "tag", "values"), [("tags", 0x72, b"\x01a\x01b"), ("by_gate", 0x32, b"\x02\n\0\x03\n\x01b")]
+)
+def test_a_key_that_is_not_utf8_is_spelled_with_escapes(zoo, field, tag, values):
+    def ticket(*entries):
+        bodies = [bytes([0x0A, len(key)]) + key + b"\x12" + value for key, value in entries]
+        return zoo["zoo2.Ticket"].parseFrom(b"".join(bytes([tag, len(body)]) + body for body in bodies))
+
+    one, other = values[: values[0] + 1], values[values[0] + 1 :]
+    old, new = ticket((b"a", one), (b"\xfe", one), (b"\xff", one)), ticket((b"\xff", other), (b"\xc3\xa9\x80", one))
+    matches = dynmsg.select(old, f"{field}[*]")
+    assert [match.path for match in matches] == [f'{field}["{key}"]' for key in ("a", r"\udcfe", r"\udcff")]
+    assert all(dynmsg.select(old, match.path) == [match] for match in matches)
+    assert len(dynmsg.select(old, rf'{field}[@key != "\udcff"]')) == 2
+    assert len(diff(old, new, ignore=rf'{field}["\udcff"]')) == 3
+    for patch in (diff(old, new), diff(zoo["zoo2.Ticket"](next=old), zoo["zoo2.Ticket"]())):
+        start, end = (old, new) if len(patch) > 1 else (zoo["zoo2.Ticket"](next=old), zoo["zoo2.Ticket"]())
+        assert patch.apply(start) == Patch.from_yaml(patch.to_yaml()).apply(start) == end

@@ -3,7 +3,7 @@
 import pytest
 
 import dynmsg
-from dynmsg import NoMatchError, PathError, UnknownFieldSet, get, select
+from dynmsg import DataWarning, NoMatchError, PathError, UnknownFieldSet, get, select
 
 
 @pytest.fixture
@@ -120,7 +120,8 @@ def test_paths_go_into_any(zoo, pen):
     packed = {"type_url": "type.googleapis.com/zoo3.Pen", "value": pen.toByteArray()}
     known = zoo["zoo3.Known"](anys=[{"type_url": "x/other.Type", "value": b"\xff"}, packed])
     assert values(known, "anys[*].(zoo3.Pen).label") == ["main"]
-    assert select(known, "..label")[0].path == "anys[1].(zoo3.Pen).label"
+    with pytest.warns(DataWarning, match="other.Type"):
+        assert select(known, "..label")[0].path == "anys[1].(zoo3.Pen).label"
     damaged = zoo["zoo3.Known"](any={**packed, "value": b"\x0a\x05"})
     with pytest.raises(dynmsg.InvalidProtocolBufferException, match=r"^any: this Any does not hold a sound zoo3\.Pen"):
         select(damaged, "any.(zoo3.Pen)")

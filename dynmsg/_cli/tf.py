@@ -17,6 +17,7 @@ from dynmsg._cli.options import FILE, Source, message_options, placed
 from dynmsg._cli.terminal import Line
 from dynmsg._errors import Error, NoMatchError
 from dynmsg._messages.message import Message
+from dynmsg._paths.descent import quietly
 from dynmsg._paths.query import select
 from dynmsg.tf._arguments import current
 
@@ -99,7 +100,8 @@ class _Removal(Edit):
     def __init__(self, recipe: Callable[[Message], Message], noun: str, path: str, target: Target) -> None:
         def counting(old: Message) -> Message:
             new = recipe(old)
-            self.count += len(select(current(old), path)) - len(select(current(new), path))
+            with quietly():
+                self.count += len(select(current(old), path)) - len(select(current(new), path))
             return new
 
         super().__init__(counting)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 Pairs = list[tuple[int, int]]
+Run = tuple[int, int, int]  # An old index, a new index, and how many items match from there on.
 _Path = tuple[int, int, "_Path | None", int]
 
 _REACH = 48  # How many insertions and deletions one round of the search looks ahead.
 _PASSES = 3
+_LONG = 256  # So many matching items in a row show that two sequences are in step again.
 
 
 def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
@@ -64,6 +66,51 @@ def align_similar(old: Sequence[Sequence[Hashable]], new: Sequence[Sequence[Hash
         return pairs
     in_place = [(i, i) for i in range(len(old))]
     return max(in_place, pairs, key=lambda match: sum(len(set(old[i]).intersection(new[j])) for i, j in match))
+
+
+def follow(matching: Callable[[int, int, int], int], old: range, new: range, *, replacing: bool) -> list[Run]:
+    """Return the matching runs of two sequences, as far as their edits are scattered. Items need not be hashable.
+
+    `matching(i, j, most)` says how many items match from two indexes on. `replacing` counts a replaced item as one
+    edit, and not as two. Like `_search` this goes in rounds, but it gives up after one that matches little.
+    """
+    runs: list[Run] = []
+    least = _REACH * (6 if replacing else 1)  # More than a round matches by chance, even in random bits.
+    i, j = old.start, new.start
+    while i < old.stop and j < new.stop:
+        if length := matching(i, j, min(old.stop - i, new.stop - j)):
+            runs.append((i, j, length))
+        step: _Path | None
+        step = best = _round(matching, range(i + length, old.stop), range(j + length, new.stop), replacing)
+        i, j, found = best[0], best[0] - best[3], []
+        while step:
+            x, length, step, diagonal = step
+            found += [(x - length, x - length - diagonal, length)] * (length > 0)
+        if (i, j) != (old.stop, new.stop) and best[1] < _LONG and sum(run[2] for run in found) < least:
+            break
+        runs += reversed(found)
+    return runs
+
+
+def _round(matching: Callable[[int, int, int], int], old: range, new: range, replacing: bool) -> _Path:
+    """Return the path of fewest edits to the end or through a long run, or else the one that gets furthest."""
+    moves = [(1, 1)] * replacing + [(1, 0), (0, 1)]
+    paths: list[_Path] = [(old.start, 0, None, old.start - new.start)]
+    for _ in range(_REACH):
+        reached: list[_Path] = []
+        extended: dict[int, _Path] = {}
+        for x, _, before, diagonal in paths:
+            length = matching(x, x - diagonal, min(_LONG, old.stop - x, new.stop - x + diagonal))
+            x, y = x + length, x + length - diagonal
+            reached.append(path := (x, length, before, diagonal))
+            if length == _LONG or (x, y) == (old.stop, new.stop):
+                return path
+            for right, down in moves:
+                turn = diagonal + right - down
+                if extended.get(turn, (-1,))[0] < x + right <= old.stop and y + down <= new.stop:
+                    extended[turn] = (x + right, 0, path, turn)
+        paths = sorted(extended.values(), key=lambda path: abs(path[3] - old.stop + new.stop))
+    return max(reached, key=lambda path: 2 * path[0] - path[3])
 
 
 def increasing(pairs: Iterable[tuple[int, int]]) -> Pairs:

@@ -12,6 +12,7 @@ from dynmsg._messages.scalars import as_int
 from dynmsg._messages.unknown import UnknownFieldSet, unknown_of
 from dynmsg._paths import conditions, descent
 from dynmsg._paths.places import (
+    DRAFT_RANK,
     Address,
     Content,
     Element,
@@ -26,7 +27,7 @@ from dynmsg._paths.places import (
     unknown_values,
     unpacked,
 )
-from dynmsg._paths.syntax import Literal, Path, Step, quoted
+from dynmsg._paths.syntax import Literal, Path, Step, quoted, unescaped
 
 _T = TypeVar("_T")
 Walk = Callable[[Place, "Found"], None]
@@ -49,7 +50,7 @@ class Found(list[Place]):
 
     Attributes:
         keys: By a step's index, the list index or map key that it names.
-        opened: The open Anys of a `Workspace`.
+        opened: What is open in a `Workspace`.
         seen: The places that a second descent has entered, since it enters none twice.
     """
 
@@ -70,14 +71,15 @@ class Binding:
     Attributes:
         slots: What its matches can hold. After a descent there may be several.
         is_concrete: Whether it names a single place.
+        warned: The types of the Anys that its descents, also those in conditions, have warned of.
     """
 
-    def __init__(
-        self, path: Path, start: Slot, purpose: str, tests: dict[Any, Binding | PathError] | None = None
-    ) -> None:
+    def __init__(self, path: Path, start: Slot, purpose: str, outer: Binding | None = None) -> None:
         self.path = path
         self.steps = path.steps
-        self._tests = {} if tests is None else tests  # Shared at all levels, or nested tests would multiply.
+        # Shared at all levels, or nested tests would multiply.
+        self._tests: dict[Any, Binding | PathError] = outer._tests if outer else {}
+        self.warned: set[str] = outer.warned if outer else set()
         self.start = start
         self.purpose = purpose
         self.writes = purpose in (UPDATE, WRITE)
@@ -207,7 +209,10 @@ class Binding:
         may_create = self._may_create(index) and step is self.steps[index]
 
         def walk(place: Place, found: Found) -> None:
-            values = () if place.value is None else unknown_values(fields_of(place.value), number)
+            if found.opened and (opened := found.opened.get((*place.address(), DRAFT_RANK))):
+                values = opened[1].get(number, ())
+            else:
+                values = () if place.value is None else unknown_values(fields_of(place.value), number)
             if values or may_create:
                 rest(Unknowns(place, slot, number, values), found)
 
@@ -270,7 +275,7 @@ class Binding:
         if key not in self._tests:
             try:
                 path = self.path._replace(steps=steps)
-                self._tests[key] = Binding(path, slot, COMPARE if compares else PRESENT, self._tests)
+                self._tests[key] = Binding(path, slot, COMPARE if compares else PRESENT, self)
             except PathError as error:
                 self._tests[key] = error
         return _outcome(self._tests[key])
@@ -318,7 +323,7 @@ def _key(path: Path, literal: Literal, slot: Slot) -> Any:
             reason = f"{_subject(slot)} is a list, so expected an index, got {brief(key)}"
             raise path.error(literal.at, reason) from None
     try:
-        return slot.field.key_kind.check(key)
+        return slot.field.check_key(unescaped(key))
     except Error as error:
         suggestion = quoted(literal.value) if literal.form == "word" and isinstance(error, TypeError) else None
         raise path.error(literal.at, f"the key of {_subject(slot)}: {error.reason}", suggestion) from None

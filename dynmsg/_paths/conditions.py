@@ -12,7 +12,7 @@ from dynmsg._formats import tree
 from dynmsg._formats.tree_in import Reader
 from dynmsg._messages.scalars import text_of
 from dynmsg._paths.places import Place, Slot
-from dynmsg._paths.syntax import Literal, Logic, Path, Test, quoted
+from dynmsg._paths.syntax import Literal, Logic, Path, Test, quoted, unescaped
 
 if TYPE_CHECKING:
     from dynmsg._paths.binding import Binding
@@ -77,6 +77,12 @@ def _test(binding: Binding, test: Test, slot: Slot, collection: Slot) -> Predica
 def _key_test(path: Path, test: Test, collection: Slot) -> Predicate:
     if collection.shape != "map" or test.operator is None:
         raise path.error(test.at, "@key is for comparing the keys of a map")
+    if (
+        test.literal
+        and test.operator in ("==", "!=")
+        and (key := unescaped(test.literal.value)) is not test.literal.value
+    ):
+        return lambda place: (place.key == key) is (test.operator == "==")
     compare = _comparison(path, test, Slot("scalar", collection.field.entry_kind.type.by_key["key"]))
     return lambda place: compare(place.key)
 

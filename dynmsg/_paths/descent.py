@@ -4,19 +4,44 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from dynmsg._errors import PathError, brief, nearest
+from dynmsg._errors import PathError, brief, nearest, warn
 from dynmsg._formats.descriptors import Descriptor
 from dynmsg._formats.wire import MAX_DEPTH
 from dynmsg._messages.layout import MessageType, all_fields, reachable
 from dynmsg._messages.registry import is_message
 from dynmsg._messages.state import too_deep
-from dynmsg._paths.places import Content, Element, Member, Place, Slot, is_any, packed_type, slot_of, unpacked
+from dynmsg._paths.places import (
+    Content,
+    Element,
+    Member,
+    Place,
+    Slot,
+    is_any,
+    packed_name,
+    packed_type,
+    slot_of,
+    unpacked,
+)
 from dynmsg._paths.syntax import Path, Step
 
 if TYPE_CHECKING:
     from dynmsg._paths.binding import Binding, Found, Walk
+
+_is_quiet = ContextVar("is_quiet", default=False)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Let descents pass Anys of unknown types without a warning. This is for paths that are not the user's."""
+    token = _is_quiet.set(True)
+    try:
+        yield
+    finally:
+        _is_quiet.reset(token)
 
 
 def message_named(path: Path, step: Step, layout: MessageType) -> Descriptor:
@@ -138,6 +163,14 @@ class _Descent:
         for key, child in pairs:
             self.visit(Element(place, element, key, child), found, depth)
 
+    def warn_of(self, place: Place) -> None:
+        """Say, once for each type, that the content of the Any at a place is passed over."""
+        name, warned = packed_name(place.value), self.binding.warned
+        if name not in warned and not _is_quiet.get() and place.value.getField("value"):
+            lack = f"the schema has no type {brief(name, 100)}" if name else "it names no type"
+            warn(self.binding.path.text, f"cannot look inside the Any at {place.path()}, or others like it: {lack}")
+            warned.add(name)
+
     def visit(self, place: Place, found: Found, depth: int) -> None:
         slot, message = place.slot, place.value
         if depth > MAX_DEPTH:
@@ -155,7 +188,9 @@ class _Descent:
                 self.visit_all(Member(place, child, None, child.field.stored(message)), found, depth + 1)
         if holds_content:
             descriptor = packed_type(message)
-            if descriptor is not None and self.is_worthwhile(descriptor):
+            if descriptor is None:
+                self.warn_of(place)
+            elif self.is_worthwhile(descriptor):
                 content = self.slot_for(descriptor)
                 self.visit(Content(place, content, None, unpacked(place, content.layout)), found, depth + 1)
         if matcher is not None and self.binding.writes:

@@ -2,40 +2,55 @@
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Mapping
+from bisect import bisect_left, bisect_right
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import pairwise
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from google.protobuf.descriptor import FieldDescriptor as Types
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, nearest
-from dynmsg._formats import wire
-from dynmsg._formats.align import align, align_similar, gaps
 from dynmsg._formats.descriptors import is_map, is_repeated
 from dynmsg._formats.wire import MAX_DEPTH
-from dynmsg._messages.bridge import checked_message, to_bytes
-from dynmsg._messages.equality import same_scalar
+from dynmsg._messages.bridge import checked_message
 from dynmsg._messages.kinds import wrong_message
 from dynmsg._messages.layout import MessageType, all_fields
 from dynmsg._messages.message import Message
 from dynmsg._messages.state import PURE_PYTHON, UNKNOWN, too_deep
 from dynmsg._messages.unknown import unknown_of
+from dynmsg._paths import pairing
 from dynmsg._paths.binding import DELETE
 from dynmsg._paths.descent import types_within
 from dynmsg._paths.editing import Program
 from dynmsg._paths.patch import Patch, patch_of
-from dynmsg._paths.places import CONTENT_RANK, Place, Slot, Unknowns, is_any, joined, packed_type, slot_of, unpacked
+from dynmsg._paths.places import (
+    CONTENT_RANK,
+    Place,
+    Slot,
+    Unknowns,
+    is_any,
+    items_of,
+    joined,
+    key_rank,
+    packed_type,
+    slot_of,
+    unpacked,
+)
 from dynmsg._paths.query import bound
 from dynmsg._paths.statements import Statement
 from dynmsg._paths.syntax import parse_path, quoted
 from dynmsg._paths.values import Recorded, Written, same
 
-Pairs = list[tuple[int, int]]
 _Trie = dict[Any, Any]  # The ignored places below a place, by rank. It has the key None if all of it is ignored.
 
 _NOTHING: _Trie = {}
+_FLOATS = Types.TYPE_FLOAT, Types.TYPE_DOUBLE
 _FEW = 8  # Up to this many changes in a list of scalars are always told one by one.
+_SKETCHED = 12  # How many levels of a message, and how many elements of a list, a sketch covers.
+_VALUE_RANK = 2, False  # That of an Any's bytes.
 
 
 def diff(
@@ -80,6 +95,10 @@ class _At(NamedTuple):
         return None in self.old_ignored or None in self.new_ignored
 
 
+class _Differs(Exception):
+    """Ends a probe, which only asks whether there is any change."""
+
+
 class Differ:
     """The options of a diff, checked against a type."""
 
@@ -94,9 +113,11 @@ class Differ:
         self.ignored = [bound(parse_path(path), layout, DELETE) for path in paths]
         self.keys = _key_fields(layout, {} if keys is None else keys)
         self.changes: list[Statement] = []
+        self.ignored_fields: set[Any] = set()  # Those that are ignored in any place, wholly or in part.
+        self.is_probing = False
 
     def patch(self, old: Message, new: Message) -> Patch:
-        self.changes = []
+        self.changes, self.ignored_fields = [], set()
         at = _At("", self._trie(old), self._trie(new), 0)
         self._value(at, Slot("message", None, self.layout), old, new)
         return patch_of(self.changes, self.layout.name)
@@ -108,9 +129,13 @@ class Differ:
             for rank in place.address():
                 trie = trie.setdefault(rank, {})
             trie[None] = None
+            is_content = place.rank() == CONTENT_RANK
+            self.ignored_fields.add(place.parent.slot.layout.by_key["value"] if is_content else place.slot.field)
         return root
 
     def _record(self, operation: str, at: _At, slot: Slot, old: Any, new: Any, length: int | None = None) -> None:
+        if self.is_probing:
+            raise _Differs
         change = Statement(operation, at.path, None if new is None else Recorded(slot, new))
         change.old, change.length, change.label = None if old is None else Recorded(slot, old), length, at.label
         self.changes.append(change)
@@ -137,14 +162,11 @@ class Differ:
             self._list(at, slot, old, new)
         elif slot.shape == "map":
             element = slot.element
-            for key in sorted({*old.keys(), *new.keys()}):
-                self._value(at.below(f"[{quoted(key)}]", key, key), element, old.get(key), new.get(key))
-        elif not (same(slot, old, new) or self._is_close(old, new)):
+            for key in sorted({*old.keys(), *new.keys()}, key=key_rank):
+                rank = key_rank(key)
+                self._value(at.below(f"[{quoted(key)}]", rank, rank), element, old.get(key), new.get(key))
+        elif not (same(slot, old, new) or pairing.is_close(old, new, self.tolerance)):
             self._record("set", at, slot, old, new)
-
-    def _is_close(self, old: Any, new: Any) -> bool:
-        tolerance = self.tolerance
-        return tolerance > 0 and type(old) is float and math.isclose(old, new, rel_tol=tolerance, abs_tol=tolerance)
 
     def _message(self, at: _At, old: Any, new: Any) -> None:
         layout = old._type
@@ -172,6 +194,8 @@ class Differ:
         descriptor, start = packed_type(old), len(self.changes)
         if old.type_url != new.type_url or descriptor is None or at.depth > MAX_DEPTH // 2:
             return False
+        if at.below("", _VALUE_RANK, _VALUE_RANK).is_ignored:
+            return False
         slot = Slot("message", None, old._type.types.message_type(descriptor))
         try:
             contents = [unpacked(Place(None, slot, None, each), slot.layout) for each in (old, new)]
@@ -188,35 +212,115 @@ class Differ:
 
     def _list(self, at: _At, slot: Slot, old: Any, new: Any) -> None:
         """Record changes inside elements, then deletes from the back, then a new order, then inserts from the front."""
-        element, start = slot.element, len(self.changes)
-        olds, news = list(old), list(new)
-        pairs = self._pairs(element, olds, news)
+        element = slot.element
+        old_at, new_at = _compared(len(old), at.old_ignored), _compared(len(new), at.new_ignored)
+        if self.is_probing and len(old_at) != len(new_at):
+            raise _Differs
+        if element.layout:
+            pairs, deleted, inserted = self._pair_messages(at, element, old, new, old_at, new_at)
+        else:
+            olds, news = (
+                items if len(indexes) == len(items) else items_of([items[index] for index in indexes])
+                for items, indexes in ((old, old_at), (new, new_at))
+            )
+            is_whole = olds is old and news is new
+            most = 0 if self.is_probing else max(_FEW, len(new) // 4) if is_whole else len(old) + len(new)
+            is_float = slot.field.descriptor.type in _FLOATS
+            found = pairing.of_scalars(olds, news, self.tolerance if is_float else None, most)
+            if found is None:
+                self._record("set", at, slot, old, new)
+                return
+            pairs, deleted, inserted = found
         for i, j in pairs:
-            if _may_differ(olds[i], news[j]) if element.layout else not same_scalar(olds[i], news[j]):
-                inside = at.below(f"[{i}]", i, j)._replace(label=self._label(element, olds[i]) or at.label)
-                self._value(inside, element, olds[i], news[j])
-        partners = dict(pairs)
-        kept = []
-        for i in reversed(range(len(olds))):
-            if i in partners or None in at.old_ignored.get(i, _NOTHING):
-                kept.append(i)
-            else:
-                self._record("delete", at.below(f"[{i}]", i, -1), element, olds[i], None)
-        kept.reverse()
-        order = sorted(range(len(kept)), key=lambda index: partners.get(kept[index], len(news)))
-        if slot.field.path in self.keys and order != sorted(order):
-            self._record_order(at, element, [olds[i] for i in kept], order)
-        matched, length, skipped = set(partners.values()), len(kept), 0
-        for j in (j for j in range(len(news)) if j not in matched):
-            if None in at.new_ignored.get(j, _NOTHING):
-                skipped += 1
-            else:
-                self._record("insert", at.below(f"[{j - skipped}]", -1, j), element, None, news[j], length)
-                length += 1
-        is_plain = not (element.layout or at.old_ignored or at.new_ignored)
-        if is_plain and len(self.changes) - start > max(_FEW, len(news) // 4):
-            del self.changes[start:]
-            self._record("set", at, slot, old, new)
+            before, after = old[old_at[i]], new[new_at[j]]
+            if not element.layout or _may_differ(before, after):
+                inside = at.below(f"[{old_at[i]}]", old_at[i], new_at[j])
+                self._value(inside._replace(label=self._label(element, before) or at.label), element, before, after)
+        for i in reversed(deleted):
+            self._record("delete", at.below(f"[{old_at[i]}]", -1, -1), element, old[old_at[i]], None)
+        if slot.field.path in self.keys and any(a[1] > b[1] for a, b in pairwise(pairs)):
+            gone = {old_at[i] for i in deleted}
+            kept = {i: index for index, i in enumerate(i for i in range(len(old)) if i not in gone)}
+            moved = {
+                old_at[i]: old_at[k] for (i, _), (k, _) in zip(pairs, sorted(pairs, key=itemgetter(1)), strict=True)
+            }
+            self._record_order(at, element, [old[i] for i in kept], [kept[moved.get(i, i)] for i in kept])
+        # The ignored old elements stay. This has, for each, how many of the others stay before it.
+        staying = [i - count for count, i in enumerate(_ignored_indexes(at.old_ignored))]
+        staying = [count - bisect_left(deleted, count) for count in staying]
+        index = -1
+        for count, j in enumerate(inserted):
+            first, last = j + bisect_left(staying, j - count), j + bisect_right(staying, j - count)
+            index = max(index + 1, first, min(new_at[j], last))
+            length = len(old) - len(deleted) + count
+            self._record("insert", at.below(f"[{index}]", -1, -1), element, None, new[new_at[j]], length)
+
+    def _pair_messages(
+        self, at: _At, element: Slot, old: Any, new: Any, old_at: Sequence[int], new_at: Sequence[int]
+    ) -> pairing.Pairing:
+        """Say which old element is which new one, among those at the given indexes."""
+        if self.is_probing:
+            return pairing.Pairing([(i, i) for i in range(len(old_at))], [], [])
+        olds, news = [old[i] for i in old_at], [new[j] for j in new_at]
+        key = element.layout.find(self.keys.get(element.field.path))
+        likeness = None
+        if self.tolerance or at.old_ignored or at.new_ignored:
+            likeness = pairing.Likeness(
+                cache(lambda i, j: self._are_alike(at.below("", old_at[i], new_at[j]), element, olds[i], news[j])),
+                cache(lambda i: self._sketch(element, olds[i], 0)),
+                cache(lambda j: self._sketch(element, news[j], 0)),
+                lambda message: self._features(element, message, 0),
+            )
+        if key is None:
+            return pairing.by_content(olds, news, likeness)
+        old_keys, new_keys = (
+            [
+                None if None in ignored.get(index, _NOTHING).get((key.number, False), _NOTHING) else key.stored(each)
+                for index, each in zip(indexes, messages, strict=True)
+            ]
+            for ignored, indexes, messages in ((at.old_ignored, old_at, olds), (at.new_ignored, new_at, news))
+        )
+        if all(each is None for each in old_keys) or all(each is None for each in new_keys):
+            return pairing.by_content(olds, news, likeness)
+        return pairing.by_key(old_keys, new_keys, likeness)
+
+    def _are_alike(self, at: _At, slot: Slot, old: Any, new: Any) -> bool:
+        """Say whether comparing two values would record nothing."""
+        self.is_probing = True
+        try:
+            self._value(at, slot, old, new)
+        except _Differs:
+            return False
+        finally:
+            self.is_probing = False
+        return True
+
+    def _sketch(self, slot: Slot, value: Any, depth: int) -> Hashable:
+        """Return a fingerprint of what is surely compared exactly, so that values that are alike have the same."""
+        if slot.shape == "scalar":
+            return pairing.print_of(value)
+        if slot.shape == "list":
+            first = range(min(len(value), _SKETCHED))
+            return len(value), *(self._sketch(slot.element, value[index], depth) for index in first)
+        if slot.shape == "map":
+            return tuple((key, self._sketch(slot.element, each, depth)) for key, each in value.items())
+        return hash(tuple(self._features(slot, value, depth)))
+
+    def _features(self, slot: Slot, value: Any, depth: int) -> list[Hashable]:
+        layout = slot.layout
+        parts: list[Hashable] = []
+        for field, stored in layout.present(value) if depth < _SKETCHED else ():
+            if field in self.ignored_fields or (self.tolerance and field.kind.descriptor.type in _FLOATS):
+                continue
+            if field.key != "value" or not is_any(layout.descriptor):
+                parts.append((field.number, self._sketch(slot_of(field), stored, depth + 1)))
+        if is_any(layout.descriptor) and self.ignored_fields.isdisjoint(layout.fields):
+            with suppress(Error):
+                if descriptor := packed_type(value):
+                    inner = Slot("message", None, layout.types.message_type(descriptor))
+                    content = unpacked(Place(None, slot, None, value), inner.layout)
+                    parts += self._features(inner, content, depth + 1)
+        return parts
 
     def _label(self, element: Slot, old: Any) -> str:
         """Return an element's key, or its `name` if it has one."""
@@ -225,38 +329,15 @@ class Differ:
             f"{field.key}: {brief(field.get(old), 80)}" if field and field.shape == "scalar" and field.has(old) else ""
         )
 
-    def _pairs(self, element: Slot, olds: list[Any], news: list[Any]) -> Pairs:
-        """Say which old element is which new one."""
-        if element.field.path in self.keys:
-            key = element.layout.field(self.keys[element.field.path])
-            waiting: dict[Hashable, deque[int]] = defaultdict(deque)
-            for j, each in enumerate(news):
-                waiting[_print_of(key.stored(each))].append(j)
-            return [
-                (i, queue.popleft()) for i, each in enumerate(olds) if (queue := waiting[_print_of(key.stored(each))])
-            ]
-        if olds and len(olds) == len(news) and (len(olds) == 1 or (self.tolerance and type(olds[0]) is float)):
-            return [(i, i) for i in range(len(olds))]
-        pairs = align(list(map(_print_of, olds)), list(map(_print_of, news)))
-        for old_gap, new_gap in list(gaps(pairs, len(olds), len(news))):
-            if element.layout and old_gap and new_gap and len(old_gap) + len(new_gap) > 2:
-                similar = align_similar([_features(olds[i]) for i in old_gap], [_features(news[j]) for j in new_gap])
-                pairs += [(old_gap[i], new_gap[j]) for i, j in similar]
-            else:
-                pairs += zip(old_gap, new_gap, strict=False)
-        return sorted(pairs)
+
+def _ignored_indexes(ignored: _Trie) -> list[int]:
+    return sorted(index for index, below in ignored.items() if None in below)
 
 
-def _print_of(value: Any) -> Hashable:
-    """Return a fingerprint. It only guides the alignment: elements that it pairs are still compared."""
-    if isinstance(value, Message):
-        return hash(to_bytes(value))
-    return repr(value) if type(value) is float else value
-
-
-def _features(message: Any) -> list[Hashable]:
-    records = wire.split(to_bytes(message))
-    return [hash((each.field_number, each.data)) for each in records if each.wire_type != wire.START_GROUP]
+def _compared(size: int, ignored: _Trie) -> Sequence[int]:
+    """Return the indexes of a list's elements that are not ignored."""
+    left_out = set(_ignored_indexes(ignored))
+    return [index for index in range(size) if index not in left_out] if left_out else range(size)
 
 
 def _may_differ(old: Any, new: Any) -> bool:
@@ -278,8 +359,10 @@ def _suspects(old: Any, new: Any) -> list[Any]:
 
 def _surely_equal(field: Any, left: Any, right: Any) -> bool:
     """Compare the engine's values. Floats are left open, since Python finds 0.0 and -0.0 equal."""
-    if left is None or right is None or field.kind.descriptor.type in (Types.TYPE_FLOAT, Types.TYPE_DOUBLE):
+    if left is None or right is None or field.kind.descriptor.type in _FLOATS:
         return False
+    if field.shape == "list" and not field.kind.is_message and len(left) + len(right) > pairing.CHUNK:
+        return False  # The engine would make Python lists of both.
     if PURE_PYTHON and field.kind.is_message:  # That engine does so inside messages too.
         return False
     if field.shape != "map":

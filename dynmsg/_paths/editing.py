@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, groupby
 from typing import Any, TypeVar
 
-from dynmsg._errors import UninitializedMessageException
+from dynmsg._errors import Error, UninitializedMessageException, warn
+from dynmsg._first_use import lazy
 from dynmsg._messages.bridge import checked_message
 from dynmsg._messages.layout import MessageType
 from dynmsg._messages.message import Message
-from dynmsg._messages.required import require
+from dynmsg._messages.required import missing, require
 from dynmsg._paths.binding import WIDE, Binding
-from dynmsg._paths.places import Workspace
+from dynmsg._paths.descent import quietly
+from dynmsg._paths.places import Slot, Workspace, is_any, packed_type, unpacked
 from dynmsg._paths.query import bound, no_match
 from dynmsg._paths.statements import BoundStatement, Statement, statement_of
-from dynmsg._paths.syntax import Path
+from dynmsg._paths.syntax import Path, parse_path
 
 _M = TypeVar("_M", bound=Message)
 _STAGES = 4
@@ -29,12 +33,17 @@ class Program:
         self.statements: list[BoundStatement] = []
         self.counts: list[int] = []
         self._bindings: dict[Any, Binding] = {}
+        self._by_hand = self._writes_anys = False
+        self._warned: set[tuple[str, str]] = set()
         self.extend(statements)
 
     def extend(self, statements: Iterable[Statement]) -> None:
         for statement in statements:
-            self.statements.append(BoundStatement(statement, self._bind))
+            self.statements.append(each := BoundStatement(statement, self._bind))
             self.counts.append(0)
+            if not statement.is_recorded:
+                self._by_hand = True
+                self._writes_anys |= not _deletes(each) and any(map(_has_any, each.binding.slots))
 
     def _bind(self, path: Path, purpose: str) -> tuple[Binding, dict[int, Any] | None]:
         """Return a binding and the keys to run it with. A diff's many paths differ mostly in keys, and so share one."""
@@ -72,10 +81,44 @@ class Program:
         result: _M = workspace.result()
         if result._base is message._base and _same_objects(result._changes, message._changes):
             return message
-        by_hand = self.layout.can_lack_required and not all(each.statement.is_recorded for each in self.statements)
-        if by_hand and message.isInitialized():
+        if self._by_hand and self.layout.can_lack_required and message.isInitialized():
             require(result, UninitializedMessageException)
+        if self._by_hand and (self._writes_anys or workspace.has_packed_partial):
+            self._warn_of_partial_content(message, result)
         return result
+
+    def _warn_of_partial_content(self, old: Message, new: Message) -> None:
+        """Warn, once for each field, if more Anys lack a required one than before."""
+        now = [each for each in self._unset_in_anys(new) if each[0] not in self._warned]
+        before = set(self._unset_in_anys(old)) if now else set()
+        more = Counter(field for field, _ in now) - Counter(field for field, _ in before)
+        for field, path in now:
+            if (field, path) not in before and more.pop(field, 0):
+                warn(path, f"the {field[0]} in this Any now lacks the required field {field[1]}")
+                self._warned.add(field)
+
+    def _unset_in_anys(self, message: Message) -> list[tuple[tuple[str, str], str]]:
+        """Return each unset required field in an Any, as the content's type and a path in it, with the Any's path."""
+        found = []
+        with quietly(), suppress(Error):  # Content that is damaged has no fields to check.
+            for place in self._anys.run(message):
+                with suppress(Error):
+                    descriptor = packed_type(place.value)
+                    if descriptor and (layout := self.layout.types.message_type(descriptor)).can_lack_required:
+                        found += [((layout.name, each), place.path()) for each in missing(unpacked(place, layout))]
+        return found
+
+    @lazy
+    def _anys(self) -> Binding:
+        return bound(parse_path("..(google.protobuf.Any)"), self.layout)
+
+
+def _has_any(slot: Slot) -> bool:
+    """Say whether writing into a slot can write an Any, or one of an Any's own fields."""
+    layout = slot.element.layout if slot.shape in ("list", "map") else slot.layout
+    if layout is None:
+        return slot.field is not None and is_any(slot.field.owner.descriptor)
+    return "google.protobuf.Any" in layout.reachable
 
 
 def _deletes(each: BoundStatement) -> bool:

@@ -21,6 +21,7 @@ from dynmsg._formats.tree import Node
 from dynmsg._messages.bridge import checked_message
 from dynmsg._messages.layout import MessageType
 from dynmsg._messages.message import Message
+from dynmsg._paths.comments import Comments
 from dynmsg._paths.editing import Program
 from dynmsg._paths.statements import Statement, statement_of
 from dynmsg._paths.syntax import parse_path
@@ -114,7 +115,7 @@ class Patch(Sequence[Change]):
 
         if not isinstance(text, str):
             raise ArgumentTypeError(f"expected a patch file's content as a str, got {described(text)}")
-        root = yaml_in.load(text.removeprefix("\ufeff"))
+        root = yaml_in.load(text := text.removeprefix("\ufeff"))
         if not isinstance(root, dict) or VERSION_KEY not in root:
             raise ParseError(f"this is not a patch: one starts with the line '{VERSION_KEY}: {VERSION}'")
         if root[VERSION_KEY] != str(VERSION):
@@ -124,7 +125,9 @@ class Patch(Sequence[Change]):
         changes = root.get("changes")
         if not isinstance(changes, list):
             raise tree.at_node(tree.unexpected("a list under 'changes'", changes), changes)
-        return patch_of([_statement_from(node) for node in changes], _text(root["type"]) if "type" in root else None)
+        comments = Comments(text, in_file=True)
+        statements = [_statement_from(node, comments) for node in changes]
+        return patch_of(statements, _text(root["type"]) if "type" in root else None)
 
     @overload
     def __getitem__(self, index: int) -> Change: ...
@@ -201,9 +204,16 @@ def _check_keys(node: dict[Any, Any], allowed: Sequence[str], what: str) -> None
             raise tree.at_node(ParseError(reason, suggestion=nearest(key, allowed)), key)
 
 
-def _statement_from(node: Node) -> Statement:
+def _statement_from(node: Node, comments: Comments) -> Statement:
     try:
-        return _described_by(node) if isinstance(node, dict) else statement_of(_text(node))
+        if isinstance(node, dict):
+            statement = _described_by(node)
+            statement.note_comments(comments)
+        else:
+            statement = statement_of(_text(node))
+            if statement.value is not None and (comment := comments.after(node)):
+                statement.note_comments(Comments(node[statement.value_at :] + comment, in_file=True))
+        return statement
     except PathError as error:
         raise located(error, line=node.line) from None
     except Error as error:

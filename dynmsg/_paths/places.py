@@ -15,6 +15,7 @@ from dynmsg._paths.syntax import quoted
 
 _TYPE_URL_PREFIX = "type.googleapis.com/"
 CONTENT_RANK = 0, False
+DRAFT_RANK = 0, True
 
 Address = tuple[Any, ...]
 
@@ -63,6 +64,11 @@ def public(slot: Slot, stored: Any) -> Any:
     return stored[1] if slot.shape == "unknown" else tuple(value for _, value in stored)
 
 
+def key_rank(key: Any) -> Any:
+    """Return an index or a map's key in a form that sorts, though only some of a map's keys may be UTF-8."""
+    return key.encode() if type(key) is str else key
+
+
 def joined(path: str, step: str) -> str:
     """Add a step to a concrete path; the root's path is empty here."""
     return step[1:] if not path and step[1:].isidentifier() else path + step
@@ -94,24 +100,59 @@ def unpacked(place: Place, layout: MessageType) -> Any:
         raise InvalidProtocolBufferException(reason, path=place.path()) from None
 
 
+class Draft(dict[int, tuple[Any, ...]]):
+    """A builder's unknown fields by number while they are edited, so that an edit does not cost as much as all."""
+
+    def __init__(self, fields: UnknownFieldSet) -> None:
+        self.records = fields._records
+        lists: dict[int, list[Any]] = {}
+        for record in self.records:
+            lists.setdefault(record[0], []).append(record[1:])
+        self.before = {number: tuple(values) for number, values in lists.items()}
+        super().__init__(self.before)
+
+    def build(self) -> UnknownFieldSet:
+        """Return the fields in their old order. A changed number's values stand where its first one stood."""
+        changed = {number: values for number, values in self.items() if values is not self.before.get(number)}
+        records: list[Any] = []
+        for record in (*self.records, *((number,) for number in changed)):
+            if record[0] in changed:
+                records += [(record[0], *value) for value in changed[record[0]]]
+                changed[record[0]] = ()
+            else:
+                records.append(record)
+        return UnknownFieldSet(records)
+
+
 class Workspace:
-    """A root builder, and the Anys below it that are open: their content is being edited, and their bytes are stale.
+    """A root builder, and what is open below it: Anys' contents and unknown fields that are being edited apart.
 
     Attributes:
-        opened: By the content's address, the builders of the Any and of the content. Outer ones come first.
+        opened: By address, the builder that it goes back into, and the content's builder or the `Draft`.
+            Outer ones come first.
+        has_packed_partial: Whether content that lacks a required field went into an Any.
     """
 
     def __init__(self, root: Any) -> None:
         self.root = root
         self.opened: dict[Address, tuple[Any, Any]] = {}
+        self.has_packed_partial = False
 
     def repack(self, keeping: Place | None = None) -> bool:
-        """Put edited content back into its Any, except around a place. Say whether there was any to put back."""
+        """Put back what is open, except around a place. Say whether there was any to put back."""
+        if isinstance(keeping, Unknown):
+            keeping = keeping.parent
         kept = keeping.address() if keeping and self.opened else ()
+        if isinstance(keeping, Unknowns):
+            kept = (*kept[:-1], DRAFT_RANK)
         done = [address for address in self.opened if address != kept[: len(address)]]
         for address in reversed(done):
             holder, content = self.opened.pop(address)
-            holder.setField("value", to_bytes(content.buildPartial()))
+            if isinstance(content, Draft):
+                holder.setUnknownFields(content.build())
+            else:
+                holder.setField("value", to_bytes(message := content.buildPartial()))
+                self.has_packed_partial |= not message.isInitialized()
         return bool(done)
 
     def result(self) -> Any:
@@ -142,7 +183,7 @@ class Place:
 
     def rank(self) -> Any:
         """Return what tells this place from its siblings, and orders them."""
-        return self.key
+        return key_rank(self.key)
 
     def lineage(self) -> list[Place]:
         """Return the places from below the root down to this one."""
@@ -309,23 +350,19 @@ class Unknowns(Place):
         return self.key, True
 
     def container(self, workspace: Workspace) -> Any:
-        return self.parent.builder(workspace)
+        owner, address = self.parent.builder(workspace), (*self.parent.address(), DRAFT_RANK)
+        if address not in workspace.opened:
+            workspace.opened[address] = owner, Draft(unknown_of(owner))
+        return workspace.opened[address][1]
 
     def current(self, workspace: Workspace) -> Any:
-        return unknown_values(unknown_of(self.container(workspace)), self.key)
+        return self.container(workspace).get(self.key, ())
 
     def put(self, workspace: Workspace, stored: Any) -> None:
-        self.replace(self.container(workspace), stored)
+        self.container(workspace)[self.key] = tuple(stored)
 
     def remove(self, container: Any, keys: list[Any]) -> None:
-        for number in keys:
-            Unknowns(self.parent, self.slot, number, None).replace(container, ())
-
-    def replace(self, owner: Any, values: Any) -> None:
-        records = list(unknown_of(owner)._records)
-        first = next((index for index, record in enumerate(records) if record[0] == self.key), len(records))
-        rest = [record for record in records[first:] if record[0] != self.key]
-        owner.setUnknownFields(UnknownFieldSet([*records[:first], *((self.key, *value) for value in values), *rest]))
+        container.update(dict.fromkeys(keys, ()))
 
 
 def unknown_values(fields: UnknownFieldSet, number: int) -> tuple[tuple[int, Any], ...]:
@@ -345,4 +382,4 @@ class Unknown(Place):
 
     def remove(self, container: Any, keys: list[Any]) -> None:
         gone = set(keys)
-        self.parent.replace(container, [value for index, value in enumerate(self.parent.value) if index not in gone])
+        container[self.parent.key] = tuple(each for index, each in enumerate(self.parent.value) if index not in gone)

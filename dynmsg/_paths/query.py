@@ -11,6 +11,7 @@ from dynmsg._messages.bridge import checked_message
 from dynmsg._messages.layout import MessageType
 from dynmsg._messages.message import Message
 from dynmsg._paths.binding import READ, Binding
+from dynmsg._paths.descent import quietly
 from dynmsg._paths.places import Place, Slot, public
 from dynmsg._paths.syntax import Path, parse_path, quoted
 
@@ -61,7 +62,9 @@ def _remembered(path: str, layout: MessageType, revision: int) -> Binding:
 def _binding(message: Message, path: str, variables: Mapping[str, Any] | None) -> Binding:
     layout = checked_message(message)._type
     if variables is None and isinstance(path, str):
-        return _remembered(path, layout, layout.types.revision)
+        binding = _remembered(path, layout, layout.types.revision)
+        binding.warned.clear()
+        return binding
     return bound(parse_path(path, variables), layout)
 
 
@@ -93,6 +96,7 @@ def get(message: Message, path: str, *, variables: Mapping[str, Any] | None = No
     return public(places[0].slot, places[0].value)
 
 
+@quietly()
 def no_match(path: Path, node: Any = None) -> NoMatchError:
     """Make the error for a path without matches. Given the message, it says at which step they ran out."""
     reason = "matches nothing"

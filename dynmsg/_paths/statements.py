@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
-from itertools import groupby
+from itertools import groupby, islice, product
 from operator import attrgetter
 from typing import Any
 
-from dynmsg._errors import ArgumentTypeError, EditError, Error, ParseError, PathError, brief, described, located
+from dynmsg._errors import ArgumentTypeError, EditError, Error, ParseError, PathError, brief, described, located, warn
 from dynmsg._first_use import lazy
 from dynmsg._formats import tree
 from dynmsg._messages.equality import same_scalar
 from dynmsg._paths.binding import DELETE, READ, UPDATE, WRITE, Binding
+from dynmsg._paths.comments import Comments
+from dynmsg._paths.merging import merge
 from dynmsg._paths.places import (
     CONTENT_RANK,
     Content,
@@ -23,12 +25,12 @@ from dynmsg._paths.places import (
     Workspace,
     items_of,
     public,
-    slot_of,
 )
 from dynmsg._paths.syntax import Path, parse_path, parse_statement
-from dynmsg._paths.values import Given, Value, Written, same, set_scalars
+from dynmsg._paths.values import Given, Value, Written, same
 
 OPERATIONS = {"=": "set", "+=": "append", "*=": "merge", "del": "delete"}
+_MOST_READINGS = 16  # Each costs a conversion of the whole value.
 
 Binder = Callable[[Path, str], tuple[Binding, dict[int, Any] | None]]
 
@@ -45,6 +47,7 @@ class Statement:
         optional: Whether it may match nothing.
         value_at: Where the value starts in the path's source, if it stands there.
         label: What tells a reader which element of a list it is about, such as `name: conv1`.
+        readings: What else its value may mean, if a ` #` was meant as text (see `Comments.readings`).
     """
 
     old: Value | None = None
@@ -53,6 +56,7 @@ class Statement:
     optional = False
     value_at: int | None = None
     label = ""
+    readings: Sequence[tuple[str, tree.Node]] = ()
 
     def __init__(self, operation: str, path: Path | str, value: Any = None) -> None:
         """A path that is given as text is known to be sound, and is parsed only if the statement runs."""
@@ -65,6 +69,10 @@ class Statement:
     @lazy
     def path(self) -> Path:
         return parse_path(self.text)
+
+    def note_comments(self, comments: Comments) -> None:
+        if self.value is not None:
+            self.readings = list(islice(comments.readings(self.value.node()), _MOST_READINGS))
 
     def from_inside(self, prefix: str) -> Statement:
         """Return the same change of a diff, for the message that the start of its path names."""
@@ -86,6 +94,7 @@ def statement_of(given: Any, variables: Mapping[str, Any] | None = None) -> Stat
             return _with_object(path, operator, value)
         statement = Statement(OPERATIONS[operator], path, None if operator == "del" else _written(path, at))
         statement.value_at = at
+        statement.note_comments(Comments(given[at:], in_file=False))
         return statement
     if not isinstance(given, tuple) or len(given) not in (2, 3):
         reason = f"expected a statement, (path, value) or (path, operator, value), got {described(given)}"
@@ -107,6 +116,8 @@ def _written(path: Path, at: int) -> Written:
         node = yaml_in.load(path.source[at:])
     except ParseError as error:
         raise _in_source(error, path, at) from None
+    if node is None and path.source.startswith("#", at):
+        raise path.error(at, "expected a value, got a comment; if this is text, put it in quotes")
     if node is None:
         raise path.error(at, 'expected a value; an empty string is "" (whose quotes a shell may have removed)')
     return Written(node)
@@ -136,6 +147,7 @@ class BoundStatement:
             self.binding, self._keys = bind(self.path, UPDATE if self._is_function or operation == "reorder" else WRITE)
         if statement.value is not None and not self._is_function:
             self._check_value()
+            self._warn_of_comment()
         self._lists = None if self.binding.is_concrete else self._lists_to_fill()
 
     def _lists_to_fill(self) -> Binding | None:
@@ -174,6 +186,16 @@ class BoundStatement:
             except Error as error:
                 errors.append(error)
         raise errors[0]
+
+    def _warn_of_comment(self) -> None:
+        """Warn if the value would also fit with a comment as part of its text. After a number, a comment is one."""
+        for (text, node), slot in product(self.statement.readings, self.binding.slots):
+            try:
+                self._converted(Written(node), slot)
+            except Error:
+                continue
+            warn(self.path.text, f"'#' starts a comment in {brief(text, 80)}; to keep all of it, put it in quotes")
+            return
 
     def _value(self, slot: Slot) -> Any:
         if slot not in self._values:
@@ -332,15 +354,10 @@ class BoundStatement:
             raise EditError("cannot append, since one of the two strings is not UTF-8", path=place.path())
 
     def _merge(self, workspace: Workspace, place: Place) -> None:
-        if place.slot.shape != "message":
+        if place.slot.shape == "message":
+            merge(workspace, place, *self._value(place.slot))
+        else:
             self._append(workspace, place)
-            return
-        builder, value = place.builder(workspace), self._value(place.slot)
-        parsed = place.slot.layout.parser.parsePartialFrom(value) if isinstance(value, bytes) else value
-        _check_oneofs(builder, parsed, place)
-        builder.mergeFrom(value)
-        if isinstance(self.statement.value, Given):
-            set_scalars(builder, self.statement.value.value)
 
     def _insert(self, workspace: Workspace, place: Place) -> None:
         if self._index > len(place.value):
@@ -355,14 +372,6 @@ def _is_set(place: Place) -> bool:
     if isinstance(place, Member):
         return place.parent.value is not None and bool(place.slot.field.has(place.parent.value))
     return bool(place.value) if place.slot.shape == "unknowns" else place.value is not None
-
-
-def _check_oneofs(target: Any, source: Any, place: Place) -> None:
-    for field, stored in source._type.present(source):
-        member = Member(place, slot_of(field), None, None)
-        member.check_oneof(target)
-        if field.shape == "message" and field.has(target):
-            _check_oneofs(field.stored(target), stored, member)
 
 
 def _delete(workspace: Workspace, places: list[Place]) -> None:

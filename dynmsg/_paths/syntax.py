@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from dynmsg._errors import ArgumentTypeError, PathError, described, nearest
@@ -103,8 +104,18 @@ def parse_statement(source: str, variables: Mapping[str, Any] | None = None) -> 
 
 
 def quoted(key: object) -> str:
-    """Spell an index or a map's key as a selector's content."""
+    """Spell an index or a map's key as a selector's content. A byte that is not UTF-8 is `\\udc80` to `\\udcff`."""
+    if isinstance(key, bytes):
+        key = key.decode(errors="surrogateescape")
     return json.dumps(key, ensure_ascii=not str(key).isprintable())
+
+
+def unescaped(key: Any) -> Any:
+    """Return the bytes of a key that `quoted` spelled because they are not UTF-8, and any other key as it is."""
+    if isinstance(key, str) and re.search("[\udc80-\udcff]", key):
+        with suppress(UnicodeEncodeError):
+            return key.encode(errors="surrogateescape")
+    return key
 
 
 class _Parser:

@@ -39,8 +39,8 @@ class Value:
         """Say whether this is several elements, and not one."""
         raise NotImplementedError
 
-    def to_merge(self, slot: Slot) -> Any:
-        """Return what to merge into a message: another, or bytes."""
+    def to_merge(self, slot: Slot) -> tuple[Any, Any]:
+        """Return the message to merge into another, and how it was spelled."""
         raise NotImplementedError
 
     def node(self) -> Node:
@@ -79,8 +79,9 @@ class Given(Value):
         single = (str, bytes, bytearray, memoryview, Mapping)
         return isinstance(self.value, Iterable) and not isinstance(self.value, single)
 
-    def to_merge(self, slot: Slot) -> Any:
-        return _partial(slot.layout, self.value, 0) if isinstance(self.value, dict) else self.stored(slot)
+    def to_merge(self, slot: Slot) -> tuple[Any, Any]:
+        value = self.value
+        return _partial(slot.layout, value, 0) if isinstance(value, dict) else self.stored(slot), value
 
 
 def _partial(layout: MessageType, values: dict[Any, Any], depth: int) -> Any:
@@ -91,17 +92,6 @@ def _partial(layout: MessageType, values: dict[Any, Any], depth: int) -> Any:
         if field and field.shape == "message" and isinstance(value, dict) and depth < wire.MAX_DEPTH:
             values[name] = _partial(field.kind.type, value, depth + 1)
     return layout.filled(values).buildPartial()
-
-
-def set_scalars(builder: Any, merged: Any) -> None:
-    """Finish the merge of a dict: its zeros count, though the message made of it does not show them."""
-    layout = builder._type
-    for name, value in merged.items() if isinstance(merged, dict) else ():
-        field = layout.attributes.get(name) or layout.find(name)
-        if field.shape == "scalar" and value is not None:
-            field.set(builder, value)
-        elif field.shape == "message" and isinstance(value, dict):
-            set_scalars(field.child(builder), value)
 
 
 def _unknown(value: Any) -> tuple[int, Any]:
@@ -132,11 +122,8 @@ class Written(Value):
     def is_list(self) -> bool:
         return isinstance(self._node, list)
 
-    def to_merge(self, slot: Slot) -> Any:
-        """Merging bytes also applies the zeros that are written out, which a parsed message would not show."""
-        if _is_wire(self._node):
-            return self.stored(slot)
-        return Reader(bytes_as_text=True).wire_bytes(self._node, slot.layout.raw_class)
+    def to_merge(self, slot: Slot) -> tuple[Any, Any]:
+        return self.stored(slot), self._node
 
 
 def _plain(node: Node) -> Any:

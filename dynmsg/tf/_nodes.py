@@ -10,6 +10,7 @@ from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief,
 from dynmsg._formats import wire
 from dynmsg._messages.bridge import to_bytes
 from dynmsg._messages.scalars import string_check
+from dynmsg._paths.descent import quietly
 from dynmsg._paths.editing import edit
 from dynmsg._paths.query import select
 from dynmsg._paths.syntax import quoted
@@ -88,6 +89,7 @@ def rename_node(model: M, old: str, new: str) -> M:
     return with_meta_graphs(model, renamed)
 
 
+@quietly()
 def _missing(model: Any, old: str, names: set[str]) -> NotFoundError:
     reason = f"the graph has no node {brief(old, 200)}"
     path = "..(tensorflow.FunctionDef)[node_def[*].name == $old].signature.name"
@@ -109,6 +111,7 @@ class _Renaming:
     def follow_bytes(self, data: bytes) -> bytes:
         return self.follow(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
+    @quietly()
     def edited(self, message: Any, *statements: Any) -> Any:
         """Follow the references that the message's type has, and then apply the statements."""
         references = [(f"{path}[@ =~ $reference]", self.follow) for path in _REFERENCES[message.getDescriptor().name]]

@@ -6,6 +6,7 @@ from typing import Any
 
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.message import Message
+from dynmsg._paths.descent import quietly
 from dynmsg._paths.editing import edit
 from dynmsg.tf._arguments import checked_as, current, type_name
 from dynmsg.tf._models import M, meta_graphs, with_meta_graphs
@@ -20,7 +21,8 @@ def clear_devices(model: M) -> M:
 
     That covers the graph, the function bodies, and the object graph's variables and resources. Colocations stay.
     """
-    return with_meta_graphs(model, [edit(each, *_CLEAR_DEVICES, allow_empty=True) for each in meta_graphs(model)])
+    with quietly():
+        return with_meta_graphs(model, [edit(each, *_CLEAR_DEVICES, allow_empty=True) for each in meta_graphs(model)])
 
 
 def strip_default_attrs(model: M, *, ops: Message | None = None) -> M:

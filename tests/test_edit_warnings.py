@@ -1,0 +1,100 @@
+"""Paths and statements that may not do what was meant. A warning that no test expects is an error."""
+
+import re
+
+import pytest
+
+from dynmsg import DataWarning, Patch, diff, edit, select, tf
+
+
+@pytest.fixture
+def Known(zoo):
+    return zoo["zoo3.Known"]
+
+
+@pytest.fixture
+def Pen(zoo):
+    return zoo["zoo3.Pen"]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda known: select(known, "..label"),
+        lambda known: select(known, "anys[..label == a or ..area]"),
+        lambda known: edit(known, "del ..label", allow_empty=True),
+        lambda known: diff(known, known, ignore="..label"),
+    ],
+)
+def test_a_descent_warns_once_of_each_type_that_it_cannot_enter(Known, use):
+    known = Known(anys=[{}, *({"type_url": f"x/other.{name}", "value": b"\x08\x01"} for name in "AAB")])
+    for _ in range(2):
+        with pytest.warns(DataWarning) as caught:
+            use(known)
+        named = [re.search(r"at (\S+),.*'(.*)'", str(each.message)).groups() for each in caught]
+        assert named == [("anys[1]", "other.A"), ("anys[3]", "other.B")]
+
+
+def test_a_recipe_does_not_warn_of_a_users_anys():
+    held = {"mine": {"any_list": {"value": [{"type_url": "x/other.A", "value": b"\x08\x01"}]}}}
+    model = tf.MetaGraphDef(graph_def={"node": [{"name": "a", "device": "gpu"}]}, collection_def=held)
+    assert tf.rename_node(tf.clear_devices(model), "a", "b").graph_def.node == [tf.NodeDef(name="b")]
+
+
+def patch_of(change):
+    return Patch.from_yaml(f"dynmsg_patch: 1\nchanges:\n- {change}\n")
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        Patch("label = fix #12"),
+        Patch("notes += fix # 12"),
+        Patch("annex *= area: 1 # One.\nlabel: fix #12"),
+        patch_of("label = fix #12"),
+        patch_of("set: label\n  value: fix #12"),
+        patch_of("merge: annex\n  value:\n    notes:\n    - fix #12"),
+    ],
+)
+def test_text_that_a_comment_cuts_short_warns(Pen, patch):
+    with pytest.warns(DataWarning, match="fix #.*quotes"):
+        assert 'fix"' in str(patch.apply(Pen()))
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        Patch("label = 'fix #12'"),
+        Patch("label = fix#12"),
+        Patch("label = 'a' #12"),
+        Patch("area = 3 #12"),
+        Patch("notes += [a] #12"),
+        patch_of("label = a  # A comment."),
+        patch_of("diet = MEAT #12"),
+        patch_of("del label #12"),
+    ],
+)
+def test_other_comments_do_not_warn(Pen, patch):
+    assert patch.apply(Pen(label="old")) != Pen(label="old")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "del any.(zoo2.Badge).owner",
+        "del ..owner",
+        "any.(zoo2.Badge) = {}",
+        "any = {'@type': x/zoo2.Badge}",
+        "anys += {'@type': x/zoo3.Known, any: {'@type': x/zoo2.Badge}}",
+        'any.value = ""',
+    ],
+)
+def test_a_required_field_left_unset_in_an_any_warns(Known, statement):
+    with pytest.warns(DataWarning, match="zoo2.Badge.*required field owner"):
+        partial = edit(edit(Known(), "any.(zoo2.Badge).owner = a"), statement)
+    assert edit(partial, "anys += {}") != partial  # That edit is not the cause.
+
+
+def test_a_required_field_may_be_set_by_a_later_statement(Known):
+    known = edit(Known(), "any = {'@type': x/zoo2.Badge}", "span = 1s", "any.(zoo2.Badge).owner = a")
+    assert [match.value for match in select(known, "..owner")] == ["a"]
