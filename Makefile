@@ -6,7 +6,7 @@ TENSORFLOW := tensorflow-cpu==2.22.0
 TF_BIN := .venv-tensorflow/bin
 FUZZ_SECONDS ?= 180
 
-.PHONY: demo test lint format conformance installed interop bench fuzz descriptors
+.PHONY: demo test pure lint format conformance installed interop bench fuzz descriptors
 
 $(VENV)/.all: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -28,6 +28,14 @@ demo: $(VENV)/.all
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest --numprocesses auto --quiet
+
+# Short passes without the C code of protobuf, which then cannot hold the type Clashes, and without that of PyYAML,
+# which then puts quotes around tagged text.
+pure: $(VENV)/.test
+	PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python $(BIN)/python -m pytest --quiet -k 'not Clashes' \
+		$(patsubst %,tests/test_%.py,text_format json_format file_errors model_recipes streams paths tensor_values)
+	TEST_WITHOUT_LIBYAML=1 $(BIN)/python -m pytest --quiet -k 'not readable_bytes' \
+		$(patsubst %,tests/test_%.py,yaml_format windows_paths edits diffs detection file_errors)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check

@@ -1,8 +1,13 @@
+import os
+import sys
 from pathlib import Path
 
 import pytest
 
 import dynmsg
+
+if os.environ.get("TEST_WITHOUT_LIBYAML"):
+    sys.modules["yaml._yaml"] = None
 
 PROTOS = Path(__file__).with_name("protos")
 

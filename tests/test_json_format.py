@@ -2,6 +2,7 @@ import json
 import math
 
 import pytest
+from small_schemas import enum, field, file, load, message
 
 import dynmsg
 
@@ -106,3 +107,21 @@ def test_what_json_cannot_express_is_refused_but_fits_in_yaml(zoo, text):
     with pytest.raises(dynmsg.Error, match=f"{text.split()[0]}: JSON cannot express"):
         written(known)
     assert dynmsg.decode(dynmsg.encode(known, format="yaml"), type(known), format="yaml") == known
+
+
+def test_enum_values_go_by_their_custom_json_names():
+    entry = message("ByIdEntry", field("key", 1), field("value", 2, ".shop.Size"), options={"map_entry": True})
+    sizes = field("sizes", 1, ".shop.Size", label="LABEL_REPEATED")
+    by_id = field("by_id", 2, ".shop.Box.ByIdEntry", label="LABEL_REPEATED")
+    proto = file("box.proto", message("Box", sizes, by_id, nested_type=[entry]), enum_type=[enum("Size", *"ABCDE")])
+    values = proto.enum_type[0].value
+    values[4].number, proto.enum_type[0].options.allow_alias = 1, True
+    for value, name in zip(values[1:], [b"x-l", b"", b"0", b"big"], strict=True):
+        value.options.MergeFromString(b"\xb2\x3e" + bytes([len(name) + 2, 10, len(name)]) + name)
+    cls = load(proto)["shop.Box"]
+    box = cls(sizes=[0, 1, 2, 3], by_id={7: 1})
+    assert written(box) == {"sizes": ["A", "x-l", "", "0"], "byId": {"7": "x-l"}}
+    assert dynmsg.encode(box, format="yaml").startswith(b"sizes:\n- A\n- B\n")
+    for format in ("json", "yaml"):
+        text = '{"sizes": [0, "B", "", "0", "huge"], "byId": {"7": "big", "8": "huge"}}'
+        assert dynmsg.decode(text, cls, format=format, ignore_unknown=True) == box

@@ -264,3 +264,48 @@ def test_without_numpy_only_a_conversion_fails():
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert result.stdout == "[1.5]\n"
     assert "MissingExtraError: working with arrays needs the extra 'numpy'" in result.stderr
+
+
+@pytest.mark.parametrize(("dtype", "values"), [("DT_STRING", {"string_val": [b""]}), ("DT_FLOAT", {"float_val": [1]})])
+def test_one_value_fills_a_shape_with_no_elements(dtype, values):
+    tensor = TensorProto(dtype=dtype, tensor_shape={"dim": [{"size": 2}, {"size": 0}]}, **values)
+    assert to_numpy(tensor).shape == (2, 0)
+    assert summary(tensor) == {"dtype": dtype, "shape": [2, 0], "values": []}
+
+
+def objects(*values):
+    return np.fromiter(values, object)
+
+
+@pytest.mark.parametrize(
+    ("given", "dtype", "values"),
+    [
+        (bytearray(b"a\0"), object, [b"a\0"]),
+        (memoryview(b"ab"), object, [b"ab"]),
+        ([[bytearray(b"ab")], (memoryview(b"c"),)], object, [b"ab", b"c"]),
+        (objects(bytearray(b"ab"), memoryview(b"c"), "d"), object, [b"ab", b"c", b"d"]),
+        (memoryview(np.array([1, 2], "int64")), "int64", [1, 2]),
+        (objects(1, 2**62 + 1, True), "int64", [1, 2**62 + 1, 1]),
+        (objects(np.uint64(2**62 + 1), -1), "int64", [2**62 + 1, -1]),
+        (objects(1, 0.5), "float32", [1, 0.5]),
+    ],
+)
+def test_buffers_are_strings_and_objects_may_be_numbers(given, dtype, values):
+    feature = example_to_dict(example_from_dict({"x": given}))["x"]
+    assert (feature.dtype, feature.tolist()) == (dtype, values)
+    assert to_numpy(from_numpy(given)).reshape(-1).tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        (objects(1, None), "None at index 1"),
+        (objects(1, 2**64), "out of range"),
+        (objects(0.5, 2**70), "out of range"),
+        ([-1, 2**63], "out of range"),
+        (objects(1, bytearray(b"a")), "only numbers, or only"),
+    ],
+)
+def test_objects_that_make_no_feature_are_refused(given, words):
+    with pytest.raises(dynmsg.Error, match=words):
+        example_from_dict({"x": given})

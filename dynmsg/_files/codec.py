@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, InvalidProtocolBufferException, ParseError, described
+from dynmsg._errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    InvalidProtocolBufferException,
+    ParseError,
+    described,
+    warn,
+)
 from dynmsg._files.names import BINARY_FORMATS
 from dynmsg._formats import binary
 from dynmsg._formats.descriptors import Raw
@@ -46,6 +53,15 @@ def parser(cls: type[Message], format: str, ignore_unknown: bool) -> Callable[[A
     return from_text
 
 
+def windows_path(data: bytes | str, format: str) -> ParseError | None:
+    """Return a remark on a Windows path that escapes have changed, in a message or a record that has parsed."""
+    if format in BINARY_FORMATS or not ("\\" in data if isinstance(data, str) else b"\\" in data):
+        return None
+    from dynmsg._formats import windows_paths
+
+    return windows_paths.find(data if isinstance(data, str) else text_of(data), format)
+
+
 def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, partial: bool) -> Message:
     """Parse one message from an argument that has not been checked."""
     if isinstance(data, (bytearray, memoryview)):
@@ -58,6 +74,8 @@ def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, 
         from dynmsg._files.diagnosis import explained
 
         raise (explained(error, data, format) if isinstance(data, bytes) else error) from None
+    if remark := windows_path(data, format):
+        warn(None, str(remark))
     if not partial:
         require(message, InvalidProtocolBufferException if format == "binary" else ParseError)
     return message

@@ -137,6 +137,8 @@ def _yaml_tokens(sample: str) -> Iterator[str]:
     """Yield what the JSON of a YAML text would have as tokens. An alias stands as null."""
     import yaml
 
+    from dynmsg._formats.yaml_in import LOADER
+
     brackets = {
         yaml.MappingStartEvent: "{",
         yaml.MappingEndEvent: "}",
@@ -145,7 +147,7 @@ def _yaml_tokens(sample: str) -> Iterator[str]:
         yaml.AliasEvent: "null",
     }
     with suppress(yaml.YAMLError):
-        for event in yaml.parse(sample, yaml.CBaseLoader):
+        for event in yaml.parse(sample, LOADER):
             if isinstance(event, yaml.ScalarEvent):
                 yield "null" if not event.style and event.value in ("", "~", "null") else f'"{event.value}"'
             elif type(event) in brackets:

@@ -304,6 +304,8 @@ class Input:
         except ParseError as error:
             raise self._explained(error) from None
         self._check_fit(to_raw(message))
+        if remark := codec.windows_path(data, self.format):
+            warn(self.name, str(remark))
         return message
 
     def _records(self) -> Iterator[Message]:
@@ -315,6 +317,7 @@ class Input:
     def _sound_records(self, cls: type[Message]) -> Iterator[Message]:
         parse = codec.parser(cls, self.format, self._ignore_unknown)
         watch_required = cls._type.can_lack_required
+        watch_paths = self.format not in BINARY_FORMATS
         first_damage = None
         self._check_fit(None)
         for number, (place, data) in enumerate(self._frames):
@@ -333,6 +336,9 @@ class Input:
                 continue
             if watch_required and self._lacks_required(message, number):
                 watch_required = False
+            if watch_paths and (remark := codec.windows_path(data, self.format)):
+                warn(self.name, str(self._placed(remark, number, place)))
+                watch_paths = False
             yield message
         if first_damage:
             count = f"{self.skipped} damaged record{'s' * (self.skipped > 1)}"

@@ -135,7 +135,7 @@ def _is_usual(data: bytes, raw_class: type[Raw]) -> bool:
     """
     try:
         raw = raw_class.FromString(data)
-    except DecodeError:
+    except (DecodeError, UnicodeDecodeError):  # The second comes from the pure Python engine.
         return False
     size = len(raw_class.SerializePartialToString(raw))
     raw_class.DiscardUnknownFields(raw)

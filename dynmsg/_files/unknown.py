@@ -29,7 +29,8 @@ def places(raw: Raw, *, deep: bool = True) -> list[str]:
         known = raw_class()
         raw_class.CopyFrom(known, raw)
         raw_class.DiscardUnknownFields(known)
-        if known == raw:
+        # Not ==, which in the pure Python engine fails on an Any.
+        if len(raw_class.SerializePartialToString(known)) == len(raw_class.SerializePartialToString(raw)):
             return []
     return [
         path[1:] if len(path) <= 160 else f"{path[1:80]}...{path[-80:]}" for path in islice(_walk(raw), _MOST_PLACES)

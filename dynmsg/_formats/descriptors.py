@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from google.protobuf.descriptor import Error as DescriptorError
 from google.protobuf.descriptor import FieldDescriptor as _Field
 from google.protobuf.descriptor_pb2 import DescriptorProto
 from google.protobuf.internal import api_implementation
@@ -80,6 +81,32 @@ def demands_utf8(field: FieldDescriptor) -> bool:
     except (DecodeError, UnicodeDecodeError):
         return True
     return False
+
+
+def proto_of(descriptor: Descriptor) -> Any:
+    """Return the `DescriptorProto` of a message type."""
+    from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
+
+    try:
+        descriptor.CopyToProto(proto := DescriptorProto())
+    except DescriptorError:  # The pure Python engine copies only the descriptors of generated code.
+        if outer := descriptor.containing_type:
+            siblings = proto_of(outer).nested_type
+        else:
+            siblings = FileDescriptorProto.FromString(descriptor.file.serialized_pb).message_type
+        return next(each for each in siblings if each.name == descriptor.name)
+    return proto
+
+
+def custom_json_name(value: Descriptor) -> str | None:
+    """Return an enum value's `(pb.enumvalue.json).string`. It is read from the wire, since older engines lack it."""
+    name = None
+    for option in wire.split(value.GetOptions().SerializeToString()) if value.has_options else ():
+        if (option.field_number, option.wire_type) == (998, wire.LENGTH):
+            for part in wire.split(option.data) or ():
+                if (part.field_number, part.wire_type) == (1, wire.LENGTH):
+                    name = str(part.data, "utf-8", "replace")
+    return name
 
 
 def type_name(field: FieldDescriptor) -> str:

@@ -25,11 +25,13 @@ from dynmsg._formats.descriptors import (
     TYPE_NAMES,
     FieldDescriptor,
     Raw,
+    custom_json_name,
     demands_utf8,
     engine_class,
     is_group_like,
     is_map,
     is_repeated,
+    proto_of,
     type_name,
 )
 from dynmsg._formats.scalars import ENCODINGS, utf8_of
@@ -97,6 +99,17 @@ class Field:
     def child(self) -> Plan:
         """The plan of the field's message type, or of a map's entries."""
         return plan_of(engine_class(self.descriptor.message_type))
+
+    @lazy
+    def json_numbers(self) -> dict[str, int]:
+        """An enum's numbers by the names that the option `pb.enumvalue.json` gives its values."""
+        named = ((custom_json_name(value), value.number) for value in self.descriptor.enum_type.values)
+        return {name: number for name, number in named if name is not None and name not in self.numbers}
+
+    @lazy
+    def json_names(self) -> dict[int, str]:
+        """The names that JSON writes for an enum's numbers. Among aliases, the first custom name wins."""
+        return self.names | {number: name for name, number in reversed(self.json_numbers.items())}
 
     def check_integer(self, number: int) -> int:
         """Return a number that this integer, bool or enum field can hold, or raise."""
@@ -187,7 +200,7 @@ class Plan:
             raise ParseError(f"the message would take {len(data)} bytes, past the limit of 2 GiB")
         try:
             return self.raw_class.FromString(memoryview(data))
-        except DecodeError as error:
+        except (DecodeError, UnicodeDecodeError) as error:  # The second comes from the pure Python engine.
             raise ParseError(f"not a valid {self.name}") from error
 
     def serialize(self, raw: Raw) -> bytes:
@@ -243,10 +256,7 @@ class Plan:
     @lazy
     def reserved_names(self) -> frozenset[str]:
         """The names of removed fields, which the text format skips."""
-        from google.protobuf.descriptor_pb2 import DescriptorProto
-
-        self.descriptor.CopyToProto(proto := DescriptorProto())
-        return frozenset(proto.reserved_name)
+        return frozenset(proto_of(self.descriptor).reserved_name)
 
     @lazy
     def _contents(self) -> dict[str, Plan]:

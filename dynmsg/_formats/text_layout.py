@@ -35,7 +35,8 @@ def rewrite(source: str, new: Raw, *, keep_zeros: bool = True, ignore_unknown: b
     plan, parser = plan_of(type(new)), Parser(source, ignore_unknown)
     statements: list[Statement] = []
     old = parser.document(plan, statements)
-    if old == new:
+    wanted = plan.serialize(new)  # Not ==, which in the pure Python engine fails on an Any and takes -0.0 for 0.0.
+    if plan.serialize(old) == wanted:
         return source
     splicer = Splicer(source)
     _Block(parser, splicer, keep_zeros, statements, None, 0).update(plan, old, new)
@@ -46,7 +47,7 @@ def rewrite(source: str, new: Raw, *, keep_zeros: bool = True, ignore_unknown: b
         raise EncodeError(f"the edited text would not parse: {error.reason}", path=error.path) from error
     # Printing hides just what no text can fix: the bits of a NaN, and the order of the bytes in an expanded Any.
     printed = partial(text_out.render, unknown_fields=True, sort_all=True)
-    if written != new and printed(written) != printed(new):
+    if plan.serialize(written) != wanted and printed(written) != printed(new):
         raise EncodeError("the edited text would not equal the message; the text format cannot hold unknown fields")
     return result
 

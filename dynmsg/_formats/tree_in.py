@@ -141,7 +141,8 @@ class Reader:
         """Encode one value with its tag, or nothing if it is skipped."""
         if field.kind == "message":
             return field.head + field.encode(self._message(node, field.child, depth + 1))
-        if self.ignore_unknown and field.kind == "enum" and is_enum_name(node) and node not in field.numbers:
+        is_name = self.ignore_unknown and field.kind == "enum" and is_enum_name(node)
+        if is_name and node not in field.numbers and node not in field.json_numbers:
             return b""
         return field.head + field.encode(self._scalar(node, field))
 

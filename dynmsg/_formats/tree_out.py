@@ -104,7 +104,7 @@ class Writer:
             return self._message(value, field.child, depth + 1)
         if kind == "enum":
             is_null = field.type_name == "google.protobuf.NullValue" and value == 0
-            return None if is_null else field.names.get(value) or int(value)
+            return None if is_null else (field.json_names if self.json else field.names).get(value, int(value))
         if kind == "integer":
             return str(value) if self.json and field.high >= 2**32 else value
         if kind == "bytes":

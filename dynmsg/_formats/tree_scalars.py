@@ -138,7 +138,10 @@ def _enum(field: Field, node: Node) -> int:
     text = _numeral(node, f"a name in {field.type_name}")
     if text in field.numbers:
         return field.numbers[text]
-    if is_enum_name(node):
+    is_name = is_enum_name(node)
+    if text in field.json_numbers and (is_name or (type(node) in (str, Scalar) and not is_bare(node))):
+        return field.json_numbers[text]  # One that looks like a number counts only in quotes.
+    if is_name:
         raise field.no_such_value(text)
     return _integer(field, node)
 

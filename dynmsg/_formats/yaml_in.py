@@ -1,4 +1,4 @@
-"""Loading YAML into an untyped tree, from the events of PyYAML's C parser.
+"""Loading YAML into an untyped tree, from the events of PyYAML's parser.
 
 PyYAML's own loaders would guess types, take duplicate keys, and follow aliases and nesting without bound.
 """
@@ -17,6 +17,8 @@ from dynmsg._formats.tree import CORE_TAGS, Mapping, Node, Scalar, Sequence, at_
 from dynmsg._formats.wire import MAX_DEPTH, TOO_DEEP
 
 MAX_NESTING = 2 * MAX_DEPTH + 20  # A level of a message is up to two of YAML, and a patch wraps a few around them.
+
+LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # PyYAML may be built without libyaml.
 
 # A node weighs its characters and a little more. Aliases may add this weight to a document, and a multiple of its own.
 ALIAS_ALLOWANCE = 2**24
@@ -53,19 +55,33 @@ def has_comments(source: str) -> bool:
     return count > 0
 
 
+def double_quotes(source: str) -> Iterator[int]:
+    """Yield the position of each scalar in double quotes, the only kind that has escapes."""
+    with _parser(source) as parser:
+        while token := parser.get_token():
+            if type(token) is yaml.ScalarToken and token.style == '"':
+                yield token.start_mark.index
+
+
 @contextmanager
 def _parser(source: str) -> Iterator[Any]:
     try:
-        yield yaml.CBaseLoader(str(source))
+        yield LOADER(str(source))
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = {"line": mark.line + 1, "column": mark.column + 1} if mark else {}
         raise ParseError(f"not valid YAML: {error.problem} {error.context or ''}".rstrip(), **place) from None
     except yaml.reader.ReaderError as error:
-        place = line_and_column(source, len(source.encode()[: error.position].decode(errors="ignore")))
+        at = error.position  # libyaml counts bytes, and PyYAML's own reader characters.
+        at = at if LOADER is yaml.BaseLoader else len(source.encode()[:at].decode(errors="ignore"))
+        place = line_and_column(source, at)
         raise ParseError(f"not valid YAML: {error.reason}, and {error.character:#x} is one", **place) from None
     except UnicodeEncodeError:
         raise ParseError("the text has a lone surrogate, which is not a Unicode character") from None
+    except ParseError:
+        raise
+    except (ValueError, OverflowError):  # From PyYAML's own scanner, on an escape such as \UFFFFFFFF.
+        raise ParseError("not valid YAML: an escape or a number is out of range") from None
 
 
 def _document(next_event: Any) -> Node:

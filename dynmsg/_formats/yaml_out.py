@@ -1,4 +1,4 @@
-"""Writing a tree as YAML, through the events of PyYAML's C emitter."""
+"""Writing a tree as YAML, through the events of PyYAML's emitter."""
 
 from __future__ import annotations
 
@@ -18,13 +18,14 @@ _AMBIGUOUS = re.compile(
     r"[-+]?\.?[0-9]|[-+.]+_|[-+]?\.(?:inf|nan)$|(?:|~|null|true|false|yes|no|on|off|<<|=)$", re.IGNORECASE
 )
 _SPECIAL_FLOATS = {"inf": ".inf", "-inf": "-.inf", "nan": ".nan"}
+_DUMPER: Any = getattr(yaml, "CBaseDumper", yaml.BaseDumper)  # PyYAML may be built without libyaml.
 _SHORT = 40  # Events for strings up to this length are kept, since keys and names come again and again.
 
 
 def dump(root: Node, *, flow: bool = False) -> str:
     """Write a tree in block style with a final line end, or in `flow` style on one line without one."""
     stream = io.StringIO()
-    dumper: Any = yaml.CBaseDumper(stream, allow_unicode=True, width=-1)
+    dumper = _DUMPER(stream, allow_unicode=True, width=2**31 - 1)
     emit = dumper.emit
     mapping = yaml.MappingStartEvent(None, None, True, flow_style=flow), yaml.MappingEndEvent()
     sequence = yaml.SequenceStartEvent(None, None, True, flow_style=flow), yaml.SequenceEndEvent()

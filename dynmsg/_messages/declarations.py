@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
-
 from dynmsg._errors import brief
-from dynmsg._formats.descriptors import Descriptor, FieldDescriptor, is_map, is_repeated, is_required, type_name
-from dynmsg._messages.state import PURE_PYTHON
+from dynmsg._formats.descriptors import (
+    Descriptor,
+    FieldDescriptor,
+    is_map,
+    is_repeated,
+    is_required,
+    proto_of,
+    type_name,
+)
 
 
 def real_oneofs(descriptor: Descriptor) -> list[Any]:
@@ -16,22 +21,8 @@ def real_oneofs(descriptor: Descriptor) -> list[Any]:
     oneofs = list(descriptor.oneofs)
     if all(len(oneof.fields) > 1 for oneof in oneofs):
         return oneofs
-    synthetic = {field.oneof_index for field in _proto_of(descriptor).field if field.proto3_optional}
+    synthetic = {field.oneof_index for field in proto_of(descriptor).field if field.proto3_optional}
     return [oneof for index, oneof in enumerate(oneofs) if index not in synthetic]
-
-
-def _proto_of(descriptor: Descriptor) -> DescriptorProto:
-    if not PURE_PYTHON:
-        proto = DescriptorProto()
-        descriptor.CopyToProto(proto)
-        return proto
-    outer = descriptor.containing_type  # That engine copies only the descriptors of generated code.
-    siblings = (
-        _proto_of(outer).nested_type
-        if outer
-        else FileDescriptorProto.FromString(descriptor.file.serialized_pb).message_type
-    )
-    return next(each for each in siblings if each.name == descriptor.name)
 
 
 def declaration(field: FieldDescriptor, oneofs: list[Any]) -> str:

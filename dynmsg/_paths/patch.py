@@ -111,7 +111,7 @@ class Patch(Sequence[Change]):
         Raises:
             ParseError: The text is not a patch, or is of a later version.
         """
-        from dynmsg._formats import yaml_in
+        from dynmsg._formats import windows_paths, yaml_in
 
         if not isinstance(text, str):
             raise ArgumentTypeError(f"expected a patch file's content as a str, got {described(text)}")
@@ -122,6 +122,7 @@ class Patch(Sequence[Change]):
             reason = f"this dynmsg reads patches of version {VERSION}, got {brief(root[VERSION_KEY])}: upgrade it"
             raise tree.at_node(ParseError(reason), root[VERSION_KEY])
         _check_keys(root, (VERSION_KEY, "type", "changes"), "a patch")
+        windows_paths.check(text, "yaml")
         changes = root.get("changes")
         if not isinstance(changes, list):
             raise tree.at_node(tree.unexpected("a list under 'changes'", changes), changes)

@@ -110,7 +110,7 @@ def _with_object(path: Path, operator: Any, value: Any) -> Statement:
 
 
 def _written(path: Path, at: int) -> Written:
-    from dynmsg._formats import yaml_in
+    from dynmsg._formats import windows_paths, yaml_in
 
     try:
         node = yaml_in.load(path.source[at:])
@@ -120,6 +120,7 @@ def _written(path: Path, at: int) -> Written:
         raise path.error(at, "expected a value, got a comment; if this is text, put it in quotes")
     if node is None:
         raise path.error(at, 'expected a value; an empty string is "" (whose quotes a shell may have removed)')
+    windows_paths.check(path.source[at:], "yaml")
     return Written(node)
 
 

@@ -78,6 +78,8 @@ def _shape_of(shape: Any) -> list[int]:
 def _listed(tensor: Any, dtype: Dtype, shape: list[int]) -> Sequence[Any]:
     values: Sequence[Any] = getattr(tensor, dtype.field)
     count, most = len(values), math.prod(shape) * dtype.parts
+    if count == dtype.parts and not most:  # One value to fill no elements with, as tf.zeros([0], tf.string) has.
+        return []
     if count > most:
         raise bad_tensor(dtype.field, f"expected at most {most} values for shape {shape}, got {count}")
     if count % dtype.parts:

@@ -10,6 +10,7 @@ from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, 
 from dynmsg._formats.wire import MAX_SIZE
 from dynmsg._messages.message import Message
 from dynmsg._messages.scalars import string_check
+from dynmsg._messages.transfer import BUFFERS
 from dynmsg._schema.bundled import bundled
 from dynmsg._schema.schema import Schema
 from dynmsg.tf._arguments import array_module, checked_as, converted
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from dynmsg.tf import Example, TensorProto
 
 _LARGE = 1 << 20  # The bytes from which one repeated value is not expanded.
+_MAX_RANK = 64  # NumPy's limit.
+_NUMBERS_AND_STRINGS = frozenset({bool, int, float, str, bytes})
 _NUMBERS = {dtype.numpy: number for number, dtype in DTYPES.items()}
 
 
@@ -101,7 +104,7 @@ def from_numpy(array: ArrayLike, *, schema: Schema | None = None) -> TensorProto
     by default the bundled one.
 
     Raises:
-        ArgumentTypeError: TensorFlow has no such dtype, or an array of objects holds anything but str and bytes.
+        ArgumentTypeError: TensorFlow has no such dtype, or objects are neither all numbers nor all strings.
         ArgumentValueError: The array is ragged, has masked elements, or is larger than 2 GiB.
     """
     cls, values = _class_in(schema, "TensorProto"), _as_array(array)
@@ -190,24 +193,54 @@ def _class_in(schema: Schema | None, name: str) -> Any:
 
 def _as_array(array: Any) -> Any:
     np = array_module()
-    if isinstance(array, np.ndarray):
-        if type(array) is not np.ndarray and np.ma.is_masked(array):
-            raise ArgumentValueError("the array has masked elements: fill them first")
-        return np.asarray(array)
+    if type(array) is not np.ndarray and isinstance(array, np.ndarray) and np.ma.is_masked(array):
+        raise ArgumentValueError("the array has masked elements: fill them first")
     try:
+        array = _with_bytes(array)
         # Objects come first, since NumPy's own strings drop trailing zero bytes and are all as wide as the widest.
-        if isinstance(array, (str, bytes, list, tuple)):
-            objects = np.array(array, object)
-            if any(issubclass(kind, (str, bytes)) for kind in set(map(type, objects.reshape(-1)))):
-                return objects
-        return np.asarray(array)
+        objects = np.array(array, object) if isinstance(array, (str, bytes, list, tuple)) else np.asarray(array)
+        if objects.dtype != object:
+            return objects
+        if 0 in objects.strides and objects.size > 1:  # A broadcast array may have too many elements to look at.
+            distinct = objects[tuple(slice(None if stride else 1) for stride in objects.strides)]
+            return np.broadcast_to(_as_array(distinct.copy()), objects.shape)
+        kinds = set(map(type, objects.reshape(-1)))
+        if any(issubclass(kind, (str, *BUFFERS)) for kind in kinds):
+            return objects
+        if isinstance(array, (list, tuple)):
+            values = np.asarray(array)
+        else:  # Such as a pandas column. With no elements, objects stand for strings.
+            values = np.array(objects.tolist()) if objects.size else objects
     except ValueError:
         raise ArgumentValueError("expected an array, got sequences of different lengths") from None
+    if values.dtype.kind in "fO" and kinds and all(issubclass(kind, (int, np.integer)) for kind in kinds):
+        try:  # NumPy found no integer dtype, and would round them.
+            return np.array(list(map(int, objects.reshape(-1))), "int64").reshape(objects.shape)
+        except OverflowError:
+            raise ArgumentValueError(f"{brief(max(objects.flat, key=abs))} is out of range for int64") from None
+    if values.dtype == object:
+        for index, value in enumerate(objects.flat):
+            if not isinstance(value, (int, float, np.number, np.bool_)):
+                raise ArgumentTypeError(f"expected a number or a string, got {described(value)} at index {index}")
+            if isinstance(value, int) and value.bit_length() > 64:
+                raise ArgumentValueError(f"{brief(value)} is out of range for int64")
+    return values
+
+
+def _with_bytes(value: Any, depth: int = 0) -> Any:
+    """Turn the buffers of bytes in nested lists into `bytes`. NumPy would take them for lists of numbers."""
+    if isinstance(value, bytearray) or (isinstance(value, memoryview) and value.format in "Bc" and value.ndim == 1):
+        return bytes(value)
+    if not isinstance(value, (list, tuple)) or _NUMBERS_AND_STRINGS.issuperset(map(type, value)):
+        return value
+    if depth > _MAX_RANK:
+        raise ValueError("too deep")
+    return [_with_bytes(each, depth + 1) for each in value]
 
 
 def _encoded(values: Any) -> list[bytes]:
     strings, check = values.reshape(-1).tolist(), string_check("")
     for string in strings:
-        if not isinstance(string, (str, bytes)):
+        if not isinstance(string, (str, *BUFFERS)):
             raise ArgumentTypeError(f"expected only numbers, or only str and bytes, got {described(string)}")
-    return [check(string).encode() if isinstance(string, str) else string for string in strings]
+    return [check(string).encode() if isinstance(string, str) else bytes(string) for string in strings]

@@ -1,0 +1,71 @@
+r"""Finding a Windows path whose backslashes were read as escapes, as in "C:\train\new".
+
+Such a string is valid, so only its look gives it away. What could as well be lines of text or binary data passes.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from dynmsg._errors import ParseError, warn
+from dynmsg._formats.places import line_and_column
+
+_SHORT_STRING = re.compile(r"""["'](?=([^"'\\\n]{0,200}\\[^"'\n]{1,300})["'])""")
+_CHARACTER_CODE = re.compile(r"(\\\\)|\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")
+# A drive, a variable, dots, a server or the home folder. "A:" and "Q:" more often start an answer and a question.
+_ROOT = re.compile(r"(?:.*[=;/])?(?:[C-PR-Zc-h]:|%\w+%)|(?:.*=)?\.\.?|/{1,2}[\w.-]{2,}|~")
+_POSSIBLE_ROOT = re.compile(r"(?:.* )?[A-Za-z]:|[\w-]{2,}")
+_EXTENSION = re.compile(r"\.[A-Za-z]\w{1,9}$")
+# What follows a lone backslash: a word, a year or a numbered file. Not a bare \n, one before a capital, or a byte.
+_NAME = re.compile(r"(?:[nrt][a-z0-9_]|(?![nrtx])[A-Za-z_]|20[0-9]{2}\b|[0-9][\w-]*\.[A-Za-z]\w)[-\w ./$()~+*=@]*")
+
+
+def find(source: str, format: str) -> ParseError | None:
+    """Return a remark, with its line, on the first such path in a valid text, JSON or YAML."""
+    if "\\" not in source:
+        return None
+    source = source.removeprefix("\ufeff")
+    suspects = {match.start() for match in _SHORT_STRING.finditer(source) if _is_path(match[1])}
+    for start in _string_starts(source, format) if suspects else ():
+        if start in suspects:
+            reason = "a string looks like a Windows path, but its backslashes start escapes: write \\\\ or / for each"
+            return ParseError(reason, line=line_and_column(source, start)["line"])
+    return None
+
+
+def check(source: str, format: str) -> None:
+    """Warn of what `find` finds."""
+    if remark := find(source, format):
+        warn(None, str(remark))
+
+
+def _is_path(spelled: str) -> bool:
+    """Say whether what stands between quotes is a path with a lone backslash in it."""
+    # A doubled backslash is a sound separator, like a slash, and the code of a character is a letter.
+    head, *names = _CHARACTER_CODE.sub(lambda match: "/" if match[1] else "X", spelled).split("\\")
+    if not names or not all(map(_NAME.fullmatch, names)):
+        return False
+    root = re.match(r"/*[^/]*", head)
+    if _ROOT.fullmatch(head) or (root and _ROOT.fullmatch(root[0]) and " " not in names[-1]):
+        return True
+    # Without a sure start, it takes a file's extension, and escapes that lines or columns of text do not have.
+    escapes = {name[0] for name in names}
+    return bool(_POSSIBLE_ROOT.fullmatch(head) and _EXTENSION.search(names[-1])) and escapes not in ({"n"}, {"t"})
+
+
+def _string_starts(source: str, format: str) -> Iterator[int]:
+    """Yield the position of each quote that opens a string in which a backslash escapes."""
+    if format == "yaml":
+        from dynmsg._formats.yaml_in import double_quotes
+
+        yield from double_quotes(source)
+        return
+    quote = ""
+    for match in re.finditer(r"""\\[\\"']|["'#\r\n]""", source):
+        mark = match[0]
+        if mark in (quote, "\r", "\n"):
+            quote = ""
+        elif not quote and mark in ('"', "'", "#"):  # A comment is like a string that only the line's end closes.
+            quote = "\n" if mark == "#" else mark
+            yield match.start()
