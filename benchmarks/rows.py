@@ -227,6 +227,24 @@ def examples():
     return {"dynmsg": lambda: read_all, "baseline": baseline}
 
 
+def long_diff():
+    import dynmsg
+
+    def pair(parse):
+        tensor = plain("TensorProto")(float_val=range(10_000_000))
+        old = tensor.SerializeToString()
+        tensor.float_val[5_000_000] = -1
+        return parse(old), parse(tensor.SerializeToString())
+
+    def list_both(old, new):
+        return list(old.float_val), list(new.float_val)
+
+    return {
+        "dynmsg": lambda: partial(dynmsg.diff, *pair(ours("TensorProto").parseFrom)),
+        "baseline": lambda: partial(list_both, *pair(plain("TensorProto").FromString)),
+    }
+
+
 def to_numpy():
     def data():
         shape = {"dim": [{"size": 1_000_000}]}
@@ -280,6 +298,7 @@ def all_rows():
         Row("YAML out", 1 / 2, format_out("yaml")),
         Row("Read 50,000 Examples", 1 / 8, examples()),
         Row("`to_numpy` of a million `float_val`s", 2.0, to_numpy()),
+        Row("`diff` of one changed float among 10 million", 2.0, long_diff()),
         Row("Start, import, parse a SavedModel", 1.4, start_up(sys.executable, "-c", script, model)),
         Row("`dynmsg get` on a SavedModel", 2.5, start_up(*DYNMSG, "get", model, "meta_graphs[0].meta_info_def.tags")),
     ]

@@ -14,6 +14,7 @@ import platform
 import subprocess
 import sys
 import time
+import timeit
 from importlib.metadata import PackageNotFoundError, version
 
 import growth
@@ -85,6 +86,18 @@ def memory_and_scaling():
         )
 
 
+def tenfold():
+    """Time each job on an input and on ten times that. The best of three runs counts."""
+    import costs_files
+    import costs_messages
+    import costs_paths
+
+    header("Work", "n", "Time at n", "At 10 n", "Ratio")
+    for title, prepare, size in (*costs_messages.ROWS, *costs_paths.ROWS, *costs_files.ROWS):
+        small, large = (min(timeit.repeat(prepare(n), number=1, repeat=3)) for n in (size, 10 * size))
+        table(title, f"{size:,}", duration(small), duration(large), f"{large / small:.1f}")
+
+
 def versions():
     for name in ("protobuf", "protobuf-py", "protobuf-py-ext", "buf-bin", "tensorflow-cpu", "PyYAML"):
         try:
@@ -95,7 +108,7 @@ def versions():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("words", nargs="*", help="only the rows whose title has one of these; 'growth' for the rest")
+    parser.add_argument("words", nargs="*", help="only the rows whose title has one of these; or 'growth', or 'tenfold'")
     parser.add_argument("--no-peers", dest="peers", action="store_false", help="leave out protobuf-py and buf")
     parser.add_argument("--child", type=int, help=argparse.SUPPRESS)
     parser.add_argument("--once", help=argparse.SUPPRESS)
@@ -118,6 +131,8 @@ def main():
         speed(chosen, options.peers)
     if not options.words or "growth" in options.words:
         memory_and_scaling()
+    if not options.words or "tenfold" in options.words:
+        tenfold()
 
 
 if __name__ == "__main__":

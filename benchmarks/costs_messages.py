@@ -61,9 +61,9 @@ def refusal(count):
 
 
 ROWS = [
-    ("Chain of versions, `putAttr` in each", put_attr, 1000),
-    ("`getNodeBuilder(i)` and `build()` in a loop", one_builder, 1000),
-    ("Chain of versions after `removeNode(0)`", after_a_removal, 1000),
-    ("Chain of versions with required fields", required_fields, 1000),
-    ("Refusing a message of so many MB", refusal, 3000),
+    ("n versions, with `putAttr` in each", put_attr, 1000),
+    ("`getNodeBuilder(i)` and `build()`, n times on one builder", one_builder, 1000),
+    ("n versions after `removeNode(0)`", after_a_removal, 1000),
+    ("n versions with required fields", required_fields, 1000),
+    ("Refuse to write a message of n MB", refusal, 3000),
 ]
