@@ -76,7 +76,10 @@ def test_a_refused_call_explains_itself_and_changes_nothing(zoo, call, kind, wor
     error, copy = caught.value, pickle.loads(pickle.dumps(caught.value))
     assert isinstance(error, dynmsg.Error)
     assert error.path
-    assert (type(copy), str(copy), vars(copy)) == (type(error), str(error), vars(error))
+    facts = [{name: value for name, value in vars(each).items() if name[0] != "_"} for each in (copy, error)]
+    assert (type(copy), str(copy), facts[0]) == (type(error), str(error), facts[1])
+    if isinstance(error, dynmsg.InvalidProtocolBufferException):
+        assert copy.getUnfinishedMessage() == error.getUnfinishedMessage()
 
 
 def test_a_large_value_is_quoted_briefly(zoo):
