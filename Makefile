@@ -33,9 +33,9 @@ test: $(VENV)/.test
 # which then puts quotes around tagged text.
 pure: $(VENV)/.test
 	PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python $(BIN)/python -m pytest --quiet -k 'not Clashes' \
-		$(patsubst %,tests/test_%.py,text_format json_format file_errors model_recipes streams paths tensor_values)
+		$(patsubst %,tests/*/test_%.py,text_format json_format file_errors model_recipes streams paths tensor_values)
 	TEST_WITHOUT_LIBYAML=1 $(BIN)/python -m pytest --quiet -k 'not readable_bytes' \
-		$(patsubst %,tests/test_%.py,yaml_format windows_paths edits diffs detection file_errors)
+		$(patsubst %,tests/*/test_%.py,yaml_format windows_paths edits diffs detection file_errors)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check
@@ -48,21 +48,21 @@ format: $(VENV)/.lint
 	$(BIN)/ruff format
 
 conformance: $(VENV)/.all
-	$(BIN)/python checks/conformance.py
+	$(BIN)/python tests/checks/conformance.py
 
 installed: $(VENV)/.lint
-	$(BIN)/python checks/installed.py
+	$(BIN)/python tests/checks/installed.py
 
 interop: .venv-tensorflow/.ready
-	$(TF_BIN)/python -m pytest --quiet interop
+	$(TF_BIN)/python -m pytest --quiet tests/interop
 
 bench: .venv-tensorflow/.ready
 	$(TF_BIN)/python benchmarks/run.py
 
 fuzz: $(VENV)/.test
 	$(BIN)/python -m pip install --quiet atheris
-	for target in $$(cd fuzz && $(abspath $(BIN))/python -c 'import run; print(*run.discover())'); do \
-		$(BIN)/python fuzz/run.py $$target --seconds $(FUZZ_SECONDS) || exit 1; \
+	for target in $$(cd tests/fuzz && $(abspath $(BIN))/python -c 'import run; print(*run.discover())'); do \
+		$(BIN)/python tests/fuzz/run.py $$target --seconds $(FUZZ_SECONDS) || exit 1; \
 	done
 
 descriptors: $(VENV)/.all

@@ -10,7 +10,7 @@ from setuptools.command.build_py import build_py
 def tensorflow_stubs() -> dict[str, str]:
     sys.path.insert(0, str(Path(__file__).parent))
     import dynmsg.tf
-    from dynmsg._schema.stubs import stub_files
+    from dynmsg._schema.stubs.stub_modules import stub_files
 
     functions = {name: f"dynmsg.tf.{module}" for module, names in dynmsg.tf._EXPORTS.items() for name in names.split()}
     return stub_files(dynmsg.bundled("tensorflow"), "dynmsg.tf", "tensorflow", exports=functions)

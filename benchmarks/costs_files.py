@@ -11,8 +11,8 @@ import google_crc32c
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorSet
 
 import dynmsg
-from dynmsg._files.compression import deflate
-from dynmsg._formats.wire import varint
+from dynmsg._files.compression.gzip_zlib import deflate
+from dynmsg._wire.wire import varint
 
 
 def _detect(n, format):

@@ -108,7 +108,9 @@ def versions():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("words", nargs="*", help="only the rows whose title has one of these; or 'growth', or 'tenfold'")
+    parser.add_argument(
+        "words", nargs="*", help="only the rows whose title has one of these; or 'growth', or 'tenfold'"
+    )
     parser.add_argument("--no-peers", dest="peers", action="store_false", help="leave out protobuf-py and buf")
     parser.add_argument("--child", type=int, help=argparse.SUPPRESS)
     parser.add_argument("--once", help=argparse.SUPPRESS)

@@ -14,20 +14,20 @@ _EXPORTS = {
     "_errors": "ArgumentTypeError ArgumentValueError DataWarning EditError EncodeError Error FileError"
     " InvalidProtocolBufferException MissingExtraError NoMatchError NotFoundError OutOfRangeError ParseError"
     " PathError SchemaError UninitializedMessageException",
-    "_messages.bridge": "compact",
-    "_messages.builder": "Builder",
-    "_messages.coded_input": "CodedInputStream",
-    "_messages.coded_output": "CodedOutputStream",
-    "_messages.enums": "Enum",
-    "_messages.extensions": "ExtensionRegistry",
-    "_messages.message": "Message",
-    "_messages.parsing": "Parser",
-    "_messages.reflection": "MessageOrBuilder",
-    "_messages.unknown": "UnknownFieldSet",
-    "_paths.diff": "diff",
-    "_paths.editing": "edit",
-    "_paths.patch": "Change Patch",
-    "_paths.query": "Match get select",
+    "_messages.interface": "compact",
+    "_messages.classes.builder": "Builder",
+    "_messages.streams.coded_input": "CodedInputStream",
+    "_messages.streams.coded_output": "CodedOutputStream",
+    "_messages.classes.enums": "Enum",
+    "_messages.content.extensions": "ExtensionRegistry",
+    "_messages.classes.message": "Message",
+    "_messages.content.parsing": "Parser",
+    "_messages.classes.reflection": "MessageOrBuilder",
+    "_messages.streams.unknown_field_set": "UnknownFieldSet",
+    "_paths.diff.differ": "diff",
+    "_paths.edit.programs": "edit",
+    "_paths.edit.patch": "Change Patch",
+    "_paths.query.selection": "Match get select",
     "_schema.bundled": "bundled",
     "_schema.conversion": "from_protobuf to_protobuf",
     "_schema.schema": "Schema load",
@@ -59,23 +59,23 @@ if TYPE_CHECKING:
     from dynmsg._errors import PathError as PathError
     from dynmsg._errors import SchemaError as SchemaError
     from dynmsg._errors import UninitializedMessageException as UninitializedMessageException
-    from dynmsg._messages.bridge import compact as compact
-    from dynmsg._messages.builder import Builder as Builder
-    from dynmsg._messages.coded_input import CodedInputStream as CodedInputStream
-    from dynmsg._messages.coded_output import CodedOutputStream as CodedOutputStream
-    from dynmsg._messages.enums import Enum as Enum
-    from dynmsg._messages.extensions import ExtensionRegistry as ExtensionRegistry
-    from dynmsg._messages.message import Message as Message
-    from dynmsg._messages.parsing import Parser as Parser
-    from dynmsg._messages.reflection import MessageOrBuilder as MessageOrBuilder
-    from dynmsg._messages.unknown import UnknownFieldSet as UnknownFieldSet
-    from dynmsg._paths.diff import diff as diff
-    from dynmsg._paths.editing import edit as edit
-    from dynmsg._paths.patch import Change as Change
-    from dynmsg._paths.patch import Patch as Patch
-    from dynmsg._paths.query import Match as Match
-    from dynmsg._paths.query import get as get
-    from dynmsg._paths.query import select as select
+    from dynmsg._messages.classes.builder import Builder as Builder
+    from dynmsg._messages.classes.enums import Enum as Enum
+    from dynmsg._messages.classes.message import Message as Message
+    from dynmsg._messages.classes.reflection import MessageOrBuilder as MessageOrBuilder
+    from dynmsg._messages.content.extensions import ExtensionRegistry as ExtensionRegistry
+    from dynmsg._messages.content.parsing import Parser as Parser
+    from dynmsg._messages.interface import compact as compact
+    from dynmsg._messages.streams.coded_input import CodedInputStream as CodedInputStream
+    from dynmsg._messages.streams.coded_output import CodedOutputStream as CodedOutputStream
+    from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet as UnknownFieldSet
+    from dynmsg._paths.diff.differ import diff as diff
+    from dynmsg._paths.edit.patch import Change as Change
+    from dynmsg._paths.edit.patch import Patch as Patch
+    from dynmsg._paths.edit.programs import edit as edit
+    from dynmsg._paths.query.selection import Match as Match
+    from dynmsg._paths.query.selection import get as get
+    from dynmsg._paths.query.selection import select as select
     from dynmsg._schema.bundled import bundled as bundled
     from dynmsg._schema.conversion import from_protobuf as from_protobuf
     from dynmsg._schema.conversion import to_protobuf as to_protobuf

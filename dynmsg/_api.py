@@ -9,10 +9,9 @@ from typing import Any, Generic, TypeVar, overload
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described
 from dynmsg._files import codec
-from dynmsg._files.names import AS_STREAM, MESSAGE_FORMATS, STREAM_FORMATS, Hints, choice, path_text
+from dynmsg._files.file_names import AS_STREAM, MESSAGE_FORMATS, STREAM_FORMATS, Hints, choice, path_text
 from dynmsg._files.reading import Input, Stream
-from dynmsg._messages.bridge import checked_message
-from dynmsg._messages.message import Message
+from dynmsg._messages.interface import Message, checked_message
 from dynmsg._schema.bundled import bundled
 from dynmsg._schema.schema import Schema, schema_of
 from dynmsg.tf._conventions import CONVENTIONS

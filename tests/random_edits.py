@@ -9,10 +9,10 @@ from collections import Counter
 
 from random_messages import random_message, random_scalar
 
-from dynmsg._formats import text_in, text_out
-from dynmsg._formats.places import key_step
-from dynmsg._formats.plans import plan_of
-from dynmsg._formats.text_layout import rewrite
+from dynmsg._descriptors.locations import key_step
+from dynmsg._descriptors.model import model_of
+from dynmsg._formats.text import text_in, text_out
+from dynmsg._formats.text.text_layout import rewrite
 
 # The checks tell comments from values without the parser that they check.
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
@@ -23,7 +23,7 @@ _VALUE = re.compile(rf"#[^\r\n]*|(?:{_STRING})(?:{_SPACE}(?:{_STRING}))*|(?:-{_S
 
 def places(raw, path=()):
     """Yield the place of every value in a message, with the value."""
-    plan = plan_of(type(raw))
+    plan = model_of(type(raw))
     if content := text_out.expansion(plan, raw, len(path)):
         yield from places(content[1], (*path, (content[0], None)))
         return
@@ -39,7 +39,7 @@ def places(raw, path=()):
 def scalar_places(raw):
     """Return the places of the scalars that can have another value."""
     fields = ((place, _holds(place[-1][0])) for place, _ in places(raw))
-    return [place for place, field in fields if field.kind != "message" and len(field.names) != 1]
+    return [place for place, field in fields if field.kind != "message" and len(field.enum_names) != 1]
 
 
 def spelled(place):
@@ -106,21 +106,23 @@ def _rewritten(source, new, **options):
 
 def _texts_like(source, raw, place):
     """Yield the statement at a place, and those that cannot be told from it: equal elements on the way."""
-    parser, plan, statements = text_in.Parser(source), plan_of(type(raw)), []
+    parser, plan, statements = text_in.Parser(source), model_of(type(raw)), []
     parser.document(plan, statements)
 
     def search(statements, steps):
         (field, key), rest = steps[0], steps[1:]
         found = [(own, item) for own in statements if own.field.text_name == field.text_name for item in own.items]
         if field.is_map:
-            found = [pair for pair in found if field.child.parse(pair[1].data).key == key]
-            rest = rest and ((field.child.fields[1], None), *rest)
+            found = [pair for pair in found if field.message_type.parse(pair[1].data).key == key]
+            rest = rest and ((field.value_field, None), *rest)
         elif field.repeated:
-            values = [field.child.parse(item.data) if field.kind == "message" else item.data for _, item in found]
+            values = [
+                field.message_type.parse(item.data) if field.kind == "message" else item.data for _, item in found
+            ]
             found = [pair for pair, value in zip(found, values, strict=True) if value == values[key]]
         for statement, item in found:
             if rest:
-                parser.message(field.child, item.start, 1, inner := [])
+                parser.message(field.message_type, item.start, 1, inner := [])
                 yield from search(inner, rest)
             else:
                 yield source[item.start if source[statement.value_start] == "[" else statement.start : item.end]
@@ -129,7 +131,7 @@ def _texts_like(source, raw, place):
 
 
 def _holds(field):
-    return field.child.fields[1] if field.is_map else field
+    return field.value_field
 
 
 def _get(owner, field):
@@ -141,7 +143,9 @@ def _changed(raw, place, change):
     owner = new = copy.deepcopy(raw)
     for number, (field, key) in enumerate(place[:-1], 1):
         if field.packed_url:
-            owner.value = field.child.serialize(_changed(field.child.parse(owner.value), place[number:], change))
+            owner.value = field.message_type.serialize(
+                _changed(field.message_type.parse(owner.value), place[number:], change)
+            )
             return new
         owner = _get(owner, field)[key] if field.repeated else _get(owner, field)
     change(owner, *place[-1])
@@ -150,7 +154,7 @@ def _changed(raw, place, change):
 
 def _random(rng, field):
     if field.kind == "message":
-        return random_message(rng, field.child.raw_class)
+        return random_message(rng, field.message_type.raw_class)
     value = random_scalar(rng, field)
     return value.decode() if field.kind == "string" else bool(value) if field.kind == "bool" else value
 
@@ -178,15 +182,15 @@ def _delete(owner, field, key):
 
 def _add(rng, owner):
     """Give a message a value that replaces none: an element, an entry, or a field that is not set."""
-    plan = plan_of(type(owner))
+    plan = model_of(type(owner))
     present = [plan.by_descriptor[descriptor] for descriptor, _ in plan.list_fields(owner)]
-    taken = {field.slot for field in present}
-    choices = [field for field in plan.fields + present * 3 if field.repeated or field.slot not in taken]
+    taken = {field.exclusion for field in present}
+    choices = [field for field in plan.fields + present * 3 if field.repeated or field.exclusion not in taken]
     if not choices or plan.well_known == "Any":
         return
     field = rng.choice(choices)
     if field.is_map:
-        if (key := _random(rng, field.child.fields[0])) not in _get(owner, field):
+        if (key := _random(rng, field.key_field)) not in _get(owner, field):
             _store(rng, owner, field, key)
     elif field.repeated:
         size = len(_get(owner, field))

@@ -9,9 +9,9 @@ from pathlib import Path
 from google.protobuf.message_factory import GetMessageClass
 
 import dynmsg
-from dynmsg._formats import wire
-from dynmsg._formats.plans import plan_of
-from dynmsg._formats.scalars import to_float32
+from dynmsg._descriptors.model import model_of
+from dynmsg._wire import wire
+from dynmsg._wire.scalar_types import to_float32
 
 STRINGS = [
     *("", "a", "b", "no", "null", "~", "true", "010", "1e-8", "12:30", "0x1F", ".inf", "<<", "=", "- x", "a: b", "# c"),
@@ -38,7 +38,7 @@ def random_message(rng: random.Random, raw_class, *, unknown_fields=False):
 
     Without `unknown_fields`, every format can hold it.
     """
-    return raw_class.FromString(_message(rng, plan_of(raw_class), 0, unknown_fields))
+    return raw_class.FromString(_message(rng, model_of(raw_class), 0, unknown_fields))
 
 
 def _message(rng, plan, depth, unknown):
@@ -60,9 +60,9 @@ def _message(rng, plan, depth, unknown):
 
 def _field(rng, field, depth, unknown):
     if field.is_map:
-        value = b"".join(_field(rng, part, depth, unknown) for part in field.child.fields)
+        value = b"".join(_field(rng, part, depth, unknown) for part in field.message_type.fields)
     elif field.kind == "message":
-        value = _message(rng, field.child, depth + 1, unknown)
+        value = _message(rng, field.message_type, depth + 1, unknown)
     else:
         value = random_scalar(rng, field)
     return field.head + field.encode(value)
@@ -72,7 +72,7 @@ def random_scalar(rng, field):
     """Return a value for a field of a plan. A string is given as bytes."""
     if field.kind == "enum":
         is_open = not field.descriptor.enum_type.is_closed and field.type_name != "google.protobuf.NullValue"
-        return 77 if is_open and rng.random() < 0.1 else rng.choice(list(field.names))
+        return 77 if is_open and rng.random() < 0.1 else rng.choice(list(field.enum_names))
     if field.kind in ("float", "double"):
         code = "<" + field.kind[0]
         (number,) = struct.unpack(code, rng.randbytes(struct.calcsize(code)))
@@ -82,7 +82,16 @@ def random_scalar(rng, field):
         return rng.randbytes(rng.randrange(12))
     if field.kind in ("string", "bytes"):
         return "".join(rng.choices(STRINGS, k=rng.choice([1, 1, 2]))).encode()
-    return rng.choice([0, 1, field.low, field.high, rng.randint(field.low, field.high), min(field.high, 300)])
+    return rng.choice(
+        [
+            0,
+            1,
+            field.range.low,
+            field.range.high,
+            rng.randint(field.range.low, field.range.high),
+            min(field.range.high, 300),
+        ]
+    )
 
 
 def _unknown(rng):
@@ -125,7 +134,7 @@ def _any(rng, plan, depth, unknown):
         name = pool.FindMessageTypeByName(rng.choice(["zoo3.Pen", "zoo3.Known", "google.protobuf.Duration"])).full_name
     except KeyError:
         name = plan.name
-    child = plan_of(GetMessageClass(pool.FindMessageTypeByName(name)))
+    child = model_of(GetMessageClass(pool.FindMessageTypeByName(name)))
     value = child.serialize(child.parse(_message(rng, child, depth + 1, unknown)))
     return plan.serialize(plan.raw_class(type_url=f"type.googleapis.com/{name}", value=value))
 

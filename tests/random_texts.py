@@ -2,8 +2,8 @@
 
 import itertools
 
-from dynmsg._formats import text_out
-from dynmsg._formats.plans import plan_of
+from dynmsg._descriptors.model import model_of
+from dynmsg._formats.text import text_out
 
 
 def random_text(rng, raw):
@@ -22,7 +22,7 @@ def random_text(rng, raw):
 
 
 def _message(rng, raw):
-    plan = plan_of(type(raw))
+    plan = model_of(type(raw))
     if content := text_out.expansion(plan, raw, 0):
         return _statement(rng, content[0], [content[1]])
     queues = []
@@ -53,7 +53,7 @@ def _value(rng, field, value):
         opening, closing = rng.choice(["{}", "{}", "<>"])
         if not field.is_map:
             return [opening, *_message(rng, value), closing]
-        parts = [_statement(rng, part, [item]) for part, item in zip(field.child.fields, value, strict=True)]
+        parts = [_statement(rng, part, [item]) for part, item in zip(field.message_type.fields, value, strict=True)]
         return [opening, *itertools.chain(*rng.sample(parts, 2)), closing]
     if field.kind in ("string", "bytes"):
         cut = rng.randint(0, len(value))

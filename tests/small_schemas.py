@@ -47,7 +47,8 @@ BILL = file("bill.proto", message("Bill", field("total", 1)), package="shop.bill
 
 def run_python(code, stdin=b"", **environment):
     """Run code in a fresh process, and return its output."""
-    path = os.pathsep.join([str(Path(dynmsg.__file__).parents[1]), str(Path(__file__).parent)])
+    tests = Path(__file__).parent
+    path = os.pathsep.join(map(str, [Path(dynmsg.__file__).parents[1], tests, tests / "schemas"]))
     environment = {**os.environ, "PYTHONPATH": path, **environment}
     result = subprocess.run([sys.executable, "-c", code], input=stdin, capture_output=True, env=environment)
     assert result.returncode == 0, result.stderr.decode()

@@ -11,10 +11,10 @@ import click
 from dynmsg._cli import outline, terminal
 from dynmsg._cli.options import FILE, Source, class_of, source_options
 from dynmsg._cli.terminal import Line
-from dynmsg._messages.message import Message
-from dynmsg._paths.diff import Differ
-from dynmsg._paths.patch import Patch, statements_for
-from dynmsg._paths.statements import Statement
+from dynmsg._messages.interface import Message, type_of
+from dynmsg._paths.diff.differ import Differ
+from dynmsg._paths.edit.patch import Patch, statements_for
+from dynmsg._paths.edit.statements import Statement
 from dynmsg.tf import _folders
 
 _MOST_LINES = 12  # Of one value.
@@ -23,7 +23,7 @@ _MOST_LINES = 12  # Of one value.
 def print_changes(patch: Patch, old: Message, record: int | None = None) -> None:
     if record is not None:
         terminal.emit([[(f"record {record}", "title")]])
-    terminal.emit(line for statement in statements_for(patch, old._type) for line in _lines(statement))
+    terminal.emit(line for statement in statements_for(patch, type_of(old)) for line in _lines(statement))
 
 
 def _lines(statement: Statement) -> Iterator[Line]:
@@ -89,7 +89,7 @@ def diff(
         cls = class_of(before) or class_of(after)
         if cls is None:
             return 0
-        differ = Differ(cls._type, dict(key.split("=", 1) for key in keys), ignore, tolerance)
+        differ = Differ(type_of(cls), dict(key.split("=", 1) for key in keys), ignore, tolerance)
         olds, news = (
             ((number, record) for number, record, chosen in source.marked(each) if chosen) for each in (before, after)
         )

@@ -15,11 +15,11 @@ from dynmsg._api import hints_of
 from dynmsg._cli import terminal
 from dynmsg._errors import ArgumentValueError, EditError, warn
 from dynmsg._files.atomic import atomic_write, descriptor_of
-from dynmsg._files.names import AS_STREAM, BINARY_FORMATS, FORMATS, are_siblings
+from dynmsg._files.file_names import AS_STREAM, BINARY_FORMATS, FORMATS, are_siblings
 from dynmsg._files.reading import Input
 from dynmsg._files.stamps import Stamp
 from dynmsg._files.writing import write_to
-from dynmsg._messages.message import Message
+from dynmsg._messages.interface import Message
 from dynmsg.tf import _folders
 
 
@@ -139,7 +139,7 @@ class Destination:
         return count
 
     def write_text(self, text: str) -> None:
-        from dynmsg._files.compression import deflate
+        from dynmsg._files.compression.gzip_zlib import deflate
 
         with self.stream() as stream:
             pieces = [text.encode()]

@@ -14,14 +14,13 @@ from dynmsg._cli.options import FILE, TO, Source, class_of, grouped, placed, sou
 from dynmsg._errors import Error, NoMatchError, PathError, file_error, located
 from dynmsg._files.atomic import descriptor_of
 from dynmsg._files.codec import text_of
-from dynmsg._files.names import COMPRESSIONS, TEXT_FORMATS
+from dynmsg._files.file_names import COMPRESSIONS, TEXT_FORMATS
 from dynmsg._files.reading import Input
-from dynmsg._messages.bridge import to_raw
-from dynmsg._messages.message import Message
-from dynmsg._paths.editing import Program
-from dynmsg._paths.patch import Patch, statements_for
-from dynmsg._paths.query import no_match
-from dynmsg._paths.statements import statement_of
+from dynmsg._messages.interface import Message, to_raw, type_of
+from dynmsg._paths.edit.patch import Patch, statements_for
+from dynmsg._paths.edit.programs import Program
+from dynmsg._paths.edit.statements import statement_of
+from dynmsg._paths.query.selection import no_match
 
 _COMPRESSION = click.option(
     "--compression", type=click.Choice(COMPRESSIONS), help="The output's compression, if its name does not tell."
@@ -149,7 +148,7 @@ class _Run:
             _write_afresh(self.source, destination, messages, comments=opened.format == "yaml")
 
     def _with_layout(self, text: str, old: Message, new: Message) -> str:
-        from dynmsg._formats.text_layout import rewrite
+        from dynmsg._formats.text.text_layout import rewrite
 
         ignore_unknown = self.source.options["ignore_unknown"]
         try:
@@ -161,7 +160,7 @@ class _Run:
 
     def _show_changes(self) -> None:
         from dynmsg._cli.comparing import print_changes
-        from dynmsg._paths.diff import diff
+        from dynmsg._paths.diff.differ import diff
 
         for number, old, new in self.pairs():
             if new is not old:
@@ -180,10 +179,10 @@ class _Statements(Edit):
         cls = class_of(opened)
         if cls is None:
             return
-        program = self.program = Program([], cls._type)
+        program = self.program = Program([], type_of(cls))
         for name, patch in self.patches:
             try:
-                program.extend(statements_for(patch, cls._type))
+                program.extend(statements_for(patch, type_of(cls)))
             except Error as error:
                 raise located(error, file=name) from None
         program.extend(self.statements)

@@ -13,7 +13,7 @@ from dynmsg._cli import terminal
 from dynmsg._cli.options import FILE, Source, class_of, source_options
 from dynmsg._cli.sizes import Share
 from dynmsg._cli.terminal import Line
-from dynmsg._messages.bridge import to_bytes
+from dynmsg._messages.interface import to_bytes, type_of
 
 _BAR = 24
 _ROWS = 30
@@ -36,7 +36,7 @@ def info(file: str, to: str | None, source: Source) -> None:
     """
     with source.open(file) as opened:
         cls = class_of(opened)
-        root = Share(cls._type.name if cls else "", cls and cls.getDescriptor())
+        root = Share(type_of(cls).name if cls else "", cls and cls.getDescriptor())
         for _, message in source.records(opened):
             data = to_bytes(message)
             root.add(len(data), [data], 1)
@@ -54,7 +54,7 @@ def info(file: str, to: str | None, source: Source) -> None:
     if to == "json":
         terminal.output().write(json.dumps(facts, indent=2).encode() + b"\n")
     elif to == "yaml":
-        from dynmsg._formats import yaml_out
+        from dynmsg._formats.yaml import yaml_out
 
         terminal.output().write(yaml_out.dump(facts).encode())
     else:

@@ -19,7 +19,7 @@ def of_comments(opened: Input) -> Iterator[None]:
     found = False
 
     def look(text: str) -> None:
-        from dynmsg._formats.yaml_in import has_comments
+        from dynmsg._formats.yaml.yaml_in import has_comments
 
         nonlocal found
         found = found or has_comments(text)

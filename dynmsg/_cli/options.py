@@ -14,10 +14,10 @@ import click
 from dynmsg._api import open_input
 from dynmsg._cli import terminal
 from dynmsg._errors import Error, NoMatchError, located, warn
-from dynmsg._files.names import COMPRESSIONS, FORMATS
+from dynmsg._files.file_names import COMPRESSIONS, FORMATS
 from dynmsg._files.reading import Input
-from dynmsg._messages.message import Message
-from dynmsg._paths.query import bound
+from dynmsg._messages.interface import Message, type_of
+from dynmsg._paths.query.selection import bound
 from dynmsg._paths.syntax import parse_condition
 from dynmsg._schema.bundled import bundled
 from dynmsg._schema.schema import Schema, load
@@ -123,7 +123,7 @@ class Source:
     def marked(self, opened: Input, *, keep_all: bool = False) -> Iterator[tuple[int, Message, bool]]:
         """Yield each record's number, the record, and whether it is chosen. Stop at the limit, unless `keep_all`."""
         cls = class_of(opened)
-        condition = bound(self.where, cls._type) if self.where and cls else None
+        condition = bound(self.where, type_of(cls)) if self.where and cls else None
         left = -1 if self.limit is None else self.limit
         for number, message in enumerate(opened if left or keep_all else ()):
             number += opened.skipped

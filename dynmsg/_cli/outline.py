@@ -10,14 +10,13 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from dynmsg._cli.terminal import Line, counted, sized
+from dynmsg._descriptors.model import model_of
 from dynmsg._errors import Error
-from dynmsg._formats import wire
-from dynmsg._formats.plans import plan_of
-from dynmsg._formats.scalars import shortest_float32
 from dynmsg._formats.well_known import STRING_FORMS
-from dynmsg._messages.bridge import to_raw
-from dynmsg._messages.unknown import unknown_of
+from dynmsg._messages.interface import records_of, to_raw, type_of, unknown_of, values_of
 from dynmsg._paths.places import Place, Slot, packed_type, slot_of, unpacked
+from dynmsg._wire import wire
+from dynmsg._wire.scalar_types import shortest_float32
 from dynmsg.tf._display import SUMMARIES
 
 _ALL = 2**62
@@ -74,7 +73,7 @@ class Outliner:
         if slot.shape == "message":
             return self._message(stored, depth)
         if slot.shape == "scalar":
-            return self._scalar(slot.field.kind, stored)
+            return self._scalar(slot.field.value_field, stored)
         if slot.shape == "unknown":
             return self._unknown(stored, depth)
         element = slot.element
@@ -84,7 +83,7 @@ class Outliner:
             )
         if slot.shape == "unknowns" and len(stored) == 1:
             return self._unknown(stored[0], depth)
-        shown = self.elements if element.layout or self.is_whole else min(max(self.elements, 10), 40)
+        shown = self.elements if element.message_type or self.is_whole else min(max(self.elements, 10), 40)
         return self.branch(((None, element, value) for value in stored), len(stored), depth, shown)._replace(
             is_list=True
         )
@@ -99,15 +98,18 @@ class Outliner:
         return f"... {what}"
 
     def _message(self, message: Any, depth: int) -> Leaf | Branch:
-        layout, unknown = message._type, unknown_of(message)
-        special = None if unknown._records else self._special(message, depth)
+        message_type, unknown = type_of(message), unknown_of(message)
+        special = None if records_of(unknown) else self._special(message, depth)
         if special is not None:
             return special
-        present = layout.present(message)
+        present = message_type.present(message)
         if present and depth >= min(self.levels, 2 * wire.MAX_DEPTH):
             return Branch([], False, self._left_out(counted(len(present), "field")))
         items: list[tuple[str | None, Any]] = [
-            (f'"[{field.path}]"' if field.is_extension else field.key, self.value(slot_of(field), stored, depth + 1))
+            (
+                f'"[{field.full_name}]"' if field.is_extension else field.key,
+                self.value(slot_of(field), stored, depth + 1),
+            )
             for field, stored in present
         ]
         numbered = self._numbered(unknown, depth)
@@ -116,36 +118,36 @@ class Outliner:
 
     def _numbered(self, unknown: Any, depth: int) -> Branch:
         fields = unknown.asMap()
-        entries = ((str(number), Slot("unknowns"), field._values) for number, field in fields.items())
+        entries = ((str(number), Slot("unknowns"), values_of(field)) for number, field in fields.items())
         return self.branch(entries, len(fields), depth + 1)
 
     def _special(self, message: Any, depth: int) -> Leaf | Branch | None:
         """Return the short form of a well-known type or a tensor, if there is one."""
-        layout = message._type
-        name = plan_of(layout.raw_class).well_known
+        message_type = type_of(message)
+        name = model_of(message_type.raw_class).well_known
         if name in STRING_FORMS:
             text = STRING_FORMS[name].write(to_raw(message))
             return None if text is None else self._plain(text)
         if name == "Any":
             return self._any(message, depth)
         if name:
-            fields = [field for field, _ in layout.present(message)] if name == "Value" else layout.fields
+            fields = [field for field, _ in message_type.present(message)] if name == "Value" else message_type.fields
             if fields and fields[0].key == "null_value":
                 return Leaf("null", "name")
             return self.value(slot_of(fields[0]), fields[0].stored(message), depth + 1) if fields else None
-        summary = None if self.is_whole or layout.name not in SUMMARIES else SUMMARIES[layout.name](message)
+        summary = None if self.is_whole or message_type.name not in SUMMARIES else SUMMARIES[message_type.name](message)
         return None if summary is None else self._plain_tree(summary)
 
     def _any(self, message: Any, depth: int) -> Branch | None:
         descriptor = packed_type(message)
         if descriptor is None or depth >= min(self.levels, wire.MAX_DEPTH):
             return None
-        slot = Slot("message", None, message._type.types.message_type(descriptor))
+        slot = Slot("message", None, type_of(message).types.message_type(descriptor))
         try:
-            content = self.value(slot, unpacked(Place(None, slot, None, message), slot.layout), depth + 1)
+            content = self.value(slot, unpacked(Place(None, slot, None, message), slot.message_type), depth + 1)
         except Error:
             return None
-        if not isinstance(content, Branch) or plan_of(slot.layout.raw_class).well_known:
+        if not isinstance(content, Branch) or model_of(slot.message_type.raw_class).well_known:
             content = Branch([("value", content)], False)
         return content._replace(items=[('"@type"', self._plain(message.type_url)), *content.items])
 

@@ -15,12 +15,10 @@ from dynmsg._cli import terminal
 from dynmsg._cli.destination import refuse_terminal
 from dynmsg._cli.options import FILE, INCLUDE, SCHEMAS, complete_type, schema_from, schema_options
 from dynmsg._cli.terminal import Line
+from dynmsg._descriptors.declarations import declaration, real_oneofs
+from dynmsg._descriptors.engine import Descriptor, all_fields, is_message
 from dynmsg._errors import file_error
 from dynmsg._files.atomic import atomic_write
-from dynmsg._formats.descriptors import Descriptor
-from dynmsg._messages.declarations import declaration, real_oneofs
-from dynmsg._messages.layout import all_fields
-from dynmsg._messages.registry import is_message
 from dynmsg._schema.catalog import Catalog
 from dynmsg._schema.schema import Schema, descriptor_set, find_descriptor, types_of
 
@@ -133,7 +131,7 @@ def stubs(module: str, output: str, package: str, schema: Schema) -> None:
     Example:
       dynmsg stubs shop -s shop.binpb --package acme.shop -o .
     """
-    from dynmsg._schema.stubs import stub_files
+    from dynmsg._schema.stubs.stub_modules import stub_files
 
     files = stub_files(schema, module, package)
     for name, text in files.items():

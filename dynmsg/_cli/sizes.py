@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from dynmsg._formats import wire
-from dynmsg._formats.binary_fields import WIDTHS, field_for, field_step, fields
-from dynmsg._formats.descriptors import Descriptor, is_map
+from dynmsg._descriptors.engine import Descriptor, field_for, field_step, is_map
 from dynmsg._paths.syntax import quoted
+from dynmsg._wire import wire
+from dynmsg._wire.reader import WIDTHS, fields
 
 _LEVELS = 12
 _KEYS = 50  # A map's first keys get a share of their own; the others share one.

@@ -16,9 +16,9 @@ from dynmsg._cli.editing import Edit, Target, apply, target_options
 from dynmsg._cli.options import FILE, Source, message_options, placed
 from dynmsg._cli.terminal import Line
 from dynmsg._errors import Error, NoMatchError
-from dynmsg._messages.message import Message
-from dynmsg._paths.descent import quietly
-from dynmsg._paths.query import select
+from dynmsg._messages.interface import Message
+from dynmsg._paths.query.descent import quietly
+from dynmsg._paths.query.selection import select
 from dynmsg.tf._arguments import current
 
 

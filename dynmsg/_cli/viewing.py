@@ -14,13 +14,13 @@ import click
 from dynmsg._cli import terminal
 from dynmsg._cli.options import FILE, TO, Source, class_of, placed, source_options
 from dynmsg._errors import Error, located
-from dynmsg._files.names import BINARY_FORMATS
+from dynmsg._files.file_names import BINARY_FORMATS
 from dynmsg._files.reading import Input
-from dynmsg._formats.scalars import shortest_float32, utf8_of
-from dynmsg._messages.bridge import to_raw
+from dynmsg._messages.interface import to_raw, type_of
 from dynmsg._paths.places import Place, Slot
-from dynmsg._paths.query import bound, no_match
+from dynmsg._paths.query.selection import bound, no_match
 from dynmsg._paths.syntax import Path, parse_path
+from dynmsg._wire.scalar_types import shortest_float32, utf8_of
 
 _RECORDS = 10
 _LINES = 500
@@ -30,7 +30,7 @@ _LINES_A_RECORD = 80
 def _matches(source: Source, opened: Input, path: Path) -> Iterator[tuple[int, list[Place]]]:
     """Yield the number and the matches of each chosen record that has any. It is an error if none has."""
     cls = class_of(opened)
-    binding = None if cls is None else bound(path, cls._type)
+    binding = None if cls is None else bound(path, type_of(cls))
     message, found = None, False
     for number, message in source.records(opened) if binding else ():
         try:
@@ -74,8 +74,8 @@ def _print_outlines(source: Source, opened: Input, path: Path, whole: bool) -> N
 
     cls = class_of(opened)
     packing = "" if opened.compression == "none" else f", {opened.compression}"
-    title = [] if path.steps or not cls else [[(f"# {cls._type.name} ({opened.format}{packing})", "comment")]]
-    is_single = cls is not None and bound(path, cls._type).is_concrete
+    title = [] if path.steps or not cls else [[(f"# {type_of(cls).name} ({opened.format}{packing})", "comment")]]
+    is_single = cls is not None and bound(path, type_of(cls)).is_concrete
     most = _RECORDS if source.limit is None and not whole else source.limit
     shown, elided = 0, False
     for number, places in _matches(source, opened, path):
@@ -157,21 +157,21 @@ def _values(place: Place) -> Iterator[tuple[Slot, Any]]:
 
 def _as_scalar(slot: Slot, stored: Any) -> tuple[Slot, Any]:
     """Return a well-known message whose form is a scalar as that scalar, and any other value as it is."""
-    if slot.shape != "message" or not stored._type.name.startswith("google.protobuf."):
+    if slot.shape != "message" or not type_of(stored).name.startswith("google.protobuf."):
         return slot, stored
-    from dynmsg._formats.plans import plan_of
-    from dynmsg._formats.tree_out import Writer
+    from dynmsg._descriptors.model import model_of
+    from dynmsg._formats.protojson.tree_out import Writer
     from dynmsg._formats.well_known import STRING_FORMS
 
     raw = to_raw(stored)
-    kind = plan_of(type(raw)).well_known
+    kind = model_of(type(raw)).well_known
     if not kind or kind in ("Any", "Struct", "ListValue"):
         return slot, stored
     value: Any
     if kind in STRING_FORMS:
         value = STRING_FORMS[kind].write(raw)  # None if it is out of range.
     elif kind != "Value":
-        value = shortest_float32(raw.value) if stored._type.name.endswith(".FloatValue") else raw.value
+        value = shortest_float32(raw.value) if type_of(stored).name.endswith(".FloatValue") else raw.value
     elif (held := raw.WhichOneof("kind")) == "number_value" and math.isfinite(raw.number_value):
         value = Writer().message(raw)  # A whole number has no ".0".
     elif held in (None, "struct_value", "list_value"):
@@ -192,7 +192,7 @@ def _spelled(slot: Slot, stored: Any, to: str | None) -> bytes:
         return utf8_of(stored)
     if slot.shape == "map" or (to and slot.field):
         return _formatted(slot, stored, to or "yaml").rstrip("\n").encode(errors="backslashreplace") + b"\n"
-    descriptor = slot.field and slot.field.kind.descriptor
+    descriptor = slot.field and slot.field.value_descriptor
     if descriptor and descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
         stored = value.name
     elif descriptor and descriptor.type == descriptor.TYPE_FLOAT:
@@ -201,17 +201,18 @@ def _spelled(slot: Slot, stored: Any, to: str | None) -> bytes:
 
 
 def _formatted(slot: Slot, stored: Any, to: str) -> str:
-    from dynmsg._formats import text_out, yaml_out
-    from dynmsg._formats.tree_out import Writer
+    from dynmsg._formats.protojson.tree_out import Writer
+    from dynmsg._formats.text import text_out
+    from dynmsg._formats.yaml import yaml_out
 
     field, writer = slot.field, Writer(json=to != "yaml")
     if slot.shape == "map":
-        entries = {key: to_raw(value) if field.kind.is_message else value for key, value in stored.items()}
+        entries = {key: to_raw(value) if field.holds_messages else value for key, value in stored.items()}
         if to == "text":
-            return text_out.render_field(field.descriptor, entries)
-        node = writer.field(entries, field.descriptor)
+            return text_out.render_field(field, entries)
+        node = writer.field(entries, field)
     elif to == "text":
-        return text_out.render_scalar(field.kind.descriptor, stored)
+        return text_out.spell(field.value_field, stored)
     else:
-        node = writer.element(stored, field.descriptor)
+        node = writer.element(stored, field)
     return yaml_out.dump(node, flow=slot.shape != "map") if to == "yaml" else json.dumps(node, ensure_ascii=False)

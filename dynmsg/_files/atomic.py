@@ -13,7 +13,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, BinaryIO
 
 from dynmsg._errors import Error, file_error
-from dynmsg._files.names import path_text
+from dynmsg._files.file_names import path_text
 from dynmsg._files.stamps import Stamp
 
 _DESCRIPTOR = r"(?:/dev|(/proc/[0-9]+)(?:/task/[0-9]+)?)/fd/([0-9]{1,9})"

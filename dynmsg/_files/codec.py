@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from dynmsg._descriptors.engine import Raw
+from dynmsg._descriptors.locations import line_and_column
 from dynmsg._errors import (
     ArgumentTypeError,
     ArgumentValueError,
@@ -13,14 +15,9 @@ from dynmsg._errors import (
     described,
     warn,
 )
-from dynmsg._files.names import BINARY_FORMATS
+from dynmsg._files.file_names import BINARY_FORMATS
 from dynmsg._formats import binary
-from dynmsg._formats.descriptors import Raw
-from dynmsg._formats.places import line_and_column
-from dynmsg._messages.bridge import raw_class, to_pieces, to_raw, wrap
-from dynmsg._messages.message import Message
-from dynmsg._messages.printing import to_string
-from dynmsg._messages.required import require
+from dynmsg._messages.interface import Message, require, to_pieces, to_raw, to_string, type_of, wrap
 
 
 def text_of(data: bytes | bytearray) -> str:
@@ -35,16 +32,16 @@ def text_of(data: bytes | bytearray) -> str:
 
 def parser(cls: type[Message], format: str, ignore_unknown: bool) -> Callable[[Any], Message]:
     """Return the function that parses one message or record, from bytes or for a text also from a string."""
-    raw_type = raw_class(cls)
+    raw_type = type_of(cls).raw_class
     if format in BINARY_FORMATS:
         return lambda data: wrap(cls, binary.parse(data, raw_type), len(data))
     parse: Callable[..., Raw]
     if format == "text":
-        from dynmsg._formats.text_in import parse
+        from dynmsg._formats.text.text_in import parse
     elif format == "yaml":
-        from dynmsg._formats.yaml_format import parse
+        from dynmsg._formats.yaml.yaml_format import parse
     else:
-        from dynmsg._formats.json_format import parse
+        from dynmsg._formats.json.json_format import parse
 
     def from_text(data: bytes | str) -> Message:
         text = data if isinstance(data, str) else text_of(data)
@@ -71,7 +68,7 @@ def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, 
     try:
         message = parser(cls, format, ignore_unknown)(data)
     except ParseError as error:
-        from dynmsg._files.diagnosis import explained
+        from dynmsg._files.detect.diagnosis import explained
 
         raise (explained(error, data, format) if isinstance(data, bytes) else error) from None
     if remark := windows_path(data, format):
@@ -90,21 +87,21 @@ def render(message: Message, format: str, unknown_fields: bool) -> tuple[list[by
     """Return the bytes of one message or unframed record in pieces, and the paths of unknown fields that they lack."""
     if format in BINARY_FORMATS:
         return to_pieces(message), []
-    from dynmsg._files.unknown import places
+    from dynmsg._files.dropped_fields import places
 
     if unknown_fields:
         return [to_string(message).encode()], []
     raw = to_raw(message)
     if format == "text":
-        from dynmsg._formats import text_out
+        from dynmsg._formats.text import text_out
 
         text = text_out.render(raw)
     elif format == "yaml":
-        from dynmsg._formats import yaml_format
+        from dynmsg._formats.yaml import yaml_format
 
         text = yaml_format.render(raw)
     else:
-        from dynmsg._formats import json_format
+        from dynmsg._formats.json import json_format
 
         text = json_format.render(raw, compact=format == "jsonl")
     # Sixty levels cannot be written without this many braces, or this much indentation.

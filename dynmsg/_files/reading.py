@@ -9,10 +9,12 @@ from contextlib import contextmanager
 from itertools import chain
 from typing import Any, BinaryIO
 
+from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, ParseError, file_error, listed, located, warn
-from dynmsg._files import codec, framing, sniff
-from dynmsg._files.framing import Frame
-from dynmsg._files.names import (
+from dynmsg._files import codec
+from dynmsg._files.detect import sniff
+from dynmsg._files.detect.sample import Sample
+from dynmsg._files.file_names import (
     BINARY_FORMATS,
     COMPRESSIONS,
     FORMATS,
@@ -22,12 +24,11 @@ from dynmsg._files.names import (
     choice,
     path_text,
 )
-from dynmsg._files.sample import Sample
+from dynmsg._files.framing import splitting
+from dynmsg._files.framing.splitting import Frame
 from dynmsg._files.source import Source
 from dynmsg._files.stamps import Stamp
-from dynmsg._formats.descriptors import Raw
-from dynmsg._messages.bridge import to_raw
-from dynmsg._messages.message import Message
+from dynmsg._messages.interface import Message, to_raw, type_of
 from dynmsg._schema.schema import Schema
 
 Stream = BinaryIO | io.BufferedIOBase | io.RawIOBase  # For type checkers, gzip.open() gives no BinaryIO.
@@ -235,7 +236,7 @@ class Input:
         """Score data that passes both as one binary message and as delimited records."""
         parts = [self._head] if format == "binary" else [record for record, _ in sniff.delimited_in(self._head)]
         ranking = self._sampled(parts, format).ranking
-        return ranking.score_of(self._class._type.name) if self._class else ranking.score
+        return ranking.score_of(type_of(self._class).name) if self._class else ranking.score
 
     def _settle_text_or_yaml(self) -> None:
         """Lines of `name: value` may be either. They are text format unless only YAML can read them."""
@@ -252,7 +253,7 @@ class Input:
     def _start_stream(self, prefer_records: bool) -> list[bytes]:
         """Read ahead, and return the first records that have content."""
         text = bytearray()
-        frames = framing.frames(self._source, self.format, text)
+        frames = splitting.frames(self._source, self.format, text)
         ahead: list[Frame] = []
         parts: list[bytes] = []
         size = 0
@@ -293,7 +294,7 @@ class Input:
             start = b"".join(part[: sniff.OPENING] for part in self._sample.parts)
             self._sample.parts = []  # Frees the bytes.
             if len(start) < sniff.OPENING and not (start if self.text is None else sniff.content_of(start)):
-                warn(self.name, f"the file is empty, and reads as a {message._type.name} with no fields")
+                warn(self.name, f"the file is empty, and reads as a {type_of(message).name} with no fields")
             self._lacks_required(message, None)
         yield message
 
@@ -316,7 +317,7 @@ class Input:
 
     def _sound_records(self, cls: type[Message]) -> Iterator[Message]:
         parse = codec.parser(cls, self.format, self._ignore_unknown)
-        watch_required = cls._type.can_lack_required
+        watch_required = type_of(cls).can_lack_required
         watch_paths = self.format not in BINARY_FORMATS
         first_damage = None
         self._check_fit(None)
@@ -354,12 +355,12 @@ class Input:
         return error
 
     def _mistaken(self) -> ParseError | None:
-        from dynmsg._files.diagnosis import mistaken
+        from dynmsg._files.detect.diagnosis import mistaken
 
         return mistaken(self._head, self.format)
 
     def _explained(self, error: ParseError) -> ParseError:
-        from dynmsg._files.diagnosis import explained, remarked
+        from dynmsg._files.detect.diagnosis import explained, remarked
 
         reason = error.reason
         result = explained(error, self._head, self.format)
@@ -369,7 +370,7 @@ class Input:
 
     def _undetected(self, error: ParseError) -> ParseError:
         """Prefer damage or a mistake in the syntax, which can hide the type."""
-        from dynmsg._files.diagnosis import explained, syntax_error, untyped
+        from dynmsg._files.detect.diagnosis import explained, syntax_error, untyped
 
         if self._damage and not self._sample.parts:
             return explained(self._damage, self._head, self.format)

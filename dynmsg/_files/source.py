@@ -11,10 +11,10 @@ from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO
 
 from dynmsg._errors import ParseError, file_error
-from dynmsg._formats.wire import MAX_SIZE
+from dynmsg._wire.wire import MAX_SIZE
 
 if TYPE_CHECKING:
-    from dynmsg._files.compression import Inflater
+    from dynmsg._files.compression.gzip_zlib import Inflater
 
 CHUNK = 1 << 16
 # Past these sizes, the rest of a message is counted before it is kept. Counting costs a record of text far less than
@@ -63,7 +63,7 @@ class Source:
 
     def decompress(self, compression: str) -> None:
         """From here on, give the decompressed bytes."""
-        from dynmsg._files.compression import Inflater
+        from dynmsg._files.compression.gzip_zlib import Inflater
 
         self._chunks = self._inflater = Inflater(chain([self._buffer[self._position :]], self._chunks), compression)
         self._buffer, self._position = b"", 0

@@ -8,10 +8,9 @@ from typing import BinaryIO
 
 from dynmsg._errors import ArgumentTypeError, EncodeError, listed, located, warn
 from dynmsg._files.codec import check_unknown_fields, render
-from dynmsg._files.names import COMPRESSIONS, FORMATS, STREAM_FORMATS, choice
-from dynmsg._formats.wire import varint
-from dynmsg._messages.bridge import checked_message
-from dynmsg._messages.message import Message
+from dynmsg._files.file_names import COMPRESSIONS, FORMATS, STREAM_FORMATS, choice
+from dynmsg._messages.interface import Message, checked_message, type_of
+from dynmsg._wire.wire import varint
 
 
 def write_to(
@@ -30,7 +29,7 @@ def write_to(
     output = Output(content, format, unknown_fields, name)
     pieces: Iterable[bytes] = output
     if choice("compression", compression, COMPRESSIONS) != "none":
-        from dynmsg._files.compression import deflate
+        from dynmsg._files.compression.gzip_zlib import deflate
 
         pieces = deflate(pieces, compression)
     stream.writelines(pieces)
@@ -58,7 +57,7 @@ class Output:
             reason = f"{format} holds one message, but {problem}: write records as {', '.join(STREAM_FORMATS)}"
             raise EncodeError(reason, file=self._name)
         if format == "tfrecord":
-            from dynmsg._files.tfrecord import framed
+            from dynmsg._files.framing.tfrecord import framed
         first_loss, losses, first_type, is_mixed = "", 0, None, False
         for number, message in enumerate(messages):
             record = number if self._is_stream else None
@@ -66,10 +65,10 @@ class Output:
                 pieces, dropped = render(checked_message(message), format, self._unknown_fields)
             except (ArgumentTypeError, EncodeError) as error:
                 raise located(error, file=self._name, record=record) from None
-            first_type = first_type or message._type
-            if message._type is not first_type and message._type.name != first_type.name and not is_mixed:
+            first_type = first_type or type_of(message)
+            if type_of(message) is not first_type and type_of(message).name != first_type.name and not is_mixed:
                 is_mixed = True
-                warn(self._name, f"record {number} is a {message._type.name}, but record 0 is a {first_type.name}")
+                warn(self._name, f"record {number} is a {type_of(message).name}, but record 0 is a {first_type.name}")
             if dropped:
                 losses += 1
                 first_loss = first_loss or listed(dropped) + (f" in record {number}" if self._is_stream else "")

@@ -10,14 +10,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from dynmsg._formats import wire
-from dynmsg._formats.binary_fields import field_for, fields
-from dynmsg._formats.descriptors import FieldDescriptor, Raw
-
-if TYPE_CHECKING:
-    from dynmsg._formats.plans import Field, Plan
+from dynmsg._descriptors.engine import FieldDescriptor, Raw, field_for
+from dynmsg._descriptors.model import FieldModel, TypeModel
+from dynmsg._wire import wire
+from dynmsg._wire.reader import fields
 
 
 def _outermost(data: bytes) -> Iterator[tuple[int, int, bytes, bytes]]:
@@ -46,8 +44,8 @@ def _ranks(data: bytes) -> dict[int, int]:
     return {number: rank for rank, number in enumerate(dict.fromkeys(number for number, *_ in _outermost(data)))}
 
 
-def _by_key(field: Field, entries: list[bytes]) -> dict[Any, bytes]:
-    return {field.child.parse(entry).key: entry for entry in entries}
+def _by_key(field: FieldModel, entries: list[bytes]) -> dict[Any, bytes]:
+    return {field.message_type.parse(entry).key: entry for entry in entries}
 
 
 class AnyOrder:
@@ -57,13 +55,13 @@ class AnyOrder:
         self._keys: dict[int, tuple[Any, list[Any]]] = {}  # By the id of the engine's map, which is held beside it.
         self.fields: dict[int, tuple[Raw, list[tuple[FieldDescriptor, Any]]]] = {}  # The same for extended messages.
 
-    def entries(self, field: Field, mapping: Any, owner: Raw) -> list[tuple[Any, Any]]:
+    def entries(self, field: FieldModel, mapping: Any, owner: Raw) -> list[tuple[Any, Any]]:
         """Return a map's items in the order that was learned, or else sorted by key."""
         if id(mapping) not in self._keys:
             return field.entries(mapping, owner)
         return [(key, mapping[key]) for key in self._keys.pop(id(mapping))[1]]
 
-    def learn(self, plan: Plan, raw: Raw, data: bytes) -> None:
+    def learn(self, plan: TypeModel, raw: Raw, data: bytes) -> None:
         """Note the order of the maps and extensions in a message that was parsed from these bytes."""
         present = plan.list_fields(raw)
         if any(each.is_extension for each, _ in present):
@@ -77,18 +75,18 @@ class AnyOrder:
                 self._learn_map(field, value, _by_key(field, parts))
             else:
                 for child, part in zip(value, parts, strict=False) if field.repeated else [(value, b"".join(parts))]:
-                    self.learn(field.child, child, part)
+                    self.learn(field.message_type, child, part)
 
-    def _learn_map(self, field: Field, mapping: Any, entries: dict[Any, bytes]) -> None:
+    def _learn_map(self, field: FieldModel, mapping: Any, entries: dict[Any, bytes]) -> None:
         if len(entries) != len(mapping) or any(type(key) is bytes or key not in mapping for key in entries):
             return
         self._keys[id(mapping)] = mapping, list(entries)
-        value_field = field.child.fields[1]
+        value_field = field.value_field
         for key, entry in entries.items() if value_field.kind == "message" else ():
-            self.learn(value_field.child, mapping[key], b"".join(_payloads(entry)[value_field.number]))
+            self.learn(value_field.message_type, mapping[key], b"".join(_payloads(entry)[value_field.number]))
 
 
-def in_order_of(plan: Plan, data: bytes, model: bytes) -> bytes:
+def in_order_of(plan: TypeModel, data: bytes, model: bytes) -> bytes:
     """Give the map entries and extensions in the engine's bytes of a message the order of other bytes of it."""
     if data == model:
         return data
@@ -107,5 +105,5 @@ def in_order_of(plan: Plan, data: bytes, model: bytes) -> bytes:
             own, wanted = _by_key(field, parts), _by_key(field, others)
             parts, others = [own[key] for key in wanted], list(wanted.values())
         for part, other in zip(parts, others if field.repeated else [b"".join(others)], strict=True):
-            pieces.append(field.head + field.encode(in_order_of(field.child, part, other)))
+            pieces.append(field.head + field.encode(in_order_of(field.message_type, part, other)))
     return b"".join(pieces)

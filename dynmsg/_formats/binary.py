@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from google.protobuf.message import DecodeError
 
+from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import InvalidProtocolBufferException
-from dynmsg._formats.descriptors import Raw
-from dynmsg._formats.wire import MAX_SIZE
+from dynmsg._wire.wire import MAX_SIZE
 
 
 def parse(data: bytes | memoryview, raw_class: type[Raw]) -> Raw:

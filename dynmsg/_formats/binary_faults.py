@@ -8,11 +8,21 @@ from collections.abc import Iterator
 from google.protobuf.descriptor import FieldDescriptor as _Field
 from google.protobuf.message import DecodeError
 
+from dynmsg._descriptors.engine import (
+    Descriptor,
+    FieldDescriptor,
+    Raw,
+    engine_class,
+    field_for,
+    field_step,
+    is_repeated,
+    type_name,
+)
 from dynmsg._errors import InvalidProtocolBufferException
-from dynmsg._formats.binary_fields import Span, field_for, field_step, fields
-from dynmsg._formats.descriptors import Descriptor, FieldDescriptor, Raw, engine_class, is_repeated, type_name
-from dynmsg._formats.wire import END_GROUP, LENGTH, MAX_DEPTH, START_GROUP
+from dynmsg._wire.reader import fields
+from dynmsg._wire.wire import END_GROUP, LENGTH, MAX_DEPTH, START_GROUP
 
+Span = tuple[int, int, int, int, int]
 _MOST_FIELDS = 1_000_000  # A few seconds of searching.
 _MOST_STEPS = 12  # Of a path, before its middle is left out.
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from dynmsg._formats.descriptors import Raw
+from dynmsg._descriptors.engine import Raw
 
 _EPOCH = datetime(1970, 1, 1)
 _SECOND = timedelta(seconds=1)

@@ -8,8 +8,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from dynmsg._descriptors.locations import line_and_column
 from dynmsg._errors import ParseError, warn
-from dynmsg._formats.places import line_and_column
 
 _SHORT_STRING = re.compile(r"""["'](?=([^"'\\\n]{0,200}\\[^"'\n]{1,300})["'])""")
 _CHARACTER_CODE = re.compile(r"(\\\\)|\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")
@@ -57,7 +57,7 @@ def _is_path(spelled: str) -> bool:
 def _string_starts(source: str, format: str) -> Iterator[int]:
     """Yield the position of each quote that opens a string in which a backslash escapes."""
     if format == "yaml":
-        from dynmsg._formats.yaml_in import double_quotes
+        from dynmsg._formats.yaml.yaml_in import double_quotes
 
         yield from double_quotes(source)
         return

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from dynmsg._descriptors.engine import Descriptor, is_message, type_name
 from dynmsg._errors import EditError, InvalidProtocolBufferException
-from dynmsg._formats.descriptors import Descriptor, type_name
-from dynmsg._messages.bridge import to_bytes
-from dynmsg._messages.containers import Items
-from dynmsg._messages.layout import MessageType
-from dynmsg._messages.registry import is_message
-from dynmsg._messages.unknown import UnknownFieldSet, unknown_of
+from dynmsg._messages.interface import (
+    MessageType,
+    UnknownFieldSet,
+    frozen,
+    parse_partial,
+    records_of,
+    to_bytes,
+    type_of,
+    unknown_of,
+)
 from dynmsg._paths.syntax import quoted
 
 _TYPE_URL_PREFIX = "type.googleapis.com/"
@@ -31,19 +36,19 @@ class Slot(NamedTuple):
 
     shape: str
     field: Any = None
-    layout: Any = None
+    message_type: Any = None
 
     @property
     def element(self) -> Slot:
         """The slot of one value of this slot's field."""
         if self.shape == "unknowns":
             return Slot("unknown")
-        kind = self.field.kind
-        return Slot("message", self.field, kind.type) if kind.is_message else Slot("scalar", self.field)
+        field = self.field
+        return Slot("message", field, field.value_type) if field.holds_messages else Slot("scalar", field)
 
     def __str__(self) -> str:
         if self.shape in ("message", "scalar"):
-            return f"of type {self.layout.name if self.layout else type_name(self.field.kind.descriptor)}"
+            return f"of type {self.message_type.name if self.message_type else type_name(self.field.value_descriptor)}"
         return {"list": "a list", "map": "a map"}.get(self.shape, "an unknown field")
 
 
@@ -55,12 +60,12 @@ def slot_of(field: Any) -> Slot:
 def public(slot: Slot, stored: Any) -> Any:
     """Return a stored value as attributes give it. An unknown one is an int, bytes or an `UnknownFieldSet`."""
     if slot.shape == "message":
-        return stored._frozen()
+        return frozen(stored)
     if slot.shape == "scalar":
-        return slot.field.kind.public(stored)
+        return slot.field.public(stored)
     if slot.shape in ("list", "map"):
         holder = slot.field.owner.builder_class()
-        return slot.field.get(slot.field.put(holder, stored._frozen(0)))
+        return slot.field.get(slot.field.put(holder, frozen(stored)))
     return stored[1] if slot.shape == "unknown" else tuple(value for _, value in stored)
 
 
@@ -82,21 +87,21 @@ def is_any(descriptor: Any) -> bool:
 
 def packed_name(holder: Any) -> str:
     """Return the full name of the type that an Any holds, or an empty one."""
-    return str(holder._type.by_key["type_url"].get(holder).rpartition("/")[2])
+    return str(holder.type_url.rpartition("/")[2])
 
 
 def packed_type(holder: Any) -> Descriptor | None:
     """Return the message type that an Any holds, if its schema has it."""
-    descriptor = holder._type.types.descriptor(packed_name(holder))
+    descriptor = type_of(holder).types.descriptor(packed_name(holder))
     return descriptor if descriptor is not None and is_message(descriptor) else None
 
 
-def unpacked(place: Place, layout: MessageType) -> Any:
+def unpacked(place: Place, message_type: MessageType) -> Any:
     """Return the content of the Any at a place."""
     try:
-        return layout.parser.parsePartialFrom(place.value._type.by_key["value"].get(place.value))
+        return parse_partial(message_type, place.value.value)
     except InvalidProtocolBufferException as error:
-        reason = f"this Any does not hold a sound {layout.name}: {error.reason}"
+        reason = f"this Any does not hold a sound {message_type.name}: {error.reason}"
         raise InvalidProtocolBufferException(reason, path=place.path()) from None
 
 
@@ -104,7 +109,7 @@ class Draft(dict[int, tuple[Any, ...]]):
     """A builder's unknown fields by number while they are edited, so that an edit does not cost as much as all."""
 
     def __init__(self, fields: UnknownFieldSet) -> None:
-        self.records = fields._records
+        self.records = records_of(fields)
         lists: dict[int, list[Any]] = {}
         for record in self.records:
             lists.setdefault(record[0], []).append(record[1:])
@@ -305,19 +310,13 @@ class Element(Place):
             items.rearrange(index for index in range(len(items)) if index not in gone)
 
 
-def items_of(values: list[Any]) -> Items:
-    items = Items()
-    items.tail = values
-    return items
-
-
 class Content(Place):
     """The message inside an Any."""
 
     __slots__ = ()
 
     def step(self) -> str:
-        return f".({self.slot.layout.name})"
+        return f".({self.slot.message_type.name})"
 
     def rank(self) -> Any:
         return CONTENT_RANK
@@ -326,11 +325,11 @@ class Content(Place):
         return self.parent.builder(workspace)
 
     def _thaw(self, workspace: Workspace) -> Any:
-        holder, address, layout = self.container(workspace), self.address(), self.slot.layout
+        holder, address, message_type = self.container(workspace), self.address(), self.slot.message_type
         if address not in workspace.opened:  # Read anew: an earlier match may have changed the content.
-            workspace.opened[address] = holder, layout.builder_class().mergeFrom(holder.getField("value"))
+            workspace.opened[address] = holder, message_type.builder_class().mergeFrom(holder.getField("value"))
             if not packed_name(holder):
-                holder.setField("type_url", _TYPE_URL_PREFIX + layout.name)
+                holder.setField("type_url", _TYPE_URL_PREFIX + message_type.name)
         return workspace.opened[address][1]
 
     def remove(self, container: Any, keys: list[Any]) -> None:
@@ -343,8 +342,8 @@ class Unknowns(Place):
     __slots__ = ()
 
     def step(self) -> str:
-        layout = self.parent.slot.layout
-        return f".?{self.key}" if layout and layout.find(self.key) else f".{self.key}"
+        message_type = self.parent.slot.message_type
+        return f".?{self.key}" if message_type and message_type.find(self.key) else f".{self.key}"
 
     def rank(self) -> Any:
         return self.key, True
@@ -366,7 +365,7 @@ class Unknowns(Place):
 
 
 def unknown_values(fields: UnknownFieldSet, number: int) -> tuple[tuple[int, Any], ...]:
-    return tuple(record[1:] for record in fields._records if record[0] == number)
+    return tuple(record[1:] for record in records_of(fields) if record[0] == number)
 
 
 class Unknown(Place):

@@ -8,8 +8,8 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from dynmsg._errors import NotFoundError, brief
 from dynmsg._first_use import LOCK
-from dynmsg._schema.files import File
 from dynmsg._schema.schema import Schema, Types
+from dynmsg._schema.schema_files import File
 
 _MODULES = {"tensorflow": "dynmsg.tf"}
 _LOADED: dict[str, Schema] = {}

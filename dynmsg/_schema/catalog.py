@@ -7,13 +7,12 @@ from typing import Any
 
 from google.protobuf.descriptor_pool import DescriptorPool
 
+from dynmsg._descriptors.engine import Descriptor, all_fields, is_message, reachable
 from dynmsg._first_use import LOCK
-from dynmsg._formats.descriptors import Descriptor
-from dynmsg._messages.layout import all_fields, reachable
-from dynmsg._messages.names import assign_names, free_name
-from dynmsg._messages.registry import Registry, is_message
-from dynmsg._schema import files
-from dynmsg._schema.files import File
+from dynmsg._messages.classes.python_names import assign_names, free_name
+from dynmsg._messages.classes.registry import Registry
+from dynmsg._schema import schema_files
+from dynmsg._schema.schema_files import File
 
 
 def file_of(descriptor: Any) -> Any:
@@ -52,17 +51,17 @@ class Catalog(Registry):
         """Add files. Only a schema that pickles or `from_protobuf` bring in part by part grows after it is made."""
         grown = dict(self.files)  # Another thread may be iterating over them.
         try:
-            for file in files.ordered(given):
+            for file in schema_files.ordered(given):
                 if file.proto.name not in grown:
-                    files.add(self.pool, file, grown.values())
+                    schema_files.add(self.pool, file, grown.values())
                     grown[file.proto.name] = file
         finally:
             self.files = grown
             self._comments: dict[str, dict[str, str]] = {}
             self._packages: dict[str, dict[str, tuple[Any, bool]]] = {}
             self._listed: dict[str, Descriptor] | None = None
-            for layout in self._types.values():
-                layout.forget_contents()
+            for message_type in self._types.values():
+                message_type.forget_contents()
             self.revision += 1
 
     def descriptor(self, name: object) -> Descriptor | None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
-from dynmsg._messages.scalars import text_of
+from dynmsg._wire.scalar_types import text_of
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _PARTS = ("message_type", "nested_type", "enum_type", "field", "extension", "oneof_decl", "value")

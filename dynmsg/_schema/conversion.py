@@ -7,18 +7,17 @@ from typing import Any, TypeVar, overload
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import Message as PlainMessage
 
+from dynmsg._descriptors.engine import Descriptor
 from dynmsg._errors import ArgumentTypeError, described, listed, warn
 from dynmsg._first_use import LOCK
 from dynmsg._formats import binary
-from dynmsg._formats.descriptors import Descriptor
-from dynmsg._messages.bridge import checked_message, raw_class
-from dynmsg._messages.message import Message
-from dynmsg._messages.plain import serialized
+from dynmsg._messages.content.engine_messages import serialized
+from dynmsg._messages.interface import Message, checked_message, type_of
 from dynmsg._schema.bundled import bundled
 from dynmsg._schema.catalog import needed_files
-from dynmsg._schema.files import File
 from dynmsg._schema.packed import packed_types
 from dynmsg._schema.schema import LIVE, Schema, Types, types_of
+from dynmsg._schema.schema_files import File
 
 _P = TypeVar("_P", bound=PlainMessage)
 
@@ -79,7 +78,7 @@ def to_protobuf(message: Message, cls: Any = None) -> Any:
     """
     name = checked_message(message).getDescriptorForType().full_name
     if cls is None:
-        cls = raw_class(type(message))
+        cls = type_of(message).raw_class
     elif not (isinstance(cls, type) and issubclass(cls, PlainMessage) and cls.DESCRIPTOR):
         raise ArgumentTypeError(f"expected a google.protobuf message class, got {described(cls)}")
     elif cls.DESCRIPTOR.full_name != name:

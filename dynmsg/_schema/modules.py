@@ -15,7 +15,7 @@ from typing import Any
 from dynmsg._errors import ArgumentTypeError, SchemaError, brief, described, nearest
 from dynmsg._first_use import LOCK
 from dynmsg._importing import IMPORTER
-from dynmsg._messages.names import free_name
+from dynmsg._messages.classes.python_names import free_name
 from dynmsg._schema.catalog import Catalog, file_of
 
 _NUMBERS = itertools.count(1)

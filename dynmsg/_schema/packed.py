@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from functools import lru_cache
 
-from dynmsg._formats import wire
-from dynmsg._formats.binary_fields import field_for
-from dynmsg._formats.descriptors import Descriptor
-from dynmsg._messages.layout import all_fields, reachable
+from dynmsg._descriptors.engine import Descriptor, all_fields, field_for, reachable
+from dynmsg._wire import wire
 
 ANY = "google.protobuf.Any"
 

@@ -10,15 +10,13 @@ from typing import Any
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
+from dynmsg._descriptors.engine import Descriptor, is_message, reachable
 from dynmsg._first_use import LOCK
-from dynmsg._formats.descriptors import Descriptor
-from dynmsg._messages.layout import reachable
-from dynmsg._messages.registry import is_message
 from dynmsg._schema.bundled import bundled
 from dynmsg._schema.catalog import needed_files
-from dynmsg._schema.files import File
 from dynmsg._schema.packed import ANY
 from dynmsg._schema.schema import LIVE, Types
+from dynmsg._schema.schema_files import File
 
 
 class _Pickled:

@@ -11,14 +11,13 @@ from typing import Any
 
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
+from dynmsg._descriptors.engine import Descriptor, is_message
 from dynmsg._errors import ArgumentTypeError, NotFoundError, brief, described, nearest
 from dynmsg._first_use import LOCK
-from dynmsg._formats.descriptors import Descriptor
-from dynmsg._messages.message import Message
-from dynmsg._messages.registry import is_message
+from dynmsg._messages.interface import Message, type_of
 from dynmsg._schema.catalog import Catalog
-from dynmsg._schema.files import File
 from dynmsg._schema.modules import Homes
+from dynmsg._schema.schema_files import File
 
 _Path = str | os.PathLike[str]
 
@@ -139,7 +138,7 @@ def load(*sources: Any, include: _Path | Iterable[_Path] = ()) -> Schema:
     for root in roots:
         if not isinstance(root, (str, os.PathLike)):
             raise ArgumentTypeError(f"include must list folders, got {described(root)}")
-    from dynmsg._schema.sources import files_of
+    from dynmsg._schema.sources.loading import files_of
     from dynmsg._schema.validity import check_maps
 
     known = [file for source in sources if isinstance(source, Schema) for file in source._types.files.values()]
@@ -156,7 +155,7 @@ def types_of(schema: Schema) -> Types:
 
 
 def schema_of(cls: type[Message]) -> Schema:
-    types: Any = cls._type.types
+    types: Any = type_of(cls).types
     schema: Schema = types.schema
     return schema
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor as Types
 
+from dynmsg._descriptors.engine import is_repeated
 from dynmsg._errors import SchemaError, brief
-from dynmsg._formats.descriptors import is_repeated
-from dynmsg._formats.wire import MAX_FIELD_NUMBER
 from dynmsg._schema.catalog import Catalog
-from dynmsg._schema.files import File, invalid, messages_of
+from dynmsg._schema.schema_files import File, invalid, messages_of
+from dynmsg._wire.wire import MAX_FIELD_NUMBER
 
 _NAMED_TYPES = (Types.TYPE_MESSAGE, Types.TYPE_GROUP, Types.TYPE_ENUM)
 _NOT_KEYS = (*_NAMED_TYPES, Types.TYPE_FLOAT, Types.TYPE_DOUBLE, Types.TYPE_BYTES)

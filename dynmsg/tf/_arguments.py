@@ -6,8 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from dynmsg._errors import ArgumentTypeError, missing_extra
-from dynmsg._messages.bridge import checked_message
-from dynmsg._messages.message import Message
+from dynmsg._messages.interface import Message, checked_message
 from dynmsg._schema.bundled import bundled
 
 

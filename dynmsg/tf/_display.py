@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from dynmsg._errors import Error
-from dynmsg._formats.scalars import shortest_float32
-from dynmsg._formats.wire import signed
-from dynmsg._messages.message import Message
+from dynmsg._messages.interface import Message
+from dynmsg._wire.scalar_types import shortest_float32
+from dynmsg._wire.wire import signed
 from dynmsg.tf._dtypes import Dtype
 from dynmsg.tf._storage import Stored, check_limits, stored_in
 

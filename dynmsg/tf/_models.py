@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import dynmsg.tf
 from dynmsg._errors import ArgumentValueError
-from dynmsg._messages.message import Message
+from dynmsg._messages.interface import Message
 from dynmsg.tf._arguments import checked_as, converted, current, type_name
 
 M = TypeVar("M", bound=Message)

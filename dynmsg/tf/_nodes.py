@@ -6,14 +6,14 @@ import re
 from typing import Any
 
 import dynmsg.tf
+from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest, warn
-from dynmsg._formats import wire
-from dynmsg._messages.bridge import to_bytes
-from dynmsg._messages.scalars import string_check
-from dynmsg._paths.descent import quietly
-from dynmsg._paths.editing import edit
-from dynmsg._paths.query import select
+from dynmsg._messages.interface import to_bytes
+from dynmsg._paths.edit.programs import edit
+from dynmsg._paths.query.descent import quietly
+from dynmsg._paths.query.selection import select
 from dynmsg._paths.syntax import quoted
+from dynmsg._wire import wire
 from dynmsg.tf._models import M, meta_graphs, with_meta_graphs
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][\w./-]*(?:>[A-Za-z0-9.][\w./-]*)*", re.ASCII)

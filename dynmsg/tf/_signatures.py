@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentValueError, NotFoundError, brief, listed, nearest
-from dynmsg._messages.message import Message
-from dynmsg._messages.scalars import string_check
-from dynmsg._paths.editing import edit
-from dynmsg._paths.query import select
+from dynmsg._messages.interface import Message
+from dynmsg._paths.edit.programs import edit
+from dynmsg._paths.query.selection import select
 from dynmsg.tf._arguments import type_name
 from dynmsg.tf._dtypes import dtype_name
 from dynmsg.tf._models import M, meta_graphs, with_meta_graphs

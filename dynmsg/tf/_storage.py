@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from dynmsg._errors import ArgumentValueError, ParseError
-from dynmsg._formats.wire import read_varint
+from dynmsg._wire.wire import read_varint
 from dynmsg.tf._arguments import current
 from dynmsg.tf._dtypes import DTYPES, Dtype, dtype_name
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from dynmsg._errors import ArgumentValueError
-from dynmsg._messages.message import Message
-from dynmsg._paths.descent import quietly
-from dynmsg._paths.editing import edit
+from dynmsg._messages.interface import Message
+from dynmsg._paths.edit.programs import edit
+from dynmsg._paths.query.descent import quietly
 from dynmsg.tf._arguments import checked_as, current, type_name
 from dynmsg.tf._models import M, meta_graphs, with_meta_graphs
 

@@ -1,0 +1,48 @@
+"""Descriptors as a .proto file declares them, for docstrings, stubs and `describe`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dynmsg._descriptors.engine import (
+    Descriptor,
+    FieldDescriptor,
+    is_map,
+    is_repeated,
+    is_required,
+    proto_of,
+    type_name,
+)
+from dynmsg._errors import brief
+
+
+def real_oneofs(descriptor: Descriptor) -> list[Any]:
+    """Return a type's oneofs, without those that only stand for a proto3 `optional`."""
+    oneofs = list(descriptor.oneofs)
+    if all(len(oneof.fields) > 1 for oneof in oneofs):
+        return oneofs
+    synthetic = {field.oneof_index for field in proto_of(descriptor).field if field.proto3_optional}
+    return [oneof for index, oneof in enumerate(oneofs) if index not in synthetic]
+
+
+def declaration(field: FieldDescriptor, oneofs: list[Any]) -> str:
+    """Return a line such as `repeated string input = 3;`. `oneofs` are the real ones of its type."""
+    if is_repeated(field):
+        label = "" if is_map(field) else "repeated "
+    elif is_required(field):
+        label = "required "
+    else:
+        label = (
+            "optional " if field.has_presence and not (field.message_type or field.containing_oneof in oneofs) else ""
+        )
+    default = f" [default = {_default(field)}]" if field.has_default_value else ""
+    return f"{label}{type_name(field)} {field.name} = {field.number}{default};"
+
+
+def _default(field: FieldDescriptor) -> str:
+    value = field.default_value
+    if field.enum_type:
+        return str(field.enum_type.values_by_number[value].name)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.7g}" if field.type == field.TYPE_FLOAT else brief(value, 80)

@@ -1,0 +1,170 @@
+"""Facts about descriptors, the same on every supported google.protobuf."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from google.protobuf.descriptor import Error as DescriptorError
+from google.protobuf.descriptor import FieldDescriptor as _Field
+from google.protobuf.descriptor_pb2 import DescriptorProto
+from google.protobuf.internal import api_implementation
+from google.protobuf.message import DecodeError, Message
+
+from dynmsg._wire import wire
+from dynmsg._wire.scalar_types import ENCODINGS
+from dynmsg._wire.wire import LENGTH, START_GROUP
+
+# The engine's descriptors and messages get their attributes at run time.
+Descriptor = Any
+FieldDescriptor = Any
+Raw = Any
+
+Apart = dict[int, tuple[Raw, bytes]]  # By the id of an engine message: that message, and unknown fields kept out of it.
+
+PURE_PYTHON = api_implementation.Type() == "python"  # The engine, if PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION says so.
+_MAKES_CLASSES = api_implementation.Type() == "upb"  # Whether the engine makes the class of a child when it needs it.
+
+TYPE_NAMES: dict[int, str] = {
+    number: name[5:].lower() for name, number in vars(_Field).items() if name.startswith("TYPE_")
+}
+
+INTEGER_RANGES: dict[int, tuple[int, int]] = {
+    _Field.CPPTYPE_INT32: (-(2**31), 2**31 - 1),
+    _Field.CPPTYPE_ENUM: (-(2**31), 2**31 - 1),
+    _Field.CPPTYPE_INT64: (-(2**63), 2**63 - 1),
+    _Field.CPPTYPE_UINT32: (0, 2**32 - 1),
+    _Field.CPPTYPE_UINT64: (0, 2**64 - 1),
+}
+
+
+def engine_class(descriptor: Descriptor) -> Any:
+    """Return a type's engine class. The engine's own `GetMessageClass` recurses, and fails on a long chain of types."""
+    found = getattr(descriptor, "_concrete_class", None)
+    if found is not None:
+        return found
+    metaclass: Any = type(DescriptorProto)
+    needed, pending = {descriptor: None}, [descriptor]
+    while pending and not _MAKES_CLASSES:
+        each = pending.pop()
+        for child in (field.message_type for field in (*each.fields, *each.extensions)):
+            if child and child not in needed and not hasattr(child, "_concrete_class"):
+                needed[child] = None
+                pending.append(child)
+    for each in reversed(needed):
+        found = metaclass(each.name, (Message,), {"DESCRIPTOR": each, "__module__": None})
+    return found
+
+
+def is_repeated(field: FieldDescriptor) -> bool:
+    """Say whether a field is a list or a map. (5.29 has only `label`, and 7 only `is_repeated`.)"""
+    return bool(field.is_repeated if hasattr(field, "is_repeated") else field.label == _Field.LABEL_REPEATED)
+
+
+def is_required(field: FieldDescriptor) -> bool:
+    return bool(field.is_required if hasattr(field, "is_required") else field.label == _Field.LABEL_REQUIRED)
+
+
+def is_map(field: FieldDescriptor) -> bool:
+    return field.message_type is not None and bool(field.message_type.GetOptions().map_entry) and is_repeated(field)
+
+
+def is_group_like(field: FieldDescriptor) -> bool:
+    """Say whether a field is shaped like a proto2 group, which text format and Java name after its type."""
+    if field.type != _Field.TYPE_GROUP:
+        return False
+    group = field.message_type
+    scope = field.extension_scope if field.is_extension else field.containing_type
+    return bool(group.name.lower() == field.name and group.file is field.file and group.containing_type is scope)
+
+
+def demands_utf8(field: FieldDescriptor) -> bool:
+    """Say whether a string field refuses other bytes. No descriptor attribute tells, so the engine is asked."""
+    try:
+        engine_class(field.containing_type).FromString(wire.delimited(field.number, b"\xff"))
+    except (DecodeError, UnicodeDecodeError):
+        return True
+    return False
+
+
+def proto_of(descriptor: Descriptor) -> Any:
+    """Return the `DescriptorProto` of a message type."""
+    from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
+
+    try:
+        descriptor.CopyToProto(proto := DescriptorProto())
+    except DescriptorError:  # The pure Python engine copies only the descriptors of generated code.
+        if outer := descriptor.containing_type:
+            siblings = proto_of(outer).nested_type
+        else:
+            siblings = FileDescriptorProto.FromString(descriptor.file.serialized_pb).message_type
+        return next(each for each in siblings if each.name == descriptor.name)
+    return proto
+
+
+def custom_json_name(value: Descriptor) -> str | None:
+    """Return an enum value's `(pb.enumvalue.json).string`. It is read from the wire, since older engines lack it."""
+    name = None
+    for option in wire.split(value.GetOptions().SerializeToString()) if value.has_options else ():
+        if (option.field_number, option.wire_type) == (998, wire.LENGTH):
+            for part in wire.split(option.data) or ():
+                if (part.field_number, part.wire_type) == (1, wire.LENGTH):
+                    name = str(part.data, "utf-8", "replace")
+    return name
+
+
+def type_name(field: FieldDescriptor) -> str:
+    """Return a field's type as a .proto file writes it, without `repeated`."""
+    if is_map(field):
+        return "map<{}, {}>".format(*map(type_name, field.message_type.fields))
+    named = field.message_type or field.enum_type
+    return str(named.full_name) if named else TYPE_NAMES[field.type]
+
+
+_WIRE_TYPES = {type: START_GROUP if name == "group" else ENCODINGS[name][0] for type, name in TYPE_NAMES.items()}
+
+
+def wire_type_of(field: FieldDescriptor) -> int:
+    """Return the wire type of one value of a field."""
+    return _WIRE_TYPES[field.type]
+
+
+def field_for(descriptor: Descriptor, number: int, wire_type: int) -> FieldDescriptor | None:
+    """Return the field or extension that a parser gives this tag to, or None if it becomes an unknown field."""
+    field = descriptor.fields_by_number.get(number)
+    if field is None and descriptor.extension_ranges:
+        try:
+            field = descriptor.file.pool.FindExtensionByNumber(descriptor, number)
+        except KeyError:
+            return None
+    if field is None:
+        return None
+    own = wire_type_of(field)
+    return field if wire_type == own or (wire_type == LENGTH and own != START_GROUP and is_repeated(field)) else None
+
+
+def field_step(field: FieldDescriptor) -> str:
+    """Return a field as a path names it."""
+    return f"({field.full_name})" if field.is_extension else str(field.name)
+
+
+def all_fields(descriptor: Descriptor) -> list[Any]:
+    """Return the descriptors of a type's fields and of the extensions that its schema has for it."""
+    extensions = descriptor.file.pool.FindAllExtensions(descriptor) if descriptor.extension_ranges else ()
+    return [*descriptor.fields, *sorted(extensions, key=lambda extension: extension.number)]
+
+
+def reachable(descriptor: Descriptor) -> dict[str, Descriptor]:
+    """Return, by full name, a type and all the message types that it can contain."""
+    found = {descriptor.full_name: descriptor}
+    pending = [descriptor]
+    while pending:
+        for field in all_fields(pending.pop()):
+            child = field.message_type
+            if child is not None and child.full_name not in found:
+                found[child.full_name] = child
+                pending.append(child)
+    return found
+
+
+def is_message(descriptor: Descriptor) -> bool:
+    return hasattr(descriptor, "fields_by_name")

@@ -1,0 +1,275 @@
+"""The one model of a message type and its fields. It is worked out once from the descriptors, and every layer reads it.
+
+`_messages` subclasses both classes, to add the operations on stored values.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, cast
+
+from google.protobuf.message import DecodeError
+
+from dynmsg._descriptors.engine import (
+    TYPE_NAMES,
+    Descriptor,
+    FieldDescriptor,
+    Raw,
+    custom_json_name,
+    demands_utf8,
+    engine_class,
+    field_step,
+    is_group_like,
+    is_map,
+    is_repeated,
+    proto_of,
+    type_name,
+)
+from dynmsg._descriptors.well_known_types import packed_descriptor, well_known_name
+from dynmsg._errors import ParseError, brief, nearest
+from dynmsg._first_use import lazy
+from dynmsg._wire import wire
+from dynmsg._wire.scalar_types import ENCODINGS, RANGES, utf8_of
+
+Kind = Literal["message", "string", "bytes", "enum", "bool", "float", "double", "integer"]
+
+_MODEL = "dynmsg model"  # The attribute of an engine class that holds its model. No field can have this name.
+
+
+class FieldModel:
+    """One field or extension. A map is a repeated field of entries, as it is on the wire.
+
+    Attributes:
+        key: The field as a path spells it: its name, or `(full.name)` for an extension. `step` has a dot before that.
+        name: The name in YAML; `json_name` and `text_name` are those in the other formats.
+        exclusion: The same for fields that exclude each other: the oneof's name, or else the field's number.
+        value_descriptor: The descriptor of one value: the field's own, or for a map that of its entries' `value`.
+        holds_messages: Whether such a value is a message.
+        range: What an integer, an enum or a bool can hold.
+        head: The bytes that start each value on the wire; `encode` makes the rest.
+        packed_url: Set only on the stand-in field through which the formats see the content of an Any.
+    """
+
+    packed_url: str | None = None
+
+    def __init__(self, descriptor: FieldDescriptor, owner: TypeModel) -> None:
+        self.descriptor = descriptor
+        self.owner = owner
+        self.number: int = descriptor.number
+        self.full_name: str = descriptor.full_name
+        self.is_extension: bool = descriptor.is_extension
+        self.has_presence: bool = descriptor.has_presence
+        self.repeated = is_repeated(descriptor)
+        self.is_map = self.repeated and is_map(descriptor)
+        self.exclusion: str | int = descriptor.containing_oneof.name if descriptor.containing_oneof else self.number
+
+        self.key = field_step(descriptor)
+        self.step = f".{self.key}"
+        self.name: str = descriptor.name
+        self.json_name: str = descriptor.json_name
+        self.text_name: str = descriptor.message_type.name if is_group_like(descriptor) else self.name
+        if self.is_extension:
+            self.name = self.json_name = self.text_name = f"[{self.full_name}]"
+
+        declared = TYPE_NAMES[descriptor.type]
+        self.kind = cast(Kind, "message" if declared == "group" else "integer" if declared[-1].isdigit() else declared)
+        self.value_descriptor = descriptor.message_type.fields_by_name["value"] if self.is_map else descriptor
+        self.holds_messages = self.value_descriptor.message_type is not None
+        self.type_name = type_name(descriptor)
+        self.range = RANGES.get(declared, RANGES["bool"])
+        self.head, self.encode = _encoding(descriptor)
+
+    @lazy
+    def message_type(self) -> TypeModel:
+        """The field's message type; for a map, that of its entries."""
+        return self.owner.related(self.descriptor.message_type)
+
+    @lazy
+    def key_field(self) -> FieldModel:
+        """For a map, its entries' `key`."""
+        return self.message_type.fields[0]
+
+    @lazy
+    def value_field(self) -> FieldModel:
+        """The field that describes one value: this one, or for a map its entries' `value`."""
+        return self.message_type.fields[1] if self.is_map else self
+
+    @lazy
+    def demands_utf8(self) -> bool:
+        """Whether a string field refuses bytes that are not UTF-8. proto2 allows them."""
+        return demands_utf8(self.descriptor)
+
+    @lazy
+    def enum_numbers(self) -> dict[str, int]:
+        return {value.name: value.number for value in self.descriptor.enum_type.values} if self.kind == "enum" else {}
+
+    @lazy
+    def enum_names(self) -> dict[int, str]:
+        """By number, the first name that has it."""
+        return {number: name for name, number in reversed(self.enum_numbers.items())}
+
+    @lazy
+    def enum_json_numbers(self) -> dict[str, int]:
+        """An enum's numbers by the names that the option `pb.enumvalue.json` gives its values."""
+        named = ((custom_json_name(value), value.number) for value in self.descriptor.enum_type.values)
+        return {name: number for name, number in named if name is not None and name not in self.enum_numbers}
+
+    @lazy
+    def enum_json_names(self) -> dict[int, str]:
+        """The names that JSON writes for an enum's numbers. Among aliases, the first custom name wins."""
+        return self.enum_names | {number: name for name, number in reversed(self.enum_json_numbers.items())}
+
+    def check_integer(self, number: int) -> int:
+        """Return a number from a text if this integer, bool or enum field can hold it, or raise."""
+        _, low, high = self.range
+        if not low <= number <= high:
+            raise self.out_of_range(number)
+        if self.kind == "enum" and number not in self.enum_names and self.descriptor.enum_type.is_closed:
+            raise ParseError(f"{self.type_name} has no value with the number {number}")
+        return number
+
+    def out_of_range(self, number: object) -> ParseError:
+        return ParseError(self.range._replace(name=self.type_name).exceeded(number))
+
+    def check_utf8(self, data: bytes | bytearray) -> None:
+        """Raise unless this string field can hold some bytes from a text."""
+        try:
+            data.decode()
+        except UnicodeDecodeError as error:
+            if self.demands_utf8:
+                raise ParseError(f"a string must be UTF-8, but has the byte {data[error.start]:#x}") from None
+
+    def no_such_value(self, name: str) -> ParseError:
+        return ParseError(f"{self.type_name} has no value {brief(name)}", suggestion=nearest(name, self.enum_numbers))
+
+    def entries(self, mapping: Any, owner: Raw = None) -> list[tuple[Any, Any]]:
+        """Return the items of this map field, sorted by key. `owner` is the message that has the map, if any."""
+        try:
+            return [(key, mapping[key]) for key in sorted(mapping)]
+        except (TypeError, UnicodeDecodeError):  # A key is not UTF-8: the engine lists it as bytes and cannot find it.
+            if owner is not None:
+                parts = wire.split(self.owner.serialize(owner))
+                wanted = (part.data for part in parts if (part.field_number, part.wire_type) == (self.number, 2))
+                mapping = {entry.key: entry.value for entry in map(self.message_type.parse, wanted)}
+            return sorted(mapping.items(), key=lambda item: utf8_of(item[0]))
+
+
+class _ByDescriptor(dict[FieldDescriptor, FieldModel]):
+    def __init__(self, make: Callable[[FieldDescriptor], FieldModel]) -> None:
+        self._make = make
+
+    def __missing__(self, descriptor: FieldDescriptor) -> FieldModel:
+        return self.setdefault(descriptor, self._make(descriptor))
+
+
+class TypeModel:
+    """One message type. The engine's methods are called through its class, since a field can hide them on an instance.
+
+    Attributes:
+        raw_class: The engine's class for the type, and `empty` a message of it that nobody may change.
+        fields: The declared fields, in the order of their numbers.
+        by_descriptor: Those, and any extension on demand.
+        well_known: The short name of a well-known type that has a form of its own, or else "".
+    """
+
+    def __init__(self, descriptor: Descriptor) -> None:
+        self.descriptor = descriptor
+        self.name: str = descriptor.full_name
+        self.raw_class: type[Raw] = engine_class(descriptor)
+        self.empty: Raw = self.raw_class()
+        self.is_entry: bool = descriptor.GetOptions().map_entry
+        self.well_known = well_known_name(descriptor)
+        self.list_fields: Callable[[Raw], list[tuple[FieldDescriptor, Any]]] = self.raw_class.ListFields
+        self.by_descriptor: Mapping[FieldDescriptor, FieldModel] = _ByDescriptor(self._make_field)
+        declared = (self.by_descriptor[field] for field in descriptor.fields)
+        self.fields: Sequence[FieldModel] = sorted(declared, key=lambda field: field.number)
+        uses = Counter(field.json_name for field in self.fields)
+        for field in self.fields:
+            if uses[field.json_name] > 1:  # proto2 allows foo_bar beside fooBar.
+                field.json_name = field.name
+        self._related: dict[str, TypeModel] = {}
+
+    def _make_field(self, descriptor: FieldDescriptor) -> FieldModel:
+        return FieldModel(descriptor, self)
+
+    def related(self, descriptor: Descriptor) -> TypeModel:
+        """Return the model of another type of the same pool. It is held, or the engine would drop its class."""
+        return self._related.setdefault(descriptor.full_name, model_of(engine_class(descriptor)))
+
+    def register(self) -> None:
+        """Make this the model that `model_of` finds. It is kept on the engine's class, and so dies with that."""
+        setattr(self.raw_class, _MODEL, self)
+
+    @lazy
+    def by_text_name(self) -> dict[str, FieldModel]:
+        return {field.name: field for field in self.fields} | {field.text_name: field for field in self.fields}
+
+    @lazy
+    def by_json_key(self) -> dict[str, FieldModel]:
+        """The fields by both of their names. Where one field's name is another's JSON name, the latter wins."""
+        return {field.name: field for field in self.fields} | {field.json_name: field for field in self.fields}
+
+    @lazy
+    def by_yaml_key(self) -> dict[str, FieldModel]:
+        """The same, but the .proto name wins."""
+        return self.by_json_key | {field.name: field for field in self.fields}
+
+    @lazy
+    def reserved_names(self) -> frozenset[str]:
+        """The names of removed fields, which the text format skips."""
+        return frozenset(proto_of(self.descriptor).reserved_name)
+
+    def extension(self, name: str) -> FieldModel | None:
+        """Find an extension of this type by its full name."""
+        try:
+            found = (
+                self.descriptor.file.pool.FindExtensionByName(name) if name.isascii() and name.isprintable() else None
+            )
+        except KeyError:
+            return None
+        return self.by_descriptor[found] if found and found.containing_type is self.descriptor else None
+
+    def packed_type(self, type_url: str | bytes) -> TypeModel | None:
+        """For an Any: return the type that a URL names, if the schema has it."""
+        descriptor = packed_descriptor(self.descriptor, type_url)
+        return None if descriptor is None else self.related(descriptor)
+
+    def parse(self, data: bytes | bytearray) -> Raw:
+        """Parse the bytes that a reader made."""
+        if len(data) > wire.MAX_SIZE:
+            raise ParseError(f"the message would take {len(data)} bytes, past the limit of 2 GiB")
+        try:
+            return self.raw_class.FromString(memoryview(data))
+        except (DecodeError, UnicodeDecodeError) as error:  # The second comes from the pure Python engine.
+            raise ParseError(f"not a valid {self.name}") from error
+
+    def serialize(self, raw: Raw, *, deterministic: bool = True) -> bytes:
+        """Return a message's bytes. With `deterministic`, which takes longer, map entries come in a fixed order."""
+        data: bytes = self.raw_class.SerializePartialToString(raw, deterministic=deterministic)
+        return data
+
+    def no_such_field(self, name: str) -> ParseError:
+        extensions = self.descriptor.file.pool.FindAllExtensions(self.descriptor)
+        names = [field.text_name for field in self.fields] + sorted(f"[{found.full_name}]" for found in extensions)
+        return ParseError(f"{self.name} has no field {brief(name, 100)}", suggestion=nearest(name, names))
+
+
+def model_of(raw_class: type[Raw]) -> TypeModel:
+    """Return the model of an engine class."""
+    if _MODEL not in vars(raw_class):
+        TypeModel(raw_class.DESCRIPTOR).register()
+    model: TypeModel = vars(raw_class)[_MODEL]
+    return model
+
+
+def _encoding(descriptor: FieldDescriptor) -> tuple[bytes, Callable[[Any], bytes]]:
+    number, declared = descriptor.number, TYPE_NAMES[descriptor.type]
+    if declared == "group":
+        end = wire.tag(number, wire.END_GROUP)
+        return wire.tag(number, wire.START_GROUP), lambda data: bytes(data) + end
+    wire_type, encode = ENCODINGS[declared]
+    if descriptor.is_extension and descriptor.containing_type.GetOptions().message_set_wire_format:
+        item = wire.tag(1, wire.START_GROUP) + wire.tag(2, wire.VARINT) + wire.varint(number) + wire.tag(3, wire_type)
+        return item, lambda data: encode(data) + wire.tag(1, wire.END_GROUP)
+    return wire.tag(number, wire_type), encode

@@ -1,0 +1,80 @@
+"""Explaining a failure by what the data turns out to be."""
+
+from __future__ import annotations
+
+from google.protobuf.empty_pb2 import Empty
+
+from dynmsg._errors import InvalidProtocolBufferException, ParseError, brief
+from dynmsg._files import codec
+from dynmsg._files.detect.sniff import HEAD, content_of, evident_format, is_prose
+from dynmsg._files.file_names import BINARY_FORMATS
+from dynmsg._formats.other_files import identify
+from dynmsg._schema.conversion import from_protobuf
+from dynmsg._wire.reader import fields
+
+_WORDS = {
+    "binary": "binary",
+    "text": "text format",
+    "json": "JSON",
+    "yaml": "YAML",
+    "tfrecord": "a TFRecord stream",
+    "delimited": "a length-delimited stream",
+    "jsonl": "JSON Lines",
+}
+
+
+def mistaken(head: bytes, format: str) -> ParseError | None:
+    """Return the error for data that is not protobuf, or is text where binary was expected or the reverse."""
+    reason = identify(head)
+    if reason is None and format in BINARY_FORMATS and is_prose(head):
+        reason = f"this is plain text, not protobuf: {_quoted(head)}"
+    if reason is None:
+        actual = evident_format(head, format)
+        if actual is None or (actual in BINARY_FORMATS) == (format in BINARY_FORMATS):
+            return None
+        reason = f"this is {_WORDS[actual]}, not {_WORDS[format]}: read it as {actual}"
+    return (InvalidProtocolBufferException if format in BINARY_FORMATS else ParseError)(reason)
+
+
+def explained(error: ParseError, data: bytes, format: str) -> ParseError:
+    """Return the error to raise for data, or for its start: a better one, or the same with a remark."""
+    head = data[:HEAD]
+    if better := mistaken(head, format):
+        return better
+    actual = evident_format(head, format)
+    if actual and (actual, format) != ("json", "yaml"):
+        return remarked(error, f"the content looks like {_WORDS[actual]}")
+    return error
+
+
+def syntax_error(text: str | bytes, format: str) -> ParseError | None:
+    """Return what keeps a text from being a message of any type."""
+    try:
+        codec.parser(type(from_protobuf(Empty())), format, ignore_unknown=True)(text)
+    except ParseError as error:
+        return error
+    return None
+
+
+def untyped(error: ParseError, head: bytes, format: str) -> ParseError:
+    """Return the error to raise when no one type fits, which may be because the data is no message at all."""
+    if format == "binary":
+        try:
+            for _ in fields(head):
+                pass
+        except InvalidProtocolBufferException as fault:
+            if not fault.reason.startswith("truncated"):
+                error = InvalidProtocolBufferException(f"not protobuf, or damaged: {fault.reason}", offset=fault.offset)
+    elif format not in BINARY_FORMATS and content_of(head) and error.candidates == ():
+        remarked(error, f"it starts with {_quoted(content_of(head))}")
+    return explained(error, head, format)
+
+
+def _quoted(text: bytes) -> str:
+    return brief(text.decode(errors="replace").strip())
+
+
+def remarked(error: ParseError, remark: str) -> ParseError:
+    error.reason += f"; {remark}"
+    error.args = (error.reason,)
+    return error

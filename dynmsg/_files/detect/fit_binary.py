@@ -1,0 +1,210 @@
+"""How well binary data fits each type. A sample is scanned once into an outline, which every type is held against."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Iterable
+from itertools import islice
+
+from google.protobuf.descriptor import FieldDescriptor as _Field
+
+from dynmsg._descriptors.engine import INTEGER_RANGES, Descriptor, FieldDescriptor, is_repeated, wire_type_of
+from dynmsg._errors import InvalidProtocolBufferException
+from dynmsg._files.detect.type_index import TypeIndex
+from dynmsg._wire.reader import WIDTHS, fields, packs
+from dynmsg._wire.wire import END_GROUP, LENGTH, START_GROUP, VARINT, read_varint
+
+Part = tuple[memoryview, bool]  # A message or a value, and whether it is whole.
+
+_FAULT = 2.0  # What a contradiction costs. A field that is fully explained earns 1.
+_IMPOSSIBLE = 4 * _FAULT  # A newer schema explains an unknown field, but not a value that a known one cannot have.
+_MOST_VALUES = 48  # Kept of each field.
+_MOST_FIELDS = 2_000  # Scanned for one outline.
+_MOST_IN_ALL = 40_000
+_MOST_LEVELS = 10
+_LOOKED_AT = 256  # Bytes of one value.
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
+_WORD = re.compile(rb"[\x04-\x40][A-Za-z][a-z]{3}")  # With its length before it.
+
+
+class _Shared:
+    """What the outlines of one sample have in common."""
+
+    def __init__(self) -> None:
+        self.fields = _MOST_IN_ALL  # How many may still be scanned.
+        self.index = TypeIndex("binary")
+
+
+class _Column:
+    """The values of one tag in all the messages of an outline."""
+
+    def __init__(self) -> None:
+        self.values: list[Part] = []
+        self.repeats = False
+        self.inner: Outline | None = None
+        self.credits: dict[tuple[int, bool, object], float | None] = {}
+
+
+class Outline:
+    """The fields of some messages that are at the same place in the data, and so of one type."""
+
+    def __init__(self, parts: Iterable[Part], shared: _Shared | None = None, level: int = 0) -> None:
+        self._shared = shared or _Shared()
+        self._level = level
+        self._columns: dict[tuple[int, int], _Column] = {}
+        self._layouts: set[frozenset[int]] = set()  # The field numbers of each message that was seen to its end.
+        self._fits: dict[str, tuple[float, float]] = {}
+        self._left = min(_MOST_FIELDS, self._shared.fields)
+        scanned = [self._scan(data, whole) for data, whole in parts if data]
+        self._broken = scanned.count(False) / len(scanned) if scanned else 0
+
+    @property
+    def width(self) -> int:
+        """How many different fields the messages have."""
+        return len(self._columns)
+
+    def __bool__(self) -> bool:
+        return bool(self._columns or self._broken)
+
+    def _scan(self, data: memoryview, whole: bool) -> bool:
+        """Add a message's fields, and say whether it can be a message."""
+        seen: set[tuple[int, int]] = set()
+        groups: list[int] = []  # Where the content of each open group starts.
+        end = 0
+        try:
+            for number, wire_type, offset, start, end in fields(data):
+                if self._left <= 0:
+                    return True
+                self._left -= 1
+                self._shared.fields -= 1
+                if wire_type == START_GROUP:
+                    groups.append(end)
+                    continue
+                value = data[start:end]
+                if wire_type == END_GROUP:
+                    if not groups:
+                        return False
+                    wire_type, value = START_GROUP, data[groups.pop() : offset]
+                if groups or (end > len(data) and (whole or wire_type != LENGTH)):
+                    continue
+                column = self._columns.get((number, wire_type)) or self._columns.setdefault(
+                    (number, wire_type), _Column()
+                )
+                column.repeats |= (number, wire_type) in seen
+                seen.add((number, wire_type))
+                if len(column.values) < _MOST_VALUES:
+                    column.values.append((value, end <= len(data)))
+        except InvalidProtocolBufferException as error:
+            return not whole and error.reason.startswith("truncated")
+        if end == len(data) and (whole or not self._level):
+            self._layouts.add(frozenset(number for number, _ in seen))
+        return not whole or (end == len(data) and not groups)
+
+    def fit(self, descriptor: Descriptor) -> tuple[float, float]:
+        """Return how much structure a type explains, and the cost of what contradicts it."""
+        if descriptor.full_name not in self._fits:
+            self._fits[descriptor.full_name] = self._fit(descriptor)
+        return self._fits[descriptor.full_name]
+
+    def _fit(self, descriptor: Descriptor) -> tuple[float, float]:
+        known = self._shared.index.fields_among(descriptor, self._columns)
+        explained, cost = 0.0, _FAULT * (bool(self._broken) + len(self._columns) - len(known))
+        for (number, wire_type), field in known:
+            column = self._columns[number, wire_type]
+            if column.repeats and not is_repeated(field):
+                cost += _FAULT
+            if field.message_type:
+                earned, lost = self._fit_messages(column, field)
+            else:
+                kind = field.type, field.has_presence or is_repeated(field), field.enum_type
+                if kind not in column.credits:
+                    column.credits[kind] = _credit(column.values, wire_type, field)
+                credit = column.credits[kind]
+                earned, lost = (0.0, _IMPOSSIBLE) if credit is None else (credit, 0.0)
+            explained, cost = explained + earned, cost + lost
+        if explained:
+            choices = {field.number: field.containing_oneof for _, field in known if field.containing_oneof}
+            chosen = ([choices[number] for number in choices if number in layout] for layout in self._layouts)
+            required = self._shared.index.required(descriptor)
+            cost += _FAULT * any(len(set(oneofs)) < len(oneofs) for oneofs in chosen)
+            cost += _FAULT / 4 * any(not required <= layout for layout in self._layouts)
+        return explained, cost
+
+    def _fit_messages(self, column: _Column, field: FieldDescriptor) -> tuple[float, float]:
+        if self._level >= _MOST_LEVELS or not any(value for value, _ in column.values):
+            return 0.5, 0.0
+        if column.inner is None:
+            column.inner = Outline(column.values, self._shared, self._level + 1)
+        if column.inner._broken > 0.5:
+            return 0.0, _FAULT
+        explained, cost = column.inner.fit(field.message_type)
+        if all(bytes(value[:_LOOKED_AT]).decode("latin-1").isprintable() for value, _ in column.values):
+            return 0.75, cost  # Short words often parse as messages.
+        return 1 + explained, cost
+
+
+def _credit(values: list[Part], wire_type: int, field: FieldDescriptor) -> float | None:
+    """Return how well a scalar field explains values, from 0 to 1, or None if no writer would produce them."""
+    if wire_type == VARINT:
+        return _integer_credit([read_varint(value, 0)[0] for value, _ in values], field)
+    if wire_type != LENGTH:
+        return _fixed_credit([value for value, _ in values], field)
+    if not any(value for value, _ in values):
+        return 0.5
+    texts = [_text(value) for value, _ in values]
+    is_text = all(text is not None and not _CONTROL.search(text) for text in texts)
+    if field.type == _Field.TYPE_STRING:
+        return 1 if is_text else None if None in texts else 0.25
+    if field.type == _Field.TYPE_BYTES:
+        return 0.75 if is_text else 0.5
+    element = wire_type_of(field)
+    if not all(packs(value, element) for value, whole in values if whole):
+        return None
+    if all(_is_worded_message(*part) for part in values):
+        return None
+    if is_text or (
+        field.type == _Field.TYPE_BOOL and any(max(value[:_LOOKED_AT], default=0) > 1 for value, _ in values)
+    ):
+        return 0.25
+    if element in WIDTHS:
+        return 0.75 * _fixed_credit([value[: WIDTHS[element]] for value, _ in values], field)
+    return 0.5
+
+
+def _is_worded_message(value: memoryview, whole: bool) -> bool:
+    """Say whether a value has words and is framed as a message. Packed numbers may do either, but hardly both."""
+    if not _WORD.search(value[:_LOOKED_AT]):
+        return False
+    try:
+        ends = [end for *_, end in islice(fields(value), _MOST_VALUES)]
+    except InvalidProtocolBufferException:
+        return False
+    return len(ends) == _MOST_VALUES or ends[-1] == len(value) or (not whole and value[0] & 7 == LENGTH)
+
+
+def _text(value: memoryview) -> str | None:
+    try:
+        return str(value[:_LOOKED_AT], "utf-8")
+    except UnicodeDecodeError as error:
+        return str(value[: error.start], "utf-8") if error.start > _LOOKED_AT - 4 else None
+
+
+def _integer_credit(numbers: list[int], field: FieldDescriptor) -> float | None:
+    low, high = INTEGER_RANGES.get(field.cpp_type, (0, 1))
+    if field.type in (_Field.TYPE_SINT32, _Field.TYPE_SINT64):
+        low, high = 0, high - low
+    elif low:
+        numbers = [number - (number >> 63 << 64) for number in numbers]
+    if not low <= min(numbers) <= max(numbers) <= high:
+        return None
+    if field.enum_type and not all(number in field.enum_type.values_by_number for number in numbers):
+        return 0
+    return 0.25 if 0 in numbers and not field.has_presence and not is_repeated(field) else 1
+
+
+def _fixed_credit(values: list[memoryview], field: FieldDescriptor) -> float:
+    """The bits of an integer seldom make a floating-point number of ordinary size."""
+    numbers = [struct.unpack("<f" if len(value) == 4 else "<d", value)[0] for value in values if len(value) in (4, 8)]
+    ordinary = sum(number == 0 or 1e-20 < abs(number) < 1e20 for number in numbers) * 2 >= len(numbers)
+    return 1 if ordinary == (field.type in (_Field.TYPE_FLOAT, _Field.TYPE_DOUBLE)) else 0.75 if ordinary else 0.5

@@ -1,0 +1,154 @@
+"""How well text, JSON or YAML fits each type, judged by the names in a sample.
+
+The sample is skimmed, not parsed: it may stop anywhere or hold mistakes, which the format's parser reports later.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from google.protobuf.descriptor import FieldDescriptor as _Field
+
+from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, is_map, is_repeated
+from dynmsg._files.detect.type_index import TypeIndex
+
+_NAME = 2.0  # What a field earns. A name is better evidence than a number.
+_FAULT = 1.5
+_MOST_LEVELS = 24
+_MOST_ENTRIES = 48  # Judged of each map.
+_TOKEN = re.compile(
+    r"""\#[^\r\n]*|(
+        (?:(?:"[^"\\\r\n]*(?:\\.[^"\\\r\n]*)*"?|'[^'\\\r\n]*(?:\\.[^'\\\r\n]*)*'?)\s*)+
+        |\[[A-Za-z_][\w./-]*\](?=\s*[:{<])
+        |[\w.+-]+
+        |[{}<>\[\]]
+    )""",
+    re.VERBOSE,
+)
+
+
+class _Column:
+    """The values of one name in all the messages of an outline."""
+
+    def __init__(self) -> None:
+        self.scalars: set[str] = set()  # A few, as they are written.
+        self.repeats = False
+        self.inner: Outline | None = None
+
+
+class Outline:
+    """The names in some messages that are at the same place in the data, and so of one type."""
+
+    def __init__(self, format: str, samples: Iterable[str] = (), index: TypeIndex | None = None) -> None:
+        self._index = index or TypeIndex(format)
+        self._fits: dict[str, tuple[float, float]] = {}
+        self._format = format
+        self._columns: dict[str, _Column] = {}
+        for sample in samples:
+            tokens = _yaml_tokens(sample) if format == "yaml" else filter(None, _TOKEN.findall(sample))
+            with suppress(StopIteration):
+                if format == "text" or next(tokens) == "{":
+                    self._skim(tokens, 0)
+
+    @property
+    def width(self) -> int:
+        """How many different fields the messages have."""
+        return len(self._columns)
+
+    def __bool__(self) -> bool:
+        return bool(self._columns)
+
+    def _skim(self, tokens: Iterator[str], level: int) -> None:
+        """Add the names of one message, up to its closing bracket."""
+        seen = set()
+        while level < _MOST_LEVELS and (name := next(tokens)) not in "}>":
+            token = next(tokens)
+            name = name.strip().strip('"')
+            column = self._columns.setdefault(name, _Column())
+            column.repeats |= name in seen or token == "["
+            seen.add(name)
+            lists = 0
+            while True:
+                if token in "{<":
+                    if column.inner is None:
+                        column.inner = Outline(self._format, index=self._index)
+                    column.inner._skim(tokens, level + 1)
+                elif token in "[]":
+                    lists += 1 if token == "[" else -1
+                elif len(column.scalars) < 8 and token != "null":
+                    column.scalars.add(token[:80].strip())
+                if lists <= 0:
+                    break
+                token = next(tokens)
+        if level >= _MOST_LEVELS:
+            raise StopIteration
+
+    def fit(self, descriptor: Descriptor) -> tuple[float, float]:
+        """Return how much structure a type explains, and the cost of what contradicts it."""
+        if "@type" in self._columns and descriptor.full_name == "google.protobuf.Any":
+            return math.inf, 0.0  # No field can have that name.
+        if descriptor.full_name not in self._fits:
+            known = self._index.fields_among(descriptor, self._columns)
+            explained, cost = 0.0, _FAULT * (len(self._columns) - len(known) - ("<<" in self._columns))
+            for name, field in known:
+                earned, lost = self._fit_field(self._columns[name], field)
+                explained, cost = explained + earned, cost + lost
+            self._fits[descriptor.full_name] = explained, cost
+        return self._fits[descriptor.full_name]
+
+    def _fit_field(self, column: _Column, field: FieldDescriptor) -> tuple[float, float]:
+        held, inner = field.message_type, column.inner
+        if (
+            held
+            and held.full_name.startswith("google.protobuf.")
+            and held.file.name != "google/protobuf/descriptor.proto"
+        ):
+            return _NAME, 0.0  # Well-known types have forms of their own.
+        if (column.repeats and not is_repeated(field)) or (column.scalars if held else inner is not None):
+            return 0.0, _FAULT
+        if inner is None:
+            return _NAME * (1 if all(self._takes(field, scalar) for scalar in column.scalars) else 0.5), 0.0
+        if self._format != "text" and is_map(field):
+            first = islice(inner._columns.values(), _MOST_ENTRIES)
+            entries = [inner._fit_field(entry, held.fields_by_name["value"]) for entry in first]
+            explained, cost = map(max, zip((0.0, 0.0), *entries, strict=True))
+            return _NAME + max(explained - _NAME / 2, 0), cost  # Any names fit as keys, which proves less.
+        explained, cost = inner.fit(held)
+        return _NAME + explained, cost
+
+    def _takes(self, field: FieldDescriptor, scalar: str) -> bool:
+        if field.cpp_type == _Field.CPPTYPE_STRING:
+            return self._format == "yaml" or scalar[0] in "\"'"
+        word = scalar.strip('"').lstrip("+-.")
+        if field.enum_type:
+            return word.isdigit() or word in field.enum_type.values_by_name
+        if field.cpp_type == _Field.CPPTYPE_BOOL:
+            return word.lower() in ("true", "false", "t", "f", "0", "1")
+        if field.cpp_type in (_Field.CPPTYPE_FLOAT, _Field.CPPTYPE_DOUBLE):
+            return word[:1].isdigit() or word[:3].lower() in ("inf", "nan")
+        return word[:1].isdigit() and "." not in word
+
+
+def _yaml_tokens(sample: str) -> Iterator[str]:
+    """Yield what the JSON of a YAML text would have as tokens. An alias stands as null."""
+    import yaml
+
+    from dynmsg._formats.yaml.yaml_in import LOADER
+
+    brackets = {
+        yaml.MappingStartEvent: "{",
+        yaml.MappingEndEvent: "}",
+        yaml.SequenceStartEvent: "[",
+        yaml.SequenceEndEvent: "]",
+        yaml.AliasEvent: "null",
+    }
+    with suppress(yaml.YAMLError):
+        for event in yaml.parse(sample, LOADER):
+            if isinstance(event, yaml.ScalarEvent):
+                yield "null" if not event.style and event.value in ("", "~", "null") else f'"{event.value}"'
+            elif type(event) in brackets:
+                yield brackets[type(event)]

@@ -1,0 +1,150 @@
+"""The first messages of an input, and what they say about its type. Ranking all types is left for when it is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from google.protobuf.message import DecodeError
+
+from dynmsg._descriptors.engine import Descriptor, Raw, field_for, is_map, is_repeated
+from dynmsg._errors import InvalidProtocolBufferException, NotFoundError, ParseError, listed, warn
+from dynmsg._files import dropped_fields
+from dynmsg._files.detect.sniff import declared_type, is_text
+from dynmsg._files.file_names import BINARY_FORMATS, Conventions
+from dynmsg._first_use import lazy
+from dynmsg._formats.binary import parse
+from dynmsg._messages.interface import Message, type_of
+from dynmsg._schema.schema import Schema, message_descriptors
+from dynmsg._wire.reader import fields
+from dynmsg._wire.wire import END_GROUP, LENGTH, START_GROUP, delimited
+
+if TYPE_CHECKING:
+    from dynmsg._files.detect.type_ranking import Ranking
+
+_WHOLE = 1 << 18  # Binary data up to this size is examined whole.
+_START = 1 << 14  # How much of larger data is.
+
+
+class Sample:
+    """Some messages in one format. Each may be only the start of a message."""
+
+    def __init__(
+        self, parts: list[bytes], format: str, schema: Schema, file: str, conventions: Conventions, records: bool
+    ) -> None:
+        self.parts = parts
+        self.format = format
+        self._schema = schema
+        self._file = file
+        self._likely = conventions.likely_records if records else conventions.likely_messages
+        self._packages = conventions.packages
+        self._plain: dict[type[Message], bool] = {}
+
+    @lazy
+    def ranking(self) -> Ranking:
+        from dynmsg._files.detect.type_ranking import Ranking
+
+        return Ranking(
+            self.parts, self.format, message_descriptors(self._schema), self._file, self._likely, self._packages()
+        )
+
+    def detect(self, head: bytes, usual: str | None) -> type[Message]:
+        """Return the type that a header declares, or else the `usual` one for the file's name, or else the best."""
+        declared = None if self.format in BINARY_FORMATS else declared_type(head)
+        if declared:
+            return self._declared(declared)
+        if usual and usual in self._schema:
+            found = self._schema.find(usual)
+            better = [] if self._is_plain(found) else self.better_than(found)
+            if len(better) != 1:
+                return found
+            warn(self._file, f"the name suggests {usual}, but the content fits {better[0]} and is read as that")
+        return self._schema.find(self.ranking.choose())
+
+    def better_than(self, cls: type[Message]) -> list[str]:
+        return self.ranking.better_than(type_of(cls).raw_class.DESCRIPTOR.full_name)
+
+    def misfit(self, cls: type[Message], whole: Raw = None) -> str | None:
+        """Say how binary data fails to fit a type. `whole` is the one message, parsed, if the sample is of one."""
+        if self.format not in BINARY_FORMATS:
+            return None
+        found = [] if whole is None else dropped_fields.at_top(whole)
+        if not found and self._is_plain(cls):
+            return None
+        raw_type = type_of(cls).raw_class
+        for part in self.parts:
+            try:
+                found += dropped_fields.places(parse(_start_of(part, raw_type.DESCRIPTOR), raw_type), deep=False)
+            except ParseError:
+                continue
+        name = raw_type.DESCRIPTOR.full_name
+        remarks = [f"unknown fields for {name}: {listed(list(dict.fromkeys(found)))}"] if found else []
+        if better := self.better_than(cls):
+            remarks.append(f"the content fits {listed(better, 3)} better than {name}")
+        return "; ".join(remarks) or None
+
+    def _is_plain(self, cls: type[Message]) -> bool:
+        if cls not in self._plain:
+            raw_type = type_of(cls).raw_class
+            self._plain[cls] = self.format in BINARY_FORMATS and all(
+                _is_usual(_start_of(part, raw_type.DESCRIPTOR), raw_type) for part in self.parts
+            )
+        return self._plain[cls]
+
+    def _declared(self, name: str) -> type[Message]:
+        """Return the type that a header names. The content decides if only the last part of the name matches."""
+        try:
+            return self._schema.find(name)
+        except NotFoundError as error:
+            short = name.rpartition(".")[2]
+            matches = [fit.name for fit in self.ranking.leaders() if fit.name.rpartition(".")[2] == short]
+            if len(matches) == 1:
+                return self._schema.find(matches[0])
+            reason = f"cannot use the proto-message header: {error.reason}; give the file's schema, or the type"
+            raise ParseError(reason, suggestion=error.suggestion) from None
+
+
+def _start_of(data: bytes, descriptor: Descriptor) -> bytes:
+    """Return a message that holds the first fields of large data."""
+    return data if len(data) <= _WHOLE else _first_fields(memoryview(data), descriptor, 8)
+
+
+def _first_fields(data: memoryview, descriptor: Descriptor, levels: int) -> bytes:
+    kept = groups = 0
+    with suppress(InvalidProtocolBufferException):
+        for number, wire_type, offset, start, end in fields(data):
+            if end > min(_START, len(data)):
+                field = field_for(descriptor, number, wire_type)
+                if levels and kept == offset and wire_type == LENGTH and field and field.message_type:
+                    inner = _first_fields(data[start:end], field.message_type, levels - 1)
+                    return bytes(data[:kept]) + delimited(number, inner)
+                break
+            groups += (wire_type == START_GROUP) - (wire_type == END_GROUP)
+            if not groups:
+                kept = end
+    return bytes(data[:kept])
+
+
+def _is_usual(data: bytes, raw_class: type[Raw]) -> bool:
+    """Say whether data is what writers of this type produce: it parses, and nothing is unknown or overwritten.
+
+    Its first strings must also be text, because the engine takes a small message for a string without complaint.
+    """
+    try:
+        raw = raw_class.FromString(data)
+    except (DecodeError, UnicodeDecodeError):  # The second comes from the pure Python engine.
+        return False
+    size = len(raw_class.SerializePartialToString(raw))
+    raw_class.DiscardUnknownFields(raw)
+    if not len(data) == size == len(raw_class.SerializePartialToString(raw)):
+        return False
+    return all(isinstance(text, str) and is_text(text[:256].encode()) for text in islice(_first_strings(raw), 8))
+
+
+def _first_strings(raw: Raw) -> Iterator[object]:
+    for field, value in type(raw).ListFields(raw):
+        if field.type == field.TYPE_STRING or (field.message_type and not is_map(field)):
+            for first in value[:1] if is_repeated(field) else [value]:
+                yield from _first_strings(first) if field.message_type else [first]

@@ -1,0 +1,110 @@
+"""Choosing the type of a schema that a sample fits best."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Container, Sequence
+from typing import NamedTuple
+
+from dynmsg._descriptors.engine import Descriptor
+from dynmsg._errors import ParseError, listed
+from dynmsg._files.detect import fit_binary, fit_names
+from dynmsg._files.detect.sniff import HEAD, OPENING, content_of
+from dynmsg._files.file_names import BINARY_FORMATS
+
+_EVIDENCE = 3  # What a likely type must explain to win a tie, unless the top level has this many fields.
+_MARGIN = 0.5  # How far it may trail: bytes explain a word a little less well than a string does.
+
+
+class Fit(NamedTuple):
+    name: str
+    explained: float
+    cost: float
+
+    @property
+    def score(self) -> float:
+        return self.explained - self.cost
+
+
+class Ranking:
+    """How well each type fits some messages, or the starts of them. `fits` has the best first."""
+
+    def __init__(
+        self,
+        samples: Sequence[bytes],
+        format: str,
+        types: Sequence[Descriptor],
+        file: str,
+        likely: Sequence[str],
+        packages: Container[str],
+    ) -> None:
+        outline: fit_binary.Outline | fit_names.Outline
+        if format in BINARY_FORMATS:
+            outline = fit_binary.Outline((memoryview(sample), False) for sample in samples)
+        else:
+            texts = (_opening(sample) for sample in samples)
+            outline = fit_names.Outline(format, texts)
+        self._has_content, self._width = bool(outline), outline.width
+        fits = (Fit(type.full_name, *outline.fit(type)) for type in types if not type.GetOptions().map_entry)
+        self._strangers = {type.full_name for type in types if type.file.package not in packages}
+        self._rank = {name: index - len(likely) for index, name in enumerate(likely)}
+        self.fits = sorted(fits, key=lambda fit: (-fit.score, self._rank.get(fit.name, 0), fit.name))
+        self._file = re.sub("[^a-z0-9]", "", os.path.basename(file).lower())
+
+    @property
+    def score(self) -> float:
+        return self.fits[0].score if self.fits else 0
+
+    def score_of(self, name: str) -> float:
+        return next((fit.score for fit in self.fits if fit.name == name), 0)
+
+    def leaders(self) -> list[Fit]:
+        """Return the types that fit best after ties are broken: one, several in a real tie, or none."""
+        if self.score <= 0:
+            return []
+        best = self.fits[0]
+        close = [fit for fit in self.fits if fit.score >= best.score - _MARGIN and fit.cost <= best.cost]
+        tied = [fit for fit in close if fit.score == best.score]
+        lengths = {fit: len(short) for fit in tied if (short := fit.name.rpartition(".")[2].lower()) in self._file}
+        if named := [fit for fit in lengths if lengths[fit] == max(4, *lengths.values())]:
+            tied = close = named
+        likely = [fit for fit in close if fit.name in self._rank and max(fit.explained, self._width) >= _EVIDENCE]
+        if likely and not any(fit.name in self._strangers for fit in tied):
+            return likely[:1]
+        return [fit for fit in tied if not fit.name.startswith("google.protobuf.")] or tied
+
+    def better_than(self, name: str) -> list[str]:
+        """Return the best types, if they explain more than this one with fewer contradictions, or far more."""
+        own = next((fit for fit in self.fits if fit.name == name), None)
+        if own is None:
+            return []
+        return [
+            fit.name
+            for fit in self.leaders()
+            if (fit.cost < own.cost and fit.score > own.score) or fit.score > max(2 * own.score, own.score + _EVIDENCE)
+        ]
+
+    def choose(self) -> str:
+        """Return the name of the one best type. The error's `candidates` are those that tie."""
+        names = tuple(fit.name for fit in self.leaders())
+        if not self._has_content:
+            names = tuple(fit.name for fit in self.fits)
+            if names and names[0] in self._rank:
+                return names[0]
+        if len(names) == 1:
+            return names[0]
+        if not self._has_content:
+            reason = "there are no fields to tell the type by: give the type"
+        elif names:
+            reason = f"the content fits {len(names)} types equally well ({listed(names, 8)}): give the type"
+        else:
+            reason = "the content fits no type of the schema: give the file's schema, or the type to see what differs"
+        raise ParseError(reason, candidates=names)
+
+
+def _opening(text: bytes) -> str:
+    """Return the start of a text, from the first line that is not a comment."""
+    start = text[:OPENING]
+    blank = start[: len(start) - len(content_of(start))]
+    return start[len(blank.rstrip(b" \t")) :][:HEAD].decode(errors="replace")

@@ -1,0 +1,56 @@
+"""Finding unknown fields, at the engine's speed when there are none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from dynmsg._descriptors.engine import Raw
+
+_MOST_PLACES = 6
+
+
+def at_top(raw: Raw) -> list[str]:
+    """Return the numbers of a message's own first unknown fields."""
+    unknown: Raw = UnknownFieldSet(raw)
+    return list(dict.fromkeys(str(field.field_number) for field in islice(unknown, 1000)))
+
+
+def places(raw: Raw, *, deep: bool = True) -> list[str]:
+    """Return the paths of the first few unknown fields. Those inside an Any's bytes do not count.
+
+    The engine sees 63 levels. With `deep=False`, the caller knows that there are no more, and the engine's word that
+    there are no unknown fields saves a walk in Python.
+    """
+    if not deep:
+        raw_class = type(raw)
+        known = raw_class()
+        raw_class.CopyFrom(known, raw)
+        raw_class.DiscardUnknownFields(known)
+        # Not ==, which in the pure Python engine fails on an Any.
+        if len(raw_class.SerializePartialToString(known)) == len(raw_class.SerializePartialToString(raw)):
+            return []
+    return [
+        path[1:] if len(path) <= 160 else f"{path[1:80]}...{path[-80:]}" for path in islice(_walk(raw), _MOST_PLACES)
+    ]
+
+
+def _walk(root: Raw) -> Iterator[str]:
+    from dynmsg._descriptors.locations import key_step
+    from dynmsg._descriptors.model import TypeModel, model_of
+
+    def visit(raw: Raw, plan: TypeModel) -> Iterator[str]:
+        yield from (f".{number}" for number in at_top(raw))
+        for descriptor, value in plan.list_fields(raw):
+            field = plan.by_descriptor[descriptor]
+            held = field.value_field
+            if held.kind != "message":
+                continue
+            children = field.entries(value, raw) if field.is_map else enumerate(value if field.repeated else [value])
+            for key, child in children:
+                for path in visit(child, held.message_type):
+                    yield field.step + (key_step(key) if field.repeated else "") + path
+
+    return visit(root, model_of(type(root)))

@@ -1,0 +1,1 @@
+"""The ways in which records follow one another in a stream."""

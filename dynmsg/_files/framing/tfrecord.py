@@ -1,0 +1,127 @@
+"""TFRecord framing: a length of eight bytes, its checksum, the data, and the data's checksum."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from struct import Struct
+
+from google_crc32c import extend, value
+
+from dynmsg._errors import ParseError
+from dynmsg._files.framing.splitting import Frame, cut_off, oversized
+from dynmsg._files.source import CHUNK, Source
+from dynmsg._wire.wire import MAX_SIZE
+
+_HEADER = Struct("<8sI")
+_FOOTER = Struct("<I")
+_REREADINGS = 4
+# Where a header could start: the length fits in 31 bits, and the checksum is not a run of zeros.
+_CANDIDATE = re.compile(rb"(?=...[\0-\x7f]\0\0\0\0(?!\0\0\0\0)....)", re.DOTALL)
+
+
+def _masked(crc: int) -> int:
+    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
+
+
+def length_in(header: bytes) -> int | None:
+    """Return the length that a record's first twelve bytes give, or None if they are not a sound header."""
+    if len(header) < _HEADER.size:
+        return None
+    length, checksum = _HEADER.unpack_from(header)
+    return int.from_bytes(length, "little") if _masked(value(length)) == checksum else None
+
+
+def find_header(data: bytes) -> int | None:
+    """Return the position of the first sound header."""
+    end = len(data.rstrip(b"\0")) + 3  # A checksum is not all zeros, and long runs of them are slow to search.
+    starts = (match.start() for match in _CANDIDATE.finditer(data, 0, end))
+    return next((start for start in starts if length_in(data[start : start + _HEADER.size]) is not None), None)
+
+
+def frames(source: Source) -> Iterator[Frame]:
+    """Yield each record at its offset. After damage, go on at the next sound header."""
+    take = source.take
+    lengths: dict[bytes, int | None] = {}  # Headers repeat, and a look-up is quicker than a checksum.
+    reread = 0
+    while header := take(12):
+        offset = source.offset - len(header)
+        length = lengths.get(header)
+        if length is None:
+            if len(lengths) > 4096:
+                lengths.clear()
+            length = lengths[header] = length_in(header)
+        if length is None:
+            if len(header) < 12:
+                yield offset, cut_off(source, "inside a record's header")
+                return
+            yield offset, ParseError("the checksum of the record's length does not match")
+            source.give_back(header[1:])
+        elif length > MAX_SIZE:
+            yield offset, oversized(length)
+        else:
+            if (
+                length > CHUNK
+                and source.should_preview(length)
+                and (after := _after_damaged(source, length)) is not None
+            ):
+                data = footer = b""  # Nothing is taken.
+            else:
+                data = take(length)
+                footer = take(4)
+                if len(footer) == 4 and _masked(value(data)) == _FOOTER.unpack(footer)[0]:
+                    yield offset, data
+                    continue
+                after = footer + source.peek(12)
+            untaken = length + 4 - len(data) - len(footer)
+            if len(after) < 4:
+                yield offset, cut_off(source, f"inside a record of {length} bytes")
+            else:
+                yield offset, ParseError("the checksum of the record's data does not match")
+                if len(after) == 4 or length_in(after[4:]) is not None:
+                    source.skip(untaken)
+                    continue
+            # A writer may have stopped inside this record and started again. The bound keeps the time linear when
+            # many headers claim the same bytes.
+            previewed = untaken if len(after) >= 4 else 0
+            if reread <= _REREADINGS * (source.offset + previewed):
+                reread += len(data) + previewed
+                source.give_back(data + footer)
+            else:
+                source.skip(previewed)
+        if not _skip_to_header(source):
+            return
+    if source.damage:
+        yield source.offset, ParseError(source.damage)
+
+
+def _after_damaged(source: Source, length: int) -> bytes | None:
+    """Check a record without taking it. Return None if sound, else the bytes of its footer and the next header."""
+    if source.end is not None and source.end < source.offset + length + _FOOTER.size:
+        return b""
+    crc, left, after = 0, length, b""
+    for data in source.preview(length + _FOOTER.size + _HEADER.size):
+        crc = extend(crc, data[:left])
+        after += data[left:]
+        left = max(left - len(data), 0)
+    return None if after.startswith(_FOOTER.pack(_masked(crc))) else after
+
+
+def _skip_to_header(source: Source) -> bool:
+    window = b""
+    while data := source.take_some():
+        window = window[1 - _HEADER.size :] + data
+        start = find_header(window)
+        if start is not None:
+            source.give_back(window[start:])
+            return True
+    return False
+
+
+def framed(pieces: list[bytes]) -> list[bytes]:
+    """Put a record's header and footer around the pieces of its data."""
+    length = sum(map(len, pieces)).to_bytes(8, "little")
+    crc = 0
+    for piece in pieces:
+        crc = extend(crc, piece)
+    return [_HEADER.pack(length, _masked(value(length))), *pieces, _FOOTER.pack(_masked(crc))]

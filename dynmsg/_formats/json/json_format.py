@@ -1,0 +1,84 @@
+"""ProtoJSON, through the standard json module."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+
+from dynmsg._descriptors.engine import Raw
+from dynmsg._descriptors.locations import line_and_column
+from dynmsg._errors import ParseError, brief, located
+from dynmsg._formats.protojson.tree import Invalid, Node, Number
+from dynmsg._formats.protojson.tree_in import Reader
+from dynmsg._formats.protojson.tree_out import Writer
+from dynmsg._wire.wire import TOO_DEEP
+
+_TOKEN = re.compile(r"[^\s,:]")
+
+
+def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) -> Raw:
+    """Parse a message, without checking required fields. `ignore_unknown` skips names that the schema lacks."""
+    try:
+        root = _DECODER.decode(source)
+    except json.JSONDecodeError as error:
+        reason = error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
+        if 0 < len(source.rstrip()) <= error.pos:
+            reason += " where the text ends, so it may be truncated"
+        raise ParseError(f"not valid JSON: {reason}", **line_and_column(source, error.pos)) from None
+    except RecursionError:
+        raise ParseError(TOO_DEEP) from None
+    reader = Reader(json=True, ignore_unknown=ignore_unknown)
+    try:
+        return reader.message(root, raw_class)
+    except ParseError as error:
+        raise located(error, **line_and_column(source, _find(source, reader.trail[::-1]))) from None
+
+
+def render(raw: Raw, *, compact: bool = False) -> str:
+    """Write a message without its unknown fields: indented with a final line end, or `compact` on one line without."""
+    root = Writer(json=True).message(raw)
+    if compact:
+        text = json.dumps(root, ensure_ascii=False, check_circular=False, separators=(",", ":"))
+    else:
+        text = json.dumps(root, ensure_ascii=False, check_circular=False, indent=2) + "\n"
+    # The surrogates that stand for bytes outside UTF-8 become escapes.
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _object(pairs: list[tuple[str, Node]]) -> Node:
+    node = dict(pairs)
+    if len(node) == len(pairs):
+        return node
+    ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+    return Invalid(f"the key {brief(key)} is there twice")
+
+
+def _find(source: str, trail: list[str | int]) -> int:
+    """Return the position of the member or element that keys and indexes lead to, in valid JSON."""
+
+    def token(position: int) -> int:
+        match = _TOKEN.search(source, position)
+        return match.start() if match else position
+
+    found = value = token(0)
+    try:
+        for step in trail:
+            found, index = token(value + 1), 0
+            while True:
+                key, end = (index, found) if isinstance(step, int) else _DECODER.raw_decode(source, found)
+                value = token(end)
+                if key == step:
+                    break
+                found, index = token(_DECODER.raw_decode(source, value)[1]), index + 1
+    except RecursionError:  # A neighbour is nested to the very limit of the json module.
+        pass
+    return found
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object,
+    parse_int=Number,
+    parse_float=Number,
+    parse_constant=lambda name: Invalid(f'{name} is not JSON; write "{name}" in quotes'),
+)

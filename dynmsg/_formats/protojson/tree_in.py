@@ -1,0 +1,243 @@
+"""From a JSON or YAML tree to protobuf values: the reading half of the ProtoJSON mapping."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+from dynmsg._descriptors.engine import Raw
+from dynmsg._descriptors.locations import key_step, prepend
+from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
+from dynmsg._errors import ParseError, brief
+from dynmsg._formats.any_content import content_field
+from dynmsg._formats.numerals import BATCH, encode_numerals
+from dynmsg._formats.protojson import tree
+from dynmsg._formats.protojson.tree import Node, Number, Scalar, at_node, is_bare, is_null, unexpected
+from dynmsg._formats.protojson.tree_scalars import READERS, is_enum_name, read_base64, read_bytes, read_key, read_text
+from dynmsg._formats.well_known import STRING_FORMS
+from dynmsg._wire.wire import MAX_DEPTH, TOO_DEEP
+
+
+@dataclass
+class Reader:
+    """Converts nodes into values, without checking required fields. Errors have a path from the node that was given.
+
+    Scalars come out as the engine gives them: an enum as its number, a string that is not UTF-8 as bytes.
+
+    Attributes:
+        json: Take only what ProtoJSON allows, and look a key up among the JSON names first.
+        ignore_unknown: Skip names of fields and of enum values that the schema lacks.
+        bytes_as_text: Take untagged bytes as text instead of base64; `!!binary` is base64 in either case.
+    """
+
+    json: bool = False
+    ignore_unknown: bool = False
+    bytes_as_text: bool = False
+
+    def __post_init__(self) -> None:
+        self.trail: list[str | int] = []  # After an error: the keys and indexes that lead to it, innermost first.
+
+    def message(self, node: Node, raw_class: type[Raw]) -> Raw:
+        return model_of(raw_class).parse(self.wire_bytes(node, raw_class))
+
+    def wire_bytes(self, node: Node, raw_class: type[Raw]) -> bytes:
+        """Return a message's bytes, which unlike the parsed message still show the zeros that were written out."""
+        try:
+            return self._message(node, model_of(raw_class), 0)
+        except ParseError as error:
+            raise at_node(error, node) from None
+
+    def element(self, node: Node, field: FieldModel) -> Any:
+        """Return one value of a field: its only one, an element of a list, or a value of a map."""
+        field = field.value_field
+        if field.kind == "message":
+            return self.message(node, field.message_type.raw_class)
+        try:
+            return _as_python(field, self._scalar(node, field))
+        except ParseError as error:
+            raise at_node(error, node) from None
+
+    def key(self, node: Node, field: FieldModel) -> Any:
+        """Return a key of a map field."""
+        field = field.key_field
+        try:
+            return _as_python(field, read_key(field, node))
+        except ParseError as error:
+            raise at_node(error, node) from None
+
+    # The rest make wire bytes. A `depth` is that of the message that the plan or the field belongs to.
+
+    def _message(self, node: Node, plan: TypeModel, depth: int) -> bytes:
+        if depth > MAX_DEPTH:
+            raise ParseError(TOO_DEEP)
+        if plan.well_known and (self.json or plan.well_known not in STRING_FORMS or not isinstance(node, dict)):
+            return self._well_known(node, plan, depth)
+        if not isinstance(node, dict):
+            raise unexpected(f"a mapping for {plan.name}", node)
+        fields = plan.by_json_key if self.json else plan.by_yaml_key
+        seen: dict[str | int, FieldModel] = {}
+        parts = []
+        for key, value in node.items():
+            field = fields.get(key) or self._rare_field(key, plan)
+            if field is None or (type(value) is not str and _is_absent(value, field)):
+                continue
+            try:
+                if (other := seen.get(field.exclusion)) is not None:
+                    twice = "the field is set twice, under both of its names"
+                    clash = f"{other.name} is already set, and only one of the two can be"
+                    raise at_node(ParseError(twice if other is field else clash), key)
+                part = self._collection(value, field, depth) if field.repeated else self._one(value, field, depth)
+            except ParseError as error:
+                raise self._passing(error, key, field.step, value) from None
+            if part:
+                seen[field.exclusion] = field
+                parts.append(part)
+        return b"".join(parts)
+
+    def _rare_field(self, key: Node, plan: TypeModel) -> FieldModel | None:
+        name = str(key)
+        field = plan.extension(name[1:-1]) if name.startswith("[") and name.endswith("]") else None
+        if field or self.ignore_unknown:
+            return field
+        self.trail.append(name)
+        raise at_node(plan.no_such_field(name), key)
+
+    def _collection(self, node: Node, field: FieldModel, depth: int) -> bytes:
+        if field.is_map:
+            return self._map(node, field, depth)
+        if not isinstance(node, list):
+            raise unexpected("a list", node)
+        if len(node) > 4 and (numbers := _numerals(node, field)):
+            return numbers
+        parts: list[bytes] = []
+        try:
+            for element in node:
+                parts.append(self._one(element, field, depth))
+        except ParseError as error:
+            raise self._passing(error, len(parts), key_step(len(parts)), element) from None
+        return b"".join(parts)
+
+    def _map(self, node: Node, field: FieldModel, depth: int) -> bytes:
+        if not isinstance(node, dict):
+            raise unexpected("a mapping", node)
+        if node and depth >= MAX_DEPTH:
+            raise ParseError(TOO_DEEP)
+        key_field, value_field = field.message_type.fields
+        entries: dict[Any, bytes] = {}
+        for name, value in node.items():
+            key, place = name, name
+            try:
+                key = read_key(key_field, name)
+                if key in entries:
+                    raise ParseError("the key is there twice")
+                place = value
+                part = self._one(value, value_field, depth + 1)
+            except ParseError as error:
+                raise self._passing(error, name, key_step(key), place) from None
+            entries[key] = part and field.head + field.encode(key_field.head + key_field.encode(key) + part)
+        return b"".join(entries.values())
+
+    def _one(self, node: Node, field: FieldModel, depth: int) -> bytes:
+        """Encode one value with its tag, or nothing if it is skipped."""
+        if field.kind == "message":
+            return field.head + field.encode(self._message(node, field.message_type, depth + 1))
+        is_name = self.ignore_unknown and field.kind == "enum" and is_enum_name(node)
+        if is_name and node not in field.enum_numbers and node not in field.enum_json_numbers:
+            return b""
+        return field.head + field.encode(self._scalar(node, field))
+
+    def _scalar(self, node: Node, field: FieldModel) -> Any:
+        if self.bytes_as_text and field.kind == "bytes":
+            return read_bytes(node, as_text=True)
+        return READERS[field.kind](field, node)
+
+    def _well_known(self, node: Node, plan: TypeModel, depth: int) -> bytes:
+        if form := STRING_FORMS.get(plan.well_known):
+            values = form.read(read_text(node, form.description))
+            if values is None:
+                raise unexpected(form.description, node)
+            return plan.serialize(plan.raw_class(**values))
+        if plan.well_known == "Any":
+            return self._any(node, plan, depth)
+        if plan.well_known == "Value" and type(node) is Scalar and node.tag == tree.UNSET_TAG:
+            return b""
+        field = plan.by_text_name[_kind_of_value(node)] if plan.well_known == "Value" else plan.fields[0]
+        return self._collection(node, field, depth) if field.repeated else self._one(node, field, depth)
+
+    def _any(self, node: Node, plan: TypeModel, depth: int) -> bytes:
+        if not isinstance(node, dict):
+            raise unexpected(f"a mapping for {plan.name}", node)
+        if not node:
+            return b""
+        rest = dict(node)
+        if "@type" not in rest:
+            raise ParseError(f'an Any needs "@type" to name its content, but starts with {brief(next(iter(rest)))}')
+        url_field, value_field = plan.fields
+        url = READERS["string"](url_field, rest.pop("@type"))
+        if list(rest) == [tree.RAW_CONTENT_KEY]:
+            data = read_base64(rest[tree.RAW_CONTENT_KEY])
+            return url_field.head + url_field.encode(url) + value_field.head + value_field.encode(data)
+        field = content_field(plan, url.decode(errors="replace"))
+        if field is None:
+            raise self._passing(ParseError(f"the schema has no type for {brief(node['@type'], 120)}"), "@type")
+        if field.type_name == "google.protobuf.Empty" and rest == {"value": {}}:  # As some writers have it.
+            rest = {}
+        wrapped = bool(field.message_type.well_known)
+        if wrapped and ("value" not in rest or (len(rest) > 1 and not self.ignore_unknown)):
+            raise ParseError(f'an Any of {field.type_name} has the keys "@type" and "value", and no others')
+        content = rest["value"] if wrapped else rest
+        try:
+            return self._one(content, field, depth)
+        except ParseError as error:
+            raise self._passing(error, "value" if wrapped else None, field.step, content) from None
+
+    def _passing(self, error: ParseError, key: str | int | None, step: str = "", node: Node = None) -> ParseError:
+        """Note on an error that it has passed up through a key or an index."""
+        if key is not None:
+            self.trail.append(key)
+        if step:
+            prepend(error, step)
+        return at_node(error, node)
+
+
+def _numerals(nodes: list[Node], field: FieldModel) -> bytes | None:
+    """Encode a list in batches, if it holds nothing but plainly written numbers."""
+    kinds = set(map(type, nodes))
+    if not (kinds <= {Number, str} or (kinds == {Scalar} and not any(map(attrgetter("tag"), nodes)))):
+        return None
+    parts = []
+    for start in range(0, len(nodes), BATCH):
+        if not (part := encode_numerals(field, nodes[start : start + BATCH])):
+            return None
+        parts.append(part)
+    return b"".join(parts)
+
+
+def _is_absent(node: Node, field: FieldModel) -> bool:
+    """Say whether a node leaves a field unset. Null does, unless it is one of the field's values."""
+    if not is_null(node):
+        return False
+    takes_null = field.type_name in ("google.protobuf.Value", "google.protobuf.NullValue") and not field.repeated
+    return not takes_null and is_null(node, textual=field.kind in ("string", "bytes", "enum") and not field.repeated)
+
+
+def _kind_of_value(node: Node) -> str:
+    """Name the field of a google.protobuf.Value that a node goes into. Only JSON's spellings are not strings."""
+    if isinstance(node, (dict, list)):
+        return "struct_value" if isinstance(node, dict) else "list_value"
+    if is_null(node):
+        return "null_value"
+    bare = node.lower() if is_bare(node) else ""
+    if isinstance(node, bool) or bare in ("true", "false"):
+        return "bool_value"
+    if type(node) in (Number, int, float) or bare in (".inf", "-.inf", ".nan") or tree.JSON_NUMBER.fullmatch(bare):
+        return "number_value"
+    return "string_value"
+
+
+def _as_python(field: FieldModel, value: Any) -> Any:
+    try:
+        return value.decode() if field.kind == "string" else value
+    except UnicodeDecodeError:
+        return value

@@ -1,0 +1,170 @@
+"""What a JSON or YAML scalar means in a field. The field's type decides, never the spelling."""
+
+from __future__ import annotations
+
+import base64
+import math
+import re
+from collections.abc import Callable
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from dynmsg._descriptors.model import FieldModel
+from dynmsg._errors import ParseError, brief
+from dynmsg._formats.protojson.tree import (
+    BINARY_TAG,
+    CORE_TAGS,
+    NULLS,
+    TEXT_TAG,
+    Node,
+    Number,
+    Scalar,
+    is_bare,
+    is_null,
+    unexpected,
+)
+from dynmsg._wire.scalar_types import to_float32
+
+_DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_PREFIXED = re.compile(r"[-+]?0(?:x[0-9a-fA-F]+|o[0-7]+)")
+_YAML_SPECIAL = re.compile(r"[-+]?\.?(?:inf|infinity|nan)", re.IGNORECASE | re.ASCII)
+_YAML_BOOLS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_TEXT_TAGS = (None, "!", TEXT_TAG, CORE_TAGS + "str")
+_LIKE_BASE64 = re.compile(r"[A-Za-z0-9+/]+={1,2}|(?=.*[A-Z])[A-Za-z0-9+/]{16,}")
+_FROM_URL_SAFE = str.maketrans("-_", "+/")
+
+
+def read_text(node: Node, expected: str) -> str:
+    """Return a node that is a string, or any YAML scalar that is not null and has no special tag."""
+    if type(node) is str or (type(node) is Scalar and node.tag is None and node not in NULLS):
+        return node
+    if type(node) is Scalar and (node.tag in _TEXT_TAGS or is_bare(node)) and not is_null(node, textual=True):
+        return node
+    raise unexpected(expected, node)
+
+
+def read_base64(node: Node) -> bytes:
+    """Decode either alphabet, with or without padding."""
+    in_yaml = type(node) is Scalar
+    text = node if in_yaml and node.tag == BINARY_TAG else read_text(node, "a string in base64")
+    text = ("".join(text.split("\n")) if in_yaml else text).translate(_FROM_URL_SAFE)
+    digits = text.rstrip("=")
+    padded = digits + "=" * (-len(digits) % 4)
+    try:
+        if text in (digits, padded):
+            return base64.b64decode(padded, validate=True)
+    except ValueError:
+        pass
+    hint = f"; for text, write {TEXT_TAG} before it" if in_yaml else ""
+    raise ParseError(f"expected bytes in base64, got {brief(node)}{hint}")
+
+
+def read_bytes(node: Node, *, as_text: bool = False) -> bytes:
+    tag = node.tag if type(node) is Scalar else None
+    if as_text and tag is None and isinstance(node, str) and len(node) % 4 == 0 and _LIKE_BASE64.fullmatch(node):
+        raise ParseError(f"{brief(node)} could be text or base64: write {TEXT_TAG} or !!binary before it")
+    if tag == TEXT_TAG or (as_text and tag != BINARY_TAG):
+        return _utf8(read_text(node, "a string"))
+    return read_base64(node)
+
+
+def _utf8(text: str) -> bytes:
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError as error:
+        raise ParseError(f"the string has the lone surrogate {brief(text[error.start])}") from None
+
+
+def _string(field: FieldModel, node: Node) -> bytes:
+    """Return a string's bytes. Those that are not UTF-8 come as !!binary in YAML, and as U+DC80 to U+DCFF in JSON."""
+    if type(node) is Scalar and node.tag == BINARY_TAG:
+        data = read_base64(node)
+    else:
+        text = node if type(node) is str else read_text(node, "a string")
+        if text.isascii():
+            return text.encode()
+        data = _utf8(text)
+        if data.decode(errors="surrogateescape") != text:
+            raise ParseError("the string has lone surrogates")
+    field.check_utf8(data)
+    return data
+
+
+def _numeral(node: Node, expected: str) -> str:
+    return node if type(node) is Number else repr(node) if type(node) in (int, float) else read_text(node, expected)
+
+
+def _integer(field: FieldModel, node: Node) -> int:
+    text = node if type(node) is str else _numeral(node, "an integer")
+    if len(text) <= 20 and text.isascii() and text.removeprefix("-").isdigit():
+        return field.check_integer(int(text))
+    if type(node) is Scalar and _PREFIXED.fullmatch(text):
+        return field.check_integer(int(text, 0))
+    if _DECIMAL.fullmatch(text):
+        try:
+            number = Decimal(text)
+        except InvalidOperation:
+            number = None
+        if number is None or (number and number.adjusted() > 20):
+            raise field.out_of_range(text)
+        if number == number.to_integral_value():
+            return field.check_integer(int(number))
+    raise unexpected("an integer", node)
+
+
+def _real(field: FieldModel, node: Node) -> float:
+    text = _numeral(node, "a number")
+    if not _DECIMAL.fullmatch(text):
+        lenient = type(node) in (Scalar, float) and _YAML_SPECIAL.fullmatch(text)
+        if lenient or text in ("NaN", "Infinity", "-Infinity"):
+            return float(text.replace(".", ""))
+        raise unexpected("a number", node)
+    number = to_float32(float(text)) if field.kind == "float" else float(text)
+    if math.isinf(number):
+        raise ParseError(f"{brief(text)} is out of range for {field.kind}")
+    return number
+
+
+def _bool(field: FieldModel, node: Node) -> bool:
+    value = node if isinstance(node, bool) else _YAML_BOOLS.get(node.lower()) if is_bare(node) else None
+    if value is None:
+        raise unexpected("true or false", node)
+    return value
+
+
+def _enum(field: FieldModel, node: Node) -> int:
+    if field.type_name == "google.protobuf.NullValue" and is_null(node):
+        return 0
+    text = _numeral(node, f"a name in {field.type_name}")
+    if text in field.enum_numbers:
+        return field.enum_numbers[text]
+    is_name = is_enum_name(node)
+    if text in field.enum_json_numbers and (is_name or (type(node) in (str, Scalar) and not is_bare(node))):
+        return field.enum_json_numbers[text]  # One that looks like a number counts only in quotes.
+    if is_name:
+        raise field.no_such_value(text)
+    return _integer(field, node)
+
+
+def is_enum_name(node: Node) -> bool:
+    """Say whether a node in an enum field is meant as a name, not as a number."""
+    return isinstance(node, str) and not is_null(node) and not (_DECIMAL.fullmatch(node) or _PREFIXED.fullmatch(node))
+
+
+def read_key(field: FieldModel, node: Node) -> Any:
+    """Return a map's key. JSON quotes keys of every type, and no key is null."""
+    if field.kind == "bool" and node in ("true", "false"):
+        return node == "true"
+    return READERS[field.kind](field, str(node) if type(node) is Scalar and is_null(node) else node)
+
+
+# By kind of field: the function from a node to the value that `FieldModel.encode` takes.
+READERS: dict[str, Callable[[FieldModel, Node], Any]] = {
+    "string": _string,
+    "bytes": lambda _, node: read_bytes(node),
+    "integer": _integer,
+    "float": _real,
+    "double": _real,
+    "bool": _bool,
+    "enum": _enum,
+}

@@ -1,0 +1,135 @@
+"""The text format's tokens: space, names, strings and numbers."""
+
+from __future__ import annotations
+
+import re
+
+from dynmsg._descriptors.model import FieldModel
+from dynmsg._errors import ParseError, brief
+from dynmsg._wire.scalar_types import to_float32
+
+# The regular expression engine keeps a record of each turn of a repeated group, so those turns are bounded. So is a
+# run of a string, which is copied at up to four bytes a character.
+_SPACE = re.compile(r"[ \t-\r]*(?:#[^\r\n]*[ \t-\r]*){0,1000}")
+_COMMON_ESCAPE = r"""\\(?:[0-3][0-7][0-7]|[abfnrtv\\'"]|x[0-9a-fA-F]{2})"""  # These mean the same in Python.
+_RUNS = {
+    quote: re.compile(rf"[^{quote}\\\n\0]{{0,100000}}(?:{_COMMON_ESCAPE}[^{quote}\\\n\0]{{0,500}}){{0,1000}}")
+    for quote in "\"'"
+}
+_RARE_ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|[xX]([0-9a-fA-F]{1,2})|(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})|\?)")
+_INTEGER = re.compile(r"-?(?:([1-9][0-9]*)|(0[0-7]*)|0[xX][0-9a-fA-F]+)")
+_FLOAT = re.compile(r"(-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?)f?|(-?(?:inf|infinity|nan))")
+_BOOLS = {"true": 1, "True": 1, "t": 1, "false": 0, "False": 0, "f": 0}
+
+NAME = re.compile(r"\w+", re.ASCII)
+WORD = re.compile(r"[\w.]+(?:(?<=[0-9.][eE])[-+][\w.]*)?", re.ASCII)
+URL_CHARACTERS = re.compile(r"[-\w.~!$&()*+,;=%/]*", re.ASCII)
+_BAD_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
+
+
+def skip_space(source: str, position: int) -> int:
+    """Return the position of the next token, past space and comments."""
+    while match := _SPACE.match(source, position):
+        position = match.end()
+        if not source.startswith("#", position):
+            break
+    return position
+
+
+def is_type_url(url: str) -> bool:
+    """Say whether a URL can stand between brackets."""
+    return bool(URL_CHARACTERS.fullmatch(url)) and not _BAD_PERCENT.search(url)
+
+
+def read_string(source: str, start: int) -> tuple[bytearray, int]:
+    """Return the bytes of the quoted string at `start`, and the position after it. An error has an `offset`."""
+    quote, position, data = source[start], start + 1, bytearray()
+    while True:
+        run = _RUNS[quote].match(source, position)
+        if run and run.end() > position:
+            piece, position = run[0].encode(), run.end()
+            data += piece.decode("unicode_escape").encode("latin-1") if b"\\" in piece else piece
+        elif escape := _RARE_ESCAPE.match(source, position):
+            data += _unescape(escape)
+            position = escape.end()
+        elif source.startswith(quote, position):
+            return data, position + 1
+        elif source.startswith("\0", position):
+            raise ParseError("a string has a NUL character, which must be written \\0", offset=position)
+        elif source.startswith("\\", position) and (letter := source[position + 1 : position + 2]).strip():
+            what = "a malformed" if letter in "xXuU" else "not an"
+            shown = letter if letter.isprintable() else brief(letter)
+            raise ParseError(f"\\{shown} is {what} escape sequence; write \\\\ for a backslash", offset=position)
+        else:
+            raise ParseError(f"the string has no closing {quote} on its line", offset=start)
+
+
+def scalar_tokens(source: str, start: int, end: int) -> list[tuple[int, int]]:
+    """Return the spans that make up a valid scalar: adjacent strings, a sign and a number, or a word."""
+    spans = []
+    while start < end:
+        stop = read_string(source, start)[1] if source[start] in "\"'" else start + 1 if source[start] == "-" else end
+        spans.append((start, stop))
+        start = skip_space(source, stop)
+    return spans
+
+
+def read_word(field: FieldModel, word: str) -> int | float:
+    """Return the value that a number or a bare name has in a field."""
+    kind = field.kind
+    if kind == "integer" and word.isdigit() and len(word) < 20 and word[0] != "0":
+        return field.check_integer(int(word))
+    if kind in ("float", "double"):
+        if match := _FLOAT.fullmatch(word.lower()):
+            number = float(match[1] or match[2])
+            return to_float32(number) if kind == "float" else number
+    elif kind in ("integer", "enum", "bool"):
+        named = (_BOOLS if kind == "bool" else field.enum_numbers).get(word)
+        if named is not None:
+            return named
+        if match := _INTEGER.fullmatch(word):
+            if len(match[1] or "") > 40 or (word[0] == "-" and field.range.low == 0):
+                raise field.out_of_range(word)
+            return field.check_integer(int(word, 10 if match[1] else 8 if match[2] else 16))
+        if kind == "enum":
+            raise field.no_such_value(word)
+    raise ParseError(f"expected {expectation(field)}, got {brief(word)}")
+
+
+def is_literal(word: str) -> bool:
+    """Say whether a word is a value of any type."""
+    return word.removeprefix("-").isidentifier() or bool(_INTEGER.fullmatch(word) or _FLOAT.fullmatch(word.lower()))
+
+
+def expectation(field: FieldModel) -> str:
+    """Say what a field's value looks like."""
+    if field.kind in ("string", "bytes"):
+        return "a string in quotes"
+    words = {"message": "'{'", "bool": "true or false", "integer": "an integer", "enum": f"a name in {field.type_name}"}
+    return words.get(field.kind, "a number")
+
+
+def describe_token(source: str, position: int) -> str:
+    """Say what stands at a position, with a hint for the usual mistakes."""
+    character = source[position : position + 1]
+    if not character:
+        return "the end of the text"
+    if character in "\u2018\u2019\u201c\u201d\u201e":
+        return f"the curly quote {character}, which must be a straight one"
+    if source.startswith(("//", "/*"), position):
+        return f"{source[position : position + 2]!r}; a comment starts with #"
+    if source.startswith("<<", position) and (name := NAME.match(source, position + 2)):
+        return f"{brief('<<' + name[0])}; multi-line strings are not part of the text format"
+    word = WORD.match(source, position)
+    return "a string" if character in "\"'" else brief(word[0] if word else character)
+
+
+def _unescape(escape: re.Match[str]) -> bytes:
+    octal, hexadecimal, character = escape.groups()
+    try:
+        if character:
+            return chr(int(character[1:], 16)).encode()
+        return bytes([int(octal, 8) if octal else int(hexadecimal, 16) if hexadecimal else ord("?")])
+    except (ValueError, OverflowError):
+        what = "a Unicode character" if character else "a byte"
+        raise ParseError(f"{escape[0]} is not {what}", offset=escape.start()) from None

@@ -1,0 +1,19 @@
+"""Messages as YAML documents."""
+
+from __future__ import annotations
+
+from dynmsg._descriptors.engine import Raw
+from dynmsg._formats.protojson.tree_in import Reader
+from dynmsg._formats.protojson.tree_out import Writer
+from dynmsg._formats.yaml import yaml_in, yaml_out
+
+
+def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) -> Raw:
+    """Parse one document, without checking required fields. A text that has none is an empty message."""
+    root = yaml_in.load(source)
+    return raw_class() if root is None else Reader(ignore_unknown=ignore_unknown).message(root, raw_class)
+
+
+def render(raw: Raw) -> str:
+    """Write a message without its unknown fields, as a document with no `---` before it."""
+    return yaml_out.dump(Writer().message(raw))

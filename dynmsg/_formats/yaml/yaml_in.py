@@ -1,0 +1,154 @@
+"""Loading YAML into an untyped tree, from the events of PyYAML's parser.
+
+PyYAML's own loaders would guess types, take duplicate keys, and follow aliases and nesting without bound.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import yaml
+
+from dynmsg._descriptors.locations import line_and_column
+from dynmsg._errors import ParseError, brief
+from dynmsg._formats.protojson.tree import CORE_TAGS, Mapping, Node, Scalar, Sequence, at_node, unexpected
+from dynmsg._wire.wire import MAX_DEPTH, TOO_DEEP
+
+MAX_NESTING = 2 * MAX_DEPTH + 20  # A level of a message is up to two of YAML, and a patch wraps a few around them.
+
+LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # PyYAML may be built without libyaml.
+
+# A node weighs its characters and a little more. Aliases may add this weight to a document, and a multiple of its own.
+ALIAS_ALLOWANCE = 2**24
+ALIAS_FACTOR = 10
+_NODE_WEIGHT = 16
+
+
+def load(source: str) -> Node:
+    """Return the tree of a text's only document, or None if it has none."""
+    documents = _documents(source)
+    root = next(documents, None)
+    for second in documents:
+        raise at_node(ParseError("expected one YAML document, got a second one"), second)
+    return root
+
+
+def _documents(source: str) -> Iterator[Node]:
+    """Yield the tree of each document that is not blank."""
+    with _parser(source) as parser:
+        while event := parser.get_event():
+            if type(event) is yaml.DocumentStartEvent:
+                root = _document(parser.get_event)
+                if not (root == "" and root.plain and root.tag is None):
+                    yield root
+
+
+def has_comments(source: str) -> bool:
+    """Say whether valid YAML has a comment: a `#` that is in none of its scalars."""
+    count = source.count("#")
+    with _parser(source.replace("23", "24")) as parser:  # An escape such as \x23 must not add to the scalars' count.
+        while count and (token := parser.get_token()):
+            if type(token) is yaml.ScalarToken:
+                count -= token.value.count("#")
+    return count > 0
+
+
+def double_quotes(source: str) -> Iterator[int]:
+    """Yield the position of each scalar in double quotes, the only kind that has escapes."""
+    with _parser(source) as parser:
+        while token := parser.get_token():
+            if type(token) is yaml.ScalarToken and token.style == '"':
+                yield token.start_mark.index
+
+
+@contextmanager
+def _parser(source: str) -> Iterator[Any]:
+    try:
+        yield LOADER(str(source))
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        place = {"line": mark.line + 1, "column": mark.column + 1} if mark else {}
+        raise ParseError(f"not valid YAML: {error.problem} {error.context or ''}".rstrip(), **place) from None
+    except yaml.reader.ReaderError as error:
+        at = error.position  # libyaml counts bytes, and PyYAML's own reader characters.
+        at = at if LOADER is yaml.BaseLoader else len(source.encode()[:at].decode(errors="ignore"))
+        place = line_and_column(source, at)
+        raise ParseError(f"not valid YAML: {error.reason}, and {error.character:#x} is one", **place) from None
+    except UnicodeEncodeError:
+        raise ParseError("the text has a lone surrogate, which is not a Unicode character") from None
+    except ParseError:
+        raise
+    except (ValueError, OverflowError):  # From PyYAML's own scanner, on an escape such as \UFFFFFFFF.
+        raise ParseError("not valid YAML: an escape or a number is out of range") from None
+
+
+def _document(next_event: Any) -> Node:
+    """Build a document's tree. An alias shares its anchor's node, but counts as a copy."""
+    stack: list[tuple[list[Node], Any, int, int]] = []  # For each open collection, its start and the state outside it.
+    items: list[Node] = []
+    anchors: dict[str, tuple[Node, int, int]] = {}  # Each node with its weight and its height.
+    node: Node
+    weight = aliased = deepest = 0
+    while True:
+        event = next_event()
+        kind = type(event)
+        if kind is yaml.ScalarEvent:
+            node = Scalar(event.value)
+            mark = event.start_mark
+            node.plain, node.tag, node.line, node.column = not event.style, event.tag, mark.line + 1, mark.column + 1
+            weight += _NODE_WEIGHT + len(node)
+            if event.anchor:
+                anchors[event.anchor] = node, _NODE_WEIGHT + len(node), 0
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            if event.tag not in (None, "!", CORE_TAGS + "map", CORE_TAGS + "seq"):
+                raise _error(f"the tag {brief(event.tag)} has no meaning here", event)
+            stack.append((items, event, weight, deepest))
+            items, weight, deepest = [], weight + _NODE_WEIGHT, len(stack)
+            if deepest > MAX_NESTING:
+                raise _error(TOO_DEEP, event)
+            continue
+        elif kind is yaml.AliasEvent:
+            if event.anchor not in anchors:
+                raise _error(f"no anchor {brief(event.anchor)} ends before this alias", event)
+            node, added, height = anchors[event.anchor]
+            weight, aliased, deepest = weight + added, aliased + added, max(deepest, len(stack) + height)
+            if deepest > MAX_NESTING:
+                raise _error(TOO_DEEP, event)
+            if aliased > ALIAS_ALLOWANCE + ALIAS_FACTOR * (weight - aliased):
+                raise _error(f"aliases expand past the limit of 16 MiB plus {ALIAS_FACTOR} times the document", event)
+        else:
+            node = _mapping(items) if kind is yaml.MappingEndEvent else Sequence(items)
+            items, start, weight_before, deepest_before = stack.pop()
+            node.line, node.column = start.start_mark.line + 1, start.start_mark.column + 1
+            if start.anchor:
+                anchors[start.anchor] = node, weight - weight_before, deepest - len(stack)
+            deepest = max(deepest, deepest_before)
+        if not stack:
+            return node
+        items.append(node)
+
+
+def _mapping(items: list[Node]) -> Mapping:
+    """Pair keys with values, and fill in from a merge key what they leave out."""
+    node, merged = Mapping(), None
+    for key, value in zip(items[::2], items[1::2], strict=True):
+        if type(key) is not Scalar:
+            raise at_node(unexpected("a scalar as a key", key), key)
+        merges = key == "<<" and key.plain and key.tag is None
+        if merged is not None if merges else key in node:
+            raise at_node(ParseError(f"the key {brief(key)} is there twice"), key)
+        if merges:
+            merged = value if isinstance(value, list) else [value]
+        else:
+            node[key] = value
+    for other in merged or ():
+        if not isinstance(other, dict):
+            raise at_node(unexpected("a mapping to merge", other), other)
+        node.update({key: value for key, value in other.items() if key not in node})
+    return node
+
+
+def _error(reason: str, event: Any) -> ParseError:
+    return ParseError(reason, line=event.start_mark.line + 1, column=event.start_mark.column + 1)

@@ -1,0 +1,1 @@
+"""Operations on a whole message: parsing, serializing, comparing, merging and printing."""

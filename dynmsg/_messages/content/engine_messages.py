@@ -1,0 +1,96 @@
+"""Serializing a user's google.protobuf message, which may be nested to any depth.
+
+The engine recurses in C. It gives up at 65,535 levels, but an ordinary stack overflows long before that.
+"""
+
+from __future__ import annotations
+
+import sys
+from functools import lru_cache
+from typing import Any
+
+from google.protobuf import message as engine
+
+from dynmsg._descriptors.engine import PURE_PYTHON, Descriptor, Raw
+from dynmsg._errors import InvalidProtocolBufferException
+from dynmsg._first_use import LOCK
+from dynmsg._wire.wire import MAX_DEPTH
+
+_FEW = 40  # Visiting this many messages takes about as long as starting a thread.
+_STACK = 128 << 20  # Over twice what 65,535 levels take. Only the pages that are used cost memory.
+
+
+def serialized(plain: Raw) -> bytes:
+    """Return a message's bytes, whether or not its required fields are set."""
+    cls = type(plain)
+    try:
+        if PURE_PYTHON or not _may_be_deep(cls.DESCRIPTOR) or _is_shallow(plain, _FEW):
+            return bytes(cls.SerializePartialToString(plain))
+        if (data := _on_large_stack(plain)) is not None:
+            return data
+        if _is_shallow(plain, sys.maxsize):
+            return bytes(cls.SerializePartialToString(plain))
+    except (engine.EncodeError, RecursionError, ValueError):  # Before protobuf 6, the engine raises the last.
+        pass
+    reason = f"nesting is deeper than the limit of {MAX_DEPTH} levels, or the message is past the limit of 2 GiB"
+    raise InvalidProtocolBufferException(reason, path=cls.DESCRIPTOR.full_name)
+
+
+@lru_cache(maxsize=256)
+def _may_be_deep(descriptor: Descriptor) -> bool:
+    """Say whether a type leaves room for more levels than the limit. An extension may be declared at any time."""
+    level, seen = {descriptor}, set()
+    for _ in range(MAX_DEPTH):
+        if any(each.extension_ranges for each in level) or frozenset(level) in seen:
+            break
+        seen.add(frozenset(level))
+        level = {field.message_type for each in level for field in each.fields} - {None}
+    return bool(level)
+
+
+def _is_shallow(plain: Raw, most: int) -> bool:
+    """Say whether a message is known to be within the limit after a visit to at most so many of its children."""
+    pending = [(plain, 0)]
+    while pending:
+        message, depth = pending.pop()
+        for field, value in type(message).ListFields(message):
+            if field.message_type is None:
+                continue
+            children = (value,) if isinstance(value, engine.Message) else value
+            most -= len(children)
+            if most < 0 or depth >= MAX_DEPTH:
+                return False
+            if children is value and hasattr(value, "values"):
+                if bytes in map(type, value):  # The engine cannot look up a key that is not UTF-8.
+                    return False
+                children = value.values()
+            pending += [(child, depth + 1) for child in children if isinstance(child, engine.Message)]
+    return True
+
+
+def _on_large_stack(plain: Raw) -> bytes | None:
+    """Serialize in a thread whose stack the engine cannot overflow. Return None if no such thread can start."""
+    import threading
+
+    outcome: list[Any] = []
+
+    def run() -> None:
+        try:
+            outcome.append(type(plain).SerializePartialToString(plain))
+        except Exception as error:
+            outcome.append(error)
+
+    thread = threading.Thread(target=run)
+    try:
+        with LOCK:  # The size is a setting of the whole process.
+            usual = threading.stack_size(_STACK)
+            try:
+                thread.start()
+            finally:
+                threading.stack_size(usual)
+    except (RuntimeError, ValueError):
+        return None
+    thread.join()
+    if isinstance(outcome[0], Exception):
+        raise outcome.pop()
+    return bytes(outcome[0])

@@ -1,0 +1,121 @@
+"""Equality and hashing by content. As in Java, every NaN equals every other, and 0.0 differs from -0.0."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from dynmsg._descriptors.engine import PURE_PYTHON, Raw
+from dynmsg._messages.content.fold import to_raw
+from dynmsg._messages.content.unknown_fields import unknown_of
+from dynmsg._messages.storage.core import UNKNOWN, Field, State, too_deep
+from dynmsg._messages.storage.fields import MapField
+from dynmsg._wire.wire import MAX_DEPTH
+
+_LONG = 4096  # To compare longer lists of scalars, the engine would make large Python lists of both.
+
+
+def equal(left: State, right: State, depth: int = 0) -> bool:
+    """Compare two messages of one class."""
+    if left is right:
+        return True
+    # The C engine compares floats by their bits, so only its yes is final. The Python one takes -0.0 for 0.0.
+    unchanged = not (left._changes or right._changes)
+    if unchanged and (left._base is right._base or (not PURE_PYTHON and left._base == right._base)):
+        return True
+    if depth > MAX_DEPTH:
+        raise too_deep(left)
+    ours, theirs = left._type.present(left), left._type.present(right)
+    if [field for field, _ in ours] != [field for field, _ in theirs]:
+        return False
+    for (field, one), (_, other) in zip(ours, theirs, strict=True):
+        if not _same_field(field, one, other, depth + 1):
+            return False
+    return unknown_of(left) == unknown_of(right)
+
+
+def _same_field(field: Field, left: Any, right: Any, depth: int) -> bool:
+    if not field.repeated:
+        left, right = [left], [right]
+    elif len(left) != len(right):
+        return False
+    elif isinstance(field, MapField):
+        keys = left.keys()
+        left, right = map(left.get, keys), map(right.get, keys)
+    for one, other in zip(left, right, strict=True):
+        if other is None or not (equal(one, other, depth) if field.holds_messages else same_scalar(one, other)):
+            return False
+    return True
+
+
+def same_scalar(left: Any, right: Any) -> bool:
+    if type(left) is not float:
+        return bool(left == right)
+    if left == right:
+        return left != 0 or math.copysign(1, left) == math.copysign(1, right)
+    return bool(left != left and right != right)
+
+
+def content_hash(message: State) -> int:
+    """Hash the content. The bytes would not do: equal messages may differ in them."""
+    raw = to_raw(message)
+    return hash((message._type.name, _hashed(raw), unknown_of(message)))
+
+
+def _hashed(raw: Raw) -> int:
+    parts: list[object] = []
+    for field, value in type(raw).ListFields(raw):
+        if isinstance(value, (str, int, bytes)):
+            parts += field.number, value
+        elif isinstance(value, float) or hasattr(type(value), "ListFields"):
+            parts += field.number, _part(value)
+        elif isinstance(value, Mapping):
+            parts += field.number, frozenset((key, _part(value[key])) for key in _keys(value))
+        elif len(value):
+            parts += field.number, tuple(map(_part, value))
+    return hash(tuple(parts))
+
+
+def _keys(entries: Raw) -> list[object]:
+    return [key for key in entries if type(key) is not bytes]  # The engine cannot look up a key that is not UTF-8.
+
+
+def _part(value: Raw) -> object:
+    if isinstance(value, (str, int, bytes, float)):
+        return value if value == value else "nan"
+    return _hashed(value)
+
+
+def is_untouched(new: State, old: State) -> bool:
+    """Say whether a message was built from another with nothing written in between. This looks at no values."""
+    ours, theirs = new._changes, old._changes
+    return new._base is old._base and ours.keys() == theirs.keys() and all(ours[key] is theirs[key] for key in ours)
+
+
+def may_differ(old: State, new: State) -> bool:
+    """Say quickly whether two messages of one type can differ. Only False is certain."""
+    return old is not new and bool(old._changes or new._changes or PURE_PYTHON or old._base != new._base)
+
+
+def fields_that_may_differ(old: State, new: State) -> list[Field]:
+    """Return all fields but those that the engine finds equal, or that the two messages share."""
+    message_type = old._type
+    fields = {message_type.by_key[key] for key in (*old._changes, *new._changes) if key != UNKNOWN}
+    if old._base is not new._base:
+        ours, theirs = (dict(type(each._base).ListFields(each._base)) for each in (old, new))
+        listed = (message_type.by_descriptor[descriptor] for descriptor in {*ours, *theirs})
+        fields.update(f for f in listed if not _surely_equal(f, ours.get(f.descriptor), theirs.get(f.descriptor)))
+    return list(fields)
+
+
+def _surely_equal(field: Field, left: Raw, right: Raw) -> bool:
+    """Compare the engine's values. Floats are left open, since Python finds 0.0 and -0.0 equal."""
+    if left is None or right is None or field.value_field.kind in ("float", "double"):
+        return False
+    if PURE_PYTHON and field.holds_messages:  # That engine does so inside messages too.
+        return False
+    if isinstance(field, MapField):
+        return len(left) == len(right) and all(type(key) is not bytes and left[key] == right.get(key) for key in left)
+    is_long = field.repeated and not field.holds_messages and len(left) + len(right) > _LONG
+    return not is_long and bool(left == right)

@@ -1,0 +1,94 @@
+"""Limiting the extensions that parsing knows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from dynmsg._descriptors.engine import Apart, Descriptor, FieldDescriptor, field_for
+from dynmsg._descriptors.value_checks import wrong_type
+from dynmsg._errors import ArgumentValueError
+from dynmsg._messages.content.fold import to_raw
+from dynmsg._messages.content.unknown_fields import add_unknown
+from dynmsg._messages.storage.core import State
+from dynmsg._messages.storage.fields import MapField, MessageField
+from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet
+from dynmsg._wire import wire
+
+_M = TypeVar("_M", bound=State)
+_PATH = "ExtensionRegistry"
+
+
+class ExtensionRegistry:
+    """The extensions that a parse knows; the others stay unknown fields. Without one, all of the schema's are known."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, FieldDescriptor] = {}
+        self._is_open = True
+
+    @classmethod
+    def newInstance(cls) -> ExtensionRegistry:
+        return cls()
+
+    @classmethod
+    def getEmptyRegistry(cls) -> ExtensionRegistry:
+        return cls().getUnmodifiable()
+
+    def getUnmodifiable(self) -> ExtensionRegistry:
+        """Return a view of this registry that refuses `add`."""
+        view = ExtensionRegistry()
+        view._by_name, view._is_open = self._by_name, False
+        return view
+
+    def add(self, extension: FieldDescriptor) -> None:
+        """Add an extension, given by its descriptor."""
+        if not getattr(extension, "is_extension", False):
+            raise wrong_type(_PATH, "the descriptor of an extension", extension)
+        if not self._is_open:
+            raise ArgumentValueError("this registry is unmodifiable: start from newInstance()", path=_PATH)
+        self._by_name[extension.full_name] = extension
+
+    def findExtensionByName(self, full_name: str) -> FieldDescriptor | None:
+        return self._by_name.get(full_name)
+
+    def findExtensionByNumber(self, containing_type: Descriptor, number: int) -> FieldDescriptor | None:
+        matches = (each for each in self._by_name.values() if each.containing_type is containing_type)
+        return next((each for each in matches if each.number == number), None)
+
+    findImmutableExtensionByName = findExtensionByName
+    findImmutableExtensionByNumber = findExtensionByNumber
+
+
+def restricted(message: _M, is_hidden: Callable[[str], bool]) -> _M:
+    """Turn some extensions, told by their full names, back into unknown fields; the engine has parsed them all."""
+    message_type = message._type
+    if not message_type.can_hold_extensions:
+        return message
+    builder, alone = message._thawed(), message_type.builder_class()
+    for field, stored in message_type.present(message):
+        if field.is_extension and is_hidden(field.full_name):
+            field.put(alone, stored)
+            field.clear(builder)
+        elif isinstance(field, MessageField):
+            field.put(builder, restricted(stored, is_hidden))
+        elif field.holds_messages and field.value_type.can_hold_extensions:
+            if isinstance(field, MapField):
+                field.set(builder, {key: restricted(child, is_hidden) for key, child in stored.items()})
+            else:
+                field.set(builder, [restricted(child, is_hidden) for child in stored])
+    add_unknown(builder, UnknownFieldSet.parseFrom(alone.buildPartial().toByteArray()))
+    result: _M = builder.buildPartial()
+    return result
+
+
+def hidden_in(message: State) -> list[str]:
+    """Return the full names of the extensions that a message holds as unknown fields, at any depth."""
+    apart: Apart = {}
+    if message._changes and message._type.can_hold_extensions:
+        to_raw(message, apart)
+    fields = (
+        field_for(type(raw).DESCRIPTOR, record.field_number, record.wire_type)
+        for raw, data in apart.values()
+        for record in wire.split(data)
+    )
+    return sorted({field.full_name for field in fields if field and field.is_extension})

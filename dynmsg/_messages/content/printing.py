@@ -1,0 +1,75 @@
+"""A message as text: `toString` in full, and a `repr` that stays short."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from dynmsg._descriptors.engine import Apart
+from dynmsg._errors import Error, brief
+from dynmsg._messages.content.fold import to_raw
+from dynmsg._messages.content.unknown_fields import unknown_of
+from dynmsg._messages.storage.core import Field, State
+from dynmsg._messages.storage.fields import ListField, MapField
+
+_REPR_LENGTH = 800
+_REPR_VALUE = 120
+
+
+def to_string(state: State) -> str:
+    from dynmsg._formats.text import text_out
+
+    apart: Apart = {}
+    return text_out.render(to_raw(state._frozen(), apart), unknown_fields=True, apart=apart)
+
+
+def to_repr(state: State) -> str:
+    """Return the constructor call, cut off with `...` where it gets long."""
+    text = ""
+    try:
+        for piece in _message(state):
+            text += piece
+            if len(text) > _REPR_LENGTH:
+                return text + "...)"
+    except Error:
+        return text + "...)"
+    return text
+
+
+def _message(state: State) -> Iterator[str]:
+    message_type = state._type
+    names = {field: name for name, field in message_type.attributes.items()}
+    yield f"{type(state).__qualname__}("
+    parts = [_field(names.get(field, field.key), field, stored) for field, stored in message_type.present(state)]
+    if numbers := list(unknown_of(state).asMap()):
+        parts.append(iter([f"<unknown fields {brief(numbers, _REPR_VALUE)}>"]))
+    yield from _joined(parts)
+    yield ")"
+
+
+def _joined(parts: Iterable[Iterator[str]]) -> Iterator[str]:
+    for index, part in enumerate(parts):
+        yield ", " if index else ""
+        yield from part
+
+
+def _field(name: str, field: Field, stored: Any) -> Iterator[str]:
+    yield f"{name}="
+    if isinstance(field, ListField):
+        yield "["
+        yield from _joined(_value(field, value) for value in stored)
+        yield "]"
+    elif isinstance(field, MapField):
+        yield "{"
+        yield from _joined(_value(field, value, f"{brief(key, _REPR_VALUE)}: ") for key, value in stored.items())
+        yield "}"
+    else:
+        yield from _value(field, stored)
+
+
+def _value(field: Field, stored: Any, prefix: str = "") -> Iterator[str]:
+    yield prefix
+    if field.holds_messages:
+        yield from _message(stored)
+    else:
+        yield brief(field.value_field.enum_names.get(stored) or field.public(stored), _REPR_VALUE)

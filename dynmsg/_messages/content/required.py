@@ -1,0 +1,76 @@
+"""Finding required fields that are not set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from copy import copy
+from functools import partial
+from typing import Any
+
+from dynmsg._errors import Error, InvalidProtocolBufferException
+from dynmsg._messages.storage.containers import Container
+from dynmsg._messages.storage.core import Field, State, too_deep
+from dynmsg._messages.storage.fields import MapField, MessageField
+from dynmsg._wire.wire import MAX_DEPTH
+
+_LISTED = 10
+
+
+def missing(state: State, prefix: str = "", depth: int = 0) -> Iterator[str]:
+    """Yield paths in Java's order: a message's own fields as declared, then those of its children by number."""
+    message_type = state._type
+    if not message_type.can_lack_required or _is_surely_complete(message := state._frozen(), depth):
+        return
+    yield from (prefix + field.key for field in message_type.required if not field.has(message))
+    for field, stored in message_type.present(message):
+        for selector, child in _children(field, stored) if field.holds_messages else ():
+            yield from missing(child, f"{prefix}{field.key}{selector}.", depth + 1)
+
+
+def _is_surely_complete(message: Any, depth: int) -> bool:
+    """Check only what earlier versions have not passed. False means that all of the message must be searched."""
+    message_type = message._type
+    if not message_type.can_lack_required or hasattr(message, "_is_whole"):
+        return True
+    if depth > MAX_DEPTH:
+        raise too_deep(message)
+    if not message._facts.is_complete and message._base is not message_type.empty:
+        if not type(message._base).IsInitialized(message._base):
+            return False
+        message._facts = message._facts.completed()
+    if not all(field.has(message) for field in message_type.required):
+        return False
+    for key, stored in message._changes.items():
+        if isinstance(stored, State) and not _is_surely_complete(stored, depth + 1):
+            return False
+        if isinstance(stored, Container) and (field := message_type.by_key[key]).holds_messages:
+            if stored.source and not (stored.facts.is_complete or stored.source is field.read(message._base)):
+                return False
+            if not stored.all_added(lambda child: _is_surely_complete(child, depth + 1)):
+                return False
+    message._is_whole = True
+    return True
+
+
+def _children(field: Field, stored: Any) -> Iterable[tuple[str, State]]:
+    if isinstance(field, MessageField):
+        return [("", stored)]
+    pairs = stored.items() if isinstance(field, MapField) else enumerate(stored)
+    return ((f"[{_spelled(key)}]", child) for key, child in pairs)
+
+
+def _spelled(key: object) -> str:
+    import json
+
+    return json.dumps(key.decode(errors="replace") if isinstance(key, bytes) else key, ensure_ascii=False)
+
+
+def require(message: Any, error: type[Error]) -> Any:
+    """Return an immutable message if all its required fields are set."""
+    paths = tuple(missing(message))
+    if paths:
+        listed = ", ".join(paths[:_LISTED]) + (f" and {len(paths) - _LISTED} more" if len(paths) > _LISTED else "")
+        facts = {"_unfinished": partial(copy, message)} if error is InvalidProtocolBufferException else {}
+        raise error(f"required fields are missing: {listed}", path=message._type.name, missing=paths, **facts)
+    message._is_whole = True
+    return message

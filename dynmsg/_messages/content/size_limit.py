@@ -1,0 +1,95 @@
+"""Refusing a message that is past 2 GiB before it is written out.
+
+Versions share their parts, so a message that takes little memory can be huge once each part is copied to every place
+that holds it.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dynmsg._descriptors.engine import TYPE_NAMES, Raw
+from dynmsg._errors import EncodeError
+from dynmsg._messages.content.unknown_fields import unknown_of
+from dynmsg._messages.storage.core import Field, State, too_deep
+from dynmsg._messages.storage.fields import MapField, MessageField, ScalarField
+from dynmsg._wire.wire import MAX_DEPTH, MAX_SIZE
+
+MESSAGE_COST = 64  # Roughly the engine's memory for one small message, in bytes.
+_UNMEASURED = 1 << 25  # So many bytes are written before the whole message is measured.
+_FIXED_SIZES = {"float": 4, "fixed32": 4, "sfixed32": 4, "double": 8, "fixed64": 8, "sfixed64": 8}
+
+
+def too_large(message: State) -> EncodeError:
+    return EncodeError("the message is past the limit of 2 GiB, so it could not be read back", path=message._type.name)
+
+
+class SizeGuard:
+    """Is told what is about to be written. Only when that gets large does it measure the whole message, once."""
+
+    def __init__(self, root: State) -> None:
+        self._root = root
+        self._allowance = _UNMEASURED
+        self._copied: dict[int, Raw] = {}  # By id; holding an object keeps its id from being used again.
+        self._parsed_bytes = 0
+        self._sizes: dict[int, tuple[object, int]] = {}
+
+    def add(self, size: int) -> None:
+        self._allowance -= size
+        if self._allowance < 0:
+            self._allowance = 2**62
+            if self._least_size(self._root, 0) > MAX_SIZE:
+                raise too_large(self._root)
+
+    def add_scalars(self, field: Field, values: list[object]) -> None:
+        self.add(_size_of_scalars(field, values))
+
+    def add_base(self, message: State) -> None:
+        """Count a base when it comes again. One copy takes no more than the memory that the base already has."""
+        base = message._base
+        if id(base) in self._copied:
+            self.add(self._size_of_base(message))
+            return
+        self._copied[id(base)] = base
+        self._parsed_bytes += message._facts.size
+        if self._parsed_bytes > MAX_SIZE:
+            self.add(self._parsed_bytes)
+
+    def _size_of_base(self, message: State) -> int:
+        base = message._base
+        if id(base) not in self._sizes:
+            self._sizes[id(base)] = base, len(message._type.serialize(base, deterministic=False))
+        return self._sizes[id(base)][1]
+
+    def _least_size(self, message: State, depth: int) -> int:
+        """Return a lower bound of the serialized size. A shared part is visited once."""
+        if not message._changes:
+            return self._size_of_base(message)
+        if depth > MAX_DEPTH:
+            raise too_deep(message)
+        if id(message) not in self._sizes:
+            sizes = (self._size_of_field(*pair, depth) for pair in message._type.present(message))
+            self._sizes[id(message)] = message, sum(sizes) + unknown_of(message).getSerializedSize()
+        return self._sizes[id(message)][1]
+
+    def _size_of_field(self, field: Field, stored: Any, depth: int) -> int:
+        if isinstance(field, ScalarField):
+            return _size_of_scalars(field, [stored])
+        if isinstance(field, MessageField):
+            return 2 + self._least_size(stored, depth + 1)
+        if id(stored) not in self._sizes:
+            keys = stored.keys() if isinstance(field, MapField) else []
+            values = list(field.values(stored)) if keys else stored
+            if field.holds_messages:
+                size = sum(2 + self._least_size(child, depth + 1) for child in values)
+            else:
+                size = _size_of_scalars(field, values)
+            self._sizes[id(stored)] = stored, size + sum(len(key) for key in keys if type(key) is str)
+        return self._sizes[id(stored)][1]
+
+
+def _size_of_scalars(field: Field, values: Any) -> int:
+    name = TYPE_NAMES[field.value_descriptor.type]
+    return (
+        sum(map(len, values)) + len(values) if name in ("string", "bytes") else _FIXED_SIZES.get(name, 1) * len(values)
+    )

@@ -1,0 +1,35 @@
+"""Reading and replacing the unknown fields of a message."""
+
+from __future__ import annotations
+
+from google.protobuf import unknown_fields
+
+from dynmsg._descriptors.engine import Raw
+from dynmsg._messages.storage.core import UNKNOWN, State, changing
+from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet, from_engine
+
+
+def in_base(base: Raw) -> Raw:
+    """Return the engine's list of a base's unknown fields."""
+    return unknown_fields.UnknownFieldSet(base)
+
+
+def unknown_of(state: State) -> UnknownFieldSet:
+    changed: UnknownFieldSet | None = state._changes.get(UNKNOWN)
+    return from_engine(in_base(state._base)) if changed is None else changed
+
+
+def put_unknown(builder: State, fields: UnknownFieldSet) -> None:
+    """Replace a builder's unknown fields. The engine cannot drop a base's own, so such a base is taken apart."""
+    message_type = builder._type
+    if len(in_base(builder._base)):
+        builder._changes = {field.key: stored for field, stored in message_type.present(builder)}
+        builder._base = message_type.empty
+    changing(builder)[UNKNOWN] = fields
+
+
+def add_unknown(builder: State, fields: UnknownFieldSet) -> None:
+    if fields._records:
+        before, joined = unknown_of(builder), UnknownFieldSet()
+        joined._records, joined._depth = before._records + fields._records, max(before._depth, fields._depth)
+        put_unknown(builder, joined)

@@ -1,0 +1,85 @@
+"""All that the layers above may use of messages, besides the public classes. Nothing above reads a message's storage.
+
+It works like Go's protoreflect. `type_of` gives a message's `MessageType`, and that gives its fields. A `Field` reads
+and writes its value in any message or builder (a `State`) of the type, and its class tells its shape. The values are
+*stored* ones: scalars, messages, builders, `Items` and `Entries`.
+"""
+
+from __future__ import annotations
+
+from typing import TypeVar, overload
+
+from dynmsg._descriptors.engine import Raw
+from dynmsg._errors import ArgumentTypeError, described
+from dynmsg._messages.classes.builder import Builder
+from dynmsg._messages.classes.message import Message
+from dynmsg._messages.content.equality import equal, fields_that_may_differ, is_untouched, may_differ, same_scalar
+from dynmsg._messages.content.extensions import hidden_in
+from dynmsg._messages.content.fold import to_bytes, to_pieces, to_raw
+from dynmsg._messages.content.parsing import parse_partial
+from dynmsg._messages.content.printing import to_string
+from dynmsg._messages.content.required import missing, require
+from dynmsg._messages.content.unknown_fields import add_unknown, unknown_of
+from dynmsg._messages.storage.base import facts_of
+from dynmsg._messages.storage.core import Field, MessageType, State, too_deep, wrapped, wrong_message
+from dynmsg._messages.storage.entries import Entries, Key
+from dynmsg._messages.storage.fields import ListField, MapField, MessageField, ScalarField
+from dynmsg._messages.storage.items import Items, items_of
+from dynmsg._messages.streams.unknown_field_set import Record, UnknownFieldSet
+from dynmsg._wire.wire import MAX_DEPTH
+
+__all__ = [
+    "Builder", "Entries", "Field", "Items", "Key", "ListField", "MapField", "Message", "MessageField",
+    "MessageType", "Record", "ScalarField", "State", "UnknownFieldSet", "add_unknown", "checked_message", "compact",
+    "equal", "fields_that_may_differ", "frozen", "is_untouched", "items_of", "may_differ", "missing",
+    "parse_partial", "records_of", "require", "same_scalar", "to_bytes", "to_pieces", "to_raw", "to_string",
+    "too_deep", "type_of", "unknown_of", "values_of", "wrap", "wrong_message",
+]  # fmt: skip
+
+_M = TypeVar("_M", bound=Message)
+_C = TypeVar("_C", Items, Entries)
+
+
+def type_of(message: State | type[State]) -> MessageType:
+    """Return the type of a message or a builder, or of its class."""
+    return message._type
+
+
+@overload
+def frozen(stored: State) -> Message: ...
+@overload
+def frozen(stored: _C) -> _C: ...
+def frozen(stored: State | Items | Entries) -> object:
+    """Return a message, list or map that later edits of a builder do not change. It may be the one that was given."""
+    return stored._frozen(0)
+
+
+def wrap(cls: type[_M], raw: Raw, size: int = 2 * MAX_DEPTH) -> _M:
+    """Adopt a parsed engine message, which nobody may change again. `size` is that of its binary form, if known."""
+    return wrapped(cls, raw, facts_of(size))
+
+
+def records_of(fields: UnknownFieldSet) -> tuple[Record, ...]:
+    """Return each unknown value with its number and wire type, in their order. `UnknownFieldSet(records)` undoes it."""
+    return tuple(fields._records)
+
+
+def values_of(field: UnknownFieldSet.Field) -> tuple[tuple[int, object], ...]:
+    """Return the values under one unknown number, each after its wire type."""
+    return field._values
+
+
+def checked_message(value: _M) -> _M:
+    """Return the argument of a public function if it is a message."""
+    if isinstance(value, Message):
+        return value
+    if hasattr(value, "buildPartial"):
+        remedy = ": call build() first"
+    else:
+        remedy = ": convert it with from_protobuf()" if hasattr(type(value), "ListFields") else ""
+    raise ArgumentTypeError(f"expected a dynmsg message, got {described(value)}{remedy}")
+
+
+def compact(message: _M) -> _M:
+    """Return an equal message that shares no memory. A small part of a large parsed message keeps all of it alive."""
+    return checked_message(message)._unpickled(message.toByteArray(), *hidden_in(message))

@@ -1,0 +1,1 @@
+"""How a message holds its values, and each operation on one field."""

@@ -1,0 +1,446 @@
+"""A message, its type and its fields. The three refer to each other, so they are declared together.
+
+A message is a frozen base and a dict of changes to it. Nothing ever writes into a base, so any number of messages and
+builders can share one. `fields.py` has the operations of each shape of field.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
+from typing import Any, ClassVar, Protocol, TypeVar, cast
+
+from google.protobuf.message import Message as EngineMessage
+
+from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, Raw, all_fields, is_required, reachable
+from dynmsg._descriptors.model import FieldModel, TypeModel
+from dynmsg._descriptors.value_checks import Check, bytes_check, scalar_check
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, brief, described, nearest
+from dynmsg._first_use import lazy
+from dynmsg._messages.storage.base import NO_BASE, Base, BaseFacts
+from dynmsg._wire.scalar_types import text_of
+from dynmsg._wire.wire import MAX_DEPTH
+
+Owner = TypeVar("Owner", bound="State")  # A setter returns the builder that it was given.
+Export = Callable[[Any], object] | None  # From a stored value to what a getter gives; None if that is the same.
+Changes = dict[str, Any]
+
+UNKNOWN = "?"  # The key of changed unknown fields. While it is there, the base has none of its own.
+UNCHANGED: Changes = {}  # Shared by all messages without changes.
+
+new = object.__new__
+
+
+class Watch:
+    """How the child builders in a list or a map report their edits, so that `build()` visits only the edited ones.
+
+    It refers to no builder, so builders form no cycles and a large message is freed as soon as it is dropped.
+
+    Attributes:
+        edited: The container's set of watches that have reported.
+        place: The child's key among the container's attached builders.
+        above: The watch of the builder that has the container.
+    """
+
+    __slots__ = ("above", "edited", "place")
+
+    def __init__(self, edited: set[Watch], place: object, above: Watch | None) -> None:
+        self.edited = edited
+        self.place = place
+        self.above = above
+
+    def report(self) -> None:
+        watch: Watch | None = self
+        while watch is not None:
+            watch.edited.add(watch)
+            watch = watch.above
+
+
+class State:
+    """The storage of one message or builder.
+
+    Attributes:
+        _base: The frozen content.
+        _changes: By field key: None for a cleared field, else a scalar, a message, a child builder,
+            `Items` or `Entries`. Only a builder's may change, and only a builder's holds builders.
+        _facts: What is known about `_base`.
+        _watch: Only a builder has it: where to report an edit, or None if it is not inside a list or a map.
+    """
+
+    __slots__ = ("_base", "_changes", "_facts", "_watch")
+
+    _type: ClassVar[MessageType]
+    _base: Base
+    _changes: Changes
+    _facts: BaseFacts
+    _watch: Watch | None
+
+    def _frozen(self, depth: int = 0) -> Any:
+        """Return the content as an immutable message."""
+        raise NotImplementedError
+
+    def _thawed(self) -> Any:
+        """Return a builder: this one, or a new one with this message's content."""
+        raise NotImplementedError
+
+
+def wrapped(cls: type[Owner], base: Base, facts: BaseFacts, changes: Changes = UNCHANGED) -> Owner:
+    """Make a message of class `cls` over an engine message that never changes again."""
+    message = new(cls)
+    message._base = base
+    message._changes = changes
+    message._facts = facts
+    return message
+
+
+def changing(builder: State) -> Changes:
+    """Return a builder's changes, to be written into. Every edit starts here."""
+    if builder._watch is not None:
+        builder._watch.report()
+    return builder._changes
+
+
+def too_deep(state: State) -> EncodeError:
+    reason = f"nesting is deeper than the limit of {MAX_DEPTH} levels, so the message could not be read back"
+    return EncodeError(reason, path=state._type.name)
+
+
+def extensions_of(raw: Raw) -> Raw:
+    return object.__getattribute__(raw, "Extensions")  # A field of that name would hide it.
+
+
+class Field(FieldModel):
+    """The operations on one field or extension. Named accessors, reflection, constructors and statements all use them.
+
+    A *stored* value is one as `State._changes` holds it. A method that takes a caller's value checks all of it before
+    it changes anything.
+
+    Attributes:
+        read: Returns what a base holds for the field.
+        reach: The same for an engine message that is being written.
+    """
+
+    owner: MessageType
+    message_type: MessageType
+    key_field: Field
+    value_field: Field
+    shape: str
+    oneof: Oneof | None = None
+
+    def __init__(self, descriptor: FieldDescriptor, owner: MessageType) -> None:
+        super().__init__(descriptor, owner)
+        self.reach: Callable[[Raw], Raw] = (
+            (lambda raw: extensions_of(raw)[descriptor]) if self.is_extension else attrgetter(self.key)
+        )
+        self.read: Callable[[Base], Raw] = self._read_listed if self.is_extension and self.repeated else self.reach
+
+    # One value: the field's only one, an element of its list, or a value of its map.
+
+    @lazy
+    def value_type(self) -> MessageType:
+        """The type of one value, if that is a message."""
+        return self.owner.related(self.value_descriptor.message_type)
+
+    @lazy
+    def value_class(self) -> Any:
+        """The class of one value, if that is a message or an enum's member; else None."""
+        named = self.value_descriptor.message_type or self.value_descriptor.enum_type
+        return named and self.owner.types.class_of(named)
+
+    @lazy
+    def check(self) -> Check:
+        """Turns a caller's value into the one to store, or raises."""
+        if self.holds_messages:
+            return self.value_type.check_at(self.full_name)
+        if self.value_descriptor.enum_type:
+            check: Check = self.value_class._check_at(self.full_name)
+            return check
+        return scalar_check(self.value_descriptor, self.full_name)
+
+    @lazy
+    def export(self) -> Export:
+        """For attributes and reflection. A number that an enum lacks stays a number."""
+        if self.holds_messages:
+            return lambda stored: stored._frozen()
+        if self.value_descriptor.enum_type:
+            return lambda number: self.value_class._by_number.get(number, number)
+        return text_of if self.value_descriptor.type == self.descriptor.TYPE_STRING else None
+
+    @lazy
+    def java_export(self) -> Export:
+        """For Java's getters. A number that an enum lacks is `UNRECOGNIZED`."""
+        if self.value_descriptor.enum_type:
+            return lambda number: self.value_class._by_number.get(number, self.value_class._unrecognized)
+        return self.export
+
+    def public(self, stored: object) -> object:
+        return stored if self.export is None else self.export(stored)
+
+    def from_utf8(self, data: object) -> str | bytes:
+        """Check the argument of `setXBytes`. Invalid UTF-8 is stored as bytes, where the schema allows it."""
+        checked: bytes = bytes_check(self.full_name)(data)
+        try:
+            return checked.decode()
+        except UnicodeDecodeError as error:
+            reason = f"expected UTF-8, got {brief(checked)} with an invalid byte at offset {error.start}"
+        if self.demands_utf8:
+            raise ArgumentValueError(reason, path=self.full_name)
+        return checked
+
+    # The whole field.
+
+    def stored(self, owner: State) -> Any:
+        """Return a scalar or its default, a message or None, `Items` or `Entries`."""
+        raise NotImplementedError
+
+    def get(self, owner: State) -> object:
+        """Return the value as attributes give it."""
+        raise NotImplementedError
+
+    def reflect(self, owner: State) -> object:
+        """Return the value as `getField` gives it."""
+        return self.get(owner)
+
+    def has(self, owner: State) -> bool:
+        """Say whether the field would be serialized."""
+        changes = owner._changes
+        return changes[self.key] is not None if self.key in changes else self._in_base(owner._base)
+
+    def values(self, stored: Any) -> Iterable[Any]:
+        """Return the single values in what is stored: itself, a list's elements or a map's values."""
+        return (stored,)
+
+    def checked(self, value: object) -> Any:
+        """Turn a caller's value for the whole field into the one to store."""
+        return self.check(value)
+
+    def set(self, builder: Owner, value: object) -> Owner:
+        return self.put(builder, self.checked(value))
+
+    def put(self, builder: Owner, stored: object) -> Owner:
+        """Store a value that is already checked."""
+        if self.oneof is not None:
+            self.oneof.switch(builder, self)
+        changing(builder)[self.key] = stored
+        return builder
+
+    def clear(self, builder: Owner) -> Owner:
+        changing(builder)[self.key] = None
+        return builder
+
+    def merge(self, builder: State, stored: Any) -> None:
+        """Merge what another message stores for this field, unless both hold a singular message."""
+        self.put(builder, stored)
+
+    def _read_listed(self, base: Base) -> Raw:
+        """Read a repeated extension. Before protobuf 7, asking for one that is absent adds it to the message."""
+        return next((value for each, value in type(base).ListFields(base) if each is self.descriptor), ())
+
+    def _in_base(self, base: Base) -> bool:
+        if self.is_extension:
+            return type(base).HasExtension(base, self.descriptor)
+        return type(base).HasField(base, self.key)
+
+
+class Oneof:
+    """A oneof. Setting a member records the one before it as cleared, so members read like any other field."""
+
+    def __init__(self, descriptor: Descriptor, owner: MessageType) -> None:
+        self.descriptor = descriptor
+        self.name: str = descriptor.name
+        self.members: dict[str, Field] = {field.name: owner.by_key[field.name] for field in descriptor.fields}
+        for member in self.members.values():
+            member.oneof = self
+
+    def which(self, owner: State) -> Field | None:
+        changes = owner._changes
+        for key, value in changes.items():
+            if value is not None and key in self.members:
+                return self.members[key]
+        name = type(owner._base).WhichOneof(owner._base, self.name)
+        return None if name is None or name in changes else self.members[name]
+
+    def switch(self, builder: Owner, member: Field | None) -> Owner:
+        """Clear the current member, unless it is this one."""
+        current = self.which(builder)
+        if current is not None and current is not member:
+            current.clear(builder)
+        return builder
+
+
+class TypeSource(Protocol):
+    """Where a type finds the other types of its schema, and their classes."""
+
+    revision: int  # Goes up when the schema gains files. What is remembered about it holds for one revision.
+
+    def message_type(self, descriptor: Descriptor) -> MessageType: ...
+    def make_field(self, descriptor: FieldDescriptor, owner: MessageType) -> Field: ...
+    def class_of(self, descriptor: Descriptor) -> Any: ...
+    def descriptor(self, name: str) -> Descriptor | None: ...
+    def listed(self) -> dict[str, Descriptor]: ...
+    def comment(self, descriptor: Descriptor) -> str: ...
+    def reduction(self, descriptor: Descriptor) -> tuple[object, ...]: ...
+
+
+class MessageType(TypeModel):
+    """One message type of one schema. Its classes are made when they are first asked for."""
+
+    fields: Sequence[Field]
+    by_descriptor: Mapping[FieldDescriptor, Field]
+
+    def __init__(self, descriptor: Descriptor, types: TypeSource) -> None:
+        self.types = types
+        self.by_key: dict[str, Field] = {}  # The fields, and the extensions that have been met.
+        super().__init__(descriptor)
+        self.scalar_keys = frozenset(field.key for field in self.fields if not (field.repeated or field.holds_messages))
+        self.oneofs = {oneof.name: Oneof(oneof, self) for oneof in descriptor.oneofs}
+        self.required = [self.by_descriptor[field] for field in descriptor.fields if is_required(field)]
+        self._known = {name: field for field in self.fields for name in (field.descriptor, field.key, field.number)}
+        self.register()
+
+    def _make_field(self, descriptor: FieldDescriptor) -> Field:
+        field = self.types.make_field(descriptor, self)
+        return self.by_key.setdefault(field.key, field)
+
+    def related(self, descriptor: Descriptor) -> MessageType:
+        return self.types.message_type(descriptor)
+
+    def packed_type(self, type_url: str | bytes) -> MessageType | None:
+        return cast("MessageType | None", super().packed_type(type_url))
+
+    @lazy
+    def message_class(self) -> Any:
+        return self.types.class_of(self.descriptor)
+
+    @lazy
+    def builder_class(self) -> Any:
+        return self.message_class.Builder
+
+    @lazy
+    def attributes(self) -> dict[str, Field]:
+        """The fields, by the names under which they read as attributes."""
+        return dict(zip(self.message_class.__match_args__, map(self.field, self.descriptor.fields), strict=True))
+
+    @lazy
+    def default(self) -> Any:
+        """The message that has nothing set."""
+        return wrapped(self.message_class, self.empty, NO_BASE)
+
+    @lazy
+    def reachable(self) -> dict[str, Descriptor]:
+        return reachable(self.descriptor)
+
+    @lazy
+    def can_lack_required(self) -> bool:
+        return any(is_required(field) for descriptor in self.reachable.values() for field in descriptor.fields)
+
+    @lazy
+    def can_hold_extensions(self) -> bool:
+        return any(descriptor.extension_ranges for descriptor in self.reachable.values())
+
+    def forget_contents(self) -> None:
+        """Drop what is known of the types that this one can contain, since a new extension may add to them."""
+        for name in ("reachable", "can_lack_required", "can_hold_extensions"):
+            if name in vars(self):
+                delattr(self, name)
+
+    def find(self, name: object) -> Field | None:
+        """Return the field or extension with this descriptor, name or number, or None."""
+        if name not in self._known and self.descriptor.extension_ranges:
+            for extension in all_fields(self.descriptor)[len(self.fields) :]:
+                if extension.number not in self._known:
+                    field = self.by_descriptor[extension]
+                    self._known.setdefault(field.full_name, field)  # With no package, a field may have the same name.
+                    self._known.update(dict.fromkeys((extension, field.key, field.number), field))
+        return self._known.get(name)
+
+    def field(self, name: object) -> Field:
+        """Like `find`, but raise an error that says what is wrong with the argument."""
+        is_descriptor = hasattr(name, "containing_oneof")
+        if isinstance(name, bool) or not (is_descriptor or isinstance(name, (str, int))):
+            reason = f"expected a field's descriptor, name or number, got {described(name)}"
+            raise ArgumentTypeError(reason, path=self.name)
+        field = self.find(name)
+        if field is not None:
+            return field
+        if is_descriptor:
+            raise self._foreign("field", name)
+        suggestion = nearest(name, self.by_key) if isinstance(name, str) else None
+        raise ArgumentValueError(f"there is no field {brief(name)}", path=self.name, suggestion=suggestion)
+
+    def oneof(self, name: Descriptor | str) -> Oneof:
+        if isinstance(name, str):
+            if name in self.oneofs:
+                return self.oneofs[name]
+            suggestion = nearest(name, self.oneofs)
+            raise ArgumentValueError(f"there is no oneof {brief(name)}", path=self.name, suggestion=suggestion)
+        if not (hasattr(name, "fields") and hasattr(name, "index")):
+            raise ArgumentTypeError(f"expected a oneof's descriptor or name, got {described(name)}", path=self.name)
+        if name.containing_type is not self.descriptor:
+            raise self._foreign("oneof", name)
+        return self.oneofs[name.name]
+
+    def _foreign(self, what: str, descriptor: Descriptor) -> ArgumentValueError:
+        same_name = descriptor.containing_type.full_name == self.name
+        origin = "another schema; pass its name instead" if same_name else descriptor.containing_type.full_name
+        return ArgumentValueError(f"the {what} {descriptor.full_name} belongs to {origin}", path=self.name)
+
+    def present(self, message: State) -> list[tuple[Field, Any]]:
+        """Return each field that is set and what is stored for it, in order of number."""
+        base, changes = message._base, message._changes
+        listed = {self.by_descriptor[descriptor] for descriptor, _ in type(base).ListFields(base)}
+        fields = sorted(listed.union(self.by_key[key] for key in changes if key != UNKNOWN), key=attrgetter("number"))
+        # The engine also lists a repeated extension that was parsed with no elements.
+        fields = [field for field in fields if not (field.is_extension or field.key in changes) or field.has(message)]
+        return [(field, field.stored(message)) for field in fields]
+
+    def filled(self, values: Mapping[Any, object]) -> Any:
+        """Return a builder with the fields of a constructor call or a dict. None leaves a field unset."""
+        builder = self.builder_class()
+        for name, value in values.items():
+            field = self.attributes.get(name) or self.find(name)
+            if field is None or isinstance(name, (bool, float)):
+                suggestion = nearest(str(name), self.attributes)
+                raise ArgumentTypeError(f"there is no field {brief(name)}", path=self.name, suggestion=suggestion)
+            if value is None:
+                continue
+            rival = field.oneof.which(builder) if field.oneof else None
+            if field.oneof and rival is not None:
+                reason = f"{rival.key} and {field.key} are both given, but the oneof {field.oneof.name} holds only one"
+                raise ArgumentValueError(reason, path=self.name)
+            field.set(builder, value)
+        return builder
+
+    def check_at(self, path: str) -> Check:
+        """Return the function that turns a caller's message, builder or dict into a message of this type."""
+        message_class, builder_class = self.message_class, self.builder_class
+
+        def check(value: object) -> object:
+            if value.__class__ is message_class:
+                return value
+            if isinstance(value, builder_class):
+                return value.build()
+            if isinstance(value, Mapping) and not isinstance(value, EngineMessage):  # The engine's Struct is both.
+                try:
+                    return self.filled(value).build()
+                except RecursionError:
+                    raise ArgumentValueError(f"nesting is deeper than {MAX_DEPTH} levels", path=path) from None
+            raise wrong_message(path, self.name, value)
+
+        return check
+
+
+def full_name_of(value: object) -> str | None:
+    """Return the type name of any message or builder, ours or google.protobuf's."""
+    if isinstance(value, State):
+        return value._type.name
+    return str(type(value).DESCRIPTOR.full_name) if isinstance(value, EngineMessage) else None
+
+
+def wrong_message(path: str, expected: str, value: object) -> ArgumentTypeError:
+    name = full_name_of(value)
+    if name != expected:
+        return ArgumentTypeError(f"expected a {expected}, got {name or described(value)}", path=path)
+    origin = "from another schema" if isinstance(value, State) else "as a plain google.protobuf message"
+    reason = f"expected this schema's {expected}, got one {origin}; convert it with newBuilder().mergeFrom(value)"
+    return ArgumentTypeError(reason, path=path)

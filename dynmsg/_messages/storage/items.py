@@ -1,0 +1,252 @@
+"""The storage of a repeated field."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from dynmsg._descriptors.engine import Raw
+from dynmsg._messages.storage import shared_trees
+from dynmsg._messages.storage.base import NO_BASE, BaseFacts
+from dynmsg._messages.storage.containers import FEW, Container
+from dynmsg._messages.storage.core import UNCHANGED, State, Watch, new, wrapped
+from dynmsg._messages.storage.shared_trees import Rope
+
+_FAR = 1 << 40  # More than any index.
+
+
+class Items(Container):
+    """A list: a head with some elements replaced, then `tail`. The head is `rope`, or without one `source`.
+
+    Attributes:
+        head_size: The length of the head.
+        patches: By index into the head, the replacements.
+        is_shifted: Whether elements of `source` have left their indexes.
+        overlay: Scalar changes that each message of `source` has, unless it is replaced.
+        holder: An engine message that has `source` and nothing else, if there is one.
+        first_attached: How many of the first elements are known to have child builders.
+        gap, bias: A child builder's key in `attached` is its index, plus `bias` from the index `gap` on. An insert or
+            a removal at the gap then moves all later children at once, by changing the bias.
+    """
+
+    __slots__ = (
+        *("bias", "first_attached", "gap", "head_size", "holder", "is_shifted", "overlay", "patches", "rope", "tail"),
+    )
+
+    def __init__(
+        self, source: Raw = (), cls: type[State] | None = None, facts: BaseFacts = NO_BASE, holder: Raw = None
+    ) -> None:
+        Container.__init__(self, source, cls, facts)
+        self.holder = holder
+        self.overlay = UNCHANGED
+        self.rope: Rope | None = None
+        self.head_size = len(source)
+        self.patches: dict[int, object] = {}
+        self.tail: list[object] = []
+        self.is_shifted = False
+        self.first_attached = 0
+        self.gap = self.bias = _FAR
+
+    @property
+    def pristine(self) -> bool:
+        """Whether the list is exactly its `source`."""
+        return self.rope is None and not (self.patches or self.tail or self.attached or self.overlay)
+
+    def __len__(self) -> int:
+        return self.head_size + len(self.tail)
+
+    def __getitem__(self, index: int) -> Any:
+        if self.attached and (place := index if index < self.gap else index + self.bias) in self.attached:
+            return self.attached[place]
+        if index >= self.head_size:
+            return self.tail[index - self.head_size]
+        if index in self.patches:
+            return self.patches[index]
+        return self._in_head(index)
+
+    def _in_head(self, index: int) -> object:
+        if self.rope is not None:
+            leaf, position = self.rope.find(index)
+            if not isinstance(leaf, range):
+                return leaf[position]
+            index = leaf[position]
+        return (
+            self.source[index] if self.cls is None else wrapped(self.cls, self.source[index], self.facts, self.overlay)
+        )
+
+    def __iter__(self) -> Iterator[Any]:
+        if self.attached:
+            return map(self.__getitem__, range(len(self)))
+        if self.rope is None:
+            head = self._values_of(self.source)
+        else:
+            head = chain.from_iterable(map(self._values_in, self.rope.leaves()))
+        if self.patches:
+            head = map(self.patches.get, range(self.head_size), head)
+        return chain(head, self.tail) if self.tail else head
+
+    def _values_in(self, leaf: list[object] | range) -> Iterable[object]:
+        return self._values_of(self.source[leaf.start : leaf.stop]) if isinstance(leaf, range) else leaf
+
+    def _values_of(self, elements: Iterable[Raw]) -> Iterator[object]:
+        return iter(elements) if self.cls is None else self._wrappers(elements)
+
+    def _wrappers(self, bases: Iterable[Raw]) -> Iterator[object]:
+        cls: Any = self.cls
+        facts, overlay = self.facts, self.overlay
+        for base in bases:  # This is `wrapped`, without the cost of a call in the hottest loop there is.
+            message = new(cls)
+            message._base = base
+            message._changes = overlay
+            message._facts = facts
+            yield message
+
+    def slice(self, start: int, stop: int) -> list[Any]:
+        """Return some elements, at the engine's speed where it holds them. The indexes are not negative."""
+        stop = min(stop, len(self))
+        if self.attached:
+            return [self[index] for index in range(start, stop)]
+        values: list[object] = []
+        while (position := start + len(values)) < min(stop, self.head_size):
+            leaf, first = (range(self.head_size), position) if self.rope is None else self.rope.find(position)
+            values += self._values_in(leaf[first : first + stop - position])
+        for index, value in self.patches.items():
+            if start <= index < stop:
+                values[index - start] = value
+        return values + self.tail[max(start - self.head_size, 0) : max(stop - self.head_size, 0)]
+
+    def added(self) -> Iterator[tuple[int, list[Any]]]:
+        """Yield the runs of elements that are not from `source`, each with its index. A later run overrides."""
+        position = 0
+        for leaf in () if self.rope is None else self.rope.leaves():
+            if not isinstance(leaf, range):
+                yield position, leaf
+            position += len(leaf)
+        for index, value in self.patches.items():
+            yield index, [value]
+        if self.tail:
+            yield self.head_size, self.tail
+
+    def all_added(self, test: Callable[[Any], bool]) -> bool:
+        latest = chain(self.patches.values(), self.tail)
+        return all(map(test, latest)) and (self.rope is None or shared_trees.all_pass(self.rope, test))
+
+    def __setitem__(self, index: int, value: object) -> None:
+        if self.attached:
+            self.attached.pop(self._place(index), None)
+            self.first_attached = min(self.first_attached, index)
+        if index < self.head_size:
+            self.patches[index] = value
+        else:
+            self.tail[index - self.head_size] = value
+
+    def insert(self, index: int, value: object) -> None:
+        if self.attached and index < len(self):
+            self._shift_children(index, 1)
+        self.first_attached = min(self.first_attached, index)
+        if index >= self.head_size:
+            self.tail.insert(index - self.head_size, value)
+        else:
+            self._edit_head(
+                [(index, [value, self.patches.pop(index) if index in self.patches else self._in_head(index)])]
+            )
+
+    def __delitem__(self, index: int) -> None:
+        if self.attached:
+            self.attached.pop(self._place(index), None)
+            self._shift_children(index + 1, -1)
+        self.first_attached -= index < self.first_attached
+        if index >= self.head_size:
+            del self.tail[index - self.head_size]
+        else:
+            self.patches.pop(index, None)
+            self._edit_head([(index, [])])
+
+    def rearrange(self, indexes: Iterable[int]) -> None:
+        """Keep only the elements at these indexes, in this order. Their child builders follow them."""
+        old, attached = list(self), self.attached
+        values = [old[index] for index in indexes]
+        Items.__init__(self)
+        self.tail = values
+        if attached:
+            children = set(map(id, attached.values()))
+            self.attached = {}
+            for index, value in enumerate(values):
+                if id(value) in children:  # Marked as edited, so that a message takes the builder's place in the list.
+                    self.edited.add(self._moved(value, index))
+
+    def child(self, index: int, owner: State) -> Any:
+        """Return the attached builder of an element. `owner` is the builder that has the list."""
+        place = self._place(index)
+        return self.attached[place] if place in self.attached else self._attach(place, self[index], owner)
+
+    def _moved(self, child: State, place: int) -> Watch:
+        """Attach a child builder under a new key."""
+        assert child._watch is not None
+        self.attached[place], child._watch.place = child, place
+        return child._watch
+
+    def _place(self, index: int) -> int:
+        return index if index < self.gap else index + self.bias
+
+    def _index(self, place: int) -> int:
+        return place if place < _FAR // 2 else place - self.bias
+
+    def _shift_children(self, start: int, step: int) -> None:
+        """Move the child builders from an index on. Only those between it and the last such index get new keys."""
+        between = range(min(start, self.gap), max(start, self.gap))
+        places = map(self._place, between) if len(between) < len(self.attached) else list(self.attached)
+        moving = [(self._index(place), place) for place in places if place in self.attached]
+        self.gap = start
+        for index, place in moving:
+            self._moved(self.attached.pop(place), self._place(index))
+        self.gap += step
+        self.bias -= step
+
+    def _store_built(self, place: int, message: State) -> None:
+        index = self._index(place)
+        if index < self.head_size:
+            self.patches[index] = message
+        else:
+            self.tail[index - self.head_size] = message
+
+    def _edit_head(self, edits: list[shared_trees.Edit], shifts: bool = True) -> None:
+        """Move the patches into the rope, together with edits of other indexes."""
+        edits += [(index, [value]) for index, value in self.patches.items()]
+        edits.sort(key=lambda edit: edit[0])
+        self.rope = (Rope([range(self.head_size)]) if self.rope is None else self.rope).edited(edits)
+        self.patches, self.head_size = {}, len(self.rope)
+        self.is_shifted |= shifts
+
+    def _settle(self) -> None:
+        if len(self.patches) + len(self.tail) <= FEW:
+            return
+        last = self.head_size - 1
+        if last < 0:
+            self.rope, self.head_size = shared_trees.rope_of(shared_trees.runs_of(self.tail)), len(self.tail)
+        elif self.tail:
+            value = self.patches.get(last) if last in self.patches else self._in_head(last)
+            self.patches = {index: each for index, each in self.patches.items() if index != last}
+            self._edit_head([(last, [value, *self.tail])], shifts=False)
+        else:
+            self._edit_head([], shifts=False)
+        self.tail = []
+
+    def _copy(self) -> Items:
+        copy = Items(self.source, self.cls, self.facts, self.holder)
+        copy.overlay, copy.rope, copy.head_size, copy.is_shifted = (
+            self.overlay,
+            self.rope,
+            self.head_size,
+            self.is_shifted,
+        )
+        copy.patches, copy.tail, copy.gap, copy.bias = self.patches.copy(), self.tail.copy(), self.gap, self.bias
+        return copy
+
+
+def items_of(values: list[object]) -> Items:
+    """Return a list of checked values. It takes the Python list over."""
+    items = Items()
+    items.tail = values
+    return items

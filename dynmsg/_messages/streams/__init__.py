@@ -1,0 +1,1 @@
+"""protobuf-java's coded streams and `UnknownFieldSet`, which need no schema."""

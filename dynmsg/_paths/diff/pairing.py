@@ -1,0 +1,224 @@
+"""For a diff: which element of an old list is which of the new one."""
+
+from __future__ import annotations
+
+import marshal
+import math
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import compress, count, starmap
+from operator import lt, ne, not_
+from typing import Any, NamedTuple
+
+from dynmsg._formats.alignment import Pairs, align, align_similar, follow, gaps
+from dynmsg._messages.interface import same_scalar, to_bytes
+from dynmsg._wire import wire
+
+CHUNK = 2048  # How many scalars are Python objects at a time.
+_WINDOWS = 2**10, 2**14, 2**18  # How far to look, in turn, for the end of a block of changed scalars.
+_ANCHOR = 32  # So many equal scalars in a row end such a block.
+
+
+class Pairing(NamedTuple):
+    """The indexes, ascending, of the elements that may have changed, that were deleted and that were inserted."""
+
+    pairs: Pairs
+    deleted: list[int]
+    inserted: list[int]
+
+
+class Likeness(NamedTuple):
+    """How messages compare, by index, under `ignore` or `tolerance`.
+
+    No fingerprint can stand for that: a may be close to b and b to c, while a is far from c. Messages whose sketches
+    differ are not alike, which is quicker to find out. `features` gives the sketches of a message's fields.
+    """
+
+    holds: Callable[[int, int], bool]
+    old_sketch: Callable[[int], Hashable]
+    new_sketch: Callable[[int], Hashable]
+    features: Callable[[Any], list[Hashable]]
+
+    def pairs(self, old: Sequence[int], new: Sequence[int]) -> Pairs:
+        """Match the messages at these indexes that are alike, or where too many are not, that have the same sketch."""
+
+        def matching(i: int, j: int, most: int) -> int:
+            if not most or self.old_sketch(old[i]) != self.new_sketch(new[j]):
+                return 0
+            return next((k for k in range(most) if not self.holds(old[i + k], new[j + k])), most)
+
+        shorter = min(len(old), len(new))
+        head = next((k for k in range(shorter) if not self.holds(old[k], new[k])), shorter)
+        tail = next((k for k in range(shorter - head) if not self.holds(old[-1 - k], new[-1 - k])), shorter - head)
+        old_end, new_end = len(old) - tail, len(new) - tail
+        runs = [(0, 0, head), *follow(matching, range(head, old_end), range(head, new_end), replacing=False)]
+        pairs = [(old[i + k], new[j + k]) for i, j, length in runs for k in range(length)]
+        i, j, length = runs[-1]
+        olds, news = old[i + length : old_end], new[j + length : new_end]
+        if olds and news:
+            sketched = align(list(map(self.old_sketch, olds)), list(map(self.new_sketch, news)))
+            pairs += [(olds[i], news[j]) for i, j in sketched]
+        pairs += zip(old[old_end:], new[new_end:], strict=True)
+        if len(old) == len(new):  # Of two matches that are as good, take the one that moves nothing.
+            in_place = list(zip(old, new, strict=True))
+            if sum(starmap(self.holds, in_place)) >= sum(starmap(self.holds, pairs)):
+                return [pair for pair in in_place if self.holds(*pair)] or pairs
+        return pairs
+
+
+def print_of(scalar: Any) -> Hashable:
+    """Return what is equal for equal scalars: NaN is NaN, and 0.0 is not -0.0."""
+    return repr(scalar) if type(scalar) is float else scalar
+
+
+def is_close(old: Any, new: Any, tolerance: float) -> bool:
+    return tolerance > 0 and type(old) is float and math.isclose(old, new, rel_tol=tolerance, abs_tol=tolerance)
+
+
+def _completed(pairs: Pairs, old_size: int, new_size: int) -> Pairing:
+    deleted = sorted(set(range(old_size)).difference(i for i, _ in pairs))
+    return Pairing(sorted(pairs), deleted, sorted(set(range(new_size)).difference(j for _, j in pairs)))
+
+
+def by_key(old: list[Any], new: list[Any], likeness: Likeness | None) -> Pairing:
+    """Pair messages, given their keys. A key that is ignored is None."""
+    if likeness and len(old) == len(new) and all(likeness.holds(i, i) for i in range(len(old))):
+        return Pairing([], [], [])
+    waiting: dict[Hashable, deque[int]] = defaultdict(deque)
+    for j, key in enumerate(new):
+        waiting[print_of(key)].append(j)
+    pairs = [(i, queue.popleft()) for i, key in enumerate(old) if key is not None and (queue := waiting[print_of(key)])]
+    if likeness:  # Keys that differ may still be ignored, or close.
+        _, deleted, inserted = _completed(pairs, len(old), len(new))
+        pairs += [pair for pair in likeness.pairs(deleted, inserted) if likeness.holds(*pair)]
+    return _completed(pairs, len(old), len(new))
+
+
+def by_content(old: list[Any], new: list[Any], likeness: Likeness | None) -> Pairing:
+    """Pair the messages that count as equal, and then the most similar of those between them."""
+    if len(old) == len(new) == 1:
+        return Pairing([(0, 0)], [], [])
+    if likeness:
+        pairs = likeness.pairs(range(len(old)), range(len(new)))
+    else:
+        pairs = align([hash(to_bytes(each)) for each in old], [hash(to_bytes(each)) for each in new])
+    for old_gap, new_gap in list(gaps(pairs, len(old), len(new))):
+        if old_gap and new_gap and len(old_gap) + len(new_gap) > 2:
+            features = likeness.features if likeness else _features
+            similar = align_similar([features(old[i]) for i in old_gap], [features(new[j]) for j in new_gap])
+            pairs += [(old_gap[i], new_gap[j]) for i, j in similar]
+        else:
+            pairs += zip(old_gap, new_gap, strict=False)
+    found = _completed(pairs, len(old), len(new))
+    return found._replace(pairs=[pair for pair in found.pairs if not likeness.holds(*pair)]) if likeness else found
+
+
+def _features(message: Any) -> list[Hashable]:
+    records = wire.split(to_bytes(message))
+    return [hash((each.field_number, each.data)) for each in records if each.wire_type != wire.START_GROUP]
+
+
+def of_scalars(old: Any, new: Any, tolerance: float | None, most: int) -> Pairing | None:
+    """Pair the scalars that changed, or return None if there are more changes than `most`.
+
+    `tolerance` is None unless they are floats. What did not change is only passed over, a chunk at a time.
+    """
+    lists, found = _Scalars(old, new, tolerance), Pairing([], [], [])
+    if not most:
+        return found if len(old) == len(new) == lists.matching(0, 0, len(old)) else None
+    for old_gap, new_gap in lists.gaps():
+        shared = min(len(old_gap), len(new_gap))
+        most -= len(old_gap) + len(new_gap) - 2 * shared
+        for start in range(0, shared, CHUNK):
+            i, j = old_gap.start + start, new_gap.start + start
+            changed = list(lists.differing(i, j, min(CHUNK, shared - start)))
+            found.pairs.extend((i + k, j + k) for k in changed)
+            if (most := most - len(changed)) < 0:
+                break
+        if most < 0:
+            return None
+        found.deleted.extend(old_gap[shared:])
+        found.inserted.extend(new_gap[shared:])
+    return found
+
+
+class _Scalars:
+    """Two lists of scalars, which may be too long to become Python lists."""
+
+    def __init__(self, old: Any, new: Any, tolerance: float | None) -> None:
+        self.old, self.new, self.tolerance = old, new, tolerance
+
+    def differing(self, i: int, j: int, size: int) -> Iterator[int]:
+        """Yield the offsets at which so many elements from two indexes on differ."""
+        olds, news, tolerance = self.old.slice(i, i + size), self.new.slice(j, j + size), self.tolerance
+        if tolerance is None:
+            return iter(()) if olds == news else compress(count(), map(ne, olds, news))
+        if not tolerance:  # `==` takes 0.0 for -0.0; marshal is the quickest way to the floats' bits.
+            is_same = marshal.dumps(olds, 2) == marshal.dumps(news, 2)
+            return iter(()) if is_same else compress(count(), map(not_, map(same_scalar, olds, news)))
+        if olds == news or math.dist(olds, news) <= tolerance:
+            return iter(())
+        # Only what fails this quick test needs the exact one, which also knows infinities and NaN.
+        doubtful = [
+            k for k, a, b in zip(count(), olds, news) if not abs(a - b) < tolerance * (abs(a) if a > 1 or a < -1 else 1)
+        ]
+        return (k for k in doubtful if not (same_scalar(olds[k], news[k]) or is_close(olds[k], news[k], tolerance)))
+
+    def matching(self, i: int, j: int, most: int) -> int:
+        """Return how many elements match from two indexes on."""
+        done = 0
+        while size := min(most - done, 4 * done + 1, CHUNK):
+            if (offset := next(self.differing(i + done, j + done, size), None)) is not None:
+                return done + offset
+            done += size
+        return done
+
+    def matching_before(self, i: int, j: int, most: int) -> int:
+        done = 0
+        while size := min(most - done, 4 * done + 1, CHUNK):
+            done += size
+            if offsets := list(self.differing(i - done, j - done, size)):
+                return done - offsets[-1] - 1
+        return done
+
+    def gaps(self) -> Iterator[tuple[range, range]]:
+        """Yield the old and new indexes between the stretches that match."""
+        shorter = min(len(self.old), len(self.new))
+        i = j = self.matching(0, 0, shorter)
+        tail = self.matching_before(len(self.old), len(self.new), shorter - i)
+        old_end, new_end = len(self.old) - tail, len(self.new) - tail
+        while i < old_end or j < new_end:
+            if self.tolerance or old_end - i + new_end - j > CHUNK:
+                for x, y, length in follow(self.matching, range(i, old_end), range(j, new_end), replacing=True):
+                    yield range(i, x), range(j, y)
+                    i, j = x + length, y + length
+            x, y = self._end_of_block(range(i, old_end), range(j, new_end))
+            back = self.matching_before(x, y, min(x - i, y - j))
+            yield from self._within_block(range(i, x - back), range(j, y - back))
+            length = self.matching(x, y, min(old_end - x, new_end - y))
+            i, j = x + length, y + length
+
+    def _end_of_block(self, old: range, new: range) -> tuple[int, int]:
+        """Return indexes from which the lists are in step again, after more edits in a row than `follow` sees past."""
+        shorter = min(len(old), len(new))
+        for size in _WINDOWS if self.tolerance or shorter > CHUNK else ():
+            olds = self.old.slice(old.start, min(old.start + size, old.stop))
+            news = self.new.slice(new.start, min(new.start + size, new.stop))
+            if self.tolerance:  # Floats that are only close still rise and fall together.
+                olds, news = (list(map(lt, each, each[1:])) for each in (olds, news))
+            starts = reversed(range(0, len(olds) - _ANCHOR, _ANCHOR))
+            anchors = {tuple(olds[x : x + _ANCHOR]): x for x in starts}
+            for y in range(len(news) - _ANCHOR):
+                for x in (y if y % _ANCHOR == 0 else None, anchors.get(tuple(news[y : y + _ANCHOR]))):
+                    if x is not None and x + _ANCHOR <= len(olds) and self.matching(old[x], new[y], _ANCHOR) == _ANCHOR:
+                        return old[x], new[y]
+        size = _WINDOWS[-1]
+        return (old[size], new[size]) if shorter > size else (old.stop, new.stop)
+
+    def _within_block(self, old: range, new: range) -> Iterator[tuple[range, range]]:
+        pairs: Pairs = []
+        if old and new and not (len(old) == len(new) and (self.tolerance or len(old) == _WINDOWS[-1])):
+            olds, news = self.old.slice(old.start, old.stop), self.new.slice(new.start, new.stop)
+            pairs = align(list(map(print_of, olds)), list(map(print_of, news)))
+        for left, right in gaps(pairs, len(old), len(new)):
+            yield old[left.start : left.stop], new[right.start : right.stop]

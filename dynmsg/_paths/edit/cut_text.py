@@ -1,0 +1,41 @@
+"""Finding unquoted YAML text that a ` #` may have cut short."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from dynmsg._formats.protojson import tree
+from dynmsg._formats.protojson.tree import Node
+
+_ANY_COMMENT = re.compile(r"[ \t]*#.*")
+_TIGHT_COMMENT = re.compile(r"[ \t]*#[^\s#].*")
+
+
+class Comments:
+    """The comments of a YAML text. Files have real ones, so there only a `#` with no space after it is suspect."""
+
+    def __init__(self, source: str, *, in_file: bool) -> None:
+        self.lines = re.split("\r\n|[\n\r\x85\u2028\u2029]", source) if "#" in source else []
+        self.pattern = _TIGHT_COMMENT if in_file else _ANY_COMMENT
+
+    def after(self, node: Node) -> str:
+        """Return the suspect comment that follows an unquoted scalar, with the space before it."""
+        if type(node) is not tree.Scalar or not (node.plain and node.column and node.line):
+            return ""
+        line = self.lines[node.line - 1] if node.line <= len(self.lines) else ""
+        start = line.find(node, node.column - 1)
+        match = self.pattern.match(line, start + len(node)) if start >= 0 else None
+        return match[0].rstrip() if match else ""
+
+    def readings(self, node: Node) -> Iterator[tuple[str, Node]]:
+        """Yield each text as it would be with its comment, and the tree that has it in the short text's place."""
+        if comment := self.after(node):
+            text = (node + comment).strip()
+            yield text, tree.scalar(text, tag=node.tag)
+        elif self.lines and isinstance(node, dict):
+            for key, child in node.items():
+                yield from ((text, {**node, key: other}) for text, other in self.readings(child))
+        elif self.lines and isinstance(node, list):
+            for at, child in enumerate(node):
+                yield from ((text, [*node[:at], other, *node[at + 1 :]]) for text, other in self.readings(child))

@@ -1,0 +1,242 @@
+"""Patches, and their YAML files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar, overload
+
+from dynmsg._errors import (
+    ArgumentTypeError,
+    EditError,
+    Error,
+    ParseError,
+    PathError,
+    brief,
+    described,
+    located,
+    nearest,
+)
+from dynmsg._formats.protojson import tree
+from dynmsg._formats.protojson.tree import Node
+from dynmsg._messages.interface import Message, MessageType, checked_message, type_of
+from dynmsg._paths.edit.cut_text import Comments
+from dynmsg._paths.edit.programs import Program
+from dynmsg._paths.edit.statements import Statement, statement_of
+from dynmsg._paths.edit.values import Written
+from dynmsg._paths.syntax import parse_path
+
+_M = TypeVar("_M", bound=Message)
+
+VERSION_KEY = "dynmsg_patch"
+VERSION = 1
+
+# By operation: the keys that a change may have beside it and `optional`. All but a delete must have a value.
+_KEYS = {
+    "set": ("old", "value"),
+    "add": ("value",),
+    "append": ("value",),
+    "merge": ("value",),
+    "delete": ("old",),
+    "insert": ("length", "value"),
+    "reorder": ("key", "old", "value"),
+}
+
+
+class Change:
+    """One change of a patch. In a patch that was read, whose type is not known yet, scalars are still text."""
+
+    __slots__ = ("_statement",)
+
+    def __init__(self, statement: Statement) -> None:
+        self._statement = statement
+
+    @property
+    def operation(self) -> str:
+        """`set`, `add`, `append`, `merge`, `delete`, `insert` or `reorder`."""
+        return self._statement.operation
+
+    @property
+    def path(self) -> str:
+        return self._statement.text
+
+    @property
+    def old(self) -> Any:
+        """The value that is expected there, or None."""
+        return None if self._statement.old is None else self._statement.old.python()
+
+    @property
+    def new(self) -> Any:
+        """The value that is written, or None for a delete."""
+        return None if self._statement.value is None else self._statement.value.python()
+
+    def __repr__(self) -> str:
+        return f"Change({self.operation!r}, {self.path!r}, old={self.old!r}, new={self.new!r})"
+
+
+class Patch(Sequence[Change]):
+    """An immutable list of changes, false when empty. Make one with `diff`, `from_yaml`, or from statements as text."""
+
+    def __init__(self, *statements: str) -> None:
+        for statement in statements:
+            if not isinstance(statement, str):
+                raise ArgumentTypeError(f"expected a statement as a str, got {described(statement)}")
+        self._statements = [statement_of(statement) for statement in statements]
+        self._type_name: str | None = None
+        self._program: Program | None = None
+
+    def apply(self, message: _M, *, allow_empty: bool = False) -> _M:
+        """Return the message with all changes applied, or raise as `edit` does.
+
+        Raises:
+            EditError: The message is of another type, or does not have the old values that the patch records.
+        """
+        message_type, program = type_of(checked_message(message)), self._program
+        if program is None or program.message_type is not message_type:
+            program = self._program = Program(statements_for(self, message_type), message_type)
+        return program.run(message, allow_empty)
+
+    def to_yaml(self) -> str:
+        """Return the patch file's text."""
+        from dynmsg._formats.yaml import yaml_out
+
+        header = {VERSION_KEY: VERSION} | ({"type": self._type_name} if self._type_name else {})
+        return yaml_out.dump(header | {"changes": [_node_of(statement) for statement in self._statements]})
+
+    @staticmethod
+    def from_yaml(text: str) -> Patch:
+        """Read a patch file's text. Its paths and values are checked against a type when it is applied.
+
+        Raises:
+            ParseError: The text is not a patch, or is of a later version.
+        """
+        from dynmsg._formats import windows_paths
+        from dynmsg._formats.yaml import yaml_in
+
+        if not isinstance(text, str):
+            raise ArgumentTypeError(f"expected a patch file's content as a str, got {described(text)}")
+        root = yaml_in.load(text := text.removeprefix("\ufeff"))
+        if not isinstance(root, dict) or VERSION_KEY not in root:
+            raise ParseError(f"this is not a patch: one starts with the line '{VERSION_KEY}: {VERSION}'")
+        if root[VERSION_KEY] != str(VERSION):
+            reason = f"this dynmsg reads patches of version {VERSION}, got {brief(root[VERSION_KEY])}: upgrade it"
+            raise tree.at_node(ParseError(reason), root[VERSION_KEY])
+        _check_keys(root, (VERSION_KEY, "type", "changes"), "a patch")
+        windows_paths.check(text, "yaml")
+        changes = root.get("changes")
+        if not isinstance(changes, list):
+            raise tree.at_node(tree.unexpected("a list under 'changes'", changes), changes)
+        comments = Comments(text, in_file=True)
+        statements = [_statement_from(node, comments) for node in changes]
+        return patch_of(statements, _text(root["type"]) if "type" in root else None)
+
+    @overload
+    def __getitem__(self, index: int) -> Change: ...
+    @overload
+    def __getitem__(self, index: slice) -> Patch: ...
+    def __getitem__(self, index: int | slice) -> Change | Patch:
+        if isinstance(index, slice):
+            return patch_of(self._statements[index], self._type_name)
+        return Change(self._statements[index])
+
+    def __iter__(self) -> Iterator[Change]:
+        return map(Change, self._statements)
+
+    def __len__(self) -> int:
+        return len(self._statements)
+
+    def __eq__(self, other: object) -> bool:
+        return self.to_yaml() == other.to_yaml() if isinstance(other, Patch) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(tuple((change.operation, change.path) for change in self))
+
+    def __str__(self) -> str:
+        return self.to_yaml()
+
+    def __repr__(self) -> str:
+        return f"<Patch of {len(self)} change{'s' * (len(self) != 1)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Patch.from_yaml, (self.to_yaml(),)
+
+
+Patch.from_yaml.__module__ = "dynmsg"  # Pickles name it, and only the public name is sure to last.
+
+
+def patch_of(statements: list[Statement], type_name: str | None) -> Patch:
+    patch = Patch()
+    patch._statements, patch._type_name = statements, type_name
+    return patch
+
+
+def statements_for(patch: Patch, message_type: MessageType) -> list[Statement]:
+    if patch._type_name not in (None, message_type.name):
+        raise EditError(f"the patch is for a {brief(patch._type_name, 100)}, and this is a {message_type.name}")
+    return patch._statements
+
+
+def _node_of(statement: Statement) -> Node:
+    if statement.value_at is not None:
+        return statement.path.source
+    node: dict[str, Node] = {statement.operation: statement.text}
+    if statement.optional:
+        node["optional"] = True
+    if statement.length is not None:
+        node["length"] = statement.length
+    if statement.key is not None:
+        node["key"] = statement.key
+    for key, value in (("old", statement.old), ("value", statement.value)):
+        if value is not None:
+            node[key] = value.node()
+    return node
+
+
+def _text(node: Node) -> str:
+    if not isinstance(node, str):
+        raise tree.at_node(tree.unexpected("text (in quotes, if it has a bracket or a colon)", node), node)
+    return str(node)
+
+
+def _check_keys(node: dict[Any, Any], allowed: Sequence[str], what: str) -> None:
+    for key in node:
+        if key not in allowed:
+            reason = f"{what} has no key {brief(key)}, only {', '.join(allowed)}"
+            raise tree.at_node(ParseError(reason, suggestion=nearest(key, allowed)), key)
+
+
+def _statement_from(node: Node, comments: Comments) -> Statement:
+    try:
+        if isinstance(node, dict):
+            statement = _described_by(node)
+            statement.note_comments(comments)
+        else:
+            statement = statement_of(_text(node))
+            if statement.value is not None and (comment := comments.after(node)):
+                statement.note_comments(Comments(node[statement.value_at :] + comment, in_file=True))
+        return statement
+    except PathError as error:
+        raise located(error, line=node.line) from None
+    except Error as error:
+        raise located(error, line=node.line, column=node.column) from None
+
+
+def _described_by(node: dict[Any, Any]) -> Statement:
+    operation = next((str(key) for key in node if key in _KEYS), None)
+    if operation is None:
+        reason = f"a change is a statement in quotes, or has one of the keys {', '.join(_KEYS)}"
+        raise ParseError(reason, suggestion=nearest(next(iter(node), ""), _KEYS))
+    _check_keys(node, (operation, *_KEYS[operation], "optional"), f"a change with '{operation}'")
+    if operation != "delete" and "value" not in node:
+        raise ParseError(f"a change with '{operation}' needs a 'value'")
+    statement = Statement(
+        operation, parse_path(_text(node[operation])), Written(node["value"]) if "value" in node else None
+    )
+    statement.old = Written(node["old"]) if "old" in node else None
+    statement.key = _text(node["key"]) if "key" in node else None
+    optional, length = node.get("optional", "false"), _text(node.get("length", "0"))
+    if optional not in ("true", "false"):
+        raise tree.at_node(tree.unexpected("true or false", optional), optional)
+    if not (length.isascii() and length.isdigit() and len(length) < 11):
+        raise tree.at_node(tree.unexpected("a number of elements", node["length"]), node["length"])
+    statement.optional, statement.length = optional == "true", int(length) if "length" in node else None
+    return statement

@@ -1,0 +1,151 @@
+"""Applying several statements to a message: all of them, or none."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import chain, groupby
+from typing import Any, TypeVar
+
+from dynmsg._errors import Error, UninitializedMessageException, warn
+from dynmsg._first_use import lazy
+from dynmsg._messages.interface import Message, MessageType, checked_message, is_untouched, missing, require, type_of
+from dynmsg._paths.edit.statements import BoundStatement, Statement, statement_of
+from dynmsg._paths.places import Slot, Workspace, is_any, packed_type, unpacked
+from dynmsg._paths.query.binding import WIDE, Binding
+from dynmsg._paths.query.descent import quietly
+from dynmsg._paths.query.selection import bound, no_match
+from dynmsg._paths.syntax import Path, parse_path
+
+_M = TypeVar("_M", bound=Message)
+_STAGES = 4
+
+
+class Program:
+    """Statements bound to one type. `counts` says how many places each has matched, over all messages so far."""
+
+    def __init__(self, statements: Iterable[Statement], message_type: MessageType) -> None:
+        self.message_type = message_type
+        self.statements: list[BoundStatement] = []
+        self.counts: list[int] = []
+        self._bindings: dict[Any, Binding] = {}
+        self._by_hand = self._writes_anys = False
+        self._warned: set[tuple[str, str]] = set()
+        self.extend(statements)
+
+    def extend(self, statements: Iterable[Statement]) -> None:
+        for statement in statements:
+            self.statements.append(each := BoundStatement(statement, self._bind))
+            self.counts.append(0)
+            if not statement.is_recorded:
+                self._by_hand = True
+                self._writes_anys |= not _deletes(each) and any(map(_has_any, each.binding.slots))
+
+    def _bind(self, path: Path, purpose: str) -> tuple[Binding, dict[int, Any] | None]:
+        """Return a binding and the keys to run it with. A diff's many paths differ mostly in keys, and so share one."""
+        shape: list[Any] = [purpose]
+        for _, kind, argument in path.steps:
+            if kind in WIDE:
+                return bound(path, self.message_type, purpose), None
+            shape += kind, None if kind == "key" else argument
+        binding = self._bindings.get(tuple(shape))
+        if binding is None:
+            binding = self._bindings[tuple(shape)] = bound(path, self.message_type, purpose)
+        return binding, binding.keys_of(path)
+
+    def stages(self, message: _M) -> Iterator[tuple[_M, bool]]:
+        """Yield the message after each run of deletes, or of other statements, and which of the two it was.
+
+        A text's layout needs to know: a deleted field goes, and one that is set to zero stays. Two runs are enough for
+        most edits; past a few, the rest is one, since each costs a pass over the text.
+        """
+        workspace = Workspace(message.toBuilder())
+        runs = [list(run) for _, run in groupby(self.statements, _deletes)]
+        for run in [*runs[:_STAGES], list(chain(*runs[_STAGES:]))]:
+            for each in run:
+                each.run(workspace)
+            if run:
+                yield workspace.result(), all(map(_deletes, run))
+
+    def run(self, message: _M, allow_empty: bool) -> _M:
+        workspace = Workspace(message.toBuilder())
+        for index, each in enumerate(self.statements):
+            count = each.run(workspace)
+            self.counts[index] += count
+            if not (count or allow_empty or each.statement.optional):
+                raise no_match(each.path, workspace.root)
+        result: _M = workspace.result()
+        if is_untouched(result, message):
+            return message
+        if self._by_hand and self.message_type.can_lack_required and message.isInitialized():
+            require(result, UninitializedMessageException)
+        if self._by_hand and (self._writes_anys or workspace.has_packed_partial):
+            self._warn_of_partial_content(message, result)
+        return result
+
+    def _warn_of_partial_content(self, old: Message, new: Message) -> None:
+        """Warn, once for each field, if more Anys lack a required one than before."""
+        now = [each for each in self._unset_in_anys(new) if each[0] not in self._warned]
+        before = set(self._unset_in_anys(old)) if now else set()
+        more = Counter(field for field, _ in now) - Counter(field for field, _ in before)
+        for field, path in now:
+            if (field, path) not in before and more.pop(field, 0):
+                warn(path, f"the {field[0]} in this Any now lacks the required field {field[1]}")
+                self._warned.add(field)
+
+    def _unset_in_anys(self, message: Message) -> list[tuple[tuple[str, str], str]]:
+        """Return each unset required field in an Any, as the content's type and a path in it, with the Any's path."""
+        found = []
+        with quietly(), suppress(Error):  # Content that is damaged has no fields to check.
+            for place in self._anys.run(message):
+                with suppress(Error):
+                    descriptor = packed_type(place.value)
+                    if (
+                        descriptor
+                        and (message_type := self.message_type.types.message_type(descriptor)).can_lack_required
+                    ):
+                        found += [
+                            ((message_type.name, each), place.path()) for each in missing(unpacked(place, message_type))
+                        ]
+        return found
+
+    @lazy
+    def _anys(self) -> Binding:
+        return bound(parse_path("..(google.protobuf.Any)"), self.message_type)
+
+
+def _has_any(slot: Slot) -> bool:
+    """Say whether writing into a slot can write an Any, or one of an Any's own fields."""
+    message_type = slot.element.message_type if slot.shape in ("list", "map") else slot.message_type
+    if message_type is None:
+        return slot.field is not None and is_any(slot.field.owner.descriptor)
+    return "google.protobuf.Any" in message_type.reachable
+
+
+def _deletes(each: BoundStatement) -> bool:
+    return each.statement.operation == "delete"
+
+
+def edit(
+    message: _M,
+    *statements: str | tuple[str, Any | Callable[[Any], Any]] | tuple[str, str, Any],
+    allow_empty: bool = False,
+    variables: Mapping[str, Any] | None = None,
+) -> _M:
+    """Return a message with the statements applied in order. It shares with the old one all that they leave alone.
+
+    Args:
+        statements: Each is text, such as `'node[*].device = ""'`, or `(path, value)`, or `(path, operator, value)`.
+            In a tuple the value is an object that the field's setter takes, or a function from old value to new.
+        allow_empty: Let a statement match nothing.
+        variables: What each `$name` in a key or a condition, or as a whole value, stands for.
+
+    Raises:
+        PathError: A statement is not well formed, or does not fit the message's type.
+        NoMatchError: A statement matches nothing.
+        EditError: A statement would discard another member of a oneof.
+        UninitializedMessageException: The result would lack a required field.
+    """
+    message_type = type_of(checked_message(message))
+    return Program([statement_of(each, variables) for each in statements], message_type).run(message, allow_empty)

@@ -1,0 +1,1 @@
+"""Binding a path to a type, and finding its matches."""

@@ -1,0 +1,120 @@
+"""Reading by path."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from dynmsg._errors import NoMatchError, PathError
+from dynmsg._messages.interface import Message, MessageType, checked_message, type_of
+from dynmsg._paths.places import Place, Slot, public
+from dynmsg._paths.query.binding import READ, Binding
+from dynmsg._paths.query.descent import quietly
+from dynmsg._paths.syntax import Path, parse_path, quoted
+
+
+class Match:
+    """One place that a path matches. It unpacks as `path, value`."""
+
+    __slots__ = ("_place",)
+
+    def __init__(self, place: Place) -> None:
+        self._place = place
+
+    @property
+    def path(self) -> str:
+        """The concrete path, which matches just this place."""
+        return self._place.path()
+
+    @property
+    def value(self) -> Any:
+        """The value, as an attribute would give it. That of an unknown field is an int, bytes or a group's fields."""
+        return public(self._place.slot, self._place.value)
+
+    def __iter__(self) -> Any:
+        return iter((self.path, self.value))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Match):
+            return NotImplemented
+        ours, theirs = self.value, other.value
+        return self.path == other.path and bool(ours == theirs or (ours != ours and theirs != theirs))
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    def __repr__(self) -> str:
+        return f"Match({self.path!r}, {self.value!r})"
+
+
+def bound(path: Path, message_type: MessageType, purpose: str = READ) -> Binding:
+    return Binding(path, Slot("message", None, message_type), purpose)
+
+
+@lru_cache(maxsize=32)
+def _remembered(path: str, message_type: MessageType, revision: int) -> Binding:
+    return bound(parse_path(path), message_type)
+
+
+def _binding(message: Message, path: str, variables: Mapping[str, Any] | None) -> Binding:
+    message_type = type_of(checked_message(message))
+    if variables is None and isinstance(path, str):
+        binding = _remembered(path, message_type, message_type.types.revision)
+        binding.warned.clear()
+        return binding
+    return bound(parse_path(path, variables), message_type)
+
+
+def select(message: Message, path: str, *, variables: Mapping[str, Any] | None = None) -> list[Match]:
+    """Return all that a path matches, in the order of indexes and keys. A descent goes from the top down.
+
+    A field that has presence matches only if it is set. `$name` in a key or a condition stands for `variables[name]`.
+
+    Raises:
+        PathError: The path is not well formed, or does not fit the message's type.
+    """
+    return list(map(Match, _binding(message, path, variables).run(message)))
+
+
+def get(message: Message, path: str, *, variables: Mapping[str, Any] | None = None) -> Any:
+    """Return the value of a path that matches exactly once.
+
+    Raises:
+        NoMatchError: It matches nothing.
+        PathError: It matches several places, is not well formed, or does not fit the message's type.
+    """
+    binding = _binding(message, path, variables)
+    places = binding.run(message)
+    if not places:
+        raise no_match(binding.path, message)
+    if len(places) > 1:
+        reason = f"expected one match, got {len(places)}, starting with {places[0].path()}; select() returns them all"
+        raise PathError(reason, path=binding.path.text)
+    return public(places[0].slot, places[0].value)
+
+
+@quietly()
+def no_match(path: Path, node: Any = None) -> NoMatchError:
+    """Make the error for a path without matches. Given the message, it says at which step they ran out."""
+    reason = "matches nothing"
+    for count in range(len(path.steps) - 1, -1, -1) if node is not None else ():
+        places = bound(path._replace(steps=path.steps[:count]), type_of(node)).run(node)
+        if places:
+            reason += _why(path.steps[count], places[0]) if len(places) == 1 else ""
+            break
+    return NoMatchError(reason, path=path.text)
+
+
+def _why(step: Any, place: Place) -> str:
+    where = "the message" if place.parent is None else place.path()
+    if step.kind == "name" and (field := place.slot.message_type and place.slot.message_type.find(step.argument)):
+        rival = field.oneof and field.oneof.which(place.value)
+        return f": {where} has no {field.key}" + (f", but {rival.key}" if rival else " set")
+    if step.kind == "key" and place.slot.shape == "map":
+        keys = ", ".join(quoted(key)[:40] for key in place.value.keys()[:8]) + ", ..." * (len(place.value) > 8)
+        return f": {where} has only the keys {keys}" if keys else f": {where} is empty"
+    if step.kind != "descent" and place.slot.shape == "list":
+        size = len(place.value)
+        return f": {where} has {size} element{'s' * (size != 1)}{', and none fits' * (step.kind == 'condition')}"
+    return ""

@@ -1,0 +1,1 @@
+"""Getting descriptors out of what `load` is given."""

@@ -1,0 +1,110 @@
+"""Compiling .proto files with the protoc in grpcio-tools."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
+from google.protobuf.message import DecodeError
+
+from dynmsg._errors import SchemaError, brief, missing_extra
+from dynmsg._schema.schema_files import WELL_KNOWN, File, distinct, same_meaning
+
+_SHOWN = 5
+# An imported name that protoc cannot take for an option. Comments match too, so that no import is found inside one.
+_IMPORT = re.compile(r"""//.*|/\*[\s\S]*?(?:\*/|\Z)|\bimport\s*(?:(?:public|weak|option)\s*)?["'](\w[\w./ -]*)["']""")
+
+
+def compiled(protos: list[tuple[str, str]], include: list[str], known: list[File]) -> list[File]:
+    """Compile some files, each given with the root to use if no `include` folder holds it. They may import `known`."""
+    if importlib.util.find_spec("grpc_tools") is None:
+        raise missing_extra("reading .proto files", "proto")
+    roots = [Path(root).resolve() for root in include]
+    for given, root in zip(include, roots, strict=True):
+        if not root.is_dir():
+            raise SchemaError("this import root is not a folder", file=given)
+    for path, default in sorted(protos, key=lambda pair: len(Path(pair[1]).resolve().parts)):
+        if _under(roots, path) is None:
+            roots.append(Path(default).resolve())
+    files = [_under(roots, path) or Path(path) for path, _ in protos]
+    for each in (*roots, *files):  # protoc takes one argument a line, and a list of roots in each.
+        if not str(each).isprintable() or (each in roots and os.pathsep in str(each)):
+            reason = f"protoc cannot take a control character in a path, or {os.pathsep!r} in an import root"
+            raise SchemaError(f"{reason}: {brief(str(each), 200)}")
+    arguments = [*(f"--proto_path={root}" for root in roots), *_once_each(files, roots)]
+    others = {name: file.proto for name, file in distinct(known).items()}
+
+    def is_new(proto: FileDescriptorProto) -> bool:
+        """protoc also sends back the known files that were imported, rewritten in its own way."""
+        on_disk = any(os.path.isfile(root / proto.name) for root in roots) or WELL_KNOWN.fullmatch(proto.name)
+        return proto.name not in others or bool(on_disk)
+
+    made = {proto.name: proto for proto in _run(arguments, others) if is_new(proto)}
+    if differing := {name for name in made.keys() & others if not same_meaning(made[name], others[name])}:
+        for proto in _run(["--retain_options", *arguments], others):  # The known copy may have been made this way.
+            if proto.name in differing and same_meaning(proto, others[proto.name]):
+                made[proto.name] = proto
+    origin = ", ".join(dict.fromkeys(root for _, root in protos))
+    return [File(proto, origin) for proto in made.values()]
+
+
+def _under(roots: list[Path], given: str) -> Path | None:
+    """Return a file's path through the first root that holds it. Links below the root stay: they are in its name."""
+    path = Path(given).absolute()
+    for root in roots:
+        for spelling in (path, path.parent.resolve() / path.name):
+            for folder in spelling.parents:
+                if ".." not in (name := spelling.relative_to(folder)).parts and folder.samefile(root):
+                    return root / name
+    return None
+
+
+def _once_each(files: list[Path], roots: list[Path]) -> list[str]:
+    """Name each file once for protoc. Links give a file several names, and then the one that is imported counts."""
+    names = {file.resolve(): str(file) for file in reversed(files)}
+    pending = list(names)
+    seen: set[str] = set()
+    while pending:
+        try:
+            imported = set(_IMPORT.findall(pending.pop().read_text("utf-8", "replace"))) - seen - {""}
+        except OSError:  # protoc will say so.
+            continue
+        seen |= imported
+        for name in sorted(imported):
+            if found := next(((root / name).resolve() for root in roots if os.path.isfile(root / name)), None):
+                pending.append(found)
+                if found in names:
+                    names[found] = name
+    return list(dict.fromkeys(names[file.resolve()] for file in files))
+
+
+def _run(arguments: list[str], known: dict[str, FileDescriptorProto]) -> list[FileDescriptorProto]:
+    """Run protoc. It reports errors on file descriptor 2 and may abort, so it gets a process of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--include_imports", "--include_source_info", "--descriptor_set_out=out"]
+        if known:
+            Path(folder, "in").write_bytes(FileDescriptorSet(file=known.values()).SerializeToString())
+            options.append("--descriptor_set_in=in")
+        Path(folder, "arguments").write_text("\n".join([*options, *arguments]), encoding="utf-8")
+        command = [sys.executable, "-m", "grpc_tools.protoc", "@arguments"]
+        result = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace")
+        if result.returncode:
+            raise _failure(result.stderr)
+        try:
+            return list(FileDescriptorSet.FromString(Path(folder, "out").read_bytes()).file)
+        except DecodeError:
+            raise SchemaError("the files' declarations or options are nested too deeply") from None
+
+
+def _failure(output: str) -> SchemaError:
+    lines = [line for line in output.splitlines() if line and "warning:" not in line]
+    reason = "protoc refused the files:" + "".join(f"\n  {line[:300]}" for line in lines[:_SHOWN])
+    if "not found" in output:
+        reason += "\nimports are looked up under the roots given with include= (on the command line, -I)"
+    return SchemaError(reason)

@@ -1,0 +1,1 @@
+"""`.pyi` files for type checkers and editors."""

@@ -1,0 +1,210 @@
+"""The stubs of messages, builders and enums: names from `Members`, signatures from the accessor table."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from google.protobuf.descriptor import FieldDescriptor as Types
+
+from dynmsg._descriptors.declarations import declaration
+from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, is_message
+from dynmsg._messages.classes.members import Method
+from dynmsg._messages.classes.python_names import free_name
+from dynmsg._messages.classes.synthesis import paragraphs
+from dynmsg._messages.interface import Builder, Field
+from dynmsg._schema.catalog import Catalog, file_of
+from dynmsg._schema.stubs.stub_scope import Scope, docstring, indented
+
+# What a scalar reads as, and what it is set from. NumPy's numbers are not all ints or floats.
+_INTEGER = "int", "SupportsIndex"
+_SCALARS = {
+    Types.TYPE_BOOL: ("bool", "bool"),
+    Types.TYPE_BYTES: ("bytes", "bytes | bytearray | memoryview"),
+    Types.TYPE_DOUBLE: ("float", "SupportsFloat"),
+    Types.TYPE_FLOAT: ("float", "SupportsFloat"),
+    Types.TYPE_STRING: ("str", "str"),
+}
+_SHAPES = {
+    "list": ("Sequence[{java}]", "Iterable[{value}]"),
+    "map": ("Mapping[{key}, {java}]", "Mapping[{key}, {value}]"),
+}
+_SINGULAR = "{java}", "{value}"
+
+# The inherited methods whose types depend on the class, with the placeholders of a field of that class.
+_OF_EITHER = {"getDefaultInstanceForType": "() -> {java}"}
+_OF_BUILDER = {"build": "() -> {java}", "buildPartial": "() -> {java}"}
+_OF_MESSAGE = {
+    "newBuilder": "(prototype: {either} | None = None) -> {child}",
+    "newBuilderForType": "() -> {child}",
+    "toBuilder": "() -> {child}",
+}
+
+
+def inner_names(catalog: Catalog, descriptor: Descriptor) -> Iterator[str]:
+    """Yield the names that the body of a type's stub declares, at any depth."""
+    cls = catalog.class_of(descriptor)
+    if not is_message(descriptor):
+        yield from (*vars(cls), *cls.__members__)
+        return
+    yield from (*vars(cls), *vars(cls.Builder), *vars(cls.OrBuilder), *_OF_EITHER, *_OF_BUILDER, *_OF_MESSAGE)
+    for nested in catalog.members(descriptor).nested.values():
+        yield from inner_names(catalog, nested)
+
+
+class Classes:
+    """Writes the classes of one stub, as lists of lines. `modules` has, by package, the module of its stub."""
+
+    def __init__(self, catalog: Catalog, scope: Scope, modules: Mapping[str, str]) -> None:
+        self._catalog = catalog
+        self._scope = scope
+        self._modules = modules
+        self._spell = scope.spell
+        self._or_builders: dict[str, str] = {}
+
+    def declare(self, name: str, descriptor: Any) -> list[str]:
+        """Return the stub of a message, an enum, the cases of a oneof, or an extension."""
+        if not name.isidentifier():  # The cases of a oneof `_1` are `1Case`, which only getattr can reach.
+            return []
+        if hasattr(descriptor, "is_extension"):
+            doc = f"extend {descriptor.containing_type.full_name} {{ {declaration(descriptor, [])} }}"
+            first, *rest = docstring(paragraphs(doc, self._catalog.comment(descriptor)))
+            # Indented, since mypy obeys any line that starts with "# mypy:", even inside a string.
+            return [f"{name}: {self._spell('Final[Any]')}", first, *indented(rest)]
+        return self._message(name, descriptor) if is_message(descriptor) else self._enum(name, descriptor)
+
+    def _enum(self, name: str, descriptor: Descriptor) -> list[str]:
+        cls = self._catalog.class_of(descriptor)
+        declared = getattr(descriptor, "values", None) or descriptor.fields
+        comments = dict(zip(cls.__members__, map(self._catalog.comment, declared), strict=False))
+        members = {**cls.__members__, **{member.name: member for member in cls.values()}}
+        body = []
+        for python, member in members.items():
+            if python.isidentifier():
+                body += [f"{python} = {int(member) if member.name == python else member.name}"]
+                body += docstring(comments.get(python))
+        constants = (each for each, value in vars(cls).items() if type(value) is int and each.endswith("_VALUE"))
+        body += [f"{each}: {self._spell('int')}" for each in constants]
+        return _class(name, [self._spell("Enum")], cls, body)
+
+    def _message(self, name: str, descriptor: Descriptor) -> list[str]:
+        cls, members = self._catalog.class_of(descriptor), self._catalog.members(descriptor)
+        own = self._message_parts(descriptor)
+        parts: dict[object, dict[str, str]] = {field: self._parts(field) for field in members.attributes.values()}
+
+        getters = [f"__match_args__ = {tuple(members.attributes)!r}"] if members.attributes else []
+        keywords = []
+        for python, field in members.attributes.items():
+            read, written = (self._spell(each, **parts[field]) for each in _SHAPES.get(field.shape, _SINGULAR))
+            getters.append(self._spell("@property"))
+            getters += _function(python, f"(self) -> {read}", vars(cls.OrBuilder)[python].__doc__)
+            keywords.append(f"{python}: {written} | None = None,")
+        getters += self._narrowed(cls.OrBuilder, _OF_EITHER, own)
+        setters = self._narrowed(cls.Builder, _OF_BUILDER, own)
+        for python, method in members.methods.items():
+            holder, lines = (cls.Builder, setters) if method.accessor.edits else (cls.OrBuilder, getters)
+            filling = parts.get(method.subject) or self._oneof_parts(method.subject)
+            lines += self._accessor(holder, python, method, {**filling, "self": own["child"]})
+
+        body = [f"{each}: {self._spell('Final')} = {number}" for each, number in members.constants.items()]
+        for python, each in (*members.extensions.items(), *members.nested.items()):
+            body += self.declare(python, each)
+        body.append(f"OrBuilder: {self._spell('TypeAlias')} = {own['either']}")
+        body += _class("Builder", [own["either"], self._spell("Builder")], cls.Builder, setters)
+        receiver = free_name("_cls", members.attributes) if "cls" in members.attributes else "cls"
+        parameters = [f"{receiver},", "/,", *(["*,", *keywords] if keywords else [])]
+        body += ["def __new__(", *indented(parameters), f") -> {own['java']}: ..."]
+        body += self._narrowed(cls, _OF_MESSAGE, own)
+        either = self._or_builder(descriptor).rpartition(".")[2]
+        return [
+            *_class(either, [self._spell("MessageOrBuilder")], cls.OrBuilder, getters),
+            *_class(name, [either, self._spell("Message")], cls, body),
+        ]
+
+    def _narrowed(self, holder: type, signatures: Mapping[str, str], parts: Mapping[str, str]) -> list[str]:
+        lines = []
+        for name, signature in signatures.items():
+            inherited, receiver = getattr(holder, name), "self"
+            if inspect.ismethod(inherited):
+                lines.append(self._spell("@classmethod"))
+                receiver = "cls"
+            lines += _function(name, _bound(receiver, self._spell(signature, **parts)), inspect.getdoc(inherited))
+        return lines
+
+    def _accessor(self, holder: type, name: str, method: Method, parts: Mapping[str, str]) -> list[str]:
+        signatures = method.accessor.signatures.split("; ")
+        lines = self._method(holder, name, signatures, parts)
+        # An accessor that lost its name to an inherited method may answer to it too, with other arguments.
+        if name != method.java_name and hasattr(Builder, method.java_name) and method.java_name in vars(holder):
+            inherited = inspect.signature(getattr(Builder, method.java_name))
+            parameters = list(inherited.parameters.values())[1:]
+            arities = range(sum(each.default is each.empty for each in parameters), len(parameters) + 1)
+            listed = ", ".join(
+                f"{each.name}: Any{'' if each.default is each.empty else ' = ...'}" for each in parameters
+            )
+            result = {"_B": "{self}", "bool": "bool", "int": "int"}.get(inherited.return_annotation, "Any")
+            others = [each for each in signatures if each.count(":") not in arities]
+            lines += self._method(holder, method.java_name, [f"({listed}) -> {result}", *others], parts)
+        return lines
+
+    def _method(self, holder: type, name: str, signatures: list[str], parts: Mapping[str, str]) -> list[str]:
+        lines = []
+        for signature in signatures:
+            if len(signatures) > 1:
+                lines.append(self._spell("@overload"))
+            lines += _function(name, _bound("self", self._spell(signature, **parts)), vars(holder)[name].__doc__)
+        return lines
+
+    def _parts(self, field: Field) -> dict[str, str]:
+        """Return what the placeholders of a field's signatures stand for."""
+        parts = self._value_parts(field.value_descriptor)
+        if field.shape == "map":
+            parts["key"] = self._value_parts(field.descriptor.message_type.fields_by_name["key"])["java"]
+        return parts
+
+    def _value_parts(self, field: FieldDescriptor) -> dict[str, str]:
+        if field.message_type:
+            return self._message_parts(field.message_type)
+        if field.enum_type:
+            enum = self._reference(field.enum_type)
+            return {"java": enum, "value": self._spell("{enum} | str | int", enum=enum)}
+        java, value = map(self._spell, _SCALARS.get(field.type, _INTEGER))
+        return {"java": java, "value": value}
+
+    def _message_parts(self, descriptor: Descriptor) -> dict[str, str]:
+        java, either = self._reference(descriptor), self._reference(descriptor, self._or_builder(descriptor))
+        value = self._spell("{either} | Mapping[str, Any]", either=either)
+        return {"java": java, "value": value, "child": f"{java}.Builder", "either": either}
+
+    def _oneof_parts(self, oneof: Any) -> dict[str, str]:
+        return {} if oneof is None else {"java": self._reference(oneof.descriptor)}
+
+    def _reference(self, descriptor: Descriptor, qualname: str = "") -> str:
+        qualname = qualname or self._catalog.class_of(descriptor).__qualname__
+        if not all(part.isidentifier() for part in qualname.split(".")):
+            return self._spell("Any")
+        return self._scope.reference(self._modules[file_of(descriptor).package], qualname)
+
+    def _or_builder(self, descriptor: Descriptor) -> str:
+        """Return the qualified name of a message's `XOrBuilder`."""
+        if descriptor.full_name not in self._or_builders:
+            if (parent := descriptor.containing_type) is None:
+                members = self._catalog.package(descriptor.file.package).items()
+                self._or_builders |= {each.full_name: name for name, (each, either) in members if either}
+            else:
+                outer, nested = self._catalog.class_of(parent).__qualname__, self._catalog.members(parent).or_builders
+                self._or_builders |= {each.full_name: f"{outer}.{name}" for name, each in nested.items()}
+        return self._or_builders[descriptor.full_name]
+
+
+def _class(name: str, bases: Iterable[str], cls: type, body: Iterable[str]) -> list[str]:
+    return ["", f"class {name}({', '.join(bases)}):", *indented([*docstring(cls.__doc__), *body])]
+
+
+def _bound(receiver: str, signature: str) -> str:
+    return f"({receiver}{'' if signature.startswith('()') else ', '}{signature[1:]}"
+
+
+def _function(name: str, signature: str, doc: str | None) -> list[str]:
+    return [f"def {name}{signature}:", *indented(docstring(doc) or ["..."])]

@@ -1,0 +1,1 @@
+"""The binary format, without a schema: its limits, its scalar types, and the one reader of its fields."""

@@ -1,0 +1,99 @@
+"""Walking the fields of binary data without parsing their values, for data that may be damaged or of any type."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dynmsg._errors import InvalidProtocolBufferException
+from dynmsg._wire.faults import Span, Truncated, WireFault
+from dynmsg._wire.wire import END_GROUP, FIXED32, FIXED64, LENGTH, MAX_FIELD_NUMBER, START_GROUP, VARINT, read_varint
+
+WIDTHS = {FIXED32: 4, FIXED64: 8}
+
+
+def spans(data: bytes | memoryview, position: int = 0) -> Iterator[Span]:
+    """Yield each field from a position on. A group is one field, with all that is inside it.
+
+    Raises:
+        WireFault: At the first thing that no writer produces; `Truncated` if that is only the end of the data.
+    """
+    size = len(data)
+    groups: list[int] = []  # The numbers of the open groups.
+    outermost: Span | None = None
+    try:
+        while position < size:
+            offset = position
+            key, start = read_varint(data, position)
+            number, wire_type = key >> 3, key & 7
+            if wire_type > FIXED32:
+                raise WireFault(f"there is no wire type {wire_type}", offset=offset)
+            if not 0 < number <= MAX_FIELD_NUMBER or start - offset > 5:
+                raise WireFault(f"{number} is not a valid field number", offset=offset)
+            start, position = _value(data, start, wire_type)
+            if position > size:
+                field = number, wire_type, offset, start, position, position
+                raise Truncated("truncated inside a field", offset=offset, field=field)
+            if wire_type == START_GROUP:
+                outermost = outermost or (number, wire_type, offset, start, size, size)
+                groups.append(number)
+            elif wire_type != END_GROUP:
+                if not groups:
+                    yield number, wire_type, offset, start, position, position
+            elif not groups or groups.pop() != number:
+                raise WireFault(f"group {number} ends but has not started", offset=offset)
+            elif outermost and not groups:
+                whole, outermost = (*outermost[:4], offset, position), None
+                yield whole
+        if groups:
+            raise Truncated("truncated inside a group", offset=size)
+    except WireFault as fault:
+        fault.field = outermost or fault.field
+        raise
+
+
+def _value(data: bytes | memoryview, position: int, wire_type: int) -> tuple[int, int]:
+    """Return the start and the stop of the value after a tag. If the data is cut off, the stop lies past its end."""
+    if wire_type not in (VARINT, LENGTH):
+        return position, position + WIDTHS.get(wire_type, 0)
+    try:
+        number, after = read_varint(data, position)
+    except Truncated:
+        return len(data), len(data) + 1
+    return (after, after + number) if wire_type == LENGTH else (position, after)
+
+
+def packs(data: bytes | memoryview, wire_type: int) -> bool:
+    """Say whether data has the length, or the last byte, of a whole number of packed values."""
+    return len(data) % WIDTHS[wire_type] == 0 if wire_type in WIDTHS else not data or data[-1] < 0x80
+
+
+def fields(data: bytes | memoryview, position: int = 0) -> Iterator[tuple[int, int, int, int, int]]:
+    """Yield each field's number, wire type, the offset of its tag, and the start and end of its value.
+
+    The start and the end of a group are fields with no value. If the data is cut off, the last value ends past it.
+    Raises InvalidProtocolBufferException, with an offset, at a tag that no writer produces.
+    """
+    size = len(data)
+    while position < size:
+        offset = position
+        key, start = read_varint(data, position)
+        number, wire_type = key >> 3, key & 7
+        if wire_type > FIXED32:
+            raise InvalidProtocolBufferException(f"there is no wire type {wire_type}", offset=offset)
+        if not 0 < number <= MAX_FIELD_NUMBER or start - offset > 5:
+            raise InvalidProtocolBufferException(f"{number} is not a valid field number", offset=offset)
+        if wire_type in (START_GROUP, END_GROUP):
+            position = start
+        elif wire_type in WIDTHS:
+            position = start + WIDTHS[wire_type]
+        else:
+            try:
+                value, position = read_varint(data, start)
+            except InvalidProtocolBufferException:
+                if start + 10 <= size:
+                    raise
+                start, position = size, size + 1
+            else:
+                if wire_type == LENGTH:
+                    start, position = position, position + value
+        yield number, wire_type, offset, start, position

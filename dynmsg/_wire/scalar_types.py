@@ -1,0 +1,94 @@
+"""The scalar types: their ranges, their bytes, and the precision of a 32-bit float."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from dynmsg._errors import brief
+from dynmsg._wire.wire import FIXED32, FIXED64, LENGTH, MAX_FIELD_NUMBER, VARINT, varint, zigzag
+
+_FLOAT = struct.Struct("<f")
+_SMALLEST_NORMAL = 2.0**-126
+_PRECISIONS = [f"%.{digits}g" for digits in range(1, 10)]
+
+
+class Range(NamedTuple):
+    """The integers that something can hold. Every check of an integer, from a caller or from a file, uses one."""
+
+    name: str
+    low: int
+    high: int
+
+    def expected(self, got: object) -> str:
+        """Say why a caller's number is refused."""
+        return f"expected {self.name} from {self.low} to {self.high}, got {brief(got)}"
+
+    def exceeded(self, got: object) -> str:
+        """Say why a number in a text is refused."""
+        return f"{brief(got)} is out of range for {self.name}, {self.low} to {self.high}"
+
+
+# By type name.
+RANGES = {
+    **{f"{n}{bits}": Range(f"{n}{bits}", 0, 2**bits - 1) for n in ("uint", "fixed") for bits in (32, 64)},
+    **{
+        f"{n}{bits}": Range(f"{n}{bits}", -(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+        for n in ("int", "sint", "sfixed")
+        for bits in (32, 64)
+    },
+    "enum": Range("an enum number", -(2**31), 2**31 - 1),
+    "bool": Range("bool", 0, 1),
+}
+# Where no type is known, a number may be given as signed or as unsigned.
+BITS = {bits: Range(f"{bits} bits", -(2 ** (bits - 1)), 2**bits - 1) for bits in (32, 64)}
+FIELD_NUMBERS = Range("a field number", 1, MAX_FIELD_NUMBER)
+
+
+def to_float32(number: float) -> float:
+    """Round to the nearest 32-bit float, which is infinite past the largest one."""
+    try:
+        rounded: float = _FLOAT.unpack(_FLOAT.pack(number))[0]
+    except OverflowError:
+        return math.copysign(math.inf, number)
+    return rounded
+
+
+def shortest_float32(number: float) -> float:
+    """Return the number with the fewest digits that rounds to this 32-bit float."""
+    # A normal float holds six digits, so fewer than six show up as trailing zeros.
+    for form in _PRECISIONS if abs(number) < _SMALLEST_NORMAL else _PRECISIONS[5:]:
+        short = float(form % number)
+        if to_float32(short) == number:
+            return short
+    return number
+
+
+def _sized(data: bytes) -> bytes:
+    return varint(len(data)) + data
+
+
+# By type name: the wire type, and the function from a value to what follows the tag. A string is given as bytes.
+ENCODINGS: dict[str, tuple[int, Callable[[Any], bytes]]] = {
+    **dict.fromkeys(("int32", "int64", "uint32", "uint64", "bool", "enum"), (VARINT, varint)),
+    **dict.fromkeys(("sint32", "sint64"), (VARINT, lambda number: varint(zigzag(number)))),
+    **dict.fromkeys(("string", "bytes", "message"), (LENGTH, _sized)),
+    "fixed32": (FIXED32, struct.Struct("<I").pack),
+    "sfixed32": (FIXED32, struct.Struct("<i").pack),
+    "float": (FIXED32, _FLOAT.pack),
+    "fixed64": (FIXED64, struct.Struct("<Q").pack),
+    "sfixed64": (FIXED64, struct.Struct("<q").pack),
+    "double": (FIXED64, struct.Struct("<d").pack),
+}
+
+
+def utf8_of(value: str | bytes) -> bytes:
+    """Return the bytes of a string field's value, which the engine gives as bytes when it is not UTF-8."""
+    return value.encode() if isinstance(value, str) else value
+
+
+def text_of(stored: str | bytes) -> str:
+    """Read a string field. Where the schema lets it hold invalid UTF-8 it is stored as bytes, and reads as in Java."""
+    return stored if isinstance(stored, str) else stored.decode(errors="replace")

@@ -1,0 +1,76 @@
+"""The binary format's primitives and limits."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dynmsg._wire.faults import Truncated, WireFault
+
+MAX_DEPTH = 100  # Levels below the root. A map entry is a level, as it is on the wire.
+MAX_SIZE = 2**31 - 1
+MAX_FIELD_NUMBER = 2**29 - 1
+
+TOO_DEEP = f"nesting is past the limit of {MAX_DEPTH} levels"
+
+VARINT, FIXED64, LENGTH, START_GROUP, END_GROUP, FIXED32 = range(6)
+
+_MASK = 2**64 - 1
+_ONE_BYTE = [bytes([number]) for number in range(0x80)]
+
+
+def varint(number: int) -> bytes:
+    """Encode a number; a negative one as its 64-bit two's complement."""
+    if 0 <= number < 0x80:
+        return _ONE_BYTE[number]
+    number &= _MASK
+    out = bytearray()
+    while number > 0x7F:
+        out.append(number & 0x7F | 0x80)
+        number >>= 7
+    out.append(number)
+    return bytes(out)
+
+
+def tag(number: int, wire_type: int) -> bytes:
+    return varint(number << 3 | wire_type)
+
+
+def delimited(number: int, payload: bytes) -> bytes:
+    """Encode a whole length-delimited field."""
+    return tag(number, LENGTH) + varint(len(payload)) + payload
+
+
+def read_varint(data: bytes | memoryview, start: int) -> tuple[int, int]:
+    """Return the unsigned number at `start`, and the position after it."""
+    number = 0
+    for index, byte in enumerate(data[start : start + 10]):
+        number |= (byte & 0x7F) << 7 * index
+        if byte < 0x80:
+            return number & _MASK, start + index + 1
+    if len(data) < start + 10:
+        raise Truncated("truncated inside a number", offset=start)
+    raise WireFault("a varint is longer than 10 bytes", offset=start)
+
+
+def signed(number: int, bits: int) -> int:
+    """Read a number's lowest bits as a two's complement."""
+    half = 1 << bits - 1
+    return (number + half) % (2 * half) - half
+
+
+def zigzag(number: int) -> int:
+    return number << 1 ^ number >> 63
+
+
+def unzigzag(number: int) -> int:
+    return number >> 1 ^ -(number & 1)
+
+
+def split(data: bytes) -> Any:
+    """Return the fields of any message, each with `field_number`, `wire_type` and `data`; None if it is not one."""
+    from google.protobuf import empty_pb2, message, unknown_fields
+
+    try:
+        return unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(data))
+    except message.DecodeError:
+        return None

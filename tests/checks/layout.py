@@ -1,0 +1,75 @@
+"""Check that editing the text files of a corpus keeps their layout.
+
+Usage: python tests/checks/layout.py SHARED_DIR, where SHARED_DIR/corpus/manifest.json lists the files.
+
+Setting any one scalar must change only that value's bytes. Seeded random sets, appends and deletes must keep every
+comment outside what they delete. google.protobuf's own parser must read the result of each run of them.
+"""
+
+from __future__ import annotations
+
+import json
+import random
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import text_format
+
+import dynmsg
+from dynmsg._formats.text import text_in, text_out
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
+from random_edits import check_edit, check_scalar_set, random_edit, scalar_places, spelled, with_scalar_set
+
+MOST_SCALARS = 1000  # A file with more has a sample of them set.
+RUNS, EDITS_IN_A_RUN = 10, 10
+
+
+def check_with_peer(text: str, wanted: Any) -> None:
+    pool = wanted.DESCRIPTOR.file.pool
+    read = text_format.Parse(text.removeprefix("\ufeff"), type(wanted)(), descriptor_pool=pool)
+    assert text_out.render(read) == text_out.render(wanted), "google.protobuf reads another message"
+
+
+def problems(name: str, source: str, raw: Any) -> Iterator[str]:
+    rng, found = random.Random(name), scalar_places(raw)
+    chosen = rng.sample(found, min(len(found), MOST_SCALARS))
+    for place in chosen:
+        try:
+            check_scalar_set(source, with_scalar_set(rng, raw, place))
+        except (AssertionError, dynmsg.Error) as error:
+            yield f"setting {spelled(place)}: {error}"
+    for run in range(RUNS):
+        text, old = source, raw
+        try:
+            for _ in range(EDITS_IN_A_RUN):
+                new, deleted = random_edit(rng, old)
+                text, old = check_edit(text, old, new, deleted), new
+            check_with_peer(text, old)
+        except (AssertionError, dynmsg.Error, text_format.ParseError) as error:
+            yield f"run {run} of random edits: {error}"
+    print(f"{name}: {len(chosen)} of {len(found)} scalars, {RUNS * EDITS_IN_A_RUN} random edits")
+
+
+def main(shared: str) -> int:
+    corpus = Path(shared, "corpus")
+    entries = json.loads((corpus / "manifest.json").read_bytes())
+    texts = [entry for entry in entries if (entry["format"], entry["expect"]) == ("text", "ok")]
+    failed = 0
+    for entry in texts:
+        name = entry["schema"]
+        schema: Any = dynmsg.bundled(name) if name == "tensorflow" else dynmsg.load(corpus / name)
+        source = (corpus / entry["path"]).read_bytes().decode()
+        raw = text_in.parse(source, type(dynmsg.to_protobuf(schema[entry["type"]]())))
+        found = list(problems(entry["path"], source, raw))
+        failed += bool(found)
+        for problem in found:
+            print(f"FAIL {entry['path']}: {problem}")
+    print(f"{len(texts) - failed} of {len(texts)} text files keep their layout")
+    return 1 if failed or not texts else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]) if len(sys.argv) == 2 else __doc__)

@@ -1,0 +1,94 @@
+"""Record framing, detection and the binary error locator. An input's first byte chooses the options.
+
+Beyond not crashing: skipping damage loses no sound record that precedes it, and the locator finds a place.
+"""
+
+from __future__ import annotations
+
+import io
+import random
+from collections.abc import Iterator
+from itertools import product
+
+from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
+
+import dynmsg
+from dynmsg._files.file_names import COMPRESSIONS, FORMATS, STREAM_FORMATS
+from dynmsg._files.writing import write_to
+
+FRAMINGS = list(product(STREAM_FORMATS, COMPRESSIONS))
+NAMES = ["x", "x.pb", "x.pbtxt", "x.json", "x.yaml", "x.jsonl", "x.tfrecord", "x.delimited", "x.pb.gz", "x.zz"]
+
+
+def _written(rng: random.Random, name: str, format: str, compression: str) -> bytes:
+    count = rng.randint(1, 3) if format in STREAM_FORMATS else 1
+    raws = (random_message(rng, zoo_class(name)) for _ in range(count))
+    stream = io.BytesIO()
+    write_to(stream, [dynmsg.from_protobuf(raw, zoo_schema()) for raw in raws], format, compression)
+    return stream.getvalue()
+
+
+def framing(data: bytes) -> None:
+    format, compression = FRAMINGS[data[0] % len(FRAMINGS) if data else 0]
+
+    def records(skip_damaged: bool) -> dynmsg.Records[dynmsg.Message]:
+        stream, pen = io.BytesIO(data[1:]), zoo_schema()["zoo3.Pen"]
+        return dynmsg.read_records(stream, pen, format=format, compression=compression, skip_damaged=skip_damaged)
+
+    lenient, sound, damaged = records(True), [], False
+    saved = list(lenient)
+    try:
+        sound.extend(records(False))
+    except dynmsg.ParseError:
+        damaged = True
+    assert saved[: len(sound)] == sound
+    assert damaged == bool(lenient.skipped)
+
+
+def framing_seeds() -> Iterator[bytes]:
+    rng = random.Random("framing")
+    for number, choice in [*enumerate(FRAMINGS)] * 3:
+        yield bytes([number]) + _written(rng, "zoo3.Pen", *choice)
+
+
+def detection(data: bytes) -> None:
+    skip_damaged, number = divmod(data[0] if data else 0, 128)
+    has_type, number = divmod(number, 64)
+    stream = io.BytesIO(data[1:])
+    stream.name = NAMES[number % len(NAMES)]
+    type = "zoo3.Pen" if has_type else None
+    list(dynmsg.read_records(stream, type, schema=zoo_schema(), skip_damaged=bool(skip_damaged)))
+
+
+def detection_seeds() -> Iterator[bytes]:
+    rng = random.Random("detection")
+    yield b"\0# proto-message: zoo3.Pen\nlabel: 'x'\n"
+    yield b"\0version https://git-lfs.github.com/spec/v1\n"
+    for name, format in product(ZOO_TYPES, FORMATS):
+        yield rng.randbytes(1) + _written(rng, name, format, rng.choice(["none", "none", *COMPRESSIONS]))
+
+
+def locator(data: bytes) -> None:
+    offset = 0
+    try:
+        zoo_schema()[ZOO_TYPES[data[0] % len(ZOO_TYPES) if data else 0]].parser().parsePartialFrom(data[1:])
+    except dynmsg.InvalidProtocolBufferException as error:
+        offset = error.offset
+        raise
+    finally:
+        assert offset is not None, "the engine refuses data in which the locator finds no fault"
+        assert 0 <= offset <= len(data)
+
+
+def locator_seeds() -> Iterator[bytes]:
+    rng = random.Random("locator")
+    for number, name in [*enumerate(ZOO_TYPES)] * 8:
+        raw = random_message(rng, zoo_class(name), unknown_fields=True)
+        yield bytes([number]) + type(raw).SerializePartialToString(raw)
+
+
+TARGETS = {
+    "framing": (framing, framing_seeds),
+    "detection": (detection, detection_seeds),
+    "locator": (locator, locator_seeds),
+}

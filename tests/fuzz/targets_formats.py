@@ -1,0 +1,91 @@
+"""Text, JSON, YAML and the layout rewrite. An input's first byte chooses the type, and whether to skip unknown names.
+
+Beyond not crashing, what parses must come back the same from its own format.
+"""
+
+from __future__ import annotations
+
+import random
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+from random_edits import check_edit, random_edit
+from random_messages import ZOO_TYPES, random_message, zoo_class
+from random_texts import random_text
+
+import dynmsg
+from dynmsg._formats.json import json_format
+from dynmsg._formats.text import text_in, text_layout, text_out
+from dynmsg._formats.yaml import yaml_format, yaml_in
+
+FORMATS: dict[str, tuple[Any, Any]] = {
+    "text": (text_in.parse, text_out.render),
+    "json": (json_format.parse, json_format.render),
+    "yaml": (yaml_format.parse, yaml_format.render),
+}
+# What the writers never write, for zoo3.Pen.
+HANDWRITTEN = {
+    "text": r'label: "\u00e9\U0001F992\x7\1\?" lost [a, 1] [no.such] { x: -inf } weights: [.5f, 1e+3, nan]',
+    "json": r'{"area": "1e2", "lost": [null], "diet": 1.0, "depth": "NaN", "label": "\ud83e\udd92", "photo": "-_8"}',
+    "yaml": "annex: &a {area: 0x10, photo: !!binary AA==} # c\nstalls: [*a, {<<: [*a], label: !!str 1}]\nlost: >\n x",
+}
+
+
+def _split(data: bytes) -> tuple[str, Any, bool]:
+    ignore_unknown, number = divmod(data[0] if data else 0, 128)
+    return data[1:].decode(errors="replace"), zoo_class(ZOO_TYPES[number % len(ZOO_TYPES)]), bool(ignore_unknown)
+
+
+@contextmanager
+def _no_refusal() -> Iterator[None]:
+    try:
+        yield
+    except dynmsg.Error as error:
+        raise AssertionError(f"sound input is refused: {error}") from error
+
+
+def round_trip(format: str, data: bytes) -> None:
+    (parse, render), (source, raw_class, ignore_unknown) = FORMATS[format], _split(data)
+    raw = parse(source, raw_class, ignore_unknown=ignore_unknown)
+    if format == "yaml":
+        yaml_in.has_comments(source)
+    written = render(raw)
+    with _no_refusal():
+        assert text_out.render(parse(written, raw_class)) == text_out.render(raw)
+
+
+def rewrite(data: bytes) -> None:
+    """Rewrite a text to hold the message of a second one, which follows a NUL; without one, make a random edit."""
+    both, raw_class, ignore_unknown = _split(data)
+    source, separator, other = both.partition("\0")
+    old = text_in.parse(source, raw_class, ignore_unknown=ignore_unknown)
+    new = text_in.parse(other, raw_class)
+    edit = None
+    if not separator and not ignore_unknown:
+        with suppress(UnicodeDecodeError):  # The engine cannot edit a map with a key that is not UTF-8.
+            edit = random_edit(random.Random(zlib.crc32(data)), old)
+    with _no_refusal():
+        if edit:
+            check_edit(source, old, *edit)
+        else:
+            text_layout.rewrite(source, new, ignore_unknown=ignore_unknown)
+
+
+def seeds(format: str) -> Iterator[bytes]:
+    rng = random.Random(format)
+    yield b"\x80" + HANDWRITTEN.get(format, HANDWRITTEN["text"]).encode()
+    for number, name in [*enumerate(ZOO_TYPES)] * 8:
+        raw = random_message(rng, zoo_class(name))
+        text = random_text(rng, raw) if format in ("text", "layout") else FORMATS[format][1](raw)
+        if format == "layout" and rng.random() < 0.5:
+            text += "\0" + text_out.render(random_edit(rng, raw)[0])
+        yield bytes([number]) + text.encode()
+
+
+TARGETS = {
+    **{format: (partial(round_trip, format), partial(seeds, format)) for format in FORMATS},
+    "layout": (rewrite, partial(seeds, "layout")),
+}

@@ -1,0 +1,54 @@
+"""The examples in the README and the docs.
+
+A page's blocks run in order in one folder. A `proto` or `yaml` block whose first line is a comment with a file's name
+is written to that file, and `python` blocks share a namespace. In a `console` block each `$` line is run, and what
+follows it must be its output, where a line of `...` stands for any lines. Such a page starts with the sample files.
+"""
+
+import os
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BLOCK = re.compile(r"^```(python|console|proto|yaml)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if BLOCK.search(page.read_text("utf-8"))
+]
+
+
+def run_console(block):
+    for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+        script = f'dynmsg() {{ {shlex.quote(sys.executable)} -m dynmsg "$@"; }}\nexec 2>&1\n{command}'
+        output = subprocess.run(["bash", "-c", script], stdout=subprocess.PIPE, encoding="utf-8").stdout
+        lines = (r"(?:.*\n)*" if line.strip() == "..." else re.escape(line) + r" *\n" for line in expected.splitlines())
+        assert re.fullmatch("".join(lines), output), f"$ {command}\n{output}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_of_a_page_work(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    blocks = BLOCK.findall(page.read_text("utf-8"))
+    if any(language == "console" for language, _ in blocks):
+        runpy.run_path(str(ROOT / "examples" / "sample_files.py"))["main"](tmp_path)
+    namespace = {"__name__": "example"}
+    for language, block in blocks:
+        if language == "python":
+            exec(compile(block, page.name, "exec"), namespace)
+        elif language == "console":
+            run_console(block)
+        elif name := re.match(r"(?://|#) ([\w/]+\.(?:proto|yaml))\n", block):
+            os.makedirs(os.path.dirname(name[1]) or ".", exist_ok=True)
+            Path(name[1]).write_text(block, encoding="utf-8")
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"\]\(([\w./]+)[#)]", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"

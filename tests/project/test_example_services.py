@@ -1,0 +1,69 @@
+"""The Dask and gRPC examples, on real processes and sockets of this machine."""
+
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import grpc
+import psutil
+import pytest
+
+import dynmsg
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+PROTO = Path(__file__).parents[1] / "protos" / "zoo3.proto"
+
+
+def run(name, *arguments):
+    command = [sys.executable, EXAMPLES / name, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture
+def job(zoo, tmp_path):
+    """The arguments for patching three shards of a type that is not TensorFlow's."""
+    shards = [tmp_path / name for name in ("a.tfrecord", "b.tfrecord", "c.tfrecord.gz")]
+    for shard in shards:
+        dynmsg.write_records(shard, (zoo["zoo3.Pen"](label=shard.name, area=area) for area in range(50)))
+    patch = tmp_path / "patch.yaml"
+    patch.write_text(dynmsg.Patch("[area >= 48].notes += large").to_yaml())
+    return [patch, *shards, "-s", PROTO, "-t", "Pen"]
+
+
+def test_two_workers_write_what_one_process_does(job, zoo, tmp_path):
+    for workers in (0, 2):
+        result = run("patch_shards.py", *job, "-o", tmp_path / str(workers), "--workers", workers)
+        assert "wrote 150 records in 3 shards" in result.stdout, result.stderr
+    assert contents(tmp_path / "2") == contents(tmp_path / "0")
+    pens = dynmsg.read_records(tmp_path / "2/c.tfrecord.gz", zoo["zoo3.Pen"], compression="gzip")
+    assert [pen.notes for pen in pens] == [[]] * 48 + [["large"]] * 2
+
+
+def test_on_a_running_cluster_a_damaged_shard_leaves_its_old_output(job, tmp_path):
+    out, damaged = tmp_path / "out", tmp_path / "b.tfrecord"
+    damaged.write_bytes(damaged.read_bytes()[:-3])
+    out.mkdir()
+    (out / damaged.name).write_bytes(b"old")
+    with runpy.run_path(EXAMPLES / "patch_shards.py")["local_cluster"](1) as cluster:
+        result = run("patch_shards.py", *job, "-o", out, "--scheduler", cluster.scheduler_address)
+        processes = [psutil.Process(), *(psutil.Process(nanny.pid) for nanny in cluster.workers.values())]
+        listening = {each.laddr.ip for one in processes for each in one.net_connections() if each.status == "LISTEN"}
+    assert listening == {"127.0.0.1"}
+    assert result.returncode == 1
+    assert f"error: {damaged}: record 49" in result.stderr
+    assert sorted(contents(out)) == ["a.tfrecord", "b.tfrecord", "c.tfrecord.gz"]
+    assert contents(out)[damaged.name] == b"old"
+
+
+def test_a_prediction_goes_over_grpc(capsys):
+    example = runpy.run_path(EXAMPLES / "predict_grpc.py", run_name="__main__")
+    assert "y = [[2.5, 3.0, 4.5]]" in capsys.readouterr().out
+    with example["serving"]() as address:
+        for model, inputs, words in [("other", {"x": 1}, "no model 'other'"), ("half_plus_two", {}, "no key 'x'")]:
+            with pytest.raises(grpc.RpcError, match=words):
+                example["predict"](address, model, **inputs)
