@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from dynmsg._descriptors.engine import Descriptor, field_for, field_step, is_map
-from dynmsg._paths.syntax import quoted
+from dynmsg._descriptors.locations import key_step
 from dynmsg._wire import wire
 from dynmsg._wire.reader import WIDTHS, fields
 
@@ -53,7 +53,7 @@ class Share:
         for key, group in groups.items():
             key = key if key in self._parts or len(self._parts) < _KEYS else None
             if key not in self._parts:
-                name = "[other keys]" if key is None else f"[{quoted(key.decode(errors='replace'))}]"
+                name = "[other keys]" if key is None else key_step(key.decode(errors="replace"))
                 self._parts[key] = Share(name, self._descriptor, self._depth)
             self._parts[key].add(sum(map(len, group)) + int(overhead * len(group)), group, len(group))
 

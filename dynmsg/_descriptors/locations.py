@@ -1,8 +1,17 @@
-"""Where an error is: its line and column, and the steps of its path."""
+"""The one printer of locations: a line and column in a text, and the path of a place in a message.
+
+A path is made of steps: `.name` for a field, and `[0]` or `["key"]` for an element of a list or a map.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from dynmsg._errors import Error
+from dynmsg._wire.scalar_types import text_of
+
+_LONGEST_KEY = 60  # Characters of a map key in an error.
+_MOST_STEPS = 12
 
 
 def line_and_column(source: str, position: int) -> dict[str, int]:
@@ -12,18 +21,48 @@ def line_and_column(source: str, position: int) -> dict[str, int]:
     return {"line": ends + 1, "column": position - start + 1}
 
 
-def key_step(key: object) -> str:
-    """Return a map key or an index as a step of a path, cut short if it is long."""
-    import json
+def quoted(key: object) -> str:
+    r"""Spell an index or a map key so that a path reads it back. A byte that is not UTF-8 is `\udc80` to `\udcff`."""
+    if type(key) is int:
+        return str(key)
+    import json  # Here, because most programs never print a key, and importing it slows their start.
 
+    if isinstance(key, bytes):
+        key = key.decode(errors="surrogateescape")
+    return json.dumps(key, ensure_ascii=not str(key).isprintable())
+
+
+def key_step(key: object) -> str:
+    """Return the step that selects exactly this index or map key."""
+    return f"[{quoted(key)}]"
+
+
+def brief_key_step(key: object) -> str:
+    """Return such a step for an error or a warning, in which a long key is cut short."""
     if isinstance(key, (str, bytes)):
-        text = key if isinstance(key, str) else key.decode(errors="replace")
-        return f"[{json.dumps(text[:60] + '...' * (len(text) > 60), ensure_ascii=not text.isprintable())}]"
-    return f"[{str(key).lower()}]"
+        text = text_of(key)
+        key = text if len(text) <= _LONGEST_KEY else text[:_LONGEST_KEY] + "..."
+    return key_step(key)
+
+
+def joined(path: str, step: str) -> str:
+    """Add a step to the end of a path. The root's path is empty here, and a plain name that comes first has no dot."""
+    return step[1:] if not path and step[1:].isidentifier() else path + step
 
 
 def prepend(error: Error, step: str) -> None:
-    """Put a step in front of an error's path, as it passes up through a field. A long path loses its middle."""
+    """Put a step in front of an error's path, as the error passes up through a field."""
     rest = error.path or ""
-    path = step.removeprefix(".") + ("." if rest[:1] not in ("", "[") else "") + rest
-    error.path = path if len(path) <= 240 else f"{path[:118]}...{path[-118:]}"
+    error.path = shortened(step.removeprefix(".") + ("." if rest[:1] not in ("", "[") else "") + rest)
+
+
+def shortened(path: str, limit: int = 240, *, head: int = 118, tail: int = 118) -> str:
+    """Return a path, or only its first `head` and last `tail` characters if it is longer than the limit."""
+    return path if len(path) <= limit else f"{path[:head]}...{path[-tail:]}"
+
+
+def path_through(fields: Sequence[str]) -> str:
+    """Join fields, each with its selector, into a path. A long one skips its middle with the descent `..name`."""
+    if len(fields) > _MOST_STEPS:
+        fields = [*fields[: _MOST_STEPS // 2], "", fields[-1]]
+    return ".".join(fields)

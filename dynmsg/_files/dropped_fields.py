@@ -8,6 +8,7 @@ from itertools import islice
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from dynmsg._descriptors.engine import Raw
+from dynmsg._descriptors.locations import brief_key_step, shortened
 
 _MOST_PLACES = 6
 
@@ -32,13 +33,10 @@ def places(raw: Raw, *, deep: bool = True) -> list[str]:
         # Not ==, which in the pure Python engine fails on an Any.
         if len(raw_class.SerializePartialToString(known)) == len(raw_class.SerializePartialToString(raw)):
             return []
-    return [
-        path[1:] if len(path) <= 160 else f"{path[1:80]}...{path[-80:]}" for path in islice(_walk(raw), _MOST_PLACES)
-    ]
+    return [shortened(path[1:], 159, head=79, tail=80) for path in islice(_walk(raw), _MOST_PLACES)]
 
 
 def _walk(root: Raw) -> Iterator[str]:
-    from dynmsg._descriptors.locations import key_step
     from dynmsg._descriptors.model import TypeModel, model_of
 
     def visit(raw: Raw, plan: TypeModel) -> Iterator[str]:
@@ -51,6 +49,6 @@ def _walk(root: Raw) -> Iterator[str]:
             children = field.entries(value, raw) if field.is_map else enumerate(value if field.repeated else [value])
             for key, child in children:
                 for path in visit(child, held.message_type):
-                    yield field.step + (key_step(key) if field.repeated else "") + path
+                    yield field.step + (brief_key_step(key) if field.repeated else "") + path
 
     return visit(root, model_of(type(root)))

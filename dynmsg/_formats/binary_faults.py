@@ -18,13 +18,13 @@ from dynmsg._descriptors.engine import (
     is_repeated,
     type_name,
 )
+from dynmsg._descriptors.locations import key_step, path_through
 from dynmsg._errors import InvalidProtocolBufferException
 from dynmsg._wire.reader import fields
 from dynmsg._wire.wire import END_GROUP, LENGTH, MAX_DEPTH, START_GROUP
 
 Span = tuple[int, int, int, int, int]
 _MOST_FIELDS = 1_000_000  # A few seconds of searching.
-_MOST_STEPS = 12  # Of a path, before its middle is left out.
 
 _Path = tuple[tuple[FieldDescriptor, int, int | None], ...]  # Each step's field if known, number and index.
 
@@ -146,7 +146,5 @@ def _fault(reason: str, offset: int | None, path: _Path) -> InvalidProtocolBuffe
     steps = []
     for field, number, index in path:
         name = field_step(field) if field else str(number)
-        steps.append(f"{name}[{index}]" if field and is_repeated(field) and index is not None else name)
-    if len(steps) > _MOST_STEPS:
-        steps[_MOST_STEPS // 2 : -1] = [""]  # Reads as the descent `..name`.
-    return InvalidProtocolBufferException(reason, offset=offset, path=".".join(steps) or None)
+        steps.append(name + key_step(index) if field and is_repeated(field) and index is not None else name)
+    return InvalidProtocolBufferException(reason, offset=offset, path=path_through(steps) or None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from dynmsg._descriptors.engine import Descriptor, is_message, type_name
+from dynmsg._descriptors.locations import joined, key_step
 from dynmsg._errors import EditError, InvalidProtocolBufferException
 from dynmsg._messages.interface import (
     MessageType,
@@ -16,7 +17,6 @@ from dynmsg._messages.interface import (
     type_of,
     unknown_of,
 )
-from dynmsg._paths.syntax import quoted
 
 _TYPE_URL_PREFIX = "type.googleapis.com/"
 CONTENT_RANK = 0, False
@@ -72,11 +72,6 @@ def public(slot: Slot, stored: Any) -> Any:
 def key_rank(key: Any) -> Any:
     """Return an index or a map's key in a form that sorts, though only some of a map's keys may be UTF-8."""
     return key.encode() if type(key) is str else key
-
-
-def joined(path: str, step: str) -> str:
-    """Add a step to a concrete path; the root's path is empty here."""
-    return step[1:] if not path and step[1:].isidentifier() else path + step
 
 
 def is_any(descriptor: Any) -> bool:
@@ -285,7 +280,7 @@ class Element(Place):
     __slots__ = ()
 
     def step(self) -> str:
-        return f"[{quoted(self.key)}]"
+        return key_step(self.key)
 
     def container(self, workspace: Workspace) -> Any:
         return self.parent.parent.builder(workspace)
@@ -374,7 +369,7 @@ class Unknown(Place):
     __slots__ = ()
 
     def step(self) -> str:
-        return f"[{self.key}]" if len(self.parent.value) > 1 else ""
+        return key_step(self.key) if len(self.parent.value) > 1 else ""
 
     def container(self, workspace: Workspace) -> Any:
         return self.parent.container(workspace)

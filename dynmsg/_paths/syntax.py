@@ -103,13 +103,6 @@ def parse_statement(source: str, variables: Mapping[str, Any] | None = None) -> 
     return path, operator[0], Literal(parser.at, source[parser.at :], "yaml")
 
 
-def quoted(key: object) -> str:
-    """Spell an index or a map's key as a selector's content. A byte that is not UTF-8 is `\\udc80` to `\\udcff`."""
-    if isinstance(key, bytes):
-        key = key.decode(errors="surrogateescape")
-    return json.dumps(key, ensure_ascii=not str(key).isprintable())
-
-
 def unescaped(key: Any) -> Any:
     """Return the bytes of a key that `quoted` spelled because they are not UTF-8, and any other key as it is."""
     if isinstance(key, str) and re.search("[\udc80-\udcff]", key):

@@ -6,13 +6,13 @@ import re
 from typing import Any
 
 import dynmsg.tf
+from dynmsg._descriptors.locations import key_step
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest, warn
 from dynmsg._messages.interface import to_bytes
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
-from dynmsg._paths.syntax import quoted
 from dynmsg._wire import wire
 from dynmsg.tf._models import M, meta_graphs, with_meta_graphs
 
@@ -143,7 +143,7 @@ class _Renaming:
                 builder.putCollectionDef(key, self.collection(key, collection))
             except ParseError as error:
                 reason = f"expected serialized {_SERIALIZED[key]} messages: {error.reason}"
-                raise ParseError(reason, path=f"collection_def[{quoted(key)}]") from None
+                raise ParseError(reason, path=f"collection_def{key_step(key)}") from None
         return builder.build()
 
     def collection(self, key: str, collection: Any) -> Any:

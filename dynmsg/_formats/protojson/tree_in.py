@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 from dynmsg._descriptors.engine import Raw
-from dynmsg._descriptors.locations import key_step, prepend
+from dynmsg._descriptors.locations import brief_key_step, prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._errors import ParseError, brief
 from dynmsg._formats.any_content import content_field
@@ -115,7 +115,7 @@ class Reader:
             for element in node:
                 parts.append(self._one(element, field, depth))
         except ParseError as error:
-            raise self._passing(error, len(parts), key_step(len(parts)), element) from None
+            raise self._passing(error, len(parts), brief_key_step(len(parts)), element) from None
         return b"".join(parts)
 
     def _map(self, node: Node, field: FieldModel, depth: int) -> bytes:
@@ -134,7 +134,7 @@ class Reader:
                 place = value
                 part = self._one(value, value_field, depth + 1)
             except ParseError as error:
-                raise self._passing(error, name, key_step(key), place) from None
+                raise self._passing(error, name, brief_key_step(key), place) from None
             entries[key] = part and field.head + field.encode(key_field.head + key_field.encode(key) + part)
         return b"".join(entries.values())
 

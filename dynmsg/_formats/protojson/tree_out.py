@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dynmsg._descriptors.engine import Raw
-from dynmsg._descriptors.locations import key_step, prepend
+from dynmsg._descriptors.locations import brief_key_step, prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._errors import EncodeError
 from dynmsg._formats.any_content import unpack
@@ -89,7 +89,7 @@ class Writer:
                 for key, value in enumerate(values):
                     nodes[key] = self._message(value, field.message_type, depth + 1)
         except EncodeError as error:
-            prepend(error, key_step(key))
+            prepend(error, brief_key_step(key))
             raise
         if field.is_map and len(nodes) < len(values):
             raise EncodeError("a key that is not UTF-8 has another key as its base64")

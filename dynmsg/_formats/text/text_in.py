@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from dynmsg._descriptors.engine import Raw
-from dynmsg._descriptors.locations import key_step, line_and_column, prepend
+from dynmsg._descriptors.locations import brief_key_step, line_and_column, prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._errors import ParseError, brief
 from dynmsg._formats.any_content import content_field
@@ -265,10 +265,10 @@ class Parser:
             error.suggestion, self._stray_name = None, ""
         if plan.is_entry:
             entry = plan.parse(out)
-            prepend(error, key_step(entry.key) if out.startswith(plan.fields[0].head) or entry.key else "[*]")
+            prepend(error, brief_key_step(entry.key) if out.startswith(plan.fields[0].head) or entry.key else "[*]")
         elif field and field.repeated and not field.is_map:
             index = sum(part.field_number == field.number for part in wire.split(bytes(out)) or ())
-            prepend(error, field.step + key_step(index))
+            prepend(error, field.step + brief_key_step(index))
         elif field:
             prepend(error, field.step)
 

@@ -7,10 +7,12 @@ from copy import copy
 from functools import partial
 from typing import Any
 
+from dynmsg._descriptors.locations import key_step
 from dynmsg._errors import Error, InvalidProtocolBufferException
 from dynmsg._messages.storage.containers import Container
 from dynmsg._messages.storage.core import Field, State, too_deep
 from dynmsg._messages.storage.fields import MapField, MessageField
+from dynmsg._wire.scalar_types import text_of
 from dynmsg._wire.wire import MAX_DEPTH
 
 _LISTED = 10
@@ -56,13 +58,7 @@ def _children(field: Field, stored: Any) -> Iterable[tuple[str, State]]:
     if isinstance(field, MessageField):
         return [("", stored)]
     pairs = stored.items() if isinstance(field, MapField) else enumerate(stored)
-    return ((f"[{_spelled(key)}]", child) for key, child in pairs)
-
-
-def _spelled(key: object) -> str:
-    import json
-
-    return json.dumps(key.decode(errors="replace") if isinstance(key, bytes) else key, ensure_ascii=False)
+    return ((key_step(text_of(key) if isinstance(key, bytes) else key), child) for key, child in pairs)
 
 
 def require(message: Any, error: type[Error]) -> Any:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from google.protobuf.descriptor import FieldDescriptor as Types
 
 from dynmsg._descriptors.engine import all_fields, is_map, is_repeated
+from dynmsg._descriptors.locations import joined, key_step
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, nearest
 from dynmsg._messages.interface import (
     Message,
@@ -38,7 +39,6 @@ from dynmsg._paths.places import (
     Slot,
     Unknowns,
     is_any,
-    joined,
     key_rank,
     packed_type,
     slot_of,
@@ -47,7 +47,7 @@ from dynmsg._paths.places import (
 from dynmsg._paths.query.binding import DELETE
 from dynmsg._paths.query.descent import types_within
 from dynmsg._paths.query.selection import bound
-from dynmsg._paths.syntax import parse_path, quoted
+from dynmsg._paths.syntax import parse_path
 from dynmsg._wire.wire import MAX_DEPTH
 
 _Trie = dict[Any, Any]  # The ignored places below a place, by rank. It has the key None if all of it is ignored.
@@ -170,7 +170,7 @@ class Differ:
             element = slot.element
             for key in sorted({*old.keys(), *new.keys()}, key=key_rank):
                 rank = key_rank(key)
-                self._value(at.below(f"[{quoted(key)}]", rank, rank), element, old.get(key), new.get(key))
+                self._value(at.below(key_step(key), rank, rank), element, old.get(key), new.get(key))
         elif not (same(slot, old, new) or pairing.is_close(old, new, self.tolerance)):
             self._record("set", at, slot, old, new)
 
@@ -242,10 +242,10 @@ class Differ:
         for i, j in pairs:
             before, after = old[old_at[i]], new[new_at[j]]
             if not element.message_type or may_differ(before, after):
-                inside = at.below(f"[{old_at[i]}]", old_at[i], new_at[j])
+                inside = at.below(key_step(old_at[i]), old_at[i], new_at[j])
                 self._value(inside._replace(label=self._label(element, before) or at.label), element, before, after)
         for i in reversed(deleted):
-            self._record("delete", at.below(f"[{old_at[i]}]", -1, -1), element, old[old_at[i]], None)
+            self._record("delete", at.below(key_step(old_at[i]), -1, -1), element, old[old_at[i]], None)
         if slot.field.full_name in self.keys and any(a[1] > b[1] for a, b in pairwise(pairs)):
             gone = {old_at[i] for i in deleted}
             kept = {i: index for index, i in enumerate(i for i in range(len(old)) if i not in gone)}
@@ -261,7 +261,7 @@ class Differ:
             first, last = j + bisect_left(staying, j - count), j + bisect_right(staying, j - count)
             index = max(index + 1, first, min(new_at[j], last))
             length = len(old) - len(deleted) + count
-            self._record("insert", at.below(f"[{index}]", -1, -1), element, None, new[new_at[j]], length)
+            self._record("insert", at.below(key_step(index), -1, -1), element, None, new[new_at[j]], length)
 
     def _pair_messages(
         self, at: _At, element: Slot, old: Any, new: Any, old_at: Sequence[int], new_at: Sequence[int]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from dynmsg._descriptors.engine import all_fields
+from dynmsg._descriptors.locations import key_step, quoted
 from dynmsg._descriptors.value_checks import as_int
 from dynmsg._errors import EditError, Error, InvalidProtocolBufferException, PathError, brief, nearest
 from dynmsg._messages.interface import MessageType, UnknownFieldSet, type_of, unknown_of
@@ -26,7 +27,7 @@ from dynmsg._paths.places import (
     unpacked,
 )
 from dynmsg._paths.query import conditions, descent
-from dynmsg._paths.syntax import Literal, Path, Step, quoted, unescaped
+from dynmsg._paths.syntax import Literal, Path, Step, unescaped
 from dynmsg._wire import wire
 
 _T = TypeVar("_T")
@@ -283,7 +284,7 @@ class Binding:
     def _no_members(self, step: Step, slot: Slot) -> PathError:
         suggestion = None
         if slot.shape in ("list", "map") and step.kind == "name":
-            selector = f"[{quoted(step.argument)}]" if slot.shape == "map" else f"[*].{step.argument}"
+            selector = key_step(step.argument) if slot.shape == "map" else f"[*].{step.argument}"
             suggestion = f"{slot.field.key}{selector}"
         advice = {"list": ": choose elements first", "map": ": choose keys first", "unknown": " with no schema"}
         reason = f"{_subject(slot)} is {slot}{advice.get(slot.shape, ', which has no fields')}"

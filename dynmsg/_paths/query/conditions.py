@@ -7,11 +7,12 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from dynmsg._descriptors.locations import key_step
 from dynmsg._errors import Error, PathError, brief
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree_in import Reader
 from dynmsg._paths.places import Place, Slot
-from dynmsg._paths.syntax import Literal, Logic, Path, Test, quoted, unescaped
+from dynmsg._paths.syntax import Literal, Logic, Path, Test, unescaped
 from dynmsg._wire.scalar_types import text_of
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def _test(binding: Binding, test: Test, slot: Slot, collection: Slot) -> Predica
     except PathError as error:
         if collection.shape == "map" and test.operator is None and [step.kind for step in steps] == ["name"]:
             reason = "a map's key needs quotes (which a shell may have removed)"
-            raise path.error(test.at, reason, f"[{quoted(steps[0].argument)}]") from error
+            raise path.error(test.at, reason, key_step(steps[0].argument)) from error
         raise
     if test.operator is None:
         return lambda place: bool(inner.places(place))

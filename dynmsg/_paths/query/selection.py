@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
+from dynmsg._descriptors.locations import quoted
 from dynmsg._errors import NoMatchError, PathError
 from dynmsg._messages.interface import Message, MessageType, checked_message, type_of
 from dynmsg._paths.places import Place, Slot, public
 from dynmsg._paths.query.binding import READ, Binding
 from dynmsg._paths.query.descent import quietly
-from dynmsg._paths.syntax import Path, parse_path, quoted
+from dynmsg._paths.syntax import Path, parse_path
 
 
 class Match:
