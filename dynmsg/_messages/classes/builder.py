@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from google.protobuf.message import Message as PlainMessage
 
@@ -65,20 +65,19 @@ class Builder(MessageOrBuilder):
         Raises:
             UninitializedMessageException: Required fields are not set.
         """
-        message: Message = self._frozen()
+        message = self._frozen()
         if self._type.can_lack_required:
             self._facts = require(message, UninitializedMessageException)._facts
         return message
 
     def buildPartial(self) -> Message:
         """Build, whether or not required fields are set."""
-        message: Message = self._frozen()
-        return message
+        return self._frozen()
 
-    def _frozen(self, depth: int = 0) -> Any:
+    def _frozen(self, depth: int = 0) -> Message:
         if depth > MAX_DEPTH:
             raise too_deep(self)
-        message = new(self._type.message_class)
+        message: Message = new(self._type.message_class)
         message._base = self._base
         changes = message._changes = self._changes.copy()
         message._facts = self._facts
@@ -87,7 +86,7 @@ class Builder(MessageOrBuilder):
                 changes[key] = value._frozen(depth + 1)
         return message
 
-    def _thawed(self) -> Any:
+    def _thawed(self: _B) -> _B:
         return self
 
     def clear(self: _B) -> _B:
@@ -99,8 +98,7 @@ class Builder(MessageOrBuilder):
 
     def clone(self: _B) -> _B:
         """Return an independent builder with the same content."""
-        clone: _B = self._frozen().toBuilder()
-        return clone
+        return cast(_B, self._frozen().toBuilder())
 
     def setField(self: _B, field: FieldName, value: object) -> _B:
         """Set a field. A repeated one takes an iterable, and a map takes a mapping or a list of entry messages."""
@@ -129,15 +127,12 @@ class Builder(MessageOrBuilder):
 
     def getFieldBuilder(self, field: FieldName) -> Builder:
         """Return the attached builder of a message field, which makes the field present."""
-        child: Builder = field_shaped(self, field, "getFieldBuilder", MessageField, MessageField).child(self)
-        return child
+        return cast(Builder, field_shaped(self, field, "getFieldBuilder", MessageField, MessageField).child(self))
 
     def getRepeatedFieldBuilder(self, field: FieldName, index: int) -> Builder:
         """Return the attached builder of one element of a repeated message field."""
-        child: Builder = _of_messages(field_shaped(self, field, "getRepeatedFieldBuilder", ListField, ListField)).child(
-            self, index
-        )
-        return child
+        found = _of_messages(field_shaped(self, field, "getRepeatedFieldBuilder", ListField, ListField))
+        return cast(Builder, found.child(self, index))
 
     def newBuilderForField(self, field: FieldName) -> Builder:
         """Return an empty builder, not attached, of a field's message type; for a map, of its entries."""

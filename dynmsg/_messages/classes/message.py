@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar, cast
 
 from dynmsg._errors import ArgumentTypeError, InvalidProtocolBufferException
 from dynmsg._formats import binary
@@ -28,7 +28,7 @@ class Message(MessageOrBuilder):
     different schemas are never equal.
     """
 
-    __slots__ = ("_hash", "_is_whole", "_scalars", "_size")  # Each is set only once it is known.
+    __slots__ = ("_has_required", "_hash", "_scalars", "_size")  # Each is set only once it is known.
 
     Builder: TypeAlias = _Builder
 
@@ -45,8 +45,7 @@ class Message(MessageOrBuilder):
     @classmethod
     def getDefaultInstance(cls: type[_M]) -> _M:
         """Return the message that has nothing set."""
-        default: _M = cls._type.default
-        return default
+        return cast(_M, cls._type.default)
 
     @classmethod
     def newBuilder(cls, prototype: object = None) -> _Builder:
@@ -69,7 +68,7 @@ class Message(MessageOrBuilder):
 
     _thawed = toBuilder
 
-    def _frozen(self, depth: int = 0) -> Any:
+    def _frozen(self: _M, depth: int = 0) -> _M:
         return self
 
     @classmethod

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copyreg
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from dynmsg._descriptors.engine import Descriptor, FieldDescriptor
 from dynmsg._errors import ArgumentValueError
@@ -35,6 +35,8 @@ _SHAPES: dict[type[Field], str] = {
 
 class MessageClass(type):
     """The class of message and builder classes."""
+
+    _parser: object
 
     @property
     def __signature__(cls) -> object:
@@ -86,8 +88,7 @@ class MessageOrBuilder(State, metaclass=MessageClass):
 
     def getDefaultInstanceForType(self) -> Message:
         """Return the message of this type that has nothing set."""
-        default: Message = self._type.default
-        return default
+        return cast("Message", self._type.default)
 
     def getField(self, field: FieldName) -> Any:
         """Return a field's value, or its default. As in Java, a map is a list of entry messages."""

@@ -17,7 +17,10 @@ from dynmsg._messages.storage.fields import make_field
 
 
 class Registry:
-    """A `TypeSource`. A subclass says where its classes live, what their comments are and how they pickle."""
+    """Makes and keeps the types and classes of one pool, as the `TypeSource` of its messages.
+
+    A subclass says in which modules the classes live, what their comments are and how they pickle.
+    """
 
     make_field = staticmethod(make_field)
 

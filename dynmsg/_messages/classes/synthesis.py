@@ -61,7 +61,7 @@ def synthesize(message_type: MessageType, members: Members, module: str, qualnam
         if name != method.java_name:
             _overload(space, method, function)
 
-    def make(name: str, bases: tuple[type, ...], doc: str, space: dict[str, object], part: str | None) -> Any:
+    def make(name: str, bases: tuple[type, ...], doc: str, space: dict[str, object], part: str | None) -> MessageClass:
         reduction = partial(types.reduction, descriptor) if part is None else lambda: (getattr, (cls, part))
         space.update(__slots__=(), __module__=module, __qualname__=name, __doc__=doc, _reduction=reduction)
         return MessageClass(name.rpartition(".")[2], bases, space)
@@ -77,9 +77,9 @@ def synthesize(message_type: MessageType, members: Members, module: str, qualnam
     listing = "\n".join(docs[field].partition("\n")[0] for field in members.attributes.values())
     doc = paragraphs(f"The message {message_type.name}.", types.comment(descriptor), listing)
     cls = make(qualname, (either, Message), doc, statics, None)
-    cls._parser = Parser(cls)
+    cls._parser = Parser[object](cls)
     add_shortcuts(cls)
-    return cls  # type: ignore[no-any-return]
+    return cls
 
 
 def _or_builder(types: TypeSource, descriptor: Descriptor) -> object:
@@ -95,21 +95,22 @@ def _attribute(field: Field, doc: str) -> property:
     return property(get, refuse, doc=doc)
 
 
-def _renamed(function: Any, name: str) -> Any:
+def _renamed(function: Any, name: str) -> FunctionType:
     """Copy a function under a name of its own, which tracebacks and profiles then show."""
     code = function.__code__.replace(co_name=name)
     return FunctionType(code, function.__globals__, name, function.__defaults__, function.__closure__)
 
 
-def _arities(function: Any) -> set[int]:
+def _arities(function: FunctionType) -> set[int]:
     most = function.__code__.co_argcount - 1
     return set(range(most - len(function.__defaults__ or ()), most + 1))
 
 
-def _overload(space: dict[str, object], method: Method, function: Any) -> None:
-    """Let an accessor that lost its name to an inherited method answer to it too, where the arguments tell which.
+def _overload(space: dict[str, object], method: Method, function: FunctionType) -> None:
+    """Handle an accessor whose Java name is that of an inherited method, such as `getField` for a field `field`.
 
-    Where they do not, and Java would take a number for an index, the inherited method answers with a warning.
+    The accessor has been renamed. Its Java name now calls either method, depending on the number of arguments. Where
+    both take that many, it calls the inherited one, and warns if Java would have read the argument as an index.
     """
     name = method.java_name
     inherited = getattr(Builder if method.accessor.edits else MessageOrBuilder, name, None)
@@ -142,7 +143,7 @@ def _overload(space: dict[str, object], method: Method, function: Any) -> None:
     both = space[name] = _renamed(either, name)
     both.__module__ = function.__module__
     if not own:
-        both.__wrapped__ = inherited  # So that `help` and editors show its signature.
+        vars(both)["__wrapped__"] = inherited  # So that `help` and editors show its signature.
     both.__qualname__ = f"{function.__qualname__.rpartition('.')[0]}.{name}"
     other = "With other arguments" if own else f"{function.__name__} is Java's method of this name"
     both.__doc__ = paragraphs(inherited.__doc__ or "", f"{other}: {function.__doc__}")

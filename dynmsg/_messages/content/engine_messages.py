@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import sys
 from functools import lru_cache
-from typing import Any
 
 from google.protobuf import message as engine
 
@@ -72,7 +71,7 @@ def _on_large_stack(plain: Raw) -> bytes | None:
     """Serialize in a thread whose stack the engine cannot overflow. Return None if no such thread can start."""
     import threading
 
-    outcome: list[Any] = []
+    outcome: list[bytes | Exception] = []
 
     def run() -> None:
         try:
@@ -91,6 +90,6 @@ def _on_large_stack(plain: Raw) -> bytes | None:
     except (RuntimeError, ValueError):
         return None
     thread.join()
-    if isinstance(outcome[0], Exception):
-        raise outcome.pop()
-    return bytes(outcome[0])
+    if isinstance(result := outcome.pop(), Exception):
+        raise result
+    return result

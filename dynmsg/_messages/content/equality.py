@@ -20,7 +20,8 @@ def equal(left: State, right: State, depth: int = 0) -> bool:
     """Compare two messages of one class."""
     if left is right:
         return True
-    # The C engine compares floats by their bits, so only its yes is final. The Python one takes -0.0 for 0.0.
+    # The C engine tells NaNs apart by their bits, so it is only trusted when it finds two messages equal.
+    # The Python engine is never trusted, since it takes -0.0 for 0.0.
     unchanged = not (left._changes or right._changes)
     if unchanged and (left._base is right._base or (not PURE_PYTHON and left._base == right._base)):
         return True
@@ -49,12 +50,12 @@ def _same_field(field: Field, left: Any, right: Any, depth: int) -> bool:
     return True
 
 
-def same_scalar(left: Any, right: Any) -> bool:
-    if type(left) is not float:
-        return bool(left == right)
+def same_scalar(left: object, right: object) -> bool:
+    if not (isinstance(left, float) and isinstance(right, float)):
+        return left == right
     if left == right:
         return left != 0 or math.copysign(1, left) == math.copysign(1, right)
-    return bool(left != left and right != right)
+    return math.isnan(left) and math.isnan(right)
 
 
 def content_hash(message: State) -> int:
@@ -94,7 +95,7 @@ def is_untouched(new: State, old: State) -> bool:
 
 
 def may_differ(old: State, new: State) -> bool:
-    """Say quickly whether two messages of one type can differ. Only False is certain."""
+    """Return False if two messages of one type are surely equal, and True if they need a closer look."""
     return old is not new and bool(old._changes or new._changes or PURE_PYTHON or old._base != new._base)
 
 

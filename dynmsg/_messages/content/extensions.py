@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from dynmsg._descriptors.engine import Apart, Descriptor, FieldDescriptor, field_for
 from dynmsg._descriptors.value_checks import wrong_type
@@ -77,8 +77,7 @@ def restricted(message: _M, is_hidden: Callable[[str], bool]) -> _M:
             else:
                 field.set(builder, [restricted(child, is_hidden) for child in stored])
     add_unknown(builder, UnknownFieldSet.parseFrom(alone.buildPartial().toByteArray()))
-    result: _M = builder.buildPartial()
-    return result
+    return cast(_M, builder._frozen())
 
 
 def hidden_in(message: State) -> list[str]:

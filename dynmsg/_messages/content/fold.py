@@ -1,4 +1,4 @@
-"""Folding a message's changes into a fresh engine message, and from there into bytes."""
+"""Folding: applying a message's changes to a copy of its base, which gives an engine message or bytes."""
 
 from __future__ import annotations
 
@@ -28,13 +28,13 @@ class _Fold:
     """One walk over a message's changes.
 
     Attributes:
-        doubtful: Whether parsed content was moved down so far that it may now end past the nesting limit.
+        may_be_too_deep: Whether parsed content was moved down so far that it may now end past the nesting limit.
         apart: Where to note changed unknown fields, if they are not to be merged.
     """
 
     def __init__(self, root: State, apart: Apart | None = None) -> None:
         self.guard = SizeGuard(root)
-        self.doubtful = False
+        self.may_be_too_deep = False
         self.apart = apart
 
     def message(self, target: Raw, state: State, held: Raw, depth: int) -> None:
@@ -47,7 +47,7 @@ class _Fold:
         elif base is not held:
             self.guard.add_base(state)
             message_type.raw_class.CopyFrom(target, base)
-            self.note(state, depth)
+            self.note_depth(state, depth)
         unknown = None
         guard = self.guard
         guard.add(MESSAGE_COST)
@@ -61,15 +61,15 @@ class _Fold:
             else:
                 self.field(target, message_type.by_key[key], value, base, depth)
         if unknown:  # Last, as on the wire: the engine parses any extensions among them.
-            self.doubtful |= depth > 0 and depth + len(unknown) // 2 > MAX_DEPTH
+            self.may_be_too_deep |= depth > 0 and depth + len(unknown) // 2 > MAX_DEPTH
             if self.apart is not None and message_type.descriptor.extension_ranges:
                 self.apart[id(target)] = target, unknown
             else:
                 message_type.raw_class.MergeFromString(target, unknown)
 
-    def note(self, state: State, depth: int) -> None:
+    def note_depth(self, state: State, depth: int) -> None:
         if depth and depth + state._facts.depth > MAX_DEPTH:
-            self.doubtful = True
+            self.may_be_too_deep = True
 
     def field(self, target: Raw, field: Field, value: Any, base: Raw, depth: int) -> None:
         """Write one field into `target`, where it now is as in `base`."""
@@ -155,7 +155,7 @@ class _Fold:
         """Serialize a message of about `size` bytes, child by child while its children are large."""
         message_type = state._type
         if not state._changes and not (depth == 0 and size > _PIECE and _has_long_list(state)):
-            self.note(state, depth)
+            self.note_depth(state, depth)
             self.guard.add_base(state)
             return [message_type.serialize(state._base, deterministic=deterministic)]
         present = message_type.present(state) if size > _PIECE and depth < MAX_DEPTH else []
@@ -185,8 +185,8 @@ class _Fold:
                 pieces.append(message_type.serialize(raw, deterministic=deterministic))
         return pieces
 
-    def confirm(self, message: State, data: bytes) -> None:
-        """Settle a doubt about the depth in the only sure way: by reading the bytes back."""
+    def check_depth(self, message: State, data: bytes) -> None:
+        """Raise if a serialized message is past the nesting limit. Only the engine's parser can tell for sure."""
         try:
             message._type.raw_class.FromString(data)
         except engine.DecodeError:
@@ -230,9 +230,9 @@ def to_raw(message: State, apart: Apart | None = None) -> Raw:
         return message._base
     fold, raw = _Fold(message, apart), message._type.raw_class()
     fold.message(raw, message, None, 0)
-    if fold.doubtful:
+    if fold.may_be_too_deep:
         whole = to_raw(message) if apart else raw
-        fold.confirm(message, _guarded(message, lambda: [message._type.serialize(whole, deterministic=False)])[0])
+        fold.check_depth(message, _guarded(message, lambda: [message._type.serialize(whole, deterministic=False)])[0])
     return raw
 
 
@@ -240,9 +240,9 @@ def to_pieces(message: State, deterministic: bool = True) -> list[bytes]:
     """Serialize, in pieces whose concatenation is the message. Raises EncodeError past a limit."""
     fold = _Fold(message)
     pieces = _guarded(message, lambda: fold.pieces(message, 0, message._facts.size, deterministic))
-    if fold.doubtful:
+    if fold.may_be_too_deep:
         pieces = [b"".join(pieces)]
-        fold.confirm(message, pieces[0])
+        fold.check_depth(message, pieces[0])
     return pieces
 
 

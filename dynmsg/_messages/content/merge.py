@@ -13,7 +13,7 @@ from dynmsg._wire.wire import MAX_DEPTH
 def merge(builder: State, message: State, data: bytes | memoryview | None = None) -> None:
     """Merge all of a message or, if it raises, nothing. `data` is what the message was parsed from, if it was."""
     if not _is_blank(builder):
-        _rehearse(builder, message, 0)
+        _check_depth(builder, message, 0)
         if data is not None:
             _overwrite(builder, wire.split(bytes(data)))
     _merge(builder, message)
@@ -23,13 +23,13 @@ def _is_blank(builder: State) -> bool:
     return builder._base is builder._type.empty and not builder._changes
 
 
-def _rehearse(state: State, message: State, depth: int) -> None:
-    """Raise now what the merge would raise halfway."""
+def _check_depth(state: State, message: State, depth: int) -> None:
+    """Raise if the merge would go too deep, so that it does not fail halfway."""
     if depth > MAX_DEPTH:
         raise too_deep(message)
     for field, stored in message._type.present(message):
         if isinstance(field, MessageField) and field.has(state):
-            _rehearse(field.stored(state), stored, depth + 1)
+            _check_depth(field.stored(state), stored, depth + 1)
 
 
 def _merge(builder: State, message: State) -> None:
@@ -46,7 +46,11 @@ def _merge(builder: State, message: State) -> None:
 
 
 def _overwrite(builder: State, records: Raw) -> None:
-    """Apply what bytes say and the parsed message no longer shows: explicit zeros, and oneof members on the way."""
+    """Apply the effects of wire bytes that parsing them alone loses.
+
+    An explicit zero overwrites a field without presence, and a oneof's member clears the others even if a later one
+    replaces it.
+    """
     message_type = builder._type
     for record in records or ():
         descriptor = field_for(message_type.descriptor, record.field_number, record.wire_type)

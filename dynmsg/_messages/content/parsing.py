@@ -92,8 +92,8 @@ def _is_deeper(message: State, levels: int) -> bool:
     return False
 
 
-def whole(message: Any) -> Any:
-    """Return a parsed message, or None, unless it lacks required fields."""
+def _complete(message: Any) -> Any:
+    """Raise if a parsed message lacks required fields, and else return it. None passes through."""
     if message is None or not message._type.can_lack_required:
         return message
     return require(message, InvalidProtocolBufferException)
@@ -113,7 +113,7 @@ class Parser(Generic[_M]):
         registry: ExtensionRegistry | None = None,
     ) -> _M:
         """Do what the class's `parseFrom` does."""
-        message: _M = whole(self.parsePartialFrom(source, offset, length, registry))
+        message: _M = _complete(self.parsePartialFrom(source, offset, length, registry))
         return message
 
     def parsePartialFrom(
@@ -128,7 +128,7 @@ class Parser(Generic[_M]):
 
     def parseDelimitedFrom(self, source: object, registry: ExtensionRegistry | None = None) -> _M | None:
         """Do what the class's `parseDelimitedFrom` does."""
-        message: _M | None = whole(self.parsePartialDelimitedFrom(source, registry))
+        message: _M | None = _complete(self.parsePartialDelimitedFrom(source, registry))
         return message
 
     def parsePartialDelimitedFrom(self, source: object, registry: ExtensionRegistry | None = None) -> _M | None:

@@ -32,7 +32,7 @@ def missing(state: State, prefix: str = "", depth: int = 0) -> Iterator[str]:
 def _is_surely_complete(message: Any, depth: int) -> bool:
     """Check only what earlier versions have not passed. False means that all of the message must be searched."""
     message_type = message._type
-    if not message_type.can_lack_required or hasattr(message, "_is_whole"):
+    if not message_type.can_lack_required or hasattr(message, "_has_required"):
         return True
     if depth > MAX_DEPTH:
         raise too_deep(message)
@@ -50,7 +50,7 @@ def _is_surely_complete(message: Any, depth: int) -> bool:
                 return False
             if not stored.all_added(lambda child: _is_surely_complete(child, depth + 1)):
                 return False
-    message._is_whole = True
+    message._has_required = True
     return True
 
 
@@ -68,5 +68,5 @@ def require(message: Any, error: type[Error]) -> Any:
         listed = ", ".join(paths[:_LISTED]) + (f" and {len(paths) - _LISTED} more" if len(paths) > _LISTED else "")
         facts = {"_unfinished": partial(copy, message)} if error is InvalidProtocolBufferException else {}
         raise error(f"required fields are missing: {listed}", path=message._type.name, missing=paths, **facts)
-    message._is_whole = True
+    message._has_required = True
     return message

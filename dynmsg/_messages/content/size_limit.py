@@ -25,7 +25,7 @@ def too_large(message: State) -> EncodeError:
 
 
 class SizeGuard:
-    """Is told what is about to be written. Only when that gets large does it measure the whole message, once."""
+    """Counts the bytes that a fold is about to write. Once they pass 32 MB, it measures the whole message."""
 
     def __init__(self, root: State) -> None:
         self._root = root
@@ -45,7 +45,7 @@ class SizeGuard:
         self.add(_size_of_scalars(field, values))
 
     def add_base(self, message: State) -> None:
-        """Count a base when it comes again. One copy takes no more than the memory that the base already has."""
+        """Count a base from its second copy on. The first cannot take much more memory than the base itself does."""
         base = message._base
         if id(base) in self._copied:
             self.add(self._size_of_base(message))

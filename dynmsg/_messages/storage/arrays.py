@@ -9,11 +9,14 @@ import numpy as np
 from google.protobuf.descriptor import FieldDescriptor as Types
 
 from dynmsg._descriptors.engine import TYPE_NAMES, FieldDescriptor, Raw
+from dynmsg._descriptors.value_checks import Check
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.storage.items import Items
 from dynmsg._wire import wire
 
-_DTYPES: dict[int, Any] = {
+Array = np.ndarray[tuple[int, ...], np.dtype[Any]]
+
+_DTYPES: dict[int, np.dtype[np.generic]] = {
     Types.CPPTYPE_INT32: np.dtype("<i4"),
     Types.CPPTYPE_INT64: np.dtype("<i8"),
     Types.CPPTYPE_UINT32: np.dtype("<u4"),
@@ -28,8 +31,8 @@ _LONG = 4096  # From this many elements, serializing their message beats reading
 
 
 def to_array(
-    view: Sequence[Any], items: Items, field: FieldDescriptor, base: Raw | None, dtype: Any, copy: bool | None
-) -> Any:
+    view: Sequence[object], items: Items, field: FieldDescriptor, base: Raw | None, dtype: Any, copy: bool | None
+) -> Array:
     """Implement `__array__`. Strings, bytes and messages become an array of objects, so no byte is trimmed.
 
     `base` is the engine message of the field's owner, if there is one.
@@ -50,7 +53,7 @@ def to_array(
     return array if dtype is None else array.astype(dtype, copy=False)
 
 
-def _copied(source: Any, field: FieldDescriptor, parent: Any, own: Any) -> Any:
+def _copied(source: Raw, field: FieldDescriptor, parent: Raw, own: np.dtype[np.generic]) -> Array:
     if hasattr(source, "__array__"):  # From protobuf 7.
         return np.asarray(source, own)
     is_block = len(source) >= _LONG and field.is_packed and TYPE_NAMES[field.type] in _AS_IN_MEMORY
@@ -62,7 +65,7 @@ def _copied(source: Any, field: FieldDescriptor, parent: Any, own: Any) -> Any:
 
 
 def holder_of(
-    values: Any, field: FieldDescriptor, raw_class: type[Raw], read: Callable[[Raw], Any], check: Callable[[Any], Any]
+    values: object, field: FieldDescriptor, raw_class: type[Raw], read: Callable[[Raw], Raw], check: Check
 ) -> Raw | None:
     """Return a new engine message with an array as its only field, or None if it must go element by element."""
     if not isinstance(values, np.ndarray):
@@ -93,7 +96,7 @@ def holder_of(
     return raw_class.FromString(wire.delimited(field.number, narrowed.tobytes()))
 
 
-def _standard(values: Any) -> Any:
+def _standard(values: Array) -> Array:
     """Widen a number type that another package adds to NumPy, such as bfloat16 or int4, to one of NumPy's own."""
     if values.dtype.kind == "V":
         for wider in ("int64", "float32"):

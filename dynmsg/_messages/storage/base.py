@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from dynmsg._descriptors.engine import FieldDescriptor
 from dynmsg._wire.wire import MAX_DEPTH
 
-_LARGE = 8192  # A smaller base's size is not worth knowing.
+_LARGE = 8192  # Only a base of more bytes than this records its size, which decides how it is serialized.
 
 
 class Base(Protocol):

@@ -15,7 +15,7 @@ from dynmsg._messages.storage.core import State, Watch
 
 _C = TypeVar("_C", bound="Container")
 
-FEW = 16  # So many changes stay outside the tree.
+FEW = 16  # Up to this many changes stay in the plain list or dict.
 _NONE_ATTACHED: dict[Any, State] = {}
 
 
@@ -27,7 +27,7 @@ class Container:
         cls: The class of the values if they are messages, else None.
         facts: What is known about the messages in `source`.
         shared: Whether a built message holds this container.
-        borrower: A weak reference to the latest view of a builder's container.
+        borrower: A weak reference to a read-only view of a builder's container. While that lives, edits go to a copy.
         attached: The child builders. Each hides the value in its place, which is what it last built.
         edited: The watches of the child builders that were edited since then.
     """
@@ -47,7 +47,7 @@ class Container:
     def __len__(self) -> int:
         raise NotImplementedError
 
-    def all_added(self, test: Callable[[Any], bool]) -> bool:
+    def all_added(self, test: Callable[[State], bool]) -> bool:
         """Say whether all values that are not in `source` pass a test (see `shared_trees.all_pass`)."""
         raise NotImplementedError
 
@@ -74,7 +74,7 @@ class Container:
     def _attach(self, place: object, value: State, owner: State) -> State:
         if self.attached is _NONE_ATTACHED:
             self.attached, self.edited = {}, set()
-        child: State = value._thawed()
+        child = value._thawed()
         self.attached[place] = child
         child._watch = Watch(self.edited, place, owner._watch)
         return child

@@ -44,7 +44,7 @@ class Watch:
 
     __slots__ = ("above", "edited", "place")
 
-    def __init__(self, edited: set[Watch], place: object, above: Watch | None) -> None:
+    def __init__(self, edited: set[Watch], place: Any, above: Watch | None) -> None:
         self.edited = edited
         self.place = place
         self.above = above
@@ -75,11 +75,11 @@ class State:
     _facts: BaseFacts
     _watch: Watch | None
 
-    def _frozen(self, depth: int = 0) -> Any:
+    def _frozen(self, depth: int = 0) -> State:
         """Return the content as an immutable message."""
         raise NotImplementedError
 
-    def _thawed(self) -> Any:
+    def _thawed(self) -> State:
         """Return a builder: this one, or a new one with this message's content."""
         raise NotImplementedError
 
@@ -117,7 +117,7 @@ class Field(FieldModel):
 
     Attributes:
         read: Returns what a base holds for the field.
-        reach: The same for an engine message that is being written.
+        reach: Returns the same from an engine message that is being written, where a read may add the field.
     """
 
     owner: MessageType
@@ -134,7 +134,7 @@ class Field(FieldModel):
         )
         self.read: Callable[[Base], Raw] = self._read_listed if self.is_extension and self.repeated else self.reach
 
-    # One value: the field's only one, an element of its list, or a value of its map.
+    # These are about one value: the field's only one, an element of its list, or a value of its map.
 
     @lazy
     def value_type(self) -> MessageType:
@@ -159,7 +159,7 @@ class Field(FieldModel):
 
     @lazy
     def export(self) -> Export:
-        """For attributes and reflection. A number that an enum lacks stays a number."""
+        """Turns a stored value into what attributes and reflection give. An enum's unknown number stays a number."""
         if self.holds_messages:
             return lambda stored: stored._frozen()
         if self.value_descriptor.enum_type:
@@ -168,7 +168,7 @@ class Field(FieldModel):
 
     @lazy
     def java_export(self) -> Export:
-        """For Java's getters. A number that an enum lacks is `UNRECOGNIZED`."""
+        """The same for Java's getters, where an enum's unknown number becomes `UNRECOGNIZED`."""
         if self.value_descriptor.enum_type:
             return lambda number: self.value_class._by_number.get(number, self.value_class._unrecognized)
         return self.export
@@ -187,7 +187,7 @@ class Field(FieldModel):
             raise ArgumentValueError(reason, path=self.full_name)
         return checked
 
-    # The whole field.
+    # These are about the whole field.
 
     def stored(self, owner: State) -> Any:
         """Return a scalar or its default, a message or None, `Items` or `Entries`."""
@@ -228,7 +228,7 @@ class Field(FieldModel):
         changing(builder)[self.key] = None
         return builder
 
-    def merge(self, builder: State, stored: Any) -> None:
+    def merge(self, builder: State, stored: object) -> None:
         """Merge what another message stores for this field, unless both hold a singular message."""
         self.put(builder, stored)
 
@@ -322,9 +322,10 @@ class MessageType(TypeModel):
         return dict(zip(self.message_class.__match_args__, map(self.field, self.descriptor.fields), strict=True))
 
     @lazy
-    def default(self) -> Any:
+    def default(self) -> State:
         """The message that has nothing set."""
-        return wrapped(self.message_class, self.empty, NO_BASE)
+        default: State = wrapped(self.message_class, self.empty, NO_BASE)
+        return default
 
     @lazy
     def reachable(self) -> dict[str, Descriptor]:
@@ -364,7 +365,7 @@ class MessageType(TypeModel):
         if field is not None:
             return field
         if is_descriptor:
-            raise self._foreign("field", name)
+            raise self._of_another_type("field", name)
         suggestion = nearest(name, self.by_key) if isinstance(name, str) else None
         raise ArgumentValueError(f"there is no field {brief(name)}", path=self.name, suggestion=suggestion)
 
@@ -377,10 +378,10 @@ class MessageType(TypeModel):
         if not (hasattr(name, "fields") and hasattr(name, "index")):
             raise ArgumentTypeError(f"expected a oneof's descriptor or name, got {described(name)}", path=self.name)
         if name.containing_type is not self.descriptor:
-            raise self._foreign("oneof", name)
+            raise self._of_another_type("oneof", name)
         return self.oneofs[name.name]
 
-    def _foreign(self, what: str, descriptor: Descriptor) -> ArgumentValueError:
+    def _of_another_type(self, what: str, descriptor: Descriptor) -> ArgumentValueError:
         same_name = descriptor.containing_type.full_name == self.name
         origin = "another schema; pass its name instead" if same_name else descriptor.containing_type.full_name
         return ArgumentValueError(f"the {what} {descriptor.full_name} belongs to {origin}", path=self.name)
@@ -394,7 +395,7 @@ class MessageType(TypeModel):
         fields = [field for field in fields if not (field.is_extension or field.key in changes) or field.has(message)]
         return [(field, field.stored(message)) for field in fields]
 
-    def filled(self, values: Mapping[Any, object]) -> Any:
+    def filled(self, values: Mapping[str, object]) -> Any:
         """Return a builder with the fields of a constructor call or a dict. None leaves a field unset."""
         builder = self.builder_class()
         for name, value in values.items():

@@ -22,7 +22,7 @@ class Entries(Container):
     look it up, so `read_all` gets all entries out of the serialized message instead.
     """
 
-    __slots__ = ("_keys", "_odd", "patches", "read_all", "size", "trie")
+    __slots__ = ("_copy_of_source", "_keys", "patches", "read_all", "size", "trie")
 
     def __init__(
         self,
@@ -37,7 +37,7 @@ class Entries(Container):
         self.patches: dict[Key, object] = {}
         self.size = len(source)
         self._keys: list[Key] | None = None
-        self._odd: dict[Key, Raw] | None = None
+        self._copy_of_source: dict[Key, Raw] | None = None
 
     def __len__(self) -> int:
         return self.size
@@ -50,20 +50,20 @@ class Entries(Container):
             return self.patches[key]
         if self.trie and key in (bucket := shared_trees.bucket_of(self.trie, key)):
             return bucket[key]
-        source = self._with_odd_keys() if type(key) is bytes else self.source
+        source = self._source_as_dict() if type(key) is bytes else self.source
         if key not in source:
             return None
         return source[key] if self.cls is None else wrapped(self.cls, source[key], self.facts)
 
-    def _with_odd_keys(self) -> dict[Key, Raw]:
-        if self._odd is None:
-            self._odd = self.read_all()
-        return self._odd
+    def _source_as_dict(self) -> dict[Key, Raw]:
+        if self._copy_of_source is None:
+            self._copy_of_source = self.read_all()
+        return self._copy_of_source
 
     def put(self, key: Key, value: object) -> None:
         """Set the value of a key, or remove the key if the value is None."""
         if type(key) is bytes:
-            self.source = self._with_odd_keys()
+            self.source = self._source_as_dict()
         had = self.get(key) is not None
         if self.attached:
             self.attached.pop(key, None)
@@ -75,7 +75,7 @@ class Entries(Container):
             self.size += -1 if had else 1
             self._keys = None
 
-    def child(self, key: Key, owner: State) -> Any:
+    def child(self, key: Key, owner: State) -> State:
         """Return the attached builder of a key that is there. `owner` is the builder that has the map."""
         return self.attached[key] if key in self.attached else self._attach(key, self.get(key), owner)
 
@@ -101,7 +101,7 @@ class Entries(Container):
 
     def _store_built(self, place: Key, message: State) -> None:
         if type(place) is bytes:
-            self.source = self._with_odd_keys()
+            self.source = self._source_as_dict()
         self.patches[place] = message
 
     def _settle(self) -> None:
@@ -110,7 +110,12 @@ class Entries(Container):
 
     def _copy(self) -> Entries:
         copy = Entries(self.source, self.cls, self.facts, self.read_all)
-        copy.trie, copy.patches, copy.size, copy._odd = self.trie, self.patches.copy(), self.size, self._odd
+        copy.trie, copy.patches, copy.size, copy._copy_of_source = (
+            self.trie,
+            self.patches.copy(),
+            self.size,
+            self._copy_of_source,
+        )
         return copy
 
 

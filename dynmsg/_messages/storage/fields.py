@@ -57,14 +57,14 @@ class MessageField(Field):
         base = owner._base
         return wrapped(self.value_class, self.read(base), owner._facts.below) if self._in_base(base) else None
 
-    def or_builder(self, owner: State) -> Any:
-        value = self.stored(owner)
+    def or_builder(self, owner: State) -> State:
+        value: State | None = self.stored(owner)
         return self.value_type.default if value is None else value
 
     def get(self, owner: State) -> object:
         return self.or_builder(owner)._frozen()
 
-    def child(self, builder: State) -> Any:
+    def child(self, builder: State) -> State:
         """Return the attached child builder, making it, and the field present, if need be."""
         child = self.or_builder(builder)._thawed()
         child._watch = builder._watch
@@ -193,12 +193,12 @@ class ListField(Collection[Items]):
     def merge(self, builder: State, stored: Any) -> None:
         self.writable(builder).tail.extend(stored)
 
-    def child(self, builder: State, index: object) -> Any:
+    def child(self, builder: State, index: object) -> State:
         """Return the attached builder of an element."""
         position = self.index(index, self.count(builder))
         return self.writable(builder).child(position, builder)
 
-    def put_in_each(self, builder: State, field: Field, stored: Any) -> None:
+    def put_in_each(self, builder: State, field: Field, stored: object) -> None:
         """Set a plain scalar field of every element. The elements that are still as parsed cost nothing."""
         items = self.writable(builder)
         items.overlay = items.overlay | {field.key: stored}
@@ -206,7 +206,7 @@ class ListField(Collection[Items]):
         for index in range(len(items)) if items.attached else added:
             field.put(self.child(builder, index), stored)
 
-    def add_child(self, builder: State, index: object) -> Any:
+    def add_child(self, builder: State, index: object) -> State:
         self.insert(builder, index, self.value_type.default)
         return self.child(builder, index)
 
@@ -292,7 +292,7 @@ class MapField(Collection[Entries]):
         for pair in pairs:
             entries.put(*pair)
 
-    def child(self, builder: State, key: object) -> Any:
+    def child(self, builder: State, key: object) -> State:
         """Return the attached builder of a key's value, adding the key if need be."""
         checked = self.check_key(key)
         entries = self.writable(builder)

@@ -17,7 +17,9 @@ _FAR = 1 << 40  # More than any index.
 
 
 class Items(Container):
-    """A list: a head with some elements replaced, then `tail`. The head is `rope`, or without one `source`.
+    """A list. It consists of a *head*, of which `patches` replaces some elements, and the appended ones in `tail`.
+
+    The head is the engine's list `source` at first, and the tree `rope` after an insert, a removal or many changes.
 
     Attributes:
         head_size: The length of the head.
@@ -49,7 +51,7 @@ class Items(Container):
         self.gap = self.bias = _FAR
 
     @property
-    def pristine(self) -> bool:
+    def is_as_parsed(self) -> bool:
         """Whether the list is exactly its `source`."""
         return self.rope is None and not (self.patches or self.tail or self.attached or self.overlay)
 
@@ -176,7 +178,7 @@ class Items(Container):
                 if id(value) in children:  # Marked as edited, so that a message takes the builder's place in the list.
                     self.edited.add(self._moved(value, index))
 
-    def child(self, index: int, owner: State) -> Any:
+    def child(self, index: int, owner: State) -> State:
         """Return the attached builder of an element. `owner` is the builder that has the list."""
         place = self._place(index)
         return self.attached[place] if place in self.attached else self._attach(place, self[index], owner)
