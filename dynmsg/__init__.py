@@ -13,7 +13,7 @@ _EXPORTS = {
     "_api": "Records decode encode read read_records write write_records",
     "_errors": "ArgumentTypeError ArgumentValueError DataWarning EditError EncodeError Error FileError"
     " InvalidProtocolBufferException MissingExtraError NoMatchError NotFoundError OutOfRangeError ParseError"
-    " PathError SchemaError UninitializedMessageException",
+    " PathError Remedy SchemaError UninitializedMessageException",
     "_messages.interface": "compact",
     "_messages.classes.builder": "Builder",
     "_messages.streams.coded_input": "CodedInputStream",
@@ -57,6 +57,7 @@ if TYPE_CHECKING:
     from dynmsg._errors import OutOfRangeError as OutOfRangeError
     from dynmsg._errors import ParseError as ParseError
     from dynmsg._errors import PathError as PathError
+    from dynmsg._errors import Remedy as Remedy
     from dynmsg._errors import SchemaError as SchemaError
     from dynmsg._errors import UninitializedMessageException as UninitializedMessageException
     from dynmsg._messages.classes.builder import Builder as Builder

@@ -10,9 +10,31 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from types import FrameType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 _E = TypeVar("_E", bound="Error")
+
+
+class Remedy(NamedTuple):
+    """Advice on which options would help, such as `Remedy("give the type with {type}")`.
+
+    The library writes an option as its keyword, `type=`, and the command writes it as its flag, `-t`. The advice is a
+    constant of dynmsg's: a user's text belongs in the reason.
+    """
+
+    advice: str
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The keywords of the options that the advice names."""
+        from string import Formatter
+
+        return tuple(option for _, option, _, _ in Formatter().parse(self.advice) if option)
+
+    def after(self, text: str, spell: Callable[[str], str] = "{}=".format) -> str:
+        """Return a text followed by the advice, with each option as `spell` writes it."""
+        separator = "\n" if "\n" in text else "; "
+        return text + separator + self.advice.format_map({option: spell(option) for option in self.options})
 
 
 class Error(Exception):
@@ -27,6 +49,7 @@ class Error(Exception):
         offset: The position in binary data, in bytes from 0.
         path: The field, as a path or a full name.
         suggestion: The nearest valid name.
+        remedy: The options that would help.
     """
 
     file: str | None = None
@@ -36,6 +59,7 @@ class Error(Exception):
     offset: int | None = None
     path: str | None = None
     suggestion: str | None = None
+    remedy: Remedy | None = None
 
     def __init__(self, reason: str, **facts: Any) -> None:
         super().__init__(reason)
@@ -46,6 +70,8 @@ class Error(Exception):
         numbers = ((name, getattr(self, name)) for name in ("record", "line", "column", "offset"))
         position = ", ".join(f"{name} {number}" for name, number in numbers if number is not None)
         text = ": ".join(part for part in (self.file, position, self.path, self.reason) if part)
+        if self.remedy:
+            text = self.remedy.after(text)
         return f"{text}; did you mean {self.suggestion}?" if self.suggestion else text
 
 
@@ -160,7 +186,17 @@ class _ExistingFileError(FileError, FileExistsError):
 
 
 class DataWarning(UserWarning):
-    """The call went ahead, but the data looks wrong or part of it is not carried over."""
+    """The call went ahead, but the data looks wrong or part of it is not carried over.
+
+    Attributes:
+        reason: The file, if there is one, and what is wrong.
+        remedy: The options that would help, or None.
+    """
+
+    def __init__(self, reason: str = "", remedy: Remedy | None = None) -> None:
+        super().__init__(remedy.after(reason) if remedy else reason)
+        self.reason = reason
+        self.remedy = remedy
 
 
 def file_error(error: OSError, file: str | os.PathLike[str]) -> FileError:
@@ -186,13 +222,13 @@ def located(error: _E, **facts: Any) -> _E:
     return error
 
 
-def warn(file: str | None, reason: str) -> None:
+def warn(file: str | None, reason: str, remedy: Remedy | None = None) -> None:
     """Give a `DataWarning` that points at the line of the user's code that called dynmsg."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("dynmsg."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(f"{file}: {reason}" if file else reason, DataWarning, stacklevel=level)
+    warnings.warn(DataWarning(f"{file}: {reason}" if file else reason, remedy), stacklevel=level)
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

@@ -14,7 +14,7 @@ import click
 
 from dynmsg import __version__
 from dynmsg._cli import terminal
-from dynmsg._errors import DataWarning, Error, NoMatchError, ParseError, PathError, nearest
+from dynmsg._errors import DataWarning, Error, NoMatchError, ParseError, PathError, Remedy, nearest
 
 # By command: its module and function, which are imported only when it runs.
 _COMMANDS = {
@@ -29,6 +29,7 @@ _COMMANDS = {
     "stubs": "schemas.stubs",
     "tf": "tf.tf",
 }
+_SHORT_FLAGS = {"schema": "-s", "type": "-t", "include": "-I"}
 
 
 class _Commands(click.Group):
@@ -52,7 +53,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("always", DataWarning)
-            warnings.showwarning = lambda message, *_, **__: terminal.note(str(message), "warning")
+            warnings.showwarning = lambda message, *_, **__: terminal.note(_warning_text(message), "warning")
             status = self._status_of(ctx)
         ctx.exit(status)
 
@@ -77,8 +78,7 @@ class _Commands(click.Group):
             terminal.note(str(error), "error")
             return 1
         except Error as error:
-            error.reason = _in_terms_of_options(error, ctx.invoked_subcommand)
-            terminal.note(str(error), "error")
+            terminal.note(_error_text(error, ctx.invoked_subcommand), "error")
         except OSError as error:
             terminal.note(f"{error.filename or 'standard output'}: {error.strerror or error}", "error")
             terminal.abandon(sys.stdout)
@@ -91,19 +91,26 @@ class _Commands(click.Group):
         return 2
 
 
-def _in_terms_of_options(error: Error, command: str | None) -> str:
-    """Return an error's reason, with the way out on the command line."""
-    reason = error.reason
+def _flag(option: str) -> str:
+    """Return the flag for one of the library's keywords."""
+    return _SHORT_FLAGS.get(option) or "--" + option.replace("_", "-")
+
+
+def _warning_text(warning: Warning | str) -> str:
+    if isinstance(warning, DataWarning) and warning.remedy:
+        return warning.remedy.after(warning.reason, _flag)
+    return str(warning)
+
+
+def _error_text(error: Error, command: str | None) -> str:
+    """Return an error's text, with its remedy in terms of flags."""
     if isinstance(error, PathError) and error.source and os.path.isfile(error.source):
-        return f"{reason}; {error.source} is a file, but a path is expected here: give one FILE at a time"
-    if not isinstance(error, ParseError):
-        return reason
-    if error.record and error.offset is not None and command != "tf":
-        return f"{reason}; --skip-damaged reads the sound records"
-    reason = reason.replace(
-        "give the file's schema, or the type", "give the file's schema with -s, or the type with -t"
-    )
-    return reason.replace("give the type", "give the type with -t")
+        error.reason += f"; {error.source} is a file, but a path is expected here: give one FILE at a time"
+    if isinstance(error, ParseError) and error.record and error.offset is not None and command != "tf":
+        error.remedy = Remedy("{skip_damaged} reads the sound records")
+    if error.remedy:
+        error.reason, error.remedy = error.remedy.after(error.reason, _flag), None
+    return str(error)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from dynmsg._errors import ArgumentValueError
+from dynmsg._errors import ArgumentValueError, Remedy
 from dynmsg._messages.interface import Message
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.descent import quietly
@@ -43,7 +43,8 @@ def strip_default_attrs(model: M, *, ops: Message | None = None) -> M:
         op_list = meta_graph.meta_info_def.stripped_op_list if given is None else given
         if not op_list.op and (given is not None or meta_graph.graph_def.node):
             lack = f"this {type_name(model)} has no op list" if given is None else "the op list is empty"
-            raise ArgumentValueError(f"{lack}, so the defaults are not known: give an OpList with ops= or --ops")
+            remedy = Remedy("give an OpList with {ops}")
+            raise ArgumentValueError(f"{lack}, so the defaults are not known", remedy=remedy)
         stripped.append(_stripped(meta_graph, op_list))
     return with_meta_graphs(model, stripped)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from google.protobuf.message import DecodeError
 
 from dynmsg._descriptors.engine import Descriptor, Raw, field_for, is_map, is_repeated
-from dynmsg._errors import InvalidProtocolBufferException, NotFoundError, ParseError, listed, warn
+from dynmsg._errors import InvalidProtocolBufferException, NotFoundError, ParseError, Remedy, listed, warn
 from dynmsg._files import dropped_fields
 from dynmsg._files.detect.sniff import declared_type, is_text
 from dynmsg._files.file_names import BINARY_FORMATS, Conventions
@@ -102,8 +102,9 @@ class Sample:
             matches = [fit.name for fit in self.ranking.leaders() if fit.name.rpartition(".")[2] == short]
             if len(matches) == 1:
                 return self._schema.find(matches[0])
-            reason = f"cannot use the proto-message header: {error.reason}; give the file's schema, or the type"
-            raise ParseError(reason, suggestion=error.suggestion) from None
+            reason = f"cannot use the proto-message header: {error.reason}"
+            remedy = Remedy("give the file's schema with {schema}, or the type with {type}")
+            raise ParseError(reason, remedy=remedy, suggestion=error.suggestion) from None
 
 
 def _start_of(data: bytes, descriptor: Descriptor) -> bytes:

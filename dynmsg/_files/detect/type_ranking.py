@@ -8,7 +8,7 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from dynmsg._descriptors.engine import Descriptor
-from dynmsg._errors import ParseError, listed
+from dynmsg._errors import ParseError, Remedy, listed
 from dynmsg._files.detect import fit_binary, fit_names
 from dynmsg._files.detect.sniff import HEAD, OPENING, content_of
 from dynmsg._files.file_names import BINARY_FORMATS
@@ -94,13 +94,15 @@ class Ranking:
                 return names[0]
         if len(names) == 1:
             return names[0]
+        remedy = Remedy("give the type with {type}")
         if not self._has_content:
-            reason = "there are no fields to tell the type by: give the type"
+            reason = "there are no fields to tell the type by"
         elif names:
-            reason = f"the content fits {len(names)} types equally well ({listed(names, 8)}): give the type"
+            reason = f"the content fits {len(names)} types equally well ({listed(names, 8)})"
         else:
-            reason = "the content fits no type of the schema: give the file's schema, or the type to see what differs"
-        raise ParseError(reason, candidates=names)
+            reason = "the content fits no type of the schema"
+            remedy = Remedy("give the file's schema with {schema}, or the type with {type} to see what differs")
+        raise ParseError(reason, remedy=remedy, candidates=names)
 
 
 def _opening(text: bytes) -> str:

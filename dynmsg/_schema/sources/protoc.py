@@ -13,7 +13,7 @@ from pathlib import Path
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 from google.protobuf.message import DecodeError
 
-from dynmsg._errors import SchemaError, brief, missing_extra
+from dynmsg._errors import Remedy, SchemaError, brief, missing_extra
 from dynmsg._schema.schema_files import WELL_KNOWN, File, distinct, same_meaning
 
 _SHOWN = 5
@@ -106,5 +106,5 @@ def _failure(output: str) -> SchemaError:
     lines = [line for line in output.splitlines() if line and "warning:" not in line]
     reason = "protoc refused the files:" + "".join(f"\n  {line[:300]}" for line in lines[:_SHOWN])
     if "not found" in output:
-        reason += "\nimports are looked up under the roots given with include= (on the command line, -I)"
+        return SchemaError(reason, remedy=Remedy("imports are looked up under the roots given with {include}"))
     return SchemaError(reason)
