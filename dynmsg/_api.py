@@ -9,8 +9,9 @@ from typing import Any, Generic, TypeVar, overload
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described
 from dynmsg._files import codec
-from dynmsg._files.file_names import AS_STREAM, MESSAGE_FORMATS, STREAM_FORMATS, Hints, choice, path_text
+from dynmsg._files.file_names import Hints, path_text
 from dynmsg._files.reading import Input, Stream
+from dynmsg._files.tables import FORMATS, choice, message_formats, stream_formats
 from dynmsg._messages.interface import Message, checked_message
 from dynmsg._schema.bundled import bundled
 from dynmsg._schema.schema import Schema, schema_of
@@ -57,7 +58,7 @@ def decode(
         ParseError: The data is not a message of this type; for binary data, `InvalidProtocolBufferException`.
     """
     cls = _class_of(type, None)
-    return codec.decode(data, cls, choice("format", format, MESSAGE_FORMATS), ignore_unknown, partial)
+    return codec.decode(data, cls, choice("format", format, message_formats()), ignore_unknown, partial)
 
 
 def encode(message: Message, *, format: str = "binary", unknown_fields: bool = False) -> bytes:
@@ -68,7 +69,7 @@ def encode(message: Message, *, format: str = "binary", unknown_fields: bool = F
     """
     from dynmsg._files.writing import Output
 
-    return b"".join(Output(checked_message(message), choice("format", format, MESSAGE_FORMATS), unknown_fields))
+    return b"".join(Output(checked_message(message), choice("format", format, message_formats()), unknown_fields))
 
 
 @overload
@@ -226,12 +227,12 @@ def write_records(
     if isinstance(messages, (Message, str, bytes)) or not isinstance(messages, Iterable):
         raise ArgumentTypeError(f"expected an iterable of messages, got {described(messages)}")
     if format is None:
-        named = hints_of(path).format or "tfrecord"
-        if named == "text":
-            reason = f"the name says text format, which holds one message: give one of {', '.join(STREAM_FORMATS)}"
+        named = FORMATS[hints_of(path).format or "tfrecord"]
+        if named.stream_form is None:
+            reason = f"the name says {named.title}, which holds one message: give one of {', '.join(stream_formats())}"
             raise ArgumentValueError(reason, file=path_text(path))
-        format = AS_STREAM.get(named, named)
-    return _save(path, messages, choice("format", format, STREAM_FORMATS), compression, False)
+        format = named.stream_form.name
+    return _save(path, messages, choice("format", format, stream_formats()), compression, False)
 
 
 def open_input(

@@ -15,16 +15,17 @@ from dynmsg._api import hints_of
 from dynmsg._cli import terminal
 from dynmsg._errors import ArgumentValueError, EditError, warn
 from dynmsg._files.atomic import atomic_write, descriptor_of
-from dynmsg._files.file_names import AS_STREAM, BINARY_FORMATS, FORMATS, are_siblings
+from dynmsg._files.file_names import are_siblings
 from dynmsg._files.reading import Input
 from dynmsg._files.stamps import Stamp
-from dynmsg._files.writing import write_to
+from dynmsg._files.tables import FORMATS
+from dynmsg._files.writing import compressed, write_to
 from dynmsg._messages.interface import Message
 from dynmsg.tf import _folders
 
 
 def refuse_terminal(format: str, compression: str = "none") -> None:
-    if sys.stdout.isatty() and (format in BINARY_FORMATS or compression != "none"):
+    if sys.stdout.isatty() and (not FORMATS[format].is_text or compression != "none"):
         raise click.UsageError("Binary output would garble the terminal: write to a file, or add --to yaml.")
 
 
@@ -33,7 +34,7 @@ def refuse_second_input(file: str, output: str, to: str | None) -> None:
     if output == "-" or not os.path.isfile(output) or descriptor_of(output) is not None:
         return
     named = hints_of(output).format
-    is_its_stream = named and AS_STREAM.get(named) == to and hints_of(file).format != named
+    is_its_stream = named and FORMATS[named].stream_name == to and hints_of(file).format != named
     if are_siblings(file, output) and not _same_file(file, output):
         problem = f"is named like another shard of {file}"
     elif to and named not in (None, to) and not is_its_stream:
@@ -139,11 +140,8 @@ class Destination:
         return count
 
     def write_text(self, text: str) -> None:
-        from dynmsg._files.compression.gzip_zlib import deflate
-
         with self.stream() as stream:
-            pieces = [text.encode()]
-            stream.writelines(pieces if self.compression == "none" else deflate(pieces, self.compression))
+            stream.writelines(compressed([text.encode()], self.compression))
 
     def warn_of_stale_files(self) -> None:
         """After an edit: say which files beside the output describe the old content."""

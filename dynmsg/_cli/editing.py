@@ -14,8 +14,8 @@ from dynmsg._cli.options import FILE, TO, Source, class_of, grouped, placed, sou
 from dynmsg._errors import Error, NoMatchError, PathError, file_error, located
 from dynmsg._files.atomic import descriptor_of
 from dynmsg._files.codec import text_of
-from dynmsg._files.file_names import COMPRESSIONS, TEXT_FORMATS
 from dynmsg._files.reading import Input
+from dynmsg._files.tables import COMPRESSIONS, FORMATS
 from dynmsg._messages.interface import Message, to_raw, type_of
 from dynmsg._paths.edit.patch import Patch, statements_for
 from dynmsg._paths.edit.programs import Program
@@ -104,7 +104,7 @@ def _write_afresh(
     with ExitStack() as watches:
         if comments or destination.is_input:
             watches.enter_context(losses.of_comments(opened))
-        if destination.is_input and source.options["ignore_unknown"] and opened.format in TEXT_FORMATS:
+        if destination.is_input and source.options["ignore_unknown"] and FORMATS[opened.format].is_text:
             watches.enter_context(losses.of_unknown_names(opened))
         return destination.write(messages, unknown)
 

@@ -14,8 +14,8 @@ import click
 from dynmsg._api import open_input
 from dynmsg._cli import terminal
 from dynmsg._errors import Error, NoMatchError, located, warn
-from dynmsg._files.file_names import COMPRESSIONS, FORMATS
 from dynmsg._files.reading import Input
+from dynmsg._files.tables import COMPRESSIONS, FORMATS
 from dynmsg._messages.interface import Message, type_of
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.syntax import parse_condition

@@ -14,8 +14,8 @@ import click
 from dynmsg._cli import terminal
 from dynmsg._cli.options import FILE, TO, Source, class_of, placed, source_options
 from dynmsg._errors import Error, located
-from dynmsg._files.file_names import BINARY_FORMATS
 from dynmsg._files.reading import Input
+from dynmsg._files.tables import FORMATS
 from dynmsg._messages.interface import to_raw, type_of
 from dynmsg._paths.places import Place, Slot
 from dynmsg._paths.query.selection import bound, no_match
@@ -131,7 +131,7 @@ def get(file: str, path: str, to: str | None, source: Source) -> None:
 
 
 def _print_values(source: Source, opened: Input, path: Path, to: str | None) -> None:
-    if to in BINARY_FORMATS:
+    if to and not FORMATS[to].is_text:
         from dynmsg._cli.destination import refuse_terminal
 
         refuse_terminal(to)
@@ -186,7 +186,7 @@ def _spelled(slot: Slot, stored: Any, to: str | None) -> bytes:
         stored = stored[1].toByteArray() if hasattr(stored[1], "toByteArray") else stored[1]
         if to == "json" and isinstance(stored, bytes):
             return b'"%s"\n' % b64encode(stored)
-    if to in BINARY_FORMATS:
+    if to and not FORMATS[to].is_text:
         if to != "binary" or not isinstance(stored, (str, bytes)):
             raise click.UsageError(f"This value cannot be written as {to}: it is {slot}.")
         return utf8_of(stored)

@@ -15,8 +15,7 @@ from dynmsg._errors import (
     described,
     warn,
 )
-from dynmsg._files.file_names import BINARY_FORMATS
-from dynmsg._formats import binary
+from dynmsg._files.tables import FORMATS, load
 from dynmsg._messages.interface import Message, require, to_pieces, to_raw, to_string, type_of, wrap
 
 
@@ -33,15 +32,9 @@ def text_of(data: bytes | bytearray) -> str:
 def parser(cls: type[Message], format: str, ignore_unknown: bool) -> Callable[[Any], Message]:
     """Return the function that parses one message or record, from bytes or for a text also from a string."""
     raw_type = type_of(cls).raw_class
-    if format in BINARY_FORMATS:
-        return lambda data: wrap(cls, binary.parse(data, raw_type), len(data))
-    parse: Callable[..., Raw]
-    if format == "text":
-        from dynmsg._formats.text.text_in import parse
-    elif format == "yaml":
-        from dynmsg._formats.yaml.yaml_format import parse
-    else:
-        from dynmsg._formats.json.json_format import parse
+    parse: Callable[..., Raw] = load(FORMATS[format].syntax.parser)
+    if not FORMATS[format].is_text:
+        return lambda data: wrap(cls, parse(data, raw_type), len(data))
 
     def from_text(data: bytes | str) -> Message:
         text = data if isinstance(data, str) else text_of(data)
@@ -52,7 +45,7 @@ def parser(cls: type[Message], format: str, ignore_unknown: bool) -> Callable[[A
 
 def windows_path(data: bytes | str, format: str) -> ParseError | None:
     """Return a remark on a Windows path that escapes have changed, in a message or a record that has parsed."""
-    if format in BINARY_FORMATS or not ("\\" in data if isinstance(data, str) else b"\\" in data):
+    if not FORMATS[format].is_text or not ("\\" in data if isinstance(data, str) else b"\\" in data):
         return None
     from dynmsg._formats import windows_paths
 
@@ -79,31 +72,21 @@ def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, 
 
 
 def check_unknown_fields(format: str, unknown_fields: bool) -> None:
-    if unknown_fields and format not in ("text", *BINARY_FORMATS):
+    if unknown_fields and not FORMATS[format].syntax.has_unknown_fields:
         raise ArgumentValueError(f"{format} cannot hold unknown fields: use text or a binary format")
 
 
 def render(message: Message, format: str, unknown_fields: bool) -> tuple[list[bytes], list[str]]:
     """Return the bytes of one message or unframed record in pieces, and the paths of unknown fields that they lack."""
-    if format in BINARY_FORMATS:
+    if not FORMATS[format].is_text:
         return to_pieces(message), []
     from dynmsg._files.dropped_fields import places
 
     if unknown_fields:
         return [to_string(message).encode()], []
     raw = to_raw(message)
-    if format == "text":
-        from dynmsg._formats.text import text_out
-
-        text = text_out.render(raw)
-    elif format == "yaml":
-        from dynmsg._formats.yaml import yaml_format
-
-        text = yaml_format.render(raw)
-    else:
-        from dynmsg._formats.json import json_format
-
-        text = json_format.render(raw, compact=format == "jsonl")
+    printer = load(FORMATS[format].syntax.printer)
+    text = printer(raw, compact=True) if FORMATS[format].is_one_line else printer(raw)
     # Sixty levels cannot be written without this many braces, or this much indentation.
     deep = text.count("{") + text.count("[") >= 30 if format == "jsonl" else " " * 48 in text
     ending = [b"\n"] if text and not text.endswith("\n") else []

@@ -1,38 +1,20 @@
-"""The names of formats and compressions, and what a file's name says about its content."""
+"""What a file's name says about its content."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described, nearest
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described
+from dynmsg._files.tables import COMPRESSIONS, FORMATS, Compression, Format
 
-MESSAGE_FORMATS = ("binary", "text", "json", "yaml")
-STREAM_FORMATS = ("tfrecord", "delimited", "jsonl", "yaml")
-FORMATS = (*MESSAGE_FORMATS, *STREAM_FORMATS[:-1])
-BINARY_FORMATS = ("binary", "tfrecord", "delimited")
-TEXT_FORMATS = ("text", "json", "yaml", "jsonl")
-COMPRESSIONS = ("none", "gzip", "zlib")
-# The stream that a name for one message stands for, when records are written to it.
-AS_STREAM = {"binary": "delimited", "json": "jsonl"}
-
-_COMPRESSION_SUFFIXES = {"gz": "gzip", "gzip": "gzip", "zz": "zlib", "zlib": "zlib"}
 # Compressions and archives that dynmsg does not write.
 _FOREIGN_SUFFIXES = (
     *("zst", "zstd", "bz2", "bzip2", "xz", "lzma", "lz", "lz4", "lzo", "snappy", "sz", "br", "brotli", "z"),
     *("deflate", "bgz", "zip", "7z", "rar", "tar", "tgz", "tbz2", "txz"),
 )
-_FORMAT_SUFFIXES = {
-    **dict.fromkeys(("pb", "binpb", "bin", "protobin", "desc", "protoset", "onnx"), "binary"),
-    **dict.fromkeys(("txtpb", "pbtxt", "textproto", "textpb", "prototxt", "pbtext", "txt", "config"), "text"),
-    **dict.fromkeys(("yaml", "yml"), "yaml"),
-    **dict.fromkeys(("jsonl", "ndjson"), "jsonl"),
-    **dict.fromkeys(("tfrecord", "tfrecords", "tfrec", "record", "records"), "tfrecord"),
-    "json": "json",
-    "delimited": "delimited",
-}
 
 
 class Conventions:
@@ -77,9 +59,9 @@ class Hints:
     def __init__(self, path: str, conventions: Conventions) -> None:
         name, suffix, packings = _parts_of(path)
         self.packing = "".join(f".{each}" for each in packings)
-        self.compression = _COMPRESSION_SUFFIXES.get(packings[-1]) if packings else None
+        self.compression = _entry_for(packings[-1], COMPRESSIONS) if packings else None
         usual = next((row for row in conventions.files if fnmatchcase(name, row[0])), (None, None, None))
-        self.format = _FORMAT_SUFFIXES.get(suffix) or usual[1]
+        self.format = _entry_for(suffix, FORMATS) or usual[1]
         self.type = usual[2]
         self._path, self._name, self._other_files = path, name, conventions.other_files
 
@@ -89,8 +71,9 @@ class Hints:
 
     def compression_to_write(self) -> str | None:
         """Return the compression that the name asks for, and refuse a name that asks for what cannot be written."""
-        if self.packing and self.packing[1:] not in _COMPRESSION_SUFFIXES:
-            reason = f"cannot write {self.packing}: name it .gz or .zz, or give the compression to keep this name"
+        if self.packing and not _entry_for(self.packing[1:], COMPRESSIONS):
+            usual = " or ".join(f".{each.suffixes.split()[0]}" for each in COMPRESSIONS.values() if each.suffixes)
+            reason = f"cannot write {self.packing}: name it {usual}, or give the compression to keep this name"
             raise ArgumentValueError(reason, file=self._path)
         return self.compression
 
@@ -104,11 +87,12 @@ def _parts_of(path: str) -> tuple[str, str, list[str]]:
     packings: list[str] = []
     for index in reversed(range(len(suffixes))):
         word = re.split("-|_(?=[0-9]|part|shard)", suffixes[index])[0]
-        if word in _COMPRESSION_SUFFIXES:
+        compression = _entry_for(word, COMPRESSIONS)
+        if compression:
             suffixes[index] = suffixes[index].removeprefix(word)
         else:
             suffixes[index] = "." + suffixes[index]
-        if word in _COMPRESSION_SUFFIXES or word in _FOREIGN_SUFFIXES:
+        if compression or word in _FOREIGN_SUFFIXES:
             packings.insert(0, word)
         elif not (word.isdigit() or word in ("part", "shard")):
             return ".".join([stem, *suffixes[:index]]) + "".join(suffixes[index:]), word, packings
@@ -122,14 +106,9 @@ def are_siblings(one: str, other: str) -> bool:
     return first[::2] == second[::2] and first != second
 
 
-def choice(option: str, value: object, choices: Sequence[str]) -> str:
-    """Return an option's value after checking that it is one of its choices."""
-    if isinstance(value, str) and value in choices:
-        return value
-    reason = f"{option} must be {', '.join(choices[:-1])} or {choices[-1]}, got {described(value)}"
-    if not isinstance(value, str):
-        raise ArgumentTypeError(reason)
-    raise ArgumentValueError(reason, suggestion=None if value in FORMATS else nearest(value, choices))
+def _entry_for(suffix: str, table: Mapping[str, Format | Compression]) -> str | None:
+    """Return the name of the format or the compression that has a suffix."""
+    return next((name for name, entry in table.items() if suffix in entry.suffixes.split()), None)
 
 
 def path_text(path: object) -> str:

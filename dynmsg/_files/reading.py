@@ -14,20 +14,11 @@ from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, ParseEr
 from dynmsg._files import codec
 from dynmsg._files.detect import sniff
 from dynmsg._files.detect.sample import Sample
-from dynmsg._files.file_names import (
-    BINARY_FORMATS,
-    COMPRESSIONS,
-    FORMATS,
-    STREAM_FORMATS,
-    Conventions,
-    Hints,
-    choice,
-    path_text,
-)
-from dynmsg._files.framing import splitting
-from dynmsg._files.framing.splitting import Frame
+from dynmsg._files.file_names import Conventions, Hints, path_text
+from dynmsg._files.framing.frames import Frame
 from dynmsg._files.source import Source
 from dynmsg._files.stamps import Stamp
+from dynmsg._files.tables import COMPRESSIONS, DELIMITED, FORMATS, choice, stream_formats
 from dynmsg._messages.interface import Message, to_raw, type_of
 from dynmsg._schema.schema import Schema
 
@@ -38,7 +29,7 @@ _SAMPLE_RECORDS = 100
 _SAMPLE_BYTES = 1 << 18
 _SAMPLE_FRAMES = 5_000  # Counting the empty and the damaged.
 
-_SINGLE = set(FORMATS) - set(STREAM_FORMATS)
+_SINGLE = set(FORMATS) - set(stream_formats())
 
 
 class Input:
@@ -95,7 +86,7 @@ class Input:
         with self._guarded():
             self.compression = compression or sniff.compression_of(source, self._hints.compression)
             if self.compression != "none":
-                source.decompress(self.compression)
+                source.decompress(COMPRESSIONS[self.compression].method)
             formats = [format] if format else sniff.formats_of(source, self._hints.format)
             self._head = source.at_hand()[: sniff.HEAD]
             self._settle(formats or [self._fallback_format(prefer_records)], prefer_records and format not in _SINGLE)
@@ -201,14 +192,14 @@ class Input:
     def _settle(self, formats: list[str], prefer_records: bool) -> None:
         """Choose among the formats that the content may have, take the sample, and find the type."""
         self.format = formats[0]
-        if len(formats) > 1 and self.format in BINARY_FORMATS:
+        if len(formats) > 1 and not FORMATS[self.format].is_text:
             first, second = map(self._promise, formats)
             self.format = formats[second >= 1 and second > first]  # One field's worth is the least that counts.
         is_empty = not self._head and not self._source.damage
-        self.is_stream = self.format in STREAM_FORMATS or (prefer_records and is_empty and self.format != "text")
+        self.is_stream = self.format in stream_formats() or (prefer_records and is_empty and self.format != "text")
         self._frames = iter(())
         self._damage: ParseError | None = None  # The first, if the sample met any.
-        if self.format in STREAM_FORMATS:
+        if self.format in stream_formats():
             parts = self._start_stream(prefer_records)
         else:
             parts = [] if self.is_stream else [self._whole()]
@@ -229,12 +220,12 @@ class Input:
         return data[: sniff.OPENING]
 
     def _sampled(self, parts: list[bytes], format: str) -> Sample:
-        records = format in STREAM_FORMATS and (format != "yaml" or self.is_stream)
+        records = format in stream_formats() and (format != "yaml" or self.is_stream)
         return Sample(parts, format, self._schema, self.name, self._conventions, records)
 
     def _promise(self, format: str) -> float:
         """Score data that passes both as one binary message and as delimited records."""
-        parts = [self._head] if format == "binary" else [record for record, _ in sniff.delimited_in(self._head)]
+        parts = [self._head] if format == "binary" else [data for data, _ in DELIMITED.framing.records_in(self._head)]
         ranking = self._sampled(parts, format).ranking
         return ranking.score_of(type_of(self._class).name) if self._class else ranking.score
 
@@ -252,8 +243,11 @@ class Input:
 
     def _start_stream(self, prefer_records: bool) -> list[bytes]:
         """Read ahead, and return the first records that have content."""
-        text = bytearray()
-        frames = splitting.frames(self._source, self.format, text)
+        with self._source.copying() as text:
+            return self._read_ahead(prefer_records, text)
+
+    def _read_ahead(self, prefer_records: bool, text: bytearray) -> list[bytes]:
+        frames = FORMATS[self.format].framing.split(self._source)
         ahead: list[Frame] = []
         parts: list[bytes] = []
         size = 0
@@ -318,7 +312,7 @@ class Input:
     def _sound_records(self, cls: type[Message]) -> Iterator[Message]:
         parse = codec.parser(cls, self.format, self._ignore_unknown)
         watch_required = type_of(cls).can_lack_required
-        watch_paths = self.format not in BINARY_FORMATS
+        watch_paths = FORMATS[self.format].is_text
         first_damage = None
         self._check_fit(None)
         for number, (place, data) in enumerate(self._frames):
@@ -347,7 +341,7 @@ class Input:
 
     def _placed(self, error: ParseError, number: int, place: int) -> ParseError:
         """Restate a position in a record as one in the file: the record's offset, or the line."""
-        if self.format in BINARY_FORMATS:
+        if not FORMATS[self.format].is_text:
             error.offset = place
         elif error.record is None:
             error.line = place + (error.line or 1) - 1
@@ -376,7 +370,7 @@ class Input:
             return explained(self._damage, self._head, self.format)
         if self.text is not None and len(self.text) <= sniff.OPENING:
             error = syntax_error(self.text, self.format) or error
-        elif self.format not in BINARY_FORMATS and self.is_stream:
+        elif FORMATS[self.format].is_text and self.is_stream:
             place, data = next(self._frames, (1, b""))
             if isinstance(data, bytes) and (fault := syntax_error(data, self.format)):
                 error = self._placed(fault, 0, place)

@@ -6,15 +6,13 @@ import io
 import os
 import stat
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from itertools import chain
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from dynmsg._errors import ParseError, file_error
+from dynmsg._files.compression.method import Decompressor, Method
 from dynmsg._wire.wire import MAX_SIZE
-
-if TYPE_CHECKING:
-    from dynmsg._files.compression.gzip_zlib import Inflater
 
 CHUNK = 1 << 16
 # Past these sizes, the rest of a message is counted before it is kept. Counting costs a record of text far less than
@@ -45,27 +43,26 @@ class Source:
         self._stream = stream
         self._name = name
         self._chunks = self._read_chunks()
-        self._inflater: Inflater | None = None
+        self._decompressor: Decompressor | None = None
         self._buffer = b""
         self._position = 0
         self._counted = 0  # The offset up to which `limit` has counted.
         self._refusal: str | None = None
+        self._copy: bytearray | None = None
 
     @property
     def damage(self) -> str | None:
         """Why the bytes ended early, once they have."""
-        return self._refusal or (self._inflater.damage if self._inflater else None)
+        return self._refusal or (self._decompressor.damage if self._decompressor else None)
 
     @property
     def is_drained(self) -> bool:
         """Whether taking more would have to read."""
         return self._position == len(self._buffer)
 
-    def decompress(self, compression: str) -> None:
+    def decompress(self, method: Method) -> None:
         """From here on, give the decompressed bytes."""
-        from dynmsg._files.compression.gzip_zlib import Inflater
-
-        self._chunks = self._inflater = Inflater(chain([self._buffer[self._position :]], self._chunks), compression)
+        self._chunks = self._decompressor = method.decompress(chain([self._buffer[self._position :]], self._chunks))
         self._buffer, self._position = b"", 0
 
     def peek(self, count: int) -> bytes:
@@ -100,14 +97,18 @@ class Source:
 
     def take_some(self) -> bytes:
         """Return the bytes that are at hand, which are none only at the end."""
-        data = self._buffer[self._position :] or next(self._chunks, b"")
+        data = self._buffer[self._position :]
+        if not data:
+            data = next(self._chunks, b"")
+            if self._copy is not None:
+                self._copy += data
         self._buffer, self._position = b"", 0
         self.offset += len(data)
         return data
 
     def take_all(self) -> bytes:
         """Return all the bytes as one message, when none have been taken."""
-        if self.size is None or self._inflater:
+        if self.size is None or self._decompressor:
             data = self._gather(MAX_SIZE + 1)
         elif self.size > MAX_SIZE:
             raise ParseError(_TOO_LARGE)
@@ -122,9 +123,16 @@ class Source:
             raise ParseError(self.damage)
         return data
 
+    @contextmanager
+    def copying(self) -> Iterator[bytearray]:
+        """Yield a copy of the bytes to come, which grows as the block reads them."""
+        self._copy = bytearray(self._buffer[self._position :])
+        yield self._copy
+        self._copy = None
+
     def should_preview(self, length: int) -> bool:
         """Say whether a record is long enough to be checked before it is kept. An uncompressed pipe cannot be."""
-        return length > _UNCHECKED_RECORD and bool(self._inflater or self.size)
+        return length > _UNCHECKED_RECORD and bool(self._decompressor or self.size)
 
     def preview(self, count: int) -> Iterator[bytes]:
         """Yield the next `count` bytes, or as many as there are, without keeping or taking them."""
@@ -160,8 +168,8 @@ class Source:
 
     def _ahead(self) -> Generator[bytes, None, None]:
         """Yield the bytes to come and leave them to be taken, where that is possible."""
-        if self._inflater:
-            branch = self._inflater.branch()
+        if self._decompressor:
+            branch = self._decompressor.branch()
             yield from branch
             self.damage_ahead = branch.damage
         elif self.size:

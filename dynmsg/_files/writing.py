@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import BinaryIO
 
 from dynmsg._errors import ArgumentTypeError, EncodeError, listed, located, warn
 from dynmsg._files.codec import check_unknown_fields, render
-from dynmsg._files.file_names import COMPRESSIONS, FORMATS, STREAM_FORMATS, choice
+from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice, stream_formats
 from dynmsg._messages.interface import Message, checked_message, type_of
-from dynmsg._wire.wire import varint
 
 
 def write_to(
@@ -27,13 +26,14 @@ def write_to(
     A format for one message takes exactly one record. `name` is the output's name in errors and warnings.
     """
     output = Output(content, format, unknown_fields, name)
-    pieces: Iterable[bytes] = output
-    if choice("compression", compression, COMPRESSIONS) != "none":
-        from dynmsg._files.compression.gzip_zlib import deflate
-
-        pieces = deflate(pieces, compression)
-    stream.writelines(pieces)
+    stream.writelines(compressed(output, compression))
     return output.count
+
+
+def compressed(pieces: Iterable[bytes], compression: str) -> Iterable[bytes]:
+    """Return some bytes in the compression with this name, which may be `none`."""
+    entry = COMPRESSIONS[choice("compression", compression, COMPRESSIONS)]
+    return entry.method.compress(pieces) if entry.is_compressed else pieces
 
 
 class Output:
@@ -51,13 +51,16 @@ class Output:
         self._name = name
 
     def __iter__(self) -> Iterator[bytes]:
+        entry = FORMATS[self._format]
+        is_framed = entry.is_stream and (self._is_stream or not entry.is_single)
+        return entry.framing.join(self._records()) if is_framed else chain.from_iterable(self._records())
+
+    def _records(self) -> Iterator[list[bytes]]:
         format, messages = self._format, self._messages
-        if format not in STREAM_FORMATS and len(messages := list(islice(messages, 2))) != 1:
+        if not FORMATS[format].is_stream and len(messages := list(islice(messages, 2))) != 1:
             problem = "there are several" if messages else "there is none"
-            reason = f"{format} holds one message, but {problem}: write records as {', '.join(STREAM_FORMATS)}"
+            reason = f"{format} holds one message, but {problem}: write records as {', '.join(stream_formats())}"
             raise EncodeError(reason, file=self._name)
-        if format == "tfrecord":
-            from dynmsg._files.framing.tfrecord import framed
         first_loss, losses, first_type, is_mixed = "", 0, None, False
         for number, message in enumerate(messages):
             record = number if self._is_stream else None
@@ -72,13 +75,7 @@ class Output:
             if dropped:
                 losses += 1
                 first_loss = first_loss or listed(dropped) + (f" in record {number}" if self._is_stream else "")
-            if format == "tfrecord":
-                pieces = framed(pieces)
-            elif format == "delimited":
-                yield varint(sum(map(len, pieces)))
-            elif format == "yaml" and self._is_stream:
-                yield b"---\n"
-            yield from pieces
+            yield pieces
             self.count += 1
         if losses:
             others = f", and others in {losses - 1} more record{'s' * (losses > 2)}" if losses > 1 else ""

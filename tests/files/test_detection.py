@@ -11,7 +11,7 @@ from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
 import dynmsg
 from dynmsg._api import open_input
 from dynmsg._files.detect import type_ranking
-from dynmsg._files.file_names import COMPRESSIONS, FORMATS, STREAM_FORMATS
+from dynmsg._files.tables import COMPRESSIONS, FORMATS, stream_formats
 from dynmsg._formats import binary
 from dynmsg.tf import Event, Example, GraphDef, SavedModel, SequenceExample, TensorProto
 
@@ -51,8 +51,8 @@ def saved(tmp_path):
 @pytest.mark.parametrize("name", ["data", "data.pb", "data.pbtxt", "DATA.JSON.GZ", "data.tfrecord"])
 def test_the_content_decides_whatever_the_name(tmp_path, shop, name, format, compression):
     order = shop["shop.Order"](buyer="Zoë", items=[{"sku": "tea", "count": 2}], total=4.5)
-    path, orders = tmp_path / name, [order] * (3 if format in STREAM_FORMATS else 1)
-    if format in STREAM_FORMATS:
+    path, orders = tmp_path / name, [order] * (3 if format in stream_formats() else 1)
+    if format in stream_formats():
         dynmsg.write_records(path, orders, format=format, compression=compression)
     else:
         dynmsg.write(path, order, format=format, compression=compression)
@@ -67,7 +67,7 @@ def test_random_messages_read_back_from_the_file_that_they_were_written_to(tmp_p
     others = [f"google.protobuf.{name}" for name in ("Timestamp", "FloatValue", "Value", "ListValue")]
     for name in (ZOO_TYPES + others) * 3:
         messages = [dynmsg.from_protobuf(random_message(rng, zoo_class(name)), zoo_schema()) for _ in range(3)]
-        if suffix not in STREAM_FORMATS[:-1]:
+        if suffix not in stream_formats()[:-1]:
             dynmsg.write(path, messages[0])
             assert dynmsg.read(path, type(messages[0])) == messages[0]
         if suffix not in ("txtpb", "json"):

@@ -11,8 +11,8 @@ import pytest
 import dynmsg
 from dynmsg._api import open_input
 from dynmsg._files import source
-from dynmsg._files.file_names import STREAM_FORMATS
 from dynmsg._files.framing.tfrecord import _masked, value
+from dynmsg._files.tables import stream_formats
 from dynmsg._files.writing import write_to
 from dynmsg._wire.wire import delimited, varint
 from dynmsg.tf import GraphDef, NodeDef
@@ -98,7 +98,7 @@ def scaled(monkeypatch):
     [("binary", "gzip"), ("text", "zlib"), ("jsonl", "none"), ("jsonl", "gzip"), ("yaml", "none"), ("yaml", "zlib")],
 )
 def test_what_is_past_the_limit_is_counted_and_not_kept(tmp_path, format, compression):
-    sound = [NodeDef(name="x" * size) for size in (1, 1 << 18, 2)] if format in STREAM_FORMATS else []
+    sound = [NodeDef(name="x" * size) for size in (1, 1 << 18, 2)] if format in stream_formats() else []
     with open(tmp_path / "data", "wb") as file:
         write_to(file, [*sound, NodeDef(input=["x" * (1 << 14)] * 600)], format, compression)
     read = []
@@ -140,7 +140,7 @@ def test_binary_nesting_past_the_limit_is_refused_briefly(zoo, kind, levels):
 
 
 @pytest.mark.parametrize("compression", ["none", "gzip"])
-@pytest.mark.parametrize("format", STREAM_FORMATS)
+@pytest.mark.parametrize("format", stream_formats())
 def test_ten_times_the_records_take_the_same_memory(tmp_path, format, compression):
     node = NodeDef(name="x" * 10_000)
 

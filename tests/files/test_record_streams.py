@@ -11,7 +11,7 @@ from google_crc32c import value as crc32c
 import dynmsg
 from dynmsg._api import open_input
 from dynmsg._files import source
-from dynmsg._files.file_names import STREAM_FORMATS
+from dynmsg._files.tables import stream_formats
 from dynmsg._files.writing import write_to
 from dynmsg.tf import NodeDef
 
@@ -94,26 +94,26 @@ def test_headers_that_claim_the_same_bytes_do_not_have_them_read_again_and_again
     assert sum(map(len, taken)) < 10 * len(data)
 
 
-@pytest.mark.parametrize("format", STREAM_FORMATS)
+@pytest.mark.parametrize("format", stream_formats())
 @pytest.mark.parametrize("compress", [gzip.compress, zlib.compress])
 def test_joined_members_read_as_one_stream(format, compress):
     assert list(records(compress(written(format)) + compress(b"") + compress(written(format)))) == NODES * 2
 
 
-@pytest.mark.parametrize("suffix", [*STREAM_FORMATS, "tfrecord.gz", "pb", "json"])
+@pytest.mark.parametrize("suffix", [*stream_formats(), "tfrecord.gz", "pb", "json"])
 @pytest.mark.parametrize("messages", [[], [NodeDef()], [NodeDef()] * 3, [NodeDef(), NODES[0], NodeDef()]])
 def test_empty_streams_and_empty_records(tmp_path, suffix, messages):
     assert dynmsg.write_records(tmp_path / f"data.{suffix}", messages) == len(messages)
     assert list(dynmsg.read_records(tmp_path / f"data.{suffix}", NodeDef)) == messages
 
 
-@pytest.mark.parametrize("format", STREAM_FORMATS)
+@pytest.mark.parametrize("format", stream_formats())
 def test_records_that_are_longer_than_a_buffer(format):
     messages = [NodeDef(name="é" * size, op="x") for size in (100_000, 1, source.CHUNK // 2, 600_000)]
     assert list(records(written(format, messages))) == list(records(written(format, messages, "gzip"))) == messages
 
 
-@pytest.mark.parametrize("format", STREAM_FORMATS)
+@pytest.mark.parametrize("format", stream_formats())
 def test_a_stream_that_gives_one_byte_at_a_time(format):
     class Trickle(io.BytesIO):
         def read1(self, size):

@@ -13,15 +13,15 @@ from itertools import product
 from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
 
 import dynmsg
-from dynmsg._files.file_names import COMPRESSIONS, FORMATS, STREAM_FORMATS
+from dynmsg._files.tables import COMPRESSIONS, FORMATS, stream_formats
 from dynmsg._files.writing import write_to
 
-FRAMINGS = list(product(STREAM_FORMATS, COMPRESSIONS))
+FRAMINGS = list(product(stream_formats(), COMPRESSIONS))
 NAMES = ["x", "x.pb", "x.pbtxt", "x.json", "x.yaml", "x.jsonl", "x.tfrecord", "x.delimited", "x.pb.gz", "x.zz"]
 
 
 def _written(rng: random.Random, name: str, format: str, compression: str) -> bytes:
-    count = rng.randint(1, 3) if format in STREAM_FORMATS else 1
+    count = rng.randint(1, 3) if format in stream_formats() else 1
     raws = (random_message(rng, zoo_class(name)) for _ in range(count))
     stream = io.BytesIO()
     write_to(stream, [dynmsg.from_protobuf(raw, zoo_schema()) for raw in raws], format, compression)

@@ -6,18 +6,22 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from itertools import tee
+
+from dynmsg._files.compression.method import Method
 
 _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "zlib": zlib.MAX_WBITS}
 _PIECE = 1 << 18
 
 
 class Inflater:
-    """An iterator over the decompressed bytes of one member or several. At damage it ends, and `damage` says why."""
+    """The `Decompressor` for both."""
 
     def __init__(self, chunks: Iterator[bytes], compression: str) -> None:
         self.damage: str | None = None
-        self.members = 0  # How many have ended soundly.
+        self.is_truncated = False
+        self.members = 0
         self._chunks = chunks
         self._compression = compression
         self._member: zlib._Decompress | None = None
@@ -37,6 +41,7 @@ class Inflater:
             if self._member and not self._pending and not self.damage:
                 self._pending = next(self._chunks, b"")
                 if not self._pending:
+                    self.is_truncated = True
                     self.damage = f"truncated: the {self._compression} data ends early"
         raise StopIteration
 
@@ -61,7 +66,7 @@ class Inflater:
         return data
 
     def branch(self) -> Inflater:
-        """Return a second iterator over the bytes to come. Of what it reads ahead, the compressed form is kept."""
+        """Of what the branch reads ahead, only the compressed form is kept."""
         other = copy(self)
         other._member = self._member and self._member.copy()
         self._chunks, other._chunks = tee(self._chunks)
@@ -75,3 +80,6 @@ def deflate(pieces: Iterable[bytes], compression: str) -> Iterator[bytes]:
         for start in range(0, len(piece), _PIECE):
             yield deflater.compress(memoryview(piece)[start : start + _PIECE])
     yield deflater.flush()
+
+
+GZIP, ZLIB = (Method(partial(Inflater, compression=name), partial(deflate, compression=name)) for name in _WINDOW_BITS)

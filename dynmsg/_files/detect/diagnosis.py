@@ -7,33 +7,23 @@ from google.protobuf.empty_pb2 import Empty
 from dynmsg._errors import InvalidProtocolBufferException, ParseError, brief
 from dynmsg._files import codec
 from dynmsg._files.detect.sniff import HEAD, content_of, evident_format, is_prose
-from dynmsg._files.file_names import BINARY_FORMATS
+from dynmsg._files.tables import FORMATS
 from dynmsg._formats.other_files import identify
 from dynmsg._schema.conversion import from_protobuf
 from dynmsg._wire.reader import fields
-
-_WORDS = {
-    "binary": "binary",
-    "text": "text format",
-    "json": "JSON",
-    "yaml": "YAML",
-    "tfrecord": "a TFRecord stream",
-    "delimited": "a length-delimited stream",
-    "jsonl": "JSON Lines",
-}
 
 
 def mistaken(head: bytes, format: str) -> ParseError | None:
     """Return the error for data that is not protobuf, or is text where binary was expected or the reverse."""
     reason = identify(head)
-    if reason is None and format in BINARY_FORMATS and is_prose(head):
+    if reason is None and not FORMATS[format].is_text and is_prose(head):
         reason = f"this is plain text, not protobuf: {_quoted(head)}"
     if reason is None:
         actual = evident_format(head, format)
-        if actual is None or (actual in BINARY_FORMATS) == (format in BINARY_FORMATS):
+        if actual is None or (not FORMATS[actual].is_text) == (not FORMATS[format].is_text):
             return None
-        reason = f"this is {_WORDS[actual]}, not {_WORDS[format]}: read it as {actual}"
-    return (InvalidProtocolBufferException if format in BINARY_FORMATS else ParseError)(reason)
+        reason = f"this is {FORMATS[actual].title}, not {FORMATS[format].title}: read it as {actual}"
+    return (InvalidProtocolBufferException if not FORMATS[format].is_text else ParseError)(reason)
 
 
 def explained(error: ParseError, data: bytes, format: str) -> ParseError:
@@ -43,7 +33,7 @@ def explained(error: ParseError, data: bytes, format: str) -> ParseError:
         return better
     actual = evident_format(head, format)
     if actual and (actual, format) != ("json", "yaml"):
-        return remarked(error, f"the content looks like {_WORDS[actual]}")
+        return remarked(error, f"the content looks like {FORMATS[actual].title}")
     return error
 
 
@@ -65,7 +55,7 @@ def untyped(error: ParseError, head: bytes, format: str) -> ParseError:
         except InvalidProtocolBufferException as fault:
             if not fault.reason.startswith("truncated"):
                 error = InvalidProtocolBufferException(f"not protobuf, or damaged: {fault.reason}", offset=fault.offset)
-    elif format not in BINARY_FORMATS and content_of(head) and error.candidates == ():
+    elif FORMATS[format].is_text and content_of(head) and error.candidates == ():
         remarked(error, f"it starts with {_quoted(content_of(head))}")
     return explained(error, head, format)
 

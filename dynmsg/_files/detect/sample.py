@@ -13,7 +13,8 @@ from dynmsg._descriptors.engine import Descriptor, Raw, field_for, is_map, is_re
 from dynmsg._errors import InvalidProtocolBufferException, NotFoundError, ParseError, Remedy, listed, warn
 from dynmsg._files import dropped_fields
 from dynmsg._files.detect.sniff import declared_type, is_text
-from dynmsg._files.file_names import BINARY_FORMATS, Conventions
+from dynmsg._files.file_names import Conventions
+from dynmsg._files.tables import FORMATS
 from dynmsg._first_use import lazy
 from dynmsg._formats.binary import parse
 from dynmsg._messages.interface import Message, type_of
@@ -52,7 +53,7 @@ class Sample:
 
     def detect(self, head: bytes, usual: str | None) -> type[Message]:
         """Return the type that a header declares, or else the `usual` one for the file's name, or else the best."""
-        declared = None if self.format in BINARY_FORMATS else declared_type(head)
+        declared = None if not FORMATS[self.format].is_text else declared_type(head)
         if declared:
             return self._declared(declared)
         if usual and usual in self._schema:
@@ -68,7 +69,7 @@ class Sample:
 
     def misfit(self, cls: type[Message], whole: Raw = None) -> str | None:
         """Say how binary data fails to fit a type. `whole` is the one message, parsed, if the sample is of one."""
-        if self.format not in BINARY_FORMATS:
+        if FORMATS[self.format].is_text:
             return None
         found = [] if whole is None else dropped_fields.at_top(whole)
         if not found and self._is_plain(cls):
@@ -88,7 +89,7 @@ class Sample:
     def _is_plain(self, cls: type[Message]) -> bool:
         if cls not in self._plain:
             raw_type = type_of(cls).raw_class
-            self._plain[cls] = self.format in BINARY_FORMATS and all(
+            self._plain[cls] = not FORMATS[self.format].is_text and all(
                 _is_usual(_start_of(part, raw_type.DESCRIPTOR), raw_type) for part in self.parts
             )
         return self._plain[cls]

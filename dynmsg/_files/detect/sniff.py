@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import io
 import re
-from itertools import islice
 
 from dynmsg._errors import InvalidProtocolBufferException
-from dynmsg._files.file_names import BINARY_FORMATS, TEXT_FORMATS
 from dynmsg._files.source import CHUNK, Source
+from dynmsg._files.tables import DELIMITED, FORMATS, JSONL
 from dynmsg._wire.reader import fields
-from dynmsg._wire.wire import END_GROUP, START_GROUP, read_varint
+from dynmsg._wire.wire import END_GROUP, START_GROUP
 
+TEXT_FORMATS = [name for name, format in FORMATS.items() if format.is_text]
+BINARY_FORMATS = [name for name in FORMATS if name not in TEXT_FORMATS]
 HEAD = CHUNK
 OPENING = 1 << 20  # How far comments may go before the content of a text.
-_LONGEST_LINE = 1 << 26  # How far to look for the second line of JSON Lines.
 
 # How well data keeps to a binary format's framing.
 _BROKEN, _CUT_OFF, _SOUND = range(3)
@@ -44,7 +44,7 @@ def compression_of(source: Source, hint: str | None) -> str:
     head = source.peek(HEAD)
     trial = Inflater(iter([head[:1024]]), compression)
     inflated = sum(map(len, trial))
-    if trial.members or hint == compression or (inflated >= 512 and str(trial.damage).startswith("truncated")):
+    if trial.members or hint == compression or (inflated >= 512 and trial.is_truncated):
         return compression
     is_plain = _SOUND in (_as_message(head), _as_delimited(head)) or (is_text(head) and head.isascii())
     return "none" if is_plain or not (is_gzip or start[0] == 0x78) else compression
@@ -149,23 +149,8 @@ def _as_message(data: bytes | memoryview, *, whole: bool | None = None) -> int:
     return _SOUND if (end == len(data) and not groups) or (len(data) == HEAD and not whole) else _CUT_OFF
 
 
-def delimited_in(head: bytes) -> list[tuple[bytes, bool]]:
-    """Return the first records that length prefixes mark out, and whether each is whole."""
-    records: list[tuple[bytes, bool]] = []
-    end = 0
-    while end < len(head) and len(records) < 64:
-        try:
-            length, start = read_varint(head, end)
-        except InvalidProtocolBufferException:
-            return [*records, (head[end:], False)]
-        end = start + length
-        if length:
-            records.append((head[start:end], end <= len(head)))
-    return records
-
-
 def _as_delimited(head: bytes) -> int:
-    for count, (record, whole) in enumerate(records := delimited_in(head)):
+    for count, (record, whole) in enumerate(records := DELIMITED.framing.records_in(head)):
         grade = _as_message(record, whole=True)
         if grade == _BROKEN or (whole and grade == _CUT_OFF):
             return _CUT_OFF if count else _BROKEN
@@ -188,7 +173,7 @@ def _text_formats(source: Source, head: bytes, hint: str | None) -> list[str]:
             return ["yaml"]
         if not named and re.match(rb"\{\s*[A-Za-z_]", content):
             return ["yaml"]
-        return ["jsonl" if _is_json_lines(source, hint) else "json"]
+        return ["jsonl" if JSONL.framing.recognises(source, hint) else "json"]
     if not re.match(rb"---\s|%YAML|" + _NAME + rb"(?:\s|#[^\r\n]*[\r\n])*[:{<\[]|[\"'][^\r\n]*[\"'] *:", content):
         return ["json"] if not named and re.match(rb"\[\s*[{\"]", content) else []
     evidence = re.search(rb"(%s)|%s" % (_ONLY_TEXT, _ONLY_YAML), content + b"\n")
@@ -201,18 +186,3 @@ def _with_stray_control(source: Source, head: bytes, hint: str | None) -> list[s
     """Return the formats of what is named as a text, and is one but for a control character or two."""
     is_nearly_text = hint in TEXT_FORMATS and len(re.findall(_CONTROL, head)) <= 2
     return _text_formats(source, head, hint) if is_nearly_text else []
-
-
-def _is_json_lines(source: Source, hint: str | None) -> bool:
-    """Say whether the first line, however long, is a whole object that something else follows."""
-    size = HEAD
-    while True:
-        head = source.peek(size)
-        first, *others = islice(filter(bytes.strip, content_of(head).splitlines()), 2)
-        if others or len(head) < size or size >= _LONGEST_LINE:
-            break
-        size *= 4
-    if not others:
-        return hint == "jsonl"
-    following = others[0].lstrip()[:1]
-    return first.rstrip().endswith(b"}") and (following == b"{" if hint == "json" else following not in b",]}")

@@ -11,7 +11,7 @@ from dynmsg._descriptors.engine import Descriptor
 from dynmsg._errors import ParseError, Remedy, listed
 from dynmsg._files.detect import fit_binary, fit_names
 from dynmsg._files.detect.sniff import HEAD, OPENING, content_of
-from dynmsg._files.file_names import BINARY_FORMATS
+from dynmsg._files.tables import FORMATS
 
 _EVIDENCE = 3  # What a likely type must explain to win a tie, unless the top level has this many fields.
 _MARGIN = 0.5  # How far it may trail: bytes explain a word a little less well than a string does.
@@ -40,7 +40,7 @@ class Ranking:
         packages: Container[str],
     ) -> None:
         outline: fit_binary.Outline | fit_names.Outline
-        if format in BINARY_FORMATS:
+        if not FORMATS[format].is_text:
             outline = fit_binary.Outline((memoryview(sample), False) for sample in samples)
         else:
             texts = (_opening(sample) for sample in samples)

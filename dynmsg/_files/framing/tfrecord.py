@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
 from struct import Struct
 
 from google_crc32c import extend, value
 
 from dynmsg._errors import ParseError
-from dynmsg._files.framing.splitting import Frame, cut_off, oversized
+from dynmsg._files.framing.frames import Frame, Framing, cut_off, oversized
 from dynmsg._files.source import CHUNK, Source
 from dynmsg._wire.wire import MAX_SIZE
 
@@ -39,7 +40,7 @@ def find_header(data: bytes) -> int | None:
     return next((start for start in starts if length_in(data[start : start + _HEADER.size]) is not None), None)
 
 
-def frames(source: Source) -> Iterator[Frame]:
+def _split(source: Source) -> Iterator[Frame]:
     """Yield each record at its offset. After damage, go on at the next sound header."""
     take = source.take
     lengths: dict[bytes, int | None] = {}  # Headers repeat, and a look-up is quicker than a checksum.
@@ -118,10 +119,17 @@ def _skip_to_header(source: Source) -> bool:
     return False
 
 
-def framed(pieces: list[bytes]) -> list[bytes]:
-    """Put a record's header and footer around the pieces of its data."""
-    length = sum(map(len, pieces)).to_bytes(8, "little")
-    crc = 0
-    for piece in pieces:
-        crc = extend(crc, piece)
-    return [_HEADER.pack(length, _masked(value(length))), *pieces, _FOOTER.pack(_masked(crc))]
+def _join(records: Iterable[list[bytes]]) -> Iterator[bytes]:
+    for pieces in records:
+        length = sum(map(len, pieces)).to_bytes(8, "little")
+        yield _HEADER.pack(length, _masked(value(length)))
+        yield from pieces
+        yield _FOOTER.pack(_masked(reduce(extend, pieces, 0)))
+
+
+def _recognises(source: Source, named: str | None) -> bool:
+    header = source.peek(_HEADER.size)
+    return header[5:8] == b"\0\0\0" and length_in(header) is not None
+
+
+FRAMING = Framing(_split, _join, _recognises, has_header=lambda head: find_header(head) is not None)

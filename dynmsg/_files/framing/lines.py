@@ -1,0 +1,98 @@
+"""The framings of texts: JSON Lines, and YAML's documents."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from dynmsg._errors import ParseError
+from dynmsg._files.framing.frames import Frame, Framing
+from dynmsg._files.source import CHUNK, Source
+
+BOM = b"\xef\xbb\xbf"
+_LONGEST_LINE = 1 << 26  # How far to look for the second line of JSON Lines.
+
+
+def _split_lines(source: Source) -> Iterator[Frame]:
+    """Yield each line that is not blank."""
+    number = 0
+    for number, line in enumerate(_lines(source), 1):
+        if line.removeprefix(BOM).strip():
+            yield number, line.rstrip(b"\r\n")
+    if source.damage:
+        yield number + 1, ParseError(source.damage)
+
+
+def _is_json_lines(source: Source, named: str | None) -> bool:
+    """Say whether the first line, however long, is a whole object that something else follows."""
+    size = CHUNK
+    while True:
+        head = source.peek(size)
+        first, *others = islice(filter(bytes.strip, head.removeprefix(BOM).splitlines()), 2)
+        if others or len(head) < size or size >= _LONGEST_LINE:
+            break
+        size *= 4
+    if not others:
+        return named == "jsonl"
+    following = others[0].lstrip()[:1]
+    return first.rstrip().endswith(b"}") and (following == b"{" if named == "json" else following not in b",]}")
+
+
+def _split_documents(source: Source) -> Iterator[Frame]:
+    """Yield each YAML document that has content.
+
+    A line that starts with `---` or `...` is a marker wherever it stands, even in a quoted or block scalar.
+    """
+    document = bytearray()
+    first = 1
+    has_content = has_start = False
+    for number, line in enumerate(_lines(source), 1):
+        rest = line.removeprefix(BOM)
+        if rest.startswith((b"---", b"...")) and not rest[3:4].strip():
+            ends = rest.startswith(b".")
+            if has_content:
+                yield first, bytes(document)
+            if has_content or has_start or ends:  # Otherwise what came before is this document's directives.
+                document.clear()
+                first = number + ends
+            has_content, has_start = False, not ends
+            document += b"" if ends else rest
+            rest = b"" if ends else rest[3:]
+        else:
+            document += rest
+        if not has_content and rest.lstrip()[:1] not in (b"", b"#") and not rest.startswith(b"%"):
+            has_content = True
+        if len(document) > CHUNK:
+            source.limit(len(document), stop=b"\n---")
+    if source.damage:
+        yield first, ParseError(source.damage)
+    elif has_content:
+        yield first, bytes(document)
+
+
+def _join_documents(records: Iterable[list[bytes]]) -> Iterator[bytes]:
+    for pieces in records:
+        yield from (b"---\n", *pieces)
+
+
+def _lines(source: Source) -> Iterator[bytes]:
+    """Yield lines with their ends. A last line that damage has cut short is left out."""
+    unfinished = bytearray()
+    while data := source.take_some():
+        if data.endswith(b"\r") and source.peek(1) == b"\n":
+            data += source.take(1)
+        lines = data.splitlines(keepends=True)
+        rest = b"" if data.endswith((b"\n", b"\r")) else lines.pop()
+        if lines and unfinished:
+            unfinished += lines[0]
+            lines[0] = bytes(unfinished)
+            unfinished.clear()
+        yield from lines
+        unfinished += rest
+        source.limit(len(unfinished), stop=b"\n")
+    if unfinished and not source.damage:
+        yield bytes(unfinished)
+
+
+JSON_LINES = Framing(_split_lines, chain.from_iterable, _is_json_lines)
+YAML_DOCUMENTS = Framing(_split_documents, _join_documents)

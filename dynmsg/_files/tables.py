@@ -1,0 +1,147 @@
+"""The formats and the compressions. Other code asks an entry for its facts, and does not compare names.
+
+To add a framing, write a module in `framing/` with a `Framing`, and add a `Format` here. To add a compression, write a
+module in `compression/` with a `Method`, and add a `Compression`. An entry names its code as `module:object`, so
+that the module is imported only when a file needs it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described, nearest
+
+if TYPE_CHECKING:
+    from dynmsg._files.compression.method import Method
+    from dynmsg._files.framing.frames import Framing
+
+
+class Syntax(NamedTuple):
+    """How one message is spelled. `name` is that of the format which holds just one."""
+
+    name: str
+    parser: str
+    printer: str = ""  # Binary has none, since messages serialize themselves.
+    has_unknown_fields: bool = False  # Whether it can express them.
+
+
+class Format(NamedTuple):
+    """What a file holds: one message in some syntax, or a stream of such messages in some framing."""
+
+    name: str
+    title: str  # What an error calls it.
+    suffixes: str  # Of file names, separated by spaces.
+    syntax: Syntax
+    framing_code: str = ""
+    mark: bytes = b""  # Bytes that every record's header has. The framing is not asked about data without them.
+    stream_name: str = ""  # The format to use instead when records are written to a file with one of these suffixes.
+    is_one_line: bool = False  # Whether each message must be printed on one line.
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.syntax.printer)
+
+    @property
+    def is_stream(self) -> bool:
+        """Whether it can hold any number of records. YAML is both a stream and a format for one message."""
+        return bool(self.framing_code)
+
+    @property
+    def is_single(self) -> bool:
+        """Whether it can be one message with nothing around it."""
+        return self.name == self.syntax.name
+
+    @property
+    def single_form(self) -> Format:
+        """The format of one record."""
+        return FORMATS[self.syntax.name]
+
+    @property
+    def stream_form(self) -> Format | None:
+        """The format for records that this one stands for, if there is any."""
+        return self if self.is_stream else FORMATS.get(self.stream_name)
+
+    @property
+    def framing(self) -> Framing:
+        framing: Framing = load(self.framing_code)
+        return framing
+
+
+class Compression(NamedTuple):
+    """A way to compress a whole file."""
+
+    name: str
+    suffixes: str = ""
+    method_code: str = ""
+    magic: bytes = b""  # What its data usually starts with.
+    is_header: Callable[[bytes], bool] | None = None  # Tests the first bytes, if there are starts other than `magic`.
+
+    @property
+    def is_compressed(self) -> bool:
+        return bool(self.method_code)
+
+    @property
+    def method(self) -> Method:
+        method: Method = load(self.method_code)
+        return method
+
+
+def _is_zlib_header(start: bytes) -> bool:
+    """RFC 1950: the method is deflate, there is no preset dictionary, and the two bytes are a multiple of 31."""
+    return len(start) > 1 and start[0] & 0x8F == 8 and not start[1] & 0x20 and (start[0] << 8 | start[1]) % 31 == 0
+
+
+_BINARY = Syntax("binary", "_formats.binary:parse", has_unknown_fields=True)
+_TEXT = Syntax("text", "_formats.text.text_in:parse", "_formats.text.text_out:render", has_unknown_fields=True)
+_JSON = Syntax("json", "_formats.json.json_format:parse", "_formats.json.json_format:render")
+_YAML = Syntax("yaml", "_formats.yaml.yaml_format:parse", "_formats.yaml.yaml_format:render")
+
+BINARY = Format("binary", "binary", "pb binpb bin protobin desc protoset onnx", _BINARY, stream_name="delimited")
+TEXT = Format("text", "text format", "txtpb pbtxt textproto textpb prototxt pbtext txt config", _TEXT)
+JSON = Format("json", "JSON", "json", _JSON, stream_name="jsonl")
+YAML = Format("yaml", "YAML", "yaml yml", _YAML, "_files.framing.lines:YAML_DOCUMENTS")
+TFRECORD = Format(
+    "tfrecord",
+    "a TFRecord stream",
+    "tfrecord tfrecords tfrec record records",
+    _BINARY,
+    "_files.framing.tfrecord:FRAMING",
+    mark=b"\0\0\0",
+)
+DELIMITED = Format("delimited", "a length-delimited stream", "delimited", _BINARY, "_files.framing.delimited:FRAMING")
+JSONL = Format("jsonl", "JSON Lines", "jsonl ndjson", _JSON, "_files.framing.lines:JSON_LINES", is_one_line=True)
+FORMATS = {format.name: format for format in (BINARY, TEXT, JSON, YAML, TFRECORD, DELIMITED, JSONL)}
+
+UNCOMPRESSED = Compression("none")
+GZIP = Compression("gzip", "gz gzip", "_files.compression.gzip_zlib:GZIP", b"\x1f\x8b")
+ZLIB = Compression("zlib", "zz zlib", "_files.compression.gzip_zlib:ZLIB", b"\x78", _is_zlib_header)
+COMPRESSIONS = {compression.name: compression for compression in (UNCOMPRESSED, GZIP, ZLIB)}
+
+
+def message_formats() -> list[str]:
+    """Return the names of the formats for one message."""
+    return [name for name, format in FORMATS.items() if format.is_single]
+
+
+def stream_formats() -> list[str]:
+    """Return the names of the formats for records, first those that are for nothing else."""
+    return sorted((name for name in FORMATS if FORMATS[name].is_stream), key=lambda name: FORMATS[name].is_single)
+
+
+def choice(option: str, value: object, choices: Collection[str]) -> str:
+    """Return an option's value after checking that it is one of its choices."""
+    if isinstance(value, str) and value in choices:
+        return value
+    *others, last = choices
+    reason = f"{option} must be {', '.join(others)} or {last}, got {described(value)}"
+    if not isinstance(value, str):
+        raise ArgumentTypeError(reason)
+    raise ArgumentValueError(reason, suggestion=None if value in FORMATS else nearest(value, choices))
+
+
+def load(code: str) -> Any:
+    """Return the object that an entry names. The module's name is relative to dynmsg."""
+    module, _, name = code.partition(":")
+    return getattr(import_module(f"dynmsg.{module}"), name)
