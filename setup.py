@@ -1,4 +1,4 @@
-"""What pyproject.toml cannot say: the list of packages, and the step that generates the stubs of `dynmsg.tf`."""
+"""What pyproject.toml cannot say: the list of packages, and the step that generates the stubs of the packs' modules."""
 
 import sys
 from pathlib import Path
@@ -7,13 +7,16 @@ from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
 
 
-def tensorflow_stubs() -> dict[str, str]:
+def pack_stubs() -> dict[str, str]:
     sys.path.insert(0, str(Path(__file__).parent))
-    import dynmsg.tf
+    import dynmsg
     from dynmsg._schema.stubs.stub_modules import stub_files
 
-    functions = {name: f"dynmsg.tf.{module}" for module, names in dynmsg.tf._EXPORTS.items() for name in names.split()}
-    return stub_files(dynmsg.bundled("tensorflow"), "dynmsg.tf", "tensorflow", exports=functions)
+    files = {}
+    for pack in dynmsg.packs().values():
+        if pack.module:
+            files |= stub_files(pack.schema, pack.module, pack.package, exports=pack.functions)
+    return files
 
 
 class BuildWithStubs(build_py):
@@ -21,7 +24,7 @@ class BuildWithStubs(build_py):
 
     def run(self) -> None:
         super().run()
-        for name, text in tensorflow_stubs().items():
+        for name, text in pack_stubs().items():
             path = Path(self.build_lib, name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(text.encode())

@@ -11,6 +11,8 @@ __version__ = "0.1.0"
 # The public names, by module. Each is imported on first use, so a program pays only for what it calls.
 _EXPORTS = {
     "_api": "Records decode encode read read_records write write_records",
+    "_documents.from_protobuf": "from_protobuf",
+    "_documents.pack": "Pack bundled packs",
     "_errors": "ArgumentTypeError ArgumentValueError DataWarning EditError EncodeError Error FileError"
     " InvalidProtocolBufferException MissingExtraError NoMatchError NotFoundError OutOfRangeError ParseError"
     " PathError Remedy SchemaError UninitializedMessageException",
@@ -28,8 +30,7 @@ _EXPORTS = {
     "_paths.edit.programs": "edit",
     "_paths.edit.patch": "Change Patch",
     "_paths.query.selection": "Match get select",
-    "_schema.bundled": "bundled",
-    "_schema.conversion": "from_protobuf to_protobuf",
+    "_schema.conversion": "to_protobuf",
     "_schema.schema": "Schema load",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
@@ -43,6 +44,10 @@ if TYPE_CHECKING:
     from dynmsg._api import read_records as read_records
     from dynmsg._api import write as write
     from dynmsg._api import write_records as write_records
+    from dynmsg._documents.from_protobuf import from_protobuf as from_protobuf
+    from dynmsg._documents.pack import Pack as Pack
+    from dynmsg._documents.pack import bundled as bundled
+    from dynmsg._documents.pack import packs as packs
     from dynmsg._errors import ArgumentTypeError as ArgumentTypeError
     from dynmsg._errors import ArgumentValueError as ArgumentValueError
     from dynmsg._errors import DataWarning as DataWarning
@@ -77,8 +82,6 @@ if TYPE_CHECKING:
     from dynmsg._paths.query.selection import Match as Match
     from dynmsg._paths.query.selection import get as get
     from dynmsg._paths.query.selection import select as select
-    from dynmsg._schema.bundled import bundled as bundled
-    from dynmsg._schema.conversion import from_protobuf as from_protobuf
     from dynmsg._schema.conversion import to_protobuf as to_protobuf
     from dynmsg._schema.schema import Schema as Schema
     from dynmsg._schema.schema import load as load

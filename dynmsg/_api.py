@@ -7,15 +7,14 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any, Generic, TypeVar, overload
 
+from dynmsg._documents.pack import conventions, default_schema
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described
 from dynmsg._files import codec
 from dynmsg._files.file_names import Hints, path_text
 from dynmsg._files.reading import Input, Stream
 from dynmsg._files.tables import FORMATS, choice, message_formats, stream_formats
 from dynmsg._messages.interface import Message, checked_message
-from dynmsg._schema.bundled import bundled
 from dynmsg._schema.schema import Schema, schema_of
-from dynmsg.tf._conventions import CONVENTIONS
 
 _M = TypeVar("_M", bound=Message)
 _Path = str | os.PathLike[str]
@@ -243,18 +242,18 @@ def open_input(
         raise ArgumentTypeError(f"schema must be a Schema, as load() returns, got {described(schema)}")
     cls = None if type is None else _class_of(type, schema)
     if schema is None:
-        schema = schema_of(cls) if cls else bundled("tensorflow")
-    return Input(file, cls, schema, CONVENTIONS, **options)
+        schema = schema_of(cls) if cls else default_schema()
+    return Input(file, cls, schema, conventions(), **options)
 
 
 def hints_of(path: _Path) -> Hints:
     """Return what a file's name says about its format and compression."""
-    return Hints(path_text(path), CONVENTIONS)
+    return Hints(path_text(path), conventions())
 
 
 def _class_of(wanted: type[Message] | str, schema: Schema | None) -> type[Message]:
     if isinstance(wanted, str):
-        return (bundled("tensorflow") if schema is None else schema).find(wanted)
+        return (default_schema() if schema is None else schema).find(wanted)
     if isinstance(wanted, type) and issubclass(wanted, Message) and wanted is not Message:
         return wanted
     got = f"the class {wanted.__qualname__}" if isinstance(wanted, type) else described(wanted)

@@ -11,11 +11,11 @@ import click
 from dynmsg._cli import outline, terminal
 from dynmsg._cli.options import FILE, Source, class_of, source_options
 from dynmsg._cli.terminal import Line
+from dynmsg._documents.pack import companions_of
 from dynmsg._messages.interface import Message, type_of
 from dynmsg._paths.diff.differ import Differ
 from dynmsg._paths.edit.patch import Patch, statements_for
 from dynmsg._paths.edit.statements import Statement
-from dynmsg.tf import _folders
 
 _MOST_LINES = 12  # Of one value.
 
@@ -97,8 +97,8 @@ def diff(
         if not (first := list(islice(pairs, 1))):
             source.refuse_empty_choice(before)
         pairs = chain(first, pairs)
-        if before.path and after.path:
-            _folders.warn_if_variables_differ(before.path, after.path)
+        if before.path and after.path and (own := companions_of(before.path)) and own is companions_of(after.path):
+            own.warn_if_different(before.path, after.path)
         return _print_patch(differ, pairs) if as_patch else _compare(differ, pairs, before.is_stream or after.is_stream)
 
 

@@ -13,6 +13,7 @@ import click
 
 from dynmsg._api import hints_of
 from dynmsg._cli import terminal
+from dynmsg._documents.pack import Companions, companions_of
 from dynmsg._errors import ArgumentValueError, EditError, warn
 from dynmsg._files.atomic import atomic_write, descriptor_of
 from dynmsg._files.file_names import are_siblings
@@ -21,7 +22,6 @@ from dynmsg._files.stamps import Stamp
 from dynmsg._files.tables import FORMATS
 from dynmsg._files.writing import compressed, write_to
 from dynmsg._messages.interface import Message
-from dynmsg.tf import _folders
 
 
 def refuse_terminal(format: str, compression: str = "none") -> None:
@@ -83,7 +83,8 @@ class Destination:
     ) -> None:
         self.opened = opened
         self.name = name = None if name in ("-", "/dev/stdout") else name
-        if name and opened.path and _same_file(name, os.path.dirname(opened.path)) and _folders.is_model(opened.path):
+        self.companions = companions = companions_of(opened.path) if opened.path else None
+        if name and opened.path and companions and _same_file(name, os.path.dirname(opened.path)):
             self.name = name = opened.path
         replaced = name if name and descriptor_of(name) is None else None
         self.is_input = bool(replaced and opened.path and _same_file(replaced, opened.path))
@@ -95,7 +96,7 @@ class Destination:
         if name and hints and not (compression or os.path.isdir(name)):
             packed = hints.compression_to_write()
         is_file = bool(to or named or packed or compression not in (None, "none"))
-        self.is_folder = bool(name and opened.path and _folders.wants_folder(opened.path, name, is_file))
+        self.is_folder = bool(name and companions and companions.wants_folder(name, is_file))
         if must_choose and not (to or named or packed or self.is_folder):
             raise click.UsageError(f"The output's name does not tell its format: add --to {'|'.join(FORMATS)}.")
         self.format = to or named or opened.format
@@ -106,10 +107,13 @@ class Destination:
             warn(name, f"the name says {suffix}, but the file is not compressed, and stays so")
         if name is None:
             refuse_terminal(self.format, self.compression)
-        elif self.is_folder or (self.is_input and not self.is_alike):
-            _folders.check_loadable(name, self.is_folder, self.format, self.compression)
+        elif (self.is_folder or (self.is_input and not self.is_alike)) and (own := self._own_companions()):
+            own.check_target(name, self.is_folder, self.format, self.compression)
         if not (to or named) and self.format == "json" and "\n" not in (opened.text or "").strip():
             self.format = "jsonl"  # One line stays one line: it may be a stream of one record.
+
+    def _own_companions(self) -> Companions | None:
+        return self.companions if self.is_folder else companions_of(self.name or "")
 
     @contextmanager
     def stream(self) -> Iterator[BinaryIO]:
@@ -118,7 +122,8 @@ class Destination:
             yield terminal.output()
         elif self.is_folder:
             assert self.opened.path is not None
-            with _folders.copied(self.opened.path, self.name, self.format) as file, atomic_write(file) as stream:
+            assert self.companions is not None
+            with self.companions.copied(self.opened.path, self.name, self.format) as file, atomic_write(file) as stream:
                 yield stream
         else:
             with atomic_write(self.name, self._stamp) as stream:
@@ -145,8 +150,8 @@ class Destination:
 
     def warn_of_stale_files(self) -> None:
         """After an edit: say which files beside the output describe the old content."""
-        if self.name and (self.is_folder or _folders.is_model(self.name)):
-            _folders.warn_if_stale(self.name if self.is_folder else os.path.dirname(self.name))
+        if self.name and (own := self._own_companions()):
+            own.warn_if_stale(self.name if self.is_folder else os.path.dirname(self.name))
 
 
 def _same_file(one: str, other: str) -> bool:

@@ -13,13 +13,13 @@ import click
 
 from dynmsg._api import open_input
 from dynmsg._cli import terminal
+from dynmsg._documents.pack import bundled, default_schema, packs
 from dynmsg._errors import Error, NoMatchError, located, warn
 from dynmsg._files.reading import Input
 from dynmsg._files.tables import COMPRESSIONS, FORMATS
 from dynmsg._messages.interface import Message, type_of
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.syntax import parse_condition
-from dynmsg._schema.bundled import bundled
 from dynmsg._schema.schema import Schema, load
 
 Command = Callable[..., Any]
@@ -28,11 +28,11 @@ FILE = click.Path(allow_dash=True, readable=False)  # Reading reports its own er
 
 
 def schema_from(sources: Sequence[str], include: Sequence[str]) -> Schema:
-    """Load what -s names. The word `tensorflow` is the bundled schema, unless there is such a file."""
-    loaded = [bundled(each) if each == "tensorflow" and not os.path.exists(each) else each for each in sources]
+    """Load what -s names. A pack's name is its bundled schema, unless there is such a file."""
+    loaded = [bundled(each) if each in packs() and not os.path.exists(each) else each for each in sources]
     if len(loaded) == 1 and isinstance(loaded[0], Schema):
         return loaded[0]
-    return load(*loaded, include=include) if loaded else bundled("tensorflow")
+    return load(*loaded, include=include) if loaded else default_schema()
 
 
 def complete_type(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 from dynmsg._cli.terminal import Line, counted, sized
 from dynmsg._descriptors.model import model_of
+from dynmsg._documents.pack import view_of
 from dynmsg._errors import Error
 from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._messages.interface import records_of, to_raw, type_of, unknown_of, values_of
 from dynmsg._paths.places import Place, Slot, packed_type, slot_of, unpacked
 from dynmsg._wire import wire
 from dynmsg._wire.scalar_types import shortest_float32
-from dynmsg.tf._display import SUMMARIES
 
 _ALL = 2**62
 _WIDTH = 72
@@ -135,7 +135,8 @@ class Outliner:
             if fields and fields[0].key == "null_value":
                 return Leaf("null", "name")
             return self.value(slot_of(fields[0]), fields[0].stored(message), depth + 1) if fields else None
-        summary = None if self.is_whole or message_type.name not in SUMMARIES else SUMMARIES[message_type.name](message)
+        view = None if self.is_whole else view_of(message_type.name)
+        summary = view(message) if view else None
         return None if summary is None else self._plain_tree(summary)
 
     def _any(self, message: Any, depth: int) -> Branch | None:

@@ -17,9 +17,9 @@ from dynmsg._cli.options import FILE, Source, message_options, placed
 from dynmsg._cli.terminal import Line
 from dynmsg._errors import Error, NoMatchError
 from dynmsg._messages.interface import Message
+from dynmsg._packs.tensorflow.arguments import current
 from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
-from dynmsg.tf._arguments import current
 
 
 @click.group(short_help="Recipes for TensorFlow's graphs and SavedModels.")

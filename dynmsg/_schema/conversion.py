@@ -8,15 +8,12 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import Message as PlainMessage
 
 from dynmsg._descriptors.engine import Descriptor
-from dynmsg._errors import ArgumentTypeError, described, listed, warn
+from dynmsg._errors import ArgumentTypeError, described
 from dynmsg._first_use import LOCK
 from dynmsg._formats import binary
-from dynmsg._messages.content.engine_messages import serialized
 from dynmsg._messages.interface import Message, checked_message, type_of
-from dynmsg._schema.bundled import bundled
 from dynmsg._schema.catalog import needed_files
-from dynmsg._schema.packed import packed_types
-from dynmsg._schema.schema import LIVE, Schema, Types, types_of
+from dynmsg._schema.schema import LIVE, Schema, Types
 from dynmsg._schema.schema_files import File
 
 _P = TypeVar("_P", bound=PlainMessage)
@@ -25,36 +22,18 @@ _P = TypeVar("_P", bound=PlainMessage)
 _MIRRORS: dict[Any, tuple[Types, set[str]]] = {}
 
 
-def from_protobuf(pb: PlainMessage, schema: Schema | None = None) -> Any:
-    """Copy a google.protobuf message into the class of the same full name in a schema.
-
-    Without a schema, one of TensorFlow's types becomes that of `dynmsg.tf`, and any other gets a class made from its
-    own descriptor, in a schema that also has the types in its Anys. Fields that the schema lacks are kept as unknown
-    fields.
-    """
-    if not isinstance(pb, PlainMessage):
-        raise ArgumentTypeError(f"expected a google.protobuf message, got {described(pb)}")
-    descriptor = type(pb).DESCRIPTOR
-    data = serialized(pb)
-    types = _types_for(descriptor, data) if schema is None else types_of(schema)
-    return types.schema[descriptor.full_name].parser().parsePartialFrom(data)
+def schema_with_pool(pool: object) -> Schema | None:
+    """Return the schema that a pool belongs to, if it is one of ours."""
+    with LOCK:
+        return next((types.schema for types in LIVE.values() if types.pool is pool), None)
 
 
-def _types_for(descriptor: Descriptor, data: bytes) -> Types:
+def mirror_of(descriptor: Descriptor, *others: Descriptor) -> Schema:
+    """Return the schema that stands for a pool that is not ours, after copying these of its types into it."""
     pool = descriptor.file.pool
     with LOCK:
-        own = next((types for types in LIVE.values() if types.pool is pool), None)
-    if own is not None:
-        return own
-    packed = packed_types(descriptor, data)
-    if descriptor.full_name.startswith("tensorflow.") and descriptor.full_name in (schema := bundled("tensorflow")):
-        if lost := [each.full_name for each in packed if each.full_name not in schema]:
-            remedy = "the content is kept, but to read it give from_protobuf a schema that has both"
-            warn(None, f"an Any holds {listed(lost)}, which dynmsg.tf lacks: {remedy}")
-        return types_of(schema)
-    with LOCK:
         mirror, copied = _MIRRORS[pool] = _MIRRORS.get(pool) or (Types([]), set())
-        for each in (descriptor, *packed):
+        for each in (descriptor, *others):
             if each.full_name in copied:
                 continue
             files = needed_files(each).values()
@@ -63,7 +42,7 @@ def _types_for(descriptor: Descriptor, data: bytes) -> Types:
                 mirror.extend(File(proto, "google.protobuf") for proto in protos)
                 mirror.pickled = None
             copied.add(each.full_name)
-    return mirror
+    return mirror.schema
 
 
 @overload

@@ -12,7 +12,6 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from dynmsg._descriptors.engine import Descriptor, is_message, reachable
 from dynmsg._first_use import LOCK
-from dynmsg._schema.bundled import bundled
 from dynmsg._schema.catalog import needed_files
 from dynmsg._schema.packed import ANY
 from dynmsg._schema.schema import LIVE, Types
@@ -39,8 +38,6 @@ def _pickled(types: Types) -> _Pickled:
 
 
 def reduction(types: Types, descriptor: Descriptor | None) -> tuple[Any, ...]:
-    if types.bundled_as:
-        return bundled, (types.bundled_as,)
     pickled = _pickled(types)
     name = descriptor and descriptor.full_name
     if name not in pickled.by_type:

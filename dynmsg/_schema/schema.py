@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import os
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import ModuleType
 from typing import Any
 
@@ -20,6 +20,7 @@ from dynmsg._schema.modules import Homes
 from dynmsg._schema.schema_files import File
 
 _Path = str | os.PathLike[str]
+Reduction = tuple[Callable[..., object], tuple[object, ...]]  # A call that makes an object again, for pickle.
 
 LIVE: weakref.WeakValueDictionary[bytes, Types] = weakref.WeakValueDictionary()  # By token, oldest first.
 
@@ -29,11 +30,11 @@ class Types(Catalog):
 
     Attributes:
         token: Tells this schema from every other, also in other processes.
-        bundled_as: Its name, if it ships with dynmsg.
+        found_by: If it ships with dynmsg: the function that returns it in any process, with its arguments.
         pickled: What `pickling` has worked out about it.
     """
 
-    bundled_as: str | None = None
+    found_by: Reduction | None = None
     pickled: Any = None
 
     def __init__(self, files: Iterable[File], token: bytes | None = None) -> None:
@@ -50,8 +51,8 @@ class Types(Catalog):
 
     def reduction(self, descriptor: Descriptor | None) -> tuple[Any, ...]:
         """Say how a type pickles, or with None, the whole schema."""
-        if self.bundled_as and descriptor is not None:
-            return operator.getitem, (self.schema, descriptor.full_name)
+        if self.found_by:
+            return self.found_by if descriptor is None else (operator.getitem, (self.schema, descriptor.full_name))
         from dynmsg._schema import pickling
 
         return pickling.reduction(self, descriptor)
@@ -145,6 +146,13 @@ def load(*sources: Any, include: _Path | Iterable[_Path] = ()) -> Schema:
     others = [source for source in sources if not isinstance(source, Schema)]
     types = Types(files_of(others, [os.fsdecode(root) for root in roots], known))
     check_maps(types)
+    return types.schema
+
+
+def bundled_schema(data: bytes, name: str, found_by: Reduction) -> Schema:
+    """Load a descriptor set that ships with dynmsg. It passed the checks of `load` when it was made, so skips them."""
+    types = Types(File(proto, name) for proto in FileDescriptorSet.FromString(data).file)
+    types.found_by = found_by
     return types.schema
 
 

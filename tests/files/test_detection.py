@@ -129,7 +129,7 @@ def test_tensorflows_names_give_the_type(tmp_path, saved):
 
 
 def test_every_type_that_the_conventions_name_exists():
-    from dynmsg.tf._conventions import CONVENTIONS
+    from dynmsg._packs.tensorflow.conventions import CONVENTIONS
 
     names = {*CONVENTIONS.likely_messages, *CONVENTIONS.likely_records, *(name for *_, name in CONVENTIONS.files)}
     assert names <= set(dynmsg.bundled("tensorflow"))

@@ -48,15 +48,15 @@ assert together(lambda n: use(graphs, schema, n)) == [use(shared(), schema, n) f
 print("agreed")
 """
 
-# The parent's import is held at its first statement until the other threads have begun theirs.
+# The parent's import is held before it makes the sub-modules, until the other threads have begun theirs.
 LATE_SUB_MODULE = """
-import dynmsg, dynmsg._schema.bundled as module
-real, begun = module.bundled, threading.Event()
+import dynmsg
+real, begun = dynmsg.Schema.install, threading.Event()
 
-def held(name):
+def held(*arguments, **options):
     begun.set()
     time.sleep(0.1)
-    return real(name)
+    return real(*arguments, **options)
 
 def work(n):
     if n == 0:
@@ -65,7 +65,7 @@ def work(n):
     from dynmsg.tf.data.experimental import SnapshotRecord
     return SnapshotRecord
 
-module.bundled = held
+dynmsg.Schema.install = held
 assert len(set(together(work))) == 1
 print("agreed")
 """
@@ -104,7 +104,7 @@ print(os.wait()[1], b"name: a" in work())
     "place",
     [
         ("dynmsg._messages.classes.synthesis", "synthesize"),
-        ("dynmsg._schema.bundled", "_load"),
+        ("dynmsg._schema.schema", "bundled_schema"),
         ("dynmsg._descriptors.model", "message_type"),
         ("dynmsg._messages.classes.builder", "<module>"),
         ("yaml.reader", "<module>"),

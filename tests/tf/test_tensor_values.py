@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import dynmsg
+from dynmsg._packs.tensorflow.tensors.tensor_display import tensor_summary
 from dynmsg.tf import Example, NodeDef, TensorProto, example_from_dict, example_to_dict, from_numpy, to_numpy
-from dynmsg.tf._display import SUMMARIES
 
-summary = SUMMARIES["tensorflow.TensorProto"]
+summary = tensor_summary
 
 SMALL_FLOATS = "float8_e5m2 float8_e4m3fn float8_e4m3fnuz float8_e4m3b11fnuz float8_e5m2fnuz float4_e2m1fn"
 DTYPES = {
@@ -256,9 +256,9 @@ def test_without_numpy_only_a_conversion_fails():
         import sys
         sys.modules["numpy"] = None
         from dynmsg.tf import TensorProto, to_numpy
-        from dynmsg.tf._display import SUMMARIES
+        from dynmsg._packs.tensorflow.tensors.tensor_display import tensor_summary
         half = TensorProto(dtype="DT_HALF", half_val=[0x3E00])
-        print(SUMMARIES["tensorflow.TensorProto"](half)["values"])
+        print(tensor_summary(half)["values"])
         to_numpy(half)
     """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

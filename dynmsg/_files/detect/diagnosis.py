@@ -9,7 +9,7 @@ from dynmsg._files import codec
 from dynmsg._files.detect.sniff import HEAD, content_of, evident_format, is_prose
 from dynmsg._files.tables import FORMATS
 from dynmsg._formats.other_files import identify
-from dynmsg._schema.conversion import from_protobuf
+from dynmsg._schema.conversion import mirror_of
 from dynmsg._wire.reader import fields
 
 
@@ -40,7 +40,7 @@ def explained(error: ParseError, data: bytes, format: str) -> ParseError:
 def syntax_error(text: str | bytes, format: str) -> ParseError | None:
     """Return what keeps a text from being a message of any type."""
     try:
-        codec.parser(type(from_protobuf(Empty())), format, ignore_unknown=True)(text)
+        codec.parser(mirror_of(Empty.DESCRIPTOR)["google.protobuf.Empty"], format, ignore_unknown=True)(text)
     except ParseError as error:
         return error
     return None

@@ -6,10 +6,10 @@ from typing import Any
 
 from dynmsg._errors import ArgumentValueError, Remedy
 from dynmsg._messages.interface import Message
+from dynmsg._packs.tensorflow.arguments import checked_as, current, type_name
+from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.descent import quietly
-from dynmsg.tf._arguments import checked_as, current, type_name
-from dynmsg.tf._models import M, meta_graphs, with_meta_graphs
 
 _CLEAR_DEVICES = [
     f'..(tensorflow.{holder})[device != ""].device = ""' for holder in ("NodeDef", "SavedVariable", "SavedResource")

@@ -20,13 +20,13 @@ def is_model(path: str) -> bool:
     return os.path.basename(path) in _FILES.values()
 
 
-def wants_folder(source: str, target: str, is_file: bool) -> bool:
+def wants_folder(target: str, is_file: bool) -> bool:
     """Say whether an output for this input means a folder: it is one, or is new and not marked as a file."""
     is_folder = os.path.isdir(target) or not os.path.basename(target)
-    return is_model(source) and (is_folder or not (is_file or os.path.exists(target)))
+    return is_folder or not (is_file or os.path.exists(target))
 
 
-def check_loadable(target: str, is_folder: bool, format: str, compression: str) -> None:
+def check_target(target: str, is_folder: bool, format: str, compression: str) -> None:
     """Refuse to write a model's message in a form that TensorFlow would not read."""
     if is_folder and (format not in _FILES or compression != "none"):
         reason = "a SavedModel folder holds binary or text, not compressed: for anything else, name a file"
@@ -82,11 +82,11 @@ def _contents(path: str) -> Iterator[str]:
         yield from _contents(os.path.join(path, name))
 
 
-def warn_if_variables_differ(old: str, new: str) -> None:
+def warn_if_different(old: str, new: str) -> None:
     """Compare two models' indexes, which hold a checksum of each variable."""
     one, other = (os.path.join(os.path.dirname(path), "variables", "variables.index") for path in (old, new))
     with suppress(OSError):
-        if is_model(old) and is_model(new) and not filecmp.cmp(one, other, shallow=False):
+        if not filecmp.cmp(one, other, shallow=False):
             warn(new, "the variables of the two models are not the same, and this comparison leaves them out")
 
 

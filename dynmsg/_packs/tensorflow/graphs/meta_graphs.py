@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-import dynmsg.tf
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.interface import Message
-from dynmsg.tf._arguments import checked_as, converted, current, type_name
+from dynmsg._packs.tensorflow.arguments import bundled_class, checked_as, converted, current, type_name
 
 M = TypeVar("M", bound=Message)
 
@@ -17,7 +16,7 @@ def meta_graphs(model: Message) -> list[Any]:
     """Return a model's meta graphs. A `GraphDef` gets one that holds nothing else."""
     own = current(checked_as(model, "GraphDef", "MetaGraphDef", "SavedModel"))
     if type_name(own) == "GraphDef":
-        return [dynmsg.tf.MetaGraphDef(graph_def=own)]
+        return [bundled_class("MetaGraphDef")(graph_def=own)]
     if type_name(own) == "MetaGraphDef":
         return [own]
     if not own.meta_graphs:

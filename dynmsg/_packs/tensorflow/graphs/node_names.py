@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from typing import Any
 
-import dynmsg.tf
 from dynmsg._descriptors.locations import key_step
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest, warn
 from dynmsg._messages.interface import to_bytes
+from dynmsg._packs.tensorflow.arguments import bundled_class
+from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
 from dynmsg._wire import wire
-from dynmsg.tf._models import M, meta_graphs, with_meta_graphs
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][\w./-]*(?:>[A-Za-z0-9.][\w./-]*)*", re.ASCII)
 
@@ -169,7 +169,7 @@ class _Renaming:
 
         if self.old.encode() not in data:
             return data
-        message = getattr(dynmsg.tf, type_name).parseFrom(data)
+        message = bundled_class(type_name).parseFrom(data)
         maps = [("..external_values", rekeyed)] if _REFERENCES[type_name] is _CONTEXT else []
         edited = self.edited(message, *maps)
         return data if edited == message else to_bytes(edited)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from dynmsg._errors import ArgumentValueError, ParseError
+from dynmsg._packs.tensorflow.arguments import current
+from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, Dtype, dtype_name
 from dynmsg._wire.wire import read_varint
-from dynmsg.tf._arguments import current
-from dynmsg.tf._dtypes import DTYPES, Dtype, dtype_name
 
 _MAX_RANK = 254  # TensorFlow's own limits.
 _MAX_ELEMENTS = 2**63 - 1

@@ -1,7 +1,7 @@
 """TensorFlow's usual file names, and the types that its users' files most often hold."""
 
+from dynmsg._documents.pack import bundled
 from dynmsg._files.file_names import Conventions
-from dynmsg._schema.bundled import bundled
 from dynmsg._schema.schema import types_of
 
 CONVENTIONS = Conventions(

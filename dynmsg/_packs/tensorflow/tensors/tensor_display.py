@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Callable
 from typing import Any
 
 from dynmsg._errors import Error
 from dynmsg._messages.interface import Message
+from dynmsg._packs.tensorflow.tensors.dtypes import Dtype
+from dynmsg._packs.tensorflow.tensors.tensor_storage import Stored, check_limits, stored_in
 from dynmsg._wire.scalar_types import shortest_float32
 from dynmsg._wire.wire import signed
-from dynmsg.tf._dtypes import Dtype
-from dynmsg.tf._storage import Stored, check_limits, stored_in
 
 _SHOWN = 8
 
@@ -29,7 +28,7 @@ _FLOATS = {
 }
 
 
-def _tensor_summary(tensor: Message) -> dict[str, object] | None:
+def tensor_summary(tensor: Message) -> dict[str, object] | None:
     """Return dtype, shape and the first values in row-major order, or None if the tensor makes no array."""
     try:
         stored = stored_in(tensor)
@@ -72,6 +71,3 @@ def _float_of(pattern: int, exponent_bits: int, fraction_bits: int, bias: int, s
         return math.nan
     leading = 1 << fraction_bits if exponent else 0
     return sign * math.ldexp(leading + fraction, max(exponent, 1) - bias - fraction_bits)
-
-
-SUMMARIES: dict[str, Callable[[Message], dict[str, object] | None]] = {"tensorflow.TensorProto": _tensor_summary}

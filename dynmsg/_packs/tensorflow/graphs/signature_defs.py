@@ -7,11 +7,11 @@ from typing import Any
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentValueError, NotFoundError, brief, listed, nearest
 from dynmsg._messages.interface import Message
+from dynmsg._packs.tensorflow.arguments import type_name
+from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
+from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.selection import select
-from dynmsg.tf._arguments import type_name
-from dynmsg.tf._dtypes import dtype_name
-from dynmsg.tf._models import M, meta_graphs, with_meta_graphs
 
 _RESERVED = ("__saved_model_init_op", "__saved_model_train_op")  # Loaders find these ops by their keys.
 

@@ -7,15 +7,15 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from dynmsg._descriptors.value_checks import string_check
+from dynmsg._documents.pack import bundled
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described
 from dynmsg._messages.interface import Message
 from dynmsg._messages.streams.binary_io import BUFFERS
-from dynmsg._schema.bundled import bundled
+from dynmsg._packs.tensorflow.arguments import array_module, checked_as, converted
+from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, Dtype
+from dynmsg._packs.tensorflow.tensors.tensor_storage import Stored, bad_tensor, check_limits, stored_in
 from dynmsg._schema.schema import Schema
 from dynmsg._wire.wire import MAX_SIZE
-from dynmsg.tf._arguments import array_module, checked_as, converted
-from dynmsg.tf._dtypes import DTYPES, Dtype
-from dynmsg.tf._storage import Stored, bad_tensor, check_limits, stored_in
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray

@@ -5,9 +5,9 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
+from dynmsg._documents.pack import bundled
 from dynmsg._errors import ArgumentTypeError, missing_extra
 from dynmsg._messages.interface import Message, checked_message
-from dynmsg._schema.bundled import bundled
 
 
 def type_name(message: Message) -> str:
@@ -31,7 +31,12 @@ def converted(message: Message, cls: Any) -> Any:
 
 def current(message: Message) -> Any:
     """Return a message as the bundled schema's class for it."""
-    return converted(message, bundled("tensorflow")[message.getDescriptorForType().full_name])
+    return converted(message, bundled_class(type_name(message)))
+
+
+def bundled_class(name: str) -> Any:
+    """Return the bundled schema's class for a name without TensorFlow's package."""
+    return bundled("tensorflow")[f"tensorflow.{name}"]
 
 
 def array_module(name: str = "numpy") -> Any:

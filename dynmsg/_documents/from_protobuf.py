@@ -1,0 +1,43 @@
+"""`from_protobuf`, which needs the packs: a type that one of them has becomes the pack's class."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from google.protobuf.message import Message as PlainMessage
+
+from dynmsg._descriptors.engine import Descriptor
+from dynmsg._documents.pack import pack_of_type
+from dynmsg._errors import ArgumentTypeError, described, listed, warn
+from dynmsg._messages.content.engine_messages import serialized
+from dynmsg._schema.conversion import mirror_of, schema_with_pool
+from dynmsg._schema.packed import packed_types
+from dynmsg._schema.schema import Schema, types_of
+
+
+def from_protobuf(pb: PlainMessage, schema: Schema | None = None) -> Any:
+    """Copy a google.protobuf message into the class of the same full name in a schema.
+
+    Without a schema, a type of one of the `packs()` becomes that pack's class, and any other gets a class made from its
+    own descriptor, in a schema that also has the types in its Anys. Fields that the schema lacks are kept as unknown
+    fields.
+    """
+    if not isinstance(pb, PlainMessage):
+        raise ArgumentTypeError(f"expected a google.protobuf message, got {described(pb)}")
+    descriptor = type(pb).DESCRIPTOR
+    data = serialized(pb)
+    schema = _schema_for(descriptor, data) if schema is None else types_of(schema).schema
+    return schema[descriptor.full_name].parser().parsePartialFrom(data)
+
+
+def _schema_for(descriptor: Descriptor, data: bytes) -> Schema:
+    if (own := schema_with_pool(descriptor.file.pool)) is not None:
+        return own
+    packed = packed_types(descriptor, data)
+    pack = pack_of_type(descriptor.full_name)
+    if pack is None or descriptor.full_name not in pack.schema:
+        return mirror_of(descriptor, *packed)
+    if lost := [each.full_name for each in packed if each.full_name not in pack.schema]:
+        remedy = "the content is kept, but to read it give from_protobuf a schema that has both"
+        warn(None, f"an Any holds {listed(lost)}, which {pack.module or pack.name} lacks: {remedy}")
+    return pack.schema

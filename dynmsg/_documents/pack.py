@@ -1,0 +1,212 @@
+"""Packs: all that dynmsg knows about one field of work, such as a machine learning framework.
+
+A pack is a sub-folder of `dynmsg/_packs` whose `__init__.py` has a `Pack` named `PACK`. That is the one plug-in seam:
+`_folders` and `_pack_named` are the only code that reaches up into `_packs`, and nothing outside a pack names it.
+The layers below this one get what they need from the packs as arguments.
+
+Most commands import every pack's `__init__.py`, so that file holds only a few constants. Each method imports its part
+of the pack when it is called.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from importlib import import_module
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Protocol
+
+from dynmsg._errors import NotFoundError, brief
+from dynmsg._first_use import LOCK
+from dynmsg._schema.schema import Schema, bundled_schema, types_of
+
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    import click
+
+    from dynmsg._files.file_names import Conventions
+    from dynmsg._messages.interface import Message
+
+    # Gives the short form in which a message is shown, or None if this message has to be shown field by field.
+    View = Callable[[Message], dict[str, object] | None]
+
+
+class Companions(Protocol):
+    """Looks after the files that belong with a message's file, as a model's weights do."""
+
+    def wants_folder(self, target: str, is_file: bool) -> bool:
+        """Say whether an output means a folder for all the files. `is_file`: its suffix or an option suggests not."""
+
+    def check_target(self, target: str, is_folder: bool, format: str, compression: str) -> None:
+        """Refuse to write the message in a form that the programs which use it could not read."""
+
+    def copied(self, source: str, target: str, format: str) -> AbstractContextManager[str]:
+        """Copy the companions of `source` to a new folder, and give the path in it to write the message to.
+
+        The folder appears when the block ends, whole or not at all.
+        """
+
+    def warn_if_stale(self, folder: str) -> None:
+        """After an edit, warn of companions in the folder that still describe the old message."""
+
+    def warn_if_different(self, old: str, new: str) -> None:
+        """When two messages' files are compared, warn if their companions differ."""
+
+
+class Pack:
+    """The schema, file names, views, companion files, checks and commands for one field of work.
+
+    `packs()` returns those that ship with dynmsg.
+
+    Attributes:
+        name: The word for `bundled` and for `-s`, which is the name of the pack's folder.
+        package: The protobuf package of its types.
+        module: The module from which programs import its classes, if it has one.
+        functions: The functions that this module has beside the classes: by name, the module that defines each.
+        command: The word after `dynmsg` for its commands, if it has any.
+        is_default: Whether its schema is the one to use when nothing suggests another.
+        files_with_companions: The names of the files for which `companions` is needed.
+    """
+
+    package: str
+    module: str | None = None
+    functions: Mapping[str, str] = MappingProxyType({})
+    command: str | None = None
+    is_default = False
+    files_with_companions: Sequence[str] = ()
+
+    def __init__(self) -> None:
+        self.name = type(self).__module__.rpartition(".")[2]
+        self._schema: Schema | None = None
+
+    def __repr__(self) -> str:
+        return f"<Pack {self.name}>"
+
+    @property
+    def schema(self) -> Schema:
+        """The pack's types. They are loaded on first use, and are always the same object."""
+        if self._schema is None:
+            with LOCK:
+                if self._schema is None:
+                    self._schema = bundled_schema(self.descriptor_set(), self.name, (bundled, (self.name,)))
+        if self.module:
+            __import__(self.module)  # It installs the schema, so the classes have their public names from the start.
+        return self._schema
+
+    def function(self, name: str) -> object:
+        """Import one of `functions`. The pack's module calls this for each name that is not a class's."""
+        if name not in self.functions:
+            raise AttributeError(f"module {self.module!r} has no attribute {name!r}")
+        return getattr(import_module(self.functions[name]), name)
+
+    def descriptor_set(self) -> bytes:
+        """Return the serialized schema. By default that is `descriptors/NAME.binpb`."""
+        package = os.path.dirname(os.path.dirname(__file__))
+        folder = os.path.join(package, "descriptors")
+        if not os.path.isdir(folder):  # In the repository, the folder is beside the package.
+            folder = os.path.join(os.path.dirname(package), "descriptors")
+        with open(os.path.join(folder, f"{self.name}.binpb"), "rb") as file:
+            return file.read()
+
+    def conventions(self) -> Conventions | None:
+        """Return the usual names of the pack's files, and the types that they usually hold."""
+        return None
+
+    def views(self) -> Mapping[str, View]:
+        """Return, by a type's full name, the function that gives the short form of its messages."""
+        return {}
+
+    def companions(self) -> Companions | None:
+        """Return what looks after the companions of `files_with_companions`."""
+        return None
+
+    def findings(self, message: Message) -> Iterable[str]:
+        """Return what is wrong with a message of the pack beyond what its schema forbids, a sentence for each fault."""
+        return ()
+
+    def commands(self) -> click.Command | None:
+        """Return the group of commands that runs as `dynmsg COMMAND`."""
+        return None
+
+
+@cache
+def _folders() -> list[str]:
+    roots = import_module("dynmsg._packs").__path__
+    found = ((root, name) for root in roots for name in os.listdir(root))
+    return sorted(name for root, name in found if os.path.isfile(os.path.join(root, name, "__init__.py")))
+
+
+def _pack_named(name: str) -> Pack:
+    pack: Pack = import_module(f"dynmsg._packs.{name}").PACK
+    return pack
+
+
+@cache
+def packs() -> Mapping[str, Pack]:
+    """Return the packs that ship with dynmsg by name, the default one first. No schema is loaded for this."""
+    found = sorted(map(_pack_named, _folders()), key=lambda pack: not pack.is_default)
+    return MappingProxyType({pack.name: pack for pack in found})
+
+
+def bundled(name: str) -> Schema:
+    """Return the schema of one of the `packs()`, always the same object."""
+    if not isinstance(name, str) or name not in _folders():
+        raise NotFoundError(f"there is no bundled schema {brief(name)}", suggestion=", ".join(_folders()))
+    return _pack_named(name).schema
+
+
+bundled.__module__ = "dynmsg"  # Pickles name it, and only the public name is sure to last.
+
+
+def default_schema() -> Schema:
+    """Return the schema to use when the user gives none and nothing suggests another."""
+    return next(iter(packs().values())).schema
+
+
+def pack_of_type(full_name: str) -> Pack | None:
+    """Return the pack whose package a type is in. If one pack's package lies inside another's, the inner one wins."""
+    owners = (pack for pack in packs().values() if full_name.startswith(f"{pack.package}."))
+    return max(owners, key=lambda pack: len(pack.package), default=None)
+
+
+@cache
+def view_of(full_name: str) -> View | None:
+    """Return the function that gives the short form of a type's messages, if its pack has one."""
+    pack = pack_of_type(full_name)
+    return pack.views().get(full_name) if pack else None
+
+
+def companions_of(path: str) -> Companions | None:
+    """Return what looks after the files that belong with this one, if it is of a kind that has any."""
+    name = os.path.basename(path)
+    return next((pack.companions() for pack in packs().values() if name in pack.files_with_companions), None)
+
+
+@cache
+def conventions() -> Conventions:
+    """Return the conventions of all packs as one, for `_files`. Where two disagree, the earlier pack wins."""
+    from dynmsg._files.file_names import Conventions
+
+    parts = [part for pack in packs().values() if (part := pack.conventions())]
+    return Conventions(
+        files=[row for part in parts for row in part.files],
+        other_files=[row for part in parts for row in part.other_files],
+        folder_files=[name for part in parts for name in part.folder_files],
+        likely_messages=[name for part in parts for name in part.likely_messages],
+        likely_records=[name for part in parts for name in part.likely_records],
+        packages=_Packages,
+    )
+
+
+class _Packages:
+    """The protobuf packages of all packs. A pack's schema is loaded only if no earlier pack has the package."""
+
+    def __contains__(self, name: object) -> bool:
+        return any(name in _packages_of(pack) for pack in packs().values())
+
+
+@cache
+def _packages_of(pack: Pack) -> set[str]:
+    return types_of(pack.schema).package_names()

@@ -1,0 +1,1 @@
+"""Recipes that read and change graphs, meta graphs and SavedModels."""
