@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from google.protobuf.descriptor import Error as DescriptorError
@@ -164,6 +166,23 @@ def reachable(descriptor: Descriptor) -> dict[str, Descriptor]:
                 found[child.full_name] = child
                 pending.append(child)
     return found
+
+
+def leading_to(descriptor: Descriptor, is_target: Callable[[Descriptor], bool]) -> dict[str, bool]:
+    """Say, by full name, for each `reachable` type whether it is a target or can contain one at any depth."""
+    types = reachable(descriptor)
+    holders = defaultdict(set)
+    for name, each in types.items():
+        for field in all_fields(each):
+            if field.message_type:
+                holders[field.message_type.full_name].add(name)
+    found = {name for name, each in types.items() if is_target(each)}
+    pending = list(found)
+    while pending:
+        fresh = holders[pending.pop()] - found
+        found |= fresh
+        pending += fresh
+    return {name: name in found for name in types}
 
 
 def is_message(descriptor: Descriptor) -> bool:

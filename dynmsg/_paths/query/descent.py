@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from dynmsg._descriptors.engine import Descriptor, all_fields, is_message, reachable
+from dynmsg._descriptors.engine import Descriptor, all_fields, is_message, leading_to
 from dynmsg._errors import PathError, brief, nearest, warn
 from dynmsg._messages.interface import MessageType, too_deep
 from dynmsg._paths.places import (
@@ -123,19 +122,7 @@ class _Descent:
 
     def is_worthwhile(self, descriptor: Descriptor) -> bool:
         if descriptor.full_name not in self.worthwhile:
-            types = reachable(descriptor)
-            holders = defaultdict(list)
-            for name, each in types.items():
-                for field in all_fields(each):
-                    if field.message_type:
-                        holders[field.message_type.full_name].append(name)
-            found = {name for name, each in types.items() if self.is_target(each) or is_any(each)}
-            pending = list(found)
-            while pending:
-                fresh = set(holders[pending.pop()]) - found
-                found |= fresh
-                pending += fresh
-            self.worthwhile.update({name: name in found for name in types})
+            self.worthwhile |= leading_to(descriptor, lambda each: self.is_target(each) or is_any(each))
         return self.worthwhile[descriptor.full_name]
 
     def plan(self, slot: Slot) -> tuple[Walk | None, list[Slot], bool]:
