@@ -15,7 +15,8 @@ from dynmsg._documents.pack import view_of
 from dynmsg._errors import Error
 from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._messages.interface import records_of, to_raw, type_of, unknown_of, values_of
-from dynmsg._paths.places import Place, Slot, packed_type, slot_of, unpacked
+from dynmsg._paths.anys import content_of
+from dynmsg._paths.slots import CollectionSlot, MapSlot, MessageSlot, ScalarSlot, Slot, UnknownsSlot, slot_of
 from dynmsg._wire import wire
 from dynmsg._wire.scalar_types import shortest_float32
 
@@ -67,21 +68,21 @@ class Outliner:
         self.elided = False
 
     def value(self, slot: Slot, stored: Any, depth: int = 0) -> Leaf | Branch:
-        self.budget -= slot.shape != "scalar"
+        self.budget -= not isinstance(slot, ScalarSlot)
         if self.budget < 0:
             raise _TooLong
-        if slot.shape == "message":
+        if isinstance(slot, MessageSlot):
             return self._message(stored, depth)
-        if slot.shape == "scalar":
+        if isinstance(slot, ScalarSlot):
             return self._scalar(slot.field.value_field, stored)
-        if slot.shape == "unknown":
+        if not isinstance(slot, CollectionSlot):
             return self._unknown(stored, depth)
         element = slot.element
-        if slot.shape == "map":
+        if isinstance(slot, MapSlot):
             return self.branch(
                 ((self._plain(key).text, element, value) for key, value in stored.items()), len(stored), depth
             )
-        if slot.shape == "unknowns" and len(stored) == 1:
+        if isinstance(slot, UnknownsSlot) and len(stored) == 1:
             return self._unknown(stored[0], depth)
         shown = self.elements if element.message_type or self.is_whole else min(max(self.elements, 10), 40)
         return self.branch(((None, element, value) for value in stored), len(stored), depth, shown)._replace(
@@ -118,7 +119,7 @@ class Outliner:
 
     def _numbered(self, unknown: Any, depth: int) -> Branch:
         fields = unknown.asMap()
-        entries = ((str(number), Slot("unknowns"), values_of(field)) for number, field in fields.items())
+        entries = ((str(number), UnknownsSlot(), values_of(field)) for number, field in fields.items())
         return self.branch(entries, len(fields), depth + 1)
 
     def _special(self, message: Any, depth: int) -> Leaf | Branch | None:
@@ -140,15 +141,15 @@ class Outliner:
         return None if summary is None else self._plain_tree(summary)
 
     def _any(self, message: Any, depth: int) -> Branch | None:
-        descriptor = packed_type(message)
-        if descriptor is None or depth >= min(self.levels, wire.MAX_DEPTH):
+        if depth >= min(self.levels, wire.MAX_DEPTH):
             return None
-        slot = Slot("message", None, type_of(message).types.message_type(descriptor))
         try:
-            content = self.value(slot, unpacked(Place(None, slot, None, message), slot.message_type), depth + 1)
+            if (packed := content_of(message)) is None:
+                return None
+            content = self.value(MessageSlot(type_of(packed)), packed, depth + 1)
         except Error:
             return None
-        if not isinstance(content, Branch) or model_of(slot.message_type.raw_class).well_known:
+        if not isinstance(content, Branch) or type_of(packed).well_known:
             content = Branch([("value", content)], False)
         return content._replace(items=[('"@type"', self._plain(message.type_url)), *content.items])
 

@@ -17,8 +17,9 @@ from dynmsg._errors import Error, located
 from dynmsg._files.reading import Input
 from dynmsg._files.tables import FORMATS
 from dynmsg._messages.interface import to_raw, type_of
-from dynmsg._paths.places import Place, Slot
+from dynmsg._paths.places import Place
 from dynmsg._paths.query.selection import bound, no_match
+from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, Slot, UnknownSlot
 from dynmsg._paths.syntax import Path, parse_path
 from dynmsg._wire.scalar_types import shortest_float32, utf8_of
 
@@ -138,7 +139,7 @@ def _print_values(source: Source, opened: Input, path: Path, to: str | None) -> 
     values = (value for _, places in _matches(source, opened, path) for place in places for value in _values(place))
     if to is None:
         values = (_as_scalar(*value) for value in values)
-    for are_messages, run in groupby(values, lambda value: value[0].shape == "message"):
+    for are_messages, run in groupby(values, lambda value: isinstance(value[0], MessageSlot)):
         if are_messages:
             from dynmsg._cli.destination import print_messages
 
@@ -148,7 +149,7 @@ def _print_values(source: Source, opened: Input, path: Path, to: str | None) -> 
 
 
 def _values(place: Place) -> Iterator[tuple[Slot, Any]]:
-    if place.slot.shape == "list":
+    if isinstance(place.slot, ListSlot):
         element = place.slot.element
         yield from ((element, value) for value in place.value)
     else:
@@ -157,7 +158,7 @@ def _values(place: Place) -> Iterator[tuple[Slot, Any]]:
 
 def _as_scalar(slot: Slot, stored: Any) -> tuple[Slot, Any]:
     """Return a well-known message whose form is a scalar as that scalar, and any other value as it is."""
-    if slot.shape != "message" or not type_of(stored).name.startswith("google.protobuf."):
+    if not isinstance(slot, MessageSlot) or not type_of(stored).name.startswith("google.protobuf."):
         return slot, stored
     from dynmsg._descriptors.model import model_of
     from dynmsg._formats.protojson.tree_out import Writer
@@ -178,11 +179,11 @@ def _as_scalar(slot: Slot, stored: Any) -> tuple[Slot, Any]:
         value = None
     else:
         value = "null" if held == "null_value" else getattr(raw, held)
-    return (slot, stored) if value is None else (Slot("scalar"), value)
+    return (slot, stored) if value is None else (Slot(), value)
 
 
 def _spelled(slot: Slot, stored: Any, to: str | None) -> bytes:
-    if slot.shape == "unknown":
+    if isinstance(slot, UnknownSlot):
         stored = stored[1].toByteArray() if hasattr(stored[1], "toByteArray") else stored[1]
         if to == "json" and isinstance(stored, bytes):
             return b'"%s"\n' % b64encode(stored)
@@ -190,7 +191,7 @@ def _spelled(slot: Slot, stored: Any, to: str | None) -> bytes:
         if to != "binary" or not isinstance(stored, (str, bytes)):
             raise click.UsageError(f"This value cannot be written as {to}: it is {slot}.")
         return utf8_of(stored)
-    if slot.shape == "map" or (to and slot.field):
+    if isinstance(slot, MapSlot) or (to and slot.field):
         return _formatted(slot, stored, to or "yaml").rstrip("\n").encode(errors="backslashreplace") + b"\n"
     descriptor = slot.field and slot.field.value_descriptor
     if descriptor and descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
@@ -206,7 +207,8 @@ def _formatted(slot: Slot, stored: Any, to: str) -> str:
     from dynmsg._formats.yaml import yaml_out
 
     field, writer = slot.field, Writer(json=to != "yaml")
-    if slot.shape == "map":
+    assert field is not None
+    if isinstance(slot, MapSlot):
         entries = {key: to_raw(value) if field.holds_messages else value for key, value in stored.items()}
         if to == "text":
             return text_out.render_field(field, entries)
@@ -215,4 +217,8 @@ def _formatted(slot: Slot, stored: Any, to: str) -> str:
         return text_out.spell(field.value_field, stored)
     else:
         node = writer.element(stored, field)
-    return yaml_out.dump(node, flow=slot.shape != "map") if to == "yaml" else json.dumps(node, ensure_ascii=False)
+    return (
+        yaml_out.dump(node, flow=not isinstance(slot, MapSlot))
+        if to == "yaml"
+        else json.dumps(node, ensure_ascii=False)
+    )

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from dynmsg._errors import ArgumentTypeError, PathError, described, nearest
 
+Variables = Mapping[str, object] | None  # What each `$name` stands for.
+
 MAX_STEPS = 250  # Enough to name any place in a message of 100 levels.
 MAX_NESTING = 20
 
@@ -59,7 +61,7 @@ class Test(NamedTuple):
 
 class Logic(NamedTuple):
     operator: str  # not, and, or
-    parts: tuple[Any, ...]
+    parts: tuple[Test | Logic, ...]
 
 
 class Path(NamedTuple):
@@ -71,7 +73,7 @@ class Path(NamedTuple):
         return PathError(reason, source=self.source, column=at + 1, suggestion=suggestion)
 
 
-def parse_path(source: str, variables: Mapping[str, Any] | None = None) -> Path:
+def parse_path(source: str, variables: Variables = None) -> Path:
     parser = _Parser(source, variables)
     path = parser.path()
     parser.end("'.', '[' or the end of the path")
@@ -86,7 +88,7 @@ def parse_condition(source: str) -> Path:
     return Path(source, source, (step,))
 
 
-def parse_statement(source: str, variables: Mapping[str, Any] | None = None) -> tuple[Path, str, Literal]:
+def parse_statement(source: str, variables: Variables = None) -> tuple[Path, str, Literal]:
     """Return the path, the operator (`=`, `+=`, `*=` or `del`), and the value, which is empty for a delete."""
     parser = _Parser(source, variables)
     if parser.take(_DELETE):
@@ -103,8 +105,8 @@ def parse_statement(source: str, variables: Mapping[str, Any] | None = None) -> 
     return path, operator[0], Literal(parser.at, source[parser.at :], "yaml")
 
 
-def unescaped(key: Any) -> Any:
-    """Return the bytes of a key that `quoted` spelled because they are not UTF-8, and any other key as it is."""
+def unescaped(key: object) -> object:
+    """Return the bytes of a key that is not UTF-8, which a path spells with surrogates, or else the key."""
     if isinstance(key, str) and re.search("[\udc80-\udcff]", key):
         with suppress(UnicodeEncodeError):
             return key.encode(errors="surrogateescape")
@@ -112,7 +114,7 @@ def unescaped(key: Any) -> Any:
 
 
 class _Parser:
-    def __init__(self, source: str, variables: Mapping[str, Any] | None) -> None:
+    def __init__(self, source: str, variables: Variables) -> None:
         if not isinstance(source, str):
             raise ArgumentTypeError(f"expected a path as a str, got {described(source)}")
         if variables is not None and not isinstance(variables, Mapping):
@@ -216,18 +218,18 @@ class _Parser:
         self.close("]")
         return step
 
-    def condition(self, word: str = "or") -> Any:
+    def condition(self, word: str = "or") -> Test | Logic:
         parts = [self.condition("and") if word == "or" else self.operand()]
         while self.take(_JOINS[word]):
             parts.append(self.condition("and") if word == "or" else self.operand())
         return parts[0] if len(parts) == 1 else Logic(word, tuple(parts))
 
-    def operand(self) -> Any:
+    def operand(self) -> Test | Logic:
         self.nesting += 1
         if self.nesting > MAX_NESTING:
             raise self.error(f"conditions are nested past the limit of {MAX_NESTING} levels")
         if self.take(_NOT):
-            result: Any = Logic("not", (self.operand(),))
+            result: Test | Logic = Logic("not", (self.operand(),))
         elif self.sign("("):
             result = self.condition()
             self.close(")")

@@ -235,7 +235,7 @@ def test_statements_in_a_row_inside_an_any_equal_the_same_one_by_one(zoo):
 
 def test_many_statements_inside_an_any_pack_it_once(zoo, monkeypatch):
     known, packed = edit(zoo["zoo3.Known"](), "any.(zoo3.Pen).notes = [a, b, c]"), []
-    monkeypatch.setattr("dynmsg._paths.places.to_bytes", lambda pen: packed.append(pen) or pen.toByteArray())
+    monkeypatch.setattr("dynmsg._paths.workspace.to_bytes", lambda pen: packed.append(pen) or pen.toByteArray())
     edit(known, *(f"any.(zoo3.Pen).notes[{index}] = x" for index in range(3)))
     assert packed == [zoo["zoo3.Pen"](notes=["x"] * 3)]
 

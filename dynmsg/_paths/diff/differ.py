@@ -8,52 +8,32 @@ from contextlib import suppress
 from functools import cache
 from itertools import pairwise
 from operator import itemgetter
-from typing import Any, NamedTuple
-
-from google.protobuf.descriptor import FieldDescriptor as Types
+from typing import NamedTuple
 
 from dynmsg._descriptors.engine import all_fields, is_map, is_repeated
 from dynmsg._descriptors.locations import joined, key_step
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, nearest
-from dynmsg._messages.interface import (
-    Message,
-    MessageType,
-    checked_message,
-    fields_that_may_differ,
-    items_of,
-    may_differ,
-    too_deep,
-    type_of,
-    unknown_of,
-    values_of,
-    wrong_message,
-)
+from dynmsg._messages import interface as messages
+from dynmsg._messages.interface import Field, Items, Message, MessageType, ScalarField, may_differ, type_of, unknown_of
+from dynmsg._paths.anys import content_of
 from dynmsg._paths.diff import pairing
 from dynmsg._paths.edit.patch import Patch, patch_of
 from dynmsg._paths.edit.programs import Program
 from dynmsg._paths.edit.statements import Statement
-from dynmsg._paths.edit.values import Recorded, Written, same
-from dynmsg._paths.places import (
-    CONTENT_RANK,
-    Place,
-    Slot,
-    Unknowns,
-    is_any,
-    key_rank,
-    packed_type,
-    slot_of,
-    unpacked,
-)
+from dynmsg._paths.edit.values import RecordedValue, YamlValue
+from dynmsg._paths.places import CONTENT_RANK, Content, key_rank, unknown_step
 from dynmsg._paths.query.binding import DELETE
 from dynmsg._paths.query.descent import types_within
 from dynmsg._paths.query.selection import bound
+from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, ScalarSlot, Slot, Stored, UnknownsSlot, slot_of
 from dynmsg._paths.syntax import parse_path
 from dynmsg._wire.wire import MAX_DEPTH
 
-_Trie = dict[Any, Any]  # The ignored places below a place, by rank. It has the key None if all of it is ignored.
+# The ignored places below a place, as a tree by rank. A place that is ignored as a whole has the key None.
+_Ignored = dict[Hashable, "_Ignored"]
 
-_NOTHING: _Trie = {}
-_FLOATS = Types.TYPE_FLOAT, Types.TYPE_DOUBLE
+_NOTHING: _Ignored = {}
+_FLOATS = "float", "double"
 _FEW = 8  # Up to this many changes in a list of scalars are always told one by one.
 _SKETCHED = 12  # How many levels of a message, and how many elements of a list, a sketch covers.
 _VALUE_RANK = 2, False  # That of an Any's bytes.
@@ -77,9 +57,9 @@ def diff(
         ignore: Paths whose matches, in either message, are not compared.
         tolerance: Floats count as equal if they differ by at most this, or by this share of the larger.
     """
-    message_type = type_of(checked_message(old))
-    if type_of(checked_message(new)) is not message_type:
-        raise wrong_message(message_type.name, message_type.name, new)
+    message_type = type_of(messages.checked_message(old))
+    if type_of(messages.checked_message(new)) is not message_type:
+        raise messages.wrong_message(message_type.name, message_type.name, new)
     return Differ(message_type, keys, ignore, tolerance).patch(old, new)
 
 
@@ -87,14 +67,14 @@ class _At(NamedTuple):
     """A place in both messages: its path in the old one, and what is ignored below it in each."""
 
     path: str
-    old_ignored: _Trie
-    new_ignored: _Trie
+    old_ignored: _Ignored
+    new_ignored: _Ignored
     depth: int
     label: str = ""
 
-    def below(self, step: str, old_rank: Any, new_rank: Any, levels: int = 0) -> _At:
-        tries = self.old_ignored.get(old_rank, _NOTHING), self.new_ignored.get(new_rank, _NOTHING)
-        return _At(joined(self.path, step), *tries, self.depth + levels, self.label)
+    def below(self, step: str, old_rank: Hashable, new_rank: Hashable, levels: int = 0) -> _At:
+        ignored = self.old_ignored.get(old_rank, _NOTHING), self.new_ignored.get(new_rank, _NOTHING)
+        return _At(joined(self.path, step), *ignored, self.depth + levels, self.label)
 
     @property
     def is_ignored(self) -> bool:
@@ -119,95 +99,97 @@ class Differ:
         self.ignored = [bound(parse_path(path), message_type, DELETE) for path in paths]
         self.keys = _key_fields(message_type, {} if keys is None else keys)
         self.changes: list[Statement] = []
-        self.ignored_fields: set[Any] = set()  # Those that are ignored in any place, wholly or in part.
+        self.ignored_fields: set[Field | None] = set()  # Those that are ignored in any place, wholly or in part.
         self.is_probing = False
 
     def patch(self, old: Message, new: Message) -> Patch:
         self.changes, self.ignored_fields = [], set()
-        at = _At("", self._trie(old), self._trie(new), 0)
-        self._value(at, Slot("message", None, self.message_type), old, new)
+        at = _At("", self._ignored_in(old), self._ignored_in(new), 0)
+        self._value(at, MessageSlot(self.message_type), old, new)
         return patch_of(self.changes, self.message_type.name)
 
-    def _trie(self, message: Message) -> _Trie:
-        root: _Trie = {}
+    def _ignored_in(self, message: Message) -> _Ignored:
+        root: _Ignored = {}
         for place in (place for binding in self.ignored for place in binding.run(message)):
-            trie = root
+            below = root
             for rank in place.address():
-                trie = trie.setdefault(rank, {})
-            trie[None] = None
-            is_content = place.rank() == CONTENT_RANK
-            self.ignored_fields.add(place.parent.slot.message_type.by_key["value"] if is_content else place.slot.field)
+                below = below.setdefault(rank, {})
+            below[None] = {}
+            field = type_of(place.parent.value).by_key["value"] if isinstance(place, Content) else place.slot.field
+            self.ignored_fields.add(field)
         return root
 
-    def _record(self, operation: str, at: _At, slot: Slot, old: Any, new: Any, length: int | None = None) -> None:
+    def _record(self, operation: str, at: _At, slot: Slot, old: Stored, new: Stored, length: int | None = None) -> None:
         if self.is_probing:
             raise _Differs
-        change = Statement(operation, at.path, None if new is None else Recorded(slot, new))
-        change.old, change.length, change.label = None if old is None else Recorded(slot, old), length, at.label
+        change = Statement(operation, at.path, None if new is None else RecordedValue(slot, new))
+        change.old, change.length, change.label = None if old is None else RecordedValue(slot, old), length, at.label
         self.changes.append(change)
 
-    def _record_order(self, at: _At, element: Slot, elements: list[Any], order: list[int]) -> None:
-        key = element.message_type.field(self.keys[element.field.full_name])
-        change = Statement("reorder", at.path, Written(order))
-        change.key, change.old = (
-            key.key,
-            Written([Recorded(slot_of(key), key.stored(each)).node() for each in elements]),
-        )
+    def _record_order(self, at: _At, key: Field, elements: list[Message], order: list[int]) -> None:
+        change, slot = Statement("reorder", at.path, YamlValue(order)), slot_of(key)
+        change.key, change.old = key.key, YamlValue([slot.to_node(key.stored(each)) for each in elements])
         self.changes.append(change)
 
-    def _value(self, at: _At, slot: Slot, old: Any, new: Any) -> None:
+    def _key_of(self, slot: ListSlot, default: str | None = None) -> Field | None:
+        """Return the field by which the user wants a list's elements matched, or else the field named `default`."""
+        message_type, name = slot.element.message_type, self.keys.get(slot.field.full_name, default)
+        return message_type.by_key.get(name) if message_type and name else None
+
+    def _value(self, at: _At, slot: Slot, old: Stored, new: Stored) -> None:
         """Compare what a place holds; None is "not set"."""
         if at.is_ignored:
             return
         if old is None or new is None:
             self._record("add" if old is None else "delete", at, slot, old, new)
-        elif slot.shape == "message":
+        elif isinstance(slot, MessageSlot):
             if may_differ(old, new):
                 self._message(at, old, new)
-        elif slot.shape == "list":
+        elif isinstance(slot, ListSlot):
             self._list(at, slot, old, new)
-        elif slot.shape == "map":
-            element = slot.element
+        elif isinstance(slot, MapSlot):
             for key in sorted({*old.keys(), *new.keys()}, key=key_rank):
                 rank = key_rank(key)
-                self._value(at.below(key_step(key), rank, rank), element, old.get(key), new.get(key))
-        elif not (same(slot, old, new) or pairing.is_close(old, new, self.tolerance)):
+                self._value(at.below(key_step(key), rank, rank), slot.element, old.get(key), new.get(key))
+        elif not (slot.same(old, new) or pairing.is_close(old, new, self.tolerance)):
             self._record("set", at, slot, old, new)
 
-    def _message(self, at: _At, old: Any, new: Any) -> None:
-        message_type = type_of(old)
+    def _message(self, at: _At, old: Message, new: Message) -> None:
         if at.depth > MAX_DEPTH:
-            raise too_deep(old)
-        if not (is_any(message_type.descriptor) and self._content(at, old, new)):
-            # A member of a oneof goes before another comes.
-            for field in sorted(
-                fields_that_may_differ(old, new), key=lambda each: (not each.oneof or each.has(new), each.number)
-            ):
-                rank, always = (field.number, False), not field.descriptor.has_presence
+            raise messages.too_deep(old)
+        if not (type_of(old).well_known == "Any" and self._content(at, old, new)):
+            fields = messages.fields_that_may_differ(old, new)
+            # A oneof's old member must be deleted before its new one is set.
+            for field in sorted(fields, key=lambda each: (not each.oneof or each.has(new), each.number)):
+                rank, always = (field.number, False), not field.has_presence
                 pair = [field.stored(each) if always or field.has(each) else None for each in (old, new)]
                 if pair[0] is not pair[1]:
-                    self._value(at.below(f".{field.key}", rank, rank, 1), slot_of(field), *pair)
+                    self._value(at.below(field.step, rank, rank, 1), slot_of(field), *pair)
         if unknown_of(old) is not unknown_of(new):
             self._unknown(at, old, new)
 
-    def _unknown(self, at: _At, old: Any, new: Any) -> None:
-        ours, theirs, slot = unknown_of(old).asMap(), unknown_of(new).asMap(), Slot("unknowns")
+    def _unknown(self, at: _At, old: Message, new: Message) -> None:
+        ours, theirs = unknown_of(old).asMap(), unknown_of(new).asMap()
         for number in sorted({*ours, *theirs}):
-            place = Unknowns(Place(None, Slot("message", None, type_of(old)), None, old), slot, number, None)
-            pair = (values_of(fields[number]) if number in fields else None for fields in (ours, theirs))
-            self._value(at.below(place.step(), place.rank(), place.rank()), slot, *pair)
+            pair = (messages.values_of(fields[number]) if number in fields else None for fields in (ours, theirs))
+            rank = number, True
+            self._value(at.below(unknown_step(type_of(old), number), rank, rank), UnknownsSlot(), *pair)
 
-    def _content(self, at: _At, old: Any, new: Any) -> bool:
-        """Compare two Anys by their content, if changing that gives the new one's very bytes. Say whether it does."""
-        descriptor, start = packed_type(old), len(self.changes)
-        if old.type_url != new.type_url or descriptor is None or at.depth > MAX_DEPTH // 2:
+    def _content(self, at: _At, old: Stored, new: Stored) -> bool:
+        """Compare two Anys by their content, and say whether that worked.
+
+        It does not if applying the changes to the old Any would give other bytes than the new one has.
+        """
+        if old.type_url != new.type_url or at.depth > MAX_DEPTH // 2:
             return False
         if at.below("", _VALUE_RANK, _VALUE_RANK).is_ignored:
             return False
-        slot = Slot("message", None, type_of(old).types.message_type(descriptor))
+        start = len(self.changes)
         try:
-            contents = [unpacked(Place(None, slot, None, each), slot.message_type) for each in (old, new)]
-            self._value(at.below(f".({slot.message_type.name})", CONTENT_RANK, CONTENT_RANK, 1), slot, *contents)
+            if (content := content_of(old)) is None:
+                return False
+            inside = at.below(f".({type_of(content).name})", CONTENT_RANK, CONTENT_RANK, 1)
+            self._value(inside, MessageSlot(type_of(content)), content, content_of(new))
             if self.ignored or self.tolerance:
                 return True
             statements = [change.from_inside(at.path) for change in self.changes[start:]]
@@ -218,22 +200,22 @@ class Differ:
         del self.changes[start:]
         return False
 
-    def _list(self, at: _At, slot: Slot, old: Any, new: Any) -> None:
+    def _list(self, at: _At, slot: ListSlot, old: Items, new: Items) -> None:
         """Record changes inside elements, then deletes from the back, then a new order, then inserts from the front."""
         element = slot.element
         old_at, new_at = _compared(len(old), at.old_ignored), _compared(len(new), at.new_ignored)
         if self.is_probing and len(old_at) != len(new_at):
             raise _Differs
         if element.message_type:
-            pairs, deleted, inserted = self._pair_messages(at, element, old, new, old_at, new_at)
+            pairs, deleted, inserted = self._pair_messages(at, slot, old, new, old_at, new_at)
         else:
             olds, news = (
-                items if len(indexes) == len(items) else items_of([items[index] for index in indexes])
+                items if len(indexes) == len(items) else messages.items_of([items[index] for index in indexes])
                 for items, indexes in ((old, old_at), (new, new_at))
             )
             is_whole = olds is old and news is new
             most = 0 if self.is_probing else max(_FEW, len(new) // 4) if is_whole else len(old) + len(new)
-            is_float = slot.field.descriptor.type in _FLOATS
+            is_float = slot.field.kind in _FLOATS
             found = pairing.of_scalars(olds, news, self.tolerance if is_float else None, most)
             if found is None:
                 self._record("set", at, slot, old, new)
@@ -243,16 +225,16 @@ class Differ:
             before, after = old[old_at[i]], new[new_at[j]]
             if not element.message_type or may_differ(before, after):
                 inside = at.below(key_step(old_at[i]), old_at[i], new_at[j])
-                self._value(inside._replace(label=self._label(element, before) or at.label), element, before, after)
+                self._value(inside._replace(label=self._label(slot, before) or at.label), element, before, after)
         for i in reversed(deleted):
             self._record("delete", at.below(key_step(old_at[i]), -1, -1), element, old[old_at[i]], None)
-        if slot.field.full_name in self.keys and any(a[1] > b[1] for a, b in pairwise(pairs)):
+        if (key := self._key_of(slot)) and any(a[1] > b[1] for a, b in pairwise(pairs)):
             gone = {old_at[i] for i in deleted}
             kept = {i: index for index, i in enumerate(i for i in range(len(old)) if i not in gone)}
             moved = {
                 old_at[i]: old_at[k] for (i, _), (k, _) in zip(pairs, sorted(pairs, key=itemgetter(1)), strict=True)
             }
-            self._record_order(at, element, [old[i] for i in kept], [kept[moved.get(i, i)] for i in kept])
+            self._record_order(at, key, [old[i] for i in kept], [kept[moved.get(i, i)] for i in kept])
         # The ignored old elements stay. This has, for each, how many of the others stay before it.
         staying = [i - count for count, i in enumerate(_ignored_indexes(at.old_ignored))]
         staying = [count - bisect_left(deleted, count) for count in staying]
@@ -264,20 +246,20 @@ class Differ:
             self._record("insert", at.below(key_step(index), -1, -1), element, None, new[new_at[j]], length)
 
     def _pair_messages(
-        self, at: _At, element: Slot, old: Any, new: Any, old_at: Sequence[int], new_at: Sequence[int]
+        self, at: _At, slot: ListSlot, old: Items, new: Items, old_at: Sequence[int], new_at: Sequence[int]
     ) -> pairing.Pairing:
         """Say which old element is which new one, among those at the given indexes."""
         if self.is_probing:
             return pairing.Pairing([(i, i) for i in range(len(old_at))], [], [])
         olds, news = [old[i] for i in old_at], [new[j] for j in new_at]
-        key = element.message_type.find(self.keys.get(element.field.full_name))
+        element, key = slot.element, self._key_of(slot)
         likeness = None
         if self.tolerance or at.old_ignored or at.new_ignored:
             likeness = pairing.Likeness(
                 cache(lambda i, j: self._are_alike(at.below("", old_at[i], new_at[j]), element, olds[i], news[j])),
                 cache(lambda i: self._sketch(element, olds[i], 0)),
                 cache(lambda j: self._sketch(element, news[j], 0)),
-                lambda message: self._features(element, message, 0),
+                lambda message: self._features(message, 0),
             )
         if key is None:
             return pairing.by_content(olds, news, likeness)
@@ -292,7 +274,7 @@ class Differ:
             return pairing.by_content(olds, news, likeness)
         return pairing.by_key(old_keys, new_keys, likeness)
 
-    def _are_alike(self, at: _At, slot: Slot, old: Any, new: Any) -> bool:
+    def _are_alike(self, at: _At, slot: Slot, old: Stored, new: Stored) -> bool:
         """Say whether comparing two values would record nothing."""
         self.is_probing = True
         try:
@@ -303,46 +285,43 @@ class Differ:
             self.is_probing = False
         return True
 
-    def _sketch(self, slot: Slot, value: Any, depth: int) -> Hashable:
+    def _sketch(self, slot: Slot, value: Stored, depth: int) -> Hashable:
         """Return a fingerprint of what is surely compared exactly, so that values that are alike have the same."""
-        if slot.shape == "scalar":
-            return pairing.print_of(value)
-        if slot.shape == "list":
+        if isinstance(slot, ScalarSlot):
+            return pairing.fingerprint(value)
+        if isinstance(slot, ListSlot):
             first = range(min(len(value), _SKETCHED))
             return len(value), *(self._sketch(slot.element, value[index], depth) for index in first)
-        if slot.shape == "map":
+        if isinstance(slot, MapSlot):
             return tuple((key, self._sketch(slot.element, each, depth)) for key, each in value.items())
-        return hash(tuple(self._features(slot, value, depth)))
+        return hash(tuple(self._features(value, depth)))
 
-    def _features(self, slot: Slot, value: Any, depth: int) -> list[Hashable]:
-        message_type = slot.message_type
+    def _features(self, message: Message, depth: int) -> list[Hashable]:
+        """Return the sketches of a message's fields. Those of an Any's content stand in for its bytes."""
+        message_type = type_of(message)
+        is_any = message_type.well_known == "Any"
         parts: list[Hashable] = []
-        for field, stored in message_type.present(value) if depth < _SKETCHED else ():
-            if field in self.ignored_fields or (self.tolerance and field.value_descriptor.type in _FLOATS):
-                continue
-            if field.key != "value" or not is_any(message_type.descriptor):
+        for field, stored in message_type.present(message) if depth < _SKETCHED else ():
+            is_inexact = field in self.ignored_fields or (self.tolerance and field.value_field.kind in _FLOATS)
+            if not (is_inexact or (is_any and field.key == "value")):
                 parts.append((field.number, self._sketch(slot_of(field), stored, depth + 1)))
-        if is_any(message_type.descriptor) and self.ignored_fields.isdisjoint(message_type.fields):
+        if is_any and self.ignored_fields.isdisjoint(message_type.fields):
             with suppress(Error):
-                if descriptor := packed_type(value):
-                    inner = Slot("message", None, message_type.types.message_type(descriptor))
-                    content = unpacked(Place(None, slot, None, value), inner.message_type)
-                    parts += self._features(inner, content, depth + 1)
+                if (content := content_of(message)) is not None:
+                    parts += self._features(content, depth + 1)
         return parts
 
-    def _label(self, element: Slot, old: Any) -> str:
+    def _label(self, slot: ListSlot, element: Stored) -> str:
         """Return an element's key, or its `name` if it has one."""
-        field = element.message_type and element.message_type.by_key.get(self.keys.get(element.field.full_name, "name"))
-        return (
-            f"{field.key}: {brief(field.get(old), 80)}" if field and field.shape == "scalar" and field.has(old) else ""
-        )
+        key = self._key_of(slot, default="name")
+        return f"{key.key}: {brief(key.get(element), 80)}" if isinstance(key, ScalarField) and key.has(element) else ""
 
 
-def _ignored_indexes(ignored: _Trie) -> list[int]:
-    return sorted(index for index, below in ignored.items() if None in below)
+def _ignored_indexes(ignored: _Ignored) -> list[int]:
+    return sorted(index for index, below in ignored.items() if isinstance(index, int) and None in below)
 
 
-def _compared(size: int, ignored: _Trie) -> Sequence[int]:
+def _compared(size: int, ignored: _Ignored) -> Sequence[int]:
     """Return the indexes of a list's elements that are not ignored."""
     left_out = set(_ignored_indexes(ignored))
     return [index for index in range(size) if index not in left_out] if left_out else range(size)

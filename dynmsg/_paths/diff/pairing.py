@@ -8,10 +8,11 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import compress, count, starmap
 from operator import lt, ne, not_
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dynmsg._formats.alignment import Pairs, align, align_similar, follow, gaps
-from dynmsg._messages.interface import same_scalar, to_bytes
+from dynmsg._messages.interface import Items, Message, same_scalar, to_bytes
+from dynmsg._paths.slots import Stored
 from dynmsg._wire import wire
 
 CHUNK = 2048  # How many scalars are Python objects at a time.
@@ -37,7 +38,7 @@ class Likeness(NamedTuple):
     holds: Callable[[int, int], bool]
     old_sketch: Callable[[int], Hashable]
     new_sketch: Callable[[int], Hashable]
-    features: Callable[[Any], list[Hashable]]
+    features: Callable[[Message], list[Hashable]]
 
     def pairs(self, old: Sequence[int], new: Sequence[int]) -> Pairs:
         """Match the messages at these indexes that are alike, or where too many are not, that have the same sketch."""
@@ -66,12 +67,12 @@ class Likeness(NamedTuple):
         return pairs
 
 
-def print_of(scalar: Any) -> Hashable:
+def fingerprint(scalar: Hashable) -> Hashable:
     """Return what is equal for equal scalars: NaN is NaN, and 0.0 is not -0.0."""
     return repr(scalar) if type(scalar) is float else scalar
 
 
-def is_close(old: Any, new: Any, tolerance: float) -> bool:
+def is_close(old: Stored, new: Stored, tolerance: float) -> bool:
     return tolerance > 0 and type(old) is float and math.isclose(old, new, rel_tol=tolerance, abs_tol=tolerance)
 
 
@@ -80,21 +81,23 @@ def _completed(pairs: Pairs, old_size: int, new_size: int) -> Pairing:
     return Pairing(sorted(pairs), deleted, sorted(set(range(new_size)).difference(j for _, j in pairs)))
 
 
-def by_key(old: list[Any], new: list[Any], likeness: Likeness | None) -> Pairing:
+def by_key(old: list[Hashable], new: list[Hashable], likeness: Likeness | None) -> Pairing:
     """Pair messages, given their keys. A key that is ignored is None."""
     if likeness and len(old) == len(new) and all(likeness.holds(i, i) for i in range(len(old))):
         return Pairing([], [], [])
     waiting: dict[Hashable, deque[int]] = defaultdict(deque)
     for j, key in enumerate(new):
-        waiting[print_of(key)].append(j)
-    pairs = [(i, queue.popleft()) for i, key in enumerate(old) if key is not None and (queue := waiting[print_of(key)])]
+        waiting[fingerprint(key)].append(j)
+    pairs = [
+        (i, queue.popleft()) for i, key in enumerate(old) if key is not None and (queue := waiting[fingerprint(key)])
+    ]
     if likeness:  # Keys that differ may still be ignored, or close.
         _, deleted, inserted = _completed(pairs, len(old), len(new))
         pairs += [pair for pair in likeness.pairs(deleted, inserted) if likeness.holds(*pair)]
     return _completed(pairs, len(old), len(new))
 
 
-def by_content(old: list[Any], new: list[Any], likeness: Likeness | None) -> Pairing:
+def by_content(old: list[Message], new: list[Message], likeness: Likeness | None) -> Pairing:
     """Pair the messages that count as equal, and then the most similar of those between them."""
     if len(old) == len(new) == 1:
         return Pairing([(0, 0)], [], [])
@@ -113,12 +116,12 @@ def by_content(old: list[Any], new: list[Any], likeness: Likeness | None) -> Pai
     return found._replace(pairs=[pair for pair in found.pairs if not likeness.holds(*pair)]) if likeness else found
 
 
-def _features(message: Any) -> list[Hashable]:
+def _features(message: Message) -> list[Hashable]:
     records = wire.split(to_bytes(message))
     return [hash((each.field_number, each.data)) for each in records if each.wire_type != wire.START_GROUP]
 
 
-def of_scalars(old: Any, new: Any, tolerance: float | None, most: int) -> Pairing | None:
+def of_scalars(old: Items, new: Items, tolerance: float | None, most: int) -> Pairing | None:
     """Pair the scalars that changed, or return None if there are more changes than `most`.
 
     `tolerance` is None unless they are floats. What did not change is only passed over, a chunk at a time.
@@ -145,7 +148,7 @@ def of_scalars(old: Any, new: Any, tolerance: float | None, most: int) -> Pairin
 class _Scalars:
     """Two lists of scalars, which may be too long to become Python lists."""
 
-    def __init__(self, old: Any, new: Any, tolerance: float | None) -> None:
+    def __init__(self, old: Items, new: Items, tolerance: float | None) -> None:
         self.old, self.new, self.tolerance = old, new, tolerance
 
     def differing(self, i: int, j: int, size: int) -> Iterator[int]:
@@ -219,6 +222,6 @@ class _Scalars:
         pairs: Pairs = []
         if old and new and not (len(old) == len(new) and (self.tolerance or len(old) == _WINDOWS[-1])):
             olds, news = self.old.slice(old.start, old.stop), self.new.slice(new.start, new.stop)
-            pairs = align(list(map(print_of, olds)), list(map(print_of, news)))
+            pairs = align(list(map(fingerprint, olds)), list(map(fingerprint, news)))
         for left, right in gaps(pairs, len(old), len(new)):
             yield old[left.start : left.stop], new[right.start : right.stop]

@@ -22,7 +22,7 @@ from dynmsg._messages.interface import Message, MessageType, checked_message, ty
 from dynmsg._paths.edit.cut_text import Comments
 from dynmsg._paths.edit.programs import Program
 from dynmsg._paths.edit.statements import Statement, statement_of
-from dynmsg._paths.edit.values import Written
+from dynmsg._paths.edit.values import YamlValue
 from dynmsg._paths.syntax import parse_path
 
 _M = TypeVar("_M", bound=Message)
@@ -156,7 +156,7 @@ class Patch(Sequence[Change]):
     def __repr__(self) -> str:
         return f"<Patch of {len(self)} change{'s' * (len(self) != 1)}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Patch.from_yaml, (self.to_yaml(),)
 
 
@@ -197,7 +197,7 @@ def _text(node: Node) -> str:
     return str(node)
 
 
-def _check_keys(node: dict[Any, Any], allowed: Sequence[str], what: str) -> None:
+def _check_keys(node: dict[Node, Node], allowed: Sequence[str], what: str) -> None:
     for key in node:
         if key not in allowed:
             reason = f"{what} has no key {brief(key)}, only {', '.join(allowed)}"
@@ -220,7 +220,7 @@ def _statement_from(node: Node, comments: Comments) -> Statement:
         raise located(error, line=node.line, column=node.column) from None
 
 
-def _described_by(node: dict[Any, Any]) -> Statement:
+def _described_by(node: dict[Node, Node]) -> Statement:
     operation = next((str(key) for key in node if key in _KEYS), None)
     if operation is None:
         reason = f"a change is a statement in quotes, or has one of the keys {', '.join(_KEYS)}"
@@ -229,9 +229,9 @@ def _described_by(node: dict[Any, Any]) -> Statement:
     if operation != "delete" and "value" not in node:
         raise ParseError(f"a change with '{operation}' needs a 'value'")
     statement = Statement(
-        operation, parse_path(_text(node[operation])), Written(node["value"]) if "value" in node else None
+        operation, parse_path(_text(node[operation])), YamlValue(node["value"]) if "value" in node else None
     )
-    statement.old = Written(node["old"]) if "old" in node else None
+    statement.old = YamlValue(node["old"]) if "old" in node else None
     statement.key = _text(node["key"]) if "key" in node else None
     optional, length = node.get("optional", "false"), _text(node.get("length", "0"))
     if optional not in ("true", "false"):

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, groupby
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from dynmsg._errors import Error, UninitializedMessageException, warn
 from dynmsg._first_use import lazy
 from dynmsg._messages.interface import Message, MessageType, checked_message, is_untouched, missing, require, type_of
+from dynmsg._paths.anys import packed_type
 from dynmsg._paths.edit.statements import BoundStatement, Statement, statement_of
-from dynmsg._paths.places import Slot, Workspace, is_any, packed_type, unpacked
 from dynmsg._paths.query.binding import WIDE, Binding
 from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import bound, no_match
+from dynmsg._paths.query.walks import Keys
+from dynmsg._paths.slots import MessageSlot, Slot
 from dynmsg._paths.syntax import Path, parse_path
+from dynmsg._paths.workspace import Workspace
 
 _M = TypeVar("_M", bound=Message)
-_STAGES = 4
+_STAGES = 4  # See `Program.stages`.
 
 
 class Program:
@@ -29,8 +32,9 @@ class Program:
         self.message_type = message_type
         self.statements: list[BoundStatement] = []
         self.counts: list[int] = []
-        self._bindings: dict[Any, Binding] = {}
-        self._by_hand = self._writes_anys = False
+        self._bindings: dict[Hashable, Binding] = {}
+        self._by_hand = False  # Whether a user wrote any of them. A diff's result needs no checks: it did exist.
+        self._writes_anys = False
         self._warned: set[tuple[str, str]] = set()
         self.extend(statements)
 
@@ -42,16 +46,16 @@ class Program:
                 self._by_hand = True
                 self._writes_anys |= not _deletes(each) and any(map(_has_any, each.binding.slots))
 
-    def _bind(self, path: Path, purpose: str) -> tuple[Binding, dict[int, Any] | None]:
+    def _bind(self, path: Path, purpose: str) -> tuple[Binding, Keys | None]:
         """Return a binding and the keys to run it with. A diff's many paths differ mostly in keys, and so share one."""
-        shape: list[Any] = [purpose]
+        outline: list[Hashable] = [purpose]
         for _, kind, argument in path.steps:
             if kind in WIDE:
                 return bound(path, self.message_type, purpose), None
-            shape += kind, None if kind == "key" else argument
-        binding = self._bindings.get(tuple(shape))
+            outline += kind, None if kind == "key" else argument
+        binding = self._bindings.get(tuple(outline))
         if binding is None:
-            binding = self._bindings[tuple(shape)] = bound(path, self.message_type, purpose)
+            binding = self._bindings[tuple(outline)] = bound(path, self.message_type, purpose)
         return binding, binding.keys_of(path)
 
     def stages(self, message: _M) -> Iterator[tuple[_M, bool]]:
@@ -66,7 +70,7 @@ class Program:
             for each in run:
                 each.run(workspace)
             if run:
-                yield workspace.result(), all(map(_deletes, run))
+                yield cast(_M, workspace.result()), all(map(_deletes, run))
 
     def run(self, message: _M, allow_empty: bool) -> _M:
         workspace = Workspace(message.toBuilder())
@@ -75,7 +79,7 @@ class Program:
             self.counts[index] += count
             if not (count or allow_empty or each.statement.optional):
                 raise no_match(each.path, workspace.root)
-        result: _M = workspace.result()
+        result = cast(_M, workspace.result())
         if is_untouched(result, message):
             return message
         if self._by_hand and self.message_type.can_lack_required and message.isInitialized():
@@ -100,14 +104,9 @@ class Program:
         with quietly(), suppress(Error):  # Content that is damaged has no fields to check.
             for place in self._anys.run(message):
                 with suppress(Error):
-                    descriptor = packed_type(place.value)
-                    if (
-                        descriptor
-                        and (message_type := self.message_type.types.message_type(descriptor)).can_lack_required
-                    ):
-                        found += [
-                            ((message_type.name, each), place.path()) for each in missing(unpacked(place, message_type))
-                        ]
+                    if (content_type := packed_type(place.value)) and content_type.can_lack_required:
+                        content = place.content(MessageSlot(content_type)).value
+                        found += [((content_type.name, each), place.path()) for each in missing(content)]
         return found
 
     @lazy
@@ -117,9 +116,9 @@ class Program:
 
 def _has_any(slot: Slot) -> bool:
     """Say whether writing into a slot can write an Any, or one of an Any's own fields."""
-    message_type = slot.element.message_type if slot.shape in ("list", "map") else slot.message_type
+    message_type = slot.field.value_type if slot.field and slot.field.holds_messages else slot.message_type
     if message_type is None:
-        return slot.field is not None and is_any(slot.field.owner.descriptor)
+        return slot.field is not None and slot.field.owner.well_known == "Any"
     return "google.protobuf.Any" in message_type.reachable
 
 
@@ -129,9 +128,9 @@ def _deletes(each: BoundStatement) -> bool:
 
 def edit(
     message: _M,
-    *statements: str | tuple[str, Any | Callable[[Any], Any]] | tuple[str, str, Any],
+    *statements: str | tuple[str, Any | Callable[[Any], Any]] | tuple[str, str, object],
     allow_empty: bool = False,
-    variables: Mapping[str, Any] | None = None,
+    variables: Mapping[str, object] | None = None,
 ) -> _M:
     """Return a message with the statements applied in order. It shares with the old one all that they leave alone.
 

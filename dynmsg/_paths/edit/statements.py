@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from itertools import groupby, islice, product
 from operator import attrgetter
-from typing import Any
 
 from dynmsg._errors import ArgumentTypeError, EditError, Error, ParseError, PathError, brief, described, located, warn
 from dynmsg._first_use import lazy
 from dynmsg._formats.protojson import tree
-from dynmsg._messages.interface import items_of, same_scalar
+from dynmsg._messages.interface import ScalarField, items_of, same_scalar
 from dynmsg._paths.edit.cut_text import Comments
 from dynmsg._paths.edit.merging import merge
-from dynmsg._paths.edit.values import Given, Value, Written, same
-from dynmsg._paths.places import CONTENT_RANK, Content, Element, Member, Place, Slot, Workspace, public
+from dynmsg._paths.edit.values import PythonValue, Value, YamlValue
+from dynmsg._paths.places import Member, Place, UnknownNumber
 from dynmsg._paths.query.binding import DELETE, READ, UPDATE, WRITE, Binding
-from dynmsg._paths.syntax import Path, parse_path, parse_statement
+from dynmsg._paths.query.walks import Keys
+from dynmsg._paths.slots import CollectionSlot, ListSlot, MessageSlot, RepeatedSlot, ScalarSlot, Slot, Stored
+from dynmsg._paths.syntax import Path, Variables, parse_path, parse_statement
+from dynmsg._paths.workspace import Workspace
 
 OPERATIONS = {"=": "set", "+=": "append", "*=": "merge", "del": "delete"}
 _MOST_READINGS = 16  # Each costs a conversion of the whole value.
 
-Binder = Callable[[Path, str], tuple[Binding, dict[int, Any] | None]]
+Binder = Callable[[Path, str], tuple[Binding, Keys | None]]
 
 
 class Statement:
@@ -30,7 +32,8 @@ class Statement:
 
     Attributes:
         operation: set, append, merge or delete; in patches also add (a set where nothing is), insert and reorder.
-        value: What it writes: a `Value`, a function of the old value, or None for a delete.
+        value: What it writes. A delete has none, nor has a statement with a function.
+        function: Makes each place's new value of its old one.
         old: What each place must hold, if that is recorded.
         length: How many elements the list of an insert must have, if that is recorded.
         key: For a reorder, the field of the elements whose values `old` lists.
@@ -40,6 +43,7 @@ class Statement:
         readings: What else its value may mean, if a ` #` was meant as text (see `Comments.readings`).
     """
 
+    function: Callable[[object], object] | None = None
     old: Value | None = None
     length: int | None = None
     key: str | None = None
@@ -48,7 +52,7 @@ class Statement:
     label = ""
     readings: Sequence[tuple[str, tree.Node]] = ()
 
-    def __init__(self, operation: str, path: Path | str, value: Any = None) -> None:
+    def __init__(self, operation: str, path: Path | str, value: Value | None = None) -> None:
         """A path that is given as text is known to be sound, and is parsed only if the statement runs."""
         self.operation = operation
         self.value = value
@@ -76,13 +80,13 @@ class Statement:
         return self.old is not None or self.length is not None or self.operation in ("add", "reorder")
 
 
-def statement_of(given: Any, variables: Mapping[str, Any] | None = None) -> Statement:
+def statement_of(given: object, variables: Variables = None) -> Statement:
     """Make a statement of its text, of `(path, value)` or of `(path, operator, value)`."""
     if isinstance(given, str):
         path, operator, (at, value, form) = parse_statement(given, variables)
         if form == "variable":
             return _with_object(path, operator, value)
-        statement = Statement(OPERATIONS[operator], path, None if operator == "del" else _written(path, at))
+        statement = Statement(OPERATIONS[operator], path, None if operator == "del" else _yaml_value(path, at))
         statement.value_at = at
         statement.note_comments(Comments(given[at:], in_file=False))
         return statement
@@ -92,14 +96,16 @@ def statement_of(given: Any, variables: Mapping[str, Any] | None = None) -> Stat
     return _with_object(parse_path(given[0], variables), given[1] if len(given) == 3 else "=", given[-1])
 
 
-def _with_object(path: Path, operator: Any, value: Any) -> Statement:
+def _with_object(path: Path, operator: object, value: object) -> Statement:
     if not isinstance(operator, str) or operator not in (("=",) if callable(value) else ("=", "+=", "*=")):
         expected = "'=' before a function" if callable(value) else "the operator '=', '+=' or '*='"
         raise ArgumentTypeError(f"expected {expected}, got {described(operator)}")
-    return Statement(OPERATIONS[operator], path, value if callable(value) else Given(value))
+    statement = Statement(OPERATIONS[operator], path, None if callable(value) else PythonValue(value))
+    statement.function = value if callable(value) else None
+    return statement
 
 
-def _written(path: Path, at: int) -> Written:
+def _yaml_value(path: Path, at: int) -> YamlValue:
     from dynmsg._formats import windows_paths
     from dynmsg._formats.yaml import yaml_in
 
@@ -112,7 +118,7 @@ def _written(path: Path, at: int) -> Written:
     if node is None:
         raise path.error(at, 'expected a value; an empty string is "" (whose quotes a shell may have removed)')
     windows_paths.check(path.source[at:], "yaml")
-    return Written(node)
+    return YamlValue(node)
 
 
 def _in_source(error: Error, path: Path, at: int) -> PathError:
@@ -128,16 +134,17 @@ class BoundStatement:
     def __init__(self, statement: Statement, bind: Binder) -> None:
         self.statement = statement
         self.path, operation = statement.path, statement.operation
-        self._values: dict[Slot, Any] = {}
-        self._is_function = callable(statement.value)
+        self._values: dict[Slot, Stored] = {}
         if operation == "insert":
             self.binding, self._keys = bind(self.path._replace(steps=self.path.steps[:-1]), UPDATE)
             self._index = self._index_of_insert()
         elif operation == "delete":
             self.binding, self._keys = bind(self.path, DELETE)
         else:
-            self.binding, self._keys = bind(self.path, UPDATE if self._is_function or operation == "reorder" else WRITE)
-        if statement.value is not None and not self._is_function:
+            self.binding, self._keys = bind(
+                self.path, UPDATE if statement.function is not None or operation == "reorder" else WRITE
+            )
+        if statement.value is not None:
             self._check_value()
             self._warn_of_comment()
         self._lists = None if self.binding.is_concrete else self._lists_to_fill()
@@ -145,26 +152,30 @@ class BoundStatement:
     def _lists_to_fill(self) -> Binding | None:
         """For `list[*].scalar = value`, which can be done for a whole list at once, bind the path to the list."""
         statement, steps = self.statement, self.path.steps
-        if statement.operation != "set" or self._is_function or statement.is_recorded or self.binding.descents:
+        if statement.operation != "set" or statement.value is None or statement.is_recorded or self.binding.descents:
             return None
-        if [step.kind for step in steps[-2:]] != ["all", "name"] or (slot := self.binding.slots[0]).shape != "scalar":
+        slot = self.binding.slots[0]
+        if [step.kind for step in steps[-2:]] != ["all", "name"] or not isinstance(slot, ScalarSlot):
             return None
-        is_odd_string = type(self._value(slot)) is bytes and slot.field.value_field.kind == "string"
+        if slot.field.oneof or (slot.field.kind == "string" and type(self._value(slot)) is bytes):
+            return None
         lists = Binding(self.path._replace(steps=steps[:-2]), self.binding.start, READ)
-        return lists if lists.slots[0].shape == "list" and slot.field.oneof is None and not is_odd_string else None
+        return lists if isinstance(lists.slots[0], ListSlot) else None
 
     def _fill(self, workspace: Workspace, lists: Binding) -> int:
-        slot, count = self.binding.slots[0], 0
+        (slot,), (list_slot,), count = self.binding.slots, lists.slots, 0
+        assert isinstance(slot, ScalarSlot)
+        assert isinstance(list_slot, ListSlot)
         for place in lists.run(workspace.root):
             if size := len(place.value):
-                place.slot.field.put_in_each(place.container(workspace), slot.field, self._value(slot))
+                list_slot.field.put_in_each(place.owner(workspace), slot.field, self._value(slot))
                 count += size
         return count
 
     def _index_of_insert(self) -> int:
         last = self.path.steps[-1] if self.path.steps else None
         index = last.argument.value if last and last.kind == "key" and last.argument.form == "word" else ""
-        if not index.isdigit() or any(slot.shape != "list" for slot in self.binding.slots):
+        if not (index.isdigit() and all(isinstance(slot, ListSlot) for slot in self.binding.slots)):
             raise self.path.error(last.at if last else 0, "an insert's path ends in a list and an index, as in node[3]")
         return int(index)
 
@@ -183,46 +194,45 @@ class BoundStatement:
         """Warn if the value would also fit with a comment as part of its text. After a number, a comment is one."""
         for (text, node), slot in product(self.statement.readings, self.binding.slots):
             try:
-                self._converted(Written(node), slot)
+                self._converted(YamlValue(node), slot)
             except Error:
                 continue
             warn(self.path.text, f"'#' starts a comment in {brief(text, 80)}; to keep all of it, put it in quotes")
             return
 
-    def _value(self, slot: Slot) -> Any:
-        if slot not in self._values:
+    def _value(self, slot: Slot) -> Stored:
+        """Return the statement's value, converted for a slot."""
+        if (converted := self._values.get(slot)) is None:
+            assert self.statement.value is not None
             try:
-                self._values[slot] = self._converted(self.statement.value, slot)
+                converted = self._values[slot] = self._converted(self.statement.value, slot)
             except ParseError as error:
                 at = self.statement.value_at
                 if at is not None:
                     raise _in_source(error, self.path, at) from None
                 error.path = self.path.text + (f": {error.path}" if error.path else "")
                 raise
-        return self._values[slot]
+        return converted
 
-    def _converted(self, value: Value, slot: Slot) -> Any:
-        operation, shape = self.statement.operation, slot.shape
+    def _converted(self, value: Value, slot: Slot) -> Stored:
+        operation = self.statement.operation
         if operation == "reorder":
             return self._order(value, slot)
-        if operation == "insert":
-            return value.stored(slot.element)
-        if operation in ("set", "add") or shape in ("map", "unknowns"):
-            return value.stored(slot)
-        if shape == "list":
+        if isinstance(slot, ListSlot) and operation not in ("set", "add"):
+            if operation == "insert":
+                return value.stored(slot.element)
             return value.stored(slot) if value.is_list() else items_of([value.stored(slot.element)])
-        if operation == "merge" and shape == "message":
+        is_text = isinstance(slot, ScalarSlot) and slot.field.value_field.kind in ("string", "bytes")
+        if operation in ("set", "add") or isinstance(slot, CollectionSlot) or (operation == "append" and is_text):
+            return value.stored(slot)
+        if operation == "merge" and isinstance(slot, MessageSlot):
             return value.to_merge(slot)
-        if operation == "append" and shape == "scalar":
-            descriptor = slot.field.value_descriptor
-            if descriptor.type in (descriptor.TYPE_STRING, descriptor.TYPE_BYTES):
-                return value.stored(slot)
         takes = "+= appends to a list, a map or text" if operation == "append" else "*= merges into a message or a map"
         raise self.path.error(self.path.steps[-1].at if self.path.steps else 0, f"{takes}, and this is {slot}")
 
     def _order(self, value: Value, slot: Slot) -> list[int]:
         node = value.node()
-        texts = [str(each) for each in node] if isinstance(node, list) and slot.shape == "list" else ["?"]
+        texts = [str(each) for each in node] if isinstance(node, list) and isinstance(slot, ListSlot) else ["?"]
         if set(texts) != set(map(str, range(len(texts)))):
             raise tree.at_node(ParseError("a reorder takes a list's path, and each of its old indexes once"), node)
         return list(map(int, texts))
@@ -230,19 +240,19 @@ class BoundStatement:
     def run(self, workspace: Workspace) -> int:
         """Apply the statement, and return how many places it matched.
 
-        After a concrete path, the Anys around its place stay open: the next statement is likely to go there too.
+        After a concrete path, the drafts around its place stay out: the next statement is likely to go there too.
         """
         if self.binding.is_concrete:
-            places = self.binding.run(workspace.root, self._keys, workspace.opened)
-            if workspace.opened and workspace.repack(keeping=places[0] if places else None):
-                places = self.binding.run(workspace.root, self._keys, workspace.opened)
+            places = self.binding.run(workspace.root, self._keys, workspace.drafts)
+            if workspace.drafts and workspace.put_back(keeping=places[0].draft_address() if places else ()):
+                places = self.binding.run(workspace.root, self._keys, workspace.drafts)
             return self._apply(workspace, places)
-        workspace.repack()
+        workspace.put_back()
         if self._lists is None:
             count = self._apply(workspace, self.binding.run(workspace.root))
         else:
             count = self._fill(workspace, self._lists)
-        workspace.repack()
+        workspace.put_back()
         return count
 
     def _apply(self, workspace: Workspace, places: list[Place]) -> int:
@@ -259,12 +269,12 @@ class BoundStatement:
             return len(places)
         write = getattr(self, f"_{statement.operation}")
         for parent, siblings in groupby(places, attrgetter("parent")):
-            if parent is not None and parent.slot.shape == "unknowns":
+            if isinstance(parent, UnknownNumber):
                 self._set_unknown(workspace, parent, siblings)
                 continue
             for place in siblings:
-                if workspace.opened:
-                    workspace.repack(keeping=place)
+                if workspace.drafts:
+                    workspace.put_back(keeping=place.draft_address())
                 write(workspace, place)
         return len(places)
 
@@ -272,110 +282,101 @@ class BoundStatement:
         return EditError(f"the patch does not fit this message: {reason}", path=path)
 
     def _check_old(self, place: Place) -> None:
+        """Raise unless a place holds what the patch recorded."""
         statement, slot, value = self.statement, place.slot, place.value
         length = len(self._value(slot)) if statement.operation == "reorder" else statement.length
-        if length is not None and slot.shape == "list" and len(value) != length:
+        if length is not None and isinstance(slot, ListSlot) and len(value) != length:
             raise self._stale(place.path(), f"expected {length} elements, found {len(value)}")
         if statement.operation == "add" and _is_set(place):
             raise self._stale(place.path(), "expected nothing here, found a value")
+        if statement.key is not None and isinstance(slot, ListSlot):  # Only the keys of the elements were recorded.
+            field = slot.element.message_type and slot.element.message_type.find(statement.key)
+            if not isinstance(field, ScalarField):
+                raise PathError(f"its elements have no scalar field {brief(statement.key)}", path=place.path())
+            slot, value = ListSlot(slot.field, ScalarSlot(field)), list(map(field.stored, value))
+        if statement.old is None:
+            return
+        try:
+            old = statement.old.stored(slot)
+        except Error as error:
+            raise located(error, path=self.path.text) from None
+        if value is not None and slot.same(old, value):
+            return
         if statement.key is not None:
-            slot, value = self._keys_of_elements(statement.key, place)
-        if statement.old is not None:
-            try:
-                old = statement.old.stored(slot)
-            except Error as error:
-                raise located(error, path=self.path.text) from None
-            if not same(slot, old, value):
-                if statement.key is not None:
-                    raise self._stale(
-                        place.path(), f"by {statement.key}, its elements are not those that were recorded"
-                    )
-                both = [brief(None if each is None else public(slot, each), 80) for each in (old, value)]
-                raise self._stale(place.path(), f"expected {both[0]}, found {'nothing' if value is None else both[1]}")
-
-    def _keys_of_elements(self, name: str, place: Place) -> tuple[Slot, Any]:
-        message_type = place.slot.element.message_type
-        field = message_type and message_type.find(name)
-        if field is None or field.shape != "scalar":
-            raise PathError(f"its elements have no scalar field {brief(name)}", path=place.path())
-        return Slot("list", field), list(map(field.stored, place.value))
+            raise self._stale(place.path(), f"by {statement.key}, its elements are not those that were recorded")
+        found = "nothing" if value is None else brief(slot.public(value), 80)
+        raise self._stale(place.path(), f"expected {brief(slot.public(old), 80)}, found {found}")
 
     def _set(self, workspace: Workspace, place: Place) -> None:
-        slot = place.slot
-        if self._is_function:
-            stored = self._computed(place, old := place.current(workspace))
-        else:
-            stored, old = self._value(slot), place.value
-        if slot.shape != "scalar" or place.value is None or not same_scalar(stored, old) or place.parent.value is None:
+        old = place.value if self.statement.function is None else place.current(workspace)
+        stored = self._new_value(place, old)
+        # Writing a scalar that is already there would only copy its parents, which the old message could share.
+        is_there = place.value is not None and place.parent is not None and place.parent.value is not None
+        if not (is_there and isinstance(place.slot, ScalarSlot) and same_scalar(stored, old)):
             place.put(workspace, stored)
 
     _add = _set
 
     def _set_unknown(self, workspace: Workspace, field: Place, places: Iterable[Place]) -> None:
         """Set values of one unknown field together, since each write rebuilds all unknown fields."""
-        workspace.repack(keeping=field)
+        workspace.put_back(keeping=field.draft_address())
         values = list(field.value)
         for place in places:
-            values[place.key] = self._computed(place, place.value) if self._is_function else self._value(place.slot)
+            values[place.key] = self._new_value(place, place.value)
         field.put(workspace, values)
 
-    def _computed(self, place: Place, old: Any) -> Any:
-        slot = place.slot
-        if old is None:
-            old = (slot.field if isinstance(place, Member) else slot.field.value_field).default
-        new = self.statement.value(shown := public(slot, old))
-        if new is shown and slot.shape != "message":
+    def _new_value(self, place: Place, old: Stored) -> Stored:
+        slot, function = place.slot, self.statement.function
+        if function is None:
+            return self._value(slot)
+        if old is None and slot.field and isinstance(field := slot.field.value_field, ScalarField):
+            old = field.default
+        new = function(shown := slot.public(old))
+        if new is shown and slot.message_type is None:
             return old  # It may say more than was shown: a wire type, or a string's bytes that are not UTF-8.
         try:
-            return Given(new).stored(slot)
+            return PythonValue(new).stored(slot)
         except Error as error:
             error.path = place.path()
             raise
 
     def _append(self, workspace: Workspace, place: Place) -> None:
         slot, value = place.slot, self._value(place.slot)
-        if slot.shape in ("list", "map"):
-            slot.field.merge(place.container(workspace), value)
-        elif slot.shape == "unknowns":
-            place.put(workspace, place.current(workspace) + value)
+        if isinstance(slot, RepeatedSlot):
+            slot.field.merge(place.owner(workspace), value)
         elif place.value is None:
             place.put(workspace, value)
-        elif type(place.value) is type(value):
+        elif type(place.value) is type(value):  # Both are str, bytes, or tuples of unknown values.
             place.put(workspace, place.current(workspace) + value)
         else:
             raise EditError("cannot append, since one of the two strings is not UTF-8", path=place.path())
 
     def _merge(self, workspace: Workspace, place: Place) -> None:
-        if place.slot.shape == "message":
+        if isinstance(place.slot, MessageSlot):
             merge(workspace, place, *self._value(place.slot))
         else:
             self._append(workspace, place)
 
-    def _insert(self, workspace: Workspace, place: Place) -> None:
+    def _insert(self, workspace: Workspace, place: Member[ListSlot]) -> None:
         if self._index > len(place.value):
             raise self._stale(self.path.text, f"the list has only {len(place.value)} elements")
-        place.slot.field.writable(place.container(workspace)).insert(self._index, self._value(place.slot))
+        place.slot.field.writable(place.owner(workspace)).insert(self._index, self._value(place.slot))
 
-    def _reorder(self, workspace: Workspace, place: Place) -> None:
-        place.slot.field.writable(place.container(workspace)).rearrange(self._value(place.slot))
+    def _reorder(self, workspace: Workspace, place: Member[ListSlot]) -> None:
+        place.slot.field.writable(place.owner(workspace)).rearrange(self._value(place.slot))
 
 
 def _is_set(place: Place) -> bool:
     if isinstance(place, Member):
-        return place.parent.value is not None and bool(place.slot.field.has(place.parent.value))
-    return bool(place.value) if place.slot.shape == "unknowns" else place.value is not None
+        return place.parent.value is not None and place.key.has(place.parent.value)
+    return bool(place.value) if isinstance(place, UnknownNumber) else place.value is not None
 
 
 def _delete(workspace: Workspace, places: list[Place]) -> None:
-    """Attach all builders first, since they follow their elements; then remove the siblings of each list together."""
-    siblings: dict[Any, tuple[Place, Any, list[Any]]] = {}
+    """Attach all builders first, while the indexes still hold. Then remove the siblings of each list together."""
+    siblings: dict[object, tuple[Place, list[object]]] = {}
     for place in places:
-        container = place.container(workspace)
-        family = place.slot.field if isinstance(place, (Member, Element)) else place.parent.key
-        siblings.setdefault((id(container), type(place), family), (place, container, []))[2].append(place.key)
-    for place, container, keys in siblings.values():
-        if workspace.opened and (
-            isinstance(place, Content) or (isinstance(place, Member) and place.step() == ".value")
-        ):
-            workspace.opened.pop((*place.parent.address(), CONTENT_RANK), None)  # Or the content would come back.
-        place.remove(container, keys)
+        family = id(place.owner(workspace)), type(place), place.parent and place.parent.key
+        siblings.setdefault(family, (place, []))[1].append(place.key)
+    for place, keys in siblings.values():
+        place.remove(workspace, keys)

@@ -4,34 +4,43 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Protocol
 
 from dynmsg._descriptors.locations import key_step
 from dynmsg._errors import Error, PathError, brief
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree_in import Reader
-from dynmsg._paths.places import Place, Slot
-from dynmsg._paths.syntax import Literal, Logic, Path, Test, unescaped
+from dynmsg._messages.interface import Field
+from dynmsg._paths.places import Place
+from dynmsg._paths.slots import MapSlot, ScalarSlot, Slot, Stored
+from dynmsg._paths.syntax import Literal, Logic, Path, Step, Test, unescaped
 from dynmsg._wire.scalar_types import text_of
 
-if TYPE_CHECKING:
-    from dynmsg._paths.query.binding import Binding
-
-Predicate = Callable[[Any], bool]
+Predicate = Callable[[Place], bool]
+Comparison = Callable[[Stored], bool]
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 
-def bind(binding: Binding, condition: Test | Logic, slot: Slot, collection: Slot) -> Predicate:
-    """Return the condition as a function of a place with a slot, which is the collection's or its elements'."""
+class BoundPath(Protocol):
+    """What conditions need of a `Binding`, which in turn binds the conditions in its path."""
+
+    path: Path
+    slots: list[Slot]
+
+    def places(self, start: Place) -> Sequence[Place]: ...
+    def inner(self, steps: tuple[Step, ...], slot: Slot, compares: bool) -> BoundPath: ...
+
+
+def bind(binding: BoundPath, condition: Test | Logic, slot: Slot, collection: Slot) -> Predicate:
+    """Bind a condition on places with a slot. `collection` is the list or map that they are in, or else that slot."""
     if isinstance(condition, Test):
-        return (
-            _key_test(binding.path, condition, collection)
-            if condition.steps is None
-            else _test(binding, condition, slot, collection)
-        )
+        if condition.steps is None:
+            return _key_test(binding.path, condition, collection)
+        return _test(binding, condition, slot, collection)
     parts = [bind(binding, part, slot, collection) for part in condition.parts]
     if condition.operator == "not":
         return lambda place: not parts[0](place)
@@ -39,26 +48,25 @@ def bind(binding: Binding, condition: Test | Logic, slot: Slot, collection: Slot
     return lambda place: join(part(place) for part in parts)
 
 
-def _test(binding: Binding, test: Test, slot: Slot, collection: Slot) -> Predicate:
+def _test(binding: BoundPath, test: Test, slot: Slot, collection: Slot) -> Predicate:
     path, steps = binding.path, test.steps or ()
     try:
         inner = binding.inner(steps, slot, compares=test.operator is not None)
     except PathError as error:
-        if collection.shape == "map" and test.operator is None and [step.kind for step in steps] == ["name"]:
+        if isinstance(collection, MapSlot) and test.operator is None and [step.kind for step in steps] == ["name"]:
             reason = "a map's key needs quotes (which a shell may have removed)"
             raise path.error(test.at, reason, key_step(steps[0].argument)) from error
         raise
     if test.operator is None:
         return lambda place: bool(inner.places(place))
-    comparisons: dict[Slot, Predicate | PathError] = {}
 
-    def comparison(of: Slot) -> Predicate | PathError:
-        if of not in comparisons:
-            try:
-                comparisons[of] = _comparison(path, test, of)
-            except PathError as error:
-                comparisons[of] = error
-        return comparisons[of]
+    @cache
+    def comparison(of: Slot) -> Comparison | PathError:
+        """After a descent the matches have several slots, and the literal need fit only some of them."""
+        try:
+            return _comparison(path, test, of)
+        except PathError as error:
+            return error
 
     outcomes = list(map(comparison, inner.slots))
     errors = [outcome for outcome in outcomes if isinstance(outcome, PathError)]
@@ -76,26 +84,24 @@ def _test(binding: Binding, test: Test, slot: Slot, collection: Slot) -> Predica
 
 
 def _key_test(path: Path, test: Test, collection: Slot) -> Predicate:
-    if collection.shape != "map" or test.operator is None:
+    """Bind a test of `@key`."""
+    if not isinstance(collection, MapSlot) or test.literal is None:
         raise path.error(test.at, "@key is for comparing the keys of a map")
-    if (
-        test.literal
-        and test.operator in ("==", "!=")
-        and (key := unescaped(test.literal.value)) is not test.literal.value
-    ):
+    key = unescaped(test.literal.value)
+    if test.operator in ("==", "!=") and key is not test.literal.value:  # It is not UTF-8, so compare its bytes.
         return lambda place: (place.key == key) is (test.operator == "==")
-    compare = _comparison(path, test, Slot("scalar", collection.field.key_field))
+    compare = _comparison(path, test, ScalarSlot(collection.field.key_field))
     return lambda place: compare(place.key)
 
 
-def _comparison(path: Path, test: Test, slot: Slot) -> Predicate:
+def _comparison(path: Path, test: Test, slot: Slot) -> Comparison:
     literal, sign = test.literal, test.operator or ""
     assert literal is not None
-    if slot.shape == "message":
+    if slot.message_type:
         raise path.error(test.at, f"this is {slot}, and only scalars can be compared")
     if sign == "=~":
         return _search(path, literal, slot)
-    if slot.shape == "unknown":
+    if slot.field is None:
         return _unknown_comparison(literal, sign)
     try:
         wanted = _typed(literal, slot.field, ordering=sign in _ORDER)
@@ -105,7 +111,7 @@ def _comparison(path: Path, test: Test, slot: Slot) -> Predicate:
     return (lambda value: compare(text_of(value))) if isinstance(wanted, str) else compare
 
 
-def _compare(sign: str, wanted: Any) -> Predicate:
+def _compare(sign: str, wanted: Stored) -> Comparison:
     if sign in _ORDER:
         order = _ORDER[sign]
         return lambda value: bool(order(value, wanted))
@@ -115,24 +121,21 @@ def _compare(sign: str, wanted: Any) -> Predicate:
     return lambda value: bool(value == wanted) is equal
 
 
-def _typed(literal: Literal, field: Any, ordering: bool) -> Any:
-    """Convert a literal as the field would. For an order, any number will do beside an integer."""
-    if literal.form == "variable":
+def _typed(literal: Literal, field: Field, ordering: bool) -> Stored:
+    """Convert a literal as the field would. With `<` and the like, an integer field may also meet any other number."""
+    kind, is_word = field.value_field.kind, literal.form == "word"
+    if literal.form == "variable" or kind == "string":
         return field.check(literal.value)
-    descriptor = field.value_descriptor
-    is_word = literal.form == "word"
-    if descriptor.type == descriptor.TYPE_STRING:
-        return field.check(literal.value)
-    tag = tree.TEXT_TAG if descriptor.type == descriptor.TYPE_BYTES else None
+    tag = tree.TEXT_TAG if kind == "bytes" else None
     try:
         return Reader().element(tree.scalar(literal.value, plain=is_word, tag=tag), field)
     except Error:
-        if ordering and is_word and _NUMBER.fullmatch(literal.value) and descriptor.type != descriptor.TYPE_BOOL:
+        if ordering and is_word and _NUMBER.fullmatch(literal.value) and kind != "bool":
             return float(literal.value)
         raise
 
 
-def _unknown_comparison(literal: Literal, sign: str) -> Predicate:
+def _unknown_comparison(literal: Literal, sign: str) -> Comparison:
     wanted = literal.value
     if literal.form == "word" and re.fullmatch(r"-?[0-9]{1,20}", wanted):
         wanted = int(wanted) % 2**64
@@ -142,19 +145,19 @@ def _unknown_comparison(literal: Literal, sign: str) -> Predicate:
     return lambda unknown: compare(unknown[1]) if type(unknown[1]) is type(wanted) else sign == "!="
 
 
-def _search(path: Path, literal: Literal, slot: Slot) -> Predicate:
+def _search(path: Path, literal: Literal, slot: Slot) -> Comparison:
     """Search strings, bytes read as UTF-8, and the names of enum values."""
-    descriptor = slot.field and slot.field.value_descriptor
-    if descriptor and descriptor.type not in (descriptor.TYPE_STRING, descriptor.TYPE_BYTES, descriptor.TYPE_ENUM):
-        raise path.error(literal.at, f"=~ searches text, and {slot.field.key} is {slot}")
+    field = slot.field
+    if field and field.value_field.kind not in ("string", "bytes", "enum"):
+        raise path.error(literal.at, f"=~ searches text, and {field.key} is {slot}")
     try:
         search = re.compile(literal.value).search
         search("")
     except (re.error, TypeError, ValueError, OverflowError, RecursionError, Warning) as error:
         raise path.error(literal.at, f"{brief(literal.value)} is not a regular expression: {error}") from None
-    if descriptor is None:
+    if field is None:
         return lambda unknown: isinstance(unknown[1], bytes) and search(text_of(unknown[1])) is not None
-    if descriptor.enum_type:
-        numbers = {value.number for value in descriptor.enum_type.values if search(value.name)}
+    if field.value_field.kind == "enum":
+        numbers = {number for name, number in field.value_field.enum_numbers.items() if search(name)}
         return lambda number: number in numbers
     return lambda value: search(text_of(value)) is not None

@@ -8,11 +8,12 @@ from typing import Any
 
 from dynmsg._descriptors.locations import quoted
 from dynmsg._errors import NoMatchError, PathError
-from dynmsg._messages.interface import Message, MessageType, checked_message, type_of
-from dynmsg._paths.places import Place, Slot, public
+from dynmsg._messages.interface import Message, MessageType, State, checked_message, type_of
+from dynmsg._paths.places import Place
 from dynmsg._paths.query.binding import READ, Binding
 from dynmsg._paths.query.descent import quietly
-from dynmsg._paths.syntax import Path, parse_path
+from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot
+from dynmsg._paths.syntax import Path, Step, Variables, parse_path
 
 
 class Match:
@@ -31,7 +32,7 @@ class Match:
     @property
     def value(self) -> Any:
         """The value, as an attribute would give it. That of an unknown field is an int, bytes or a group's fields."""
-        return public(self._place.slot, self._place.value)
+        return self._place.slot.public(self._place.value)
 
     def __iter__(self) -> Any:
         return iter((self.path, self.value))
@@ -50,15 +51,16 @@ class Match:
 
 
 def bound(path: Path, message_type: MessageType, purpose: str = READ) -> Binding:
-    return Binding(path, Slot("message", None, message_type), purpose)
+    return Binding(path, MessageSlot(message_type), purpose)
 
 
 @lru_cache(maxsize=32)
 def _remembered(path: str, message_type: MessageType, revision: int) -> Binding:
+    """The schema's revision is only part of the cache's key: new files can give a path new matches."""
     return bound(parse_path(path), message_type)
 
 
-def _binding(message: Message, path: str, variables: Mapping[str, Any] | None) -> Binding:
+def _binding(message: Message, path: str, variables: Variables) -> Binding:
     message_type = type_of(checked_message(message))
     if variables is None and isinstance(path, str):
         binding = _remembered(path, message_type, message_type.types.revision)
@@ -67,7 +69,7 @@ def _binding(message: Message, path: str, variables: Mapping[str, Any] | None) -
     return bound(parse_path(path, variables), message_type)
 
 
-def select(message: Message, path: str, *, variables: Mapping[str, Any] | None = None) -> list[Match]:
+def select(message: Message, path: str, *, variables: Mapping[str, object] | None = None) -> list[Match]:
     """Return all that a path matches, in the order of indexes and keys. A descent goes from the top down.
 
     A field that has presence matches only if it is set. `$name` in a key or a condition stands for `variables[name]`.
@@ -78,7 +80,7 @@ def select(message: Message, path: str, *, variables: Mapping[str, Any] | None =
     return list(map(Match, _binding(message, path, variables).run(message)))
 
 
-def get(message: Message, path: str, *, variables: Mapping[str, Any] | None = None) -> Any:
+def get(message: Message, path: str, *, variables: Mapping[str, object] | None = None) -> Any:
     """Return the value of a path that matches exactly once.
 
     Raises:
@@ -92,30 +94,31 @@ def get(message: Message, path: str, *, variables: Mapping[str, Any] | None = No
     if len(places) > 1:
         reason = f"expected one match, got {len(places)}, starting with {places[0].path()}; select() returns them all"
         raise PathError(reason, path=binding.path.text)
-    return public(places[0].slot, places[0].value)
+    return places[0].slot.public(places[0].value)
 
 
 @quietly()
-def no_match(path: Path, node: Any = None) -> NoMatchError:
+def no_match(path: Path, message: State | None = None) -> NoMatchError:
     """Make the error for a path without matches. Given the message, it says at which step they ran out."""
     reason = "matches nothing"
-    for count in range(len(path.steps) - 1, -1, -1) if node is not None else ():
-        places = bound(path._replace(steps=path.steps[:count]), type_of(node)).run(node)
-        if places:
-            reason += _why(path.steps[count], places[0]) if len(places) == 1 else ""
-            break
+    if message is not None:
+        for count in reversed(range(len(path.steps))):
+            if places := bound(path._replace(steps=path.steps[:count]), type_of(message)).run(message):
+                reason += _why(path.steps[count], places[0]) if len(places) == 1 else ""
+                break
     return NoMatchError(reason, path=path.text)
 
 
-def _why(step: Any, place: Place) -> str:
+def _why(step: Step, place: Place) -> str:
+    """Say why a step leads nowhere from a place."""
     where = "the message" if place.parent is None else place.path()
     if step.kind == "name" and (field := place.slot.message_type and place.slot.message_type.find(step.argument)):
         rival = field.oneof and field.oneof.which(place.value)
         return f": {where} has no {field.key}" + (f", but {rival.key}" if rival else " set")
-    if step.kind == "key" and place.slot.shape == "map":
+    if step.kind == "key" and isinstance(place.slot, MapSlot):
         keys = ", ".join(quoted(key)[:40] for key in place.value.keys()[:8]) + ", ..." * (len(place.value) > 8)
         return f": {where} has only the keys {keys}" if keys else f": {where} is empty"
-    if step.kind != "descent" and place.slot.shape == "list":
+    if step.kind != "descent" and isinstance(place.slot, ListSlot):
         size = len(place.value)
         return f": {where} has {size} element{'s' * (size != 1)}{', and none fits' * (step.kind == 'condition')}"
     return ""

@@ -1,0 +1,332 @@
+"""Slots: what a place in a message holds, as far as the schema tells before any message is at hand.
+
+Each kind of slot converts its own values, between the stored form and a caller's objects or YAML. Paths, statements
+and diffs only call these methods, so a new kind of value is a new class here. `places.py` says where a value lies.
+"""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from collections.abc import Iterable, Mapping
+from operator import itemgetter
+from typing import Any, cast
+
+from dynmsg._descriptors.value_checks import bytes_check, integer_check, wrong_type
+from dynmsg._errors import Error, ParseError, brief
+from dynmsg._formats import binary
+from dynmsg._formats.protojson import tree
+from dynmsg._formats.protojson.tree import Node
+from dynmsg._formats.protojson.tree_in import Reader
+from dynmsg._formats.protojson.tree_out import Writer
+from dynmsg._formats.protojson.tree_scalars import read_base64, read_bytes
+from dynmsg._messages import interface as messages
+from dynmsg._messages.interface import Entries, Field, Items, Key, ListField, MapField, State, UnknownFieldSet
+from dynmsg._wire import wire
+from dynmsg._wire.scalar_types import BITS
+
+Stored = Any  # A user's value in the form that a message keeps it in. Only its slot knows its class.
+UnknownValue = tuple[int, Stored]  # A wire type, and an int, bytes or (for a group) an `UnknownFieldSet`.
+
+WIRE_TAG = "!wire"  # A message as its binary form in base64, for what YAML cannot hold, such as unknown fields.
+
+_UNKNOWN_FORMS = {"fixed32": wire.FIXED32, "fixed64": wire.FIXED64, "group": wire.START_GROUP}
+_UNKNOWN = "an unknown field"
+
+
+class Slot:
+    """The base of all slots. Two that are of the same kind, field and type are equal. `str()` describes one in errors.
+
+    Attributes:
+        field: The field that the place is, or is an element of. The root, an Any's content and unknown data have none.
+        message_type: The type, if the place holds one message.
+    """
+
+    field: Field | None = None
+    message_type: messages.MessageType | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(self.field or self.message_type)
+
+    def public(self, stored: Stored) -> object:
+        """Return a stored value as attributes give it."""
+        raise NotImplementedError
+
+    def same(self, left: Stored, right: Stored) -> bool:
+        """Compare two stored values. NaN equals NaN here."""
+        return messages.same_scalar(left, right)
+
+    def from_object(self, value: object) -> Stored:
+        """Check a caller's object as a builder's setter does, and return what to store."""
+        raise NotImplementedError
+
+    def from_node(self, node: Node) -> Stored:
+        """Return what to store for a YAML tree. Bytes are text unless they are tagged `!!binary`."""
+        try:
+            return self._read(node)
+        except ParseError as error:
+            raise tree.at_node(error, node) from None
+
+    def _read(self, node: Node) -> Stored:
+        raise NotImplementedError
+
+    def to_node(self, stored: Stored) -> Node:
+        """Return a tree that `from_node` turns into an equal value."""
+        raise NotImplementedError
+
+
+class ScalarSlot(Slot):
+    """One number, bool, enum, string or bytes."""
+
+    field: Field
+
+    def __init__(self, field: Field) -> None:
+        self.field = field
+
+    def __str__(self) -> str:
+        return f"of type {self.field.value_field.type_name}"
+
+    def public(self, stored: Stored) -> object:
+        return self.field.public(stored)
+
+    def from_object(self, value: object) -> Stored:
+        return self.field.check(value)
+
+    def _read(self, node: Node) -> Stored:
+        return Reader(bytes_as_text=True).element(node, self.field)
+
+    def to_node(self, stored: Stored) -> Node:
+        return Writer(tag_binary=True).element(stored, self.field)
+
+
+class MessageSlot(Slot):
+    """One message, stored as a message or a builder."""
+
+    message_type: messages.MessageType
+
+    def __init__(self, message_type: messages.MessageType, field: Field | None = None) -> None:
+        self.message_type = message_type
+        self.field = field
+
+    def __str__(self) -> str:
+        return f"of type {self.message_type.name}"
+
+    def public(self, stored: State) -> object:
+        return messages.frozen(stored)
+
+    def same(self, left: State, right: State) -> bool:
+        return messages.equal(messages.frozen(left), messages.frozen(right))
+
+    def from_object(self, value: object) -> Stored:
+        if self.field is not None:
+            return self.field.check(value)
+        if isinstance(value, Mapping):
+            return self.message_type.filled(value).build()
+        if not isinstance(value, State) or messages.type_of(value) is not self.message_type:
+            raise messages.wrong_message(self.message_type.name, self.message_type.name, value)
+        return messages.frozen(value)
+
+    def _read(self, node: Node) -> Stored:
+        message_class, raw_class = self.message_type.message_class, self.message_type.raw_class
+        if getattr(node, "tag", None) == WIRE_TAG:
+            data = read_base64(str(node))
+            return messages.wrap(message_class, binary.parse(data, raw_class), len(data))
+        # `wrap` takes two bytes for each level that a message may have, and one level of YAML is at most three of a
+        # message. With this bound, a large message need not be parsed again to check its depth when it is written.
+        size = min(6 * _height(node) + 2, 2 * wire.MAX_DEPTH)
+        return messages.wrap(message_class, Reader(bytes_as_text=True).message(node, raw_class), size)
+
+    def to_node(self, stored: State) -> Node:
+        try:
+            node = Writer(tag_binary=True).message(messages.to_raw(stored))
+            if messages.equal(self.from_node(node), stored):
+                return node
+        except Error:
+            pass
+        return tree.scalar(b64encode(messages.to_bytes(stored)).decode(), tag=WIRE_TAG)
+
+
+class UnknownSlot(Slot):
+    """One value under a field number that the schema does not know."""
+
+    def __str__(self) -> str:
+        return _UNKNOWN
+
+    def public(self, stored: UnknownValue) -> object:
+        return stored[1]
+
+    def from_object(self, value: object) -> UnknownValue:
+        if isinstance(value, UnknownFieldSet):
+            return wire.START_GROUP, value
+        if isinstance(value, int):
+            return wire.VARINT, integer_check(_UNKNOWN, BITS[64])(value) % 2**64
+        if isinstance(value, (bytes, bytearray, memoryview)):
+            return wire.LENGTH, bytes_check(_UNKNOWN)(value)
+        raise wrong_type(_UNKNOWN, "an int, bytes or an UnknownFieldSet", value)
+
+    def _read(self, node: Node) -> UnknownValue:
+        wire_type = wire.VARINT
+        if isinstance(node, dict) and len(node) == 1 and next(iter(node)) in _UNKNOWN_FORMS:
+            ((form, node),) = node.items()
+            wire_type = _UNKNOWN_FORMS[form]
+            if wire_type == wire.START_GROUP:
+                return wire_type, UnknownFieldSet.parseFrom(read_base64(node))
+        digits = node.removeprefix("-") if tree.is_bare(node) else ""
+        if digits.isascii() and digits.isdigit():
+            bits = 32 if wire_type == wire.FIXED32 else 64
+            if len(digits) > 20 or not BITS[bits].low <= int(node) <= BITS[bits].high:
+                raise ParseError(f"{brief(node)} does not fit into {bits} bits")
+            return wire_type, int(node) % 2**bits
+        if wire_type != wire.VARINT or not isinstance(node, str) or tree.is_bare(node):
+            raise tree.unexpected("an integer, text in quotes, !!binary, {fixed32: N} or {fixed64: N}", node)
+        return wire.LENGTH, read_bytes(node, as_text=True)
+
+    def to_node(self, stored: UnknownValue) -> Node:
+        wire_type, value = stored
+        if wire_type == wire.START_GROUP:
+            value = value.toByteArray()
+        if wire_type == wire.LENGTH and value.isascii() and value.decode().isprintable():
+            value = tree.scalar(value.decode(), tag=tree.TEXT_TAG)
+        elif isinstance(value, bytes):
+            value = tree.scalar(b64encode(value).decode(), tag=tree.BINARY_TAG)
+        return next(({form: value} for form, each in _UNKNOWN_FORMS.items() if each == wire_type), value)
+
+
+class CollectionSlot(Slot):
+    """Several values, each of which has the slot `element`."""
+
+    element: Slot
+
+    def items(self, stored: Stored) -> Iterable[tuple[Key, Stored]]:
+        """Return each element after its index or key."""
+        return enumerate(stored)
+
+    def to_node(self, stored: Stored) -> Node:
+        return list(map(self.element.to_node, stored))
+
+
+class UnknownsSlot(CollectionSlot):
+    """All the values under one unknown number, stored as a tuple."""
+
+    element = UnknownSlot()
+
+    def __str__(self) -> str:
+        return _UNKNOWN
+
+    def public(self, stored: Iterable[UnknownValue]) -> object:
+        return tuple(value for _, value in stored)
+
+    def same(self, left: Iterable[UnknownValue], right: Iterable[UnknownValue]) -> bool:
+        return sorted(left, key=itemgetter(0)) == sorted(right, key=itemgetter(0))  # Order counts within a wire type.
+
+    def from_object(self, value: Any) -> Stored:
+        if isinstance(value, UnknownFieldSet.Field):
+            return messages.values_of(value)
+        return tuple(map(self.element.from_object, value if is_several(value) else [value]))
+
+    def _read(self, node: Node) -> Stored:
+        return tuple(map(self.element.from_node, node if isinstance(node, list) else [node]))
+
+
+class RepeatedSlot(CollectionSlot):
+    """A whole list or map. Its elements are written through a builder of the message that has the field."""
+
+    field: ListField | MapField
+
+    def __init__(self, field: ListField | MapField, element: Slot | None = None) -> None:
+        self.field = field
+        self.element = element or _one_of(field)
+
+    def public(self, stored: Stored) -> object:
+        return self.field.get(self.field.put(self.field.owner.builder_class(), messages.frozen(stored)))
+
+    def from_object(self, value: object) -> Stored:
+        checked: Stored = self.field.checked(value)
+        return messages.frozen(checked)
+
+    def put_element(self, owner: State, key: Stored, stored: Stored) -> None:
+        raise NotImplementedError
+
+    def remove_elements(self, owner: State, keys: list[Key]) -> None:
+        for key in keys:
+            self.field.remove(owner, key)
+
+
+class ListSlot(RepeatedSlot):
+    field: ListField
+
+    def __str__(self) -> str:
+        return "a list"
+
+    def same(self, left: Items, right: Items) -> bool:
+        return len(left) == len(right) and all(map(self.element.same, left, right))
+
+    def _read(self, node: Node) -> Items:
+        if not isinstance(node, list):
+            raise tree.unexpected("a list, such as [a, b]", node)
+        return messages.frozen(messages.items_of(list(map(self.element.from_node, node))))
+
+    def put_element(self, owner: State, key: int, stored: Stored) -> None:
+        self.field.writable(owner)[key] = stored
+
+    def remove_elements(self, owner: State, keys: list[Key]) -> None:
+        if len(keys) == 1:
+            self.field.remove(owner, keys[0])
+        else:  # One pass, since each single removal would shift the elements after it.
+            items, gone = self.field.writable(owner), set(keys)
+            items.rearrange(index for index in range(len(items)) if index not in gone)
+
+
+class MapSlot(RepeatedSlot):
+    field: MapField
+
+    def __str__(self) -> str:
+        return "a map"
+
+    def items(self, stored: Entries) -> Iterable[tuple[Key, Stored]]:
+        return stored.items()
+
+    def same(self, left: Entries, right: Entries) -> bool:
+        values = self.field.values
+        return left.keys() == right.keys() and all(map(self.element.same, values(left), values(right)))
+
+    def _read(self, node: Node) -> Entries:
+        if not isinstance(node, dict):
+            raise tree.unexpected("a mapping", node)
+        reader, entries = Reader(bytes_as_text=True), Entries()
+        for key, value in node.items():
+            entries.put(reader.key(key, self.field), self.element.from_node(value))
+        if len(entries) < len(node):
+            raise ParseError("a key is there twice")
+        return messages.frozen(entries)
+
+    def to_node(self, stored: Entries) -> Node:
+        return {key: self.element.to_node(value) for key, value in stored.items()}
+
+    def put_element(self, owner: State, key: Key, stored: Stored) -> None:
+        self.field.writable(owner).put(key, stored)
+
+
+def slot_of(field: Field) -> Slot:
+    """Return the slot of a whole field."""
+    if not field.repeated:
+        return _one_of(field)
+    return MapSlot(field) if isinstance(field, MapField) else ListSlot(cast(ListField, field))
+
+
+def _one_of(field: Field) -> Slot:
+    """Return the slot of one value of a field: its only one, or an element."""
+    return MessageSlot(field.value_type, field) if field.holds_messages else ScalarSlot(field)
+
+
+def is_several(value: object) -> bool:
+    """Say whether a caller's object is several elements, and not one."""
+    return isinstance(value, Iterable) and not isinstance(value, (str, bytes, bytearray, memoryview, Mapping))
+
+
+def _height(node: Node) -> int:
+    if not isinstance(node, (dict, list)):
+        return 0
+    return 1 + max(map(_height, node.values() if isinstance(node, dict) else node), default=0)

@@ -1,0 +1,83 @@
+"""The state of a message while statements edit it.
+
+Most of a message is edited in place, through builders. The content of an Any and a message's unknown fields are stored
+in a form that would have to be rebuilt whole for each edit. So they are taken out as *drafts*, and put back later.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Protocol
+
+from dynmsg._messages.interface import Builder, Message, Record, UnknownFieldSet, records_of, to_bytes, unknown_of
+from dynmsg._paths.slots import Stored, UnknownValue
+
+Address = tuple[Hashable, ...]  # Identifies a place in a message: see `Place.address`.
+
+
+class Draft(Protocol):
+    value: Stored  # What edits change.
+
+    def put_back(self, workspace: Workspace) -> None: ...
+
+
+class ContentDraft:
+    """The content of an Any, as a builder."""
+
+    def __init__(self, holder: Builder, content: Builder) -> None:
+        self.holder = holder
+        self.value = content
+
+    def put_back(self, workspace: Workspace) -> None:
+        self.holder.setField("value", to_bytes(content := self.value.buildPartial()))
+        workspace.has_packed_partial |= not content.isInitialized()
+
+
+class UnknownDraft:
+    """A builder's unknown fields, as a dict from each number to its values."""
+
+    def __init__(self, owner: Builder) -> None:
+        self.owner = owner
+        self.records = records_of(unknown_of(owner))
+        lists: dict[int, list[UnknownValue]] = {}
+        for record in self.records:
+            lists.setdefault(record[0], []).append(record[1:])
+        self.before = {number: tuple(values) for number, values in lists.items()}
+        self.value = dict(self.before)
+
+    def put_back(self, workspace: Workspace) -> None:
+        """Keep the old order. A changed number's values stand where its first one stood, and new numbers come last."""
+        changed = {number: values for number, values in self.value.items() if values is not self.before.get(number)}
+        records: list[Record] = []
+        for record in (*self.records, *((number, 0, None) for number in changed)):
+            if record[0] in changed:
+                records += [(record[0], *value) for value in changed[record[0]]]
+                changed[record[0]] = ()
+            else:
+                records.append(record)
+        self.owner.setUnknownFields(UnknownFieldSet(records))
+
+
+class Workspace:
+    """The builder of the whole message, and the drafts that are out.
+
+    Attributes:
+        drafts: By address. Outer ones come first.
+        has_packed_partial: Whether content that lacks a required field went into an Any.
+    """
+
+    def __init__(self, root: Builder) -> None:
+        self.root = root
+        self.drafts: dict[Address, Draft] = {}
+        self.has_packed_partial = False
+
+    def put_back(self, keeping: Address = ()) -> bool:
+        """Put back all drafts but those that contain an address. Say whether there was any to put back."""
+        done = [address for address in self.drafts if address != keeping[: len(address)]]
+        for address in reversed(done):
+            self.drafts.pop(address).put_back(self)
+        return bool(done)
+
+    def result(self) -> Message:
+        self.put_back()
+        return self.root.buildPartial()
