@@ -13,12 +13,20 @@ from dynmsg._errors import ParseError, warn
 
 _SHORT_STRING = re.compile(r"""["'](?=([^"'\\\n]{0,200}\\[^"'\n]{1,300})["'])""")
 _CHARACTER_CODE = re.compile(r"(\\\\)|\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")
-# A drive, a variable, dots, a server or the home folder. "A:" and "Q:" more often start an answer and a question.
-_ROOT = re.compile(r"(?:.*[=;/])?(?:[C-PR-Zc-h]:|%\w+%)|(?:.*=)?\.\.?|/{1,2}[\w.-]{2,}|~")
-_POSSIBLE_ROOT = re.compile(r"(?:.* )?[A-Za-z]:|[\w-]{2,}")
+# A drive, a variable, dots, a server or the home folder. Not "A:" and "Q:", which also start an answer and a question.
+_SURE_ROOT = re.compile(r"(?:.*[=;/])?(?:[C-PR-Zc-h]:|%\w+%)|(?:.*=)?\.\.?|/{1,2}[\w.-]{2,}|~")
+_DRIVE = re.compile(r"(?:.*[ =;/])?[A-Za-z]:(?:/.*)?")
+_FOLDER = re.compile(r"[\w./=-]*[^\W\d][\w.-]*\w")
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{1,9}$")
 # What follows a lone backslash: a word, a year or a numbered file. Not a bare \n, one before a capital, or a byte.
 _NAME = re.compile(r"(?:[nrt][a-z0-9_]|(?![nrtx])[A-Za-z_]|20[0-9]{2}\b|[0-9][\w-]*\.[A-Za-z]\w)[-\w ./$()~+*=@]*")
+# Text has \n, \r and \t too, so these count only where they complete a usual name: "\train" does, and "\treadme" not.
+_USUAL_NAME = re.compile(
+    r"[abfv][a-z]{2}|new|note|night|noise|neural|number|numpy|nvidia|nginx|native|nested|network|normal"
+    r"|train(?!bow|fall|y)|tmp(?![0-9])|tf[-_]|tfrecord|tflite|token|tensor|templat|test(?![aei])|tool|target"
+    r"|torch|tutorial|thumb|transf|run|raw|result|resnet|resource|record|report|repos|release|readme"
+    r"|(?:name|node|temp|testing|text|table|task|tag|tile|tiny|todo|trial|tune|type)s?(?![a-z ])"
+)
 
 
 def find(source: str, format: str) -> ParseError | None:
@@ -46,12 +54,21 @@ def _is_path(spelled: str) -> bool:
     head, *names = _CHARACTER_CODE.sub(lambda match: "/" if match[1] else "X", spelled).split("\\")
     if not names or not all(map(_NAME.fullmatch, names)):
         return False
+    unusual = {name[0] for name in names if not _USUAL_NAME.match(name)}  # The escapes that start no usual name.
+    has_usual_name = any(map(_USUAL_NAME.match, names))
+    has_rare_escape = any(name[0] not in "nt_" for name in names)  # YAML writes a no-break space as \_.
+    may_be_lines = "n" in unusual and not has_rare_escape
+    is_file = bool(_EXTENSION.search(names[-1]))
     root = re.match(r"/*[^/]*", head)
-    if _ROOT.fullmatch(head) or (root and _ROOT.fullmatch(root[0]) and " " not in names[-1]):
-        return True
-    # Without a sure start, it takes a file's extension, and escapes that lines or columns of text do not have.
-    escapes = {name[0] for name in names}
-    return bool(_POSSIBLE_ROOT.fullmatch(head) and _EXTENSION.search(names[-1])) and escapes not in ({"n"}, {"t"})
+    if _SURE_ROOT.fullmatch(head) or (root and _SURE_ROOT.fullmatch(root[0]) and " " not in names[-1]):
+        return has_usual_name or not may_be_lines
+    if may_be_lines:
+        return False
+    if _DRIVE.fullmatch(head):
+        return has_usual_name or is_file or bool(unusual & set("abfv"))
+    if is_file:
+        return head[-1:].isalnum() and (has_usual_name or has_rare_escape)
+    return bool(_FOLDER.fullmatch(head)) and not unusual and " " not in spelled
 
 
 def _string_starts(source: str, format: str) -> Iterator[int]:

@@ -1,6 +1,7 @@
 """A Windows path that escapes have changed gives one warning, and other escapes give none."""
 
 import random
+from itertools import permutations
 
 import pytest
 
@@ -27,6 +28,21 @@ FORMS = {"text": 'op: "é"\nname: "%s"', "json": '{"op": "é",\n"name": "%s"}', 
         r"--out=E:\runs\first",
         r"data\train\new.csv",
         r"copy C:\train\new.csv",
+        *(letter + r":\train\new" for letter in "ABQZabqxz"),
+        r"C:\tom",
+        r"q:\tom\tiger.jpg",
+        r"Q:\nico\bin",
+        r"\\server\new\file.txt",
+        r"\\\\10.0.0.5\temp",
+        r"..\new\file.txt",
+        r"data\train.csv",
+        r"data\new.csv",
+        r"my data\test_01.png",
+        r"data\\images\train.txt",
+        r"--input=data\tokens.json",
+        r"models\nico\best.ckpt",
+        r"data\train",
+        r"runs\new\best",
     ],
 )
 def test_a_changed_path_warns_once_with_its_line(format, path):
@@ -51,6 +67,12 @@ def test_a_changed_path_warns_once_with_its_line(format, path):
         r"a.txt\nb.txt",
         r"\\d+\tnext",
         r"\\alpha is\nnext",
+        r"label\timage.png",
+        r"name\tvalue",
+        r"x:\tvalue",
+        r"A:\tyes",
+        r"loading\rdone",
+        r"host\texample.com",
     ],
 )
 def test_ordinary_escapes_pass(format, text):
@@ -68,6 +90,15 @@ def test_ordinary_escapes_pass(format, text):
 )
 def test_backslashes_that_are_no_escapes_pass(format, text):
     assert "\t" not in dynmsg.decode(text, NodeDef, format=format).name
+
+
+@pytest.mark.parametrize("format", FORMS)
+def test_written_lines_of_text_pass(format):
+    firsts = ["A:", "C:", "x:", ".", "..", "~", "files", "see the list", "name\tfile.txt", "\\alpha", "Mr\xa0Smith"]
+    others = ["another one", "index.html", "os.path", "as", "et al.", "\tindented", "id\treadme.txt", "extra"]
+    lines = [end.join([first, *rest]) for first in firsts for rest in permutations(others, 2) for end in ("\n", "\r\n")]
+    node = NodeDef(input=lines + [f"{first}\n{other}" for first in firsts for other in others])
+    assert dynmsg.decode(dynmsg.encode(node, format=format), NodeDef, format=format) == node
 
 
 def test_printed_binary_data_passes():
@@ -94,6 +125,8 @@ def test_a_file_warns_once_by_name(tmp_path, name, text, place):
 def test_statements_and_patches_warn():
     with pytest.warns(dynmsg.DataWarning, match="backslash"):
         dynmsg.edit(NodeDef(), r'input += ["a", "C:\train"]')
+    with pytest.warns(dynmsg.DataWarning, match="backslash"):
+        dynmsg.edit(NodeDef(), r'name = "data\train.csv"')
     with pytest.warns(dynmsg.DataWarning, match="backslash"):
         dynmsg.Patch.from_yaml(dynmsg.diff(NodeDef(), NodeDef(name="C:\train")).to_yaml())
     assert dynmsg.edit(NodeDef(), r"name = C:\train").name == r"C:\train"
