@@ -1,6 +1,6 @@
 """Edits of plain google.protobuf messages, and the checks that a text keeps its layout under them.
 
-A place is a tuple of steps. A step is a field of a plan, with an index, a key or None.
+A place is a tuple of steps. A step is a field of a model, with an index, a key or None.
 """
 
 import copy
@@ -23,12 +23,12 @@ _VALUE = re.compile(rf"#[^\r\n]*|(?:{_STRING})(?:{_SPACE}(?:{_STRING}))*|(?:-{_S
 
 def places(raw, path=()):
     """Yield the place of every value in a message, with the value."""
-    plan = model_of(type(raw))
-    if content := text_out.expansion(plan, raw, len(path)):
+    model = model_of(type(raw))
+    if content := text_out.expansion(model, raw, len(path)):
         yield from places(content[1], (*path, (content[0], None)))
         return
-    for descriptor, value in plan.list_fields(raw):
-        field = plan.by_descriptor[descriptor]
+    for descriptor, value in model.list_fields(raw):
+        field = model.by_descriptor[descriptor]
         items = field.entries(value) if field.is_map else enumerate(value) if field.repeated else [(None, value)]
         for key, item in items:
             yield (place := (*path, (field, key))), item
@@ -106,8 +106,8 @@ def _rewritten(source, new, **options):
 
 def _texts_like(source, raw, place):
     """Yield the statement at a place, and those that cannot be told from it: equal elements on the way."""
-    parser, plan, statements = text_in.Parser(source), model_of(type(raw)), []
-    parser.document(plan, statements)
+    parser, model, statements = text_in.Parser(source), model_of(type(raw)), []
+    parser.document(model, statements)
 
     def search(statements, steps):
         (field, key), rest = steps[0], steps[1:]
@@ -182,11 +182,11 @@ def _delete(owner, field, key):
 
 def _add(rng, owner):
     """Give a message a value that replaces none: an element, an entry, or a field that is not set."""
-    plan = model_of(type(owner))
-    present = [plan.by_descriptor[descriptor] for descriptor, _ in plan.list_fields(owner)]
+    model = model_of(type(owner))
+    present = [model.by_descriptor[descriptor] for descriptor, _ in model.list_fields(owner)]
     taken = {field.exclusion for field in present}
-    choices = [field for field in plan.fields + present * 3 if field.repeated or field.exclusion not in taken]
-    if not choices or plan.well_known == "Any":
+    choices = [field for field in model.fields + present * 3 if field.repeated or field.exclusion not in taken]
+    if not choices or model.well_known == "Any":
         return
     field = rng.choice(choices)
     if field.is_map:

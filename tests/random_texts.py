@@ -22,12 +22,12 @@ def random_text(rng, raw):
 
 
 def _message(rng, raw):
-    plan = model_of(type(raw))
-    if content := text_out.expansion(plan, raw, 0):
+    model = model_of(type(raw))
+    if content := text_out.expansion(model, raw, 0):
         return _statement(rng, content[0], [content[1]])
     queues = []
-    for descriptor, value in plan.list_fields(raw):
-        field = plan.by_descriptor[descriptor]
+    for descriptor, value in model.list_fields(raw):
+        field = model.by_descriptor[descriptor]
         values = field.entries(value) if field.is_map else list(value) if field.repeated else [value]
         if field.is_map:
             rng.shuffle(values)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from dynmsg._descriptors.engine import (
     Descriptor,
     FieldDescriptor,
@@ -16,7 +14,7 @@ from dynmsg._descriptors.engine import (
 from dynmsg._errors import brief
 
 
-def real_oneofs(descriptor: Descriptor) -> list[Any]:
+def real_oneofs(descriptor: Descriptor) -> list[Descriptor]:
     """Return a type's oneofs, without those that only stand for a proto3 `optional`."""
     oneofs = list(descriptor.oneofs)
     if all(len(oneof.fields) > 1 for oneof in oneofs):
@@ -25,7 +23,7 @@ def real_oneofs(descriptor: Descriptor) -> list[Any]:
     return [oneof for index, oneof in enumerate(oneofs) if index not in synthetic]
 
 
-def declaration(field: FieldDescriptor, oneofs: list[Any]) -> str:
+def declaration(field: FieldDescriptor, oneofs: list[Descriptor]) -> str:
     """Return a line such as `repeated string input = 3;`. `oneofs` are the real ones of its type."""
     if is_repeated(field):
         label = "" if is_map(field) else "repeated "

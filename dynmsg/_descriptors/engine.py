@@ -8,23 +8,27 @@ from typing import Any
 
 from google.protobuf.descriptor import Error as DescriptorError
 from google.protobuf.descriptor import FieldDescriptor as _Field
-from google.protobuf.descriptor_pb2 import DescriptorProto
+from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
 from google.protobuf.internal import api_implementation
 from google.protobuf.message import DecodeError, Message
 
 from dynmsg._wire import wire
+from dynmsg._wire.reader import payloads
 from dynmsg._wire.scalar_types import ENCODINGS
 from dynmsg._wire.wire import LENGTH, START_GROUP
 
 # The engine's descriptors and messages get their attributes at run time.
 Descriptor = Any
 FieldDescriptor = Any
-Raw = Any
+Raw = Any  # A message of the engine.
+RawValue = Any  # What the engine holds in a field: a scalar, a message, or its list or map of them.
 
-Apart = dict[int, tuple[Raw, bytes]]  # By the id of an engine message: that message, and unknown fields kept out of it.
+# By an engine message's id: that message, and unknown fields that it would mistake for extensions if they were in it.
+UnmergedFields = dict[int, tuple[Raw, bytes]]
 
-PURE_PYTHON = api_implementation.Type() == "python"  # The engine, if PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION says so.
+PURE_PYTHON = api_implementation.Type() == "python"  # Chosen by PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION.
 _MAKES_CLASSES = api_implementation.Type() == "upb"  # Whether the engine makes the class of a child when it needs it.
+_JSON_OPTION = 998  # The field number of `pb.enumvalue.json` among an enum value's options.
 
 TYPE_NAMES: dict[int, str] = {
     number: name[5:].lower() for name, number in vars(_Field).items() if name.startswith("TYPE_")
@@ -39,7 +43,7 @@ INTEGER_RANGES: dict[int, tuple[int, int]] = {
 }
 
 
-def engine_class(descriptor: Descriptor) -> Any:
+def engine_class(descriptor: Descriptor) -> Raw:
     """Return a type's engine class. The engine's own `GetMessageClass` recurses, and fails on a long chain of types."""
     found = getattr(descriptor, "_concrete_class", None)
     if found is not None:
@@ -55,6 +59,11 @@ def engine_class(descriptor: Descriptor) -> Any:
     for each in reversed(needed):
         found = metaclass(each.name, (Message,), {"DESCRIPTOR": each, "__module__": None})
     return found
+
+
+def is_out_of_memory(refusal: Exception) -> bool:
+    """Say whether the engine refused to parse for lack of memory. Only its words tell that from damaged data."""
+    return str(refusal).endswith("alloc failed")
 
 
 def is_repeated(field: FieldDescriptor) -> bool:
@@ -88,10 +97,8 @@ def demands_utf8(field: FieldDescriptor) -> bool:
     return False
 
 
-def proto_of(descriptor: Descriptor) -> Any:
+def proto_of(descriptor: Descriptor) -> Raw:
     """Return the `DescriptorProto` of a message type."""
-    from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
-
     try:
         descriptor.CopyToProto(proto := DescriptorProto())
     except DescriptorError:  # The pure Python engine copies only the descriptors of generated code.
@@ -105,13 +112,10 @@ def proto_of(descriptor: Descriptor) -> Any:
 
 def custom_json_name(value: Descriptor) -> str | None:
     """Return an enum value's `(pb.enumvalue.json).string`. It is read from the wire, since older engines lack it."""
-    name = None
-    for option in wire.split(value.GetOptions().SerializeToString()) if value.has_options else ():
-        if (option.field_number, option.wire_type) == (998, wire.LENGTH):
-            for part in wire.split(option.data) or ():
-                if (part.field_number, part.wire_type) == (1, wire.LENGTH):
-                    name = str(part.data, "utf-8", "replace")
-    return name
+    options = value.GetOptions().SerializeToString() if value.has_options else b""
+    fields = wire.split(b"".join(payloads(options, _JSON_OPTION))) or ()
+    names = [field.data for field in fields if (field.field_number, field.wire_type) == (1, LENGTH)]
+    return str(names[-1], "utf-8", "replace") if names else None
 
 
 def type_name(field: FieldDescriptor) -> str:
@@ -149,7 +153,7 @@ def field_step(field: FieldDescriptor) -> str:
     return f"({field.full_name})" if field.is_extension else str(field.name)
 
 
-def all_fields(descriptor: Descriptor) -> list[Any]:
+def all_fields(descriptor: Descriptor) -> list[FieldDescriptor]:
     """Return the descriptors of a type's fields and of the extensions that its schema has for it."""
     extensions = descriptor.file.pool.FindAllExtensions(descriptor) if descriptor.extension_ranges else ()
     return [*descriptor.fields, *sorted(extensions, key=lambda extension: extension.number)]

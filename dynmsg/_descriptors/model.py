@@ -11,25 +11,13 @@ from typing import Any, Literal, cast
 
 from google.protobuf.message import DecodeError
 
-from dynmsg._descriptors.engine import (
-    TYPE_NAMES,
-    Descriptor,
-    FieldDescriptor,
-    Raw,
-    custom_json_name,
-    demands_utf8,
-    engine_class,
-    field_step,
-    is_group_like,
-    is_map,
-    is_repeated,
-    proto_of,
-    type_name,
-)
+from dynmsg._descriptors import engine
+from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, Raw, RawValue
 from dynmsg._descriptors.well_known_types import packed_descriptor, well_known_name
 from dynmsg._errors import ParseError, brief, nearest
 from dynmsg._first_use import lazy
 from dynmsg._wire import wire
+from dynmsg._wire.reader import payloads
 from dynmsg._wire.scalar_types import ENCODINGS, RANGES, utf8_of
 
 Kind = Literal["message", "string", "bytes", "enum", "bool", "float", "double", "integer"]
@@ -43,10 +31,10 @@ class FieldModel:
     Attributes:
         key: The field as a path spells it: its name, or `(full.name)` for an extension. `step` has a dot before that.
         name: The name in YAML; `json_name` and `text_name` are those in the other formats.
-        exclusion: The same for fields that exclude each other: the oneof's name, or else the field's number.
+        exclusion: A key shared by fields of which only one can be set: the oneof's name, or else the field's number.
         value_descriptor: The descriptor of one value: the field's own, or for a map that of its entries' `value`.
         holds_messages: Whether such a value is a message.
-        range: What an integer, an enum or a bool can hold.
+        range: The numbers that an integer, an enum or a bool can hold.
         head: The bytes that start each value on the wire; `encode` makes the rest.
         packed_url: Set only on the stand-in field through which the formats see the content of an Any.
     """
@@ -60,15 +48,15 @@ class FieldModel:
         self.full_name: str = descriptor.full_name
         self.is_extension: bool = descriptor.is_extension
         self.has_presence: bool = descriptor.has_presence
-        self.repeated = is_repeated(descriptor)
-        self.is_map = self.repeated and is_map(descriptor)
+        self.repeated = engine.is_repeated(descriptor)
+        self.is_map = self.repeated and engine.is_map(descriptor)
         self.exclusion: str | int = descriptor.containing_oneof.name if descriptor.containing_oneof else self.number
 
-        self.key = field_step(descriptor)
+        self.key = engine.field_step(descriptor)
         self.step = f".{self.key}"
         self.name: str = descriptor.name
         self.json_name: str = descriptor.json_name
-        self.text_name: str = descriptor.message_type.name if is_group_like(descriptor) else self.name
+        self.text_name: str = descriptor.message_type.name if engine.is_group_like(descriptor) else self.name
         if self.is_extension:
             self.name = self.json_name = self.text_name = f"[{self.full_name}]"
 
@@ -76,7 +64,7 @@ class FieldModel:
         self.kind = cast(Kind, "message" if declared == "group" else "integer" if declared[-1].isdigit() else declared)
         self.value_descriptor = descriptor.message_type.fields_by_name["value"] if self.is_map else descriptor
         self.holds_messages = self.value_descriptor.message_type is not None
-        self.type_name = type_name(descriptor)
+        self.type_name = engine.type_name(descriptor)
         self.range = RANGES.get(declared, RANGES["bool"])
         self.head, self.encode = _encoding(descriptor)
 
@@ -98,7 +86,7 @@ class FieldModel:
     @lazy
     def demands_utf8(self) -> bool:
         """Whether a string field refuses bytes that are not UTF-8. proto2 allows them."""
-        return demands_utf8(self.descriptor)
+        return engine.demands_utf8(self.descriptor)
 
     @lazy
     def enum_numbers(self) -> dict[str, int]:
@@ -106,13 +94,13 @@ class FieldModel:
 
     @lazy
     def enum_names(self) -> dict[int, str]:
-        """By number, the first name that has it."""
+        """An enum's names by number. Among aliases, the first name wins."""
         return {number: name for name, number in reversed(self.enum_numbers.items())}
 
     @lazy
     def enum_json_numbers(self) -> dict[str, int]:
         """An enum's numbers by the names that the option `pb.enumvalue.json` gives its values."""
-        named = ((custom_json_name(value), value.number) for value in self.descriptor.enum_type.values)
+        named = ((engine.custom_json_name(value), value.number) for value in self.descriptor.enum_type.values)
         return {name: number for name, number in named if name is not None and name not in self.enum_numbers}
 
     @lazy
@@ -143,19 +131,20 @@ class FieldModel:
     def no_such_value(self, name: str) -> ParseError:
         return ParseError(f"{self.type_name} has no value {brief(name)}", suggestion=nearest(name, self.enum_numbers))
 
-    def entries(self, mapping: Any, owner: Raw = None) -> list[tuple[Any, Any]]:
+    def entries(self, mapping: RawValue, owner: Raw = None) -> list[tuple[Any, RawValue]]:
         """Return the items of this map field, sorted by key. `owner` is the message that has the map, if any."""
         try:
             return [(key, mapping[key]) for key in sorted(mapping)]
         except (TypeError, UnicodeDecodeError):  # A key is not UTF-8: the engine lists it as bytes and cannot find it.
             if owner is not None:
-                parts = wire.split(self.owner.serialize(owner))
-                wanted = (part.data for part in parts if (part.field_number, part.wire_type) == (self.number, 2))
-                mapping = {entry.key: entry.value for entry in map(self.message_type.parse, wanted)}
+                entries = map(self.message_type.parse, payloads(self.owner.serialize(owner), self.number))
+                mapping = {entry.key: entry.value for entry in entries}
             return sorted(mapping.items(), key=lambda item: utf8_of(item[0]))
 
 
 class _ByDescriptor(dict[FieldDescriptor, FieldModel]):
+    """A type's fields, each made at its first look-up, since extensions are not known in advance."""
+
     def __init__(self, make: Callable[[FieldDescriptor], FieldModel]) -> None:
         self._make = make
 
@@ -169,18 +158,18 @@ class TypeModel:
     Attributes:
         raw_class: The engine's class for the type, and `empty` a message of it that nobody may change.
         fields: The declared fields, in the order of their numbers.
-        by_descriptor: Those, and any extension on demand.
+        by_descriptor: The declared fields and the extensions, by their descriptors.
         well_known: The short name of a well-known type that has a form of its own, or else "".
     """
 
     def __init__(self, descriptor: Descriptor) -> None:
         self.descriptor = descriptor
         self.name: str = descriptor.full_name
-        self.raw_class: type[Raw] = engine_class(descriptor)
+        self.raw_class: type[Raw] = engine.engine_class(descriptor)
         self.empty: Raw = self.raw_class()
         self.is_entry: bool = descriptor.GetOptions().map_entry
         self.well_known = well_known_name(descriptor)
-        self.list_fields: Callable[[Raw], list[tuple[FieldDescriptor, Any]]] = self.raw_class.ListFields
+        self.list_fields: Callable[[Raw], list[tuple[FieldDescriptor, RawValue]]] = self.raw_class.ListFields
         self.by_descriptor: Mapping[FieldDescriptor, FieldModel] = _ByDescriptor(self._make_field)
         declared = (self.by_descriptor[field] for field in descriptor.fields)
         self.fields: Sequence[FieldModel] = sorted(declared, key=lambda field: field.number)
@@ -195,7 +184,7 @@ class TypeModel:
 
     def related(self, descriptor: Descriptor) -> TypeModel:
         """Return the model of another type of the same pool. It is held, or the engine would drop its class."""
-        return self._related.setdefault(descriptor.full_name, model_of(engine_class(descriptor)))
+        return self._related.setdefault(descriptor.full_name, model_of(engine.engine_class(descriptor)))
 
     def register(self) -> None:
         """Make this the model that `model_of` finds. It is kept on the engine's class, and so dies with that."""
@@ -212,23 +201,23 @@ class TypeModel:
 
     @lazy
     def by_yaml_key(self) -> dict[str, FieldModel]:
-        """The same, but the .proto name wins."""
+        """The fields by both of their names. Where those clash, the .proto name wins."""
         return self.by_json_key | {field.name: field for field in self.fields}
 
     @lazy
     def reserved_names(self) -> frozenset[str]:
         """The names of removed fields, which the text format skips."""
-        return frozenset(proto_of(self.descriptor).reserved_name)
+        return frozenset(engine.proto_of(self.descriptor).reserved_name)
 
     def extension(self, name: str) -> FieldModel | None:
         """Find an extension of this type by its full name."""
+        if not (name.isascii() and name.isprintable()):
+            return None
         try:
-            found = (
-                self.descriptor.file.pool.FindExtensionByName(name) if name.isascii() and name.isprintable() else None
-            )
+            found = self.descriptor.file.pool.FindExtensionByName(name)
         except KeyError:
             return None
-        return self.by_descriptor[found] if found and found.containing_type is self.descriptor else None
+        return self.by_descriptor[found] if found.containing_type is self.descriptor else None
 
     def packed_type(self, type_url: str | bytes) -> TypeModel | None:
         """For an Any: return the type that a URL names, if the schema has it."""
@@ -236,7 +225,7 @@ class TypeModel:
         return None if descriptor is None else self.related(descriptor)
 
     def parse(self, data: bytes | bytearray) -> Raw:
-        """Parse the bytes that a reader made."""
+        """Parse wire bytes that dynmsg itself put together. `_formats.binary` parses a user's, with better errors."""
         if len(data) > wire.MAX_SIZE:
             raise ParseError(f"the message would take {len(data)} bytes, past the limit of 2 GiB")
         try:
@@ -264,6 +253,7 @@ def model_of(raw_class: type[Raw]) -> TypeModel:
 
 
 def _encoding(descriptor: FieldDescriptor) -> tuple[bytes, Callable[[Any], bytes]]:
+    """Return the bytes that start each value of a field, and the function that encodes the rest."""
     number, declared = descriptor.number, TYPE_NAMES[descriptor.type]
     if declared == "group":
         end = wire.tag(number, wire.END_GROUP)

@@ -1,1 +1,1 @@
-"""Text, JSON, YAML and the wire format, over plain google.protobuf messages."""
+"""Reading and writing text, JSON, YAML and binary data, as plain google.protobuf messages."""

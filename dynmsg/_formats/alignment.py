@@ -8,11 +8,13 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 Pairs = list[tuple[int, int]]
 Run = tuple[int, int, int]  # An old index, a new index, and how many items match from there on.
-_Path = tuple[int, int, "_Path | None", int]
+# A way through both sequences, as in Myers's diff: the old index that it has reached, the length of its last run, the
+# route before that run, and its diagonal (the old index minus the new one).
+_Route = tuple[int, int, "_Route | None", int]
 
-_REACH = 48  # How many insertions and deletions one round of the search looks ahead.
-_PASSES = 3
-_LONG = 256  # So many matching items in a row show that two sequences are in step again.
+_LOOKAHEAD = 48  # How many insertions and deletions one round of the search looks ahead.
+_PASSES = 3  # How often `align_similar` looks again between the pairs that it has found.
+_LONG_RUN = 256  # So many matching items in a row show that two sequences are in step again.
 
 
 def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
@@ -69,48 +71,48 @@ def align_similar(old: Sequence[Sequence[Hashable]], new: Sequence[Sequence[Hash
 
 
 def follow(matching: Callable[[int, int, int], int], old: range, new: range, *, replacing: bool) -> list[Run]:
-    """Return the matching runs of two sequences, as far as their edits are scattered. Items need not be hashable.
+    """Return the matching runs of two sequences, up to where they differ too much. Items need not be hashable.
 
     `matching(i, j, most)` says how many items match from two indexes on. `replacing` counts a replaced item as one
     edit, and not as two. Like `_search` this goes in rounds, but it gives up after one that matches little.
     """
     runs: list[Run] = []
-    least = _REACH * (6 if replacing else 1)  # More than a round matches by chance, even in random bits.
+    least = _LOOKAHEAD * (6 if replacing else 1)  # More than a round matches by chance, even in random bits.
     i, j = old.start, new.start
     while i < old.stop and j < new.stop:
         if length := matching(i, j, min(old.stop - i, new.stop - j)):
             runs.append((i, j, length))
-        step: _Path | None
+        step: _Route | None
         step = best = _round(matching, range(i + length, old.stop), range(j + length, new.stop), replacing)
         i, j, found = best[0], best[0] - best[3], []
         while step:
             x, length, step, diagonal = step
             found += [(x - length, x - length - diagonal, length)] * (length > 0)
-        if (i, j) != (old.stop, new.stop) and best[1] < _LONG and sum(run[2] for run in found) < least:
+        if (i, j) != (old.stop, new.stop) and best[1] < _LONG_RUN and sum(run[2] for run in found) < least:
             break
         runs += reversed(found)
     return runs
 
 
-def _round(matching: Callable[[int, int, int], int], old: range, new: range, replacing: bool) -> _Path:
-    """Return the path of fewest edits to the end or through a long run, or else the one that gets furthest."""
+def _round(matching: Callable[[int, int, int], int], old: range, new: range, replacing: bool) -> _Route:
+    """Return the route of fewest edits to the end or through a long run, or else the one that gets furthest."""
     moves = [(1, 1)] * replacing + [(1, 0), (0, 1)]
-    paths: list[_Path] = [(old.start, 0, None, old.start - new.start)]
-    for _ in range(_REACH):
-        reached: list[_Path] = []
-        extended: dict[int, _Path] = {}
-        for x, _, before, diagonal in paths:
-            length = matching(x, x - diagonal, min(_LONG, old.stop - x, new.stop - x + diagonal))
+    routes: list[_Route] = [(old.start, 0, None, old.start - new.start)]
+    for _ in range(_LOOKAHEAD):
+        reached: list[_Route] = []
+        extended: dict[int, _Route] = {}
+        for x, _, before, diagonal in routes:
+            length = matching(x, x - diagonal, min(_LONG_RUN, old.stop - x, new.stop - x + diagonal))
             x, y = x + length, x + length - diagonal
-            reached.append(path := (x, length, before, diagonal))
-            if length == _LONG or (x, y) == (old.stop, new.stop):
-                return path
+            reached.append(route := (x, length, before, diagonal))
+            if length == _LONG_RUN or (x, y) == (old.stop, new.stop):
+                return route
             for right, down in moves:
                 turn = diagonal + right - down
                 if extended.get(turn, (-1,))[0] < x + right <= old.stop and y + down <= new.stop:
-                    extended[turn] = (x + right, 0, path, turn)
-        paths = sorted(extended.values(), key=lambda path: abs(path[3] - old.stop + new.stop))
-    return max(reached, key=lambda path: 2 * path[0] - path[3])
+                    extended[turn] = (x + right, 0, route, turn)
+        routes = sorted(extended.values(), key=lambda route: abs(route[3] - old.stop + new.stop))
+    return max(reached, key=lambda route: 2 * route[0] - route[3])
 
 
 def increasing(pairs: Iterable[tuple[int, int]]) -> Pairs:
@@ -148,7 +150,10 @@ def _sole_owners(items: Sequence[Sequence[Hashable]], indexes: range) -> dict[Ha
 
 
 def _match(old: list[int], new: list[int]) -> Pairs:
-    """Search directly, and also between the items that occur once, which see across edits of any length."""
+    """Return the better of two matches: a direct search, and one that first pairs the items that occur only once.
+
+    The direct search loses its way in a long insertion or deletion, which the unique items bridge.
+    """
     old_counts, new_counts = Counter(old), Counter(new)
     once = {item: j for j, item in enumerate(new) if old_counts[item] == 1 == new_counts[item]}
     anchors = increasing((i, once[item]) for i, item in enumerate(old) if item in once)
@@ -166,25 +171,24 @@ def _search(old: list[int], new: list[int], old_range: range, new_range: range) 
     pairs: Pairs = []
     i, j, old_end, new_end = old_range.start, new_range.start, old_range.stop, new_range.stop
     while i < old_end and j < new_end:
-        # The furthest path on each diagonal: its old index, the length of its last run, the path before, the diagonal.
-        paths: dict[int, _Path] = {i - j: (i, 0, None, i - j)}
-        for _ in range(_REACH):
-            extended: dict[int, _Path] = {}
-            for diagonal, path in paths.items():
-                start = x = path[0]
+        routes: dict[int, _Route] = {i - j: (i, 0, None, i - j)}  # The furthest one on each diagonal.
+        for _ in range(_LOOKAHEAD):
+            extended: dict[int, _Route] = {}
+            for diagonal, route in routes.items():
+                start = x = route[0]
                 while x < old_end and x - diagonal < new_end and old[x] == new[x - diagonal]:
                     x += 1
-                paths[diagonal] = path = (x, x - start, path[2], diagonal)
+                routes[diagonal] = route = (x, x - start, route[2], diagonal)
                 if x < old_end:
-                    extended[diagonal + 1] = (x + 1, 0, path, diagonal + 1)
+                    extended[diagonal + 1] = (x + 1, 0, route, diagonal + 1)
                 if x - diagonal < new_end and extended.get(diagonal - 1, (-1,))[0] < x:
-                    extended[diagonal - 1] = (x, 0, path, diagonal - 1)
-            best = max(paths.values(), key=lambda path: 2 * path[0] - path[3])
+                    extended[diagonal - 1] = (x, 0, route, diagonal - 1)
+            best = max(routes.values(), key=lambda route: 2 * route[0] - route[3])
             i, j = best[0], best[0] - best[3]
             if (i, j) == (old_end, new_end):
                 break
-            paths = dict(sorted(extended.items()))
-        step: _Path | None = best
+            routes = dict(sorted(extended.items()))
+        step: _Route | None = best
         while step:
             x, run, step, diagonal = step
             pairs += [(index, index - diagonal) for index in range(x - run, x)]

@@ -31,7 +31,7 @@ def content_field(holder: TypeModel, url: str) -> FieldModel | None:
 
 
 def unpack(holder: TypeModel, raw: Raw, depth: int) -> tuple[FieldModel, Raw] | None:
-    """Return the stand-in field and the message of an Any at a depth, if writing those loses nothing."""
+    """Return an Any's stand-in field and its content, or None if only its bytes can be written without loss."""
     field = content_field(holder, raw.type_url)
     if field is None:
         return None
@@ -42,12 +42,12 @@ def unpack(holder: TypeModel, raw: Raw, depth: int) -> tuple[FieldModel, Raw] | 
     return (field, message) if _is_writable(field.message_type, message, depth + 1) else None
 
 
-def _is_writable(plan: TypeModel, raw: Raw, depth: int) -> bool:
+def _is_writable(model: TypeModel, raw: Raw, depth: int) -> bool:
     """Say whether a message at a depth stays within the limit and has no unknown fields."""
     if depth > wire.MAX_DEPTH or len(UnknownFieldSet(raw)):
         return False
-    for descriptor, value in plan.list_fields(raw):
-        field, below = plan.by_descriptor[descriptor], depth + 1
+    for descriptor, value in model.list_fields(raw):
+        field, below = model.by_descriptor[descriptor], depth + 1
         children = value if field.repeated else [value]
         if field.is_map:
             if below > wire.MAX_DEPTH:

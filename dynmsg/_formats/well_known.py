@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dynmsg._descriptors.engine import Raw
+
+_Fields = dict[str, int | list[str]]
 
 _EPOCH = datetime(1970, 1, 1)
 _SECOND = timedelta(seconds=1)
@@ -24,7 +26,7 @@ class StringForm(NamedTuple):
     """`read` gives a message's fields and `write` its string; each gives None for what the form does not cover."""
 
     description: str
-    read: Callable[[str], dict[str, Any] | None]
+    read: Callable[[str], _Fields | None]
     write: Callable[[Raw], str | None]
 
 
@@ -36,7 +38,7 @@ def _fraction(nanos: int) -> str:
     return f".{nanos:09d}".removesuffix("000").removesuffix("000") if nanos else ""
 
 
-def _read_timestamp(text: str) -> dict[str, Any] | None:
+def _read_timestamp(text: str) -> _Fields | None:
     if not (match := _TIMESTAMP.fullmatch(text)):
         return None
     local, fraction, sign, hours, minutes = match.groups()
@@ -55,7 +57,7 @@ def _write_timestamp(raw: Raw) -> str | None:
     return f"{(_EPOCH + raw.seconds * _SECOND).isoformat()}{_fraction(raw.nanos)}Z"
 
 
-def _read_duration(text: str) -> dict[str, Any] | None:
+def _read_duration(text: str) -> _Fields | None:
     if not (match := _DURATION.fullmatch(text)) or int(match[2]) > _LONGEST:
         return None
     sign = -1 if match[1] else 1
@@ -68,8 +70,8 @@ def _write_duration(raw: Raw) -> str | None:
     return f"{'-' if min(raw.seconds, raw.nanos) < 0 else ''}{abs(raw.seconds)}{_fraction(abs(raw.nanos))}s"
 
 
-def _read_mask(text: str) -> dict[str, Any] | None:
-    paths = re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), text).split(",") if text else []
+def _read_mask(text: str) -> _Fields | None:
+    paths: list[str] = re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), text).split(",") if text else []
     return {"paths": paths} if text.isprintable() and "_" not in text and all(paths) else None
 
 

@@ -13,8 +13,8 @@ class WireFault(InvalidProtocolBufferException):
     """The bytes are not a sequence of fields.
 
     Attributes:
-        field: The outermost field that the fault is in, if its tag is sound. A group's value runs to the end of the
-            data, and any other value to where it should have ended.
+        field: The field that the reader would have yielded next, if it got past that field's tag. A group's value runs
+            to the end of the data, and any other value to where it should have ended.
     """
 
     field: Span | None = None

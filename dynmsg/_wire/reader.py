@@ -11,15 +11,17 @@ from dynmsg._wire.wire import END_GROUP, FIXED32, FIXED64, LENGTH, MAX_FIELD_NUM
 WIDTHS = {FIXED32: 4, FIXED64: 8}
 
 
-def spans(data: bytes | memoryview, position: int = 0) -> Iterator[Span]:
+def spans(data: bytes | memoryview, position: int = 0, *, enter_groups: bool = False) -> Iterator[Span]:
     """Yield each field from a position on. A group is one field, with all that is inside it.
+
+    With `enter_groups`, a group comes as its start tag, its fields and its end tag. The two tags have no value.
 
     Raises:
         WireFault: At the first thing that no writer produces; `Truncated` if that is only the end of the data.
     """
     size = len(data)
     groups: list[int] = []  # The numbers of the open groups.
-    outermost: Span | None = None
+    outermost: Span | None = None  # The open group that will be yielded whole.
     try:
         while position < size:
             offset = position
@@ -34,14 +36,14 @@ def spans(data: bytes | memoryview, position: int = 0) -> Iterator[Span]:
                 field = number, wire_type, offset, start, position, position
                 raise Truncated("truncated inside a field", offset=offset, field=field)
             if wire_type == START_GROUP:
-                outermost = outermost or (number, wire_type, offset, start, size, size)
+                if not groups and not enter_groups:
+                    outermost = number, wire_type, offset, start, size, size
                 groups.append(number)
-            elif wire_type != END_GROUP:
-                if not groups:
-                    yield number, wire_type, offset, start, position, position
-            elif not groups or groups.pop() != number:
+            elif wire_type == END_GROUP and (not groups or groups.pop() != number):
                 raise WireFault(f"group {number} ends but has not started", offset=offset)
-            elif outermost and not groups:
+            if outermost is None:
+                yield number, wire_type, offset, start, position, position
+            elif not groups:
                 whole, outermost = (*outermost[:4], offset, position), None
                 yield whole
         if groups:
@@ -49,6 +51,11 @@ def spans(data: bytes | memoryview, position: int = 0) -> Iterator[Span]:
     except WireFault as fault:
         fault.field = outermost or fault.field
         raise
+
+
+def payloads(data: bytes, number: int) -> list[bytes]:
+    """Return the content of each length-delimited field that has a number, in order."""
+    return [data[start:stop] for found, kind, _, start, stop, _ in spans(data) if found == number and kind == LENGTH]
 
 
 def _value(data: bytes | memoryview, position: int, wire_type: int) -> tuple[int, int]:
@@ -63,7 +70,7 @@ def _value(data: bytes | memoryview, position: int, wire_type: int) -> tuple[int
 
 
 def packs(data: bytes | memoryview, wire_type: int) -> bool:
-    """Say whether data has the length, or the last byte, of a whole number of packed values."""
+    """Say whether data could be a packed list: it does not end in the middle of a value."""
     return len(data) % WIDTHS[wire_type] == 0 if wire_type in WIDTHS else not data or data[-1] < 0x80
 
 

@@ -31,7 +31,7 @@ class Range(NamedTuple):
         return f"{brief(got)} is out of range for {self.name}, {self.low} to {self.high}"
 
 
-# By type name.
+# By the name of the type in a .proto file.
 RANGES = {
     **{f"{n}{bits}": Range(f"{n}{bits}", 0, 2**bits - 1) for n in ("uint", "fixed") for bits in (32, 64)},
     **{
@@ -58,7 +58,7 @@ def to_float32(number: float) -> float:
 
 def shortest_float32(number: float) -> float:
     """Return the number with the fewest digits that rounds to this 32-bit float."""
-    # A normal float holds six digits, so fewer than six show up as trailing zeros.
+    # A normal float is exact to six digits, so the search can start there: %g drops trailing zeros by itself.
     for form in _PRECISIONS if abs(number) < _SMALLEST_NORMAL else _PRECISIONS[5:]:
         short = float(form % number)
         if to_float32(short) == number:

@@ -67,7 +67,10 @@ def unzigzag(number: int) -> int:
 
 
 def split(data: bytes) -> Any:
-    """Return the fields of any message, each with `field_number`, `wire_type` and `data`; None if it is not one."""
+    """Have the engine split any message into fields with `field_number`, `wire_type` and `data`; None if it is not one.
+
+    This is over twice as fast as `reader.spans`, but copies the values and tells neither offsets nor faults.
+    """
     from google.protobuf import empty_pb2, message, unknown_fields
 
     try:

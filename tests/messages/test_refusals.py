@@ -111,13 +111,17 @@ def reasons(tree):
 
 def test_every_reason_is_lowercase_and_has_no_final_stop():
     package = Path(dynmsg.__file__).parent
-    texts = [
-        "".join(part.value if isinstance(part, ast.Constant) else "_" for part in getattr(node, "values", [node]))
+    found = [
+        (path, "".join(p.value if isinstance(p, ast.Constant) else "_" for p in getattr(node, "values", [node])))
         for path in package.rglob("*.py")
         for node in reasons(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, (ast.Constant, ast.JoinedStr))
     ]
+    texts = [text for _, text in found]
     assert len(texts) > 250
+    raising = {path.parent for path in package.rglob("*.py") if re.search(rb'raise [A-Z]\w+\(f?"', path.read_bytes())}
+    assert package / "_formats" / "text" in raising
+    assert raising <= {path.parent for path, _ in found}
     starts_with_a_name = re.compile(r"(Builder|Message|TensorFlow|[A-Z]{3,}) ")
     assert [
         text for text in texts if text.endswith(".") or (text[0].isupper() and not starts_with_a_name.match(text))

@@ -57,7 +57,7 @@ class Number(str):
 
 
 class Invalid:
-    """Stands for JSON that is refused once the mapping reaches it, and can say where it is."""
+    """A JSON value that is not allowed. Its error is raised later, by the reader, which knows the line and the path."""
 
     def __init__(self, reason: str) -> None:
         self.reason = reason
@@ -90,6 +90,7 @@ def at_node(error: ParseError, node: Node) -> ParseError:
 
 
 def unexpected(expected: str, node: Node) -> ParseError:
+    """Make the error for a node of the wrong kind."""
     if isinstance(node, Invalid):
         return ParseError(node.reason)
     if isinstance(node, (dict, list)):

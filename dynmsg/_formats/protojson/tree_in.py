@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any
 
-from dynmsg._descriptors.engine import Raw
+from dynmsg._descriptors.engine import Raw, RawValue
 from dynmsg._descriptors.locations import brief_key_step, prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._errors import ParseError, brief
 from dynmsg._formats.any_content import content_field
 from dynmsg._formats.numerals import BATCH, encode_numerals
-from dynmsg._formats.protojson import tree
+from dynmsg._formats.protojson import tree, tree_scalars
 from dynmsg._formats.protojson.tree import Node, Number, Scalar, at_node, is_bare, is_null, unexpected
-from dynmsg._formats.protojson.tree_scalars import READERS, is_enum_name, read_base64, read_bytes, read_key, read_text
+from dynmsg._formats.protojson.tree_scalars import READERS, Encodable
 from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._wire.wire import MAX_DEPTH, TOO_DEEP
 
@@ -39,47 +38,45 @@ class Reader:
         self.trail: list[str | int] = []  # After an error: the keys and indexes that lead to it, innermost first.
 
     def message(self, node: Node, raw_class: type[Raw]) -> Raw:
-        return model_of(raw_class).parse(self.wire_bytes(node, raw_class))
-
-    def wire_bytes(self, node: Node, raw_class: type[Raw]) -> bytes:
-        """Return a message's bytes, which unlike the parsed message still show the zeros that were written out."""
+        model = model_of(raw_class)
         try:
-            return self._message(node, model_of(raw_class), 0)
+            data = self._message(node, model, 0)
         except ParseError as error:
             raise at_node(error, node) from None
+        return model.parse(data)
 
-    def element(self, node: Node, field: FieldModel) -> Any:
+    def element(self, node: Node, field: FieldModel) -> RawValue:
         """Return one value of a field: its only one, an element of a list, or a value of a map."""
         field = field.value_field
         if field.kind == "message":
             return self.message(node, field.message_type.raw_class)
         try:
-            return _as_python(field, self._scalar(node, field))
+            return _as_engine_value(field, self._scalar(node, field))
         except ParseError as error:
             raise at_node(error, node) from None
 
-    def key(self, node: Node, field: FieldModel) -> Any:
+    def key(self, node: Node, field: FieldModel) -> RawValue:
         """Return a key of a map field."""
         field = field.key_field
         try:
-            return _as_python(field, read_key(field, node))
+            return _as_engine_value(field, tree_scalars.read_key(field, node))
         except ParseError as error:
             raise at_node(error, node) from None
 
-    # The rest make wire bytes. A `depth` is that of the message that the plan or the field belongs to.
+    # The rest make wire bytes. A `depth` is that of the message being converted, or of the one that has the field.
 
-    def _message(self, node: Node, plan: TypeModel, depth: int) -> bytes:
+    def _message(self, node: Node, model: TypeModel, depth: int) -> bytes:
         if depth > MAX_DEPTH:
             raise ParseError(TOO_DEEP)
-        if plan.well_known and (self.json or plan.well_known not in STRING_FORMS or not isinstance(node, dict)):
-            return self._well_known(node, plan, depth)
+        if model.well_known and (self.json or model.well_known not in STRING_FORMS or not isinstance(node, dict)):
+            return self._well_known(node, model, depth)
         if not isinstance(node, dict):
-            raise unexpected(f"a mapping for {plan.name}", node)
-        fields = plan.by_json_key if self.json else plan.by_yaml_key
+            raise unexpected(f"a mapping for {model.name}", node)
+        fields = model.by_json_key if self.json else model.by_yaml_key
         seen: dict[str | int, FieldModel] = {}
         parts = []
         for key, value in node.items():
-            field = fields.get(key) or self._rare_field(key, plan)
+            field = fields.get(key) or self._extension(key, model)
             if field is None or (type(value) is not str and _is_absent(value, field)):
                 continue
             try:
@@ -89,19 +86,20 @@ class Reader:
                     raise at_node(ParseError(twice if other is field else clash), key)
                 part = self._collection(value, field, depth) if field.repeated else self._one(value, field, depth)
             except ParseError as error:
-                raise self._passing(error, key, field.step, value) from None
+                raise self._located(error, key, field.step, value) from None
             if part:
                 seen[field.exclusion] = field
                 parts.append(part)
         return b"".join(parts)
 
-    def _rare_field(self, key: Node, plan: TypeModel) -> FieldModel | None:
+    def _extension(self, key: Node, model: TypeModel) -> FieldModel | None:
+        """Look up a key that names no declared field. None means that it is to be skipped."""
         name = str(key)
-        field = plan.extension(name[1:-1]) if name.startswith("[") and name.endswith("]") else None
+        field = model.extension(name[1:-1]) if name.startswith("[") and name.endswith("]") else None
         if field or self.ignore_unknown:
             return field
         self.trail.append(name)
-        raise at_node(plan.no_such_field(name), key)
+        raise at_node(model.no_such_field(name), key)
 
     def _collection(self, node: Node, field: FieldModel, depth: int) -> bytes:
         if field.is_map:
@@ -115,7 +113,7 @@ class Reader:
             for element in node:
                 parts.append(self._one(element, field, depth))
         except ParseError as error:
-            raise self._passing(error, len(parts), brief_key_step(len(parts)), element) from None
+            raise self._located(error, len(parts), brief_key_step(len(parts)), element) from None
         return b"".join(parts)
 
     def _map(self, node: Node, field: FieldModel, depth: int) -> bytes:
@@ -124,17 +122,17 @@ class Reader:
         if node and depth >= MAX_DEPTH:
             raise ParseError(TOO_DEEP)
         key_field, value_field = field.message_type.fields
-        entries: dict[Any, bytes] = {}
+        entries: dict[Encodable, bytes] = {}
         for name, value in node.items():
             key, place = name, name
             try:
-                key = read_key(key_field, name)
+                key = tree_scalars.read_key(key_field, name)
                 if key in entries:
                     raise ParseError("the key is there twice")
                 place = value
                 part = self._one(value, value_field, depth + 1)
             except ParseError as error:
-                raise self._passing(error, name, brief_key_step(key), place) from None
+                raise self._located(error, name, brief_key_step(key), place) from None
             entries[key] = part and field.head + field.encode(key_field.head + key_field.encode(key) + part)
         return b"".join(entries.values())
 
@@ -142,45 +140,45 @@ class Reader:
         """Encode one value with its tag, or nothing if it is skipped."""
         if field.kind == "message":
             return field.head + field.encode(self._message(node, field.message_type, depth + 1))
-        is_name = self.ignore_unknown and field.kind == "enum" and is_enum_name(node)
+        is_name = self.ignore_unknown and field.kind == "enum" and tree_scalars.is_enum_name(node)
         if is_name and node not in field.enum_numbers and node not in field.enum_json_numbers:
             return b""
         return field.head + field.encode(self._scalar(node, field))
 
-    def _scalar(self, node: Node, field: FieldModel) -> Any:
+    def _scalar(self, node: Node, field: FieldModel) -> Encodable:
         if self.bytes_as_text and field.kind == "bytes":
-            return read_bytes(node, as_text=True)
+            return tree_scalars.read_bytes(node, as_text=True)
         return READERS[field.kind](field, node)
 
-    def _well_known(self, node: Node, plan: TypeModel, depth: int) -> bytes:
-        if form := STRING_FORMS.get(plan.well_known):
-            values = form.read(read_text(node, form.description))
+    def _well_known(self, node: Node, model: TypeModel, depth: int) -> bytes:
+        if form := STRING_FORMS.get(model.well_known):
+            values = form.read(tree_scalars.read_text(node, form.description))
             if values is None:
                 raise unexpected(form.description, node)
-            return plan.serialize(plan.raw_class(**values))
-        if plan.well_known == "Any":
-            return self._any(node, plan, depth)
-        if plan.well_known == "Value" and type(node) is Scalar and node.tag == tree.UNSET_TAG:
+            return model.serialize(model.raw_class(**values))
+        if model.well_known == "Any":
+            return self._any(node, model, depth)
+        if model.well_known == "Value" and type(node) is Scalar and node.tag == tree.UNSET_TAG:
             return b""
-        field = plan.by_text_name[_kind_of_value(node)] if plan.well_known == "Value" else plan.fields[0]
+        field = model.by_text_name[_kind_of_value(node)] if model.well_known == "Value" else model.fields[0]
         return self._collection(node, field, depth) if field.repeated else self._one(node, field, depth)
 
-    def _any(self, node: Node, plan: TypeModel, depth: int) -> bytes:
+    def _any(self, node: Node, model: TypeModel, depth: int) -> bytes:
         if not isinstance(node, dict):
-            raise unexpected(f"a mapping for {plan.name}", node)
+            raise unexpected(f"a mapping for {model.name}", node)
         if not node:
             return b""
         rest = dict(node)
         if "@type" not in rest:
             raise ParseError(f'an Any needs "@type" to name its content, but starts with {brief(next(iter(rest)))}')
-        url_field, value_field = plan.fields
-        url = READERS["string"](url_field, rest.pop("@type"))
+        url_field, value_field = model.fields
+        url = tree_scalars.read_utf8(url_field, rest.pop("@type"))
         if list(rest) == [tree.RAW_CONTENT_KEY]:
-            data = read_base64(rest[tree.RAW_CONTENT_KEY])
+            data = tree_scalars.read_base64(rest[tree.RAW_CONTENT_KEY])
             return url_field.head + url_field.encode(url) + value_field.head + value_field.encode(data)
-        field = content_field(plan, url.decode(errors="replace"))
+        field = content_field(model, url.decode(errors="replace"))
         if field is None:
-            raise self._passing(ParseError(f"the schema has no type for {brief(node['@type'], 120)}"), "@type")
+            raise self._located(ParseError(f"the schema has no type for {brief(node['@type'], 120)}"), "@type")
         if field.type_name == "google.protobuf.Empty" and rest == {"value": {}}:  # As some writers have it.
             rest = {}
         wrapped = bool(field.message_type.well_known)
@@ -190,10 +188,10 @@ class Reader:
         try:
             return self._one(content, field, depth)
         except ParseError as error:
-            raise self._passing(error, "value" if wrapped else None, field.step, content) from None
+            raise self._located(error, "value" if wrapped else None, field.step, content) from None
 
-    def _passing(self, error: ParseError, key: str | int | None, step: str = "", node: Node = None) -> ParseError:
-        """Note on an error that it has passed up through a key or an index."""
+    def _located(self, error: ParseError, key: str | int | None, step: str = "", node: Node = None) -> ParseError:
+        """Add a key or an index to the place of an error, as it passes up through a mapping or a list."""
         if key is not None:
             self.trail.append(key)
         if step:
@@ -236,8 +234,9 @@ def _kind_of_value(node: Node) -> str:
     return "string_value"
 
 
-def _as_python(field: FieldModel, value: Any) -> Any:
+def _as_engine_value(field: FieldModel, value: Encodable) -> RawValue:
+    """Turn a string's bytes into a str, unless they are not UTF-8."""
     try:
-        return value.decode() if field.kind == "string" else value
+        return value.decode() if isinstance(value, bytes) and field.kind == "string" else value
     except UnicodeDecodeError:
         return value

@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from base64 import b64encode
 from dataclasses import dataclass
-from typing import Any
 
-from dynmsg._descriptors.engine import Raw
+from dynmsg._descriptors.engine import Raw, RawValue
 from dynmsg._descriptors.locations import brief_key_step, prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._errors import EncodeError
@@ -40,31 +39,31 @@ class Writer:
     def message(self, raw: Raw) -> Node:
         return self._message(raw, model_of(type(raw)), 0)
 
-    def field(self, value: Any, field: FieldModel) -> Node:
+    def field(self, value: RawValue, field: FieldModel) -> Node:
         """Convert a whole field: a scalar or a message, or a sequence or a mapping of them."""
         return self._collection(value, field, None, 0) if field.repeated else self.element(value, field)
 
-    def element(self, value: Any, field: FieldModel) -> Node:
+    def element(self, value: RawValue, field: FieldModel) -> Node:
         """Convert one value of a field: its only one, an element of a list, or a value of a map."""
         return self._one(value, field.value_field, -1)
 
-    # A `depth` is that of the message that the plan or the field belongs to.
+    # A `depth` is that of the message being converted, or of the one that has the field.
 
-    def _message(self, raw: Raw, plan: TypeModel, depth: int) -> Node:
+    def _message(self, raw: Raw, model: TypeModel, depth: int) -> Node:
         if depth > MAX_DEPTH:
             raise EncodeError(TOO_DEEP)
-        if form := STRING_FORMS.get(plan.well_known):
+        if form := STRING_FORMS.get(model.well_known):
             if (text := form.write(raw)) is not None:
                 return text
             if self.json:
-                raise EncodeError(f"JSON cannot express this {plan.name}: it has only {form.description}")
-        elif plan.well_known:
-            return self._well_known(raw, plan, depth)
+                raise EncodeError(f"JSON cannot express this {model.name}: it has only {form.description}")
+        elif model.well_known:
+            return self._well_known(raw, model, depth)
         node = {}
         try:
             learned = self._order.fields
-            for descriptor, value in learned[id(raw)][1] if learned and id(raw) in learned else plan.list_fields(raw):
-                field = plan.by_descriptor[descriptor]
+            for descriptor, value in learned[id(raw)][1] if learned and id(raw) in learned else model.list_fields(raw):
+                field = model.by_descriptor[descriptor]
                 node[field.json_name if self.json else field.name] = (
                     self._collection(value, field, raw, depth) if field.repeated else self._one(value, field, depth)
                 )
@@ -73,7 +72,7 @@ class Writer:
             raise
         return node
 
-    def _collection(self, values: Any, field: FieldModel, owner: Raw, depth: int) -> Node:
+    def _collection(self, values: RawValue, field: FieldModel, owner: Raw, depth: int) -> Node:
         if field.kind != "message":
             return [self._one(value, field, depth) for value in values]
         if field.is_map and values and depth >= MAX_DEPTH:
@@ -83,7 +82,7 @@ class Writer:
             if field.is_map:
                 value_field = field.value_field
                 for key, value in self._order.entries(field, values, owner):
-                    name = self._broken_string(key) if isinstance(key, bytes) else key
+                    name = self._invalid_utf8(key) if isinstance(key, bytes) else key
                     nodes[name] = self._one(value, value_field, depth + 1)
             else:
                 for key, value in enumerate(values):
@@ -95,17 +94,16 @@ class Writer:
             raise EncodeError("a key that is not UTF-8 has another key as its base64")
         return nodes if field.is_map else list(nodes.values())
 
-    def _one(self, value: Any, field: FieldModel, depth: int) -> Node:
+    def _one(self, value: RawValue, field: FieldModel, depth: int) -> Node:
         kind = field.kind
         if kind == "string":
-            return value if isinstance(value, str) else self._broken_string(value)
+            return value if isinstance(value, str) else self._invalid_utf8(value)
         if kind == "message":
             return self._message(value, field.message_type, depth + 1)
         if kind == "enum":
-            is_null = field.type_name == "google.protobuf.NullValue" and value == 0
-            return (
-                None if is_null else (field.enum_json_names if self.json else field.enum_names).get(value, int(value))
-            )
+            if field.type_name == "google.protobuf.NullValue" and value == 0:
+                return None
+            return (field.enum_json_names if self.json else field.enum_names).get(value, int(value))
         if kind == "integer":
             return str(value) if self.json and field.range.high >= 2**32 else value
         if kind == "bytes":
@@ -120,34 +118,34 @@ class Writer:
             return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
         return shortest_float32(value) if kind == "float" else value
 
-    def _broken_string(self, data: bytes) -> Node:
+    def _invalid_utf8(self, data: bytes) -> Node:
         """Convert a string that is not UTF-8, which proto2 allows."""
         if self.json:
             return data.decode(errors="surrogateescape")
         return tree.scalar(b64encode(data).decode(), tag=tree.BINARY_TAG)
 
-    def _well_known(self, raw: Raw, plan: TypeModel, depth: int) -> Node:
-        if plan.well_known == "Any":
-            return self._any(raw, plan, depth)
-        name = raw.WhichOneof("kind") if plan.well_known == "Value" else plan.fields[0].name
+    def _well_known(self, raw: Raw, model: TypeModel, depth: int) -> Node:
+        if model.well_known == "Any":
+            return self._any(raw, model, depth)
+        name = raw.WhichOneof("kind") if model.well_known == "Value" else model.fields[0].name
         if name is None:
             if self.json:
-                raise EncodeError(f"JSON cannot express a {plan.name} that has no kind set")
+                raise EncodeError(f"JSON cannot express a {model.name} that has no kind set")
             return tree.scalar("", tag=tree.UNSET_TAG)
-        field, value = plan.by_text_name[name], getattr(raw, name)
+        field, value = model.by_text_name[name], getattr(raw, name)
         if name == "number_value":
             if self.json and not math.isfinite(value):
-                raise EncodeError(f"JSON cannot express a {plan.name} that is {value}")
+                raise EncodeError(f"JSON cannot express a {model.name} that is {value}")
             return int(value) if abs(value) < 2**53 and repr(value) != "-0.0" and value.is_integer() else value
         if name == "null_value":
             return None
         return self._collection(value, field, raw, depth) if field.repeated else self._one(value, field, depth)
 
-    def _any(self, raw: Raw, plan: TypeModel, depth: int) -> Node:
-        if not plan.list_fields(raw):
+    def _any(self, raw: Raw, model: TypeModel, depth: int) -> Node:
+        if not model.list_fields(raw):
             return {}
-        node = {"@type": self._one(raw.type_url, plan.fields[0], depth)}
-        if not (found := unpack(plan, raw, depth)):
+        node = {"@type": self._one(raw.type_url, model.fields[0], depth)}
+        if not (found := unpack(model, raw, depth)):
             return node | {tree.RAW_CONTENT_KEY: b64encode(raw.value).decode()}
         field, message = found
         self._order.learn(field.message_type, message, raw.value)

@@ -7,36 +7,27 @@ import math
 import re
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
-from typing import Any
 
 from dynmsg._descriptors.model import FieldModel
 from dynmsg._errors import ParseError, brief
-from dynmsg._formats.protojson.tree import (
-    BINARY_TAG,
-    CORE_TAGS,
-    NULLS,
-    TEXT_TAG,
-    Node,
-    Number,
-    Scalar,
-    is_bare,
-    is_null,
-    unexpected,
-)
+from dynmsg._formats.protojson import tree
+from dynmsg._formats.protojson.tree import BINARY_TAG, TEXT_TAG, Node, Number, Scalar, is_bare, is_null, unexpected
 from dynmsg._wire.scalar_types import to_float32
+
+Encodable = bytes | int | float  # What `FieldModel.encode` takes. A string is given as its bytes.
 
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _PREFIXED = re.compile(r"[-+]?0(?:x[0-9a-fA-F]+|o[0-7]+)")
 _YAML_SPECIAL = re.compile(r"[-+]?\.?(?:inf|infinity|nan)", re.IGNORECASE | re.ASCII)
 _YAML_BOOLS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_TEXT_TAGS = (None, "!", TEXT_TAG, CORE_TAGS + "str")
+_TEXT_TAGS = (None, "!", TEXT_TAG, tree.CORE_TAGS + "str")
 _LIKE_BASE64 = re.compile(r"[A-Za-z0-9+/]+={1,2}|(?=.*[A-Z])[A-Za-z0-9+/]{16,}")
 _FROM_URL_SAFE = str.maketrans("-_", "+/")
 
 
 def read_text(node: Node, expected: str) -> str:
     """Return a node that is a string, or any YAML scalar that is not null and has no special tag."""
-    if type(node) is str or (type(node) is Scalar and node.tag is None and node not in NULLS):
+    if type(node) is str or (type(node) is Scalar and node.tag is None and node not in tree.NULLS):
         return node
     if type(node) is Scalar and (node.tag in _TEXT_TAGS or is_bare(node)) and not is_null(node, textual=True):
         return node
@@ -75,7 +66,7 @@ def _utf8(text: str) -> bytes:
         raise ParseError(f"the string has the lone surrogate {brief(text[error.start])}") from None
 
 
-def _string(field: FieldModel, node: Node) -> bytes:
+def read_utf8(field: FieldModel, node: Node) -> bytes:
     """Return a string's bytes. Those that are not UTF-8 come as !!binary in YAML, and as U+DC80 to U+DCFF in JSON."""
     if type(node) is Scalar and node.tag == BINARY_TAG:
         data = read_base64(node)
@@ -151,16 +142,16 @@ def is_enum_name(node: Node) -> bool:
     return isinstance(node, str) and not is_null(node) and not (_DECIMAL.fullmatch(node) or _PREFIXED.fullmatch(node))
 
 
-def read_key(field: FieldModel, node: Node) -> Any:
+def read_key(field: FieldModel, node: Node) -> Encodable:
     """Return a map's key. JSON quotes keys of every type, and no key is null."""
     if field.kind == "bool" and node in ("true", "false"):
-        return node == "true"
+        return bool(node == "true")
     return READERS[field.kind](field, str(node) if type(node) is Scalar and is_null(node) else node)
 
 
-# By kind of field: the function from a node to the value that `FieldModel.encode` takes.
-READERS: dict[str, Callable[[FieldModel, Node], Any]] = {
-    "string": _string,
+# By kind of field, the function that reads a node.
+READERS: dict[str, Callable[[FieldModel, Node], Encodable]] = {
+    "string": read_utf8,
     "bytes": lambda _, node: read_bytes(node),
     "integer": _integer,
     "float": _real,

@@ -1,4 +1,4 @@
-"""Parsing the text format, straight to wire bytes. The same parser tells where each field stands."""
+"""Parsing the text format, straight to wire bytes. The parser can also report where each field is written."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _CLOSERS = {"{": "}", "<": ">"}
 
 @dataclass(slots=True)
 class Item:
-    """One value: where it stands, its content or wire bytes, and the place of a comma after it in a list."""
+    """One value in the text: its span, its content or wire bytes, and the position of a comma after it in a list."""
 
     start: int
     end: int
@@ -61,18 +61,18 @@ def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) ->
 class Parser:
     """A recursive descent over one text. Methods take the position of a token and return the one after what they read.
 
-    Inside, an error's `offset` is its position in the text. A plan or a field of None means "skip this".
+    Inside, an error's `offset` is its position in the text. A model or a field of None means "skip this".
     """
 
     def __init__(self, source: str, ignore_unknown: bool = False) -> None:
         self.source = source
         self.ignore_unknown = ignore_unknown
-        self._stray_name = ""  # The name that an error is about, if it is not a field of the innermost message.
+        self._unknown_name = ""  # The name that caused a "no such field" error, for `_explain`.
 
-    def document(self, plan: TypeModel, statements: list[Statement] | None = None) -> Raw:
+    def document(self, model: TypeModel, statements: list[Statement] | None = None) -> Raw:
         """Parse the whole text, and add its outermost statements to the list if one is given."""
         try:
-            return plan.parse(self.message(plan, int(self.source.startswith("\ufeff")), 0, statements)[0])
+            return model.parse(self.message(model, int(self.source.startswith("\ufeff")), 0, statements)[0])
         except UnicodeEncodeError:
             raise ParseError("the text has a lone surrogate, which is not a Unicode character") from None
         except ParseError as error:
@@ -81,14 +81,14 @@ class Parser:
             raise
 
     def message(
-        self, plan: TypeModel | None, start: int, depth: int, statements: list[Statement] | None = None
+        self, model: TypeModel | None, start: int, depth: int, statements: list[Statement] | None = None
     ) -> tuple[bytearray, int]:
         """Read the message that opens at `start`; at depth 0 it has no brackets."""
         if depth > wire.MAX_DEPTH:
             raise ParseError(TOO_DEEP, offset=start)
         source, out = self.source, bytearray()
         closer = _CLOSERS[source[start]] if depth else ""
-        fields = plan.by_text_name if plan and statements is None else {}
+        fields = model.by_text_name if model and statements is None else {}
         seen: dict[str | int, FieldModel] = {}
         common, field = _COMMON.match, None
         spaces = _BEFORE_NAME.match(source, start + bool(depth))
@@ -128,33 +128,33 @@ class Parser:
                 elif position == len(source):
                     raise ParseError(f"this {source[start]!r} is never closed", offset=start)
                 else:
-                    field, end = self._name(plan, position, closer)
+                    field, end = self._name(model, position, closer)
                     if field:
                         _claim(field, seen)
                     position = self._statement(field, position, end, depth, out, statements)
         except ParseError as error:
             error.offset = position if error.offset is None else error.offset
-            if plan:
-                self._explain(error, plan, field, out)
+            if model:
+                self._explain(error, model, field, out)
             raise
 
-    def _name(self, plan: TypeModel | None, start: int, closer: str) -> tuple[FieldModel | None, int]:
+    def _name(self, model: TypeModel | None, start: int, closer: str) -> tuple[FieldModel | None, int]:
         source = self.source
         if match := literals.NAME.match(source, start):
             name, end = match[0], match.end()
-            field = plan.by_text_name.get(name) if plan else None
+            field = model.by_text_name.get(name) if model else None
         elif source[start] == "[":
             inside, end = self._bracketed(start)
             name = f"[{inside}]"
-            is_url = plan and plan.well_known == "Any" and "/" in inside
-            field = None if not plan else content_field(plan, inside) if is_url else plan.extension(inside)
-            if plan and plan.well_known == "Any" and not field and not self.ignore_unknown:
+            is_url = model and model.well_known == "Any" and "/" in inside
+            field = None if not model else content_field(model, inside) if is_url else model.extension(inside)
+            if model and model.well_known == "Any" and not field and not self.ignore_unknown:
                 raise ParseError(f"the schema has no type for {brief(inside, 120)}")
         else:
             raise self._unexpected(f"a field name or {closer!r}" if closer else "a field name", start)
-        if plan and not field and not self.ignore_unknown and name not in plan.reserved_names:
-            self._stray_name = name
-            raise plan.no_such_field(name)
+        if model and not field and not self.ignore_unknown and name not in model.reserved_names:
+            self._unknown_name = name
+            raise model.no_such_field(name)
         return field, end
 
     def _bracketed(self, start: int) -> tuple[str, int]:
@@ -258,14 +258,14 @@ class Parser:
     def _unexpected(self, expected: str, position: int) -> ParseError:
         return ParseError(f"expected {expected}, got {literals.describe_token(self.source, position)}", offset=position)
 
-    def _explain(self, error: ParseError, plan: TypeModel, field: FieldModel | None, out: bytearray) -> None:
-        """Add to an error what a message knows: the step into the field, and whether a stray name is its own."""
-        if self._stray_name in plan.by_text_name and not plan.is_entry:
-            error.reason += f"; the {plan.name} around it has, so a closing bracket may be missing"
-            error.suggestion, self._stray_name = None, ""
-        if plan.is_entry:
-            entry = plan.parse(out)
-            prepend(error, brief_key_step(entry.key) if out.startswith(plan.fields[0].head) or entry.key else "[*]")
+    def _explain(self, error: ParseError, model: TypeModel, field: FieldModel | None, out: bytearray) -> None:
+        """Add this message's step to an error's path, and a hint if a name unknown further in is a field here."""
+        if self._unknown_name in model.by_text_name and not model.is_entry:
+            error.reason += f"; the {model.name} around it has, so a closing bracket may be missing"
+            error.suggestion, self._unknown_name = None, ""
+        if model.is_entry:
+            entry = model.parse(out)
+            prepend(error, brief_key_step(entry.key) if out.startswith(model.fields[0].head) or entry.key else "[*]")
         elif field and field.repeated and not field.is_map:
             index = sum(part.field_number == field.number for part in wire.split(bytes(out)) or ())
             prepend(error, field.step + brief_key_step(index))

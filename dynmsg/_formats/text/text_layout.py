@@ -1,26 +1,29 @@
-"""Rewriting a text to hold another message, touching only what differs."""
+"""Editing a text format file so that it holds another message, while its comments and layout stay."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable
+from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any
 
-from dynmsg._descriptors.engine import Raw
+from dynmsg._descriptors.engine import Raw, RawValue
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._errors import EncodeError, ParseError
 from dynmsg._first_use import lazy
-from dynmsg._formats.alignment import align, align_similar, gaps
+from dynmsg._formats.alignment import Pairs, align, align_similar, gaps
 from dynmsg._formats.text import text_in, text_out
 from dynmsg._formats.text.text_in import Item, Parser, Statement
 from dynmsg._formats.text.text_literals import scalar_tokens
 from dynmsg._formats.text.text_splicer import Lines, Splicer
 from dynmsg._wire.scalar_types import utf8_of
 
-_Values = dict[str, tuple[FieldModel, list[Any]]]  # By name, each field that is set with its values; a map's are pairs.
+# By name, each field that is set, with its values. A map's values are pairs.
+_Values = dict[str, tuple[FieldModel, list[RawValue]]]
+_Places = list[tuple[int, Item]]  # Where a field's values are written: the index of the statement, and the item in it.
+_Added = dict[int, list[RawValue]]  # New values, by the index of the item that they follow; -1 is the start.
 _ZEROS = {"string": "", "bytes": b"", "float": 0.0, "double": 0.0}
 
 
@@ -32,95 +35,86 @@ def rewrite(source: str, new: Raw, *, keep_zeros: bool = True, ignore_unknown: b
 
     Raises ParseError if the source does not parse, and EncodeError if no text can hold the message.
     """
-    plan, parser = model_of(type(new)), Parser(source, ignore_unknown)
+    model, parser = model_of(type(new)), Parser(source, ignore_unknown)
     statements: list[Statement] = []
-    old = parser.document(plan, statements)
-    wanted = plan.serialize(new)  # Not ==, which in the pure Python engine fails on an Any and takes -0.0 for 0.0.
-    if plan.serialize(old) == wanted:
+    old = parser.document(model, statements)
+    wanted = model.serialize(new)  # Not ==, which in the pure Python engine fails on an Any and takes -0.0 for 0.0.
+    if model.serialize(old) == wanted:
         return source
     splicer = Splicer(source)
-    _Block(parser, splicer, keep_zeros, statements, None, 0).update(plan, old, new)
+    _Block(parser, splicer, keep_zeros, statements, None, 0).update(model, old, new)
     result = splicer.result()
     try:
         written = text_in.parse(result, type(new), ignore_unknown=ignore_unknown)
     except ParseError as error:
         raise EncodeError(f"the edited text would not parse: {error.reason}", path=error.path) from error
-    # Printing hides just what no text can fix: the bits of a NaN, and the order of the bytes in an expanded Any.
+    # The bytes may differ in a NaN's bits or in the order inside an Any. No text fixes that, and printing hides it.
     printed = partial(text_out.render, unknown_fields=True, sort_all=True)
-    if plan.serialize(written) != wanted and printed(written) != printed(new):
+    if model.serialize(written) != wanted and printed(written) != printed(new):
         raise EncodeError("the edited text would not equal the message; the text format cannot hold unknown fields")
     return result
 
 
+@dataclass
 class _Block:
     """The statements of one message in the text. `item` is that message as a value, or None for the root."""
 
-    def __init__(
-        self,
-        parser: Parser,
-        splicer: Splicer,
-        keep_zeros: bool,
-        statements: list[Statement],
-        item: Item | None,
-        depth: int,
-    ) -> None:
-        self.parser, self.splicer, self.source, self.keep_zeros = parser, splicer, parser.source, keep_zeros
-        self.statements, self.item, self.depth = statements, item, depth
-        self.stands_alone = True  # Whether the message begins a line.
+    parser: Parser
+    splicer: Splicer
+    keep_zeros: bool
+    statements: list[Statement]
+    item: Item | None
+    depth: int
+    stands_alone: bool = True  # Whether the message begins a line.
+
+    def __post_init__(self) -> None:
+        self.source = self.parser.source
         self.deleted: set[int] = set()
         # Each new statement: the index of the one it follows (None for a new field), and a sibling to look like.
-        self.added: list[tuple[int | None, FieldModel, Any, Statement | None]] = []
+        self.added: list[tuple[int | None, FieldModel, RawValue, Statement | None]] = []
 
-    def update(self, plan: TypeModel, old: Raw, new: Raw) -> None:
+    def update(self, model: TypeModel, old: Raw, new: Raw) -> None:
         expand = not any(statement.field and not statement.field.packed_url for statement in self.statements)
-        self._update(self._values(plan, old, expand), self._values(plan, new, expand))
+        self._update(self._values(model, old, expand), self._values(model, new, expand))
 
-    def _values(self, plan: TypeModel, raw: Raw, expand: bool) -> _Values:
-        if expand and (content := text_out.expansion(plan, raw, self.depth)):
+    def _values(self, model: TypeModel, raw: Raw, expand: bool) -> _Values:
+        if expand and (content := text_out.expansion(model, raw, self.depth)):
             return {content[0].text_name: (content[0], [content[1]])}
         values: _Values = {}
-        for descriptor, value in plan.list_fields(raw):
-            field = plan.by_descriptor[descriptor]
+        for descriptor, value in model.list_fields(raw):
+            field = model.by_descriptor[descriptor]
             listed = field.entries(value, raw) if field.is_map else list(value) if field.repeated else [value]
             values[field.text_name] = field, listed
         return values
 
     def _update(self, old: _Values, new: _Values) -> None:
-        hosts = defaultdict(list)
+        indexes = defaultdict(list)
         for index, statement in enumerate(self.statements):
-            hosts[statement.field and statement.field.text_name].append(index)
+            indexes[statement.field and statement.field.text_name].append(index)
         for name, (field, _) in (new | old).items():
             before, after = (values[name][1] if name in values else [] for values in (old, new))
-            old_prints, new_prints = ([_fingerprint(field, value) for value in values] for values in (before, after))
-            if old_prints == new_prints:
+            old_digests, new_digests = ([_digest(field, value) for value in values] for values in (before, after))
+            if old_digests == new_digests:
                 continue
-            places = [(index, item) for index in hosts[name] for item in self.statements[index].items]
+            places = [(index, item) for index in indexes[name] for item in self.statements[index].items]
             if field.is_map:
                 kept, added = self._match_entries(field, places, before, after)
             elif field.repeated:
-                kept, added = self._match_elements(field, places, before, after, old_prints, new_prints)
+                kept, added = self._match_elements(field, places, before, after, align(old_digests, new_digests))
             else:
                 if not after and self.keep_zeros and not field.descriptor.has_presence and not field.packed_url:
                     after = [_ZEROS.get(field.kind, 0)]
                 kept, added = ({0}, {}) if places and after else (set(), {-1: after})
                 if kept:
                     self._change(field, places[0], before[0] if before else None, after[0])
-            self._rearrange(field, hosts[name], kept, added)
+            self._rearrange(field, indexes[name], kept, added)
         if self.added:
             self._add_statements()
 
-    # Matching gives the indexes of the text's items that stay, and the new values that follow each (-1 is the start).
-
     def _match_elements(
-        self,
-        field: FieldModel,
-        places: list[tuple[int, Item]],
-        old: list[Any],
-        new: list[Any],
-        old_prints: list[Hashable],
-        new_prints: list[Hashable],
-    ) -> tuple[set[int], dict[int, list[Any]]]:
-        pairs = align(old_prints, new_prints)
+        self, field: FieldModel, places: _Places, old: list[RawValue], new: list[RawValue], pairs: Pairs
+    ) -> tuple[set[int], _Added]:
+        """Return the items that stay and the new values, given the equal pairs. Similar items are changed in place."""
         for old_gap, new_gap in list(gaps(pairs, len(old), len(new))):
             similar = [(index, index) for index in range(min(len(old_gap), len(new_gap)))]
             if field.kind == "message" and similar and len(old_gap) + len(new_gap) > 2:
@@ -133,12 +127,13 @@ class _Block:
         return {i for i, _ in pairs}, {old_gap.start - 1: new[gap.start : gap.stop] for old_gap, gap in left}
 
     def _match_entries(
-        self, field: FieldModel, places: list[tuple[int, Item]], old: list[Any], new: list[Any]
-    ) -> tuple[set[int], dict[int, list[Any]]]:
+        self, field: FieldModel, places: _Places, old: list[RawValue], new: list[RawValue]
+    ) -> tuple[set[int], _Added]:
+        """Do the same for a map, by key. New entries keep a sorted map sorted."""
         before, after = dict(old), dict(new)
         keys = [field.message_type.parse(item.data).key for _, item in places]
         for key, index in {key: index for index, key in enumerate(keys)}.items():  # Of a repeated key, the last counts.
-            if key in after and _fingerprint(field, (key, before[key])) != _fingerprint(field, (key, after[key])):
+            if key in after and _digest(field, (key, before[key])) != _digest(field, (key, after[key])):
                 self._change(field, places[index], before[key], after[key])
         kept = [index for index, key in enumerate(keys) if key in after]
         order = [utf8_of(keys[index]) for index in kept]
@@ -149,7 +144,7 @@ class _Block:
                 added[kept[count - 1] if count else -1].append((key, value))
         return set(kept), added
 
-    def _change(self, field: FieldModel, place: tuple[int, Item], old: Any, new: Any) -> None:
+    def _change(self, field: FieldModel, place: tuple[int, Item], old: RawValue, new: RawValue) -> None:
         """Make an item hold another value; for a map's entry, another value under its key."""
         index, item = place
         if field.kind != "message":
@@ -169,12 +164,12 @@ class _Block:
         else:
             block.update(field.message_type, old, new)
 
-    def _rearrange(self, field: FieldModel, hosts: list[int], kept: set[int], added: dict[int, list[Any]]) -> None:
-        """Delete a field's items that do not stay, and place its new values. `hosts` are the field's statements."""
+    def _rearrange(self, field: FieldModel, indexes: list[int], kept: set[int], added: _Added) -> None:
+        """Delete a field's items that do not stay, and place its new values. `indexes` are those of its statements."""
         first = min(kept, default=None)
         leading = added.get(-1, [])
-        offsets = accumulate((len(self.statements[index].items) for index in hosts), initial=0)
-        for index, offset in zip(hosts, offsets, strict=False):
+        offsets = accumulate((len(self.statements[index].items) for index in indexes), initial=0)
+        for index, offset in zip(indexes, offsets, strict=False):
             statement = self.statements[index]
             stays = [number for number in range(len(statement.items)) if offset + number in kept]
             following = {number: added.get(offset + number, []) for number in stays}
@@ -191,8 +186,8 @@ class _Block:
                 self.splicer.delete(statement.start, statement.value_end)
                 if statement.end > statement.value_end:
                     self.splicer.delete(statement.end - 1, statement.end)
-        model = self.statements[hosts[0]] if hosts else None
-        self.added += [(hosts[0] if hosts else None, field, value, model) for value in leading]
+        sibling = self.statements[indexes[0]] if indexes else None
+        self.added += [(indexes[0] if indexes else None, field, value, sibling) for value in leading]
 
     def _has_comment(self, statement: Statement) -> bool:
         """Say whether a list has a comment between its items."""
@@ -200,9 +195,7 @@ class _Block:
         ends = [*(item.start for item in statement.items), statement.value_end]
         return any("#" in self.source[start:end] for start, end in zip(starts, ends, strict=True))
 
-    def _edit_list(
-        self, field: FieldModel, statement: Statement, stays: list[int], following: dict[int, list[Any]]
-    ) -> None:
+    def _edit_list(self, field: FieldModel, statement: Statement, stays: list[int], following: _Added) -> None:
         splicer, items = self.splicer, statement.items
         last = stays[-1] if stays else -1
         indent = self._indent_among([item.start for item in items], statement.value_start)
@@ -220,8 +213,8 @@ class _Block:
                 elif item.comma is not None and not wants_comma:
                     splicer.delete(item.comma, end)
             if values:
-                model, inline = item or next(iter(items), None), splicer.line_end(end) is None
-                entries = [self._value(field, value, model, inline=inline) for value in values]
+                sibling, inline = item or next(iter(items), None), splicer.line_end(end) is None
+                entries = [self._value(field, value, sibling, inline=inline) for value in values]
                 for lines in entries[: -1 if number == last else None]:
                     lines[-1] += ","
                 if item:
@@ -234,20 +227,20 @@ class _Block:
         staying = [index for index in range(len(statements)) if index not in self.deleted]
         groups = defaultdict(list)
         latest = {field.number: index for index in staying if (field := statements[index].field)}
-        for index, field, value, model in self.added:
+        for index, field, value, sibling in self.added:
             if index is None:  # A new field follows those with lower numbers, as in a printed text.
                 index = max((place for number, place in latest.items() if number < field.number), default=-1)
             count = bisect_left(staying, index + 1)
-            groups[staying[count - 1] if count else -1].append((field, value, model))
+            groups[staying[count - 1] if count else -1].append((field, value, sibling))
 
-        is_hollow = item and not self.source[item.start + 1 : item.end - 1].strip(" \t")
-        unfolds = item and is_hollow and self.stands_alone and splicer.line_end(item.end) is not None
+        is_empty = item and not self.source[item.start + 1 : item.end - 1].strip(" \t")
+        unfolds = item and is_empty and self.stands_alone and splicer.line_end(item.end) is not None
         for index, group in groups.items():
             end = statements[index].end if index >= 0 else item.start + 1 if item else None
             inline = end is not None and not unfolds and splicer.line_end(end) is None
             neighbour = statements[max(index, 0)] if statements else None
             entries = [self._statement(*new, neighbour, inline=inline) for new in group]
-            spaced = any(model and self._is_set_apart(model, max(index, 0)) for _, _, model in group)
+            spaced = any(sibling and self._has_blank_lines(sibling, max(index, 0)) for _, _, sibling in group)
             if index >= 0:
                 own = neighbour and splicer.starts_line(neighbour.start) and splicer.indent(neighbour.start)
                 splicer.add_after(statements[index].end, entries, own or self._indent, spaced=spaced)
@@ -268,52 +261,58 @@ class _Block:
         start = next(filter(self.splicer.starts_line, starts), None)
         return self.splicer.indent(opening) + self.splicer.unit if start is None else self.splicer.indent(start)
 
-    def _is_set_apart(self, model: Statement, index: int) -> bool:
+    def _has_blank_lines(self, sibling: Statement, index: int) -> bool:
         """Say whether blank lines separate the statements of a field, near an index."""
         near = self.statements[max(index - 1, 0) : index + 2]
-        siblings = [statement for statement in near if statement.field is model.field]
+        siblings = [statement for statement in near if statement.field is sibling.field]
         return len(siblings) > 1 and self.splicer.has_blank_line(siblings[0].end, siblings[1].start)
 
     def _statement(
-        self, field: FieldModel, value: Any, model: Statement | None, neighbour: Statement | None, *, inline: bool
+        self,
+        field: FieldModel,
+        value: RawValue,
+        sibling: Statement | None,
+        neighbour: Statement | None,
+        *,
+        inline: bool,
     ) -> Lines:
         """Write a new statement like its sibling, or with its neighbour's quotes and separator."""
-        like = model or (neighbour if field.kind != "message" else None)
+        like = sibling or (neighbour if field.kind != "message" else None)
         lines = self._value(field, value, like.items[0] if like and like.items else None, inline=inline)
-        name = self.source[model.start : model.value_start] if model else ""
+        name = self.source[sibling.start : sibling.value_start] if sibling else ""
         if not name or not name.isprintable():
             name = field.text_name + (" " if field.kind == "message" else ": ")
         lines[0] = name + lines[0]
-        if (like := model or neighbour) and like.end > like.value_end:
+        if (like := sibling or neighbour) and like.end > like.value_end:
             lines[-1] += self.source[like.end - 1]
         return lines
 
-    def _value(self, field: FieldModel, value: Any, model: Item | None, *, inline: bool) -> Lines:
+    def _value(self, field: FieldModel, value: RawValue, sibling: Item | None, *, inline: bool) -> Lines:
         """Write a value with the quotes or the brackets of another, and on one line if that one is."""
-        mark = self.source[model.start] if model else ""
+        mark = self.source[sibling.start] if sibling else ""
         if field.kind != "message":
             text = text_out.spell(field, value)
             return [f"'{text[1:-1]}'" if mark == "'" and text[0] == '"' else text]
         body = [(line[:-1].lstrip(" "), len(line) - len(line.lstrip(" "))) for line in self._printed(field, value)]
         opening, closing = "<>" if mark == "<" else "{}"
-        if model and model.data:
-            inline = self.splicer.line(model.start) == self.splicer.line(model.end)
+        if sibling and sibling.data:
+            inline = self.splicer.line(sibling.start) == self.splicer.line(sibling.end)
         if inline:
             return [" ".join([opening, *(text for text, _ in body), closing]) if body else opening + closing]
         return [opening, *(self.splicer.unit * (width // 2) + text for text, width in body), closing]
 
-    def _printed(self, field: FieldModel, value: Any) -> Lines:
+    def _printed(self, field: FieldModel, value: RawValue) -> Lines:
         """Return the lines between the brackets of a message."""
         printer = text_out.Printer()
         printer.field(field, [value], "", self.depth)
         return printer.lines[1:-1]
 
 
-def _fingerprint(field: FieldModel, value: Any) -> Hashable:
-    """Return something that is equal just for equal values: floats compare by their bits."""
+def _digest(field: FieldModel, value: RawValue) -> Hashable:
+    """Return a hashable that is equal only for equal values. Floats compare by their bits."""
     if field.is_map:
-        return value[0], _fingerprint(field.value_field, value[1])
+        return value[0], _digest(field.value_field, value[1])
     if field.kind == "message":
         return field.message_type.serialize(value)
-    fingerprint: Hashable = field.encode(value) if field.kind in ("float", "double") else value
-    return fingerprint
+    digest: Hashable = field.encode(value) if field.kind in ("float", "double") else value
+    return digest

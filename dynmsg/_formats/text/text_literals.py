@@ -8,8 +8,8 @@ from dynmsg._descriptors.model import FieldModel
 from dynmsg._errors import ParseError, brief
 from dynmsg._wire.scalar_types import to_float32
 
-# The regular expression engine keeps a record of each turn of a repeated group, so those turns are bounded. So is a
-# run of a string, which is copied at up to four bytes a character.
+# The repeats in these patterns are bounded to limit memory: `re` keeps a record of each turn of a repeated group, and
+# a matched piece of a string is copied at up to four bytes a character.
 _SPACE = re.compile(r"[ \t-\r]*(?:#[^\r\n]*[ \t-\r]*){0,1000}")
 _COMMON_ESCAPE = r"""\\(?:[0-3][0-7][0-7]|[abfnrtv\\'"]|x[0-9a-fA-F]{2})"""  # These mean the same in Python.
 _RUNS = {

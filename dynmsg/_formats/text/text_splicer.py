@@ -1,4 +1,4 @@
-"""Changing parts of a text so that the space around them still looks intended."""
+"""Replacing, adding and deleting parts of a text, with indentation and blank lines that match those around them."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Splicer:
         return match.end() if match else None
 
     def has_blank_line(self, start: int, end: int) -> bool:
-        return any(self._opening(line) == "" for line in range(self.line(start) + 1, self.line(end)))
+        return any(self._first_character(line) == "" for line in range(self.line(start) + 1, self.line(end)))
 
     def replace(self, start: int, end: int, text: str) -> None:
         self._changes.append((start, end, text))
@@ -85,7 +85,7 @@ class Splicer:
             self.replace(start, start, newline * (start > self._starts[-1]))
         else:
             line = first = self.line(position)
-            while first > 0 and self._opening(first - 1) == "#":
+            while first > 0 and self._first_character(first - 1) == "#":
                 first -= 1
             start, indent, newline = self._starts[first or line], self.indent(position), self._newline(position)
         blocks = ("".join(indent + line + newline for line in lines) + newline * spaced for lines in entries)
@@ -116,10 +116,10 @@ class Splicer:
             if not ends_line:
                 return start, after
             first, last = self.line(start), self.line(end) + 1
-            if first == 0 or self._opening(first - 1) == "":
-                if last < len(self._starts) - 1 and self._opening(last) == "":
+            if first == 0 or self._first_character(first - 1) == "":
+                if last < len(self._starts) - 1 and self._first_character(last) == "":
                     last += 1
-                elif first > 0 and self._opening(last) in ("", "}", ">", "]"):
+                elif first > 0 and self._first_character(last) in ("", "}", ">", "]"):
                     first -= 1
             return self._starts[first], self._starts[last] if last < len(self._starts) else len(source)
         while source[before - 1] in " \t":
@@ -132,7 +132,7 @@ class Splicer:
         match = _SPACES.match(self.source, position)
         return match.end() if match else position
 
-    def _opening(self, line: int) -> str:
+    def _first_character(self, line: int) -> str:
         """Return the first character of a line after its indentation, or "" if it is blank or past the end."""
         position = self._after_spaces(self._starts[line]) if line < len(self._starts) else len(self.source)
         return self.source[position : position + 1].strip("\r\n")

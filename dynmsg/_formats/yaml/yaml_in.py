@@ -5,7 +5,7 @@ PyYAML's own loaders would guess types, take duplicate keys, and follow aliases 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -20,7 +20,8 @@ MAX_NESTING = 2 * MAX_DEPTH + 20  # A level of a message is up to two of YAML, a
 
 LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # PyYAML may be built without libyaml.
 
-# A node weighs its characters and a little more. Aliases may add this weight to a document, and a multiple of its own.
+# A few aliases can expand to gigabytes, so a document is weighed: each node counts as its characters plus a little.
+# Aliases may add the allowance, and this many times the weight of the rest.
 ALIAS_ALLOWANCE = 2**24
 ALIAS_FACTOR = 10
 _NODE_WEIGHT = 16
@@ -84,7 +85,7 @@ def _parser(source: str) -> Iterator[Any]:
         raise ParseError("not valid YAML: an escape or a number is out of range") from None
 
 
-def _document(next_event: Any) -> Node:
+def _document(next_event: Callable[[], Any]) -> Node:
     """Build a document's tree. An alias shares its anchor's node, but counts as a copy."""
     stack: list[tuple[list[Node], Any, int, int]] = []  # For each open collection, its start and the state outside it.
     items: list[Node] = []

@@ -9,7 +9,7 @@ from typing import Any
 
 from google.protobuf import message as engine
 
-from dynmsg._descriptors.engine import Apart, Raw
+from dynmsg._descriptors.engine import Raw, UnmergedFields
 from dynmsg._messages.content.size_limit import MESSAGE_COST, SizeGuard, too_large
 from dynmsg._messages.content.unknown_fields import in_base
 from dynmsg._messages.storage.core import UNKNOWN, Field, State, extensions_of, too_deep
@@ -29,13 +29,13 @@ class _Fold:
 
     Attributes:
         may_be_too_deep: Whether parsed content was moved down so far that it may now end past the nesting limit.
-        apart: Where to note changed unknown fields, if they are not to be merged.
+        unmerged: Where to note changed unknown fields, if they are not to be merged.
     """
 
-    def __init__(self, root: State, apart: Apart | None = None) -> None:
+    def __init__(self, root: State, unmerged: UnmergedFields | None = None) -> None:
         self.guard = SizeGuard(root)
         self.may_be_too_deep = False
-        self.apart = apart
+        self.unmerged = unmerged
 
     def message(self, target: Raw, state: State, held: Raw, depth: int) -> None:
         """Make `target`, which is now a copy of `held` (or None, if it is new), equal to `state`."""
@@ -62,8 +62,8 @@ class _Fold:
                 self.field(target, message_type.by_key[key], value, base, depth)
         if unknown:  # Last, as on the wire: the engine parses any extensions among them.
             self.may_be_too_deep |= depth > 0 and depth + len(unknown) // 2 > MAX_DEPTH
-            if self.apart is not None and message_type.descriptor.extension_ranges:
-                self.apart[id(target)] = target, unknown
+            if self.unmerged is not None and message_type.descriptor.extension_ranges:
+                self.unmerged[id(target)] = target, unknown
             else:
                 message_type.raw_class.MergeFromString(target, unknown)
 
@@ -220,18 +220,18 @@ def _merge_wire(target: Raw, field: Field, payload: bytes) -> None:
     field.owner.raw_class.MergeFromString(target, wire.delimited(field.number, payload))
 
 
-def to_raw(message: State, apart: Apart | None = None) -> Raw:
+def to_raw(message: State, unmerged: UnmergedFields | None = None) -> Raw:
     """Return an engine message with the same content, to be read and never changed.
 
-    The engine takes an unknown field that has an extension's number for the extension. With `apart`, the changed
+    The engine takes an unknown field that has an extension's number for the extension. With `unmerged`, the changed
     unknown fields of an extendable message, the only ones that can be such, go there instead.
     """
     if not message._changes:
         return message._base
-    fold, raw = _Fold(message, apart), message._type.raw_class()
+    fold, raw = _Fold(message, unmerged), message._type.raw_class()
     fold.message(raw, message, None, 0)
     if fold.may_be_too_deep:
-        whole = to_raw(message) if apart else raw
+        whole = to_raw(message) if unmerged else raw
         fold.check_depth(message, _guarded(message, lambda: [message._type.serialize(whole, deterministic=False)])[0])
     return raw
 

@@ -16,7 +16,8 @@ from dynmsg._messages.storage.base import facts_of
 from dynmsg._messages.storage.core import MessageType, State, wrapped
 from dynmsg._messages.storage.fields import MapField
 from dynmsg._messages.streams import binary_io
-from dynmsg._messages.streams.coded_input import CodedInputStream
+from dynmsg._wire.faults import WireFault
+from dynmsg._wire.reader import spans
 from dynmsg._wire.wire import MAX_DEPTH
 
 _M = TypeVar("_M", covariant=True)
@@ -72,10 +73,10 @@ def with_unfinished(
 
 
 def _whole_fields(cls: type[State], data: bytes) -> object:
-    stream, end = CodedInputStream(data), 0
-    with suppress(InvalidProtocolBufferException):
-        while (tag := stream.readTag()) and stream.skipField(tag):
-            end = stream.getTotalBytesRead()
+    end = 0
+    with suppress(WireFault):
+        for span in spans(data):
+            end = span[-1]
     return parse_partial(cls._type, data[:end])
 
 
