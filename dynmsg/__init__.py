@@ -13,6 +13,7 @@ _EXPORTS = {
     "_api": "Records decode encode read read_records write write_records",
     "_documents.from_protobuf": "from_protobuf",
     "_documents.pack": "Pack bundled packs",
+    "_documents.schema_output": "write_schema write_stubs",
     "_errors": "ArgumentTypeError ArgumentValueError DataWarning EditError EncodeError Error FileError"
     " InvalidProtocolBufferException MissingExtraError NoMatchError NotFoundError OutOfRangeError ParseError"
     " PathError Remedy SchemaError UninitializedMessageException",
@@ -31,7 +32,8 @@ _EXPORTS = {
     "_paths.edit.patch": "Change Patch",
     "_paths.query.selection": "Match get select",
     "_schema.conversion": "to_protobuf",
-    "_schema.schema": "Schema load",
+    "_schema.schema": "Schema",
+    "_schema.sources.loading": "load",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
@@ -48,6 +50,8 @@ if TYPE_CHECKING:
     from dynmsg._documents.pack import Pack as Pack
     from dynmsg._documents.pack import bundled as bundled
     from dynmsg._documents.pack import packs as packs
+    from dynmsg._documents.schema_output import write_schema as write_schema
+    from dynmsg._documents.schema_output import write_stubs as write_stubs
     from dynmsg._errors import ArgumentTypeError as ArgumentTypeError
     from dynmsg._errors import ArgumentValueError as ArgumentValueError
     from dynmsg._errors import DataWarning as DataWarning
@@ -84,7 +88,7 @@ if TYPE_CHECKING:
     from dynmsg._paths.query.selection import select as select
     from dynmsg._schema.conversion import to_protobuf as to_protobuf
     from dynmsg._schema.schema import Schema as Schema
-    from dynmsg._schema.schema import load as load
+    from dynmsg._schema.sources.loading import load as load
 else:
     __all__ = sorted(_HOMES)
 

@@ -12,13 +12,14 @@ import time
 from _thread import RLock, get_ident  # `threading` is slower to import.
 from collections.abc import Callable
 from importlib import _bootstrap
+from types import FrameType
 from typing import Any, Generic, TypeVar
 
 _T = TypeVar("_T")
 
 LOCK = RLock()  # Held while classes and schemas are made or moved. One for all, so that no two can deadlock.
 
-_PATIENCE = 5  # Seconds that a fork waits for an import, which might itself be waiting for the thread that forks.
+_FORK_TIMEOUT = 5  # Seconds that a fork waits for an import, which might itself be waiting for the thread that forks.
 _IMPORT_LOCKS: dict[str, Any] = getattr(_bootstrap, "_module_locks", {})  # Weak references, by the module's name.
 
 
@@ -28,7 +29,7 @@ class lazy(Generic[_T]):
     def __init__(self, compute: Callable[[Any], _T]) -> None:
         self.compute = compute
 
-    def __get__(self, instance: Any, owner: Any = None) -> _T:
+    def __get__(self, instance: object, owner: type | None = None) -> _T:
         value = self.compute(instance)
         setattr(instance, self.compute.__name__, value)
         return value
@@ -40,7 +41,7 @@ def _imports_under_way() -> list[str]:
     threads = {owner for name, owner in owners.items() if name.startswith("dynmsg.")}
     frames = sys._current_frames()
     for thread in frames.keys() & owners.values():
-        frame: Any = frames[thread]
+        frame: FrameType | None = frames[thread]
         while frame and not str(frame.f_globals.get("__name__")).startswith("dynmsg."):
             frame = frame.f_back
         if frame:
@@ -49,7 +50,7 @@ def _imports_under_way() -> list[str]:
 
 
 def _before_fork() -> None:
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _FORK_TIMEOUT
     LOCK.acquire()
     while _imports_under_way() and time.monotonic() < deadline:
         LOCK.release()  # The import may need it.
@@ -58,7 +59,7 @@ def _before_fork() -> None:
 
 
 def _in_child() -> None:
-    """Forget an import that began after the wait or outlasted it, as Python does one that fails."""
+    """Drop the imports that other threads had not finished, as Python drops a failed one, so they can run again."""
     LOCK.release()
     for name in _imports_under_way():
         _IMPORT_LOCKS.pop(name, None)

@@ -1,6 +1,7 @@
-"""Importing a sub-module of `dynmsg.tf` while another thread is still importing `dynmsg.tf` itself.
+"""The import machinery's side of the modules that `Schema.install` makes, which have no files.
 
-Python then does not wait for the parent, whose import is what makes the sub-modules, and looks for a file in vain.
+A pack's public module makes its sub-modules while it is being imported. If a second thread imports one of those
+meanwhile, Python does not wait for the first, looks for a file and finds none. This finder makes it wait.
 """
 
 from __future__ import annotations
@@ -10,7 +11,10 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-_PARENT = "dynmsg.tf"
+
+def _pack_module(name: str) -> str:
+    """Return `dynmsg.x` for `dynmsg.x.y.z`."""
+    return ".".join(name.split(".")[:2])
 
 
 class Importer:
@@ -20,14 +24,14 @@ class Importer:
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]  # importlib.abc is slow to import.
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if not name.startswith(_PARENT + "."):
+        if not name.startswith("dynmsg.") or name.startswith("dynmsg._") or name == _pack_module(name):
             return None
-        under_way = getattr(sys.modules[_PARENT].__spec__, "_initializing", False)
+        under_way = getattr(sys.modules[_pack_module(name)].__spec__, "_initializing", False)
         return self.spec(name) if under_way or name in sys.modules else None
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         if spec.name not in sys.modules:
-            import_module(_PARENT)  # This waits. A finder must not, since it holds the global import lock.
+            import_module(_pack_module(spec.name))  # This waits. `find_spec` cannot: it holds the import lock.
         if spec.name not in sys.modules:
             raise ModuleNotFoundError(f"No module named {spec.name!r}", name=spec.name)
         return sys.modules[spec.name]

@@ -6,11 +6,10 @@ from pathlib import Path
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 import dynmsg
-from dynmsg._schema.schema import descriptor_set
 
 
 def main(wheel: str, out: str) -> None:
-    files = [file for file in descriptor_set(dynmsg.load(wheel)).file if not file.name.endswith("_test.proto")]
+    files = [file for file in dynmsg.load(wheel).descriptor_set().file if not file.name.endswith("_test.proto")]
     data = FileDescriptorSet(file=files).SerializeToString(deterministic=True)
     print(f"{len(files)} files, {len(dynmsg.load(data))} types, {len(data)} bytes")
     Path(out).write_bytes(data)

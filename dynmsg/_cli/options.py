@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from dynmsg import load
 from dynmsg._api import open_input
 from dynmsg._cli import terminal
 from dynmsg._documents.pack import bundled, default_schema, packs
@@ -20,7 +21,7 @@ from dynmsg._files.tables import COMPRESSIONS, FORMATS
 from dynmsg._messages.interface import Message, type_of
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.syntax import parse_condition
-from dynmsg._schema.schema import Schema, load
+from dynmsg._schema.schema import Schema
 
 Command = Callable[..., Any]
 

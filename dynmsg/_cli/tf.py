@@ -17,7 +17,7 @@ from dynmsg._cli.options import FILE, Source, message_options, placed
 from dynmsg._cli.terminal import Line
 from dynmsg._errors import Error, NoMatchError
 from dynmsg._messages.interface import Message
-from dynmsg._packs.tensorflow.arguments import current
+from dynmsg._packs.tensorflow.arguments import as_bundled
 from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
 
@@ -101,7 +101,7 @@ class _Removal(Edit):
         def counting(old: Message) -> Message:
             new = recipe(old)
             with quietly():
-                self.count += len(select(current(old), path)) - len(select(current(new), path))
+                self.count += len(select(as_bundled(old), path)) - len(select(as_bundled(new), path))
             return new
 
         super().__init__(counting)

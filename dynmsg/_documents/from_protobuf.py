@@ -12,7 +12,7 @@ from dynmsg._errors import ArgumentTypeError, described, listed, warn
 from dynmsg._messages.content.engine_messages import serialized
 from dynmsg._schema.conversion import mirror_of, schema_with_pool
 from dynmsg._schema.packed import packed_types
-from dynmsg._schema.schema import Schema, types_of
+from dynmsg._schema.schema import Schema, checked_schema
 
 
 def from_protobuf(pb: PlainMessage, schema: Schema | None = None) -> Any:
@@ -26,7 +26,7 @@ def from_protobuf(pb: PlainMessage, schema: Schema | None = None) -> Any:
         raise ArgumentTypeError(f"expected a google.protobuf message, got {described(pb)}")
     descriptor = type(pb).DESCRIPTOR
     data = serialized(pb)
-    schema = _schema_for(descriptor, data) if schema is None else types_of(schema).schema
+    schema = _schema_for(descriptor, data) if schema is None else checked_schema(schema)
     return schema[descriptor.full_name].parser().parsePartialFrom(data)
 
 

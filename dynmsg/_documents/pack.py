@@ -17,9 +17,13 @@ from importlib import import_module
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Protocol
 
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
+
 from dynmsg._errors import NotFoundError, brief
 from dynmsg._first_use import LOCK
-from dynmsg._schema.schema import Schema, bundled_schema, types_of
+from dynmsg._schema.pickling import PicklableState
+from dynmsg._schema.schema import Schema, state_of
+from dynmsg._schema.schema_files import File
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
@@ -90,10 +94,17 @@ class Pack:
         if self._schema is None:
             with LOCK:
                 if self._schema is None:
-                    self._schema = bundled_schema(self.descriptor_set(), self.name, (bundled, (self.name,)))
+                    self._schema = self._load()
         if self.module:
             __import__(self.module)  # It installs the schema, so the classes have their public names from the start.
         return self._schema
+
+    def _load(self) -> Schema:
+        """Skip the checks of `load`, to start sooner: the descriptor set passed them when it was made."""
+        protos = FileDescriptorSet.FromString(self.descriptor_set()).file
+        state = PicklableState(File(proto, self.name) for proto in protos)
+        state.found_by = bundled, (self.name,)
+        return state.schema
 
     def function(self, name: str) -> object:
         """Import one of `functions`. The pack's module calls this for each name that is not a class's."""
@@ -209,4 +220,4 @@ class _Packages:
 
 @cache
 def _packages_of(pack: Pack) -> set[str]:
-    return types_of(pack.schema).package_names()
+    return state_of(pack.schema).package_names()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from google.protobuf.descriptor_pool import DescriptorPool
 
@@ -15,14 +14,14 @@ from dynmsg._schema import schema_files
 from dynmsg._schema.schema_files import File
 
 
-def file_of(descriptor: Any) -> Any:
+def file_of(descriptor: Descriptor) -> Descriptor:
     """Return the file of a type, a field, a oneof or an enum value."""
     if hasattr(descriptor, "file"):
         return descriptor.file
     return (descriptor.containing_type if hasattr(descriptor, "fields") else descriptor.type).file
 
 
-def needed_files(descriptor: Descriptor) -> dict[str, Any]:
+def needed_files(descriptor: Descriptor) -> dict[str, Descriptor]:
     """Return, by name, a type's file, those with extensions that it can hold, and all that they import."""
     contained = reachable(descriptor).values() if is_message(descriptor) else ()
     pending = [descriptor.file, *(field.file for each in contained for field in all_fields(each) if field.is_extension)]
@@ -36,7 +35,7 @@ def needed_files(descriptor: Descriptor) -> dict[str, Any]:
 
 
 class Catalog(Registry):
-    """All that a `Schema` knows.
+    """The files of one schema in a pool of their own, with lookups of their types, names and comments.
 
     Attributes:
         files: By name, each after its imports.
@@ -48,8 +47,8 @@ class Catalog(Registry):
         self.extend(given)
 
     def extend(self, given: Iterable[File]) -> None:
-        """Add files. Only a schema that pickles or `from_protobuf` bring in part by part grows after it is made."""
-        grown = dict(self.files)  # Another thread may be iterating over them.
+        """Add files. After a schema is made, only opening a pickle and `from_protobuf` do that."""
+        grown = dict(self.files)  # A copy, since another thread may be iterating over the files.
         try:
             for file in schema_files.ordered(given):
                 if file.proto.name not in grown:
@@ -58,7 +57,7 @@ class Catalog(Registry):
         finally:
             self.files = grown
             self._comments: dict[str, dict[str, str]] = {}
-            self._packages: dict[str, dict[str, tuple[Any, bool]]] = {}
+            self._packages: dict[str, dict[str, tuple[Descriptor, bool]]] = {}
             self._listed: dict[str, Descriptor] | None = None
             for message_type in self._types.values():
                 message_type.forget_contents()
@@ -76,7 +75,7 @@ class Catalog(Registry):
 
     def listed(self) -> dict[str, Descriptor]:
         """Return, in order of full name, all messages and enums but the entries of maps."""
-        with LOCK:  # The schema grows under it too.
+        with LOCK:  # `extend` runs under it too.
             if self._listed is None:
                 tops = (each for name in self.files for each in self._top_level(name))
                 found = {each.full_name: each for top in tops for each in _with_nested(top)}
@@ -90,17 +89,17 @@ class Catalog(Registry):
     def package_names(self) -> set[str]:
         return {file.proto.package for file in self.files.values()}
 
-    def package(self, package: str) -> dict[str, tuple[Any, bool]]:
-        """Return what a package's module has: by name, a descriptor, and whether its `OrBuilder` is meant."""
-        packages = self._packages  # A schema that grows meanwhile starts another.
+    def package(self, package: str) -> dict[str, tuple[Descriptor, bool]]:
+        """Return the names in a package's module, each with its descriptor and whether it is the `XOrBuilder`."""
+        packages = self._packages  # `extend` replaces the dict, and must not get a result from before it ran.
         if package not in packages:
             names = [name for name, file in self.files.items() if file.proto.package == package]
             types = [each for name in names for each in self._top_level(name)]
             extensions = [each for name in names for each in self.pool.FindFileByName(name).extensions_by_name.values()]
             taken: set[str] = set()
             found = assign_names(((each.name, (each, False)) for each in (*types, *extensions)), taken)
-            either = ((free_name(each.name) + "OrBuilder", (each, True)) for each in types if is_message(each))
-            packages[package] = found | assign_names(either, taken)
+            or_builders = ((free_name(each.name) + "OrBuilder", (each, True)) for each in types if is_message(each))
+            packages[package] = found | assign_names(or_builders, taken)
         return packages[package]
 
     def python_name(self, descriptor: Descriptor) -> str:
@@ -109,9 +108,9 @@ class Catalog(Registry):
         if free_name(name) == name:
             return name
         members = self.package(descriptor.file.package).items()
-        return next(python for python, (each, either) in members if each is descriptor and not either)
+        return next(python for python, (each, is_or_builder) in members if each is descriptor and not is_or_builder)
 
-    def comment(self, descriptor: Any) -> str:
+    def comment(self, descriptor: Descriptor) -> str:
         name = file_of(descriptor).name
         if name not in self._comments:
             proto = self.files[name].proto

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import textwrap
-from typing import Any
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
+from dynmsg._descriptors.engine import Raw
 from dynmsg._wire.scalar_types import text_of
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -31,10 +31,11 @@ def _tidied(text: str | bytes) -> str:
 
 
 def _name_at(proto: FileDescriptorProto, path: list[int]) -> str | None:
+    """Return the full name at a comment's path, which alternates field numbers and indexes, if it is a declaration."""
     if len(path) % 2:
         return None
     names = [proto.package] if proto.package else []
-    node: Any = proto
+    node: Raw = proto
     for number, index in zip(path[::2], path[1::2], strict=True):
         part = node.DESCRIPTOR.fields_by_number.get(number)
         if part is None or part.name not in _PARTS or not 0 <= index < len(getattr(node, part.name)):

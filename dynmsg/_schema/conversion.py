@@ -1,46 +1,46 @@
-"""To and from ordinary google.protobuf messages."""
+"""Between ordinary google.protobuf messages and ours: `to_protobuf`, and the schemas that `from_protobuf` needs."""
 
 from __future__ import annotations
 
-from typing import Any, TypeVar, overload
+from typing import TypeVar, overload
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import Message as PlainMessage
 
-from dynmsg._descriptors.engine import Descriptor
+from dynmsg._descriptors.engine import Descriptor, Raw
 from dynmsg._errors import ArgumentTypeError, described
 from dynmsg._first_use import LOCK
 from dynmsg._formats import binary
 from dynmsg._messages.interface import Message, checked_message, type_of
 from dynmsg._schema.catalog import needed_files
-from dynmsg._schema.schema import LIVE, Schema, Types
+from dynmsg._schema.pickling import LIVE, PicklableState
+from dynmsg._schema.schema import Schema
 from dynmsg._schema.schema_files import File
 
 _P = TypeVar("_P", bound=PlainMessage)
 
-# By pool: the schema that has a copy of each file that was needed from it so far, and the types that needed them.
-_MIRRORS: dict[Any, tuple[Types, set[str]]] = {}
+# For each pool that is not ours: the schema that its files are copied into on demand, and the types copied so far.
+_MIRRORS: dict[object, tuple[PicklableState, set[str]]] = {}
 
 
 def schema_with_pool(pool: object) -> Schema | None:
     """Return the schema that a pool belongs to, if it is one of ours."""
     with LOCK:
-        return next((types.schema for types in LIVE.values() if types.pool is pool), None)
+        return next((state.schema for state in LIVE.values() if state.pool is pool), None)
 
 
 def mirror_of(descriptor: Descriptor, *others: Descriptor) -> Schema:
     """Return the schema that stands for a pool that is not ours, after copying these of its types into it."""
     pool = descriptor.file.pool
     with LOCK:
-        mirror, copied = _MIRRORS[pool] = _MIRRORS.get(pool) or (Types([]), set())
+        mirror, copied = _MIRRORS[pool] = _MIRRORS.get(pool) or (PicklableState([]), set())
         for each in (descriptor, *others):
             if each.full_name in copied:
                 continue
             files = needed_files(each).values()
             if any(file.name not in mirror.files for file in files):
                 protos = (FileDescriptorProto.FromString(file.serialized_pb) for file in files)
-                mirror.extend(File(proto, "google.protobuf") for proto in protos)
-                mirror.pickled = None
+                mirror.grow(File(proto, "google.protobuf") for proto in protos)
             copied.add(each.full_name)
     return mirror.schema
 
@@ -48,8 +48,8 @@ def mirror_of(descriptor: Descriptor, *others: Descriptor) -> Schema:
 @overload
 def to_protobuf(message: Message, cls: type[_P]) -> _P: ...
 @overload
-def to_protobuf(message: Message, cls: None = None) -> Any: ...
-def to_protobuf(message: Message, cls: Any = None) -> Any:
+def to_protobuf(message: Message, cls: None = None) -> Raw: ...
+def to_protobuf(message: Message, cls: type[Raw] | None = None) -> Raw:
     """Copy a message into a google.protobuf class of the same full name.
 
     Without a class, the result is of the schema's own google.protobuf class; `text_format` and the like work on it,

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import FrameType, FunctionType, ModuleType
-from typing import Any
 
+from dynmsg._descriptors.engine import Descriptor
 from dynmsg._errors import ArgumentTypeError, SchemaError, brief, described, nearest
 from dynmsg._first_use import LOCK
 from dynmsg._importing import IMPORTER
@@ -21,47 +21,52 @@ from dynmsg._schema.catalog import Catalog, file_of
 _NUMBERS = itertools.count(1)
 
 
-class _Hook:
-    """A module's `__getattr__`, which makes a package's classes on first use. The module's own names come first."""
+class _LazyNames:
+    """A module's `__getattr__`, which makes a package's classes on first use. The module's own names come first.
 
-    def __init__(self, module: ModuleType, homes: Callable[[], Homes | None], package: str, keeps: bool) -> None:
+    Args:
+        owner: Returns the schema's modules, or None once the schema is freed.
+        caches: Whether to store each class in the module. A private module must not, or the schema is never freed.
+    """
+
+    def __init__(
+        self, module: ModuleType, owner: Callable[[], PackageModules | None], package: str, caches: bool
+    ) -> None:
         self.space = vars(module)
-        self.homes = homes
+        self.owner = owner
         self.package = package
-        self.keeps = keeps
-        self.kept: list[str] = []
-        self.earlier: dict[str, Any] = {
-            name: self.space[name] for name in ("__getattr__", "__dir__") if name in self.space
-        }
+        self.caches = caches
+        self.cached: list[str] = []
+        self.earlier = {name: self.space[name] for name in ("__getattr__", "__dir__") if name in self.space}
         self.space.update(__getattr__=self, __dir__=self.names)
 
-    def members(self) -> dict[str, tuple[Any, bool]]:
-        homes = self.homes()
-        return {} if homes is None else homes.catalog.package(self.package)
+    def members(self) -> dict[str, tuple[Descriptor, bool]]:
+        owner = self.owner()
+        return {} if owner is None else owner.catalog.package(self.package)
 
     def names(self) -> list[str]:
         return sorted({*self.earlier.get("__dir__", self.space.keys)(), *self.members()})
 
-    def __call__(self, name: str) -> Any:
+    def __call__(self, name: str) -> object:
         if name == "__all__":
             return [each for each in self.names() if not each.startswith("_")]
-        homes = self.homes()
-        if homes is None or name == "__path__" or name not in self.members():
+        owner = self.owner()
+        if owner is None or name == "__path__" or name not in self.members():
             if "__getattr__" in self.earlier:
                 return self.earlier["__getattr__"](name)
             raise AttributeError(f"module {self.space['__name__']!r} has no attribute {name!r}")
-        descriptor, either = self.members()[name]
-        value = descriptor if hasattr(descriptor, "is_extension") else homes.catalog.class_of(descriptor)
-        value = value.OrBuilder if either else value
-        if self.keeps:
+        descriptor, is_or_builder = self.members()[name]
+        value = descriptor if hasattr(descriptor, "is_extension") else owner.catalog.class_of(descriptor)
+        value = value.OrBuilder if is_or_builder else value
+        if self.caches:
             self.space[name] = value
-            self.kept.append(name)
+            self.cached.append(name)
         return value
 
     def remove(self) -> None:
-        for name in ("__getattr__", "__dir__", *self.kept):
+        for name in ("__getattr__", "__dir__", *self.cached):
             self.space.pop(name, None)
-        self.space.update(self.earlier)
+        self.space.update(**self.earlier)
 
 
 def _new_module(name: str) -> ModuleType:
@@ -89,8 +94,8 @@ def module_names(catalog: Catalog, module: str, package: str) -> dict[str, str]:
     return {".".join(parts): ".".join([module, *map(free_name, parts[len(root) :])]) for parts in prefixes}
 
 
-class Homes:
-    """Where each package of one schema lives."""
+class PackageModules:
+    """The Python module of each protobuf package of one schema: where it was installed, or else a private one."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -98,7 +103,7 @@ class Homes:
         self._private: dict[str, str] = {}
         self._number = next(_NUMBERS)
 
-    def of(self, package: str) -> str:
+    def name_for(self, package: str) -> str:
         """Return the module of a package's classes.
 
         Until it is installed that is a private one, which lasts as long as the schema does. Tools such as cloudpickle
@@ -109,11 +114,12 @@ class Homes:
         if package not in self._private:
             name = self._private[package] = f"dynmsg._schema{self._number}.{package}".rstrip(".")
             module = sys.modules[name] = _new_module(name)
-            _Hook(module, weakref.ref(self), package, keeps=False)
+            _LazyNames(module, weakref.ref(self), package, caches=False)
             weakref.finalize(self.catalog, sys.modules.pop, name, None).atexit = False
         return self._private[package]
 
     def install(self, module: str, package: str) -> ModuleType:
+        """Do the work of `Schema.install`. An earlier schema of the same files gives up its modules to this one."""
         names = module_names(self.catalog, module, package)
         for each, name in names.items():
             self._check_free(name, each, may_shadow=name != module)
@@ -122,12 +128,12 @@ class Homes:
         with LOCK:
             for each, name in names.items():
                 target = sys.modules.get(name) or _new_module(name)
-                if isinstance(old := vars(target).get("__getattr__"), _Hook):
+                if isinstance(old := vars(target).get("__getattr__"), _LazyNames):
                     old.remove()
-                    if (former := old.homes()) and former._installed.get(each) == name:
+                    if (former := old.owner()) and former._installed.get(each) == name:
                         del former._installed[each]
                         former._relabel()
-                _Hook(target, lambda: self, each, keeps=True)
+                _LazyNames(target, lambda: self, each, caches=True)
                 sys.modules[name] = target  # Only now, or another thread could import it empty.
                 if name != "__main__":  # cloudpickle copies whatever lives there.
                     self._installed.setdefault(each, name)
@@ -140,17 +146,18 @@ class Homes:
     def _relabel(self) -> None:
         """Make the classes that exist, and their methods, say where they now live."""
         for descriptor, cls in self.catalog.made():
-            old, cls.__module__ = cls.__module__, self.of(file_of(descriptor).package)
+            old, cls.__module__ = cls.__module__, self.name_for(file_of(descriptor).package)
             for member in vars(cls).values():
                 if isinstance(member, FunctionType) and member.__module__ == old:
                     member.__module__ = cls.__module__
 
     def _check_free(self, name: str, package: str, may_shadow: bool) -> None:
+        """Refuse a name that belongs to other types, or to a module with code that is not itself installing them."""
         existing = sys.modules.get(name)
-        hook = vars(existing).get("__getattr__") if existing else None
-        if isinstance(hook, _Hook):
-            other = hook.homes()
-            if other is None or hook.package != package or _protos(other.catalog) != _protos(self.catalog):
+        lazy_names = vars(existing).get("__getattr__") if existing else None
+        if isinstance(lazy_names, _LazyNames):
+            other = lazy_names.owner()
+            if other is None or lazy_names.package != package or _protos(other.catalog) != _protos(self.catalog):
                 raise SchemaError(f"the module {name} already holds other types: choose another name")
         elif existing is None or not any(frame.f_globals is vars(existing) for frame in _callers()):
             spec = existing.__spec__ if existing else None if may_shadow else _spec_of(name)
@@ -159,7 +166,7 @@ class Homes:
                 raise SchemaError(reason)
 
 
-def _protos(catalog: Catalog) -> dict[str, Any]:
+def _protos(catalog: Catalog) -> dict[str, object]:
     return {name: file.proto for name, file in catalog.files.items()}
 
 

@@ -1,68 +1,99 @@
-"""Carrying types and schemas in pickles.
+"""Finding a schema again from a pickle, in this process or in another.
 
+A pickle holds the schema's random token, a digest of all its files, and the files that the pickled type needs.
 Stored pickles name this module and `restore_1`, so both must stay. Another layout needs a `restore_2` beside it.
 """
 
 from __future__ import annotations
 
-import hashlib
-from typing import Any
+import operator
+import os
+import weakref
+from collections.abc import Iterable
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from dynmsg._descriptors.engine import Descriptor, is_message, reachable
 from dynmsg._first_use import LOCK
 from dynmsg._schema.catalog import needed_files
-from dynmsg._schema.packed import ANY
-from dynmsg._schema.schema import LIVE, Types
+from dynmsg._schema.schema import Reduction, SchemaState
 from dynmsg._schema.schema_files import File
 
+LIVE: weakref.WeakValueDictionary[bytes, PicklableState] = weakref.WeakValueDictionary()  # By token, oldest first.
 
-class _Pickled:
-    """The parts of one schema's pickles. Each file is one object, which a pickle then holds only once."""
 
-    def __init__(self, types: Types, digest: bytes | None = None) -> None:
-        self.files = {name: file.proto.SerializeToString() for name, file in types.files.items()}
+class PicklableState(SchemaState):
+    """What every schema is made from. It is listed in `LIVE`, where pickles look for it.
+
+    Attributes:
+        token: Tells this schema from every other, also in other processes.
+        found_by: For a schema that ships with dynmsg, the call that returns it in any process.
+    """
+
+    found_by: Reduction | None = None
+
+    def __init__(self, files: Iterable[File], token: bytes | None = None) -> None:
+        super().__init__(files)
+        self.token = token or os.urandom(12)
+        self._serialized: _Serialized | None = None
+        with LOCK:  # Other threads iterate over it.
+            LIVE[self.token] = self
+
+    def grow(self, files: Iterable[File], original_digest: bytes | None = None) -> None:
+        """Add files. `original_digest` is given if this schema is a partial copy, made from pickles of another."""
+        self.extend(files)
+        self._serialized = _Serialized(self, original_digest) if original_digest else None
+
+    def serialized(self) -> _Serialized:
+        with LOCK:
+            self._serialized = self._serialized or _Serialized(self)
+            return self._serialized
+
+    def reduction(self, descriptor: Descriptor | None) -> Reduction:
+        if self.found_by:
+            return self.found_by if descriptor is None else (operator.getitem, (self.schema, descriptor.full_name))
+        serialized = self.serialized()
+        name = descriptor and descriptor.full_name
+        if name not in serialized.by_type:
+            # An Any may hold any type of the schema, also in a message that the other process reads or makes.
+            holds_any = is_message(descriptor) and "google.protobuf.Any" in reachable(descriptor)
+            needed = serialized.files if holds_any else needed_files(descriptor)
+            serialized.by_type[name] = tuple(data for file, data in serialized.files.items() if file in needed)
+        return restore_1, (self.token, serialized.digest, serialized.by_type[name], name)
+
+
+class _Serialized:
+    """A schema's files as bytes. All its pickles share these objects, so that one pickle holds each file only once."""
+
+    def __init__(self, state: SchemaState, original_digest: bytes | None = None) -> None:
+        import hashlib  # Slow to import, and most programs pickle no schema.
+
+        self.files = {name: file.proto.SerializeToString() for name, file in state.files.items()}
         self.contents = frozenset(self.files.values())
-        self.arrived = digest is not None
+        self.is_copy = original_digest is not None
         self.by_type: dict[str | None, tuple[bytes, ...]] = {None: tuple(self.files.values())}
         hashes = sorted(hashlib.sha256(data).digest() for data in self.files.values())
-        self.digest = digest or hashlib.sha256(b"".join(hashes)).digest()[:16]
+        self.digest = original_digest or hashlib.sha256(b"".join(hashes)).digest()[:16]
 
 
-def _pickled(types: Types) -> _Pickled:
+def restore_1(token: bytes, digest: bytes, files: tuple[bytes, ...], name: str | None) -> object:
+    """Return a class, or with no name the schema.
+
+    The schema is the one that was pickled if this process has it, else one that was loaded here from the same files,
+    else a new copy, which later pickles with the same token add their files to.
+    """
     with LOCK:
-        pickled: _Pickled = types.pickled or _Pickled(types)
-        types.pickled = pickled
-        return pickled
-
-
-def reduction(types: Types, descriptor: Descriptor | None) -> tuple[Any, ...]:
-    pickled = _pickled(types)
-    name = descriptor and descriptor.full_name
-    if name not in pickled.by_type:
-        # An Any may hold any type of the schema, also in a message that the other process reads or makes.
-        holds_any = is_message(descriptor) and ANY in reachable(descriptor)
-        needed = pickled.files if holds_any else needed_files(descriptor)
-        pickled.by_type[name] = tuple(data for file, data in pickled.files.items() if file in needed)
-    return restore_1, (types.token, pickled.digest, pickled.by_type[name], name)
-
-
-def restore_1(token: bytes, digest: bytes, files: tuple[bytes, ...], name: str | None) -> Any:
-    """Return a class, or the schema: the one that was pickled, else one loaded here from the same files, else anew."""
-    with LOCK:
-        twins = (each for each in reversed(list(LIVE.values())) if _is_twin(each, digest, files))
-        types = LIVE.get(token) or next(twins, None) or Types([], token)
+        twins = (each for each in reversed(list(LIVE.values())) if _has_same_files(each, digest, files))
+        state = LIVE.get(token) or next(twins, None) or PicklableState([], token)
         # A schema that was made here can lack files too: after a fork, `from_protobuf` adds to each copy separately.
-        if types.token == token and not _pickled(types).contents.issuperset(files):
-            arrived = not types.files or _pickled(types).arrived
-            types.extend(File(FileDescriptorProto.FromString(data), "a pickle") for data in files)
-            types.pickled = _Pickled(types, digest if arrived else None)
-    return types.schema if name is None else types.schema[name]
+        if state.token == token and not state.serialized().contents.issuperset(files):
+            is_copy = not state.files or state.serialized().is_copy
+            added = (File(FileDescriptorProto.FromString(data), "a pickle") for data in files)
+            state.grow(added, digest if is_copy else None)
+    return state.schema if name is None else state.schema[name]
 
 
-def _is_twin(types: Types, digest: bytes, files: tuple[bytes, ...]) -> bool:
-    if FileDescriptorProto.FromString(files[-1]).name not in types.files:
+def _has_same_files(state: PicklableState, digest: bytes, files: tuple[bytes, ...]) -> bool:
+    if FileDescriptorProto.FromString(files[-1]).name not in state.files:  # This saves working out most digests.
         return False
-    pickled = _pickled(types)
-    return pickled.digest == digest and not pickled.arrived
+    return state.serialized().digest == digest and not state.serialized().is_copy

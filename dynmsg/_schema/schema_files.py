@@ -7,10 +7,11 @@ from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
 
+from dynmsg._descriptors.engine import PURE_PYTHON, Raw
 from dynmsg._errors import SchemaError, brief
 
 WELL_KNOWN = re.compile(
@@ -61,20 +62,20 @@ def _one_of(known: File, other: File) -> File:
     name = known.proto.name
     if same_meaning(known.proto, other.proto):
         return known if known.proto.HasField("source_code_info") else other
-    if WELL_KNOWN.fullmatch(name):  # They only ever grow.
-        return max(known, other, key=lambda file: _meaning(file.proto).ByteSize())
+    if WELL_KNOWN.fullmatch(name):  # Their newer versions only add to them, so the larger is the newer.
+        return max(known, other, key=lambda file: _normalized(file.proto).ByteSize())
     where = f"twice in {known.origin}" if known.origin == other.origin else f"in {known.origin} and in {other.origin}"
-    ours, theirs = (dict(symbols(_meaning(file.proto))) for file in (known, other))
+    ours, theirs = (dict(symbols(_normalized(file.proto))) for file in (known, other))
     first = next((symbol for symbol in {**ours, **theirs} if ours.get(symbol) != theirs.get(symbol)), None)
     differing = f" ({first} differs)" if first else ""
     raise SchemaError(f"{name} is {where}, with different content{differing}: load each version as a schema of its own")
 
 
 def same_meaning(one: FileDescriptorProto, other: FileDescriptorProto) -> bool:
-    return _meaning(one) == _meaning(other)
+    return _normalized(one) == _normalized(other)
 
 
-def _meaning(proto: FileDescriptorProto) -> FileDescriptorProto:
+def _normalized(proto: FileDescriptorProto) -> FileDescriptorProto:
     """Copy a file without what depends on the compiler and its flags."""
     # This leaves out the file's own unknown fields, where buf notes how it was built.
     parts = {field.name: value for field, value in proto.ListFields() if not field.is_extension}
@@ -87,13 +88,17 @@ def _meaning(proto: FileDescriptorProto) -> FileDescriptorProto:
         *copy.extension,
         *(each for message in messages_of(copy) for each in (*message.field, *message.extension)),
     ):
-        if field.json_name == re.sub(r"_+(.?)", lambda match: match[1].upper(), field.name):
+        if field.json_name == _default_json_name(field.name):
             field.ClearField("json_name")
         if field.default_value and field.type in (field.TYPE_FLOAT, field.TYPE_DOUBLE):
             with suppress(ValueError):  # Compilers spell numbers differently: 1e+09 and 1000000000.
                 kind = "f" if field.type == field.TYPE_FLOAT else "d"
                 field.default_value = repr(array(kind, [float(field.default_value)])[0])
     return copy
+
+
+def _default_json_name(name: str) -> str:
+    return re.sub(r"_+(.?)", lambda match: match[1].upper(), name)
 
 
 def messages_of(proto: FileDescriptorProto) -> Iterator[DescriptorProto]:
@@ -104,7 +109,7 @@ def messages_of(proto: FileDescriptorProto) -> Iterator[DescriptorProto]:
         yield message
 
 
-def symbols(proto: FileDescriptorProto) -> Iterator[tuple[str, Any]]:
+def symbols(proto: FileDescriptorProto) -> Iterator[tuple[str, object]]:
     """Yield the full name and the definition of all that a file declares at its top level."""
     prefix = f"{proto.package}." if proto.package else ""
     values = (value for enum in proto.enum_type for value in enum.value)
@@ -123,14 +128,14 @@ def _supplied(name: str, importer: File) -> File:
     return File(FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb), "google.protobuf")
 
 
-def add(pool: Any, file: File, earlier: Iterable[File]) -> None:
+def add(pool: Raw, file: File, earlier: Iterable[File]) -> None:
     """Add a file to a pool, or say why the engine refuses it."""
     proto = file.proto
     try:
         try:
             pool.AddSerializedFile(proto.SerializeToString())
-        except TypeError as error:
-            if "json" not in str(error).lower():
+        except TypeError:
+            if PURE_PYTHON or not any(map(_has_json_clash, messages_of(proto))):  # Only upb minds a clash.
                 raise
             pool.AddSerializedFile(_with_json_clashes_allowed(proto).SerializeToString())
     except (TypeError, ValueError, LookupError) as error:
@@ -148,6 +153,12 @@ def add(pool: Any, file: File, earlier: Iterable[File]) -> None:
 
 def invalid(file: File, fault: str) -> SchemaError:
     return SchemaError(f"{brief(file.proto.name, 200)} is not a valid file: {fault}", file=file.origin)
+
+
+def _has_json_clash(message: DescriptorProto) -> bool:
+    """Say whether two fields answer to the same key in JSON, where each has its own name and its JSON name."""
+    keys = [key for field in message.field for key in {field.name, field.json_name or _default_json_name(field.name)}]
+    return len(set(keys)) < len(keys)
 
 
 def _with_json_clashes_allowed(proto: FileDescriptorProto) -> FileDescriptorProto:

@@ -1,20 +1,19 @@
-"""What protoc would refuse and one engine or another lets through, only to misbehave or crash on it later."""
+"""Checks of descriptors that protoc would refuse. The engines accept some of those, and later misbehave or crash."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
-from google.protobuf.descriptor import FieldDescriptor as Types
+from google.protobuf.descriptor import FieldDescriptor as _Field
 
-from dynmsg._descriptors.engine import is_repeated
+from dynmsg._descriptors.engine import Raw, is_repeated
 from dynmsg._errors import SchemaError, brief
 from dynmsg._schema.catalog import Catalog
 from dynmsg._schema.schema_files import File, invalid, messages_of
 from dynmsg._wire.wire import MAX_FIELD_NUMBER
 
-_NAMED_TYPES = (Types.TYPE_MESSAGE, Types.TYPE_GROUP, Types.TYPE_ENUM)
-_NOT_KEYS = (*_NAMED_TYPES, Types.TYPE_FLOAT, Types.TYPE_DOUBLE, Types.TYPE_BYTES)
+_NAMED_TYPES = (_Field.TYPE_MESSAGE, _Field.TYPE_GROUP, _Field.TYPE_ENUM)
+_NOT_KEYS = (*_NAMED_TYPES, _Field.TYPE_FLOAT, _Field.TYPE_DOUBLE, _Field.TYPE_BYTES)
 
 
 def check_file(file: File) -> None:
@@ -26,7 +25,7 @@ def check_file(file: File) -> None:
         raise invalid(file, fault)
 
 
-def _faults(proto: Any) -> Iterator[str]:
+def _faults(proto: Raw) -> Iterator[str]:
     messages = list(messages_of(proto))
     enums = [enum for scope in (proto, *messages) for enum in scope.enum_type]
     fields = [*proto.extension, *(field for each in messages for field in (*each.field, *each.extension))]
@@ -43,11 +42,10 @@ def _faults(proto: Any) -> Iterator[str]:
             yield f"the field {field.name} has a name that is not UTF-8"
         if field.HasField("type") and bool(field.type_name) != (field.type in _NAMED_TYPES):
             yield f"the type and the type name of the field {field.name} disagree"
-        if field.HasField("default_value") and field.label == Types.LABEL_REPEATED:
+        if field.HasField("default_value") and field.label == _Field.LABEL_REPEATED:
             yield f"the repeated field {field.name} has a default"
-        if field.number < 1 or (
-            field.number > MAX_FIELD_NUMBER and not field.extendee
-        ):  # A message set's may be larger.
+        # An extension of a message set may have a larger number.
+        if field.number < 1 or (field.number > MAX_FIELD_NUMBER and not field.extendee):
             yield f"{field.number} is not a valid number for the field {field.name}"
     yield from (f"the enum {enum.name} has no values" for enum in enums if not enum.value)
     for message in messages:
@@ -57,10 +55,10 @@ def _faults(proto: Any) -> Iterator[str]:
             yield f"{message.name} is marked as a map's entry, but is not just a key and a value"
 
 
-def _is_entry(message: Any) -> bool:
+def _is_entry(message: Raw) -> bool:
     fields = [(field.name, field.number, field.label) for field in message.field]
     return (
-        fields == [("key", 1, Types.LABEL_OPTIONAL), ("value", 2, Types.LABEL_OPTIONAL)]
+        fields == [("key", 1, _Field.LABEL_OPTIONAL), ("value", 2, _Field.LABEL_OPTIONAL)]
         and not (message.field[0].type_name or message.field[0].type in _NOT_KEYS)
         and not (message.oneof_decl or message.extension_range or message.nested_type or message.enum_type)
     )
@@ -78,5 +76,5 @@ def check_maps(catalog: Catalog) -> None:
             fields += (*message.fields, *message.extensions)
         for field in fields:
             is_entry = field.message_type is not None and field.message_type.GetOptions().map_entry
-            if is_entry and (field.is_extension or field.type != Types.TYPE_MESSAGE or not is_repeated(field)):
+            if is_entry and (field.is_extension or field.type != _Field.TYPE_MESSAGE or not is_repeated(field)):
                 raise invalid(file, f"{field.full_name} has the type of a map's entry, but is not a map")

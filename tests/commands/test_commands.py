@@ -27,7 +27,7 @@ def samples(tmp_path, monkeypatch):
 
 @pytest.fixture
 def zoo_option(zoo):
-    Path("zoo.binpb").write_bytes(dynmsg._schema.schema.descriptor_set(zoo).SerializeToString())
+    Path("zoo.binpb").write_bytes(zoo.descriptor_set().SerializeToString())
     return "--schema=zoo.binpb"
 
 

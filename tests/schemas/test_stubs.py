@@ -13,7 +13,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSe
 
 import dynmsg
 from dynmsg._schema.modules import module_names
-from dynmsg._schema.schema import types_of
+from dynmsg._schema.schema import state_of
 from dynmsg._schema.stubs.stub_modules import stub_files
 
 TYPED = Path(__file__).parents[1] / "typed"
@@ -102,7 +102,7 @@ class Plain:
 
 
 def assert_same_package(schema, package, text):
-    types = types_of(schema)
+    types = state_of(schema)
     names, members = declared(ast.parse(text)), types.package(package)
     assert set(names) == set(members)
     for name, (descriptor, either) in members.items():
@@ -118,7 +118,7 @@ def assert_same_package(schema, package, text):
 def test_stubs_have_the_names_and_arguments_of_the_classes(request, source):
     schema = dynmsg.bundled(source) if source == "tensorflow" else request.getfixturevalue(source)
     files = stub_files(schema, "everything")
-    modules = module_names(types_of(schema), "everything", "")
+    modules = module_names(state_of(schema), "everything", "")
     assert len(files) == len(modules)
     for package, module in modules.items():
         assert_same_package(schema, package, files[module.replace(".", "/") + "/__init__.pyi"])

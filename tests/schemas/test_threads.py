@@ -104,7 +104,7 @@ print(os.wait()[1], b"name: a" in work())
     "place",
     [
         ("dynmsg._messages.classes.synthesis", "synthesize"),
-        ("dynmsg._schema.schema", "bundled_schema"),
+        ("dynmsg._documents.pack", "_load"),
         ("dynmsg._descriptors.model", "message_type"),
         ("dynmsg._messages.classes.builder", "<module>"),
         ("yaml.reader", "<module>"),

@@ -1,13 +1,18 @@
-"""Checks that the TensorFlow functions share. Types go by full name, so any version's schema will do."""
+"""Checking the arguments of the pack's functions. Types are compared by name, so any TensorFlow version's will do."""
 
 from __future__ import annotations
 
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from dynmsg._documents.pack import bundled
 from dynmsg._errors import ArgumentTypeError, missing_extra
 from dynmsg._messages.interface import Message, checked_message
+from dynmsg._schema.schema import Schema, checked_schema
+
+# A message of TensorFlow's schema. Its fields are attributes that are made at run time, so a checker cannot know them.
+TfMessage = Any
 
 
 def type_name(message: Message) -> str:
@@ -15,7 +20,7 @@ def type_name(message: Message) -> str:
     return str(message.getDescriptorForType().full_name).removeprefix("tensorflow.")
 
 
-def checked_as(message: Message, *names: str) -> Any:
+def checked_as(message: Message, *names: str) -> TfMessage:
     """Return the argument of a public function if it is a message of one of these types."""
     given = checked_message(message).getDescriptorForType().full_name
     if given not in [f"tensorflow.{name}" for name in names]:
@@ -24,22 +29,23 @@ def checked_as(message: Message, *names: str) -> Any:
     return message
 
 
-def converted(message: Message, cls: Any) -> Any:
+def converted(message: Message, cls: type[TfMessage]) -> TfMessage:
     """Return a message as another version's class for it. Fields that this one lacks are kept as unknown fields."""
     return message if type(message) is cls else cls.parseFrom(message.toByteArray())
 
 
-def current(message: Message) -> Any:
+def as_bundled(message: Message) -> TfMessage:
     """Return a message as the bundled schema's class for it."""
-    return converted(message, bundled_class(type_name(message)))
+    return converted(message, class_named(type_name(message)))
 
 
-def bundled_class(name: str) -> Any:
-    """Return the bundled schema's class for a name without TensorFlow's package."""
-    return bundled("tensorflow")[f"tensorflow.{name}"]
+def class_named(name: str, schema: Schema | None = None) -> type[TfMessage]:
+    """Return a schema's class for a name without TensorFlow's package. By default the schema is the bundled one."""
+    cls: type[TfMessage] = (bundled("tensorflow") if schema is None else checked_schema(schema))[f"tensorflow.{name}"]
+    return cls
 
 
-def array_module(name: str = "numpy") -> Any:
+def array_module(name: str = "numpy") -> ModuleType:
     """Import a module of the extra `numpy`. Not done on import, so that `from dynmsg.tf import *` needs no extra."""
     try:
         return import_module(name)

@@ -2,7 +2,7 @@
 
 from dynmsg._documents.pack import bundled
 from dynmsg._files.file_names import Conventions
-from dynmsg._schema.schema import types_of
+from dynmsg._schema.schema import state_of
 
 CONVENTIONS = Conventions(
     files=(
@@ -35,5 +35,5 @@ CONVENTIONS = Conventions(
         "tensorflow.KernelList",
     ),
     likely_records=("tensorflow.Example", "tensorflow.SequenceExample", "tensorflow.Event", "tensorflow.TensorProto"),
-    packages=lambda: types_of(bundled("tensorflow")).package_names(),
+    packages=lambda: state_of(bundled("tensorflow")).package_names(),
 )

@@ -1,4 +1,4 @@
-"""A SavedModel is a folder: its message, and files that must go with it."""
+"""A SavedModel is a folder: its message, and files that must go with it. This module is the pack's `Companions`."""
 
 from __future__ import annotations
 
@@ -16,12 +16,8 @@ _FINGERPRINT = "fingerprint.pb"
 _COMPANIONS = ("variables", "assets", "assets.extra", "debug", "keras_metadata.pb", _FINGERPRINT)
 
 
-def is_model(path: str) -> bool:
-    return os.path.basename(path) in _FILES.values()
-
-
 def wants_folder(target: str, is_file: bool) -> bool:
-    """Say whether an output for this input means a folder: it is one, or is new and not marked as a file."""
+    """Say whether an output means a folder: it is one, or it is new and nothing says that it is a file."""
     is_folder = os.path.isdir(target) or not os.path.basename(target)
     return is_folder or not (is_file or os.path.exists(target))
 
@@ -31,7 +27,8 @@ def check_target(target: str, is_folder: bool, format: str, compression: str) ->
     if is_folder and (format not in _FILES or compression != "none"):
         reason = "a SavedModel folder holds binary or text, not compressed: for anything else, name a file"
         raise ArgumentValueError(reason, file=target)
-    if not is_folder and is_model(target) and (_FILES.get(format), compression) != (os.path.basename(target), "none"):
+    name = os.path.basename(target)
+    if not is_folder and name in _FILES.values() and (_FILES.get(format), compression) != (name, "none"):
         raise ArgumentValueError("the model would no longer load: name a new folder or file", file=target)
 
 
@@ -39,7 +36,7 @@ def check_target(target: str, is_folder: bool, format: str, compression: str) ->
 def copied(source: str, target: str, format: str) -> Iterator[str]:
     """Yield the path for a model's message. The folder appears when the block ends, whole or not at all."""
     origin, final = os.path.dirname(source) or os.curdir, os.path.realpath(target)
-    exists = os.path.isdir(final)  # Then it is filled, not replaced: it may be a mount point, or someone's current one.
+    exists = os.path.isdir(final)  # If so, it is filled and not replaced: it may be mounted, or a shell may be in it.
     name = temporary_name(os.path.basename(final))
     staged = os.path.join(final if exists else os.path.dirname(final), name)
     try:
@@ -59,7 +56,8 @@ def copied(source: str, target: str, format: str) -> Iterator[str]:
             os.mkdir(copy) if os.path.isdir(file) else shutil.copyfile(file, copy)
         yield os.path.join(staged, _FILES[format])
         if exists:
-            for name in sorted(os.listdir(staged), key=is_model):  # The message comes last: it marks a whole model.
+            # The message is moved last, since loaders take a folder that has it for a whole model.
+            for name in sorted(os.listdir(staged), key=lambda name: name == _FILES[format]):
                 os.replace(os.path.join(staged, name), os.path.join(final, name))
         else:
             os.replace(staged, final)
@@ -83,7 +81,7 @@ def _contents(path: str) -> Iterator[str]:
 
 
 def warn_if_different(old: str, new: str) -> None:
-    """Compare two models' indexes, which hold a checksum of each variable."""
+    """Warn if two models' variables differ. Their indexes tell, since they hold a checksum of each variable."""
     one, other = (os.path.join(os.path.dirname(path), "variables", "variables.index") for path in (old, new))
     with suppress(OSError):
         if not filecmp.cmp(one, other, shallow=False):

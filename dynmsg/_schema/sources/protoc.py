@@ -15,21 +15,22 @@ from google.protobuf.message import DecodeError
 
 from dynmsg._errors import Remedy, SchemaError, brief, missing_extra
 from dynmsg._schema.schema_files import WELL_KNOWN, File, distinct, same_meaning
+from dynmsg._schema.sources.source_kinds import Uncompiled
 
-_SHOWN = 5
+_SHOWN = 5  # Lines of protoc's errors.
 # An imported name that protoc cannot take for an option. Comments match too, so that no import is found inside one.
 _IMPORT = re.compile(r"""//.*|/\*[\s\S]*?(?:\*/|\Z)|\bimport\s*(?:(?:public|weak|option)\s*)?["'](\w[\w./ -]*)["']""")
 
 
-def compiled(protos: list[tuple[str, str]], include: list[str], known: list[File]) -> list[File]:
-    """Compile some files, each given with the root to use if no `include` folder holds it. They may import `known`."""
+def compiled(protos: list[Uncompiled], include: list[str], known: list[File]) -> list[File]:
+    """Compile some files. They may import the `known` ones, and those under the `include` folders."""
     if importlib.util.find_spec("grpc_tools") is None:
         raise missing_extra("reading .proto files", "proto")
     roots = [Path(root).resolve() for root in include]
     for given, root in zip(include, roots, strict=True):
         if not root.is_dir():
             raise SchemaError("this import root is not a folder", file=given)
-    for path, default in sorted(protos, key=lambda pair: len(Path(pair[1]).resolve().parts)):
+    for path, default in sorted(protos, key=lambda proto: len(Path(proto.default_root).resolve().parts)):
         if _under(roots, path) is None:
             roots.append(Path(default).resolve())
     files = [_under(roots, path) or Path(path) for path, _ in protos]
@@ -41,7 +42,7 @@ def compiled(protos: list[tuple[str, str]], include: list[str], known: list[File
     others = {name: file.proto for name, file in distinct(known).items()}
 
     def is_new(proto: FileDescriptorProto) -> bool:
-        """protoc also sends back the known files that were imported, rewritten in its own way."""
+        """Tell a compiled file from a known one that protoc sends back, rewritten, because it was imported."""
         on_disk = any(os.path.isfile(root / proto.name) for root in roots) or WELL_KNOWN.fullmatch(proto.name)
         return proto.name not in others or bool(on_disk)
 
@@ -55,7 +56,7 @@ def compiled(protos: list[tuple[str, str]], include: list[str], known: list[File
 
 
 def _under(roots: list[Path], given: str) -> Path | None:
-    """Return a file's path through the first root that holds it. Links below the root stay: they are in its name."""
+    """Return a file's path through the first root that holds it. Links below the root are part of its name."""
     path = Path(given).absolute()
     for root in roots:
         for spelling in (path, path.parent.resolve() / path.name):

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
-
-from google.protobuf.descriptor import FieldDescriptor as Types
 
 from dynmsg._descriptors.declarations import declaration
-from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, is_message
+from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, is_message
 from dynmsg._messages.classes.members import Method
 from dynmsg._messages.classes.python_names import free_name
 from dynmsg._messages.classes.synthesis import paragraphs
@@ -20,16 +17,17 @@ from dynmsg._schema.stubs.stub_scope import Scope, docstring, indented
 # What a scalar reads as, and what it is set from. NumPy's numbers are not all ints or floats.
 _INTEGER = "int", "SupportsIndex"
 _SCALARS = {
-    Types.TYPE_BOOL: ("bool", "bool"),
-    Types.TYPE_BYTES: ("bytes", "bytes | bytearray | memoryview"),
-    Types.TYPE_DOUBLE: ("float", "SupportsFloat"),
-    Types.TYPE_FLOAT: ("float", "SupportsFloat"),
-    Types.TYPE_STRING: ("str", "str"),
+    "bool": ("bool", "bool"),
+    "bytes": ("bytes", "bytes | bytearray | memoryview"),
+    "double": ("float", "SupportsFloat"),
+    "float": ("float", "SupportsFloat"),
+    "string": ("str", "str"),
 }
-_SHAPES = {
-    "list": ("Sequence[{java}]", "Iterable[{value}]"),
-    "map": ("Mapping[{key}, {java}]", "Mapping[{key}, {value}]"),
-}
+
+# The same for a whole field. In these templates {java} is the type that is read, {value} is what can be written,
+# {child} is a message's builder, and {either} is its XOrBuilder.
+_LIST = "Sequence[{java}]", "Iterable[{value}]"
+_MAP = "Mapping[{key}, {java}]", "Mapping[{key}, {value}]"
 _SINGULAR = "{java}", "{value}"
 
 # The inherited methods whose types depend on the class, with the placeholders of a field of that class.
@@ -53,7 +51,7 @@ def inner_names(catalog: Catalog, descriptor: Descriptor) -> Iterator[str]:
         yield from inner_names(catalog, nested)
 
 
-class Classes:
+class ClassWriter:
     """Writes the classes of one stub, as lists of lines. `modules` has, by package, the module of its stub."""
 
     def __init__(self, catalog: Catalog, scope: Scope, modules: Mapping[str, str]) -> None:
@@ -63,7 +61,7 @@ class Classes:
         self._spell = scope.spell
         self._or_builders: dict[str, str] = {}
 
-    def declare(self, name: str, descriptor: Any) -> list[str]:
+    def declare(self, name: str, descriptor: Descriptor) -> list[str]:
         """Return the stub of a message, an enum, the cases of a oneof, or an extension."""
         if not name.isidentifier():  # The cases of a oneof `_1` are `1Case`, which only getattr can reach.
             return []
@@ -96,7 +94,8 @@ class Classes:
         getters = [f"__match_args__ = {tuple(members.attributes)!r}"] if members.attributes else []
         keywords = []
         for python, field in members.attributes.items():
-            read, written = (self._spell(each, **parts[field]) for each in _SHAPES.get(field.shape, _SINGULAR))
+            templates = _MAP if field.is_map else _LIST if field.repeated else _SINGULAR
+            read, written = (self._spell(each, **parts[field]) for each in templates)
             getters.append(self._spell("@property"))
             getters += _function(python, f"(self) -> {read}", vars(cls.OrBuilder)[python].__doc__)
             keywords.append(f"{python}: {written} | None = None,")
@@ -104,7 +103,7 @@ class Classes:
         setters = self._narrowed(cls.Builder, _OF_BUILDER, own)
         for python, method in members.methods.items():
             holder, lines = (cls.Builder, setters) if method.accessor.edits else (cls.OrBuilder, getters)
-            filling = parts.get(method.subject) or self._oneof_parts(method.subject)
+            filling = parts.get(method.subject) or self._oneof_parts(method)
             lines += self._accessor(holder, python, method, {**filling, "self": own["child"]})
 
         body = [f"{each}: {self._spell('Final')} = {number}" for each, number in members.constants.items()]
@@ -123,6 +122,7 @@ class Classes:
         ]
 
     def _narrowed(self, holder: type, signatures: Mapping[str, str], parts: Mapping[str, str]) -> list[str]:
+        """Declare inherited methods again, with the types that they have in this class."""
         lines = []
         for name, signature in signatures.items():
             inherited, receiver = getattr(holder, name), "self"
@@ -135,7 +135,7 @@ class Classes:
     def _accessor(self, holder: type, name: str, method: Method, parts: Mapping[str, str]) -> list[str]:
         signatures = method.accessor.signatures.split("; ")
         lines = self._method(holder, name, signatures, parts)
-        # An accessor that lost its name to an inherited method may answer to it too, with other arguments.
+        # If an inherited method has the accessor's Java name, that name can serve both, told apart by arguments.
         if name != method.java_name and hasattr(Builder, method.java_name) and method.java_name in vars(holder):
             inherited = inspect.signature(getattr(Builder, method.java_name))
             parameters = list(inherited.parameters.values())[1:]
@@ -159,7 +159,7 @@ class Classes:
     def _parts(self, field: Field) -> dict[str, str]:
         """Return what the placeholders of a field's signatures stand for."""
         parts = self._value_parts(field.value_descriptor)
-        if field.shape == "map":
+        if field.is_map:
             parts["key"] = self._value_parts(field.descriptor.message_type.fields_by_name["key"])["java"]
         return parts
 
@@ -169,7 +169,7 @@ class Classes:
         if field.enum_type:
             enum = self._reference(field.enum_type)
             return {"java": enum, "value": self._spell("{enum} | str | int", enum=enum)}
-        java, value = map(self._spell, _SCALARS.get(field.type, _INTEGER))
+        java, value = map(self._spell, _SCALARS.get(TYPE_NAMES[field.type], _INTEGER))
         return {"java": java, "value": value}
 
     def _message_parts(self, descriptor: Descriptor) -> dict[str, str]:
@@ -177,8 +177,8 @@ class Classes:
         value = self._spell("{either} | Mapping[str, Any]", either=either)
         return {"java": java, "value": value, "child": f"{java}.Builder", "either": either}
 
-    def _oneof_parts(self, oneof: Any) -> dict[str, str]:
-        return {} if oneof is None else {"java": self._reference(oneof.descriptor)}
+    def _oneof_parts(self, method: Method) -> dict[str, str]:
+        return {} if method.subject is None else {"java": self._reference(method.subject.descriptor)}
 
     def _reference(self, descriptor: Descriptor, qualname: str = "") -> str:
         qualname = qualname or self._catalog.class_of(descriptor).__qualname__

@@ -18,7 +18,7 @@ _REFERENCE = re.compile(r"\{(\w+)\}|\b(\w+)\b(?!:)")  # A placeholder, or a word
 
 
 class Scope:
-    """The imports of one stub. Whatever the schema declares keeps its name, and the imports step aside.
+    """The imports of one stub. What the schema declares keeps its name, and an import of that name gets an alias.
 
     Args:
         top: The names that the module declares.

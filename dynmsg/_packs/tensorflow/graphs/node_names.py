@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from collections.abc import Mapping
 
 from dynmsg._descriptors.locations import key_step
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest, warn
 from dynmsg._messages.interface import to_bytes
-from dynmsg._packs.tensorflow.arguments import bundled_class
+from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.descent import quietly
@@ -40,7 +40,7 @@ _REFERENCES = {
     "WhileContextDef": _CONTEXT,
 }
 
-# The collections whose bytes are serialized messages, which only their keys tell.
+# The collections that hold serialized messages. Only a collection's key says of which type they are.
 _SERIALIZED = {
     **{f"{kind}variables": "VariableDef" for kind in ("", "trainable_", "local_", "model_", "metric_")},
     "moving_average_variables": "VariableDef",
@@ -51,15 +51,17 @@ _SERIALIZED = {
     "while_context": "WhileContextDef",
 }
 
-# Exports from before SavedModel pack types that TensorFlow no longer ships. By field number: the way to each tensor.
-_BINDING = {1: None}
-_SIGNATURE = {1: dict.fromkeys((1, 2), _BINDING), 2: dict.fromkeys((1, 2, 3), _BINDING), 3: {1: {2: _BINDING}}}
-_SESSION_BUNDLE = {
+# Exports from before SavedModel hold types that TensorFlow no longer ships, so these are followed by field number.
+# Each dict leads from a number to the fields of that child, or to None where the field is the name of a tensor.
+_Ways = Mapping[int, "_Ways | None"]
+_BINDING: _Ways = {1: None}
+_SIGNATURE: _Ways = {1: dict.fromkeys((1, 2), _BINDING), 2: dict.fromkeys((1, 2, 3), _BINDING), 3: {1: {2: _BINDING}}}
+_SESSION_BUNDLE: dict[str, _Ways] = {
     "tensorflow.serving.AssetFile": {1: _BINDING},
     "tensorflow.serving.Signatures": {1: _SIGNATURE, 2: {2: _SIGNATURE}},
 }
 
-# A function has names of its own, but one that it lacks can be a colocation with a node of the graph around it.
+# A colocation inside a function refers to the outer graph only if the function has nothing of that name itself.
 _OUTWARD_FUNCTIONS = "library.function[not (node_def[*].name == $old or signature.input_arg[*].name == $old)]"
 
 
@@ -90,7 +92,7 @@ def rename_node(model: M, old: str, new: str) -> M:
 
 
 @quietly()
-def _missing(model: Any, old: str, names: set[str]) -> NotFoundError:
+def _missing(model: TfMessage, old: str, names: set[str]) -> NotFoundError:
     reason = f"the graph has no node {brief(old, 200)}"
     path = "..(tensorflow.FunctionDef)[node_def[*].name == $old].signature.name"
     for match in select(model, path, variables={"old": old}):
@@ -100,6 +102,8 @@ def _missing(model: Any, old: str, names: set[str]) -> NotFoundError:
 
 
 class _Renaming:
+    """One renaming. Each method returns a part of a model with the new name in place of the old."""
+
     def __init__(self, old: str, new: str) -> None:
         self.old, self.new = old, new
         self.reference = re.compile(rf"\A\^?{re.escape(old)}(?::[0-9]+)?\Z")
@@ -112,16 +116,16 @@ class _Renaming:
         return self.follow(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
     @quietly()
-    def edited(self, message: Any, *statements: Any) -> Any:
+    def edited(self, message: TfMessage, *statements: tuple[str, object]) -> TfMessage:
         """Follow the references that the message's type has, and then apply the statements."""
         references = [(f"{path}[@ =~ $reference]", self.follow) for path in _REFERENCES[message.getDescriptor().name]]
         return edit(message, *references, *statements, allow_empty=True, variables=self.variables)
 
-    def graph(self, graph: Any) -> Any:
+    def graph(self, graph: TfMessage) -> TfMessage:
         colocations, location = 'attr["_class"].list.s[@ == $location]', f"loc:@{self.new}".encode()
         keys = {self.old: self.new, f"{self.old}@": f"{self.new}@"}  # A trace's key is node@function.
 
-        def rekeyed(traces: Any) -> dict[str, Any]:
+        def rekeyed(traces: Mapping[str, object]) -> dict[str, object]:
             return {keys.get(key, key): trace for key, trace in traces.items()}
 
         return self.edited(
@@ -132,7 +136,7 @@ class _Renaming:
             *((f"debug_info[{name}].{name}", rekeyed) for name in ("traces", "name_to_trace_id")),
         )
 
-    def meta_graph(self, meta_graph: Any) -> Any:
+    def meta_graph(self, meta_graph: TfMessage) -> TfMessage:
         builder = self.edited(
             meta_graph,
             ("graph_def", self.graph),
@@ -146,35 +150,36 @@ class _Renaming:
                 raise ParseError(reason, path=f"collection_def{key_step(key)}") from None
         return builder.build()
 
-    def collection(self, key: str, collection: Any) -> Any:
+    def collection(self, key: str, collection: TfMessage) -> TfMessage:
         def in_bytes(data: bytes) -> bytes:
             if key in _SERIALIZED:
                 return self.serialized(data, _SERIALIZED[key])
             # Users keep the names of tensors as strings too. A bare name may just as well be a label.
-            return self.doubted(key, self.follow_bytes(data) if b":" in data else data)
+            return self.warn_if_named(key, self.follow_bytes(data) if b":" in data else data)
 
-        def in_any(packed: Any) -> Any:
+        def in_any(packed: TfMessage) -> TfMessage:
             name = packed.type_url.rpartition("/")[2]
             if name in _SESSION_BUNDLE:
                 return packed.toBuilder().setValue(self.by_number(packed.value, _SESSION_BUNDLE[name])).build()
             if name != "tensorflow.AssetFileDef" and key != "serving_graph":
-                self.doubted(key, packed.value)
+                self.warn_if_named(key, packed.value)
             return packed
 
         return edit(collection, ("bytes_list.value[*]", in_bytes), ("any_list.value[*]", in_any), allow_empty=True)
 
     def serialized(self, data: bytes, type_name: str) -> bytes:
-        def rekeyed(values: Any) -> dict[str, str]:
+        def rekeyed(values: Mapping[str, str]) -> dict[str, str]:
             return {self.follow(key): self.follow(value) for key, value in values.items()}
 
         if self.old.encode() not in data:
             return data
-        message = bundled_class(type_name).parseFrom(data)
+        message = class_named(type_name).parseFrom(data)
         maps = [("..external_values", rekeyed)] if _REFERENCES[type_name] is _CONTEXT else []
         edited = self.edited(message, *maps)
         return data if edited == message else to_bytes(edited)
 
-    def by_number(self, data: bytes, ways: Any) -> bytes:
+    def by_number(self, data: bytes, ways: _Ways | None) -> bytes:
+        """Rename within a serialized message whose schema we lack. With no `ways`, the data is a tensor's name."""
         if ways is None:
             return self.follow_bytes(data)
         fields = wire.split(data)
@@ -183,7 +188,7 @@ class _Renaming:
         pairs = ((field.field_number, field.data) for field in fields)
         return b"".join(wire.delimited(n, self.by_number(part, ways[n]) if n in ways else part) for n, part in pairs)
 
-    def doubted(self, key: str, data: bytes) -> bytes:
+    def warn_if_named(self, key: str, data: bytes) -> bytes:
         """Warn if bytes of unknown form hold the old name as a word, or as a string of a serialized message."""
         name = self.old.encode()
         as_word = re.search(rb"(?<![\w./-])%b(?![\w./-])" % re.escape(name), data)

@@ -7,7 +7,7 @@ from typing import Any
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentValueError, NotFoundError, brief, listed, nearest
 from dynmsg._messages.interface import Message
-from dynmsg._packs.tensorflow.arguments import type_name
+from dynmsg._packs.tensorflow.arguments import TfMessage, type_name
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
 from dynmsg._paths.edit.programs import edit
@@ -33,7 +33,7 @@ def signatures(model: Message) -> list[dict[str, Any]]:
     ]
 
 
-def _described(signature: Any) -> dict[str, Any]:
+def _described(signature: TfMessage) -> dict[str, object]:
     return {
         "method": signature.method_name,
         "inputs": {key: _described_tensor(info) for key, info in signature.inputs.items()},
@@ -41,7 +41,7 @@ def _described(signature: Any) -> dict[str, Any]:
     }
 
 
-def _described_tensor(info: Any) -> dict[str, Any]:
+def _described_tensor(info: TfMessage) -> dict[str, object]:
     dtype, shape = info.dtype, info.tensor_shape
     if info.hasCompositeTensor():  # TensorFlow leaves the two unset here, and keeps them in the type's state.
         state = info.composite_tensor.type_spec
@@ -54,7 +54,7 @@ def _described_tensor(info: Any) -> dict[str, Any]:
     return described
 
 
-def _tensor_names(info: Any) -> list[str]:
+def _tensor_names(info: TfMessage) -> list[str]:
     if info.hasCooSparse():
         sparse = info.coo_sparse
         return [sparse.indices_tensor_name, sparse.values_tensor_name, sparse.dense_shape_tensor_name]
@@ -87,7 +87,7 @@ def rename_signature(model: M, old: str, new: str) -> M:
     return with_meta_graphs(model, [_renamed(each, old, new) if old in _keys(each) else each for each in found])
 
 
-def _signature_map(meta_graph: Any) -> int | None:
+def _signature_map(meta_graph: TfMessage) -> int | None:
     """Return the index of the root's signature map. Models that were loaded into this one have maps of their own."""
     objects = meta_graph.object_graph_def.nodes
     for child in objects[0].children if objects else ():
@@ -97,16 +97,16 @@ def _signature_map(meta_graph: Any) -> int | None:
     return None
 
 
-def _keys(meta_graph: Any) -> set[str]:
+def _keys(meta_graph: TfMessage) -> set[str]:
     index = _signature_map(meta_graph)
     children = () if index is None else meta_graph.object_graph_def.nodes[index].children
     return {*meta_graph.signature_def, *(child.local_name for child in children)}
 
 
-def _renamed(meta_graph: Any, old: str, new: str) -> Any:
+def _renamed(meta_graph: TfMessage, old: str, new: str) -> TfMessage:
     if new in _keys(meta_graph):
         raise ArgumentValueError(f"there is a signature {brief(new, 200)} already")
-    statements: list[Any] = []
+    statements: list[str | tuple[str, object]] = []
     if old in meta_graph.signature_def:
         statements += [("signature_def[$new]", meta_graph.signature_def[old]), "del signature_def[$old]"]
     index = _signature_map(meta_graph)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from dynmsg._errors import ArgumentValueError, Remedy
 from dynmsg._messages.interface import Message
-from dynmsg._packs.tensorflow.arguments import checked_as, current, type_name
+from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, checked_as, type_name
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.descent import quietly
@@ -37,7 +35,7 @@ def strip_default_attrs(model: M, *, ops: Message | None = None) -> M:
     Raises:
         ArgumentValueError: There is no op list, or it is empty.
     """
-    given = None if ops is None else current(checked_as(ops, "OpList"))
+    given = None if ops is None else as_bundled(checked_as(ops, "OpList"))
     stripped = []
     for meta_graph in meta_graphs(model):
         op_list = meta_graph.meta_info_def.stripped_op_list if given is None else given
@@ -49,7 +47,7 @@ def strip_default_attrs(model: M, *, ops: Message | None = None) -> M:
     return with_meta_graphs(model, stripped)
 
 
-def _stripped(meta_graph: Any, op_list: Any) -> Any:
+def _stripped(meta_graph: TfMessage, op_list: TfMessage) -> TfMessage:
     functions = {function.signature.name for function in meta_graph.graph_def.library.function}
     defaults = {
         op.name: {attr.name: attr.default_value for attr in op.attr if attr.hasDefaultValue()}
@@ -57,7 +55,7 @@ def _stripped(meta_graph: Any, op_list: Any) -> Any:
         if op.name not in functions
     }
 
-    def strip(node: Any) -> Any:
+    def strip(node: TfMessage) -> TfMessage:
         builder, attrs = node.toBuilder(), node.attr
         for name, default in defaults.get(node.op, {}).items():
             if attrs.get(name) == default:

@@ -2,33 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from dynmsg._descriptors.value_checks import string_check
-from dynmsg._documents.pack import bundled
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described
 from dynmsg._messages.interface import Message
 from dynmsg._messages.streams.binary_io import BUFFERS
-from dynmsg._packs.tensorflow.arguments import array_module, checked_as, converted
+from dynmsg._packs.tensorflow.arguments import array_module, checked_as, class_named, converted
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, Dtype
 from dynmsg._packs.tensorflow.tensors.tensor_storage import Stored, bad_tensor, check_limits, stored_in
 from dynmsg._schema.schema import Schema
 from dynmsg._wire.wire import MAX_SIZE
 
 if TYPE_CHECKING:
+    import numpy
     from numpy.typing import ArrayLike, NDArray
 
     from dynmsg.tf import Example, TensorProto
 
-_LARGE = 1 << 20  # The bytes from which one repeated value is not expanded.
+    Array = NDArray[Any]
+    NumpyDtype = numpy.dtype[Any]
+
+_LARGE = 1 << 20  # Past this many bytes, a tensor of one repeated value becomes a view and is not expanded.
 _MAX_RANK = 64  # NumPy's limit.
 _NUMBERS_AND_STRINGS = frozenset({bool, int, float, str, bytes})
 _NUMBERS = {dtype.numpy: number for number, dtype in DTYPES.items()}
 
 
-def to_numpy(tensor: Message) -> NDArray[Any]:
+def to_numpy(tensor: Message) -> Array:
     """Return a `TensorProto`'s values as a new array, with the dtype that `tf.make_ndarray` gives.
 
     If too few values are listed the last one repeats, and none means zeros. One value that would fill more than
@@ -69,7 +72,7 @@ def _elements(stored: Stored) -> Any:
     return parts.view(_numpy_dtype(dtype))
 
 
-def _padded(values: Any, count: int) -> Any:
+def _padded(values: Array, count: int) -> Any:
     padded = array_module().zeros(count, values.dtype)
     if len(values):
         padded[: len(values)] = values
@@ -79,12 +82,11 @@ def _padded(values: Any, count: int) -> Any:
     return padded
 
 
-def _shaped(shaper: Any, values: Any, shape: list[int]) -> NDArray[Any]:
+def _shaped(shaper: Callable[[Array, list[int]], Array], values: Array, shape: list[int]) -> Array:
     try:
-        array: NDArray[Any] = shaper(values, shape)
+        return shaper(values, shape)
     except ValueError:
         raise bad_tensor("tensor_shape", f"the shape {brief(shape, 80)} is past NumPy's limits") from None
-    return array
 
 
 @cache
@@ -107,32 +109,32 @@ def from_numpy(array: ArrayLike, *, schema: Schema | None = None) -> TensorProto
         ArgumentTypeError: TensorFlow has no such dtype, or objects are neither all numbers nor all strings.
         ArgumentValueError: The array is ragged, has masked elements, or is larger than 2 GiB.
     """
-    cls, values = _class_in(schema, "TensorProto"), _as_array(array)
+    cls, values = class_named("TensorProto", schema), _as_array(array)
     number = _dtype_number(values.dtype)
     dtype, shape = DTYPES[number], {"dim": [{"size": size} for size in values.shape]}
     steps = [stride for stride, size in zip(values.strides, values.shape, strict=True) if size > 1]
-    is_splat = values.size > 1 and not any(steps)
-    if is_splat:
+    is_broadcast = values.size > 1 and not any(steps)
+    if is_broadcast:
         values = values[(slice(1),) * values.ndim]
     elif (values.nbytes if dtype.code else 2 * values.size) > MAX_SIZE:
         raise ArgumentValueError(f"an array of shape {values.shape} is past a message's limit of 2 GiB")
-    content: dict[str, Any]
+    content: dict[str, object]
     if not dtype.code:
         content = {dtype.field: _encoded(values)}
     else:
         parts = values.astype(_numpy_dtype(dtype), order="C", copy=False).reshape(-1).view(dtype.code)
-        if not is_splat:
+        if not is_broadcast:
             content = {"tensor_content": parts.astype(f"<{dtype.code}", copy=False).tobytes()}
         elif dtype.field == "float8_val":
             content = {dtype.field: parts.tobytes()}
         else:
             content = {dtype.field: values.astype("int8").reshape(-1) if dtype.bits else parts}
-    made = _class_in(None, "TensorProto")(dtype=number, tensor_shape=shape, **content)
+    made = class_named("TensorProto")(dtype=number, tensor_shape=shape, **content)
     tensor: TensorProto = converted(made, cls)
     return tensor
 
 
-def _dtype_number(dtype: Any) -> int:
+def _dtype_number(dtype: NumpyDtype) -> int:
     if dtype.kind in "OSUT":
         return _NUMBERS["object"]
     number = _NUMBERS.get(dtype.names[0] if dtype.names else dtype.name)
@@ -141,7 +143,7 @@ def _dtype_number(dtype: Any) -> int:
     return number
 
 
-def example_to_dict(example: Message) -> dict[str, NDArray[Any]]:
+def example_to_dict(example: Message) -> dict[str, Array]:
     """Return an `Example`'s features as new flat arrays of float32, int64 or `bytes` objects.
 
     A feature that has no kind gives an empty array of float64, as `numpy.array([])` does.
@@ -161,18 +163,18 @@ def example_from_dict(arrays: Mapping[str, ArrayLike], *, schema: Schema | None 
     """
     if not isinstance(arrays, Mapping):
         raise ArgumentTypeError(f"expected a mapping from names to arrays, got {described(arrays)}")
-    feature_class, features = _class_in(schema, "Feature"), {}
+    feature_class, features = class_named("Feature", schema), {}
     for name, array in arrays.items():
         try:
             features[name] = feature_class(**_feature_fields(array))
         except Error as error:
             error.path = f"features.feature[{brief(name)}]"
             raise
-    example: Example = _class_in(schema, "Example")(features={"feature": features})
+    example: Example = class_named("Example", schema)(features={"feature": features})
     return example
 
 
-def _feature_fields(array: Any) -> dict[str, Any]:
+def _feature_fields(array: ArrayLike) -> dict[str, object]:
     np, values = array_module(), _as_array(array).reshape(-1)
     if values.dtype.kind in "OSUT":
         return {"bytes_list": {"value": _encoded(values)}}
@@ -185,13 +187,8 @@ def _feature_fields(array: Any) -> dict[str, Any]:
     raise ArgumentTypeError(f"expected floats, integers or strings, got {brief(values.dtype)}")
 
 
-def _class_in(schema: Schema | None, name: str) -> Any:
-    if schema is not None and not isinstance(schema, Schema):
-        raise ArgumentTypeError(f"expected a Schema, got {described(schema)}")
-    return (bundled("tensorflow") if schema is None else schema)[f"tensorflow.{name}"]
-
-
 def _as_array(array: Any) -> Any:
+    """Convert as `numpy.asarray` does, but never cut strings or round integers."""
     np = array_module()
     if type(array) is not np.ndarray and isinstance(array, np.ndarray) and np.ma.is_masked(array):
         raise ArgumentValueError("the array has masked elements: fill them first")
@@ -227,7 +224,7 @@ def _as_array(array: Any) -> Any:
     return values
 
 
-def _with_bytes(value: Any, depth: int = 0) -> Any:
+def _with_bytes(value: object, depth: int = 0) -> object:
     """Turn the buffers of bytes in nested lists into `bytes`. NumPy would take them for lists of numbers."""
     if isinstance(value, bytearray) or (isinstance(value, memoryview) and value.format in "Bc" and value.ndim == 1):
         return bytes(value)
@@ -238,7 +235,7 @@ def _with_bytes(value: Any, depth: int = 0) -> Any:
     return [_with_bytes(each, depth + 1) for each in value]
 
 
-def _encoded(values: Any) -> list[bytes]:
+def _encoded(values: Array) -> list[bytes]:
     strings, check = values.reshape(-1).tolist(), string_check("")
     for string in strings:
         if not isinstance(string, (str, *BUFFERS)):

@@ -1,4 +1,4 @@
-"""Short forms of TensorFlow's messages for `dynmsg show`. They need no NumPy."""
+"""The short form in which a tensor is shown. It needs no NumPy."""
 
 from __future__ import annotations
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from dynmsg._errors import ArgumentValueError, ParseError
-from dynmsg._packs.tensorflow.arguments import current
+from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, Dtype, dtype_name
 from dynmsg._wire.wire import read_varint
 
@@ -33,13 +33,13 @@ def bad_tensor(field: str, reason: str) -> ArgumentValueError:
     return ArgumentValueError(reason, path=f"tensorflow.TensorProto.{field}")
 
 
-def stored_in(tensor: Any) -> Stored:
+def stored_in(tensor: TfMessage) -> Stored:
     """Return what a tensor holds. Raises ArgumentValueError if that makes no array."""
     if tensor.dtype not in DTYPES:
         raise bad_tensor("dtype", f"a tensor of dtype {dtype_name(tensor.dtype)} has no array form")
     dtype = DTYPES[tensor.dtype]
     if not hasattr(tensor, dtype.field):  # Its schema is older than its dtype, so the values are unknown fields.
-        tensor = current(tensor)
+        tensor = as_bundled(tensor)
     shape = _shape_of(tensor.tensor_shape)
     elements = math.prod(shape)
     content = tensor.tensor_content
@@ -61,7 +61,7 @@ def check_limits(dtype: Dtype, *numbers: int) -> None:
             raise bad_tensor(dtype.field, f"expected {dtype.name} from {limits[0]} to {limits[-1]}, got {number}")
 
 
-def _shape_of(shape: Any) -> list[int]:
+def _shape_of(shape: TfMessage) -> list[int]:
     if shape.unknown_rank:
         raise bad_tensor("tensor_shape", "expected a fully known shape, got an unknown rank")
     dims = shape.dim
@@ -75,7 +75,7 @@ def _shape_of(shape: Any) -> list[int]:
     return sizes
 
 
-def _listed(tensor: Any, dtype: Dtype, shape: list[int]) -> Sequence[Any]:
+def _listed(tensor: TfMessage, dtype: Dtype, shape: list[int]) -> Sequence[Any]:
     values: Sequence[Any] = getattr(tensor, dtype.field)
     count, most = len(values), math.prod(shape) * dtype.parts
     if count == dtype.parts and not most:  # One value to fill no elements with, as tf.zeros([0], tf.string) has.
