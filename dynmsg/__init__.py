@@ -10,7 +10,10 @@ __version__ = "0.1.0"
 
 # The public names, by module. Each is imported on first use, so a program pays only for what it calls.
 _EXPORTS = {
-    "_api": "Records decode encode read read_records write write_records",
+    "_documents.document": "Document Report open",
+    "_documents.read_write": "COMPRESSIONS FORMATS TEXT_FORMATS Records decode encode read read_records write"
+    " write_records",
+    "_documents.reports.differences": "Difference",
     "_documents.from_protobuf": "from_protobuf",
     "_documents.pack": "Pack bundled packs",
     "_documents.schema_output": "write_schema write_stubs",
@@ -39,17 +42,24 @@ _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.s
 
 if TYPE_CHECKING:
     from dynmsg import tf as tf
-    from dynmsg._api import Records as Records
-    from dynmsg._api import decode as decode
-    from dynmsg._api import encode as encode
-    from dynmsg._api import read as read
-    from dynmsg._api import read_records as read_records
-    from dynmsg._api import write as write
-    from dynmsg._api import write_records as write_records
+    from dynmsg._documents.document import Document as Document
+    from dynmsg._documents.document import Report as Report
+    from dynmsg._documents.document import open as open
     from dynmsg._documents.from_protobuf import from_protobuf as from_protobuf
     from dynmsg._documents.pack import Pack as Pack
     from dynmsg._documents.pack import bundled as bundled
     from dynmsg._documents.pack import packs as packs
+    from dynmsg._documents.read_write import COMPRESSIONS as COMPRESSIONS
+    from dynmsg._documents.read_write import FORMATS as FORMATS
+    from dynmsg._documents.read_write import TEXT_FORMATS as TEXT_FORMATS
+    from dynmsg._documents.read_write import Records as Records
+    from dynmsg._documents.read_write import decode as decode
+    from dynmsg._documents.read_write import encode as encode
+    from dynmsg._documents.read_write import read as read
+    from dynmsg._documents.read_write import read_records as read_records
+    from dynmsg._documents.read_write import write as write
+    from dynmsg._documents.read_write import write_records as write_records
+    from dynmsg._documents.reports.differences import Difference as Difference
     from dynmsg._documents.schema_output import write_schema as write_schema
     from dynmsg._documents.schema_output import write_stubs as write_stubs
     from dynmsg._errors import ArgumentTypeError as ArgumentTypeError
@@ -90,7 +100,7 @@ if TYPE_CHECKING:
     from dynmsg._schema.schema import Schema as Schema
     from dynmsg._schema.sources.loading import load as load
 else:
-    __all__ = sorted(_HOMES)
+    __all__ = sorted(_HOMES.keys() - {"open"})  # `import *` must not hide the built-in.
 
     def __getattr__(name):
         if name == "tf":
@@ -101,4 +111,4 @@ else:
         return value
 
     def __dir__():
-        return [*__all__, "tf", "__version__"]
+        return [*_HOMES, "tf", "__version__"]

@@ -12,9 +12,8 @@ from typing import Any
 
 import click
 
-from dynmsg import __version__
+from dynmsg import DataWarning, Error, NoMatchError, PathError, __version__
 from dynmsg._cli import terminal
-from dynmsg._errors import DataWarning, Error, NoMatchError, ParseError, PathError, Remedy, nearest
 
 # By command: its module and function, which are imported only when it runs.
 _COMMANDS = {
@@ -29,7 +28,8 @@ _COMMANDS = {
     "stubs": "schemas.stubs",
     "tf": "tf.tf",
 }
-_SHORT_FLAGS = {"schema": "-s", "type": "-t", "include": "-I"}
+# By keyword of the library: its flag, where that is not simply the keyword after two dashes.
+_FLAGS = {"schema": "-s", "type": "-t", "include": "-I", "format": "--to", "force": "-o OUT"}
 
 
 class _Commands(click.Group):
@@ -46,8 +46,12 @@ class _Commands(click.Group):
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         name = args[0]
         if name not in _COMMANDS and not name.startswith("-") and not ctx.resilient_parsing:
-            close = f"show {name}" if os.path.exists(name) else nearest(name, _COMMANDS)
-            ctx.fail(f"No such command {name!r}." + (f" Did you mean 'dynmsg {close}'?" if close else ""))
+            from difflib import get_close_matches
+
+            close = (
+                [f"show {name}"] if os.path.exists(name) else get_close_matches(name.lower(), self.list_commands(ctx))
+            )
+            ctx.fail(f"No such command {name!r}." + (f" Did you mean 'dynmsg {close[0]}'?" if close else ""))
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -78,7 +82,7 @@ class _Commands(click.Group):
             terminal.note(str(error), "error")
             return 1
         except Error as error:
-            terminal.note(_error_text(error, ctx.invoked_subcommand), "error")
+            terminal.note(_error_text(error), "error")
         except OSError as error:
             terminal.note(f"{error.filename or 'standard output'}: {error.strerror or error}", "error")
             terminal.abandon(sys.stdout)
@@ -93,7 +97,7 @@ class _Commands(click.Group):
 
 def _flag(option: str) -> str:
     """Return the flag for one of the library's keywords."""
-    return _SHORT_FLAGS.get(option) or "--" + option.replace("_", "-")
+    return _FLAGS.get(option) or "--" + option.replace("_", "-")
 
 
 def _warning_text(warning: Warning | str) -> str:
@@ -102,12 +106,10 @@ def _warning_text(warning: Warning | str) -> str:
     return str(warning)
 
 
-def _error_text(error: Error, command: str | None) -> str:
+def _error_text(error: Error) -> str:
     """Return an error's text, with its remedy in terms of flags."""
     if isinstance(error, PathError) and error.source and os.path.isfile(error.source):
         error.reason += f"; {error.source} is a file, but a path is expected here: give one FILE at a time"
-    if isinstance(error, ParseError) and error.record and error.offset is not None and command != "tf":
-        error.remedy = Remedy("{skip_damaged} reads the sound records")
     if error.remedy:
         error.reason, error.remedy = error.remedy.after(error.reason, _flag), None
     return str(error)

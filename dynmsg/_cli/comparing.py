@@ -1,62 +1,22 @@
-"""The `diff` command, and changes as lines for eyes."""
+"""The `diff` command."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, zip_longest
-from typing import Any
+from itertools import chain, islice
 
 import click
 
-from dynmsg._cli import outline, terminal
-from dynmsg._cli.options import FILE, Source, class_of, source_options
-from dynmsg._cli.terminal import Line
-from dynmsg._documents.pack import companions_of
-from dynmsg._messages.interface import Message, type_of
-from dynmsg._paths.diff.differ import Differ
-from dynmsg._paths.edit.patch import Patch, statements_for
-from dynmsg._paths.edit.statements import Statement
-
-_MOST_LINES = 12  # Of one value.
+from dynmsg import Difference, NoMatchError
+from dynmsg._cli import terminal
+from dynmsg._cli.options import FILE, Source, source_options
+from dynmsg.display import counted
 
 
-def print_changes(patch: Patch, old: Message, record: int | None = None) -> None:
-    if record is not None:
-        terminal.emit([[(f"record {record}", "title")]])
-    terminal.emit(line for statement in statements_for(patch, type_of(old)) for line in _lines(statement))
-
-
-def _lines(statement: Statement) -> Iterator[Line]:
-    path = statement.text
-    label = [(f"  # {statement.label}", "comment")] if statement.label else []
-    if statement.operation == "reorder":
-        yield [(f"~ {path}", "changed"), (": the order differs", ""), *label]
-        return
-    sides = [side for side in (("-", "removed", statement.old), ("+", "added", statement.value)) if side[2]]
-    shown = [_shown(value) for _, _, value in sides]
-    if len(shown) == 2 and shown[0] == shown[1]:
-        label.append(("  # they differ in the part that is left out", "comment"))
-    if len(shown) == 2 and all(len(lines) == 1 and len(lines[0]) <= 2 for lines in shown):
-        yield [(f"~ {path}", "changed"), (": ", ""), *shown[0][0], (" -> ", ""), *shown[1][0], *label]
-        return
-    for (sign, role, _), lines in zip(sides, shown, strict=True):
-        if len(lines) == 1:
-            yield [(f"{sign} {path}", role), (": ", ""), *lines[0], *label]
-        else:
-            yield [(f"{sign} {path}", role), (":", ""), *label]
-            yield from ([(f"{sign}   ", role), *line] for line in lines)
-
-
-def _shown(value: Any) -> list[Line]:
-    nodes: list[Any] = []
-
-    def build(outliner: outline.Outliner) -> Any:
-        nodes.append(outliner.value(value.slot, value.value))
-        return nodes[-1]
-
-    lines, _ = outline.fitted(build, _MOST_LINES)
-    inline = None if nodes[-1].note else outline.flow(nodes[-1])
-    return [inline] if inline else lines
+def print_changes(difference: Difference, is_stream: bool) -> None:
+    if is_stream:
+        terminal.emit([[(f"record {difference.record}", "title")]])
+    terminal.emit(difference.lines())
 
 
 @click.command(short_help="Compare two files by meaning, or make a patch.")
@@ -85,43 +45,35 @@ def diff(
         raise click.UsageError("--key takes a list and a field of its elements, as in --key node=name.")
     if old == new == "-":
         raise click.UsageError("Only one of OLD and NEW can be standard input.")
-    with source.open(old) as before, source.open(new, class_of(before)) as after:
-        cls = class_of(before) or class_of(after)
-        if cls is None:
+    with source.open(old) as before, source.open(new, before.type) as after:
+        if not (before.type or after.type):
             return 0
-        differ = Differ(type_of(cls), dict(key.split("=", 1) for key in keys), ignore, tolerance)
-        olds, news = (
-            ((number, record) for number, record, chosen in source.marked(each) if chosen) for each in (before, after)
-        )
-        pairs: Iterator[Any] = zip_longest(olds, news)
-        if not (first := list(islice(pairs, 1))):
-            source.refuse_empty_choice(before)
+        olds, news = (each.filter(source.where, source.limit, allow_empty=True) for each in (before, after))
+        pairs = olds.diff(news, keys=dict(key.split("=", 1) for key in keys), ignore=ignore, tolerance=tolerance)
+        first = list(islice(pairs, 1))
+        if not first and source.where and source.limit != 0:
+            raise NoMatchError(f"no record matches the condition {source.where}", file=before.name)
         pairs = chain(first, pairs)
-        if before.path and after.path and (own := companions_of(before.path)) and own is companions_of(after.path):
-            own.warn_if_different(before.path, after.path)
-        return _print_patch(differ, pairs) if as_patch else _compare(differ, pairs, before.is_stream or after.is_stream)
+        return _print_patch(pairs) if as_patch else _compare(pairs, before.is_stream or after.is_stream)
 
 
-def _print_patch(differ: Differ, pairs: Iterator[Any]) -> int:
-    pair: Any = next(pairs, (None, None))
-    if None in pair or next(pairs, None):
+def _print_patch(pairs: Iterator[Difference]) -> int:
+    pair = next(pairs, None)
+    if pair is None or pair.patch is None or next(pairs, None):
         raise click.UsageError("A patch is for one message: choose one record of each file with --where or --limit.")
-    patch = differ.patch(pair[0][1], pair[1][1])
-    terminal.output().write(patch.to_yaml().encode())
-    return int(bool(patch))
+    terminal.output().write(pair.patch.to_yaml().encode())
+    return int(bool(pair.patch))
 
 
-def _compare(differ: Differ, pairs: Iterator[Any], is_stream: bool) -> int:
+def _compare(pairs: Iterator[Difference], is_stream: bool) -> int:
     status = 0
     for pair in pairs:
-        old, new = pair
-        if None in pair:
-            sign, role, which = ("+", "added", "NEW") if old is None else ("-", "removed", "OLD")
-            first = (old or new)[0]
-            count = terminal.counted(1 + sum(1 for _ in pairs), "more record")
-            terminal.emit([[(f"{sign} {which} has {count}, from record {first} on", role)]])
+        if pair.patch is None:
+            sign, role, which = ("+", "added", "NEW") if pair.old is None else ("-", "removed", "OLD")
+            count = counted(1 + sum(1 for _ in pairs), "more record")
+            terminal.emit([[(f"{sign} {which} has {count}, from record {pair.record} on", role)]])
             return 1
-        if patch := differ.patch(old[1], new[1]):
-            print_changes(patch, old[1], old[0] if is_stream else None)
+        if pair.patch:
+            print_changes(pair, is_stream)
             status = 1
     return status

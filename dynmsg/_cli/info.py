@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
 from dynmsg._cli import terminal
-from dynmsg._cli.options import FILE, Source, class_of, source_options
-from dynmsg._cli.sizes import Share
-from dynmsg._cli.terminal import Line
-from dynmsg._messages.interface import to_bytes, type_of
+from dynmsg._cli.options import FILE, Source, source_options
+from dynmsg.display import Line, sized
 
 _BAR = 24
 _ROWS = 30
@@ -34,48 +31,27 @@ def info(file: str, to: str | None, source: Source) -> None:
     Example:
       dynmsg info train.tfrecord.gz
     """
-    with source.open(file) as opened:
-        cls = class_of(opened)
-        root = Share(type_of(cls).name if cls else "", cls and cls.getDescriptor())
-        for _, message in source.records(opened):
-            data = to_bytes(message)
-            root.add(len(data), [data], 1)
-        facts = {
-            "file": os.fsencode(opened.name).decode(errors="backslashreplace"),
-            "type": root.name or None,
-            "format": opened.format,
-            "compression": opened.compression,
-            "records": root.count,
-            "damaged": opened.skipped,
-            "file_bytes": opened.size,
-            "message_bytes": root.size,
-            "fields": _tree(root),
-        }
+    with source.chosen(file) as document:
+        facts = document.info()
     if to == "json":
         terminal.output().write(json.dumps(facts, indent=2).encode() + b"\n")
     elif to == "yaml":
-        from dynmsg._formats.yaml import yaml_out
+        import yaml
 
-        terminal.output().write(yaml_out.dump(facts).encode())
+        terminal.output().write(yaml.safe_dump(facts, sort_keys=False, allow_unicode=True, width=2**31 - 1).encode())
     else:
         terminal.emit(_report(facts))
 
 
-def _tree(share: Share) -> list[dict[str, Any]]:
-    return [
-        {"name": part.name, "bytes": part.size, "count": part.count, "fields": _tree(part)} for part in share.parts()
-    ]
-
-
 def _report(facts: dict[str, Any]) -> Iterator[Line]:
     total, stored = facts["message_bytes"], facts["file_bytes"]
-    size = terminal.sized(total if stored is None else stored)
+    size = sized(total if stored is None else stored)
     values = {
         "type": facts["type"] or "not known, since there are no records",
         "format": facts["format"],
         "compression": facts["compression"],
         "records": f"{facts['records']:,}" + (f", and {facts['damaged']:,} damaged" if facts["damaged"] else ""),
-        "size": size if size == terminal.sized(total) else f"{size}; as binary messages, {terminal.sized(total)}",
+        "size": size if size == sized(total) else f"{size}; as binary messages, {sized(total)}",
     }
     yield from ([(f"{name:<13}", "key"), (value, "")] for name, value in values.items())
     trees = (list(_rows(facts["fields"], least * total, None)) for least in _LEAST_SHARES)
@@ -86,7 +62,7 @@ def _report(facts: dict[str, Any]) -> Iterator[Line]:
     for branches, name, size_of_row in rows:
         eighths = round(8 * _BAR * size_of_row / total)
         bar = "█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8].strip()
-        figures = f" {terminal.sized(size_of_row):>8} {size_of_row / total:>4.0%} "
+        figures = f" {sized(size_of_row):>8} {size_of_row / total:>4.0%} "
         if not terminal.is_unicode():
             branches, bar = branches.translate(_ASCII), bar.translate(_ASCII)
         yield [(branches, "comment"), (name.ljust(width - len(branches)), "key"), (figures, ""), (bar, "number")]

@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
+import builtins
 import functools
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
-from dynmsg import load
-from dynmsg._api import open_input
+import dynmsg
+from dynmsg import COMPRESSIONS, FORMATS, TEXT_FORMATS, Document, Error, Message, Schema, bundled, load, packs
 from dynmsg._cli import terminal
-from dynmsg._documents.pack import bundled, default_schema, packs
-from dynmsg._errors import Error, NoMatchError, located, warn
-from dynmsg._files.reading import Input
-from dynmsg._files.tables import COMPRESSIONS, FORMATS
-from dynmsg._messages.interface import Message, type_of
-from dynmsg._paths.query.selection import bound
-from dynmsg._paths.syntax import parse_condition
-from dynmsg._schema.schema import Schema
 
 Command = Callable[..., Any]
 
@@ -33,7 +26,7 @@ def schema_from(sources: Sequence[str], include: Sequence[str]) -> Schema:
     loaded = [bundled(each) if each in packs() and not os.path.exists(each) else each for each in sources]
     if len(loaded) == 1 and isinstance(loaded[0], Schema):
         return loaded[0]
-    return load(*loaded, include=include) if loaded else default_schema()
+    return load(*loaded, include=include) if loaded else next(iter(packs().values())).schema
 
 
 def complete_type(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
@@ -45,14 +38,12 @@ def complete_type(context: click.Context, parameter: click.Parameter, typed: str
     return sorted({name for name in (*names, *short) if name.startswith(typed)})
 
 
-def grouped(
-    name: str, make: Callable[..., Any], *options: Callable[[Command], Command]
-) -> Callable[[Command], Command]:
+def grouped(name: str, make: Command, *options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     """Return a decorator that adds options to a command, and passes them to it as one object."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def gathering(**arguments: Any) -> Any:
+        def gathering(**arguments: object) -> object:
             return command(**{name: make(**{key: arguments.pop(key) for key in keys})}, **arguments)
 
         known = len(getattr(gathering, "__click_params__", ()))
@@ -94,73 +85,44 @@ class Source:
         from_compression: str | None = None,
         **options: Any,
     ) -> None:
-        self.where = None if where is None else parse_condition(where)
         self.schema = schema_from(schemas, include)
-        self.type = type
-        self.limit = limit
-        self.options = {"compression": from_compression, **options}
-        self._finished: list[Input] = []  # These have warned of their damage themselves.
+        self.type, self.where, self.limit = type, where, limit
+        self._options = {"compression": from_compression, **options}
 
     @contextmanager
-    def open(self, file: str, cls: type[Message] | None = None) -> Iterator[Input]:
-        """Open a file, a folder or `-`. Long work inside the block gets a progress bar."""
+    def open(self, file: str, cls: builtins.type[Message] | None = None) -> Iterator[Document[Message]]:
+        """Open a file, a folder or `-`, with all its records. Long work inside the block gets a progress bar."""
         if file == "-" and sys.stdin.isatty():
             raise click.UsageError("'-' reads standard input, but nothing is piped into it.")
-        inputs: list[Input] = []
+        document: Document[Message] | None = None
 
         def measure() -> tuple[int, int | None]:
-            return (inputs[0].consumed, inputs[0].size) if inputs and inputs[0].is_stream else (0, None)
+            return document.progress if document and document.is_stream else (0, None)
 
         given = sys.stdin.buffer if file == "-" else file
-        with (
-            terminal.progress("standard input" if file == "-" else os.path.normpath(file), measure),
-            open_input(given, cls or self.type, schema=self.schema, **self.options) as opened,
-        ):
-            inputs.append(opened)
-            yield opened
-        if opened.skipped and opened not in self._finished:
-            warn(opened.name, f"skipped {terminal.counted(opened.skipped, 'damaged record')} in the part that was read")
+        try:
+            with (
+                terminal.progress("standard input" if file == "-" else os.path.normpath(file), measure),
+                dynmsg.open(given, cls or self.type, schema=self.schema, **self._options) as document,
+            ):
+                yield document
+        except Error as error:
+            if error.remedy and "skip_damaged" in error.remedy.options and "skip_damaged" not in self._options:
+                error.remedy = None  # This command has no such flag.
+            raise
 
-    def marked(self, opened: Input, *, keep_all: bool = False) -> Iterator[tuple[int, Message, bool]]:
-        """Yield each record's number, the record, and whether it is chosen. Stop at the limit, unless `keep_all`."""
-        cls = class_of(opened)
-        condition = bound(self.where, type_of(cls)) if self.where and cls else None
-        left = -1 if self.limit is None else self.limit
-        for number, message in enumerate(opened if left or keep_all else ()):
-            number += opened.skipped
-            try:
-                is_chosen = left != 0 and (condition is None or bool(condition.run(message)))
-            except Error as error:
-                raise placed(error, opened, number) from None
-            left -= is_chosen
-            yield number, message, is_chosen
-            if not (left or keep_all):
-                return
-        self._finished.append(opened)
-
-    def records(self, opened: Input) -> Iterator[tuple[int, Message]]:
-        """Yield the chosen records with their numbers. It is an error if a condition chooses none."""
-        is_empty = True
-        for number, message, is_chosen in self.marked(opened):
-            if is_chosen:
-                is_empty = False
-                yield number, message
-        if is_empty:
-            self.refuse_empty_choice(opened)
-
-    def refuse_empty_choice(self, opened: Input) -> None:
-        """When no record was chosen: raise if that is due to a condition."""
-        if self.where and self.limit != 0:
-            raise NoMatchError(f"no record matches --where {self.where.text}", file=opened.name)
+    @contextmanager
+    def chosen(self, file: str) -> Iterator[Document[Message]]:
+        """Open a file with only the records that --where and --limit choose."""
+        with self.open(file) as document:
+            yield document.filter(self.where, self.limit)
 
 
-def class_of(opened: Input) -> type[Message] | None:
-    """Return an input's type, or None if it has no records to tell that from."""
-    return None if opened.is_typeless else opened.message_class
-
-
-def placed(error: Error, opened: Input, number: int) -> Error:
-    return located(error, file=opened.name, record=number if opened.is_stream else None)
+def standard_output(format: str | None, compression: str | None = None) -> BinaryIO:
+    """Return standard output, after checking that such data is fit for it."""
+    if format not in (None, *TEXT_FORMATS) or compression not in (None, "none"):
+        terminal.refuse_binary()
+    return terminal.output()
 
 
 _READING = (

@@ -10,9 +10,8 @@ import click
 import dynmsg
 from dynmsg import Schema
 from dynmsg._cli import terminal
-from dynmsg._cli.destination import refuse_terminal
 from dynmsg._cli.options import FILE, INCLUDE, SCHEMAS, complete_type, schema_from, schema_options
-from dynmsg._cli.terminal import Line
+from dynmsg.display import Line, counted
 
 # The kinds of line in a type's description: a pattern, and for each of its groups the role that gives its colour.
 _SYNTAX = (
@@ -70,11 +69,11 @@ def schema(sources: Sequence[str], output: str, schemas: Sequence[str], include:
     loaded = schema_from([*sources, *schemas], include)
     files = loaded.descriptor_set()
     if output == "-":
-        refuse_terminal("binary")
+        terminal.refuse_binary()
         terminal.output().write(files.SerializeToString(deterministic=True))
     else:
         dynmsg.write_schema(output, loaded)
-    terminal.note(f"wrote {terminal.counted(len(loaded), 'type')} in {terminal.counted(len(files.file), 'file')}")
+    terminal.note(f"wrote {counted(len(loaded), 'type')} in {counted(len(files.file), 'file')}")
 
 
 @click.command(short_help="Write .pyi files for a schema.")
@@ -90,4 +89,4 @@ def stubs(module: str, output: str, package: str, schema: Schema) -> None:
       dynmsg stubs shop -s shop.binpb --package acme.shop -o .
     """
     files = dynmsg.write_stubs(output, schema, module, package)
-    terminal.note(f"wrote {terminal.counted(len(files), 'file')} under {output}")
+    terminal.note(f"wrote {counted(len(files), 'file')} under {output}")

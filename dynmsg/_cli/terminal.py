@@ -8,9 +8,11 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import IO, Any, BinaryIO
+from typing import IO, BinaryIO, cast
 
-Line = list[tuple[str, str]]  # Pieces of text, each with its role.
+import click
+
+from dynmsg.display import Line
 
 _STYLES = {
     "key": "blue",
@@ -70,7 +72,7 @@ def _has_colour(stream: IO[str]) -> bool:
 
 
 def emit(lines: Iterable[Line]) -> None:
-    """Print lines that are meant for eyes."""
+    """Print lines that are meant for people, in colour on a terminal."""
     if _has_colour(sys.stdout):
         _bar.stop()
         _print(lines, sys.stdout)
@@ -106,20 +108,12 @@ class _Screen:
 
 def output() -> BinaryIO:
     """Return standard output for exact bytes. Only on a terminal are control characters escaped."""
-    stream: Any = _Screen() if sys.stdout.isatty() else sys.stdout.buffer
-    return stream  # type: ignore[no-any-return]
+    return cast(BinaryIO, _Screen()) if sys.stdout.isatty() else sys.stdout.buffer
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def sized(size: float) -> str:
-    for unit in ("B", "kB", "MB"):
-        if size < 999.5:
-            return f"{size:.3g} {unit}"
-        size /= 1000
-    return f"{size:,.2f} GB"
+def refuse_binary() -> None:
+    if sys.stdout.isatty():
+        raise click.UsageError("Binary output would garble the terminal: write to a file, or add --to yaml.")
 
 
 class _Bar:

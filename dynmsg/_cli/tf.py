@@ -9,17 +9,14 @@ from typing import Any
 
 import click
 
+from dynmsg import Message, NoMatchError, read, select
 from dynmsg import tf as recipes
-from dynmsg._api import read
 from dynmsg._cli import terminal
-from dynmsg._cli.editing import Edit, Target, apply, target_options
-from dynmsg._cli.options import FILE, Source, message_options, placed
-from dynmsg._cli.terminal import Line
-from dynmsg._errors import Error, NoMatchError
-from dynmsg._messages.interface import Message
+from dynmsg._cli.editing import Target, target_options
+from dynmsg._cli.options import FILE, Source, message_options
 from dynmsg._packs.tensorflow.arguments import as_bundled
 from dynmsg._paths.query.descent import quietly
-from dynmsg._paths.query.selection import select
+from dynmsg.display import Line, counted
 
 
 @click.group(short_help="Recipes for TensorFlow's graphs and SavedModels.")
@@ -44,15 +41,16 @@ def signatures(file: str, to: str, source: Source) -> None:
     Example:
       dynmsg tf signatures model/ --to json
     """
-    meta_graphs = []
-    with source.open(file) as opened:
-        for number, model in source.records(opened):
-            try:
-                meta_graphs += recipes.signatures(model)
-            except Error as error:
-                raise placed(error, opened, number) from None
+    meta_graphs: list[dict[str, Any]] = []
+
+    def collect(model: Message) -> Message:
+        meta_graphs.extend(recipes.signatures(model))
+        return model
+
+    with source.open(file) as document:
+        document.apply(collect).preview()  # So that an error names the file and the record.
     if not meta_graphs:
-        raise NoMatchError("only a SavedModel or a MetaGraphDef has signatures, not a bare graph", file=opened.name)
+        raise NoMatchError("only a SavedModel or a MetaGraphDef has signatures, not a bare graph", file=document.name)
     if to == "table":
         terminal.emit(_table(meta_graphs))
     else:
@@ -94,22 +92,28 @@ def _one_line(text: str) -> str:
     return text if text.isprintable() else ascii(text)
 
 
-class _Removal(Edit):
-    """A recipe that removes things, with the path of all such things, to count those that went."""
+def _run(source: Source, file: str, target: Target, recipe: Callable[[Message], Message]) -> None:
+    with source.open(file) as document:
+        report = target.save(document.apply(recipe))
+    target.summarize(document, report)
 
-    def __init__(self, recipe: Callable[[Message], Message], noun: str, path: str, target: Target) -> None:
-        def counting(old: Message) -> Message:
-            new = recipe(old)
-            with quietly():
-                self.count += len(select(as_bundled(old), path)) - len(select(as_bundled(new), path))
-            return new
 
-        super().__init__(counting)
-        self.verb, self.noun, self.count = "would remove" if target.dry_run else "removed", noun, 0
+def _remove(
+    source: Source, file: str, target: Target, recipe: Callable[[Message], Message], noun: str, path: str
+) -> None:
+    """Run a recipe that removes things. `path` matches all such things, to count those that went."""
+    count = 0
 
-    def finish(self) -> None:
-        if self.count:
-            terminal.note(f"{self.verb} {terminal.counted(self.count, self.noun)}")
+    def counting(old: Message) -> Message:
+        nonlocal count
+        new = recipe(old)
+        with quietly():
+            count += len(select(as_bundled(old), path)) - len(select(as_bundled(new), path))
+        return new
+
+    _run(source, file, target, counting)
+    if count:
+        terminal.note(f"{'would remove' if target.dry_run else 'removed'} {counted(count, noun)}")
 
 
 def _writing(name: str, short_help: str, *arguments: str) -> Callable[[Callable[..., None]], click.Command]:
@@ -132,7 +136,7 @@ def clear_devices(file: str, target: Target, source: Source) -> None:
     Example:
       dynmsg tf clear-devices model/ -o cpu_model/
     """
-    apply(source, file, target, _Removal(recipes.clear_devices, "device", '..device[@ != ""]', target))
+    _remove(source, file, target, recipes.clear_devices, "device", '..device[@ != ""]')
 
 
 @_writing("rename-node", "Rename a node, and all that refers to it.", "old", "new")
@@ -143,7 +147,7 @@ def rename_node(file: str, old: str, new: str, target: Target, source: Source) -
     Example:
       dynmsg tf rename-node frozen.pb input image -i
     """
-    apply(source, file, target, Edit(lambda model: recipes.rename_node(model, old, new)))
+    _run(source, file, target, lambda model: recipes.rename_node(model, old, new))
 
 
 @_writing("rename-signature", "Rename a signature, for every loader.", "old", "new")
@@ -154,7 +158,7 @@ def rename_signature(file: str, old: str, new: str, target: Target, source: Sour
     Example:
       dynmsg tf rename-signature model/ serving_default predict -i
     """
-    apply(source, file, target, Edit(lambda model: recipes.rename_signature(model, old, new)))
+    _run(source, file, target, lambda model: recipes.rename_signature(model, old, new))
 
 
 @_writing("strip-default-attrs", "Remove attributes that equal their defaults.")
@@ -169,4 +173,4 @@ def strip_default_attrs(file: str, ops: str | None, target: Target, source: Sour
     """
     op_list = None if ops is None else read(ops, "tensorflow.OpList")
     recipe = partial(recipes.strip_default_attrs, ops=op_list)
-    apply(source, file, target, _Removal(recipe, "attribute", "..(tensorflow.NodeDef).attr[*]", target))
+    _remove(source, file, target, recipe, "attribute", "..(tensorflow.NodeDef).attr[*]")

@@ -12,8 +12,9 @@ import pytest
 from click.testing import CliRunner
 
 import dynmsg
-from dynmsg._api import open_input
-from dynmsg._cli import commands, destination
+from dynmsg._cli import commands
+from dynmsg._documents import destination
+from dynmsg._documents.read_write import open_input
 from dynmsg._files.atomic import atomic_write
 from dynmsg.tf import NodeDef, SavedModel
 

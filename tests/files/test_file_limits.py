@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 import dynmsg
-from dynmsg._api import open_input
+from dynmsg._documents.read_write import open_input
 from dynmsg._files import source
 from dynmsg._files.framing.tfrecord import _masked, value
 from dynmsg._files.tables import stream_formats

@@ -9,7 +9,7 @@ import pytest
 from google_crc32c import value as crc32c
 
 import dynmsg
-from dynmsg._api import open_input
+from dynmsg._documents.read_write import open_input
 from dynmsg._files import source
 from dynmsg._files.tables import stream_formats
 from dynmsg._files.writing import write_to

@@ -1,45 +1,58 @@
-"""The functions that read and write bytes and files. Here the core meets TensorFlow's schema and conventions."""
+"""The functions that read and write whole messages and records. The packs supply the default schema and file names."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, overload
 
-from dynmsg._documents.pack import conventions, default_schema
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described
-from dynmsg._files import codec
+from dynmsg._documents.pack import companions_of, conventions, default_schema
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described, warn
+from dynmsg._files import codec, tables
 from dynmsg._files.file_names import Hints, path_text
 from dynmsg._files.reading import Input, Stream
-from dynmsg._files.tables import FORMATS, choice, message_formats, stream_formats
-from dynmsg._messages.interface import Message, checked_message
+from dynmsg._files.tables import choice, message_formats, stream_formats
+from dynmsg._messages.interface import Message, checked_message, type_of
 from dynmsg._schema.schema import Schema, schema_of
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
 _M = TypeVar("_M", bound=Message)
-_Path = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]
+_Data = bytes | bytearray | memoryview | str
+
+# The values of `format=` and `compression=`.
+FORMATS = tuple(tables.FORMATS)
+TEXT_FORMATS = tuple(name for name, entry in tables.FORMATS.items() if entry.is_text)
+COMPRESSIONS = tuple(tables.COMPRESSIONS)
+
+
+# The keywords of the functions below, so that their overloads need not repeat them.
+class _DecodeOptions(TypedDict, total=False):
+    format: str
+    ignore_unknown: bool
+    partial: bool
+
+
+class _ReadOptions(TypedDict, total=False):
+    schema: Schema | None
+    format: str | None
+    compression: str | None
+    ignore_unknown: bool
+
+
+class RecordOptions(_ReadOptions, total=False):
+    skip_damaged: bool
 
 
 @overload
-def decode(
-    data: bytes | bytearray | memoryview | str,
-    type: type[_M],
-    *,
-    format: str = ...,
-    ignore_unknown: bool = ...,
-    partial: bool = ...,
-) -> _M: ...
+def decode(data: _Data, type: type[_M], **options: Unpack[_DecodeOptions]) -> _M: ...
 @overload
+def decode(data: _Data, type: str, **options: Unpack[_DecodeOptions]) -> Any: ...
 def decode(
-    data: bytes | bytearray | memoryview | str,
-    type: str,
-    *,
-    format: str = ...,
-    ignore_unknown: bool = ...,
-    partial: bool = ...,
-) -> Any: ...
-def decode(
-    data: bytes | bytearray | memoryview | str,
+    data: _Data,
     type: type[Message] | str,
     *,
     format: str = "binary",
@@ -49,7 +62,7 @@ def decode(
     """Parse one message from `binary`, `text`, `json` or `yaml`. The last three are UTF-8, or a `str`.
 
     Args:
-        type: A message class, or the name of one of TensorFlow's.
+        type: A message class, or the name of one in the default pack.
         ignore_unknown: Skip names that the schema lacks. Binary data always keeps its unknown fields.
         partial: Accept a message whose required fields are not all set.
 
@@ -72,27 +85,11 @@ def encode(message: Message, *, format: str = "binary", unknown_fields: bool = F
 
 
 @overload
-def read(
-    path: _Path | Stream,
-    type: type[_M],
-    *,
-    schema: Schema | None = ...,
-    format: str | None = ...,
-    compression: str | None = ...,
-    ignore_unknown: bool = ...,
-) -> _M: ...
+def read(path: FilePath | Stream, type: type[_M], **options: Unpack[_ReadOptions]) -> _M: ...
 @overload
+def read(path: FilePath | Stream, type: str | None = ..., **options: Unpack[_ReadOptions]) -> Any: ...
 def read(
-    path: _Path | Stream,
-    type: str | None = ...,
-    *,
-    schema: Schema | None = ...,
-    format: str | None = ...,
-    compression: str | None = ...,
-    ignore_unknown: bool = ...,
-) -> Any: ...
-def read(
-    path: _Path | Stream,
+    path: FilePath | Stream,
     type: type[Message] | str | None = None,
     *,
     schema: Schema | None = None,
@@ -100,13 +97,13 @@ def read(
     compression: str | None = None,
     ignore_unknown: bool = False,
 ) -> Any:
-    """Read the one message in a file, a SavedModel folder or a binary stream. What is left out is detected.
+    """Read the one message in a file, a model's folder or a binary stream. What is left out is detected.
 
     An empty file, unknown fields, a type that fits badly and unset required fields each give a `DataWarning`.
 
     Args:
         type: A message class, or a full or unique short name in the schema.
-        schema: By default the type's own, else TensorFlow's.
+        schema: By default the type's own, else the default pack's.
         format: `binary`, `text`, `json` or `yaml`; or a format of `read_records`, if there is exactly one record.
         compression: `none`, `gzip` or `zlib`.
         ignore_unknown: Skip names that the schema lacks. Binary data always keeps its unknown fields.
@@ -115,7 +112,7 @@ def read(
         ParseError: The content is damaged or not protobuf, or its type cannot be told.
         FileError: The file cannot be read.
     """
-    options: dict[str, Any] = {"format": format, "compression": compression, "ignore_unknown": ignore_unknown}
+    options = {"format": format, "compression": compression, "ignore_unknown": ignore_unknown}
     with open_input(path, type, schema=schema, **options) as opened:
         messages = list(islice(opened, 2))
     if len(messages) != 1:
@@ -155,29 +152,11 @@ class Records(Generic[_M]):
 
 
 @overload
-def read_records(
-    path: _Path | Stream,
-    type: type[_M],
-    *,
-    schema: Schema | None = ...,
-    format: str | None = ...,
-    compression: str | None = ...,
-    ignore_unknown: bool = ...,
-    skip_damaged: bool = ...,
-) -> Records[_M]: ...
+def read_records(path: FilePath | Stream, type: type[_M], **options: Unpack[RecordOptions]) -> Records[_M]: ...
 @overload
+def read_records(path: FilePath | Stream, type: str | None = ..., **options: Unpack[RecordOptions]) -> Records[Any]: ...
 def read_records(
-    path: _Path | Stream,
-    type: str | None = ...,
-    *,
-    schema: Schema | None = ...,
-    format: str | None = ...,
-    compression: str | None = ...,
-    ignore_unknown: bool = ...,
-    skip_damaged: bool = ...,
-) -> Records[Any]: ...
-def read_records(
-    path: _Path | Stream,
+    path: FilePath | Stream,
     type: type[Message] | str | None = None,
     *,
     schema: Schema | None = None,
@@ -192,12 +171,12 @@ def read_records(
     `ParseError` with the damaged one's number and place. With `skip_damaged`, reading goes on at the next sound record,
     the result's `skipped` counts the others, and a `DataWarning` at the end gives the count.
     """
-    options: dict[str, Any] = {"format": format, "compression": compression, "ignore_unknown": ignore_unknown}
+    options = {"format": format, "compression": compression, "ignore_unknown": ignore_unknown}
     return Records(open_input(path, type, schema=schema, skip_damaged=skip_damaged, prefer_records=True, **options))
 
 
 def write(
-    path: _Path,
+    path: FilePath,
     message: Message,
     *,
     format: str | None = None,
@@ -209,14 +188,34 @@ def write(
     The name's suffixes choose the format and the compression, which are `binary` and `none` if they do not tell.
     A suffix that cannot be written, such as `.zst`, is refused unless `compression` is given.
     Unknown fields are treated as in `encode`.
+
+    If the path is a folder, a model goes into the file that `read` would take from it. A message does not know the
+    files that belong with it: `open(...).replace(message).save(...)` copies them too.
     """
+    folder = path_text(path)
+    inside = _file_for(checked_message(message), folder, format) if os.path.isdir(folder) else None
     if format is None:
-        format = hints_of(path).format or "binary"
-    _save(path, checked_message(message), format, compression, unknown_fields)
+        format = hints_of(inside or path).format or "binary"
+    companions = companions_of(inside) if inside else None
+    if inside and companions:
+        companions.check_target(inside, False, format, compression or "none")
+    is_alone = inside and not os.listdir(folder)
+    _save(inside or path, message, format, compression, unknown_fields)
+    if companions and is_alone:
+        warn(folder, "only the message is written; open(...).replace(message).save(...) copies a model's other files")
+    elif companions:
+        companions.warn_if_stale(folder)
+
+
+def _file_for(message: Message, folder: str, format: str | None) -> str | None:
+    """Return the file in which such a message stands for a folder: the one that is there, else one of the format."""
+    paths = (os.path.join(folder, name) for name in conventions().folder_files)
+    fitting = [path for path in paths if hints_of(path).type == type_of(message).name]
+    return min(fitting, key=lambda path: (not os.path.isfile(path), hints_of(path).format != format), default=None)
 
 
 def write_records(
-    path: _Path, messages: Iterable[Message], *, format: str | None = None, compression: str | None = None
+    path: FilePath, messages: Iterable[Message], *, format: str | None = None, compression: str | None = None
 ) -> int:
     """Write records one at a time, atomically, and return how many there were. They may come from the same file.
 
@@ -226,7 +225,7 @@ def write_records(
     if isinstance(messages, (Message, str, bytes)) or not isinstance(messages, Iterable):
         raise ArgumentTypeError(f"expected an iterable of messages, got {described(messages)}")
     if format is None:
-        named = FORMATS[hints_of(path).format or "tfrecord"]
+        named = tables.FORMATS[hints_of(path).format or "tfrecord"]
         if named.stream_form is None:
             reason = f"the name says {named.title}, which holds one message: give one of {', '.join(stream_formats())}"
             raise ArgumentValueError(reason, file=path_text(path))
@@ -235,9 +234,9 @@ def write_records(
 
 
 def open_input(
-    file: _Path | Stream, type: type[Message] | str | None = None, *, schema: Schema | None = None, **options: Any
+    file: FilePath | Stream, type: type[Message] | str | None = None, *, schema: Schema | None = None, **options: Any
 ) -> Input:
-    """Open an input with the default schema and TensorFlow's conventions. The options are those of `Input`."""
+    """Open an input with the packs' default schema and conventions. The options are those of `Input`."""
     if schema is not None and not isinstance(schema, Schema):
         raise ArgumentTypeError(f"schema must be a Schema, as load() returns, got {described(schema)}")
     cls = None if type is None else _class_of(type, schema)
@@ -246,7 +245,7 @@ def open_input(
     return Input(file, cls, schema, conventions(), **options)
 
 
-def hints_of(path: _Path) -> Hints:
+def hints_of(path: FilePath) -> Hints:
     """Return what a file's name says about its format and compression."""
     return Hints(path_text(path), conventions())
 
@@ -261,7 +260,7 @@ def _class_of(wanted: type[Message] | str, schema: Schema | None) -> type[Messag
 
 
 def _save(
-    path: _Path, content: Message | Iterable[Message], format: str, compression: str | None, unknown_fields: bool
+    path: FilePath, content: Message | Iterable[Message], format: str, compression: str | None, unknown_fields: bool
 ) -> int:
     from dynmsg._files.atomic import atomic_write
     from dynmsg._files.writing import write_to

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from dynmsg._descriptors.engine import Descriptor, field_for, field_step, is_map
 from dynmsg._descriptors.locations import key_step
+from dynmsg._documents.origin import Origin, Row
+from dynmsg._messages.interface import to_bytes, type_of
 from dynmsg._wire import wire
 from dynmsg._wire.reader import WIDTHS, fields
 
@@ -18,7 +21,33 @@ _BATCH = 1 << 16
 Data = bytes | memoryview
 
 
-class Share:
+def info(origin: Origin, rows: Iterator[Row]) -> dict[str, object]:
+    """Return the result of `Document.info`."""
+    cls = origin.type
+    root = FieldSizes(type_of(cls).name if cls else "", cls and cls.getDescriptor())
+    for _, _, message in rows:
+        data = to_bytes(message)
+        root.add(len(data), [data], 1)
+    return {
+        "file": os.fsencode(origin.name).decode(errors="backslashreplace"),
+        "type": root.name or None,
+        "format": origin.format,
+        "compression": origin.compression,
+        "records": root.count,
+        "damaged": origin.skipped,
+        "file_bytes": origin.latest and origin.latest.size,
+        "message_bytes": root.size,
+        "fields": _tree(root),
+    }
+
+
+def _tree(sizes: FieldSizes) -> list[dict[str, object]]:
+    return [
+        {"name": part.name, "bytes": part.size, "count": part.count, "fields": _tree(part)} for part in sizes.parts()
+    ]
+
+
+class FieldSizes:
     """The bytes under one field, over all its values, with their tags and lengths.
 
     Serialized messages may be concatenated, so the values of a field are gathered and then scanned together.
@@ -30,7 +59,7 @@ class Share:
         self._descriptor = descriptor if depth < _LEVELS else None
         self._depth = depth
         self._by_key = False
-        self._parts: dict[Any, Share] = {}
+        self._parts: dict[Any, FieldSizes] = {}
         self._pending: list[Data] = []
         self._scanned = 0
 
@@ -54,7 +83,7 @@ class Share:
             key = key if key in self._parts or len(self._parts) < _KEYS else None
             if key not in self._parts:
                 name = "[other keys]" if key is None else key_step(key.decode(errors="replace"))
-                self._parts[key] = Share(name, self._descriptor, self._depth)
+                self._parts[key] = FieldSizes(name, self._descriptor, self._depth)
             self._parts[key].add(sum(map(len, group)) + int(overhead * len(group)), group, len(group))
 
     def _scan(self) -> None:
@@ -76,18 +105,18 @@ class Share:
             size = _size(number, wire_type, values)
             self._part(number, wire_type).add(size, values if wire_type == wire.LENGTH else [], len(values))
 
-    def _part(self, number: int, wire_type: int) -> Share:
+    def _part(self, number: int, wire_type: int) -> FieldSizes:
         field = field_for(self._descriptor, number, wire_type)
         key = number if field else None
         if key not in self._parts:
-            part = Share(
+            part = FieldSizes(
                 field_step(field) if field else "unknown fields", field and field.message_type, self._depth + 1
             )
             part._by_key = bool(field and is_map(field) and field.message_type.fields[0].type == field.TYPE_STRING)
             self._parts[key] = part
         return self._parts[key]
 
-    def parts(self) -> list[Share]:
+    def parts(self) -> list[FieldSizes]:
         """Return the shares inside this one, largest first. Those of a map's entry are those of its value."""
         if self._pending:
             self._scan()

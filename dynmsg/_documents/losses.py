@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dynmsg._errors import ParseError, warn
+from dynmsg._errors import ParseError, Remedy, warn
 from dynmsg._files.codec import parser
 from dynmsg._files.reading import Input
 
@@ -48,4 +48,8 @@ def of_unknown_names(opened: Input) -> Iterator[None]:
     opened.watch(look)
     yield
     if reasons:
-        warn(opened.name, f"what --ignore-unknown skipped is not kept: {reasons[0]}")
+        warn(
+            opened.name,
+            f"what was skipped is not kept: {reasons[0]}",
+            Remedy("without {ignore_unknown}, it is an error"),
+        )

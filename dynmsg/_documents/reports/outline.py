@@ -5,11 +5,10 @@ from __future__ import annotations
 import json
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from dynmsg._cli.terminal import Line, counted, sized
 from dynmsg._descriptors.model import model_of
 from dynmsg._documents.pack import view_of
 from dynmsg._errors import Error
@@ -19,6 +18,7 @@ from dynmsg._paths.anys import content_of
 from dynmsg._paths.slots import CollectionSlot, MapSlot, MessageSlot, ScalarSlot, Slot, UnknownsSlot, slot_of
 from dynmsg._wire import wire
 from dynmsg._wire.scalar_types import shortest_float32
+from dynmsg.display import Line, counted, sized
 
 _ALL = 2**62
 _WIDTH = 72
@@ -203,18 +203,23 @@ def _readable(data: bytes, limit: int) -> str | None:
     return text if _is_text(text) and "\ufffd" not in text and not text.startswith("\n") else None
 
 
-def fitted(build: Any, most_lines: int) -> tuple[list[Line], bool]:
-    """Return the fullest lines that fit, of what `build` makes with an `Outliner`, and whether any is left out."""
+def fitted(
+    build: Callable[[Outliner], Leaf | Branch], most_lines: int | None
+) -> tuple[Leaf | Branch, Iterable[Line], bool]:
+    """Return the fullest tree of `build` that fits, its lines, and whether anything is left out."""
+    if most_lines is None:
+        tree = build(Outliner())
+        return tree, lines(tree), False
     for elements, levels in _CUTS:
         is_last = (elements, levels) == _CUTS[-1]
         outliner = Outliner(elements, levels, _ALL if is_last else 6 * most_lines)
         try:
-            result = list(lines(build(outliner)))
+            result = list(lines(tree := build(outliner)))
         except _TooLong:
             continue
         if len(result) <= most_lines:
             break
-    return result, outliner.elided
+    return tree, result, outliner.elided
 
 
 def flow(node: Leaf | Branch, room: float = _WIDTH) -> Line | None:

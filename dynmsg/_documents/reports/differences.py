@@ -1,0 +1,102 @@
+"""How the records of two documents differ, and changes as lines for people to read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from dynmsg._documents.origin import Origin, Row
+from dynmsg._documents.pack import companions_of
+from dynmsg._documents.reports import outline
+from dynmsg._errors import ArgumentTypeError
+from dynmsg._messages.interface import Message, type_of
+from dynmsg._paths.diff.differ import Differ, diff
+from dynmsg._paths.edit.patch import Patch, statements_for
+from dynmsg._paths.edit.statements import Statement
+from dynmsg.display import Line, text_of
+
+_MOST_LINES = 12  # Of one value.
+
+
+class Difference(NamedTuple):
+    """How one record differs in two documents. Its `str` is what `dynmsg diff` prints for it.
+
+    Attributes:
+        record: Its number in the old file, or in the new one if only that has it.
+        old, new: The two messages. One is None after the end of the shorter document.
+        patch: The changes, which are none if the two are equal; None if one is missing.
+    """
+
+    record: int
+    old: Message | None
+    new: Message | None
+    patch: Patch | None
+
+    def lines(self) -> Iterator[Line]:
+        """Yield the patch's changes, ready to be coloured. Long values are cut."""
+        if self.patch is not None and self.old is not None:
+            for statement in statements_for(self.patch, type_of(self.old)):
+                yield from _lines(statement)
+
+    def __str__(self) -> str:
+        return text_of(self.lines()).removesuffix("\n")
+
+
+def differ_for(
+    old: Origin, new: Origin, keys: Mapping[str, str] | None, ignore: str | Iterable[str], tolerance: float
+) -> Differ | None:
+    """Check that two documents can be compared, and warn if their companions differ. None means that both are empty."""
+    cls = old.type or new.type
+    if cls is None:
+        return None
+    if new.type not in (None, cls):
+        raise ArgumentTypeError(f"expected a document of the other's {type_of(cls).name}: open it with that type")
+    differ = Differ(type_of(cls), keys, ignore, tolerance)
+    if old.path and new.path and (own := companions_of(old.path)) and own is companions_of(new.path):
+        own.warn_if_different(old.path, new.path)
+    return differ
+
+
+def compared(differ: Differ, olds: Iterator[Row], news: Iterator[Row]) -> Iterator[Difference]:
+    """Pair the records by their position."""
+    for old, new in zip_longest(olds, news):
+        if old is None:
+            yield Difference(new[0], None, new[2], None)
+        elif new is None:
+            yield Difference(old[0], old[2], None, None)
+        else:
+            yield Difference(old[0], old[2], new[2], differ.patch(old[2], new[2]))
+
+
+def changes(rows: Iterator[Row]) -> Iterator[Difference]:
+    """Yield what the edits did to each record that they changed."""
+    return (Difference(number, old, new, diff(old, new)) for number, old, new in rows if new is not old)
+
+
+def _lines(statement: Statement) -> Iterator[Line]:
+    path = statement.text
+    label = [(f"  # {statement.label}", "comment")] if statement.label else []
+    if statement.operation == "reorder":
+        yield [(f"~ {path}", "changed"), (": the order differs", ""), *label]
+        return
+    sides = [side for side in (("-", "removed", statement.old), ("+", "added", statement.value)) if side[2]]
+    shown = [_shown(value) for _, _, value in sides]
+    if len(shown) == 2 and shown[0] == shown[1]:
+        label.append(("  # they differ in the part that is left out", "comment"))
+    if len(shown) == 2 and all(len(lines) == 1 and len(lines[0]) <= 2 for lines in shown):
+        yield [(f"~ {path}", "changed"), (": ", ""), *shown[0][0], (" -> ", ""), *shown[1][0], *label]
+        return
+    for (sign, role, _), lines in zip(sides, shown, strict=True):
+        if len(lines) == 1:
+            yield [(f"{sign} {path}", role), (": ", ""), *lines[0], *label]
+        else:
+            yield [(f"{sign} {path}", role), (":", ""), *label]
+            yield from ([(f"{sign}   ", role), *line] for line in lines)
+
+
+def _shown(value: Any) -> list[Line]:
+    """Return a value on one line if it fits, and else as an outline."""
+    tree, lines, _ = outline.fitted(lambda outliner: outliner.value(value.slot, value.value), _MOST_LINES)
+    inline = None if tree.note else outline.flow(tree)
+    return [inline] if inline else list(lines)

@@ -1,0 +1,109 @@
+"""The output of `get`: exact values, for scripts."""
+
+from __future__ import annotations
+
+import json
+import math
+from base64 import b64encode
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, BinaryIO
+
+from dynmsg._errors import ArgumentValueError
+from dynmsg._files.tables import FORMATS, choice
+from dynmsg._messages.interface import to_raw, type_of
+from dynmsg._paths.places import Place
+from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, Slot, UnknownSlot
+from dynmsg._wire.scalar_types import shortest_float32, utf8_of
+
+
+def export(matches: Iterator[tuple[int, list[Place]]], stream: BinaryIO, format: str | None) -> None:
+    """Write one scalar a line, and each run of messages as a stream, which is YAML if no format is given."""
+    values = (value for _, places in matches for place in places for value in _values(place))
+    if format is None:
+        values = (_as_scalar(*value) for value in values)
+    else:
+        choice("format", format, FORMATS)
+    for are_messages, run in groupby(values, lambda value: isinstance(value[0], MessageSlot)):
+        if are_messages:
+            from dynmsg._documents.destination import write_several
+
+            write_several(stream, (message for _, message in run), format or "yaml")
+        else:
+            stream.writelines(_spelled(slot, stored, format) for slot, stored in run)
+
+
+def _values(place: Place) -> Iterator[tuple[Slot, Any]]:
+    if isinstance(place.slot, ListSlot):
+        element = place.slot.element
+        yield from ((element, value) for value in place.value)
+    else:
+        yield place.slot, place.value
+
+
+def _as_scalar(slot: Slot, stored: Any) -> tuple[Slot, Any]:
+    """Return a well-known message whose form is a scalar as that scalar, and any other value as it is."""
+    if not isinstance(slot, MessageSlot) or not type_of(stored).name.startswith("google.protobuf."):
+        return slot, stored
+    from dynmsg._descriptors.model import model_of
+    from dynmsg._formats.protojson.tree_out import Writer
+    from dynmsg._formats.well_known import STRING_FORMS
+
+    raw = to_raw(stored)
+    kind = model_of(type(raw)).well_known
+    if not kind or kind in ("Any", "Struct", "ListValue"):
+        return slot, stored
+    value: Any
+    if kind in STRING_FORMS:
+        value = STRING_FORMS[kind].write(raw)  # None if it is out of range.
+    elif kind != "Value":
+        value = shortest_float32(raw.value) if type_of(stored).name.endswith(".FloatValue") else raw.value
+    elif (held := raw.WhichOneof("kind")) == "number_value" and math.isfinite(raw.number_value):
+        value = Writer().message(raw)  # A whole number has no ".0".
+    elif held in (None, "struct_value", "list_value"):
+        value = None
+    else:
+        value = "null" if held == "null_value" else getattr(raw, held)
+    return (slot, stored) if value is None else (Slot(), value)
+
+
+def _spelled(slot: Slot, stored: Any, to: str | None) -> bytes:
+    if isinstance(slot, UnknownSlot):
+        stored = stored[1].toByteArray() if hasattr(stored[1], "toByteArray") else stored[1]
+        if to == "json" and isinstance(stored, bytes):
+            return b'"%s"\n' % b64encode(stored)
+    if to and not FORMATS[to].is_text:
+        if to != "binary" or not isinstance(stored, (str, bytes)):
+            raise ArgumentValueError(f"this value cannot be written as {to}: it is {slot}")
+        return utf8_of(stored)
+    if isinstance(slot, MapSlot) or (to and slot.field):
+        return _formatted(slot, stored, to or "yaml").rstrip("\n").encode(errors="backslashreplace") + b"\n"
+    descriptor = slot.field and slot.field.value_descriptor
+    if descriptor and descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
+        stored = value.name
+    elif descriptor and descriptor.type == descriptor.TYPE_FLOAT:
+        stored = shortest_float32(stored)
+    return utf8_of(stored if isinstance(stored, (str, bytes)) else repr(stored).lower()) + b"\n"
+
+
+def _formatted(slot: Slot, stored: Any, to: str) -> str:
+    from dynmsg._formats.protojson.tree_out import Writer
+    from dynmsg._formats.text import text_out
+    from dynmsg._formats.yaml import yaml_out
+
+    field, writer = slot.field, Writer(json=to != "yaml")
+    assert field is not None
+    if isinstance(slot, MapSlot):
+        entries = {key: to_raw(value) if field.holds_messages else value for key, value in stored.items()}
+        if to == "text":
+            return text_out.render_field(field, entries)
+        node = writer.field(entries, field)
+    elif to == "text":
+        return text_out.spell(field.value_field, stored)
+    else:
+        node = writer.element(stored, field)
+    return (
+        yaml_out.dump(node, flow=not isinstance(slot, MapSlot))
+        if to == "yaml"
+        else json.dumps(node, ensure_ascii=False)
+    )

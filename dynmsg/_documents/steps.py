@@ -1,0 +1,125 @@
+"""The steps between a document's origin and its content. Each is a generator over rows, so it runs only when needed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from dynmsg._documents.origin import Origin, Row
+from dynmsg._errors import ArgumentValueError, EditError, Error, NoMatchError, described
+from dynmsg._messages.interface import Message, checked_message, type_of, wrong_message
+from dynmsg._paths.query.selection import bound
+from dynmsg._paths.syntax import parse_condition
+
+
+class Step:
+    """Something that is done to each record. It pickles as its arguments, for work in another process.
+
+    Attributes:
+        matches: After a pass, this step's part of `Report.matches`.
+    """
+
+    def __init__(self, origin: Origin, *arguments: object) -> None:
+        self.origin = origin
+        self.matches: list[tuple[str, list[int]]] = []
+        self._arguments = origin, *arguments
+        self._result: list[Row] | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), self._arguments
+
+    def run(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """Return the rows after this step. A single message goes through it only once, and the result is kept."""
+        if self.origin.is_stream:
+            return self._run(rows)
+        if self._result is None:
+            self._result = list(self._run(rows))
+        return iter(self._result)
+
+    def _run(self, rows: Iterator[Row]) -> Iterator[Row]:
+        raise NotImplementedError
+
+    def stages(self, old: Message, new: Message) -> list[tuple[Message, bool]]:
+        """Return the messages on the way to the new one, each with whether a text keeps the fields that became zero."""
+        return [(new, False)]
+
+
+class Choice:
+    """The records that `where` and `limit` choose."""
+
+    def __init__(self, origin: Origin, where: str | None, limit: int | None) -> None:
+        if limit is not None and (type(limit) is not int or limit < 0):
+            raise ArgumentValueError(f"limit must be a whole number from 0 up, got {described(limit)}")
+        self.limit = limit
+        self._origin = origin
+        self._where = None if where is None else parse_condition(where)
+        self._test = bound(self._where, type_of(origin.type)) if self._where and origin.type else None
+
+    def holds_for(self, number: int, message: Message) -> bool:
+        try:
+            return self._test is None or bool(self._test.run(message))
+        except Error as error:
+            raise self._origin.placed(error, number) from None
+
+    def refuse_empty(self) -> None:
+        """When no record was chosen: raise if that is due to the condition."""
+        if self._where and self.limit != 0:
+            raise NoMatchError(f"no record matches the condition {self._where.text}", file=self._origin.name)
+
+
+class Filter(Step):
+    """Keeps the chosen records, and stops reading at the limit."""
+
+    def __init__(self, origin: Origin, where: str | None, limit: int | None, allow_empty: bool) -> None:
+        super().__init__(origin, where, limit, allow_empty)
+        self.choice = Choice(origin, where, limit)
+        self._allow_empty = allow_empty
+
+    def _run(self, rows: Iterator[Row]) -> Iterator[Row]:
+        chosen = 0
+        for row in rows if self.choice.limit != 0 else ():
+            if self.choice.holds_for(row[0], row[2]):
+                yield row
+                chosen += 1
+                if chosen == self.choice.limit:
+                    self.origin.stop_early()
+                    return
+        if not (chosen or self._allow_empty):
+            self.choice.refuse_empty()
+
+
+class Apply(Step):
+    """Puts the result of a function in the place of each record."""
+
+    def __init__(self, origin: Origin, function: Callable[[Message], Message]) -> None:
+        super().__init__(origin, function)
+        self._function = function
+
+    def _run(self, rows: Iterator[Row]) -> Iterator[Row]:
+        for number, original, old in rows:
+            try:
+                new = _of_same_type(self._function(old), old)
+            except Error as error:
+                raise self.origin.placed(error, number) from None
+            yield number, original, old if new == old else new
+
+
+class Replace(Step):
+    """Puts another message in the place of the only one."""
+
+    def __init__(self, origin: Origin, message: Message) -> None:
+        super().__init__(origin, message)
+        self._message = checked_message(message)
+
+    def _run(self, rows: Iterator[Row]) -> Iterator[Row]:
+        first = next(rows, None)
+        if first is None or next(rows, None):
+            reason = f"replace() is for one message, and there are {'several' if first else 'no'} records: use apply()"
+            raise EditError(reason, file=self.origin.name)
+        number, original, old = first
+        yield number, original, old if _of_same_type(self._message, old) == old else self._message
+
+
+def _of_same_type(new: Message, old: Message) -> Message:
+    if type(new) is not type(old):
+        raise wrong_message(type_of(old).name, type_of(old).name, checked_message(new))
+    return new

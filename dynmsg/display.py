@@ -1,0 +1,28 @@
+"""Text for people to read, as `Document.outline` and `Difference.lines` give it and the command prints it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+# One line, as pieces of text that each have a role by which to colour them: key, string, number, name, comment, title,
+# added, removed, changed, or an empty role for punctuation.
+Line = list[tuple[str, str]]
+
+
+def text_of(lines: Iterable[Line]) -> str:
+    """Return lines as plain text, each with its line end."""
+    return "".join(text for line in lines for text, _ in (*line, ("\n", "")))
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Write a count with its noun: `1 record`, `2,000 records`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def sized(size: float) -> str:
+    """Write a number of bytes to three digits: `12.3 kB`."""
+    for unit in ("B", "kB", "MB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:,.2f} GB"
