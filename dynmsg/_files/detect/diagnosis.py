@@ -10,7 +10,8 @@ from dynmsg._files.detect.sniff import HEAD, content_of, evident_format, is_pros
 from dynmsg._files.tables import FORMATS
 from dynmsg._formats.other_files import identify
 from dynmsg._schema.conversion import mirror_of
-from dynmsg._wire.reader import fields
+from dynmsg._wire.faults import Truncated, WireFault
+from dynmsg._wire.reader import spans
 
 
 def mistaken(head: bytes, format: str) -> ParseError | None:
@@ -50,11 +51,11 @@ def untyped(error: ParseError, head: bytes, format: str) -> ParseError:
     """Return the error to raise when no one type fits, which may be because the data is no message at all."""
     if format == "binary":
         try:
-            for _ in fields(head):
-                pass
-        except InvalidProtocolBufferException as fault:
-            if not fault.reason.startswith("truncated"):
-                error = InvalidProtocolBufferException(f"not protobuf, or damaged: {fault.reason}", offset=fault.offset)
+            list(spans(head))
+        except Truncated:
+            pass
+        except WireFault as fault:
+            error = InvalidProtocolBufferException(f"not protobuf, or damaged: {fault.reason}", offset=fault.offset)
     elif FORMATS[format].is_text and content_of(head) and error.candidates == ():
         remarked(error, f"it starts with {_quoted(content_of(head))}")
     return explained(error, head, format)

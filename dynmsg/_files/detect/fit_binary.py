@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 import struct
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice
 
 from google.protobuf.descriptor import FieldDescriptor as _Field
 
 from dynmsg._descriptors.engine import INTEGER_RANGES, Descriptor, FieldDescriptor, is_repeated, wire_type_of
-from dynmsg._errors import InvalidProtocolBufferException
 from dynmsg._files.detect.type_index import TypeIndex
-from dynmsg._wire.reader import WIDTHS, fields, packs
+from dynmsg._wire.faults import Truncated, WireFault
+from dynmsg._wire.reader import WIDTHS, packs, spans
 from dynmsg._wire.wire import END_GROUP, LENGTH, START_GROUP, VARINT, read_varint
 
 Part = tuple[memoryview, bool]  # A message or a value, and whether it is whole.
+_Tag = tuple[int, int]  # A field number and a wire type.
 
 _FAULT = 2.0  # What a contradiction costs. A field that is fully explained earns 1.
 _IMPOSSIBLE = 4 * _FAULT  # A newer schema explains an unknown field, but not a value that a known one cannot have.
@@ -52,7 +54,7 @@ class Outline:
     def __init__(self, parts: Iterable[Part], shared: _Shared | None = None, level: int = 0) -> None:
         self._shared = shared or _Shared()
         self._level = level
-        self._columns: dict[tuple[int, int], _Column] = {}
+        self._columns: dict[_Tag, _Column] = defaultdict(_Column)
         self._layouts: set[frozenset[int]] = set()  # The field numbers of each message that was seen to its end.
         self._fits: dict[str, tuple[float, float]] = {}
         self._left = min(_MOST_FIELDS, self._shared.fields)
@@ -69,37 +71,36 @@ class Outline:
 
     def _scan(self, data: memoryview, whole: bool) -> bool:
         """Add a message's fields, and say whether it can be a message."""
-        seen: set[tuple[int, int]] = set()
-        groups: list[int] = []  # Where the content of each open group starts.
-        end = 0
+        seen: set[_Tag] = set()
+        groups: list[int] = []  # Where each open group's content starts. Its fields count against the limits too.
         try:
-            for number, wire_type, offset, start, end in fields(data):
+            for number, wire_type, offset, start, stop, _ in spans(data, enter_groups=True):
                 if self._left <= 0:
                     return True
                 self._left -= 1
                 self._shared.fields -= 1
                 if wire_type == START_GROUP:
-                    groups.append(end)
-                    continue
-                value = data[start:end]
-                if wire_type == END_GROUP:
-                    if not groups:
-                        return False
-                    wire_type, value = START_GROUP, data[groups.pop() : offset]
-                if groups or (end > len(data) and (whole or wire_type != LENGTH)):
-                    continue
-                column = self._columns.get((number, wire_type)) or self._columns.setdefault(
-                    (number, wire_type), _Column()
-                )
-                column.repeats |= (number, wire_type) in seen
-                seen.add((number, wire_type))
-                if len(column.values) < _MOST_VALUES:
-                    column.values.append((value, end <= len(data)))
-        except InvalidProtocolBufferException as error:
-            return not whole and error.reason.startswith("truncated")
-        if end == len(data) and (whole or not self._level):
+                    groups.append(stop)
+                elif wire_type == END_GROUP:
+                    wire_type, start, stop = START_GROUP, groups.pop(), offset
+                if not groups:
+                    self._add((number, wire_type), (data[start:stop], True), seen)
+        except Truncated as cut:
+            if not (whole or groups) and self._left > 0 and cut.field and cut.field[1] == LENGTH:
+                self._add(cut.field[:2], (data[cut.field[3] :], False), seen)  # The start of a value is evidence too.
+            return not whole
+        except WireFault:
+            return False
+        if whole or not self._level:
             self._layouts.add(frozenset(number for number, _ in seen))
-        return not whole or (end == len(data) and not groups)
+        return True
+
+    def _add(self, tag: _Tag, value: Part, seen: set[_Tag]) -> None:
+        column = self._columns[tag]
+        column.repeats |= tag in seen
+        seen.add(tag)
+        if len(column.values) < _MOST_VALUES:
+            column.values.append(value)
 
     def fit(self, descriptor: Descriptor) -> tuple[float, float]:
         """Return how much structure a type explains, and the cost of what contradicts it."""
@@ -177,10 +178,10 @@ def _is_worded_message(value: memoryview, whole: bool) -> bool:
     if not _WORD.search(value[:_LOOKED_AT]):
         return False
     try:
-        ends = [end for *_, end in islice(fields(value), _MOST_VALUES)]
-    except InvalidProtocolBufferException:
-        return False
-    return len(ends) == _MOST_VALUES or ends[-1] == len(value) or (not whole and value[0] & 7 == LENGTH)
+        list(islice(spans(value, enter_groups=True), _MOST_VALUES))
+    except WireFault as fault:
+        return isinstance(fault, Truncated) and bool(fault.field) and not whole and value[0] & 7 == LENGTH
+    return True
 
 
 def _text(value: memoryview) -> str | None:

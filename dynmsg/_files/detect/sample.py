@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from google.protobuf.message import DecodeError
 
 from dynmsg._descriptors.engine import Descriptor, Raw, field_for, is_map, is_repeated
-from dynmsg._errors import InvalidProtocolBufferException, NotFoundError, ParseError, Remedy, listed, warn
+from dynmsg._errors import NotFoundError, ParseError, Remedy, listed, warn
 from dynmsg._files import dropped_fields
 from dynmsg._files.detect.sniff import declared_type, is_text
 from dynmsg._files.file_names import Conventions
@@ -19,8 +18,9 @@ from dynmsg._first_use import lazy
 from dynmsg._formats.binary import parse
 from dynmsg._messages.interface import Message, type_of
 from dynmsg._schema.schema import Schema, message_descriptors
-from dynmsg._wire.reader import fields
-from dynmsg._wire.wire import END_GROUP, LENGTH, START_GROUP, delimited
+from dynmsg._wire.faults import WireFault
+from dynmsg._wire.reader import spans
+from dynmsg._wire.wire import LENGTH, delimited
 
 if TYPE_CHECKING:
     from dynmsg._files.detect.type_ranking import Ranking
@@ -114,18 +114,22 @@ def _start_of(data: bytes, descriptor: Descriptor) -> bytes:
 
 
 def _first_fields(data: memoryview, descriptor: Descriptor, levels: int) -> bytes:
-    kept = groups = 0
-    with suppress(InvalidProtocolBufferException):
-        for number, wire_type, offset, start, end in fields(data):
-            if end > min(_START, len(data)):
-                field = field_for(descriptor, number, wire_type)
-                if levels and kept == offset and wire_type == LENGTH and field and field.message_type:
-                    inner = _first_fields(data[start:end], field.message_type, levels - 1)
-                    return bytes(data[:kept]) + delimited(number, inner)
+    """Return the fields that end within `_START` bytes, and the first fields of a message that crosses that line."""
+    kept, crossing = 0, None
+    try:
+        for span in spans(data[: _START + 15]):  # The 15 bytes hold the tag and the length of a field at the line.
+            if span[-1] > _START:
+                crossing = span
                 break
-            groups += (wire_type == START_GROUP) - (wire_type == END_GROUP)
-            if not groups:
-                kept = end
+            kept = span[-1]
+    except WireFault as fault:
+        crossing = fault.field
+    if levels and crossing:
+        number, wire_type, _, start, stop, _ = crossing
+        field = field_for(descriptor, number, wire_type)
+        if wire_type == LENGTH and field and field.message_type:
+            inner = _first_fields(data[start:stop], field.message_type, levels - 1)
+            return bytes(data[:kept]) + delimited(number, inner)
     return bytes(data[:kept])
 
 

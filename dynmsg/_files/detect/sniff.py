@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import io
 import re
+from itertools import islice
 
-from dynmsg._errors import InvalidProtocolBufferException
 from dynmsg._files.source import CHUNK, Source
 from dynmsg._files.tables import DELIMITED, FORMATS, JSONL
-from dynmsg._wire.reader import fields
-from dynmsg._wire.wire import END_GROUP, START_GROUP
+from dynmsg._wire.faults import Truncated, WireFault
+from dynmsg._wire.reader import spans
 
 TEXT_FORMATS = [name for name, format in FORMATS.items() if format.is_text]
 BINARY_FORMATS = [name for name in FORMATS if name not in TEXT_FORMATS]
@@ -134,19 +134,13 @@ def _is_damaged_tfrecord(head: bytes) -> bool:
 
 def _as_message(data: bytes | memoryview, *, whole: bool | None = None) -> int:
     """Grade the first fields. Unless the data is `whole`, it may stop anywhere."""
-    groups = end = 0
     try:
-        for count, (_, wire_type, _, _, end) in enumerate(fields(data)):  # noqa: B007
-            groups += (wire_type == START_GROUP) - (wire_type == END_GROUP)
-            if groups < 0:
-                return _BROKEN
-            if count == 64:
-                return _SOUND
-    except InvalidProtocolBufferException as error:
-        if not error.reason.startswith("truncated"):
-            return _BROKEN
-        end = -1
-    return _SOUND if (end == len(data) and not groups) or (len(data) == HEAD and not whole) else _CUT_OFF
+        list(islice(spans(data, enter_groups=True), 65))
+    except Truncated:
+        return _SOUND if len(data) == HEAD and not whole else _CUT_OFF
+    except WireFault:
+        return _BROKEN
+    return _SOUND
 
 
 def _as_delimited(head: bytes) -> int:
