@@ -8,7 +8,8 @@ from __future__ import annotations
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from types import FrameType
 from typing import Any, NamedTuple, TypeVar
 
@@ -207,6 +208,15 @@ def file_error(error: OSError, file: str | os.PathLike[str]) -> FileError:
     restated = kind(reason[:1].lower() + reason[1:], file=os.fspath(file))
     restated.errno, restated.strerror, restated.filename = error.errno, error.strerror, restated.file
     return restated
+
+
+@contextmanager
+def naming_file(path: str) -> Iterator[None]:
+    """Restate the operating system's errors in a block as a `FileError` about a path."""
+    try:
+        yield
+    except OSError as error:
+        raise (error if isinstance(error, Error) else file_error(error, path)) from None
 
 
 def missing_extra(job: str, extra: str) -> MissingExtraError:

@@ -41,7 +41,7 @@ def of_unknown_names(opened: Input) -> Iterator[None]:
     def look(text: str) -> None:
         try:
             if not reasons:
-                parser(opened.message_class, opened.format, False)(text)
+                parser(opened.message_class, opened.detection.format, False)(text)
         except ParseError as error:
             reasons.append(error.reason)
 

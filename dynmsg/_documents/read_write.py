@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, overload
 
 from dynmsg._documents.pack import companions_of, conventions, default_schema
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described, warn
-from dynmsg._files import codec, tables
+from dynmsg._files import reading, tables
 from dynmsg._files.file_names import Hints, path_text
 from dynmsg._files.reading import Input, Stream
 from dynmsg._files.tables import choice, message_formats, stream_formats
@@ -70,7 +70,7 @@ def decode(
         ParseError: The data is not a message of this type; for binary data, `InvalidProtocolBufferException`.
     """
     cls = _class_of(type, None)
-    return codec.decode(data, cls, choice("format", format, message_formats()), ignore_unknown, partial)
+    return reading.decode(data, cls, choice("format", format, message_formats()), ignore_unknown, partial)
 
 
 def encode(message: Message, *, format: str = "binary", unknown_fields: bool = False) -> bytes:

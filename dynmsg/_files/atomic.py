@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, BinaryIO
 
-from dynmsg._errors import Error, file_error
+from dynmsg._errors import naming_file
 from dynmsg._files.file_names import path_text
 from dynmsg._files.stamps import Stamp
 
@@ -31,7 +31,7 @@ def atomic_write(path: str | os.PathLike[str], stamp: Stamp | None = None) -> It
     `stamp` is the file's from when it was read. If it has changed since, replacing it is refused with a `FileError`.
     """
     name = path_text(path)
-    with _naming(name):
+    with naming_file(name):
         descriptor = descriptor_of(name)
         old = _status(name) if descriptor is None else None
     target = os.path.realpath(name)
@@ -40,7 +40,7 @@ def atomic_write(path: str | os.PathLike[str], stamp: Stamp | None = None) -> It
     direct = descriptor is not None or (old is not None and not stat.S_ISREG(old.st_mode))
     file = None
     try:
-        with _naming(name):
+        with naming_file(name):
             if descriptor is not None:
                 file = _continued(descriptor)
             else:
@@ -48,7 +48,7 @@ def atomic_write(path: str | os.PathLike[str], stamp: Stamp | None = None) -> It
             file.name = name
         stream = io.BufferedWriter(file, 1 << 16)
         yield stream
-        with _naming(name):
+        with naming_file(name):
             stream.flush()
             if direct:
                 file.close()
@@ -64,7 +64,7 @@ def atomic_write(path: str | os.PathLike[str], stamp: Stamp | None = None) -> It
     except BaseException:
         with suppress(OSError):
             if file:
-                file.close()  # Below the buffer, whose content is abandoned.
+                file.close()  # Not the stream, which would first write what is in its buffer.
         with suppress(OSError):
             os.unlink(temporary)
         raise
@@ -93,7 +93,7 @@ def descriptor_of(path: str) -> int | str | None:
 
 
 def _continued(descriptor: int | str) -> _File:
-    """Open a descriptor to write after what it has been given, which includes what Python has yet to flush."""
+    """Open a descriptor to write after its earlier output. Python's streams are flushed first, to keep the order."""
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         with suppress(OSError, ValueError):
             if stream:
@@ -132,16 +132,8 @@ class _File(io.FileIO):
     """A file whose write errors name the target, and so differ from errors of the code that produces the content."""
 
     def write(self, data: Any, /) -> int:
-        with _naming(str(self.name)):
+        with naming_file(str(self.name)):
             return super().write(data)
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise (error if isinstance(error, Error) else file_error(error, name)) from None
 
 
 def _status(name: str) -> os.stat_result | None:

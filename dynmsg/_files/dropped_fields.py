@@ -9,6 +9,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import brief_key_step, shortened
+from dynmsg._descriptors.model import TypeModel, model_of
 
 _MOST_PLACES = 6
 
@@ -22,8 +23,8 @@ def at_top(raw: Raw) -> list[str]:
 def places(raw: Raw, *, deep: bool = True) -> list[str]:
     """Return the paths of the first few unknown fields. Those inside an Any's bytes do not count.
 
-    The engine sees 63 levels. With `deep=False`, the caller knows that there are no more, and the engine's word that
-    there are no unknown fields saves a walk in Python.
+    With `deep=False`, the caller knows that the message has at most 63 levels. The engine can then say quickly that
+    there are no unknown fields, which saves a walk in Python.
     """
     if not deep:
         raw_class = type(raw)
@@ -33,22 +34,16 @@ def places(raw: Raw, *, deep: bool = True) -> list[str]:
         # Not ==, which in the pure Python engine fails on an Any.
         if len(raw_class.SerializePartialToString(known)) == len(raw_class.SerializePartialToString(raw)):
             return []
-    return [shortened(path[1:], 159, head=79, tail=80) for path in islice(_walk(raw), _MOST_PLACES)]
+    paths = islice(_walk(raw, model_of(type(raw))), _MOST_PLACES)
+    return [shortened(path[1:], 159, head=79, tail=80) for path in paths]
 
 
-def _walk(root: Raw) -> Iterator[str]:
-    from dynmsg._descriptors.model import TypeModel, model_of
-
-    def visit(raw: Raw, plan: TypeModel) -> Iterator[str]:
-        yield from (f".{number}" for number in at_top(raw))
-        for descriptor, value in plan.list_fields(raw):
-            field = plan.by_descriptor[descriptor]
-            held = field.value_field
-            if held.kind != "message":
-                continue
+def _walk(raw: Raw, model: TypeModel) -> Iterator[str]:
+    yield from (f".{number}" for number in at_top(raw))
+    for descriptor, value in model.list_fields(raw):
+        field = model.by_descriptor[descriptor]
+        if field.holds_messages:
             children = field.entries(value, raw) if field.is_map else enumerate(value if field.repeated else [value])
             for key, child in children:
-                for path in visit(child, held.message_type):
+                for path in _walk(child, field.value_field.message_type):
                     yield field.step + (brief_key_step(key) if field.repeated else "") + path
-
-    return visit(root, model_of(type(root)))

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Container, Mapping, Sequence
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described
 from dynmsg._files.tables import COMPRESSIONS, FORMATS, Compression, Format
@@ -17,7 +18,7 @@ _FOREIGN_SUFFIXES = (
 )
 
 
-class Conventions:
+class Conventions(NamedTuple):
     """What a community calls its files, and which types it keeps in them. Types that a schema lacks are passed over.
 
     Attributes:
@@ -29,21 +30,12 @@ class Conventions:
         packages: The community's protobuf packages. A likely type wins no tie against a type from any other.
     """
 
-    def __init__(
-        self,
-        files: Sequence[tuple[str, str | None, str]],
-        other_files: Sequence[tuple[str, str]],
-        folder_files: Sequence[str],
-        likely_messages: Sequence[str],
-        likely_records: Sequence[str],
-        packages: Callable[[], Container[str]],
-    ) -> None:
-        self.files = files
-        self.other_files = other_files
-        self.folder_files = folder_files
-        self.likely_messages = likely_messages
-        self.likely_records = likely_records
-        self.packages = packages
+    files: Sequence[tuple[str, str | None, str]]
+    other_files: Sequence[tuple[str, str]]
+    folder_files: Sequence[str]
+    likely_messages: Sequence[str]
+    likely_records: Sequence[str]
+    packages: Callable[[], Container[str]]
 
 
 class Hints:
@@ -63,18 +55,18 @@ class Hints:
         usual = next((row for row in conventions.files if fnmatchcase(name, row[0])), (None, None, None))
         self.format = _entry_for(suffix, FORMATS) or usual[1]
         self.type = usual[2]
-        self._path, self._name, self._other_files = path, name, conventions.other_files
+        self.path, self.conventions, self._name = path, conventions, name
 
     @property
     def other(self) -> str | None:
-        return next((what for pattern, what in self._other_files if fnmatchcase(self._name, pattern)), None)
+        return next((what for pattern, what in self.conventions.other_files if fnmatchcase(self._name, pattern)), None)
 
     def compression_to_write(self) -> str | None:
         """Return the compression that the name asks for, and refuse a name that asks for what cannot be written."""
         if self.packing and not _entry_for(self.packing[1:], COMPRESSIONS):
             usual = " or ".join(f".{each.suffixes.split()[0]}" for each in COMPRESSIONS.values() if each.suffixes)
             reason = f"cannot write {self.packing}: name it {usual}, or give the compression to keep this name"
-            raise ArgumentValueError(reason, file=self._path)
+            raise ArgumentValueError(reason, file=self.path)
         return self.compression
 
 

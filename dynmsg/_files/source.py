@@ -1,32 +1,41 @@
-"""The bytes of an input: looked at before they are taken, decompressed, and never allocated on a length's word."""
+"""The bytes of a file or a stream, which can be looked at before they are taken, and decompressed on the way.
+
+A length in the data may be false, so memory is never set aside for one: it grows only with the bytes that arrive.
+"""
 
 from __future__ import annotations
 
 import io
 import os
 import stat
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
-from dynmsg._errors import ParseError, file_error
+from dynmsg._errors import ArgumentTypeError, ParseError, file_error, naming_file
 from dynmsg._files.compression.method import Decompressor, Method
+from dynmsg._files.stamps import Stamp
 from dynmsg._wire.wire import MAX_SIZE
 
+Stream = BinaryIO | io.BufferedIOBase | io.RawIOBase  # For type checkers, gzip.open() gives no BinaryIO.
+
 CHUNK = 1 << 16
-# Past these sizes, the rest of a message is counted before it is kept. Counting costs a record of text far less than
-# parsing it does.
+# Once a message is this long, its remaining bytes are counted before they are kept, in case it is past the limit.
+# For text that starts early, because counting costs far less than parsing.
 _UNCOUNTED_MESSAGE = 1 << 28
 _UNCOUNTED_TEXT = 1 << 20
-_UNCHECKED_RECORD = 1 << 24  # A longer one is looked over before it is kept, since its length may be false.
+_UNCHECKED_RECORD = 1 << 24  # A longer record is checked before it is kept, since its length may be false.
 _TOO_LARGE = "past the limit of 2 GiB for one message"
 
 
 class Source:
-    """A binary stream, seekable or not.
+    """A file, a folder that stands for a file, or a caller's binary stream, which need not be seekable.
 
     Attributes:
+        path: The file, which for a folder is the one inside it; None for a caller's stream.
+        name: What errors call it.
+        stamp: The file's when it was opened, for `atomic_write`; None for a stream that is no file.
         size: The length of a regular file, else None.
         consumed: How many bytes have been read from the stream, before decompression.
         offset: How many bytes have been taken, after decompression.
@@ -34,21 +43,36 @@ class Source:
         damage_ahead: Why they end there, if that is early.
     """
 
-    def __init__(self, stream: BinaryIO, name: str) -> None:
-        self.size = _remaining_size(stream)
+    def __init__(self, file: str | Stream, folder_files: Sequence[str] = ()) -> None:
+        if isinstance(file, str):
+            self.name = _file_at(file, folder_files)
+            with naming_file(self.name):
+                self._stream: BinaryIO = open(self.name, "rb", buffering=0)  # noqa: SIM115
+            self.path: str | None = self.name
+        else:
+            name = getattr(file, "name", None)
+            self.name = name if isinstance(name, str) else "<stream>"
+            self.path, self._stream = None, cast(BinaryIO, file)
+            if not isinstance(file.read(0), bytes):
+                raise ArgumentTypeError("expected a binary stream, got a text stream", file=self.name)
+        self.size = _remaining_size(self._stream)
+        self.stamp = Stamp.of(self._stream.fileno()) if self.path or self.size else None
         self.consumed = 0
         self.offset = 0
         self.end: int | None = None
         self.damage_ahead: str | None = None
-        self._stream = stream
-        self._name = name
         self._chunks = self._read_chunks()
         self._decompressor: Decompressor | None = None
         self._buffer = b""
         self._position = 0
         self._counted = 0  # The offset up to which `limit` has counted.
         self._refusal: str | None = None
-        self._copy: bytearray | None = None
+        self._copy: bytearray | None = None  # See `copying`.
+
+    def close(self) -> None:
+        """Close the file, unless the caller opened it."""
+        if self.path:
+            self._stream.close()
 
     @property
     def damage(self) -> str | None:
@@ -96,7 +120,7 @@ class Source:
         return self._buffer[start:end]
 
     def take_some(self) -> bytes:
-        """Return the bytes that are at hand, which are none only at the end."""
+        """Return the buffered bytes, or else the next chunk. The result is empty only at the end."""
         data = self._buffer[self._position :]
         if not data:
             data = next(self._chunks, b"")
@@ -113,11 +137,9 @@ class Source:
         elif self.size > MAX_SIZE:
             raise ParseError(_TOO_LARGE)
         else:  # Reading the start again saves joining it to the rest.
-            try:
+            with naming_file(self.name):
                 self._stream.seek(-self.consumed, os.SEEK_CUR)
                 data = self._stream.read()
-            except OSError as error:
-                raise file_error(error, self._name) from None
             self.consumed = self.offset = len(data)
         if self.damage:
             raise ParseError(self.damage)
@@ -151,9 +173,10 @@ class Source:
             count -= len(data)
 
     def limit(self, length: int, stop: bytes | None = None) -> None:
-        """End with `damage` if a message of which `length` bytes are taken cannot end, at `stop`, within the limit.
+        """Set `damage` and end the bytes, if the message that is being read will be past the size limit.
 
-        The bytes ahead are counted without being kept, so a decompression bomb takes little memory.
+        `length` bytes of it have been taken, and it ends at `stop` or with the source. The bytes ahead are counted
+        without being kept, so a decompression bomb takes little memory.
         """
         if length > (_UNCOUNTED_TEXT if stop else _UNCOUNTED_MESSAGE) and self.offset > self._counted:
             self._counted = self.offset
@@ -196,12 +219,20 @@ class Source:
 
     def _read_chunks(self) -> Iterator[bytes]:
         read = getattr(self._stream, "read1", self._stream.read)  # `read1` does not wait for a pipe to fill.
-        try:
+        with naming_file(self.name):
             while data := read(CHUNK):
                 self.consumed += len(data)
                 yield data
-        except OSError as error:
-            raise file_error(error, self._name) from None
+
+
+def _file_at(path: str, folder_files: Sequence[str]) -> str:
+    """Return a path, or for a folder that of the first of `folder_files` which it has."""
+    if not (folder_files and os.path.isdir(path)):
+        return path
+    for name in folder_files:
+        if os.path.isfile(inside := os.path.join(path, name)):
+            return inside
+    raise file_error(IsADirectoryError(f"this is a folder, and it has no {' or '.join(folder_files)}"), path)
 
 
 def _remaining_size(stream: BinaryIO) -> int | None:

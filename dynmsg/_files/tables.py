@@ -82,6 +82,10 @@ class Compression(NamedTuple):
     def is_compressed(self) -> bool:
         return bool(self.method_code)
 
+    def may_start(self, start: bytes) -> bool:
+        """Say whether its data can have these first bytes."""
+        return self.is_header(start) if self.is_header else bool(self.magic) and start.startswith(self.magic)
+
     @property
     def method(self) -> Method:
         method: Method = load(self.method_code)

@@ -1,4 +1,4 @@
-"""The way out: one message or many, in any format and compression, to an open stream."""
+"""Writing one message or many, in any format and compression, to an open stream."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import BinaryIO
 
-from dynmsg._errors import ArgumentTypeError, EncodeError, listed, located, warn
-from dynmsg._files.codec import check_unknown_fields, render
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, listed, located, warn
+from dynmsg._files.codec import render
 from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice, stream_formats
 from dynmsg._messages.interface import Message, checked_message, type_of
 
@@ -42,24 +42,24 @@ class Output:
     def __init__(
         self, content: Message | Iterable[Message], format: str, unknown_fields: bool, name: str | None = None
     ) -> None:
-        check_unknown_fields(choice("format", format, FORMATS), unknown_fields)
+        self._format = FORMATS[choice("format", format, FORMATS)]
+        if unknown_fields and not self._format.syntax.has_unknown_fields:
+            raise ArgumentValueError(f"{format} cannot hold unknown fields: use text or a binary format")
         self.count = 0
         self._is_stream = not isinstance(content, Message)
         self._messages = [content] if isinstance(content, Message) else content
-        self._format = format
         self._unknown_fields = unknown_fields
         self._name = name
 
     def __iter__(self) -> Iterator[bytes]:
-        entry = FORMATS[self._format]
-        is_framed = entry.is_stream and (self._is_stream or not entry.is_single)
-        return entry.framing.join(self._records()) if is_framed else chain.from_iterable(self._records())
+        is_framed = self._format.is_stream and (self._is_stream or not self._format.is_single)
+        return self._format.framing.join(self._records()) if is_framed else chain.from_iterable(self._records())
 
     def _records(self) -> Iterator[list[bytes]]:
         format, messages = self._format, self._messages
-        if not FORMATS[format].is_stream and len(messages := list(islice(messages, 2))) != 1:
+        if not format.is_stream and len(messages := list(islice(messages, 2))) != 1:
             problem = "there are several" if messages else "there is none"
-            reason = f"{format} holds one message, but {problem}: write records as {', '.join(stream_formats())}"
+            reason = f"{format.name} holds one message, but {problem}: write records as {', '.join(stream_formats())}"
             raise EncodeError(reason, file=self._name)
         first_loss, losses, first_type, is_mixed = "", 0, None, False
         for number, message in enumerate(messages):
@@ -79,4 +79,4 @@ class Output:
             self.count += 1
         if losses:
             others = f", and others in {losses - 1} more record{'s' * (losses > 2)}" if losses > 1 else ""
-            warn(self._name, f"{format} output drops unknown fields: {first_loss}{others}")
+            warn(self._name, f"{format.name} output drops unknown fields: {first_loss}{others}")

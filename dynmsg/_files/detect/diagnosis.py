@@ -2,44 +2,49 @@
 
 from __future__ import annotations
 
-from google.protobuf.empty_pb2 import Empty
-
 from dynmsg._errors import InvalidProtocolBufferException, ParseError, brief
 from dynmsg._files import codec
 from dynmsg._files.detect.sniff import HEAD, content_of, evident_format, is_prose
-from dynmsg._files.tables import FORMATS
+from dynmsg._files.tables import BINARY, JSON, YAML, Format
 from dynmsg._formats.other_files import identify
-from dynmsg._schema.conversion import mirror_of
 from dynmsg._wire.faults import Truncated, WireFault
 from dynmsg._wire.reader import spans
 
 
-def mistaken(head: bytes, format: str) -> ParseError | None:
+def mistaken(head: bytes, format: Format) -> ParseError | None:
     """Return the error for data that is not protobuf, or is text where binary was expected or the reverse."""
     reason = identify(head)
-    if reason is None and not FORMATS[format].is_text and is_prose(head):
+    if reason is None and not format.is_text and is_prose(head):
         reason = f"this is plain text, not protobuf: {_quoted(head)}"
     if reason is None:
         actual = evident_format(head, format)
-        if actual is None or (not FORMATS[actual].is_text) == (not FORMATS[format].is_text):
+        if actual is None or actual.is_text == format.is_text:
             return None
-        reason = f"this is {FORMATS[actual].title}, not {FORMATS[format].title}: read it as {actual}"
-    return (InvalidProtocolBufferException if not FORMATS[format].is_text else ParseError)(reason)
+        reason = f"this is {actual.title}, not {format.title}: read it as {actual.name}"
+    return (ParseError if format.is_text else InvalidProtocolBufferException)(reason)
 
 
-def explained(error: ParseError, data: bytes, format: str) -> ParseError:
-    """Return the error to raise for data, or for its start: a better one, or the same with a remark."""
-    head = data[:HEAD]
+def explained(error: ParseError, data: bytes, format: Format) -> ParseError:
+    """Return the error to raise for data that failed to parse, or for its start."""
+    return wrong_format(error, data[:HEAD], format) or error
+
+
+def wrong_format(error: ParseError, head: bytes, format: Format) -> ParseError | None:
+    """If the data is not in the format that was tried, return a better error, or the same one with a remark."""
     if better := mistaken(head, format):
         return better
     actual = evident_format(head, format)
-    if actual and (actual, format) != ("json", "yaml"):
-        return remarked(error, f"the content looks like {FORMATS[actual].title}")
-    return error
+    if actual and (actual, format) != (JSON, YAML):  # Any JSON is also YAML.
+        return remarked(error, f"the content looks like {actual.title}")
+    return None
 
 
-def syntax_error(text: str | bytes, format: str) -> ParseError | None:
+def syntax_error(text: str | bytes, format: Format) -> ParseError | None:
     """Return what keeps a text from being a message of any type."""
+    from google.protobuf.empty_pb2 import Empty
+
+    from dynmsg._schema.conversion import mirror_of
+
     try:
         codec.parser(mirror_of(Empty.DESCRIPTOR)["google.protobuf.Empty"], format, ignore_unknown=True)(text)
     except ParseError as error:
@@ -47,16 +52,16 @@ def syntax_error(text: str | bytes, format: str) -> ParseError | None:
     return None
 
 
-def untyped(error: ParseError, head: bytes, format: str) -> ParseError:
+def untyped(error: ParseError, head: bytes, format: Format) -> ParseError:
     """Return the error to raise when no one type fits, which may be because the data is no message at all."""
-    if format == "binary":
+    if format is BINARY:
         try:
             list(spans(head))
         except Truncated:
             pass
         except WireFault as fault:
             error = InvalidProtocolBufferException(f"not protobuf, or damaged: {fault.reason}", offset=fault.offset)
-    elif FORMATS[format].is_text and content_of(head) and error.candidates == ():
+    elif format.is_text and content_of(head) and error.candidates == ():
         remarked(error, f"it starts with {_quoted(content_of(head))}")
     return explained(error, head, format)
 
@@ -66,6 +71,7 @@ def _quoted(text: bytes) -> str:
 
 
 def remarked(error: ParseError, remark: str) -> ParseError:
+    """Add a remark to the end of an error's reason, and return the error."""
     error.reason += f"; {remark}"
     error.args = (error.reason,)
     return error

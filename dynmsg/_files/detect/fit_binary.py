@@ -1,11 +1,15 @@
-"""How well binary data fits each type. A sample is scanned once into an outline, which every type is held against."""
+"""How well binary data fits each type.
+
+A sample is scanned once into an outline: the tags that occur at each place, with some of their values. Every type is
+then compared with the outline, which is far quicker than parsing the sample as each type.
+"""
 
 from __future__ import annotations
 
 import re
 import struct
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from google.protobuf.descriptor import FieldDescriptor as _Field
@@ -23,11 +27,11 @@ _FAULT = 2.0  # What a contradiction costs. A field that is fully explained earn
 _IMPOSSIBLE = 4 * _FAULT  # A newer schema explains an unknown field, but not a value that a known one cannot have.
 _MOST_VALUES = 48  # Kept of each field.
 _MOST_FIELDS = 2_000  # Scanned for one outline.
-_MOST_IN_ALL = 40_000
+_MOST_IN_ALL = 40_000  # Scanned for all the outlines of a sample.
 _MOST_LEVELS = 10
 _LOOKED_AT = 256  # Bytes of one value.
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
-_WORD = re.compile(rb"[\x04-\x40][A-Za-z][a-z]{3}")  # With its length before it.
+_WORD = re.compile(rb"[\x04-\x40][A-Za-z][a-z]{3}")  # A short length and the start of a word, as a string field has.
 
 
 class _Shared:
@@ -35,7 +39,7 @@ class _Shared:
 
     def __init__(self) -> None:
         self.fields = _MOST_IN_ALL  # How many may still be scanned.
-        self.index = TypeIndex("binary")
+        self.index = TypeIndex(_tags_of)
 
 
 class _Column:
@@ -54,20 +58,15 @@ class Outline:
     def __init__(self, parts: Iterable[Part], shared: _Shared | None = None, level: int = 0) -> None:
         self._shared = shared or _Shared()
         self._level = level
-        self._columns: dict[_Tag, _Column] = defaultdict(_Column)
+        self.columns: dict[_Tag, _Column] = defaultdict(_Column)
         self._layouts: set[frozenset[int]] = set()  # The field numbers of each message that was seen to its end.
         self._fits: dict[str, tuple[float, float]] = {}
         self._left = min(_MOST_FIELDS, self._shared.fields)
         scanned = [self._scan(data, whole) for data, whole in parts if data]
         self._broken = scanned.count(False) / len(scanned) if scanned else 0
 
-    @property
-    def width(self) -> int:
-        """How many different fields the messages have."""
-        return len(self._columns)
-
     def __bool__(self) -> bool:
-        return bool(self._columns or self._broken)
+        return bool(self.columns or self._broken)
 
     def _scan(self, data: memoryview, whole: bool) -> bool:
         """Add a message's fields, and say whether it can be a message."""
@@ -96,7 +95,7 @@ class Outline:
         return True
 
     def _add(self, tag: _Tag, value: Part, seen: set[_Tag]) -> None:
-        column = self._columns[tag]
+        column = self.columns[tag]
         column.repeats |= tag in seen
         seen.add(tag)
         if len(column.values) < _MOST_VALUES:
@@ -109,10 +108,10 @@ class Outline:
         return self._fits[descriptor.full_name]
 
     def _fit(self, descriptor: Descriptor) -> tuple[float, float]:
-        known = self._shared.index.fields_among(descriptor, self._columns)
-        explained, cost = 0.0, _FAULT * (bool(self._broken) + len(self._columns) - len(known))
+        known = self._shared.index.fields_among(descriptor, self.columns)
+        explained, cost = 0.0, _FAULT * (bool(self._broken) + len(self.columns) - len(known))
         for (number, wire_type), field in known:
-            column = self._columns[number, wire_type]
+            column = self.columns[number, wire_type]
             if column.repeats and not is_repeated(field):
                 cost += _FAULT
             if field.message_type:
@@ -143,6 +142,13 @@ class Outline:
         if all(bytes(value[:_LOOKED_AT]).decode("latin-1").isprintable() for value, _ in column.values):
             return 0.75, cost  # Short words often parse as messages.
         return 1 + explained, cost
+
+
+def _tags_of(field: FieldDescriptor) -> Iterator[_Tag]:
+    wire_type = wire_type_of(field)
+    yield field.number, wire_type
+    if wire_type != START_GROUP and is_repeated(field):  # Packed.
+        yield field.number, LENGTH
 
 
 def _credit(values: list[Part], wire_type: int, field: FieldDescriptor) -> float | None:
@@ -205,7 +211,7 @@ def _integer_credit(numbers: list[int], field: FieldDescriptor) -> float | None:
 
 
 def _fixed_credit(values: list[memoryview], field: FieldDescriptor) -> float:
-    """The bits of an integer seldom make a floating-point number of ordinary size."""
+    """Tell floats from fixed-width integers: the bits of an integer seldom make a float of ordinary size."""
     numbers = [struct.unpack("<f" if len(value) == 4 else "<d", value)[0] for value in values if len(value) in (4, 8)]
     ordinary = sum(number == 0 or 1e-20 < abs(number) < 1e20 for number in numbers) * 2 >= len(numbers)
     return 1 if ordinary == (field.type in (_Field.TYPE_FLOAT, _Field.TYPE_DOUBLE)) else 0.75 if ordinary else 0.5

@@ -15,9 +15,10 @@ from google.protobuf.descriptor import FieldDescriptor as _Field
 
 from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, is_map, is_repeated
 from dynmsg._files.detect.type_index import TypeIndex
+from dynmsg._files.tables import TEXT, YAML, Format
 
 _NAME = 2.0  # What a field earns. A name is better evidence than a number.
-_FAULT = 1.5
+_FAULT = 1.5  # What a contradiction costs.
 _MOST_LEVELS = 24
 _MOST_ENTRIES = 48  # Judged of each map.
 _TOKEN = re.compile(
@@ -43,24 +44,19 @@ class _Column:
 class Outline:
     """The names in some messages that are at the same place in the data, and so of one type."""
 
-    def __init__(self, format: str, samples: Iterable[str] = (), index: TypeIndex | None = None) -> None:
-        self._index = index or TypeIndex(format)
+    def __init__(self, format: Format, samples: Iterable[str] = (), index: TypeIndex[str] | None = None) -> None:
+        self._index = index or TypeIndex(lambda field: _names_of(field, format))
         self._fits: dict[str, tuple[float, float]] = {}
         self._format = format
-        self._columns: dict[str, _Column] = {}
+        self.columns: dict[str, _Column] = {}
         for sample in samples:
-            tokens = _yaml_tokens(sample) if format == "yaml" else filter(None, _TOKEN.findall(sample))
+            tokens = _yaml_tokens(sample) if format is YAML else filter(None, _TOKEN.findall(sample))
             with suppress(StopIteration):
-                if format == "text" or next(tokens) == "{":
+                if format is TEXT or next(tokens) == "{":
                     self._skim(tokens, 0)
 
-    @property
-    def width(self) -> int:
-        """How many different fields the messages have."""
-        return len(self._columns)
-
     def __bool__(self) -> bool:
-        return bool(self._columns)
+        return bool(self.columns)
 
     def _skim(self, tokens: Iterator[str], level: int) -> None:
         """Add the names of one message, up to its closing bracket."""
@@ -68,7 +64,7 @@ class Outline:
         while level < _MOST_LEVELS and (name := next(tokens)) not in "}>":
             token = next(tokens)
             name = name.strip().strip('"')
-            column = self._columns.setdefault(name, _Column())
+            column = self.columns.setdefault(name, _Column())
             column.repeats |= name in seen or token == "["
             seen.add(name)
             lists = 0
@@ -89,13 +85,13 @@ class Outline:
 
     def fit(self, descriptor: Descriptor) -> tuple[float, float]:
         """Return how much structure a type explains, and the cost of what contradicts it."""
-        if "@type" in self._columns and descriptor.full_name == "google.protobuf.Any":
+        if "@type" in self.columns and descriptor.full_name == "google.protobuf.Any":
             return math.inf, 0.0  # No field can have that name.
         if descriptor.full_name not in self._fits:
-            known = self._index.fields_among(descriptor, self._columns)
-            explained, cost = 0.0, _FAULT * (len(self._columns) - len(known) - ("<<" in self._columns))
+            known = self._index.fields_among(descriptor, self.columns)
+            explained, cost = 0.0, _FAULT * (len(self.columns) - len(known) - ("<<" in self.columns))
             for name, field in known:
-                earned, lost = self._fit_field(self._columns[name], field)
+                earned, lost = self._fit_field(self.columns[name], field)
                 explained, cost = explained + earned, cost + lost
             self._fits[descriptor.full_name] = explained, cost
         return self._fits[descriptor.full_name]
@@ -112,8 +108,8 @@ class Outline:
             return 0.0, _FAULT
         if inner is None:
             return _NAME * (1 if all(self._takes(field, scalar) for scalar in column.scalars) else 0.5), 0.0
-        if self._format != "text" and is_map(field):
-            first = islice(inner._columns.values(), _MOST_ENTRIES)
+        if self._format is not TEXT and is_map(field):
+            first = islice(inner.columns.values(), _MOST_ENTRIES)
             entries = [inner._fit_field(entry, held.fields_by_name["value"]) for entry in first]
             explained, cost = map(max, zip((0.0, 0.0), *entries, strict=True))
             return _NAME + max(explained - _NAME / 2, 0), cost  # Any names fit as keys, which proves less.
@@ -122,7 +118,7 @@ class Outline:
 
     def _takes(self, field: FieldDescriptor, scalar: str) -> bool:
         if field.cpp_type == _Field.CPPTYPE_STRING:
-            return self._format == "yaml" or scalar[0] in "\"'"
+            return self._format is YAML or scalar[0] in "\"'"
         word = scalar.strip('"').lstrip("+-.")
         if field.enum_type:
             return word.isdigit() or word in field.enum_type.values_by_name
@@ -131,6 +127,19 @@ class Outline:
         if field.cpp_type in (_Field.CPPTYPE_FLOAT, _Field.CPPTYPE_DOUBLE):
             return word[:1].isdigit() or word[:3].lower() in ("inf", "nan")
         return word[:1].isdigit() and "." not in word
+
+
+def _names_of(field: FieldDescriptor, format: Format) -> Iterator[str]:
+    if field.is_extension:
+        yield f"[{field.full_name}]"
+        if field.message_type and field.containing_type.GetOptions().message_set_wire_format:
+            yield f"[{field.message_type.full_name}]"
+    else:
+        yield field.name
+        if format is not TEXT:
+            yield field.json_name
+        if field.type == field.TYPE_GROUP:
+            yield field.message_type.name
 
 
 def _yaml_tokens(sample: str) -> Iterator[str]:

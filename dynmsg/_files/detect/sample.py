@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -12,8 +12,8 @@ from dynmsg._descriptors.engine import Descriptor, Raw, field_for, is_map, is_re
 from dynmsg._errors import NotFoundError, ParseError, Remedy, listed, warn
 from dynmsg._files import dropped_fields
 from dynmsg._files.detect.sniff import declared_type, is_text
-from dynmsg._files.file_names import Conventions
-from dynmsg._files.tables import FORMATS
+from dynmsg._files.file_names import Hints
+from dynmsg._files.tables import Format
 from dynmsg._first_use import lazy
 from dynmsg._formats.binary import parse
 from dynmsg._messages.interface import Message, type_of
@@ -30,49 +30,49 @@ _START = 1 << 14  # How much of larger data is.
 
 
 class Sample:
-    """Some messages in one format. Each may be only the start of a message."""
+    """Some messages in one format, each of which may be only a start, and the schemas whose types they may have."""
 
     def __init__(
-        self, parts: list[bytes], format: str, schema: Schema, file: str, conventions: Conventions, records: bool
+        self, parts: list[bytes], format: Format, are_records: bool, schemas: Sequence[Schema], named: Hints
     ) -> None:
         self.parts = parts
         self.format = format
-        self._schema = schema
-        self._file = file
-        self._likely = conventions.likely_records if records else conventions.likely_messages
-        self._packages = conventions.packages
-        self._plain: dict[type[Message], bool] = {}
+        self._schemas = schemas
+        self._named = named
+        self._likely = named.conventions.likely_records if are_records else named.conventions.likely_messages
+        self._ordinary: dict[type[Message], bool] = {}
 
     @lazy
     def ranking(self) -> Ranking:
         from dynmsg._files.detect.type_ranking import Ranking
 
-        return Ranking(
-            self.parts, self.format, message_descriptors(self._schema), self._file, self._likely, self._packages()
-        )
+        # Of two types with one name, that of the earlier schema counts.
+        types = {each.full_name: each for schema in reversed(self._schemas) for each in message_descriptors(schema)}
+        return Ranking(self.parts, self.format, types.values(), self._likely, self._named)
 
-    def detect(self, head: bytes, usual: str | None) -> type[Message]:
-        """Return the type that a header declares, or else the `usual` one for the file's name, or else the best."""
-        declared = None if not FORMATS[self.format].is_text else declared_type(head)
-        if declared:
+    def choose_type(self, head: bytes) -> type[Message]:
+        """Return the type that a header declares, or else the usual one for the file's name, or else the best fit."""
+        if self.format.is_text and (declared := declared_type(head)):
             return self._declared(declared)
-        if usual and usual in self._schema:
-            found = self._schema.find(usual)
-            better = [] if self._is_plain(found) else self.better_than(found)
+        usual = self._named.type
+        if usual and any(usual in schema for schema in self._schemas):
+            found = self._find(usual)
+            better = [] if self._is_ordinary(found) else self.better_than(found)
             if len(better) != 1:
                 return found
-            warn(self._file, f"the name suggests {usual}, but the content fits {better[0]} and is read as that")
-        return self._schema.find(self.ranking.choose())
+            reason = f"the name suggests {usual}, but the content fits {better[0]} and is read as that"
+            warn(self._named.path, reason)
+        return self._find(self.ranking.choose())
 
     def better_than(self, cls: type[Message]) -> list[str]:
-        return self.ranking.better_than(type_of(cls).raw_class.DESCRIPTOR.full_name)
+        return self.ranking.better_than(type_of(cls).name)
 
     def misfit(self, cls: type[Message], whole: Raw = None) -> str | None:
         """Say how binary data fails to fit a type. `whole` is the one message, parsed, if the sample is of one."""
-        if FORMATS[self.format].is_text:
+        if self.format.is_text:
             return None
         found = [] if whole is None else dropped_fields.at_top(whole)
-        if not found and self._is_plain(cls):
+        if not found and self._is_ordinary(cls):
             return None
         raw_type = type_of(cls).raw_class
         for part in self.parts:
@@ -80,29 +80,32 @@ class Sample:
                 found += dropped_fields.places(parse(_start_of(part, raw_type.DESCRIPTOR), raw_type), deep=False)
             except ParseError:
                 continue
-        name = raw_type.DESCRIPTOR.full_name
+        name = type_of(cls).name
         remarks = [f"unknown fields for {name}: {listed(list(dict.fromkeys(found)))}"] if found else []
         if better := self.better_than(cls):
             remarks.append(f"the content fits {listed(better, 3)} better than {name}")
         return "; ".join(remarks) or None
 
-    def _is_plain(self, cls: type[Message]) -> bool:
-        if cls not in self._plain:
+    def _is_ordinary(self, cls: type[Message]) -> bool:
+        """Say whether binary data shows no sign of another type. This check is far quicker than ranking all types."""
+        if cls not in self._ordinary:
             raw_type = type_of(cls).raw_class
-            self._plain[cls] = not FORMATS[self.format].is_text and all(
-                _is_usual(_start_of(part, raw_type.DESCRIPTOR), raw_type) for part in self.parts
-            )
-        return self._plain[cls]
+            starts = (_start_of(part, raw_type.DESCRIPTOR) for part in self.parts)
+            self._ordinary[cls] = not self.format.is_text and all(_is_usual(start, raw_type) for start in starts)
+        return self._ordinary[cls]
+
+    def _find(self, name: str) -> type[Message]:
+        return next((schema for schema in self._schemas if name in schema), self._schemas[0]).find(name)
 
     def _declared(self, name: str) -> type[Message]:
         """Return the type that a header names. The content decides if only the last part of the name matches."""
         try:
-            return self._schema.find(name)
+            return self._find(name)
         except NotFoundError as error:
             short = name.rpartition(".")[2]
             matches = [fit.name for fit in self.ranking.leaders() if fit.name.rpartition(".")[2] == short]
             if len(matches) == 1:
-                return self._schema.find(matches[0])
+                return self._find(matches[0])
             reason = f"cannot use the proto-message header: {error.reason}"
             remedy = Remedy("give the file's schema with {schema}, or the type with {type}")
             raise ParseError(reason, remedy=remedy, suggestion=error.suggestion) from None

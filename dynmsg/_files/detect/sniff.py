@@ -7,13 +7,24 @@ import re
 from itertools import islice
 
 from dynmsg._files.source import CHUNK, Source
-from dynmsg._files.tables import DELIMITED, FORMATS, JSONL
+from dynmsg._files.tables import (
+    BINARY,
+    COMPRESSIONS,
+    FORMATS,
+    JSON,
+    JSONL,
+    TEXT,
+    UNCOMPRESSED,
+    YAML,
+    Compression,
+    Format,
+)
+from dynmsg._formats.other_files import identify
 from dynmsg._wire.faults import Truncated, WireFault
 from dynmsg._wire.reader import spans
 
-TEXT_FORMATS = [name for name, format in FORMATS.items() if format.is_text]
-BINARY_FORMATS = [name for name in FORMATS if name not in TEXT_FORMATS]
-HEAD = CHUNK
+HEAD = CHUNK  # How much of the start is examined.
+_START = 12  # Enough for any compression's magic bytes, or a record's header.
 OPENING = 1 << 20  # How far comments may go before the content of a text.
 
 # How well data keeps to a binary format's framing.
@@ -31,69 +42,71 @@ _OPEN_KEY = _KEY + rb"(?:[ \t]+[|>!&*]|" + _END + rb"\s*" + _KEY + rb"\s)"  # A 
 _ONLY_YAML = _LINE_START + rb"(?:---\s|%YAML|[ \t]*- |" + _OPEN_KEY + rb")"
 
 
-def compression_of(source: Source, hint: str | None) -> str:
-    """Return `gzip`, `zlib` or `none`. Uncompressed data can start with the magic bytes of either."""
-    start = source.peek(12)
-    is_gzip = start.startswith(b"\x1f\x8b")
-    is_zlib = len(start) > 1 and start[0] & 0x8F == 8 and not start[1] & 0x20 and (start[0] << 8 | start[1]) % 31 == 0
-    if not (is_gzip or is_zlib) or _is_tfrecord(start):
-        return "none"
-    from dynmsg._files.compression.gzip_zlib import Inflater
-
-    compression = "gzip" if is_gzip else "zlib"
+def compression_of(source: Source, named: str | None) -> Compression:
+    """Return the compression. Uncompressed data can start with the same bytes, so a part is decompressed on trial."""
+    start = source.peek(_START)
+    found = next((each for each in COMPRESSIONS.values() if each.may_start(start)), None)
+    if found is None or _recognised(source, BINARY, None):
+        return UNCOMPRESSED
     head = source.peek(HEAD)
-    trial = Inflater(iter([head[:1024]]), compression)
-    inflated = sum(map(len, trial))
-    if trial.members or hint == compression or (inflated >= 512 and trial.is_truncated):
-        return compression
-    is_plain = _SOUND in (_as_message(head), _as_delimited(head)) or (is_text(head) and head.isascii())
-    return "none" if is_plain or not (is_gzip or start[0] == 0x78) else compression
+    trial = found.method.decompress(iter([head[:1024]]))
+    size = sum(map(len, trial))
+    if trial.members or named == found.name or (size >= 512 and trial.is_truncated):
+        return found
+    is_plain = _SOUND in _grades(head).values() or (is_text(head) and head.isascii())
+    return UNCOMPRESSED if is_plain or not start.startswith(found.magic) else found
 
 
-def formats_of(source: Source, hint: str | None) -> list[str]:
+def formats_of(source: Source, named: Format | None) -> list[Format]:
     """Return the formats that the content may have, likeliest first. Only a schema tells two apart."""
-    if _is_tfrecord(source.peek(12)):
-        return ["tfrecord"]
+    if sure := _recognised(source, BINARY, named):
+        return sure
     head = source.peek(HEAD)
     if not head:
         return []
-    grades = {"binary": _as_message(head), "delimited": _as_delimited(head)}
+    grades = _grades(head)
     is_sound = _SOUND in grades.values()
-    texts = _text_formats(source, head, hint) if is_text(head[:16]) else []
+    named_text = named if named and named.is_text else None
+    is_named_binary = named is not None and not named.is_text
+    texts = _text_formats(source, head, named_text) if is_text(head[:16]) else []
     if is_text(head):
-        # Binary has no control characters if its lengths are all printable and its tags too, as field 1's is.
+        # Binary data can pass for text, if all its tags and lengths are printable. Field 1's tag is a line feed.
         has_tag = head.startswith(b"\n")
         if texts:
-            is_binary = hint in BINARY_FORMATS or (has_tag and not hint and not head.endswith(b"\n"))
+            is_binary = is_named_binary or (has_tag and not named and not head.endswith(b"\n"))
             if not (is_binary and is_sound and len(head) < HEAD):
                 return texts
-        elif has_tag + is_sound < (2 if hint in TEXT_FORMATS else 1):
+        elif has_tag + is_sound < (2 if named_text else 1):
             return []
-    elif not is_sound and hint not in BINARY_FORMATS and (texts := texts or _with_stray_control(source, head, hint)):
-        return texts
-    if not is_sound and _is_damaged_tfrecord(head):
-        return ["tfrecord"]
-    if not is_sound and head.startswith((b"\xff\xfe", b"\xfe\xff")):  # A text, though decoding will refuse it.
-        return [hint if hint in TEXT_FORMATS else "text"]
-    if hint == "tfrecord" and not is_sound:
-        return []
-    return sorted(filter(grades.__getitem__, grades), key=lambda format: (-grades[format], format != hint))
+    elif not is_sound and not is_named_binary:
+        if not texts and named_text and len(re.findall(_CONTROL, head)) <= 2:  # A text with a stray control character.
+            texts = _text_formats(source, head, named_text)
+        if texts:
+            return texts
+    if not is_sound:
+        # A sound header after a damaged one tells the framing, unless this is an archive that has such a file in it.
+        damaged = [each for each in _framed(BINARY, head) if each.framing.has_header(head)]
+        if damaged and not identify(head):
+            return damaged[:1]
+        if head.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16, which decoding will refuse with a clear error.
+            return [named_text or TEXT]
+        if named and named.mark:  # Its headers are missing, and its own reader says that best.
+            return []
+    return sorted(grades, key=lambda format: (-grades[format], format is not named))
 
 
-def evident_format(head: bytes, tried: str) -> str | None:
+def evident_format(head: bytes, tried: Format) -> Format | None:
     """Return the format that data with this start has beyond reasonable doubt, unless it may be the one `tried`."""
-    formats = formats_of(Source(io.BytesIO(head), ""), None)
+    formats = formats_of(Source(io.BytesIO(head)), None)
     if not formats or tried in formats or not content_of(head):
         return None
-    if formats[0] in ("binary", "delimited"):
-        grade = _as_message(head) if formats[0] == "binary" else _as_delimited(head)
-        return formats[0] if grade == _SOUND and len(formats) == 1 and not is_text(head) else None
-    return formats[0]
+    grade = _grades(head).get(formats[0])
+    return formats[0] if grade is None or (grade == _SOUND and len(formats) == 1 and not is_text(head)) else None
 
 
 def is_prose(head: bytes) -> bool:
     """Say whether data is a text that has none of the formats."""
-    return head[:3].isalnum() and b" " in head and is_text(head) and not formats_of(Source(io.BytesIO(head), ""), None)
+    return head[:3].isalnum() and b" " in head and is_text(head) and not formats_of(Source(io.BytesIO(head)), None)
 
 
 def is_text(head: bytes) -> bool:
@@ -114,69 +127,65 @@ def content_of(text: bytes) -> bytes:
     return text[blank.end() :] if blank else text
 
 
-def _is_tfrecord(start: bytes) -> bool:
-    if start[5:8] != b"\0\0\0":
-        return False
-    from dynmsg._files.framing.tfrecord import length_in
-
-    return length_in(start) is not None
+def _framed(single: Format, data: bytes) -> list[Format]:
+    """Return the streams of a format's messages that some data may be. The modules of the others stay unloaded."""
+    return [each for each in FORMATS.values() if each.is_stream and each.single_form is single and each.mark in data]
 
 
-def _is_damaged_tfrecord(head: bytes) -> bool:
-    """Say whether a sound header follows a first one that is not, in data that is no archive of such files."""
-    if b"\0\0\0\0" not in head:
-        return False
-    from dynmsg._files.framing.tfrecord import find_header
-    from dynmsg._formats.other_files import identify
-
-    return find_header(head) is not None and not identify(head)
+def _recognised(source: Source, single: Format, named: Format | None) -> list[Format]:
+    """Return the stream of a format's messages that the source surely is, in a list that is empty if there is none."""
+    for each in _framed(single, source.peek(_START)):
+        if each.framing.recognises(source, named is each if named in (each, single) else None):
+            return [each]
+    return []
 
 
-def _as_message(data: bytes | memoryview, *, whole: bool | None = None) -> int:
-    """Grade the first fields. Unless the data is `whole`, it may stop anywhere."""
+def _grades(head: bytes) -> dict[Format, int]:
+    """Grade data as one binary message, and as records in each framing. Formats that it cannot have are left out."""
+    grades = {BINARY: _as_message(head, is_cut=len(head) == HEAD)}
+    for each in _framed(BINARY, head[:_START]):
+        grades[each] = _as_records(each.framing.records_in(head), is_cut=len(head) == HEAD)
+    return {format: grade for format, grade in grades.items() if grade != _BROKEN}
+
+
+def _as_message(data: bytes, *, is_cut: bool) -> int:
+    """Grade the first fields. `is_cut` says that the data is only the start of the input, and so may stop anywhere."""
     try:
         list(islice(spans(data, enter_groups=True), 65))
     except Truncated:
-        return _SOUND if len(data) == HEAD and not whole else _CUT_OFF
+        return _SOUND if is_cut else _CUT_OFF
     except WireFault:
         return _BROKEN
     return _SOUND
 
 
-def _as_delimited(head: bytes) -> int:
-    for count, (record, whole) in enumerate(records := DELIMITED.framing.records_in(head)):
-        grade = _as_message(record, whole=True)
+def _as_records(records: list[tuple[bytes, bool]], *, is_cut: bool) -> int:
+    for count, (record, whole) in enumerate(records):
+        grade = _as_message(record, is_cut=False)
         if grade == _BROKEN or (whole and grade == _CUT_OFF):
             return _CUT_OFF if count else _BROKEN
-        if not whole and len(head) < HEAD:
+        if not (whole or is_cut):
             return _CUT_OFF
     return _SOUND if records else _BROKEN
 
 
-def _text_formats(source: Source, head: bytes, hint: str | None) -> list[str]:
+def _text_formats(source: Source, head: bytes, named: Format | None) -> list[Format]:
+    """Tell the syntaxes of text apart by their punctuation. `named` is the file name's format, if that is a text."""
     content = content_of(head)
-    named = [hint] if hint in TEXT_FORMATS else []
     if not content:
-        return named or ["text", "yaml"]
-    if hint == "jsonl" and re.search(rb'[\r\n]\{["}]', content):
-        return named
-    if hint in ("json", "jsonl") and re.match(rb"\[|(?:true|false|null)\s", content):  # Of well-known types.
-        return named
+        return [named] if named else [TEXT, YAML]
+    if named is JSONL and re.search(rb'[\r\n]\{["}]', content):
+        return [named]
+    if named and named.single_form is JSON and re.match(rb"\[|(?:true|false|null)\s", content):  # Of well-known types.
+        return _recognised(source, JSON, named) or [named]
     if content.startswith(b"{"):
-        if hint == "yaml" or b"#" in head[: -len(content)] or re.search(rb"[\r\n]---\s", content):
-            return ["yaml"]
-        if not named and re.match(rb"\{\s*[A-Za-z_]", content):
-            return ["yaml"]
-        return ["jsonl" if JSONL.framing.recognises(source, hint) else "json"]
+        is_yaml = named is YAML or b"#" in head[: -len(content)] or re.search(rb"[\r\n]---\s", content)
+        has_bare_key = not named and re.match(rb"\{\s*[A-Za-z_]", content)
+        return [YAML] if is_yaml or has_bare_key else _recognised(source, JSON, named) or [JSON]
     if not re.match(rb"---\s|%YAML|" + _NAME + rb"(?:\s|#[^\r\n]*[\r\n])*[:{<\[]|[\"'][^\r\n]*[\"'] *:", content):
-        return ["json"] if not named and re.match(rb"\[\s*[{\"]", content) else []
+        is_array = not named and re.match(rb"\[\s*[{\"]", content)
+        return (_recognised(source, JSON, named) or [JSON]) if is_array else []
     evidence = re.search(rb"(%s)|%s" % (_ONLY_TEXT, _ONLY_YAML), content + b"\n")
     if evidence:
-        return ["text" if evidence[1] else "yaml"]
-    return named if hint in ("text", "yaml") else ["text", "yaml"]
-
-
-def _with_stray_control(source: Source, head: bytes, hint: str | None) -> list[str]:
-    """Return the formats of what is named as a text, and is one but for a control character or two."""
-    is_nearly_text = hint in TEXT_FORMATS and len(re.findall(_CONTROL, head)) <= 2
-    return _text_formats(source, head, hint) if is_nearly_text else []
+        return [TEXT if evidence[1] else YAML]
+    return [named] if named and named.single_form is not JSON else [TEXT, YAML]

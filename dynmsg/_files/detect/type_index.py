@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
+from typing import Generic, TypeVar
 
-from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, is_repeated, is_required, wire_type_of
-from dynmsg._wire.wire import LENGTH, START_GROUP
+from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, is_required
+
+_K = TypeVar("_K")
 
 
-class TypeIndex:
-    """Each type's fields by key: a number with a wire type in binary data, and a name in the other formats."""
+class TypeIndex(Generic[_K]):
+    """Each type's fields by key. `keys_of` gives a field's keys: its tags in binary data, or its names in a text."""
 
-    def __init__(self, format: str) -> None:
-        self._format = format
-        self._fields: dict[str, dict[Any, FieldDescriptor]] = {}
+    def __init__(self, keys_of: Callable[[FieldDescriptor], Iterable[_K]]) -> None:
+        self._keys = keys_of
+        self._fields: dict[str, dict[_K, FieldDescriptor]] = {}
         self._required: dict[str, set[int]] = {}
 
-    def fields_among(self, descriptor: Descriptor, keys: Collection[Any]) -> list[tuple[Any, FieldDescriptor]]:
+    def fields_among(self, descriptor: Descriptor, keys: Collection[_K]) -> list[tuple[_K, FieldDescriptor]]:
         """Return the keys that stand for a field or an extension of a type, each with its field."""
         known = self._fields.get(descriptor.full_name)
         if known is None:
@@ -32,20 +33,3 @@ class TypeIndex:
         if descriptor.full_name not in self._required:
             self._required[descriptor.full_name] = {field.number for field in descriptor.fields if is_required(field)}
         return self._required[descriptor.full_name]
-
-    def _keys(self, field: FieldDescriptor) -> Iterator[Any]:
-        if self._format == "binary":
-            wire_type = wire_type_of(field)
-            yield field.number, wire_type
-            if wire_type != START_GROUP and is_repeated(field):
-                yield field.number, LENGTH
-        elif field.is_extension:
-            yield f"[{field.full_name}]"
-            if field.message_type and field.containing_type.GetOptions().message_set_wire_format:
-                yield f"[{field.message_type.full_name}]"
-        else:
-            yield field.name
-            if self._format != "text":
-                yield field.json_name
-            if field.type == field.TYPE_GROUP:
-                yield field.message_type.name

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from dynmsg._descriptors.engine import Descriptor
 from dynmsg._errors import ParseError, Remedy, listed
 from dynmsg._files.detect import fit_binary, fit_names
 from dynmsg._files.detect.sniff import HEAD, OPENING, content_of
-from dynmsg._files.tables import FORMATS
+from dynmsg._files.file_names import Hints
+from dynmsg._files.tables import Format
 
-_EVIDENCE = 3  # What a likely type must explain to win a tie, unless the top level has this many fields.
-_MARGIN = 0.5  # How far it may trail: bytes explain a word a little less well than a string does.
+_EVIDENCE = 3  # A likely type wins a tie only if it explains this much, or the top level has this many fields.
+_MARGIN = 0.5  # It may trail the best by this much, since a bytes field earns less for a word than a string does.
 
 
 class Fit(NamedTuple):
+    """How well a type fits: how much of the sample it explains, and the cost of what contradicts it."""
+
     name: str
     explained: float
     cost: float
@@ -33,50 +36,46 @@ class Ranking:
     def __init__(
         self,
         samples: Sequence[bytes],
-        format: str,
-        types: Sequence[Descriptor],
-        file: str,
+        format: Format,
+        types: Collection[Descriptor],
         likely: Sequence[str],
-        packages: Container[str],
+        named: Hints,
     ) -> None:
         outline: fit_binary.Outline | fit_names.Outline
-        if not FORMATS[format].is_text:
-            outline = fit_binary.Outline((memoryview(sample), False) for sample in samples)
+        if format.is_text:
+            outline = fit_names.Outline(format, map(_opening, samples))
         else:
-            texts = (_opening(sample) for sample in samples)
-            outline = fit_names.Outline(format, texts)
-        self._has_content, self._width = bool(outline), outline.width
+            outline = fit_binary.Outline((memoryview(sample), False) for sample in samples)
+        self._has_content, self._width = bool(outline), len(outline.columns)
         fits = (Fit(type.full_name, *outline.fit(type)) for type in types if not type.GetOptions().map_entry)
-        self._strangers = {type.full_name for type in types if type.file.package not in packages}
+        packages = named.conventions.packages()
+        self._from_other_packages = {type.full_name for type in types if type.file.package not in packages}
         self._rank = {name: index - len(likely) for index, name in enumerate(likely)}
         self.fits = sorted(fits, key=lambda fit: (-fit.score, self._rank.get(fit.name, 0), fit.name))
-        self._file = re.sub("[^a-z0-9]", "", os.path.basename(file).lower())
+        self._file = re.sub("[^a-z0-9]", "", os.path.basename(named.path).lower())
 
-    @property
-    def score(self) -> float:
-        return self.fits[0].score if self.fits else 0
-
-    def score_of(self, name: str) -> float:
-        return next((fit.score for fit in self.fits if fit.name == name), 0)
+    def fit_of(self, name: str) -> Fit | None:
+        return next((fit for fit in self.fits if fit.name == name), None)
 
     def leaders(self) -> list[Fit]:
         """Return the types that fit best after ties are broken: one, several in a real tie, or none."""
-        if self.score <= 0:
+        if not self.fits or self.fits[0].score <= 0:
             return []
         best = self.fits[0]
         close = [fit for fit in self.fits if fit.score >= best.score - _MARGIN and fit.cost <= best.cost]
         tied = [fit for fit in close if fit.score == best.score]
+        # A tie goes to the longest short name, of four letters or more, that is part of the file's name.
         lengths = {fit: len(short) for fit in tied if (short := fit.name.rpartition(".")[2].lower()) in self._file}
         if named := [fit for fit in lengths if lengths[fit] == max(4, *lengths.values())]:
             tied = close = named
         likely = [fit for fit in close if fit.name in self._rank and max(fit.explained, self._width) >= _EVIDENCE]
-        if likely and not any(fit.name in self._strangers for fit in tied):
+        if likely and not any(fit.name in self._from_other_packages for fit in tied):
             return likely[:1]
         return [fit for fit in tied if not fit.name.startswith("google.protobuf.")] or tied
 
     def better_than(self, name: str) -> list[str]:
         """Return the best types, if they explain more than this one with fewer contradictions, or far more."""
-        own = next((fit for fit in self.fits if fit.name == name), None)
+        own = self.fit_of(name)
         if own is None:
             return []
         return [

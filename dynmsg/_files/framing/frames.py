@@ -18,8 +18,8 @@ class Framing(NamedTuple):
     Attributes:
         split: Yields the frames of a source.
         join: Yields the bytes of a stream, from records that each come as a list of pieces.
-        recognises: Says whether a source surely has this framing, and takes nothing from it. The second argument is
-            the name of the format that the file's name suggests.
+        recognises: Says whether a source surely has this framing, and takes nothing from it. The second argument
+            is True if the file's name suggests the framing, False if it suggests one message, and otherwise None.
         has_header: Says whether there is a sound header anywhere in data whose start is damaged.
         records_in: For a framing that any bytes could have by chance: returns the first records in the start of a
             file, and whether each is whole. Detection then judges whether they are messages.
@@ -27,7 +27,7 @@ class Framing(NamedTuple):
 
     split: Callable[[Source], Iterator[Frame]]
     join: Callable[[Iterable[list[bytes]]], Iterator[bytes]]
-    recognises: Callable[[Source, str | None], bool] = lambda source, named: False
+    recognises: Callable[[Source, bool | None], bool] = lambda source, is_named: False
     has_header: Callable[[bytes], bool] = lambda head: False
     records_in: Callable[[bytes], list[tuple[bytes, bool]]] = lambda head: []
 

@@ -23,9 +23,11 @@ def _split_lines(source: Source) -> Iterator[Frame]:
         yield number + 1, ParseError(source.damage)
 
 
-def _is_json_lines(source: Source, named: str | None) -> bool:
+def _is_json_lines(source: Source, is_named: bool | None) -> bool:
     """Say whether the first line, however long, is a whole object that something else follows."""
     size = CHUNK
+    if not source.peek(size).removeprefix(BOM).lstrip().startswith(b"{"):
+        return False
     while True:
         head = source.peek(size)
         first, *others = islice(filter(bytes.strip, head.removeprefix(BOM).splitlines()), 2)
@@ -33,9 +35,9 @@ def _is_json_lines(source: Source, named: str | None) -> bool:
             break
         size *= 4
     if not others:
-        return named == "jsonl"
+        return bool(is_named)
     following = others[0].lstrip()[:1]
-    return first.rstrip().endswith(b"}") and (following == b"{" if named == "json" else following not in b",]}")
+    return first.rstrip().endswith(b"}") and (following == b"{" if is_named is False else following not in b",]}")
 
 
 def _split_documents(source: Source) -> Iterator[Frame]:

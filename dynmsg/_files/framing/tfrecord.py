@@ -16,7 +16,7 @@ from dynmsg._wire.wire import MAX_SIZE
 
 _HEADER = Struct("<8sI")
 _FOOTER = Struct("<I")
-_REREADINGS = 4
+_REREADINGS = 4  # How many times over the bytes may be searched again after damage.
 # Where a header could start: the length fits in 31 bits, and the checksum is not a run of zeros.
 _CANDIDATE = re.compile(rb"(?=...[\0-\x7f]\0\0\0\0(?!\0\0\0\0)....)", re.DOTALL)
 
@@ -25,7 +25,7 @@ def _masked(crc: int) -> int:
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
-def length_in(header: bytes) -> int | None:
+def _length_in(header: bytes) -> int | None:
     """Return the length that a record's first twelve bytes give, or None if they are not a sound header."""
     if len(header) < _HEADER.size:
         return None
@@ -33,11 +33,11 @@ def length_in(header: bytes) -> int | None:
     return int.from_bytes(length, "little") if _masked(value(length)) == checksum else None
 
 
-def find_header(data: bytes) -> int | None:
+def _find_header(data: bytes) -> int | None:
     """Return the position of the first sound header."""
     end = len(data.rstrip(b"\0")) + 3  # A checksum is not all zeros, and long runs of them are slow to search.
     starts = (match.start() for match in _CANDIDATE.finditer(data, 0, end))
-    return next((start for start in starts if length_in(data[start : start + _HEADER.size]) is not None), None)
+    return next((start for start in starts if _length_in(data[start : start + _HEADER.size]) is not None), None)
 
 
 def _split(source: Source) -> Iterator[Frame]:
@@ -51,7 +51,7 @@ def _split(source: Source) -> Iterator[Frame]:
         if length is None:
             if len(lengths) > 4096:
                 lengths.clear()
-            length = lengths[header] = length_in(header)
+            length = lengths[header] = _length_in(header)
         if length is None:
             if len(header) < 12:
                 yield offset, cut_off(source, "inside a record's header")
@@ -66,7 +66,7 @@ def _split(source: Source) -> Iterator[Frame]:
                 and source.should_preview(length)
                 and (after := _after_damaged(source, length)) is not None
             ):
-                data = footer = b""  # Nothing is taken.
+                data = footer = b""  # It is damaged, and was only previewed.
             else:
                 data = take(length)
                 footer = take(4)
@@ -79,7 +79,7 @@ def _split(source: Source) -> Iterator[Frame]:
                 yield offset, cut_off(source, f"inside a record of {length} bytes")
             else:
                 yield offset, ParseError("the checksum of the record's data does not match")
-                if len(after) == 4 or length_in(after[4:]) is not None:
+                if len(after) == 4 or _length_in(after[4:]) is not None:
                     source.skip(untaken)
                     continue
             # A writer may have stopped inside this record and started again. The bound keeps the time linear when
@@ -112,7 +112,7 @@ def _skip_to_header(source: Source) -> bool:
     window = b""
     while data := source.take_some():
         window = window[1 - _HEADER.size :] + data
-        start = find_header(window)
+        start = _find_header(window)
         if start is not None:
             source.give_back(window[start:])
             return True
@@ -127,9 +127,9 @@ def _join(records: Iterable[list[bytes]]) -> Iterator[bytes]:
         yield _FOOTER.pack(_masked(reduce(extend, pieces, 0)))
 
 
-def _recognises(source: Source, named: str | None) -> bool:
+def _recognises(source: Source, is_named: bool | None) -> bool:
     header = source.peek(_HEADER.size)
-    return header[5:8] == b"\0\0\0" and length_in(header) is not None
+    return header[5:8] == b"\0\0\0" and _length_in(header) is not None
 
 
-FRAMING = Framing(_split, _join, _recognises, has_header=lambda head: find_header(head) is not None)
+FRAMING = Framing(_split, _join, _recognises, has_header=lambda head: _find_header(head) is not None)

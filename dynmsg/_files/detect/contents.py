@@ -1,0 +1,106 @@
+"""An input's bytes, taken as one message or cut into frames. Enough is read at once for the type to be detected."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from dynmsg._errors import ParseError
+from dynmsg._files.codec import text_of
+from dynmsg._files.detect.diagnosis import mistaken
+from dynmsg._files.detect.sniff import HEAD, OPENING
+from dynmsg._files.framing.frames import Frame
+from dynmsg._files.source import Source
+from dynmsg._files.tables import Compression, Format
+from dynmsg._messages.interface import Message
+
+# Reading ahead in a stream stops at the first of these limits.
+_SAMPLE_RECORDS = 100
+_SAMPLE_BYTES = 1 << 18
+_SAMPLE_FRAMES = 5_000  # Counting the empty and the damaged.
+
+
+class ReadOptions(NamedTuple):
+    """What the caller says about an input. The first three are None where they are to be detected."""
+
+    type: type[Message] | None = None
+    format: Format | None = None
+    compression: Compression | None = None
+    ignore_unknown: bool = False
+    skip_damaged: bool = False
+    prefer_records: bool = False  # Whether an empty input is a stream of no records, or one empty message.
+
+
+class Contents:
+    """What a source holds, if it has some format.
+
+    Attributes:
+        head: The first bytes.
+        is_stream: Whether it holds records, which are then in `frames`. YAML does unless it has exactly one document.
+        text: A single text, JSON or YAML message exactly as stored, else None.
+        parts: The first records that are not empty; or all of one binary message; or the start of a text.
+        damage: The first damaged frame's error, if reading ahead met one.
+    """
+
+    def __init__(self, source: Source, format: Format, options: ReadOptions) -> None:
+        self.format = format
+        self.head = source.at_hand()[:HEAD]
+        self.text: str | None = None
+        self.parts: list[bytes] = []
+        self.frames: Iterator[Frame] = iter(())
+        self.damage: ParseError | None = None
+        wants_records = options.prefer_records and (options.format is None or format.is_stream)
+        is_empty = not self.head and not source.damage
+        self.is_stream = format.is_stream or (wants_records and is_empty and format.stream_form is not None)
+        if format.is_stream and format.is_single:
+            with source.copying() as whole:
+                count = self._read_ahead(source, options, at_least=2)
+            if not self.damage and (count == 1 or not (count or wants_records)):
+                self.is_stream, self.text, self.frames = False, self._decoded(whole), iter(())
+        elif format.is_stream:
+            self._read_ahead(source, options, at_least=1)
+        elif not self.is_stream:
+            data = source.take_all()
+            self.head = data[:HEAD]
+            self.text = self._decoded(data) if format.is_text else None
+            self.parts = [data[:OPENING] if format.is_text else data]
+
+    def placed(self, error: ParseError, number: int, place: int) -> ParseError:
+        """Restate a position in a record as one in the file: the record's offset, or the line."""
+        if not self.format.is_text:
+            error.offset = place
+        elif error.record is None:
+            error.line = place + (error.line or 1) - 1
+        error.record = number
+        return error
+
+    def _read_ahead(self, source: Source, options: ReadOptions, at_least: int) -> int:
+        """Fill `parts` from the first frames, which stay in `frames`, and return how many were read."""
+        frames = self.format.framing.split(source)
+        ahead: deque[Frame] = deque()
+        size = 0
+        for place, data in frames:
+            ahead.append((place, data))
+            if isinstance(data, ParseError):
+                self.damage = self.damage or self.placed(data, len(ahead) - 1, place)
+                if not options.skip_damaged:
+                    break
+            elif data:
+                self.parts.append(data)
+                size += len(data)
+            is_enough = len(self.parts) == _SAMPLE_RECORDS or size >= _SAMPLE_BYTES or len(ahead) == _SAMPLE_FRAMES
+            would_wait = options.type and source.size is None and source.is_drained  # A pipe's writer may be slow.
+            if len(ahead) >= at_least and (is_enough or would_wait):
+                break
+        if self.damage and not self.parts and (mistake := mistaken(self.head, self.format)):
+            raise mistake
+        self.frames = chain((ahead.popleft() for _ in range(len(ahead))), frames)  # Each is freed as it is given out.
+        return len(ahead)
+
+    def _decoded(self, data: bytes | bytearray) -> str:
+        try:
+            return text_of(data)
+        except ParseError as error:
+            raise mistaken(self.head, self.format) or error from None

@@ -1,0 +1,56 @@
+"""Detection keeps what it went by: what was given, what the name said, what the content showed, and the fits."""
+
+import io
+
+import dynmsg
+from dynmsg._documents.pack import conventions
+from dynmsg._files.detect.contents import ReadOptions
+from dynmsg._files.detect.detection import detect
+from dynmsg._files.file_names import Hints
+from dynmsg._files.source import Source
+from dynmsg._files.tables import BINARY, JSON, TEXT, YAML
+from dynmsg.tf import GraphDef, NodeDef
+
+TENSORFLOW = dynmsg.bundled("tensorflow")
+GRAPH = GraphDef(node=[{"name": "input", "op": "Placeholder"}])
+
+
+def detected(data, name="data", schemas=(TENSORFLOW,), **given):
+    return detect(Source(io.BytesIO(data)), ReadOptions(**given), Hints(name, conventions()), schemas)[0]
+
+
+def test_the_name_and_the_content_are_kept_apart():
+    found = detected(dynmsg.encode(GRAPH, format="json"), "graph.pb")
+    assert (found.format, found.type) == (JSON, GraphDef)
+    assert (found.given.format, found.named.format, found.shown) == (None, "binary", [JSON])
+
+
+def test_content_that_two_formats_allow_shows_both():
+    found = detected(b"name: input\nop: Placeholder\n", type=NodeDef)
+    assert (found.format, found.shown) == (YAML, [TEXT, YAML])
+
+
+def test_a_type_that_won_a_tie_has_runners_up_that_fit_as_well():
+    found = detected(GRAPH.toByteArray())
+    assert found.fit == ("tensorflow.GraphDef", 3, 0)
+    assert found.runners_up[0].score == found.fit.score
+    assert found.fit not in found.runners_up
+
+
+def test_a_given_type_is_judged_too():
+    found = detected(dynmsg.encode(GRAPH), type=NodeDef, format=BINARY)
+    assert (found.type, found.shown) == (NodeDef, [])
+    assert found.runners_up[0].name == "tensorflow.GraphDef"
+    assert found.runners_up[0].score > found.fit.score
+
+
+def test_an_empty_stream_has_no_type_and_no_fit():
+    found = detected(b"", "a.tfrecord")
+    assert (found.type, found.fit, found.runners_up) == (None, None, [])
+
+
+def test_types_come_from_all_the_schemas(tmp_path):
+    (tmp_path / "fleet.proto").write_text('syntax = "proto3"; message Server { string rack = 1; int32 slot = 2; }')
+    schemas = [TENSORFLOW, dynmsg.load(tmp_path / "fleet.proto")]
+    assert detected(b'rack: "north" slot: 3', schemas=schemas).type is schemas[1]["Server"]
+    assert detected(dynmsg.encode(GRAPH, format="text"), schemas=schemas[::-1]).type is GraphDef
