@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+import dynmsg
 from dynmsg import DataWarning, Error, NoMatchError, PathError, __version__
 from dynmsg._cli import terminal
 
@@ -26,7 +27,6 @@ _COMMANDS = {
     "describe": "schemas.describe",
     "schema": "schemas.schema",
     "stubs": "schemas.stubs",
-    "tf": "tf.tf",
 }
 # By keyword of the library: its flag, where that is not simply the keyword after two dashes.
 _FLAGS = {"schema": "-s", "type": "-t", "include": "-I", "format": "--to", "force": "-o OUT"}
@@ -34,18 +34,18 @@ _FLAGS = {"schema": "-s", "type": "-t", "include": "-I", "format": "--to", "forc
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return [*_COMMANDS, *(pack.command for pack in dynmsg.packs().values() if pack.command)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
-            return None
+            return next((pack.commands() for pack in dynmsg.packs().values() if pack.command == cmd_name), None)
         module, function = _COMMANDS[cmd_name].split(".")
         command: click.Command = getattr(import_module(f"dynmsg._cli.{module}"), function)
         return command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         name = args[0]
-        if name not in _COMMANDS and not name.startswith("-") and not ctx.resilient_parsing:
+        if name not in self.list_commands(ctx) and not name.startswith("-") and not ctx.resilient_parsing:
             from difflib import get_close_matches
 
             close = (

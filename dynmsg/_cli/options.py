@@ -85,7 +85,7 @@ class Source:
         from_compression: str | None = None,
         **options: Any,
     ) -> None:
-        self.schema = schema_from(schemas, include)
+        self.schema = schema_from(schemas, include) if schemas else None
         self.type, self.where, self.limit = type, where, limit
         self._options = {"compression": from_compression, **options}
 

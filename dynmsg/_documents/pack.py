@@ -1,7 +1,7 @@
 """Packs: all that dynmsg knows about one field of work, such as a machine learning framework.
 
 A pack is a sub-folder of `dynmsg/_packs` whose `__init__.py` has a `Pack` named `PACK`. That is the one plug-in seam:
-`_folders` and `_pack_named` are the only code that reaches up into `_packs`, and nothing outside a pack names it.
+this module is the only one that reaches up into `_packs`, and no other code needs a pack's name.
 The layers below this one get what they need from the packs as arguments.
 
 Most commands import every pack's `__init__.py`, so that file holds only a few constants. Each method imports its part
@@ -67,7 +67,7 @@ class Pack:
     Attributes:
         name: The word for `bundled` and for `-s`, which is the name of the pack's folder.
         package: The protobuf package of its types.
-        module: The module from which programs import its classes, if it has one.
+        module: The Python package from which programs import its classes, if it has one.
         functions: The functions that this module has beside the classes: by name, the module that defines each.
         command: The word after `dynmsg` for its commands, if it has any.
         is_default: Whether its schema is the one to use when nothing suggests another.
@@ -138,8 +138,8 @@ class Pack:
         return ()
 
     def commands(self) -> click.Command | None:
-        """Return the group of commands that runs as `dynmsg COMMAND`."""
-        return None
+        """Return what runs as `dynmsg COMMAND`: the click group named `group` in the pack's sub-folder `commands`."""
+        return import_module(f"dynmsg._packs.{self.name}.commands").group if self.command else None
 
 
 @cache
@@ -171,9 +171,9 @@ def bundled(name: str) -> Schema:
 bundled.__module__ = "dynmsg"  # Pickles name it, and only the public name is sure to last.
 
 
-def default_schema() -> Schema:
-    """Return the schema to use when the user gives none and nothing suggests another."""
-    return next(iter(packs().values())).schema
+def default_schema(type_name: str | None = None) -> Schema:
+    """Return the schema to use when the user gives none: that of the type's pack, or else of the default pack."""
+    return (pack_of_type(type_name or "") or next(iter(packs().values()))).schema
 
 
 def pack_of_type(full_name: str) -> Pack | None:

@@ -241,7 +241,8 @@ def open_input(
         raise ArgumentTypeError(f"schema must be a Schema, as load() returns, got {described(schema)}")
     cls = None if type is None else _class_of(type, schema)
     if schema is None:
-        schema = schema_of(cls) if cls else default_schema()
+        usual_type = hints_of(file).type if isinstance(file, (str, os.PathLike)) else None
+        schema = schema_of(cls) if cls else default_schema(usual_type)
     return Input(file, cls, schema, conventions(), **options)
 
 
@@ -252,7 +253,7 @@ def hints_of(path: FilePath) -> Hints:
 
 def _class_of(wanted: type[Message] | str, schema: Schema | None) -> type[Message]:
     if isinstance(wanted, str):
-        return (default_schema() if schema is None else schema).find(wanted)
+        return (default_schema(wanted) if schema is None else schema).find(wanted)
     if isinstance(wanted, type) and issubclass(wanted, Message) and wanted is not Message:
         return wanted
     got = f"the class {wanted.__qualname__}" if isinstance(wanted, type) else described(wanted)

@@ -35,7 +35,7 @@ class Conventions(NamedTuple):
     folder_files: Sequence[str]
     likely_messages: Sequence[str]
     likely_records: Sequence[str]
-    packages: Callable[[], Container[str]]
+    packages: Callable[[], Container[str]] = frozenset
 
 
 class Hints:

@@ -23,6 +23,7 @@ class _TensorFlow(Pack):
         **dict.fromkeys(("from_numpy", "to_numpy"), f"{__name__}.tensors.tensor_arrays"),
         **dict.fromkeys(("example_from_dict", "example_to_dict"), f"{__name__}.tensors.tensor_arrays"),
     }
+    command = "tf"
     is_default = True
     files_with_companions = ("saved_model.pb", "saved_model.pbtxt")
 

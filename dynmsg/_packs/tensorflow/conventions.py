@@ -1,8 +1,6 @@
 """TensorFlow's usual file names, and the types that its users' files most often hold."""
 
-from dynmsg._documents.pack import bundled
 from dynmsg._files.file_names import Conventions
-from dynmsg._schema.schema import state_of
 
 CONVENTIONS = Conventions(
     files=(
@@ -35,5 +33,4 @@ CONVENTIONS = Conventions(
         "tensorflow.KernelList",
     ),
     likely_records=("tensorflow.Example", "tensorflow.SequenceExample", "tensorflow.Event", "tensorflow.TensorProto"),
-    packages=lambda: state_of(bundled("tensorflow")).package_names(),
 )

@@ -1,0 +1,101 @@
+"""The commands that change a model. They take the options of `edit`, and write as it does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import click
+
+from dynmsg import Message, read, select
+from dynmsg._cli import terminal
+from dynmsg._cli.editing import Target, target_options
+from dynmsg._cli.options import FILE, Source, message_options
+from dynmsg._packs.tensorflow.arguments import as_bundled
+from dynmsg._packs.tensorflow.graphs import node_names, signature_defs, stripping
+from dynmsg._paths.query.descent import quietly
+from dynmsg.display import counted
+
+
+def _run(source: Source, file: str, target: Target, recipe: Callable[[Message], Message]) -> None:
+    with source.open(file) as document:
+        report = target.save(document.apply(recipe))
+    target.summarize(document, report)
+
+
+def _remove(
+    source: Source, file: str, target: Target, recipe: Callable[[Message], Message], noun: str, path: str
+) -> None:
+    """Run a recipe that removes things. `path` matches all such things, to count those that went."""
+    count = 0
+
+    def counting(old: Message) -> Message:
+        nonlocal count
+        new = recipe(old)
+        with quietly():
+            count += len(select(as_bundled(old), path)) - len(select(as_bundled(new), path))
+        return new
+
+    _run(source, file, target, counting)
+    if count:
+        terminal.note(f"{'would remove' if target.dry_run else 'removed'} {counted(count, noun)}")
+
+
+def _writing(name: str, short_help: str, *arguments: str) -> Callable[[Callable[..., None]], click.Command]:
+    """Return the decorator of a command that takes FILE, then these arguments, and the options of `edit`."""
+
+    def decorate(function: Callable[..., None]) -> click.Command:
+        function = target_options(message_options(function))
+        for argument in reversed(arguments):
+            function = click.argument(argument)(function)
+        return click.command(name, short_help=short_help)(click.argument("file", type=FILE)(function))
+
+    return decorate
+
+
+@_writing("clear-devices", "Remove every device.")
+def clear_devices(file: str, target: Target, source: Source) -> None:
+    """Clear the devices of the graph, the function bodies and the object graph's variables and resources.
+
+    \b
+    Example:
+      dynmsg tf clear-devices model/ -o cpu_model/
+    """
+    _remove(source, file, target, stripping.clear_devices, "device", '..device[@ != ""]')
+
+
+@_writing("rename-node", "Rename a node, and all that refers to it.", "old", "new")
+def rename_node(file: str, old: str, new: str, target: Target, source: Source) -> None:
+    """Rename the node OLD to NEW. Inputs, colocations, signatures, savers and collections follow.
+
+    \b
+    Example:
+      dynmsg tf rename-node frozen.pb input image -i
+    """
+    _run(source, file, target, lambda model: node_names.rename_node(model, old, new))
+
+
+@_writing("rename-signature", "Rename a signature, for every loader.", "old", "new")
+def rename_signature(file: str, old: str, new: str, target: Target, source: Source) -> None:
+    """Rename the signature OLD to NEW, both in signature_def and in the object graph.
+
+    \b
+    Example:
+      dynmsg tf rename-signature model/ serving_default predict -i
+    """
+    _run(source, file, target, lambda model: signature_defs.rename_signature(model, old, new))
+
+
+@_writing("strip-default-attrs", "Remove attributes that equal their defaults.")
+@click.option("--ops", metavar="FILE", type=FILE, help="The OpList with the defaults. Default: the model's own.")
+def strip_default_attrs(file: str, ops: str | None, target: Target, source: Source) -> None:
+    """Remove the attributes that equal their op's default, so that an older TensorFlow can load the model.
+
+    \b
+    Examples:
+      dynmsg tf strip-default-attrs model/ -i
+      dynmsg tf strip-default-attrs frozen.pb --ops ops.pbtxt -o small.pb
+    """
+    op_list = None if ops is None else read(ops, "tensorflow.OpList")
+    recipe = partial(stripping.strip_default_attrs, ops=op_list)
+    _remove(source, file, target, recipe, "attribute", "..(tensorflow.NodeDef).attr[*]")

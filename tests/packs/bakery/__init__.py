@@ -1,0 +1,59 @@
+"""A made-up pack with every part. The tests put this folder into `_packs` in a copy of dynmsg."""
+
+import shutil
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from dynmsg._documents.pack import Pack
+from dynmsg._errors import warn
+from dynmsg._files.file_names import Conventions
+
+
+class Photos:
+    """A menu's companion is the photo beside it."""
+
+    def wants_folder(self, target, is_file):
+        return not is_file
+
+    def check_target(self, target, is_folder, format, compression):
+        pass
+
+    @contextmanager
+    def copied(self, source, target, format):
+        Path(target).mkdir()
+        shutil.copy(Path(source).with_name("photo.jpg"), target)
+        yield str(Path(target, "menu.pb"))
+
+    def warn_if_stale(self, folder):
+        warn(folder, "the photo shows the old cake")
+
+    def warn_if_different(self, old, new):
+        warn(new, "the photos were not compared")
+
+
+PHOTOS = Photos()
+
+
+class Bakery(Pack):
+    package = "bakery"
+    module = "dynmsg.bakery"
+    command = "bake"
+    files_with_companions = ("menu.pb",)
+
+    def descriptor_set(self):
+        print("loading the bakery", file=sys.stderr)
+        return Path(__file__).with_name("schema.binpb").read_bytes()
+
+    def conventions(self):
+        files = [("*.cake", "binary", "bakery.Cake"), ("menu.pb", None, "bakery.Cake")]
+        return Conventions(files, [], [], [], [])
+
+    def views(self):
+        return {"bakery.Icing": lambda icing: {"sweetness": "*" * icing.sugar}}
+
+    def companions(self):
+        return PHOTOS
+
+
+PACK = Bakery()
