@@ -139,8 +139,8 @@ class Member(Place, Generic[_S]):
             )
         return owner
 
-    def _attach(self, workspace: Workspace) -> Builder:
-        return cast(Builder, cast(MessageField, self.key).child(self.owner_to_set(workspace)))
+    def _attach(self, workspace: Workspace) -> Stored:
+        return cast(MessageField, self.key).child(self.owner_to_set(workspace))
 
     def current(self, workspace: Workspace) -> Stored:
         if self.slot.message_type or not (self.key.repeated or self.parent.attached is not None):
@@ -152,7 +152,7 @@ class Member(Place, Generic[_S]):
 
     def remove(self, workspace: Workspace, keys: list[Field]) -> None:
         for field in keys:
-            field.clear(self.owner(workspace))
+            field.clear(self.parent.builder(workspace))
             if workspace.drafts and field.key == "value":  # If this is an Any, a draft would bring its content back.
                 workspace.drafts.pop((*self.parent.address(), CONTENT_RANK), None)
 
@@ -169,8 +169,8 @@ class Element(Place):
     def owner(self, workspace: Workspace) -> Builder:
         return self.parent.parent.builder(workspace)
 
-    def _attach(self, workspace: Workspace) -> Builder:
-        return cast(Builder, self.parent.slot.field.child(self.owner(workspace), self.key))
+    def _attach(self, workspace: Workspace) -> Stored:
+        return self.parent.slot.field.child(self.owner(workspace), self.key)
 
     def put(self, workspace: Workspace, stored: Stored) -> None:
         self.parent.slot.put_element(self.owner(workspace), self.key, stored)
@@ -192,14 +192,14 @@ class Content(Place):
     def rank(self) -> Hashable:
         return CONTENT_RANK
 
-    def _attach(self, workspace: Workspace) -> Builder:
+    def _attach(self, workspace: Workspace) -> Stored:
         holder, address, message_type = self.owner(workspace), self.address(), self.slot.message_type
         if address not in workspace.drafts:  # Parse it again: an earlier match may have changed the content.
             content = message_type.builder_class().mergeFrom(holder.getField("value"))
             workspace.drafts[address] = ContentDraft(holder, content)
             if not packed_name(holder):
                 holder.setField("type_url", _TYPE_URL_PREFIX + message_type.name)
-        return cast(Builder, workspace.drafts[address].value)
+        return workspace.drafts[address].value
 
     def remove(self, workspace: Workspace, keys: list[None]) -> None:
         workspace.drafts.pop(self.address(), None)

@@ -35,13 +35,15 @@ _JOINS = {word: re.compile(word + r"(?![A-Za-z0-9_])") for word in ("or", "and")
 
 
 class Literal(NamedTuple):
+    """A key or a value in a path or a statement. Here and below, `at` is a position in the source."""
+
     at: int
     value: Any  # The text, or a variable's object.
     form: str  # word, string or variable; yaml for the value of a statement
 
 
 class Step(NamedTuple):
-    """`kind` says what `argument` is.
+    """One step of a path. Its `kind` says what `argument` is.
 
     name: a str. number, unknown: an int. full_name: a str. descent: the member's own step.
     all: None. key: a Literal. slice: a slice. condition: a Test or a Logic.
@@ -53,6 +55,8 @@ class Step(NamedTuple):
 
 
 class Test(NamedTuple):
+    """The simplest condition: a path that must match, or its comparison with a literal."""
+
     at: int
     steps: tuple[Step, ...] | None  # None for `@key`.
     operator: str | None
@@ -144,14 +148,14 @@ class _Parser:
         self.skip()
         return self.match(pattern)
 
-    def sign(self, text: str) -> bool:
+    def accept(self, text: str) -> bool:
         found = self.source.startswith(text, self.at)
         self.at += len(text) * found
         return found
 
     def close(self, bracket: str, others: str = "") -> None:
         self.skip()
-        if not self.sign(bracket):
+        if not self.accept(bracket):
             raise self.expected(f"{others}'{bracket}'")
 
     def end(self, what: str) -> None:
@@ -175,11 +179,11 @@ class _Parser:
                 steps.append(
                     Step(at + 1, "name", name) if name else Step(at + 1, "key", Literal(at + 1, index, "word"))
                 )
-            elif self.sign(".."):
+            elif self.accept(".."):
                 steps.append(Step(at, "descent", self.member()))
-            elif self.sign("["):
+            elif self.accept("["):
                 steps.append(self.selector())
-            elif self.sign(".") and (steps or re.match(r"[\w(?]", self.source[self.at : self.at + 1])):
+            elif self.accept(".") and (steps or re.match(r"[\w(?]", self.source[self.at : self.at + 1])):
                 steps.append(self.member())
             self.steps_seen += 1
             if self.steps_seen > MAX_STEPS:
@@ -190,12 +194,12 @@ class _Parser:
         at = self.at
         if name := self.match(_NAME):
             return Step(at, "name", name[0])
-        if self.sign("("):
+        if self.accept("("):
             if not (name := self.take(_FULL_NAME)):
                 raise self.expected("the full name of a type or an extension")
             self.close(")")
             return Step(name.start(), "full_name", name[1])
-        kind = "unknown" if self.sign("?") else "number"
+        kind = "unknown" if self.accept("?") else "number"
         if number := self.match(_NUMBER):
             return Step(at, kind, int(number[0]))
         raise self.expected("a field's name or number, or a full name in parentheses")
@@ -203,7 +207,7 @@ class _Parser:
     def selector(self) -> Step:
         self.skip()
         at = self.at
-        if self.sign("*"):
+        if self.accept("*"):
             step = Step(at, "all", None)
         elif bounds := self.match(_SLICE):
             step = Step(at, "slice", slice(*(None if bound is None else int(bound) for bound in bounds.groups())))
@@ -230,7 +234,7 @@ class _Parser:
             raise self.error(f"conditions are nested past the limit of {MAX_NESTING} levels")
         if self.take(_NOT):
             result: Test | Logic = Logic("not", (self.operand(),))
-        elif self.sign("("):
+        elif self.accept("("):
             result = self.condition()
             self.close(")")
         else:
@@ -241,8 +245,8 @@ class _Parser:
     def test(self) -> Test:
         at = self.at
         steps = None
-        if not self.sign("@key"):
-            if self.sign("@") and _FIRST.match(self.source, self.at):
+        if not self.accept("@key"):
+            if self.accept("@") and _FIRST.match(self.source, self.at):
                 raise self.expected("'.', '[' or a comparison after '@'")
             steps = self.steps()
         if self.at == at:
@@ -256,7 +260,7 @@ class _Parser:
     def literal(self) -> Literal:
         self.skip()
         at = self.at
-        if self.sign("$"):
+        if self.accept("$"):
             name = self.match(_NAME)
             if name is None or name[0] not in self.variables:
                 suggestion = name and nearest(name[0], map(str, self.variables))

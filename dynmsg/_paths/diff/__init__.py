@@ -1,1 +1,1 @@
-"""Comparing two messages by meaning."""
+"""Finding the changes from one message to another."""

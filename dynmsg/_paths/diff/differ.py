@@ -1,4 +1,4 @@
-"""Comparing two messages by meaning."""
+"""Comparing two messages field by field, and recording the differences as the statements of a patch."""
 
 from __future__ import annotations
 
@@ -34,9 +34,9 @@ _Ignored = dict[Hashable, "_Ignored"]
 
 _NOTHING: _Ignored = {}
 _FLOATS = "float", "double"
-_FEW = 8  # Up to this many changes in a list of scalars are always told one by one.
-_SKETCHED = 12  # How many levels of a message, and how many elements of a list, a sketch covers.
-_VALUE_RANK = 2, False  # That of an Any's bytes.
+_FEW = 8  # A list of scalars with more changes than this, and than a quarter of its length, is recorded as a whole.
+_SKETCHED = 12  # How many levels of a message, and how many elements of a list, a sketch covers (see `Likeness`).
+_VALUE_RANK = 2, False  # The rank of an Any's field `value`.
 
 
 def diff(
@@ -63,8 +63,8 @@ def diff(
     return Differ(message_type, keys, ignore, tolerance).patch(old, new)
 
 
-class _At(NamedTuple):
-    """A place in both messages: its path in the old one, and what is ignored below it in each."""
+class _Position(NamedTuple):
+    """Where the comparison is: the path in the old message, and what is ignored below it in each message."""
 
     path: str
     old_ignored: _Ignored
@@ -72,9 +72,9 @@ class _At(NamedTuple):
     depth: int
     label: str = ""
 
-    def below(self, step: str, old_rank: Hashable, new_rank: Hashable, levels: int = 0) -> _At:
+    def below(self, step: str, old_rank: Hashable, new_rank: Hashable, levels: int = 0) -> _Position:
         ignored = self.old_ignored.get(old_rank, _NOTHING), self.new_ignored.get(new_rank, _NOTHING)
-        return _At(joined(self.path, step), *ignored, self.depth + levels, self.label)
+        return _Position(joined(self.path, step), *ignored, self.depth + levels, self.label)
 
     @property
     def is_ignored(self) -> bool:
@@ -86,7 +86,7 @@ class _Differs(Exception):
 
 
 class Differ:
-    """The options of a diff, checked against a type."""
+    """Makes diffs of messages of one type. The options are checked once, so that many records can be compared."""
 
     def __init__(
         self, message_type: MessageType, keys: Mapping[str, str] | None, ignore: str | Iterable[str], tolerance: float
@@ -104,7 +104,7 @@ class Differ:
 
     def patch(self, old: Message, new: Message) -> Patch:
         self.changes, self.ignored_fields = [], set()
-        at = _At("", self._ignored_in(old), self._ignored_in(new), 0)
+        at = _Position("", self._ignored_in(old), self._ignored_in(new), 0)
         self._value(at, MessageSlot(self.message_type), old, new)
         return patch_of(self.changes, self.message_type.name)
 
@@ -119,14 +119,16 @@ class Differ:
             self.ignored_fields.add(field)
         return root
 
-    def _record(self, operation: str, at: _At, slot: Slot, old: Stored, new: Stored, length: int | None = None) -> None:
+    def _record(
+        self, operation: str, at: _Position, slot: Slot, old: Stored, new: Stored, length: int | None = None
+    ) -> None:
         if self.is_probing:
             raise _Differs
         change = Statement(operation, at.path, None if new is None else RecordedValue(slot, new))
         change.old, change.length, change.label = None if old is None else RecordedValue(slot, old), length, at.label
         self.changes.append(change)
 
-    def _record_order(self, at: _At, key: Field, elements: list[Message], order: list[int]) -> None:
+    def _record_order(self, at: _Position, key: Field, elements: list[Message], order: list[int]) -> None:
         change, slot = Statement("reorder", at.path, YamlValue(order)), slot_of(key)
         change.key, change.old = key.key, YamlValue([slot.to_node(key.stored(each)) for each in elements])
         self.changes.append(change)
@@ -136,7 +138,7 @@ class Differ:
         message_type, name = slot.element.message_type, self.keys.get(slot.field.full_name, default)
         return message_type.by_key.get(name) if message_type and name else None
 
-    def _value(self, at: _At, slot: Slot, old: Stored, new: Stored) -> None:
+    def _value(self, at: _Position, slot: Slot, old: Stored, new: Stored) -> None:
         """Compare what a place holds; None is "not set"."""
         if at.is_ignored:
             return
@@ -154,7 +156,7 @@ class Differ:
         elif not (slot.same(old, new) or pairing.is_close(old, new, self.tolerance)):
             self._record("set", at, slot, old, new)
 
-    def _message(self, at: _At, old: Message, new: Message) -> None:
+    def _message(self, at: _Position, old: Message, new: Message) -> None:
         if at.depth > MAX_DEPTH:
             raise messages.too_deep(old)
         if not (type_of(old).well_known == "Any" and self._content(at, old, new)):
@@ -168,14 +170,14 @@ class Differ:
         if unknown_of(old) is not unknown_of(new):
             self._unknown(at, old, new)
 
-    def _unknown(self, at: _At, old: Message, new: Message) -> None:
+    def _unknown(self, at: _Position, old: Message, new: Message) -> None:
         ours, theirs = unknown_of(old).asMap(), unknown_of(new).asMap()
         for number in sorted({*ours, *theirs}):
             pair = (messages.values_of(fields[number]) if number in fields else None for fields in (ours, theirs))
             rank = number, True
             self._value(at.below(unknown_step(type_of(old), number), rank, rank), UnknownsSlot(), *pair)
 
-    def _content(self, at: _At, old: Stored, new: Stored) -> bool:
+    def _content(self, at: _Position, old: Stored, new: Stored) -> bool:
         """Compare two Anys by their content, and say whether that worked.
 
         It does not if applying the changes to the old Any would give other bytes than the new one has.
@@ -200,7 +202,7 @@ class Differ:
         del self.changes[start:]
         return False
 
-    def _list(self, at: _At, slot: ListSlot, old: Items, new: Items) -> None:
+    def _list(self, at: _Position, slot: ListSlot, old: Items, new: Items) -> None:
         """Record changes inside elements, then deletes from the back, then a new order, then inserts from the front."""
         element = slot.element
         old_at, new_at = _compared(len(old), at.old_ignored), _compared(len(new), at.new_ignored)
@@ -235,7 +237,7 @@ class Differ:
                 old_at[i]: old_at[k] for (i, _), (k, _) in zip(pairs, sorted(pairs, key=itemgetter(1)), strict=True)
             }
             self._record_order(at, key, [old[i] for i in kept], [kept[moved.get(i, i)] for i in kept])
-        # The ignored old elements stay. This has, for each, how many of the others stay before it.
+        # Ignored old elements stay, and shift the indexes of inserts. For each, count the other survivors before it.
         staying = [i - count for count, i in enumerate(_ignored_indexes(at.old_ignored))]
         staying = [count - bisect_left(deleted, count) for count in staying]
         index = -1
@@ -246,7 +248,7 @@ class Differ:
             self._record("insert", at.below(key_step(index), -1, -1), element, None, new[new_at[j]], length)
 
     def _pair_messages(
-        self, at: _At, slot: ListSlot, old: Items, new: Items, old_at: Sequence[int], new_at: Sequence[int]
+        self, at: _Position, slot: ListSlot, old: Items, new: Items, old_at: Sequence[int], new_at: Sequence[int]
     ) -> pairing.Pairing:
         """Say which old element is which new one, among those at the given indexes."""
         if self.is_probing:
@@ -274,7 +276,7 @@ class Differ:
             return pairing.by_content(olds, news, likeness)
         return pairing.by_key(old_keys, new_keys, likeness)
 
-    def _are_alike(self, at: _At, slot: Slot, old: Stored, new: Stored) -> bool:
+    def _are_alike(self, at: _Position, slot: Slot, old: Stored, new: Stored) -> bool:
         """Say whether comparing two values would record nothing."""
         self.is_probing = True
         try:
@@ -286,7 +288,7 @@ class Differ:
         return True
 
     def _sketch(self, slot: Slot, value: Stored, depth: int) -> Hashable:
-        """Return a fingerprint of what is surely compared exactly, so that values that are alike have the same."""
+        """Return a hash of only those parts that no option touches, so that values that are alike have the same."""
         if isinstance(slot, ScalarSlot):
             return pairing.fingerprint(value)
         if isinstance(slot, ListSlot):

@@ -1,4 +1,4 @@
-"""For a diff: which element of an old list is which of the new one."""
+"""Working out, for a diff, which element of an old list became which element of the new one."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from dynmsg._messages.interface import Items, Message, same_scalar, to_bytes
 from dynmsg._paths.slots import Stored
 from dynmsg._wire import wire
 
-CHUNK = 2048  # How many scalars are Python objects at a time.
+CHUNK = 2048  # Long lists of scalars are read in chunks of this size, to bound memory.
 _WINDOWS = 2**10, 2**14, 2**18  # How far to look, in turn, for the end of a block of changed scalars.
 _ANCHOR = 32  # So many equal scalars in a row end such a block.
 
@@ -29,10 +29,11 @@ class Pairing(NamedTuple):
 
 
 class Likeness(NamedTuple):
-    """How messages compare, by index, under `ignore` or `tolerance`.
+    """How the messages of two lists compare, by their indexes, in a diff with `ignore` or `tolerance`.
 
-    No fingerprint can stand for that: a may be close to b and b to c, while a is far from c. Messages whose sketches
-    differ are not alike, which is quicker to find out. `features` gives the sketches of a message's fields.
+    A hash cannot stand in for that comparison: a may be close to b and b to c, while a is far from c. So `holds` really
+    compares two messages. A *sketch* is a hash of only what must be exactly equal, so different sketches rule a pair
+    out quickly. `features` gives the sketches of a message's fields.
     """
 
     holds: Callable[[int, int], bool]
@@ -41,7 +42,7 @@ class Likeness(NamedTuple):
     features: Callable[[Message], list[Hashable]]
 
     def pairs(self, old: Sequence[int], new: Sequence[int]) -> Pairs:
-        """Match the messages at these indexes that are alike, or where too many are not, that have the same sketch."""
+        """Pair the messages at these indexes that are alike. Where too many differ for that, pair equal sketches."""
 
         def matching(i: int, j: int, most: int) -> int:
             if not most or self.old_sketch(old[i]) != self.new_sketch(new[j]):
@@ -60,7 +61,7 @@ class Likeness(NamedTuple):
             sketched = align(list(map(self.old_sketch, olds)), list(map(self.new_sketch, news)))
             pairs += [(olds[i], news[j]) for i, j in sketched]
         pairs += zip(old[old_end:], new[new_end:], strict=True)
-        if len(old) == len(new):  # Of two matches that are as good, take the one that moves nothing.
+        if len(old) == len(new):  # Prefer the pairing that moves nothing, if it is as good.
             in_place = list(zip(old, new, strict=True))
             if sum(starmap(self.holds, in_place)) >= sum(starmap(self.holds, pairs)):
                 return [pair for pair in in_place if self.holds(*pair)] or pairs
@@ -68,7 +69,7 @@ class Likeness(NamedTuple):
 
 
 def fingerprint(scalar: Hashable) -> Hashable:
-    """Return what is equal for equal scalars: NaN is NaN, and 0.0 is not -0.0."""
+    """Return a key that is equal for scalars that a diff counts as equal: NaN is NaN, and 0.0 is not -0.0."""
     return repr(scalar) if type(scalar) is float else scalar
 
 
@@ -77,6 +78,7 @@ def is_close(old: Stored, new: Stored, tolerance: float) -> bool:
 
 
 def _completed(pairs: Pairs, old_size: int, new_size: int) -> Pairing:
+    """Count each element that has no partner as deleted or inserted."""
     deleted = sorted(set(range(old_size)).difference(i for i, _ in pairs))
     return Pairing(sorted(pairs), deleted, sorted(set(range(new_size)).difference(j for _, j in pairs)))
 
@@ -124,7 +126,7 @@ def _features(message: Message) -> list[Hashable]:
 def of_scalars(old: Items, new: Items, tolerance: float | None, most: int) -> Pairing | None:
     """Pair the scalars that changed, or return None if there are more changes than `most`.
 
-    `tolerance` is None unless they are floats. What did not change is only passed over, a chunk at a time.
+    `tolerance` is None unless they are floats. Unchanged stretches are compared a chunk at a time.
     """
     lists, found = _Scalars(old, new, tolerance), Pairing([], [], [])
     if not most:
@@ -152,7 +154,7 @@ class _Scalars:
         self.old, self.new, self.tolerance = old, new, tolerance
 
     def differing(self, i: int, j: int, size: int) -> Iterator[int]:
-        """Yield the offsets at which so many elements from two indexes on differ."""
+        """Compare `size` elements from old index `i` and new index `j` on, and yield the offsets of differences."""
         olds, news, tolerance = self.old.slice(i, i + size), self.new.slice(j, j + size), self.tolerance
         if tolerance is None:
             return iter(()) if olds == news else compress(count(), map(ne, olds, news))
@@ -202,7 +204,7 @@ class _Scalars:
             i, j = x + length, y + length
 
     def _end_of_block(self, old: range, new: range) -> tuple[int, int]:
-        """Return indexes from which the lists are in step again, after more edits in a row than `follow` sees past."""
+        """Return the indexes where the lists match again, after a block of edits that is too long for `follow`."""
         shorter = min(len(old), len(new))
         for size in _WINDOWS if self.tolerance or shorter > CHUNK else ():
             olds = self.old.slice(old.start, min(old.start + size, old.stop))

@@ -1,4 +1,4 @@
-"""Finding unquoted YAML text that a ` #` may have cut short."""
+"""Finding unquoted YAML text that a ` #` may have cut short, as in `name = issue #12`, so that edits can warn."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _TIGHT_COMMENT = re.compile(r"[ \t]*#[^\s#].*")
 
 
 class Comments:
-    """The comments of a YAML text. Files have real ones, so there only a `#` with no space after it is suspect."""
+    """The suspect comments of a YAML text. In a statement all are. In a file, only those with no space after `#`."""
 
     def __init__(self, source: str, *, in_file: bool) -> None:
         self.lines = re.split("\r\n|[\n\r\x85\u2028\u2029]", source) if "#" in source else []
@@ -29,7 +29,7 @@ class Comments:
         return match[0].rstrip() if match else ""
 
     def readings(self, node: Node) -> Iterator[tuple[str, Node]]:
-        """Yield each text as it would be with its comment, and the tree that has it in the short text's place."""
+        """For each suspect comment, yield the scalar's text with the comment, and the tree with that text put in."""
         if comment := self.after(node):
             text = (node + comment).strip()
             yield text, tree.scalar(text, tag=node.tag)

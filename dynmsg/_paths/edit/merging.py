@@ -1,4 +1,4 @@
-"""`*=`: unlike `mergeFrom`, it applies zeros that are written out, and knows the well-known types."""
+"""The merge of `*=`. Unlike `mergeFrom`, it applies zeros that the user wrote, and keeps values such as times whole."""
 
 from __future__ import annotations
 
@@ -19,17 +19,17 @@ def merge(workspace: Workspace, place: Place, source: Message, spelling: object,
     if depth > MAX_DEPTH:
         raise messages.too_deep(source)
     builder, message_type = place.builder(workspace), messages.type_of(source)
-    known = message_type.well_known
-    if _replaces(known, builder, source, names_parts=depth == 0 and isinstance(spelling, dict)):
+    well_known = message_type.well_known
+    if _replaces(well_known, builder, source, names_parts=depth == 0 and isinstance(spelling, dict)):
         builder.clear().mergeFrom(source)
         return
-    if known == "Any" and packed_name(source):
+    if well_known == "Any" and packed_name(source):
         _merge_content(workspace, place, source, spelling, depth)
         return
     spelled = _spelled_fields(message_type, spelling)
     for field, stored in message_type.present(source):
         member: Member[Slot] = Member(place, slot_of(field), field, None)
-        member.owner_to_set(workspace)
+        member.owner_to_set(workspace)  # Raises if this would discard another member of a oneof.
         if isinstance(field, MessageField) and field.has(builder):
             merge(workspace, member, stored, spelled.get(field), depth + 1)
         else:
@@ -40,16 +40,16 @@ def merge(workspace: Workspace, place: Place, source: Message, spelling: object,
     messages.add_unknown(builder, messages.unknown_of(source))
 
 
-def _replaces(known: str, target: Builder, source: Message, names_parts: bool) -> bool:
+def _replaces(well_known: str, target: Builder, source: Message, names_parts: bool) -> bool:
     """Say whether a message is one value, like a time, so that it replaces the old one and is not mixed with it.
 
     `names_parts` says that the statement spells out its fields, as in `time *= {nanos: 0}`.
     """
-    if known == "Any":
+    if well_known == "Any":
         return packed_name(source) not in ("", packed_name(target))
-    if known == "Value":
+    if well_known == "Value":
         return not (target.hasField("struct_value") and source.hasField("struct_value"))
-    return not names_parts if known in STRING_FORMS else known not in ("", "Struct")
+    return not names_parts if well_known in STRING_FORMS else well_known not in ("", "Struct")
 
 
 def _merge_content(workspace: Workspace, place: Place, source: Message, spelling: object, depth: int) -> None:

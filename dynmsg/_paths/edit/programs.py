@@ -33,7 +33,7 @@ class Program:
         self.statements: list[BoundStatement] = []
         self.counts: list[int] = []
         self._bindings: dict[Hashable, Binding] = {}
-        self._by_hand = False  # Whether a user wrote any of them. A diff's result needs no checks: it did exist.
+        self._by_hand = False  # Whether any is not from a diff. Only then are required fields checked.
         self._writes_anys = False
         self._warned: set[tuple[str, str]] = set()
         self.extend(statements)
@@ -48,21 +48,21 @@ class Program:
 
     def _bind(self, path: Path, purpose: str) -> tuple[Binding, Keys | None]:
         """Return a binding and the keys to run it with. A diff's many paths differ mostly in keys, and so share one."""
-        outline: list[Hashable] = [purpose]
+        without_keys: list[Hashable] = [purpose]
         for _, kind, argument in path.steps:
             if kind in WIDE:
                 return bound(path, self.message_type, purpose), None
-            outline += kind, None if kind == "key" else argument
-        binding = self._bindings.get(tuple(outline))
+            without_keys += kind, None if kind == "key" else argument
+        binding = self._bindings.get(tuple(without_keys))
         if binding is None:
-            binding = self._bindings[tuple(outline)] = bound(path, self.message_type, purpose)
+            binding = self._bindings[tuple(without_keys)] = bound(path, self.message_type, purpose)
         return binding, binding.keys_of(path)
 
     def stages(self, message: _M) -> Iterator[tuple[_M, bool]]:
         """Yield the message after each run of deletes, or of other statements, and which of the two it was.
 
-        A text's layout needs to know: a deleted field goes, and one that is set to zero stays. Two runs are enough for
-        most edits; past a few, the rest is one, since each costs a pass over the text.
+        An edit that keeps a text's layout needs the difference: a deleted field is taken out of the text, while one
+        that is set to zero stays. Each stage costs a pass over the text, so all runs after the first few are joined.
         """
         workspace = Workspace(message.toBuilder())
         runs = [list(run) for _, run in groupby(self.statements, _deletes)]
@@ -89,7 +89,7 @@ class Program:
         return result
 
     def _warn_of_partial_content(self, old: Message, new: Message) -> None:
-        """Warn, once for each field, if more Anys lack a required one than before."""
+        """Warn, once for each required field, if it is now missing from the content of more Anys than before."""
         now = [each for each in self._unset_in_anys(new) if each[0] not in self._warned]
         before = set(self._unset_in_anys(old)) if now else set()
         more = Counter(field for field, _ in now) - Counter(field for field, _ in before)

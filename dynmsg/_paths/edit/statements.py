@@ -1,11 +1,10 @@
-"""One edit: what it does at each place that its path matches."""
+"""One statement of an edit or a patch: how it is read, checked against a type, and applied to each match."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from itertools import groupby, islice, product
-from operator import attrgetter
 
 from dynmsg._errors import ArgumentTypeError, EditError, Error, ParseError, PathError, brief, described, located, warn
 from dynmsg._first_use import lazy
@@ -14,7 +13,7 @@ from dynmsg._messages.interface import ScalarField, items_of, same_scalar
 from dynmsg._paths.edit.cut_text import Comments
 from dynmsg._paths.edit.merging import merge
 from dynmsg._paths.edit.values import PythonValue, Value, YamlValue
-from dynmsg._paths.places import Member, Place, UnknownNumber
+from dynmsg._paths.places import Member, Place, UnknownElement, UnknownNumber
 from dynmsg._paths.query.binding import DELETE, READ, UPDATE, WRITE, Binding
 from dynmsg._paths.query.walks import Keys
 from dynmsg._paths.slots import CollectionSlot, ListSlot, MessageSlot, RepeatedSlot, ScalarSlot, Slot, Stored
@@ -22,9 +21,9 @@ from dynmsg._paths.syntax import Path, Variables, parse_path, parse_statement
 from dynmsg._paths.workspace import Workspace
 
 OPERATIONS = {"=": "set", "+=": "append", "*=": "merge", "del": "delete"}
-_MOST_READINGS = 16  # Each costs a conversion of the whole value.
+_MOST_READINGS = 16  # The limit of `Statement.readings`. Checking one costs a conversion of the whole value.
 
-Binder = Callable[[Path, str], tuple[Binding, Keys | None]]
+Binder = Callable[[Path, str], tuple[Binding, Keys | None]]  # See `Program._bind`.
 
 
 class Statement:
@@ -53,7 +52,7 @@ class Statement:
     readings: Sequence[tuple[str, tree.Node]] = ()
 
     def __init__(self, operation: str, path: Path | str, value: Value | None = None) -> None:
-        """A path that is given as text is known to be sound, and is parsed only if the statement runs."""
+        """A diff gives the path as text. That is known to be valid, so it is parsed only if the statement runs."""
         self.operation = operation
         self.value = value
         self.text = path if isinstance(path, str) else path.text
@@ -69,7 +68,7 @@ class Statement:
             self.readings = list(islice(comments.readings(self.value.node()), _MOST_READINGS))
 
     def from_inside(self, prefix: str) -> Statement:
-        """Return the same change of a diff, for the message that the start of its path names."""
+        """Return this change of a diff with its path made relative to the message at `prefix`."""
         inner = copy(self)
         inner.text = self.text.removeprefix(prefix)
         return inner
@@ -180,7 +179,7 @@ class BoundStatement:
         return int(index)
 
     def _check_value(self) -> None:
-        """Raise unless the value fits at least one of the slots. The others raise when they are met."""
+        """Raise unless the value fits at least one of the path's slots. One that it does not fit raises if matched."""
         errors = []
         for slot in self.binding.slots:
             try:
@@ -191,7 +190,7 @@ class BoundStatement:
         raise errors[0]
 
     def _warn_of_comment(self) -> None:
-        """Warn if the value would also fit with a comment as part of its text. After a number, a comment is one."""
+        """Warn if a ` #` may have cut a text short: that is, if the value would also fit with the comment in it."""
         for (text, node), slot in product(self.statement.readings, self.binding.slots):
             try:
                 self._converted(YamlValue(node), slot)
@@ -215,6 +214,7 @@ class BoundStatement:
         return converted
 
     def _converted(self, value: Value, slot: Slot) -> Stored:
+        """Convert a value as the operation needs it. Raise if the operation does not apply to the slot."""
         operation = self.statement.operation
         if operation == "reorder":
             return self._order(value, slot)
@@ -268,11 +268,11 @@ class BoundStatement:
             _delete(workspace, places)
             return len(places)
         write = getattr(self, f"_{statement.operation}")
-        for parent, siblings in groupby(places, attrgetter("parent")):
-            if isinstance(parent, UnknownNumber):
-                self._set_unknown(workspace, parent, siblings)
+        for unknown_number, run in groupby(places, _unknown_number_of):
+            if unknown_number is not None:
+                self._set_unknown(workspace, unknown_number, run)
                 continue
-            for place in siblings:
+            for place in run:
                 if workspace.drafts:
                     workspace.put_back(keeping=place.draft_address())
                 write(workspace, place)
@@ -308,17 +308,19 @@ class BoundStatement:
         raise self._stale(place.path(), f"expected {brief(slot.public(old), 80)}, found {found}")
 
     def _set(self, workspace: Workspace, place: Place) -> None:
-        old = place.value if self.statement.function is None else place.current(workspace)
-        stored = self._new_value(place, old)
+        if self.statement.function is None:
+            stored, old = self._value(place.slot), place.value
+        else:
+            stored = self._new_value(place, old := place.current(workspace))
         # Writing a scalar that is already there would only copy its parents, which the old message could share.
-        is_there = place.value is not None and place.parent is not None and place.parent.value is not None
-        if not (is_there and isinstance(place.slot, ScalarSlot) and same_scalar(stored, old)):
+        is_same = type(place.slot) is ScalarSlot and place.value is not None and same_scalar(stored, old)
+        if not (is_same and place.parent and place.parent.value is not None):
             place.put(workspace, stored)
 
     _add = _set
 
     def _set_unknown(self, workspace: Workspace, field: Place, places: Iterable[Place]) -> None:
-        """Set values of one unknown field together, since each write rebuilds all unknown fields."""
+        """Set values of one unknown field together, since each write copies all of them."""
         workspace.put_back(keeping=field.draft_address())
         values = list(field.value)
         for place in places:
@@ -333,7 +335,7 @@ class BoundStatement:
             old = field.default
         new = function(shown := slot.public(old))
         if new is shown and slot.message_type is None:
-            return old  # It may say more than was shown: a wire type, or a string's bytes that are not UTF-8.
+            return old  # The function did not see all of it: a wire type, or a string's bytes that are not UTF-8.
         try:
             return PythonValue(new).stored(slot)
         except Error as error:
@@ -364,6 +366,10 @@ class BoundStatement:
 
     def _reorder(self, workspace: Workspace, place: Member[ListSlot]) -> None:
         place.slot.field.writable(place.owner(workspace)).rearrange(self._value(place.slot))
+
+
+def _unknown_number_of(place: Place) -> Place | None:
+    return place.parent if type(place) is UnknownElement else None
 
 
 def _is_set(place: Place) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Protocol
 
 from dynmsg._descriptors.locations import key_step
@@ -60,22 +59,27 @@ def _test(binding: BoundPath, test: Test, slot: Slot, collection: Slot) -> Predi
     if test.operator is None:
         return lambda place: bool(inner.places(place))
 
-    @cache
+    comparisons: dict[Slot, Comparison | PathError] = {}
+
     def comparison(of: Slot) -> Comparison | PathError:
         """After a descent the matches have several slots, and the literal need fit only some of them."""
-        try:
-            return _comparison(path, test, of)
-        except PathError as error:
-            return error
+        if of not in comparisons:
+            try:
+                comparisons[of] = _comparison(path, test, of)
+            except PathError as error:
+                comparisons[of] = error
+        return comparisons[of]
 
     outcomes = list(map(comparison, inner.slots))
     errors = [outcome for outcome in outcomes if isinstance(outcome, PathError)]
     if len(errors) == len(outcomes):
         raise errors[0]
 
+    usual_slot, usual = inner.slots[0], outcomes[0]  # Without a descent there is no other.
+
     def holds(place: Place) -> bool:
         for match in inner.places(place):
-            compare = comparison(match.slot)
+            compare = usual if match.slot is usual_slot else comparison(match.slot)
             if not isinstance(compare, PathError) and compare(match.value):
                 return True
         return False

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
 
 from dynmsg._descriptors.engine import Descriptor, all_fields, is_message, leading_to
 from dynmsg._descriptors.well_known_types import well_known_name
@@ -19,6 +18,9 @@ from dynmsg._paths.syntax import Path, Step
 from dynmsg._wire.wire import MAX_DEPTH
 
 Bind = Callable[[Slot], Walk]
+# What a descent does at a message: the rest of the path if it fits there, the fields that can lead to a match, and
+# whether it is an Any, whose content may do so too.
+_Plan = tuple[Walk | None, list[tuple[Field, Slot]], bool]
 
 _is_quiet = ContextVar("is_quiet", default=False)
 
@@ -50,14 +52,6 @@ def types_within(message_type: MessageType) -> Iterator[list[Descriptor]]:
     yield types
     if any(well_known_name(each) == "Any" for each in types):
         yield [*types, *filter(is_message, message_type.types.listed().values())]
-
-
-class _Plan(NamedTuple):
-    """What a descent does at each message with one slot."""
-
-    match: Walk | None  # The rest of the path, if it fits here.
-    fields: list[tuple[Field, Slot]]  # Those that can lead to a match.
-    is_any: bool
 
 
 class Descent:
@@ -141,21 +135,23 @@ class Descent:
             if each.message_type and self._is_worthwhile(each.message_type)
         ]
         with_slots = [(field, slot_of(field)) for field in fields]
-        return _Plan(None if isinstance(match, PathError) else match, with_slots, message_type.well_known == "Any")
+        self.plans[slot] = None if isinstance(match, PathError) else match, with_slots, message_type.well_known == "Any"
+        return self.plans[slot]
 
     def walk(self, place: Place, found: Found, depth: int = 0) -> None:
         """Visit the message at a place, or each one in a list or a map."""
         slot = place.slot
         if place.value is None:
             return
-        if isinstance(slot, RepeatedSlot):
+        if not isinstance(slot, RepeatedSlot):
+            self._visit(place, self.plans.get(slot) or self._plan(slot), found, depth)
+        elif place.value:
+            plan = self.plans.get(slot.element) or self._plan(slot.element)
             for key, child in slot.items(place.value):
-                self._visit(Element(place, slot.element, key, child), found, depth)
-        else:
-            self._visit(place, found, depth)
+                self._visit(Element(place, slot.element, key, child), plan, found, depth)
 
-    def _visit(self, place: Place, found: Found, depth: int) -> None:
-        slot, message = place.slot, place.value
+    def _visit(self, place: Place, plan: _Plan, found: Found, depth: int) -> None:
+        message = place.value
         if depth > MAX_DEPTH:
             raise too_deep(message)
         if self.follows_another:
@@ -163,7 +159,7 @@ class Descent:
             if key in found.seen:
                 return
             found.seen.add(key)
-        match, fields, is_any = self.plans.get(slot) or self.plans.setdefault(slot, self._plan(slot))
+        match, fields, is_any = plan
         if match is not None and not self.inner_first:
             match(place, found)
         for field, field_slot in fields:
@@ -174,7 +170,7 @@ class Descent:
             if content_type is None:
                 self._warn_of(place)
             elif self._is_worthwhile(content_type.descriptor):
-                self._visit(place.content(MessageSlot(content_type)), found, depth + 1)
+                self.walk(place.content(MessageSlot(content_type)), found, depth + 1)
         if match is not None and self.inner_first:
             match(place, found)
 

@@ -1,4 +1,4 @@
-"""Reading by path."""
+"""Reading by path: `select`, `get`, and the error for a path that matches nothing."""
 
 from __future__ import annotations
 
