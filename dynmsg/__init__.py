@@ -38,7 +38,7 @@ _EXPORTS = {
     "_schema.schema": "Schema",
     "_schema.sources.loading": "load",
 }
-_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 if TYPE_CHECKING:
     from dynmsg import tf as tf
@@ -100,15 +100,15 @@ if TYPE_CHECKING:
     from dynmsg._schema.schema import Schema as Schema
     from dynmsg._schema.sources.loading import load as load
 else:
-    __all__ = sorted(_HOMES.keys() - {"open"})  # `import *` must not hide the built-in.
+    __all__ = sorted(_MODULE_OF.keys() - {"open"})  # `import *` must not hide the built-in.
 
     def __getattr__(name):
         if name == "tf":
             return _import_module("dynmsg.tf")
-        if name not in _HOMES:
+        if name not in _MODULE_OF:
             raise AttributeError(f"module 'dynmsg' has no attribute {name!r}")
-        value = globals()[name] = getattr(_import_module(f"dynmsg.{_HOMES[name]}"), name)
+        value = globals()[name] = getattr(_import_module(f"dynmsg.{_MODULE_OF[name]}"), name)
         return value
 
     def __dir__():
-        return [*_HOMES, "tf", "__version__"]
+        return [*_MODULE_OF, "tf", "__version__"]

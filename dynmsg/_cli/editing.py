@@ -59,7 +59,7 @@ def _output(name: str | None, format: str | None, compression: str | None) -> st
 target_options = grouped(
     "target",
     Target,
-    click.option("-o", "--output", metavar="OUT", type=FILE, help="Write to this file or SavedModel folder."),
+    click.option("-o", "--output", metavar="OUT", type=FILE, help="Write to this file, or a model to this folder."),
     click.option("-i", "--in-place", is_flag=True, help="Replace FILE, atomically."),
     click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing."),
     TO,

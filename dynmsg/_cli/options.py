@@ -65,7 +65,7 @@ SCHEMAS = click.option(
     multiple=True,
     metavar="SOURCE",
     type=FILE,
-    help="A descriptor set, .proto file, folder or wheel (repeatable). Default: tensorflow.",
+    help=f"A descriptor set, .proto file, folder or wheel (repeatable). Default: {next(iter(packs()))}.",
 )
 TO = click.option("--to", type=click.Choice(FORMATS), metavar="FORMAT", help=f"Output: {', '.join(FORMATS)}.")
 

@@ -15,7 +15,7 @@ from dynmsg._cli.options import FILE, TO, Source, source_options, standard_outpu
 @TO
 @source_options
 def show(file: str, path: str, whole: bool, to: str | None, source: Source) -> None:
-    """Print FILE, or what PATH matches in it, as YAML for eyes.
+    """Print FILE, or what PATH matches in it, as YAML for people to read.
 
     Long lists and values are cut, and a stream stops after 10 records; comments say what is left out. Other formats
     than YAML are printed in full, as by 'get'.

@@ -34,14 +34,6 @@ TYPE_NAMES: dict[int, str] = {
     number: name[5:].lower() for name, number in vars(_Field).items() if name.startswith("TYPE_")
 }
 
-INTEGER_RANGES: dict[int, tuple[int, int]] = {
-    _Field.CPPTYPE_INT32: (-(2**31), 2**31 - 1),
-    _Field.CPPTYPE_ENUM: (-(2**31), 2**31 - 1),
-    _Field.CPPTYPE_INT64: (-(2**63), 2**63 - 1),
-    _Field.CPPTYPE_UINT32: (0, 2**32 - 1),
-    _Field.CPPTYPE_UINT64: (0, 2**64 - 1),
-}
-
 
 def engine_class(descriptor: Descriptor) -> Raw:
     """Return a type's engine class. The engine's own `GetMessageClass` recurses, and fails on a long chain of types."""

@@ -11,7 +11,7 @@ of the pack when it is called.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from types import MappingProxyType
@@ -60,9 +60,10 @@ class Companions(Protocol):
 
 
 class Pack:
-    """The schema, file names, views, companion files, checks and commands for one field of work.
+    """The schema, file names, views, companion files with their checks, and commands for one field of work.
 
-    `packs()` returns those that ship with dynmsg.
+    `packs()` returns those that ship with dynmsg. Programs may rely on `name`, `schema`, `command` and `commands()`.
+    The rest is for writing a pack, and may change.
 
     Attributes:
         name: The word for `bundled` and for `-s`, which is the name of the pack's folder.
@@ -132,10 +133,6 @@ class Pack:
     def companions(self) -> Companions | None:
         """Return what looks after the companions of `files_with_companions`."""
         return None
-
-    def findings(self, message: Message) -> Iterable[str]:
-        """Return what is wrong with a message of the pack beyond what its schema forbids, a sentence for each fault."""
-        return ()
 
     def commands(self) -> click.Command | None:
         """Return what runs as `dynmsg COMMAND`: the click group named `group` in the pack's sub-folder `commands`."""

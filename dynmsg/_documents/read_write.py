@@ -192,8 +192,8 @@ def write(
     If the path is a folder, a model goes into the file that `read` would take from it. A message does not know the
     files that belong with it: `open(...).replace(message).save(...)` copies them too.
     """
-    folder = path_text(path)
-    inside = _file_for(checked_message(message), folder, format) if os.path.isdir(folder) else None
+    folder, message = path_text(path), checked_message(message)
+    inside = _file_for(message, folder, format) if os.path.isdir(folder) else None
     if format is None:
         format = hints_of(inside or path).format or "binary"
     companions = companions_of(inside) if inside else None

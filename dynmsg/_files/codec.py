@@ -7,9 +7,7 @@ from typing import Any
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import line_and_column
-from dynmsg._errors import (
-    ParseError,
-)
+from dynmsg._errors import ParseError
 from dynmsg._files.dropped_fields import places
 from dynmsg._files.tables import Format, load
 from dynmsg._messages.interface import Message, to_pieces, to_raw, to_string, type_of, wrap

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dynmsg._errors import InvalidProtocolBufferException
 from dynmsg._wire.faults import Span, Truncated, WireFault
 from dynmsg._wire.wire import END_GROUP, FIXED32, FIXED64, LENGTH, MAX_FIELD_NUMBER, START_GROUP, VARINT, read_varint
 
@@ -72,35 +71,3 @@ def _value(data: bytes | memoryview, position: int, wire_type: int) -> tuple[int
 def packs(data: bytes | memoryview, wire_type: int) -> bool:
     """Say whether data could be a packed list: it does not end in the middle of a value."""
     return len(data) % WIDTHS[wire_type] == 0 if wire_type in WIDTHS else not data or data[-1] < 0x80
-
-
-def fields(data: bytes | memoryview, position: int = 0) -> Iterator[tuple[int, int, int, int, int]]:
-    """Yield each field's number, wire type, the offset of its tag, and the start and end of its value.
-
-    The start and the end of a group are fields with no value. If the data is cut off, the last value ends past it.
-    Raises InvalidProtocolBufferException, with an offset, at a tag that no writer produces.
-    """
-    size = len(data)
-    while position < size:
-        offset = position
-        key, start = read_varint(data, position)
-        number, wire_type = key >> 3, key & 7
-        if wire_type > FIXED32:
-            raise InvalidProtocolBufferException(f"there is no wire type {wire_type}", offset=offset)
-        if not 0 < number <= MAX_FIELD_NUMBER or start - offset > 5:
-            raise InvalidProtocolBufferException(f"{number} is not a valid field number", offset=offset)
-        if wire_type in (START_GROUP, END_GROUP):
-            position = start
-        elif wire_type in WIDTHS:
-            position = start + WIDTHS[wire_type]
-        else:
-            try:
-                value, position = read_varint(data, start)
-            except InvalidProtocolBufferException:
-                if start + 10 <= size:
-                    raise
-                start, position = size, size + 1
-            else:
-                if wire_type == LENGTH:
-                    start, position = position, position + value
-        yield number, wire_type, offset, start, position

@@ -43,21 +43,17 @@ def _values(place: Place) -> Iterator[tuple[Slot, Any]]:
 
 def _as_scalar(slot: Slot, stored: Any) -> tuple[Slot, Any]:
     """Return a well-known message whose form is a scalar as that scalar, and any other value as it is."""
-    if not isinstance(slot, MessageSlot) or not type_of(stored).name.startswith("google.protobuf."):
+    if not isinstance(slot, MessageSlot) or type_of(stored).well_known in ("", "Any", "Struct", "ListValue"):
         return slot, stored
-    from dynmsg._descriptors.model import model_of
     from dynmsg._formats.protojson.tree_out import Writer
     from dynmsg._formats.well_known import STRING_FORMS
 
-    raw = to_raw(stored)
-    kind = model_of(type(raw)).well_known
-    if not kind or kind in ("Any", "Struct", "ListValue"):
-        return slot, stored
+    raw, kind = to_raw(stored), type_of(stored).well_known
     value: Any
     if kind in STRING_FORMS:
         value = STRING_FORMS[kind].write(raw)  # None if it is out of range.
     elif kind != "Value":
-        value = shortest_float32(raw.value) if type_of(stored).name.endswith(".FloatValue") else raw.value
+        value = shortest_float32(raw.value) if kind == "FloatValue" else raw.value
     elif (held := raw.WhichOneof("kind")) == "number_value" and math.isfinite(raw.number_value):
         value = Writer().message(raw)  # A whole number has no ".0".
     elif held in (None, "struct_value", "list_value"):

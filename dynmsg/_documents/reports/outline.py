@@ -1,4 +1,9 @@
-"""Messages for eyes: YAML with readable bytes, cut down to a size that fits, saying what is left out."""
+"""Messages for people to read: YAML that is cut down to a size that fits, and says what is left out.
+
+Unlike a YAML file, an outline is not meant to be read back. It has unknown fields, the packs' short forms and bytes as
+text, and it is made from stored values, so that only the part which is shown is ever touched. Its lines are put
+together here because they have comments and colours, which PyYAML's emitter cannot write.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +14,6 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from dynmsg._descriptors.model import model_of
 from dynmsg._documents.pack import view_of
 from dynmsg._errors import Error
 from dynmsg._formats.well_known import STRING_FORMS
@@ -25,20 +29,7 @@ _WIDTH = 72
 _PLAIN = re.compile(r"(?!(?i:null|true|false|yes|no|on|off)$)[A-Za-z_/^][\w./^-]*(?:[:@]\w[\w./-]*)*")
 
 # From generous to strict: the elements of a list or a map, and the levels, that are shown.
-_CUTS = (
-    (1000, 100),
-    (100, 100),
-    (40, 100),
-    (20, 100),
-    (10, 100),
-    (5, 100),
-    (3, 100),
-    (3, 8),
-    (2, 6),
-    (2, 4),
-    (1, 2),
-    (1, 1),
-)
+_CUTS = (*((elements, 100) for elements in (1000, 100, 40, 20, 10, 5, 3)), (3, 8), (2, 6), (2, 4), (1, 2), (1, 1))
 
 
 class Leaf(NamedTuple):
@@ -56,7 +47,7 @@ class Branch(NamedTuple):
 
 
 class _TooLong(Exception):
-    pass
+    """Gives up on a cut early, when the tree has more nodes than could fit."""
 
 
 class Outliner:
@@ -125,7 +116,7 @@ class Outliner:
     def _special(self, message: Any, depth: int) -> Leaf | Branch | None:
         """Return the short form of a well-known type or a tensor, if there is one."""
         message_type = type_of(message)
-        name = model_of(message_type.raw_class).well_known
+        name = message_type.well_known
         if name in STRING_FORMS:
             text = STRING_FORMS[name].write(to_raw(message))
             return None if text is None else self._plain(text)

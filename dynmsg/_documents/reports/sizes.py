@@ -12,7 +12,7 @@ from dynmsg._descriptors.locations import key_step
 from dynmsg._documents.origin import Origin, Row
 from dynmsg._messages.interface import to_bytes, type_of
 from dynmsg._wire import wire
-from dynmsg._wire.reader import WIDTHS, fields
+from dynmsg._wire.reader import WIDTHS, spans
 
 _LEVELS = 12
 _KEYS = 50  # A map's first keys get a share of their own; the others share one.
@@ -127,16 +127,8 @@ class FieldSizes:
 
 def _records(data: memoryview) -> Iterator[tuple[int, int, Any]]:
     """Yield the fields of large data as the engine would, but without copying them. A group counts as one value."""
-    groups: list[int] = []
-    for number, wire_type, _, start, end in fields(data):
-        if wire_type == wire.START_GROUP:
-            groups.append(start)
-        elif wire_type == wire.END_GROUP:
-            begin = groups.pop()
-            if not groups:
-                yield number, wire.START_GROUP, data[begin : start - len(wire.tag(number, wire_type))]
-        elif not groups:
-            yield number, wire_type, wire.read_varint(data, start)[0] if wire_type == wire.VARINT else data[start:end]
+    for number, wire_type, _, start, stop, _ in spans(data):
+        yield number, wire_type, wire.read_varint(data, start)[0] if wire_type == wire.VARINT else data[start:stop]
 
 
 def _size(number: int, wire_type: int, values: list[Any]) -> int:

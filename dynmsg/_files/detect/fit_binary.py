@@ -14,10 +14,11 @@ from itertools import islice
 
 from google.protobuf.descriptor import FieldDescriptor as _Field
 
-from dynmsg._descriptors.engine import INTEGER_RANGES, Descriptor, FieldDescriptor, is_repeated, wire_type_of
+from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, is_repeated, wire_type_of
 from dynmsg._files.detect.type_index import TypeIndex
 from dynmsg._wire.faults import Truncated, WireFault
 from dynmsg._wire.reader import WIDTHS, packs, spans
+from dynmsg._wire.scalar_types import RANGES
 from dynmsg._wire.wire import END_GROUP, LENGTH, START_GROUP, VARINT, read_varint
 
 Part = tuple[memoryview, bool]  # A message or a value, and whether it is whole.
@@ -198,7 +199,7 @@ def _text(value: memoryview) -> str | None:
 
 
 def _integer_credit(numbers: list[int], field: FieldDescriptor) -> float | None:
-    low, high = INTEGER_RANGES.get(field.cpp_type, (0, 1))
+    _, low, high = RANGES[TYPE_NAMES[field.type]]
     if field.type in (_Field.TYPE_SINT32, _Field.TYPE_SINT64):
         low, high = 0, high - low
     elif low:

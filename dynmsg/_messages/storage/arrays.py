@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from google.protobuf.descriptor import FieldDescriptor as Types
+from google.protobuf.descriptor import FieldDescriptor as _Field
 
 from dynmsg._descriptors.engine import TYPE_NAMES, FieldDescriptor, Raw
 from dynmsg._descriptors.value_checks import Check
@@ -17,13 +17,13 @@ from dynmsg._wire import wire
 Array = np.ndarray[tuple[int, ...], np.dtype[Any]]
 
 _DTYPES: dict[int, np.dtype[np.generic]] = {
-    Types.CPPTYPE_INT32: np.dtype("<i4"),
-    Types.CPPTYPE_INT64: np.dtype("<i8"),
-    Types.CPPTYPE_UINT32: np.dtype("<u4"),
-    Types.CPPTYPE_UINT64: np.dtype("<u8"),
-    Types.CPPTYPE_FLOAT: np.dtype("<f4"),
-    Types.CPPTYPE_DOUBLE: np.dtype("<f8"),
-    Types.CPPTYPE_BOOL: np.dtype("?"),
+    _Field.CPPTYPE_INT32: np.dtype("<i4"),
+    _Field.CPPTYPE_INT64: np.dtype("<i8"),
+    _Field.CPPTYPE_UINT32: np.dtype("<u4"),
+    _Field.CPPTYPE_UINT64: np.dtype("<u8"),
+    _Field.CPPTYPE_FLOAT: np.dtype("<f4"),
+    _Field.CPPTYPE_DOUBLE: np.dtype("<f8"),
+    _Field.CPPTYPE_BOOL: np.dtype("?"),
 }
 _SOURCE_KINDS = {"f": "fiu", "i": "iu", "u": "iu", "b": "b"}
 _AS_IN_MEMORY = {"float", "double", "bool", "fixed32", "fixed64", "sfixed32", "sfixed64"}  # When they are packed.
@@ -39,7 +39,7 @@ def to_array(
     """
     if copy is False:
         raise ArgumentValueError("a repeated field cannot become an array without a copy", path=field.full_name)
-    own = _DTYPES.get(Types.CPPTYPE_INT32 if field.enum_type else field.cpp_type)
+    own = _DTYPES.get(_Field.CPPTYPE_INT32 if field.enum_type else field.cpp_type)
     if own is None:
         array = np.fromiter(view, object, len(view))
     elif items.is_shifted:

@@ -124,7 +124,6 @@ class Field(FieldModel):
     message_type: MessageType
     key_field: Field
     value_field: Field
-    shape: str
     oneof: Oneof | None = None
 
     def __init__(self, descriptor: FieldDescriptor, owner: MessageType) -> None:

@@ -22,8 +22,6 @@ _C = TypeVar("_C", Items, Entries)
 
 
 class ScalarField(Field):
-    shape = "scalar"
-
     def __init__(self, descriptor: FieldDescriptor, owner: MessageType) -> None:
         super().__init__(descriptor, owner)
         if PURE_PYTHON and descriptor.type == descriptor.TYPE_FLOAT:  # That engine leaves a default at 64 bits.
@@ -48,8 +46,6 @@ class ScalarField(Field):
 
 
 class MessageField(Field):
-    shape = "message"
-
     def stored(self, owner: State) -> Any:
         """Return the child message or builder, or None."""
         if self.key in owner._changes:
@@ -128,7 +124,6 @@ class Collection(Field, Generic[_C]):
 
 
 class ListField(Collection[Items]):
-    shape = "list"
     container = Items
 
     def parsed(self, owner: State) -> Items:
@@ -220,7 +215,6 @@ class ListField(Collection[Items]):
 
 
 class MapField(Collection[Entries]):
-    shape = "map"
     container = Entries
 
     @lazy

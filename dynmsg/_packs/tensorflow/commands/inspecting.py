@@ -17,7 +17,7 @@ from dynmsg.display import Line
 
 @click.command(short_help="List tags, signatures, inputs and outputs.")
 @click.argument("file", type=FILE)
-@click.option("--to", type=click.Choice(["table", "json"]), default="table", help="A table for eyes, or JSON.")
+@click.option("--to", type=click.Choice(["table", "json"]), default="table", help="A table to read, or JSON.")
 @message_options
 def signatures(file: str, to: str, source: Source) -> None:
     """List the tags and signatures of FILE, with the dtype, shape and tensor of each input and output.
