@@ -48,7 +48,7 @@ class Message(MessageOrBuilder):
         return cast(_M, cls._type.default)
 
     @classmethod
-    def newBuilder(cls, prototype: object = None) -> _Builder:
+    def newBuilder(cls, prototype: Any = None) -> _Builder:
         """Return a builder that is empty, or has a message's content."""
         builder: _Builder = cls._type.builder_class()
         return builder if prototype is None else builder._merge_own(prototype)
