@@ -1,4 +1,4 @@
-"""What pyproject.toml cannot say: the list of packages, and the step that generates the stubs of the packs' modules."""
+"""What pyproject.toml cannot say: the list of packages, and the steps that compile modules and generate stubs."""
 
 import sys
 from pathlib import Path
@@ -6,9 +6,11 @@ from pathlib import Path
 from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
 
+sys.path.insert(0, str(Path(__file__).parent))
+from tools import compiling
+
 
 def pack_stubs() -> dict[str, str]:
-    sys.path.insert(0, str(Path(__file__).parent))
     import dynmsg
     from dynmsg._schema.stubs.stub_modules import stub_files
 
@@ -37,5 +39,6 @@ class BuildWithStubs(build_py):
 
 setup(
     packages=[*find_packages(include=["dynmsg", "dynmsg.*"]), "dynmsg.descriptors"],
-    cmdclass={"build_py": BuildWithStubs},
+    ext_modules=compiling.extensions(),
+    cmdclass={"build_py": BuildWithStubs, "build_ext": compiling.CompileHotModules},
 )

@@ -3,6 +3,7 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from dynmsg import _compiled as _compiled
 from dynmsg import _first_use as _first_use
 from dynmsg import _importing as _importing
 
@@ -10,6 +11,7 @@ __version__ = "0.1.0"
 
 # The public names, by module. Each is imported on first use, so a program pays only for what it calls.
 _EXPORTS = {
+    "_compiled": "implementation",
     "_documents.document": "Document Report open",
     "_documents.read_write": "COMPRESSIONS FORMATS TEXT_FORMATS Records decode encode read read_records write"
     " write_records",
@@ -42,6 +44,7 @@ _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in nam
 
 if TYPE_CHECKING:
     from dynmsg import tf as tf
+    from dynmsg._compiled import implementation as implementation
     from dynmsg._documents.document import Document as Document
     from dynmsg._documents.document import Report as Report
     from dynmsg._documents.document import open as open

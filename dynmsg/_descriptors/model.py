@@ -39,11 +39,10 @@ class FieldModel:
         packed_url: Set only on the stand-in field through which the formats see the content of an Any.
     """
 
-    packed_url: str | None = None
-
     def __init__(self, descriptor: FieldDescriptor, owner: TypeModel) -> None:
         self.descriptor = descriptor
         self.owner = owner
+        self.packed_url: str | None = None
         self.number: int = descriptor.number
         self.full_name: str = descriptor.full_name
         self.is_extension: bool = descriptor.is_extension

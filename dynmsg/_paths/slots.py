@@ -243,7 +243,7 @@ class RepeatedSlot(CollectionSlot):
         return self.field.get(self.field.put(self.field.owner.builder_class(), messages.frozen(stored)))
 
     def from_object(self, value: object) -> Stored:
-        checked: Stored = self.field.checked(value)
+        checked: Stored = self.field.checked(value, 0)
         return messages.frozen(checked)
 
     def put_element(self, owner: State, key: Stored, stored: Stored) -> None:
@@ -269,7 +269,7 @@ class ListSlot(RepeatedSlot):
         return messages.frozen(messages.items_of(list(map(self.element.from_node, node))))
 
     def put_element(self, owner: State, key: int, stored: Stored) -> None:
-        self.field.writable(owner)[key] = stored
+        self.field.writable(owner).replace(key, stored)
 
     def remove_elements(self, owner: State, keys: list[Key]) -> None:
         if len(keys) == 1:

@@ -7,7 +7,6 @@ import pytest
 from small_schemas import run_python
 
 import dynmsg
-from dynmsg._messages.classes import shortcuts
 from dynmsg._messages.content import fold
 from dynmsg._messages.storage.entries import Entries
 from dynmsg._messages.storage.items import Items
@@ -187,8 +186,7 @@ print(resident() - before)
 
 
 def test_a_message_past_the_size_limit_is_not_serialized(monkeypatch):
-    for module in (fold, shortcuts):
-        monkeypatch.setattr(module, "MAX_SIZE", 100)
+    monkeypatch.setattr(fold, "MAX_SIZE", 100)
     assert len(NodeDef(name="x" * 98).toByteArray()) == 100
     for large in (NodeDef(name="x" * 99), NodeDef(input=["x" * 60] * 2)):
         with pytest.raises(dynmsg.EncodeError, match="2 GiB"):

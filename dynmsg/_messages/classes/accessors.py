@@ -13,7 +13,7 @@ from dynmsg._descriptors.value_checks import as_int
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.classes.reflection import field_shaped
 from dynmsg._messages.content.merge import merge
-from dynmsg._messages.storage.core import Export, Field, Oneof, State, changing
+from dynmsg._messages.storage.core import Export, Field, Oneof, State
 from dynmsg._messages.storage.fields import ListField, MapField, MessageField, ScalarField
 from dynmsg._wire.scalar_types import utf8_of
 
@@ -54,10 +54,14 @@ def _child(name: str, signatures: str, summary: str, function: Callable[..., obj
 
 
 def of_field(f: Field) -> Iterator[Accessor]:
-    if isinstance(f, (ListField, MapField)):
-        yield from _list(f) if isinstance(f, ListField) else _map(f)
-    else:
-        yield from _message(f) if isinstance(f, MessageField) else _scalar(f)
+    if isinstance(f, ScalarField):
+        yield from _scalar(f)
+    elif isinstance(f, MessageField):
+        yield from _message(f)
+    elif isinstance(f, ListField):
+        yield from _list(f)
+    elif isinstance(f, MapField):
+        yield from _map(f)
     yield _edit("clear{}", "", "Return the field to its default", lambda self: f.clear(self))
 
 
@@ -74,66 +78,22 @@ def _number(f: Field, value: object) -> int:
     return as_int(value, f.full_name, "an enum's number")
 
 
-def _java(f: Field, stored: object) -> object:
-    return stored if f.java_export is None else f.java_export(stored)
-
-
-def getter(f: Field, export: Export) -> Callable[[State], object]:
-    """Return a scalar field's getter. It reads an unchanged value itself, to save two calls."""
-    key, read, stored = f.key, f.read, f.stored
-    if export is None or (_is_string(f) and f.demands_utf8):
-        return lambda self: stored(self) if key in self._changes else read(self._base)
-
-    def get(self: State) -> object:
-        value = stored(self) if key in self._changes else read(self._base)
-        return value if type(value) is str else export(value)
-
-    return get
-
-
-def _setter(f: Field) -> Callable[[State, object], State]:
-    """Return a scalar field's setter. Outside a oneof it stores the value itself, to save three calls."""
-    key, (_, low, high) = f.key, f.range
-
-    def set_string(self: State, value: object) -> State:
-        if type(value) is str and value.isascii() and self._watch is None:
-            self._changes[key] = value
-            return self
-        return f.set(self, value)
-
-    def set_integer(self: State, value: object) -> State:
-        if type(value) is int and low <= value <= high and self._watch is None:
-            self._changes[key] = value
-            return self
-        return f.set(self, value)
-
-    def set_other(self: State, value: object) -> State:
-        changing(self)[key] = f.check(value)
-        return self
-
-    if f.oneof is not None:
-        return lambda self, value: f.set(self, value)
-    if _is_string(f):
-        return set_string
-    return set_integer if f.kind == "integer" else set_other
-
-
-def _scalar(f: Field) -> Iterator[Accessor]:
+def _scalar(f: ScalarField) -> Iterator[Accessor]:
     if f.has_presence:
         yield Accessor("has{}", "() -> bool", "Say whether the field is set", lambda self: f.has(self))
-    yield Accessor("get{}", "() -> {java}", "Return the value, or the default", getter(f, f.java_export))
-    yield _edit("set{}", "value: {value}", "Set the value", _setter(f))
+    yield Accessor("get{}", "() -> {java}", "Return the value, or the default", f.getter(f.java_export))
+    yield _edit("set{}", "value: {value}", "Set the value", lambda self, value: f.set(self, value))
     if _is_string(f):
         yield Accessor("get{}Bytes", "() -> bytes", "Return the value as UTF-8", lambda self: utf8_of(f.stored(self)))
         yield _edit("set{}Bytes", "value: bytes", "Set from UTF-8", lambda self, value: f.put(self, f.from_utf8(value)))
     if _is_open_enum(f):
-        yield Accessor("get{}Value", "() -> int", "Return the number, known or not", getter(f, None))
+        yield Accessor("get{}Value", "() -> int", "Return the number, known or not", f.getter(None))
         yield _edit("set{}Value", "value: int", "Set any number", lambda self, value: f.set(self, _number(f, value)))
 
 
 def _message(f: MessageField) -> Iterator[Accessor]:
     def merge_child(self: State, value: object) -> State:
-        message = f.checked(value)
+        message = f.checked(value, 0)
         if not f.has(self):
             return f.put(self, message)
         merge(f.child(self), message)
@@ -156,9 +116,7 @@ def _list(f: ListField) -> Iterator[Accessor]:
     java = f.java_export
     yield Accessor("get{}Count", "() -> int", "Return the number of elements", lambda self: f.count(self))
     yield Accessor("get{}List", "() -> Sequence[{java}]", "Return the elements", lambda self: f.view(self, java))
-    yield Accessor(
-        "get{}", "(index: int) -> {java}", "Return one element", lambda self, index: _java(f, f.element(self, index))
-    )
+    yield Accessor("get{}", "(index: int) -> {java}", "Return one element", lambda self, index: f.java_at(self, index))
     yield _edit(
         "set{}",
         "index: int, value: {value}",

@@ -22,27 +22,17 @@ from dynmsg._messages.content.merge import merge
 from dynmsg._messages.content.parsing import Offset, parse_partial
 from dynmsg._messages.content.required import require
 from dynmsg._messages.content.unknown_fields import add_unknown, put_unknown
+from dynmsg._messages.storage import core
 from dynmsg._messages.storage.base import NO_BASE
-from dynmsg._messages.storage.containers import Container
-from dynmsg._messages.storage.core import (
-    Field,
-    State,
-    changing,
-    full_name_of,
-    new,
-    too_deep,
-    wrong_message,
-)
+from dynmsg._messages.storage.core import Field, State, changing, full_name_of, wrong_message
 from dynmsg._messages.storage.fields import ListField, MapField, MessageField
 from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet, checked_set
-from dynmsg._wire.wire import MAX_DEPTH
 
 if TYPE_CHECKING:
     from dynmsg._messages.classes.message import Message
 
 _B = TypeVar("_B", bound="Builder")
 _F = TypeVar("_F", bound=Field)
-_NESTED = (State, Container)
 
 
 class Builder(MessageOrBuilder):
@@ -58,6 +48,7 @@ class Builder(MessageOrBuilder):
         if not hasattr(self, "_type"):
             raise ArgumentTypeError("Builder is a base class: call newBuilder() on a type's class")
         self._base, self._changes, self._facts, self._watch = self._type.empty, {}, NO_BASE, None
+        self._is_builder = True
 
     def build(self) -> Message:
         """Return the content as a message, which no later edit changes.
@@ -65,29 +56,15 @@ class Builder(MessageOrBuilder):
         Raises:
             UninitializedMessageException: Required fields are not set.
         """
-        message = self._frozen()
+        message: Message = core.frozen(self, 0)
         if self._type.can_lack_required:
             self._facts = require(message, UninitializedMessageException)._facts
         return message
 
     def buildPartial(self) -> Message:
         """Build, whether or not required fields are set."""
-        return self._frozen()
-
-    def _frozen(self, depth: int = 0) -> Message:
-        if depth > MAX_DEPTH:
-            raise too_deep(self)
-        message: Message = new(self._type.message_class)
-        message._base = self._base
-        changes = message._changes = self._changes.copy()
-        message._facts = self._facts
-        for key, value in changes.items():
-            if isinstance(value, _NESTED):
-                changes[key] = value._frozen(depth + 1)
+        message: Message = core.frozen(self, 0)
         return message
-
-    def _thawed(self: _B) -> _B:
-        return self
 
     def clear(self: _B) -> _B:
         """Clear all fields, unknown ones too. Child builders come loose."""
@@ -98,7 +75,7 @@ class Builder(MessageOrBuilder):
 
     def clone(self: _B) -> _B:
         """Return an independent builder with the same content."""
-        return cast(_B, self._frozen().toBuilder())
+        return cast(_B, self.buildPartial().toBuilder())
 
     def setField(self: _B, field: FieldName, value: object) -> _B:
         """Set a field. A repeated one takes an iterable, and a map takes a mapping or a list of entry messages."""

@@ -8,14 +8,13 @@ from dynmsg._errors import ArgumentTypeError, InvalidProtocolBufferException
 from dynmsg._formats import binary
 from dynmsg._messages.classes.builder import Builder as _Builder
 from dynmsg._messages.classes.reflection import MessageOrBuilder
-from dynmsg._messages.content import parsing
+from dynmsg._messages.content import fold, parsing
 from dynmsg._messages.content.equality import content_hash, equal
 from dynmsg._messages.content.extensions import ExtensionRegistry, hidden_in, restricted
-from dynmsg._messages.content.fold import to_bytes, to_pieces
 from dynmsg._messages.content.parsing import Offset, Parser
 from dynmsg._messages.content.required import require
+from dynmsg._messages.storage import core
 from dynmsg._messages.storage.base import facts_of
-from dynmsg._messages.storage.core import UNCHANGED, new
 from dynmsg._messages.streams import binary_io
 
 _M = TypeVar("_M", bound="Message")
@@ -28,7 +27,7 @@ class Message(MessageOrBuilder):
     different schemas are never equal.
     """
 
-    __slots__ = ("_has_required", "_hash", "_scalars", "_size")  # Each is set only once it is known.
+    __slots__ = ("_has_required", "_hash", "_size")  # Each is set only once it is known.
 
     Builder: TypeAlias = _Builder
 
@@ -39,7 +38,7 @@ class Message(MessageOrBuilder):
     def __new__(cls: type[_M], /, **fields: object) -> _M:
         if not hasattr(cls, "_type"):
             raise ArgumentTypeError("Message is a base class: take a type's class from dynmsg.tf or from load()")
-        message: _M = cls._type.filled(fields).build()
+        message: _M = cls._type.built(cls._type.filled(fields))
         return message
 
     @classmethod
@@ -50,7 +49,7 @@ class Message(MessageOrBuilder):
     @classmethod
     def newBuilder(cls, prototype: Any = None) -> _Builder:
         """Return a builder that is empty, or has a message's content."""
-        builder: _Builder = cls._type.builder_class()
+        builder: _Builder = cls._type.new_builder()
         return builder if prototype is None else builder._merge_own(prototype)
 
     def newBuilderForType(self) -> _Builder:
@@ -59,17 +58,8 @@ class Message(MessageOrBuilder):
 
     def toBuilder(self) -> _Builder:
         """Return a builder with this content, which it shares and does not copy."""
-        builder: _Builder = new(self._type.builder_class)
-        builder._base = self._base
-        builder._changes = self._changes.copy()
-        builder._facts = self._facts
-        builder._watch = None
+        builder: _Builder = core.thawed(self)
         return builder
-
-    _thawed = toBuilder
-
-    def _frozen(self: _M, depth: int = 0) -> _M:
-        return self
 
     @classmethod
     def parseFrom(
@@ -86,13 +76,11 @@ class Message(MessageOrBuilder):
         """
         message_type = cls._type
         if type(source) is bytes and offset is None and length is None and registry is None:
-            message: _M = new(message_type.message_class)
             try:
-                message._base = binary.parse(source, message_type.raw_class)
+                base = binary.parse(source, message_type.raw_class)
             except InvalidProtocolBufferException as error:
                 raise parsing.with_unfinished(error, message_type.message_class, source) from None
-            message._changes = UNCHANGED
-            message._facts = facts_of(len(source))
+            message: _M = core.wrapped(message_type.message_class, base, facts_of(len(source)))
         else:
             message = parsing.parse(message_type.message_class, source, offset, length, registry)[0]
         if message_type.can_lack_required:
@@ -119,23 +107,23 @@ class Message(MessageOrBuilder):
         Raises:
             EncodeError: The message is past 100 levels or 2 GiB, so it could not be read back.
         """
-        return b"".join(to_pieces(self, deterministic=False))
+        return fold.to_bytes(self, False)
 
     toByteString = toByteArray
 
     def getSerializedSize(self) -> int:
         """Return the length of `toByteArray()`. The first call serializes."""
         if not hasattr(self, "_size"):
-            self._size = sum(map(len, to_pieces(self)))
+            self._size = sum(map(len, fold.to_pieces(self)))
         return self._size
 
     def writeTo(self, output: object) -> None:
         """Serialize to a binary file or a `CodedOutputStream`."""
-        binary_io.write(output, to_pieces(self))
+        binary_io.write(output, fold.to_pieces(self))
 
     def writeDelimitedTo(self, output: object) -> None:
         """Write the length and then the message, as `parseDelimitedFrom` reads them."""
-        binary_io.write(output, binary_io.with_length(to_pieces(self)))
+        binary_io.write(output, binary_io.with_length(fold.to_pieces(self)))
 
     def __eq__(self, other: object) -> bool:
         return equal(self, other) if type(other) is type(self) else NotImplemented
@@ -152,7 +140,7 @@ class Message(MessageOrBuilder):
         return self
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self)._unpickled, (to_bytes(self), *hidden_in(self))
+        return type(self)._unpickled, (fold.to_bytes(self), *hidden_in(self))
 
     @classmethod
     def _unpickled(cls: type[_M], data: bytes, *hidden: str) -> _M:  # Stored pickles name this method.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 
 from dynmsg._descriptors.declarations import declaration, real_oneofs
 from dynmsg._descriptors.engine import Descriptor
@@ -15,7 +15,6 @@ from dynmsg._messages.classes.builder import Builder
 from dynmsg._messages.classes.members import Members, Method
 from dynmsg._messages.classes.message import Message
 from dynmsg._messages.classes.reflection import MessageClass, MessageOrBuilder
-from dynmsg._messages.classes.shortcuts import add_shortcuts
 from dynmsg._messages.content.parsing import Parser
 from dynmsg._messages.storage.core import Field, MessageType, Oneof, State, TypeSource
 from dynmsg._messages.storage.fields import ScalarField
@@ -78,7 +77,6 @@ def synthesize(message_type: MessageType, members: Members, module: str, qualnam
     doc = paragraphs(f"The message {message_type.name}.", types.comment(descriptor), listing)
     cls = make(qualname, (either, Message), doc, statics, None)
     cls._parser = Parser[object](cls)
-    add_shortcuts(cls)
     return cls
 
 
@@ -91,12 +89,15 @@ def _attribute(field: Field, doc: str) -> property:
         remedy = "call its setter" if isinstance(self, Builder) else "messages are immutable; edit toBuilder()"
         raise AttributeError(f"{field.full_name} cannot be assigned: {remedy}")
 
-    get = accessors.getter(field, field.export) if isinstance(field, ScalarField) else field.get
+    get = field.getter(field.export) if isinstance(field, ScalarField) else field.get
     return property(get, refuse, doc=doc)
 
 
 def _renamed(function: Any, name: str) -> FunctionType:
     """Copy a function under a name of its own, which tracebacks and profiles then show."""
+    if not isinstance(function, FunctionType):  # A compiled getter. Each is a closure of its own already.
+        function.__name__ = name
+        return cast(FunctionType, function)
     code = function.__code__.replace(co_name=name)
     return FunctionType(code, function.__globals__, name, function.__defaults__, function.__closure__)
 
@@ -116,7 +117,7 @@ def _overload(space: dict[str, object], method: Method, function: FunctionType) 
     inherited = getattr(Builder if method.accessor.edits else MessageOrBuilder, name, None)
     if any(name == accessor.name for accessor in accessors.OF_EXTENDABLE) and method.subject is not None:
         inherited = space.get(name)
-    if not isinstance(inherited, FunctionType):
+    if inherited is None or not hasattr(inherited, "__code__") or hasattr(inherited, "__self__"):
         return
     own = _arities(function) - _arities(inherited)
     indexed = {each.count(":") for each in method.accessor.signatures.split("; ") if each.startswith("(index:")}

@@ -10,7 +10,7 @@ from dynmsg._descriptors.value_checks import wrong_type
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.content.fold import to_raw
 from dynmsg._messages.content.unknown_fields import add_unknown
-from dynmsg._messages.storage.core import State
+from dynmsg._messages.storage.core import State, thawed
 from dynmsg._messages.storage.fields import MapField, MessageField
 from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet
 from dynmsg._wire import wire
@@ -64,7 +64,7 @@ def restricted(message: _M, is_hidden: Callable[[str], bool]) -> _M:
     message_type = message._type
     if not message_type.can_hold_extensions:
         return message
-    builder, alone = message._thawed(), message_type.builder_class()
+    builder, alone = thawed(message), message_type.builder_class()
     for field, stored in message_type.present(message):
         if field.is_extension and is_hidden(field.full_name):
             field.put(alone, stored)

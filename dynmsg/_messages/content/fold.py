@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable
-from itertools import repeat
 from typing import Any
 
 from google.protobuf import message as engine
 
+from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Raw, UnmergedFields
-from dynmsg._messages.content.size_limit import MESSAGE_COST, SizeGuard, too_large
+from dynmsg._messages.content.size_limit import Measurer, too_large
 from dynmsg._messages.content.unknown_fields import in_base
 from dynmsg._messages.storage.core import UNKNOWN, Field, State, extensions_of, too_deep
 from dynmsg._messages.storage.entries import Entries
@@ -21,7 +19,8 @@ from dynmsg._wire.scalar_types import utf8_of
 from dynmsg._wire.wire import MAX_DEPTH, MAX_SIZE
 
 _PIECE = 8192  # From this average size in bytes, writing children one by one beats copying them all first.
-_PLAIN = frozenset({str, int, float, bool})
+_UNMEASURED = 1 << 25  # Once a fold has written this many bytes, it measures the whole message before it goes on.
+_MESSAGE_COST = 64  # Roughly the engine's memory for one small message, in bytes.
 
 
 class _Fold:
@@ -30,112 +29,163 @@ class _Fold:
     Attributes:
         may_be_too_deep: Whether parsed content was moved down so far that it may now end past the nesting limit.
         unmerged: Where to note changed unknown fields, if they are not to be merged.
+        allowance: How many more bytes may be written before the whole message is measured.
+        copied: The bases that have been copied, by id, and `copied_bytes` their sizes as far as those are known.
     """
 
-    def __init__(self, root: State, unmerged: UnmergedFields | None = None) -> None:
-        self.guard = SizeGuard(root)
-        self.may_be_too_deep = False
+    __slots__ = ("allowance", "copied", "copied_bytes", "may_be_too_deep", "measurer", "root", "unmerged")
+
+    def __init__(self, root: State, unmerged: UnmergedFields | None) -> None:
+        self.root = root
         self.unmerged = unmerged
+        self.may_be_too_deep = False
+        self.allowance = _UNMEASURED
+        self.copied: dict[int, Raw] = {}
+        self.copied_bytes = 0
+        self.measurer: Measurer | None = None
+
+    def count(self, size: int) -> None:
+        """Count bytes that are about to be written, and refuse the message if it turns out to be too large."""
+        self.allowance -= size
+        if self.allowance < 0:
+            self.allowance = 1 << 62
+            self._measurer().check(self.root)
+
+    def count_scalar(self, value: object) -> None:
+        self.count(len(value) if isinstance(value, (str, bytes)) else 8)
+
+    def count_base(self, state: State, depth: int) -> None:
+        """Count a base from its second copy on. The first cannot take much more memory than the base itself does."""
+        if depth and depth + state._facts.depth > MAX_DEPTH:
+            self.may_be_too_deep = True
+        key = id(state._base)
+        if key in self.copied:
+            self.count(self._measurer().size_of_base(state))
+            return
+        self.copied[key] = state._base
+        self.copied_bytes += state._facts.size
+        if self.copied_bytes > MAX_SIZE:
+            self.count(self.copied_bytes)
+
+    def _measurer(self) -> Measurer:
+        if self.measurer is None:
+            self.measurer = Measurer()
+        return self.measurer
+
+    def folded(self, state: State, depth: int) -> Raw:
+        """Return a new engine message that equals `state`."""
+        message_type = state._type
+        raw = message_type.raw_class()
+        self.message(raw, state, message_type.empty, depth)
+        return raw
 
     def message(self, target: Raw, state: State, held: Raw, depth: int) -> None:
-        """Make `target`, which is now a copy of `held` (or None, if it is new), equal to `state`."""
+        """Make `target` equal to `state`. It is now a copy of the base `held`, or of anything if that is None."""
+        object_primitives.check_interrupt()
         message_type, base = state._type, state._base
         if depth > MAX_DEPTH:
             raise too_deep(state)
-        if base is message_type.empty:
-            message_type.raw_class.Clear(target)  # This also marks a new child as present.
+        if base is not held and base is message_type.empty:
+            message_type.raw_class.Clear(target)  # This also marks a child as present.
         elif base is not held:
-            self.guard.add_base(state)
+            self.count_base(state, depth)
             message_type.raw_class.CopyFrom(target, base)
-            self.note_depth(state, depth)
+        self.count(_MESSAGE_COST)
         unknown = None
-        guard = self.guard
-        guard.add(MESSAGE_COST)
         for key, value in state._changes.items():
-            if type(value) in _PLAIN and key in message_type.scalar_keys:  # What `field` would do, without two calls.
-                if type(value) is str and len(value) > MESSAGE_COST:
-                    guard.add(len(value))
-                setattr(target, key, value)
-            elif key == UNKNOWN:
-                guard.add(len(unknown := value.toByteArray()))
+            field = message_type.by_key.get(key)
+            if field is None:
+                unknown = value.toByteArray()
             else:
-                self.field(target, message_type.by_key[key], value, base, depth)
+                self.field(target, field, value, base, depth)
         if unknown:  # Last, as on the wire: the engine parses any extensions among them.
+            self.count(len(unknown))
             self.may_be_too_deep |= depth > 0 and depth + len(unknown) // 2 > MAX_DEPTH
             if self.unmerged is not None and message_type.descriptor.extension_ranges:
                 self.unmerged[id(target)] = target, unknown
             else:
                 message_type.raw_class.MergeFromString(target, unknown)
 
-    def note_depth(self, state: State, depth: int) -> None:
-        if depth and depth + state._facts.depth > MAX_DEPTH:
-            self.may_be_too_deep = True
-
     def field(self, target: Raw, field: Field, value: Any, base: Raw, depth: int) -> None:
         """Write one field into `target`, where it now is as in `base`."""
         if value is None:
-            _erase(target, field)
+            _erase(target, field, base)
         elif isinstance(field, ScalarField):
-            self.guard.add_scalars(field, [value])
-            if type(value) is bytes and field.value_field.kind == "string":
+            self.count_scalar(value)
+            if type(value) is bytes and field.kind == "string":
                 _merge_wire(target, field, value)
             elif field.is_extension:
                 extensions_of(target)[field.descriptor] = value
             else:
                 setattr(target, field.key, value)
         elif isinstance(field, MessageField):
-            self.message(field.reach(target), value, field.read(base), depth + 1)
+            self.message(field.reach(target), value, None if base is field.owner.empty else field.read(base), depth + 1)
+        elif isinstance(field, MapField):
+            self.entries(target, field, value, base, depth + 1)
+        elif field.holds_messages:
+            self.messages(target, field, value, base, depth + 1)
         else:
-            in_place = len(value.source) > 0 and value.source is field.read(base)
-            in_place = in_place and not (isinstance(field, ListField) and value.is_shifted)
-            if not in_place:
-                _erase(target, field)
-            if isinstance(field, MapField):
-                self.entries(target, field, value, in_place, depth + 1)
-            elif field.holds_messages:
-                self.messages(field.reach(target), value, in_place, depth + 1)
-            else:
-                self.scalars(target, field, value, in_place)
+            self.scalars(target, field, value, base)
 
-    def messages(self, container: Raw, items: Items, in_place: bool, depth: int) -> None:
+    def messages(self, target: Raw, field: Field, items: Items, base: Raw, depth: int) -> None:
+        in_place = _keep_or_erase(target, field, base, () if items.is_shifted else items.source)
+        container, empty = field.reach(target), field.value_type.empty
         if not in_place:
+            add = container.add
             for value in items:
-                self.message(container.add(), value, None, depth)
+                self.message(add(), value, empty, depth)
             return
-        source, parsed = items.source, 0 if items.overlay else len(items.source)
-        for key, value in items.overlay.items():
-            deque(map(setattr, container, repeat(key), repeat(value)), maxlen=0)
-        for start, values in items.added():
-            for index, value in enumerate(values, start):
-                element = container[index] if index < len(container) else container.add()
+        source = items.source
+        parsed = size = len(source)
+        for index, values in items.added():
+            for value in values:
+                if index >= size:
+                    self.message(container.add(), value, empty, depth)
+                    size += 1
                 # An element that the rope has already replaced is no longer a copy of the parsed one.
-                is_as_parsed = index < parsed and (items.rope is None or items.patches.get(index) is not value)
-                self.message(element, value, source[index] if is_as_parsed else None, depth)
+                elif index < parsed and (items.rope is None or items.patches.get(index) is not value):
+                    self.message(container[index], value, source[index], depth)
+                else:
+                    self.message(container[index], value, None, depth)
+                index += 1
 
-    def scalars(self, target: Raw, field: Field, items: Items, in_place: bool) -> None:
+    def scalars(self, target: Raw, field: Field, items: Items, base: Raw) -> None:
+        in_place = _keep_or_erase(target, field, base, () if items.is_shifted else items.source)
         if items.holder is not None and not items.is_shifted:
-            self.guard.add(len(items.source))
+            self.count(len(items.source))
             field.owner.raw_class.MergeFrom(target, items.holder)
             in_place = True
         container = field.reach(target)
-        for start, values in items.added() if in_place else [(0, list(items))]:
-            self.guard.add_scalars(field, values)
-            if field.descriptor.type == field.descriptor.TYPE_STRING and bytes in map(type, values):
-                _erase(target, field)
+        for start, values in items.added() if in_place else [(0, items.to_list())]:
+            if field.kind not in ("string", "bytes"):
+                self.count(8 * len(values))
+            elif self._has_bytes(values) and field.kind == "string":
+                _erase(target, field, None)
                 for value in items:
                     _merge_wire(target, field, utf8_of(value))
                 return
-            replaced = len(container) - start
-            for index, value in enumerate(values[:replaced], start):
-                container[index] = value
+            replaced = min(len(container) - start, len(values)) if in_place else 0
+            for index in range(replaced):
+                container[start + index] = values[index]
             container.extend(values[replaced:] if replaced else values)
 
-    def entries(self, target: Raw, field: MapField, entries: Entries, in_place: bool, depth: int) -> None:
-        if depth > MAX_DEPTH and entries:
+    def _has_bytes(self, values: list[Any]) -> bool:
+        """Count strings or bytes values, and say whether any of them is `bytes`."""
+        found, size = False, 0
+        for value in values:
+            size += len(value) + 1
+            found |= type(value) is bytes
+        self.count(size)
+        return found
+
+    def entries(self, target: Raw, field: Field, entries: Entries, base: Raw, depth: int) -> None:
+        if depth > MAX_DEPTH and entries.size:
             raise too_deep(field.owner.default)
+        in_place = _keep_or_erase(target, field, base, entries.source)
         container = field.reach(target)
-        for key, value in entries.changes().items() if in_place else entries.items():
-            self.guard.add(len(key) if type(key) is str else 1)
+        empty = field.value_type.empty if field.holds_messages else None
+        for key, value in (entries.changes() if in_place or not entries.source else dict(entries.items())).items():
+            self.count_scalar(key)
             if value is None:
                 if key in container:
                     del container[key]
@@ -146,34 +196,22 @@ class _Fold:
                     self.field(entry, entry_type.by_key[name], part, entry_type.empty, depth)
                 _merge_wire(target, field, entry_type.serialize(entry))
             elif field.holds_messages:
-                self.message(container[key], value, entries.source.get(key) if in_place else None, depth + 1)
+                self.message(container[key], value, entries.source.get(key) if in_place else empty, depth + 1)
             else:
-                self.guard.add_scalars(field, [value])
+                self.count_scalar(value)
                 container[key] = value
 
     def pieces(self, state: State, depth: int, size: int, deterministic: bool) -> list[bytes]:
         """Serialize a message of about `size` bytes, child by child while its children are large."""
+        may_split = size > _PIECE and depth < MAX_DEPTH and (state._changes or (depth == 0 and _has_long_list(state)))
+        present = state._type.present(state) if may_split else []
+        share = _size_of_each_child(present, size) if present else 0
+        if share < _PIECE or _has_suffix(state):
+            return [self.whole(state, depth, deterministic)]
         message_type = state._type
-        if not state._changes and not (depth == 0 and size > _PIECE and _has_long_list(state)):
-            self.note_depth(state, depth)
-            self.guard.add_base(state)
-            return [message_type.serialize(state._base, deterministic=deterministic)]
-        present = message_type.present(state) if size > _PIECE and depth < MAX_DEPTH else []
-        counts = {
-            field: 1 if isinstance(field, MessageField) else len(value) for field, value in present if _splits(field)
-        }
-        # The elements of other lists and maps count too, since they would go through Python one by one.
-        parts = sum(len(value) if field.repeated else field in counts for field, value in present)
-        share = size // max(parts, 1)
-        if not counts or share < _PIECE or _has_suffix(state):
-            if not state._changes:
-                return [message_type.serialize(state._base, deterministic=deterministic)]
-            raw = message_type.raw_class()
-            self.message(raw, state, None, depth)
-            return [message_type.serialize(raw, deterministic=deterministic)]
         pieces = []
         for field, value in present:
-            if field in counts:
+            if _splits(field):
                 for child in (value,) if isinstance(field, MessageField) else value:
                     body = self.pieces(child, depth + 1, share, deterministic)
                     pieces += [wire.tag(field.number, wire.LENGTH) + wire.varint(sum(map(len, body))), *body]
@@ -182,15 +220,38 @@ class _Fold:
             else:
                 raw = message_type.raw_class()
                 self.field(raw, field, value, message_type.empty, depth)
-                pieces.append(message_type.serialize(raw, deterministic=deterministic))
+                pieces.append(self.serialized(raw, deterministic))
         return pieces
 
-    def check_depth(self, message: State, data: bytes) -> None:
-        """Raise if a serialized message is past the nesting limit. Only the engine's parser can tell for sure."""
+    def whole(self, state: State, depth: int, deterministic: bool) -> bytes:
+        """Serialize a message in one piece."""
+        if state._changes:
+            return self.serialized(self.folded(state, depth), deterministic)
+        self.count_base(state, depth)
+        return self.serialized(state._base, deterministic)
+
+    def serialized(self, raw: Raw, deterministic: bool) -> bytes:
+        serialize = type(raw).SerializePartialToString
         try:
-            message._type.raw_class.FromString(data)
+            data: bytes = serialize(raw, deterministic=True) if deterministic else serialize(raw)
+        except engine.EncodeError:
+            raise too_large(self.root) from None
+        return data
+
+    def check_depth(self, data: bytes) -> None:
+        """Raise if the serialized message is past the nesting limit. Only the engine's parser can tell for sure."""
+        try:
+            self.root._type.raw_class.FromString(data)
         except engine.DecodeError:
-            raise too_deep(message) from None
+            raise too_deep(self.root) from None
+
+
+def _size_of_each_child(present: list[tuple[Field, Any]], size: int) -> int:
+    """Return the average size of a message's children, or 0 if it has none that could be written by itself."""
+    if not any(_splits(field) for field, _ in present):
+        return 0
+    # The elements of other lists and maps count too, since they would go through Python one by one.
+    return size // max(sum(len(value) if field.repeated else _splits(field) for field, value in present), 1)
 
 
 def _has_long_list(state: State) -> bool:
@@ -208,7 +269,18 @@ def _has_suffix(state: State) -> bool:
     return bool(state._type.descriptor.extension_ranges or UNKNOWN in state._changes or len(in_base(state._base)))
 
 
-def _erase(target: Raw, field: Field) -> None:
+def _keep_or_erase(target: Raw, field: Field, base: Raw, source: Raw) -> bool:
+    """Say whether `target` holds a copy of the container `source`, which can be patched. If not, clear the field."""
+    if len(source) > 0 and source is field.read(base):
+        return True
+    _erase(target, field, base)
+    return False
+
+
+def _erase(target: Raw, field: Field, base: Raw) -> None:
+    """Clear a field that now is as in `base`."""
+    if base is field.owner.empty:
+        return
     if field.is_extension:
         field.owner.raw_class.ClearExtension(target, field.descriptor)
     else:
@@ -228,34 +300,30 @@ def to_raw(message: State, unmerged: UnmergedFields | None = None) -> Raw:
     """
     if not message._changes:
         return message._base
-    fold, raw = _Fold(message, unmerged), message._type.raw_class()
-    fold.message(raw, message, None, 0)
+    fold = _Fold(message, unmerged)
+    raw = fold.folded(message, 0)
     if fold.may_be_too_deep:
-        whole = to_raw(message) if unmerged else raw
-        fold.check_depth(message, _guarded(message, lambda: [message._type.serialize(whole, deterministic=False)])[0])
+        fold.check_depth(fold.serialized(to_raw(message) if unmerged else raw, False))
     return raw
 
 
 def to_pieces(message: State, deterministic: bool = True) -> list[bytes]:
-    """Serialize, in pieces whose concatenation is the message. Raises EncodeError past a limit."""
-    fold = _Fold(message)
-    pieces = _guarded(message, lambda: fold.pieces(message, 0, message._facts.size, deterministic))
+    """Serialize, in pieces whose concatenation is the message. Raises EncodeError past a limit.
+
+    With `deterministic`, which takes longer, a message gives the same bytes on every run.
+    """
+    fold = _Fold(message, None)
+    pieces = fold.pieces(message, 0, message._facts.size, deterministic)
+    size = 0
+    for piece in pieces:
+        size += len(piece)
+    if size > MAX_SIZE:
+        raise too_large(message)
     if fold.may_be_too_deep:
         pieces = [b"".join(pieces)]
-        fold.check_depth(message, pieces[0])
+        fold.check_depth(pieces[0])
     return pieces
 
 
-def to_bytes(message: State) -> bytes:
-    """Serialize to the same bytes on every run."""
-    return b"".join(to_pieces(message))
-
-
-def _guarded(message: State, serialize: Callable[[], list[bytes]]) -> list[bytes]:
-    try:
-        pieces = serialize()
-        if sum(map(len, pieces)) <= MAX_SIZE:
-            return pieces
-    except engine.EncodeError:
-        pass
-    raise too_large(message)
+def to_bytes(message: State, deterministic: bool = True) -> bytes:
+    return b"".join(to_pieces(message, deterministic))

@@ -8,15 +8,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from dynmsg._descriptors.engine import TYPE_NAMES, Raw
+from dynmsg._descriptors.engine import TYPE_NAMES
 from dynmsg._errors import EncodeError
 from dynmsg._messages.content.unknown_fields import unknown_of
 from dynmsg._messages.storage.core import Field, State, too_deep
 from dynmsg._messages.storage.fields import MapField, MessageField, ScalarField
 from dynmsg._wire.wire import MAX_DEPTH, MAX_SIZE
 
-MESSAGE_COST = 64  # Roughly the engine's memory for one small message, in bytes.
-_UNMEASURED = 1 << 25  # So many bytes are written before the whole message is measured.
 _FIXED_SIZES = {"float": 4, "fixed32": 4, "sfixed32": 4, "double": 8, "fixed64": 8, "sfixed64": 8}
 
 
@@ -24,38 +22,18 @@ def too_large(message: State) -> EncodeError:
     return EncodeError("the message is past the limit of 2 GiB, so it could not be read back", path=message._type.name)
 
 
-class SizeGuard:
-    """Counts the bytes that a fold is about to write. Once they pass 32 MB, it measures the whole message."""
+class Measurer:
+    """Works out sizes without writing the message out. It remembers the size of each part that it has seen."""
 
-    def __init__(self, root: State) -> None:
-        self._root = root
-        self._allowance = _UNMEASURED
-        self._copied: dict[int, Raw] = {}  # By id; holding an object keeps its id from being used again.
-        self._parsed_bytes = 0
-        self._sizes: dict[int, tuple[object, int]] = {}
+    def __init__(self) -> None:
+        self._sizes: dict[int, tuple[object, int]] = {}  # By id; holding an object keeps its id from being used again.
 
-    def add(self, size: int) -> None:
-        self._allowance -= size
-        if self._allowance < 0:
-            self._allowance = 2**62
-            if self._least_size(self._root, 0) > MAX_SIZE:
-                raise too_large(self._root)
+    def check(self, message: State) -> None:
+        """Raise if a message is surely past the limit."""
+        if self._least_size(message, 0) > MAX_SIZE:
+            raise too_large(message)
 
-    def add_scalars(self, field: Field, values: list[object]) -> None:
-        self.add(_size_of_scalars(field, values))
-
-    def add_base(self, message: State) -> None:
-        """Count a base from its second copy on. The first cannot take much more memory than the base itself does."""
-        base = message._base
-        if id(base) in self._copied:
-            self.add(self._size_of_base(message))
-            return
-        self._copied[id(base)] = base
-        self._parsed_bytes += message._facts.size
-        if self._parsed_bytes > MAX_SIZE:
-            self.add(self._parsed_bytes)
-
-    def _size_of_base(self, message: State) -> int:
+    def size_of_base(self, message: State) -> int:
         base = message._base
         if id(base) not in self._sizes:
             self._sizes[id(base)] = base, len(message._type.serialize(base, deterministic=False))
@@ -64,7 +42,7 @@ class SizeGuard:
     def _least_size(self, message: State, depth: int) -> int:
         """Return a lower bound of the serialized size. A shared part is visited once."""
         if not message._changes:
-            return self._size_of_base(message)
+            return self.size_of_base(message)
         if depth > MAX_DEPTH:
             raise too_deep(message)
         if id(message) not in self._sizes:

@@ -9,7 +9,7 @@ import numpy as np
 from google.protobuf.descriptor import FieldDescriptor as _Field
 
 from dynmsg._descriptors.engine import TYPE_NAMES, FieldDescriptor, Raw
-from dynmsg._descriptors.value_checks import Check
+from dynmsg._descriptors.value_checks import scalar_check
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.storage.items import Items
 from dynmsg._wire import wire
@@ -64,9 +64,7 @@ def _copied(source: Raw, field: FieldDescriptor, parent: Raw, own: np.dtype[np.g
     return np.fromiter(source, own, len(source))
 
 
-def holder_of(
-    values: object, field: FieldDescriptor, raw_class: type[Raw], read: Callable[[Raw], Raw], check: Check
-) -> Raw | None:
+def holder_of(values: object, field: FieldDescriptor, raw_class: type[Raw], read: Callable[[Raw], Raw]) -> Raw | None:
     """Return a new engine message with an array as its only field, or None if it must go element by element."""
     if not isinstance(values, np.ndarray):
         return None
@@ -76,7 +74,7 @@ def holder_of(
     own = _DTYPES.get(field.cpp_type)
     if own is None or not values.size or (type(values) is not np.ndarray and np.ma.is_masked(values)):
         return None
-    values = _standard(np.asarray(values))
+    values, check = _standard(np.asarray(values)), scalar_check(field, field.full_name)
     if values.dtype.kind not in _SOURCE_KINDS[own.kind]:
         return None
     if own.kind in "iu":

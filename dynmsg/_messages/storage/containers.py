@@ -1,25 +1,24 @@
 """The storage of repeated fields and maps: an engine container and the changes to it.
 
-The latest changes are in a plain list or dict. `build()` moves them into a shared tree once they are more than a few,
-so the copy that the next version makes is always small.
+The latest changes are in a plain list or dict, which the next version copies. If they are more than a few, they move
+into a tree first, which all later versions share.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from dynmsg._descriptors.engine import Raw
+from dynmsg._messages.storage import core
 from dynmsg._messages.storage.base import BaseFacts
-from dynmsg._messages.storage.core import State, Watch
-
-_C = TypeVar("_C", bound="Container")
+from dynmsg._messages.storage.core import State, Stored, Watch
 
 FEW = 16  # Up to this many changes stay in the plain list or dict.
 _NONE_ATTACHED: dict[Any, State] = {}
 
 
-class Container:
+class Container(Stored):
     """What lists and maps have in common.
 
     Attributes:
@@ -32,26 +31,43 @@ class Container:
         edited: The watches of the child builders that were edited since then.
     """
 
-    __slots__ = ("attached", "borrower", "cls", "edited", "facts", "shared", "source")
+    __slots__ = ("_has_passed", "_settled", "attached", "borrower", "cls", "edited", "facts", "shared", "source")
 
     edited: set[Watch]
 
-    def __init__(self, source: Raw, cls: type[State] | None, facts: BaseFacts) -> None:
+    def _start(self, source: Raw, cls: type[State] | None, facts: BaseFacts) -> None:
+        """Do the shared part of `__init__`. Compiled code calls an ordinary method much faster than that one."""
         self.source = source
         self.cls = cls
         self.facts = facts
         self.shared = False
         self.attached = _NONE_ATTACHED
         self.borrower: Callable[[], object] | None = None
+        self._settled: Container | None = None
+        self._has_passed = False
 
     def __len__(self) -> int:
         raise NotImplementedError
 
     def all_added(self, test: Callable[[State], bool]) -> bool:
-        """Say whether all values that are not in `source` pass a test (see `shared_trees.all_pass`)."""
+        """Say whether all messages that are not in `source` pass a test, which must always be the same one.
+
+        A shared container remembers that it has passed, and so does each node of a tree.
+        """
+        if self._has_passed:
+            return True
+        passes = self._all_added(test)
+        self._has_passed = passes and self.shared
+        return passes
+
+    def _all_added(self, test: Callable[[State], bool]) -> bool:
         raise NotImplementedError
 
-    def _copy(self: _C) -> _C:
+    def _latest_count(self) -> int:
+        """Return how many changes are outside the tree."""
+        raise NotImplementedError
+
+    def _copy(self) -> Container:
         """Return a copy that has no child builders."""
         raise NotImplementedError
 
@@ -59,35 +75,49 @@ class Container:
         raise NotImplementedError
 
     def _settle(self) -> None:
-        """Move the latest changes into the tree, if they are more than a few."""
+        """Move the latest changes into the tree."""
         raise NotImplementedError
 
-    def writable(self: _C) -> _C:
+    def writable(self) -> Container:
         """Return this container, or a copy if a message or a view can see it."""
-        if not self.shared and (self.borrower is None or self.borrower() is None):
+        if self.shared:
+            return self._with_few_changes()._copy()
+        if self.borrower is None or self.borrower() is None:
             return self
         copy = self._copy()
         if self.attached:
             copy.attached, copy.edited = self.attached.copy(), self.edited
         return copy
 
+    def _with_few_changes(self) -> Container:
+        """Return an equal container that is cheap to copy. A shared one cannot settle in place: threads may read it."""
+        if self._latest_count() <= FEW:
+            return self
+        if self._settled is None:
+            settled = self._copy()
+            settled._settle()
+            self._settled = settled
+        return self._settled
+
     def _attach(self, place: object, value: State, owner: State) -> State:
         if self.attached is _NONE_ATTACHED:
             self.attached, self.edited = {}, set()
-        child = value._thawed()
+        child: State = core.thawed(value)
         self.attached[place] = child
         child._watch = Watch(self.edited, place, owner._watch)
         return child
 
-    def _frozen(self: _C, depth: int) -> _C:
-        if self.shared:
+    def _frozen(self, depth: int) -> Container:
+        if not self.attached:
+            self.shared = True
             return self
-        if self.attached:
-            for watch in self.edited:
-                if watch.place in self.attached:  # Otherwise the child has come loose.
-                    self._store_built(watch.place, self.attached[watch.place]._frozen(depth))
-            self.edited.clear()
-        self._settle()
-        frozen = self._copy() if self.attached else self
-        frozen.shared = True
-        return frozen
+        # The builder keeps this container and its children, so the message needs a copy.
+        if self._latest_count() > FEW + len(self.edited):
+            self._settle()
+        for watch in self.edited:
+            if watch.place in self.attached:  # Otherwise the child has come loose.
+                self._store_built(watch.place, core.frozen(self.attached[watch.place], depth))
+        self.edited.clear()
+        copy = self._copy()
+        copy.shared = True
+        return copy

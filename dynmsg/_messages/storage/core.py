@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Protocol, TypeVar, cast
 
 from google.protobuf.message import Message as EngineMessage
 
+from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, Raw, all_fields, is_required, reachable
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._descriptors.value_checks import Check, bytes_check, scalar_check
@@ -27,8 +28,7 @@ Changes = dict[str, Any]
 
 UNKNOWN = "?"  # The key of changed unknown fields. While it is there, the base has none of its own.
 UNCHANGED: Changes = {}  # Shared by all messages without changes.
-
-new = object.__new__
+_DEEPEST_DICT = 1000  # A dict that is nested deeper is refused at once, since it might contain itself.
 
 
 class Watch:
@@ -65,31 +65,75 @@ class State:
             `Items` or `Entries`. Only a builder's may change, and only a builder's holds builders.
         _facts: What is known about `_base`.
         _watch: Only a builder has it: where to report an edit, or None if it is not inside a list or a map.
+        _is_builder: Whether it may change.
     """
 
-    __slots__ = ("_base", "_changes", "_facts", "_watch")
+    __slots__ = ("_base", "_changes", "_facts", "_is_builder", "_watch")
 
     _type: ClassVar[MessageType]
     _base: Base
     _changes: Changes
     _facts: BaseFacts
     _watch: Watch | None
+    _is_builder: bool
 
     def _frozen(self, depth: int = 0) -> State:
-        """Return the content as an immutable message."""
+        """Return the content as an immutable message: this one, or a new one that later edits do not change."""
+        return frozen(self, depth)
+
+
+class Stored:
+    """A list or a map among a message's changes. `containers.py` has the rest of it."""
+
+    __slots__ = ()
+
+    def _frozen(self, depth: int) -> Stored:
+        """Return a container with this content that never changes again. It may be this one."""
         raise NotImplementedError
 
-    def _thawed(self) -> State:
-        """Return a builder: this one, or a new one with this message's content."""
-        raise NotImplementedError
 
-
-def wrapped(cls: type[Owner], base: Base, facts: BaseFacts, changes: Changes = UNCHANGED) -> Owner:
+def wrapped(cls: type[Owner], base: Base, facts: BaseFacts) -> Owner:
     """Make a message of class `cls` over an engine message that never changes again."""
-    message = new(cls)
+    message = object_primitives.allocate(State, cls)
     message._base = base
-    message._changes = changes
+    message._changes = UNCHANGED
     message._facts = facts
+    message._is_builder = False
+    return message
+
+
+def builder_over(cls: type[Owner], base: Base, facts: BaseFacts, changes: Changes) -> Owner:
+    """Make a builder of class `cls`, which takes over the dict of changes."""
+    builder = object_primitives.allocate(State, cls)
+    builder._base = base
+    builder._changes = changes
+    builder._facts = facts
+    builder._watch = None
+    builder._is_builder = True
+    return builder
+
+
+def thawed(state: State) -> Any:
+    """Return a builder: the one that is given, or a new one that shares a message's content."""
+    if state._is_builder:
+        return state
+    return builder_over(state._type.builder_class, state._base, state._facts, state._changes.copy())
+
+
+def frozen(state: State, depth: int) -> Any:
+    """Return a message: the one that is given, or a builder's content with all its child builders built."""
+    if not state._is_builder:
+        return state
+    if depth > MAX_DEPTH:
+        raise too_deep(state)
+    message = wrapped(state._type.message_class, state._base, state._facts)
+    changes = message._changes = state._changes.copy()
+    for key, value in state._changes.items():
+        if isinstance(value, State):
+            changes[key] = frozen(value, depth + 1)
+        elif isinstance(value, Stored):
+            container = value
+            changes[key] = container._frozen(depth + 1)
     return message
 
 
@@ -124,10 +168,10 @@ class Field(FieldModel):
     message_type: MessageType
     key_field: Field
     value_field: Field
-    oneof: Oneof | None = None
 
     def __init__(self, descriptor: FieldDescriptor, owner: MessageType) -> None:
         super().__init__(descriptor, owner)
+        self.oneof: Oneof | None = None
         self.reach: Callable[[Raw], Raw] = (
             (lambda raw: extensions_of(raw)[descriptor]) if self.is_extension else attrgetter(self.key)
         )
@@ -147,20 +191,24 @@ class Field(FieldModel):
         return named and self.owner.types.class_of(named)
 
     @lazy
-    def check(self) -> Check:
-        """Turns a caller's value into the one to store, or raises."""
-        if self.holds_messages:
-            return self.value_type.check_at(self.full_name)
+    def _check_scalar(self) -> Check:
         if self.value_descriptor.enum_type:
             check: Check = self.value_class._check_at(self.full_name)
             return check
         return scalar_check(self.value_descriptor, self.full_name)
 
+    def check(self, value: object, depth: int = 0) -> Any:
+        """Turn a caller's value into the one to store, or raise. `depth` counts the dicts that it lies in."""
+        if self.holds_messages:
+            value_type = self.value_type
+            return value_type.converted(value, self.full_name, depth)
+        return self._check_scalar(value)
+
     @lazy
     def export(self) -> Export:
         """Turns a stored value into what attributes and reflection give. An enum's unknown number stays a number."""
         if self.holds_messages:
-            return lambda stored: stored._frozen()
+            return lambda stored: frozen(stored, 0)
         if self.value_descriptor.enum_type:
             return lambda number: self.value_class._by_number.get(number, number)
         return text_of if self.value_descriptor.type == self.descriptor.TYPE_STRING else None
@@ -209,12 +257,12 @@ class Field(FieldModel):
         """Return the single values in what is stored: itself, a list's elements or a map's values."""
         return (stored,)
 
-    def checked(self, value: object) -> Any:
+    def checked(self, value: object, depth: int) -> Any:
         """Turn a caller's value for the whole field into the one to store."""
-        return self.check(value)
+        return self.check(value, depth)
 
     def set(self, builder: Owner, value: object) -> Owner:
-        return self.put(builder, self.checked(value))
+        return self.put(builder, self.checked(value, 0))
 
     def put(self, builder: Owner, stored: object) -> Owner:
         """Store a value that is already checked."""
@@ -236,6 +284,8 @@ class Field(FieldModel):
         return next((value for each, value in type(base).ListFields(base) if each is self.descriptor), ())
 
     def _in_base(self, base: Base) -> bool:
+        if base is self.owner.empty:
+            return False
         if self.is_extension:
             return type(base).HasExtension(base, self.descriptor)
         return type(base).HasField(base, self.key)
@@ -247,6 +297,7 @@ class Oneof:
     def __init__(self, descriptor: Descriptor, owner: MessageType) -> None:
         self.descriptor = descriptor
         self.name: str = descriptor.name
+        self._empty = owner.empty
         self.members: dict[str, Field] = {field.name: owner.by_key[field.name] for field in descriptor.fields}
         for member in self.members.values():
             member.oneof = self
@@ -256,6 +307,8 @@ class Oneof:
         for key, value in changes.items():
             if value is not None and key in self.members:
                 return self.members[key]
+        if owner._base is self._empty:
+            return None
         name = type(owner._base).WhichOneof(owner._base, self.name)
         return None if name is None or name in changes else self.members[name]
 
@@ -291,7 +344,6 @@ class MessageType(TypeModel):
         self.types = types
         self.by_key: dict[str, Field] = {}  # The fields, and the extensions that have been met.
         super().__init__(descriptor)
-        self.scalar_keys = frozenset(field.key for field in self.fields if not (field.repeated or field.holds_messages))
         self.oneofs = {oneof.name: Oneof(oneof, self) for oneof in descriptor.oneofs}
         self.required = [self.by_descriptor[field] for field in descriptor.fields if is_required(field)]
         self._known = {name: field for field in self.fields for name in (field.descriptor, field.key, field.number)}
@@ -394,40 +446,45 @@ class MessageType(TypeModel):
         fields = [field for field in fields if not (field.is_extension or field.key in changes) or field.has(message)]
         return [(field, field.stored(message)) for field in fields]
 
-    def filled(self, values: Mapping[str, object]) -> Any:
+    def new_builder(self) -> Any:
+        return builder_over(self.builder_class, self.empty, NO_BASE, {})
+
+    def filled(self, values: Mapping[str, object], depth: int = 0) -> Any:
         """Return a builder with the fields of a constructor call or a dict. None leaves a field unset."""
-        builder = self.builder_class()
+        builder = self.new_builder()
+        attributes = self.attributes
         for name, value in values.items():
-            field = self.attributes.get(name) or self.find(name)
-            if field is None or isinstance(name, (bool, float)):
-                suggestion = nearest(str(name), self.attributes)
+            field = attributes.get(name)
+            if field is None and (isinstance(name, (bool, float)) or (field := self.find(name)) is None):
+                suggestion = nearest(str(name), attributes)
                 raise ArgumentTypeError(f"there is no field {brief(name)}", path=self.name, suggestion=suggestion)
             if value is None:
                 continue
-            rival = field.oneof.which(builder) if field.oneof else None
-            if field.oneof and rival is not None:
+            if field.oneof is not None and (rival := field.oneof.which(builder)) is not None:
                 reason = f"{rival.key} and {field.key} are both given, but the oneof {field.oneof.name} holds only one"
                 raise ArgumentValueError(reason, path=self.name)
-            field.set(builder, value)
+            builder._changes[field.key] = field.checked(value, depth)
         return builder
 
-    def check_at(self, path: str) -> Check:
-        """Return the function that turns a caller's message, builder or dict into a message of this type."""
-        message_class, builder_class = self.message_class, self.builder_class
+    def built(self, builder: State) -> Any:
+        """Return a builder's content as a message, or raise if it lacks required fields."""
+        return self.builder_class.build(builder) if self.can_lack_required else frozen(builder, 0)
 
-        def check(value: object) -> object:
-            if value.__class__ is message_class:
-                return value
-            if isinstance(value, builder_class):
-                return value.build()
-            if isinstance(value, Mapping) and not isinstance(value, EngineMessage):  # The engine's Struct is both.
-                try:
-                    return self.filled(value).build()
-                except RecursionError:
-                    raise ArgumentValueError(f"nesting is deeper than {MAX_DEPTH} levels", path=path) from None
+    def converted(self, value: object, path: str, depth: int) -> Any:
+        """Turn a caller's message, builder or dict into a message of this type. `path` names the place in an error."""
+        if type(value) is self.message_class:
+            return value
+        if isinstance(value, State) and isinstance(value, self.builder_class):
+            return self.built(value)
+        # The engine's Struct is a mapping too.
+        if not isinstance(value, (dict, Mapping)) or isinstance(value, EngineMessage):
             raise wrong_message(path, self.name, value)
-
-        return check
+        try:
+            if depth < _DEEPEST_DICT:
+                return self.built(self.filled(value, depth + 1))
+        except RecursionError:
+            pass
+        raise ArgumentValueError(f"nesting is deeper than {MAX_DEPTH} levels", path=path)
 
 
 def full_name_of(value: object) -> str | None:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from dynmsg._descriptors.engine import Raw
-from dynmsg._messages.storage import shared_trees
+from dynmsg._messages.storage import core, shared_trees
 from dynmsg._messages.storage.base import NO_BASE, BaseFacts
-from dynmsg._messages.storage.containers import FEW, Container
-from dynmsg._messages.storage.core import UNCHANGED, State, wrapped
-from dynmsg._messages.storage.shared_trees import Trie
+from dynmsg._messages.storage.containers import Container
+from dynmsg._messages.storage.core import UNCHANGED, State
+from dynmsg._messages.storage.shared_trees import EMPTY_TRIE, Trie
 
 Key = str | int | bytes
 
@@ -31,9 +31,9 @@ class Entries(Container):
         facts: BaseFacts = NO_BASE,
         read_all: Callable[[], dict[Key, Raw]] = dict,
     ) -> None:
-        Container.__init__(self, source, cls, facts)
+        self._start(source, cls, facts)
         self.read_all = read_all
-        self.trie: Trie = shared_trees.EMPTY_TRIE
+        self.trie: Trie = EMPTY_TRIE
         self.patches: dict[Key, object] = {}
         self.size = len(source)
         self._keys: list[Key] | None = None
@@ -53,7 +53,7 @@ class Entries(Container):
         source = self._source_as_dict() if type(key) is bytes else self.source
         if key not in source:
             return None
-        return source[key] if self.cls is None else wrapped(self.cls, source[key], self.facts)
+        return source[key] if self.cls is None else core.wrapped(self.cls, source[key], self.facts)
 
     def _source_as_dict(self) -> dict[Key, Raw]:
         if self._copy_of_source is None:
@@ -93,10 +93,14 @@ class Entries(Container):
         return self._keys
 
     def items(self) -> Iterator[tuple[Key, Any]]:
-        return ((key, self.get(key)) for key in self.keys())
+        for key in self.keys():
+            yield key, self.get(key)
 
-    def all_added(self, test: Callable[[Any], bool]) -> bool:
-        latest = (value for value in self.patches.values() if value is not None)
+    def _latest_count(self) -> int:
+        return len(self.patches)
+
+    def _all_added(self, test: Callable[[Any], bool]) -> bool:
+        latest = [value for value in self.patches.values() if value is not None]
         return all(map(test, latest)) and shared_trees.all_pass(self.trie, test)
 
     def _store_built(self, place: Key, message: State) -> None:
@@ -105,8 +109,7 @@ class Entries(Container):
         self.patches[place] = message
 
     def _settle(self) -> None:
-        if len(self.patches) > FEW:
-            self.trie, self.patches = shared_trees.updated(self.trie, self.patches, self.source), {}
+        self.trie, self.patches = shared_trees.updated(self.trie, self.patches, self.source), {}
 
     def _copy(self) -> Entries:
         copy = Entries(self.source, self.cls, self.facts, self.read_all)

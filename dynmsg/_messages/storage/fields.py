@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from dynmsg._descriptors.engine import PURE_PYTHON, FieldDescriptor, Raw, is_map, is_repeated
 from dynmsg._descriptors.value_checks import Check, as_int, scalar_check, wrong_type
 from dynmsg._errors import NotFoundError, OutOfRangeError, brief
 from dynmsg._first_use import lazy
-from dynmsg._messages.storage.core import Export, Field, MessageType, Owner, State, changing, wrapped
+from dynmsg._messages.storage import core
+from dynmsg._messages.storage.containers import Container
+from dynmsg._messages.storage.core import Export, Field, MessageType, Owner, State
 from dynmsg._messages.storage.entries import Entries, Key
 from dynmsg._messages.storage.items import Items, items_of
 from dynmsg._messages.storage.read_only import MapView, RepeatedView
 from dynmsg._wire.scalar_types import text_of
-
-_C = TypeVar("_C", Items, Entries)
 
 
 class ScalarField(Field):
@@ -26,17 +26,30 @@ class ScalarField(Field):
         super().__init__(descriptor, owner)
         if PURE_PYTHON and descriptor.type == descriptor.TYPE_FLOAT:  # That engine leaves a default at 64 bits.
             self.read = lambda raw: struct.unpack("f", struct.pack("f", self.reach(raw)))[0]
+        self._needs_read = PURE_PYTHON or self.is_extension  # Otherwise the base has the value as an attribute.
         self.default = self.read(owner.empty)
 
     def stored(self, owner: State) -> Any:
         changes = owner._changes
-        if self.key not in changes:
-            return self.read(owner._base)
+        if not changes or self.key not in changes:
+            return self.read(owner._base) if self._needs_read else getattr(owner._base, self.key)
         value = changes[self.key]
         return self.default if value is None else value
 
     def get(self, owner: State) -> object:
         return self.public(self.stored(owner))
+
+    def getter(self, export: Export) -> Callable[[State], object]:
+        """Return a function that can serve as a class's getter as it is. It cannot fail, so no traceback shows it."""
+
+        def get_stored(owner: State) -> object:
+            return self.stored(owner)
+
+        def get_exported(owner: State) -> object:
+            value = self.stored(owner)
+            return value if export is None or type(value) is str else export(value)
+
+        return get_stored if export is None else get_exported
 
     def has(self, owner: State) -> bool:
         if not self.has_presence:
@@ -51,45 +64,36 @@ class MessageField(Field):
         if self.key in owner._changes:
             return owner._changes[self.key]
         base = owner._base
-        return wrapped(self.value_class, self.read(base), owner._facts.below) if self._in_base(base) else None
+        return core.wrapped(self.value_class, self.read(base), owner._facts.below) if self._in_base(base) else None
 
     def or_builder(self, owner: State) -> State:
         value: State | None = self.stored(owner)
         return self.value_type.default if value is None else value
 
     def get(self, owner: State) -> object:
-        return self.or_builder(owner)._frozen()
+        return core.frozen(self.or_builder(owner), 0)
 
     def child(self, builder: State) -> State:
         """Return the attached child builder, making it, and the field present, if need be."""
-        child = self.or_builder(builder)._thawed()
+        child: State = core.thawed(self.or_builder(builder))
         child._watch = builder._watch
         self.put(builder, child)
         return child
 
 
-class Collection(Field, Generic[_C]):
+class Collection(Field):
     """What list and map fields share."""
-
-    container: type[_C]
 
     @lazy
     def message_class(self) -> type[State] | None:
         return self.value_class if self.holds_messages else None
 
-    def stored(self, owner: State) -> _C:
-        if self.key not in owner._changes:
-            return self.parsed(owner)
-        value = owner._changes[self.key]
-        return self.container() if value is None else value
-
-    def parsed(self, owner: State) -> _C:
-        """Return a container of what the owner's base holds."""
-        raise NotImplementedError
-
     def count(self, owner: State) -> int:
         changes = owner._changes
-        return len(changes[self.key] or ()) if self.key in changes else len(self.read(owner._base))
+        if self.key not in changes:
+            return 0 if owner._base is self.owner.empty else len(self.read(owner._base))
+        container = changes[self.key]
+        return 0 if container is None else len(container)
 
     def has(self, owner: State) -> bool:
         return self.count(owner) > 0
@@ -100,34 +104,37 @@ class Collection(Field, Generic[_C]):
     def view(self, owner: State, export: Export) -> object:
         raise NotImplementedError
 
-    def writable(self, builder: State) -> _C:
-        """Return the builder's own container, to be changed in place."""
-        container = changing(builder)[self.key] = self.stored(builder).writable()
+    def _writable(self, builder: State) -> Any:
+        stored: Container = self.stored(builder)
+        container = core.changing(builder)[self.key] = stored.writable()
         return container
 
-    def index(self, index: object, size: int, *, inserting: bool = False) -> int:
+    def index(self, index: object, size: int, inserting: bool = False) -> int:
         position: int = index if type(index) is int else as_int(index, self.full_name, "an int as index")
         if 0 <= position < size + inserting:
             return position
         raise OutOfRangeError(f"index {brief(position)} is out of range for {size} elements", path=self.full_name)
 
-    def _listed(self, values: object) -> list[object]:
-        if isinstance(values, (str, bytes, bytearray, memoryview, Mapping)) or not isinstance(values, Iterable):
-            raise wrong_type(self.full_name, "a list or another iterable of elements", values)
-        return list(values)
-
-    def _view_arguments(self, owner: State, export: Export) -> tuple[_C, Export, FieldDescriptor, bool]:
-        container = self.stored(owner)
+    def _view_arguments(self, owner: State, export: Export) -> tuple[Any, Export, FieldDescriptor, bool]:
+        container: Container = self.stored(owner)
         if self.holds_messages and not container.attached:
             export = None
         return container, export, self.descriptor, self.key in owner._changes and not container.shared
 
 
-class ListField(Collection[Items]):
-    container = Items
-
-    def parsed(self, owner: State) -> Items:
+class ListField(Collection):
+    def stored(self, owner: State) -> Items:
+        if self.key in owner._changes:
+            items: Items | None = owner._changes[self.key]
+            return Items() if items is None else items
+        if owner._base is self.owner.empty:
+            return Items()
         return Items(self.read(owner._base), self.message_class, owner._facts.below)
+
+    def writable(self, builder: State) -> Items:
+        """Return the builder's own list, to be changed in place."""
+        items: Items = self._writable(builder)
+        return items
 
     def view(self, owner: State, export: Export) -> RepeatedView:
         return RepeatedView(*self._view_arguments(owner, export), owner._base)
@@ -138,27 +145,42 @@ class ListField(Collection[Items]):
     def element(self, owner: State, index: object) -> Any:
         """Return what is stored at an index."""
         if self.key in owner._changes:
-            items = owner._changes[self.key] or ()
-            return items[self.index(index, len(items))]
+            items = self.stored(owner)
+            return items.at(self.index(index, len(items)))
         source = self.read(owner._base)
         value = source[self.index(index, len(source))]
-        return wrapped(self.value_class, value, owner._facts.below) if self.holds_messages else value
+        return core.wrapped(self.value_class, value, owner._facts.below) if self.holds_messages else value
 
     def at(self, owner: State, index: object) -> object:
         return self.public(self.element(owner, index))
 
-    def checked(self, values: object) -> Items:
-        if hasattr(values, "ndim") and not isinstance(values, (memoryview, State)):
+    def java_at(self, owner: State, index: object) -> object:
+        stored = self.element(owner, index)
+        if self.holds_messages:
+            return core.frozen(stored, 0)
+        return stored if self.java_export is None else self.java_export(stored)
+
+    def checked(self, values: object, depth: int) -> Items:
+        if type(values) is not list and hasattr(values, "ndim") and not isinstance(values, (memoryview, State)):
             from dynmsg._messages.storage import arrays
 
-            holder = arrays.holder_of(values, self.descriptor, self.owner.raw_class, self.reach, self.check)
+            holder = arrays.holder_of(values, self.descriptor, self.owner.raw_class, self.reach)
             if holder is not None:
                 return Items(self.read(holder), holder=holder)
-        return items_of(list(map(self.check, self._listed(values))))
+        items = Items()
+        items.tail = [self.check(value, depth) for value in self._listed(values)]
+        return items
+
+    def _listed(self, values: object) -> list[object]:
+        if isinstance(values, (list, tuple)):  # The checks against abstract classes below are slow.
+            return list(values)
+        if isinstance(values, (str, bytes, bytearray, memoryview, Mapping)) or not isinstance(values, Iterable):
+            raise wrong_type(self.full_name, "a list or another iterable of elements", values)
+        return list(values)
 
     def set_at(self, builder: Owner, index: object, value: object) -> Owner:
         position, stored = self.index(index, self.count(builder)), self.check(value)
-        self.writable(builder)[position] = stored
+        self.writable(builder).replace(position, stored)
         return builder
 
     def add(self, builder: Owner, value: object) -> Owner:
@@ -169,7 +191,7 @@ class ListField(Collection[Items]):
         return builder
 
     def add_all(self, builder: Owner, values: object) -> Owner:
-        items = self.checked(values)
+        items = self.checked(values, 0)
         if self.has(builder):
             self.merge(builder, items)
             return builder
@@ -193,14 +215,6 @@ class ListField(Collection[Items]):
         position = self.index(index, self.count(builder))
         return self.writable(builder).child(position, builder)
 
-    def put_in_each(self, builder: State, field: Field, stored: object) -> None:
-        """Set a plain scalar field of every element. The elements that are still as parsed cost nothing."""
-        items = self.writable(builder)
-        items.overlay = items.overlay | {field.key: stored}
-        added = [index for start, values in items.added() for index in range(start, start + len(values))]
-        for index in range(len(items)) if items.attached else added:
-            field.put(self.child(builder, index), stored)
-
     def add_child(self, builder: State, index: object) -> State:
         self.insert(builder, index, self.value_type.default)
         return self.child(builder, index)
@@ -214,16 +228,24 @@ class ListField(Collection[Items]):
         return self.view(builder, None)
 
 
-class MapField(Collection[Entries]):
-    container = Entries
-
+class MapField(Collection):
     @lazy
     def _check_plain_key(self) -> Check:
         return scalar_check(self.key_field.descriptor, f"{self.full_name} key")
 
-    def parsed(self, owner: State) -> Entries:
+    def stored(self, owner: State) -> Entries:
+        if self.key in owner._changes:
+            entries: Entries | None = owner._changes[self.key]
+            return Entries() if entries is None else entries
         base = owner._base
+        if base is self.owner.empty:
+            return Entries()
         return Entries(self.read(base), self.message_class, owner._facts.below.below, partial(self._read_all, base))
+
+    def writable(self, builder: State) -> Entries:
+        """Return the builder's own map, to be changed in place."""
+        entries: Entries = self._writable(builder)
+        return entries
 
     def _read_all(self, base: Raw) -> dict[Key, Raw]:
         return dict(self.entries(self.read(base), base))
@@ -243,7 +265,8 @@ class MapField(Collection[Entries]):
 
     def lookup(self, owner: State, key: object) -> Any:
         """Return what is stored under a key, or None."""
-        return self.stored(owner).get(self.check_key(key))
+        entries = self.stored(owner)
+        return entries.get(self.check_key(key))
 
     def value(self, owner: State, key: object, export: Export, *default: object) -> object:
         value = self.lookup(owner, key)
@@ -253,26 +276,27 @@ class MapField(Collection[Entries]):
             return default[0]
         raise NotFoundError(f"there is no key {brief(key)}", path=self.full_name)
 
-    def checked(self, values: object) -> Entries:
+    def checked(self, values: object, depth: int) -> Entries:
         """Take a mapping, or a list of entry messages as reflection gives it."""
-        if isinstance(values, Mapping):
-            pairs = [(self.check_key(key), self.check(value)) for key, value in values.items()]
+        entries = Entries()
+        if isinstance(values, (dict, Mapping)):
+            for key, value in values.items():
+                entries.put(self.check_key(key), self.check(value, depth))
         elif isinstance(values, Iterable) and not isinstance(values, (str, bytes)):
-            pairs = [self._pair(entry) for entry in values]
+            for entry in values:
+                key, value = self._pair(entry, depth)
+                entries.put(key, value)
         else:
             raise wrong_type(self.full_name, "a mapping", values)
-        entries = Entries()
-        for pair in pairs:
-            entries.put(*pair)
         return entries
 
     def put_value(self, builder: Owner, key: object, value: object) -> Owner:
-        pair = self.check_key(key), self.check(value)
-        self.writable(builder).put(*pair)
+        checked, stored = self.check_key(key), self.check(value)
+        self.writable(builder).put(checked, stored)
         return builder
 
     def put_all(self, builder: Owner, values: object) -> Owner:
-        self.merge(builder, self.checked(values))
+        self.merge(builder, self.checked(values, 0))
         return builder
 
     def remove(self, builder: Owner, key: object) -> Owner:
@@ -283,8 +307,8 @@ class MapField(Collection[Entries]):
     def merge(self, builder: State, stored: Any) -> None:
         pairs = stored.items()
         entries = self.writable(builder)
-        for pair in pairs:
-            entries.put(*pair)
+        for key, value in pairs:
+            entries.put(key, value)
 
     def child(self, builder: State, key: object) -> State:
         """Return the attached builder of a key's value, adding the key if need be."""
@@ -310,8 +334,8 @@ class MapField(Collection[Entries]):
         return self._entry(key, entries.get(key))
 
     def add(self, builder: Owner, entry: object) -> Owner:
-        pair = self._pair(entry)
-        self.writable(builder).put(*pair)
+        key, value = self._pair(entry)
+        self.writable(builder).put(key, value)
         return builder
 
     def set_at(self, builder: Owner, index: object, entry: object) -> Owner:
@@ -323,12 +347,12 @@ class MapField(Collection[Entries]):
         return builder
 
     def _entry(self, key: Key, value: Any) -> object:
-        entry = self.message_type.builder_class()
+        entry = self.message_type.new_builder()
         entry._changes.update(key=key, value=value._frozen() if self.holds_messages else value)
         return entry._frozen()
 
-    def _pair(self, entry: object) -> tuple[Key, object]:
-        message = self.message_type.check_at(self.full_name)(entry)
+    def _pair(self, entry: object, depth: int = 0) -> tuple[Key, object]:
+        message = self.message_type.converted(entry, self.full_name, depth)
         value = self.value_field.get(message) if self.holds_messages else self.value_field.stored(message)
         return self.key_field.stored(message), value
 

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from dynmsg._descriptors.engine import Raw
-from dynmsg._messages.storage import shared_trees
+from dynmsg._messages.storage import core, shared_trees
 from dynmsg._messages.storage.base import NO_BASE, BaseFacts
-from dynmsg._messages.storage.containers import FEW, Container
-from dynmsg._messages.storage.core import UNCHANGED, State, Watch, new, wrapped
+from dynmsg._messages.storage.containers import Container
+from dynmsg._messages.storage.core import State, Watch
 from dynmsg._messages.storage.shared_trees import Rope
 
-_FAR = 1 << 40  # More than any index.
+_FAR = sys.maxsize // 4  # More than any index.
 
 
 class Items(Container):
@@ -25,23 +27,19 @@ class Items(Container):
         head_size: The length of the head.
         patches: By index into the head, the replacements.
         is_shifted: Whether elements of `source` have left their indexes.
-        overlay: Scalar changes that each message of `source` has, unless it is replaced.
         holder: An engine message that has `source` and nothing else, if there is one.
         first_attached: How many of the first elements are known to have child builders.
         gap, bias: A child builder's key in `attached` is its index, plus `bias` from the index `gap` on. An insert or
             a removal at the gap then moves all later children at once, by changing the bias.
     """
 
-    __slots__ = (
-        *("bias", "first_attached", "gap", "head_size", "holder", "is_shifted", "overlay", "patches", "rope", "tail"),
-    )
+    __slots__ = ("bias", "first_attached", "gap", "head_size", "holder", "is_shifted", "patches", "rope", "tail")
 
     def __init__(
         self, source: Raw = (), cls: type[State] | None = None, facts: BaseFacts = NO_BASE, holder: Raw = None
     ) -> None:
-        Container.__init__(self, source, cls, facts)
+        self._start(source, cls, facts)
         self.holder = holder
-        self.overlay = UNCHANGED
         self.rope: Rope | None = None
         self.head_size = len(source)
         self.patches: dict[int, object] = {}
@@ -53,19 +51,22 @@ class Items(Container):
     @property
     def is_as_parsed(self) -> bool:
         """Whether the list is exactly its `source`."""
-        return self.rope is None and not (self.patches or self.tail or self.attached or self.overlay)
+        return self.rope is None and not (self.patches or self.tail or self.attached)
 
     def __len__(self) -> int:
         return self.head_size + len(self.tail)
 
     def __getitem__(self, index: int) -> Any:
-        if self.attached and (place := index if index < self.gap else index + self.bias) in self.attached:
+        return self.at(index)
+
+    def at(self, index: int) -> Any:
+        """Return what is stored at an index, which must be in range and not negative."""
+        if self.attached and (place := self._place(index)) in self.attached:
             return self.attached[place]
         if index >= self.head_size:
             return self.tail[index - self.head_size]
-        if index in self.patches:
-            return self.patches[index]
-        return self._in_head(index)
+        value = self.patches.get(index) if self.patches else None
+        return self._in_head(index) if value is None else value
 
     def _in_head(self, index: int) -> object:
         if self.rope is not None:
@@ -73,13 +74,11 @@ class Items(Container):
             if not isinstance(leaf, range):
                 return leaf[position]
             index = leaf[position]
-        return (
-            self.source[index] if self.cls is None else wrapped(self.cls, self.source[index], self.facts, self.overlay)
-        )
+        return self.source[index] if self.cls is None else core.wrapped(self.cls, self.source[index], self.facts)
 
     def __iter__(self) -> Iterator[Any]:
         if self.attached:
-            return map(self.__getitem__, range(len(self)))
+            return map(self.at, range(len(self)))
         if self.rope is None:
             head = self._values_of(self.source)
         else:
@@ -92,17 +91,16 @@ class Items(Container):
         return self._values_of(self.source[leaf.start : leaf.stop]) if isinstance(leaf, range) else leaf
 
     def _values_of(self, elements: Iterable[Raw]) -> Iterator[object]:
-        return iter(elements) if self.cls is None else self._wrappers(elements)
+        return iter(elements) if self.cls is None else self._wrappers(self.cls, elements)
 
-    def _wrappers(self, bases: Iterable[Raw]) -> Iterator[object]:
-        cls: Any = self.cls
-        facts, overlay = self.facts, self.overlay
-        for base in bases:  # This is `wrapped`, without the cost of a call in the hottest loop there is.
-            message = new(cls)
-            message._base = base
-            message._changes = overlay
-            message._facts = facts
-            yield message
+    def _wrappers(self, cls: type[State], bases: Iterable[Raw]) -> Iterator[object]:
+        facts = self.facts
+        for base in bases:
+            yield core.wrapped(cls, base, facts)
+
+    def to_list(self) -> list[object]:
+        """Return the elements in a list, which may be this container's own and so must not be changed."""
+        return list(self) if self.head_size or self.attached else self.tail
 
     def slice(self, start: int, stop: int) -> list[Any]:
         """Return some elements, at the engine's speed where it holds them. The indexes are not negative."""
@@ -130,11 +128,14 @@ class Items(Container):
         if self.tail:
             yield self.head_size, self.tail
 
-    def all_added(self, test: Callable[[Any], bool]) -> bool:
+    def _latest_count(self) -> int:
+        return len(self.patches) + len(self.tail)
+
+    def _all_added(self, test: Callable[[Any], bool]) -> bool:
         latest = chain(self.patches.values(), self.tail)
         return all(map(test, latest)) and (self.rope is None or shared_trees.all_pass(self.rope, test))
 
-    def __setitem__(self, index: int, value: object) -> None:
+    def replace(self, index: int, value: object) -> None:
         if self.attached:
             self.attached.pop(self._place(index), None)
             self.first_attached = min(self.first_attached, index)
@@ -181,7 +182,7 @@ class Items(Container):
     def child(self, index: int, owner: State) -> State:
         """Return the attached builder of an element. `owner` is the builder that has the list."""
         place = self._place(index)
-        return self.attached[place] if place in self.attached else self._attach(place, self[index], owner)
+        return self.attached[place] if place in self.attached else self._attach(place, self.at(index), owner)
 
     def _moved(self, child: State, place: int) -> Watch:
         """Attach a child builder under a new key."""
@@ -216,14 +217,12 @@ class Items(Container):
     def _edit_head(self, edits: list[shared_trees.Edit], shifts: bool = True) -> None:
         """Move the patches into the rope, together with edits of other indexes."""
         edits += [(index, [value]) for index, value in self.patches.items()]
-        edits.sort(key=lambda edit: edit[0])
+        edits.sort(key=itemgetter(0))
         self.rope = (Rope([range(self.head_size)]) if self.rope is None else self.rope).edited(edits)
         self.patches, self.head_size = {}, len(self.rope)
         self.is_shifted |= shifts
 
     def _settle(self) -> None:
-        if len(self.patches) + len(self.tail) <= FEW:
-            return
         last = self.head_size - 1
         if last < 0:
             self.rope, self.head_size = shared_trees.rope_of(shared_trees.runs_of(self.tail)), len(self.tail)
@@ -237,12 +236,7 @@ class Items(Container):
 
     def _copy(self) -> Items:
         copy = Items(self.source, self.cls, self.facts, self.holder)
-        copy.overlay, copy.rope, copy.head_size, copy.is_shifted = (
-            self.overlay,
-            self.rope,
-            self.head_size,
-            self.is_shifted,
-        )
+        copy.rope, copy.head_size, copy.is_shifted = self.rope, self.head_size, self.is_shifted
         copy.patches, copy.tail, copy.gap, copy.bias = self.patches.copy(), self.tail.copy(), self.gap, self.bias
         return copy
 

@@ -14,7 +14,7 @@ from dynmsg._paths.edit.cut_text import Comments
 from dynmsg._paths.edit.merging import merge
 from dynmsg._paths.edit.values import PythonValue, Value, YamlValue
 from dynmsg._paths.places import Member, Place, UnknownElement, UnknownNumber
-from dynmsg._paths.query.binding import DELETE, READ, UPDATE, WRITE, Binding
+from dynmsg._paths.query.binding import DELETE, UPDATE, WRITE, Binding
 from dynmsg._paths.query.walks import Keys
 from dynmsg._paths.slots import CollectionSlot, ListSlot, MessageSlot, RepeatedSlot, ScalarSlot, Slot, Stored
 from dynmsg._paths.syntax import Path, Variables, parse_path, parse_statement
@@ -146,30 +146,6 @@ class BoundStatement:
         if statement.value is not None:
             self._check_value()
             self._warn_of_comment()
-        self._lists = None if self.binding.is_concrete else self._lists_to_fill()
-
-    def _lists_to_fill(self) -> Binding | None:
-        """For `list[*].scalar = value`, which can be done for a whole list at once, bind the path to the list."""
-        statement, steps = self.statement, self.path.steps
-        if statement.operation != "set" or statement.value is None or statement.is_recorded or self.binding.descents:
-            return None
-        slot = self.binding.slots[0]
-        if [step.kind for step in steps[-2:]] != ["all", "name"] or not isinstance(slot, ScalarSlot):
-            return None
-        if slot.field.oneof or (slot.field.kind == "string" and type(self._value(slot)) is bytes):
-            return None
-        lists = Binding(self.path._replace(steps=steps[:-2]), self.binding.start, READ)
-        return lists if isinstance(lists.slots[0], ListSlot) else None
-
-    def _fill(self, workspace: Workspace, lists: Binding) -> int:
-        (slot,), (list_slot,), count = self.binding.slots, lists.slots, 0
-        assert isinstance(slot, ScalarSlot)
-        assert isinstance(list_slot, ListSlot)
-        for place in lists.run(workspace.root):
-            if size := len(place.value):
-                list_slot.field.put_in_each(place.owner(workspace), slot.field, self._value(slot))
-                count += size
-        return count
 
     def _index_of_insert(self) -> int:
         last = self.path.steps[-1] if self.path.steps else None
@@ -248,10 +224,7 @@ class BoundStatement:
                 places = self.binding.run(workspace.root, self._keys, workspace.drafts)
             return self._apply(workspace, places)
         workspace.put_back()
-        if self._lists is None:
-            count = self._apply(workspace, self.binding.run(workspace.root))
-        else:
-            count = self._fill(workspace, self._lists)
+        count = self._apply(workspace, self.binding.run(workspace.root))
         workspace.put_back()
         return count
 

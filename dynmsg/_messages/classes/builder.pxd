@@ -1,0 +1,1 @@
+from dynmsg._messages.storage cimport core

@@ -1,0 +1,2 @@
+from dynmsg._messages.content cimport fold
+from dynmsg._messages.storage cimport core

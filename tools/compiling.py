@@ -1,0 +1,143 @@
+"""The build step that compiles the hot modules with Cython. `setup.py` runs it, and `dynmsg._compiled` loads the result.
+
+A module is compiled if a `.pxd` file lies beside it. That file gives Cython the C types; the module itself stays plain
+Python. Binaries are kept in `build/compiled` under a digest of all that went into them, so only what changed is rebuilt.
+"""
+
+import ast
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from setuptools import Extension
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import BaseError, CCompilerError
+
+from dynmsg._compiled import MANIFEST, manifest_line
+
+CACHE = Path("build/compiled")
+
+# The compiled code reads untrusted bytes, so it keeps every check that Python makes.
+DIRECTIVES = {
+    "boundscheck": True,
+    "wraparound": True,
+    "overflowcheck": True,
+    "nonecheck": True,
+    "cdivision": False,
+    "annotation_typing": False,  # Annotations are for mypy. Cython would refuse a subclass of `str` for a `str`.
+    "auto_pickle": False,
+}
+# GCC 14 refuses mismatched pointers, so older compilers are told to as well.
+FLAGS = [] if sys.platform == "win32" else ["-O2", "-g0", "-Wno-array-bounds", "-Werror=incompatible-pointer-types"]
+
+_CIMPORT = re.compile(r"^from (dynmsg\S*) cimport (.+)", re.MULTILINE)
+
+
+def modules() -> list[Path]:
+    """Return the sources to compile, the largest first, which keeps all cores busy to the end."""
+    sources = (path.with_suffix(".py") for path in Path("dynmsg").rglob("*.pxd") if path.parent.name != "_compiled")
+    return sorted(sources, key=lambda path: (-path.stat().st_size, path))
+
+
+def extensions() -> list[Extension]:
+    if os.environ.get("DYNMSG_PLAIN"):
+        return []
+    return [Extension(f"dynmsg._compiled.{path.stem}", [path.as_posix()], optional=True) for path in modules()]
+
+
+class CompileHotModules(build_ext):
+    """Builds all binaries and then their manifest. If one fails there is no manifest, and dynmsg runs as plain Python."""
+
+    def run(self) -> None:
+        # The sources are read once, so that an edit during the build cannot get into the manifest alone.
+        paths = (each for path in sorted(Path("dynmsg").rglob("*.pxd")) for each in (path, path.with_suffix(".py")))
+        self.texts = {path: path.read_bytes() for path in paths}
+        self.parallel = self.parallel or os.cpu_count()
+        self.failure: Exception | None = None
+        self.manifest().unlink(missing_ok=True)
+        try:
+            super().run()
+        except (BaseError, CCompilerError) as error:
+            self.failure = error
+        if self.failure:
+            self.warn(f"dynmsg will run as plain Python, which is slower, since compiling failed: {self.failure}")
+        else:
+            lines = (manifest_line(path.as_posix(), text) + "\n" for path, text in self.texts.items())
+            self.manifest().write_text("".join(lines))
+
+    def manifest(self) -> Path:
+        return Path(self.get_ext_fullpath(self.extensions[0].name)).with_name(MANIFEST)
+
+    def get_outputs(self) -> list[str]:
+        """A strict editable install links these."""
+        return [] if self.failure else [*super().get_outputs(), *self._manifest_mapping()]
+
+    def get_output_mapping(self) -> dict[str, str]:
+        return {} if self.failure or not self.inplace else super().get_output_mapping() | self._manifest_mapping()
+
+    def _manifest_mapping(self) -> dict[str, str]:
+        return {str(Path(self.build_lib, "dynmsg", "_compiled", MANIFEST)): str(self.manifest())}
+
+    def build_extension(self, extension: Extension) -> None:
+        if self.failure:
+            return
+        source, target = Path(extension.sources[0]), Path(self.get_ext_fullpath(extension.name))
+        inputs = {path: self.texts[path] for path in sorted(self._needed_by(source.with_suffix(".pxd"), set()))}
+        inputs[source] = _without_bare_annotations(self.texts[source], inputs[source.with_suffix(".pxd")])
+        settings = [os.environ.get(name) for name in ("CC", "CFLAGS", "LDFLAGS", "LDSHARED")]
+        recipe = inputs, DIRECTIVES, FLAGS, settings, version("Cython"), sys.version, sysconfig.get_platform()
+        cached = CACHE / f"{hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]}-{target.name}"
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.unlink(missing_ok=True)
+        if cached.exists():
+            shutil.copy(cached, target)
+            return
+        try:
+            self._compile(extension.name, source, inputs)
+        except (BaseError, CCompilerError, subprocess.CalledProcessError) as error:
+            self.failure = error
+            return
+        CACHE.mkdir(parents=True, exist_ok=True)
+        Path(shutil.copy(target, f"{cached}.{os.getpid()}")).replace(cached)
+
+    def _needed_by(self, declarations: Path, found: set[Path]) -> set[Path]:
+        """Add a .pxd file to `found`, with all that it cimports."""
+        if declarations in self.texts and declarations not in found:
+            found.add(declarations)
+            for module, names in _CIMPORT.findall(self.texts[declarations].decode()):
+                for name in (module, *(f"{module}.{each.strip()}" for each in names.split(","))):
+                    self._needed_by(Path(*name.split(".")).with_suffix(".pxd"), found)
+        return found
+
+    def _compile(self, name: str, source: Path, inputs: dict[Path, bytes]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            for path, text in inputs.items():
+                Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
+                Path(folder, path).write_bytes(text)
+                for package in path.parents[:-1]:
+                    Path(folder, package, "__init__.py").touch()
+            directives = ",".join(f"{key}={value}" for key, value in DIRECTIVES.items())
+            # In a process of its own, since Cython's compiler is not safe under the threads of a parallel build.
+            command = [sys.executable, "-m", "cython", "-3", "--directive", directives, source.as_posix()]
+            subprocess.run(command, cwd=folder, check=True)
+            generated = Extension(name, [str(Path(folder, source).with_suffix(".c"))], extra_compile_args=FLAGS)
+            generated._needs_stub = False
+            super().build_extension(generated)
+
+
+def _without_bare_annotations(source: bytes, declarations: bytes) -> bytes:
+    """Blank out lines such as `name: Type` in the extension types. Cython would take each for a new C attribute."""
+    lines = source.splitlines(keepends=True)
+    extension_types = re.findall(r"^cdef class (\w+)", declarations.decode(), re.MULTILINE)
+    for node in ast.parse(source).body:
+        for each in node.body if isinstance(node, ast.ClassDef) and node.name in extension_types else ():
+            if isinstance(each, ast.AnnAssign) and each.value is None:
+                lines[each.lineno - 1] = b" " * each.col_offset + b"pass\n"
+    return b"".join(lines)
