@@ -5,9 +5,9 @@ import subprocess
 import sys
 import time
 
-import inputs
+from contenders import DYNMSG
 from inputs import path
-from rows import BARE_SCRIPT, DYNMSG
+from rows_commands import LABEL
 
 _VERSIONS = """
 import sys, tracemalloc
@@ -20,9 +20,7 @@ for number in range(1000):
     versions.append(builder.build())
 print(tracemalloc.get_traced_memory()[0])
 """
-_SAVE = 'message.node[100].name = "renamed"\nopen(sys.argv[4], "wb").write(message.SerializeToString())'
 _PARSE = "import sys, dynmsg.tf; dynmsg.read(sys.argv[1], dynmsg.tf.GraphDef)"
-_LABEL = 'features.feature["label"].int64_list.value'
 
 
 def measured(*arguments):
@@ -41,9 +39,10 @@ def memory():
     kept = subprocess.run([sys.executable, "-c", _VERSIONS, path("heavy.pb")], check=True, capture_output=True).stdout
     yield "1,000 versions of heavy add", int(kept) / 1e6, 10
 
-    bare = sys.executable, "-c", BARE_SCRIPT + _SAVE, inputs.DESCRIPTORS, "GraphDef", path("heavy.pb"), path("out.pb")
-    edit = *DYNMSG, "edit", path("heavy.pb"), "node[100].name = renamed", "-o", path("out.pb")
-    yield "`dynmsg edit` of heavy (at most a plain script's)", measured(*edit)[1], measured(*bare)[1]
+    large, out = path("large.pb"), path("out.pb")
+    for command, *rest in (("get", "node[100].name"), ("show",), ("info",), ("edit", "node[9].op = A", "-o", out)):
+        yield f"`dynmsg {command}`, large", measured(*DYNMSG, command, large, *rest)[1], 100
+    yield "`dynmsg diff`, large", measured(*DYNMSG, "diff", large, out)[1], 100
 
     start_up = measured(sys.executable, "-c", "import dynmsg.tf; dynmsg.read")[1]
     for title, name in (("wide", "wide.pbtxt"), ("one 20 MB string", "string.pbtxt")):
@@ -63,8 +62,8 @@ def scaling():
         ("`diff`, graph", graphs, "diff", "{}.edited"),
         ("`convert`, graph to text", graphs, "convert", path("out.pbtxt")),
         ("`info`, graph", graphs, "info"),
-        ("`get`, records", streams, "get", _LABEL),
-        ("`edit`, records", streams, "edit", f"{_LABEL}[0] = 11", "-o", "{}.edited"),
+        ("`get`, records", streams, "get", LABEL),
+        ("`edit`, records", streams, "edit", f"{LABEL}[0] = 11", "-o", "{}.edited"),
         ("`diff`, records", streams, "diff", "{}.edited"),
         ("`convert`, records to JSON Lines", streams, "convert", path("out.jsonl")),
         ("`info`, records", streams, "info"),

@@ -31,6 +31,10 @@ def read(name):
     return (FOLDER / name).read_bytes()
 
 
+def type_of(name):
+    return "SavedModel" if "model." in name else "GraphDef"
+
+
 def wide(count):
     graph = plain("GraphDef")()
     for index in range(count):
@@ -50,6 +54,19 @@ def heavy(count, size=1_000_000):
     return graph
 
 
+def exported():
+    """Return MobileNetV2 with random weights, as TensorFlow exports it: a SavedModel, and a frozen graph."""
+    import tensorflow as tf
+    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+    tf.keras.utils.set_random_seed(0)
+    network = tf.keras.applications.MobileNetV2(weights=None)
+    network.export(path("mobilenet"), verbose=False)
+    function = tf.function(network).get_concrete_function(tf.TensorSpec([1, 224, 224, 3]))
+    frozen = convert_variables_to_constants_v2(function).graph.as_graph_def().SerializeToString()
+    return plain("SavedModel").FromString(read("mobilenet/saved_model.pb")), plain("GraphDef").FromString(frozen)
+
+
 def write_all():
     import dynmsg
     from dynmsg.tf import Example, GraphDef
@@ -58,11 +75,12 @@ def write_all():
     model = plain("SavedModel")(saved_model_schema_version=1)
     model.meta_graphs.add(graph_def=wide(250)).meta_info_def.tags.append("serve")
     messages = {"wide": wide(50_000), "narrow": wide(5_000), "heavy": heavy(200), "saved_model": model}
-    for name, message in messages.items():
+    messages["model"], messages["frozen"] = exported()
+    for name, message in (messages | {"large": heavy(5_000, 100_000)}).items():
         (FOLDER / f"{name}.pb").write_bytes(message.SerializeToString())
-    for name in ("wide", "narrow"):
+    for name in ("wide", "narrow", "model", "frozen"):
         (FOLDER / f"{name}.pbtxt").write_text(text_format.MessageToString(messages[name]))
-    (FOLDER / "wide.json").write_text(json_format.MessageToJson(messages["wide"]))
+        (FOLDER / f"{name}.json").write_text(json_format.MessageToJson(messages[name], descriptor_pool=_pool()))
     dynmsg.write(path("wide.yaml"), GraphDef.parseFrom(read("wide.pb")))
     dynmsg.write(path("string.pbtxt"), GraphDef.parseFrom(heavy(1, 7_000_000).SerializeToString()))
 
@@ -74,5 +92,5 @@ def write_all():
         }
         return Example(features={"feature": features})
 
-    for name, count in (("examples", 50_000), ("few_examples", 5_000)):
+    for name, count in (("examples", 50_000), ("few_examples", 5_000), ("many_examples", 200_000)):
         dynmsg.write_records(path(f"{name}.tfrecord"), map(example, range(count)))

@@ -1,7 +1,7 @@
 """Run the benchmarks, and print their tables in Markdown.
 
-Each row runs in a process of its own, where the contenders take turns and each one's best time counts. A peak is that
-of a fresh process that prepares one contender's input and does its work once.
+Each row runs in a process of its own, where the contenders take turns and each one's best time counts. It runs twice: with
+the compiled modules, and as plain Python.
 """
 
 import argparse
@@ -19,7 +19,10 @@ from importlib.metadata import PackageNotFoundError, version
 
 import growth
 import inputs
-import rows
+import rows_commands
+import rows_formats
+import rows_messages
+import rows_paths
 
 PEERS = ("protobuf-py", "buf")
 ROUNDS, SECONDS = 15, 6  # A row stops at whichever comes first, but has at least three rounds.
@@ -59,16 +62,22 @@ def header(*cells):
     table(*["---"] * len(cells))
 
 
-def speed(chosen, peers):
-    header("Work", "Baseline", "dynmsg", "At most", *PEERS, "Peak MB: dynmsg, baseline")
+def speed(chosen, peers, plain):
+    header("Work", "Baseline", "At most", "Compiled", "Plain", *PEERS)
     for index, row in chosen:
-        command = sys.executable, __file__, "--child", str(index), *([] if peers else ["--no-peers"])
-        best = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+        best = times_in_child(index, peers, "")
         shares = {name: seconds / best["baseline"] for name, seconds in best.items()}
         own = ratio(shares["dynmsg"]) + (" (missed)" if shares["dynmsg"] > row.target else "")
-        peaks = (f"{growth.measured(*command, '--once', name)[1]:,.0f}" for name in ("dynmsg", "baseline"))
+        uncompiled = times_in_child(index, False, "1") if plain else None
         others = (ratio(shares[name]) if name in shares else "" for name in PEERS)
-        table(row.title, duration(best["baseline"]), own, ratio(row.target), *others, ", ".join(peaks))
+        in_python = ratio(uncompiled["dynmsg"] / uncompiled["baseline"]) if uncompiled else ""
+        table(row.title, duration(best["baseline"]), ratio(row.target), own, in_python, *others)
+
+
+def times_in_child(index, peers, plain):
+    command = sys.executable, __file__, "--child", str(index), *([] if peers else ["--no-peers"])
+    environment = os.environ | {"DYNMSG_PLAIN": plain}
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment).stdout)
 
 
 def memory_and_scaling():
@@ -112,13 +121,10 @@ def main():
         "words", nargs="*", help="only the rows whose title has one of these; or 'growth', or 'tenfold'"
     )
     parser.add_argument("--no-peers", dest="peers", action="store_false", help="leave out protobuf-py and buf")
+    parser.add_argument("--no-plain", dest="plain", action="store_false", help="leave out the runs as plain Python")
     parser.add_argument("--child", type=int, help=argparse.SUPPRESS)
-    parser.add_argument("--once", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    everything = rows.all_rows()
-    if options.once:
-        everything[options.child].contenders[options.once]()()
-        return
+    everything = [*rows_messages.ROWS, *rows_formats.ROWS, *rows_paths.ROWS, *rows_commands.ROWS]
     if options.child is not None:
         print(json.dumps(best_times(everything[options.child], options.peers)))
         return
@@ -130,7 +136,7 @@ def main():
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {', '.join(versions())}")
     chosen = [pair for pair in enumerate(everything) if any(word in pair[1].title for word in options.words or [""])]
     if chosen:
-        speed(chosen, options.peers)
+        speed(chosen, options.peers, options.plain)
     if not options.words or "growth" in options.words:
         memory_and_scaling()
     if not options.words or "tenfold" in options.words:

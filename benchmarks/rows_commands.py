@@ -1,0 +1,75 @@
+"""Whole commands and whole files. A command's time includes its start-up."""
+
+import collections
+import sys
+
+from contenders import DYNMSG, Row, buf, ours, process, script
+from inputs import path
+
+LABEL = 'features.feature["label"].int64_list.value'
+
+
+def examples():
+    import dynmsg
+
+    def baseline():
+        import tensorflow as tf
+
+        dataset = tf.data.TFRecordDataset(path("examples.tfrecord"))
+        return lambda: collections.deque((tf.train.Example.FromString(record.numpy()) for record in dataset), 0)
+
+    def read_all():
+        collections.deque(dynmsg.read_records(path("examples.tfrecord"), ours("Example")), 0)
+
+    return {"dynmsg": lambda: read_all, "baseline": baseline}
+
+
+def command(baseline, *arguments):
+    return {"dynmsg": process(*DYNMSG, *arguments), "baseline": baseline}
+
+
+def text_edit(file, statement):
+    out = path("out.pbtxt")
+    return command(buf(file, "txtpb", "txtpb", out), "edit", path(file), statement, "-o", out)
+
+
+def records_edit(job, statement):
+    source, out = path("many_examples.tfrecord"), path("out.tfrecord")
+    return command(script(job, source, out), "edit", source, statement, "-o", out)
+
+
+_SMALL, _LARGE, _OUT = path("saved_model.pb"), path("large.pb"), path("out.pb")
+_START = "import sys, dynmsg.tf; dynmsg.tf.SavedModel.parseFrom(open(sys.argv[1], 'rb').read())"
+
+ROWS = [
+    Row("Read 50,000 Examples", 1 / 8, examples()),
+    Row("`dynmsg edit` of one value in text, wide", 1.0, text_edit("wide.pbtxt", "node[25000].op = Changed")),
+    Row(
+        "`dynmsg edit` of one value in text, by a condition",
+        1.0,
+        text_edit("wide.pbtxt", 'node[name == "block/node_7"].attr["N"].i = 3'),
+    ),
+    Row("`dynmsg edit` of 200,000 records, a value", 2.0, records_edit("relabel", f"{LABEL}[0] = 11")),
+    Row("`dynmsg edit` of 200,000 records, a delete", 2.0, records_edit("drop_name", 'del features.feature["name"]')),
+    Row("`dynmsg get`, large", 1 / 4, command(script("get_name", _LARGE), "get", _LARGE, "node[100].name")),
+    Row(
+        "`dynmsg edit` of one node, large",
+        1 / 2,
+        command(script("rename", _LARGE, _OUT), "edit", _LARGE, "node[100].name = renamed", "-o", _OUT),
+    ),
+    Row(
+        "`dynmsg edit` of all nodes, large",
+        1 / 2,
+        command(script("place", _LARGE, _OUT), "edit", _LARGE, "..(tensorflow.NodeDef).device = cpu", "-o", _OUT),
+    ),
+    Row(
+        "Start, import, parse a SavedModel",
+        1.4,
+        {"dynmsg": process(sys.executable, "-c", _START, _SMALL), "baseline": script("parse_model", _SMALL)},
+    ),
+    Row(
+        "`dynmsg get` on a SavedModel",
+        2.5,
+        command(script("parse_model", _SMALL), "get", _SMALL, "meta_graphs[0].meta_info_def.tags"),
+    ),
+]

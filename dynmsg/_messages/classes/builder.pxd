@@ -1,1 +1,0 @@
-from dynmsg._messages.storage cimport core

@@ -1,2 +1,0 @@
-from dynmsg._messages.content cimport fold
-from dynmsg._messages.storage cimport core
