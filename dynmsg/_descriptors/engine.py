@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -23,8 +24,8 @@ FieldDescriptor = Any
 Raw = Any  # A message of the engine.
 RawValue = Any  # What the engine holds in a field: a scalar, a message, or its list or map of them.
 
-# By an engine message's id: that message, and unknown fields that it would mistake for extensions if they were in it.
-UnmergedFields = dict[int, tuple[Raw, bytes]]
+# Unknown fields that the engine would mistake for extensions are hidden from it inside one field, after this mark.
+UNMERGED_MARK = os.urandom(16)
 
 PURE_PYTHON = api_implementation.Type() == "python"  # Chosen by PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION.
 _MAKES_CLASSES = api_implementation.Type() == "upb"  # Whether the engine makes the class of a child when it needs it.

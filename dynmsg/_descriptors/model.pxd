@@ -1,12 +1,22 @@
 cdef class FieldModel:
     cdef dict __dict__
-    cdef readonly object descriptor
+    cdef readonly object descriptor, exclusion, decode
     cdef readonly TypeModel owner
-    cdef readonly int number
-    cdef readonly str full_name, key, kind
-    cdef readonly bint is_extension, has_presence, repeated, is_map, holds_messages
+    cdef readonly int number, wire_type
+    cdef readonly str full_name, key
+    cdef readonly bint is_extension, has_presence, repeated, is_map, is_closed_enum, is_zigzag, is_64_bits
+    cdef public bint holds_messages, has_length
+    cdef public str kind
+    cdef public bytes head, text_label, json_label
+    cdef public object encode
+    cdef TypeModel _child
+
+    cdef TypeModel child(self)
 
 
 cdef class TypeModel:
     cdef dict __dict__
     cdef readonly object descriptor, raw_class, empty
+    cdef readonly str well_known
+    cdef readonly bint is_extendable, is_message_set
+    cdef readonly dict by_tag

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, cast
@@ -18,7 +19,7 @@ from dynmsg._errors import ParseError, brief, nearest
 from dynmsg._first_use import lazy
 from dynmsg._wire import wire
 from dynmsg._wire.reader import payloads
-from dynmsg._wire.scalar_types import ENCODINGS, RANGES, utf8_of
+from dynmsg._wire.scalar_types import DECODINGS, ENCODINGS, RANGES, utf8_of
 
 Kind = Literal["message", "string", "bytes", "enum", "bool", "float", "double", "integer"]
 
@@ -36,6 +37,9 @@ class FieldModel:
         holds_messages: Whether such a value is a message.
         range: The numbers that an integer, an enum or a bool can hold.
         head: The bytes that start each value on the wire; `encode` makes the rest.
+        has_length: Whether that rest is simply a length and the value's bytes.
+        decode: Reads a number: a varint from its unsigned value, and any other as `Struct.unpack_from` does.
+        text_label, json_label: What text and JSON print before a value. The latter is None until it is needed.
         packed_url: Set only on the stand-in field through which the formats see the content of an Any.
     """
 
@@ -60,12 +64,27 @@ class FieldModel:
             self.name = self.json_name = self.text_name = f"[{self.full_name}]"
 
         declared = TYPE_NAMES[descriptor.type]
-        self.kind = cast(Kind, "message" if declared == "group" else "integer" if declared[-1].isdigit() else declared)
+        kind = "message" if declared == "group" else "integer" if declared[-1].isdigit() else declared
+        self.kind = cast(Kind, sys.intern(kind))  # Compiled code compares interned strings fastest.
         self.value_descriptor = descriptor.message_type.fields_by_name["value"] if self.is_map else descriptor
         self.holds_messages = self.value_descriptor.message_type is not None
         self.type_name = engine.type_name(descriptor)
         self.range = RANGES.get(declared, RANGES["bool"])
+        self.is_closed_enum = kind == "enum" and descriptor.enum_type.is_closed
+        self.is_zigzag, self.is_64_bits = declared.startswith("sint"), declared.endswith("64")
+        self.wire_type = engine.wire_type_of(descriptor)
         self.head, self.encode = _encoding(descriptor)
+        self.has_length = self.encode is ENCODINGS["bytes"][1]
+        self.decode: Any = DECODINGS.get(declared)
+        self.text_label = (self.text_name + (" {\n" if kind == "message" else ": ")).encode()
+        self.json_label: bytes | None = None
+        self._child: TypeModel | None = None
+
+    def child(self) -> TypeModel:
+        """Return `message_type`, which is quicker this way for compiled code."""
+        if self._child is None:
+            self._child = self.message_type
+        return self._child
 
     @lazy
     def message_type(self) -> TypeModel:
@@ -112,7 +131,7 @@ class FieldModel:
         _, low, high = self.range
         if not low <= number <= high:
             raise self.out_of_range(number)
-        if self.kind == "enum" and number not in self.enum_names and self.descriptor.enum_type.is_closed:
+        if self.is_closed_enum and number not in self.enum_names:
             raise ParseError(f"{self.type_name} has no value with the number {number}")
         return number
 
@@ -159,6 +178,7 @@ class TypeModel:
         fields: The declared fields, in the order of their numbers.
         by_descriptor: The declared fields and the extensions, by their descriptors.
         well_known: The short name of a well-known type that has a form of its own, or else "".
+        by_tag, content_fields: What `_formats` remembers: fields by their tags, and an Any's stand-in fields by URL.
     """
 
     def __init__(self, descriptor: Descriptor) -> None:
@@ -167,6 +187,10 @@ class TypeModel:
         self.raw_class: type[Raw] = engine.engine_class(descriptor)
         self.empty: Raw = self.raw_class()
         self.is_entry: bool = descriptor.GetOptions().map_entry
+        self.is_message_set: bool = descriptor.GetOptions().message_set_wire_format
+        self.is_extendable = bool(descriptor.extension_ranges)
+        self.by_tag: dict[int, FieldModel] = {}
+        self.content_fields: dict[str, FieldModel] = {}
         self.well_known = well_known_name(descriptor)
         self.list_fields: Callable[[Raw], list[tuple[FieldDescriptor, RawValue]]] = self.raw_class.ListFields
         self.by_descriptor: Mapping[FieldDescriptor, FieldModel] = _ByDescriptor(self._make_field)
@@ -207,6 +231,11 @@ class TypeModel:
     def reserved_names(self) -> frozenset[str]:
         """The names of removed fields, which the text format skips."""
         return frozenset(engine.proto_of(self.descriptor).reserved_name)
+
+    def field_for(self, number: int, wire_type: int) -> FieldModel | None:
+        """Return the field or extension that a parser gives this tag to, or None if it becomes an unknown field."""
+        descriptor = engine.field_for(self.descriptor, number, wire_type)
+        return None if descriptor is None else self.by_descriptor[descriptor]
 
     def extension(self, name: str) -> FieldModel | None:
         """Find an extension of this type by its full name."""

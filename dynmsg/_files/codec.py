@@ -54,9 +54,5 @@ def render(message: Message, format: Format, unknown_fields: bool) -> tuple[list
         return [to_string(message).encode()], []
     raw = to_raw(message)
     printer = load(format.syntax.printer)
-    text = printer(raw, compact=True) if format.is_one_line else printer(raw)
-    # The engine's quick check for unknown fields sees only 63 levels. Output with few braces or little indentation
-    # is shallower than that.
-    deep = text.count("{") + text.count("[") >= 30 if format.is_one_line else " " * 48 in text
-    ending = [b"\n"] if text and not text.endswith("\n") else []
-    return [text.encode(), *ending], places(raw, deep=deep)
+    data, has_unknown = printer(raw, compact=True) if format.is_one_line else printer(raw)
+    return [data], places(raw) if has_unknown else []

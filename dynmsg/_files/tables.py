@@ -98,9 +98,9 @@ def _is_zlib_header(start: bytes) -> bool:
 
 
 _BINARY = Syntax("binary", "_formats.binary:parse", has_unknown_fields=True)
-_TEXT = Syntax("text", "_formats.text.text_in:parse", "_formats.text.text_out:render", has_unknown_fields=True)
-_JSON = Syntax("json", "_formats.json.json_format:parse", "_formats.json.json_format:render")
-_YAML = Syntax("yaml", "_formats.yaml.yaml_format:parse", "_formats.yaml.yaml_format:render")
+_TEXT = Syntax("text", "_formats.text.text_in:parse", "_formats.text.text_out:printed", has_unknown_fields=True)
+_JSON = Syntax("json", "_formats.json.json_in:parse", "_formats.json.json_out:printed")
+_YAML = Syntax("yaml", "_formats.yaml.yaml_format:parse", "_formats.yaml.yaml_format:printed")
 
 BINARY = Format("binary", "binary", "pb binpb bin protobin desc protoset onnx", _BINARY, stream_name="delimited")
 TEXT = Format("text", "text format", "txtpb pbtxt textproto textpb prototxt pbtext txt config", _TEXT)

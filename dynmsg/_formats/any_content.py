@@ -2,32 +2,72 @@
 
 from __future__ import annotations
 
-import copy
+from collections import defaultdict
+from itertools import groupby, zip_longest
 
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._errors import ParseError
-from dynmsg._formats.any_order import in_order_of
 from dynmsg._wire import wire
+from dynmsg._wire.reader import spans
+
+_MOST_URLS = 1000  # How many stand-in fields a schema remembers. A file may have any number of prefixes.
 
 
 def content_field(holder: TypeModel, url: str) -> FieldModel | None:
     """Return a stand-in field that holds a message of the URL's type, if the schema has it. `holder` is Any itself."""
+    if url in holder.content_fields:
+        return holder.content_fields[url]
     content = holder.packed_type(url)
     if content is None:
         return None
     url_field, value_field = holder.fields
-    field = copy.copy(value_field)
-    field.kind, field.packed_url, field.type_name, field.message_type = "message", url, content.name, content
-    field.text_name, field.step, field.value_field = f"[{url}]", f".({content.name})", field
-    field.head = url_field.head + url_field.encode(url.encode()) + value_field.head
-    # An Any compares by its bytes, so these must not depend on the order in which fields were written.
-    field.encode = lambda data: value_field.encode(
-        in_order_of(content, content.serialize(content.parse(data)), bytes(data))
-    )
+    field = FieldModel(value_field.descriptor, holder)
+    field.kind, field.holds_messages, field.type_name, field.message_type = "message", True, content.name, content
+    field.packed_url, field.text_name, field.step = url, f"[{url}]", f".({content.name})"
+    field.text_label = f"[{url}] {{\n".encode()
+    field.head, field.has_length = url_field.head + url_field.encode(url.encode()) + value_field.head, False
+    field.encode = lambda data: value_field.encode(content_bytes(content, content.parse(data), bytes(data)))
+    if len(holder.content_fields) < _MOST_URLS:
+        holder.content_fields[url] = field
     return field
+
+
+def content_bytes(model: TypeModel, content: Raw, original: bytes) -> bytes:
+    """Return the content of an Any as the engine writes it, but with map entries and extensions in their old order.
+
+    An Any compares by its bytes, and writers differ in where they put those two. They are printed in the order that
+    they have, and stored in the order that they are read in, so that an Any comes back from a text as it was.
+    """
+    return _in_order_of(model, model.serialize(content), original)
+
+
+def _in_order_of(model: TypeModel, data: bytes, original: bytes) -> bytes:
+    if data == original:
+        return data
+    fields, pieces = list(spans(data)), []
+    ranks: dict[int, int] = {}
+    original_parts = defaultdict(list)
+    for number, _, _, start, stop, _ in spans(original):
+        ranks.setdefault(number, len(ranks))
+        original_parts[number].append(original[start:stop])
+    if any(number not in model.descriptor.fields_by_number for number, *_ in fields):
+        fields.sort(key=lambda span: ranks.get(span[0], 0))
+    for (number, wire_type), run in groupby(fields, lambda span: span[:2]):
+        field = model.field_for(number, wire_type)
+        if field is None or field.kind != "message":
+            pieces += [data[offset:end] for _, _, offset, _, _, end in run]
+            continue
+        parts, others = [data[start:stop] for _, _, _, start, stop, _ in run], original_parts[number]
+        if field.is_map:
+            own, wanted = ({field.message_type.parse(entry).key: entry for entry in each} for each in (parts, others))
+            pairs = [(own[key], entry) for key, entry in (wanted | own | wanted).items() if key in own]
+        else:  # The original has more elements if a oneof's other member has replaced some.
+            pairs = list(zip_longest(parts, others[-len(parts) :] if field.repeated else [b"".join(others)]))
+        pieces += [field.head + field.encode(_in_order_of(field.message_type, a, b or a)) for a, b in pairs]
+    return b"".join(pieces)
 
 
 def unpack(holder: TypeModel, raw: Raw, depth: int) -> tuple[FieldModel, Raw] | None:

@@ -98,7 +98,7 @@ class ScalarSlot(Slot):
         return Reader(bytes_as_text=True).element(node, self.field)
 
     def to_node(self, stored: Stored) -> Node:
-        return Writer(tag_binary=True).element(stored, self.field)
+        return Writer(tag_binary=True).of_element(stored, self.field)
 
 
 class MessageSlot(Slot):
@@ -140,7 +140,7 @@ class MessageSlot(Slot):
 
     def to_node(self, stored: State) -> Node:
         try:
-            node = Writer(tag_binary=True).message(messages.to_raw(stored))
+            node = Writer(tag_binary=True).of_message(messages.to_raw(stored))
             if messages.equal(self.from_node(node), stored):
                 return node
         except Error:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from dynmsg._errors import brief
-from dynmsg._wire.wire import FIXED32, FIXED64, LENGTH, MAX_FIELD_NUMBER, VARINT, varint, zigzag
+from dynmsg._wire.wire import FIXED32, FIXED64, LENGTH, MAX_FIELD_NUMBER, VARINT, signed, unzigzag, varint, zigzag
 
 _FLOAT = struct.Struct("<f")
 _SMALLEST_NORMAL = 2.0**-126
@@ -70,17 +70,23 @@ def _sized(data: bytes) -> bytes:
     return varint(len(data)) + data
 
 
+_FIXED_CODES = {"fixed32": "I", "sfixed32": "i", "float": "f", "fixed64": "Q", "sfixed64": "q", "double": "d"}
+_FIXED = {name: struct.Struct(f"<{code}") for name, code in _FIXED_CODES.items()}
+
 # By type name: the wire type, and the function from a value to what follows the tag. A string is given as bytes.
 ENCODINGS: dict[str, tuple[int, Callable[[Any], bytes]]] = {
     **dict.fromkeys(("int32", "int64", "uint32", "uint64", "bool", "enum"), (VARINT, varint)),
     **dict.fromkeys(("sint32", "sint64"), (VARINT, lambda number: varint(zigzag(number)))),
     **dict.fromkeys(("string", "bytes", "message"), (LENGTH, _sized)),
-    "fixed32": (FIXED32, struct.Struct("<I").pack),
-    "sfixed32": (FIXED32, struct.Struct("<i").pack),
-    "float": (FIXED32, _FLOAT.pack),
-    "fixed64": (FIXED64, struct.Struct("<Q").pack),
-    "sfixed64": (FIXED64, struct.Struct("<q").pack),
-    "double": (FIXED64, struct.Struct("<d").pack),
+    **{name: (FIXED32 if form.size == 4 else FIXED64, form.pack) for name, form in _FIXED.items()},
+}
+# The way back for numbers, as the engine has written them: see `FieldModel.decode`.
+DECODINGS: dict[str, Callable[..., object]] = {
+    **dict.fromkeys(("uint32", "uint64", "bool"), int),
+    **dict.fromkeys(("int32", "enum"), lambda bits: signed(bits, 32)),
+    "int64": lambda bits: signed(bits, 64),
+    **dict.fromkeys(("sint32", "sint64"), unzigzag),
+    **{name: form.unpack_from for name, form in _FIXED.items()},
 }
 
 

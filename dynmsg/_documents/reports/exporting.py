@@ -55,7 +55,7 @@ def _as_scalar(slot: Slot, stored: Any) -> tuple[Slot, Any]:
     elif kind != "Value":
         value = shortest_float32(raw.value) if kind == "FloatValue" else raw.value
     elif (held := raw.WhichOneof("kind")) == "number_value" and math.isfinite(raw.number_value):
-        value = Writer().message(raw)  # A whole number has no ".0".
+        value = Writer().of_message(raw)  # A whole number has no ".0".
     elif held in (None, "struct_value", "list_value"):
         value = None
     else:
@@ -92,12 +92,12 @@ def _formatted(slot: Slot, stored: Any, to: str) -> str:
     if isinstance(slot, MapSlot):
         entries = {key: to_raw(value) if field.holds_messages else value for key, value in stored.items()}
         if to == "text":
-            return text_out.render_field(field, entries)
-        node = writer.field(entries, field)
+            return text_out.render_map(field, entries)
+        node = writer.of_map(entries, field)
     elif to == "text":
         return text_out.spell(field.value_field, stored)
     else:
-        node = writer.element(stored, field)
+        node = writer.of_element(stored, field)
     return (
         yaml_out.dump(node, flow=not isinstance(slot, MapSlot))
         if to == "yaml"

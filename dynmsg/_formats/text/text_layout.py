@@ -303,9 +303,7 @@ class _Block:
 
     def _printed(self, field: FieldModel, value: RawValue) -> Lines:
         """Return the lines between the brackets of a message."""
-        printer = text_out.Printer()
-        printer.field(field, [value], "", self.depth)
-        return printer.lines[1:-1]
+        return [line + "\n" for line in text_out.render_inside(field, value, self.depth).split("\n")[:-1]]
 
 
 def _digest(field: FieldModel, value: RawValue) -> Hashable:

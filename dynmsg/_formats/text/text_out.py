@@ -2,45 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from dynmsg._descriptors.engine import Raw, RawValue, UnmergedFields
+from dynmsg._compiled import byte_primitives
+from dynmsg._compiled.byte_primitives import escape_table
+from dynmsg._descriptors.engine import UNMERGED_MARK, Raw, RawValue
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._errors import EncodeError
-from dynmsg._formats.any_content import unpack
-from dynmsg._formats.any_order import AnyOrder
+from dynmsg._formats.any_content import content_bytes, unpack
 from dynmsg._formats.text.text_literals import is_type_url
+from dynmsg._formats.walking import Entry, Walker, payload_of
 from dynmsg._wire import wire
 from dynmsg._wire.scalar_types import shortest_float32
-from dynmsg._wire.wire import TOO_DEEP
+from dynmsg._wire.wire import MAX_DEPTH, TOO_DEEP
 
 _NAMED_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t", '"': r"\"", "'": r"\'", "\\": r"\\"}
 _BYTE_ESCAPES = [_NAMED_ESCAPES.get(chr(n), chr(n) if 32 <= n < 127 else f"\\{n:03o}") for n in range(256)]
-_ESCAPE_COLUMNS = [bytes(ord(escape.ljust(4, "\0")[column]) for escape in _BYTE_ESCAPES) for column in range(4)]
+_ESCAPES = escape_table(_BYTE_ESCAPES)
+_INDENTS = [b"  " * level for level in range(MAX_DEPTH + 1)]
 _GUESSED_LEVELS = 10  # How deep the bytes of an unknown field are tried as a message.
 
 
-def render(
-    raw: Raw, *, unknown_fields: bool = False, sort_all: bool = False, unmerged: UnmergedFields | None = None
-) -> str:
-    """Print a message. Unknown fields are left out, or printed by number, which does not parse back.
+def printed(raw: Raw, *, unknown_fields: bool = False, sort_all: bool = False) -> tuple[bytes, bool]:
+    """Print a message, and say whether it has unknown fields. Those are left out, or printed by number.
 
     With `sort_all`, even the maps and extensions inside an Any are sorted.
 
     Raises EncodeError only for a message that is nested too deeply to be parsed in any format.
     """
-    printer = Printer(unknown_fields, sort_all, unmerged)
-    printer.message(model_of(type(raw)), raw, "", 0)
-    return printer.text()
+    model, printer = model_of(type(raw)), _Printer(unknown_fields, sort_all, 0)
+    data = model.serialize(raw, deterministic=False)
+    printer.fields(model, data, 0, len(data), 0)
+    return printer.output(), printer.has_unknown
 
 
-def render_field(field: FieldModel, value: RawValue, indent: str = "", *, unknown_fields: bool = False) -> str:
-    """Print the lines of one field. The value is a scalar or a message, or a sequence or a mapping of them."""
-    printer = Printer(unknown_fields)
-    printer.field(field, field.entries(value) if field.is_map else value if field.repeated else [value], indent, 0)
-    return printer.text()
+def render(raw: Raw, *, unknown_fields: bool = False, sort_all: bool = False) -> str:
+    """Return the text of `printed`."""
+    return printed(raw, unknown_fields=unknown_fields, sort_all=sort_all)[0].decode()
+
+
+def render_inside(field: FieldModel, value: RawValue, depth: int) -> str:
+    """Print what stands between the brackets of one message, or of a map's pair. `depth` is that of its owner."""
+    if depth >= MAX_DEPTH:
+        raise EncodeError(TOO_DEEP)
+    data, printer = payload_of(field, value), _Printer(False, False, depth)
+    printer.fields(field.message_type, data, 0, len(data), depth + 1)
+    return printer.output().decode()
+
+
+def render_map(field: FieldModel, entries: RawValue) -> str:
+    """Print the lines of a map field."""
+    return "".join([f"{field.text_name} {{\n{render_inside(field, pair, 0)}}}\n" for pair in field.entries(entries)])
 
 
 def render_unknown(data: bytes) -> str:
@@ -48,13 +60,16 @@ def render_unknown(data: bytes) -> str:
     fields = wire.split(data)
     if fields is None:
         raise EncodeError("the bytes are not a sequence of fields")
-    printer = Printer(True)
-    printer.unknown(fields, "", _GUESSED_LEVELS)
-    return printer.text()
+    printer = _Printer(True, False, 0)
+    printer.unknown(fields, b"", _GUESSED_LEVELS)
+    return printer.output().decode()
 
 
 def spell(field: FieldModel, value: RawValue) -> str:
-    return _SPELLINGS[field.kind](field, value)
+    """Print one scalar."""
+    data, printer = payload_of(field, value), _Printer(False, False, 0)
+    printer.scalar(field, data, 0, len(data))
+    return printer.output().decode()
 
 
 def expansion(model: TypeModel, raw: Raw, depth: int) -> tuple[FieldModel, Raw] | None:
@@ -63,76 +78,139 @@ def expansion(model: TypeModel, raw: Raw, depth: int) -> tuple[FieldModel, Raw] 
     return found if found and "/" in raw.type_url and is_type_url(raw.type_url) else None
 
 
-class Printer:
-    """Collects lines. A `depth` is that of the message whose fields are printed."""
+class _Printer(Walker):
+    """A `depth` is that of the message whose fields are printed. At `margin`, they are not indented."""
 
-    def __init__(
-        self, unknown_fields: bool = False, sort_all: bool = False, unmerged: UnmergedFields | None = None
-    ) -> None:
-        self.unmerged = unmerged or {}
-        self.sort_all = sort_all
-        self.order = AnyOrder()
+    def __init__(self, unknown_fields: bool, sort_all: bool, margin: int) -> None:
+        Walker.__init__(self)
         self.unknown_fields = unknown_fields
-        self.lines: list[str] = []
+        self.sort_all = sort_all
+        self.margin = margin
 
-    def text(self) -> str:
-        return "".join(self.lines)
-
-    def message(self, model: TypeModel, raw: Raw, indent: str, depth: int) -> None:
-        if model.well_known and (content := expansion(model, raw, depth)):
-            if not self.sort_all:
-                self.order.learn(content[0].message_type, content[1], raw.value)
-            self.field(content[0], [content[1]], indent, depth)
-        else:
-            learned = self.order.fields
-            for descriptor, value in learned[id(raw)][1] if learned and id(raw) in learned else model.list_fields(raw):
-                field = model.by_descriptor[descriptor]
-                if field.repeated:
-                    self.field(field, self.order.entries(field, value, raw) if field.is_map else value, indent, depth)
-                elif field.kind == "message":
-                    self.field(field, (value,), indent, depth)
-                else:
-                    self.lines.append(f"{indent}{field.text_name}: {_SPELLINGS[field.kind](field, value)}\n")
-        if self.unknown_fields:
-            fields = wire.split(self.unmerged[id(raw)][1]) if id(raw) in self.unmerged else UnknownFieldSet(raw)
-            self.unknown(fields, indent, _GUESSED_LEVELS)
-
-    def field(self, field: FieldModel, values: RawValue, indent: str, depth: int) -> None:
-        """Print a field once for each of the values, which for a map are pairs."""
-        lines = self.lines
-        if field.kind != "message":
-            start, spelling = f"{indent}{field.text_name}: ", _SPELLINGS[field.kind]
-            lines += [f"{start}{spelling(field, value)}\n" for value in values]
+    def fields(self, model: TypeModel, data: bytes, position: int, stop: int, depth: int) -> None:
+        if model.well_known == "Any" and self._content(model, data[position:stop], depth):
             return
-        if depth >= wire.MAX_DEPTH:
-            raise EncodeError(TOO_DEEP)
-        opening, closing = f"{indent}{field.text_name} {{\n", indent + "}\n"
-        inner, child = indent + "  ", field.message_type
-        for value in values:
-            lines.append(opening)
+        if model.is_extendable and (ordered := self.in_order(model, data, position, stop)) is not None:
+            data, position, stop = ordered, 0, len(ordered)
+        while position < stop:
+            field = self.read(model, data, position)
+            if field is None:
+                break
             if field.is_map:
-                key_field, value_field = child.fields
-                lines.append(f"{inner}key: {_SPELLINGS[key_field.kind](key_field, value[0])}\n")
-                self.field(value_field, value[1:], inner, depth + 1)
+                entries = self.entries(field, data, position, stop)
+                if not entries:
+                    break
+                position = self.end
+                self._map(field, entries, data, depth)
+            elif self.is_packed:
+                position = self.end
+                self._packed(field, data, self.start, position, depth)
             else:
-                self.message(child, value, inner, depth + 1)
-            lines.append(closing)
+                position = self.end
+                self._field(field, data, self.start, self.stop, depth)
+        if position < stop:
+            self._rest(model, data[position:stop], depth)
 
-    def unknown(self, fields: Raw, indent: str, guesses: int) -> None:
+    def _field(self, field: FieldModel, data: bytes, start: int, stop: int, depth: int) -> None:
+        indent = _INDENTS[depth - self.margin]
+        byte_primitives.append(self.out, indent)
+        byte_primitives.append(self.out, field.text_label)
+        if not field.holds_messages:
+            self.scalar(field, data, start, stop)
+            byte_primitives.append(self.out, b"\n")
+            return
+        if depth >= MAX_DEPTH:
+            raise EncodeError(TOO_DEEP)
+        self.fields(field.child(), data, start, stop, depth + 1)
+        byte_primitives.append(self.out, indent)
+        byte_primitives.append(self.out, b"}\n")
+        self.pause()
+
+    def _packed(self, field: FieldModel, data: bytes, start: int, stop: int, depth: int) -> None:
+        while start < stop:
+            end = self.value_end(field.wire_type, data, start)
+            self._field(field, data, start, end, depth)
+            start = end
+            self.pause()
+
+    def _map(self, field: FieldModel, entries: list[Entry], data: bytes, depth: int) -> None:
+        if depth >= MAX_DEPTH:
+            raise EncodeError(TOO_DEEP)
+        indent, key_field, value_field = _INDENTS[depth - self.margin], field.key_field, field.value_field
+        for entry in entries:
+            byte_primitives.append(self.out, indent)
+            byte_primitives.append(self.out, field.text_label)
+            self._field(key_field, data, entry.key_start, entry.key_stop, depth + 1)
+            self._field(value_field, data, entry.start, entry.stop, depth + 1)
+            byte_primitives.append(self.out, indent)
+            byte_primitives.append(self.out, b"}\n")
+
+    def scalar(self, field: FieldModel, data: bytes, start: int, stop: int) -> None:
+        kind, out = field.kind, self.out
+        if kind == "string" or kind == "bytes":
+            mark = len(out)
+            if not byte_primitives.append_quoted(out, data, start, stop, _ESCAPES) and kind == "string":
+                self._respell(data[start:stop], mark)
+            return
+        number = self.number(field, data, start)
+        if kind == "integer" and number >= 0:
+            byte_primitives.append_decimal(out, number)
+            return
+        if kind == "enum":
+            text = field.enum_names.get(number) or str(number)
+        elif kind == "bool":
+            text = "true" if number else "false"
+        else:
+            text = repr(shortest_float32(number) if kind == "float" else number)
+        byte_primitives.append(out, text.encode())
+
+    def _respell(self, data: bytes, mark: int) -> None:
+        """Print a string again from a position of the output, with its printable characters in place of escapes."""
+        try:
+            self.out[mark:] = f'"{data.decode().translate(_CharacterEscapes())}"'.encode()
+        except UnicodeDecodeError:  # proto2 allows any bytes, and those stay escaped.
+            return
+
+    def _content(self, model: TypeModel, data: bytes, depth: int) -> bool:
+        """Print an Any as the message that it holds, and say whether that was possible."""
+        raw = model.parse(data)
+        found = expansion(model, raw, depth)
+        if found is None:
+            return False
+        content, sorts = content_bytes(found[0].message_type, found[1], raw.value), self.sorts
+        self.sorts = self.sort_all
+        self._field(found[0], content, 0, len(content), depth)
+        self.sorts = sorts
+        if len(UnknownFieldSet(raw)):
+            self._rest(model, data, depth)
+        return True
+
+    def _rest(self, model: TypeModel, data: bytes, depth: int) -> None:
+        """Deal with the unknown fields in some bytes of a message."""
+        self.has_unknown = True
+        if self.unknown_fields:
+            _, is_unmerged, unmerged = data.partition(UNMERGED_MARK)
+            fields = wire.split(unmerged) if is_unmerged else UnknownFieldSet(model.parse(data))
+            self.unknown(fields, _INDENTS[depth - self.margin], _GUESSED_LEVELS)
+
+    def unknown(self, fields: Raw, indent: bytes, guesses: int) -> None:
         """Print unknown fields by number. Bytes that parse as a message are shown as one, `guesses` levels deep."""
         for field in fields:
-            number, data = field.field_number, field.data
+            data = field.data
             nested = data if field.wire_type == wire.START_GROUP else None
             if field.wire_type == wire.LENGTH and data and guesses > 0:
                 nested = wire.split(data)
+            self.out += b"%b%d%b" % (indent, field.field_number, b": " if nested is None else b" {\n")
             if nested is not None:
-                self.lines.append(f"{indent}{number} {{\n")
-                self.unknown(nested, indent + "  ", guesses - 1)
-                self.lines.append(indent + "}\n")
+                self.unknown(nested, indent + b"  ", guesses - 1)
+                self.out += indent + b"}"
+            elif isinstance(data, bytes):
+                byte_primitives.append_quoted(self.out, data, 0, len(data), _ESCAPES)
             else:
                 form = {wire.FIXED32: "#010x", wire.FIXED64: "#018x"}.get(field.wire_type, "d")
-                text = _quote(data) if isinstance(data, bytes) else format(data, form)
-                self.lines.append(f"{indent}{number}: {text}\n")
+                self.out += format(data, form).encode()
+            self.out += b"\n"
+            self.pause()
 
 
 class _CharacterEscapes(dict[int, str]):
@@ -140,32 +218,5 @@ class _CharacterEscapes(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
-        escaped = "".join(_BYTE_ESCAPES[byte] for byte in character.encode())
+        escaped = "".join([_BYTE_ESCAPES[byte] for byte in character.encode()])
         return self.setdefault(code, character if code > 127 and character.isprintable() else escaped)
-
-
-def _escaped(data: bytes) -> str:
-    """Escape bytes without a Python loop: each escape is padded to four characters, and the padding then dropped."""
-    padded = bytearray(4 * len(data))
-    for column, table in enumerate(_ESCAPE_COLUMNS):
-        padded[column::4] = data.translate(table)
-    return padded.translate(None, b"\0").decode()
-
-
-def _quote(value: str | bytes) -> str:
-    if isinstance(value, bytes):
-        return f'"{_escaped(value)}"'
-    if value.isprintable() and '"' not in value and "'" not in value and "\\" not in value:
-        return f'"{value}"'
-    return f'"{value.translate(_BYTE_ESCAPES if value.isascii() else _CharacterEscapes())}"'
-
-
-_SPELLINGS: dict[str, Callable[[FieldModel, RawValue], str]] = {
-    "string": lambda _, value: _quote(value),
-    "bytes": lambda _, value: _quote(value),
-    "enum": lambda field, value: field.enum_names.get(value) or f"{value:d}",
-    "bool": lambda _, value: "true" if value else "false",
-    "integer": lambda _, value: str(value),
-    "double": lambda _, value: repr(value),
-    "float": lambda _, value: repr(shortest_float32(value)),
-}

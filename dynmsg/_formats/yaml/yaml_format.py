@@ -14,6 +14,7 @@ def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) ->
     return raw_class() if root is None else Reader(ignore_unknown=ignore_unknown).message(root, raw_class)
 
 
-def render(raw: Raw) -> str:
-    """Write a message without its unknown fields, as a document with no `---` before it."""
-    return yaml_out.dump(Writer().message(raw))
+def printed(raw: Raw) -> tuple[bytes, bool]:
+    """Print a document with no `---` before it, and say whether unknown fields were left out."""
+    writer = Writer()
+    return yaml_out.dump(writer.of_message(raw)).encode(), writer.has_unknown

@@ -14,7 +14,7 @@ from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.classes.reflection import field_shaped
 from dynmsg._messages.content.merge import merge
 from dynmsg._messages.storage.core import Export, Field, Oneof, State
-from dynmsg._messages.storage.fields import ListField, MapField, MessageField, ScalarField
+from dynmsg._messages.storage.fields import ListField, MapField, MessageField, ScalarField, getter
 from dynmsg._wire.scalar_types import utf8_of
 
 _F = TypeVar("_F", bound=Field)
@@ -81,13 +81,13 @@ def _number(f: Field, value: object) -> int:
 def _scalar(f: ScalarField) -> Iterator[Accessor]:
     if f.has_presence:
         yield Accessor("has{}", "() -> bool", "Say whether the field is set", lambda self: f.has(self))
-    yield Accessor("get{}", "() -> {java}", "Return the value, or the default", f.getter(f.java_export))
+    yield Accessor("get{}", "() -> {java}", "Return the value, or the default", getter(f, f.java_export))
     yield _edit("set{}", "value: {value}", "Set the value", lambda self, value: f.set(self, value))
     if _is_string(f):
         yield Accessor("get{}Bytes", "() -> bytes", "Return the value as UTF-8", lambda self: utf8_of(f.stored(self)))
         yield _edit("set{}Bytes", "value: bytes", "Set from UTF-8", lambda self, value: f.put(self, f.from_utf8(value)))
     if _is_open_enum(f):
-        yield Accessor("get{}Value", "() -> int", "Return the number, known or not", f.getter(None))
+        yield Accessor("get{}Value", "() -> int", "Return the number, known or not", getter(f, None))
         yield _edit("set{}Value", "value: int", "Set any number", lambda self, value: f.set(self, _number(f, value)))
 
 

@@ -17,7 +17,7 @@ from dynmsg._messages.classes.message import Message
 from dynmsg._messages.classes.reflection import MessageClass, MessageOrBuilder
 from dynmsg._messages.content.parsing import Parser
 from dynmsg._messages.storage.core import Field, MessageType, Oneof, State, TypeSource
-from dynmsg._messages.storage.fields import ScalarField
+from dynmsg._messages.storage.fields import ScalarField, getter
 
 
 class _Nested:
@@ -89,7 +89,7 @@ def _attribute(field: Field, doc: str) -> property:
         remedy = "call its setter" if isinstance(self, Builder) else "messages are immutable; edit toBuilder()"
         raise AttributeError(f"{field.full_name} cannot be assigned: {remedy}")
 
-    get = field.getter(field.export) if isinstance(field, ScalarField) else field.get
+    get = getter(field, field.export) if isinstance(field, ScalarField) else field.get
     return property(get, refuse, doc=doc)
 
 

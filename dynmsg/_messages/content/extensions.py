@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar, cast
 
-from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, UnmergedFields, field_for
+from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, field_for
 from dynmsg._descriptors.value_checks import wrong_type
 from dynmsg._errors import ArgumentValueError
-from dynmsg._messages.content.fold import to_raw
+from dynmsg._messages.content.fold import UnmergedFields, to_raw
 from dynmsg._messages.content.unknown_fields import add_unknown
 from dynmsg._messages.storage.core import State, thawed
 from dynmsg._messages.storage.fields import MapField, MessageField
@@ -82,12 +82,12 @@ def restricted(message: _M, is_hidden: Callable[[str], bool]) -> _M:
 
 def hidden_in(message: State) -> list[str]:
     """Return the full names of the extensions that a message holds as unknown fields, at any depth."""
-    unmerged: UnmergedFields = {}
+    unmerged: UnmergedFields = []
     if message._changes and message._type.can_hold_extensions:
         to_raw(message, unmerged)
     fields = (
-        field_for(type(raw).DESCRIPTOR, record.field_number, record.wire_type)
-        for raw, data in unmerged.values()
+        field_for(descriptor, record.field_number, record.wire_type)
+        for descriptor, data in unmerged
         for record in wire.split(data)
     )
     return sorted({field.full_name for field in fields if field and field.is_extension})

@@ -25,12 +25,12 @@ cdef class _Fold:
     @cython.locals(message_type=MessageType)
     cdef message(self, target, State state, held, int depth)
     cdef field(self, target, Field field, value, base, int depth)
-    @cython.locals(parsed=Py_ssize_t, size=Py_ssize_t, index=Py_ssize_t, values=list)
+    @cython.locals(parsed=Py_ssize_t, size=Py_ssize_t, index=Py_ssize_t)
     cdef messages(self, target, Field field, Items items, base, int depth)
-    @cython.locals(start=Py_ssize_t, replaced=Py_ssize_t, index=Py_ssize_t, values=list, in_place=bint)
+    @cython.locals(start=Py_ssize_t, replaced=Py_ssize_t, index=Py_ssize_t, in_place=bint)
     cdef scalars(self, target, Field field, Items items, base)
     @cython.locals(found=bint, size=cython.longlong)
-    cdef bint _has_bytes(self, list values) except -1
+    cdef bint _has_bytes(self, values) except -1
     cdef entries(self, target, Field field, Entries entries, base, int depth)
     @cython.locals(share=cython.longlong)
     cdef list pieces(self, State state, int depth, long long size, bint deterministic)

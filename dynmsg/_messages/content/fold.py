@@ -7,7 +7,7 @@ from typing import Any
 from google.protobuf import message as engine
 
 from dynmsg._compiled import object_primitives
-from dynmsg._descriptors.engine import Raw, UnmergedFields
+from dynmsg._descriptors.engine import UNMERGED_MARK, Descriptor, Raw
 from dynmsg._messages.content.size_limit import Measurer, too_large
 from dynmsg._messages.content.unknown_fields import in_base
 from dynmsg._messages.storage.core import UNKNOWN, Field, State, extensions_of, too_deep
@@ -18,6 +18,9 @@ from dynmsg._wire import wire
 from dynmsg._wire.scalar_types import utf8_of
 from dynmsg._wire.wire import MAX_DEPTH, MAX_SIZE
 
+UnmergedFields = list[tuple[Descriptor, bytes]]  # For each message, its type and its unknown fields.
+
+_UNUSED_NUMBER = 19_000  # protobuf reserves it, so no schema has such a field.
 _PIECE = 8192  # From this average size in bytes, writing children one by one beats copying them all first.
 _UNMEASURED = 1 << 25  # Once a fold has written this many bytes, it measures the whole message before it goes on.
 _MESSAGE_COST = 64  # Roughly the engine's memory for one small message, in bytes.
@@ -102,9 +105,9 @@ class _Fold:
             self.count(len(unknown))
             self.may_be_too_deep |= depth > 0 and depth + len(unknown) // 2 > MAX_DEPTH
             if self.unmerged is not None and message_type.descriptor.extension_ranges:
-                self.unmerged[id(target)] = target, unknown
-            else:
-                message_type.raw_class.MergeFromString(target, unknown)
+                self.unmerged.append((message_type.descriptor, unknown))
+                unknown = wire.delimited(_UNUSED_NUMBER, UNMERGED_MARK + unknown)
+            message_type.raw_class.MergeFromString(target, unknown)
 
     def field(self, target: Raw, field: Field, value: Any, base: Raw, depth: int) -> None:
         """Write one field into `target`, where it now is as in `base`."""
@@ -296,7 +299,8 @@ def to_raw(message: State, unmerged: UnmergedFields | None = None) -> Raw:
     """Return an engine message with the same content, to be read and never changed.
 
     The engine takes an unknown field that has an extension's number for the extension. With `unmerged`, the changed
-    unknown fields of an extendable message, the only ones that can be such, go there instead.
+    unknown fields of an extendable message, the only ones that can be such, are listed there, and are
+    hidden from the engine behind `UNMERGED_MARK`.
     """
     if not message._changes:
         return message._base

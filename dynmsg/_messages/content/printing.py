@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from dynmsg._descriptors.engine import UnmergedFields
 from dynmsg._errors import Error, brief
 from dynmsg._messages.content.fold import to_raw
 from dynmsg._messages.content.unknown_fields import unknown_of
@@ -19,8 +18,7 @@ _REPR_VALUE = 120
 def to_string(state: State) -> str:
     from dynmsg._formats.text import text_out
 
-    unmerged: UnmergedFields = {}
-    return text_out.render(to_raw(state._frozen(), unmerged), unknown_fields=True, unmerged=unmerged)
+    return text_out.render(to_raw(state._frozen(), unmerged=[]), unknown_fields=True)
 
 
 def to_repr(state: State) -> str:

@@ -39,23 +39,21 @@ class ScalarField(Field):
     def get(self, owner: State) -> object:
         return self.public(self.stored(owner))
 
-    def getter(self, export: Export) -> Callable[[State], object]:
-        """Return a function that can serve as a class's getter as it is. It cannot fail, so no traceback shows it."""
-
-        def get_stored(owner: State) -> object:
-            return self.stored(owner)
-
-        def get_exported(owner: State) -> object:
-            value = self.stored(owner)
-            return value if export is None or type(value) is str else export(value)
-
-        return get_stored if export is None else get_exported
-
     def has(self, owner: State) -> bool:
         if not self.has_presence:
             value = self.stored(owner)
             return bool(value) or (type(value) is float and math.copysign(1, value) < 0)
         return Field.has(self, owner)
+
+
+def getter(field: ScalarField, export: Export) -> Callable[[State], object]:
+    """Return a function that can serve as a class's getter as it is. It cannot fail, so no traceback shows it."""
+
+    def get(self: State) -> object:
+        value = field.stored(self)
+        return value if export is None or type(value) is str else export(value)
+
+    return get
 
 
 class MessageField(Field):

@@ -1,4 +1,4 @@
-"""ProtoJSON, through the standard json module."""
+"""Reading ProtoJSON, through the standard json module."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from dynmsg._descriptors.locations import line_and_column
 from dynmsg._errors import ParseError, brief, located
 from dynmsg._formats.protojson.tree import Invalid, Node, Number
 from dynmsg._formats.protojson.tree_in import Reader
-from dynmsg._formats.protojson.tree_out import Writer
 from dynmsg._wire.wire import TOO_DEEP
 
 _TOKEN = re.compile(r"[^\s,:]")
@@ -33,17 +32,6 @@ def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) ->
         return reader.message(root, raw_class)
     except ParseError as error:
         raise located(error, **line_and_column(source, _find(source, reader.trail[::-1]))) from None
-
-
-def render(raw: Raw, *, compact: bool = False) -> str:
-    """Write a message without its unknown fields: indented with a final line end, or `compact` on one line without."""
-    root = Writer(json=True).message(raw)
-    if compact:
-        text = json.dumps(root, ensure_ascii=False, check_circular=False, separators=(",", ":"))
-    else:
-        text = json.dumps(root, ensure_ascii=False, check_circular=False, indent=2) + "\n"
-    # The surrogates that stand for bytes outside UTF-8 become escapes.
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
 def _object(pairs: list[tuple[str, Node]]) -> Node:
