@@ -35,7 +35,8 @@ _EXPORTS = {
     "_paths.diff.differ": "diff",
     "_paths.edit.programs": "edit",
     "_paths.edit.patch": "Change Patch",
-    "_paths.query.selection": "Match get select",
+    "_paths.query.matches": "Match",
+    "_paths.query.selection": "get select",
     "_schema.conversion": "to_protobuf",
     "_schema.schema": "Schema",
     "_schema.sources.loading": "load",
@@ -96,7 +97,7 @@ if TYPE_CHECKING:
     from dynmsg._paths.edit.patch import Change as Change
     from dynmsg._paths.edit.patch import Patch as Patch
     from dynmsg._paths.edit.programs import edit as edit
-    from dynmsg._paths.query.selection import Match as Match
+    from dynmsg._paths.query.matches import Match as Match
     from dynmsg._paths.query.selection import get as get
     from dynmsg._paths.query.selection import select as select
     from dynmsg._schema.conversion import to_protobuf as to_protobuf

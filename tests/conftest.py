@@ -12,6 +12,11 @@ if os.environ.get("TEST_WITHOUT_LIBYAML"):
 PROTOS = Path(__file__).with_name("protos")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("plain") and dynmsg.implementation() == "compiled":
+        pytest.skip("it watches or replaces Python functions, so it runs only with DYNMSG_PLAIN=1")
+
+
 @pytest.fixture(scope="session")
 def zoo():
     """The schema of tests/protos: packages zoo2, zoo3 and zoo2023."""

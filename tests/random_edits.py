@@ -122,7 +122,7 @@ def _texts_like(source, raw, place):
             found = [pair for pair, value in zip(found, values, strict=True) if value == values[key]]
         for statement, item in found:
             if rest:
-                parser.message(field.message_type, item.start, 1, inner := [])
+                inner = parser.statements_at(field.message_type, item.start, 1)
                 yield from search(inner, rest)
             else:
                 yield source[item.start if source[statement.value_start] == "[" else statement.start : item.end]

@@ -69,20 +69,22 @@ cdef inline bint append_quoted(bytearray out, bytes data, Py_ssize_t start, Py_s
     cdef const unsigned char* source = <const unsigned char*>PyBytes_AS_STRING(data)
     cdef const unsigned char* row
     cdef char* target
-    cdef Py_ssize_t index, block_end
+    cdef Py_ssize_t index, block_end, size
     cdef unsigned char all_bits = 0
     check_range(data, start, stop)
     check_range(table, 0, 256 * 8)
     append_byte(out, 34)
     while start < stop:
         block_end = stop if stop - start <= 4096 else start + 4096
-        target = extended(out, 8 * (block_end - start))
+        size = len(out)
+        extended(out, 8 * (block_end - start))
+        target = PyByteArray_AS_STRING(out)
         for index in range(start, block_end):
             all_bits |= source[index]
             row = <const unsigned char*>PyBytes_AS_STRING(table) + (<size_t>source[index] << 3)
-            memcpy(target, row, 8)
-            target += row[7] & 7
-        dynmsg_set_size(out, target - PyByteArray_AS_STRING(out))
+            memcpy(&target[size], row, 8)
+            size += row[7] & 7
+        dynmsg_set_size(out, size)
         start = block_end
         if start < stop:
             PyErr_CheckSignals()

@@ -9,14 +9,14 @@ cdef class FieldModel:
     cdef public str kind
     cdef public bytes head, text_label, json_label
     cdef public object encode
-    cdef TypeModel _child
+    cdef TypeModel _inner
 
-    cdef TypeModel child(self)
+    cdef TypeModel inner(self)
 
 
 cdef class TypeModel:
     cdef dict __dict__
-    cdef readonly object descriptor, raw_class, empty
+    cdef readonly object descriptor, raw_class, empty, has_field
     cdef readonly str well_known
     cdef readonly bint is_extendable, is_message_set
     cdef readonly dict by_tag

@@ -78,13 +78,13 @@ class FieldModel:
         self.decode: Any = DECODINGS.get(declared)
         self.text_label = (self.text_name + (" {\n" if kind == "message" else ": ")).encode()
         self.json_label: bytes | None = None
-        self._child: TypeModel | None = None
+        self._inner: TypeModel | None = None
 
-    def child(self) -> TypeModel:
+    def inner(self) -> TypeModel:
         """Return `message_type`, which is quicker this way for compiled code."""
-        if self._child is None:
-            self._child = self.message_type
-        return self._child
+        if self._inner is None:
+            self._inner = self.message_type
+        return self._inner
 
     @lazy
     def message_type(self) -> TypeModel:
@@ -193,6 +193,7 @@ class TypeModel:
         self.content_fields: dict[str, FieldModel] = {}
         self.well_known = well_known_name(descriptor)
         self.list_fields: Callable[[Raw], list[tuple[FieldDescriptor, RawValue]]] = self.raw_class.ListFields
+        self.has_field: Callable[[Raw, str], bool] = self.raw_class.HasField
         self.by_descriptor: Mapping[FieldDescriptor, FieldModel] = _ByDescriptor(self._make_field)
         declared = (self.by_descriptor[field] for field in descriptor.fields)
         self.fields: Sequence[FieldModel] = sorted(declared, key=lambda field: field.number)
@@ -261,9 +262,10 @@ class TypeModel:
         except (DecodeError, UnicodeDecodeError) as error:  # The second comes from the pure Python engine.
             raise ParseError(f"not a valid {self.name}") from error
 
-    def serialize(self, raw: Raw, *, deterministic: bool = True) -> bytes:
+    def serialize(self, raw: Raw, deterministic: bool = True) -> bytes:
         """Return a message's bytes. With `deterministic`, which takes longer, map entries come in a fixed order."""
-        data: bytes = self.raw_class.SerializePartialToString(raw, deterministic=deterministic)
+        serialize = self.raw_class.SerializePartialToString
+        data: bytes = serialize(raw, deterministic=True) if deterministic else serialize(raw)
         return data
 
     def no_such_field(self, name: str) -> ParseError:

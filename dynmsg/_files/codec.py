@@ -11,6 +11,7 @@ from dynmsg._errors import ParseError
 from dynmsg._files.dropped_fields import places
 from dynmsg._files.tables import Format, load
 from dynmsg._messages.interface import Message, to_pieces, to_raw, to_string, type_of, wrap
+from dynmsg._wire.wire import MAX_DEPTH
 
 
 def text_of(data: bytes | bytearray) -> str:
@@ -32,7 +33,9 @@ def parser(cls: type[Message], format: Format, ignore_unknown: bool) -> Callable
 
     def from_text(data: bytes | str) -> Message:
         text = data if isinstance(data, str) else text_of(data)
-        return wrap(cls, parse(text.removeprefix("\ufeff"), raw_type, ignore_unknown=ignore_unknown))
+        return wrap(
+            cls, parse(text.removeprefix("\ufeff"), raw_type, ignore_unknown=ignore_unknown), len(text) + 2 * MAX_DEPTH
+        )
 
     return from_text
 

@@ -3,7 +3,7 @@ cimport cython
 from dynmsg._compiled cimport object_primitives
 from dynmsg._descriptors.model cimport FieldModel, TypeModel
 
-cdef int VARINT, FIXED64, LENGTH, START_GROUP
+cdef unsigned char VARINT, FIXED64, LENGTH, START_GROUP
 cdef Py_ssize_t _BLOCK
 
 

@@ -150,7 +150,7 @@ class Walker:
         The engine keeps an entry that has unknown parts as an unknown field, so the result may be empty.
         """
         entries = []
-        entry_type, key_field = field.child(), field.key_field
+        entry_type, key_field = field.inner(), field.key_field
         while True:
             entry = Entry()
             inner, end = self.start, self.end

@@ -7,7 +7,7 @@ and writes its value in any message or builder (a `State`) of the type, and its 
 
 from __future__ import annotations
 
-from typing import TypeVar, overload
+from typing import TYPE_CHECKING, TypeVar, overload
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import ArgumentTypeError, described
@@ -26,7 +26,9 @@ from dynmsg._messages.storage.entries import Entries, Key
 from dynmsg._messages.storage.fields import ListField, MapField, MessageField, ScalarField
 from dynmsg._messages.storage.items import Items, items_of
 from dynmsg._messages.streams.unknown_field_set import Record, UnknownFieldSet
-from dynmsg._wire.wire import MAX_DEPTH
+
+if TYPE_CHECKING:
+    from dynmsg._wire.kept_file import KeptFile
 
 __all__ = [
     "Builder", "Entries", "Field", "Items", "Key", "ListField", "MapField", "Message", "MessageField",
@@ -54,9 +56,12 @@ def frozen(stored: State | Items | Entries) -> object:
     return stored._frozen(0)
 
 
-def wrap(cls: type[_M], raw: Raw, size: int = 2 * MAX_DEPTH) -> _M:
-    """Adopt a parsed engine message, which nobody may change again. `size` is that of its binary form, if known."""
-    return wrapped(cls, raw, facts_of(size))
+def wrap(cls: type[_M], raw: Raw, size: int, file: KeptFile | None = None) -> _M:
+    """Adopt a parsed engine message, which nobody may change again. `size` is roughly that of its bytes.
+
+    It must be at least twice the message's depth. `file` has the bytes for which the message has placeholders.
+    """
+    return wrapped(cls, raw, facts_of(size, file))
 
 
 def records_of(fields: UnknownFieldSet) -> tuple[Record, ...]:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 from dynmsg._descriptors.locations import joined, key_step
 from dynmsg._errors import EditError, InvalidProtocolBufferException
-from dynmsg._messages.interface import Builder, Field, Key, MessageField, MessageType, parse_partial
+from dynmsg._messages.direct.cursor import Cursor
+from dynmsg._messages.interface import Builder, Key, MessageField, MessageType, parse_partial
+from dynmsg._messages.storage.core import Field
 from dynmsg._paths.anys import packed_name
-from dynmsg._paths.slots import MessageSlot, RepeatedSlot, Slot, Stored, slot_of
+from dynmsg._paths.slots import MessageSlot, Slot, Stored, slot_of
 from dynmsg._paths.workspace import Address, ContentDraft, UnknownDraft, Workspace
 
-_S = TypeVar("_S", bound=Slot)
 _TYPE_URL_PREFIX = "type.googleapis.com/"
 
 # A *rank* tells a place from its siblings, and orders them. In a message it is a field number and whether that is
@@ -31,23 +32,25 @@ def unknown_step(message_type: MessageType | None, number: int) -> str:
     return f".?{number}" if message_type and message_type.find(number) else f".{number}"
 
 
-class Place:
-    """The whole message, and the base of the other places.
+class Place(Cursor):
+    """The whole message, and the base of the other places. The functions at the end of this module make them.
+
+    Its `key` may also be an unknown number. Its `value` is None if the place is yet to be made.
 
     Attributes:
-        key: What picks the place out of its parent: a field, an index, a user's map key or an unknown number.
-        value: What was stored there when the path ran, or None if the place is yet to be made.
         attached: The attached builder of a message's place, once one was needed.
     """
 
-    __slots__ = ("attached", "key", "parent", "slot", "value")
+    __slots__ = ("attached", "slot")
 
-    def __init__(self, parent: Place | None, slot: Slot, key: Any, value: Stored) -> None:
-        self.parent = parent
-        self.slot = slot
-        self.key = key
-        self.value = value
-        self.attached: Builder | None = None
+    slot: Slot
+    attached: Builder | None
+
+    def exported(self) -> object:
+        """Return the value as attributes give it."""
+        if self.field is not None and self.raw is None and type(self.stored) is str:
+            return self.stored
+        return self.slot.public(self.value)
 
     def step(self) -> str:
         """Return the part of a path that leads here from the parent."""
@@ -79,10 +82,10 @@ class Place:
             text = joined(text, place.step())
         return text or "."
 
-    def content(self, slot: MessageSlot) -> Content:
+    def content(self, slot: MessageSlot) -> Place:
         """Parse the Any at this place, and return the place of its content."""
         try:
-            return Content(self, slot, None, parse_partial(slot.message_type, self.value.value))
+            return place_of(Content, self, slot, None, parse_partial(slot.message_type, self.value.value))
         except InvalidProtocolBufferException as error:
             reason = f"this Any does not hold a sound {slot.message_type.name}: {error.reason}"
             raise InvalidProtocolBufferException(reason, path=self.path()) from None
@@ -114,12 +117,11 @@ class Place:
         raise NotImplementedError
 
 
-class Member(Place, Generic[_S]):
+class Member(Place):
     """A whole field."""
 
     __slots__ = ()
     parent: Place
-    slot: _S
     key: Field
 
     def step(self) -> str:
@@ -134,7 +136,7 @@ class Member(Place, Generic[_S]):
         if field.oneof and (rival := field.oneof.which(owner)) and rival is not field:
             raise EditError(
                 f"this would discard {rival.key}, the member of the oneof {field.oneof.name} that is set; "
-                f"if that is meant, first run: del {Member(self.parent, slot_of(rival), rival, None).path()}",
+                f"if that is meant, first run: del {unset_member(self.parent, slot_of(rival), rival).path()}",
                 path=self.path(),
             )
         return owner
@@ -161,7 +163,6 @@ class Element(Place):
     """An element of a list, or the value of a map's entry."""
 
     __slots__ = ()
-    parent: Member[RepeatedSlot]
 
     def step(self) -> str:
         return key_step(self.key)
@@ -170,7 +171,7 @@ class Element(Place):
         return self.parent.parent.builder(workspace)
 
     def _attach(self, workspace: Workspace) -> Stored:
-        return self.parent.slot.field.child(self.owner(workspace), self.key)
+        return self.field.child(self.owner(workspace), self.key)
 
     def put(self, workspace: Workspace, stored: Stored) -> None:
         self.parent.slot.put_element(self.owner(workspace), self.key, stored)
@@ -255,3 +256,35 @@ class UnknownElement(Place):
     def remove(self, workspace: Workspace, keys: list[int]) -> None:
         gone = set(keys)
         self.parent.put(workspace, [each for index, each in enumerate(self.parent.value) if index not in gone])
+
+
+def place_of(kind: type[Place], parent: Place | None, slot: Slot, key: object, stored: Stored) -> Place:
+    """Make a place that is in no field of the schema: the root, an Any's content, or unknown data."""
+    place = kind()
+    place.point_at(parent, None, key, stored)
+    place.slot, place.attached = slot, None
+    return place
+
+
+def member(parent: Place, slot: Slot, field: Field) -> Member:
+    """Make the place of a field, which must be set if it is a single message."""
+    place = Member.__new__(Member)
+    place.point_at_field(parent, field)
+    place.slot, place.attached = slot, None
+    return place
+
+
+def unset_member(parent: Place, slot: Slot, field: Field) -> Member:
+    """Make the place of a field without looking at its value."""
+    place = Member.__new__(Member)
+    place.point_at(parent, field, field, None)
+    place.slot, place.attached = slot, None
+    return place
+
+
+def element(parent: Place, slot: Slot, key: Key) -> Place:
+    """Make the place of an index that a list has, or of any key of a map."""
+    place: Place = UnknownElement() if parent.field is None else Element.__new__(Element)
+    place.point_at_element(parent, key)
+    place.slot, place.attached = slot, None
+    return place

@@ -89,7 +89,7 @@ class ScalarSlot(Slot):
         return f"of type {self.field.value_field.type_name}"
 
     def public(self, stored: Stored) -> object:
-        return self.field.public(stored)
+        return self.field.exported(stored)
 
     def from_object(self, value: object) -> Stored:
         return self.field.check(value)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Protocol
 
+from dynmsg._messages.direct import scratch
 from dynmsg._messages.interface import Builder, Message, Record, UnknownFieldSet, records_of, to_bytes, unknown_of
 from dynmsg._paths.slots import Stored, UnknownValue
 
@@ -59,17 +60,32 @@ class UnknownDraft:
 
 
 class Workspace:
-    """The builder of the whole message, and the drafts that are out.
+    """The message so far, which is a builder once one is needed, and the drafts that are out.
 
     Attributes:
         drafts: By address. Outer ones come first.
         has_packed_partial: Whether content that lacks a required field went into an Any.
     """
 
-    def __init__(self, root: Builder) -> None:
-        self.root = root
+    def __init__(self, message: Message) -> None:
+        self._message = message
+        self._root: Builder | None = None
         self.drafts: dict[Address, Draft] = {}
         self.has_packed_partial = False
+
+    @property
+    def root(self) -> Builder:
+        if self._root is None:
+            self._root = self._message.toBuilder()
+        return self._root
+
+    def is_small(self) -> bool:
+        """Say whether the message is small, and no builder has touched it."""
+        return self._root is None and scratch.is_small(self._message)
+
+    def replace(self, message: Message) -> None:
+        """Go on from another message. No draft may be out."""
+        self._message, self._root = message, None
 
     def put_back(self, keeping: Address = ()) -> bool:
         """Put back all drafts but those that contain an address. Say whether there was any to put back."""
@@ -79,5 +95,7 @@ class Workspace:
         return bool(done)
 
     def result(self) -> Message:
+        if self._root is None:
+            return self._message
         self.put_back()
-        return self.root.buildPartial()
+        return self._root.buildPartial()

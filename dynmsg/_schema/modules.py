@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from importlib.machinery import ModuleSpec
-from types import FrameType, FunctionType, ModuleType
+from types import FrameType, ModuleType
 
 from dynmsg._descriptors.engine import Descriptor
 from dynmsg._errors import ArgumentTypeError, SchemaError, brief, described, nearest
@@ -148,7 +148,7 @@ class PackageModules:
         for descriptor, cls in self.catalog.made():
             old, cls.__module__ = cls.__module__, self.name_for(file_of(descriptor).package)
             for member in vars(cls).values():
-                if isinstance(member, FunctionType) and member.__module__ == old:
+                if hasattr(member, "__code__") and member.__module__ == old:
                     member.__module__ = cls.__module__
 
     def _check_free(self, name: str, package: str, may_shadow: bool) -> None:

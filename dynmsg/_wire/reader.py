@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from dynmsg._compiled import object_primitives
+from dynmsg._wire import wire
 from dynmsg._wire.faults import Span, Truncated, WireFault
-from dynmsg._wire.wire import END_GROUP, FIXED32, FIXED64, LENGTH, MAX_FIELD_NUMBER, START_GROUP, VARINT, read_varint
+from dynmsg._wire.wire import END_GROUP, FIXED32, FIXED64, LENGTH, MAX_FIELD_NUMBER, START_GROUP, VARINT
 
 WIDTHS = {FIXED32: 4, FIXED64: 8}
 
@@ -23,8 +25,9 @@ def spans(data: bytes | memoryview, position: int = 0, *, enter_groups: bool = F
     outermost: Span | None = None  # The open group that will be yielded whole.
     try:
         while position < size:
+            object_primitives.check_interrupt()
             offset = position
-            key, start = read_varint(data, position)
+            key, start = wire.read_varint(data, position)
             number, wire_type = key >> 3, key & 7
             if wire_type > FIXED32:
                 raise WireFault(f"there is no wire type {wire_type}", offset=offset)
@@ -62,7 +65,7 @@ def _value(data: bytes | memoryview, position: int, wire_type: int) -> tuple[int
     if wire_type not in (VARINT, LENGTH):
         return position, position + WIDTHS.get(wire_type, 0)
     try:
-        number, after = read_varint(data, position)
+        number, after = wire.read_varint(data, position)
     except Truncated:
         return len(data), len(data) + 1
     return (after, after + number) if wire_type == LENGTH else (position, after)

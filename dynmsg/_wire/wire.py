@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from dynmsg._compiled import byte_primitives
 from dynmsg._wire.faults import Truncated, WireFault
 
 MAX_DEPTH = 100  # Levels below the root. A map entry is a level, as it is on the wire.
@@ -22,12 +23,11 @@ def varint(number: int) -> bytes:
     """Encode a number; a negative one as its 64-bit two's complement."""
     if 0 <= number < 0x80:
         return _ONE_BYTE[number]
-    number &= _MASK
-    out = bytearray()
-    while number > 0x7F:
-        out.append(number & 0x7F | 0x80)
-        number >>= 7
-    out.append(number)
+    bits, out = number & _MASK, bytearray()
+    while bits > 0x7F:
+        byte_primitives.append_byte(out, bits & 0x7F | 0x80)
+        bits >>= 7
+    byte_primitives.append_byte(out, bits)
     return bytes(out)
 
 
@@ -42,13 +42,14 @@ def delimited(number: int, payload: bytes) -> bytes:
 
 def read_varint(data: bytes | memoryview, start: int) -> tuple[int, int]:
     """Return the unsigned number at `start`, and the position after it."""
-    number = 0
-    for index, byte in enumerate(data[start : start + 10]):
-        number |= (byte & 0x7F) << 7 * index
+    number, size = 0, len(data)
+    for index in range(10):
+        if start + index >= size:
+            raise Truncated("truncated inside a number", offset=start)
+        byte = data[start + index]
+        number |= (byte & 0x7F if index < 9 else byte & 1) << 7 * index  # Bits past the 64th are dropped.
         if byte < 0x80:
-            return number & _MASK, start + index + 1
-    if len(data) < start + 10:
-        raise Truncated("truncated inside a number", offset=start)
+            return number, start + index + 1
     raise WireFault("a varint is longer than 10 bytes", offset=start)
 
 

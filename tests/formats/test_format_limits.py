@@ -4,7 +4,7 @@ import pytest
 from random_messages import zoo_class
 
 import dynmsg
-from dynmsg._formats.json import json_format
+from dynmsg._formats.json import json_out
 from dynmsg._formats.text import text_layout, text_out
 from dynmsg._formats.yaml import yaml_format
 from dynmsg._wire import wire
@@ -56,7 +56,7 @@ def test_no_other_way_leads_deeper(zoo, format, text):
         dynmsg.decode(text.encode(), zoo["zoo3.Known"], format=format, ignore_unknown=True)
 
 
-@pytest.mark.parametrize("render", [text_out.render, json_format.render, yaml_format.render])
+@pytest.mark.parametrize("render", [text_out.printed, json_out.printed, yaml_format.printed])
 def test_what_could_not_be_read_back_is_not_written(render):
     inner = root = zoo_class("zoo3.Pen")()
     for _ in range(101):

@@ -17,14 +17,14 @@ from random_messages import ZOO_TYPES, random_message, zoo_class
 from random_texts import random_text
 
 import dynmsg
-from dynmsg._formats.json import json_format
+from dynmsg._formats.json import json_in, json_out
 from dynmsg._formats.text import text_in, text_layout, text_out
 from dynmsg._formats.yaml import yaml_format, yaml_in
 
 FORMATS: dict[str, tuple[Any, Any]] = {
-    "text": (text_in.parse, text_out.render),
-    "json": (json_format.parse, json_format.render),
-    "yaml": (yaml_format.parse, yaml_format.render),
+    "text": (text_in.parse, text_out.printed),
+    "json": (json_in.parse, json_out.printed),
+    "yaml": (yaml_format.parse, yaml_format.printed),
 }
 # What the writers never write, for zoo3.Pen.
 HANDWRITTEN = {
@@ -52,7 +52,7 @@ def round_trip(format: str, data: bytes) -> None:
     raw = parse(source, raw_class, ignore_unknown=ignore_unknown)
     if format == "yaml":
         yaml_in.has_comments(source)
-    written = render(raw)
+    written = render(raw)[0].decode()
     with _no_refusal():
         assert text_out.render(parse(written, raw_class)) == text_out.render(raw)
 

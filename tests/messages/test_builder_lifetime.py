@@ -144,6 +144,7 @@ def test_the_default_instance_stays_empty(zoo):
     assert cls().annex is cls().getDefaultInstanceForType() is cls.getDefaultInstance()
 
 
+@pytest.mark.plain
 def test_a_builder_list_attaches_only_what_is_new(zoo, monkeypatch):
     builder = zoo["zoo3.Pen"](stalls=[{}] * 5).toBuilder()
     edits = [

@@ -47,6 +47,7 @@ LOOPS = {
 
 
 @pytest.mark.parametrize("loop", LOOPS)
+@pytest.mark.plain
 def test_a_loop_of_edits_is_linear_and_copies_no_list(loop, monkeypatch):
     def work(builder):
         for n in range(builder.getNodeCount()):

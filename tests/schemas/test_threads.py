@@ -105,7 +105,7 @@ print(os.wait()[1], b"name: a" in work())
     [
         ("dynmsg._messages.classes.synthesis", "synthesize"),
         ("dynmsg._documents.pack", "_load"),
-        ("dynmsg._descriptors.model", "message_type"),
+        pytest.param(("dynmsg._descriptors.model", "message_type"), marks=pytest.mark.plain),
         ("dynmsg._messages.classes.builder", "<module>"),
         ("yaml.reader", "<module>"),
     ],

@@ -38,7 +38,7 @@ def _object(pairs: list[tuple[str, Node]]) -> Node:
     node = dict(pairs)
     if len(node) == len(pairs):
         return node
-    ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+    ((key, _),) = Counter([key for key, _ in pairs]).most_common(1)
     return Invalid(f"the key {brief(key)} is there twice")
 
 

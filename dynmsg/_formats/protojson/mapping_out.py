@@ -147,7 +147,7 @@ class MappingWalker(Walker):
         if kind == "string":
             self.string(data, start, stop)
         elif kind == "message":
-            self.message(field.child(), data, start, stop, depth + 1)
+            self.message(field.inner(), data, start, stop, depth + 1)
         elif kind == "bytes":
             self.binary(data, start, stop)
         else:
@@ -241,11 +241,11 @@ class MappingWalker(Walker):
         """Walk the content of an Any, beside its `@type`."""
         sorts, self.sorts = self.sorts, False
         try:
-            if field.child().well_known:
+            if field.inner().well_known:
                 self.key(b"value")
-                self.message(field.child(), data, 0, len(data), depth + 1)
+                self.message(field.inner(), data, 0, len(data), depth + 1)
             else:
-                self._fields(field.child(), data, 0, len(data), depth + 1)
+                self._fields(field.inner(), data, 0, len(data), depth + 1)
         except EncodeError as error:
             prepend(error, field.step)
             raise

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from operator import attrgetter
 
+from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Raw, RawValue
 from dynmsg._descriptors.locations import brief_key_step, prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._errors import ParseError, brief
+from dynmsg._formats import encoding
 from dynmsg._formats.any_content import content_field
 from dynmsg._formats.numerals import BATCH, encode_numerals
 from dynmsg._formats.protojson import tree, tree_scalars
@@ -18,7 +19,6 @@ from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._wire.wire import MAX_DEPTH, TOO_DEEP
 
 
-@dataclass
 class Reader:
     """Converts nodes into values, without checking required fields. Errors have a path from the node that was given.
 
@@ -30,20 +30,18 @@ class Reader:
         bytes_as_text: Take untagged bytes as text instead of base64; `!!binary` is base64 in either case.
     """
 
-    json: bool = False
-    ignore_unknown: bool = False
-    bytes_as_text: bool = False
-
-    def __post_init__(self) -> None:
+    def __init__(self, *, json: bool = False, ignore_unknown: bool = False, bytes_as_text: bool = False) -> None:
+        self.json, self.ignore_unknown, self.bytes_as_text = json, ignore_unknown, bytes_as_text
         self.trail: list[str | int] = []  # After an error: the keys and indexes that lead to it, innermost first.
+        self._out = bytearray()
 
     def message(self, node: Node, raw_class: type[Raw]) -> Raw:
-        model = model_of(raw_class)
+        model, self._out = model_of(raw_class), bytearray()
         try:
-            data = self._message(node, model, 0)
+            self._message(node, model, 0)
         except ParseError as error:
             raise at_node(error, node) from None
-        return model.parse(data)
+        return model.parse(self._out)
 
     def element(self, node: Node, field: FieldModel) -> RawValue:
         """Return one value of a field: its only one, an element of a list, or a value of a map."""
@@ -63,34 +61,38 @@ class Reader:
         except ParseError as error:
             raise at_node(error, node) from None
 
-    # The rest make wire bytes. A `depth` is that of the message being converted, or of the one that has the field.
+    # The rest append wire bytes. A `depth` is that of the message being converted, or of the one that has the field.
 
-    def _message(self, node: Node, model: TypeModel, depth: int) -> bytes:
+    def _message(self, node: Node, model: TypeModel, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise ParseError(TOO_DEEP)
         if model.well_known and (self.json or model.well_known not in STRING_FORMS or not isinstance(node, dict)):
-            return self._well_known(node, model, depth)
+            self._well_known(node, model, depth)
+            return
         if not isinstance(node, dict):
             raise unexpected(f"a mapping for {model.name}", node)
         fields = model.by_json_key if self.json else model.by_yaml_key
         seen: dict[str | int, FieldModel] = {}
-        parts = []
         for key, value in node.items():
-            field = fields.get(key) or self._extension(key, model)
-            if field is None or (type(value) is not str and _is_absent(value, field)):
+            field = fields.get(key)
+            if field is None and (field := self._extension(key, model)) is None:
                 continue
+            if (value is None or type(value) is Scalar) and _is_absent(value, field):
+                continue
+            size = len(self._out)
             try:
                 if (other := seen.get(field.exclusion)) is not None:
                     twice = "the field is set twice, under both of its names"
                     clash = f"{other.name} is already set, and only one of the two can be"
                     raise at_node(ParseError(twice if other is field else clash), key)
-                part = self._collection(value, field, depth) if field.repeated else self._one(value, field, depth)
+                if field.repeated:
+                    self._collection(value, field, depth)
+                else:
+                    self._one(value, field, depth)
             except ParseError as error:
                 raise self._located(error, key, field.step, value) from None
-            if part:
+            if len(self._out) > size:
                 seen[field.exclusion] = field
-                parts.append(part)
-        return b"".join(parts)
 
     def _extension(self, key: Node, model: TypeModel) -> FieldModel | None:
         """Look up a key that names no declared field. None means that it is to be skipped."""
@@ -101,81 +103,100 @@ class Reader:
         self.trail.append(name)
         raise at_node(model.no_such_field(name), key)
 
-    def _collection(self, node: Node, field: FieldModel, depth: int) -> bytes:
+    def _collection(self, node: Node, field: FieldModel, depth: int) -> None:
         if field.is_map:
-            return self._map(node, field, depth)
-        if not isinstance(node, list):
+            self._map(node, field, depth)
+        elif not isinstance(node, list):
             raise unexpected("a list", node)
-        if len(node) > 4 and (numbers := _numerals(node, field)):
-            return numbers
-        parts: list[bytes] = []
-        try:
-            for element in node:
-                parts.append(self._one(element, field, depth))
-        except ParseError as error:
-            raise self._located(error, len(parts), brief_key_step(len(parts)), element) from None
-        return b"".join(parts)
+        elif len(node) > 4 and not field.has_length and (numbers := _numerals(node, field)):
+            self._out += numbers
+        else:
+            for index, element in enumerate(node):
+                object_primitives.check_interrupt()
+                try:
+                    self._one(element, field, depth)
+                except ParseError as error:
+                    raise self._located(error, index, brief_key_step(index), element) from None
 
-    def _map(self, node: Node, field: FieldModel, depth: int) -> bytes:
+    def _map(self, node: Node, field: FieldModel, depth: int) -> None:
         if not isinstance(node, dict):
             raise unexpected("a mapping", node)
         if node and depth >= MAX_DEPTH:
             raise ParseError(TOO_DEEP)
-        key_field, value_field = field.message_type.fields
-        entries: dict[Encodable, bytes] = {}
+        out, key_field, value_field = self._out, field.key_field, field.value_field
+        keys: set[Encodable] = set()
         for name, value in node.items():
             key, place = name, name
             try:
-                key = tree_scalars.read_key(key_field, name)
-                if key in entries:
+                is_plain = type(name) is str and key_field.has_length and name.isascii()
+                key = name.encode() if is_plain else tree_scalars.read_key(key_field, name)
+                if key in keys:
                     raise ParseError("the key is there twice")
+                keys.add(key)
                 place = value
-                part = self._one(value, value_field, depth + 1)
+                if not self._is_skipped(value, value_field):
+                    start = encoding.begin(out, field)
+                    self._append(key_field, key)
+                    self._one(value, value_field, depth + 1)
+                    encoding.finish(out, field, start)
             except ParseError as error:
                 raise self._located(error, name, brief_key_step(key), place) from None
-            entries[key] = part and field.head + field.encode(key_field.head + key_field.encode(key) + part)
-        return b"".join(entries.values())
 
-    def _one(self, node: Node, field: FieldModel, depth: int) -> bytes:
-        """Encode one value with its tag, or nothing if it is skipped."""
+    def _one(self, node: Node, field: FieldModel, depth: int) -> None:
+        """Append one value with its tag, or nothing if it is skipped."""
         if field.kind == "message":
-            return field.head + field.encode(self._message(node, field.message_type, depth + 1))
+            start = encoding.begin(self._out, field)
+            self._message(node, field.inner(), depth + 1)
+            encoding.finish(self._out, field, start)
+        elif field.kind == "string" and type(node) is str and node.isascii():
+            encoding.append_bytes(self._out, field, node.encode())
+        elif not self._is_skipped(node, field):
+            self._append(field, self._scalar(node, field))
+
+    def _append(self, field: FieldModel, value: Encodable) -> None:
+        if isinstance(value, bytes):
+            encoding.append_bytes(self._out, field, value)
+        else:
+            encoding.append_number(self._out, field, value)
+
+    def _is_skipped(self, node: Node, field: FieldModel) -> bool:
         is_name = self.ignore_unknown and field.kind == "enum" and tree_scalars.is_enum_name(node)
-        if is_name and node not in field.enum_numbers and node not in field.enum_json_numbers:
-            return b""
-        return field.head + field.encode(self._scalar(node, field))
+        return is_name and node not in field.enum_numbers and node not in field.enum_json_numbers
 
     def _scalar(self, node: Node, field: FieldModel) -> Encodable:
         if self.bytes_as_text and field.kind == "bytes":
             return tree_scalars.read_bytes(node, as_text=True)
         return READERS[field.kind](field, node)
 
-    def _well_known(self, node: Node, model: TypeModel, depth: int) -> bytes:
+    def _well_known(self, node: Node, model: TypeModel, depth: int) -> None:
         if form := STRING_FORMS.get(model.well_known):
             values = form.read(tree_scalars.read_text(node, form.description))
             if values is None:
                 raise unexpected(form.description, node)
-            return model.serialize(model.raw_class(**values))
-        if model.well_known == "Any":
-            return self._any(node, model, depth)
-        if model.well_known == "Value" and type(node) is Scalar and node.tag == tree.UNSET_TAG:
-            return b""
-        field = model.by_text_name[_kind_of_value(node)] if model.well_known == "Value" else model.fields[0]
-        return self._collection(node, field, depth) if field.repeated else self._one(node, field, depth)
+            self._out += model.serialize(model.raw_class(**values))
+        elif model.well_known == "Any":
+            self._any(node, model, depth)
+        elif not (model.well_known == "Value" and type(node) is Scalar and node.tag == tree.UNSET_TAG):
+            field = model.by_text_name[_kind_of_value(node)] if model.well_known == "Value" else model.fields[0]
+            if field.repeated:
+                self._collection(node, field, depth)
+            else:
+                self._one(node, field, depth)
 
-    def _any(self, node: Node, model: TypeModel, depth: int) -> bytes:
+    def _any(self, node: Node, model: TypeModel, depth: int) -> None:
         if not isinstance(node, dict):
             raise unexpected(f"a mapping for {model.name}", node)
         if not node:
-            return b""
+            return
         rest = dict(node)
         if "@type" not in rest:
             raise ParseError(f'an Any needs "@type" to name its content, but starts with {brief(next(iter(rest)))}')
         url_field, value_field = model.fields
         url = tree_scalars.read_utf8(url_field, rest.pop("@type"))
         if list(rest) == [tree.RAW_CONTENT_KEY]:
-            data = tree_scalars.read_base64(rest[tree.RAW_CONTENT_KEY])
-            return url_field.head + url_field.encode(url) + value_field.head + value_field.encode(data)
+            self._append(url_field, url)
+            self._append(value_field, tree_scalars.read_base64(rest[tree.RAW_CONTENT_KEY]))
+            return
         field = content_field(model, url.decode(errors="replace"))
         if field is None:
             raise self._located(ParseError(f"the schema has no type for {brief(node['@type'], 120)}"), "@type")
@@ -186,7 +207,7 @@ class Reader:
             raise ParseError(f'an Any of {field.type_name} has the keys "@type" and "value", and no others')
         content = rest["value"] if wrapped else rest
         try:
-            return self._one(content, field, depth)
+            self._one(content, field, depth)
         except ParseError as error:
             raise self._located(error, "value" if wrapped else None, field.step, content) from None
 

@@ -5,29 +5,26 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from dynmsg._compiled import object_primitives, text_primitives
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import brief_key_step, line_and_column, prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._errors import ParseError, brief
+from dynmsg._formats import encoding
 from dynmsg._formats.any_content import content_field
 from dynmsg._formats.numerals import BATCH, encode_numerals
-from dynmsg._formats.text import text_literals as literals
-from dynmsg._formats.text.text_literals import read_word, skip_space
+from dynmsg._formats.text import text_literals
 from dynmsg._wire import wire
-from dynmsg._wire.wire import TOO_DEEP
+from dynmsg._wire.wire import MAX_DEPTH, TOO_DEEP
 
-# A shortcut through the grammar for what printers write: `name: "plain"`, `name: word`, `name {` and `}`, each with the
-# space after it. It matches only where a name or a brace comes next, so that nothing can continue the statement.
-_COMMON = re.compile(r'(?:(\w+)(?:: (?:"([^"\\\n\0]{0,1000})"\s*|(-?[\w.]+)\s+)(?=[\w}])|:? (\{)\s*)|\})', re.ASCII)
-_BEFORE_NAME = re.compile(r"\s*(?=[\w}])", re.ASCII)
 _NUMBERS = re.compile(rf"(?:[-+.0-9eE]{{1,40}},\s*){{1,{BATCH}}}", re.ASCII)
+_NO_FIELDS: dict[str, FieldModel] = {}
 _STRINGS = re.compile(rf'(?:"[^"\\\n\0]{{0,1000}}",\s*){{1,{BATCH}}}', re.ASCII)
-_CLOSERS = {"{": "}", "<": ">"}
 
 
 @dataclass(slots=True)
 class Item:
-    """One value in the text: its span, its content or wire bytes, and the position of a comma after it in a list."""
+    """One value in the text: its span, a message's wire bytes, and the position of a comma after it in a list."""
 
     start: int
     end: int
@@ -65,82 +62,115 @@ class Parser:
     """
 
     def __init__(self, source: str, ignore_unknown: bool = False) -> None:
-        self.source = source
+        self.source = str.__str__(source)  # Compiled code takes no subclass.
         self.ignore_unknown = ignore_unknown
+        self._out = bytearray()
         self._unknown_name = ""  # The name that caused a "no such field" error, for `_explain`.
 
     def document(self, model: TypeModel, statements: list[Statement] | None = None) -> Raw:
         """Parse the whole text, and add its outermost statements to the list if one is given."""
         try:
-            return model.parse(self.message(model, int(self.source.startswith("\ufeff")), 0, statements)[0])
+            self._message(model, int(self.source.startswith("\ufeff")), 0, statements)
+            return model.parse(self._out)
         except UnicodeEncodeError:
             raise ParseError("the text has a lone surrogate, which is not a Unicode character") from None
         except ParseError as error:
             if error.offset is not None:
                 vars(error).update(line_and_column(self.source, error.offset), offset=None)
             raise
+        finally:
+            self._out = bytearray()
 
-    def message(
-        self, model: TypeModel | None, start: int, depth: int, statements: list[Statement] | None = None
-    ) -> tuple[bytearray, int]:
+    def statements_at(self, model: TypeModel, start: int, depth: int) -> list[Statement]:
+        """Return the statements of the message that opens at a position."""
+        statements: list[Statement] = []
+        self._message(model, start, depth, statements)
+        self._out = bytearray()
+        return statements
+
+    def _at(self, position: int) -> str:
+        """Return a character, or NUL past the end."""
+        return self.source[position] if position < len(self.source) else "\0"
+
+    def _message(self, model: TypeModel | None, start: int, depth: int, statements: list[Statement] | None) -> int:
         """Read the message that opens at `start`; at depth 0 it has no brackets."""
-        if depth > wire.MAX_DEPTH:
+        if depth > MAX_DEPTH:
             raise ParseError(TOO_DEEP, offset=start)
-        source, out = self.source, bytearray()
-        closer = _CLOSERS[source[start]] if depth else ""
-        fields = model.by_text_name if model and statements is None else {}
+        source, out, size = self.source, self._out, len(self.source)
+        closer = ("}" if source[start] == "{" else ">") if depth else "\0"
+        fields = model.by_text_name if model is not None and statements is None else _NO_FIELDS
         seen: dict[str | int, FieldModel] = {}
-        common, field = _COMMON.match, None
-        spaces = _BEFORE_NAME.match(source, start + bool(depth))
-        position = spaces.end() if spaces else start + bool(depth)
+        first = len(out)
+        position, field = text_literals.skip_space(source, start + 1 if depth else start), None
         try:
-            while True:
-                if match := common(source, position):
-                    name, string, word, brace = match.groups()
-                    if name is None and closer == "}":
-                        return out, position + 1
-                    field = fields.get(name)
-                    if field is not None and field.exclusion not in seen:
+            while position < size:
+                if source[position] == closer and depth:
+                    return position + 1
+                object_primitives.check_interrupt()
+                done, end = len(out), text_primitives.name_end(source, position)
+                field = fields.get(source[position:end])
+                if field is not None and field.exclusion not in seen and end + 3 < size:
+                    after = self._usual_value(field, end, depth)
+                    end = text_primitives.space_end(source, after) if after else size
+                    character = source[end] if end < size else "#"
+                    if after and (character not in "#\"'" or field.kind == "message"):
                         if not field.repeated:
                             seen[field.exclusion] = field
-                        if brace and field.kind == "message":
-                            data, end = self.message(field.message_type, match.start(4), depth + 1)
-                            out += field.head + field.encode(data)
-                            spaces = _BEFORE_NAME.match(source, end)
-                            position = spaces.end() if spaces else self._separator(end)
-                            continue
-                        if string is not None and field.kind in ("string", "bytes"):
-                            out += field.head + field.encode(string.encode())
-                            position = match.end()
-                            continue
-                        if word:
-                            position = match.start(3)
-                            out += field.head + field.encode(read_word(field, word))
-                            position = match.end()
-                            continue
-                        seen.pop(field.exclusion, None)
-
-                field, token = None, skip_space(source, position)
-                if token > position:
-                    position = token
-                elif source[position : position + 1] == closer:
-                    return out, position + len(closer)
-                elif position == len(source):
-                    raise ParseError(f"this {source[start]!r} is never closed", offset=start)
-                else:
-                    field, end = self._name(model, position, closer)
-                    if field:
-                        _claim(field, seen)
-                    position = self._statement(field, position, end, depth, out, statements)
+                        position = end if character not in "#,;" else self._next_statement(after)
+                        continue
+                    del out[done:]  # More may belong to the value, so the whole grammar has to read it.
+                field = None
+                field, end = self._name(model, position, closer if depth else "")
+                if field is not None:
+                    _claim(field, seen)
+                position = text_literals.skip_space(source, self._statement(field, position, end, depth, statements))
+            field = None
+            if depth:
+                raise ParseError(f"this {source[start : start + 1]!r} is never closed", offset=start)
+            return position
         except ParseError as error:
             error.offset = position if error.offset is None else error.offset
-            if model:
-                self._explain(error, model, field, out)
+            if model is not None:
+                self._explain(error, model, field, bytes(out[first:]))
             raise
+
+    def _usual_value(self, field: FieldModel, position: int, depth: int) -> int:
+        """Read what printers write after a name: ` {...}`, `: {...}`, `: "plain"` or `: word`. Else return 0.
+
+        This is a shortcut through `_statement`, for speed. At least three characters must be left.
+        """
+        source = self.source
+        has_colon = source[position] == ":"
+        position += has_colon
+        position += source[position] == " "
+        character = source[position]
+        if field.kind == "message":
+            if character != "{":
+                return 0
+            return self._value(field, position, True, depth, None)
+        if not has_colon:
+            return 0
+        if field.has_length:
+            end = source.find('"', position + 1, position + 1000) if character == '"' else -1
+            if end < 0 or "\\" in (text := source[position + 1 : end]) or not text.isprintable():
+                return 0
+            encoding.append_bytes(self._out, field, text.encode())
+            return end + 1
+        end = text_primitives.word_end(source, position)
+        if end == position or (field.kind == "enum" and source[position:end] not in field.enum_numbers):
+            return 0
+        try:
+            encoding.append_number(self._out, field, text_literals.read_word(field, source[position:end]))
+        except ParseError:
+            return 0
+        return end
+
+    def _next_statement(self, position: int) -> int:
+        return text_literals.skip_space(self.source, self._separator(position))
 
     def _name(self, model: TypeModel | None, start: int, closer: str) -> tuple[FieldModel | None, int]:
         source = self.source
-        if match := literals.NAME.match(source, start):
+        if match := text_literals.NAME.match(source, start):
             name, end = match[0], match.end()
             field = model.by_text_name.get(name) if model else None
         elif source[start] == "[":
@@ -159,66 +189,76 @@ class Parser:
 
     def _bracketed(self, start: int) -> tuple[str, int]:
         """Read an extension's name or a type URL, which space and comments may interrupt."""
-        pieces, position = [], skip_space(self.source, start + 1)
-        while (match := literals.URL_CHARACTERS.match(self.source, position)) and match[0]:
+        pieces, position = [], text_literals.skip_space(self.source, start + 1)
+        while (match := text_literals.URL_CHARACTERS.match(self.source, position)) and match[0]:
             pieces.append(match[0])
-            position = skip_space(self.source, match.end())
+            position = text_literals.skip_space(self.source, match.end())
         if not pieces or not self.source.startswith("]", position):
             raise self._unexpected("']'" if pieces else "the name of an extension or a type URL", position)
-        if not literals.is_type_url(name := "".join(pieces)):
+        if not text_literals.is_type_url(name := "".join(pieces)):
             raise ParseError("a % in a type URL needs two hexadecimal digits")
         return name, position + 1
 
     def _statement(
-        self,
-        field: FieldModel | None,
-        start: int,
-        after: int,
-        depth: int,
-        out: bytearray,
-        found: list[Statement] | None,
+        self, field: FieldModel | None, start: int, after: int, depth: int, found: list[Statement] | None
     ) -> int:
-        """Read what follows a name, which ends at `after`, into `out`."""
+        """Read what follows a name, which ends at `after`."""
         source = self.source
-        position = skip_space(source, after)
-        if colon := source.startswith(":", position):
-            position = skip_space(source, position + 1)
-        elif field and field.kind != "message":
+        position = text_literals.skip_space(source, after)
+        if colon := self._at(position) == ":":
+            position = text_literals.skip_space(source, position + 1)
+        elif field is not None and field.kind != "message":
             raise self._unexpected("':'", position)
         value_start, items = position, []
-        if listed := source.startswith("[", position):
-            if field and not field.repeated:
+        if listed := self._at(position) == "[":
+            if field is not None and not field.repeated:
                 raise ParseError("the field is not repeated, so it takes one value and not a list", offset=position)
-            position = skip_space(source, position + 1)
+            position = text_literals.skip_space(source, position + 1)
 
-        more = not (listed and source.startswith("]", position))
-        if listed and field and found is None:
-            position = self._plain_elements(field, position, out)
+        more = not (listed and self._at(position) == "]")
+        if listed and field is not None and found is None:
+            position = self._plain_elements(field, position)
         while more:
-            if source[position : position + 1] in _CLOSERS and (not field or field.kind == "message"):
-                data, end = self.message(field.message_type if field else None, position, depth + 1)
-            elif not colon or (field and field.kind == "message"):
-                raise self._unexpected("'{'" if field else "':' or '{'", position)
-            else:
-                data, end = self._scalar(field, position)
-            if field:
-                out += field.head
-                out += field.encode(data) if field.kind in ("message", "string", "bytes") else data
-            item = Item(position, end, data)
-            if found is not None:
-                items.append(item)
-            position = skip_space(source, end) if listed else end
-            if more := listed and source.startswith(",", position):
-                item.comma, position = position, skip_space(source, position + 1)
+            end = self._value(field, position, colon, depth, None if found is None else items)
+            position = text_literals.skip_space(source, end) if listed else end
+            if more := listed and self._at(position) == ",":
+                if items:
+                    items[-1].comma = position
+                position = text_literals.skip_space(source, position + 1)
 
-        if listed and not source.startswith("]", position):
+        if listed and self._at(position) != "]":
             raise self._unexpected("',' or ']'", position)
         end = self._separator(position + listed)
         if found is not None:
             found.append(Statement(field, start, value_start, position + listed, end, items))
         return end
 
-    def _plain_elements(self, field: FieldModel, position: int, out: bytearray) -> int:
+    def _value(self, field: FieldModel | None, start: int, colon: bool, depth: int, items: list[Item] | None) -> int:
+        """Read one value, and add it to the list if one is given. After an error, none of it is in the output."""
+        object_primitives.check_interrupt()
+        out, before = self._out, len(self._out)
+        is_sized = field is not None and (field.has_length or field.kind == "message")
+        mark = encoding.begin(out, field) if field is not None and is_sized else before
+        try:
+            if self._at(start) in "{<" and (field is None or field.kind == "message"):
+                end = self._message(None if field is None else field.inner(), start, depth + 1, None)
+            elif not colon or (field is not None and field.kind == "message"):
+                raise self._unexpected("':' or '{'" if field is None else "'{'", start)
+            else:
+                end = self._scalar(field, start)
+        except ParseError as error:
+            error.offset = start if error.offset is None else error.offset
+            del out[before:]
+            raise
+        if items is not None:
+            items.append(Item(start, end, out[mark:]))
+        if field is None:
+            del out[before:]
+        elif is_sized:
+            encoding.finish(out, field, mark)
+        return end
+
+    def _plain_elements(self, field: FieldModel, position: int) -> int:
         """Read the first elements of a list in batches, as long as they are plain and a comma follows each."""
         is_string = field.kind in ("string", "bytes")
         while run := (_STRINGS if is_string else _NUMBERS).match(self.source, position):
@@ -226,39 +266,39 @@ class Parser:
                 data = field.head + field.head.join(map(field.encode, run[0].encode().split(b'"')[1::2]))
             elif not (data := encode_numerals(field, run[0].replace(",", " ").split()) or b""):
                 break
-            out += data
-            position = skip_space(self.source, run.end())
+            self._out += data
+            position = text_literals.skip_space(self.source, run.end())
         return position
 
-    def _scalar(self, field: FieldModel | None, start: int) -> tuple[bytearray, int]:
-        """Return the content of a string, or the encoding of any other scalar."""
+    def _scalar(self, field: FieldModel | None, start: int) -> int:
+        """Append the content of a string, or a whole field of any other scalar."""
         source = self.source
-        try:
-            if source.startswith(("'", '"'), start) and (not field or field.kind in ("string", "bytes")):
-                data, end = literals.read_string(source, start)
-                while source.startswith(("'", '"'), position := skip_space(source, end)):
-                    piece, end = literals.read_string(source, position)
-                    data += piece
-                if field and field.kind == "string" and not data.isascii():
-                    field.check_utf8(data)
-                return data, end
-            sign = "-" if source.startswith("-", start) else ""
-            match = literals.WORD.match(source, skip_space(source, start + 1) if sign else start)
-            if not match or not (field or literals.is_literal(match[0])):
-                raise self._unexpected(literals.expectation(field) if field else "a value", start)
-            return bytearray(field.encode(read_word(field, sign + match[0])) if field else b""), match.end()
-        except ParseError as error:
-            error.offset = start if error.offset is None else error.offset
-            raise
+        if self._at(start) in "'\"" and (field is None or field.has_length):
+            mark, position, end = len(self._out), start, start
+            while self._at(position) in "'\"":
+                end = text_literals.read_string(self._out, source, position)
+                position = text_literals.skip_space(source, end)
+            if field is not None and field.kind == "string":
+                field.check_utf8(self._out[mark:])
+            return end
+        sign = "-" if self._at(start) == "-" else ""
+        match = text_literals.WORD.match(source, text_literals.skip_space(source, start + 1) if sign else start)
+        if not match or not (field or text_literals.is_literal(match[0])):
+            raise self._unexpected(text_literals.expectation(field) if field else "a value", start)
+        if field is not None:
+            encoding.append_number(self._out, field, text_literals.read_word(field, sign + match[0]))
+        return match.end()
 
     def _separator(self, position: int) -> int:
-        token = skip_space(self.source, position)
-        return token + 1 if self.source.startswith((",", ";"), token) else position
+        token = text_literals.skip_space(self.source, position)
+        return token + 1 if self._at(token) in ",;" else position
 
     def _unexpected(self, expected: str, position: int) -> ParseError:
-        return ParseError(f"expected {expected}, got {literals.describe_token(self.source, position)}", offset=position)
+        return ParseError(
+            f"expected {expected}, got {text_literals.describe_token(self.source, position)}", offset=position
+        )
 
-    def _explain(self, error: ParseError, model: TypeModel, field: FieldModel | None, out: bytearray) -> None:
+    def _explain(self, error: ParseError, model: TypeModel, field: FieldModel | None, out: bytes) -> None:
         """Add this message's step to an error's path, and a hint if a name unknown further in is a field here."""
         if self._unknown_name in model.by_text_name and not model.is_entry:
             error.reason += f"; the {model.name} around it has, so a closing bracket may be missing"
@@ -267,7 +307,7 @@ class Parser:
             entry = model.parse(out)
             prepend(error, brief_key_step(entry.key) if out.startswith(model.fields[0].head) or entry.key else "[*]")
         elif field and field.repeated and not field.is_map:
-            index = sum(part.field_number == field.number for part in wire.split(bytes(out)) or ())
+            index = [part.field_number for part in wire.split(out) or ()].count(field.number)
             prepend(error, field.step + brief_key_step(index))
         elif field:
             prepend(error, field.step)

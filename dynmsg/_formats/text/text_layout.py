@@ -157,7 +157,7 @@ class _Block:
             return
         block = _Block(self.parser, self.splicer, self.keep_zeros, [], item, self.depth + 1)
         block.stands_alone = any(map(self.splicer.starts_line, (item.start, self.statements[index].start)))
-        self.parser.message(field.message_type, item.start, block.depth, block.statements)
+        block.statements = self.parser.statements_at(field.message_type, item.start, block.depth)
         if field.is_map:
             value_field = field.value_field
             block._update({"value": (value_field, [old])}, {"value": (value_field, [new])})

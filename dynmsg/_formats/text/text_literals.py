@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
+from dynmsg._compiled import text_primitives
 from dynmsg._descriptors.model import FieldModel
 from dynmsg._errors import ParseError, brief
 from dynmsg._wire.scalar_types import to_float32
 
-# The repeats in these patterns are bounded to limit memory: `re` keeps a record of each turn of a repeated group, and
-# a matched piece of a string is copied at up to four bytes a character.
-_SPACE = re.compile(r"[ \t-\r]*(?:#[^\r\n]*[ \t-\r]*){0,1000}")
-_COMMON_ESCAPE = r"""\\(?:[0-3][0-7][0-7]|[abfnrtv\\'"]|x[0-9a-fA-F]{2})"""  # These mean the same in Python.
-_RUNS = {
-    quote: re.compile(rf"[^{quote}\\\n\0]{{0,100000}}(?:{_COMMON_ESCAPE}[^{quote}\\\n\0]{{0,500}}){{0,1000}}")
-    for quote in "\"'"
-}
+_LINE = re.compile(r"[^\r\n]*")
+# By quote: a run of characters that stand for themselves. It is bounded, since it is copied at up to four bytes each.
+_PLAIN = {quote: re.compile(rf"[^{quote}\\\n\0]{{1,100000}}") for quote in "\"'"}
 _RARE_ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|[xX]([0-9a-fA-F]{1,2})|(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})|\?)")
 _INTEGER = re.compile(r"-?(?:([1-9][0-9]*)|(0[0-7]*)|0[xX][0-9a-fA-F]+)")
 _FLOAT = re.compile(r"(-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?)f?|(-?(?:inf|infinity|nan))")
@@ -29,10 +26,10 @@ _BAD_PERCENT = re.compile(r"%(?![0-9a-fA-F]{2})")
 
 def skip_space(source: str, position: int) -> int:
     """Return the position of the next token, past space and comments."""
-    while match := _SPACE.match(source, position):
-        position = match.end()
-        if not source.startswith("#", position):
-            break
+    position = text_primitives.space_end(source, position)
+    while position < len(source) and source[position] == "#":
+        comment: Any = _LINE.match(source, position)
+        position = text_primitives.space_end(source, comment.end())
     return position
 
 
@@ -41,19 +38,19 @@ def is_type_url(url: str) -> bool:
     return bool(URL_CHARACTERS.fullmatch(url)) and not _BAD_PERCENT.search(url)
 
 
-def read_string(source: str, start: int) -> tuple[bytearray, int]:
-    """Return the bytes of the quoted string at `start`, and the position after it. An error has an `offset`."""
-    quote, position, data = source[start], start + 1, bytearray()
+def read_string(out: bytearray, source: str, start: int) -> int:
+    """Append the bytes of the quoted string at `start`, and return the position after it. An error has an `offset`."""
+    quote, position = source[start], start + 1
     while True:
-        run = _RUNS[quote].match(source, position)
-        if run and run.end() > position:
-            piece, position = run[0].encode(), run.end()
-            data += piece.decode("unicode_escape").encode("latin-1") if b"\\" in piece else piece
+        position = text_primitives.unescape(out, source, position, quote)
+        if position < len(source) and source[position] == quote:
+            return position + 1
+        if run := _PLAIN[source[start : start + 1]].match(source, position):
+            out += run[0].encode()
+            position = run.end()
         elif escape := _RARE_ESCAPE.match(source, position):
-            data += _unescape(escape)
+            out += _unescape(escape)
             position = escape.end()
-        elif source.startswith(quote, position):
-            return data, position + 1
         elif source.startswith("\0", position):
             raise ParseError("a string has a NUL character, which must be written \\0", offset=position)
         elif source.startswith("\\", position) and (letter := source[position + 1 : position + 2]).strip():
@@ -68,7 +65,10 @@ def scalar_tokens(source: str, start: int, end: int) -> list[tuple[int, int]]:
     """Return the spans that make up a valid scalar: adjacent strings, a sign and a number, or a word."""
     spans = []
     while start < end:
-        stop = read_string(source, start)[1] if source[start] in "\"'" else start + 1 if source[start] == "-" else end
+        if source[start] in "\"'":
+            stop = read_string(bytearray(), source, start)
+        else:
+            stop = start + 1 if source[start] == "-" else end
         spans.append((start, stop))
         start = skip_space(source, stop)
     return spans

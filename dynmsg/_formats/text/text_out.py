@@ -121,7 +121,7 @@ class _Printer(Walker):
             return
         if depth >= MAX_DEPTH:
             raise EncodeError(TOO_DEEP)
-        self.fields(field.child(), data, start, stop, depth + 1)
+        self.fields(field.inner(), data, start, stop, depth + 1)
         byte_primitives.append(self.out, indent)
         byte_primitives.append(self.out, b"}\n")
         self.pause()

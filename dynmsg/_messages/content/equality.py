@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from dynmsg._descriptors.engine import PURE_PYTHON, Raw
 from dynmsg._messages.content.fold import to_raw
 from dynmsg._messages.content.unknown_fields import unknown_of
+from dynmsg._messages.storage.base import SMALL
 from dynmsg._messages.storage.core import UNKNOWN, Field, State, too_deep
 from dynmsg._messages.storage.fields import MapField
 from dynmsg._wire.wire import MAX_DEPTH
 
+_END_OF_NAN = re.compile(rb"[\x80-\xff][\x7f\xff]").search  # The last two bytes of any NaN, of 32 or 64 bits.
 _LONG = 4096  # To compare longer lists of scalars, the engine would make large Python lists of both.
 
 
@@ -25,8 +28,14 @@ def equal(left: State, right: State, depth: int = 0) -> bool:
     unchanged = not (left._changes or right._changes)
     if unchanged and (left._base is right._base or (not PURE_PYTHON and left._base == right._base)):
         return True
+    if unchanged and _engine_is_exact(left, right):
+        return False
     if depth > MAX_DEPTH:
         raise too_deep(left)
+    return _same_fields(left, right, depth)
+
+
+def _same_fields(left: State, right: State, depth: int) -> bool:
     ours, theirs = left._type.present(left), left._type.present(right)
     if [field for field, _ in ours] != [field for field, _ in theirs]:
         return False
@@ -34,6 +43,14 @@ def equal(left: State, right: State, depth: int = 0) -> bool:
         if not _same_field(field, one, other, depth + 1):
             return False
     return unknown_of(left) == unknown_of(right)
+
+
+def _engine_is_exact(left: State, right: State) -> bool:
+    """Say whether two small bases that the engine finds different surely are. It could be wrong about a NaN."""
+    if PURE_PYTHON or left._facts.most > SMALL or left._facts.file or right._facts.file:
+        return False
+    message_type = left._type
+    return not (message_type.can_hold_extensions or _END_OF_NAN(message_type.serialize(left._base, False)))
 
 
 def _same_field(field: Field, left: Any, right: Any, depth: int) -> bool:

@@ -1,6 +1,7 @@
 cimport cython
 
 from dynmsg._compiled cimport object_primitives
+from dynmsg._messages.storage.base cimport BaseFacts
 from dynmsg._messages.storage.core cimport Field, MessageType, State
 from dynmsg._messages.storage.entries cimport Entries
 from dynmsg._messages.storage.fields cimport ListField, MapField, MessageField, ScalarField
@@ -10,15 +11,17 @@ cdef long long _PIECE, _UNMEASURED, _MESSAGE_COST, MAX_DEPTH
 
 
 @cython.final
-cdef class _Fold:
+cdef class Fold:
     cdef State root
     cdef object unmerged, measurer
     cdef bint may_be_too_deep
     cdef long long allowance, copied_bytes
     cdef dict copied
+    cdef list files
 
     cdef count(self, long long size)
     cdef count_scalar(self, value)
+    cdef note_file(self, BaseFacts facts)
     cdef count_base(self, State state, int depth)
     @cython.locals(message_type=MessageType)
     cdef folded(self, State state, int depth)
@@ -41,7 +44,14 @@ cdef class _Fold:
 cdef bint _keep_or_erase(target, Field field, base, source) except -1
 cdef _erase(target, Field field, base)
 
-@cython.locals(size=cython.longlong)
-cpdef list to_pieces(State message, bint deterministic=*)
+@cython.locals(fold=Fold)
+cpdef to_raw(State message, unmerged=*)
 
+@cython.locals(fold=Fold)
+cpdef list to_ranges(State message, bint deterministic=*)
+
+@cython.locals(size=cython.longlong)
+cdef list _checked(State message, Fold fold, list pieces)
+
+cpdef list to_pieces(State message, bint deterministic=*)
 cpdef bytes to_bytes(State message, bint deterministic=*)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from google.protobuf import message as engine
 
@@ -10,6 +10,7 @@ from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import UNMERGED_MARK, Descriptor, Raw
 from dynmsg._messages.content.size_limit import Measurer, too_large
 from dynmsg._messages.content.unknown_fields import in_base
+from dynmsg._messages.storage.base import BaseFacts
 from dynmsg._messages.storage.core import UNKNOWN, Field, State, extensions_of, too_deep
 from dynmsg._messages.storage.entries import Entries
 from dynmsg._messages.storage.fields import ListField, MapField, MessageField, ScalarField
@@ -17,6 +18,9 @@ from dynmsg._messages.storage.items import Items
 from dynmsg._wire import wire
 from dynmsg._wire.scalar_types import utf8_of
 from dynmsg._wire.wire import MAX_DEPTH, MAX_SIZE
+
+if TYPE_CHECKING:
+    from dynmsg._wire.kept_file import KeptFile, Piece
 
 UnmergedFields = list[tuple[Descriptor, bytes]]  # For each message, its type and its unknown fields.
 
@@ -26,7 +30,7 @@ _UNMEASURED = 1 << 25  # Once a fold has written this many bytes, it measures th
 _MESSAGE_COST = 64  # Roughly the engine's memory for one small message, in bytes.
 
 
-class _Fold:
+class Fold:
     """One walk over a message's changes.
 
     Attributes:
@@ -34,9 +38,10 @@ class _Fold:
         unmerged: Where to note changed unknown fields, if they are not to be merged.
         allowance: How many more bytes may be written before the whole message is measured.
         copied: The bases that have been copied, by id, and `copied_bytes` their sizes as far as those are known.
+        files: The files in which those bases have left bytes. What was written has their placeholders.
     """
 
-    __slots__ = ("allowance", "copied", "copied_bytes", "may_be_too_deep", "measurer", "root", "unmerged")
+    __slots__ = ("allowance", "copied", "copied_bytes", "files", "may_be_too_deep", "measurer", "root", "unmerged")
 
     def __init__(self, root: State, unmerged: UnmergedFields | None) -> None:
         self.root = root
@@ -45,6 +50,7 @@ class _Fold:
         self.allowance = _UNMEASURED
         self.copied: dict[int, Raw] = {}
         self.copied_bytes = 0
+        self.files: list[KeptFile] = []
         self.measurer: Measurer | None = None
 
     def count(self, size: int) -> None:
@@ -61,6 +67,7 @@ class _Fold:
         """Count a base from its second copy on. The first cannot take much more memory than the base itself does."""
         if depth and depth + state._facts.depth > MAX_DEPTH:
             self.may_be_too_deep = True
+        self.note_file(state._facts)
         key = id(state._base)
         if key in self.copied:
             self.count(self._measurer().size_of_base(state))
@@ -69,6 +76,10 @@ class _Fold:
         self.copied_bytes += state._facts.size
         if self.copied_bytes > MAX_SIZE:
             self.count(self.copied_bytes)
+
+    def note_file(self, facts: BaseFacts) -> None:
+        if facts.file is not None and facts.file not in self.files:
+            self.files.append(facts.file)
 
     def _measurer(self) -> Measurer:
         if self.measurer is None:
@@ -206,7 +217,8 @@ class _Fold:
 
     def pieces(self, state: State, depth: int, size: int, deterministic: bool) -> list[bytes]:
         """Serialize a message of about `size` bytes, child by child while its children are large."""
-        may_split = size > _PIECE and depth < MAX_DEPTH and (state._changes or (depth == 0 and _has_long_list(state)))
+        may_split = size > _PIECE and depth < MAX_DEPTH and state._facts.file is None
+        may_split = may_split and bool(state._changes or (depth == 0 and _has_long_list(state)))
         present = state._type.present(state) if may_split else []
         share = _size_of_each_child(present, size) if present else 0
         if share < _PIECE or _has_suffix(state):
@@ -302,31 +314,49 @@ def to_raw(message: State, unmerged: UnmergedFields | None = None) -> Raw:
     unknown fields of an extendable message, the only ones that can be such, are listed there, and are
     hidden from the engine behind `UNMERGED_MARK`.
     """
-    if not message._changes:
+    if not message._changes and message._facts.file is None:
         return message._base
-    fold = _Fold(message, unmerged)
+    fold = Fold(message, unmerged)
     raw = fold.folded(message, 0)
     if fold.may_be_too_deep:
         fold.check_depth(fold.serialized(to_raw(message) if unmerged else raw, False))
+    if fold.files:
+        return message._type.parse(b"".join(map(bytes, _checked(message, fold, [fold.serialized(raw, False)]))))
     return raw
 
 
-def to_pieces(message: State, deterministic: bool = True) -> list[bytes]:
-    """Serialize, in pieces whose concatenation is the message. Raises EncodeError past a limit.
+def to_ranges(message: State, deterministic: bool = True) -> list[Piece]:
+    """Serialize, in pieces whose concatenation is the message. Bytes that were left in a file stay ranges of it.
 
     With `deterministic`, which takes longer, a message gives the same bytes on every run.
+
+    Raises EncodeError past a limit.
     """
-    fold = _Fold(message, None)
+    fold = Fold(message, None)
     pieces = fold.pieces(message, 0, message._facts.size, deterministic)
+    if fold.may_be_too_deep:
+        pieces = [b"".join(pieces)]
+        fold.check_depth(pieces[0])
+    return _checked(message, fold, pieces)
+
+
+def _checked(message: State, fold: Fold, pieces: list[Any]) -> list[Piece]:
+    """Put ranges in the place of placeholders, and refuse a message that is too large."""
+    if fold.files:
+        from dynmsg._wire.kept_file import with_ranges
+
+        pieces = with_ranges(b"".join(pieces), fold.files)
     size = 0
     for piece in pieces:
         size += len(piece)
     if size > MAX_SIZE:
         raise too_large(message)
-    if fold.may_be_too_deep:
-        pieces = [b"".join(pieces)]
-        fold.check_depth(pieces[0])
     return pieces
+
+
+def to_pieces(message: State, deterministic: bool = True) -> list[bytes]:
+    """The same as `to_ranges`, with all bytes in memory."""
+    return [piece if type(piece) is bytes else bytes(piece) for piece in to_ranges(message, deterministic)]
 
 
 def to_bytes(message: State, deterministic: bool = True) -> bytes:

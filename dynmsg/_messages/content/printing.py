@@ -70,4 +70,4 @@ def _value(field: Field, stored: Any, prefix: str = "") -> Iterator[str]:
     if field.holds_messages:
         yield from _message(stored)
     else:
-        yield brief(field.value_field.enum_names.get(stored) or field.public(stored), _REPR_VALUE)
+        yield brief(field.value_field.enum_names.get(stored) or field.exported(stored), _REPR_VALUE)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from dynmsg._descriptors.engine import FieldDescriptor
 from dynmsg._wire.wire import MAX_DEPTH
 
-_LARGE = 8192  # Only a base of more bytes than this records its size, which decides how it is serialized.
+if TYPE_CHECKING:
+    from dynmsg._wire.kept_file import KeptFile
+
+SMALL = 8192  # Only a base of more bytes than this records its size, which decides how it is serialized.
 
 
 class Base(Protocol):
@@ -29,31 +32,54 @@ class BaseFacts:
 
     Attributes:
         depth: How many levels it can have below it at most.
-        size: The bytes that it was parsed from, if it is a large one that was parsed by itself; else 0.
+        size: The bytes that it was parsed from, if it is a large one that was parsed by itself; else mostly 0.
+        most: How many bytes it has at most, roughly: the size of the whole that it was parsed in.
         is_complete: Whether it is known to have all its required fields.
+        file: The file in which its large bytes values were left, if any. The base has placeholders for those.
         below: The facts of its children.
     """
 
-    __slots__ = ("below", "depth", "is_complete", "size")
+    __slots__ = ("below", "depth", "file", "is_complete", "most", "size")
 
-    def __init__(self, depth: int, size: int, is_complete: bool) -> None:
-        self.depth = depth
-        self.size = size
-        self.is_complete = is_complete
-        self.below: BaseFacts = _SHARED[is_complete][depth - 1] if depth else self
+    def __init__(self, below: BaseFacts | None, size: int, most: int, is_complete: bool, file: KeptFile | None) -> None:
+        self.below: BaseFacts = below or (self if file is None else NO_BASE)  # No cycle may keep a file open.
+        self.depth: int = 0 if below is None else below.depth + 1
+        self.size, self.most, self.is_complete, self.file = size, most, is_complete, file
 
     def completed(self) -> BaseFacts:
-        return BaseFacts(self.depth, self.size, True) if self.size else _SHARED[True][self.depth]
+        """Return these facts for a base that has all its required fields."""
+        return _sized(_by_depth(self.most, True, self.file)[self.depth], self.size)
 
 
-_SHARED: tuple[list[BaseFacts], list[BaseFacts]] = [], []  # By `is_complete`, and then by depth.
-for _is_complete in (False, True):
-    _SHARED[_is_complete].extend(BaseFacts(depth, 0, _is_complete) for depth in range(MAX_DEPTH + 1))
-NO_BASE = _SHARED[False][0]
+def _by_depth(most: int, is_complete: bool, file: KeptFile | None) -> list[BaseFacts]:
+    """Return the facts of bases that do not record their size. Those without a file are shared."""
+    levels = _SHARED.get((most, is_complete)) if file is None else None
+    if levels is None:
+        levels = [BaseFacts(None, 0, most, is_complete, file)]
+        for _ in range(MAX_DEPTH):
+            levels.append(BaseFacts(levels[-1], 0, most, is_complete, file))
+        if file is None:
+            _SHARED[most, is_complete] = levels
+    return levels
 
 
-def facts_of(size: int) -> BaseFacts:
+def _sized(facts: BaseFacts, size: int) -> BaseFacts:
+    return BaseFacts(facts.below, size, facts.most, facts.is_complete, facts.file) if size > SMALL else facts
+
+
+_SHARED: dict[tuple[int, bool], list[BaseFacts]] = {}
+_OF_SMALL = _by_depth(SMALL, False, None)
+NO_BASE = _OF_SMALL[0]
+
+
+def facts_of(size: int, file: KeptFile | None = None) -> BaseFacts:
     """Return the facts of a base that was parsed from so many bytes. Each level takes two bytes or more."""
-    if size > _LARGE:
-        return BaseFacts(MAX_DEPTH, size, False)
-    return _SHARED[False][size // 2 if size < 2 * MAX_DEPTH else MAX_DEPTH]
+    if size <= SMALL and file is None:
+        return _OF_SMALL[size // 2 if size < 2 * MAX_DEPTH else MAX_DEPTH]
+    return _sized(_by_depth(1 << size.bit_length(), False, file)[MAX_DEPTH], size)
+
+
+def of_copy(size: int, file: KeptFile | None) -> BaseFacts:
+    """Return the facts of an edited copy. Even a small one records its size, since more edits may let it grow."""
+    facts = facts_of(max(size, 2 * MAX_DEPTH), file)
+    return BaseFacts(facts.below, size, facts.most, False, file)

@@ -45,6 +45,7 @@ cpdef dict changing(State builder)
 cdef class Field(FieldModel):
     cdef public Oneof oneof
     cdef public object reach, read
+    cdef bint _is_attribute
 
     @cython.locals(value_type=MessageType)
     cpdef check(self, value, int depth=*)
@@ -54,7 +55,12 @@ cdef class Field(FieldModel):
     cpdef set(self, State builder, value)
     cpdef put(self, State builder, stored)
     cpdef clear(self, State builder)
-    cdef bint _in_base(self, base) except -1
+    cpdef exported(self, stored)
+    cdef read_from(self, base, BaseFacts facts)
+    cdef bint in_base(self, base) except -1
+
+
+cdef bint is_set(scalar) except -1
 
 
 @cython.final

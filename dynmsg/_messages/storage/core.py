@@ -6,6 +6,7 @@ builders can share one. `fields.py` has the operations of each shape of field.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, ClassVar, Protocol, TypeVar, cast
@@ -13,7 +14,7 @@ from typing import Any, ClassVar, Protocol, TypeVar, cast
 from google.protobuf.message import Message as EngineMessage
 
 from dynmsg._compiled import object_primitives
-from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, Raw, all_fields, is_required, reachable
+from dynmsg._descriptors.engine import PURE_PYTHON, Descriptor, FieldDescriptor, Raw, all_fields, is_required, reachable
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._descriptors.value_checks import Check, bytes_check, scalar_check
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, brief, described, nearest
@@ -176,6 +177,7 @@ class Field(FieldModel):
             (lambda raw: extensions_of(raw)[descriptor]) if self.is_extension else attrgetter(self.key)
         )
         self.read: Callable[[Base], Raw] = self._read_listed if self.is_extension and self.repeated else self.reach
+        self._is_attribute = not (PURE_PYTHON or self.is_extension)
 
     # These are about one value: the field's only one, an element of its list, or a value of its map.
 
@@ -220,8 +222,8 @@ class Field(FieldModel):
             return lambda number: self.value_class._by_number.get(number, self.value_class._unrecognized)
         return self.export
 
-    def public(self, stored: object) -> object:
-        return stored if self.export is None else self.export(stored)
+    def exported(self, stored: object) -> object:
+        return stored if type(stored) is str or self.export is None else self.export(stored)
 
     def from_utf8(self, data: object) -> str | bytes:
         """Check the argument of `setXBytes`. Invalid UTF-8 is stored as bytes, where the schema allows it."""
@@ -251,7 +253,7 @@ class Field(FieldModel):
     def has(self, owner: State) -> bool:
         """Say whether the field would be serialized."""
         changes = owner._changes
-        return changes[self.key] is not None if self.key in changes else self._in_base(owner._base)
+        return changes[self.key] is not None if self.key in changes else self.in_base(owner._base)
 
     def values(self, stored: Any) -> Iterable[Any]:
         """Return the single values in what is stored: itself, a list's elements or a map's values."""
@@ -283,12 +285,27 @@ class Field(FieldModel):
         """Read a repeated extension. Before protobuf 7, asking for one that is absent adds it to the message."""
         return next((value for each, value in type(base).ListFields(base) if each is self.descriptor), ())
 
-    def _in_base(self, base: Base) -> bool:
+    def read_from(self, base: Base, facts: BaseFacts) -> Raw:
+        """Return what a base holds for the field. Bytes that were left in a file are read from there."""
+        value = getattr(base, self.key) if self._is_attribute else self.read(base)
+        return facts.file.filled(value) if facts.file is not None and type(value) is bytes else value
+
+    def in_base(self, base: Base) -> bool:
+        """Say whether a base has the field set."""
         if base is self.owner.empty:
             return False
+        if self.repeated:
+            return len(self.read(base)) > 0
+        if not self.has_presence:
+            return is_set(self.read(base))
         if self.is_extension:
             return type(base).HasExtension(base, self.descriptor)
-        return type(base).HasField(base, self.key)
+        return self.owner.has_field(base, self.key)
+
+
+def is_set(scalar: object) -> bool:
+    """Say whether a field without presence is serialized if it has this value."""
+    return bool(scalar) or (type(scalar) is float and math.copysign(1, scalar) < 0)
 
 
 class Oneof:

@@ -1,6 +1,7 @@
 cimport cython
 
 from dynmsg._messages.storage cimport core
+from dynmsg._messages.storage.base cimport BaseFacts
 from dynmsg._messages.storage.containers cimport Container
 from dynmsg._messages.storage.core cimport Field, State
 from dynmsg._messages.storage.entries cimport Entries
@@ -10,8 +11,6 @@ from dynmsg._messages.storage.items cimport Items
 @cython.final
 cdef class ScalarField(Field):
     cdef readonly object default
-    cdef bint _needs_read
-
 
 
 @cython.final
@@ -29,6 +28,7 @@ cdef class Collection(Field):
 
 @cython.final
 cdef class ListField(Collection):
+    cpdef Items over(self, base, BaseFacts facts)
     cpdef Items writable(self, State builder)
     @cython.locals(items=Items)
     cpdef element(self, State owner, index)
@@ -42,6 +42,7 @@ cdef class ListField(Collection):
 
 @cython.final
 cdef class MapField(Collection):
+    cpdef Entries over(self, base, BaseFacts facts)
     cpdef Entries writable(self, State builder)
     cpdef check_key(self, key)
     @cython.locals(entries=Entries)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import struct
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -13,6 +12,7 @@ from dynmsg._descriptors.value_checks import Check, as_int, scalar_check, wrong_
 from dynmsg._errors import NotFoundError, OutOfRangeError, brief
 from dynmsg._first_use import lazy
 from dynmsg._messages.storage import core
+from dynmsg._messages.storage.base import BaseFacts
 from dynmsg._messages.storage.containers import Container
 from dynmsg._messages.storage.core import Export, Field, MessageType, Owner, State
 from dynmsg._messages.storage.entries import Entries, Key
@@ -26,24 +26,22 @@ class ScalarField(Field):
         super().__init__(descriptor, owner)
         if PURE_PYTHON and descriptor.type == descriptor.TYPE_FLOAT:  # That engine leaves a default at 64 bits.
             self.read = lambda raw: struct.unpack("f", struct.pack("f", self.reach(raw)))[0]
-        self._needs_read = PURE_PYTHON or self.is_extension  # Otherwise the base has the value as an attribute.
         self.default = self.read(owner.empty)
 
     def stored(self, owner: State) -> Any:
         changes = owner._changes
         if not changes or self.key not in changes:
-            return self.read(owner._base) if self._needs_read else getattr(owner._base, self.key)
+            return self.read_from(owner._base, owner._facts)
         value = changes[self.key]
         return self.default if value is None else value
 
     def get(self, owner: State) -> object:
-        return self.public(self.stored(owner))
+        return self.exported(self.stored(owner))
 
     def has(self, owner: State) -> bool:
-        if not self.has_presence:
-            value = self.stored(owner)
-            return bool(value) or (type(value) is float and math.copysign(1, value) < 0)
-        return Field.has(self, owner)
+        if self.has_presence or self.key not in owner._changes:
+            return Field.has(self, owner)
+        return core.is_set(owner._changes[self.key])
 
 
 def getter(field: ScalarField, export: Export) -> Callable[[State], object]:
@@ -62,7 +60,7 @@ class MessageField(Field):
         if self.key in owner._changes:
             return owner._changes[self.key]
         base = owner._base
-        return core.wrapped(self.value_class, self.read(base), owner._facts.below) if self._in_base(base) else None
+        return core.wrapped(self.value_class, self.read(base), owner._facts.below) if self.in_base(base) else None
 
     def or_builder(self, owner: State) -> State:
         value: State | None = self.stored(owner)
@@ -127,7 +125,11 @@ class ListField(Collection):
             return Items() if items is None else items
         if owner._base is self.owner.empty:
             return Items()
-        return Items(self.read(owner._base), self.message_class, owner._facts.below)
+        return self.over(owner._base, owner._facts)
+
+    def over(self, base: Raw, facts: BaseFacts) -> Items:
+        """Return the list as a base has it."""
+        return Items(self.read(base), self.message_class, facts.below)
 
     def writable(self, builder: State) -> Items:
         """Return the builder's own list, to be changed in place."""
@@ -150,7 +152,7 @@ class ListField(Collection):
         return core.wrapped(self.value_class, value, owner._facts.below) if self.holds_messages else value
 
     def at(self, owner: State, index: object) -> object:
-        return self.public(self.element(owner, index))
+        return self.exported(self.element(owner, index))
 
     def java_at(self, owner: State, index: object) -> object:
         stored = self.element(owner, index)
@@ -235,10 +237,11 @@ class MapField(Collection):
         if self.key in owner._changes:
             entries: Entries | None = owner._changes[self.key]
             return Entries() if entries is None else entries
-        base = owner._base
-        if base is self.owner.empty:
-            return Entries()
-        return Entries(self.read(base), self.message_class, owner._facts.below.below, partial(self._read_all, base))
+        return Entries() if owner._base is self.owner.empty else self.over(owner._base, owner._facts)
+
+    def over(self, base: Raw, facts: BaseFacts) -> Entries:
+        """Return the map as a base has it."""
+        return Entries(self.read(base), self.message_class, facts.below.below, partial(self._read_all, base))
 
     def writable(self, builder: State) -> Entries:
         """Return the builder's own map, to be changed in place."""

@@ -8,8 +8,8 @@ from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._messages import interface as messages
 from dynmsg._messages.interface import Builder, Field, Message, MessageField, MessageType, ScalarField
 from dynmsg._paths.anys import packed_name, packed_type
-from dynmsg._paths.places import Content, Member, Place
-from dynmsg._paths.slots import MessageSlot, Slot, slot_of
+from dynmsg._paths.places import Content, Place, place_of, unset_member
+from dynmsg._paths.slots import MessageSlot, slot_of
 from dynmsg._paths.workspace import Workspace
 from dynmsg._wire.wire import MAX_DEPTH
 
@@ -28,7 +28,7 @@ def merge(workspace: Workspace, place: Place, source: Message, spelling: object,
         return
     spelled = _spelled_fields(message_type, spelling)
     for field, stored in message_type.present(source):
-        member: Member[Slot] = Member(place, slot_of(field), field, None)
+        member = unset_member(place, slot_of(field), field)
         member.owner_to_set(workspace)  # Raises if this would discard another member of a oneof.
         if isinstance(field, MessageField) and field.has(builder):
             merge(workspace, member, stored, spelled.get(field), depth + 1)
@@ -62,7 +62,7 @@ def _merge_content(workspace: Workspace, place: Place, source: Message, spelling
         spelling = None
     elif message_type.well_known:
         spelling = spelling.get("value")
-    inside = Content(place, MessageSlot(message_type), None, None)
+    inside = place_of(Content, place, MessageSlot(message_type), None, None)
     try:
         merge(workspace, inside, messages.parse_partial(message_type, source.getField("value")), spelling, depth + 1)
     except Error as error:

@@ -12,7 +12,8 @@ from dynmsg._errors import Error, UninitializedMessageException, warn
 from dynmsg._first_use import lazy
 from dynmsg._messages.interface import Message, MessageType, checked_message, is_untouched, missing, require, type_of
 from dynmsg._paths.anys import packed_type
-from dynmsg._paths.edit.statements import BoundStatement, Statement, statement_of
+from dynmsg._paths.edit.applying import BoundStatement
+from dynmsg._paths.edit.statements import Statement, statement_of
 from dynmsg._paths.query.binding import WIDE, Binding
 from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import bound, no_match
@@ -64,7 +65,7 @@ class Program:
         An edit that keeps a text's layout needs the difference: a deleted field is taken out of the text, while one
         that is set to zero stays. Each stage costs a pass over the text, so all runs after the first few are joined.
         """
-        workspace = Workspace(message.toBuilder())
+        workspace = Workspace(message)
         runs = [list(run) for _, run in groupby(self.statements, _deletes)]
         for run in [*runs[:_STAGES], list(chain(*runs[_STAGES:]))]:
             for each in run:
@@ -73,20 +74,21 @@ class Program:
                 yield cast(_M, workspace.result()), all(map(_deletes, run))
 
     def run(self, message: _M, allow_empty: bool) -> _M:
-        workspace = Workspace(message.toBuilder())
+        workspace = Workspace(message)
         for index, each in enumerate(self.statements):
             count = each.run(workspace)
             self.counts[index] += count
             if not (count or allow_empty or each.statement.optional):
                 raise no_match(each.path, workspace.root)
-        result = cast(_M, workspace.result())
-        if is_untouched(result, message):
+        result: Any = workspace.result()
+        if result is message or is_untouched(result, message):
             return message
         if self._by_hand and self.message_type.can_lack_required and message.isInitialized():
             require(result, UninitializedMessageException)
         if self._by_hand and (self._writes_anys or workspace.has_packed_partial):
             self._warn_of_partial_content(message, result)
-        return result
+        edited: _M = result
+        return edited
 
     def _warn_of_partial_content(self, old: Message, new: Message) -> None:
         """Warn, once for each required field, if it is now missing from the content of more Anys than before."""

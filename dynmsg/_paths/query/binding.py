@@ -11,10 +11,10 @@ from dynmsg._descriptors.locations import key_step, quoted
 from dynmsg._descriptors.value_checks import as_int
 from dynmsg._errors import Error, PathError, brief, nearest
 from dynmsg._messages.interface import Field, Key, MessageType, State
-from dynmsg._paths.places import Place
+from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query import conditions, walks
 from dynmsg._paths.query.descent import Descent, message_named
-from dynmsg._paths.query.walks import Found, Keys, Walk
+from dynmsg._paths.query.walks import Found, Keys, Matches, Walk
 from dynmsg._paths.slots import (
     CollectionSlot,
     MapSlot,
@@ -49,6 +49,7 @@ class Binding:
     Attributes:
         slots: What its matches can hold. After a descent there may be several.
         is_concrete: Whether it names a single place.
+        first_walk, keys: What a run starts with.
         warned: The types of the Anys that its descents, also those in conditions, have warned of.
     """
 
@@ -64,14 +65,14 @@ class Binding:
         wide = (index for index, step in enumerate(self.steps) if step.kind in WIDE)
         self._first_wide = next(wide, len(self.steps))
         self.is_concrete = self._first_wide == len(self.steps)
-        self._keys: Keys = {}
+        self.keys: Keys = {}
         self._keyed_slots: dict[int, Slot] = {}
         # A descent binds the same steps to many slots, and again from each of them. Without these two memories, the
         # work would multiply with every descent and every nested condition.
         self._walks: dict[Hashable, Walk | PathError] = {}
         self._tests: dict[Hashable, Binding | PathError] = outer._tests if outer else {}
         try:
-            self._walk = self._bind(0, start)
+            self.first_walk = self._bind(0, start)
         except RecursionError:
             raise path.error(0, "the path is nested too deeply") from None
 
@@ -79,24 +80,22 @@ class Binding:
         """Check the keys of a concrete path that differs from this one in nothing else, so that `run` can take them."""
         return {index: _key(path, path.steps[index].argument, slot) for index, slot in self._keyed_slots.items()}
 
-    def places(self, start: Place, keys: Keys | None = None, drafts: Mapping[Address, Draft] | None = None) -> Found:
-        """Return the matches below a place."""
-        found = Found()
-        found.keys, found.drafts = keys or self._keys, drafts
-        if self.descents > 1:
-            found.seen = set()
-        self._walk(start, found)
-        return found
-
-    def run(self, root: State, keys: Keys | None = None, drafts: Mapping[Address, Draft] | None = None) -> Found:
+    def run(self, root: State, keys: Keys | None = None, drafts: Mapping[Address, Draft] | None = None) -> list[Place]:
         """Return the matches in a message or a builder. For writing, inner places come before those around them."""
+        found = Matches()
+        found.drafts = drafts
+        self.walk(place_of(Place, None, self.start, None, root), found, keys)
+        if self.writes and self.descents > 1:
+            found.places.sort(key=_inner_first)
+        return found.places
+
+    def walk(self, start: Place, found: Found, keys: Keys | None = None) -> None:
+        """Give `found` each match below a place."""
+        found.keys = self.keys if keys is None else keys
         try:
-            found = self.places(Place(None, self.start, None, root), keys, drafts)
+            walks.start(self.first_walk, start, found)
         except RecursionError:
             raise self.path.error(0, "the path and the message are nested too deeply together") from None
-        if self.writes and self.descents > 1:
-            found.sort(key=lambda place: [*((0, rank) for rank in place.address()), (1, 0)])
-        return found
 
     def inner(self, steps: tuple[Step, ...], slot: Slot, compares: bool) -> Binding:
         """Bind the path of a test in a condition."""
@@ -112,15 +111,15 @@ class Binding:
         if step is None:
             element_wise = (READ, COMPARE) if isinstance(slot, UnknownsSlot) else (COMPARE,)
             if isinstance(slot, CollectionSlot) and self.purpose in element_wise:
-                return walks.into_elements(slot, self._bind(index, slot.element))
+                return walks.IntoElements(slot, self._bind(index, slot.element))
             self.slots.append(slot)
-            return walks.keep
+            return walks.Walk()
         if step.kind == "descent":
             return self._descent(index, step, slot)
         if step.kind in ("all", "key", "slice", "condition"):
             return self._selector(index, step, slot)
         if isinstance(slot, UnknownsSlot):
-            return walks.into_elements(slot, self._bind(index, slot.element))
+            return walks.IntoElements(slot, self._bind(index, slot.element))
         return self._member(index, step, slot)
 
     def _may_create(self, index: int) -> bool:
@@ -131,7 +130,7 @@ class Binding:
         if start.message_type is None:
             raise self.path.error(step.at, f"there are no messages below what is {start}")
         member, rest = partial(self._member, index, step.argument), partial(self._bind, index + 1)
-        return Descent(self.path, index, start.message_type, member, rest, self.writes, self.warned).walk
+        return Descent(self.path, index, start.message_type, member, rest, self.writes, self.warned)
 
     def _member(self, index: int, step: Step, slot: Slot) -> Walk:
         message_type = slot.message_type
@@ -142,7 +141,7 @@ class Binding:
         if step.kind == "full_name" and message_type.well_known == "Any":
             content = MessageSlot(message_type.related(message_named(self.path, step, message_type)))
             rest, must_match = self._bind(index + 1, content), self.writes and index < self._first_wide
-            return walks.into_content(content, rest, may_create=self._may_create(index), must_match=must_match)
+            return walks.IntoContent(content, rest, may_create=self._may_create(index), must_match=must_match)
         name = f"({step.argument})" if step.kind == "full_name" else step.argument
         field = None if step.kind == "unknown" else message_type.find(name)
         if field is not None and not (field.is_extension and step.kind == "name"):
@@ -156,33 +155,33 @@ class Binding:
         rest = self._bind(index + 1, slot)
         is_last, is_descent = index == len(self.steps) - 1, self.steps[index].kind == "descent"
         if is_last and (self.purpose == PRESENT or (is_descent and self.purpose != WRITE)):
-            return walks.into_field(field, slot, rest, even_unset=False, may_create=False)
+            return walks.IntoField(field, slot, rest, even_unset=False, may_create=False)
         has_rivals = field.oneof is not None and len(field.oneof.members) > 1
         has_default = self.purpose == COMPARE and isinstance(slot, ScalarSlot) and not has_rivals
         even_unset = has_default or not field.has_presence
-        return walks.into_field(field, slot, rest, even_unset=even_unset, may_create=self._may_create(index))
+        return walks.IntoField(field, slot, rest, even_unset=even_unset, may_create=self._may_create(index))
 
     def _unknown(self, index: int, step: Step) -> Walk:
         if not FIELD_NUMBERS.low <= step.argument <= FIELD_NUMBERS.high:
             raise self.path.error(step.at, f"a field's number is from {FIELD_NUMBERS.low} to {FIELD_NUMBERS.high}")
         slot, may_create = UnknownsSlot(), self._may_create(index) and self.steps[index].kind != "descent"
-        return walks.into_unknown(step.argument, slot, self._bind(index + 1, slot), may_create=may_create)
+        return walks.IntoUnknown(step.argument, slot, self._bind(index + 1, slot), may_create=may_create)
 
     def _selector(self, index: int, step: Step, slot: Slot) -> Walk:
         if not isinstance(slot, CollectionSlot):
             if step.kind != "condition":
                 raise self.path.error(step.at, f"{_subject(slot)} is {slot}, not a list or a map")
             rest = self._bind(index + 1, slot)
-            return walks.only_if(conditions.bind(self, step.argument, slot, slot), rest)
+            return walks.OnlyIf(conditions.bind(self, step.argument, slot, slot), rest)
         rest = self._bind(index + 1, slot.element)
         if step.kind == "key":
-            self._keys[index], self._keyed_slots[index] = _key(self.path, step.argument, slot), slot
-            return walks.into_one_element(index, slot, rest, may_create=self._may_create(index))
+            self.keys[index], self._keyed_slots[index] = _key(self.path, step.argument, slot), slot
+            return walks.IntoOneElement(index, slot, rest, may_create=self._may_create(index))
         if step.kind == "condition":
-            rest = walks.only_if(conditions.bind(self, step.argument, slot.element, slot), rest)
+            rest = walks.OnlyIf(conditions.bind(self, step.argument, slot.element, slot), rest)
         if step.kind == "slice" and isinstance(slot, MapSlot):
             raise self.path.error(step.at, f"{_subject(slot)} is a map, which has keys and no positions")
-        return walks.into_elements(slot, rest, step.argument if step.kind == "slice" else None)
+        return walks.IntoElements(slot, rest, step.argument if step.kind == "slice" else None)
 
     def _no_members(self, step: Step, slot: Slot) -> PathError:
         reason = f"{_subject(slot)} is {slot}"
@@ -208,6 +207,10 @@ class Binding:
         elif names and not suggestion:
             reason += f"; it has {', '.join(list(names)[:12])}{', ...' * (len(names) > 12)}"
         return self.path.error(step.at, reason, suggestion)
+
+
+def _inner_first(place: Place) -> list[object]:
+    return [*((0, rank) for rank in place.address()), (1, 0)]
 
 
 def _remembered(memory: dict[Hashable, _T | PathError], key: Hashable, make: Callable[[], _T]) -> _T:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Callable
+from typing import Any, Protocol
 
 from dynmsg._descriptors.locations import key_step
 from dynmsg._errors import Error, PathError, brief
@@ -13,11 +13,11 @@ from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree_in import Reader
 from dynmsg._messages.interface import Field
 from dynmsg._paths.places import Place
+from dynmsg._paths.query.walks import Condition, Found, Keys, Walk
 from dynmsg._paths.slots import MapSlot, ScalarSlot, Slot, Stored
 from dynmsg._paths.syntax import Literal, Logic, Path, Step, Test, unescaped
 from dynmsg._wire.scalar_types import text_of
 
-Predicate = Callable[[Place], bool]
 Comparison = Callable[[Stored], bool]
 
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -29,25 +29,102 @@ class BoundPath(Protocol):
 
     path: Path
     slots: list[Slot]
+    first_walk: Walk
+    keys: Keys
 
-    def places(self, start: Place) -> Sequence[Place]: ...
     def inner(self, steps: tuple[Step, ...], slot: Slot, compares: bool) -> BoundPath: ...
 
 
-def bind(binding: BoundPath, condition: Test | Logic, slot: Slot, collection: Slot) -> Predicate:
+def bind(binding: BoundPath, condition: Test | Logic, slot: Slot, collection: Slot) -> Condition:
     """Bind a condition on places with a slot. `collection` is the list or map that they are in, or else that slot."""
     if isinstance(condition, Test):
         if condition.steps is None:
             return _key_test(binding.path, condition, collection)
         return _test(binding, condition, slot, collection)
     parts = [bind(binding, part, slot, collection) for part in condition.parts]
-    if condition.operator == "not":
-        return lambda place: not parts[0](place)
-    join = all if condition.operator == "and" else any
-    return lambda place: join(part(place) for part in parts)
+    return _Logic(condition.operator, parts)
 
 
-def _test(binding: BoundPath, test: Test, slot: Slot, collection: Slot) -> Predicate:
+class _Logic(Condition):
+    def __init__(self, operator: str, parts: list[Condition]) -> None:
+        self.parts = parts
+        self.decisive = operator != "and"  # The outcome of a part that settles the whole.
+        self.is_negated = operator == "not"
+
+    def holds(self, place: Place) -> bool:
+        for part in self.parts:
+            if _holds(part, place) == self.decisive:
+                return self.decisive != self.is_negated
+        return self.decisive == self.is_negated
+
+
+def _holds(condition: Condition, place: Place) -> bool:
+    """Tell compiled code the class of a list's element."""
+    return condition.holds(place)
+
+
+class _KeyTest(Condition):
+    def __init__(self, compare: Comparison) -> None:
+        self.compare = compare
+
+    def holds(self, place: Place) -> bool:
+        return self.compare(place.key)
+
+
+class _PathTest(Condition):
+    """A path that must match, or with a `test`, must match something for which its comparison holds."""
+
+    def __init__(self, inner: BoundPath, test: Test) -> None:
+        self.path, self.test = inner.path, test
+        self.walk, self.keys = inner.first_walk, inner.keys
+        self.comparisons: dict[Slot, Comparison | PathError] = {}
+        self.usual_slot: Slot | None = None  # Without a descent there is no other, and `usual` is its comparison.
+        self.usual: Any = None
+        if test.operator is not None:
+            outcomes = [self.comparison(slot) for slot in inner.slots]
+            errors = [outcome for outcome in outcomes if isinstance(outcome, PathError)]
+            if len(errors) == len(outcomes):
+                raise errors[0]
+            self.usual_slot, self.usual = (None, None) if errors else (inner.slots[0], outcomes[0])
+
+    def comparison(self, slot: Slot) -> Comparison | PathError:
+        """After a descent the matches have several slots, and the literal need fit only some of them."""
+        if slot not in self.comparisons:
+            try:
+                self.comparisons[slot] = _comparison(self.path, self.test, slot)
+            except PathError as error:
+                self.comparisons[slot] = error
+        return self.comparisons[slot]
+
+    def accepts(self, match: Place) -> bool:
+        if match.slot is self.usual_slot:
+            return bool(self.usual(match.stored))
+        if self.test.operator is None:
+            return True
+        compare = self.comparison(match.slot)
+        return not isinstance(compare, PathError) and compare(match.stored)
+
+    def holds(self, place: Place) -> bool:
+        probe = _Probe.__new__(_Probe)
+        probe.drafts = probe.seen = None
+        probe.test, probe.keys, probe.has_match = self, self.keys, False
+        self.walk.run(place, probe)
+        return probe.has_match
+
+
+class _Probe(Found):
+    """One run of a test's path."""
+
+    __slots__ = ("has_match", "test")
+
+    test: _PathTest
+    has_match: bool
+
+    def add(self, place: Place) -> None:
+        self.has_match = self.has_match or self.test.accepts(place)
+
+
+def _test(binding: BoundPath, test: Test, slot: Slot, collection: Slot) -> Condition:
     path, steps = binding.path, test.steps or ()
     try:
         inner = binding.inner(steps, slot, compares=test.operator is not None)
@@ -56,46 +133,17 @@ def _test(binding: BoundPath, test: Test, slot: Slot, collection: Slot) -> Predi
             reason = "a map's key needs quotes (which a shell may have removed)"
             raise path.error(test.at, reason, key_step(steps[0].argument)) from error
         raise
-    if test.operator is None:
-        return lambda place: bool(inner.places(place))
-
-    comparisons: dict[Slot, Comparison | PathError] = {}
-
-    def comparison(of: Slot) -> Comparison | PathError:
-        """After a descent the matches have several slots, and the literal need fit only some of them."""
-        if of not in comparisons:
-            try:
-                comparisons[of] = _comparison(path, test, of)
-            except PathError as error:
-                comparisons[of] = error
-        return comparisons[of]
-
-    outcomes = list(map(comparison, inner.slots))
-    errors = [outcome for outcome in outcomes if isinstance(outcome, PathError)]
-    if len(errors) == len(outcomes):
-        raise errors[0]
-
-    usual_slot, usual = inner.slots[0], outcomes[0]  # Without a descent there is no other.
-
-    def holds(place: Place) -> bool:
-        for match in inner.places(place):
-            compare = usual if match.slot is usual_slot else comparison(match.slot)
-            if not isinstance(compare, PathError) and compare(match.value):
-                return True
-        return False
-
-    return holds
+    return _PathTest(inner, test)
 
 
-def _key_test(path: Path, test: Test, collection: Slot) -> Predicate:
+def _key_test(path: Path, test: Test, collection: Slot) -> Condition:
     """Bind a test of `@key`."""
     if not isinstance(collection, MapSlot) or test.literal is None:
         raise path.error(test.at, "@key is for comparing the keys of a map")
     key = unescaped(test.literal.value)
     if test.operator in ("==", "!=") and key is not test.literal.value:  # It is not UTF-8, so compare its bytes.
-        return lambda place: (place.key == key) is (test.operator == "==")
-    compare = _comparison(path, test, ScalarSlot(collection.field.key_field))
-    return lambda place: compare(place.key)
+        return _KeyTest(_compare(test.operator, key))
+    return _KeyTest(_comparison(path, test, ScalarSlot(collection.field.key_field)))
 
 
 def _comparison(path: Path, test: Test, slot: Slot) -> Comparison:
@@ -112,7 +160,11 @@ def _comparison(path: Path, test: Test, slot: Slot) -> Comparison:
     except Error as error:
         raise path.error(literal.at, f"{slot.field.key}: {error.reason}", error.suggestion) from None
     compare = _compare(sign, wanted)
-    return (lambda value: compare(text_of(value))) if isinstance(wanted, str) else compare
+    return _on_text(compare) if isinstance(wanted, str) else compare
+
+
+def _on_text(compare: Comparison) -> Comparison:
+    return lambda value: compare(value if type(value) is str else text_of(value))
 
 
 def _compare(sign: str, wanted: Stored) -> Comparison:

@@ -6,21 +6,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Descriptor, all_fields, is_message, leading_to
 from dynmsg._descriptors.well_known_types import well_known_name
 from dynmsg._errors import PathError, brief, nearest, warn
-from dynmsg._messages.interface import Field, MessageType, too_deep
+from dynmsg._messages.interface import MessageType, too_deep
+from dynmsg._messages.storage.core import Field
+from dynmsg._paths import places
 from dynmsg._paths.anys import packed_name, packed_type
-from dynmsg._paths.places import Element, Member, Place
+from dynmsg._paths.places import Place
 from dynmsg._paths.query.walks import Found, Walk
-from dynmsg._paths.slots import MessageSlot, RepeatedSlot, Slot, slot_of
+from dynmsg._paths.slots import MessageSlot, Slot, slot_of
 from dynmsg._paths.syntax import Path, Step
 from dynmsg._wire.wire import MAX_DEPTH
 
 Bind = Callable[[Slot], Walk]
-# What a descent does at a message: the rest of the path if it fits there, the fields that can lead to a match, and
-# whether it is an Any, whose content may do so too.
-_Plan = tuple[Walk | None, list[tuple[Field, Slot]], bool]
 
 _is_quiet = ContextVar("is_quiet", default=False)
 
@@ -54,7 +54,20 @@ def types_within(message_type: MessageType) -> Iterator[list[Descriptor]]:
         yield [*types, *filter(is_message, message_type.types.listed().values())]
 
 
-class Descent:
+class _Plan:
+    """What a descent does at each message with one slot.
+
+    Attributes:
+        match: The rest of the path, if it fits there.
+        fields: The fields that can lead to a match, each with its slot.
+        is_any: Whether it is an Any, whose content may do so too.
+    """
+
+    def __init__(self, match: Walk | None, fields: list[tuple[Field, Slot]], is_any: bool) -> None:
+        self.match, self.fields, self.is_any = match, fields, is_any
+
+
+class Descent(Walk):
     """The descent at an index of a path, checked against the type that it starts from.
 
     Args:
@@ -134,45 +147,56 @@ class Descent:
             for each in sorted(all_fields(message_type.descriptor), key=lambda each: each.number)
             if each.message_type and self._is_worthwhile(each.message_type)
         ]
+        is_any = message_type.well_known == "Any"
         with_slots = [(field, slot_of(field)) for field in fields]
-        self.plans[slot] = None if isinstance(match, PathError) else match, with_slots, message_type.well_known == "Any"
-        return self.plans[slot]
+        self.plans[slot] = plan = _Plan(match if isinstance(match, Walk) else None, with_slots, is_any)
+        return plan
 
-    def walk(self, place: Place, found: Found, depth: int = 0) -> None:
+    def run(self, place: Place, found: Found) -> None:
+        self._walk(place, found, 0)
+
+    def _walk(self, place: Place, found: Found, depth: int) -> None:
         """Visit the message at a place, or each one in a list or a map."""
-        slot = place.slot
-        if place.value is None:
+        if not place.is_there():
             return
-        if not isinstance(slot, RepeatedSlot):
-            self._visit(place, self.plans.get(slot) or self._plan(slot), found, depth)
-        elif place.value:
-            plan = self.plans.get(slot.element) or self._plan(slot.element)
-            for key, child in slot.items(place.value):
-                self._visit(Element(place, slot.element, key, child), plan, found, depth)
+        is_collection = place.field is not None and place.field.repeated and not place.is_element
+        if is_collection and not place.size():
+            return
+        slot = place.slot.element if is_collection else place.slot  # type: ignore[attr-defined]
+        plan = self.plans.get(slot) or self._plan(slot)
+        if not is_collection:
+            self._visit(place, plan, found, depth)
+            return
+        for key in place.keys() if place.field.is_map else range(place.size()):
+            object_primitives.check_interrupt()
+            self._visit(places.element(place, slot, key), plan, found, depth)
 
     def _visit(self, place: Place, plan: _Plan, found: Found, depth: int) -> None:
-        message = place.value
         if depth > MAX_DEPTH:
-            raise too_deep(message)
+            raise too_deep(place.value)
         if self.follows_another:
-            key = self.index, place.address()
-            if key in found.seen:
+            found.seen = found.seen or set()
+            if (key := (self.index, place.address())) in found.seen:
                 return
             found.seen.add(key)
-        match, fields, is_any = plan
-        if match is not None and not self.inner_first:
-            match(place, found)
-        for field, field_slot in fields:
-            if field.has(message):
-                self.walk(Member(place, field_slot, field, field.stored(message)), found, depth + 1)
-        if is_any:
-            content_type = packed_type(message)
+        may_nest = plan.match is not None and (plan.is_any or len(plan.fields) > 0)
+        if may_nest:
+            found.hold(1)
+        if plan.match is not None and not self.inner_first:
+            plan.match.run(place, found)
+        for field, slot in plan.fields:
+            if field.repeated or place.has(field):
+                self._walk(places.member(place, slot, field), found, depth + 1)
+        if plan.is_any:
+            content_type = packed_type(place.value)
             if content_type is None:
                 self._warn_of(place)
             elif self._is_worthwhile(content_type.descriptor):
-                self.walk(place.content(MessageSlot(content_type)), found, depth + 1)
-        if match is not None and self.inner_first:
-            match(place, found)
+                self._walk(place.content(MessageSlot(content_type)), found, depth + 1)
+        if plan.match is not None and self.inner_first:
+            plan.match.run(place, found)
+        if may_nest:
+            found.hold(-1)
 
     def _warn_of(self, place: Place) -> None:
         """Say, once for each type, that the content of the Any at a place is passed over."""

@@ -12,42 +12,9 @@ from dynmsg._messages.interface import Message, MessageType, State, checked_mess
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binding import READ, Binding
 from dynmsg._paths.query.descent import quietly
+from dynmsg._paths.query.matches import Match, matches_at
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot
 from dynmsg._paths.syntax import Path, Step, Variables, parse_path
-
-
-class Match:
-    """One place that a path matches. It unpacks as `path, value`."""
-
-    __slots__ = ("_place",)
-
-    def __init__(self, place: Place) -> None:
-        self._place = place
-
-    @property
-    def path(self) -> str:
-        """The concrete path, which matches just this place."""
-        return self._place.path()
-
-    @property
-    def value(self) -> Any:
-        """The value, as an attribute would give it. That of an unknown field is an int, bytes or a group's fields."""
-        return self._place.slot.public(self._place.value)
-
-    def __iter__(self) -> Any:
-        return iter((self.path, self.value))
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Match):
-            return NotImplemented
-        ours, theirs = self.value, other.value
-        return self.path == other.path and bool(ours == theirs or (ours != ours and theirs != theirs))
-
-    def __hash__(self) -> int:
-        return hash(self.path)
-
-    def __repr__(self) -> str:
-        return f"Match({self.path!r}, {self.value!r})"
 
 
 def bound(path: Path, message_type: MessageType, purpose: str = READ) -> Binding:
@@ -77,7 +44,7 @@ def select(message: Message, path: str, *, variables: Mapping[str, object] | Non
     Raises:
         PathError: The path is not well formed, or does not fit the message's type.
     """
-    return list(map(Match, _binding(message, path, variables).run(message)))
+    return matches_at(_binding(message, path, variables).run(message))
 
 
 def get(message: Message, path: str, *, variables: Mapping[str, object] | None = None) -> Any:
@@ -94,7 +61,7 @@ def get(message: Message, path: str, *, variables: Mapping[str, object] | None =
     if len(places) > 1:
         reason = f"expected one match, got {len(places)}, starting with {places[0].path()}; select() returns them all"
         raise PathError(reason, path=binding.path.text)
-    return places[0].slot.public(places[0].value)
+    return places[0].exported()
 
 
 @quietly()

@@ -1,25 +1,28 @@
-"""Running a bound path. Each step is a *walk*: a function that takes a place, and calls the walk of the remaining
-steps (`rest`) with each place that the step leads to. All that depends only on the schema was decided in `binding.py`.
+"""Running a bound path. Each step is a *walk*: it takes a place, and runs the walk of the remaining steps (`rest`) on
+each place that the step leads to. All that depends only on the schema was decided in `binding.py`.
 
 `may_create` says that a place which is not there is a match too, since the statement will make it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
+from dynmsg._compiled import object_primitives
 from dynmsg._errors import EditError, InvalidProtocolBufferException, brief
-from dynmsg._messages.interface import Field, UnknownFieldSet, records_of, type_of, unknown_of
+from dynmsg._messages.interface import UnknownFieldSet, records_of, type_of, unknown_of
+from dynmsg._messages.storage.core import Field
+from dynmsg._paths import places
 from dynmsg._paths.anys import packed_name
-from dynmsg._paths.places import ALL_UNKNOWN_RANK, Content, Element, Member, Place, UnknownElement, UnknownNumber
+from dynmsg._paths.places import ALL_UNKNOWN_RANK, Content, Place, UnknownNumber
 from dynmsg._paths.slots import CollectionSlot, MapSlot, MessageSlot, Slot, Stored, UnknownsSlot, UnknownValue
 from dynmsg._paths.workspace import Address, Draft
 
 Keys = dict[int, Stored]  # By a step's position in its path, the list index or map key that it names.
 
 
-class Found(list[Place]):
-    """The matches of one run, and what its walks need to know.
+class Found:
+    """What one run does with its matches, and what its walks need to know.
 
     Attributes:
         drafts: Those of the workspace, if the message is being edited. They are newer than what the message stores.
@@ -29,64 +32,102 @@ class Found(list[Place]):
     __slots__ = ("drafts", "keys", "seen")
 
     keys: Keys
-    drafts: Mapping[Address, Draft] | None
-    seen: set[tuple[int, Address]]
+
+    def __init__(self) -> None:
+        self.drafts: Mapping[Address, Draft] | None = None
+        self.seen: set[tuple[int, Address]] | None = None
+
+    def add(self, place: Place) -> None:
+        raise NotImplementedError
+
+    def hold(self, change: int) -> None:
+        """Hear that a descent enters (1) or leaves (-1) a message that may both match and contain matches."""
 
 
-Walk = Callable[[Place, Found], None]
+class Matches(Found):
+    """Collects the matches."""
+
+    __slots__ = ("places",)
+
+    def __init__(self) -> None:
+        Found.__init__(self)
+        self.places: list[Place] = []
+
+    def add(self, place: Place) -> None:
+        self.places.append(place)
 
 
-def keep(place: Place, found: Found) -> None:
-    """The end of every path."""
-    found.append(place)
+class Condition:
+    """What stands between brackets to choose places. `conditions.py` has its kinds."""
+
+    def holds(self, place: Place) -> bool:
+        raise NotImplementedError
 
 
-def into_field(field: Field, slot: Slot, rest: Walk, *, even_unset: bool, may_create: bool) -> Walk:
-    has, stored, default = field.has, field.stored, field.owner.default
+class Walk:
+    """The end of every path, and the base of its steps."""
 
-    def walk(place: Place, found: Found) -> None:
-        owner = default if place.value is None else place.value
-        if even_unset or has(owner):
-            rest(Member(place, slot, field, stored(owner)), found)
-        elif may_create:
-            rest(Member(place, slot, field, None), found)
-
-    return walk
+    def run(self, place: Place, found: Found) -> None:
+        found.add(place)
 
 
-def into_content(slot: MessageSlot, rest: Walk, *, may_create: bool, must_match: bool) -> Walk:
-    """Enter an Any that holds the slot's type. With `must_match`, one that holds another type is an error."""
-    name = slot.message_type.name
+def start(walk: Walk, place: Place, found: Found) -> None:
+    """Run a walk. Compiled, its method can be called only by other compiled code."""
+    walk.run(place, found)
 
-    def walk(place: Place, found: Found) -> None:
-        held = "" if place.value is None else packed_name(place.value)
+
+class IntoField(Walk):
+    def __init__(self, field: Field, slot: Slot, rest: Walk, *, even_unset: bool, may_create: bool) -> None:
+        self.field, self.slot, self.rest = field, slot, rest
+        self.even_unset, self.may_create = even_unset, may_create
+
+    def run(self, place: Place, found: Found) -> None:
+        if self.even_unset or place.has(self.field):
+            self.rest.run(places.member(place, self.slot, self.field), found)
+        elif self.may_create:
+            self.rest.run(places.unset_member(place, self.slot, self.field), found)
+
+
+class IntoContent(Walk):
+    """Enters an Any that holds the slot's type. With `must_match`, one that holds another type is an error."""
+
+    def __init__(self, slot: MessageSlot, rest: Walk, *, may_create: bool, must_match: bool) -> None:
+        self.slot, self.rest = slot, rest
+        self.may_create, self.must_match = may_create, must_match
+
+    def run(self, place: Place, found: Found) -> None:
+        name, holder = self.slot.message_type.name, place.value
+        held = "" if holder is None else packed_name(holder)
+        content = places.place_of(Content, place, self.slot, None, None)
         if held == name:
-            draft = found.drafts and found.drafts.get(Content(place, slot, None, None).address())
-            rest(Content(place, slot, None, draft.value) if draft else place.content(slot), found)
-        elif may_create and (place.value is None or not type_of(place.value).present(place.value)):
-            rest(Content(place, slot, None, None), found)
-        elif must_match:
+            draft = found.drafts and found.drafts.get(content.address())
+            content = (
+                places.place_of(Content, place, self.slot, None, draft.value) if draft else place.content(self.slot)
+            )
+            self.rest.run(content, found)
+        elif self.may_create and (holder is None or not type_of(holder).present(holder)):
+            self.rest.run(content, found)
+        elif self.must_match:
             reason = f"this Any holds {brief(held, 100)}, not {name}; to replace that, delete it first"
             raise EditError(reason, path=place.path())
 
-    return walk
 
+class IntoUnknown(Walk):
+    """Finds an unknown number in a message, or inside another unknown value."""
 
-def into_unknown(number: int, slot: UnknownsSlot, rest: Walk, *, may_create: bool) -> Walk:
-    """Find an unknown number in a message, or inside another unknown value."""
+    def __init__(self, number: int, slot: UnknownsSlot, rest: Walk, *, may_create: bool) -> None:
+        self.number, self.slot, self.rest, self.may_create = number, slot, rest, may_create
 
-    def walk(place: Place, found: Found) -> None:
+    def run(self, place: Place, found: Found) -> None:
         if found.drafts and (draft := found.drafts.get((*place.address(), ALL_UNKNOWN_RANK))):
-            values = draft.value.get(number, ())
+            values = draft.value.get(self.number, ())
         elif place.value is None:
             values = ()
         else:
             fields = unknown_of(place.value) if place.slot.message_type else _fields_inside(place.value)
-            values = tuple(record[1:] for record in records_of(fields) if record[0] == number)
-        if values or may_create:
-            rest(UnknownNumber(place, slot, number, values), found)
-
-    return walk
+            values = tuple([record[1:] for record in records_of(fields) if record[0] == self.number])
+        if values or self.may_create:
+            self.rest.run(places.place_of(UnknownNumber, place, self.slot, self.number, values), found)
 
 
 def _fields_inside(unknown: UnknownValue) -> UnknownFieldSet:
@@ -100,40 +141,40 @@ def _fields_inside(unknown: UnknownValue) -> UnknownFieldSet:
         return UnknownFieldSet.getDefaultInstance()
 
 
-def into_elements(slot: CollectionSlot, rest: Walk, part: slice | None = None) -> Walk:
-    """Go to all elements, or to a part of a list."""
-    element, items, make = slot.element, slot.items, UnknownElement if isinstance(slot, UnknownsSlot) else Element
+class IntoElements(Walk):
+    """Goes to all elements, or to a part of a list."""
 
-    def walk(place: Place, found: Found) -> None:
-        values = place.value
-        pairs = items(values) if part is None else ((index, values[index]) for index in range(len(values))[part])
-        for key, value in pairs:
-            rest(make(place, element, key, value), found)
+    def __init__(self, slot: CollectionSlot, rest: Walk, part: slice | None = None) -> None:
+        self.element, self.is_map, self.rest = slot.element, isinstance(slot, MapSlot), rest
+        self.part = slice(None) if part is None else part
 
-    return walk
-
-
-def into_one_element(position: int, slot: CollectionSlot, rest: Walk, *, may_create: bool) -> Walk:
-    """Go to the index or key that the run has for the step at a position."""
-    element, make = slot.element, UnknownElement if isinstance(slot, UnknownsSlot) else Element
-
-    def by_key(place: Place, found: Found) -> None:
-        key = found.keys[position]
-        value = place.value.get(key)
-        if value is not None or may_create:
-            rest(Element(place, element, key, value), found)
-
-    def by_index(place: Place, found: Found) -> None:
-        key, size = found.keys[position], len(place.value)
-        if -size <= key < size:
-            rest(make(place, element, key % size, place.value[key % size]), found)
-
-    return by_key if isinstance(slot, MapSlot) else by_index
+    def run(self, place: Place, found: Found) -> None:
+        for key in place.keys() if self.is_map else range(place.size())[self.part]:
+            object_primitives.check_interrupt()
+            self.rest.run(places.element(place, self.element, key), found)
 
 
-def only_if(holds: Callable[[Place], bool], rest: Walk) -> Walk:
-    def walk(place: Place, found: Found) -> None:
-        if place.value is not None and holds(place):
-            rest(place, found)
+class IntoOneElement(Walk):
+    """Goes to the index or key that the run has for the step at a position."""
 
-    return walk
+    def __init__(self, position: int, slot: CollectionSlot, rest: Walk, *, may_create: bool) -> None:
+        self.position, self.rest, self.may_create = position, rest, may_create
+        self.element, self.is_map = slot.element, isinstance(slot, MapSlot)
+
+    def run(self, place: Place, found: Found) -> None:
+        key = found.keys[self.position]
+        if self.is_map:
+            element = places.element(place, self.element, key)
+            if self.may_create or element.is_there():
+                self.rest.run(element, found)
+        elif -(size := place.size()) <= key < size:
+            self.rest.run(places.element(place, self.element, key % size), found)
+
+
+class OnlyIf(Walk):
+    def __init__(self, condition: Condition, rest: Walk) -> None:
+        self.condition, self.rest = condition, rest
+
+    def run(self, place: Place, found: Found) -> None:
+        if place.is_there() and self.condition.holds(place):
+            self.rest.run(place, found)

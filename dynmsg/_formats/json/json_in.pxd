@@ -1,0 +1,1 @@
+cpdef _object(list pairs)

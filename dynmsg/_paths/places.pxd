@@ -1,0 +1,34 @@
+cimport cython
+
+from dynmsg._messages.direct.cursor cimport Cursor
+from dynmsg._messages.storage.core cimport Field
+
+
+@cython.no_gc
+cdef class Place(Cursor):
+    cdef public object slot, attached
+
+    cpdef exported(self)
+
+
+@cython.no_gc
+cdef class Member(Place):
+    pass
+
+
+@cython.no_gc
+cdef class Element(Place):
+    pass
+
+
+@cython.locals(place=Place)
+cpdef Place place_of(kind, Place parent, slot, key, stored)
+
+@cython.locals(place=Member)
+cdef Member member(Place parent, slot, Field field)
+
+@cython.locals(place=Member)
+cpdef Member unset_member(Place parent, slot, Field field)
+
+@cython.locals(place=Place)
+cdef Place element(Place parent, slot, key)

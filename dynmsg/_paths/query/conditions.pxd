@@ -1,0 +1,34 @@
+cimport cython
+
+from dynmsg._paths.places cimport Place
+from dynmsg._paths.query.walks cimport Condition, Found, Walk
+
+
+@cython.final
+cdef class _Logic(Condition):
+    cdef list parts
+    cdef bint decisive, is_negated
+
+
+@cython.final
+cdef class _KeyTest(Condition):
+    cdef object compare
+
+
+@cython.final
+cdef class _PathTest(Condition):
+    cdef object path, test, usual_slot, usual
+    cdef Walk walk
+    cdef dict keys, comparisons
+
+    cdef bint accepts(self, Place match) except -1
+
+
+@cython.final
+@cython.no_gc
+cdef class _Probe(Found):
+    cdef _PathTest test
+    cdef bint has_match
+
+
+cdef bint _holds(Condition condition, Place place) except -1

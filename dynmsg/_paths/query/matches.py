@@ -1,0 +1,45 @@
+"""The results of `select`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dynmsg._paths.places import Place
+
+
+class Match:
+    """One place that a path matches. It unpacks as `path, value`."""
+
+    __slots__ = ("_place",)
+
+    def __init__(self, place: Place) -> None:
+        self._place = place
+
+    @property
+    def path(self) -> str:
+        """The concrete path, which matches just this place."""
+        return self._place.path()
+
+    @property
+    def value(self) -> Any:
+        """The value, as an attribute would give it. That of an unknown field is an int, bytes or a group's fields."""
+        return self._place.exported()
+
+    def __iter__(self) -> Any:
+        return iter((self.path, self.value))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Match):
+            return NotImplemented
+        ours, theirs = self.value, other.value
+        return self.path == other.path and bool(ours == theirs or (ours != ours and theirs != theirs))
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    def __repr__(self) -> str:
+        return f"Match({self.path!r}, {self.value!r})"
+
+
+def matches_at(places: list[Place]) -> list[Match]:
+    return [Match(place) for place in places]

@@ -1,0 +1,74 @@
+cimport cython
+
+from dynmsg._compiled cimport object_primitives
+from dynmsg._messages.storage.core cimport Field
+from dynmsg._paths cimport places
+from dynmsg._paths.places cimport Place
+
+
+@cython.no_gc
+cdef class Found:
+    cdef public dict keys
+    cdef public object drafts
+    cdef set seen
+
+    cdef add(self, Place place)
+    cdef hold(self, int change)
+
+
+@cython.no_gc
+cdef class Matches(Found):
+    cdef readonly list places
+
+
+cdef class Condition:
+    cdef bint holds(self, Place place) except -1
+
+
+cdef class Walk:
+    cdef run(self, Place place, Found found)
+
+
+@cython.final
+cdef class IntoField(Walk):
+    cdef Field field
+    cdef object slot
+    cdef Walk rest
+    cdef bint even_unset, may_create
+
+
+@cython.final
+cdef class IntoContent(Walk):
+    cdef object slot
+    cdef Walk rest
+    cdef bint may_create, must_match
+
+
+@cython.final
+cdef class IntoUnknown(Walk):
+    cdef object number, slot
+    cdef Walk rest
+    cdef bint may_create
+
+
+@cython.final
+cdef class IntoElements(Walk):
+    cdef object element, part
+    cdef Walk rest
+    cdef bint is_map
+
+
+@cython.final
+cdef class IntoOneElement(Walk):
+    cdef object position, element
+    cdef Walk rest
+    cdef bint may_create, is_map
+
+
+@cython.final
+cdef class OnlyIf(Walk):
+    cdef Condition condition
+    cdef Walk rest
+
+
+cpdef start(Walk walk, Place place, Found found)

@@ -1,0 +1,130 @@
+"""Large bytes values that stay in their file, while the parsed message has a short placeholder for each.
+
+A placeholder is the file's random mark, then the value's offset and length. The engine carries it along like any other
+bytes. It is replaced when the field is read (`KeptFile.filled`), or when the message is written (`with_ranges`).
+"""
+
+from __future__ import annotations
+
+import os
+import struct
+import time
+import weakref
+from collections.abc import Iterator, Sequence
+
+from dynmsg._errors import file_error, naming_file
+from dynmsg._wire import reader, wire
+
+_PLACEHOLDER = struct.Struct("<16sQQ")
+_BLOCK = 1 << 20
+_TICK = 0.02  # Seconds. File systems take their times from a clock that moves in steps of up to half as much.
+
+
+class KeptFile:
+    """An open file, for as long as a message has bytes in it. Renaming, replacing or deleting it does no harm."""
+
+    def __init__(self, descriptor: int, name: str) -> None:
+        self.name = name
+        self.mark = os.urandom(16)
+        self.descriptor = os.dup(descriptor)
+        weakref.finalize(self, os.close, self.descriptor)
+        self._status = os.fstat(self.descriptor)
+        self.size = self._status.st_size
+        # A write in the same step of that clock as the last one would leave the file's times as they are.
+        time.sleep(min(max(self._status.st_ctime + _TICK - time.time(), 0), _TICK))
+
+    def placeholder(self, offset: int, length: int) -> bytes:
+        return _PLACEHOLDER.pack(self.mark, offset, length)
+
+    def filled(self, value: bytes) -> bytes:
+        """Return the bytes that a value stands for if it is a placeholder, and else the value."""
+        if len(value) != _PLACEHOLDER.size or not value.startswith(self.mark):
+            return value
+        return bytes(Range(self, *_PLACEHOLDER.unpack(value)[1:]))
+
+    def read(self, offset: int, length: int) -> bytes:
+        """Return some bytes, unchecked: `check` must follow before they are used."""
+        with naming_file(self.name):
+            data = os.pread(self.descriptor, length, offset)
+            while len(data) < length and (more := os.pread(self.descriptor, length - len(data), offset + len(data))):
+                data += more
+        return data
+
+    def check(self) -> None:
+        """Raise a `FileError` if the file may have been written to since it was opened."""
+        old, new = self._status, os.fstat(self.descriptor)
+        # A writer can set the modification time back, but not the change time. That also moves when the name goes.
+        is_touched = new.st_ctime_ns != old.st_ctime_ns and new.st_nlink >= old.st_nlink
+        if is_touched or (new.st_size, new.st_mtime_ns) != (old.st_size, old.st_mtime_ns):
+            raise file_error(OSError("the file changed after it was opened: open it again"), self.name)
+
+
+class Range:
+    """Some bytes of a kept file. `len` and `bytes` work on it."""
+
+    __slots__ = ("file", "length", "offset")
+
+    def __init__(self, file: KeptFile, offset: int, length: int) -> None:
+        self.file, self.offset, self.length = file, offset, length
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __bytes__(self) -> bytes:
+        data = self.file.read(self.offset, self.length)
+        self.file.check()
+        return data
+
+    def blocks(self) -> Iterator[bytes]:
+        """Yield the bytes in parts of bounded size."""
+        for done in range(0, self.length, _BLOCK):
+            yield bytes(Range(self.file, self.offset + done, min(_BLOCK, self.length - done)))
+
+
+Piece = bytes | Range
+
+
+def with_ranges(data: bytes, files: Sequence[KeptFile]) -> list[Piece]:
+    """Cut a serialized message into pieces, with a range for each placeholder, and correct the lengths around those."""
+    by_mark = {file.mark: file for file in files}
+    positions = []
+    for mark in by_mark:
+        position = data.find(mark)
+        while position >= 0:
+            positions.append(position)
+            position = data.find(mark, position + _PLACEHOLDER.size)
+    positions.sort(reverse=True)
+    pieces: list[Piece] = []
+    _add_pieces(pieces, memoryview(data), 0, positions, by_mark)
+    return pieces
+
+
+def _add_pieces(
+    pieces: list[Piece], data: memoryview, done: int, positions: list[int], files: dict[bytes, KeptFile]
+) -> int:
+    """Add the message that starts at `done` and ends with the data, and return its true size.
+
+    `positions` are those of the placeholders to come, the next one last.
+    """
+    size = len(data) - done
+    for _, wire_type, offset, start, stop, _ in reader.spans(data, done, enter_groups=True):
+        if not positions or positions[-1] >= len(data):
+            break
+        if positions[-1] >= stop:
+            continue
+        assert wire_type == wire.LENGTH
+        tag_end = wire.read_varint(data, offset)[1]
+        index = len(pieces)
+        pieces.append(b"")  # For all that comes before the value, once its length is known.
+        if positions[-1] == start:
+            mark, position, length = _PLACEHOLDER.unpack_from(data, positions.pop())
+            pieces.append(Range(files[mark], position, length))
+        else:
+            length = _add_pieces(pieces, data[:stop], start, positions, files)
+        prefix = wire.varint(length)
+        pieces[index] = bytes(data[done:tag_end]) + prefix
+        size += len(prefix) + length - (stop - tag_end)
+        done = stop
+    if done < len(data):
+        pieces.append(bytes(data[done:]))
+    return size

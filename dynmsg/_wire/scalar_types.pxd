@@ -1,0 +1,2 @@
+cpdef text_of(stored)
+cpdef utf8_of(value)
