@@ -61,6 +61,7 @@ def open(
         compression=compression,
         ignore_unknown=ignore_unknown,
         skip_damaged=skip_damaged,
+        may_keep_file=True,
     )
     return Document(Origin(opened, schema, ignore_unknown, skip_damaged))
 

@@ -37,7 +37,9 @@ class Origin:
         self.file = self.path if self.path and os.path.isfile(self.path) and descriptor_of(self.path) is None else None
         self.ignore_unknown = ignore_unknown
         self.latest: Input | None = opened
-        self._open = partial(open_input, schema=schema, ignore_unknown=ignore_unknown, skip_damaged=skip_damaged)
+        self._open = partial(
+            open_input, schema=schema, ignore_unknown=ignore_unknown, skip_damaged=skip_damaged, may_keep_file=True
+        )
         self._is_spent = False  # Whether `latest` cannot give the messages again.
         self._message: Message | None = None
 

@@ -10,7 +10,7 @@ from dynmsg._descriptors.locations import line_and_column
 from dynmsg._errors import ParseError
 from dynmsg._files.dropped_fields import places
 from dynmsg._files.tables import Format, load
-from dynmsg._messages.interface import Message, to_pieces, to_raw, to_string, type_of, wrap
+from dynmsg._messages.interface import Message, to_pieces, to_ranges, to_raw, to_string, type_of, wrap
 from dynmsg._wire.wire import MAX_DEPTH
 
 
@@ -49,10 +49,13 @@ def windows_path(data: bytes | str, format: Format) -> ParseError | None:
     return windows_paths.find(data if isinstance(data, str) else text_of(data), format.syntax.name)
 
 
-def render(message: Message, format: Format, unknown_fields: bool) -> tuple[list[bytes], list[str]]:
-    """Return the bytes of one message in pieces, without framing, and the paths of the unknown fields left out."""
+def render(message: Message, format: Format, unknown_fields: bool) -> tuple[list[Any], list[str]]:
+    """Return the bytes of one message in pieces, without framing, and the paths of the unknown fields left out.
+
+    In the binary format alone, a piece may be a `Range` of the file that the message was read from.
+    """
     if not format.is_text:
-        return to_pieces(message), []
+        return to_pieces(message) if format.is_stream else to_ranges(message), []
     if unknown_fields:
         return [to_string(message).encode()], []
     raw = to_raw(message)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import (
@@ -28,8 +28,11 @@ from dynmsg._files.framing.frames import Frame
 from dynmsg._files.source import Source
 from dynmsg._files.source import Stream as Stream
 from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice
-from dynmsg._messages.interface import Message, require, to_raw, type_of
+from dynmsg._messages.interface import Message, require, to_raw, type_of, wrap
 from dynmsg._schema.schema import Schema
+
+if TYPE_CHECKING:
+    from dynmsg._wire.kept_file import KeptFile
 
 
 def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, partial: bool) -> Message:
@@ -75,6 +78,7 @@ class Input:
         ignore_unknown: bool = False,
         skip_damaged: bool = False,
         prefer_records: bool = False,
+        may_keep_file: bool = False,
     ) -> None:
         self._options = given = ReadOptions(
             type,
@@ -83,6 +87,7 @@ class Input:
             ignore_unknown,
             skip_damaged,
             prefer_records,
+            may_keep_file,
         )
         is_path = isinstance(file, os.PathLike) or not hasattr(file, "read")
         self._source = source = Source(path_text(file) if is_path else cast(Stream, file), conventions.folder_files)
@@ -178,6 +183,12 @@ class Input:
 
     def _single(self, cls: type[Message]) -> Message:
         format, parts = self.detection.format, self._contents.parts
+        if kept := self._contents.kept:
+            self._contents.kept = None  # From here on, only messages hold the file open.
+            if (message := self._without_large_values(cls, kept)) is not None:
+                return message
+            parts[:] = [kept.read(0, kept.size)]
+            kept.check()
         data = parts[0] if self.text is None else self.text
         try:
             message = codec.parser(cls, format, self._options.ignore_unknown)(data)
@@ -190,6 +201,21 @@ class Input:
         parts[:] = [start]  # Frees the bytes of a large message. The sample has the same list.
         if len(start) < sniff.OPENING and not (sniff.content_of(start) if format.is_text else start):
             warn(self.name, f"the file is empty, and reads as a {type_of(message).name} with no fields")
+        self._warn_of_required(message, None)
+        return message
+
+    def _without_large_values(self, cls: type[Message], kept: KeptFile) -> Message | None:
+        """Parse a large binary message. Return None if it is damaged, since only all of its bytes tell where."""
+        from dynmsg._files.skeleton import skeleton_of
+
+        data = skeleton_of(kept, type_of(cls))
+        try:
+            raw = type_of(cls).parse(data)
+        except ParseError:
+            return None
+        self._check_fit(raw)
+        self._contents.parts[:] = [self._contents.head]
+        message = wrap(cls, raw, len(data), kept if len(data) < kept.size else None)
         self._warn_of_required(message, None)
         return message
 

@@ -11,16 +11,20 @@ import stat
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
-from typing import BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from dynmsg._errors import ArgumentTypeError, ParseError, file_error, naming_file
 from dynmsg._files.compression.method import Decompressor, Method
 from dynmsg._files.stamps import Stamp
 from dynmsg._wire.wire import MAX_SIZE
 
+if TYPE_CHECKING:
+    from dynmsg._wire.kept_file import KeptFile
+
 Stream = BinaryIO | io.BufferedIOBase | io.RawIOBase  # For type checkers, gzip.open() gives no BinaryIO.
 
 CHUNK = 1 << 16
+LARGE_FILE = 1 << 22  # Past this size, a document leaves large values in the file, and detection sees only this much.
 # Once a message is this long, its remaining bytes are counted before they are kept, in case it is past the limit.
 # For text that starts early, because counting costs far less than parsing.
 _UNCOUNTED_MESSAGE = 1 << 28
@@ -144,6 +148,19 @@ class Source:
         if self.damage:
             raise ParseError(self.damage)
         return data
+
+    def kept(self) -> KeptFile | None:
+        """Return the file for reading at any offset, if it is a large one that was named by its path and not packed."""
+        if (
+            not (self.path and hasattr(os, "pread"))
+            or self._decompressor
+            or not LARGE_FILE < (self.size or 0) <= MAX_SIZE
+        ):
+            return None
+        from dynmsg._wire.kept_file import KeptFile
+
+        with naming_file(self.name):
+            return KeptFile(self._stream.fileno(), self.name)
 
     @contextmanager
     def copying(self) -> Iterator[bytearray]:

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import io
+import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, listed, located, warn
 from dynmsg._files.codec import render
-from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice, stream_formats
+from dynmsg._files.tables import BINARY, COMPRESSIONS, FORMATS, UNCOMPRESSED, choice, stream_formats
 from dynmsg._messages.interface import Message, checked_message, type_of
+
+if TYPE_CHECKING:
+    from dynmsg._wire.kept_file import Piece, Range
 
 
 def write_to(
@@ -26,8 +32,27 @@ def write_to(
     A format for one message takes exactly one record. `name` is the output's name in errors and warnings.
     """
     output = Output(content, format, unknown_fields, name)
-    stream.writelines(compressed(output, compression))
+    if format == BINARY.name and compression == UNCOMPRESSED.name:
+        for piece in output.pieces():
+            stream.write(piece) if isinstance(piece, bytes) else _copy(piece, stream)
+    else:
+        stream.writelines(compressed(output, compression))
     return output.count
+
+
+def _copy(piece: Range, stream: BinaryIO) -> None:
+    """Write a range of a file. Where the system can, it copies the bytes without passing them through this process."""
+    done = 0
+    if isinstance(getattr(stream, "raw", None), io.FileIO) and hasattr(os, "copy_file_range"):
+        stream.flush()
+        with suppress(OSError):  # Not all files allow it. A real fault comes again below, with the file's name.
+            source, target = piece.file.descriptor, stream.fileno()
+            while done < len(piece) and (
+                more := os.copy_file_range(source, target, len(piece) - done, piece.offset + done)
+            ):
+                done += more
+        piece.file.check()
+    stream.writelines(piece.blocks(done))
 
 
 def compressed(pieces: Iterable[bytes], compression: str) -> Iterable[bytes]:
@@ -52,8 +77,13 @@ class Output:
         self._name = name
 
     def __iter__(self) -> Iterator[bytes]:
-        is_framed = self._format.is_stream and (self._is_stream or not self._format.is_single)
-        return self._format.framing.join(self._records()) if is_framed else chain.from_iterable(self._records())
+        if self._format.is_stream and (self._is_stream or not self._format.is_single):
+            return self._format.framing.join(self._records())
+        return chain.from_iterable([piece] if isinstance(piece, bytes) else piece.blocks() for piece in self.pieces())
+
+    def pieces(self) -> Iterator[Piece]:
+        """For a format of one message: yield its bytes, of which some may still be in a file."""
+        return chain.from_iterable(self._records())
 
     def _records(self) -> Iterator[list[bytes]]:
         format, messages = self._format, self._messages

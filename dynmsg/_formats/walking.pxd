@@ -5,13 +5,14 @@ from dynmsg._descriptors.model cimport FieldModel, TypeModel
 
 cdef unsigned char VARINT, FIXED64, LENGTH, START_GROUP
 cdef Py_ssize_t _BLOCK
+cdef object _KEY
 
 
 @cython.final
 @cython.no_gc
 @cython.freelist(16)
 cdef class Entry:
-    cdef object key
+    cdef readonly object key
     cdef Py_ssize_t key_start, key_stop, start, stop
 
 

@@ -7,6 +7,7 @@ so a field's values are next to each other, no field is set twice, and unknown f
 from __future__ import annotations
 
 import io
+from operator import attrgetter
 from typing import Any
 
 from dynmsg._compiled import object_primitives
@@ -20,6 +21,7 @@ from dynmsg._wire.scalar_types import utf8_of
 VARINT, FIXED64, LENGTH, START_GROUP = 0, 1, 2, 3
 
 NO_VALUE = bytes(8)  # The empty range at its start reads as a zero of any type.
+_KEY = attrgetter("key")
 _BLOCK = 1 << 16  # Output is gathered in blocks of about this size, which stay in the processor's cache.
 
 
@@ -33,9 +35,6 @@ class Entry:
     key_stop: int
     start: int
     stop: int
-
-    def __lt__(self, other: Entry) -> bool:
-        return self.key < other.key  # type: ignore[no-any-return]
 
 
 class Walker:
@@ -174,7 +173,7 @@ class Walker:
             if position >= stop or self.read(field.owner, data, position) is not field:
                 break
         if self.sorts and len(entries) > 1:
-            entries.sort()
+            entries.sort(key=_KEY)
         self.end = position
         return entries
 

@@ -13,9 +13,16 @@ from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import ArgumentTypeError, described
 from dynmsg._messages.classes.builder import Builder
 from dynmsg._messages.classes.message import Message
-from dynmsg._messages.content.equality import equal, fields_that_may_differ, is_untouched, may_differ, same_scalar
+from dynmsg._messages.content.equality import (
+    equal,
+    equal_ends,
+    fields_that_may_differ,
+    is_untouched,
+    may_differ,
+    same_scalar,
+)
 from dynmsg._messages.content.extensions import hidden_in
-from dynmsg._messages.content.fold import to_bytes, to_pieces, to_raw
+from dynmsg._messages.content.fold import to_bytes, to_pieces, to_ranges, to_raw
 from dynmsg._messages.content.parsing import parse_partial
 from dynmsg._messages.content.printing import to_string
 from dynmsg._messages.content.required import missing, require
@@ -33,9 +40,9 @@ if TYPE_CHECKING:
 __all__ = [
     "Builder", "Entries", "Field", "Items", "Key", "ListField", "MapField", "Message", "MessageField",
     "MessageType", "Record", "ScalarField", "State", "UnknownFieldSet", "add_unknown", "checked_message", "compact",
-    "equal", "fields_that_may_differ", "frozen", "is_untouched", "items_of", "may_differ", "missing",
-    "parse_partial", "records_of", "require", "same_scalar", "to_bytes", "to_pieces", "to_raw", "to_string",
-    "too_deep", "type_of", "unknown_of", "values_of", "wrap", "wrong_message",
+    "equal", "equal_ends", "fields_that_may_differ", "frozen", "is_untouched", "items_of", "may_differ", "missing",
+    "parse_partial", "records_of", "require", "same_scalar", "to_bytes", "to_pieces", "to_ranges", "to_raw",
+    "to_string", "too_deep", "type_of", "unknown_of", "values_of", "wrap", "wrong_message",
 ]  # fmt: skip
 
 _M = TypeVar("_M", bound=Message)

@@ -10,12 +10,16 @@ import os
 import struct
 import time
 import weakref
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any
 
 from dynmsg._errors import file_error, naming_file
 from dynmsg._wire import reader, wire
 
 _PLACEHOLDER = struct.Struct("<16sQQ")
+SHORT = 1 << 16  # A slice of `Joined` below this size is real bytes.
 _BLOCK = 1 << 20
 _TICK = 0.02  # Seconds. File systems take their times from a clock that moves in steps of up to half as much.
 
@@ -75,13 +79,44 @@ class Range:
         self.file.check()
         return data
 
-    def blocks(self) -> Iterator[bytes]:
-        """Yield the bytes in parts of bounded size."""
-        for done in range(0, self.length, _BLOCK):
+    def blocks(self, start: int = 0) -> Iterator[bytes]:
+        """Yield the bytes from a position on, in parts of bounded size."""
+        for done in range(start, self.length, _BLOCK):
             yield bytes(Range(self.file, self.offset + done, min(_BLOCK, self.length - done)))
 
 
 Piece = bytes | Range
+
+
+class Joined:
+    """Pieces as one run of bytes to index and slice, which reads a range only when a short slice touches it."""
+
+    def __init__(self, pieces: list[Piece], starts: list[int] | None = None, part: range | None = None) -> None:
+        self._pieces = pieces
+        self._starts = starts or list(accumulate(map(len, pieces), initial=0))
+        self._part = range(self._starts[-1]) if part is None else part
+
+    def __len__(self) -> int:
+        return len(self._part)
+
+    def __getitem__(self, index: Any) -> Any:
+        if not isinstance(index, slice):
+            return self._read(self._part[index], self._part[index] + 1)[0]
+        part = self._part[index]
+        return self._read(part.start, part.stop) if len(part) < SHORT else Joined(self._pieces, self._starts, part)
+
+    def _read(self, start: int, stop: int) -> bytes:
+        parts = []
+        while start < stop:
+            number = bisect_right(self._starts, start) - 1
+            piece, offset = self._pieces[number], start - self._starts[number]
+            size = min(stop - start, len(piece) - offset)
+            if isinstance(piece, Range):
+                parts.append(bytes(Range(piece.file, piece.offset + offset, size)))
+            else:
+                parts.append(piece[offset : offset + size])
+            start += size
+        return b"".join(parts)
 
 
 def with_ranges(data: bytes, files: Sequence[KeptFile]) -> list[Piece]:

@@ -79,7 +79,7 @@ def seeds(format: str) -> Iterator[bytes]:
     yield b"\x80" + HANDWRITTEN.get(format, HANDWRITTEN["text"]).encode()
     for number, name in [*enumerate(ZOO_TYPES)] * 8:
         raw = random_message(rng, zoo_class(name))
-        text = random_text(rng, raw) if format in ("text", "layout") else FORMATS[format][1](raw)
+        text = random_text(rng, raw) if format in ("text", "layout") else FORMATS[format][1](raw)[0].decode()
         if format == "layout" and rng.random() < 0.5:
             text += "\0" + text_out.render(random_edit(rng, raw)[0])
         yield bytes([number]) + text.encode()

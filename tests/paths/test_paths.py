@@ -4,6 +4,7 @@ import pytest
 
 import dynmsg
 from dynmsg import DataWarning, NoMatchError, PathError, UnknownFieldSet, get, select
+from dynmsg._paths import places
 
 
 @pytest.fixture
@@ -137,19 +138,15 @@ def test_unknown_fields_by_number(zoo):
     assert get(zoo["zoo3.Pen"].parseFrom(b"\xa3\x06\x08\x01\xa4\x06"), ".100") == UnknownFieldSet.parseFrom(b"\x08\x01")
 
 
-def test_descent_skips_branches_that_cannot_match(zoo):
-    badge = zoo["zoo2.Badge"](owner="a")
-    ticket = zoo["zoo2.Ticket"](badges=[badge] * 3, stamp={"hour": 4})
-    seen = []
-    field = type(ticket)._type.by_key["badges"]
-    field.stored = lambda owner: seen.append(owner) or type(field).stored(field, owner)
-    try:
-        assert values(ticket, "..hour") == [4]
-        assert not seen
-        assert values(ticket, "..owner") == ["a"] * 3
-        assert seen
-    finally:
-        del field.stored
+@pytest.mark.plain
+def test_descent_skips_branches_that_cannot_match(zoo, monkeypatch):
+    ticket = zoo["zoo2.Ticket"](badges=[{"owner": "a"}] * 3, stamp={"hour": 4})
+    seen, member = [], places.member
+    monkeypatch.setattr(places, "member", lambda *given: seen.append(given[-1].name) or member(*given))
+    assert values(ticket, "..hour") == [4]
+    assert "badges" not in seen
+    assert values(ticket, "..owner") == ["a"] * 3
+    assert "badges" in seen
 
 
 @pytest.mark.parametrize(

@@ -10,15 +10,16 @@ from typing import Any
 from dynmsg._descriptors.engine import Descriptor, field_for, field_step, is_map
 from dynmsg._descriptors.locations import key_step
 from dynmsg._documents.origin import Origin, Row
-from dynmsg._messages.interface import to_bytes, type_of
+from dynmsg._messages.interface import to_ranges, type_of
 from dynmsg._wire import wire
+from dynmsg._wire.kept_file import SHORT, Joined, Range
 from dynmsg._wire.reader import WIDTHS, spans
 
 _LEVELS = 12
 _KEYS = 50  # A map's first keys get a share of their own; the others share one.
-_BATCH = 1 << 16
+_BATCH = SHORT
 
-Data = bytes | memoryview
+Data = Any  # bytes, a memoryview or `Joined`.
 
 
 def info(origin: Origin, rows: Iterator[Row]) -> dict[str, object]:
@@ -26,7 +27,8 @@ def info(origin: Origin, rows: Iterator[Row]) -> dict[str, object]:
     cls = origin.type
     root = FieldSizes(type_of(cls).name if cls else "", cls and cls.getDescriptor())
     for _, _, message in rows:
-        data = to_bytes(message)
+        pieces = to_ranges(message)
+        data = Joined(pieces)[:] if Range in map(type, pieces) else b"".join(map(bytes, pieces))
         root.add(len(data), [data], 1)
     return {
         "file": os.fsencode(origin.name).decode(errors="backslashreplace"),
@@ -99,7 +101,7 @@ class FieldSizes:
         for record in wire.split(small) or ():
             groups[record.field_number, record.wire_type].append(record.data)
         for data in pending:
-            for number, wire_type, value in _records(memoryview(data)) if len(data) >= _BATCH else ():
+            for number, wire_type, value in _records(data) if len(data) >= _BATCH else ():
                 groups[number, wire_type].append(value)
         for (number, wire_type), values in groups.items():
             size = _size(number, wire_type, values)
@@ -125,8 +127,9 @@ class FieldSizes:
         return sorted(self._parts.values(), key=lambda part: (-part.size, part.name))
 
 
-def _records(data: memoryview) -> Iterator[tuple[int, int, Any]]:
+def _records(data: Data) -> Iterator[tuple[int, int, Any]]:
     """Yield the fields of large data as the engine would, but without copying them. A group counts as one value."""
+    data = memoryview(data) if isinstance(data, bytes) else data
     for number, wire_type, _, start, stop, _ in spans(data):
         yield number, wire_type, wire.read_varint(data, start)[0] if wire_type == wire.VARINT else data[start:stop]
 
@@ -137,7 +140,7 @@ def _size(number: int, wire_type: int, values: list[Any]) -> int:
         return tags + WIDTHS[wire_type] * len(values)
     if wire_type == wire.START_GROUP:
         return 2 * tags + sum(
-            len(group) if isinstance(group, memoryview) else _size_of_group(group) for group in values
+            len(group) if isinstance(group, (bytes, memoryview, Joined)) else _size_of_group(group) for group in values
         )
     numbers = values if wire_type == wire.VARINT else list(map(len, values))
     varints = len(numbers) + sum((each.bit_length() - 1) // 7 for each in numbers if each > 0x7F)

@@ -12,8 +12,8 @@ from dynmsg._files.codec import text_of
 from dynmsg._files.detect.diagnosis import mistaken
 from dynmsg._files.detect.sniff import HEAD, OPENING
 from dynmsg._files.framing.frames import Frame
-from dynmsg._files.source import Source
-from dynmsg._files.tables import Compression, Format
+from dynmsg._files.source import LARGE_FILE, Source
+from dynmsg._files.tables import BINARY, Compression, Format
 from dynmsg._messages.interface import Message
 
 # Reading ahead in a stream stops at the first of these limits.
@@ -31,6 +31,7 @@ class ReadOptions(NamedTuple):
     ignore_unknown: bool = False
     skip_damaged: bool = False
     prefer_records: bool = False  # Whether an empty input is a stream of no records, or one empty message.
+    may_keep_file: bool = False  # Whether large bytes values may stay in the file.
 
 
 class Contents:
@@ -41,12 +42,14 @@ class Contents:
         is_stream: Whether it holds records, which are then in `frames`. YAML does unless it has exactly one document.
         text: A single text, JSON or YAML message exactly as stored, else None.
         parts: The first records that are not empty; or all of one binary message; or the start of a text.
+        kept: The file of a large binary message, of which `parts` then has only the start.
         damage: The first damaged frame's error, if reading ahead met one.
     """
 
     def __init__(self, source: Source, format: Format, options: ReadOptions) -> None:
         self.format = format
         self.head = source.at_hand()[:HEAD]
+        self.kept = source.kept() if options.may_keep_file and format is BINARY else None
         self.text: str | None = None
         self.parts: list[bytes] = []
         self.frames: Iterator[Frame] = iter(())
@@ -61,6 +64,8 @@ class Contents:
                 self.is_stream, self.text, self.frames = False, self._decoded(whole), iter(())
         elif format.is_stream:
             self._read_ahead(source, options, at_least=1)
+        elif self.kept:
+            self.parts = [self.kept.read(0, LARGE_FILE)]
         elif not self.is_stream:
             data = source.take_all()
             self.head = data[:HEAD]

@@ -73,7 +73,12 @@ def detect(source: Source, given: ReadOptions, named: Hints, schemas: Sequence[S
             cls, sample, contents.format = found, trial, trial.format
             break
     if cls is None and (contents.parts or contents.damage or not contents.is_stream):
-        cls = detect_type(sample, contents)
+        try:
+            cls = detect_type(sample, contents)
+        except ParseError:
+            if contents.kept is None:
+                raise
+            return detect(source, given._replace(may_keep_file=False), named, schemas)  # All of it may tell more.
     return Detection(contents.format, cls, given, named, shown, sample), contents
 
 

@@ -114,7 +114,7 @@ class Message(MessageOrBuilder):
     def getSerializedSize(self) -> int:
         """Return the length of `toByteArray()`. The first call serializes."""
         if not hasattr(self, "_size"):
-            self._size = sum(map(len, fold.to_pieces(self)))
+            self._size = sum(map(len, fold.to_ranges(self)))
         return self._size
 
     def writeTo(self, output: object) -> None:

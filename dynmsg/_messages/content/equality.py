@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -13,6 +14,7 @@ from dynmsg._messages.content.unknown_fields import unknown_of
 from dynmsg._messages.storage.base import SMALL
 from dynmsg._messages.storage.core import UNKNOWN, Field, State, too_deep
 from dynmsg._messages.storage.fields import MapField
+from dynmsg._messages.storage.items import Items
 from dynmsg._wire.wire import MAX_DEPTH
 
 _END_OF_NAN = re.compile(rb"[\x80-\xff][\x7f\xff]").search  # The last two bytes of any NaN, of 32 or 64 bits.
@@ -116,6 +118,19 @@ def may_differ(old: State, new: State) -> bool:
     return old is not new and bool(old._changes or new._changes or PURE_PYTHON or old._base != new._base)
 
 
+def equal_ends(old: Items, new: Items) -> tuple[int, int]:
+    """Return how many messages at the start of two lists are surely equal, and how many of the others at the end."""
+    is_parsed = old.is_as_parsed and new.is_as_parsed and not PURE_PYTHON
+    olds, news, differ = (old.source, new.source, operator.ne) if is_parsed else (old, new, may_differ)
+    shorter, old_last, new_last = min(len(old), len(new)), len(old) - 1, len(new) - 1
+    head = tail = 0
+    while head < shorter and not differ(olds[head], news[head]):
+        head += 1
+    while head + tail < shorter and not differ(olds[old_last - tail], news[new_last - tail]):
+        tail += 1
+    return head, tail
+
+
 def fields_that_may_differ(old: State, new: State) -> list[Field]:
     """Return all fields but those that the engine finds equal, or that the two messages share."""
     message_type = old._type
@@ -135,5 +150,6 @@ def _surely_equal(field: Field, left: Raw, right: Raw) -> bool:
         return False
     if isinstance(field, MapField):
         return len(left) == len(right) and all(type(key) is not bytes and left[key] == right.get(key) for key in left)
-    is_long = field.repeated and not field.holds_messages and len(left) + len(right) > _LONG
+    # A list of messages is left to `equal_ends`, which would only compare the same elements again.
+    is_long = field.repeated and (field.holds_messages or len(left) + len(right) > _LONG)
     return not is_long and bool(left == right)

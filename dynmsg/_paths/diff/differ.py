@@ -14,6 +14,7 @@ from dynmsg._descriptors.engine import all_fields, is_map, is_repeated
 from dynmsg._descriptors.locations import joined, key_step
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, nearest
 from dynmsg._messages import interface as messages
+from dynmsg._messages.direct import scratch
 from dynmsg._messages.interface import Field, Items, Message, MessageType, ScalarField, may_differ, type_of, unknown_of
 from dynmsg._paths.anys import content_of
 from dynmsg._paths.diff import pairing
@@ -145,7 +146,9 @@ class Differ:
         if old is None or new is None:
             self._record("add" if old is None else "delete", at, slot, old, new)
         elif isinstance(slot, MessageSlot):
-            if may_differ(old, new):
+            # The engine has compared a field or a list's element already, and a large root is best compared in parts.
+            is_compared = not (slot.field.is_map or self.is_probing) if slot.field else not scratch.is_small(old)
+            if old is not new and (is_compared or may_differ(old, new)):
                 self._message(at, old, new)
         elif isinstance(slot, ListSlot):
             self._list(at, slot, old, new)
@@ -253,8 +256,12 @@ class Differ:
         """Say which old element is which new one, among those at the given indexes."""
         if self.is_probing:
             return pairing.Pairing([(i, i) for i in range(len(old_at))], [], [])
-        olds, news = [old[i] for i in old_at], [new[j] for j in new_at]
         element, key = slot.element, self._key_of(slot)
+        if key is None and not (self.tolerance or at.old_ignored or at.new_ignored):
+            head, tail = messages.equal_ends(old, new)
+            middle = pairing.by_content(old.slice(head, len(old) - tail), new.slice(head, len(new) - tail), None)
+            return middle.shifted(head)
+        olds, news = [old[i] for i in old_at], [new[j] for j in new_at]
         likeness = None
         if self.tolerance or at.old_ignored or at.new_ignored:
             likeness = pairing.Likeness(

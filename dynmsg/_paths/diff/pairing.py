@@ -27,6 +27,10 @@ class Pairing(NamedTuple):
     deleted: list[int]
     inserted: list[int]
 
+    def shifted(self, by: int) -> Pairing:
+        pairs = [(i + by, j + by) for i, j in self.pairs]
+        return Pairing(pairs, [i + by for i in self.deleted], [j + by for j in self.inserted])
+
 
 class Likeness(NamedTuple):
     """How the messages of two lists compare, by their indexes, in a diff with `ignore` or `tolerance`.

@@ -17,9 +17,9 @@ cdef class _Value:
 
 @cython.final
 cdef class InPlace:
-    cdef object binding, start, keys, value_for, compute
-    cdef readonly object results
-    cdef bint deletes, appends
+    cdef object binding, start, keys, compute
+    cdef readonly object results, value_for
+    cdef readonly bint deletes, appends
     cdef dict _values
     cdef _Value _last
 

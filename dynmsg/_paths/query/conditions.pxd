@@ -21,6 +21,8 @@ cdef class _PathTest(Condition):
     cdef Walk walk
     cdef dict keys, comparisons
 
+    @cython.locals(probe=_Probe)
+    cdef _Probe probe(self)
     cdef bint accepts(self, Place match) except -1
 
 

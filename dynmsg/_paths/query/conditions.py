@@ -104,10 +104,14 @@ class _PathTest(Condition):
         compare = self.comparison(match.slot)
         return not isinstance(compare, PathError) and compare(match.stored)
 
-    def holds(self, place: Place) -> bool:
+    def probe(self) -> _Probe:
         probe = _Probe.__new__(_Probe)
         probe.drafts = probe.seen = None
         probe.test, probe.keys, probe.has_match = self, self.keys, False
+        return probe
+
+    def holds(self, place: Place) -> bool:
+        probe = self.probe()
         self.walk.run(place, probe)
         return probe.has_match
 

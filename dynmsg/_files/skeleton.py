@@ -1,0 +1,109 @@
+"""Reading a large binary message without its large bytes values, which stay in the file (see `kept_file.py`).
+
+The scan enters only large fields, and copies all else as it is. Bytes need no validation, so parsing the result still
+checks the whole message.
+"""
+
+from __future__ import annotations
+
+from dynmsg._compiled import byte_primitives, object_primitives
+from dynmsg._descriptors.model import FieldModel, TypeModel
+from dynmsg._errors import ParseError
+from dynmsg._formats import encoding
+from dynmsg._wire import wire
+from dynmsg._wire.kept_file import KeptFile
+from dynmsg._wire.wire import FIXED32, FIXED64, LENGTH, MAX_DEPTH, VARINT
+
+_LARGE_FIELD = 1 << 15
+_WINDOW = 1 << 12  # How much is read at once after a skip. Without skips it doubles, up to the size of a large field.
+_LONGEST_HEADER = 20  # A tag, and a varint after it.
+
+
+def skeleton_of(file: KeptFile, model: TypeModel) -> bytearray:
+    """Return a file's bytes with placeholders for the large values. Whether they are a sound message is left open."""
+    scan = _Scan(file)
+    scan.message(model, 0, file.size, 0)
+    file.check()
+    return scan.out
+
+
+class _Scan:
+    """`budget` is how many more fields are looked at. A file of only small ones is quicker to read whole."""
+
+    def __init__(self, file: KeptFile) -> None:
+        self.file = file
+        self.out = bytearray()
+        self.budget = 10_000 + file.size // 2000
+        self.window, self.window_start = b"", 0
+        self.tag = self.start = self.end = 0
+
+    def message(self, model: TypeModel, position: int, stop: int, depth: int) -> None:
+        done = position
+        while position < stop and self.budget > 0 and self._read_header(position, stop):
+            start, end = self.start, self.end
+            field = self._large_field(model, start, end) if end - start >= _LARGE_FIELD and depth < MAX_DEPTH else None
+            if field is not None:
+                self._copy(done, position)
+                mark = encoding.begin(self.out, field)
+                if field.kind == "bytes":
+                    byte_primitives.append(self.out, self.file.placeholder(start, end - start))
+                else:
+                    self.message(field.inner(), start, end, depth + 1)
+                encoding.finish(self.out, field, mark)
+                done = end
+            position = end
+        self._copy(done, stop)
+
+    def _large_field(self, model: TypeModel, start: int, end: int) -> FieldModel | None:
+        """Return the field that was just read, if it is one whose bytes can stay behind or a message to look into."""
+        field = model.by_tag.get(self.tag)
+        if field is None:
+            field = model.field_for(self.tag >> 3, LENGTH)
+            if field is None or not field.has_length:
+                return None
+            model.by_tag[self.tag] = field
+        if field.kind == "bytes":
+            return None if field.repeated or model.is_entry else field
+        if field.kind != "message" or not field.has_length:
+            return None
+        # The engine keeps a map's entry that has other parts than key and value as an unknown field, bytes and all.
+        while field.is_map and start < end:
+            if not self._read_header(start, end) or self.tag not in (field.key_field.head[0], 2 << 3 | LENGTH):
+                return None
+            start = self.end
+        return field if field.holds_messages else None
+
+    def _read_header(self, position: int, stop: int) -> bool:
+        """Set a field's `tag`, and its value's `start` and `end`. Return False at a group or at damage."""
+        object_primitives.check_interrupt()
+        self.budget -= 1
+        index = position - self.window_start
+        if not 0 <= index <= len(self.window) - _LONGEST_HEADER:
+            is_next = 0 <= index <= len(self.window)
+            size = min(max(2 * len(self.window), _WINDOW), _LARGE_FIELD) if is_next else _WINDOW
+            self.window, self.window_start, index = self.file.read(position, size), position, 0
+        try:
+            tag, index = wire.read_varint(self.window, index)
+            if tag & 7 == LENGTH:
+                length, index = wire.read_varint(self.window, index)
+            elif tag & 7 == VARINT:
+                length = wire.read_varint(self.window, index)[1] - index
+            elif tag & 7 in (FIXED32, FIXED64):
+                length = 4 if tag & 7 == FIXED32 else 8
+            else:
+                return False
+        except ParseError:
+            return False
+        if tag >> 32 or length > stop - self.window_start - index:
+            return False
+        self.tag, self.start = tag, self.window_start + index
+        self.end = self.start + length
+        return True
+
+    def _copy(self, start: int, stop: int) -> None:
+        if start == stop:
+            return
+        if self.window_start <= start and stop - self.window_start <= len(self.window):
+            byte_primitives.append_range(self.out, self.window, start - self.window_start, stop - self.window_start)
+        else:
+            byte_primitives.append(self.out, self.file.read(start, stop - start))
