@@ -1,7 +1,7 @@
 """Run the benchmarks, and print their tables in Markdown.
 
-Each row runs in a process of its own, where the contenders take turns and each one's best time counts. It runs twice: with
-the compiled modules, and as plain Python.
+Each row runs in a process of its own, where the contenders take turns and each one's best time counts. It runs twice:
+with the compiled modules, and as plain Python.
 """
 
 import argparse
@@ -24,8 +24,10 @@ import rows_formats
 import rows_messages
 import rows_paths
 
+import dynmsg
+
 PEERS = ("protobuf-py", "buf")
-ROUNDS, SECONDS = 15, 6  # A row stops at whichever comes first, but has at least three rounds.
+ROUNDS, SECONDS = 15, 3  # A row stops at whichever comes first, but has at least three rounds.
 
 
 def best_times(row, peers):
@@ -129,6 +131,8 @@ def main():
         print(json.dumps(best_times(everything[options.child], options.peers)))
         return
 
+    if dynmsg.implementation() != "compiled":
+        sys.exit(f"dynmsg runs as {dynmsg.implementation()}; `make bench` compiles it")
     os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="0")  # Both keep TensorFlow quiet.
     compileall.compile_dir(importlib.util.find_spec("dynmsg").submodule_search_locations[0], quiet=1)
     if not (options.words and inputs.FOLDER.exists()):  # In another process, since children inherit this one's peak.

@@ -106,19 +106,23 @@ def _rewritten(source, new, **options):
 
 def _texts_like(source, raw, place):
     """Yield the statement at a place, and those that cannot be told from it: equal elements on the way."""
-    parser, model, statements = text_in.Parser(source), model_of(type(raw)), []
-    parser.document(model, statements)
+    parser, model = text_in.Parser(source), model_of(type(raw))
+    statements = parser.statements_at(model, 0, 0)
+
+    def value_of(field, item):
+        if field.kind == "message":
+            return parser.message_at(field.message_type, item.start, 1)
+        alone = f"{field.text_name}: {source[item.start : item.end]}"
+        return field.owner.serialize(text_in.parse(alone, field.owner.raw_class))
 
     def search(statements, steps):
         (field, key), rest = steps[0], steps[1:]
         found = [(own, item) for own in statements if own.field.text_name == field.text_name for item in own.items]
         if field.is_map:
-            found = [pair for pair in found if field.message_type.parse(pair[1].data).key == key]
+            found = [pair for pair in found if value_of(field, pair[1]).key == key]
             rest = rest and ((field.value_field, None), *rest)
         elif field.repeated:
-            values = [
-                field.message_type.parse(item.data) if field.kind == "message" else item.data for _, item in found
-            ]
+            values = [value_of(field, item) for _, item in found]
             found = [pair for pair, value in zip(found, values, strict=True) if value == values[key]]
         for statement, item in found:
             if rest:

@@ -1,7 +1,8 @@
-"""The build step that compiles the hot modules with Cython. `setup.py` runs it, and `dynmsg._compiled` loads the result.
+"""The build step that compiles the hot modules with Cython. `setup.py` runs it, and `dynmsg._compiled` loads them.
 
 A module is compiled if a `.pxd` file lies beside it. That file gives Cython the C types; the module itself stays plain
-Python. Binaries are kept in `build/compiled` under a digest of all that went into them, so only what changed is rebuilt.
+Python. Binaries are kept in `build/compiled` under a digest of all that went into them, so only what changed is
+rebuilt.
 """
 
 import ast
@@ -53,7 +54,7 @@ def extensions() -> list[Extension]:
 
 
 class CompileHotModules(build_ext):
-    """Builds all binaries and then their manifest. If one fails there is no manifest, and dynmsg runs as plain Python."""
+    """Builds all binaries and then their manifest. If one fails there is none, and dynmsg runs as plain Python."""
 
     def run(self) -> None:
         # The sources are read once, so that an edit during the build cannot get into the manifest alone.

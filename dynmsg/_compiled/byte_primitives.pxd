@@ -38,6 +38,8 @@ cdef inline int check_range(bytes data, Py_ssize_t start, Py_ssize_t stop) excep
 
 cdef inline int append(bytearray out, bytes data) except -1:
     cdef Py_ssize_t size = len(data)
+    if size == 1:
+        return append_byte(out, PyBytes_AS_STRING(data)[0])
     memcpy(extended(out, size), PyBytes_AS_STRING(data), size)
     return 0
 

@@ -41,7 +41,7 @@ def append_quoted(out: bytearray, data: bytes, start: int, stop: int, table: byt
     padded = bytearray(len(columns) * len(piece))
     for index, column in enumerate(columns):
         padded[index :: len(columns)] = piece.translate(column)
-    out += b'"%b"' % padded.translate(None, b"\0")
+    out += b'"' + padded.translate(None, b"\0") + b'"'
     return piece.isascii()
 
 

@@ -6,15 +6,19 @@ provided that they call the functions through the module's name.
 
 from __future__ import annotations
 
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any
 
-_T = TypeVar("_T")
+# Makes a blank instance of a class, without the `__new__` that the class gives to its users.
+allocate: Callable[[Any], Any] = object.__new__
 
+is_ascii: Callable[[str], bool] = str.isascii
 
-def allocate(base: type[object], cls: type[_T]) -> _T:
-    """Make a blank instance of a class with the `__new__` of one of its bases."""
-    return base.__new__(cls)
+# The last two do nothing in plain Python, so each is the cheapest built-in that takes its arguments.
 
+# Lets Ctrl-C end a long loop. The interpreter does so by itself, but compiled code has to ask.
+check_interrupt: Callable[[], object] = tuple
 
-def check_interrupt() -> None:
-    """Let Ctrl-C end a long loop. The interpreter does so by itself, but compiled code has to ask."""
+# Spares the garbage collector an object that cannot be in a cycle. Edits and parsers make such objects by the million,
+# and visiting them again and again would take most of the time.
+untrack: Callable[[object], object] = id

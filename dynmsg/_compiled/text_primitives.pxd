@@ -42,6 +42,12 @@ cdef inline Py_ssize_t word_end(str source, Py_ssize_t position) except -1:
     return position
 
 
+cdef inline Py_ssize_t punctuation_at(str source, Py_ssize_t position) except -1:
+    while code_at(source, position) not in (c'{', c'}', c'<', c'>', c'#', c"'", c'"', 0):
+        position += 1
+    return position
+
+
 cdef inline int escaped_byte(str source, Py_ssize_t position, Py_ssize_t* length) except -2:
     # Returns what the escape at a position stands for and sets its length, or returns -1 if it is not a common one.
     cdef unsigned int first = code_at(source, position + 1)
@@ -80,5 +86,6 @@ cdef inline Py_ssize_t unescape(bytearray out, str source, Py_ssize_t position, 
             count += 1
             position += length
         memcpy(byte_primitives.extended(out, count), block, count)
-        PyErr_CheckSignals()
+        if count == 1024:
+            PyErr_CheckSignals()
     return position

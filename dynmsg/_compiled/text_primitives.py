@@ -10,6 +10,7 @@ from typing import Any
 _SPACE: Any = re.compile(r"[ \t-\r]*").match
 _NAME: Any = re.compile(r"\w*", re.ASCII).match
 _WORD: Any = re.compile(r"[-+.\w]*", re.ASCII).match
+_NO_PUNCTUATION: Any = re.compile(r"""[^{}<>#'"\0]*""").match
 _COMMON_ESCAPE = r"""\\(?:[0-3][0-7][0-7]|[abfnrtv\\'"]|x[0-9a-fA-F]{2})"""  # These mean the same in Python.
 _RUNS = {
     quote: rf"[^{quote}\\\n\0\x80-\U0010ffff]{{0,100000}}"
@@ -33,8 +34,17 @@ def word_end(source: str, position: int) -> int:
     return _WORD(source, position).end()  # type: ignore[no-any-return]
 
 
+def punctuation_at(source: str, position: int) -> int:
+    """Return the position of the next brace, angle bracket, quote, `#` or NUL, or else of the end."""
+    return _NO_PUNCTUATION(source, position).end()  # type: ignore[no-any-return]
+
+
 def unescape(out: bytearray, source: str, position: int, quote: str) -> int:
     """Append the bytes that a string's ASCII characters and common escapes stand for. Return where those end."""
+    end = source.find(quote, position, position + 1000)
+    if end >= 0 and "\\" not in (text := source[position:end]) and text.isascii() and text.isprintable():
+        out += text.encode()
+        return end
     match = re.compile(_RUNS[quote]).match
     while (run := match(source, position)) and run.end() > position:
         out += run[0].encode().decode("unicode_escape").encode("latin-1")

@@ -5,7 +5,7 @@ cdef class FieldModel:
     cdef readonly int number, wire_type
     cdef readonly str full_name, key
     cdef readonly bint is_extension, has_presence, repeated, is_map, is_closed_enum, is_zigzag, is_64_bits
-    cdef public bint holds_messages, has_length
+    cdef public bint holds_messages, has_length, is_string, is_message
     cdef public str kind
     cdef public bytes head, text_label, json_label
     cdef public object encode
@@ -19,4 +19,5 @@ cdef class TypeModel:
     cdef readonly object descriptor, raw_class, empty, has_field
     cdef readonly str well_known
     cdef readonly bint is_extendable, is_message_set
-    cdef readonly dict by_tag
+    cdef readonly list fields, by_tag
+    cdef readonly FieldModel entry_key, entry_value

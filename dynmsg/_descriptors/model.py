@@ -70,6 +70,7 @@ class FieldModel:
         self.holds_messages = self.value_descriptor.message_type is not None
         self.type_name = engine.type_name(descriptor)
         self.range = RANGES.get(declared, RANGES["bool"])
+        self.is_string, self.is_message = kind == "string", kind == "message"
         self.is_closed_enum = kind == "enum" and descriptor.enum_type.is_closed
         self.is_zigzag, self.is_64_bits = declared.startswith("sint"), declared.endswith("64")
         self.wire_type = engine.wire_type_of(descriptor)
@@ -189,7 +190,7 @@ class TypeModel:
         self.is_entry: bool = descriptor.GetOptions().map_entry
         self.is_message_set: bool = descriptor.GetOptions().message_set_wire_format
         self.is_extendable = bool(descriptor.extension_ranges)
-        self.by_tag: dict[int, FieldModel] = {}
+        self.by_tag: list[FieldModel | None] = []
         self.content_fields: dict[str, FieldModel] = {}
         self.well_known = well_known_name(descriptor)
         self.list_fields: Callable[[Raw], list[tuple[FieldDescriptor, RawValue]]] = self.raw_class.ListFields
@@ -197,6 +198,9 @@ class TypeModel:
         self.by_descriptor: Mapping[FieldDescriptor, FieldModel] = _ByDescriptor(self._make_field)
         declared = (self.by_descriptor[field] for field in descriptor.fields)
         self.fields: Sequence[FieldModel] = sorted(declared, key=lambda field: field.number)
+        # Compiled code reaches these two faster than through `fields`.
+        self.entry_key: Any = self.fields[0] if self.is_entry else None
+        self.entry_value: Any = self.fields[1] if self.is_entry else None
         uses = Counter(field.json_name for field in self.fields)
         for field in self.fields:
             if uses[field.json_name] > 1:  # proto2 allows foo_bar beside fooBar.

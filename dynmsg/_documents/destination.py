@@ -142,13 +142,14 @@ class Destination:
         from dynmsg._formats.text.text_layout import rewrite
 
         number, old, _ = row
+        parsed = to_raw(old)
         try:
             for step in steps:
                 ((_, _, new),) = step.run(iter([(number, old, old)]))  # It has kept its result.
                 for stage, keep_zeros in step.stages(old, new) if new is not old else ():
-                    text = rewrite(
-                        text, to_raw(stage), keep_zeros=keep_zeros, ignore_unknown=self._origin.ignore_unknown
-                    )
+                    options = {"keep_zeros": keep_zeros, "ignore_unknown": self._origin.ignore_unknown}
+                    text = rewrite(text, to_raw(stage), old=parsed, **options)
+                    parsed = None
                 old = new
         except Error as error:
             raise located(error, file=self._origin.name) from None

@@ -95,6 +95,8 @@ class Edit(Step):
 
     def stages(self, old: Message, new: Message) -> list[tuple[Message, bool]]:
         assert self._program is not None
-        if any(callable(each.statement.value) for each in self._program.statements):
+        if len(self._program.statements) == 1:
+            return [(new, self._program.statements[0].statement.operation != "delete")]
+        if any(each.statement.function for each in self._program.statements):
             return [(new, True)]  # Finding the stages runs the statements again, and a function may answer otherwise.
         return [(stage, not deletes) for stage, deletes in self._program.stages(old)]

@@ -56,15 +56,12 @@ class _Scan:
 
     def _large_field(self, model: TypeModel, start: int, end: int) -> FieldModel | None:
         """Return the field that was just read, if it is one whose bytes can stay behind or a message to look into."""
-        field = model.by_tag.get(self.tag)
-        if field is None:
-            field = model.field_for(self.tag >> 3, LENGTH)
-            if field is None or not field.has_length:
-                return None
-            model.by_tag[self.tag] = field
+        field = model.field_for(self.tag >> 3, LENGTH) if self.tag & 7 == LENGTH else None
+        if field is None or not field.has_length:
+            return None
         if field.kind == "bytes":
             return None if field.repeated or model.is_entry else field
-        if field.kind != "message" or not field.has_length:
+        if not field.is_message:
             return None
         # The engine keeps a map's entry that has other parts than key and value as an unknown field, bytes and all.
         while field.is_map and start < end:

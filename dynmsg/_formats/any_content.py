@@ -26,6 +26,7 @@ def content_field(holder: TypeModel, url: str) -> FieldModel | None:
     url_field, value_field = holder.fields
     field = FieldModel(value_field.descriptor, holder)
     field.kind, field.holds_messages, field.type_name, field.message_type = "message", True, content.name, content
+    field.is_message = True
     field.packed_url, field.text_name, field.step = url, f"[{url}]", f".({content.name})"
     field.text_label = f"[{url}] {{\n".encode()
     field.head, field.has_length = url_field.head + url_field.encode(url.encode()) + value_field.head, False

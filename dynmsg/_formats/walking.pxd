@@ -4,13 +4,11 @@ from dynmsg._compiled cimport object_primitives
 from dynmsg._descriptors.model cimport FieldModel, TypeModel
 
 cdef unsigned char VARINT, FIXED64, LENGTH, START_GROUP
-cdef Py_ssize_t _BLOCK
+cdef Py_ssize_t _BLOCK, _SHORT_MAP
 cdef object _KEY
 
 
 @cython.final
-@cython.no_gc
-@cython.freelist(16)
 cdef class Entry:
     cdef readonly object key
     cdef Py_ssize_t key_start, key_stop, start, stop
@@ -24,7 +22,7 @@ cdef class Walker:
     cdef object _written
 
     cdef int pause(self) except -1
-    @cython.locals(tag=cython.ulonglong, size=Py_ssize_t, start=Py_ssize_t)
+    @cython.locals(tag=Py_ssize_t, size=Py_ssize_t, start=Py_ssize_t, field=FieldModel)
     cdef FieldModel read(self, TypeModel model, bytes data, Py_ssize_t position)
     @cython.locals(field=FieldModel)
     cdef FieldModel _rare_field(self, TypeModel model, tag, bytes data)
@@ -33,7 +31,11 @@ cdef class Walker:
     cdef Py_ssize_t value_end(self, int wire_type, bytes data, Py_ssize_t position) except -1
     @cython.locals(bits=cython.ulonglong)
     cdef number(self, FieldModel field, bytes data, Py_ssize_t start)
-    @cython.locals(entry=Entry, key_field=FieldModel, part=FieldModel, inner=Py_ssize_t, end=Py_ssize_t)
+    @cython.locals(entry=Entry, key_field=FieldModel, part=FieldModel, inner=Py_ssize_t, index=Py_ssize_t, end=Py_ssize_t)
     cdef list entries(self, FieldModel field, bytes data, Py_ssize_t position, Py_ssize_t stop)
     @cython.locals(field=FieldModel)
     cdef bytes in_order(self, TypeModel model, bytes data, Py_ssize_t position, Py_ssize_t stop)
+
+
+@cython.locals(entry=Entry)
+cdef _key_at(list entries, Py_ssize_t index)

@@ -22,6 +22,8 @@ VARINT, FIXED64, LENGTH, START_GROUP = 0, 1, 2, 3
 
 NO_VALUE = bytes(8)  # The empty range at its start reads as a zero of any type.
 _KEY = attrgetter("key")
+_REMEMBERED_TAGS = 1 << 14
+_SHORT_MAP = 8
 _BLOCK = 1 << 16  # Output is gathered in blocks of about this size, which stay in the processor's cache.
 
 
@@ -92,7 +94,7 @@ class Walker:
         else:
             self.start = start
             self.stop = self.end = self.value_end(tag & 7, data, start)
-        field = model.by_tag.get(tag)
+        field = model.by_tag[tag] if tag < len(model.by_tag) else None
         return self._rare_field(model, tag, data) if field is None else field
 
     def _rare_field(self, model: TypeModel, tag: int, data: bytes) -> FieldModel | None:
@@ -112,7 +114,8 @@ class Walker:
             end, value = self.end, self.number(field, data, self.start)
             self.end = end
             return field if value in field.enum_names else None
-        if not (self.is_packed or model.is_message_set):
+        if not (self.is_packed or model.is_message_set) and tag < _REMEMBERED_TAGS:
+            model.by_tag.extend([None] * (tag + 1 - len(model.by_tag)))
             model.by_tag[tag] = field
         return field
 
@@ -148,10 +151,11 @@ class Walker:
 
         The engine keeps an entry that has unknown parts as an unknown field, so the result may be empty.
         """
-        entries = []
-        entry_type, key_field = field.inner(), field.key_field
+        entries: list[Entry] = []
+        entry_type = field.inner()
+        key_field = entry_type.entry_key
         while True:
-            entry = Entry()
+            entry = Entry.__new__(Entry)
             inner, end = self.start, self.end
             entry.key_start = entry.key_stop = entry.start = entry.stop = -1
             part = key_field
@@ -168,11 +172,14 @@ class Walker:
                 entry.key = data[entry.key_start : entry.key_stop]
             else:
                 entry.key = self.number(key_field, data, entry.key_start)
-            entries.append(entry)
+            index = len(entries)  # A short map is sorted as it is read.
+            while self.sorts and index > 0 and len(entries) < _SHORT_MAP and entry.key < _key_at(entries, index - 1):
+                index -= 1
+            entries.insert(index, entry)
             position = end
             if position >= stop or self.read(field.owner, data, position) is not field:
                 break
-        if self.sorts and len(entries) > 1:
+        if self.sorts and len(entries) > _SHORT_MAP:
             entries.sort(key=_KEY)
         self.end = position
         return entries
@@ -186,6 +193,11 @@ class Walker:
         if not self.sorts or pieces == sorted(pieces):
             return None
         return b"".join([data[start:end] for _, start, end in sorted(pieces)]) + data[position:stop]
+
+
+def _key_at(entries: list[Entry], index: int) -> Any:
+    entry = entries[index]
+    return entry.key
 
 
 def payload_of(field: FieldModel, value: RawValue) -> bytes:

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from dynmsg._descriptors.locations import line_and_column
 from dynmsg._errors import ParseError, warn
 
-_SHORT_STRING = re.compile(r"""["'](?=([^"'\\\n]{0,200}\\[^"'\n]{1,300})["'])""")
+# For each kind of quote, since a pattern that starts with one character is searched for many times faster.
+_SHORT_STRINGS = [re.compile(quote + r"""(?<!\\.)(?=([^"'\\\n]{0,200}\\[^"'\n]{1,300})["'])""") for quote in "\"'"]
 _CHARACTER_CODE = re.compile(r"(\\\\)|\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")
 # A drive, a variable, dots, a server or the home folder. Not "A:" and "Q:", which also start an answer and a question.
 _SURE_ROOT = re.compile(r"(?:.*[=;/])?(?:[C-PR-Zc-h]:|%\w+%)|(?:.*=)?\.\.?|/{1,2}[\w.-]{2,}|~")
@@ -34,7 +35,7 @@ def find(source: str, format: str) -> ParseError | None:
     if "\\" not in source:
         return None
     source = source.removeprefix("\ufeff")
-    suspects = {match.start() for match in _SHORT_STRING.finditer(source) if _is_path(match[1])}
+    suspects = {match.start() for match in _short_strings(source) if _is_path(match[1])}
     for start in _string_starts(source, format) if suspects else ():
         if start in suspects:
             reason = "a string looks like a Windows path, but its backslashes start escapes: write \\\\ or / for each"
@@ -46,6 +47,15 @@ def check(source: str, format: str) -> None:
     """Warn of what `find` finds."""
     if remark := find(source, format):
         warn(None, str(remark))
+
+
+def _short_strings(source: str) -> Iterator[re.Match[str]]:
+    """Yield what looks like a short string with a backslash in it. Lines without one are passed over."""
+    end = 0
+    while (backslash := source.find("\\", end)) >= 0:
+        start, end = max(end, backslash - 201), source.find("\n", backslash + 200) + 1 or len(source)
+        for pattern in _SHORT_STRINGS:
+            yield from pattern.finditer(source, start, end)
 
 
 def _is_path(spelled: str) -> bool:

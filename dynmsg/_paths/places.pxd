@@ -4,19 +4,16 @@ from dynmsg._messages.direct.cursor cimport Cursor
 from dynmsg._messages.storage.core cimport Field
 
 
-@cython.no_gc
 cdef class Place(Cursor):
     cdef public object slot, attached
 
     cpdef exported(self)
 
 
-@cython.no_gc
 cdef class Member(Place):
     pass
 
 
-@cython.no_gc
 cdef class Element(Place):
     pass
 

@@ -103,7 +103,8 @@ class Place(Cursor):
         """Return the attached builder of the nearest message around this place."""
         if self.parent is None:
             raise EditError("the message itself cannot be deleted; to empty it, set it to {}", path=".")
-        return self.parent.builder(workspace)
+        parent: Place = self.parent
+        return parent.builder(workspace)
 
     def current(self, workspace: Workspace) -> Stored:
         """Return what is stored here now, with the edits below it."""
@@ -168,7 +169,8 @@ class Element(Place):
         return key_step(self.key)
 
     def owner(self, workspace: Workspace) -> Builder:
-        return self.parent.parent.builder(workspace)
+        collection: Place = self.parent
+        return collection.owner(workspace)
 
     def _attach(self, workspace: Workspace) -> Stored:
         return self.field.child(self.owner(workspace), self.key)

@@ -188,10 +188,10 @@ print(resident() - before)
 
 def test_a_message_past_the_size_limit_is_not_serialized(monkeypatch):
     monkeypatch.setattr(fold, "MAX_SIZE", 100)
-    assert len(NodeDef(name="x" * 98).toByteArray()) == 100
+    assert NodeDef(name="x" * 98).getSerializedSize() == 100
     for large in (NodeDef(name="x" * 99), NodeDef(input=["x" * 60] * 2)):
         with pytest.raises(dynmsg.EncodeError, match="2 GiB"):
-            large.toByteArray()
+            dynmsg.encode(large)
 
 
 HUGE = {

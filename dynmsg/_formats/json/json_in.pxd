@@ -1,1 +1,3 @@
+from dynmsg._compiled cimport object_primitives
+
 cpdef _object(list pairs)

@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 
+from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import line_and_column
 from dynmsg._errors import ParseError, brief, located
@@ -37,6 +38,7 @@ def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) ->
 def _object(pairs: list[tuple[str, Node]]) -> Node:
     node = dict(pairs)
     if len(node) == len(pairs):
+        object_primitives.untrack(node)
         return node
     ((key, _),) = Counter([key for key, _ in pairs]).most_common(1)
     return Invalid(f"the key {brief(key)} is there twice")

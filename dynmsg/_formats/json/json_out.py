@@ -58,10 +58,9 @@ class _Printer(MappingWalker):
 
     def field_key(self, field: FieldModel) -> None:
         if field.json_label is None:
-            field.json_label = json.dumps(field.json_name, ensure_ascii=False).encode()
+            field.json_label = json.dumps(field.json_name, ensure_ascii=False).encode() + b": "
         self.item()
-        byte_primitives.append(self.out, field.json_label)
-        byte_primitives.append(self.out, self._colon)
+        byte_primitives.append_range(self.out, field.json_label, 0, len(field.json_label) - self._compact)
 
     def key(self, key: bytes | int) -> None:
         text = key if isinstance(key, bytes) else str(key).lower().encode()
@@ -86,7 +85,7 @@ class _Printer(MappingWalker):
 
     def scalar(self, node: Node) -> None:
         if isinstance(node, str):
-            data = node.encode()
+            data = str.encode(node)
             byte_primitives.append_quoted(self.out, data, 0, len(data), _ESCAPES)
         elif node is None or node is True or node is False:
             byte_primitives.append(self.out, b"null" if node is None else b"true" if node else b"false")

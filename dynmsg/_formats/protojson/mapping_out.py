@@ -123,7 +123,7 @@ class MappingWalker(Walker):
     def _map(self, field: FieldModel, entries: list[Entry], data: bytes, depth: int) -> None:
         if depth >= MAX_DEPTH and entries:
             raise EncodeError(TOO_DEEP)
-        value_field, has_bool_keys = field.value_field, field.key_field.kind == "bool"
+        value_field, has_bool_keys = field.inner().entry_value, field.inner().entry_key.kind == "bool"
         self.open(True)
         for entry in entries:
             key = bool(entry.key) if has_bool_keys else entry.key
@@ -143,12 +143,11 @@ class MappingWalker(Walker):
 
     def value(self, field: FieldModel, data: bytes, start: int, stop: int, depth: int) -> None:
         """Walk one value of a field that is not a map."""
-        kind = field.kind
-        if kind == "string":
+        if field.is_string:
             self.string(data, start, stop)
-        elif kind == "message":
+        elif field.is_message:
             self.message(field.inner(), data, start, stop, depth + 1)
-        elif kind == "bytes":
+        elif field.has_length:
             self.binary(data, start, stop)
         else:
             self.scalar(self._node_of(field, self.number(field, data, start)))

@@ -46,7 +46,7 @@ class Reader:
     def element(self, node: Node, field: FieldModel) -> RawValue:
         """Return one value of a field: its only one, an element of a list, or a value of a map."""
         field = field.value_field
-        if field.kind == "message":
+        if field.is_message:
             return self.message(node, field.message_type.raw_class)
         try:
             return _as_engine_value(field, self._scalar(node, field))
@@ -123,13 +123,13 @@ class Reader:
             raise unexpected("a mapping", node)
         if node and depth >= MAX_DEPTH:
             raise ParseError(TOO_DEEP)
-        out, key_field, value_field = self._out, field.key_field, field.value_field
+        out, key_field, value_field = self._out, field.inner().entry_key, field.inner().entry_value
         keys: set[Encodable] = set()
         for name, value in node.items():
             key, place = name, name
             try:
-                is_plain = type(name) is str and key_field.has_length and name.isascii()
-                key = name.encode() if is_plain else tree_scalars.read_key(key_field, name)
+                is_plain = type(name) is str and key_field.has_length and object_primitives.is_ascii(name)
+                key = str.encode(name) if is_plain else tree_scalars.read_key(key_field, name)
                 if key in keys:
                     raise ParseError("the key is there twice")
                 keys.add(key)
@@ -144,12 +144,12 @@ class Reader:
 
     def _one(self, node: Node, field: FieldModel, depth: int) -> None:
         """Append one value with its tag, or nothing if it is skipped."""
-        if field.kind == "message":
+        if field.is_message:
             start = encoding.begin(self._out, field)
             self._message(node, field.inner(), depth + 1)
             encoding.finish(self._out, field, start)
-        elif field.kind == "string" and type(node) is str and node.isascii():
-            encoding.append_bytes(self._out, field, node.encode())
+        elif field.is_string and type(node) is str and object_primitives.is_ascii(node):
+            encoding.append_bytes(self._out, field, str.encode(node))
         elif not self._is_skipped(node, field):
             self._append(field, self._scalar(node, field))
 

@@ -22,7 +22,6 @@ _YAML_SPECIAL = re.compile(r"[-+]?\.?(?:inf|infinity|nan)", re.IGNORECASE | re.A
 _YAML_BOOLS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _TEXT_TAGS = (None, "!", TEXT_TAG, tree.CORE_TAGS + "str")
 _LIKE_BASE64 = re.compile(r"[A-Za-z0-9+/]+={1,2}|(?=.*[A-Z])[A-Za-z0-9+/]{16,}")
-_FROM_URL_SAFE = str.maketrans("-_", "+/")
 
 
 def read_text(node: Node, expected: str) -> str:
@@ -38,7 +37,7 @@ def read_base64(node: Node) -> bytes:
     """Decode either alphabet, with or without padding."""
     in_yaml = type(node) is Scalar
     text = node if in_yaml and node.tag == BINARY_TAG else read_text(node, "a string in base64")
-    text = ("".join(text.split("\n")) if in_yaml else text).translate(_FROM_URL_SAFE)
+    text = (text.replace("\n", "") if in_yaml else text).replace("-", "+").replace("_", "/")
     digits = text.rstrip("=")
     padded = digits + "=" * (-len(digits) % 4)
     try:

@@ -9,6 +9,18 @@ cdef int MAX_DEPTH
 
 
 @cython.final
+cdef class Item:
+    cdef readonly Py_ssize_t start, end
+    cdef public object comma
+
+
+@cython.final
+cdef class Statement:
+    cdef readonly object field, items
+    cdef readonly Py_ssize_t start, value_start, value_end, end
+
+
+@cython.final
 cdef class Parser:
     cdef readonly str source
     cdef bint ignore_unknown
@@ -20,7 +32,7 @@ cdef class Parser:
         size=Py_ssize_t, first=Py_ssize_t, done=Py_ssize_t, position=Py_ssize_t, end=Py_ssize_t, after=Py_ssize_t,
     )
     cdef Py_ssize_t _message(self, TypeModel model, Py_ssize_t start, int depth, list statements) except -1
-    @cython.locals(source=str, text=str, character=Py_UCS4, end=Py_ssize_t, has_colon=bint)
+    @cython.locals(source=str, mark=Py_ssize_t, character=Py_UCS4, end=Py_ssize_t, has_colon=bint)
     cdef Py_ssize_t _usual_value(self, FieldModel field, Py_ssize_t position, int depth) except -1
     @cython.locals(source=str, position=Py_ssize_t, end=Py_ssize_t, colon=bint, listed=bint, more=bint, items=list)
     cdef Py_ssize_t _statement(self, FieldModel field, Py_ssize_t start, Py_ssize_t after, int depth, list found) except -1
@@ -28,6 +40,8 @@ cdef class Parser:
     cdef Py_ssize_t _scalar(self, FieldModel field, Py_ssize_t start) except -1
     @cython.locals(out=bytearray, before=Py_ssize_t, mark=Py_ssize_t, end=Py_ssize_t, is_sized=bint)
     cdef Py_ssize_t _value(self, FieldModel field, Py_ssize_t start, bint colon, int depth, list items) except -1
+    @cython.locals(source=str, level=Py_ssize_t, character=Py_UCS4)
+    cdef Py_ssize_t _after_brackets(self, Py_ssize_t position) except -1
     cdef Py_ssize_t _next_statement(self, Py_ssize_t position) except -1
     @cython.locals(token=Py_ssize_t)
     cdef Py_ssize_t _separator(self, Py_ssize_t position) except -1

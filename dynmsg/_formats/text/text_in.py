@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
 from dynmsg._compiled import object_primitives, text_primitives
 from dynmsg._descriptors.engine import Raw
@@ -22,17 +21,17 @@ _NO_FIELDS: dict[str, FieldModel] = {}
 _STRINGS = re.compile(rf'(?:"[^"\\\n\0]{{0,1000}}",\s*){{1,{BATCH}}}', re.ASCII)
 
 
-@dataclass(slots=True)
 class Item:
-    """One value in the text: its span, a message's wire bytes, and the position of a comma after it in a list."""
+    """One value in the text: its span, and the position of a comma after it in a list."""
 
-    start: int
-    end: int
-    data: bytes | bytearray
-    comma: int | None = None
+    __slots__ = ("comma", "end", "start")
+
+    def __init__(self, start: int, end: int) -> None:
+        self.start, self.end = start, end
+        self.comma: int | None = None
+        object_primitives.untrack(self)
 
 
-@dataclass(slots=True)
 class Statement:
     """A name with its value, or with a list of values.
 
@@ -42,12 +41,15 @@ class Statement:
         end: The position after the statement, which takes in a `,` or `;` that follows.
     """
 
-    field: FieldModel | None
-    start: int
-    value_start: int
-    value_end: int
-    end: int
-    items: list[Item]
+    __slots__ = ("end", "field", "items", "start", "value_end", "value_start")
+
+    def __init__(
+        self, field: FieldModel | None, start: int, value_start: int, value_end: int, end: int, items: list[Item]
+    ) -> None:
+        self.field, self.items = field, items
+        self.start, self.value_start, self.value_end, self.end = start, value_start, value_end, end
+        object_primitives.untrack(self)
+        object_primitives.untrack(items)
 
 
 def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) -> Raw:
@@ -67,10 +69,10 @@ class Parser:
         self._out = bytearray()
         self._unknown_name = ""  # The name that caused a "no such field" error, for `_explain`.
 
-    def document(self, model: TypeModel, statements: list[Statement] | None = None) -> Raw:
-        """Parse the whole text, and add its outermost statements to the list if one is given."""
+    def document(self, model: TypeModel) -> Raw:
+        """Parse the whole text."""
         try:
-            self._message(model, int(self.source.startswith("\ufeff")), 0, statements)
+            self._message(model, int(self.source.startswith("\ufeff")), 0, None)
             return model.parse(self._out)
         except UnicodeEncodeError:
             raise ParseError("the text has a lone surrogate, which is not a Unicode character") from None
@@ -81,12 +83,19 @@ class Parser:
         finally:
             self._out = bytearray()
 
+    # These two are for a text that has parsed. `start` is a message's opening bracket; the root has none.
+
     def statements_at(self, model: TypeModel, start: int, depth: int) -> list[Statement]:
-        """Return the statements of the message that opens at a position."""
+        """Return the statements of a message, without reading the messages inside it."""
         statements: list[Statement] = []
-        self._message(model, start, depth, statements)
+        self._message(model, start if depth else int(self.source.startswith("\ufeff")), depth, statements)
         self._out = bytearray()
         return statements
+
+    def message_at(self, model: TypeModel, start: int, depth: int) -> Raw:
+        self._message(model, start, depth, None)
+        data, self._out = self._out, bytearray()
+        return model.parse(data)
 
     def _at(self, position: int) -> str:
         """Return a character, or NUL past the end."""
@@ -113,7 +122,7 @@ class Parser:
                     after = self._usual_value(field, end, depth)
                     end = text_primitives.space_end(source, after) if after else size
                     character = source[end] if end < size else "#"
-                    if after and (character not in "#\"'" or field.kind == "message"):
+                    if after and (character not in "#\"'" or field.is_message):
                         if not field.repeated:
                             seen[field.exclusion] = field
                         position = end if character not in "#,;" else self._next_statement(after)
@@ -137,24 +146,28 @@ class Parser:
     def _usual_value(self, field: FieldModel, position: int, depth: int) -> int:
         """Read what printers write after a name: ` {...}`, `: {...}`, `: "plain"` or `: word`. Else return 0.
 
-        This is a shortcut through `_statement`, for speed. At least three characters must be left.
+        This is a shortcut through `_statement`, for speed. At least three characters must be left. After a 0, the
+        caller removes what has been written.
         """
         source = self.source
         has_colon = source[position] == ":"
         position += has_colon
         position += source[position] == " "
         character = source[position]
-        if field.kind == "message":
+        if field.is_message:
             if character != "{":
                 return 0
             return self._value(field, position, True, depth, None)
         if not has_colon:
             return 0
         if field.has_length:
-            end = source.find('"', position + 1, position + 1000) if character == '"' else -1
-            if end < 0 or "\\" in (text := source[position + 1 : end]) or not text.isprintable():
+            if character != '"':
                 return 0
-            encoding.append_bytes(self._out, field, text.encode())
+            mark = encoding.begin(self._out, field)
+            end = text_primitives.unescape(self._out, source, position + 1, character)
+            if self._at(end) != '"' or (field.is_string and end - position - 1 != len(self._out) - mark):
+                return 0  # A string with escapes has to be checked for UTF-8.
+            encoding.finish(self._out, field, mark)
             return end + 1
         end = text_primitives.word_end(source, position)
         if end == position or (field.kind == "enum" and source[position:end] not in field.enum_numbers):
@@ -170,8 +183,8 @@ class Parser:
 
     def _name(self, model: TypeModel | None, start: int, closer: str) -> tuple[FieldModel | None, int]:
         source = self.source
-        if match := text_literals.NAME.match(source, start):
-            name, end = match[0], match.end()
+        if (end := text_primitives.name_end(source, start)) > start:
+            name = source[start:end]
             field = model.by_text_name.get(name) if model else None
         elif source[start] == "[":
             inside, end = self._bracketed(start)
@@ -207,9 +220,10 @@ class Parser:
         position = text_literals.skip_space(source, after)
         if colon := self._at(position) == ":":
             position = text_literals.skip_space(source, position + 1)
-        elif field is not None and field.kind != "message":
+        elif field is not None and not field.is_message:
             raise self._unexpected("':'", position)
-        value_start, items = position, []
+        value_start = position
+        items: list[Item] = []
         if listed := self._at(position) == "[":
             if field is not None and not field.repeated:
                 raise ParseError("the field is not repeated, so it takes one value and not a list", offset=position)
@@ -236,13 +250,17 @@ class Parser:
     def _value(self, field: FieldModel | None, start: int, colon: bool, depth: int, items: list[Item] | None) -> int:
         """Read one value, and add it to the list if one is given. After an error, none of it is in the output."""
         object_primitives.check_interrupt()
+        if items is not None and self._at(start) in "{<":
+            end = self._after_brackets(start)
+            items.append(Item(start, end))
+            return end
         out, before = self._out, len(self._out)
-        is_sized = field is not None and (field.has_length or field.kind == "message")
+        is_sized = field is not None and (field.has_length or field.is_message)
         mark = encoding.begin(out, field) if field is not None and is_sized else before
         try:
-            if self._at(start) in "{<" and (field is None or field.kind == "message"):
+            if self._at(start) in "{<" and (field is None or field.is_message):
                 end = self._message(None if field is None else field.inner(), start, depth + 1, None)
-            elif not colon or (field is not None and field.kind == "message"):
+            elif not colon or (field is not None and field.is_message):
                 raise self._unexpected("':' or '{'" if field is None else "'{'", start)
             else:
                 end = self._scalar(field, start)
@@ -251,12 +269,29 @@ class Parser:
             del out[before:]
             raise
         if items is not None:
-            items.append(Item(start, end, out[mark:]))
+            items.append(Item(start, end))
         if field is None:
             del out[before:]
         elif is_sized:
             encoding.finish(out, field, mark)
         return end
+
+    def _after_brackets(self, position: int) -> int:
+        """Return the position after a sound message."""
+        source, level = self.source, 0
+        while True:
+            position = text_primitives.punctuation_at(source, position)
+            character = source[position]
+            if character in "'\"":
+                position = text_literals.read_string(self._out, source, position)
+            elif character == "#":
+                position = text_literals.skip_space(source, position)
+            else:
+                position += 1
+                level += 1 if character in "{<" else -1
+                if not level:
+                    return position
+                object_primitives.check_interrupt()
 
     def _plain_elements(self, field: FieldModel, position: int) -> int:
         """Read the first elements of a list in batches, as long as they are plain and a comma follows each."""

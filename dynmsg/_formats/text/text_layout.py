@@ -7,16 +7,17 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, count, pairwise, repeat
+from operator import ne
 
-from dynmsg._descriptors.engine import Raw, RawValue
+from dynmsg._descriptors.engine import PURE_PYTHON, Raw, RawValue
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._errors import EncodeError, ParseError
 from dynmsg._first_use import lazy
 from dynmsg._formats.alignment import Pairs, align, align_similar, gaps
 from dynmsg._formats.text import text_in, text_out
 from dynmsg._formats.text.text_in import Item, Parser, Statement
-from dynmsg._formats.text.text_literals import scalar_tokens
+from dynmsg._formats.text.text_literals import scalar_tokens, skip_space
 from dynmsg._formats.text.text_splicer import Lines, Splicer
 from dynmsg._wire.scalar_types import utf8_of
 
@@ -27,22 +28,21 @@ _Added = dict[int, list[RawValue]]  # New values, by the index of the item that 
 _ZEROS = {"string": "", "bytes": b"", "float": 0.0, "double": 0.0}
 
 
-def rewrite(source: str, new: Raw, *, keep_zeros: bool = True, ignore_unknown: bool = False) -> str:
+def rewrite(source: str, new: Raw, *, old: Raw = None, keep_zeros: bool = True, ignore_unknown: bool = False) -> str:
     """Return a text that parses to `new` and keeps every byte of `source` that the difference does not concern.
 
     A field without presence cannot tell "set to zero" from "deleted": with `keep_zeros` it stays and shows the zero,
-    and without, it goes. With `ignore_unknown`, names that the schema lacks stay where they are.
+    and without, it goes. With `ignore_unknown`, names that the schema lacks stay where they are. `old` is what
+    the source parses to, if the caller knows.
 
     Raises ParseError if the source does not parse, and EncodeError if no text can hold the message.
     """
     model, parser = model_of(type(new)), Parser(source, ignore_unknown)
-    statements: list[Statement] = []
-    old = parser.document(model, statements)
-    wanted = model.serialize(new)  # Not ==, which in the pure Python engine fails on an Any and takes -0.0 for 0.0.
-    if model.serialize(old) == wanted:
+    old = parser.document(model) if old is None else old
+    if _are_same(model, old, new):
         return source
     splicer = Splicer(source)
-    _Block(parser, splicer, keep_zeros, statements, None, 0).update(model, old, new)
+    _Block(parser, splicer, keep_zeros, parser.statements_at(model, 0, 0), None, 0).update(model, old, new)
     result = splicer.result()
     try:
         written = text_in.parse(result, type(new), ignore_unknown=ignore_unknown)
@@ -50,9 +50,14 @@ def rewrite(source: str, new: Raw, *, keep_zeros: bool = True, ignore_unknown: b
         raise EncodeError(f"the edited text would not parse: {error.reason}", path=error.path) from error
     # The bytes may differ in a NaN's bits or in the order inside an Any. No text fixes that, and printing hides it.
     printed = partial(text_out.render, unknown_fields=True, sort_all=True)
-    if model.serialize(written) != wanted and printed(written) != printed(new):
+    if not _are_same(model, written, new) and printed(written) != printed(new):
         raise EncodeError("the edited text would not equal the message; the text format cannot hold unknown fields")
     return result
+
+
+def _are_same(model: TypeModel, one: Raw, other: Raw) -> bool:
+    """The pure Python engine's `==` fails on an Any, and takes -0.0 for 0.0."""
+    return model.serialize(one) == model.serialize(other) if PURE_PYTHON else bool(one == other)
 
 
 @dataclass
@@ -93,7 +98,7 @@ class _Block:
             indexes[statement.field and statement.field.text_name].append(index)
         for name, (field, _) in (new | old).items():
             before, after = (values[name][1] if name in values else [] for values in (old, new))
-            old_digests, new_digests = ([_digest(field, value) for value in values] for values in (before, after))
+            old_digests, new_digests = _digests(field, before, after)
             if old_digests == new_digests:
                 continue
             places = [(index, item) for index in indexes[name] for item in self.statements[index].items]
@@ -107,7 +112,8 @@ class _Block:
                 kept, added = ({0}, {}) if places and after else (set(), {-1: after})
                 if kept:
                     self._change(field, places[0], before[0] if before else None, after[0])
-            self._rearrange(field, indexes[name], kept, added)
+            if len(kept) < len(places) or any(added.values()):
+                self._rearrange(field, indexes[name], kept, added)
         if self.added:
             self._add_statements()
 
@@ -131,7 +137,7 @@ class _Block:
     ) -> tuple[set[int], _Added]:
         """Do the same for a map, by key. New entries keep a sorted map sorted."""
         before, after = dict(old), dict(new)
-        keys = [field.message_type.parse(item.data).key for _, item in places]
+        keys = [self.parser.message_at(field.message_type, item.start, self.depth + 1).key for _, item in places]
         for key, index in {key: index for index, key in enumerate(keys)}.items():  # Of a repeated key, the last counts.
             if key in after and _digest(field, (key, before[key])) != _digest(field, (key, after[key])):
                 self._change(field, places[index], before[key], after[key])
@@ -140,8 +146,8 @@ class _Block:
         is_sorted, added = order == sorted(order), defaultdict(list)
         for key, value in new:
             if key not in before:
-                count = bisect_left(order, utf8_of(key)) if is_sorted else len(kept)
-                added[kept[count - 1] if count else -1].append((key, value))
+                before_it = bisect_left(order, utf8_of(key)) if is_sorted else len(kept)
+                added[kept[before_it - 1] if before_it else -1].append((key, value))
         return set(kept), added
 
     def _change(self, field: FieldModel, place: tuple[int, Item], old: RawValue, new: RawValue) -> None:
@@ -230,8 +236,8 @@ class _Block:
         for index, field, value, sibling in self.added:
             if index is None:  # A new field follows those with lower numbers, as in a printed text.
                 index = max((place for number, place in latest.items() if number < field.number), default=-1)
-            count = bisect_left(staying, index + 1)
-            groups[staying[count - 1] if count else -1].append((field, value, sibling))
+            before_it = bisect_left(staying, index + 1)
+            groups[staying[before_it - 1] if before_it else -1].append((field, value, sibling))
 
         is_empty = item and not self.source[item.start + 1 : item.end - 1].strip(" \t")
         unfolds = item and is_empty and self.stands_alone and splicer.line_end(item.end) is not None
@@ -295,7 +301,7 @@ class _Block:
             return [f"'{text[1:-1]}'" if mark == "'" and text[0] == '"' else text]
         body = [(line[:-1].lstrip(" "), len(line) - len(line.lstrip(" "))) for line in self._printed(field, value)]
         opening, closing = "<>" if mark == "<" else "{}"
-        if sibling and sibling.data:
+        if sibling and skip_space(self.source, sibling.start + 1) < sibling.end - 1:
             inline = self.splicer.line(sibling.start) == self.splicer.line(sibling.end)
         if inline:
             return [" ".join([opening, *(text for text, _ in body), closing]) if body else opening + closing]
@@ -304,6 +310,17 @@ class _Block:
     def _printed(self, field: FieldModel, value: RawValue) -> Lines:
         """Return the lines between the brackets of a message."""
         return [line + "\n" for line in text_out.render_inside(field, value, self.depth).split("\n")[:-1]]
+
+
+def _digests(field: FieldModel, old: list[RawValue], new: list[RawValue]) -> list[list[Hashable]]:
+    """Return the digests of two lists. Messages at their ends that the engine finds equal just get None, for speed."""
+    head = tail = 0
+    if field.is_message and not (field.is_map or PURE_PYTHON):
+        head = next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
+        ends = old[head:][::-1], new[head:][::-1]
+        tail = next(compress(count(), map(ne, *ends)), min(map(len, ends)))
+    middles = ([_digest(field, value) for value in values[head : len(values) - tail]] for values in (old, new))
+    return [[*repeat(None, head), *middle, *repeat(None, tail)] for middle in middles]
 
 
 def _digest(field: FieldModel, value: RawValue) -> Hashable:

@@ -136,7 +136,11 @@ class _Printer(Walker):
     def _map(self, field: FieldModel, entries: list[Entry], data: bytes, depth: int) -> None:
         if depth >= MAX_DEPTH:
             raise EncodeError(TOO_DEEP)
-        indent, key_field, value_field = _INDENTS[depth - self.margin], field.key_field, field.value_field
+        indent, key_field, value_field = (
+            _INDENTS[depth - self.margin],
+            field.inner().entry_key,
+            field.inner().entry_value,
+        )
         for entry in entries:
             byte_primitives.append(self.out, indent)
             byte_primitives.append(self.out, field.text_label)
@@ -147,9 +151,9 @@ class _Printer(Walker):
 
     def scalar(self, field: FieldModel, data: bytes, start: int, stop: int) -> None:
         kind, out = field.kind, self.out
-        if kind == "string" or kind == "bytes":
+        if field.has_length:
             mark = len(out)
-            if not byte_primitives.append_quoted(out, data, start, stop, _ESCAPES) and kind == "string":
+            if not byte_primitives.append_quoted(out, data, start, stop, _ESCAPES) and field.is_string:
                 self._respell(data[start:stop], mark)
             return
         number = self.number(field, data, start)

@@ -9,8 +9,46 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _SPACES = re.compile(r"[ \t]*")
 _REST_OF_LINE = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?![^\r\n])")
 _FIRST_INDENT = re.compile(r"^(\t| {1,8})[\w\[{]", re.MULTILINE)
+_BLOCK = 1 << 14
 
 Lines = list[str]
+
+
+class _LineStarts:
+    """Where each line of a text starts. Only the blocks of the text that are asked about are looked at closely."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._block_starts, self._first_numbers = [int(source.startswith("\ufeff"))], [0]  # Each block starts a line.
+        self._blocks: dict[int, list[int]] = {}
+        has_returns = "\r" in source
+        while True:
+            start, cut = self._block_starts[-1], _LINE_END.search(source, self._block_starts[-1] + _BLOCK)
+            stop = cut.end() if cut else len(source)
+            ends = source.count("\n", start, stop)
+            ends += source.count("\r", start, stop) - source.count("\r\n", start, stop) if has_returns else 0
+            if not cut:
+                self._count = self._first_numbers[-1] + ends + 1
+                return
+            self._block_starts.append(stop)
+            self._first_numbers.append(self._first_numbers[-1] + ends)
+
+    def _block(self, index: int) -> list[int]:
+        if index not in self._blocks:
+            start, stop = (*self._block_starts[index : index + 2], len(self._source))[:2]
+            self._blocks[index] = [start, *(match.end() for match in _LINE_END.finditer(self._source, start, stop))]
+        return self._blocks[index]
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, number: int) -> int:
+        index = bisect_right(self._first_numbers, number := number % self._count) - 1
+        return self._block(index)[number - self._first_numbers[index]]
+
+    def number_at(self, position: int) -> int:
+        index = max(bisect_right(self._block_starts, position) - 1, 0)
+        return self._first_numbers[index] + bisect_right(self._block(index), position) - 1
 
 
 class Splicer:
@@ -24,12 +62,12 @@ class Splicer:
         self.source = source
         indented = _FIRST_INDENT.search(source)
         self.unit = indented[1] if indented else "  "
-        self._starts = [int(source.startswith("\ufeff")), *(match.end() for match in _LINE_END.finditer(source))]
+        self._starts = _LineStarts(source)
         self._changes: list[tuple[int, int, str]] = []
         self._deletions: list[tuple[int, int]] = []
 
     def line(self, position: int) -> int:
-        return bisect_right(self._starts, position) - 1
+        return self._starts.number_at(position)
 
     def indent(self, position: int) -> str:
         """Return the indentation of the line that has a position."""

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from dynmsg._descriptors.value_checks import as_int
 from dynmsg._errors import ArgumentValueError
+from dynmsg._messages.classes.getters import getter
 from dynmsg._messages.classes.reflection import field_shaped
 from dynmsg._messages.content.merge import merge
 from dynmsg._messages.storage.core import Export, Field, Oneof, State
-from dynmsg._messages.storage.fields import ListField, MapField, MessageField, ScalarField, getter
+from dynmsg._messages.storage.fields import ListField, MapField, MessageField, ScalarField
 from dynmsg._wire.scalar_types import utf8_of
 
 _F = TypeVar("_F", bound=Field)
@@ -54,6 +55,8 @@ def _child(name: str, signatures: str, summary: str, function: Callable[..., obj
 
 
 def of_field(f: Field) -> Iterator[Accessor]:
+    """The busiest accessors call a method that was bound beforehand, which saves a look-up each time."""
+    clear = f.clear
     if isinstance(f, ScalarField):
         yield from _scalar(f)
     elif isinstance(f, MessageField):
@@ -62,7 +65,7 @@ def of_field(f: Field) -> Iterator[Accessor]:
         yield from _list(f)
     elif isinstance(f, MapField):
         yield from _map(f)
-    yield _edit("clear{}", "", "Return the field to its default", lambda self: f.clear(self))
+    yield _edit("clear{}", "", "Return the field to its default", lambda self: clear(self))
 
 
 def _is_open_enum(f: Field) -> bool:
@@ -79,10 +82,11 @@ def _number(f: Field, value: object) -> int:
 
 
 def _scalar(f: ScalarField) -> Iterator[Accessor]:
+    store = f.set
     if f.has_presence:
         yield Accessor("has{}", "() -> bool", "Say whether the field is set", lambda self: f.has(self))
     yield Accessor("get{}", "() -> {java}", "Return the value, or the default", getter(f, f.java_export))
-    yield _edit("set{}", "value: {value}", "Set the value", lambda self, value: f.set(self, value))
+    yield _edit("set{}", "value: {value}", "Set the value", lambda self, value: store(self, value))
     if _is_string(f):
         yield Accessor("get{}Bytes", "() -> bytes", "Return the value as UTF-8", lambda self: utf8_of(f.stored(self)))
         yield _edit("set{}Bytes", "value: bytes", "Set from UTF-8", lambda self, value: f.put(self, f.from_utf8(value)))
@@ -113,19 +117,17 @@ def _message(f: MessageField) -> Iterator[Accessor]:
 
 
 def _list(f: ListField) -> Iterator[Accessor]:
-    java = f.java_export
+    java, at, set_at, add_all = f.java_export, f.java_at, f.set_at, f.add_all
     yield Accessor("get{}Count", "() -> int", "Return the number of elements", lambda self: f.count(self))
     yield Accessor("get{}List", "() -> Sequence[{java}]", "Return the elements", lambda self: f.view(self, java))
-    yield Accessor("get{}", "(index: int) -> {java}", "Return one element", lambda self, index: f.java_at(self, index))
+    yield Accessor("get{}", "(index: int) -> {java}", "Return one element", lambda self, index: at(self, index))
     yield _edit(
         "set{}",
         "index: int, value: {value}",
         "Replace one element",
-        lambda self, index, value: f.set_at(self, index, value),
+        lambda self, index, value: set_at(self, index, value),
     )
-    yield _edit(
-        "addAll{}", "values: Iterable[{value}]", "Append elements", lambda self, values: f.add_all(self, values)
-    )
+    yield _edit("addAll{}", "values: Iterable[{value}]", "Append elements", lambda self, values: add_all(self, values))
     if f.holds_messages:
         yield from _list_of_messages(f)
     else:

@@ -22,9 +22,8 @@ from dynmsg._messages.content.merge import merge
 from dynmsg._messages.content.parsing import Offset, parse_partial
 from dynmsg._messages.content.required import require
 from dynmsg._messages.content.unknown_fields import add_unknown, put_unknown
-from dynmsg._messages.storage import core
 from dynmsg._messages.storage.base import NO_BASE
-from dynmsg._messages.storage.core import Field, State, changing, full_name_of, wrong_message
+from dynmsg._messages.storage.core import Field, State, changing, frozen, full_name_of, wrong_message
 from dynmsg._messages.storage.fields import ListField, MapField, MessageField
 from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet, checked_set
 
@@ -56,14 +55,14 @@ class Builder(MessageOrBuilder):
         Raises:
             UninitializedMessageException: Required fields are not set.
         """
-        message: Message = core.frozen(self, 0)
+        message: Message = frozen(self, 0)
         if self._type.can_lack_required:
             self._facts = require(message, UninitializedMessageException)._facts
         return message
 
     def buildPartial(self) -> Message:
         """Build, whether or not required fields are set."""
-        message: Message = core.frozen(self, 0)
+        message: Message = frozen(self, 0)
         return message
 
     def clear(self: _B) -> _B:

@@ -13,8 +13,8 @@ from dynmsg._messages.content.equality import content_hash, equal
 from dynmsg._messages.content.extensions import ExtensionRegistry, hidden_in, restricted
 from dynmsg._messages.content.parsing import Offset, Parser
 from dynmsg._messages.content.required import require
-from dynmsg._messages.storage import core
 from dynmsg._messages.storage.base import facts_of
+from dynmsg._messages.storage.core import thawed, wrapped
 from dynmsg._messages.streams import binary_io
 
 _M = TypeVar("_M", bound="Message")
@@ -58,7 +58,7 @@ class Message(MessageOrBuilder):
 
     def toBuilder(self) -> _Builder:
         """Return a builder with this content, which it shares and does not copy."""
-        builder: _Builder = core.thawed(self)
+        builder: _Builder = thawed(self)
         return builder
 
     @classmethod
@@ -80,7 +80,7 @@ class Message(MessageOrBuilder):
                 base = binary.parse(source, message_type.raw_class)
             except InvalidProtocolBufferException as error:
                 raise parsing.with_unfinished(error, message_type.message_class, source) from None
-            message: _M = core.wrapped(message_type.message_class, base, facts_of(len(source)))
+            message: _M = wrapped(message_type.message_class, base, facts_of(len(source)))
         else:
             message = parsing.parse(message_type.message_class, source, offset, length, registry)[0]
         if message_type.can_lack_required:

@@ -12,12 +12,13 @@ from dynmsg._descriptors.engine import Descriptor
 from dynmsg._errors import warn
 from dynmsg._messages.classes import accessors
 from dynmsg._messages.classes.builder import Builder
+from dynmsg._messages.classes.getters import getter
 from dynmsg._messages.classes.members import Members, Method
 from dynmsg._messages.classes.message import Message
 from dynmsg._messages.classes.reflection import MessageClass, MessageOrBuilder
 from dynmsg._messages.content.parsing import Parser
 from dynmsg._messages.storage.core import Field, MessageType, Oneof, State, TypeSource
-from dynmsg._messages.storage.fields import ScalarField, getter
+from dynmsg._messages.storage.fields import ScalarField
 
 
 class _Nested:

@@ -1,6 +1,7 @@
 cimport cython
 
 from dynmsg._compiled cimport object_primitives
+from dynmsg._messages.content cimport fresh
 from dynmsg._messages.storage.base cimport BaseFacts
 from dynmsg._messages.storage.core cimport Field, MessageType, State
 from dynmsg._messages.storage.entries cimport Entries

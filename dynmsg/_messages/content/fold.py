@@ -8,6 +8,7 @@ from google.protobuf import message as engine
 
 from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import UNMERGED_MARK, Descriptor, Raw
+from dynmsg._messages.content import fresh
 from dynmsg._messages.content.size_limit import Measurer, too_large
 from dynmsg._messages.content.unknown_fields import in_base
 from dynmsg._messages.storage.base import BaseFacts
@@ -360,4 +361,5 @@ def to_pieces(message: State, deterministic: bool = True) -> list[bytes]:
 
 
 def to_bytes(message: State, deterministic: bool = True) -> bytes:
-    return b"".join(to_pieces(message, deterministic))
+    data = None if deterministic else fresh.fresh_bytes(message)
+    return b"".join(to_pieces(message, deterministic)) if data is None else data

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import RawValue
 from dynmsg._messages.storage import core
 from dynmsg._messages.storage.core import Field
@@ -28,12 +29,24 @@ class Cursor:
         holder: If `raw` is a list or a map, the engine's message that has it. Else None.
     """
 
-    __slots__ = ("facts", "field", "holder", "is_element", "is_writable", "key", "parent", "raw", "stored")
+    __slots__ = (
+        "facts",
+        "field",
+        "holder",
+        "is_element",
+        "is_released",
+        "is_writable",
+        "key",
+        "parent",
+        "raw",
+        "stored",
+    )
 
     parent: Any
     field: Any
     key: Any
     is_element: bool
+    is_released: bool
     is_writable: bool
     raw: RawValue
     facts: Any
@@ -43,13 +56,15 @@ class Cursor:
     def point_at(self, parent: Cursor | None, field: Field | None, key: object, stored: Any) -> None:
         self.parent, self.field, self.key, self.stored = parent, field, key, stored
         self.raw = self.holder = None
-        self.is_element = self.is_writable = False
+        object_primitives.untrack(self)
+        self.is_element = self.is_writable = self.is_released = False
 
     def point_at_field(self, parent: Cursor, field: Field) -> None:
         """Point at a field of a message. A child that is not set must be left to `point_at`."""
         self.parent, self.field, self.key = parent, field, field
         self.raw = self.holder = self.stored = None
-        self.is_element, self.is_writable = False, parent.is_writable
+        object_primitives.untrack(self)
+        self.is_element, self.is_released, self.is_writable = False, False, parent.is_writable
         if parent.raw is not None:
             base, facts = parent.raw, parent.facts
         else:
@@ -70,7 +85,8 @@ class Cursor:
         field = parent.field
         self.parent, self.field, self.key = parent, field, key
         self.raw = self.holder = self.stored = None
-        self.is_element, self.is_writable = True, parent.is_writable
+        object_primitives.untrack(self)
+        self.is_element, self.is_released, self.is_writable = True, False, parent.is_writable
         if parent.raw is None or type(key) is bytes:  # The engine cannot look up a key that is not UTF-8.
             self.is_writable = False
             values = parent.value
@@ -85,15 +101,25 @@ class Cursor:
     @property
     def value(self) -> Any:
         """The stored value, or None."""
-        if self.stored is None and self.raw is not None:
+        if self.stored is None and self.is_there():
+            if self.raw is None:
+                self.point_at_element(self.parent, self.key)
             if self.holder is None:
                 self.stored = core.wrapped(self.field.value_class, self.raw, self.facts)
             else:
                 self.stored = self.field.over(self.holder, self.facts)
         return self.stored
 
+    def release(self) -> None:
+        """Let go of the engine's object for an element, once a walk has left it. `value` finds it again.
+
+        The engine keeps a table of all such objects that are alive, which gets slow when there are many.
+        """
+        if self.raw is not None and not self.is_writable:
+            self.raw, self.is_released = None, True
+
     def is_there(self) -> bool:
-        return self.raw is not None or self.stored is not None
+        return self.raw is not None or self.stored is not None or self.is_released
 
     def has(self, field: Field) -> bool:
         """Say whether the message here has a field set."""

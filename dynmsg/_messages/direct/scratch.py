@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 from dynmsg._descriptors.engine import Raw
@@ -19,6 +18,7 @@ from dynmsg._messages.storage import base, core
 from dynmsg._messages.storage.containers import Container
 from dynmsg._messages.storage.core import UNKNOWN, State
 from dynmsg._messages.storage.entries import Entries
+from dynmsg._messages.storage.items import Items
 from dynmsg._wire.wire import MAX_DEPTH
 
 BYTES_A_MATCH = 4096  # An edit may copy this much for each place that it matches. What is larger stays shared.
@@ -216,8 +216,8 @@ def _changed_parts(stored: Any) -> Iterator[tuple[object, Raw]]:
             is_nested = isinstance(value, (State, Container))
             yield value, stored._type.by_key[key].read(stored._base) if is_nested else None
     elif isinstance(stored, Entries):
-        for key, value in stored.changes().items():
-            yield value, stored.source.get(key)
+        for map_key, value in stored.changes().items():
+            yield value, stored.source.get(map_key)
     else:
         for start, values in stored.added():
             for index, value in enumerate(values, start):
@@ -236,6 +236,8 @@ def size_if_small(stored: Any) -> int | None:
 
 
 def _size_of(stored: Any) -> int:
-    if isinstance(stored, Container):
-        return sum(map(_size_of, chain.from_iterable(stored.items()) if isinstance(stored, Entries) else iter(stored)))
+    if isinstance(stored, Entries):
+        return sum(_size_of(key) + _size_of(value) for key, value in stored.items())
+    if isinstance(stored, Items):
+        return sum(map(_size_of, stored))
     return 2 + (sum(map(len, to_ranges(stored))) if isinstance(stored, State) else weight(stored, 0))

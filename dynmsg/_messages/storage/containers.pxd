@@ -1,5 +1,6 @@
 cimport cython
 
+from dynmsg._compiled cimport object_primitives
 from dynmsg._messages.storage cimport core
 from dynmsg._messages.storage.base cimport BaseFacts
 from dynmsg._messages.storage.core cimport State, Stored, Watch
@@ -25,5 +26,4 @@ cdef class Container(Stored):
     cpdef Container writable(self)
     cdef Container _with_few_changes(self)
     cdef State _attach(self, place, State value, State owner)
-    @cython.locals(watch=Watch)
     cpdef _frozen(self, int depth)

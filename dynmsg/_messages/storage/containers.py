@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Raw
 from dynmsg._messages.storage import core
 from dynmsg._messages.storage.base import BaseFacts
@@ -28,15 +29,16 @@ class Container(Stored):
         shared: Whether a built message holds this container.
         borrower: A weak reference to a read-only view of a builder's container. While that lives, edits go to a copy.
         attached: The child builders. Each hides the value in its place, which is what it last built.
-        edited: The watches of the child builders that were edited since then.
+        edited: The places of the child builders that were edited since then.
     """
 
     __slots__ = ("_has_passed", "_settled", "attached", "borrower", "cls", "edited", "facts", "shared", "source")
 
-    edited: set[Watch]
+    edited: set[Any]
 
     def _start(self, source: Raw, cls: type[State] | None, facts: BaseFacts) -> None:
         """Do the shared part of `__init__`. Compiled code calls an ordinary method much faster than that one."""
+        object_primitives.untrack(self)
         self.source = source
         self.cls = cls
         self.facts = facts
@@ -102,8 +104,10 @@ class Container(Stored):
     def _attach(self, place: object, value: State, owner: State) -> State:
         if self.attached is _NONE_ATTACHED:
             self.attached, self.edited = {}, set()
+            object_primitives.untrack(self.edited)
         child: State = core.thawed(value)
         self.attached[place] = child
+        object_primitives.untrack(self.attached)
         child._watch = Watch(self.edited, place, owner._watch)
         return child
 
@@ -114,9 +118,9 @@ class Container(Stored):
         # The builder keeps this container and its children, so the message needs a copy.
         if self._latest_count() > FEW + len(self.edited):
             self._settle()
-        for watch in self.edited:
-            if watch.place in self.attached:  # Otherwise the child has come loose.
-                self._store_built(watch.place, core.frozen(self.attached[watch.place], depth))
+        for place in self.edited:
+            if place in self.attached:  # Otherwise the child has come loose.
+                self._store_built(place, core.frozen(self.attached[place], depth))
         self.edited.clear()
         copy = self._copy()
         copy.shared = True

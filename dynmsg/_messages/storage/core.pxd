@@ -6,11 +6,10 @@ from dynmsg._messages.storage.base cimport BaseFacts
 
 
 @cython.final
-@cython.trashcan(True)
 cdef class Watch:
     cdef readonly set edited
     cdef public object place
-    cdef readonly Watch above
+    cdef readonly tuple above
 
     @cython.locals(watch=Watch)
     cdef report(self)
@@ -34,9 +33,10 @@ cpdef State wrapped(cls, base, BaseFacts facts)
 @cython.locals(builder=State)
 cpdef State builder_over(cls, base, BaseFacts facts, dict changes)
 
+@cython.locals(message_type=MessageType)
 cpdef State thawed(State state)
 
-@cython.locals(container=Stored)
+@cython.locals(container=Stored, message_type=MessageType, message=State, changes=dict)
 cpdef State frozen(State state, int depth)
 
 cpdef dict changing(State builder)
@@ -46,6 +46,7 @@ cdef class Field(FieldModel):
     cdef public Oneof oneof
     cdef public object reach, read
     cdef bint _is_attribute
+    cdef object _check
 
     @cython.locals(value_type=MessageType)
     cpdef check(self, value, int depth=*)
@@ -77,7 +78,10 @@ cdef class Oneof:
 @cython.final
 cdef class MessageType(TypeModel):
     cdef readonly dict by_key
+    cdef object _message_class, _builder_class
 
+    cdef class_of_messages(self)
+    cdef class_of_builders(self)
     cpdef State new_builder(self)
     @cython.locals(attributes=dict, field=Field)
     cpdef State filled(self, values, int depth=*)

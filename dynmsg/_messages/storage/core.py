@@ -38,23 +38,27 @@ class Watch:
     It refers to no builder, so builders form no cycles and a large message is freed as soon as it is dropped.
 
     Attributes:
-        edited: The container's set of watches that have reported.
+        edited: The container's set of the places whose children have reported.
         place: The child's key among the container's attached builders.
-        above: The watch of the builder that has the container.
+        above: The watch of the builder that has the container, if any. It is in a tuple, since Python frees a chain of
+            those without recursion, however long it is.
     """
 
     __slots__ = ("above", "edited", "place")
 
-    def __init__(self, edited: set[Watch], place: Any, above: Watch | None) -> None:
+    def __init__(self, edited: set[Any], place: Any, above: Watch | None) -> None:
         self.edited = edited
         self.place = place
-        self.above = above
+        self.above = () if above is None else (above,)
+        object_primitives.untrack(self)
+        object_primitives.untrack(self.above)
 
     def report(self) -> None:
-        watch: Watch | None = self
-        while watch is not None:
-            watch.edited.add(watch)
-            watch = watch.above
+        watch = self
+        watch.edited.add(watch.place)
+        while watch.above:
+            watch = watch.above[0]
+            watch.edited.add(watch.place)
 
 
 class State:
@@ -78,7 +82,7 @@ class State:
     _watch: Watch | None
     _is_builder: bool
 
-    def _frozen(self, depth: int = 0) -> State:
+    def _frozen(self, depth: int = 0) -> Any:
         """Return the content as an immutable message: this one, or a new one that later edits do not change."""
         return frozen(self, depth)
 
@@ -95,22 +99,24 @@ class Stored:
 
 def wrapped(cls: type[Owner], base: Base, facts: BaseFacts) -> Owner:
     """Make a message of class `cls` over an engine message that never changes again."""
-    message = object_primitives.allocate(State, cls)
+    message: Owner = object_primitives.allocate(cls)
     message._base = base
     message._changes = UNCHANGED
     message._facts = facts
     message._is_builder = False
+    object_primitives.untrack(message)
     return message
 
 
 def builder_over(cls: type[Owner], base: Base, facts: BaseFacts, changes: Changes) -> Owner:
     """Make a builder of class `cls`, which takes over the dict of changes."""
-    builder = object_primitives.allocate(State, cls)
+    builder: Owner = object_primitives.allocate(cls)
     builder._base = base
     builder._changes = changes
     builder._facts = facts
     builder._watch = None
     builder._is_builder = True
+    object_primitives.untrack(builder)
     return builder
 
 
@@ -118,7 +124,8 @@ def thawed(state: State) -> Any:
     """Return a builder: the one that is given, or a new one that shares a message's content."""
     if state._is_builder:
         return state
-    return builder_over(state._type.builder_class, state._base, state._facts, state._changes.copy())
+    message_type = state._type
+    return builder_over(message_type.class_of_builders(), state._base, state._facts, state._changes.copy())
 
 
 def frozen(state: State, depth: int) -> Any:
@@ -127,7 +134,8 @@ def frozen(state: State, depth: int) -> Any:
         return state
     if depth > MAX_DEPTH:
         raise too_deep(state)
-    message = wrapped(state._type.message_class, state._base, state._facts)
+    message_type = state._type
+    message = wrapped(message_type.class_of_messages(), state._base, state._facts)
     changes = message._changes = state._changes.copy()
     for key, value in state._changes.items():
         if isinstance(value, State):
@@ -135,6 +143,7 @@ def frozen(state: State, depth: int) -> Any:
         elif isinstance(value, Stored):
             container = value
             changes[key] = container._frozen(depth + 1)
+    object_primitives.untrack(changes)
     return message
 
 
@@ -173,6 +182,7 @@ class Field(FieldModel):
     def __init__(self, descriptor: FieldDescriptor, owner: MessageType) -> None:
         super().__init__(descriptor, owner)
         self.oneof: Oneof | None = None
+        self._check: Check | None = None
         self.reach: Callable[[Raw], Raw] = (
             (lambda raw: extensions_of(raw)[descriptor]) if self.is_extension else attrgetter(self.key)
         )
@@ -192,8 +202,7 @@ class Field(FieldModel):
         named = self.value_descriptor.message_type or self.value_descriptor.enum_type
         return named and self.owner.types.class_of(named)
 
-    @lazy
-    def _check_scalar(self) -> Check:
+    def _scalar_check(self) -> Check:
         if self.value_descriptor.enum_type:
             check: Check = self.value_class._check_at(self.full_name)
             return check
@@ -204,7 +213,11 @@ class Field(FieldModel):
         if self.holds_messages:
             value_type = self.value_type
             return value_type.converted(value, self.full_name, depth)
-        return self._check_scalar(value)
+        if self.is_string and type(value) is str and object_primitives.is_ascii(value):
+            return value
+        if self._check is None:
+            self._check = self._scalar_check()
+        return self._check(value)
 
     @lazy
     def export(self) -> Export:
@@ -271,6 +284,7 @@ class Field(FieldModel):
         if self.oneof is not None:
             self.oneof.switch(builder, self)
         changing(builder)[self.key] = stored
+        object_primitives.untrack(builder._changes)
         return builder
 
     def clear(self, builder: Owner) -> Owner:
@@ -359,6 +373,7 @@ class MessageType(TypeModel):
 
     def __init__(self, descriptor: Descriptor, types: TypeSource) -> None:
         self.types = types
+        self._message_class = self._builder_class = None
         self.by_key: dict[str, Field] = {}  # The fields, and the extensions that have been met.
         super().__init__(descriptor)
         self.oneofs = {oneof.name: Oneof(oneof, self) for oneof in descriptor.oneofs}
@@ -384,6 +399,18 @@ class MessageType(TypeModel):
     def builder_class(self) -> Any:
         return self.message_class.Builder
 
+    # Compiled code gets the two classes faster this way.
+
+    def class_of_messages(self) -> Any:
+        if self._message_class is None:
+            self._message_class = self.message_class
+        return self._message_class
+
+    def class_of_builders(self) -> Any:
+        if self._builder_class is None:
+            self._builder_class = self.builder_class
+        return self._builder_class
+
     @lazy
     def attributes(self) -> dict[str, Field]:
         """The fields, by the names under which they read as attributes."""
@@ -392,8 +419,10 @@ class MessageType(TypeModel):
     @lazy
     def default(self) -> State:
         """The message that has nothing set."""
-        default: State = wrapped(self.message_class, self.empty, NO_BASE)
-        return default
+        # Not by `wrapped`: this one is in a cycle with its class, so the garbage collector must see it.
+        default: Any = object_primitives.allocate(self.message_class)
+        default._base, default._changes, default._facts, default._is_builder = self.empty, UNCHANGED, NO_BASE, False
+        return default  # type: ignore[no-any-return]
 
     @lazy
     def reachable(self) -> dict[str, Descriptor]:
@@ -464,7 +493,7 @@ class MessageType(TypeModel):
         return [(field, field.stored(message)) for field in fields]
 
     def new_builder(self) -> Any:
-        return builder_over(self.builder_class, self.empty, NO_BASE, {})
+        return builder_over(self.class_of_builders(), self.empty, NO_BASE, {})
 
     def filled(self, values: Mapping[str, object], depth: int = 0) -> Any:
         """Return a builder with the fields of a constructor call or a dict. None leaves a field unset."""
@@ -489,7 +518,7 @@ class MessageType(TypeModel):
 
     def converted(self, value: object, path: str, depth: int) -> Any:
         """Turn a caller's message, builder or dict into a message of this type. `path` names the place in an error."""
-        if type(value) is self.message_class:
+        if type(value) is self.class_of_messages():
             return value
         if isinstance(value, State) and isinstance(value, self.builder_class):
             return self.built(value)

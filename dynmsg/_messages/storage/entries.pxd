@@ -1,5 +1,6 @@
 cimport cython
 
+from dynmsg._compiled cimport object_primitives
 from dynmsg._messages.storage cimport core
 from dynmsg._messages.storage.base cimport BaseFacts
 from dynmsg._messages.storage.containers cimport Container

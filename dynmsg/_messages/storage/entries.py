@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Raw
 from dynmsg._messages.storage import core, shared_trees
 from dynmsg._messages.storage.base import NO_BASE, BaseFacts
@@ -71,6 +72,7 @@ class Entries(Container):
             self.patches.pop(key, None)
         else:
             self.patches[key] = value
+            object_primitives.untrack(self.patches)
         if had != (value is not None):
             self.size += -1 if had else 1
             self._keys = None
@@ -119,6 +121,7 @@ class Entries(Container):
             self.size,
             self._copy_of_source,
         )
+        object_primitives.untrack(copy.patches)
         return copy
 
 

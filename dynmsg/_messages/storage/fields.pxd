@@ -11,6 +11,7 @@ from dynmsg._messages.storage.items cimport Items
 @cython.final
 cdef class ScalarField(Field):
     cdef readonly object default
+    cdef readonly bint is_plain
 
 
 @cython.final

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -27,10 +27,11 @@ class ScalarField(Field):
         if PURE_PYTHON and descriptor.type == descriptor.TYPE_FLOAT:  # That engine leaves a default at 64 bits.
             self.read = lambda raw: struct.unpack("f", struct.pack("f", self.reach(raw)))[0]
         self.default = self.read(owner.empty)
+        self.is_plain = self._is_attribute and self.kind != "bytes"  # Whether `read_from` is no more than `getattr`.
 
     def stored(self, owner: State) -> Any:
         changes = owner._changes
-        if not changes or self.key not in changes:
+        if self.key not in changes:
             return self.read_from(owner._base, owner._facts)
         value = changes[self.key]
         return self.default if value is None else value
@@ -42,16 +43,6 @@ class ScalarField(Field):
         if self.has_presence or self.key not in owner._changes:
             return Field.has(self, owner)
         return core.is_set(owner._changes[self.key])
-
-
-def getter(field: ScalarField, export: Export) -> Callable[[State], object]:
-    """Return a function that can serve as a class's getter as it is. It cannot fail, so no traceback shows it."""
-
-    def get(self: State) -> object:
-        value = field.stored(self)
-        return value if export is None or type(value) is str else export(value)
-
-    return get
 
 
 class MessageField(Field):
@@ -102,7 +93,8 @@ class Collection(Field):
 
     def _writable(self, builder: State) -> Any:
         stored: Container = self.stored(builder)
-        container = core.changing(builder)[self.key] = stored.writable()
+        container = stored.writable()
+        self.put(builder, container)
         return container
 
     def index(self, index: object, size: int, inserting: bool = False) -> int:
@@ -168,7 +160,8 @@ class ListField(Collection):
             if holder is not None:
                 return Items(self.read(holder), holder=holder)
         items = Items()
-        items.tail = [self.check(value, depth) for value in self._listed(values)]
+        for value in self._listed(values):
+            items.tail.append(self.check(value, depth))
         return items
 
     def _listed(self, values: object) -> list[object]:
@@ -216,8 +209,10 @@ class ListField(Collection):
         return self.writable(builder).child(position, builder)
 
     def add_child(self, builder: State, index: object) -> State:
-        self.insert(builder, index, self.value_type.default)
-        return self.child(builder, index)
+        position = self.index(index, self.count(builder), inserting=True)
+        items = self.writable(builder)
+        items.insert(position, self.value_type.default)
+        return items.child(position, builder)
 
     def children(self, builder: State) -> RepeatedView:
         """Return the attached builders of all elements. Asking again costs only as much as what is new."""

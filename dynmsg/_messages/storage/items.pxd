@@ -1,5 +1,6 @@
 cimport cython
 
+from dynmsg._compiled cimport object_primitives
 from dynmsg._messages.storage cimport core
 from dynmsg._messages.storage.base cimport BaseFacts
 from dynmsg._messages.storage.containers cimport Container
@@ -23,5 +24,5 @@ cdef class Items(Container):
     cpdef list to_list(self)
     cpdef replace(self, Py_ssize_t index, value)
     cpdef State child(self, Py_ssize_t index, State owner)
-    cdef Watch _moved(self, State child, place)
+    cdef _move(self, State child, place)
     cpdef Py_ssize_t _place(self, Py_ssize_t index) except? -1

@@ -8,11 +8,12 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any
 
+from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Raw
 from dynmsg._messages.storage import core, shared_trees
 from dynmsg._messages.storage.base import NO_BASE, BaseFacts
 from dynmsg._messages.storage.containers import Container
-from dynmsg._messages.storage.core import State, Watch
+from dynmsg._messages.storage.core import State
 from dynmsg._messages.storage.shared_trees import Rope
 
 _FAR = sys.maxsize // 4  # More than any index.
@@ -44,6 +45,7 @@ class Items(Container):
         self.head_size = len(source)
         self.patches: dict[int, object] = {}
         self.tail: list[object] = []
+        object_primitives.untrack(self.tail)
         self.is_shifted = False
         self.first_attached = 0
         self.gap = self.bias = _FAR
@@ -176,19 +178,19 @@ class Items(Container):
             children = set(map(id, attached.values()))
             self.attached = {}
             for index, value in enumerate(values):
-                if id(value) in children:  # Marked as edited, so that a message takes the builder's place in the list.
-                    self.edited.add(self._moved(value, index))
+                if id(value) in children:
+                    self._move(value, index)
 
     def child(self, index: int, owner: State) -> State:
         """Return the attached builder of an element. `owner` is the builder that has the list."""
         place = self._place(index)
         return self.attached[place] if place in self.attached else self._attach(place, self.at(index), owner)
 
-    def _moved(self, child: State, place: int) -> Watch:
-        """Attach a child builder under a new key."""
+    def _move(self, child: State, place: int) -> None:
+        """Attach a child builder under a new key. It counts as edited there, since its report was for the old one."""
         assert child._watch is not None
         self.attached[place], child._watch.place = child, place
-        return child._watch
+        self.edited.add(place)
 
     def _place(self, index: int) -> int:
         return index if index < self.gap else index + self.bias
@@ -203,7 +205,7 @@ class Items(Container):
         moving = [(self._index(place), place) for place in places if place in self.attached]
         self.gap = start
         for index, place in moving:
-            self._moved(self.attached.pop(place), self._place(index))
+            self._move(self.attached.pop(place), self._place(index))
         self.gap += step
         self.bias -= step
 
@@ -237,7 +239,8 @@ class Items(Container):
     def _copy(self) -> Items:
         copy = Items(self.source, self.cls, self.facts, self.holder)
         copy.rope, copy.head_size, copy.is_shifted = self.rope, self.head_size, self.is_shifted
-        copy.patches, copy.tail, copy.gap, copy.bias = self.patches.copy(), self.tail.copy(), self.gap, self.bias
+        copy.patches, copy.gap, copy.bias = self.patches.copy(), self.gap, self.bias
+        copy.tail += self.tail
         return copy
 
 

@@ -29,7 +29,6 @@ cdef class InPlace:
 
 
 @cython.final
-@cython.no_gc
 cdef class _Writer(Found):
     cdef InPlace statement
     cdef Scratch copy
@@ -43,7 +42,6 @@ cdef class _Writer(Found):
 
 
 @cython.final
-@cython.no_gc
 cdef class _FewMatches(Matches):
     cdef object workspace
     cdef long long most

@@ -27,7 +27,6 @@ cdef class _PathTest(Condition):
 
 
 @cython.final
-@cython.no_gc
 cdef class _Probe(Found):
     cdef _PathTest test
     cdef bint has_match

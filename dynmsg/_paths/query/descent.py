@@ -169,7 +169,9 @@ class Descent(Walk):
             return
         for key in place.keys() if place.field.is_map else range(place.size()):
             object_primitives.check_interrupt()
-            self._visit(places.element(place, slot, key), plan, found, depth)
+            element = places.element(place, slot, key)
+            self._visit(element, plan, found, depth)
+            element.release()
 
     def _visit(self, place: Place, plan: _Plan, found: Found, depth: int) -> None:
         if depth > MAX_DEPTH:

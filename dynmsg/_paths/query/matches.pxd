@@ -1,8 +1,6 @@
-cimport cython
-
+from dynmsg._compiled cimport object_primitives
 from dynmsg._paths.places cimport Place
 
 
-@cython.no_gc
 cdef class Match:
     cdef Place _place

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from dynmsg._compiled import object_primitives
 from dynmsg._paths.places import Place
 
 
@@ -14,6 +15,7 @@ class Match:
 
     def __init__(self, place: Place) -> None:
         self._place = place
+        object_primitives.untrack(self)
 
     @property
     def path(self) -> str:

@@ -6,7 +6,6 @@ from dynmsg._paths cimport places
 from dynmsg._paths.places cimport Place
 
 
-@cython.no_gc
 cdef class Found:
     cdef public dict keys
     cdef public object drafts
@@ -16,7 +15,6 @@ cdef class Found:
     cdef hold(self, int change)
 
 
-@cython.no_gc
 cdef class Matches(Found):
     cdef readonly list places
 

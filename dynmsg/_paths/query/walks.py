@@ -151,7 +151,9 @@ class IntoElements(Walk):
     def run(self, place: Place, found: Found) -> None:
         for key in place.keys() if self.is_map else range(place.size())[self.part]:
             object_primitives.check_interrupt()
-            self.rest.run(places.element(place, self.element, key), found)
+            element = places.element(place, self.element, key)
+            self.rest.run(element, found)
+            element.release()
 
 
 class IntoOneElement(Walk):

@@ -1,0 +1,20 @@
+cimport cython
+
+from dynmsg._compiled cimport byte_primitives, object_primitives
+from dynmsg._formats cimport encoding
+from dynmsg._messages.storage cimport core
+from dynmsg._messages.storage.core cimport Field, MessageType, State
+from dynmsg._messages.storage.entries cimport Entries
+from dynmsg._messages.storage.items cimport Items
+
+cdef Py_ssize_t MAX_DEPTH, _MOST
+
+cdef bytes fresh_bytes(State message)
+
+@cython.locals(message_type=MessageType, field=Field, left=Py_ssize_t)
+cdef bint _message(bytearray out, State message, int depth) except -1
+
+cdef bint _field(bytearray out, Field field, stored, int depth) except -1
+cdef bint _list(bytearray out, Field field, Items items, int depth) except -1
+cdef bint _map(bytearray out, Field field, Entries entries, int depth) except -1
+cdef bint _value(bytearray out, Field field, value, int depth) except -1
