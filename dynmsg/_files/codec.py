@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from dynmsg._descriptors.engine import Raw
@@ -49,16 +49,21 @@ def windows_path(data: bytes | str, format: Format) -> ParseError | None:
     return windows_paths.find(data if isinstance(data, str) else text_of(data), format.syntax.name)
 
 
-def render(message: Message, format: Format, unknown_fields: bool) -> tuple[list[Any], list[str]]:
-    """Return the bytes of one message in pieces, without framing, and the paths of the unknown fields left out.
+def renderer(format: Format, unknown_fields: bool) -> Callable[[Message], tuple[list[Any], Sequence[str]]]:
+    """Return a function that gives one message's bytes in pieces, and the paths of the unknown fields left out.
 
-    In the binary format alone, a piece may be a `Range` of the file that the message was read from.
+    There is no framing. In the binary format alone, a piece may be a `Range` of the file that was read.
     """
     if not format.is_text:
-        return to_pieces(message) if format.is_stream else to_ranges(message), []
+        serialize = to_pieces if format.is_stream else to_ranges
+        return lambda message: (serialize(message), ())
     if unknown_fields:
-        return [to_string(message).encode()], []
-    raw = to_raw(message)
+        return lambda message: ([to_string(message).encode()], ())
     printer = load(format.syntax.printer)
-    data, has_unknown = printer(raw, compact=True) if format.is_one_line else printer(raw)
-    return [data], places(raw) if has_unknown else []
+
+    def to_text(message: Message) -> tuple[list[bytes], Sequence[str]]:
+        raw = to_raw(message)
+        data, has_unknown = printer(raw, compact=True) if format.is_one_line else printer(raw)
+        return [data], places(raw) if has_unknown else ()
+
+    return to_text

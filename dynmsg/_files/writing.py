@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, BinaryIO
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, listed, located, warn
-from dynmsg._files.codec import render
+from dynmsg._files.codec import renderer
 from dynmsg._files.tables import BINARY, COMPRESSIONS, FORMATS, UNCOMPRESSED, choice, stream_formats
 from dynmsg._messages.interface import Message, checked_message, type_of
 
@@ -91,17 +91,22 @@ class Output:
             problem = "there are several" if messages else "there is none"
             reason = f"{format.name} holds one message, but {problem}: write records as {', '.join(stream_formats())}"
             raise EncodeError(reason, file=self._name)
-        first_loss, losses, first_type, is_mixed = "", 0, None, False
+        render = renderer(format, self._unknown_fields)
+        first_loss, losses, first_name, last_class, is_mixed = "", 0, "", None, False
         for number, message in enumerate(messages):
             record = number if self._is_stream else None
             try:
-                pieces, dropped = render(checked_message(message), format, self._unknown_fields)
+                if type(message) is not last_class:
+                    checked_message(message)
+                pieces, dropped = render(message)
             except (ArgumentTypeError, EncodeError) as error:
                 raise located(error, file=self._name, record=record) from None
-            first_type = first_type or type_of(message)
-            if type_of(message) is not first_type and type_of(message).name != first_type.name and not is_mixed:
-                is_mixed = True
-                warn(self._name, f"record {number} is a {type_of(message).name}, but record 0 is a {first_type.name}")
+            if type(message) is not last_class:
+                last_class, name = type(message), type_of(message).name
+                first_name = first_name or name
+                if name != first_name and not is_mixed:
+                    is_mixed = True
+                    warn(self._name, f"record {number} is a {name}, but record 0 is a {first_name}")
             if dropped:
                 losses += 1
                 first_loss = first_loss or listed(dropped) + (f" in record {number}" if self._is_stream else "")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from functools import lru_cache, reduce
 from struct import Struct
 
 from google_crc32c import extend, value
@@ -119,10 +119,18 @@ def _skip_to_header(source: Source) -> bool:
     return False
 
 
+@lru_cache(maxsize=4096)  # Lengths repeat.
+def _header_for(size: int) -> bytes:
+    length = size.to_bytes(8, "little")
+    return _HEADER.pack(length, _masked(value(length)))
+
+
 def _join(records: Iterable[list[bytes]]) -> Iterator[bytes]:
     for pieces in records:
-        length = sum(map(len, pieces)).to_bytes(8, "little")
-        yield _HEADER.pack(length, _masked(value(length)))
+        if len(pieces) == 1 and len(data := pieces[0]) < CHUNK:  # Copying it costs less than writing three times.
+            yield b"".join((_header_for(len(data)), data, _FOOTER.pack(_masked(value(data)))))
+            continue
+        yield _header_for(sum(map(len, pieces)))
         yield from pieces
         yield _FOOTER.pack(_masked(reduce(extend, pieces, 0)))
 

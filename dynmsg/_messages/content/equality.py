@@ -52,7 +52,10 @@ def _engine_is_exact(left: State, right: State) -> bool:
     if PURE_PYTHON or left._facts.most > SMALL or left._facts.file or right._facts.file:
         return False
     message_type = left._type
-    return not (message_type.can_hold_extensions or _END_OF_NAN(message_type.serialize(left._base, False)))
+    if message_type.can_hold_extensions:
+        return False
+    data = message_type.serialize(left._base, False)
+    return not ((0x7F in data or 0xFF in data) and _END_OF_NAN(data))
 
 
 def _same_field(field: Field, left: Any, right: Any, depth: int) -> bool:

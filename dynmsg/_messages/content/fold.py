@@ -357,6 +357,8 @@ def _checked(message: State, fold: Fold, pieces: list[Any]) -> list[Piece]:
 
 def to_pieces(message: State, deterministic: bool = True) -> list[bytes]:
     """The same as `to_ranges`, with all bytes in memory."""
+    if not message._changes and message._facts.most <= _PIECE and message._facts.file is None:
+        return [message._type.serialize(message._base, deterministic)]
     return [piece if type(piece) is bytes else bytes(piece) for piece in to_ranges(message, deterministic)]
 
 

@@ -1,0 +1,1 @@
+cdef unsigned long long _masked(unsigned long long crc) except? 0
