@@ -4,13 +4,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TENSORFLOW := tensorflow-cpu==2.22.0
 TF_BIN := .venv-tensorflow/bin
+FUZZ_BIN := .venv-fuzz/bin
 FUZZ_SECONDS ?= 180
 
-.PHONY: demo test pure lint format conformance installed interop bench fuzz descriptors
+.PHONY: compiled demo test plain pure lint format conformance installed interop bench fuzz descriptors
 
 $(VENV)/.all: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[all]'
+	$(BIN)/python -m pip install --quiet --editable '.[all,compile]'
 	touch $@
 
 $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.all
@@ -22,16 +23,24 @@ $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.all
 	$(TF_BIN)/python -m pip install --quiet --editable '.[all]' $(TENSORFLOW) pytest buf-bin protobuf-py
 	touch $@
 
-demo: $(VENV)/.all
+# Compiles the hot modules whose source has changed. Without a C compiler it warns, and they run as plain Python.
+compiled: $(VENV)/.all
+	@$(BIN)/python setup.py --quiet build_ext --inplace
+
+demo: compiled
 	@$(BIN)/python examples/clear_devices.py --demo
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/tour.sh
 
-test: $(VENV)/.test
+test: $(VENV)/.test compiled
 	$(BIN)/python -m pytest --numprocesses auto --quiet
+
+plain: $(VENV)/.test
+	DYNMSG_PLAIN=1 $(BIN)/python -m pytest --numprocesses auto --quiet
+	DYNMSG_PLAIN=1 $(BIN)/python tests/checks/conformance.py
 
 # Short passes without the C code of protobuf, which then cannot hold the type Clashes, and without that of PyYAML,
 # which then puts quotes around tagged text.
-pure: $(VENV)/.test
+pure: $(VENV)/.test compiled
 	PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python $(BIN)/python -m pytest --quiet -k 'not Clashes' \
 		$(patsubst %,tests/*/test_%.py,text_format json_format file_errors model_recipes streams paths tensor_values)
 	TEST_WITHOUT_LIBYAML=1 $(BIN)/python -m pytest --quiet -k 'not readable_bytes' \
@@ -47,23 +56,24 @@ format: $(VENV)/.lint
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
 
-conformance: $(VENV)/.all
+conformance: compiled
 	$(BIN)/python tests/checks/conformance.py
 
 installed: $(VENV)/.lint
 	$(BIN)/python tests/checks/installed.py
 
-interop: .venv-tensorflow/.ready
+interop: .venv-tensorflow/.ready compiled
 	$(TF_BIN)/python -m pytest --quiet tests/interop
 
-bench: .venv-tensorflow/.ready
+bench: .venv-tensorflow/.ready compiled
 	$(TF_BIN)/python benchmarks/run.py
 
-fuzz: $(VENV)/.test
-	$(BIN)/python -m pip install --quiet atheris
-	for target in $$(cd tests/fuzz && $(abspath $(BIN))/python -c 'import run; print(*run.discover())'); do \
-		$(BIN)/python tests/fuzz/run.py $$target --seconds $(FUZZ_SECONDS) || exit 1; \
-	done
+# It needs clang. The modules are compiled with AddressSanitizer, into an environment of their own.
+fuzz:
+	$(PYTHON) -m venv .venv-fuzz
+	CC=clang LDSHARED='clang -shared' CFLAGS='-fsanitize=address,fuzzer-no-link -fno-omit-frame-pointer' \
+		$(FUZZ_BIN)/python -m pip install --quiet '.[all]' atheris
+	$(FUZZ_BIN)/python tests/fuzz/run.py --seconds $(FUZZ_SECONDS)
 
 descriptors: $(VENV)/.all
 	rm -rf build/wheel

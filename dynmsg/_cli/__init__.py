@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 import dynmsg
-from dynmsg import DataWarning, Error, NoMatchError, PathError, __version__
+from dynmsg import DataWarning, Error, NoMatchError, PathError, __version__, implementation
 from dynmsg._cli import terminal
 
 # By command: its module and function, which are imported only when it runs.
@@ -116,7 +116,7 @@ def _error_text(error: Error) -> str:
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(__version__, message="dynmsg %(version)s")
+@click.version_option(__version__, message=f"dynmsg %(version)s ({implementation()})")
 def commands() -> None:
     """Read, edit and write any protobuf message from its descriptors alone.
 

@@ -1,7 +1,7 @@
 """Check dynmsg as users get it: installed in a fresh environment, and used from another folder.
 
 Usage: python tests/checks/installed.py, with the `lint` extra installed. The wheel is built from the working tree, by
-way of an sdist; the install from git takes the last commit.
+way of an sdist; the install from git takes the last commit. The sdist is also installed without a C compiler.
 """
 
 from __future__ import annotations
@@ -77,8 +77,10 @@ def check_types(folder: Path, python: Path) -> None:
     print(f"{folder.name}: mypy and pyright agree on {len(sources)} files, with {len(flagged)} mistakes flagged")
 
 
-def check_bundled(folder: Path, programs: Path) -> None:
+def check_bundled(folder: Path, programs: Path, implementation: str = "compiled") -> None:
     folder.mkdir()
+    if f"({implementation}" not in (version := run(folder, programs / "dynmsg", "--version")):
+        sys.exit(f"{folder.name}: expected {implementation}, got {version}")
     shutil.copy(TYPED / "use_tensorflow.py", folder)
     run(folder, programs / "python", "use_tensorflow.py")
     (folder / "kernels.pbtxt").write_text('kernel { op: "Add" }')
@@ -86,7 +88,7 @@ def check_bundled(folder: Path, programs: Path) -> None:
         answer = run(folder, *command, "get", "kernels.pbtxt", "kernel[0].op", "-t", "KernelList")
         if answer != "Add\n":
             sys.exit(f"dynmsg get printed {answer!r}")
-    print(f"{folder.name}: the bundled schema and the command work")
+    print(f"{folder.name}: the bundled schema and the command work, {implementation}")
 
 
 def check_own_schema(folder: Path, programs: Path) -> None:
@@ -115,6 +117,11 @@ def main(scratch: Path) -> None:
     # Only now, so that the program has run without any extra: its annotations need these.
     run(scratch, programs / "python", "-m", "pip", "install", "--no-compile", "numpy", "typing_extensions")
     check_types(scratch / "git", programs / "python")
+
+    ENVIRONMENT["CC"] = "no-such-compiler"
+    (sdist,) = scratch.glob("dist/*.tar.gz")
+    programs = install(scratch / "plain-environment", "--no-cache-dir", str(sdist), "numpy")
+    check_bundled(scratch / "no-compiler", programs, "plain Python")
 
 
 if __name__ == "__main__":

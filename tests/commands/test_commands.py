@@ -46,7 +46,7 @@ def test_every_command_has_an_example_in_its_help():
     names = [[], *([name] for name in commands.list_commands(None)), *(["tf", name] for name in tf.commands)]
     for name in names:
         assert "Example" in run(*name, "--help").stdout, name
-    assert run("--version").stdout == f"dynmsg {dynmsg.__version__}\n"
+    assert run("--version").stdout == f"dynmsg {dynmsg.__version__} ({dynmsg.implementation()})\n"
 
 
 def test_show_is_yaml_with_readable_bytes(zoo, zoo_option):

@@ -1,16 +1,18 @@
-"""Fuzz one of dynmsg's parsers with atheris (pip install atheris).
+"""Fuzz dynmsg's parsers with atheris, under its AddressSanitizer. `make fuzz` sets up what that needs.
 
-    python tests/fuzz/run.py TARGET [--seconds N]
+    .venv-fuzz/bin/python tests/fuzz/run.py [TARGET...] [--seconds N]
 
 Each module tests/fuzz/targets_*.py has a dict TARGETS, from a name to two functions: one that takes bytes, and one that
-returns seed inputs. The first may raise dynmsg.Error and give warnings. Any other exception, a hang or too much memory
-is a find: the run stops and saves the input in build/fuzz/TARGET, where it also keeps its corpus.
+returns seed inputs. The first may raise dynmsg.Error and give warnings. Any other exception, a bad access to memory,
+a hang or too much memory is a find: the run stops and saves the input in build/fuzz/TARGET, beside its corpus.
 """
 
 from __future__ import annotations
 
 import argparse
 import importlib
+import os
+import subprocess
 import sys
 import warnings
 from collections.abc import Callable, Iterable
@@ -19,6 +21,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CAPS = ["-rss_limit_mb=1024", "-timeout=10", "-max_len=8192"]
+# Python's own allocator would hide the bounds of small objects, and Python does not free everything at its exit.
+SANITIZER = {"PYTHONMALLOC": "malloc", "ASAN_OPTIONS": "detect_leaks=0:quarantine_size_mb=64", "DYNMSG_PLAIN": ""}
 
 Target = tuple[Callable[[bytes], object], Callable[[], Iterable[bytes]]]
 
@@ -41,25 +45,40 @@ def attempt(function: Callable[[bytes], object], data: bytes) -> bool:
     return False
 
 
-def main() -> None:
+def fuzz(target: str, seconds: int) -> None:
     import atheris
 
     # Fuzzing happens inside this block too, since dynmsg imports a format's module when it is first used.
     with atheris.instrument_imports(include=["dynmsg"]):
-        targets = discover()
-        parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-        parser.add_argument("target", choices=targets)
-        parser.add_argument("--seconds", type=int, default=180)
-        options = parser.parse_args()
+        import dynmsg
 
-        function, seeds = targets[options.target]
-        corpus = ROOT / "build" / "fuzz" / options.target / "corpus"
+        if dynmsg.implementation() != "compiled":
+            sys.exit(f"dynmsg runs as {dynmsg.implementation()}")
+        function, seeds = discover()[target]
+        corpus = ROOT / "build" / "fuzz" / target / "corpus"
         corpus.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(seeds()):
             (corpus / f"seed-{number}").write_bytes(seed)
-        flags = [*CAPS, f"-max_total_time={options.seconds}", f"-artifact_prefix={corpus.parent}/"]
+        flags = [*CAPS, f"-max_total_time={seconds}", f"-artifact_prefix={corpus.parent}/"]
         atheris.Setup([sys.argv[0], *flags, str(corpus)], lambda data: attempt(function, data))
         atheris.Fuzz()
+
+
+def main() -> None:
+    import atheris
+
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("targets", nargs="*")
+    parser.add_argument("--seconds", type=int, default=180)
+    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.child:
+        fuzz(options.targets[0], options.seconds)
+    os.environ["DYNMSG_PLAIN"] = "1"  # The binaries cannot load into this process, which has no sanitizer.
+    sanitized = os.environ | SANITIZER | {"LD_PRELOAD": os.path.join(atheris.path(), "asan_with_fuzzer.so")}
+    for target in options.targets or discover():
+        command = [sys.executable, __file__, target, f"--seconds={options.seconds}", "--child"]
+        subprocess.run(command, env=sanitized, check=True)
 
 
 if __name__ == "__main__":

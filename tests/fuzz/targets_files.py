@@ -1,4 +1,4 @@
-"""Record framing, detection and the binary error locator. An input's first byte chooses the options.
+"""Record framing, detection, and all that reads binary messages. An input's first byte chooses the options.
 
 Beyond not crashing: skipping damage loses no sound record that precedes it, and the locator finds a place.
 """
@@ -7,17 +7,24 @@ from __future__ import annotations
 
 import io
 import random
+import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import product
+from unittest import mock
 
 from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
 
 import dynmsg
+from dynmsg._files.skeleton import skeleton_of
 from dynmsg._files.tables import COMPRESSIONS, FORMATS, stream_formats
 from dynmsg._files.writing import write_to
+from dynmsg._messages.interface import type_of, wrap
+from dynmsg._wire import kept_file
 
 FRAMINGS = list(product(stream_formats(), COMPRESSIONS))
 NAMES = ["x", "x.pb", "x.pbtxt", "x.json", "x.yaml", "x.jsonl", "x.tfrecord", "x.delimited", "x.pb.gz", "x.zz"]
+_LARGE_MARK, _LARGE_VALUE = b"<large>", b"z" * 33_000  # In an input, the first stands for the second.
 
 
 def _written(rng: random.Random, name: str, format: str, compression: str) -> bytes:
@@ -87,7 +94,44 @@ def locator_seeds() -> Iterator[bytes]:
         yield bytes([number]) + type(raw).SerializePartialToString(raw)
 
 
+def printers(data: bytes) -> None:
+    """The printers walk the engine's bytes, and also those of unknown fields and of an Any's content."""
+    message = zoo_schema()[ZOO_TYPES[data[0] % len(ZOO_TYPES) if data else 0]].parser().parsePartialFrom(data[1:])
+    str(message)
+    dynmsg.encode(message, format="json")
+
+
+def skeleton(data: bytes) -> None:
+    """Reading with large values left in the file must give what a plain parse gives."""
+    pen, data = zoo_schema()["zoo3.Pen"], data.replace(_LARGE_MARK, _LARGE_VALUE, 8)
+    with tempfile.TemporaryFile(buffering=0) as file, mock.patch.object(kept_file, "_TICK", 0):
+        file.write(data)
+        kept = kept_file.KeptFile(file.fileno(), "file")
+        small = skeleton_of(kept, type_of(pen))
+    try:
+        expected = dynmsg.encode(pen.parseFrom(data))
+    except dynmsg.ParseError:
+        with suppress(dynmsg.ParseError):
+            type_of(pen).parse(small)
+            raise AssertionError("damage goes unseen") from None
+        raise
+    assert dynmsg.encode(wrap(pen, type_of(pen).parse(small), len(small), kept)) == expected
+
+
+def skeleton_seeds() -> Iterator[bytes]:
+    pen, large = zoo_schema()["zoo3.Pen"], {"photo": _LARGE_VALUE, "area": 5}
+    for fields in (
+        large,
+        {"annex": large, "stalls": [{}, large]},
+        {"wings": {"a": large}},
+        {"tower": {"annex": large}},
+    ):
+        yield dynmsg.encode(pen(label="a", **fields)).replace(_LARGE_VALUE, _LARGE_MARK)
+
+
 TARGETS = {
+    "printers": (printers, locator_seeds),
+    "skeleton": (skeleton, skeleton_seeds),
     "framing": (framing, framing_seeds),
     "detection": (detection, detection_seeds),
     "locator": (locator, locator_seeds),

@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 from google.protobuf.message_factory import GetMessageClass
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
@@ -185,3 +186,23 @@ TestEdits.settings = settings(
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
+
+
+def built_anew(message):
+    """Return an equal message that has no parsed part, and so is serialized without the engine."""
+    builder = message.newBuilder()
+    for field, value in message.getAllFields().items():
+        if field.message_type:
+            value = [built_anew(each) for each in value] if is_repeated(field) else built_anew(value)
+        builder.setField(field, value)
+    return builder.build()
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_a_message_built_from_nothing_gives_the_engines_bytes(name):
+    rng = random.Random(name)
+    for _ in range(150):
+        plain = random_message(rng, zoo_class(name))
+        data, expected = built_anew(ours(plain)).toByteArray(), plain.SerializeToString(deterministic=True)
+        assert type(plain).FromString(data).SerializeToString(deterministic=True) == expected
+        assert sorted(data) == sorted(expected)  # Only the order of a map's entries may differ.

@@ -5,19 +5,10 @@ import runpy
 from pathlib import Path
 
 import pytest
+from random_inputs import mutated
 
 HARNESS = runpy.run_path(str(Path(__file__).parents[1] / "fuzz" / "run.py"))
 TARGETS = HARNESS["discover"]()
-
-
-def mutated(rng, seeds):
-    data = bytearray(rng.choice(seeds))
-    for _ in range(rng.randint(1, 3)):
-        other = rng.choice(seeds)
-        start, source = rng.randint(0, len(data)), rng.randint(0, len(other))
-        piece = rng.choice([b"", rng.randbytes(1), other[source : source + rng.randint(1, 30)]])
-        data[start : start + rng.choice([0, 1, 1, 8, len(data)])] = piece
-    return bytes(data)
 
 
 @pytest.mark.parametrize("name", TARGETS)
