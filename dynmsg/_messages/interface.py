@@ -3,6 +3,9 @@
 It works like Go's protoreflect. `type_of` gives a message's `MessageType`, and that gives its fields. A `Field` reads
 and writes its value in any message or builder (a `State`) of the type, and its class tells its shape. The values are
 *stored* ones: scalars, messages, builders, `Items` and `Entries`.
+
+`direct/` is the other part of the interface. Compiled modules import `Field` from `storage/core.py`, since Cython finds
+a class's C declaration only in the module that defines it.
 """
 
 from __future__ import annotations

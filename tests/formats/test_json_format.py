@@ -1,10 +1,12 @@
 import json
 import math
+import tracemalloc
 
 import pytest
 from small_schemas import enum, field, file, load, message
 
 import dynmsg
+from dynmsg.tf import GraphDef
 
 
 @pytest.fixture
@@ -125,3 +127,36 @@ def test_enum_values_go_by_their_custom_json_names():
     for format in ("json", "yaml"):
         text = '{"sizes": [0, "B", "", "0", "huge"], "byId": {"7": "big", "8": "huge"}}'
         assert dynmsg.decode(text, cls, format=format, ignore_unknown=True) == box
+
+
+def test_a_large_text_is_never_one_tree():
+    graph = GraphDef(library={"function": [{"node_def": [{"name": "a", "input": ["b", "c"]}] * 10_000}] * 2}, version=1)
+    text = dynmsg.encode(graph, format="json").decode()
+    tracemalloc.start()
+    try:
+        read = dynmsg.decode(text, GraphDef, format="json")
+        assert tracemalloc.get_traced_memory()[1] < len(text) / 2
+    finally:
+        tracemalloc.stop()
+    assert read == graph
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ('{"stalls": [{}, {},]}', "not valid JSON"),
+        ('{"stalls": [,{}]}', "not valid JSON"),
+        ('{"annex": {},}', "not valid JSON"),
+        ('{"annex": {}} {}', "not valid JSON"),
+        ('{"annex":\f{}}', "not valid JSON"),
+        ('{"stalls": [{}], "stalls": [{}]}', "twice"),
+        ('{"stalls": [{}, {}, null]}', "expected a mapping"),
+        ('{"tower": {}, "keeper": "a"}', "only one of the two"),
+        ('{"annex": ' * 101 + "{}" + "}" * 101, "100 levels"),
+    ],
+    ids=range(9),
+)
+def test_a_large_text_is_as_strict_as_a_small_one(zoo, text, reason):
+    for padding in ("", " " * 100_000):
+        with pytest.raises(dynmsg.ParseError, match=reason):
+            dynmsg.decode(text + padding, zoo["zoo3.Pen"], format="json")

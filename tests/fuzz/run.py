@@ -50,10 +50,10 @@ def fuzz(target: str, seconds: int) -> None:
 
     # Fuzzing happens inside this block too, since dynmsg imports a format's module when it is first used.
     with atheris.instrument_imports(include=["dynmsg"]):
-        import dynmsg
+        import dynmsg._wire.wire
 
-        if dynmsg.implementation() != "compiled":
-            sys.exit(f"dynmsg runs as {dynmsg.implementation()}")
+        if b"__asan_" not in Path(dynmsg._wire.wire.__spec__.origin).read_bytes():
+            sys.exit(f"{dynmsg.__path__[0]} was not compiled with the sanitizer: use `make fuzz`")
         function, seeds = discover()[target]
         corpus = ROOT / "build" / "fuzz" / target / "corpus"
         corpus.mkdir(parents=True, exist_ok=True)

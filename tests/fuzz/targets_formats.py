@@ -17,7 +17,7 @@ from random_messages import ZOO_TYPES, random_message, zoo_class
 from random_texts import random_text
 
 import dynmsg
-from dynmsg._formats.json import json_in, json_out
+from dynmsg._formats.json import json_in, json_out, json_pieces
 from dynmsg._formats.text import text_in, text_layout, text_out
 from dynmsg._formats.yaml import yaml_format, yaml_in
 
@@ -57,6 +57,19 @@ def round_trip(format: str, data: bytes) -> None:
         assert text_out.render(parse(written, raw_class)) == text_out.render(raw)
 
 
+def json_in_pieces(data: bytes) -> None:
+    """White space makes a text large, so that it is read in pieces. That must change nothing."""
+    source, raw_class, ignore_unknown = _split(data)
+    try:
+        expected = json_in.parse(source, raw_class, ignore_unknown=ignore_unknown)
+    except dynmsg.ParseError:
+        json_in.parse(source + " " * json_pieces.LARGE, raw_class, ignore_unknown=ignore_unknown)
+        raise AssertionError("a fault goes unseen") from None
+    with _no_refusal():
+        large = json_in.parse(source + " " * json_pieces.LARGE, raw_class, ignore_unknown=ignore_unknown)
+    assert text_out.render(large) == text_out.render(expected)
+
+
 def rewrite(data: bytes) -> None:
     """Rewrite a text to hold the message of a second one, which follows a NUL; without one, make a random edit."""
     both, raw_class, ignore_unknown = _split(data)
@@ -87,5 +100,6 @@ def seeds(format: str) -> Iterator[bytes]:
 
 TARGETS = {
     **{format: (partial(round_trip, format), partial(seeds, format)) for format in FORMATS},
+    "json_in_pieces": (json_in_pieces, partial(seeds, "json")),
     "layout": (rewrite, partial(seeds, "layout")),
 }

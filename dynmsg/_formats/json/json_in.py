@@ -9,7 +9,9 @@ from collections import Counter
 from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import line_and_column
+from dynmsg._descriptors.model import model_of
 from dynmsg._errors import ParseError, brief, located
+from dynmsg._formats.json.json_pieces import LARGE, PieceReader
 from dynmsg._formats.protojson.tree import Invalid, Node, Number
 from dynmsg._formats.protojson.tree_in import Reader
 from dynmsg._wire.wire import TOO_DEEP
@@ -19,6 +21,10 @@ _TOKEN = re.compile(r"[^\s,:]")
 
 def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) -> Raw:
     """Parse a message, without checking required fields. `ignore_unknown` skips names that the schema lacks."""
+    if len(source) >= LARGE and not (model := model_of(raw_class)).well_known:
+        raw = PieceReader(source, _DECODER.raw_decode, ignore_unknown).document(model)
+        if raw is not None:
+            return raw
     try:
         root = _DECODER.decode(source)
     except json.JSONDecodeError as error:

@@ -7,7 +7,6 @@ from dynmsg._formats cimport encoding
 cdef int MAX_DEPTH
 
 
-@cython.final
 cdef class Reader:
     cdef bint json, ignore_unknown, bytes_as_text
     cdef readonly list trail
