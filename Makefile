@@ -42,7 +42,7 @@ plain: $(VENV)/.test
 # which then puts quotes around tagged text.
 pure: $(VENV)/.test compiled
 	PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python $(BIN)/python -m pytest --quiet -k 'not Clashes' \
-		$(patsubst %,tests/*/test_%.py,text_format json_format file_errors model_recipes streams paths tensor_values)
+		$(patsubst %,tests/*/test_%.py,text_format json_format file_errors model_recipes streams paths tensor_values in_place large_files)
 	TEST_WITHOUT_LIBYAML=1 $(BIN)/python -m pytest --quiet -k 'not readable_bytes' \
 		$(patsubst %,tests/*/test_%.py,yaml_format windows_paths edits diffs detection file_errors)
 

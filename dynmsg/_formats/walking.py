@@ -188,6 +188,8 @@ class Walker:
         """Return a message's bytes with its extensions among its fields by number, or None if they already are."""
         pieces = []
         while position < stop and (field := self.read(model, data, position)) is not None:
+            if field.is_map and not self.entries(field, data, position, stop):
+                break
             pieces.append((field.number, position, self.end))
             position = self.end
         if not self.sorts or pieces == sorted(pieces):

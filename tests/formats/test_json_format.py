@@ -6,6 +6,7 @@ import pytest
 from small_schemas import enum, field, file, load, message
 
 import dynmsg
+from dynmsg._descriptors.engine import PURE_PYTHON
 from dynmsg.tf import GraphDef
 
 
@@ -129,6 +130,7 @@ def test_enum_values_go_by_their_custom_json_names():
         assert dynmsg.decode(text, cls, format=format, ignore_unknown=True) == box
 
 
+@pytest.mark.skipif(PURE_PYTHON, reason="tracemalloc would count the message too")
 def test_a_large_text_is_never_one_tree():
     graph = GraphDef(library={"function": [{"node_def": [{"name": "a", "input": ["b", "c"]}] * 10_000}] * 2}, version=1)
     text = dynmsg.encode(graph, format="json").decode()

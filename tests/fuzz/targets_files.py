@@ -95,10 +95,14 @@ def locator_seeds() -> Iterator[bytes]:
 
 
 def printers(data: bytes) -> None:
-    """The printers walk the engine's bytes, and also those of unknown fields and of an Any's content."""
+    """The printers walk the engine's bytes. Unknown fields among those must not change how the known ones print."""
     message = zoo_schema()[ZOO_TYPES[data[0] % len(ZOO_TYPES) if data else 0]].parser().parsePartialFrom(data[1:])
     str(message)
-    dynmsg.encode(message, format="json")
+    raw = dynmsg.to_protobuf(message)
+    type(raw).DiscardUnknownFields(raw)
+    known = message.parser().parsePartialFrom(type(raw).SerializePartialToString(raw))
+    for format in ("text", "json"):
+        assert dynmsg.encode(message, format=format) == dynmsg.encode(known, format=format)
 
 
 def skeleton(data: bytes) -> None:

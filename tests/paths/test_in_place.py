@@ -9,6 +9,7 @@ from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
 from random_statements import random_statement
 
 import dynmsg
+from dynmsg._descriptors.engine import PURE_PYTHON
 from dynmsg._paths.edit import applying
 from dynmsg.tf import GraphDef, NodeDef
 
@@ -89,6 +90,7 @@ def test_an_edit_of_all_nodes_shares_their_large_values(statement):
     assert new.node[70].attr["value"]._base is old.node[70].attr["value"]._base
 
 
+@pytest.mark.skipif(PURE_PYTHON, reason="tracemalloc would count the copy too")
 def test_a_few_matches_share_the_rest_and_many_keep_no_object_each():
     old = graph(20_000)
     assert dynmsg.edit(old, 'node[name == "n7"].op = X').node[8]._base is old.node[8]._base

@@ -7,6 +7,7 @@ from copy import copy
 from functools import partial
 from typing import Any
 
+from dynmsg._descriptors.engine import PURE_PYTHON
 from dynmsg._descriptors.locations import key_step
 from dynmsg._errors import Error, InvalidProtocolBufferException
 from dynmsg._messages.storage.containers import Container
@@ -37,7 +38,9 @@ def _is_surely_complete(message: Any, depth: int) -> bool:
     if depth > MAX_DEPTH:
         raise too_deep(message)
     if not message._facts.is_complete and message._base is not message_type.empty:
-        if not type(message._base).IsInitialized(message._base):
+        engine, base = type(message._base), message._base
+        # The pure Python engine's quick check does not look into maps.
+        if not engine.IsInitialized(base) or (PURE_PYTHON and engine.FindInitializationErrors(base)):
             return False
         message._facts = message._facts.completed()
     if not all(field.has(message) for field in message_type.required):
