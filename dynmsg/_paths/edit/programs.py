@@ -134,7 +134,7 @@ def edit(
     allow_empty: bool = False,
     variables: Mapping[str, object] | None = None,
 ) -> _M:
-    """Return a message with the statements applied in order. It shares with the old one all that they leave alone.
+    """Return a message with the statements applied in order. Large parts that they leave alone stay shared.
 
     Args:
         statements: Each is text, such as `'node[*].device = ""'`, or `(path, value)`, or `(path, operator, value)`.
