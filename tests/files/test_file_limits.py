@@ -7,11 +7,11 @@ import tracemalloc
 from contextlib import contextmanager
 
 import pytest
+from checksums import checked
 
 import dynmsg
 from dynmsg._documents.read_write import open_input
 from dynmsg._files import source
-from dynmsg._files.framing.tfrecord import _masked, value
 from dynmsg._files.tables import stream_formats
 from dynmsg._files.writing import write_to
 from dynmsg._wire.wire import delimited, varint
@@ -54,8 +54,7 @@ def traced():
 
 
 def header(length):
-    data = length.to_bytes(8, "little")
-    return data + _masked(value(data)).to_bytes(4, "little")
+    return checked(length.to_bytes(8, "little"))
 
 
 @linux

@@ -6,7 +6,7 @@ import os
 import zlib
 
 import pytest
-from google_crc32c import value as crc32c
+from checksums import checked
 
 import dynmsg
 from dynmsg._documents.read_write import open_input
@@ -27,11 +27,6 @@ def written(format, messages=NODES, compression="none"):
 
 def records(data, **options):
     return dynmsg.read_records(io.BytesIO(data), NodeDef, **options)
-
-
-def checked(data):
-    crc = crc32c(data)
-    return data + (((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32).to_bytes(4, "little")
 
 
 def flipped(data, index):
@@ -86,6 +81,7 @@ def test_damaged_records_can_be_skipped_and_are_counted(case):
     assert stream.skipped == 1
 
 
+@pytest.mark.plain
 def test_headers_that_claim_the_same_bytes_do_not_have_them_read_again_and_again(monkeypatch):
     data, taken, take = checked((1 << 20).to_bytes(8, "little")) * 5000, [], source.Source.take
     monkeypatch.setattr(source.Source, "take", lambda *both: taken.append(take(*both)) or taken[-1])
