@@ -32,7 +32,9 @@ cdef class Parser:
         size=Py_ssize_t, first=Py_ssize_t, done=Py_ssize_t, position=Py_ssize_t, end=Py_ssize_t, after=Py_ssize_t,
     )
     cdef Py_ssize_t _message(self, TypeModel model, Py_ssize_t start, int depth, list statements) except -1
-    @cython.locals(source=str, mark=Py_ssize_t, character=Py_UCS4, end=Py_ssize_t, has_colon=bint)
+    @cython.locals(
+        source=str, out=bytearray, before=Py_ssize_t, mark=Py_ssize_t, character=Py_UCS4, end=Py_ssize_t, has_colon=bint
+    )
     cdef Py_ssize_t _usual_value(self, FieldModel field, Py_ssize_t position, int depth) except -1
     @cython.locals(source=str, position=Py_ssize_t, end=Py_ssize_t, colon=bint, listed=bint, more=bint, items=list)
     cdef Py_ssize_t _statement(self, FieldModel field, Py_ssize_t start, Py_ssize_t after, int depth, list found) except -1

@@ -149,7 +149,7 @@ class Parser:
         This is a shortcut through `_statement`, for speed. At least three characters must be left. After a 0, the
         caller removes what has been written.
         """
-        source = self.source
+        source, out = self.source, self._out
         has_colon = source[position] == ":"
         position += has_colon
         position += source[position] == " "
@@ -157,23 +157,32 @@ class Parser:
         if field.is_message:
             if character != "{":
                 return 0
-            return self._value(field, position, True, depth, None)
+            before, mark = len(out), encoding.begin(out, field)
+            try:
+                end = self._message(field.inner(), position, depth + 1, None)
+            except ParseError:
+                del out[before:]
+                raise
+            encoding.finish(out, field, mark)
+            return end
         if not has_colon:
             return 0
         if field.has_length:
             if character != '"':
                 return 0
-            mark = encoding.begin(self._out, field)
-            end = text_primitives.unescape(self._out, source, position + 1, character)
-            if self._at(end) != '"' or (field.is_string and end - position - 1 != len(self._out) - mark):
+            mark = encoding.begin(out, field)
+            end = text_primitives.unescape(out, source, position + 1, character)
+            if end == len(source) or source[end] != '"':
+                return 0
+            if field.is_string and end - position - 1 != len(out) - mark:
                 return 0  # A string with escapes has to be checked for UTF-8.
-            encoding.finish(self._out, field, mark)
+            encoding.finish(out, field, mark)
             return end + 1
         end = text_primitives.word_end(source, position)
         if end == position or (field.kind == "enum" and source[position:end] not in field.enum_numbers):
             return 0
         try:
-            encoding.append_number(self._out, field, text_literals.read_word(field, source[position:end]))
+            encoding.append_number(out, field, text_literals.read_word(field, source[position:end]))
         except ParseError:
             return 0
         return end
