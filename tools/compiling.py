@@ -37,6 +37,8 @@ DIRECTIVES = {
 }
 # GCC 14 refuses mismatched pointers, so older compilers are told to as well.
 FLAGS = [] if sys.platform == "win32" else ["-O2", "-g0", "-Wno-array-bounds", "-Werror=incompatible-pointer-types"]
+# Cython's `float("nan")` is this macro, whose sign bit is set in Python 3.10. It would show in serialized bytes.
+FLAGS.append("-DPy_NAN=NAN")
 
 _CIMPORT = re.compile(r"^from (dynmsg\S*) cimport (.+)", re.MULTILINE)
 

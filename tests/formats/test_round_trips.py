@@ -161,3 +161,17 @@ def test_a_map_entry_that_is_kept_as_unknown_hides_no_known_field(zoo, format):
     ticket = zoo["zoo2.Ticket"].parseFrom(known.toByteArray() + entry_with_a_third_part)
     with pytest.warns(dynmsg.DataWarning, match="drops unknown fields"):
         assert dynmsg.encode(ticket, format=format) == dynmsg.encode(known, format=format)
+
+
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        ("text", "a_float: nan a_double: NaN"),
+        ("json", '{"a_float": "NaN", "a_double": "NaN"}'),
+        ("yaml", "{a_float: .nan, a_double: NaN}"),
+    ],
+)
+def test_nan_has_the_bits_that_other_parsers_give_it(zoo, format, text):
+    data = dynmsg.decode(text, zoo["zoo3.Scalars"], format=format).toByteArray()
+    assert b"\0\0\xc0\x7f" in data
+    assert b"\0\0\0\0\0\0\xf8\x7f" in data
