@@ -11,8 +11,8 @@ from random_messages import random_message, random_scalar
 
 from dynmsg._descriptors.locations import key_step
 from dynmsg._descriptors.model import model_of
+from dynmsg._formats.layout.text_layout import rewrite
 from dynmsg._formats.text import text_in, text_out
-from dynmsg._formats.text.text_layout import rewrite
 
 # The checks tell comments from values without the parser that they check.
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""

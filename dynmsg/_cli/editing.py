@@ -5,13 +5,13 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import click
 
 from dynmsg import COMPRESSIONS, Document, Message, PathError, Report
 from dynmsg._cli import terminal
-from dynmsg._cli.options import FILE, TO, Source, grouped, source_options, standard_output
+from dynmsg._cli.options import FILE, STYLE, TO, Source, grouped, source_options, standard_output, style_options
 from dynmsg.display import counted
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
@@ -23,10 +23,13 @@ _COMPRESSION = click.option(
 class Target:
     """The options that say where an edit goes."""
 
-    def __init__(self, output: str | None, in_place: bool, dry_run: bool, to: str | None, compression: str | None):
+    def __init__(
+        self, output: str | None, in_place: bool, dry_run: bool, to: str | None, compression: str | None, **style: Any
+    ):
         if in_place and output:
             raise click.UsageError("Give -i or -o, not both.")
         self.output, self.in_place, self.dry_run, self.to, self.compression = output, in_place, dry_run, to, compression
+        self.style = style
 
     def save(self, document: Document[Message]) -> Report:
         """Write an edited document where the options say, or for a dry run print its changes."""
@@ -39,7 +42,7 @@ class Target:
 
             return document.preview(lambda difference: print_changes(difference, document.is_stream))
         target = None if self.in_place else _output(self.output, self.to or document.format, self.compression)
-        return document.save(target, format=self.to, compression=self.compression)
+        return document.save(target, format=self.to, compression=self.compression, **self.style)
 
     def summarize(self, document: Document[Message], report: Report) -> None:
         """Tell the user how much `save` changed."""
@@ -64,6 +67,7 @@ target_options = grouped(
     click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing."),
     TO,
     _COMPRESSION,
+    *STYLE,
 )
 
 
@@ -117,6 +121,7 @@ def edit(
 @TO
 @_COMPRESSION
 @click.option("--unknown-fields", is_flag=True, help="Print unknown fields in text, which then cannot be read back.")
+@style_options
 @source_options
 def convert(
     file: str,
@@ -125,6 +130,7 @@ def convert(
     to: str | None,
     compression: str | None,
     unknown_fields: bool,
+    style: dict[str, Any],
     source: Source,
 ) -> None:
     """Write IN as OUT, in the format that OUT's suffix or --to chooses. Either may be '-'.
@@ -143,7 +149,7 @@ def convert(
     with source.chosen(file) as document:
         target = _output(option if output is None else output, to, compression)
         report = document.convert(
-            target, format=to, compression=compression, unknown_fields=unknown_fields, force=output is None
+            target, format=to, compression=compression, unknown_fields=unknown_fields, force=output is None, **style
         )
     if document.is_stream and isinstance(target, str):
         terminal.note(f"wrote {counted(report.records, 'record')}")

@@ -68,7 +68,15 @@ SCHEMAS = click.option(
     help=f"A descriptor set, .proto file, folder or wheel (repeatable). Default: {next(iter(packs()))}.",
 )
 TO = click.option("--to", type=click.Choice(FORMATS), metavar="FORMAT", help=f"Output: {', '.join(FORMATS)}.")
+STYLE = (
+    click.option("--proto-names", is_flag=True, help="JSON and YAML: spell names as the .proto file does."),
+    click.option("--defaults", is_flag=True, help="JSON and YAML: also print fields that have their default value."),
+    click.option("--enum-numbers", is_flag=True, help="JSON and YAML: print enums as numbers."),
+    click.option("--compact", is_flag=True, help="JSON and YAML: print each message on one line."),
+    click.option("--bytes", type=click.Choice(["base64"]), help="YAML: no !text values, which other tools misread."),
+)
 
+style_options = grouped("style", dict, *STYLE)
 schema_options = grouped("schema", lambda schemas, include: schema_from(schemas, include), SCHEMAS, INCLUDE)
 
 
@@ -135,6 +143,10 @@ _READING = (
         "--from", "format", type=click.Choice(FORMATS), metavar="FORMAT", help="The input's format, likewise."
     ),
     click.option("--from-compression", type=click.Choice(COMPRESSIONS), help="Its compression, likewise."),
+    click.option("--encoding", type=click.Choice(["base64", "hex"]), help="The file is such a text; an edit keeps it."),
+    click.option(
+        "--prefix", type=click.IntRange(min=0), default=0, metavar="N", help="N bytes come before the message."
+    ),
     click.option("--ignore-unknown", is_flag=True, help="Skip names in text, JSON or YAML that the schema lacks."),
 )
 _CHOOSING = (

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import click
 
 from dynmsg._cli import terminal
-from dynmsg._cli.options import FILE, TO, Source, source_options, standard_output
+from dynmsg._cli.options import FILE, TO, Source, source_options, standard_output, style_options
 
 
 @click.command(short_help="Look at a file, or at a part of it.")
@@ -37,8 +39,9 @@ def show(file: str, path: str, whole: bool, to: str | None, source: Source) -> N
 @click.argument("file", type=FILE)
 @click.argument("path")
 @TO
+@style_options
 @source_options
-def get(file: str, path: str, to: str | None, source: Source) -> None:
+def get(file: str, path: str, to: str | None, style: dict[str, Any], source: Source) -> None:
     """Print what PATH matches in FILE: one scalar a line, and messages as YAML.
 
     Strings, bytes and times are raw, and enums are names. With --to json each value is a line of JSON; with
@@ -50,4 +53,4 @@ def get(file: str, path: str, to: str | None, source: Source) -> None:
       dynmsg get train.tfrecord '..feature["image"]..value[0]' --limit 1 --to binary > first.png
     """
     with source.chosen(file) as document:
-        document.export(path, standard_output(to), format=to)
+        document.export(path, standard_output(to), format=to, **style)

@@ -18,8 +18,9 @@ from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EditError, Err
 from dynmsg._files.atomic import atomic_write, descriptor_of
 from dynmsg._files.file_names import are_siblings, path_text
 from dynmsg._files.stamps import Stamp
-from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice
+from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice, load
 from dynmsg._files.writing import compressed, write_to
+from dynmsg._formats.style import USUAL, Style
 from dynmsg._messages.interface import Message, to_raw
 
 
@@ -44,10 +45,12 @@ class Destination:
         format: str | None,
         compression: str | None,
         *,
+        style: Style = USUAL,
         must_choose: bool = False,
     ) -> None:
         """With `must_choose`, the options or the name must say something about the format or the compression."""
         self._origin, self._opened = origin, origin.input()
+        self._style = style
         self._stream = target if is_stream(target) else None
         self.name = name = None if self._stream is not None else path_text(target)
         source = origin.path
@@ -92,7 +95,8 @@ class Destination:
             rows = self._unless_unchanged(rows)
         text = self._opened.text
         try:
-            if text is not None and self._origin.format == self.format == "text" and (only := list(rows)):
+            keeps_layout = self._origin.format == self.format and self._style == USUAL
+            if text is not None and keeps_layout and (only := list(rows)):
                 text = self._with_layout(text, only[0], steps)
                 with self._output() as stream:
                     stream.writelines(compressed([text.encode()], self.compression))
@@ -102,7 +106,7 @@ class Destination:
             return False
         return True
 
-    def write_afresh(self, rows: Iterator[Row], expects_comments: bool, unknown_fields: bool = False) -> None:
+    def write_afresh(self, rows: Iterator[Row], expects_comments: bool) -> None:
         """Write without the input's layout. Warn of its comments if the user may expect to keep them."""
         with ExitStack() as watches:
             if expects_comments or self.is_input:
@@ -111,14 +115,12 @@ class Destination:
                 watches.enter_context(losses.of_unknown_names(self._opened))
             messages: Iterable[Message] = (message for _, _, message in rows)
             if self._stream is not None:
-                write_several(self._stream, messages, self.format, self.compression, unknown_fields)
+                write_several(self._stream, messages, self.format, self.compression, self._style)
                 return
             single = [] if self._origin.is_stream else list(messages)
             content = single[0] if single else messages
             with self._output() as stream:
-                count = write_to(
-                    stream, content, self.format, self.compression, unknown_fields=unknown_fields, name=self.name
-                )
+                count = write_to(stream, content, self.format, self.compression, style=self._style, name=self.name)
                 if self.is_input and self._origin.skipped > count:  # As when the type is wrong.
                     reason = "most records would be dropped as damaged: check the type, or write to another file"
                     raise EditError(reason, file=self.name)
@@ -139,8 +141,7 @@ class Destination:
 
     def _with_layout(self, text: str, row: Row, steps: Sequence[Step]) -> str:
         """Carry each step's changes of the one message into its text."""
-        from dynmsg._formats.text.text_layout import rewrite
-
+        rewrite = load(FORMATS[self.format].syntax.rewriter)
         number, old, _ = row
         parsed = to_raw(old)
         try:
@@ -178,7 +179,7 @@ def is_stream(target: FilePath | BinaryIO) -> TypeGuard[BinaryIO]:
 
 
 def write_several(
-    stream: BinaryIO, messages: Iterable[Message], format: str, compression: str = "none", unknown_fields: bool = False
+    stream: BinaryIO, messages: Iterable[Message], format: str, compression: str = "none", style: Style = USUAL
 ) -> None:
     """Write messages to an open stream. Several as JSON are lines, and as text have blank lines between them."""
     for_several = "jsonl" if format == "json" else format
@@ -187,16 +188,16 @@ def write_several(
     try:
         first += islice(remaining, 1)
     except Exception:
-        write_to(stream, first, for_several, compression)  # What was sound goes out before the error.
+        write_to(stream, first, for_several, compression, style=style)  # What was sound goes out before the error.
         raise
     if len(first) == 1:
-        write_to(stream, first[0], format, compression, unknown_fields=unknown_fields)
+        write_to(stream, first[0], format, compression, style=style)
     elif format != "text" or compression != "none":
-        write_to(stream, chain(first, remaining), for_several, compression)
+        write_to(stream, chain(first, remaining), for_several, compression, style=style)
     else:
         for index, message in enumerate(chain(first, remaining)):
             stream.write(b"\n" if index else b"")
-            write_to(stream, message, format, unknown_fields=unknown_fields)
+            write_to(stream, message, format, style=style)
 
 
 def refuse_second_input(source: str, target: FilePath | BinaryIO, format: str | None) -> None:

@@ -18,6 +18,7 @@ from dynmsg._documents.read_write import FilePath, open_input
 from dynmsg._documents.steps import Apply, Filter, Replace, Step
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described
 from dynmsg._files.reading import Stream
+from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Message
 from dynmsg._schema.schema import Schema
 from dynmsg.display import Line, text_of
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import Unpack
 
-    from dynmsg._documents.read_write import RecordOptions
+    from dynmsg._documents.read_write import RecordOptions, StyleOptions
     from dynmsg._documents.reports.differences import Difference
     from dynmsg._paths.edit.patch import Patch
 
@@ -45,6 +46,8 @@ def open(
     schema: Schema | None = None,
     format: str | None = None,
     compression: str | None = None,
+    encoding: str | None = None,
+    prefix: int = 0,
     ignore_unknown: bool = False,
     skip_damaged: bool = False,
 ) -> Document[Any]:
@@ -59,6 +62,8 @@ def open(
         schema=schema,
         format=format,
         compression=compression,
+        encoding=encoding,
+        prefix=prefix,
         ignore_unknown=ignore_unknown,
         skip_damaged=skip_damaged,
         may_keep_file=True,
@@ -188,6 +193,7 @@ class Document(Generic[_M]):
         format: str | None = None,
         compression: str | None = None,
         executor: Executor | None = None,
+        **style: Unpack[StyleOptions],
     ) -> Report:
         """Write the document atomically, as `dynmsg edit` does. Text keeps its layout, and a model its other files.
 
@@ -196,6 +202,7 @@ class Document(Generic[_M]):
                 refused if it changed after it was opened, and is left alone if it would be the same.
             format, compression: By default what the target's suffixes say, else the document's own.
             executor: Gets one task for each file. Work on a pipe or an open stream stays in this thread.
+            style: The options of `encode` for JSON and YAML. With any of them, the layout is not kept.
         """
         from dynmsg._documents.destination import is_stream
 
@@ -206,9 +213,9 @@ class Document(Generic[_M]):
             if format not in (None, self.format):
                 raise ArgumentValueError(f"saving in place keeps the format, {self.format}: give a target", file=target)
         if executor is None or is_stream(target) or not self.files:
-            report, is_replaced = self._save(target, format, compression)
+            report, is_replaced = self._save(target, format, compression, Style(**style))
         else:
-            task = executor.submit(_saved_elsewhere, os.getpid(), self, target, format, compression)
+            task = executor.submit(_saved_elsewhere, os.getpid(), self, target, format, compression, Style(**style))
             (report, is_replaced), caught = task.result()
             for warning in caught:
                 warnings.warn(warning, stacklevel=2)
@@ -216,11 +223,13 @@ class Document(Generic[_M]):
             self._origin, self._steps = self._origin.after_saving(), ()
         return report
 
-    def _save(self, target: FilePath | BinaryIO, format: str | None, compression: str | None) -> tuple[Report, bool]:
+    def _save(
+        self, target: FilePath | BinaryIO, format: str | None, compression: str | None, style: Style
+    ) -> tuple[Report, bool]:
         """Return the report, and whether the origin's file was replaced by one of the same format."""
         from dynmsg._documents.destination import Destination
 
-        destination = Destination(self._origin, target, format, compression)
+        destination = Destination(self._origin, target, format, compression, style=style)
         count = _Count()
         is_written = destination.write_edited(count.of(self._rows()), self._steps)
         if count.changed:
@@ -235,19 +244,22 @@ class Document(Generic[_M]):
         compression: str | None = None,
         unknown_fields: bool = False,
         force: bool = False,
+        **style: Unpack[StyleOptions],
     ) -> Report:
         """Write the messages afresh, as `dynmsg convert` does: like `save`, but no layout is kept.
 
-        The target's name or `format` must tell the format. `unknown_fields` is that of `encode`. Without `force`, a
-        file that exists is refused if it is named like another shard of this one, or its name contradicts `format`.
+        The target's name or `format` must tell the format. Without `force`, a file that exists is refused if it is
+        named like another shard of this one, or its name contradicts `format`. The other options are those of `encode`.
         """
         from dynmsg._documents.destination import Destination, refuse_second_input
 
         if not force:
             refuse_second_input(self.name, target, format)
-        destination = Destination(self._origin, target, format, compression, must_choose=True)
+        destination = Destination(
+            self._origin, target, format, compression, style=Style(unknown_fields, **style), must_choose=True
+        )
         count = _Count()
-        destination.write_afresh(count.of(self._rows()), destination.format == self.format, unknown_fields)
+        destination.write_afresh(count.of(self._rows()), destination.format == self.format)
         if count.changed:
             destination.warn_of_stale_files()
         return self._report(count, True)
@@ -293,12 +305,12 @@ class Document(Generic[_M]):
 
         return outlines(self._origin, self._rows(), path, self._limit(), whole)
 
-    def export(self, path: str, stream: BinaryIO, *, format: str | None = None) -> None:
+    def export(self, path: str, stream: BinaryIO, *, format: str | None = None, **style: Unpack[StyleOptions]) -> None:
         """Write the exact values that a path matches to a binary stream, as `dynmsg get` does."""
         from dynmsg._documents.reports.exporting import export
         from dynmsg._documents.reports.matching import matches
 
-        export(matches(self._origin, self._rows(), path, self._limit()), stream, format)
+        export(matches(self._origin, self._rows(), path, self._limit()), stream, format, Style(**style))
 
     def close(self) -> None:
         """Close the file, for all documents that were made of it. Using one of them opens it again."""
@@ -345,11 +357,16 @@ class _Count:
 
 
 def _saved_elsewhere(
-    caller: int, document: Document[_M], target: FilePath | BinaryIO, format: str | None, compression: str | None
+    caller: int,
+    document: Document[_M],
+    target: FilePath | BinaryIO,
+    format: str | None,
+    compression: str | None,
+    style: Style,
 ) -> tuple[tuple[Report, bool], list[Warning | str]]:
     """Save as an executor's task. Warnings in another process would not reach the caller, so they are returned."""
     if os.getpid() == caller:
-        return document._save(target, format, compression), []
+        return document._save(target, format, compression, style), []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        return document._save(target, format, compression), [each.message for each in caught]
+        return document._save(target, format, compression, style), [each.message for each in caught]

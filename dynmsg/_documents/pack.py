@@ -173,6 +173,11 @@ def default_schema(type_name: str | None = None) -> Schema:
     return (pack_of_type(type_name or "") or next(iter(packs().values()))).schema
 
 
+def schemas_to_detect_with(usual_type: str | None) -> Sequence[Schema]:
+    """Return the schemas among whose types to look when the user gives none. `usual_type` is what the name suggests."""
+    return [default_schema(usual_type)]
+
+
 def pack_of_type(full_name: str) -> Pack | None:
     """Return the pack whose package a type is in. If one pack's package lies inside another's, the inner one wins."""
     owners = (pack for pack in packs().values() if full_name.startswith(f"{pack.package}."))

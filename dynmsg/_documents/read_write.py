@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, overload
 
-from dynmsg._documents.pack import companions_of, conventions, default_schema
+from dynmsg._documents.pack import companions_of, conventions, default_schema, schemas_to_detect_with
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described, warn
 from dynmsg._files import reading, tables
 from dynmsg._files.file_names import Hints, path_text
 from dynmsg._files.reading import Input, Stream
 from dynmsg._files.tables import choice, message_formats, stream_formats
+from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Message, checked_message, type_of
 from dynmsg._schema.schema import Schema, schema_of
 
@@ -40,11 +41,21 @@ class _ReadOptions(TypedDict, total=False):
     schema: Schema | None
     format: str | None
     compression: str | None
+    encoding: str | None
+    prefix: int
     ignore_unknown: bool
 
 
 class RecordOptions(_ReadOptions, total=False):
     skip_damaged: bool
+
+
+class StyleOptions(TypedDict, total=False):
+    proto_names: bool
+    defaults: bool
+    enum_numbers: bool
+    compact: bool
+    bytes: str | None
 
 
 @overload
@@ -73,15 +84,33 @@ def decode(
     return reading.decode(data, cls, choice("format", format, message_formats()), ignore_unknown, partial)
 
 
-def encode(message: Message, *, format: str = "binary", unknown_fields: bool = False) -> bytes:
+def encode(
+    message: Message,
+    *,
+    format: str = "binary",
+    unknown_fields: bool = False,
+    proto_names: bool = False,
+    defaults: bool = False,
+    enum_numbers: bool = False,
+    compact: bool = False,
+    bytes: str | None = None,
+) -> bytes:
     """Return a message as `binary`, `text`, `json` or `yaml`. A message gives the same bytes on every run.
 
     Only binary output keeps unknown fields; the others drop them with a `DataWarning`. With `unknown_fields`, text
-    prints them by number instead, and then cannot be parsed.
+    prints them by number instead, and then cannot be parsed. The other options are for JSON and YAML.
+
+    Args:
+        proto_names: Spell names as the `.proto` file does, not in lowerCamelCase.
+        defaults: Also print the fields without presence that have their default value, and empty lists and maps.
+        enum_numbers: Print an enum's number in place of its name.
+        compact: Print one line.
+        bytes: With `base64`, YAML has no `!text` values, so that other tools read it rightly.
     """
     from dynmsg._files.writing import Output
 
-    return b"".join(Output(checked_message(message), choice("format", format, message_formats()), unknown_fields))
+    style = Style(unknown_fields, proto_names, defaults, enum_numbers, compact, bytes)
+    return b"".join(Output(checked_message(message), choice("format", format, message_formats()), style))
 
 
 @overload
@@ -95,6 +124,8 @@ def read(
     schema: Schema | None = None,
     format: str | None = None,
     compression: str | None = None,
+    encoding: str | None = None,
+    prefix: int = 0,
     ignore_unknown: bool = False,
 ) -> Any:
     """Read the one message in a file, a model's folder or a binary stream. What is left out is detected.
@@ -105,15 +136,17 @@ def read(
         type: A message class, or a full or unique short name in the schema.
         schema: By default the type's own, else the default pack's.
         format: `binary`, `text`, `json` or `yaml`; or a format of `read_records`, if there is exactly one record.
-        compression: `none`, `gzip` or `zlib`.
+        compression: One of `COMPRESSIONS`.
+        encoding: `base64` or `hex`, if the file is such a text. This is never detected.
+        prefix: How many bytes come before the message. This is never detected either.
         ignore_unknown: Skip names that the schema lacks. Binary data always keeps its unknown fields.
 
     Raises:
         ParseError: The content is damaged or not protobuf, or its type cannot be told.
         FileError: The file cannot be read.
     """
-    options = {"format": format, "compression": compression, "ignore_unknown": ignore_unknown}
-    with open_input(path, type, schema=schema, **options) as opened:
+    options = {"format": format, "compression": compression, "encoding": encoding, "prefix": prefix}
+    with open_input(path, type, schema=schema, ignore_unknown=ignore_unknown, **options) as opened:
         messages = list(islice(opened, 2))
     if len(messages) != 1:
         reason = f"this {opened.format} stream has {'several' if messages else 'no'} records: use read_records()"
@@ -162,6 +195,8 @@ def read_records(
     schema: Schema | None = None,
     format: str | None = None,
     compression: str | None = None,
+    encoding: str | None = None,
+    prefix: int = 0,
     ignore_unknown: bool = False,
     skip_damaged: bool = False,
 ) -> Records[Any]:
@@ -171,8 +206,9 @@ def read_records(
     `ParseError` with the damaged one's number and place. With `skip_damaged`, reading goes on at the next sound record,
     the result's `skipped` counts the others, and a `DataWarning` at the end gives the count.
     """
-    options = {"format": format, "compression": compression, "ignore_unknown": ignore_unknown}
-    return Records(open_input(path, type, schema=schema, skip_damaged=skip_damaged, prefer_records=True, **options))
+    options = {"format": format, "compression": compression, "encoding": encoding, "prefix": prefix}
+    leniency = {"ignore_unknown": ignore_unknown, "skip_damaged": skip_damaged}
+    return Records(open_input(path, type, schema=schema, prefer_records=True, **options, **leniency))
 
 
 def write(
@@ -182,12 +218,13 @@ def write(
     format: str | None = None,
     compression: str | None = None,
     unknown_fields: bool = False,
+    **style: Unpack[StyleOptions],
 ) -> None:
     """Write one message, atomically: whatever happens, the file is the old one or the new one.
 
     The name's suffixes choose the format and the compression, which are `binary` and `none` if they do not tell.
-    A suffix that cannot be written, such as `.zst`, is refused unless `compression` is given.
-    Unknown fields are treated as in `encode`.
+    A suffix that cannot be written, such as `.lz4`, is refused unless `compression` is given.
+    The other options are those of `encode`.
 
     If the path is a folder, a model goes into the file that `read` would take from it. A message does not know the
     files that belong with it: `open(...).replace(message).save(...)` copies them too.
@@ -200,7 +237,7 @@ def write(
     if inside and companions:
         companions.check_target(inside, False, format, compression or "none")
     is_alone = inside and not os.listdir(folder)
-    _save(inside or path, message, format, compression, unknown_fields)
+    _save(inside or path, message, format, compression, Style(unknown_fields, **style))
     if companions and is_alone:
         warn(folder, "only the message is written; open(...).replace(message).save(...) copies a model's other files")
     elif companions:
@@ -215,12 +252,17 @@ def _file_for(message: Message, folder: str, format: str | None) -> str | None:
 
 
 def write_records(
-    path: FilePath, messages: Iterable[Message], *, format: str | None = None, compression: str | None = None
+    path: FilePath,
+    messages: Iterable[Message],
+    *,
+    format: str | None = None,
+    compression: str | None = None,
+    **style: Unpack[StyleOptions],
 ) -> int:
     """Write records one at a time, atomically, and return how many there were. They may come from the same file.
 
     The name's suffixes choose the format and the compression, which are `tfrecord` and `none` if they do not tell.
-    A suffix for binary means `delimited`, and `.json` means `jsonl`.
+    A suffix for binary means `delimited`, and `.json` means `jsonl`. The other options are those of `encode`.
     """
     if isinstance(messages, (Message, str, bytes)) or not isinstance(messages, Iterable):
         raise ArgumentTypeError(f"expected an iterable of messages, got {described(messages)}")
@@ -230,7 +272,7 @@ def write_records(
             reason = f"the name says {named.title}, which holds one message: give one of {', '.join(stream_formats())}"
             raise ArgumentValueError(reason, file=path_text(path))
         format = named.stream_form.name
-    return _save(path, messages, choice("format", format, stream_formats()), compression, False)
+    return _save(path, messages, choice("format", format, stream_formats()), compression, Style(**style))
 
 
 def open_input(
@@ -240,10 +282,13 @@ def open_input(
     if schema is not None and not isinstance(schema, Schema):
         raise ArgumentTypeError(f"schema must be a Schema, as load() returns, got {described(schema)}")
     cls = None if type is None else _class_of(type, schema)
-    if schema is None:
-        usual_type = hints_of(file).type if isinstance(file, (str, os.PathLike)) else None
-        schema = schema_of(cls) if cls else default_schema(usual_type)
-    return Input(file, cls, schema, conventions(), **options)
+    if schema is not None:
+        schemas: Sequence[Schema] = [schema]
+    elif cls:
+        schemas = [schema_of(cls)]
+    else:
+        schemas = schemas_to_detect_with(hints_of(file).type if isinstance(file, (str, os.PathLike)) else None)
+    return Input(file, cls, schemas, conventions(), **options)
 
 
 def hints_of(path: FilePath) -> Hints:
@@ -261,7 +306,7 @@ def _class_of(wanted: type[Message] | str, schema: Schema | None) -> type[Messag
 
 
 def _save(
-    path: FilePath, content: Message | Iterable[Message], format: str, compression: str | None, unknown_fields: bool
+    path: FilePath, content: Message | Iterable[Message], format: str, compression: str | None, style: Style
 ) -> int:
     from dynmsg._files.atomic import atomic_write
     from dynmsg._files.writing import write_to
@@ -270,4 +315,4 @@ def _save(
     if compression is None:
         compression = hints_of(name).compression_to_write() or "none"
     with atomic_write(name) as stream:
-        return write_to(stream, content, format, compression, unknown_fields=unknown_fields, name=name)
+        return write_to(stream, content, format, compression, style=style, name=name)

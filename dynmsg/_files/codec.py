@@ -10,6 +10,7 @@ from dynmsg._descriptors.locations import line_and_column
 from dynmsg._errors import ParseError
 from dynmsg._files.dropped_fields import places
 from dynmsg._files.tables import Format, load
+from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Message, to_pieces, to_ranges, to_raw, to_string, type_of, wrap
 from dynmsg._wire.wire import MAX_DEPTH
 
@@ -49,7 +50,7 @@ def windows_path(data: bytes | str, format: Format) -> ParseError | None:
     return windows_paths.find(data if isinstance(data, str) else text_of(data), format.syntax.name)
 
 
-def renderer(format: Format, unknown_fields: bool) -> Callable[[Message], tuple[list[Any], Sequence[str]]]:
+def renderer(format: Format, style: Style) -> Callable[[Message], tuple[list[Any], Sequence[str]]]:
     """Return a function that gives one message's bytes in pieces, and the paths of the unknown fields left out.
 
     There is no framing. In the binary format alone, a piece may be a `Range` of the file that was read.
@@ -57,7 +58,7 @@ def renderer(format: Format, unknown_fields: bool) -> Callable[[Message], tuple[
     if not format.is_text:
         serialize = to_pieces if format.is_stream else to_ranges
         return lambda message: (serialize(message), ())
-    if unknown_fields:
+    if style.unknown_fields:
         return lambda message: ([to_string(message).encode()], ())
     printer = load(format.syntax.printer)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, cast
 
@@ -70,7 +70,7 @@ class Input:
         self,
         file: str | os.PathLike[str] | Stream,
         type: type[Message] | None,
-        schema: Schema,
+        schemas: Sequence[Schema],
         conventions: Conventions,
         *,
         format: str | None = None,
@@ -79,6 +79,9 @@ class Input:
         skip_damaged: bool = False,
         prefer_records: bool = False,
         may_keep_file: bool = False,
+        encoding: str | None = None,
+        prefix: int = 0,
+        fallback: type[Message] | None = None,
     ) -> None:
         self._options = given = ReadOptions(
             type,
@@ -88,6 +91,9 @@ class Input:
             skip_damaged,
             prefer_records,
             may_keep_file,
+            encoding,
+            prefix,
+            fallback,
         )
         is_path = isinstance(file, os.PathLike) or not hasattr(file, "read")
         self._source = source = Source(path_text(file) if is_path else cast(Stream, file), conventions.folder_files)
@@ -97,7 +103,7 @@ class Input:
             packed = given.compression or sniff.compression_of(source, self._named.compression)
             if packed.is_compressed:
                 source.decompress(packed.method)
-            self.detection, self._contents = detect(source, given, self._named, [schema])
+            self.detection, self._contents = detect(source, given, self._named, schemas)
         self.format, self.compression = self.detection.format.name, packed.name
         self.is_stream, self.text = self._contents.is_stream, self._contents.text
         self.skipped = 0

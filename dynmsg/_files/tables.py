@@ -24,6 +24,7 @@ class Syntax(NamedTuple):
     name: str
     parser: str
     printer: str = ""  # Binary has none, since messages serialize themselves.
+    rewriter: str = ""  # Carries an edit into a text, and keeps the rest of that text.
     has_unknown_fields: bool = False  # Whether it can express them.
 
 
@@ -98,9 +99,22 @@ def _is_zlib_header(start: bytes) -> bool:
 
 
 _BINARY = Syntax("binary", "_formats.binary:parse", has_unknown_fields=True)
-_TEXT = Syntax("text", "_formats.text.text_in:parse", "_formats.text.text_out:printed", has_unknown_fields=True)
-_JSON = Syntax("json", "_formats.json.json_in:parse", "_formats.json.json_out:printed")
-_YAML = Syntax("yaml", "_formats.yaml.yaml_format:parse", "_formats.yaml.yaml_format:printed")
+_TEXT = Syntax(
+    "text",
+    "_formats.text.text_in:parse",
+    "_formats.text.text_out:printed",
+    "_formats.layout.text_layout:rewrite",
+    has_unknown_fields=True,
+)
+_JSON = Syntax(
+    "json", "_formats.json.json_in:parse", "_formats.json.json_out:printed", "_formats.layout.json_layout:rewrite"
+)
+_YAML = Syntax(
+    "yaml",
+    "_formats.yaml.yaml_format:parse",
+    "_formats.yaml.yaml_format:printed",
+    "_formats.layout.yaml_layout:rewrite",
+)
 
 BINARY = Format("binary", "binary", "pb binpb bin protobin desc protoset onnx", _BINARY, stream_name="delimited")
 TEXT = Format("text", "text format", "txtpb pbtxt textproto textpb prototxt pbtext txt config", _TEXT)

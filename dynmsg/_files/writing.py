@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, listed, located, warn
 from dynmsg._files.codec import renderer
 from dynmsg._files.tables import BINARY, COMPRESSIONS, FORMATS, UNCOMPRESSED, choice, stream_formats
+from dynmsg._formats.style import USUAL, Style
 from dynmsg._messages.interface import Message, checked_message, type_of
 
 if TYPE_CHECKING:
@@ -24,14 +25,14 @@ def write_to(
     format: str,
     compression: str = "none",
     *,
-    unknown_fields: bool = False,
+    style: Style = USUAL,
     name: str | None = None,
 ) -> int:
     """Write one message, or records one at a time, and return how many there were. The stream stays open.
 
     A format for one message takes exactly one record. `name` is the output's name in errors and warnings.
     """
-    output = Output(content, format, unknown_fields, name)
+    output = Output(content, format, style, name)
     if format == BINARY.name and compression == UNCOMPRESSED.name:
         for piece in output.pieces():
             stream.write(piece) if isinstance(piece, bytes) else _copy(piece, stream)
@@ -65,15 +66,15 @@ class Output:
     """The uncompressed bytes of one message or of records, in pieces. Iterating warns of losses and mixed types."""
 
     def __init__(
-        self, content: Message | Iterable[Message], format: str, unknown_fields: bool, name: str | None = None
+        self, content: Message | Iterable[Message], format: str, style: Style, name: str | None = None
     ) -> None:
         self._format = FORMATS[choice("format", format, FORMATS)]
-        if unknown_fields and not self._format.syntax.has_unknown_fields:
+        if style.unknown_fields and not self._format.syntax.has_unknown_fields:
             raise ArgumentValueError(f"{format} cannot hold unknown fields: use text or a binary format")
         self.count = 0
         self._is_stream = not isinstance(content, Message)
         self._messages = [content] if isinstance(content, Message) else content
-        self._unknown_fields = unknown_fields
+        self._style = style
         self._name = name
 
     def __iter__(self) -> Iterator[bytes]:
@@ -91,7 +92,7 @@ class Output:
             problem = "there are several" if messages else "there is none"
             reason = f"{format.name} holds one message, but {problem}: write records as {', '.join(stream_formats())}"
             raise EncodeError(reason, file=self._name)
-        render = renderer(format, self._unknown_fields)
+        render = renderer(format, self._style)
         first_loss, losses, first_name, last_class, is_mixed = "", 0, "", None, False
         for number, message in enumerate(messages):
             record = number if self._is_stream else None

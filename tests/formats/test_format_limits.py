@@ -5,7 +5,8 @@ from random_messages import zoo_class
 
 import dynmsg
 from dynmsg._formats.json import json_out
-from dynmsg._formats.text import text_layout, text_out
+from dynmsg._formats.layout import text_layout
+from dynmsg._formats.text import text_out
 from dynmsg._formats.yaml import yaml_format
 from dynmsg._wire import wire
 

@@ -8,8 +8,8 @@ from random_messages import ZOO_TYPES, random_message, zoo_class
 from random_texts import random_text
 
 import dynmsg
+from dynmsg._formats.layout.text_layout import rewrite
 from dynmsg._formats.text import text_in
-from dynmsg._formats.text.text_layout import rewrite
 
 # Each case is a text, and what it must become for the message of that second text.
 SETS = [

@@ -18,7 +18,8 @@ from random_texts import random_text
 
 import dynmsg
 from dynmsg._formats.json import json_in, json_out, json_pieces
-from dynmsg._formats.text import text_in, text_layout, text_out
+from dynmsg._formats.layout import text_layout
+from dynmsg._formats.text import text_in, text_out
 from dynmsg._formats.yaml import yaml_format, yaml_in
 
 FORMATS: dict[str, tuple[Any, Any]] = {

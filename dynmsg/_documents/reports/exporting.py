@@ -11,13 +11,14 @@ from typing import Any, BinaryIO
 
 from dynmsg._errors import ArgumentValueError
 from dynmsg._files.tables import FORMATS, choice
+from dynmsg._formats.style import Style
 from dynmsg._messages.interface import to_raw, type_of
 from dynmsg._paths.places import Place
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, Slot, UnknownSlot
 from dynmsg._wire.scalar_types import shortest_float32, utf8_of
 
 
-def export(matches: Iterator[tuple[int, list[Place]]], stream: BinaryIO, format: str | None) -> None:
+def export(matches: Iterator[tuple[int, list[Place]]], stream: BinaryIO, format: str | None, style: Style) -> None:
     """Write one scalar a line, and each run of messages as a stream, which is YAML if no format is given."""
     values = (value for _, places in matches for place in places for value in _values(place))
     if format is None:
@@ -28,7 +29,7 @@ def export(matches: Iterator[tuple[int, list[Place]]], stream: BinaryIO, format:
         if are_messages:
             from dynmsg._documents.destination import write_several
 
-            write_several(stream, (message for _, message in run), format or "yaml")
+            write_several(stream, (message for _, message in run), format or "yaml", style=style)
         else:
             stream.writelines(_spelled(slot, stored, format) for slot, stored in run)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 from collections import deque
 from collections.abc import Iterator
 from itertools import chain
@@ -32,6 +33,9 @@ class ReadOptions(NamedTuple):
     skip_damaged: bool = False
     prefer_records: bool = False  # Whether an empty input is a stream of no records, or one empty message.
     may_keep_file: bool = False  # Whether large bytes values may stay in the file.
+    encoding: str | None = None
+    prefix: int = 0
+    fallback: builtins.type[Message] | None = None  # The type to take, with a warning, if none can be detected.
 
 
 class Contents:

@@ -15,10 +15,10 @@ from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._errors import EncodeError, ParseError
 from dynmsg._first_use import lazy
 from dynmsg._formats.alignment import Pairs, align, align_similar, gaps
+from dynmsg._formats.layout.text_splicer import Lines, Splicer
 from dynmsg._formats.text import text_in, text_out
 from dynmsg._formats.text.text_in import Item, Parser, Statement
 from dynmsg._formats.text.text_literals import scalar_tokens, skip_space
-from dynmsg._formats.text.text_splicer import Lines, Splicer
 from dynmsg._wire.scalar_types import utf8_of
 
 # By name, each field that is set, with its values. A map's values are pairs.

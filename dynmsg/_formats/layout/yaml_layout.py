@@ -1,0 +1,11 @@
+"""Editing a YAML file so that it holds another message."""
+
+from __future__ import annotations
+
+from dynmsg._descriptors.engine import Raw
+from dynmsg._formats.yaml.yaml_format import printed
+
+
+def rewrite(source: str, new: Raw, *, old: Raw = None, keep_zeros: bool = True, ignore_unknown: bool = False) -> str:
+    """Return a text that parses to `new`. The layout is not kept yet."""
+    return printed(new)[0].decode()
