@@ -18,6 +18,7 @@ _EXPORTS = {
     "_documents.reports.differences": "Difference",
     "_documents.from_protobuf": "from_protobuf",
     "_documents.pack": "Pack bundled packs",
+    "_documents.schema_input": "load",
     "_documents.schema_output": "write_schema write_stubs",
     "_errors": "ArgumentTypeError ArgumentValueError DataWarning EditError EncodeError Error FileError"
     " InvalidProtocolBufferException MissingExtraError NoMatchError NotFoundError OutOfRangeError ParseError"
@@ -39,7 +40,7 @@ _EXPORTS = {
     "_paths.query.selection": "get select",
     "_schema.conversion": "to_protobuf",
     "_schema.schema": "Schema",
-    "_schema.sources.loading": "load",
+    "_schema.schemaless": "Raw",
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
@@ -64,6 +65,7 @@ if TYPE_CHECKING:
     from dynmsg._documents.read_write import write as write
     from dynmsg._documents.read_write import write_records as write_records
     from dynmsg._documents.reports.differences import Difference as Difference
+    from dynmsg._documents.schema_input import load as load
     from dynmsg._documents.schema_output import write_schema as write_schema
     from dynmsg._documents.schema_output import write_stubs as write_stubs
     from dynmsg._errors import ArgumentTypeError as ArgumentTypeError
@@ -102,7 +104,7 @@ if TYPE_CHECKING:
     from dynmsg._paths.query.selection import select as select
     from dynmsg._schema.conversion import to_protobuf as to_protobuf
     from dynmsg._schema.schema import Schema as Schema
-    from dynmsg._schema.sources.loading import load as load
+    from dynmsg._schema.schemaless import Raw as Raw
 else:
     __all__ = sorted(_MODULE_OF.keys() - {"open"})  # `import *` must not hide the built-in.
 

@@ -297,6 +297,10 @@ def hints_of(path: FilePath) -> Hints:
 
 
 def _class_of(wanted: type[Message] | str, schema: Schema | None) -> type[Message]:
+    if wanted == "raw" and not (schema and "raw" in schema):
+        from dynmsg._schema.schemaless import Raw
+
+        return Raw
     if isinstance(wanted, str):
         return (default_schema(wanted) if schema is None else schema).find(wanted)
     if isinstance(wanted, type) and issubclass(wanted, Message) and wanted is not Message:
