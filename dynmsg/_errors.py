@@ -16,11 +16,17 @@ from typing import Any, NamedTuple, TypeVar
 _E = TypeVar("_E", bound="Error")
 
 
+def _keyword(option: str) -> str:
+    """Spell an option as Python does. Reading takes `format=` and `compression=`, which are `--from...` as flags."""
+    return option.removeprefix("from_") + "="
+
+
 class Remedy(NamedTuple):
     """Advice on which options would help, such as `Remedy("give the type with {type}")`.
 
-    The library writes an option as its keyword, `type=`, and the command writes it as its flag, `-t`. The advice is a
-    constant of dynmsg's: a user's text belongs in the reason.
+    The library writes an option as its keyword, `type=`, and the command writes it as its flag, `-t`. A value may
+    follow a colon: `{type:raw}` is `type="raw"` or `-t raw`. The advice is dynmsg's own: a user's text belongs in the
+    reason.
     """
 
     advice: str
@@ -32,10 +38,18 @@ class Remedy(NamedTuple):
 
         return tuple(option for _, option, _, _ in Formatter().parse(self.advice) if option)
 
-    def after(self, text: str, spell: Callable[[str], str] = "{}=".format) -> str:
+    def after(self, text: str, spell: Callable[[str], str] = _keyword) -> str:
         """Return a text followed by the advice, with each option as `spell` writes it."""
-        separator = "\n" if "\n" in text else "; "
-        return text + separator + self.advice.format_map({option: spell(option) for option in self.options})
+        from string import Formatter
+
+        text += "\n" if "\n" in text else "; "
+        for words, option, value, _ in Formatter().parse(self.advice):
+            text += words + (spell(option) if option else "")
+            if value and text.endswith("="):
+                text += value if value.isdigit() else f'"{value}"'
+            elif value:
+                text += f" {value}"
+        return text
 
 
 class Error(Exception):

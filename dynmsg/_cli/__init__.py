@@ -29,7 +29,7 @@ _COMMANDS = {
     "stubs": "schemas.stubs",
 }
 # By keyword of the library: its flag, where that is not simply the keyword after two dashes.
-_FLAGS = {"schema": "-s", "type": "-t", "include": "-I", "format": "--to", "force": "-o OUT"}
+_FLAGS = {"schema": "-s", "type": "-t", "include": "-I", "format": "--to", "from_format": "--from", "force": "-o OUT"}
 
 
 class _Commands(click.Group):

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import Unpack
 
-    from dynmsg._documents.read_write import RecordOptions, StyleOptions
+    from dynmsg._documents.read_write import OpenOptions, StyleOptions
     from dynmsg._documents.reports.differences import Difference
     from dynmsg._paths.edit.patch import Patch
 
@@ -36,9 +36,9 @@ _M = TypeVar("_M", bound=Message)
 
 
 @overload
-def open(source: FilePath | Stream, type: type[_M], **options: Unpack[RecordOptions]) -> Document[_M]: ...
+def open(source: FilePath | Stream, type: type[_M], **options: Unpack[OpenOptions]) -> Document[_M]: ...
 @overload
-def open(source: FilePath | Stream, type: str | None = ..., **options: Unpack[RecordOptions]) -> Document[Any]: ...
+def open(source: FilePath | Stream, type: str | None = ..., **options: Unpack[OpenOptions]) -> Document[Any]: ...
 def open(
     source: FilePath | Stream,
     type: type[Message] | str | None = None,
@@ -50,11 +50,12 @@ def open(
     prefix: int = 0,
     ignore_unknown: bool = False,
     skip_damaged: bool = False,
+    fallback: str | None = None,
 ) -> Document[Any]:
     """Open a file, a model's folder or a binary stream as a `Document`. The arguments are those of `read_records`.
 
     Opening finds the compression, the format and the type. Parsing, with its errors and warnings, waits until a message
-    is needed.
+    is needed. With `fallback="raw"`, binary data that no type fits is opened as `Raw` with a warning, as `show` does.
     """
     opened = open_input(
         source,
@@ -66,6 +67,7 @@ def open(
         prefix=prefix,
         ignore_unknown=ignore_unknown,
         skip_damaged=skip_damaged,
+        fallback=fallback,
         may_keep_file=True,
     )
     return Document(Origin(opened, schema, ignore_unknown, skip_damaged))

@@ -50,6 +50,10 @@ class RecordOptions(_ReadOptions, total=False):
     skip_damaged: bool
 
 
+class OpenOptions(RecordOptions, total=False):
+    fallback: str | None
+
+
 class StyleOptions(TypedDict, total=False):
     proto_names: bool
     defaults: bool

@@ -81,7 +81,7 @@ class Input:
         may_keep_file: bool = False,
         encoding: str | None = None,
         prefix: int = 0,
-        fallback: type[Message] | None = None,
+        fallback: str | None = None,
     ) -> None:
         self._options = given = ReadOptions(
             type,
@@ -93,7 +93,7 @@ class Input:
             may_keep_file,
             encoding,
             prefix,
-            fallback,
+            None if fallback is None else choice("fallback", fallback, ["raw"]),
         )
         is_path = isinstance(file, os.PathLike) or not hasattr(file, "read")
         self._source = source = Source(path_text(file) if is_path else cast(Stream, file), conventions.folder_files)

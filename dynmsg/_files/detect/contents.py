@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 from collections import deque
 from collections.abc import Iterator
 from itertools import chain
@@ -35,7 +34,7 @@ class ReadOptions(NamedTuple):
     may_keep_file: bool = False  # Whether large bytes values may stay in the file.
     encoding: str | None = None
     prefix: int = 0
-    fallback: builtins.type[Message] | None = None  # The type to take, with a warning, if none can be detected.
+    fallback: str | None = None  # "raw" to take that type, with a warning, if none can be detected.
 
 
 class Contents:
