@@ -127,6 +127,18 @@ class FieldModel:
         """The names that JSON writes for an enum's numbers. Among aliases, the first custom name wins."""
         return self.enum_names | {number: name for name, number in reversed(self.enum_json_numbers.items())}
 
+    @lazy
+    def _enum_numbers_by_lower_name(self) -> dict[str, set[int]]:
+        numbers: dict[str, set[int]] = {}
+        for name, number in self.enum_numbers.items():
+            numbers.setdefault(name.lower(), set()).add(number)
+        return numbers
+
+    def enum_number_in_any_case(self, name: str) -> int | None:
+        """Return the number of the only enum value that has a name in some letter case. Try `enum_numbers` first."""
+        fitting = self._enum_numbers_by_lower_name.get(name.lower(), ()) if name.isascii() else ()
+        return next(iter(fitting)) if len(fitting) == 1 else None
+
     def check_integer(self, number: int) -> int:
         """Return a number from a text if this integer, bool or enum field can hold it, or raise."""
         _, low, high = self.range
@@ -272,10 +284,19 @@ class TypeModel:
         data: bytes = serialize(raw, deterministic=True) if deterministic else serialize(raw)
         return data
 
+    def schema_name(self) -> str:
+        """Return what errors call the schema, such as "the bundled tensorflow schema", or "" if it has no name."""
+        return ""
+
+    def in_schema(self) -> str:
+        """Return the words that end an error about something that the schema lacks, and that another may have."""
+        return f" in {name}" if (name := self.schema_name()) else ""
+
     def no_such_field(self, name: str) -> ParseError:
         extensions = self.descriptor.file.pool.FindAllExtensions(self.descriptor)
         names = [field.text_name for field in self.fields] + sorted(f"[{found.full_name}]" for found in extensions)
-        return ParseError(f"{self.name} has no field {brief(name, 100)}", suggestion=nearest(name, names))
+        reason = f"{self.name} has no field {brief(name, 100)}{self.in_schema()}"
+        return ParseError(reason, suggestion=nearest(name, names))
 
 
 def model_of(raw_class: type[Raw]) -> TypeModel:

@@ -20,8 +20,12 @@ class Registry:
     """Makes and keeps the types and classes of one pool, as the `TypeSource` of its messages.
 
     A subclass says in which modules the classes live, what their comments are and how they pickle.
+
+    Attributes:
+        name: What an error about a missing field calls the schema. Whoever loads the schema sets it.
     """
 
+    name = ""
     make_field = staticmethod(make_field)
 
     def __init__(self, pool: Raw) -> None:

@@ -355,6 +355,7 @@ class TypeSource(Protocol):
     """Where a type finds the other types of its schema, and their classes."""
 
     revision: int  # Goes up when the schema gains files. What is remembered about it holds for one revision.
+    name: str  # What errors call the schema, or "".
 
     def message_type(self, descriptor: Descriptor) -> MessageType: ...
     def make_field(self, descriptor: FieldDescriptor, owner: MessageType) -> Field: ...
@@ -387,6 +388,9 @@ class MessageType(TypeModel):
 
     def related(self, descriptor: Descriptor) -> MessageType:
         return self.types.message_type(descriptor)
+
+    def schema_name(self) -> str:
+        return self.types.name
 
     def packed_type(self, type_url: str | bytes) -> MessageType | None:
         return cast("MessageType | None", super().packed_type(type_url))

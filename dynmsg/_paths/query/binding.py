@@ -197,10 +197,10 @@ class Binding:
         names = {f"({field.full_name})" if field.is_extension else field.name: field for field in fields}
         if step.kind == "full_name":
             reason = f"{message_type.name} is not an Any, and has no extension {brief(step.argument, 100)}"
-            return self.path.error(step.at, reason, nearest(f"({step.argument})", names))
+            return self.path.error(step.at, reason + message_type.in_schema(), nearest(f"({step.argument})", names))
         suggestion = next((name for name, field in names.items() if field.camelcase_name == step.argument), None)
         suggestion = suggestion or nearest(step.argument, names)
-        reason = f"{message_type.name} has no field {brief(step.argument, 100)}"
+        reason = f"{message_type.name} has no field {brief(step.argument, 100)}{message_type.in_schema()}"
         if step.argument in message_type.oneofs:
             members = ", ".join(message_type.oneofs[step.argument].members)
             reason, suggestion = f"{step.argument} is a oneof; name one of its members: {members}", None

@@ -122,7 +122,7 @@ class Descent(Walk):
         if self.step.kind == "full_name":
             raise self.path.error(self.step.at, f"a {self.start.name} cannot hold {self.step.argument}")
         suggestion = nearest(self.step.argument, {field.name for each in types for field in each.fields})
-        reason = f"nothing in a {self.start.name} has a field {brief(self.step.argument, 100)}"
+        reason = f"nothing in a {self.start.name} has a field {brief(self.step.argument, 100)}{self.start.in_schema()}"
         raise self.path.error(self.step.at, reason, suggestion)
 
     def _match(self, slot: Slot) -> Walk | PathError:
