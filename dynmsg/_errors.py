@@ -124,6 +124,7 @@ class ParseError(Error, ValueError):
 
     candidates: tuple[str, ...] | None = None
     missing: tuple[str, ...] = ()
+    _is_bad_string: bool | None = None  # Whether the fault is only that a string is not UTF-8.
 
 
 class InvalidProtocolBufferException(ParseError):

@@ -41,7 +41,8 @@ class Target:
             from dynmsg._cli.comparing import print_changes
 
             return document.preview(lambda difference: print_changes(difference, document.is_stream))
-        target = None if self.in_place else _output(self.output, self.to or document.format, self.compression)
+        format = self.to or (None if document.encoding else document.format)  # Base64 and hex are fit for a terminal.
+        target = None if self.in_place else _output(self.output, format, self.compression)
         return document.save(target, format=self.to, compression=self.compression, **self.style)
 
     def summarize(self, document: Document[Message], report: Report) -> None:

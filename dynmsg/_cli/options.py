@@ -98,7 +98,9 @@ class Source:
         self._options = {"compression": from_compression, **options}
 
     @contextmanager
-    def open(self, file: str, cls: builtins.type[Message] | None = None) -> Iterator[Document[Message]]:
+    def open(
+        self, file: str, cls: builtins.type[Message] | None = None, fallback: str | None = None
+    ) -> Iterator[Document[Message]]:
         """Open a file, a folder or `-`, with all its records. Long work inside the block gets a progress bar."""
         if file == "-" and sys.stdin.isatty():
             raise click.UsageError("'-' reads standard input, but nothing is piped into it.")
@@ -111,7 +113,9 @@ class Source:
         try:
             with (
                 terminal.progress("standard input" if file == "-" else os.path.normpath(file), measure),
-                dynmsg.open(given, cls or self.type, schema=self.schema, **self._options) as document,
+                dynmsg.open(
+                    given, cls or self.type, schema=self.schema, fallback=fallback, **self._options
+                ) as document,
             ):
                 yield document
         except Error as error:
@@ -120,9 +124,9 @@ class Source:
             raise
 
     @contextmanager
-    def chosen(self, file: str) -> Iterator[Document[Message]]:
+    def chosen(self, file: str, fallback: str | None = None) -> Iterator[Document[Message]]:
         """Open a file with only the records that --where and --limit choose."""
-        with self.open(file) as document:
+        with self.open(file, fallback=fallback) as document:
             yield document.filter(self.where, self.limit)
 
 

@@ -27,7 +27,7 @@ def show(file: str, path: str, whole: bool, to: str | None, source: Source) -> N
       dynmsg show model/ '..signature_def'
       dynmsg show train.tfrecord --limit 2
     """
-    with source.chosen(file) as document:
+    with source.chosen(file, fallback="raw") as document:
         if to in (None, "yaml"):
             for lines in document.outline(path, whole=whole):
                 terminal.emit(lines)

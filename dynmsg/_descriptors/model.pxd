@@ -2,7 +2,7 @@ cdef class FieldModel:
     cdef dict __dict__
     cdef readonly object descriptor, exclusion, decode
     cdef readonly TypeModel owner
-    cdef readonly int number, wire_type
+    cdef readonly int number, wire_type, hex_size
     cdef readonly str full_name, key
     cdef readonly bint is_extension, has_presence, repeated, is_map, is_closed_enum, is_zigzag, is_64_bits
     cdef public bint holds_messages, has_length, is_string, is_message

@@ -12,7 +12,7 @@ from typing import Any, Literal, cast
 
 from google.protobuf.message import DecodeError
 
-from dynmsg._descriptors import engine
+from dynmsg._descriptors import dialects, engine
 from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, Raw, RawValue
 from dynmsg._descriptors.well_known_types import packed_descriptor, well_known_name
 from dynmsg._errors import ParseError, brief, nearest
@@ -23,6 +23,7 @@ from dynmsg._wire.scalar_types import DECODINGS, ENCODINGS, RANGES, utf8_of
 
 Kind = Literal["message", "string", "bytes", "enum", "bool", "float", "double", "integer"]
 
+SCHEMALESS = "dynmsg.Raw"  # The type that declares no fields, for data whose schema is not at hand.
 _MODEL = "dynmsg model"  # The attribute of an engine class that holds its model. No field can have this name.
 
 
@@ -38,6 +39,7 @@ class FieldModel:
         range: The numbers that an integer, an enum or a bool can hold.
         head: The bytes that start each value on the wire; `encode` makes the rest.
         has_length: Whether that rest is simply a length and the value's bytes.
+        hex_size: For bytes that JSON has in hex and not in base64, how many they are; else 0.
         decode: Reads a number: a varint from its unsigned value, and any other as `Struct.unpack_from` does.
         text_label, json_label: What text and JSON print before a value. The latter is None until it is needed.
         packed_url: Set only on the stand-in field through which the formats see the content of an Any.
@@ -76,6 +78,7 @@ class FieldModel:
         self.wire_type = engine.wire_type_of(descriptor)
         self.head, self.encode = _encoding(descriptor)
         self.has_length = self.encode is ENCODINGS["bytes"][1]
+        self.hex_size = dialects.hex_size(descriptor) if kind == "bytes" else 0
         self.decode: Any = DECODINGS.get(declared)
         self.text_label = (self.text_name + (" {\n" if kind == "message" else ": ")).encode()
         self.json_label: bytes | None = None
@@ -201,6 +204,7 @@ class TypeModel:
         self.empty: Raw = self.raw_class()
         self.is_entry: bool = descriptor.GetOptions().map_entry
         self.is_message_set: bool = descriptor.GetOptions().message_set_wire_format
+        self.is_schemaless = self.name == SCHEMALESS
         self.is_extendable = bool(descriptor.extension_ranges)
         self.by_tag: list[FieldModel | None] = []
         self.content_fields: dict[str, FieldModel] = {}

@@ -7,21 +7,22 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
-from typing import BinaryIO, TypeGuard
+from typing import Any, BinaryIO, TypeGuard
 
-from dynmsg._documents import losses
+from dynmsg._documents import losses, same_layout
 from dynmsg._documents.origin import Origin, Row
 from dynmsg._documents.pack import companions_of
 from dynmsg._documents.read_write import FilePath, hints_of
 from dynmsg._documents.steps import Filter, Step
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EditError, Error, Remedy, located, warn
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EditError, Remedy, warn
 from dynmsg._files.atomic import atomic_write, descriptor_of
 from dynmsg._files.file_names import are_siblings, path_text
 from dynmsg._files.stamps import Stamp
-from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice, load
-from dynmsg._files.writing import compressed, write_to
+from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice
+from dynmsg._files.wrapping import BARE
+from dynmsg._files.writing import packed, write_to
 from dynmsg._formats.style import USUAL, Style
-from dynmsg._messages.interface import Message, to_raw
+from dynmsg._messages.interface import Message
 
 
 class _Unchanged(Exception):
@@ -66,19 +67,21 @@ class Destination:
         # A file that is edited in place stays as it is, whatever its name says.
         hints = hints_of(name) if name and (must_choose or not self.is_input) else None
         chosen = choice("format", format, FORMATS) if format is not None else hints.format if hints else None
-        packed = hints.compression if hints else None
+        packing = hints.compression if hints else None
         if compression is not None:
             choice("compression", compression, COMPRESSIONS)
         elif name and hints and not os.path.isdir(name):
-            packed = hints.compression_to_write()
-        is_file = bool(chosen or packed or compression not in (None, "none"))
+            packing = hints.compression_to_write()
+        is_file = bool(chosen or packing or compression not in (None, "none"))
         self.is_folder = bool(name and companions and companions.wants_folder(name, is_file))
-        if must_choose and not (chosen or packed or self.is_folder):
+        if must_choose and not (chosen or packing or self.is_folder):
             reason = f"the output's name does not tell which of {', '.join(FORMATS)} to write"
             raise ArgumentValueError(reason, file=name, remedy=Remedy("give the format with {format}"))
-        self.format = chosen or origin.format
+        # To an edit, a name such as .bin or .json says only the syntax, and the framing stays.
+        keeps_framing = format is None and not must_choose and chosen == FORMATS[origin.format].syntax.name
+        self.format = origin.format if keeps_framing or not chosen else chosen
         keeps_compression = name and (hints is None or not chosen)
-        self.compression = compression or packed or (origin.compression if keeps_compression else "none")
+        self.compression = compression or packing or (origin.compression if keeps_compression else "none")
         self.is_alike = (self.format, self.compression) == (origin.format, origin.compression)
 
         if name and not (hints or compression) and self.compression == "none" and (suffix := hints_of(name).packing):
@@ -86,22 +89,24 @@ class Destination:
         self._companions = companions if self.is_folder else companions_of(name) if name else None
         if name and self._companions and (self.is_folder or (self.is_input and not self.is_alike)):
             self._companions.check_target(name, self.is_folder, self.format, self.compression)
-        if not chosen and self.format == "json" and "\n" not in (self._opened.text or "").strip():
-            self.format = "jsonl"  # One line stays one line: it may be a stream of one record.
+        self._wrapping = BARE
+        if self.format == origin.format and not must_choose:
+            wrapping = self._opened.wrapping
+            self._wrapping = wrapping._replace(spelling=None) if packing and not self.is_alike else wrapping
 
     def write_edited(self, rows: Iterator[Row], steps: Sequence[Step]) -> bool:
         """Write with the input's layout where it can be kept. Return False if the file is left as it is."""
         if self.is_input and self.is_alike and not any(isinstance(step, Filter) for step in steps):
             rows = self._unless_unchanged(rows)
-        text = self._opened.text
+        origin, opened = self._origin, self._opened
         try:
-            keeps_layout = self._origin.format == self.format and self._style == USUAL
-            if text is not None and keeps_layout and (only := list(rows)):
-                text = self._with_layout(text, only[0], steps)
+            if origin.format == self.format and self._style == USUAL and same_layout.can_keep(origin, opened, steps):
+                pieces = same_layout.pieces(origin, opened, rows, steps)
+                first = list(islice(pieces, 1))  # A single message fails before any output is touched.
                 with self._output() as stream:
-                    stream.writelines(compressed([text.encode()], self.compression))
+                    stream.writelines(packed(chain(first, pieces), self.compression, self._wrapping, self.name))
             else:
-                self.write_afresh(rows, expects_comments=self._origin.format == "yaml")
+                self.write_afresh(rows, expects_comments=origin.format == "yaml" or origin.format == self.format)
         except _Unchanged:
             return False
         return True
@@ -114,13 +119,14 @@ class Destination:
             if self.is_input and self._origin.ignore_unknown and FORMATS[self._origin.format].is_text:
                 watches.enter_context(losses.of_unknown_names(self._opened))
             messages: Iterable[Message] = (message for _, _, message in rows)
+            options: dict[str, Any] = {"style": self._style, "wrapping": self._wrapping}
             if self._stream is not None:
-                write_several(self._stream, messages, self.format, self.compression, self._style)
+                write_several(self._stream, messages, self.format, self.compression, **options)
                 return
             single = [] if self._origin.is_stream else list(messages)
             content = single[0] if single else messages
             with self._output() as stream:
-                count = write_to(stream, content, self.format, self.compression, style=self._style, name=self.name)
+                count = write_to(stream, content, self.format, self.compression, name=self.name, **options)
                 if self.is_input and self._origin.skipped > count:  # As when the type is wrong.
                     reason = "most records would be dropped as damaged: check the type, or write to another file"
                     raise EditError(reason, file=self.name)
@@ -138,23 +144,6 @@ class Destination:
         if not (is_changed or self._origin.skipped):
             self._origin.check_unchanged()
             raise _Unchanged
-
-    def _with_layout(self, text: str, row: Row, steps: Sequence[Step]) -> str:
-        """Carry each step's changes of the one message into its text."""
-        rewrite = load(FORMATS[self.format].syntax.rewriter)
-        number, old, _ = row
-        parsed = to_raw(old)
-        try:
-            for step in steps:
-                ((_, _, new),) = step.run(iter([(number, old, old)]))  # It has kept its result.
-                for stage, keep_zeros in step.stages(old, new) if new is not old else ():
-                    options = {"keep_zeros": keep_zeros, "ignore_unknown": self._origin.ignore_unknown}
-                    text = rewrite(text, to_raw(stage), old=parsed, **options)
-                    parsed = None
-                old = new
-        except Error as error:
-            raise located(error, file=self._origin.name) from None
-        return text
 
     @contextmanager
     def _output(self) -> Iterator[BinaryIO]:
@@ -179,25 +168,25 @@ def is_stream(target: FilePath | BinaryIO) -> TypeGuard[BinaryIO]:
 
 
 def write_several(
-    stream: BinaryIO, messages: Iterable[Message], format: str, compression: str = "none", style: Style = USUAL
+    stream: BinaryIO, messages: Iterable[Message], format: str, compression: str = "none", **options: Any
 ) -> None:
-    """Write messages to an open stream. Several as JSON are lines, and as text have blank lines between them."""
+    """Write messages as `write_to` does. But several as JSON are lines, and as text have blank lines between them."""
     for_several = "jsonl" if format == "json" else format
     remaining = iter(messages)
     first = list(islice(remaining, 1))
     try:
         first += islice(remaining, 1)
     except Exception:
-        write_to(stream, first, for_several, compression, style=style)  # What was sound goes out before the error.
+        write_to(stream, first, for_several, compression, **options)  # What was sound goes out before the error.
         raise
     if len(first) == 1:
-        write_to(stream, first[0], format, compression, style=style)
+        write_to(stream, first[0], format, compression, **options)
     elif format != "text" or compression != "none":
-        write_to(stream, chain(first, remaining), for_several, compression, style=style)
+        write_to(stream, chain(first, remaining), for_several, compression, **options)
     else:
         for index, message in enumerate(chain(first, remaining)):
             stream.write(b"\n" if index else b"")
-            write_to(stream, message, format, style=style)
+            write_to(stream, message, format, **options)
 
 
 def refuse_second_input(source: str, target: FilePath | BinaryIO, format: str | None) -> None:

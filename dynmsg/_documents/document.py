@@ -117,6 +117,11 @@ class Document(Generic[_M]):
         return self._origin.compression
 
     @property
+    def encoding(self) -> str | None:
+        """`base64` or `hex`, if it was opened with one of them."""
+        return self._origin.encoding
+
+    @property
     def name(self) -> str:
         """What errors call the source."""
         return self._origin.name
@@ -197,7 +202,7 @@ class Document(Generic[_M]):
         executor: Executor | None = None,
         **style: Unpack[StyleOptions],
     ) -> Report:
-        """Write the document atomically, as `dynmsg edit` does. Text keeps its layout, and a model its other files.
+        """Write the document atomically, as `dynmsg edit` does. A file keeps its layout, and a model its other files.
 
         Args:
             target: A file, a folder for a model, or a binary stream. By default the document's own file, which is

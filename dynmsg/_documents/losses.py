@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dynmsg._errors import ParseError, Remedy, warn
 from dynmsg._files.codec import parser
 from dynmsg._files.reading import Input
+from dynmsg._formats.text.text_literals import without_multiline
 
 _STRING_OR_COMMENT = r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|#"""
 
@@ -28,9 +29,12 @@ def of_comments(opened: Input) -> Iterator[None]:
         opened.watch(look)
     yield
     if opened.format == "text" and opened.text and "#" in opened.text:
-        found = any(match[0] == "#" for match in re.finditer(_STRING_OR_COMMENT, opened.text))
+        found = any(match[0] == "#" for match in re.finditer(_STRING_OR_COMMENT, without_multiline(opened.text)))
     if found:
-        warn(opened.name, "its comments are not kept; only an edit of text format into text format keeps them")
+        warn(
+            opened.name,
+            "its comments are not kept; only an edit of the whole file, into the same format and style, keeps them",
+        )
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from copy import copy
 from functools import partial
+from typing import Any
 
 from dynmsg._documents.read_write import open_input
 from dynmsg._errors import ArgumentValueError, Error, ParseError, Remedy, file_error, located, warn
@@ -35,11 +36,14 @@ class Origin:
         self.format, self.compression, self.is_stream = opened.format, opened.compression, opened.is_stream
         self.type = None if opened.is_typeless else opened.message_class
         self.file = self.path if self.path and os.path.isfile(self.path) and descriptor_of(self.path) is None else None
-        self.ignore_unknown = ignore_unknown
+        self.encoding, self.ignore_unknown, self.skip_damaged = opened.encoding, ignore_unknown, skip_damaged
         self.latest: Input | None = opened
-        self._open = partial(
-            open_input, schema=schema, ignore_unknown=ignore_unknown, skip_damaged=skip_damaged, may_keep_file=True
-        )
+        options: dict[str, Any] = {
+            "ignore_unknown": ignore_unknown,
+            "skip_damaged": skip_damaged,
+            "may_keep_file": True,
+        }
+        self._open = partial(open_input, schema=schema, encoding=opened.encoding, prefix=len(opened.prefix), **options)
         self._is_spent = False  # Whether `latest` cannot give the messages again.
         self._message: Message | None = None
 
@@ -106,5 +110,5 @@ def _rows_of(opened: Input) -> Iterator[Row]:
             yield number + opened.skipped, message, message
     except ParseError as error:
         if error.record and error.offset is not None:  # After a sound record, so the type and the format are right.
-            error.remedy = Remedy("{skip_damaged} reads the sound records")
+            error.remedy = error.remedy or Remedy("{skip_damaged} reads the sound records")
         raise

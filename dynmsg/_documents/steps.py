@@ -16,11 +16,13 @@ class Step:
 
     Attributes:
         matches: After a pass, this step's part of `Report.matches`.
+        latest: The message that it gave out last. Steps take one row at a time, so all have that of the same record.
     """
 
     def __init__(self, origin: Origin, *arguments: object) -> None:
         self.origin = origin
         self.matches: list[tuple[str, list[int]]] = []
+        self.latest: Message | None = None
         self._arguments = origin, *arguments
         self._result: list[Row] | None = None
 
@@ -30,10 +32,15 @@ class Step:
     def run(self, rows: Iterator[Row]) -> Iterator[Row]:
         """Return the rows after this step. A single message goes through it only once, and the result is kept."""
         if self.origin.is_stream:
-            return self._run(rows)
+            return self._noted(self._run(rows))
         if self._result is None:
-            self._result = list(self._run(rows))
+            self._result = list(self._noted(self._run(rows)))
         return iter(self._result)
+
+    def _noted(self, rows: Iterator[Row]) -> Iterator[Row]:
+        for row in rows:
+            self.latest = row[2]
+            yield row
 
     def _run(self, rows: Iterator[Row]) -> Iterator[Row]:
         raise NotImplementedError

@@ -7,7 +7,7 @@ from typing import Any
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import line_and_column
-from dynmsg._errors import ParseError
+from dynmsg._errors import EncodeError, ParseError, Remedy
 from dynmsg._files.dropped_fields import places
 from dynmsg._files.tables import Format, load
 from dynmsg._formats.style import Style
@@ -58,13 +58,22 @@ def renderer(format: Format, style: Style) -> Callable[[Message], tuple[list[Any
     if not format.is_text:
         serialize = to_pieces if format.is_stream else to_ranges
         return lambda message: (serialize(message), ())
-    if style.unknown_fields:
-        return lambda message: ([to_string(message).encode()], ())
     printer = load(format.syntax.printer)
+    options = (
+        {}
+        if format.syntax.has_unknown_fields
+        else {"style": style._replace(compact=style.compact or format.is_one_line)}
+    )
 
     def to_text(message: Message) -> tuple[list[bytes], Sequence[str]]:
+        is_schemaless = type_of(message).is_schemaless
+        if is_schemaless and not format.syntax.has_unknown_fields:
+            reason = f"{format.title} needs the names of fields, and raw data has none"
+            raise EncodeError(reason, remedy=Remedy("give a schema with {schema}, or use {format:text}"))
+        if style.unknown_fields or is_schemaless:
+            return [to_string(message).encode()], ()
         raw = to_raw(message)
-        data, has_unknown = printer(raw, compact=True) if format.is_one_line else printer(raw)
+        data, has_unknown = printer(raw, **options)
         return [data], places(raw) if has_unknown else ()
 
     return to_text

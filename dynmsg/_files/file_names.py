@@ -13,7 +13,7 @@ from dynmsg._files.tables import COMPRESSIONS, FORMATS, Compression, Format
 
 # Compressions and archives that dynmsg does not write.
 _FOREIGN_SUFFIXES = (
-    *("zst", "zstd", "bz2", "bzip2", "xz", "lzma", "lz", "lz4", "lzo", "snappy", "sz", "br", "brotli", "z"),
+    *("lzma", "lz", "lz4", "lzo", "sz", "br", "brotli", "z"),
     *("deflate", "bgz", "zip", "7z", "rar", "tar", "tgz", "tbz2", "txz"),
 )
 
@@ -64,8 +64,8 @@ class Hints:
     def compression_to_write(self) -> str | None:
         """Return the compression that the name asks for, and refuse a name that asks for what cannot be written."""
         if self.packing and not _entry_for(self.packing[1:], COMPRESSIONS):
-            usual = " or ".join(f".{each.suffixes.split()[0]}" for each in COMPRESSIONS.values() if each.suffixes)
-            reason = f"cannot write {self.packing}: name it {usual}, or give the compression to keep this name"
+            usual = ", ".join(f".{each.suffixes.split()[0]}" for each in COMPRESSIONS.values() if each.suffixes)
+            reason = f"cannot write {self.packing}: name it one of {usual}, or give the compression to keep this name"
             raise ArgumentValueError(reason, file=self.path)
         return self.compression
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, cast
@@ -14,6 +15,7 @@ from dynmsg._errors import (
     Error,
     InvalidProtocolBufferException,
     ParseError,
+    Remedy,
     described,
     listed,
     located,
@@ -27,11 +29,13 @@ from dynmsg._files.file_names import Conventions, Hints, path_text
 from dynmsg._files.framing.frames import Frame
 from dynmsg._files.source import Source
 from dynmsg._files.source import Stream as Stream
-from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice
+from dynmsg._files.tables import COMPRESSIONS, ENCODINGS, FORMATS, choice
 from dynmsg._messages.interface import Message, require, to_raw, type_of, wrap
 from dynmsg._schema.schema import Schema
+from dynmsg._wire.wire import MAX_SIZE
 
 if TYPE_CHECKING:
+    from dynmsg._files.wrapping import Spelling, Wrapping
     from dynmsg._wire.kept_file import KeptFile
 
 
@@ -61,7 +65,8 @@ class Input:
     Attributes:
         path, name, size, stamp: As in `Source`.
         is_stream, text: As in `Contents`.
-        format, compression: Their names, as given or detected.
+        format, compression, encoding: Their names, as given or detected.
+        prefix: The bytes that came before the content.
         detection: The format and the type, with the evidence for them.
         skipped: How many damaged records have been passed over so far.
     """
@@ -91,25 +96,54 @@ class Input:
             skip_damaged,
             prefer_records,
             may_keep_file,
-            encoding,
-            prefix,
             None if fallback is None else choice("fallback", fallback, ["raw"]),
         )
+        if not isinstance(prefix, int) or isinstance(prefix, bool) or not 0 <= prefix <= MAX_SIZE:
+            raise ArgumentValueError(f"prefix must be a number of bytes, got {described(prefix)}")
+        self.encoding = None if encoding is None else choice("encoding", encoding, ENCODINGS)
         is_path = isinstance(file, os.PathLike) or not hasattr(file, "read")
         self._source = source = Source(path_text(file) if is_path else cast(Stream, file), conventions.folder_files)
         self.path, self.name, self.size, self.stamp = source.path, source.name, source.size, source.stamp
         self._named = Hints(self.name, conventions)
         with self._guarded():
+            self._spelling = self._decode(self.encoding) if self.encoding else None
             packed = given.compression or sniff.compression_of(source, self._named.compression)
             if packed.is_compressed:
                 source.decompress(packed.method)
+            self.prefix = source.take(prefix)
+            if len(self.prefix) < prefix:
+                raise ParseError(source.damage or f"there are only {len(self.prefix)} bytes, fewer than the prefix")
             self.detection, self._contents = detect(source, given, self._named, schemas)
+            if type is not None and type_of(type).is_schemaless and self.detection.format.is_text:
+                remedy = Remedy("if it is binary after all, use {from_format:binary}")
+                reason = f"the type raw is for binary data, and this is {self.detection.format.title}"
+                raise ParseError(reason, remedy=remedy)
         self.format, self.compression = self.detection.format.name, packed.name
         self.is_stream, self.text = self._contents.is_stream, self._contents.text
         self.skipped = 0
         self._started = False
         if not self.is_stream:
             self.close()
+
+    def _decode(self, encoding: str) -> Spelling:
+        from dynmsg._files.wrapping import decoded
+
+        data, spelling = decoded(self._source.take_all(), encoding)
+        self._source.replace(data)
+        return spelling
+
+    @property
+    def wrapping(self) -> Wrapping:
+        """What was around the content, for writing the same again."""
+        from dynmsg._files.wrapping import Wrapping
+
+        length = self._source.offset - len(self.prefix) if self.prefix and not self.is_stream else None
+        return Wrapping(self._spelling, self.prefix, length)
+
+    @property
+    def tail(self) -> bytes:
+        """What followed the last record, in a framing that keeps its layout."""
+        return self._source.tail
 
     @property
     def consumed(self) -> int:
@@ -145,6 +179,18 @@ class Input:
 
         self._contents.frames = watched(self._contents.frames)
 
+    def keep_frames(self) -> deque[Frame]:
+        """Return a queue that gets each frame as its record is read."""
+        kept: deque[Frame] = deque()
+
+        def keeping(frames: Iterator[Frame]) -> Iterator[Frame]:
+            for frame in frames:
+                kept.append(frame)
+                yield frame
+
+        self._contents.frames = keeping(self._contents.frames)
+        return kept
+
     def __iter__(self) -> Iterator[Message]:
         if self._started:
             raise ArgumentValueError("an input can be read only once", file=self.name)
@@ -175,6 +221,8 @@ class Input:
                 raise ParseError(reason, file=self.name) from None
             if isinstance(error, ParseError) and not error.record and (other := self._named.other):
                 raise ParseError(f"by its name this is {other}", file=self.name) from error
+            if isinstance(error, ParseError) and error._is_bad_string:
+                error.remedy = Remedy("{type:raw} reads and edits the file all the same")
             if isinstance(error, Error):
                 located(error, file=self.name)
             raise
@@ -196,10 +244,14 @@ class Input:
             parts[:] = [kept.read(0, kept.size)]
             kept.check()
         data = parts[0] if self.text is None else self.text
+        parse = codec.parser(cls, format, self._options.ignore_unknown)
         try:
-            message = codec.parser(cls, format, self._options.ignore_unknown)(data)
+            message = parse(data)
         except ParseError as error:
-            raise self._explained(error) from None
+            better = (isinstance(data, bytes) and diagnosis.line_end_after(data, parse)) or self._explained(error)
+            if better.offset is not None:
+                better.offset += len(self.prefix)
+            raise better from None
         self._check_fit(to_raw(message))
         if remark := codec.windows_path(data, format):
             warn(self.name, str(remark))
@@ -231,7 +283,7 @@ class Input:
         watch_required, watch_paths = type_of(cls).can_lack_required, format.is_text  # Each warns only once.
         first_damage = None
         self._check_fit(None)
-        for number, (place, data) in enumerate(self._contents.frames):
+        for number, (place, data, _) in enumerate(self._contents.frames):
             try:
                 if isinstance(data, ParseError):
                     raise data

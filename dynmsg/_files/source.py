@@ -45,6 +45,7 @@ class Source:
         offset: How many bytes have been taken, after decompression.
         end: The offset at which the bytes end, once `preview` has come to it.
         damage_ahead: Why they end there, if that is early.
+        tail: What follows the last record, once a framing that keeps the layout has come to it.
     """
 
     def __init__(self, file: str | Stream, folder_files: Sequence[str] = ()) -> None:
@@ -65,12 +66,14 @@ class Source:
         self.offset = 0
         self.end: int | None = None
         self.damage_ahead: str | None = None
+        self.tail = b""
         self._chunks = self._read_chunks()
         self._decompressor: Decompressor | None = None
         self._buffer = b""
         self._position = 0
         self._counted = 0  # The offset up to which `limit` has counted.
         self._refusal: str | None = None
+        self._is_replaced = False
         self._copy: bytearray | None = None  # See `copying`.
 
     def close(self) -> None:
@@ -92,6 +95,11 @@ class Source:
         """From here on, give the decompressed bytes."""
         self._chunks = self._decompressor = method.decompress(chain([self._buffer[self._position :]], self._chunks))
         self._buffer, self._position = b"", 0
+
+    def replace(self, data: bytes) -> None:
+        """After all bytes have been taken: start again with others, which they stand for."""
+        self._buffer, self._position, self.offset, self._chunks = data, 0, 0, iter(())
+        self._is_replaced = True
 
     def peek(self, count: int) -> bytes:
         """Return the next `count` bytes, or as many as there are, and leave them to be taken."""
@@ -135,16 +143,16 @@ class Source:
         return data
 
     def take_all(self) -> bytes:
-        """Return all the bytes as one message, when none have been taken."""
-        if self.size is None or self._decompressor:
+        """Return the remaining bytes as one message."""
+        if self.size is None or self._decompressor or self._is_replaced:
             data = self._gather(MAX_SIZE + 1)
         elif self.size > MAX_SIZE:
             raise ParseError(_TOO_LARGE)
         else:  # Reading the start again saves joining it to the rest.
             with naming_file(self.name):
-                self._stream.seek(-self.consumed, os.SEEK_CUR)
+                self._stream.seek(self.offset - self.consumed, os.SEEK_CUR)
                 data = self._stream.read()
-            self.consumed = self.offset = len(data)
+            self.consumed = self.offset = self.offset + len(data)
         if self.damage:
             raise ParseError(self.damage)
         return data
@@ -154,6 +162,8 @@ class Source:
         if (
             not (self.path and hasattr(os, "pread"))
             or self._decompressor
+            or self._is_replaced
+            or self.offset
             or not LARGE_FILE < (self.size or 0) <= MAX_SIZE
         ):
             return None
@@ -209,10 +219,12 @@ class Source:
     def _ahead(self) -> Generator[bytes, None, None]:
         """Yield the bytes to come and leave them to be taken, where that is possible."""
         if self._decompressor:
-            branch = self._decompressor.branch()
-            yield from branch
-            self.damage_ahead = branch.damage
-        elif self.size:
+            for data in self._decompressor.ahead():
+                if isinstance(data, str):
+                    self.damage_ahead = data
+                else:
+                    yield data
+        elif self.size and not self._is_replaced:
             consumed = self.consumed
             try:
                 yield from self._read_chunks()

@@ -12,6 +12,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described, nearest
+from dynmsg._wire.faults import WireFault
+from dynmsg._wire.wire import read_varint
 
 if TYPE_CHECKING:
     from dynmsg._files.compression.method import Method
@@ -98,6 +100,26 @@ def _is_zlib_header(start: bytes) -> bool:
     return len(start) > 1 and start[0] & 0x8F == 8 and not start[1] & 0x20 and (start[0] << 8 | start[1]) % 31 == 0
 
 
+def _is_zstd_header(start: bytes) -> bool:
+    """A frame, or one of the frames to be skipped that parallel compressors put first."""
+    return start.startswith(b"\x28\xb5\x2f\xfd") or (start[1:4] == b"\x2a\x4d\x18" and start[0] >> 4 == 5)
+
+
+def _is_bzip2_header(start: bytes) -> bool:
+    """The level is followed by the mark of a block, or that of the end."""
+    return start.startswith(b"BZh") and start[4:10] in (b"1AY&SY", b"\x17rE8P\x90")
+
+
+def _is_snappy_header(start: bytes) -> bool:
+    """There is no mark. But a block's two lengths must be in proportion, and its first element is a literal."""
+    try:
+        size, after = read_varint(start, 4)
+    except WireFault:
+        return False
+    stored = int.from_bytes(start[:4], "big")
+    return size // 32 < stored <= size + size // 6 + 8 and start[after : after + 1] != b"" and not start[after] & 3
+
+
 _BINARY = Syntax("binary", "_formats.binary:parse", has_unknown_fields=True)
 _TEXT = Syntax(
     "text",
@@ -130,12 +152,26 @@ TFRECORD = Format(
 )
 DELIMITED = Format("delimited", "a length-delimited stream", "delimited", _BINARY, "_files.framing.delimited:FRAMING")
 JSONL = Format("jsonl", "JSON Lines", "jsonl ndjson", _JSON, "_files.framing.lines:JSON_LINES", is_one_line=True)
-FORMATS = {format.name: format for format in (BINARY, TEXT, JSON, YAML, TFRECORD, DELIMITED, JSONL)}
+GRPC = Format("grpc", "a gRPC body", "grpc", _BINARY, "_files.framing.grpc:FRAMING", mark=b"\0")
+_BIG_ENDIAN, _LITTLE_ENDIAN = (
+    Format(name, f"a stream with {order}-endian lengths", name, _BINARY, f"_files.framing.sized:{code}", mark=b"\0")
+    for name, order, code in (("fixed32be", "big", "BIG_ENDIAN"), ("fixed32le", "little", "LITTLE_ENDIAN"))
+)
+JSON_ARRAY = Format("json-array", "a JSON array", "", _JSON, "_files.framing.json_values:ARRAY")
+JSON_OBJECTS = Format("json-objects", "JSON objects in a row", "", _JSON, "_files.framing.json_values:OBJECTS")
+_RECORDS = TFRECORD, DELIMITED, JSONL, GRPC, _BIG_ENDIAN, _LITTLE_ENDIAN, JSON_ARRAY, JSON_OBJECTS
+FORMATS = {format.name: format for format in (BINARY, TEXT, JSON, YAML, *_RECORDS)}
 
 UNCOMPRESSED = Compression("none")
 GZIP = Compression("gzip", "gz gzip", "_files.compression.gzip_zlib:GZIP", b"\x1f\x8b")
 ZLIB = Compression("zlib", "zz zlib", "_files.compression.gzip_zlib:ZLIB", b"\x78", _is_zlib_header)
-COMPRESSIONS = {compression.name: compression for compression in (UNCOMPRESSED, GZIP, ZLIB)}
+_ZSTD = Compression("zstd", "zst zstd", "_files.compression.stepwise:ZSTD", b"\x28\xb5\x2f\xfd", _is_zstd_header)
+_BZIP2 = Compression("bzip2", "bz2 bzip2", "_files.compression.stepwise:BZIP2", b"BZh", _is_bzip2_header)
+_XZ = Compression("xz", "xz", "_files.compression.stepwise:XZ", b"\xfd7zXZ\0")
+_SNAPPY = Compression("snappy", "snappy", "_files.compression.snappy:SNAPPY", is_header=_is_snappy_header)
+COMPRESSIONS = {each.name: each for each in (UNCOMPRESSED, GZIP, ZLIB, _ZSTD, _BZIP2, _XZ, _SNAPPY)}
+
+ENCODINGS = ("base64", "hex")
 
 
 def message_formats() -> list[str]:
@@ -153,7 +189,7 @@ def choice(option: str, value: object, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value
     *others, last = choices
-    reason = f"{option} must be {', '.join(others)} or {last}, got {described(value)}"
+    reason = f"{option} must be {', '.join(others) + ' or ' if others else ''}{last}, got {described(value)}"
     if not isinstance(value, str):
         raise ArgumentTypeError(reason)
     raise ArgumentValueError(reason, suggestion=None if value in FORMATS else nearest(value, choices))

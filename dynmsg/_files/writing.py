@@ -9,9 +9,10 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import TYPE_CHECKING, BinaryIO
 
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, listed, located, warn
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, Remedy, listed, located, warn
 from dynmsg._files.codec import renderer
 from dynmsg._files.tables import BINARY, COMPRESSIONS, FORMATS, UNCOMPRESSED, choice, stream_formats
+from dynmsg._files.wrapping import BARE, Wrapping
 from dynmsg._formats.style import USUAL, Style
 from dynmsg._messages.interface import Message, checked_message, type_of
 
@@ -27,17 +28,18 @@ def write_to(
     *,
     style: Style = USUAL,
     name: str | None = None,
+    wrapping: Wrapping = BARE,
 ) -> int:
     """Write one message, or records one at a time, and return how many there were. The stream stays open.
 
     A format for one message takes exactly one record. `name` is the output's name in errors and warnings.
     """
     output = Output(content, format, style, name)
-    if format == BINARY.name and compression == UNCOMPRESSED.name:
+    if format == BINARY.name and compression == UNCOMPRESSED.name and wrapping == BARE:
         for piece in output.pieces():
             stream.write(piece) if isinstance(piece, bytes) else _copy(piece, stream)
     else:
-        stream.writelines(compressed(output, compression))
+        stream.writelines(packed(output, compression, wrapping, name))
     return output.count
 
 
@@ -56,10 +58,11 @@ def _copy(piece: Range, stream: BinaryIO) -> None:
     stream.writelines(piece.blocks(done))
 
 
-def compressed(pieces: Iterable[bytes], compression: str) -> Iterable[bytes]:
-    """Return some bytes in the compression with this name, which may be `none`."""
+def packed(pieces: Iterable[bytes], compression: str, wrapping: Wrapping, name: str | None) -> Iterable[bytes]:
+    """Return some bytes as a file has them: in a wrapping, and in the compression with this name, or `none`."""
     entry = COMPRESSIONS[choice("compression", compression, COMPRESSIONS)]
-    return entry.method.compress(pieces) if entry.is_compressed else pieces
+    pieces = wrapping.prefixed(pieces, name) if wrapping.prefix else pieces
+    return wrapping.spelled(entry.method.compress(pieces) if entry.is_compressed else pieces)
 
 
 class Output:
@@ -71,6 +74,12 @@ class Output:
         self._format = FORMATS[choice("format", format, FORMATS)]
         if style.unknown_fields and not self._format.syntax.has_unknown_fields:
             raise ArgumentValueError(f"{format} cannot hold unknown fields: use text or a binary format")
+        if style.bytes is not None:
+            choice("bytes", style.bytes, ["base64"])
+        if self._format.syntax.has_unknown_fields and style._replace(unknown_fields=False) != USUAL:
+            option = next(name for name in style._fields[1:] if getattr(style, name))
+            remedy = Remedy(f"leave out {{{option}}}, or use {{format:json}}")
+            raise ArgumentValueError(f"an option for JSON and YAML does not apply to {format}", remedy=remedy)
         self.count = 0
         self._is_stream = not isinstance(content, Message)
         self._messages = [content] if isinstance(content, Message) else content

@@ -10,7 +10,7 @@ from google.protobuf.message import DecodeError
 from dynmsg._descriptors import engine
 from dynmsg._descriptors.engine import Descriptor, FieldDescriptor
 from dynmsg._descriptors.locations import key_step, path_through
-from dynmsg._errors import InvalidProtocolBufferException
+from dynmsg._errors import InvalidProtocolBufferException, located
 from dynmsg._wire.faults import Span, Truncated, WireFault
 from dynmsg._wire.reader import spans
 from dynmsg._wire.wire import END_GROUP, LENGTH, MAX_DEPTH, START_GROUP
@@ -79,7 +79,7 @@ class _Search:
                 raise self.overrun(offset, inner, is_open)
             elif field and wire_type == LENGTH and self.is_suspect(field, offset, end, len(path)):
                 if field.type == field.TYPE_STRING:
-                    raise self.invalid("a string is not UTF-8", offset, inner)
+                    raise located(self.invalid("a string is not UTF-8", offset, inner), _is_bad_string=True)
                 if not nested:
                     reason = f"{end - start} bytes are not packed {engine.type_name(field)} values"
                     raise self.invalid(reason, offset, (*path, (field, number, None)))

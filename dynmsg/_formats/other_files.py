@@ -15,6 +15,12 @@ _TEXTS = (
         rb"(?i)\s*(<\?xml[^>]*>\s*)?<(!doctype\s+html|!--|(html|head|body|title|meta|script|div|h1|a)\b)",
         "an HTML page, not protobuf: download the raw file instead of the page about it",
     ),
+    (
+        rb"\s*(goo\.gle|go)/(debug|nodeserialize)",
+        "a message's debug output, which starts with a link so that no parser takes it: "
+        "delete the link, and any [REDACTED] field, to read the rest as text format",
+    ),
+    (rb"\s*(```|~~~)", "inside a Markdown fence: delete the lines with ``` around it"),
     (rb"\s*<(\?xml|[A-Za-z][\w:]*[ >])", "an XML document, not protobuf"),
     (
         rb"(\s|//[^\n]*\n|/\*([^*]|\*(?!/))*\*/)*"
@@ -22,6 +28,7 @@ _TEXTS = (
         ".proto source, which is a schema and not a message: compile it with protoc --descriptor_set_out, "
         "or load it as a schema",
     ),
+    (rb"\s*(//[^\n]*\n\s*|/\*([^*]|\*(?!/))*\*/\s*)+[{\[]", "JSON with a comment, and JSON has none: delete it"),
 )
 _OTHERS = (
     (rb"PK(\x03\x04|\x05\x06)", "a zip archive (as .keras, .pt and .npz files are), not protobuf"),
@@ -30,6 +37,7 @@ _OTHERS = (
     (rb"BZh[1-9]1AY&SY", "bzip2 data, not protobuf: decompress it first"),
     (rb"\xfd7zXZ\0", "xz data, not protobuf: decompress it first"),
     (rb"\x28\xb5\x2f\xfd", "Zstandard data, not protobuf: decompress it first"),
+    (rb"\xff\x06\0\0sNaPpY", "snappy data in its stream format, which is not TensorFlow's: decompress it first"),
     (rb"\x04\x22\x4d\x18", "LZ4 data, not protobuf: decompress it first"),
     (rb"\x89HDF\r\n\x1a\n", "an HDF5 file (as Keras .h5 models are), not protobuf"),
     (rb".{4}TFL3", "a TensorFlow Lite model, which is a FlatBuffer and not protobuf"),
@@ -53,3 +61,19 @@ def identify(head: bytes) -> str | None:
     start = head[:4096].removeprefix(b"\xef\xbb\xbf")
     signatures = _OTHERS if re.search(rb"[\0-\x08]", start) else _TEXTS + _OTHERS
     return next((f"this is {what}" for pattern, what in signatures if re.match(pattern, start, re.DOTALL)), None)
+
+
+def json_mistake(rest: str) -> str | None:
+    """Name the habit from another language that a JSON text shows at the point where it stops being valid."""
+    if rest.startswith(("//", "/*", "#")):
+        return "a comment, which JSON does not allow: delete it, or save the file as YAML with # comments"
+    if re.match(r",\s*[\]}]", rest):
+        return "a trailing comma, which JSON does not allow: delete it"
+    if rest.startswith(("```", "~~~")):
+        return "a Markdown fence: delete that line"
+    return "single quotes, where JSON needs double ones" if rest.startswith("'") else None
+
+
+def line_end_follows(line_end: bytes) -> str:
+    """Word the fault of binary data that is sound but for a line end after it."""
+    return f"a newline follows the binary data, as echo and editors add one: remove it with head -c -{len(line_end)}"

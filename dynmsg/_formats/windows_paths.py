@@ -35,6 +35,10 @@ def find(source: str, format: str) -> ParseError | None:
     if "\\" not in source:
         return None
     source = source.removeprefix("\ufeff")
+    if format == "text" and "<<" in source:
+        from dynmsg._formats.text.text_literals import without_multiline
+
+        source = without_multiline(source)
     suspects = {match.start() for match in _short_strings(source) if _is_path(match[1])}
     for start in _string_starts(source, format) if suspects else ():
         if start in suspects:

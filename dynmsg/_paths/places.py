@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, cast
 
 from dynmsg._descriptors.locations import joined, key_step
-from dynmsg._errors import EditError, InvalidProtocolBufferException
+from dynmsg._errors import EditError, InvalidProtocolBufferException, brief
 from dynmsg._messages.direct.cursor import Cursor
 from dynmsg._messages.interface import Builder, Key, MessageField, MessageType, parse_partial
 from dynmsg._messages.storage.core import Field
 from dynmsg._paths.anys import packed_name
 from dynmsg._paths.slots import MessageSlot, Slot, Stored, slot_of
-from dynmsg._paths.workspace import Address, ContentDraft, UnknownDraft, Workspace
+from dynmsg._paths.unknown.drafts import NO_FIELDS, Fields, UnknownDraft
+from dynmsg._paths.unknown.readings import likely_records
+from dynmsg._paths.workspace import Address, ContentDraft, Draft, Workspace
 
 _TYPE_URL_PREFIX = "type.googleapis.com/"
 
@@ -222,22 +224,31 @@ class UnknownNumber(Place):
         return self.key, True
 
     def draft_address(self) -> Address:
-        return *self.parent.address(), ALL_UNKNOWN_RANK
+        is_nested = isinstance(self.parent, UnknownElement)
+        return self.parent.draft_address() if is_nested else (*self.parent.address(), ALL_UNKNOWN_RANK)
 
-    def _by_number(self, workspace: Workspace) -> Stored:
+    def owner(self, workspace: Workspace) -> Builder:
+        return self.parent.owner(workspace) if isinstance(self.parent, UnknownElement) else super().owner(workspace)
+
+    def fields(self, workspace: Workspace) -> Fields:
+        """Return the fields that this is one of, for editing."""
+        if isinstance(self.parent, UnknownElement):
+            return self.parent.fields_inside(workspace, self)
         owner, address = self.owner(workspace), self.draft_address()
         if address not in workspace.drafts:
             workspace.drafts[address] = UnknownDraft(owner)
-        return workspace.drafts[address].value
+        fields: Fields = workspace.drafts[address].value
+        return fields
 
     def current(self, workspace: Workspace) -> Stored:
-        return self._by_number(workspace).get(self.key, ())
+        return self.fields(workspace).values(self.key)
 
     def put(self, workspace: Workspace, stored: Stored) -> None:
-        self._by_number(workspace)[self.key] = tuple(stored)
+        self.fields(workspace).put(self.key, stored)
 
     def remove(self, workspace: Workspace, keys: list[int]) -> None:
-        self._by_number(workspace).update(dict.fromkeys(keys, ()))
+        for number in keys:
+            self.fields(workspace).put(number, ())
 
 
 class UnknownElement(Place):
@@ -255,9 +266,27 @@ class UnknownElement(Place):
     def owner(self, workspace: Workspace) -> Builder:
         return self.parent.owner(workspace)
 
+    def fields_inside(self, workspace: Workspace, wanted: UnknownNumber) -> Fields:
+        """Return the fields in this value, for editing one of them. Refuse if it is not a message."""
+        around, number = self.parent.fields(workspace), self.parent.key
+        is_new = not wanted.value or wanted.value[0] is NO_FIELDS
+        is_checked = around.opened(number, self.key) or self.value == NO_FIELDS or not is_new
+        if not is_checked and likely_records(self.value) is None:
+            raise EditError(f"this is {brief(self.value[1])}, which does not look like a message", path=self.path())
+        return around.inside(number, self.key)
+
     def remove(self, workspace: Workspace, keys: list[int]) -> None:
-        gone = set(keys)
-        self.parent.put(workspace, [each for index, each in enumerate(self.parent.value) if index not in gone])
+        gone, values = set(keys), self.parent.current(workspace)
+        self.parent.put(workspace, [each for index, each in enumerate(values) if index not in gone])
+
+
+def opened_fields(place: Place, drafts: Mapping[Address, Draft]) -> Fields | None:
+    """Return the unknown fields of a message, or those inside an unknown value, if they are being edited."""
+    if isinstance(place, UnknownElement):
+        around = opened_fields(place.parent.parent, drafts)
+        return around and around.opened(place.parent.key, place.key)
+    draft = drafts.get((*place.address(), ALL_UNKNOWN_RANK))
+    return draft.value if draft else None
 
 
 def place_of(kind: type[Place], parent: Place | None, slot: Slot, key: object, stored: Stored) -> Place:

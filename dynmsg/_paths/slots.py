@@ -11,26 +11,22 @@ from collections.abc import Iterable, Mapping
 from operator import itemgetter
 from typing import Any, cast
 
-from dynmsg._descriptors.value_checks import bytes_check, integer_check, wrong_type
-from dynmsg._errors import Error, ParseError, brief
+from dynmsg._errors import Error, ParseError
 from dynmsg._formats import binary
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node
 from dynmsg._formats.protojson.tree_in import Reader
 from dynmsg._formats.protojson.tree_out import Writer
-from dynmsg._formats.protojson.tree_scalars import read_base64, read_bytes
+from dynmsg._formats.protojson.tree_scalars import read_base64
 from dynmsg._messages import interface as messages
 from dynmsg._messages.interface import Entries, Field, Items, Key, ListField, MapField, State, UnknownFieldSet
+from dynmsg._paths.unknown import forms
+from dynmsg._paths.unknown.readings import UnknownValue
 from dynmsg._wire import wire
-from dynmsg._wire.scalar_types import BITS
 
 Stored = Any  # A user's value in the form that a message keeps it in. Only its slot knows its class.
-UnknownValue = tuple[int, Stored]  # A wire type, and an int, bytes or (for a group) an `UnknownFieldSet`.
 
 WIRE_TAG = "!wire"  # A message as its binary form in base64, for what YAML cannot hold, such as unknown fields.
-
-_UNKNOWN_FORMS = {"fixed32": wire.FIXED32, "fixed64": wire.FIXED64, "group": wire.START_GROUP}
-_UNKNOWN = "an unknown field"
 
 
 class Slot:
@@ -152,46 +148,19 @@ class UnknownSlot(Slot):
     """One value under a field number that the schema does not know."""
 
     def __str__(self) -> str:
-        return _UNKNOWN
+        return forms.UNKNOWN
 
     def public(self, stored: UnknownValue) -> object:
         return stored[1]
 
     def from_object(self, value: object) -> UnknownValue:
-        if isinstance(value, UnknownFieldSet):
-            return wire.START_GROUP, value
-        if isinstance(value, int):
-            return wire.VARINT, integer_check(_UNKNOWN, BITS[64])(value) % 2**64
-        if isinstance(value, (bytes, bytearray, memoryview)):
-            return wire.LENGTH, bytes_check(_UNKNOWN)(value)
-        raise wrong_type(_UNKNOWN, "an int, bytes or an UnknownFieldSet", value)
+        return forms.from_object(value)
 
     def _read(self, node: Node) -> UnknownValue:
-        wire_type = wire.VARINT
-        if isinstance(node, dict) and len(node) == 1 and next(iter(node)) in _UNKNOWN_FORMS:
-            ((form, node),) = node.items()
-            wire_type = _UNKNOWN_FORMS[form]
-            if wire_type == wire.START_GROUP:
-                return wire_type, UnknownFieldSet.parseFrom(read_base64(node))
-        digits = node.removeprefix("-") if tree.is_bare(node) else ""
-        if digits.isascii() and digits.isdigit():
-            bits = 32 if wire_type == wire.FIXED32 else 64
-            if len(digits) > 20 or not BITS[bits].low <= int(node) <= BITS[bits].high:
-                raise ParseError(f"{brief(node)} does not fit into {bits} bits")
-            return wire_type, int(node) % 2**bits
-        if wire_type != wire.VARINT or not isinstance(node, str) or tree.is_bare(node):
-            raise tree.unexpected("an integer, text in quotes, !!binary, {fixed32: N} or {fixed64: N}", node)
-        return wire.LENGTH, read_bytes(node, as_text=True)
+        return forms.from_node(node)
 
     def to_node(self, stored: UnknownValue) -> Node:
-        wire_type, value = stored
-        if wire_type == wire.START_GROUP:
-            value = value.toByteArray()
-        if wire_type == wire.LENGTH and value.isascii() and value.decode().isprintable():
-            value = tree.scalar(value.decode(), tag=tree.TEXT_TAG)
-        elif isinstance(value, bytes):
-            value = tree.scalar(b64encode(value).decode(), tag=tree.BINARY_TAG)
-        return next(({form: value} for form, each in _UNKNOWN_FORMS.items() if each == wire_type), value)
+        return forms.to_node(stored)
 
 
 class CollectionSlot(Slot):
@@ -213,7 +182,7 @@ class UnknownsSlot(CollectionSlot):
     element = UnknownSlot()
 
     def __str__(self) -> str:
-        return _UNKNOWN
+        return forms.UNKNOWN
 
     def public(self, stored: Iterable[UnknownValue]) -> object:
         return tuple(value for _, value in stored)

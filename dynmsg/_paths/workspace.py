@@ -10,8 +10,8 @@ from collections.abc import Hashable
 from typing import Protocol
 
 from dynmsg._messages.direct import scratch
-from dynmsg._messages.interface import Builder, Message, Record, UnknownFieldSet, records_of, to_bytes, unknown_of
-from dynmsg._paths.slots import Stored, UnknownValue
+from dynmsg._messages.interface import Builder, Message, to_bytes
+from dynmsg._paths.slots import Stored
 
 Address = tuple[Hashable, ...]  # Identifies a place in a message: see `Place.address`.
 
@@ -32,31 +32,6 @@ class ContentDraft:
     def put_back(self, workspace: Workspace) -> None:
         self.holder.setField("value", to_bytes(content := self.value.buildPartial()))
         workspace.has_packed_partial |= not content.isInitialized()
-
-
-class UnknownDraft:
-    """A builder's unknown fields, as a dict from each number to its values."""
-
-    def __init__(self, owner: Builder) -> None:
-        self.owner = owner
-        self.records = records_of(unknown_of(owner))
-        lists: dict[int, list[UnknownValue]] = {}
-        for record in self.records:
-            lists.setdefault(record[0], []).append(record[1:])
-        self.before = {number: tuple(values) for number, values in lists.items()}
-        self.value = dict(self.before)
-
-    def put_back(self, workspace: Workspace) -> None:
-        """Keep the old order. A changed number's values stand where its first one stood, and new numbers come last."""
-        changed = {number: values for number, values in self.value.items() if values is not self.before.get(number)}
-        records: list[Record] = []
-        for record in (*self.records, *((number, 0, None) for number in changed)):
-            if record[0] in changed:
-                records += [(record[0], *value) for value in changed[record[0]]]
-                changed[record[0]] = ()
-            else:
-                records.append(record)
-        self.owner.setUnknownFields(UnknownFieldSet(records))
 
 
 class Workspace:

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
+from dynmsg._descriptors.model import SCHEMALESS
+from dynmsg._messages.interface import Message
 from dynmsg._schema.pickling import PicklableState
 from dynmsg._schema.schema_files import File
 
-_FILE = FileDescriptorProto(name="dynmsg/raw.proto", package="dynmsg", message_type=[{"name": "Raw"}])
+if TYPE_CHECKING:
 
-Raw = PicklableState([File(_FILE, "dynmsg")]).schema["dynmsg.Raw"]
+    class Raw(Message):
+        """A message of any type. Paths reach its fields by number, and `getUnknownFields()` has them all."""
+
+else:
+    _FILE = FileDescriptorProto(name="dynmsg/raw.proto", package="dynmsg", message_type=[{"name": "Raw"}])
+    Raw = PicklableState([File(_FILE, "dynmsg")]).schema[SCHEMALESS]

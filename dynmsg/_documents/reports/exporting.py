@@ -6,7 +6,7 @@ import json
 import math
 from base64 import b64encode
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, BinaryIO
 
 from dynmsg._errors import ArgumentValueError
@@ -29,7 +29,9 @@ def export(matches: Iterator[tuple[int, list[Place]]], stream: BinaryIO, format:
         if are_messages:
             from dynmsg._documents.destination import write_several
 
-            write_several(stream, (message for _, message in run), format or "yaml", style=style)
+            first = next(run)[1]
+            usual = "text" if type_of(first).is_schemaless else "yaml"
+            write_several(stream, chain([first], (message for _, message in run)), format or usual, style=style)
         else:
             stream.writelines(_spelled(slot, stored, format) for slot, stored in run)
 

@@ -17,9 +17,11 @@ from typing import Any, NamedTuple
 from dynmsg._documents.pack import view_of
 from dynmsg._errors import Error
 from dynmsg._formats.well_known import STRING_FORMS
-from dynmsg._messages.interface import records_of, to_raw, type_of, unknown_of, values_of
+from dynmsg._messages.interface import Record, records_of, to_raw, type_of, unknown_of
 from dynmsg._paths.anys import content_of
 from dynmsg._paths.slots import CollectionSlot, MapSlot, MessageSlot, ScalarSlot, Slot, UnknownsSlot, slot_of
+from dynmsg._paths.unknown import readings
+from dynmsg._paths.unknown.readings import UnknownValue
 from dynmsg._wire import wire
 from dynmsg._wire.scalar_types import shortest_float32
 from dynmsg.display import Line, counted, sized
@@ -75,7 +77,8 @@ class Outliner:
             )
         if isinstance(slot, UnknownsSlot) and len(stored) == 1:
             return self._unknown(stored[0], depth)
-        shown = self.elements if element.message_type or self.is_whole else min(max(self.elements, 10), 40)
+        is_bulky = element.message_type or (isinstance(slot, UnknownsSlot) and stored and stored[0][0] == wire.LENGTH)
+        shown = self.elements if is_bulky or self.is_whole else min(max(self.elements, 10), 40)
         return self.branch(((None, element, value) for value in stored), len(stored), depth, shown)._replace(
             is_list=True
         )
@@ -104,13 +107,18 @@ class Outliner:
             )
             for field, stored in present
         ]
-        numbered = self._numbered(unknown, depth)
-        items += [(key, value._replace(note=f"unknown field {value.note}".strip())) for key, value in numbered.items]
+        numbered = self._numbered(records_of(unknown), depth)
+        if message_type.is_schemaless:
+            return numbered
+        for key, value in numbered.items:
+            is_cut = value.note.startswith("...")
+            note = f"unknown field{'' if is_cut else ';'} {value.note}" if value.note else "unknown field"
+            items.append((key, value._replace(note=note)))
         return Branch(items, False, numbered.note)
 
-    def _numbered(self, unknown: Any, depth: int) -> Branch:
-        fields = unknown.asMap()
-        entries = ((str(number), UnknownsSlot(), values_of(field)) for number, field in fields.items())
+    def _numbered(self, records: tuple[Record, ...], depth: int) -> Branch:
+        fields = readings.by_number(records)
+        entries = ((str(number), UnknownsSlot(), values) for number, values in fields.items())
         return self.branch(entries, len(fields), depth + 1)
 
     def _special(self, message: Any, depth: int) -> Leaf | Branch | None:
@@ -156,16 +164,35 @@ class Outliner:
         descriptor = kind.descriptor
         if descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
             return Leaf(value.name, "name")
+        if kind.hex_size and len(stored) == kind.hex_size:
+            return self._plain(stored.hex())
         return self._plain(shortest_float32(stored) if descriptor.type == descriptor.TYPE_FLOAT else stored)
 
-    def _unknown(self, unknown: tuple[int, Any], depth: int) -> Leaf | Branch:
+    def _unknown(self, unknown: UnknownValue, depth: int) -> Leaf | Branch:
+        """Show the likeliest reading of a value, and the others of a number as a note."""
         wire_type, value = unknown
-        if wire_type == wire.START_GROUP:
-            return self._numbered(value, depth)
-        width = {wire.FIXED32: 8, wire.FIXED64: 16}.get(wire_type)
-        return Leaf(f"0x{value:0{width}x}", "number") if width else self._plain(value)
+        if wire_type == wire.VARINT:
+            note = f"signed {wire.signed(value, 64)}" if value >> 63 else f"sint {wire.unzigzag(value)}"
+            return Leaf(str(value), "number", note if value else "")
+        if width := {wire.FIXED32: 32, wire.FIXED64: 64}.get(wire_type):
+            number = readings.as_float(unknown)
+            as_integer = f"fixed{width} {value}" + f", signed {wire.signed(value, width)}" * (value >> width - 1)
+            note = as_integer if number is None else f"{'float' if width == 32 else 'double'} {number}, {as_integer}"
+            return Leaf(f"0x{value:0{width // 4}x}", "number", note)
+        records = readings.likely_records(unknown)
+        if records and depth >= min(self.levels, wire.MAX_DEPTH):
+            return Branch([], False, self._left_out(counted(len(records), "field")))
+        if records is not None:
+            return self._numbered(records, depth)
+        if readings.is_text(value):
+            return self._plain(value.decode(errors="replace"), is_quoted=True)
+        if packed := readings.packed_numbers(value, _ALL if self.is_whole else min(max(self.elements, 10), 40)):
+            form, numbers, count = packed
+            note = self._left_out(f"{count - len(numbers):,} more of {count:,}") if count > len(numbers) else ""
+            return Branch([(form, Branch([(None, self._plain(each)) for each in numbers], True, note))], False)
+        return self._plain(value)
 
-    def _plain(self, value: Any) -> Leaf:
+    def _plain(self, value: Any, *, is_quoted: bool = False) -> Leaf:
         if isinstance(value, bool) or value is None:
             return Leaf(json.dumps(value), "name")
         if isinstance(value, (int, float)):
@@ -176,7 +203,8 @@ class Outliner:
             limit = _ALL if self.is_whole else 36
             leaf = Leaf("!!binary " + b64encode(value[:limit]).decode(), "string")
         else:
-            leaf = Leaf(text if _PLAIN.fullmatch(text) else json.dumps(text, ensure_ascii=not _is_text(text)), "string")
+            is_plain = _PLAIN.fullmatch(text) and not is_quoted
+            leaf = Leaf(text if is_plain else json.dumps(text, ensure_ascii=not _is_text(text)), "string")
         if len(value) <= limit:
             return leaf
         size = counted(len(value), "character") if isinstance(value, str) else sized(len(value))

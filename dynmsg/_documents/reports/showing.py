@@ -28,7 +28,11 @@ def outlines(
     heading: list[Line] = []
     if origin.type and not parsed.steps:
         packing = "" if origin.compression == "none" else f", {origin.compression}"
-        heading.append(_remark(f"{type_of(origin.type).name} ({origin.format}{packing})"))
+        model = type_of(origin.type)
+        if model.is_schemaless:
+            heading.append(_remark(f"raw ({origin.format}{packing}): fields by number; what each holds is a guess"))
+        else:
+            heading.append(_remark(f"{model.name} ({origin.format}{packing})"))
     is_concrete = origin.type is not None and bound(parsed, type_of(origin.type)).is_concrete
     most_records = _RECORDS if limit is None and not whole else limit
     most_lines = _LINES_A_RECORD if origin.is_stream and most_records != 1 else _LINES

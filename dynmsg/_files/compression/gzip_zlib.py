@@ -9,10 +9,9 @@ from copy import copy
 from functools import partial
 from itertools import tee
 
-from dynmsg._files.compression.method import Method
+from dynmsg._files.compression.method import PIECE, Method, in_pieces
 
 _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "zlib": zlib.MAX_WBITS}
-_PIECE = 1 << 18
 
 
 class Inflater:
@@ -48,7 +47,7 @@ class Inflater:
     def _inflate(self, member: zlib._Decompress) -> bytes:
         before = member.copy()
         try:
-            data = member.decompress(self._pending, _PIECE)
+            data = member.decompress(self._pending, PIECE)
         except zlib.error as error:
             detail = str(error).rpartition(": ")[2].replace("incorrect data check", "its checksum does not match")
             self.damage = f"the {self._compression} data is damaged: {detail}"
@@ -65,20 +64,20 @@ class Inflater:
             self._pending = member.unconsumed_tail
         return data
 
-    def branch(self) -> Inflater:
-        """Of what the branch reads ahead, only the compressed form is kept."""
+    def ahead(self) -> Iterator[bytes | str]:
+        """Of what is read ahead, only the compressed form is kept."""
         other = copy(self)
         other._member = self._member and self._member.copy()
         self._chunks, other._chunks = tee(self._chunks)
-        return other
+        yield from other
+        if other.damage:
+            yield other.damage
 
 
 def deflate(pieces: Iterable[bytes], compression: str) -> Iterator[bytes]:
     """Compress into one member. The header holds no name and no time, so equal input gives equal output."""
     deflater = zlib.compressobj(wbits=_WINDOW_BITS[compression])
-    for piece in pieces:
-        for start in range(0, len(piece), _PIECE):
-            yield deflater.compress(memoryview(piece)[start : start + _PIECE])
+    yield from map(deflater.compress, in_pieces(pieces))
     yield deflater.flush()
 
 

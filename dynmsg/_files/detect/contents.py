@@ -11,7 +11,7 @@ from dynmsg._errors import ParseError
 from dynmsg._files.codec import text_of
 from dynmsg._files.detect.diagnosis import mistaken
 from dynmsg._files.detect.sniff import HEAD, OPENING
-from dynmsg._files.framing.frames import Frame
+from dynmsg._files.framing.frames import Frame, Place
 from dynmsg._files.source import LARGE_FILE, Source
 from dynmsg._files.tables import BINARY, Compression, Format
 from dynmsg._messages.interface import Message
@@ -32,8 +32,6 @@ class ReadOptions(NamedTuple):
     skip_damaged: bool = False
     prefer_records: bool = False  # Whether an empty input is a stream of no records, or one empty message.
     may_keep_file: bool = False  # Whether large bytes values may stay in the file.
-    encoding: str | None = None
-    prefix: int = 0
     fallback: str | None = None  # "raw" to take that type, with a warning, if none can be detected.
 
 
@@ -75,12 +73,15 @@ class Contents:
             self.text = self._decoded(data) if format.is_text else None
             self.parts = [data[:OPENING] if format.is_text else data]
 
-    def placed(self, error: ParseError, number: int, place: int) -> ParseError:
+    def placed(self, error: ParseError, number: int, place: Place) -> ParseError:
         """Restate a position in a record as one in the file: the record's offset, or the line."""
+        line, column = place if isinstance(place, tuple) else (place, 1)
         if not self.format.is_text:
-            error.offset = place
+            error.offset = line
         elif error.record is None:
-            error.line = place + (error.line or 1) - 1
+            if error.column and (error.line or 1) == 1:
+                error.column += column - 1
+            error.line = line + (error.line or 1) - 1
         error.record = number
         return error
 
@@ -89,8 +90,9 @@ class Contents:
         frames = self.format.framing.split(source)
         ahead: deque[Frame] = deque()
         size = 0
-        for place, data in frames:
-            ahead.append((place, data))
+        for frame in frames:
+            ahead.append(frame)
+            place, data, _ = frame
             if isinstance(data, ParseError):
                 self.damage = self.damage or self.placed(data, len(ahead) - 1, place)
                 if not options.skip_damaged:

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from dynmsg._errors import ParseError
+from dynmsg._errors import ParseError, Remedy, warn
 from dynmsg._files import codec
 from dynmsg._files.detect import diagnosis, sniff
 from dynmsg._files.detect.contents import Contents, ReadOptions
+from dynmsg._files.detect.format_choice import format_of
 from dynmsg._files.detect.sample import Sample
 from dynmsg._files.file_names import Hints
 from dynmsg._files.source import Source
-from dynmsg._files.tables import BINARY, FORMATS, TEXT, Format
+from dynmsg._files.tables import Format
 from dynmsg._messages.interface import Message, type_of
 from dynmsg._schema.schema import Schema
 
@@ -44,21 +45,7 @@ class Detection(NamedTuple):
 
 def detect(source: Source, given: ReadOptions, named: Hints, schemas: Sequence[Schema]) -> tuple[Detection, Contents]:
     """Settle what decompressed bytes are, and return that with their contents. Types come from all the schemas."""
-    named_format = FORMATS.get(named.format or "")
-    shown = [] if given.format else sniff.formats_of(source, named_format)
-    head = source.at_hand()[: sniff.HEAD]
-
-    def score(format: Format) -> float:
-        parts = [data for data, _ in format.framing.records_in(head)] if format.is_stream else [head]
-        ranking = Sample(parts, format, format.is_stream, schemas, named).ranking
-        fit = ranking.fit_of(type_of(given.type).name) if given.type else next(iter(ranking.fits), None)
-        return fit.score if fit else 0
-
-    format = given.format or (shown[0] if shown else _fallback(head, named_format, given.prefer_records))
-    if len(shown) > 1 and not format.is_text:
-        # The bytes are sound in several framings. A less likely one wins only if a type explains a field's worth of it.
-        scores = {each: score(each) for each in shown}
-        format = max((each for each in shown if each is format or scores[each] >= 1), key=scores.__getitem__)
+    format, shown = format_of(source, given, named, schemas)
     contents = Contents(source, format, given)
     sample = Sample(contents.parts, format, format.is_stream and contents.is_stream, schemas, named)
     cls = given.type
@@ -75,10 +62,15 @@ def detect(source: Source, given: ReadOptions, named: Hints, schemas: Sequence[S
     if cls is None and (contents.parts or contents.damage or not contents.is_stream):
         try:
             cls = detect_type(sample, contents)
-        except ParseError:
-            if contents.kept is None:
+        except ParseError as error:
+            if contents.kept is not None:
+                return detect(source, given._replace(may_keep_file=False), named, schemas)  # All of it may tell more.
+            if not given.fallback or format.is_text or error.candidates is None:
                 raise
-            return detect(source, given._replace(may_keep_file=False), named, schemas)  # All of it may tell more.
+            from dynmsg._schema.schemaless import Raw as cls
+
+            remedy = Remedy("give the schema with {schema} and the type with {type}, or say {type:raw}")
+            warn(named.path, f"{error.reason}, so it is read raw, by field numbers", remedy)
     return Detection(contents.format, cls, given, named, shown, sample), contents
 
 
@@ -94,14 +86,7 @@ def detect_type(sample: Sample, contents: Contents) -> type[Message]:
     if contents.text is not None and len(contents.text) <= sniff.OPENING:
         error = diagnosis.syntax_error(contents.text, format) or error
     elif format.is_text and contents.is_stream:
-        place, data = next(contents.frames, (1, b""))
+        place, data, _ = next(contents.frames, (1, b"", None))
         if isinstance(data, bytes) and (fault := diagnosis.syntax_error(data, format)):
             error = contents.placed(fault, 0, place)
     raise diagnosis.untyped(error, head, format)
-
-
-def _fallback(head: bytes, named: Format | None, prefer_records: bool) -> Format:
-    """Return the format in whose terms to read an empty input, or to explain one that is sound in none."""
-    if prefer_records and named in (None, BINARY) and len(head) < 64 and not any(head):  # A few empty records.
-        return FORMATS[BINARY.stream_name]
-    return named or (TEXT if head and sniff.is_text(head) else BINARY)

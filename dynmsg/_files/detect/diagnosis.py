@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
+
 from dynmsg._errors import InvalidProtocolBufferException, ParseError, brief
 from dynmsg._files import codec
+from dynmsg._files.detect.headers import wrapped
 from dynmsg._files.detect.sniff import HEAD, content_of, evident_format, is_prose
 from dynmsg._files.tables import BINARY, JSON, YAML, Format
-from dynmsg._formats.other_files import identify
+from dynmsg._formats.other_files import identify, line_end_follows
 from dynmsg._wire.faults import Truncated, WireFault
 from dynmsg._wire.reader import spans
 
@@ -14,6 +18,8 @@ from dynmsg._wire.reader import spans
 def mistaken(head: bytes, format: Format) -> ParseError | None:
     """Return the error for data that is not protobuf, or is text where binary was expected or the reverse."""
     reason = identify(head)
+    if reason is None and (in_wrapping := wrapped(head)):
+        return in_wrapping
     if reason is None and not format.is_text and is_prose(head):
         reason = f"this is plain text, not protobuf: {_quoted(head)}"
     if reason is None:
@@ -39,6 +45,16 @@ def wrong_format(error: ParseError, head: bytes, format: Format) -> ParseError |
     return None
 
 
+def line_end_after(data: bytes, sound: Callable[[bytes], object]) -> ParseError | None:
+    """Return the error for binary data that a line end follows. `sound` raises if some data is no message."""
+    for line_end in (b"\r\n", b"\n"):
+        if data.endswith(line_end) and len(data) > len(line_end):
+            with suppress(ParseError):
+                sound(data[: -len(line_end)])
+                return InvalidProtocolBufferException(line_end_follows(line_end), offset=len(data) - len(line_end))
+    return None
+
+
 def syntax_error(text: str | bytes, format: Format) -> ParseError | None:
     """Return what keeps a text from being a message of any type."""
     from google.protobuf.empty_pb2 import Empty
@@ -58,7 +74,7 @@ def untyped(error: ParseError, head: bytes, format: Format) -> ParseError:
         try:
             list(spans(head))
         except Truncated:
-            pass
+            error = (len(head) < HEAD and line_end_after(head, lambda data: list(spans(data)))) or error
         except WireFault as fault:
             error = InvalidProtocolBufferException(f"not protobuf, or damaged: {fault.reason}", offset=fault.offset)
     elif format.is_text and content_of(head) and error.candidates == ():

@@ -16,6 +16,7 @@ from google.protobuf.descriptor import FieldDescriptor as _Field
 from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, is_map, is_repeated
 from dynmsg._files.detect.type_index import TypeIndex
 from dynmsg._files.tables import TEXT, YAML, Format
+from dynmsg._formats.text.text_literals import without_multiline
 
 _NAME = 2.0  # What a field earns. A name is better evidence than a number.
 _FAULT = 1.5  # What a contradiction costs.
@@ -50,7 +51,8 @@ class Outline:
         self._format = format
         self.columns: dict[str, _Column] = {}
         for sample in samples:
-            tokens = _yaml_tokens(sample) if format is YAML else filter(None, _TOKEN.findall(sample))
+            text = without_multiline(sample) if format is TEXT else sample
+            tokens = _yaml_tokens(text) if format is YAML else filter(None, _TOKEN.findall(text))
             with suppress(StopIteration):
                 if format is TEXT or next(tokens) == "{":
                     self._skim(tokens, 0)
@@ -121,7 +123,7 @@ class Outline:
             return self._format is YAML or scalar[0] in "\"'"
         word = scalar.strip('"').lstrip("+-.")
         if field.enum_type:
-            return word.isdigit() or word in field.enum_type.values_by_name
+            return word.isdigit() or not {word, word.upper()}.isdisjoint(field.enum_type.values_by_name)
         if field.cpp_type == _Field.CPPTYPE_BOOL:
             return word.lower() in ("true", "false", "t", "f", "0", "1")
         if field.cpp_type in (_Field.CPPTYPE_FLOAT, _Field.CPPTYPE_DOUBLE):

@@ -69,7 +69,7 @@ class Sample:
 
     def misfit(self, cls: type[Message], whole: Raw = None) -> str | None:
         """Say how binary data fails to fit a type. `whole` is the one message, parsed, if the sample is of one."""
-        if self.format.is_text:
+        if self.format.is_text or type_of(cls).is_schemaless:
             return None
         found = [] if whole is None else dropped_fields.at_top(whole)
         if not found and self._is_ordinary(cls):

@@ -6,6 +6,7 @@ import io
 import re
 from itertools import islice
 
+from dynmsg._errors import MissingExtraError
 from dynmsg._files.source import CHUNK, Source
 from dynmsg._files.tables import (
     BINARY,
@@ -25,6 +26,7 @@ from dynmsg._wire.reader import spans
 
 HEAD = CHUNK  # How much of the start is examined.
 _START = 12  # Enough for any compression's magic bytes, or a record's header.
+_LONGEST_TRIAL = 1 << 25
 OPENING = 1 << 20  # How far comments may go before the content of a text.
 
 # How well data keeps to a binary format's framing.
@@ -37,7 +39,7 @@ _NAME = rb"(?:[A-Za-z_]\w*|\[[A-Za-z_][\w./-]*\])"
 _KEY = rb"""(?:[^\s#:"'{}<>\[\]][^\r\n#:"'{}<>]*|"[^"\r\n]*"[ \t]*|'[^'\r\n]*'[ \t]*):"""
 _END = rb"[ \t]*(?:#[^\r\n]*)?[\r\n]"
 _LINE_START = rb"(?<![^\r\n])"
-_ONLY_TEXT = _LINE_START + _NAME + rb"(?:\s*[{<]|[ \t]*\[|:[^\s:/])"
+_ONLY_TEXT = _LINE_START + _NAME + rb"(?:\s*[{<]|[ \t]*\[|:[^\s:/]|: <<\w+[\r\n])"
 _OPEN_KEY = _KEY + rb"(?:[ \t]+[|>!&*]|" + _END + rb"\s*" + _KEY + rb"\s)"  # A block, a tag or another key follows.
 _ONLY_YAML = _LINE_START + rb"(?:---\s|%YAML|[ \t]*- |" + _OPEN_KEY + rb")"
 
@@ -46,12 +48,22 @@ def compression_of(source: Source, named: str | None) -> Compression:
     """Return the compression. Uncompressed data can start with the same bytes, so a part is decompressed on trial."""
     start = source.peek(_START)
     found = next((each for each in COMPRESSIONS.values() if each.may_start(start)), None)
-    if found is None or _recognised(source, BINARY, None):
+    if found is None or recognised(source, BINARY, None):
         return UNCOMPRESSED
     head = source.peek(HEAD)
-    trial = found.method.decompress(iter([head[:1024]]))
-    size = sum(map(len, trial))
-    if trial.members or named == found.name or (size >= 512 and trial.is_truncated):
+    # Without magic bytes, only a whole member is evidence. It follows its length.
+    sample = head[:1024] if found.magic else source.peek(min(4 + int.from_bytes(start[:4], "big"), _LONGEST_TRIAL))
+    try:
+        trial = found.method.decompress(iter([sample]))
+    except MissingExtraError:
+        if found.magic or named == found.name:
+            raise
+        return UNCOMPRESSED
+    size = sum(map(len, islice(trial, 8)))
+    if not found.magic:
+        return found if named == found.name or (trial.members and size >= 16) else UNCOMPRESSED
+    is_sure = size >= 512 or len(found.magic) > 2
+    if trial.members or named == found.name or (is_sure and (trial.is_truncated or not trial.damage)):
         return found
     is_plain = _SOUND in _grades(head).values() or (is_text(head) and head.isascii())
     return UNCOMPRESSED if is_plain or not start.startswith(found.magic) else found
@@ -59,13 +71,13 @@ def compression_of(source: Source, named: str | None) -> Compression:
 
 def formats_of(source: Source, named: Format | None) -> list[Format]:
     """Return the formats that the content may have, likeliest first. Only a schema tells two apart."""
-    if sure := _recognised(source, BINARY, named):
+    if sure := recognised(source, BINARY, named):
         return sure
     head = source.peek(HEAD)
     if not head:
         return []
     grades = _grades(head)
-    is_sound = _SOUND in grades.values()
+    has_sound = _SOUND in grades.values()
     named_text = named if named and named.is_text else None
     is_named_binary = named is not None and not named.is_text
     texts = _text_formats(source, head, named_text) if is_text(head[:16]) else []
@@ -74,25 +86,40 @@ def formats_of(source: Source, named: Format | None) -> list[Format]:
         has_tag = head.startswith(b"\n")
         if texts:
             is_binary = is_named_binary or (has_tag and not named and not head.endswith(b"\n"))
-            if not (is_binary and is_sound and len(head) < HEAD):
+            if not (is_binary and has_sound and len(head) < HEAD):
                 return texts
-        elif has_tag + is_sound < (2 if named_text else 1):
+        elif has_tag + has_sound < (2 if named_text else 1):
             return []
-    elif not is_sound and not is_named_binary:
+    elif not has_sound and not is_named_binary:
         if not texts and named_text and len(re.findall(_CONTROL, head)) <= 2:  # A text with a stray control character.
             texts = _text_formats(source, head, named_text)
         if texts:
             return texts
-    if not is_sound:
+    if not has_sound:
         # A sound header after a damaged one tells the framing, unless this is an archive that has such a file in it.
         damaged = [each for each in _framed(BINARY, head) if each.framing.has_header(head)]
         if damaged and not identify(head):
             return damaged[:1]
         if head.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16, which decoding will refuse with a clear error.
             return [named_text or TEXT]
-        if named and named.mark:  # Its headers are missing, and its own reader says that best.
+        if named and len(named.mark) > 1:  # Its headers are missing, and its own reader says that best.
             return []
-    return sorted(grades, key=lambda format: (-grades[format], format is not named))
+    return sorted(grades, key=lambda format: (-grades[format], format is not named, starts_empty(format, head)))
+
+
+def starts_empty(format: Format, head: bytes) -> bool:
+    """Say whether data, as records in a framing, starts with an empty one. Zeros are more often part of a header."""
+    return format.is_stream and head.startswith(b"\0") and format.framing.records_in(head)[:1] == [(b"", True)]
+
+
+def is_sound(format: Format, head: bytes) -> bool:
+    """Say whether data keeps to a binary format's framing, as far as it goes."""
+    return _grades(head).get(format) == _SOUND
+
+
+def is_message(data: bytes, *, is_cut: bool) -> bool:
+    """Say whether data, or with `is_cut` the start of some, is sound as one binary message."""
+    return _as_message(data, is_cut=is_cut) == _SOUND
 
 
 def evident_format(head: bytes, tried: Format) -> Format | None:
@@ -132,7 +159,7 @@ def _framed(single: Format, data: bytes) -> list[Format]:
     return [each for each in FORMATS.values() if each.is_stream and each.single_form is single and each.mark in data]
 
 
-def _recognised(source: Source, single: Format, named: Format | None) -> list[Format]:
+def recognised(source: Source, single: Format, named: Format | None) -> list[Format]:
     """Return the stream of a format's messages that the source surely is, in a list that is empty if there is none."""
     for each in _framed(single, source.peek(_START)):
         if each.framing.recognises(source, named is each if named in (each, single) else None):
@@ -160,12 +187,17 @@ def _as_message(data: bytes, *, is_cut: bool) -> int:
 
 
 def _as_records(records: list[tuple[bytes, bool]], *, is_cut: bool) -> int:
+    """Grade the first records. Zero bytes read as empty ones in any framing, so those prove nothing."""
+    is_first_empty = bool(records) and records[0] == (b"", True)
+    records = [(record, whole) for record, whole in records if record or not whole]
+    if is_first_empty and not (records and records[0][1]):
+        return _BROKEN
     for count, (record, whole) in enumerate(records):
         grade = _as_message(record, is_cut=False)
         if grade == _BROKEN or (whole and grade == _CUT_OFF):
-            return _CUT_OFF if count else _BROKEN
+            return _CUT_OFF if count and not is_first_empty else _BROKEN
         if not (whole or is_cut):
-            return _CUT_OFF
+            return _CUT_OFF if record or count else _BROKEN
     return _SOUND if records else _BROKEN
 
 
@@ -177,14 +209,14 @@ def _text_formats(source: Source, head: bytes, named: Format | None) -> list[For
     if named is JSONL and re.search(rb'[\r\n]\{["}]', content):
         return [named]
     if named and named.single_form is JSON and re.match(rb"\[|(?:true|false|null)\s", content):  # Of well-known types.
-        return _recognised(source, JSON, named) or [named]
+        return recognised(source, JSON, named) or [named]
     if content.startswith(b"{"):
         is_yaml = named is YAML or b"#" in head[: -len(content)] or re.search(rb"[\r\n]---\s", content)
         has_bare_key = not named and re.match(rb"\{\s*[A-Za-z_]", content)
-        return [YAML] if is_yaml or has_bare_key else _recognised(source, JSON, named) or [JSON]
+        return [YAML] if is_yaml or has_bare_key else recognised(source, JSON, named) or [JSON]
     if not re.match(rb"---\s|%YAML|" + _NAME + rb"(?:\s|#[^\r\n]*[\r\n])*[:{<\[]|[\"'][^\r\n]*[\"'] *:", content):
-        is_array = not named and re.match(rb"\[\s*[{\"]", content)
-        return (_recognised(source, JSON, named) or [JSON]) if is_array else []
+        is_array = named is not YAML and re.match(rb"\[\s*[{\]]" if named else rb"\[\s*[{\]\"]", content)
+        return (recognised(source, JSON, named) or [JSON]) if is_array else []
     evidence = re.search(rb"(%s)|%s" % (_ONLY_TEXT, _ONLY_YAML), content + b"\n")
     if evidence:
         return [TEXT if evidence[1] else YAML]

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from dynmsg._errors import ParseError
-from dynmsg._files.framing.frames import Frame, Framing, cut_off, oversized
-from dynmsg._files.source import CHUNK, Source
+from dynmsg._files.framing.frames import Frame, Framing, cut_off, first_records, record_of
+from dynmsg._files.source import Source
 from dynmsg._wire.faults import Truncated, WireFault
-from dynmsg._wire.wire import MAX_SIZE, read_varint, varint
+from dynmsg._wire.wire import read_varint, varint
 
 
 def _split(source: Source) -> Iterator[Frame]:
@@ -21,19 +22,15 @@ def _split(source: Source) -> Iterator[Frame]:
             length = read_varint(prefix, 0)[0]
         except WireFault as fault:
             is_cut = isinstance(fault, Truncated)
-            yield offset, cut_off(source, "inside a record's length") if is_cut else ParseError(fault.reason)
+            error = cut_off(source, "inside a record's length") if is_cut else ParseError(fault.reason)
+            yield offset, error, None
             return
-        if length > MAX_SIZE:
-            yield offset, oversized(length)
+        data = record_of(source, prefix, length)
+        yield offset, data, None
+        if isinstance(data, ParseError):
             return
-        is_false = length > CHUNK and source.should_preview(length) and sum(map(len, source.preview(length))) < length
-        data = b"" if is_false else source.take(length)
-        if len(data) < length:
-            yield offset, cut_off(source, f"inside a record of {length} bytes")
-            return
-        yield offset, data
     if source.damage:
-        yield source.offset, ParseError(source.damage)
+        yield source.offset, ParseError(source.damage), None
 
 
 def _join(records: Iterable[list[bytes]]) -> Iterator[bytes]:
@@ -42,18 +39,4 @@ def _join(records: Iterable[list[bytes]]) -> Iterator[bytes]:
         yield from pieces
 
 
-def _records_in(head: bytes) -> list[tuple[bytes, bool]]:
-    records: list[tuple[bytes, bool]] = []
-    end = 0
-    while end < len(head) and len(records) < 64:
-        try:
-            length, start = read_varint(head, end)
-        except WireFault:
-            return [*records, (head[end:], False)]
-        end = start + length
-        if length:
-            records.append((head[start:end], end <= len(head)))
-    return records
-
-
-FRAMING = Framing(_split, _join, records_in=_records_in)
+FRAMING = Framing(_split, _join, records_in=partial(first_records, read_varint))

@@ -6,10 +6,18 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from dynmsg._errors import ParseError
-from dynmsg._files.source import Source
+from dynmsg._files.source import CHUNK, Source
+from dynmsg._formats.other_files import line_end_follows
+from dynmsg._wire.faults import WireFault
+from dynmsg._wire.wire import MAX_SIZE
 
-# A record's place (its offset in a binary stream, its first line in a text), and its data or what is wrong with it.
-Frame = tuple[int, bytes | ParseError]
+BOM = b"\xef\xbb\xbf"
+_FIRST_RECORDS = 64
+
+Place = int | tuple[int, int]  # A record's offset in a binary stream. In a text: its first line, or line and column.
+# Takes a record's data, old or new, and returns it as the file had it, after all that lay between it and the last one.
+Reframe = Callable[[bytes], bytes]
+Frame = tuple[Place, bytes | ParseError, Reframe | None]  # In the middle is the data, or what is wrong with it.
 
 
 class Framing(NamedTuple):
@@ -23,6 +31,8 @@ class Framing(NamedTuple):
         has_header: Says whether there is a sound header anywhere in data whose start is damaged.
         records_in: For a framing that any bytes could have by chance: returns the first records in the start of a
             file, and whether each is whole. Detection then judges whether they are messages.
+        keeps_layout: Whether files differ in more than their records. Then each sound frame has a `Reframe`, and
+            `split` sets the source's `tail`.
     """
 
     split: Callable[[Source], Iterator[Frame]]
@@ -30,12 +40,41 @@ class Framing(NamedTuple):
     recognises: Callable[[Source, bool | None], bool] = lambda source, is_named: False
     has_header: Callable[[bytes], bool] = lambda head: False
     records_in: Callable[[bytes], list[tuple[bytes, bool]]] = lambda head: []
+    keeps_layout: bool = False
 
 
-def cut_off(source: Source, where: str) -> ParseError:
-    """Make the error for a stream that ends too soon. Damage to the compression is the better explanation."""
+def cut_off(source: Source, where: str, rest: bytes = b"") -> ParseError:
+    """Make the error for a stream that ends too soon. `rest` is all after the last whole record, if that is little.
+
+    Damage to the compression is the better explanation.
+    """
+    if rest in (b"\n", b"\r\n") and source.offset > len(rest) and not source.damage:
+        return ParseError(line_end_follows(rest))
     return ParseError(source.damage or source.damage_ahead or f"truncated {where}")
 
 
 def oversized(length: int) -> ParseError:
     return ParseError(f"a record of {length} bytes is past the limit of 2 GiB")
+
+
+def record_of(source: Source, header: bytes, length: int) -> bytes | ParseError:
+    """Take a record whose header has been read. Its length may be false."""
+    if length > MAX_SIZE:
+        return oversized(length)
+    is_false = length > CHUNK and source.should_preview(length) and sum(map(len, source.preview(length))) < length
+    data = b"" if is_false else source.take(length)
+    return data if len(data) == length else cut_off(source, f"inside a record of {length} bytes", header + data[:2])
+
+
+def first_records(header_at: Callable[[bytes, int], tuple[int, int]], head: bytes) -> list[tuple[bytes, bool]]:
+    """A `Framing.records_in`, given the function that reads a header and returns the record's length and start."""
+    records: list[tuple[bytes, bool]] = []
+    end = filled = 0
+    while end < len(head) and filled < _FIRST_RECORDS and len(records) < 64 * _FIRST_RECORDS:
+        try:
+            length, start = header_at(head, end)
+        except WireFault:
+            return [*records, (head[end:], False)]
+        end, filled = start + length, filled + bool(length)
+        records.append((head[start:end], end <= len(head)))
+    return records

@@ -6,21 +6,26 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from dynmsg._errors import ParseError
-from dynmsg._files.framing.frames import Frame, Framing
+from dynmsg._files.framing.frames import BOM, Frame, Framing
 from dynmsg._files.source import CHUNK, Source
 
-BOM = b"\xef\xbb\xbf"
 _LONGEST_LINE = 1 << 26  # How far to look for the second line of JSON Lines.
+_LONGEST_GAP = 1 << 24  # An edit keeps this much of the blank lines or empty documents between two records.
 
 
 def _split_lines(source: Source) -> Iterator[Frame]:
     """Yield each line that is not blank."""
-    number = 0
+    number, gap = 0, bytearray()
     for number, line in enumerate(_lines(source), 1):
         if line.removeprefix(BOM).strip():
-            yield number, line.rstrip(b"\r\n")
+            data = line.rstrip(b"\r\n")
+            yield number, data, bytes(gap).__add__
+            gap[:] = line[len(data) :]
+        elif len(gap) < _LONGEST_GAP:
+            gap += line
+    source.tail = bytes(gap)
     if source.damage:
-        yield number + 1, ParseError(source.damage)
+        yield number + 1, ParseError(source.damage), None
 
 
 def _is_json_lines(source: Source, is_named: bool | None) -> bool:
@@ -45,7 +50,7 @@ def _split_documents(source: Source) -> Iterator[Frame]:
 
     A line that starts with `---` or `...` is a marker wherever it stands, even in a quoted or block scalar.
     """
-    document = bytearray()
+    document, gap = bytearray(), bytearray()
     first = 1
     has_content = has_start = False
     for number, line in enumerate(_lines(source), 1):
@@ -53,23 +58,28 @@ def _split_documents(source: Source) -> Iterator[Frame]:
         if rest.startswith((b"---", b"...")) and not rest[3:4].strip():
             ends = rest.startswith(b".")
             if has_content:
-                yield first, bytes(document)
+                yield first, bytes(document), bytes(gap).__add__
+                gap.clear()
             if has_content or has_start or ends:  # Otherwise what came before is this document's directives.
+                gap += b"" if has_content or len(gap) > _LONGEST_GAP else document
                 document.clear()
                 first = number + ends
             has_content, has_start = False, not ends
-            document += b"" if ends else rest
+            gap += line if ends and len(gap) <= _LONGEST_GAP else b""
+            document += b"" if ends else rest if document else line
             rest = b"" if ends else rest[3:]
         else:
-            document += rest
+            document += rest if document else line
         if not has_content and rest.lstrip()[:1] not in (b"", b"#") and not rest.startswith(b"%"):
             has_content = True
         if len(document) > CHUNK:
             source.limit(len(document), stop=b"\n---")
     if source.damage:
-        yield first, ParseError(source.damage)
+        yield first, ParseError(source.damage), None
     elif has_content:
-        yield first, bytes(document)
+        yield first, bytes(document), bytes(gap).__add__
+    else:
+        source.tail = bytes(gap + document)
 
 
 def _join_documents(records: Iterable[list[bytes]]) -> Iterator[bytes]:
@@ -96,5 +106,5 @@ def _lines(source: Source) -> Iterator[bytes]:
         yield bytes(unfinished)
 
 
-JSON_LINES = Framing(_split_lines, chain.from_iterable, _is_json_lines)
-YAML_DOCUMENTS = Framing(_split_documents, _join_documents)
+JSON_LINES = Framing(_split_lines, chain.from_iterable, _is_json_lines, keeps_layout=True)
+YAML_DOCUMENTS = Framing(_split_documents, _join_documents, keeps_layout=True)

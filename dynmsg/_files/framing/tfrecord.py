@@ -54,12 +54,12 @@ def _split(source: Source) -> Iterator[Frame]:
             length = lengths[header] = _length_in(header)
         if length is None:
             if len(header) < 12:
-                yield offset, cut_off(source, "inside a record's header")
+                yield offset, cut_off(source, "inside a record's header", header), None
                 return
-            yield offset, ParseError("the checksum of the record's length does not match")
+            yield offset, ParseError("the checksum of the record's length does not match"), None
             source.give_back(header[1:])
         elif length > MAX_SIZE:
-            yield offset, oversized(length)
+            yield offset, oversized(length), None
         else:
             if (
                 length > CHUNK
@@ -71,14 +71,14 @@ def _split(source: Source) -> Iterator[Frame]:
                 data = take(length)
                 footer = take(4)
                 if len(footer) == 4 and _masked(value(data)) == _FOOTER.unpack(footer)[0]:
-                    yield offset, data
+                    yield offset, data, None
                     continue
                 after = footer + source.peek(12)
             untaken = length + 4 - len(data) - len(footer)
             if len(after) < 4:
-                yield offset, cut_off(source, f"inside a record of {length} bytes")
+                yield offset, cut_off(source, f"inside a record of {length} bytes"), None
             else:
-                yield offset, ParseError("the checksum of the record's data does not match")
+                yield offset, ParseError("the checksum of the record's data does not match"), None
                 if len(after) == 4 or _length_in(after[4:]) is not None:
                     source.skip(untaken)
                     continue
@@ -93,7 +93,7 @@ def _split(source: Source) -> Iterator[Frame]:
         if not _skip_to_header(source):
             return
     if source.damage:
-        yield source.offset, ParseError(source.damage)
+        yield source.offset, ParseError(source.damage), None
 
 
 def _after_damaged(source: Source, length: int) -> bytes | None:

@@ -10,8 +10,9 @@ from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import line_and_column
 from dynmsg._descriptors.model import model_of
-from dynmsg._errors import ParseError, brief, located
+from dynmsg._errors import ParseError, Remedy, brief, located
 from dynmsg._formats.json.json_pieces import LARGE, PieceReader
+from dynmsg._formats.other_files import json_mistake
 from dynmsg._formats.protojson.tree import Invalid, Node, Number
 from dynmsg._formats.protojson.tree_in import Reader
 from dynmsg._wire.wire import TOO_DEEP
@@ -31,7 +32,7 @@ def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) ->
         reason = error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
         if 0 < len(source.rstrip()) <= error.pos:
             reason += " where the text ends, so it may be truncated"
-        raise ParseError(f"not valid JSON: {reason}", **line_and_column(source, error.pos)) from None
+        raise _syntax_error(source, error.pos, reason) from None
     except RecursionError:
         raise ParseError(TOO_DEEP) from None
     reader = Reader(json=True, ignore_unknown=ignore_unknown)
@@ -39,6 +40,22 @@ def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) ->
         return reader.message(root, raw_class)
     except ParseError as error:
         raise located(error, **line_and_column(source, _find(source, reader.trail[::-1]))) from None
+
+
+def value_at(source: str, position: int) -> tuple[Node, int]:
+    """Return the value that starts at a position of valid JSON, and the position after it."""
+    return _DECODER.raw_decode(source, position)
+
+
+def _syntax_error(source: str, position: int, reason: str) -> ParseError:
+    """Make the error for a text that the json module refuses, in the terms of what people meant to write."""
+    before = len(source[:position].rstrip()) - 1
+    if source[before : before + 1] == "," and source[position : position + 1] in ("]", "}"):
+        position = before
+    error = ParseError(f"not valid JSON: {json_mistake(source[position : position + 1000]) or reason}")
+    if reason == "extra data" and source.startswith("{", position):
+        error.remedy = Remedy("for several objects, use {from_format:json-objects}")
+    return located(error, **line_and_column(source, position))
 
 
 def _object(pairs: list[tuple[str, Node]]) -> Node:

@@ -11,6 +11,7 @@ from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.model import FieldModel, model_of
 from dynmsg._formats.protojson.mapping_out import MappingWalker
 from dynmsg._formats.protojson.tree import Node
+from dynmsg._formats.style import USUAL, Style
 from dynmsg._wire.wire import MAX_DEPTH
 
 _ESCAPES = escape_table([json.dumps(chr(byte), ensure_ascii=False)[1:-1] for byte in range(256)])
@@ -20,9 +21,9 @@ _BREAKS = [b"\n" + b"  " * level for level in range(2 * MAX_DEPTH + 4)]
 _SEPARATORS = [b"," + each for each in _BREAKS]
 
 
-def printed(raw: Raw, *, compact: bool = False) -> tuple[bytes, bool]:
-    """Print a message, indented or `compact` on one line, and say whether unknown fields were left out."""
-    model, printer = model_of(type(raw)), _Printer(compact)
+def printed(raw: Raw, *, style: Style = USUAL) -> tuple[bytes, bool]:
+    """Print a message, and say whether unknown fields were left out."""
+    model, printer = model_of(type(raw)), _Printer(style)
     data = model.serialize(raw, deterministic=False)
     printer.message(model, data, 0, len(data), 0)
     printer.out += b"\n"
@@ -30,10 +31,10 @@ def printed(raw: Raw, *, compact: bool = False) -> tuple[bytes, bool]:
 
 
 class _Printer(MappingWalker):
-    def __init__(self, compact: bool) -> None:
-        MappingWalker.__init__(self, True)
-        self._compact = compact
-        self._colon = b":" if compact else b": "
+    def __init__(self, style: Style) -> None:
+        MappingWalker.__init__(self, True, style)
+        self._compact = style.compact
+        self._colon = b":" if style.compact else b": "
         self._level = 0
         self._is_first = False  # Whether the innermost bracket has no item yet.
 
@@ -57,6 +58,9 @@ class _Printer(MappingWalker):
         self._is_first = False
 
     def field_key(self, field: FieldModel) -> None:
+        if self.proto_names:
+            self.key(field.name.encode())
+            return
         if field.json_label is None:
             field.json_label = json.dumps(field.json_name, ensure_ascii=False).encode() + b": "
         self.item()

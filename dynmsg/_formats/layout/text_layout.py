@@ -4,28 +4,21 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import partial
-from itertools import accumulate, compress, count, pairwise, repeat
-from operator import ne
+from itertools import accumulate, pairwise
 
-from dynmsg._descriptors.engine import PURE_PYTHON, Raw, RawValue
+from dynmsg._descriptors.engine import Raw, RawValue
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._errors import EncodeError, ParseError
 from dynmsg._first_use import lazy
-from dynmsg._formats.alignment import Pairs, align, align_similar, gaps
-from dynmsg._formats.layout.text_splicer import Lines, Splicer
+from dynmsg._formats.layout import matching
+from dynmsg._formats.layout.matching import Matched, Values
+from dynmsg._formats.layout.splicer import Lines, Splicer
 from dynmsg._formats.text import text_in, text_out
 from dynmsg._formats.text.text_in import Item, Parser, Statement
-from dynmsg._formats.text.text_literals import scalar_tokens, skip_space
-from dynmsg._wire.scalar_types import utf8_of
+from dynmsg._formats.text.text_literals import as_multiline, scalar_tokens, skip_space
 
-# By name, each field that is set, with its values. A map's values are pairs.
-_Values = dict[str, tuple[FieldModel, list[RawValue]]]
-_Places = list[tuple[int, Item]]  # Where a field's values are written: the index of the statement, and the item in it.
 _Added = dict[int, list[RawValue]]  # New values, by the index of the item that they follow; -1 is the start.
-_ZEROS = {"string": "", "bytes": b"", "float": 0.0, "double": 0.0}
 
 
 def rewrite(source: str, new: Raw, *, old: Raw = None, keep_zeros: bool = True, ignore_unknown: bool = False) -> str:
@@ -39,7 +32,7 @@ def rewrite(source: str, new: Raw, *, old: Raw = None, keep_zeros: bool = True, 
     """
     model, parser = model_of(type(new)), Parser(source, ignore_unknown)
     old = parser.document(model) if old is None else old
-    if _are_same(model, old, new):
+    if matching.are_same(model, old, new):
         return source
     splicer = Splicer(source)
     _Block(parser, splicer, keep_zeros, parser.statements_at(model, 0, 0), None, 0).update(model, old, new)
@@ -48,16 +41,9 @@ def rewrite(source: str, new: Raw, *, old: Raw = None, keep_zeros: bool = True, 
         written = text_in.parse(result, type(new), ignore_unknown=ignore_unknown)
     except ParseError as error:
         raise EncodeError(f"the edited text would not parse: {error.reason}", path=error.path) from error
-    # The bytes may differ in a NaN's bits or in the order inside an Any. No text fixes that, and printing hides it.
-    printed = partial(text_out.render, unknown_fields=True, sort_all=True)
-    if not _are_same(model, written, new) and printed(written) != printed(new):
+    if not matching.reads_as(model, written, new):
         raise EncodeError("the edited text would not equal the message; the text format cannot hold unknown fields")
     return result
-
-
-def _are_same(model: TypeModel, one: Raw, other: Raw) -> bool:
-    """The pure Python engine's `==` fails on an Any, and takes -0.0 for 0.0."""
-    return model.serialize(one) == model.serialize(other) if PURE_PYTHON else bool(one == other)
 
 
 @dataclass
@@ -82,73 +68,34 @@ class _Block:
         expand = not any(statement.field and not statement.field.packed_url for statement in self.statements)
         self._update(self._values(model, old, expand), self._values(model, new, expand))
 
-    def _values(self, model: TypeModel, raw: Raw, expand: bool) -> _Values:
+    def _values(self, model: TypeModel, raw: Raw, expand: bool) -> Values:
         if expand and (content := text_out.expansion(model, raw, self.depth)):
             return {content[0].text_name: (content[0], [content[1]])}
-        values: _Values = {}
-        for descriptor, value in model.list_fields(raw):
-            field = model.by_descriptor[descriptor]
-            listed = field.entries(value, raw) if field.is_map else list(value) if field.repeated else [value]
-            values[field.text_name] = field, listed
-        return values
+        return matching.values_of(model, raw)
 
-    def _update(self, old: _Values, new: _Values) -> None:
+    def _update(self, old: Values, new: Values) -> None:
         indexes = defaultdict(list)
         for index, statement in enumerate(self.statements):
             indexes[statement.field and statement.field.text_name].append(index)
-        for name, (field, _) in (new | old).items():
-            before, after = (values[name][1] if name in values else [] for values in (old, new))
-            old_digests, new_digests = _digests(field, before, after)
-            if old_digests == new_digests:
-                continue
-            places = [(index, item) for index in indexes[name] for item in self.statements[index].items]
+        for field, before, after, digests in matching.differing(old, new):
+            places = [(index, item) for index in indexes[field.text_name] for item in self.statements[index].items]
             if field.is_map:
-                kept, added = self._match_entries(field, places, before, after)
+                entries = (self.parser.message_at(field.message_type, item.start, self.depth + 1) for _, item in places)
+                matched = matching.of_map(field, [entry.key for entry in entries], before, after)
             elif field.repeated:
-                kept, added = self._match_elements(field, places, before, after, align(old_digests, new_digests))
+                matched = matching.of_list(field, before, after, digests, self.depth)
             else:
                 if not after and self.keep_zeros and not field.descriptor.has_presence and not field.packed_url:
-                    after = [_ZEROS.get(field.kind, 0)]
-                kept, added = ({0}, {}) if places and after else (set(), {-1: after})
-                if kept:
-                    self._change(field, places[0], before[0] if before else None, after[0])
-            if len(kept) < len(places) or any(added.values()):
-                self._rearrange(field, indexes[name], kept, added)
+                    after = [matching.zero_of(field)]
+                is_kept = places and after
+                change = 0, before[0] if before else None, after[0] if after else None
+                matched = Matched({0}, [change], {}) if is_kept else Matched(set(), [], {-1: after})
+            for index, old_value, new_value in matched.changed:
+                self._change(field, places[index], old_value, new_value)
+            if len(matched.kept) < len(places) or any(matched.added.values()):
+                self._rearrange(field, indexes[field.text_name], matched.kept, matched.added)
         if self.added:
             self._add_statements()
-
-    def _match_elements(
-        self, field: FieldModel, places: _Places, old: list[RawValue], new: list[RawValue], pairs: Pairs
-    ) -> tuple[set[int], _Added]:
-        """Return the items that stay and the new values, given the equal pairs. Similar items are changed in place."""
-        for old_gap, new_gap in list(gaps(pairs, len(old), len(new))):
-            similar = [(index, index) for index in range(min(len(old_gap), len(new_gap)))]
-            if field.kind == "message" and similar and len(old_gap) + len(new_gap) > 2:
-                old_lines = [self._printed(field, old[i]) for i in old_gap]
-                similar = align_similar(old_lines, [self._printed(field, new[j]) for j in new_gap])
-            for i, j in similar:
-                self._change(field, places[old_gap[i]], old[old_gap[i]], new[new_gap[j]])
-                pairs.append((old_gap[i], new_gap[j]))
-        left = gaps(sorted(pairs), len(old), len(new))
-        return {i for i, _ in pairs}, {old_gap.start - 1: new[gap.start : gap.stop] for old_gap, gap in left}
-
-    def _match_entries(
-        self, field: FieldModel, places: _Places, old: list[RawValue], new: list[RawValue]
-    ) -> tuple[set[int], _Added]:
-        """Do the same for a map, by key. New entries keep a sorted map sorted."""
-        before, after = dict(old), dict(new)
-        keys = [self.parser.message_at(field.message_type, item.start, self.depth + 1).key for _, item in places]
-        for key, index in {key: index for index, key in enumerate(keys)}.items():  # Of a repeated key, the last counts.
-            if key in after and _digest(field, (key, before[key])) != _digest(field, (key, after[key])):
-                self._change(field, places[index], before[key], after[key])
-        kept = [index for index, key in enumerate(keys) if key in after]
-        order = [utf8_of(keys[index]) for index in kept]
-        is_sorted, added = order == sorted(order), defaultdict(list)
-        for key, value in new:
-            if key not in before:
-                before_it = bisect_left(order, utf8_of(key)) if is_sorted else len(kept)
-                added[kept[before_it - 1] if before_it else -1].append((key, value))
-        return set(kept), added
 
     def _change(self, field: FieldModel, place: tuple[int, Item], old: RawValue, new: RawValue) -> None:
         """Make an item hold another value; for a map's entry, another value under its key."""
@@ -159,7 +106,8 @@ class _Block:
                 tokens = [(item.start, item.end)]
             for span in tokens[:-1]:  # The comments between them stay.
                 self.splicer.delete(*span)
-            self.splicer.replace(*tokens[-1], self._value(field, new, item, inline=True)[0])
+            multiline = as_multiline(self.source, item.start, new)
+            self.splicer.replace(*tokens[-1], multiline or self._value(field, new, item, inline=True)[0])
             return
         block = _Block(self.parser, self.splicer, self.keep_zeros, [], item, self.depth + 1)
         block.stands_alone = any(map(self.splicer.starts_line, (item.start, self.statements[index].start)))
@@ -299,35 +247,11 @@ class _Block:
         if field.kind != "message":
             text = text_out.spell(field, value)
             return [f"'{text[1:-1]}'" if mark == "'" and text[0] == '"' else text]
-        body = [(line[:-1].lstrip(" "), len(line) - len(line.lstrip(" "))) for line in self._printed(field, value)]
+        lines = matching.lines_of(field, value, self.depth)
+        body = [(line[:-1].lstrip(" "), len(line) - len(line.lstrip(" "))) for line in lines]
         opening, closing = "<>" if mark == "<" else "{}"
         if sibling and skip_space(self.source, sibling.start + 1) < sibling.end - 1:
             inline = self.splicer.line(sibling.start) == self.splicer.line(sibling.end)
         if inline:
             return [" ".join([opening, *(text for text, _ in body), closing]) if body else opening + closing]
         return [opening, *(self.splicer.unit * (width // 2) + text for text, width in body), closing]
-
-    def _printed(self, field: FieldModel, value: RawValue) -> Lines:
-        """Return the lines between the brackets of a message."""
-        return [line + "\n" for line in text_out.render_inside(field, value, self.depth).split("\n")[:-1]]
-
-
-def _digests(field: FieldModel, old: list[RawValue], new: list[RawValue]) -> list[list[Hashable]]:
-    """Return the digests of two lists. Messages at their ends that the engine finds equal just get None, for speed."""
-    head = tail = 0
-    if field.is_message and not (field.is_map or PURE_PYTHON):
-        head = next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
-        ends = old[head:][::-1], new[head:][::-1]
-        tail = next(compress(count(), map(ne, *ends)), min(map(len, ends)))
-    middles = ([_digest(field, value) for value in values[head : len(values) - tail]] for values in (old, new))
-    return [[*repeat(None, head), *middle, *repeat(None, tail)] for middle in middles]
-
-
-def _digest(field: FieldModel, value: RawValue) -> Hashable:
-    """Return a hashable that is equal only for equal values. Floats compare by their bits."""
-    if field.is_map:
-        return value[0], _digest(field.value_field, value[1])
-    if field.kind == "message":
-        return field.message_type.serialize(value)
-    digest: Hashable = field.encode(value) if field.kind in ("float", "double") else value
-    return digest

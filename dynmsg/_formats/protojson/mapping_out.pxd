@@ -8,6 +8,8 @@ cdef int MAX_DEPTH
 
 cdef class MappingWalker(Walker):
     cdef readonly bint json
+    cdef public bint proto_names, writes_hex
+    cdef bint _defaults, _enum_numbers
 
     cdef open(self, bint is_mapping)
     cdef close(self, bint is_mapping)
@@ -19,8 +21,10 @@ cdef class MappingWalker(Walker):
     cdef scalar(self, node)
 
     cdef message(self, TypeModel model, bytes data, Py_ssize_t start, Py_ssize_t stop, int depth)
-    @cython.locals(field=FieldModel, ordered=bytes, entries=list)
+    @cython.locals(field=FieldModel, ordered=bytes, entries=list, done=cython.int)
     cdef _fields(self, TypeModel model, bytes data, Py_ssize_t position, Py_ssize_t stop, int depth)
+    @cython.locals(field=FieldModel)
+    cdef _default_fields(self, TypeModel model, int after, int before, int depth)
     @cython.locals(index=Py_ssize_t, start=Py_ssize_t, end=Py_ssize_t, position=Py_ssize_t, is_packed=bint)
     cdef Py_ssize_t _list(self, FieldModel field, bytes data, Py_ssize_t stop, int depth) except -1
     @cython.locals(entry=Entry, value_field=FieldModel, has_bool_keys=bint)

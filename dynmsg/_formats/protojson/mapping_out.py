@@ -13,10 +13,11 @@ from dynmsg._errors import EncodeError
 from dynmsg._formats.any_content import content_bytes, unpack
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node
+from dynmsg._formats.style import Style
 from dynmsg._formats.walking import NO_VALUE, Entry, Walker
 from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._wire.scalar_types import shortest_float32, utf8_of
-from dynmsg._wire.wire import MAX_DEPTH, TOO_DEEP
+from dynmsg._wire.wire import MAX_DEPTH, MAX_FIELD_NUMBER, TOO_DEEP
 
 
 class MappingWalker(Walker):
@@ -26,11 +27,14 @@ class MappingWalker(Walker):
 
     Attributes:
         json: Keep to ProtoJSON. Otherwise write for YAML: .proto names, plain numbers, and tags where they help.
+        proto_names: Spell keys as the .proto file does.
+        writes_hex: Write in hex the bytes that a dialect wants so.
     """
 
-    def __init__(self, json: bool) -> None:
+    def __init__(self, json: bool, style: Style) -> None:
         Walker.__init__(self)
-        self.json = json
+        self.json, self.proto_names = json, style.proto_names or not json
+        self._defaults, self._enum_numbers, self.writes_hex = style.defaults, style.enum_numbers, style.bytes is None
 
     # What a subclass does with the parts. Each value in a mapping follows a key, and each in a list an `item()`.
 
@@ -72,10 +76,15 @@ class MappingWalker(Walker):
     def _fields(self, model: TypeModel, data: bytes, position: int, stop: int, depth: int) -> None:
         if model.is_extendable and (ordered := self.in_order(model, data, position, stop)) is not None:
             data, position, stop = ordered, 0, len(ordered)
+        done = 0  # The number of the last field.
         while position < stop:
             field = self.read(model, data, position)
             if field is None:
                 break
+            if self._defaults:
+                self._default_fields(model, done, field.number, depth)
+                field = self.read(model, data, position)  # Printing has moved the walker's place.
+                assert field is not None
             try:
                 if field.is_map:
                     entries = self.entries(field, data, position, stop)
@@ -94,8 +103,22 @@ class MappingWalker(Walker):
             except EncodeError as error:
                 prepend(error, field.step)
                 raise
+            done = field.number
+        if self._defaults:
+            self._default_fields(model, done, MAX_FIELD_NUMBER + 1, depth)
         if position < stop:
             self.has_unknown = True
+
+    def _default_fields(self, model: TypeModel, after: int, before: int, depth: int) -> None:
+        """Walk the fields without presence whose numbers lie between two, with their default values."""
+        for field in model.fields:
+            if after < field.number < before and not field.has_presence:
+                self.field_key(field)
+                if field.repeated:
+                    self.open(field.is_map)
+                    self.close(field.is_map)
+                else:
+                    self.value(field, NO_VALUE, 0, 0, depth)
 
     def _list(self, field: FieldModel, data: bytes, stop: int, depth: int) -> int:
         """Walk a list from the element that was just read, and return the position after it."""
@@ -147,6 +170,8 @@ class MappingWalker(Walker):
             self.string(data, start, stop)
         elif field.is_message:
             self.message(field.inner(), data, start, stop, depth + 1)
+        elif field.hex_size and self.writes_hex and (self.json or stop - start == field.hex_size):
+            self.scalar(data[start:stop].hex())
         elif field.has_length:
             self.binary(data, start, stop)
         else:
@@ -157,7 +182,8 @@ class MappingWalker(Walker):
         if kind == "enum":
             if number == 0 and field.type_name == "google.protobuf.NullValue":
                 return None
-            return (field.enum_json_names if self.json else field.enum_names).get(number, number)
+            names = field.enum_json_names if self.json else field.enum_names
+            return number if self._enum_numbers else names.get(number, number)
         if kind == "integer":
             return str(number) if self.json and field.is_64_bits else number
         if kind == "bool":

@@ -77,6 +77,10 @@ def is_bare(node: Node) -> bool:
     return node.plain if node.tag is None else node.tag.removeprefix(CORE_TAGS) in ("int", "float", "bool", "null")
 
 
+def is_merge_key(node: Node) -> bool:
+    return type(node) is Scalar and node == "<<" and node.plain and node.tag is None
+
+
 def is_null(node: Node, *, textual: bool = False) -> bool:
     """Say whether a node is null. Where text is expected, `Null` and `NULL` are text."""
     if type(node) is not Scalar:

@@ -8,7 +8,7 @@ from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Raw, RawValue
 from dynmsg._descriptors.locations import brief_key_step, prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
-from dynmsg._errors import ParseError, brief
+from dynmsg._errors import ParseError, Remedy, brief
 from dynmsg._formats import encoding
 from dynmsg._formats.any_content import content_field
 from dynmsg._formats.numerals import BATCH, encode_numerals
@@ -26,7 +26,7 @@ class Reader:
 
     Attributes:
         json: Take only what ProtoJSON allows, and look a key up among the JSON names first.
-        ignore_unknown: Skip names of fields and of enum values that the schema lacks.
+        ignore_unknown: Skip names of fields and of enum values that the schema lacks, and the content of such an Any.
         bytes_as_text: Take untagged bytes as text instead of base64; `!!binary` is base64 in either case.
     """
 
@@ -160,10 +160,11 @@ class Reader:
             encoding.append_number(self._out, field, value)
 
     def _is_skipped(self, node: Node, field: FieldModel) -> bool:
-        is_name = self.ignore_unknown and field.kind == "enum" and tree_scalars.is_enum_name(node)
-        return is_name and node not in field.enum_numbers and node not in field.enum_json_numbers
+        return self.ignore_unknown and tree_scalars.is_unknown_name(field, node)
 
     def _scalar(self, node: Node, field: FieldModel) -> Encodable:
+        if field.hex_size and (data := tree_scalars.read_hex(field, node, is_json=self.json)) is not None:
+            return data
         if self.bytes_as_text and field.kind == "bytes":
             return tree_scalars.read_bytes(node, as_text=True)
         return READERS[field.kind](field, node)
@@ -198,8 +199,13 @@ class Reader:
             self._append(value_field, tree_scalars.read_base64(rest[tree.RAW_CONTENT_KEY]))
             return
         field = content_field(model, url.decode(errors="replace"))
+        if field is None and self.ignore_unknown:
+            self._append(url_field, url)
+            return
         if field is None:
-            raise self._located(ParseError(f"the schema has no type for {brief(node['@type'], 120)}"), "@type")
+            remedy = Remedy("add the type with {schema}, or pass over its content with {ignore_unknown}")
+            error = ParseError(f"the schema has no type for {brief(node['@type'], 120)}", remedy=remedy)
+            raise self._located(error, "@type")
         if field.type_name == "google.protobuf.Empty" and rest == {"value": {}}:  # As some writers have it.
             rest = {}
         wrapped = bool(field.message_type.well_known)

@@ -8,6 +8,7 @@ from dynmsg._formats.protojson.mapping_out cimport MappingWalker
 @cython.final
 cdef class Writer(MappingWalker):
     cdef bint tag_binary
+    cdef public bint tag_text
     cdef list _open
     cdef object _key
 

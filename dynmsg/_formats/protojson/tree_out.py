@@ -12,6 +12,7 @@ from dynmsg._errors import EncodeError
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.mapping_out import MappingWalker
 from dynmsg._formats.protojson.tree import Node
+from dynmsg._formats.style import USUAL, Style
 from dynmsg._formats.walking import encoded, payload_of
 
 _SPACES = str.maketrans("\t\n\r", "   ")
@@ -22,11 +23,13 @@ class Writer(MappingWalker):
 
     Attributes:
         tag_binary: Tag base64 as `!!binary`, for a reader that takes untagged bytes as text.
+        tag_text: Write readable bytes as text with the tag `!text`, and not in base64.
     """
 
-    def __init__(self, *, json: bool = False, tag_binary: bool = False) -> None:
-        MappingWalker.__init__(self, json)
-        self.tag_binary = tag_binary
+    def __init__(self, *, json: bool = False, tag_binary: bool = False, style: Style = USUAL) -> None:
+        MappingWalker.__init__(self, json, style)
+        self.tag_binary, self.tag_text = tag_binary, not json and style.bytes is None
+        self.writes_hex = self.writes_hex and not tag_binary
         self._open: list[Node] = [[]]  # The collections that are being filled. The first receives the results.
         self._key: Node = None
 
@@ -59,7 +62,7 @@ class Writer(MappingWalker):
         object_primitives.check_interrupt()
 
     def field_key(self, field: FieldModel) -> None:
-        self._key = field.json_name if self.json else field.name
+        self._key = field.name if self.proto_names else field.json_name
 
     def key(self, key: bytes | int) -> None:
         self._key = self._text(key) if isinstance(key, bytes) else key
@@ -71,7 +74,7 @@ class Writer(MappingWalker):
 
     def binary(self, data: bytes, start: int, stop: int) -> None:
         data = data[start:stop]
-        if text := None if self.json else _readable(data):
+        if text := _readable(data) if self.tag_text else None:
             self.scalar(tree.scalar(text, tag=tree.TEXT_TAG))
         else:
             text = b64encode(data).decode()

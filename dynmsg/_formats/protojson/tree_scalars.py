@@ -20,6 +20,7 @@ _DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)
 _PREFIXED = re.compile(r"[-+]?0(?:x[0-9a-fA-F]+|o[0-7]+)")
 _YAML_SPECIAL = re.compile(r"[-+]?\.?(?:inf|infinity|nan)", re.IGNORECASE | re.ASCII)
 _YAML_BOOLS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_HEX = re.compile(r"(?:[0-9a-fA-F]{2})*")
 _TEXT_TAGS = (None, "!", TEXT_TAG, tree.CORE_TAGS + "str")
 _LIKE_BASE64 = re.compile(r"[A-Za-z0-9+/]+={1,2}|(?=.*[A-Z])[A-Za-z0-9+/]{16,}")
 
@@ -56,6 +57,17 @@ def read_bytes(node: Node, *, as_text: bool = False) -> bytes:
     if tag == TEXT_TAG or (as_text and tag != BINARY_TAG):
         return _utf8(read_text(node, "a string"))
     return read_base64(node)
+
+
+def read_hex(field: FieldModel, node: Node, *, is_json: bool) -> bytes | None:
+    """Read a field that JSON has in hex. Return None if it is written as other bytes are, which dynmsg also takes."""
+    if not isinstance(node, str) or type(node) is Number or getattr(node, "tag", None) or is_null(node):
+        return None
+    if _HEX.fullmatch(node) and (is_json or len(node) == 2 * field.hex_size):
+        return bytes.fromhex(node)
+    if is_json and len(node.rstrip("=")) * 3 // 4 != field.hex_size:
+        raise ParseError(f"expected {2 * field.hex_size} hexadecimal digits, got {brief(node)}")
+    return None
 
 
 def _utf8(text: str) -> bytes:
@@ -131,9 +143,19 @@ def _enum(field: FieldModel, node: Node) -> int:
     is_name = is_enum_name(node)
     if text in field.enum_json_numbers and (is_name or (type(node) in (str, Scalar) and not is_bare(node))):
         return field.enum_json_numbers[text]  # One that looks like a number counts only in quotes.
-    if is_name:
+    if not is_name:
+        return _integer(field, node)
+    number = field.enum_number_in_any_case(text)
+    if number is None:
         raise field.no_such_value(text)
-    return _integer(field, node)
+    return number
+
+
+def is_unknown_name(field: FieldModel, node: Node) -> bool:
+    """Say whether a node is a name that the field's enum lacks."""
+    if field.kind != "enum" or not is_enum_name(node) or node in field.enum_numbers:
+        return False
+    return node not in field.enum_json_numbers and field.enum_number_in_any_case(node) is None
 
 
 def is_enum_name(node: Node) -> bool:

@@ -40,7 +40,7 @@ cdef class Parser:
     cdef Py_ssize_t _statement(self, FieldModel field, Py_ssize_t start, Py_ssize_t after, int depth, list found) except -1
     @cython.locals(source=str, end=Py_ssize_t, position=Py_ssize_t, mark=Py_ssize_t)
     cdef Py_ssize_t _scalar(self, FieldModel field, Py_ssize_t start) except -1
-    @cython.locals(out=bytearray, before=Py_ssize_t, mark=Py_ssize_t, end=Py_ssize_t, is_sized=bint)
+    @cython.locals(out=bytearray, before=Py_ssize_t, mark=Py_ssize_t, end=Py_ssize_t, is_sized=bint, is_message=bint)
     cdef Py_ssize_t _value(self, FieldModel field, Py_ssize_t start, bint colon, int depth, list items) except -1
     @cython.locals(source=str, level=Py_ssize_t, character=Py_UCS4)
     cdef Py_ssize_t _after_brackets(self, Py_ssize_t position) except -1

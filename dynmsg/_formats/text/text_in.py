@@ -259,7 +259,8 @@ class Parser:
     def _value(self, field: FieldModel | None, start: int, colon: bool, depth: int, items: list[Item] | None) -> int:
         """Read one value, and add it to the list if one is given. After an error, none of it is in the output."""
         object_primitives.check_interrupt()
-        if items is not None and self._at(start) in "{<":
+        is_message = self._at(start) == "{" or (self._at(start) == "<" and self._at(start + 1) != "<")
+        if items is not None and is_message:
             end = self._after_brackets(start)
             items.append(Item(start, end))
             return end
@@ -267,7 +268,7 @@ class Parser:
         is_sized = field is not None and (field.has_length or field.is_message)
         mark = encoding.begin(out, field) if field is not None and is_sized else before
         try:
-            if self._at(start) in "{<" and (field is None or field.is_message):
+            if is_message and (field is None or field.is_message):
                 end = self._message(None if field is None else field.inner(), start, depth + 1, None)
             elif not colon or (field is not None and field.is_message):
                 raise self._unexpected("':' or '{'" if field is None else "'{'", start)
@@ -293,6 +294,8 @@ class Parser:
             character = source[position]
             if character in "'\"":
                 position = text_literals.read_string(self._out, source, position)
+            elif character == "<" and self._at(position + 1) == "<":
+                position = text_literals.read_multiline(self._out, source, position)
             elif character == "#":
                 position = text_literals.skip_space(source, position)
             else:
@@ -317,6 +320,8 @@ class Parser:
     def _scalar(self, field: FieldModel | None, start: int) -> int:
         """Append the content of a string, or a whole field of any other scalar."""
         source = self.source
+        if self._at(start) == "<" and self._at(start + 1) == "<" and (field is None or field.has_length):
+            return text_literals.read_multiline(self._out, source, start)
         if self._at(start) in "'\"" and (field is None or field.has_length):
             mark, position, end = len(self._out), start, start
             while self._at(position) in "'\"":

@@ -16,6 +16,7 @@ _PLAIN = {quote: re.compile(rf"[^{quote}\\\n\0]{{1,100000}}") for quote in "\"'"
 _RARE_ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|[xX]([0-9a-fA-F]{1,2})|(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})|\?)")
 _INTEGER = re.compile(r"-?(?:([1-9][0-9]*)|(0[0-7]*)|0[xX][0-9a-fA-F]+)")
 _FLOAT = re.compile(r"(-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?)f?|(-?(?:inf|infinity|nan))")
+_MULTILINE = re.compile(r"<<(\w{1,100})[ \t]*(\r?\n)", re.ASCII)  # TensorFlow's addition to the format.
 _BOOLS = {"true": 1, "True": 1, "t": 1, "false": 0, "False": 0, "f": 0}
 
 NAME = re.compile(r"\w+", re.ASCII)
@@ -61,6 +62,41 @@ def read_string(out: bytearray, source: str, start: int) -> int:
             raise ParseError(f"the string has no closing {quote} on its line", offset=start)
 
 
+def read_multiline(out: bytearray, source: str, start: int) -> int:
+    """The same for the lines between `<<END` and a line that starts with `END`, or any other word. They have no escapes."""
+    opening = _MULTILINE.match(source, start)
+    if not opening:
+        raise ParseError("a multi-line string starts with << and a word, which must end the line", offset=start)
+    closing = re.compile(rf"\r?\n{opening[1]}\b").search(source, opening.start(2))
+    if not closing:
+        raise ParseError(f"the multi-line string has no line that starts with {brief(opening[1])}", offset=start)
+    out += source[opening.end() : closing.start()].replace("\r\n", "\n").encode()
+    return closing.end()
+
+
+def as_multiline(source: str, start: int, value: object) -> str | None:
+    """Write a value as the multi-line string at a position is written, if there is one and it can hold the value."""
+    opening = _MULTILINE.match(source, start)
+    if not (opening and isinstance(value, str) and value.replace("\n", "").replace("\t", "").isprintable()):
+        return None
+    return (
+        None if f"\n{opening[1]}" in f"\n{value}" else opening[0] + f"{value}\n".replace("\n", opening[2]) + opening[1]
+    )
+
+
+def without_multiline(source: str) -> str:
+    """Return a text with blanks for its multi-line strings, for code that looks for quotes and comments."""
+    pieces, done = [], 0
+    while opening := _MULTILINE.search(source, done):
+        try:
+            end = read_multiline(bytearray(), source, opening.start())
+        except (ParseError, UnicodeEncodeError):
+            end = len(source)
+        pieces += [source[done : opening.start()], '""', re.sub(r"[^\r\n]", " ", source[opening.start() + 2 : end])]
+        done = end
+    return "".join(pieces) + source[done:]
+
+
 def scalar_tokens(source: str, start: int, end: int) -> list[tuple[int, int]]:
     """Return the spans that make up a valid scalar: adjacent strings, a sign and a number, or a word."""
     spans = []
@@ -81,8 +117,8 @@ def read_word(field: FieldModel, word: str) -> int | float:
         return field.check_integer(int(word))
     if kind in ("float", "double"):
         if match := _FLOAT.fullmatch(word.lower()):
-            number = float(match[1] or match[2])
-            return to_float32(number) if kind == "float" else number
+            real = float(match[1] or match[2])
+            return to_float32(real) if kind == "float" else real
     elif kind in ("integer", "enum", "bool"):
         named = (_BOOLS if kind == "bool" else field.enum_numbers).get(word)
         if named is not None:
@@ -92,7 +128,10 @@ def read_word(field: FieldModel, word: str) -> int | float:
                 raise field.out_of_range(word)
             return field.check_integer(int(word, 10 if match[1] else 8 if match[2] else 16))
         if kind == "enum":
-            raise field.no_such_value(word)
+            number = field.enum_number_in_any_case(word)
+            if number is None:
+                raise field.no_such_value(word)
+            return number
     raise ParseError(f"expected {expectation(field)}, got {brief(word)}")
 
 
@@ -119,7 +158,7 @@ def describe_token(source: str, position: int) -> str:
     if source.startswith(("//", "/*"), position):
         return f"{source[position : position + 2]!r}; a comment starts with #"
     if source.startswith("<<", position) and (name := NAME.match(source, position + 2)):
-        return f"{brief('<<' + name[0])}; multi-line strings are not part of the text format"
+        return brief("<<" + name[0])
     word = WORD.match(source, position)
     return "a string" if character in "\"'" else brief(word[0] if word else character)
 

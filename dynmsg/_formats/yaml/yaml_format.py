@@ -5,6 +5,7 @@ from __future__ import annotations
 from dynmsg._descriptors.engine import Raw
 from dynmsg._formats.protojson.tree_in import Reader
 from dynmsg._formats.protojson.tree_out import Writer
+from dynmsg._formats.style import USUAL, Style
 from dynmsg._formats.yaml import yaml_in, yaml_out
 
 
@@ -14,7 +15,9 @@ def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) ->
     return raw_class() if root is None else Reader(ignore_unknown=ignore_unknown).message(root, raw_class)
 
 
-def printed(raw: Raw) -> tuple[bytes, bool]:
+def printed(raw: Raw, *, style: Style = USUAL) -> tuple[bytes, bool]:
     """Print a document with no `---` before it, and say whether unknown fields were left out."""
-    writer = Writer()
-    return yaml_out.dump(writer.of_message(raw)).encode(), writer.has_unknown
+    writer = Writer(style=style)
+    node = writer.of_message(raw)
+    is_flow = style.compact and isinstance(node, (dict, list))
+    return (yaml_out.dump(node, flow=is_flow) + "\n" * is_flow).encode(), writer.has_unknown

@@ -13,7 +13,7 @@ import yaml
 
 from dynmsg._descriptors.locations import line_and_column
 from dynmsg._errors import ParseError, brief
-from dynmsg._formats.protojson.tree import CORE_TAGS, Mapping, Node, Scalar, Sequence, at_node, unexpected
+from dynmsg._formats.protojson.tree import CORE_TAGS, Mapping, Node, Scalar, Sequence, at_node, is_merge_key, unexpected
 from dynmsg._wire.wire import MAX_DEPTH, TOO_DEEP
 
 MAX_NESTING = 2 * MAX_DEPTH + 20  # A level of a message is up to two of YAML, and a patch wraps a few around them.
@@ -120,7 +120,7 @@ def _document(next_event: Callable[[], Any]) -> Node:
             if aliased > ALIAS_ALLOWANCE + ALIAS_FACTOR * (weight - aliased):
                 raise _error(f"aliases expand past the limit of 16 MiB plus {ALIAS_FACTOR} times the document", event)
         else:
-            node = _mapping(items) if kind is yaml.MappingEndEvent else Sequence(items)
+            node = mapping_of(items) if kind is yaml.MappingEndEvent else Sequence(items)
             items, start, weight_before, deepest_before = stack.pop()
             node.line, node.column = start.start_mark.line + 1, start.start_mark.column + 1
             if start.anchor:
@@ -131,13 +131,13 @@ def _document(next_event: Callable[[], Any]) -> Node:
         items.append(node)
 
 
-def _mapping(items: list[Node]) -> Mapping:
+def mapping_of(items: list[Node]) -> Mapping:
     """Pair keys with values, and fill in from a merge key what they leave out."""
     node, merged = Mapping(), None
     for key, value in zip(items[::2], items[1::2], strict=True):
         if type(key) is not Scalar:
             raise at_node(unexpected("a scalar as a key", key), key)
-        merges = key == "<<" and key.plain and key.tag is None
+        merges = is_merge_key(key)
         if merged is not None if merges else key in node:
             raise at_node(ParseError(f"the key {brief(key)} is there twice"), key)
         if merges:

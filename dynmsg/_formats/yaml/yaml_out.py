@@ -22,7 +22,14 @@ _DUMPER: Any = getattr(yaml, "CBaseDumper", yaml.BaseDumper)  # PyYAML may be bu
 _SHORT = 40  # Events for strings up to this length are kept, since keys and names come again and again.
 
 
-def dump(root: Node, *, flow: bool = False) -> str:
+def one_line(node: Node, quote: str, *, in_flow: bool) -> str:
+    """Write a scalar for a place in a text. A string gets the `quote`, if that can hold it."""
+    is_flow = in_flow or (isinstance(node, str) and not node.isprintable())
+    text = dump([node], flow=is_flow, quote=quote)
+    return text[1:-1] if is_flow else text[2:-1]
+
+
+def dump(root: Node, *, flow: bool = False, quote: str = "") -> str:
     """Write a tree in block style with a final line end, or in `flow` style on one line without one."""
     stream = io.StringIO()
     dumper = _DUMPER(stream, allow_unicode=True, width=2**31 - 1)
@@ -33,9 +40,9 @@ def dump(root: Node, *, flow: bool = False) -> str:
 
     def write(node: Node, depth: int) -> None:
         if type(node) is str and len(node) <= _SHORT:
-            emit(known.get(node) or known.setdefault(node, _scalar(node, flow)))
+            emit(known.get(node) or known.setdefault(node, _scalar(node, flow, quote)))
         elif not isinstance(node, (dict, list, tuple)):
-            emit(_scalar(node, flow))
+            emit(_scalar(node, flow, quote))
         elif depth >= MAX_NESTING:
             raise EncodeError(TOO_DEEP)
         elif isinstance(node, dict):
@@ -60,13 +67,13 @@ def dump(root: Node, *, flow: bool = False) -> str:
     return stream.getvalue().removesuffix("\n") if flow else stream.getvalue()
 
 
-def _scalar(node: Node, flow: bool) -> yaml.ScalarEvent:
+def _scalar(node: Node, flow: bool, quote: str) -> yaml.ScalarEvent:
     tag = node.tag if type(node) is Scalar else None
     if type(node) is Scalar and node.plain and tag is None and "\n" not in node:
         text, style = str(node) or "null", ""
     elif isinstance(node, str) and type(node) is not Number:
         text = str(node)
-        style = _style(text, flow)
+        style = quote if quote and text.isprintable() else _style(text, flow)
     elif isinstance(node, float):
         text, style = _SPECIAL_FLOATS.get(repr(node), repr(node)), ""
         if "." not in text:  # YAML 1.1 reads 1e-08 as a string.

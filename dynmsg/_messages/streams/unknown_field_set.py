@@ -16,6 +16,7 @@ from dynmsg._formats import binary
 from dynmsg._messages.streams import binary_io
 from dynmsg._messages.streams.coded_input import CodedInputStream
 from dynmsg._wire import wire
+from dynmsg._wire.reader import spans
 from dynmsg._wire.scalar_types import BITS, FIELD_NUMBERS
 from dynmsg._wire.wire import END_GROUP, FIXED32, FIXED64, LENGTH, MAX_DEPTH, START_GROUP, VARINT
 
@@ -245,7 +246,7 @@ class UnknownFieldSet(_Records):
         return _Field(record[1:] for record in self._records if record[0] == number)
 
     def toByteArray(self) -> bytes:
-        return b"".join(_encoded(*record) for record in self._records)
+        return b"".join(each.data if type(each) is _AsWritten else _encoded(*each) for each in self._records)
 
     toByteString = toByteArray
 
@@ -304,6 +305,22 @@ def _encoded(number: int, wire_type: int, value: Any) -> bytes:
     else:
         body = wire.varint(value) if wire_type == VARINT else value.to_bytes(4 if wire_type == FIXED32 else 8, "little")
     return wire.tag(number, wire_type) + body
+
+
+class _AsWritten(tuple[int, int, Any]):
+    """A record whose writer spent more bytes on a number than it needs. `data` is what that wrote."""
+
+    data: bytes
+
+
+def records_as_written(data: bytes) -> tuple[Record, ...]:
+    """Return the fields of a message as records that `toByteArray` turns into the very same bytes."""
+    records = list(UnknownFieldSet.parseFrom(data)._records)
+    for index, (_, _, offset, _, _, end) in enumerate(spans(data)):
+        if _encoded(*records[index]) != data[offset:end]:
+            records[index] = record = _AsWritten(records[index])
+            record.data = data[offset:end]
+    return tuple(records)
 
 
 def from_engine(fields: Raw) -> UnknownFieldSet:

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from dynmsg._messages import interface as messages
 from dynmsg._messages.direct import scratch
 from dynmsg._messages.interface import Field, Items, Message, MessageType, ScalarField, may_differ, type_of, unknown_of
 from dynmsg._paths.anys import content_of
-from dynmsg._paths.diff import pairing
+from dynmsg._paths.diff import pairing, unknown_changes
 from dynmsg._paths.edit.patch import Patch, patch_of
 from dynmsg._paths.edit.programs import Program
 from dynmsg._paths.edit.statements import Statement
@@ -26,8 +26,9 @@ from dynmsg._paths.places import CONTENT_RANK, Content, key_rank, unknown_step
 from dynmsg._paths.query.binding import DELETE
 from dynmsg._paths.query.descent import types_within
 from dynmsg._paths.query.selection import bound
-from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, ScalarSlot, Slot, Stored, UnknownsSlot, slot_of
+from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, ScalarSlot, Slot, Stored, slot_of
 from dynmsg._paths.syntax import parse_path
+from dynmsg._paths.unknown.readings import by_number
 from dynmsg._wire.wire import MAX_DEPTH
 
 # The ignored places below a place, as a tree by rank. A place that is ignored as a whole has the key None.
@@ -174,11 +175,13 @@ class Differ:
             self._unknown(at, old, new)
 
     def _unknown(self, at: _Position, old: Message, new: Message) -> None:
-        ours, theirs = unknown_of(old).asMap(), unknown_of(new).asMap()
-        for number in sorted({*ours, *theirs}):
-            pair = (messages.values_of(fields[number]) if number in fields else None for fields in (ours, theirs))
-            rank = number, True
-            self._value(at.below(unknown_step(type_of(old), number), rank, rank), UnknownsSlot(), *pair)
+        ours, theirs = (by_number(messages.records_of(unknown_of(each))) for each in (old, new))
+        for number in sorted(ours | theirs):
+            field = at.below(unknown_step(type_of(old), number), (number, True), (number, True))
+            for change in unknown_changes.changes(ours.get(number), theirs.get(number)):
+                places = list(accumulate(change.steps, lambda place, step: place.below(*step), initial=field))
+                if not any(place.is_ignored for place in places):
+                    self._record(change.operation, places[-1], change.slot, change.old, change.new, change.length)
 
     def _content(self, at: _Position, old: Stored, new: Stored) -> bool:
         """Compare two Anys by their content, and say whether that worked.

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from itertools import groupby, product
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, groupby, product, repeat
 
 from dynmsg._errors import EditError, Error, ParseError, PathError, brief, located, warn
 from dynmsg._first_use import lazy
@@ -16,9 +16,20 @@ from dynmsg._paths.edit.values import PythonValue, Value, YamlValue
 from dynmsg._paths.places import Member, Place, UnknownElement, UnknownNumber
 from dynmsg._paths.query.binding import DELETE, UPDATE, WRITE, Binding
 from dynmsg._paths.query.walks import Keys
-from dynmsg._paths.slots import CollectionSlot, ListSlot, MessageSlot, RepeatedSlot, ScalarSlot, Slot, Stored
+from dynmsg._paths.slots import (
+    CollectionSlot,
+    ListSlot,
+    MessageSlot,
+    RepeatedSlot,
+    ScalarSlot,
+    Slot,
+    Stored,
+    UnknownsSlot,
+)
 from dynmsg._paths.syntax import Path
-from dynmsg._paths.workspace import Workspace
+from dynmsg._paths.unknown.forms import fitted
+from dynmsg._paths.unknown.readings import UnknownValue
+from dynmsg._paths.workspace import Address, Workspace
 
 Binder = Callable[[Path, str], tuple[Binding, Keys | None]]  # See `Program._bind`.
 
@@ -46,7 +57,7 @@ class BoundStatement:
     def _index_of_insert(self) -> int:
         last = self.path.steps[-1] if self.path.steps else None
         index = last.argument.value if last and last.kind == "key" and last.argument.form == "word" else ""
-        if not (index.isdigit() and all(isinstance(slot, ListSlot) for slot in self.binding.slots)):
+        if not (index.isdigit() and all(isinstance(slot, (ListSlot, UnknownsSlot)) for slot in self.binding.slots)):
             raise self.path.error(last.at if last else 0, "an insert's path ends in a list and an index, as in node[3]")
         return int(index)
 
@@ -90,9 +101,9 @@ class BoundStatement:
         operation = self.statement.operation
         if operation == "reorder":
             return self._order(value, slot)
+        if isinstance(slot, CollectionSlot) and operation == "insert":
+            return value.stored(slot.element)
         if isinstance(slot, ListSlot) and operation not in ("set", "add"):
-            if operation == "insert":
-                return value.stored(slot.element)
             return value.stored(slot) if value.is_list() else items_of([value.stored(slot.element)])
         is_text = isinstance(slot, ScalarSlot) and slot.field.value_field.kind in ("string", "bytes")
         if operation in ("set", "add") or isinstance(slot, CollectionSlot) or (operation == "append" and is_text):
@@ -172,7 +183,7 @@ class BoundStatement:
         """Raise unless a place holds what the patch recorded."""
         statement, slot, value = self.statement, place.slot, place.value
         length = len(self._value(slot)) if statement.operation == "reorder" else statement.length
-        if length is not None and isinstance(slot, ListSlot) and len(value) != length:
+        if length is not None and isinstance(slot, (ListSlot, UnknownsSlot)) and len(value) != length:
             raise self._stale(place.path(), f"expected {length} elements, found {len(value)}")
         if statement.operation == "add" and _is_set(place):
             raise self._stale(place.path(), "expected nothing here, found a value")
@@ -199,6 +210,8 @@ class BoundStatement:
             stored, old = self._value(place.slot), place.value
         else:
             stored = self._new_value(place, old := place.current(workspace))
+        if isinstance(place, UnknownNumber):
+            stored = self._fitted(place, stored, old)
         # Writing a scalar that is already there would only copy its parents, which the old message could share.
         is_same = type(place.slot) is ScalarSlot and place.value is not None and same_scalar(stored, old)
         if not (is_same and place.parent and place.parent.value is not None):
@@ -209,10 +222,26 @@ class BoundStatement:
     def _set_unknown(self, workspace: Workspace, field: Place, places: Iterable[Place]) -> None:
         """Set values of one unknown field together, since each write copies all of them."""
         workspace.put_back(keeping=field.draft_address())
-        values = list(field.value)
+        values = list(field.current(workspace))
         for place in places:
-            values[place.key] = self._new_value(place, place.value)
+            (values[place.key],) = self._fitted(place, [self._new_value(place, values[place.key])], [place.value])
         field.put(workspace, values)
+
+    def _fitted(self, place: Place, new: Sequence[UnknownValue], old: Sequence[UnknownValue]) -> Stored:
+        """Give unknown values the wire types of those that they replace or join. A diff has recorded exact ones."""
+        statement = self.statement
+        if statement.is_recorded:
+            return new
+        if (
+            len(old) > 1 == len(new)
+            and statement.operation == "set"
+            and statement.value
+            and not statement.value.is_list()
+        ):
+            warn(place.path(), f"one value replaces all {len(old)}; to set each, write [*], or to set one, its index")
+        olds = chain(old, repeat(old[-1] if old else None))
+        as_shown = statement.function is None
+        return tuple(fitted(each, other, place.path, as_shown=as_shown) for each, other in zip(new, olds, strict=False))
 
     def _new_value(self, place: Place, old: Stored) -> Stored:
         if self.statement.function is None:
@@ -238,9 +267,12 @@ class BoundStatement:
         slot, value = place.slot, self._value(place.slot)
         if isinstance(slot, RepeatedSlot):
             slot.field.merge(place.owner(workspace), value)
+        elif isinstance(place, UnknownNumber):
+            old = place.current(workspace)
+            place.put(workspace, old + self._fitted(place, value, old[-1:]))
         elif place.value is None:
             place.put(workspace, value)
-        elif type(place.value) is type(value):  # Both are str, bytes, or tuples of unknown values.
+        elif type(place.value) is type(value):  # Both are str, or both bytes.
             place.put(workspace, place.current(workspace) + value)
         else:
             raise EditError("cannot append, since one of the two strings is not UTF-8", path=place.path())
@@ -254,7 +286,13 @@ class BoundStatement:
     def _insert(self, workspace: Workspace, place: Place) -> None:
         if self._index > len(place.value):
             raise self._stale(self.path.text, f"the list has only {len(place.value)} elements")
-        place.field.writable(place.owner(workspace)).insert(self._index, self._value(place.slot))
+        if isinstance(place, UnknownNumber):
+            old, index = place.current(workspace), self._index
+            place.put(
+                workspace, old[:index] + tuple(self._fitted(place, [self._value(place.slot)], old[-1:])) + old[index:]
+            )
+        else:
+            place.field.writable(place.owner(workspace)).insert(self._index, self._value(place.slot))
 
     def _reorder(self, workspace: Workspace, place: Place) -> None:
         place.field.writable(place.owner(workspace)).rearrange(self._value(place.slot))
@@ -275,6 +313,11 @@ def _delete(workspace: Workspace, places: list[Place]) -> None:
     siblings: dict[object, tuple[Place, list[object]]] = {}
     for place in places:
         family = id(place.owner(workspace)), type(place), place.parent and place.parent.key
-        siblings.setdefault(family, (place, []))[1].append(place.key)
-    for place, keys in siblings.values():
+        siblings.setdefault((family, _unknown_address(place)), (place, []))[1].append(place.key)
+    for place, keys in sorted(siblings.values(), key=lambda family: -len(_unknown_address(family[0]))):
         place.remove(workspace, keys)
+
+
+def _unknown_address(place: Place) -> Address:
+    """Unknown values have no builders to hold on to. So their address tells siblings, and the inner ones go first."""
+    return place.parent.address() if isinstance(place, (UnknownNumber, UnknownElement)) else ()

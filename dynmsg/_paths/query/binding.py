@@ -126,6 +126,10 @@ class Binding:
         return self.writes and (index < self._first_wide or index == len(self.steps) - 1)
 
     def _descent(self, index: int, step: Step, slot: Slot) -> Walk:
+        if isinstance(slot, UnknownsSlot):
+            return walks.IntoElements(slot, self._bind(index, slot.element))
+        if isinstance(slot, UnknownSlot) or (slot.message_type and slot.message_type.is_schemaless):
+            return walks.BelowUnknown(index, self._member(index, step.argument, slot), inner_first=self.writes)
         start = slot.element if isinstance(slot, RepeatedSlot) else slot
         if start.message_type is None:
             raise self.path.error(step.at, f"there are no messages below what is {start}")
@@ -134,7 +138,7 @@ class Binding:
 
     def _member(self, index: int, step: Step, slot: Slot) -> Walk:
         message_type = slot.message_type
-        if isinstance(slot, UnknownSlot) and step.kind == "number" and self.purpose in (READ, PRESENT, COMPARE):
+        if isinstance(slot, UnknownSlot) and step.kind == "number":
             return self._unknown(index, step)
         if message_type is None:
             raise self._no_members(step, slot)
@@ -165,7 +169,10 @@ class Binding:
         if not FIELD_NUMBERS.low <= step.argument <= FIELD_NUMBERS.high:
             raise self.path.error(step.at, f"a field's number is from {FIELD_NUMBERS.low} to {FIELD_NUMBERS.high}")
         slot, may_create = UnknownsSlot(), self._may_create(index) and self.steps[index].kind != "descent"
-        return walks.IntoUnknown(step.argument, slot, self._bind(index + 1, slot), may_create=may_create)
+        goes_on = any(later.kind == "number" for later in self.steps[index + 1 : index + 3])
+        return walks.IntoUnknown(
+            step.argument, slot, self._bind(index + 1, slot), may_create=may_create, goes_on=goes_on
+        )
 
     def _selector(self, index: int, step: Step, slot: Slot) -> Walk:
         if not isinstance(slot, CollectionSlot):
@@ -193,6 +200,8 @@ class Binding:
         return self.path.error(step.at, reason, slot.field.key + selector if step.kind == "name" else None)
 
     def _no_such_member(self, step: Step, message_type: MessageType) -> PathError:
+        if message_type.is_schemaless:
+            return self.path.error(step.at, "without a schema there are no names: give a field's number, as in .1.2")
         fields = all_fields(message_type.descriptor)
         names = {f"({field.full_name})" if field.is_extension else field.name: field for field in fields}
         if step.kind == "full_name":

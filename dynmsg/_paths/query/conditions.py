@@ -186,7 +186,7 @@ def _typed(literal: Literal, field: Field, ordering: bool) -> Stored:
     kind, is_word = field.value_field.kind, literal.form == "word"
     if literal.form == "variable" or kind == "string":
         return field.check(literal.value)
-    tag = tree.TEXT_TAG if kind == "bytes" else None
+    tag = tree.TEXT_TAG if kind == "bytes" and len(literal.value) != 2 * (field.value_field.hex_size or -1) else None
     try:
         return Reader().element(tree.scalar(literal.value, plain=is_word, tag=tag), field)
     except Error:

@@ -46,7 +46,16 @@ cdef class IntoContent(Walk):
 cdef class IntoUnknown(Walk):
     cdef object number, slot
     cdef Walk rest
-    cdef bint may_create
+    cdef bint may_create, goes_on
+
+
+@cython.final
+cdef class BelowUnknown(Walk):
+    cdef object position
+    cdef Walk match
+    cdef bint inner_first
+
+    cdef _visit(self, Place place, records, Found found, int depth)
 
 
 @cython.final

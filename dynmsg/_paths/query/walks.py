@@ -7,16 +7,20 @@ each place that the step leads to. All that depends only on the schema was decid
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
 from dynmsg._compiled import object_primitives
-from dynmsg._errors import EditError, InvalidProtocolBufferException, brief
-from dynmsg._messages.interface import UnknownFieldSet, records_of, type_of, unknown_of
+from dynmsg._errors import EditError, brief
+from dynmsg._messages.interface import records_of, type_of, unknown_of
 from dynmsg._messages.storage.core import Field
 from dynmsg._paths import places
 from dynmsg._paths.anys import packed_name
-from dynmsg._paths.places import ALL_UNKNOWN_RANK, Content, Place, UnknownNumber
-from dynmsg._paths.slots import CollectionSlot, MapSlot, MessageSlot, Slot, Stored, UnknownsSlot, UnknownValue
+from dynmsg._paths.places import Content, Place, UnknownNumber
+from dynmsg._paths.slots import CollectionSlot, MapSlot, MessageSlot, Slot, Stored, UnknownsSlot
+from dynmsg._paths.unknown.drafts import NO_FIELDS
+from dynmsg._paths.unknown.readings import by_number, likely_records, records_in
 from dynmsg._paths.workspace import Address, Draft
+from dynmsg._wire.wire import MAX_DEPTH
 
 Keys = dict[int, Stored]  # By a step's position in its path, the list index or map key that it names.
 
@@ -113,32 +117,52 @@ class IntoContent(Walk):
 
 
 class IntoUnknown(Walk):
-    """Finds an unknown number in a message, or inside another unknown value."""
+    """Finds an unknown number in a message, or inside another unknown value. `goes_on` to numbers inside that one."""
 
-    def __init__(self, number: int, slot: UnknownsSlot, rest: Walk, *, may_create: bool) -> None:
-        self.number, self.slot, self.rest, self.may_create = number, slot, rest, may_create
+    def __init__(self, number: int, slot: UnknownsSlot, rest: Walk, *, may_create: bool, goes_on: bool) -> None:
+        self.number, self.slot, self.rest = number, slot, rest
+        self.may_create, self.goes_on = may_create, goes_on
 
     def run(self, place: Place, found: Found) -> None:
-        if found.drafts and (draft := found.drafts.get((*place.address(), ALL_UNKNOWN_RANK))):
-            values = draft.value.get(self.number, ())
+        if found.drafts and (fields := places.opened_fields(place, found.drafts)):
+            values = fields.values(self.number, with_inner_edits=not self.goes_on)
         elif place.value is None:
             values = ()
         else:
-            fields = unknown_of(place.value) if place.slot.message_type else _fields_inside(place.value)
-            values = tuple([record[1:] for record in records_of(fields) if record[0] == self.number])
+            records = records_of(unknown_of(place.value)) if place.slot.message_type else records_in(place.value)
+            values = tuple([record[1:] for record in records or () if record[0] == self.number])
         if values or self.may_create:
+            values = values or ((NO_FIELDS,) if self.goes_on else ())
             self.rest.run(places.place_of(UnknownNumber, place, self.slot, self.number, values), found)
 
 
-def _fields_inside(unknown: UnknownValue) -> UnknownFieldSet:
-    """Return the fields of an unknown group, or of unknown bytes if they read as a message."""
-    value = unknown[1]
-    if isinstance(value, UnknownFieldSet):
-        return value
-    try:
-        return UnknownFieldSet.parseFrom(b"" if type(value) is int else value)
-    except InvalidProtocolBufferException:
-        return UnknownFieldSet.getDefaultInstance()
+class BelowUnknown(Walk):
+    """A descent where there is no schema. It enters each value that looks like a message."""
+
+    def __init__(self, position: int, match: Walk, *, inner_first: bool) -> None:
+        self.position, self.match, self.inner_first = position, match, inner_first
+
+    def run(self, place: Place, found: Found) -> None:
+        if place.is_there():
+            records = records_of(unknown_of(place.value)) if place.slot.message_type else likely_records(place.value)
+            self._visit(place, records, found, 0)
+
+    def _visit(self, place: Place, records: Any, found: Found, depth: int) -> None:
+        found.seen = found.seen or set()
+        if records is None or depth > MAX_DEPTH or (key := (self.position, place.address())) in found.seen:
+            return
+        found.seen.add(key)
+        if not self.inner_first:
+            self.match.run(place, found)
+        for number, values in by_number(records).items():
+            holder = places.place_of(UnknownNumber, place, UnknownsSlot(), number, values)
+            for index, value in enumerate(values):
+                object_primitives.check_interrupt()
+                self._visit(
+                    places.element(holder, UnknownsSlot.element, index), likely_records(value), found, depth + 1
+                )
+        if self.inner_first:
+            self.match.run(place, found)
 
 
 class IntoElements(Walk):

@@ -8,7 +8,7 @@ from bisect import bisect_right
 _LINE_END = re.compile(r"\r\n?|\n")
 _SPACES = re.compile(r"[ \t]*")
 _REST_OF_LINE = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?![^\r\n])")
-_FIRST_INDENT = re.compile(r"^(\t| {1,8})[\w\[{]", re.MULTILINE)
+_FIRST_INDENT = re.compile(r'^(\t| {1,8})[\w\[{"]', re.MULTILINE)
 _BLOCK = 1 << 14
 
 Lines = list[str]
@@ -69,6 +69,9 @@ class Splicer:
     def line(self, position: int) -> int:
         return self._starts.number_at(position)
 
+    def line_start(self, position: int) -> int:
+        return self._starts[self.line(position)]
+
     def indent(self, position: int) -> str:
         """Return the indentation of the line that has a position."""
         start = self._starts[self.line(position)]
@@ -94,7 +97,7 @@ class Splicer:
 
     def add_after(self, position: int, entries: list[Lines], indent: str, *, spaced: bool = False) -> None:
         """Add entries on lines of their own if the position ends its line, `spaced` by blank ones; else on its line."""
-        end, newline = self.line_end(position), self._newline(position)
+        end, newline = self.line_end(position), self.newline(position)
         if end is None:
             joint = newline + self.indent(position)
             self.replace(position, position, "".join(" " + joint.join(lines) for lines in entries))
@@ -107,25 +110,25 @@ class Splicer:
         if self.line_end(opening + 1) is not None:
             self.add_after(opening + 1, entries, indent)
         else:
-            joint, start = self._newline(opening) + self.indent(opening), self._after_spaces(opening + 1)
+            joint, start = self.newline(opening) + self.indent(opening), self._after_spaces(opening + 1)
             lead = " " if self.source[opening : opening + 2] in ("{}", "<>") else ""
             self.replace(start, start, lead + " ".join(joint.join(lines) for lines in entries) + " " * padded)
 
     def unfold(self, opening: int, closing: int, entries: list[Lines]) -> None:
         """Put entries on lines of their own between two brackets that have only space between them."""
-        outer = self._newline(opening) + self.indent(opening)
+        outer = self.newline(opening) + self.indent(opening)
         self.replace(opening + 1, closing, "".join(outer + self.unit + line for e in entries for line in e) + outer)
 
     def add_above(self, position: int | None, entries: list[Lines], *, spaced: bool) -> None:
         """Add entries above a line and the comments that lead it, but below the text's heading. None is the end."""
         if position is None:
-            start, indent, newline = len(self.source), "", self._newline(len(self.source))
+            start, indent, newline = len(self.source), "", self.newline(len(self.source))
             self.replace(start, start, newline * (start > self._starts[-1]))
         else:
             line = first = self.line(position)
             while first > 0 and self._first_character(first - 1) == "#":
                 first -= 1
-            start, indent, newline = self._starts[first or line], self.indent(position), self._newline(position)
+            start, indent, newline = self._starts[first or line], self.indent(position), self.newline(position)
         blocks = ("".join(indent + line + newline for line in lines) + newline * spaced for lines in entries)
         self.replace(start, start, "".join(blocks))
 
@@ -175,7 +178,7 @@ class Splicer:
         position = self._after_spaces(self._starts[line]) if line < len(self._starts) else len(self.source)
         return self.source[position : position + 1].strip("\r\n")
 
-    def _newline(self, position: int) -> str:
+    def newline(self, position: int) -> str:
         """Return the line end of a position's line, or for the last line that of the one before."""
         if len(self._starts) == 1:
             return "\n"

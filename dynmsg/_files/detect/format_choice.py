@@ -1,0 +1,78 @@
+"""Choosing among the formats that the first bytes allow, and saying so where the choice is a guess."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dynmsg._errors import Remedy, warn
+from dynmsg._files.detect import sniff
+from dynmsg._files.detect.contents import ReadOptions
+from dynmsg._files.detect.headers import wrapped
+from dynmsg._files.detect.sample import Sample
+from dynmsg._files.file_names import Hints
+from dynmsg._files.source import Source
+from dynmsg._files.tables import BINARY, FORMATS, GRPC, JSON, JSON_ARRAY, TEXT, Format
+from dynmsg._messages.interface import type_of
+from dynmsg._schema.schema import Schema
+
+_EMPTY_FRAME = bytes(5)
+
+
+def format_of(
+    source: Source, given: ReadOptions, named: Hints, schemas: Sequence[Schema]
+) -> tuple[Format, list[Format]]:
+    """Return the format, and all that the first bytes allowed. A text may still turn out to be another of those."""
+    by_name = FORMATS.get(named.format or "")
+    shown = [] if given.format else sniff.formats_of(source, by_name)
+    if given.format is JSON:
+        shown = sniff.recognised(source, JSON, JSON)
+    if shown == [JSON_ARRAY] and given.type and type_of(given.type).well_known in ("ListValue", "Value"):
+        return JSON, []  # The array is the message.
+    if given.format:
+        return shown[0] if shown else given.format, []
+    head = source.at_hand()[: sniff.HEAD]
+    if shown and (shown[0].is_text or len(shown[0].mark) > 1):
+        return shown[0], shown
+    if len(head) >= 8 and sniff.is_text(head) and (in_wrapping := wrapped(head)):
+        raise in_wrapping  # Such digits may well be sound as fields too.
+
+    format, rival = shown[0] if shown else _fallback(head, by_name, given.prefer_records), None
+    if len(shown) > 1:
+        # A less likely framing wins only if a type explains a field's worth of it.
+        sound = [each for each in shown if sniff.is_sound(each, head)]
+        scores = {each: _score(each, head, given, named, schemas) for each in shown}
+        format = max((each for each in shown if each is format or scores[each] >= 1), key=scores.__getitem__)
+        rivals = (each for each in sound if each is not format and not sniff.starts_empty(each, head))
+        rival = next((each for each in rivals if scores[each] > scores[format] - 1), None)
+    if format.is_stream and not format.is_text and format is not by_name:
+        remedy = Remedy("give the format with {from_format}, or the length of a header with {prefix}")
+        if sniff.starts_empty(format, head):
+            if in_wrapping := wrapped(head):
+                raise in_wrapping
+            reason = f"it is a guess that this is {format.title}, and that the zeros at its start are empty records"
+            warn(named.path, reason, remedy)
+        elif rival:
+            warn(named.path, f"it is a guess that this is {format.title}: it is as sound as {rival.title}", remedy)
+    return format, shown
+
+
+def _score(format: Format, head: bytes, given: ReadOptions, named: Hints, schemas: Sequence[Schema]) -> float:
+    """Return how well the type, or else the best one, explains data in a binary format."""
+    records = format.framing.records_in(head) if format.is_stream else []
+    # That one length after another leads to a sound message is evidence without any type.
+    in_step = sum(bool(data) and whole for data, whole in records) - 1 if sniff.is_sound(format, head) else 0
+    if given.type and type_of(given.type).is_schemaless:
+        return max(in_step, 0)
+    parts = [data for data, _ in records] if format.is_stream else [head]
+    ranking = Sample(parts, format, format.is_stream, schemas, named).ranking
+    fit = ranking.fit_of(type_of(given.type).name) if given.type else next(iter(ranking.fits), None)
+    return fit.score if fit else 0
+
+
+def _fallback(head: bytes, named: Format | None, prefer_records: bool) -> Format:
+    """Return the format in whose terms to read an empty input, or to explain one that is sound in none."""
+    if named in (None, BINARY) and head == _EMPTY_FRAME and not prefer_records:
+        return GRPC
+    if prefer_records and named in (None, BINARY) and len(head) < 64 and not any(head):  # A few empty records.
+        return FORMATS[BINARY.stream_name]
+    return named or (TEXT if head and sniff.is_text(head) else BINARY)

@@ -1,0 +1,71 @@
+"""Recognising a message in a wrapping. That is too unsure to act on, but sure enough to name the option to use."""
+
+from __future__ import annotations
+
+import io
+import re
+
+from dynmsg._errors import InvalidProtocolBufferException, ParseError, Remedy
+from dynmsg._files.detect import sniff
+from dynmsg._files.source import Source
+from dynmsg._files.tables import TFRECORD
+from dynmsg._formats.other_files import identify
+from dynmsg._wire.faults import WireFault
+from dynmsg._wire.wire import read_varint
+
+# Hex comes first, since all of it is base64 too. Base64 has no spaces, which keeps prose out.
+_LOOKS = {
+    "hex": rb"(?:\xef\xbb\xbf)? *(?:0x|\\x)?(?:[0-9a-fA-F]{2}[:\s]*){2,}[0-9a-fA-F]?",
+    "base64": rb"(?:\xef\xbb\xbf)?[-\w+/]{3}[-\w+/=\r\n]* *",
+}
+
+
+def wrapped(head: bytes) -> ParseError | None:
+    """Return the error for data that starts like a message in a wrapping."""
+    if encoding := _encoding_of(head):
+        remedy = Remedy(f"read it with {{encoding:{encoding}}}")
+        return InvalidProtocolBufferException(f"this looks like a message in {encoding}", remedy=remedy)
+    if found := _header_of(head):
+        remedy = Remedy(f"skip it with {{prefix:{found[1]}}}")
+        return InvalidProtocolBufferException(f"this looks like a message after {found[0]}", remedy=remedy)
+    return None
+
+
+def _encoding_of(head: bytes) -> str | None:
+    from dynmsg._files.wrapping import bytes_of
+
+    for encoding, pattern in _LOOKS.items():
+        if re.fullmatch(pattern, head):
+            digits = re.sub(r"^(0x|\\x)|[\s:]", "", head.decode("utf-8-sig").lstrip())
+            try:
+                content = bytes_of(digits[: len(digits) // 4 * 4] if len(head) == sniff.HEAD else digits, encoding)
+            except ValueError:
+                continue
+            if _holds_messages(content, is_cut=len(head) == sniff.HEAD):
+                return encoding
+    return None
+
+
+def _holds_messages(data: bytes, *, is_cut: bool) -> bool:
+    if _header_of(data) or "decompress it" in (identify(data) or ""):
+        return True
+    formats = sniff.formats_of(Source(io.BytesIO(data)), None)
+    return bool(formats) and (is_cut or formats[0] is TFRECORD or sniff.is_sound(formats[0], data))
+
+
+def _header_of(head: bytes) -> tuple[str, int] | None:
+    """Return the name and the length of a known header that a sound message follows."""
+    if head.startswith(b"k8s\0"):
+        return "Kubernetes' header", 4
+    if len(head) < 6 or head[0] or head[1] or not any(head[2:5]):  # A zero, and a schema's number in four bytes.
+        return None
+    try:
+        count, length = read_varint(head, 5)  # Which message of the schema it is, as a list of zigzag numbers.
+        if count % 2 or count > 20:
+            return None
+        for _ in range(count // 2):
+            length = read_varint(head, length)[1]
+    except WireFault:
+        return None
+    is_sound = sniff.is_message(head[length:], is_cut=len(head) == sniff.HEAD)
+    return ("the header of Confluent's Kafka serializer", length) if is_sound else None

@@ -1,0 +1,127 @@
+"""JSON objects that may span lines: the elements of one array, or one object after another.
+
+This module only finds where each object ends, by counting brackets. The JSON parser judges what is inside.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from dynmsg._errors import ParseError, brief
+from dynmsg._files.framing.frames import BOM, Frame, Framing
+from dynmsg._files.source import CHUNK, Source
+from dynmsg._formats.other_files import json_mistake
+
+# All up to the next bracket that is not in a string, or up to a string that the data ends in.
+_TO_BRACKET: Any = re.compile(rb'[^"{}\[\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"{}\[\]]*)*', re.DOTALL)
+_FIRST_OBJECT = 1 << 20  # How long the first of several objects may be, for them to be detected.
+_LONGEST_GAP = 1 << 20
+
+
+def _objects(chunks: Iterable[bytes], limit: Callable[[int], object]) -> Iterator[tuple[bytes, bytes | None]]:
+    """Yield each object after the gap before it, and last the final gap with None. An object may be cut off."""
+    held, gap, depth = bytearray(), b"", 0
+    open_string = b""  # If a chunk ends in a string: a quote, with a backslash if it also ends in an escape.
+    for chunk in chunks:
+        data, start, position = open_string + chunk, len(open_string), 0
+        open_string = b""
+        while position < len(data):
+            if not depth:
+                position = data.find(b"{", position)
+                if position < 0:
+                    break
+                gap, start = bytes(held) + data[start:position], position
+                held.clear()
+            position = _TO_BRACKET.match(data, position).end()
+            character = data[position : position + 1]
+            if character == b'"':
+                open_string = b'"' + b"\\" * ((len(data) - len(data.rstrip(b"\\"))) % 2)
+                break
+            position += 1
+            depth += 0 if not character else 1 if character in b"{[" else -1
+            if not depth:
+                yield gap, bytes(held) + data[start:position]
+                held.clear()
+                start = position
+        held += data[start:]
+        if not depth and len(held) > _LONGEST_GAP:
+            break
+        limit(len(held))
+    if depth:
+        yield gap, bytes(held)
+    else:
+        yield bytes(held), None
+
+
+def _split(gaps: tuple[bytes, bytes, bytes], source: Source) -> Iterator[Frame]:
+    """Yield each object at its line and column. `gaps` has what comes before the first, between two, and at the end."""
+    line = column = 1
+
+    def advance(data: bytes) -> None:
+        nonlocal line, column
+        lines = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        line, column = line + len(lines) - 1, (column if len(lines) == 1 else 1) + len(lines[-1])
+
+    chunks = iter(source.take_some, b"")
+    for number, (gap, data) in enumerate(_objects(chunks, lambda length: source.limit(length, stop=b"}"))):
+        expected = (gaps[0] if number == 0 else b"" if data is None else gaps[1]) + (gaps[2] if data is None else b"")
+        found = b"".join((gap if number else gap.removeprefix(BOM)).split())
+        if source.damage and (data is None or not data.endswith(b"}")):
+            yield (line, column), ParseError(source.damage), None
+            return
+        if found != expected or len(gap) > _LONGEST_GAP:
+            advance(gap[: len(gap) - len(gap.lstrip(BOM + b" \t\r\n" + expected))])
+            yield (line, column), ParseError(_fault(gap, found, expected, is_last=data is None), column=1), None
+            return
+        if data is None:
+            source.tail = gap
+        else:
+            advance(gap)
+            yield (line, column), data, gap.__add__
+            advance(data)
+
+
+def _fault(gap: bytes, found: bytes, expected: bytes, *, is_last: bool) -> str:
+    if len(gap) > _LONGEST_GAP:
+        return "more than 1 MiB lies between two JSON objects"
+    if is_last and expected.endswith(b"]") and found in (b"", b",", b"["):
+        return "truncated: the JSON array has no closing bracket"
+    text = found.decode(errors="replace")
+    if mistake := json_mistake(text.lstrip("[,") if text != ",]" else text):
+        return f"not valid JSON: {mistake}"
+    wanted = f"{expected.decode()!r} and " if expected else ""
+    got = brief(text) if text else "nothing before the object"
+    return f"each record must be a JSON object: expected {wanted}{'the end' if is_last else 'an object'}, got {got}"
+
+
+def _join_array(records: Iterable[list[bytes]]) -> Iterator[bytes]:
+    gap = b"[\n"
+    for pieces in records:
+        yield gap + b"  " + b"".join(pieces).rstrip(b"\n").replace(b"\n", b"\n  ")
+        gap = b",\n"
+    yield b"\n]\n" if gap == b",\n" else b"[]\n"
+
+
+def _is_array(source: Source, is_named: bool | None) -> bool:
+    return bool(re.match(rb"(?:\xef\xbb\xbf)?\s*\[\s*(?:[{\]]|/[/*])", source.peek(CHUNK)))
+
+
+def _has_second_object(source: Source, is_named: bool | None) -> bool:
+    head = source.peek(_FIRST_OBJECT)
+    if not re.search(rb"\}\s*\{", head):  # One JSON value has this only in a string.
+        return False
+    objects = _objects([head], lambda length: None)
+    (before, _), (gap, second) = next(objects), next(objects, (b"", None))
+    return second is not None and not (before.removeprefix(BOM) + gap).strip()
+
+
+def _join_objects(records: Iterable[list[bytes]]) -> Iterator[bytes]:
+    for pieces in records:
+        yield from pieces
+
+
+ARRAY = Framing(partial(_split, (b"[", b",", b"]")), _join_array, _is_array, keeps_layout=True)
+OBJECTS = Framing(partial(_split, (b"", b"", b"")), _join_objects, _has_second_object, keeps_layout=True)

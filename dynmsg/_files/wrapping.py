@@ -1,0 +1,126 @@
+"""What lies around a whole message or stream and is never detected: base64 or hex, and a prefix of so many bytes.
+
+Reading takes it off and notes how it was spelled, so that an edit can put the same around its result.
+"""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from dynmsg._descriptors.locations import line_and_column
+from dynmsg._errors import ParseError, brief, warn
+from dynmsg._files.codec import text_of
+from dynmsg._wire import wire
+
+_STRAY = {"base64": r"[^-\w+/=\s]", "hex": r"[^0-9a-fA-F:\s]"}
+_START = {"base64": r"\ufeff?\s*", "hex": r"\ufeff?\s*(?:0x|\\x)?"}  # PostgreSQL prints bytes after \x.
+
+
+class Spelling(NamedTuple):
+    """How a file spells bytes as text.
+
+    Attributes:
+        encoding: `base64` or `hex`.
+        before, after: What stands around the digits.
+        width: How many characters a line has at most; 0 if there is only one line.
+        is_other_alphabet: For base64, whether it has `-` and `_`; for hex, whether it is in upper case.
+        separator: What stands between two bytes in hex.
+    """
+
+    encoding: str
+    before: str
+    after: str
+    width: int
+    line_end: str
+    is_other_alphabet: bool
+    is_padded: bool = True
+    separator: str = ""
+
+    def text_for(self, data: bytes) -> bytes:
+        if self.encoding == "hex":
+            digits = data.hex(self.separator) if self.separator else data.hex()
+            digits = digits.upper() if self.is_other_alphabet else digits
+        else:
+            digits = base64.b64encode(data, b"-_" if self.is_other_alphabet else None).decode()
+            digits = digits if self.is_padded else digits.rstrip("=")
+        step = self.width + len(self.separator)
+        lines = (
+            [digits[start : start + self.width] for start in range(0, len(digits), step)] if self.width else [digits]
+        )
+        return (self.before + self.line_end.join(lines) + self.after).encode()
+
+
+def decoded(data: bytes, encoding: str) -> tuple[bytes, Spelling]:
+    """Return the bytes that a file spells in base64 or hex, and how it does so."""
+    text = text_of(data)
+    before = re.findall("^" + _START[encoding], text)[0]
+    body = text[len(before) :].rstrip()
+    if stray := re.search(_STRAY[encoding], body, re.ASCII):
+        place = line_and_column(text, len(before) + stray.start())
+        raise ParseError(f"{brief(stray[0])} is not a character of {encoding}", **place)
+    lines = [line.strip() for line in body.splitlines()]
+    _refuse_a_message_on_each_line(lines, encoding)
+    digits = "".join(body.split())
+    try:
+        content = bytes_of(digits, encoding)
+    except ValueError:
+        raise ParseError(f"the {encoding} is cut off or damaged: its digits do not make whole bytes") from None
+    line_end = "\r\n" if "\r\n" in text else "\n"
+    spelling = Spelling(encoding, before, text[len(before) + len(body) :], 0, line_end, False)
+    width = len(lines[0]) if len(lines) > 1 else 0
+    if encoding == "base64":
+        is_padded = "=" in digits or len(digits) % 4 == 0
+        has_url_digits = "-" in digits or "_" in digits
+        return content, spelling._replace(width=width, is_other_alphabet=has_url_digits, is_padded=is_padded)
+    separator = body[2:3] if body[2:3] in (" ", ":") else ""
+    width -= (width + len(separator)) % (2 + len(separator))  # Whole bytes, whatever grouping the file had.
+    return content, spelling._replace(width=max(width, 0), is_other_alphabet=digits.isupper(), separator=separator)
+
+
+def bytes_of(digits: str, encoding: str) -> bytes:
+    """Decode digits that have no white space between them, or raise ValueError."""
+    if encoding == "hex":
+        return bytes.fromhex(digits.replace(":", ""))
+    parts = filter(None, digits.split("="))  # gRPC-Web's text pads each frame by itself.
+    return b"".join(base64.b64decode(part + "=" * (-len(part) % 4), b"-_", validate=True) for part in parts)
+
+
+def _refuse_a_message_on_each_line(lines: list[str], encoding: str) -> None:
+    """Joined, such messages would read as one, in which the last value of each field hides the others."""
+    try:
+        messages = [bytes_of("".join(line.split()), encoding) for line in lines[:100] if line]
+    except ValueError:
+        return
+    starts_alike = len({message[:1] for message in messages}) == 1
+    is_padded_early = any(line.endswith("=") for line in lines[:-1])
+    if len(messages) > 1 and (starts_alike or is_padded_early) and None not in map(wire.split, messages):
+        raise ParseError(f"each line is a message of its own, but {encoding} holds one message: read a line at a time")
+
+
+class Wrapping(NamedTuple):
+    """The prefix lies inside any compression, and the spelling outside. `length` is what followed the prefix."""
+
+    spelling: Spelling | None = None
+    prefix: bytes = b""
+    length: int | None = None
+
+    def prefixed(self, pieces: Iterable[bytes], name: str | None) -> Iterator[bytes]:
+        """Yield the prefix and the pieces. Warn if the prefix seems to state a length that no longer holds."""
+        yield self.prefix
+        length = 0
+        for piece in pieces:
+            length += len(piece)
+            yield piece
+        if self.length and self.length != length:
+            forms = (self.length.to_bytes(4, "big"), self.length.to_bytes(4, "little"), wire.varint(self.length))
+            if self.prefix.endswith(forms) or self.prefix.startswith(forms):
+                warn(name, f"the prefix is kept, but seems to hold the old length, {self.length}; it is now {length}")
+
+    def spelled(self, pieces: Iterable[bytes]) -> Iterable[bytes]:
+        return [self.spelling.text_for(b"".join(pieces))] if self.spelling else pieces
+
+
+BARE = Wrapping()

@@ -1,0 +1,102 @@
+"""New keys and values for a JSON or YAML text, in the spelling that the text has chosen where there are several."""
+
+from __future__ import annotations
+
+import re
+
+from dynmsg._descriptors.engine import Raw, RawValue
+from dynmsg._descriptors.model import FieldModel
+from dynmsg._errors import EncodeError, Remedy
+from dynmsg._formats.layout.tree_editor import Entry, New, Part
+from dynmsg._formats.protojson import tree
+from dynmsg._formats.protojson.tree import Node, Number
+from dynmsg._formats.protojson.tree_out import Writer
+from dynmsg._formats.protojson.tree_scalars import is_enum_name
+from dynmsg._formats.style import Style
+
+_SAMPLE = 1 << 16
+_BOOLS = (("true", "false"), ("yes", "no"), ("on", "off"))
+
+
+class Habits:
+    """Starts from a rough look at the text, and learns from the fields on the way to each change."""
+
+    def __init__(self, source: str, *, is_json: bool, ignore_unknown: bool) -> None:
+        self._is_json, self._ignore_unknown = is_json, ignore_unknown
+        snake, camel = (len(re.findall(rf"\b[a-z0-9]+{mark}\w*[\"']? *:", source[:_SAMPLE])) for mark in ("_", "[A-Z]"))
+        self._proto_names = snake > camel if is_json else snake >= camel
+        self._enum_numbers = False
+        self._bare_integers = not is_json  # Whether those of 64 bits go without quotes.
+        self._has_text_tags = tree.TEXT_TAG in source
+
+    def learn(self, field: FieldModel, entry: Entry) -> None:
+        if entry.key and field.name != field.json_name:
+            self._proto_names = entry.key.node == field.name
+        if entry.value.kind == "scalar" and not tree.is_null(node := entry.value.node):
+            if field.kind == "enum":
+                self._enum_numbers = not is_enum_name(node)
+            elif field.kind == "integer" and field.is_64_bits and self._is_json:
+                self._bare_integers = type(node) is Number
+
+    def key(self, field: FieldModel) -> str:
+        return field.name if self._proto_names else field.json_name
+
+    def message(self, raw: Raw) -> Node:
+        return self._checked(self._writer().of_message(raw))
+
+    def collection(self, field: FieldModel, values: list[RawValue]) -> Node:
+        items = [self.item(field, value, None) for value in values]
+        return dict(items) if field.is_map else [item.value for item in items]
+
+    def item(self, field: FieldModel, value: RawValue, like: Part | None) -> New:
+        """Return an element of a list, or for a key and a value the entry of a map."""
+        if not field.is_map:
+            return New(None, self.value(field, value, like))
+        key = Writer(json=self._is_json).of_element(value[0], field.key_field)
+        return New(key, self.value(field.value_field, value[1], like))
+
+    def value(self, field: FieldModel, value: RawValue, like: Part | None = None) -> Node:
+        """Return one value, spelled like the one that it replaces or stands beside."""
+        old = like.node if like and like.kind == "scalar" and not tree.is_null(like.node) else None
+        writer = self._writer(old if field.kind in ("enum", "bytes") else None, field)
+        node = self._checked(writer.of_element(value, field))
+        if field.kind == "integer" and self._is_json:
+            is_bare = (self._bare_integers or not field.is_64_bits) if old is None else type(old) is Number
+            return int(node) if is_bare else str(node)
+        if old is None or like is None:
+            return node
+        if field.kind == "enum" and isinstance(node, str) and old.islower() and old not in field.enum_numbers:
+            return node.lower() if field.enum_number_in_any_case(node.lower()) is not None else node
+        if field.kind in ("integer", "float", "double") and like.style in ("'", '"'):
+            return str(node)
+        if self._is_json:
+            return node
+        if field.kind == "integer" and old.startswith("0x") and node >= 0:
+            return tree.scalar(f"0x{node:x}" if old.islower() else f"0x{node:X}", plain=True)
+        if field.kind == "bool":
+            word = next(pair for pair in _BOOLS if old.lower() in pair)[not node]
+            return tree.scalar(word.upper() if old.isupper() else word.title() if old.istitle() else word, plain=True)
+        return node
+
+    def _writer(self, old: Node = None, field: FieldModel | None = None) -> Writer:
+        """`old` is the scalar that a field of enums or bytes has."""
+        tag = getattr(old, "tag", None)
+        has_text_tags = self._has_text_tags if old is None else tag == tree.TEXT_TAG
+        is_hex = field is None or not field.hex_size or old is None or len(old) == 2 * field.hex_size
+        style = Style(
+            enum_numbers=self._enum_numbers if old is None else not is_enum_name(old),
+            bytes=None if is_hex else "base64",
+        )
+        writer = Writer(json=self._is_json, tag_binary=tag == tree.BINARY_TAG, style=style)
+        writer.proto_names, writer.tag_text = self._proto_names, has_text_tags and not self._is_json
+        return writer
+
+    def _checked(self, node: Node) -> Node:
+        """Refuse to write afresh an Any whose content was skipped, since only the old text has that."""
+        if self._ignore_unknown and isinstance(node, (dict, list)):
+            if isinstance(node, dict) and node.get(tree.RAW_CONTENT_KEY) == "":
+                reason = f"this edit would write an Any of {node.get('@type')} afresh, and so lose its content"
+                raise EncodeError(reason, remedy=Remedy("give that type's schema too, with {schema}"))
+            for child in node.values() if isinstance(node, dict) else node:
+                self._checked(child)
+        return node
