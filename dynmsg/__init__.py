@@ -12,6 +12,7 @@ __version__ = "0.1.0"
 # The public names, by module. Each is imported on first use, so a program pays only for what it calls.
 _EXPORTS = {
     "_compiled": "implementation",
+    "_documents.checking": "Finding check",
     "_documents.document": "Document Report open",
     "_documents.read_write": "COMPRESSIONS FORMATS TEXT_FORMATS Records decode encode read read_records write"
     " write_records",
@@ -47,6 +48,8 @@ _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in nam
 if TYPE_CHECKING:
     from dynmsg import tf as tf
     from dynmsg._compiled import implementation as implementation
+    from dynmsg._documents.checking import Finding as Finding
+    from dynmsg._documents.checking import check as check
     from dynmsg._documents.document import Document as Document
     from dynmsg._documents.document import Report as Report
     from dynmsg._documents.document import open as open

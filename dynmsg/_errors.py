@@ -65,6 +65,7 @@ class Error(Exception):
         path: The field, as a path or a full name.
         suggestion: The nearest valid name.
         remedy: The options that would help.
+        schema: Where the schema came from, if the error is about something that it lacks.
     """
 
     file: str | None = None
@@ -75,6 +76,7 @@ class Error(Exception):
     path: str | None = None
     suggestion: str | None = None
     remedy: Remedy | None = None
+    schema: str | None = None
 
     def __init__(self, reason: str, **facts: Any) -> None:
         super().__init__(reason)
@@ -87,7 +89,8 @@ class Error(Exception):
         text = ": ".join(part for part in (self.file, position, self.path, self.reason) if part)
         if self.remedy:
             text = self.remedy.after(text)
-        return f"{text}; did you mean {self.suggestion}?" if self.suggestion else text
+        text += f"; did you mean {self.suggestion}?" if self.suggestion else ""
+        return f"{text} (schema: {self.schema})" if self.schema else text
 
 
 class SchemaError(Error, ValueError):
@@ -107,7 +110,9 @@ class OutOfRangeError(Error, IndexError):
 
 
 class NotFoundError(Error, KeyError):
-    """A schema has no such type, or a map no such key."""
+    """A schema has no such type, or a map no such key. `candidates` has the types that share a short name."""
+
+    candidates: tuple[str, ...] = ()
 
 
 class MissingExtraError(Error, ImportError):

@@ -13,8 +13,9 @@ from typing import Any
 import click
 
 import dynmsg
-from dynmsg import DataWarning, Error, NoMatchError, PathError, __version__, implementation
+from dynmsg import DataWarning, Error, NoMatchError, __version__, implementation
 from dynmsg._cli import terminal
+from dynmsg._cli.wording import text_of
 
 # By command: its module and function, which are imported only when it runs.
 _COMMANDS = {
@@ -24,12 +25,11 @@ _COMMANDS = {
     "convert": "editing.convert",
     "diff": "comparing.diff",
     "info": "info.info",
+    "check": "checking.check",
     "describe": "schemas.describe",
     "schema": "schemas.schema",
     "stubs": "schemas.stubs",
 }
-# By keyword of the library: its flag, where that is not simply the keyword after two dashes.
-_FLAGS = {"schema": "-s", "type": "-t", "include": "-I", "format": "--to", "from_format": "--from", "force": "-o OUT"}
 
 
 class _Commands(click.Group):
@@ -57,7 +57,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("always", DataWarning)
-            warnings.showwarning = lambda message, *_, **__: terminal.note(_warning_text(message), "warning")
+            warnings.showwarning = lambda message, *_, **__: terminal.note(text_of(message), "warning")
             status = self._status_of(ctx)
         ctx.exit(status)
 
@@ -82,7 +82,7 @@ class _Commands(click.Group):
             terminal.note(str(error), "error")
             return 1
         except Error as error:
-            terminal.note(_error_text(error), "error")
+            terminal.note(text_of(error), "error")
         except OSError as error:
             terminal.note(f"{error.filename or 'standard output'}: {error.strerror or error}", "error")
             terminal.abandon(sys.stdout)
@@ -95,33 +95,14 @@ class _Commands(click.Group):
         return 2
 
 
-def _flag(option: str) -> str:
-    """Return the flag for one of the library's keywords."""
-    return _FLAGS.get(option) or "--" + option.replace("_", "-")
-
-
-def _warning_text(warning: Warning | str) -> str:
-    if isinstance(warning, DataWarning) and warning.remedy:
-        return warning.remedy.after(warning.reason, _flag)
-    return str(warning)
-
-
-def _error_text(error: Error) -> str:
-    """Return an error's text, with its remedy in terms of flags."""
-    if isinstance(error, PathError) and error.source and os.path.isfile(error.source):
-        error.reason += f"; {error.source} is a file, but a path is expected here: give one FILE at a time"
-    if error.remedy:
-        error.reason, error.remedy = error.remedy.after(error.reason, _flag), None
-    return str(error)
-
-
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, message=f"dynmsg %(version)s ({implementation()})")
 def commands() -> None:
     """Read, edit and write any protobuf message from its descriptors alone.
 
-    The schema is TensorFlow's unless -s gives another. Format and type are detected.
-    Exit status: 0 done; 1 nothing matched, or the files differ; 2 an error.
+    The schema comes from -s, a '# proto-file:' header or a dynmsg.yaml, and else is a bundled one. With -t raw
+    none is needed. Format and type are detected.
+    Exit status: 0 done; 1 nothing matched, the files differ, or a check has findings; 2 an error.
 
     \b
     Examples:

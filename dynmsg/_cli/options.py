@@ -22,11 +22,15 @@ FILE = click.Path(allow_dash=True, readable=False)  # Reading reports its own er
 
 
 def schema_from(sources: Sequence[str], include: Sequence[str]) -> Schema:
-    """Load what -s names. A pack's name is its bundled schema, unless there is such a file."""
-    loaded = [bundled(each) if each in packs() and not os.path.exists(each) else each for each in sources]
-    if len(loaded) == 1 and isinstance(loaded[0], Schema):
-        return loaded[0]
-    return load(*loaded, include=include) if loaded else next(iter(packs().values())).schema
+    """Load what -s names. Without it, the schema is that of the project which the working folder is in."""
+    if not sources:
+        from pathlib import Path
+
+        projects = (folder / "dynmsg.yaml" for folder in (Path.cwd(), *Path.cwd().parents))
+        sources = [next((str(path) for path in projects if path.is_file()), next(iter(packs())))]
+    if len(sources) == 1 and sources[0] in packs() and not os.path.exists(sources[0]):
+        return bundled(sources[0])
+    return load(*sources, include=include)
 
 
 def complete_type(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
@@ -65,7 +69,8 @@ SCHEMAS = click.option(
     multiple=True,
     metavar="SOURCE",
     type=FILE,
-    help=f"A descriptor set, .proto file, folder or wheel (repeatable). Default: {next(iter(packs()))}.",
+    help="A descriptor set, .proto file, folder, wheel, JAR, program, py:PACKAGE, grpc://HOST:PORT, or one of "
+    f"{', '.join(packs())} (repeatable).",
 )
 TO = click.option("--to", type=click.Choice(FORMATS), metavar="FORMAT", help=f"Output: {', '.join(FORMATS)}.")
 STYLE = (
@@ -102,14 +107,12 @@ class Source:
         self, file: str, cls: builtins.type[Message] | None = None, fallback: str | None = None
     ) -> Iterator[Document[Message]]:
         """Open a file, a folder or `-`, with all its records. Long work inside the block gets a progress bar."""
-        if file == "-" and sys.stdin.isatty():
-            raise click.UsageError("'-' reads standard input, but nothing is piped into it.")
         document: Document[Message] | None = None
 
         def measure() -> tuple[int, int | None]:
             return document.progress if document and document.is_stream else (0, None)
 
-        given = sys.stdin.buffer if file == "-" else file
+        given = _input(file)
         try:
             with (
                 terminal.progress("standard input" if file == "-" else os.path.normpath(file), measure),
@@ -123,11 +126,20 @@ class Source:
                 error.remedy = None  # This command has no such flag.
             raise
 
+    def check(self, file: str) -> list[dynmsg.Finding]:
+        return dynmsg.check(_input(file), type=self.type, schema=self.schema, **self._options)
+
     @contextmanager
     def chosen(self, file: str, fallback: str | None = None) -> Iterator[Document[Message]]:
         """Open a file with only the records that --where and --limit choose."""
         with self.open(file, fallback=fallback) as document:
             yield document.filter(self.where, self.limit)
+
+
+def _input(file: str) -> str | BinaryIO:
+    if file == "-" and sys.stdin.isatty():
+        raise click.UsageError("'-' reads standard input, but nothing is piped into it.")
+    return sys.stdin.buffer if file == "-" else file
 
 
 def standard_output(format: str | None, compression: str | None = None) -> BinaryIO:
@@ -141,10 +153,10 @@ _READING = (
     SCHEMAS,
     INCLUDE,
     click.option(
-        "-t", "--type", metavar="NAME", shell_complete=complete_type, help="The message type, if detection fails."
+        "-t", "--type", metavar="NAME", shell_complete=complete_type, help="The message type, or raw for none."
     ),
     click.option(
-        "--from", "format", type=click.Choice(FORMATS), metavar="FORMAT", help="The input's format, likewise."
+        "--from", "format", type=click.Choice(FORMATS), metavar="FORMAT", help="The input's format, if detection fails."
     ),
     click.option("--from-compression", type=click.Choice(COMPRESSIONS), help="Its compression, likewise."),
     click.option("--encoding", type=click.Choice(["base64", "hex"]), help="The file is such a text; an edit keeps it."),

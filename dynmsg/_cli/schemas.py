@@ -28,7 +28,7 @@ _SYNTAX = (
 @click.option("-t", "--type", "option", metavar="NAME", hidden=True)
 @schema_options
 def describe(name: str | None, option: str | None, schema: Schema) -> None:
-    """List the schema's types, or show TYPE with its fields, their comments and their accessors.
+    """List the schema's types and services, or show one with its comments, options and accessors.
 
     \b
     Examples:
@@ -37,7 +37,7 @@ def describe(name: str | None, option: str | None, schema: Schema) -> None:
     """
     name = name or option
     if name is None:
-        terminal.emit([(full_name, "")] for full_name in schema)
+        terminal.emit([(full_name, "")] for full_name in (*schema, *schema.services()))
     else:
         terminal.emit(map(_highlighted, schema.describe(name).split("\n")))
 
@@ -57,8 +57,7 @@ def _highlighted(line: str) -> Line:
 def schema(sources: Sequence[str], output: str, schemas: Sequence[str], include: Sequence[str]) -> None:
     """Write one descriptor set with all the files of the sources, their imports and their comments.
 
-    A source is a descriptor set, a .proto file, a folder, a wheel, or the name of a bundled schema. The result loads
-    faster than its sources, and needs no compiler.
+    A source is anything that -s takes. The result loads faster than its sources, and needs no compiler or server.
 
     \b
     Example:

@@ -1,4 +1,4 @@
-"""Where a protocol's own specification departs from ProtoJSON. It holds for any schema that has the protocol's types."""
+"""Where a protocol's own specification departs from ProtoJSON. It holds in any schema with the protocol's types."""
 
 from __future__ import annotations
 

@@ -288,19 +288,15 @@ class TypeModel:
         data: bytes = serialize(raw, deterministic=True) if deterministic else serialize(raw)
         return data
 
-    def schema_name(self) -> str:
-        """Return what errors call the schema, such as "the bundled tensorflow schema", or "" if it has no name."""
-        return ""
-
-    def in_schema(self) -> str:
-        """Return the words that end an error about something that the schema lacks, and that another may have."""
-        return f" in {name}" if (name := self.schema_name()) else ""
+    def schema_name(self) -> str | None:
+        """Return what errors call the schema, if it has a name."""
+        return None
 
     def no_such_field(self, name: str) -> ParseError:
         extensions = self.descriptor.file.pool.FindAllExtensions(self.descriptor)
         names = [field.text_name for field in self.fields] + sorted(f"[{found.full_name}]" for found in extensions)
-        reason = f"{self.name} has no field {brief(name, 100)}{self.in_schema()}"
-        return ParseError(reason, suggestion=nearest(name, names))
+        reason = f"{self.name} has no field {brief(name, 100)}"
+        return ParseError(reason, suggestion=nearest(name, names), schema=self.schema_name())
 
 
 def model_of(raw_class: type[Raw]) -> TypeModel:

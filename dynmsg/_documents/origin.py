@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from functools import partial
 from typing import Any
@@ -43,7 +43,9 @@ class Origin:
             "skip_damaged": skip_damaged,
             "may_keep_file": True,
         }
-        self._open = partial(open_input, schema=schema, encoding=opened.encoding, prefix=len(opened.prefix), **options)
+        self._open: Callable[..., Input] = partial(
+            open_input, schema=schema, encoding=opened.encoding, prefix=len(opened.prefix), **options
+        )
         self._is_spent = False  # Whether `latest` cannot give the messages again.
         self._message: Message | None = None
 

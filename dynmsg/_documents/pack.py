@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
@@ -68,6 +68,7 @@ class Pack:
     Attributes:
         name: The word for `bundled` and for `-s`, which is the name of the pack's folder.
         package: The protobuf package of its types.
+        shares_package: Whether other schemas have these types too, so that their names do not lead to this pack.
         module: The Python package from which programs import its classes, if it has one.
         functions: The functions that this module has beside the classes: by name, the module that defines each.
         command: The word after `dynmsg` for its commands, if it has any.
@@ -76,6 +77,7 @@ class Pack:
     """
 
     package: str
+    shares_package = False
     module: str | None = None
     functions: Mapping[str, str] = MappingProxyType({})
     command: str | None = None
@@ -104,7 +106,7 @@ class Pack:
         """Skip the checks of `load`, to start sooner: the descriptor set passed them when it was made."""
         protos = FileDescriptorSet.FromString(self.descriptor_set()).file
         state = PicklableState(File(proto, self.name) for proto in protos)
-        state.found_by = bundled, (self.name,)
+        state.found_by, state.name = (bundled, (self.name,)), f"bundled {self.name}"
         return state.schema
 
     def function(self, name: str) -> object:
@@ -168,19 +170,23 @@ def bundled(name: str) -> Schema:
 bundled.__module__ = "dynmsg"  # Pickles name it, and only the public name is sure to last.
 
 
-def default_schema(type_name: str | None = None) -> Schema:
-    """Return the schema to use when the user gives none: that of the type's pack, or else of the default pack."""
-    return (pack_of_type(type_name or "") or next(iter(packs().values()))).schema
+class PackSchemas(Sequence[Schema]):
+    """The schemas to look in when the user gives none, first that of a type's pack. Each loads when reached."""
 
+    def __init__(self, type_name: str | None = None) -> None:
+        own = pack_of_type(type_name or "")
+        self._packs = sorted(packs().values(), key=lambda pack: pack is not own)
 
-def schemas_to_detect_with(usual_type: str | None) -> Sequence[Schema]:
-    """Return the schemas among whose types to look when the user gives none. `usual_type` is what the name suggests."""
-    return [default_schema(usual_type)]
+    def __len__(self) -> int:
+        return len(self._packs)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._packs[index].schema
 
 
 def pack_of_type(full_name: str) -> Pack | None:
     """Return the pack whose package a type is in. If one pack's package lies inside another's, the inner one wins."""
-    owners = (pack for pack in packs().values() if full_name.startswith(f"{pack.package}."))
+    owners = (pack for pack in packs().values() if full_name.startswith(f"{pack.package}.") and not pack.shares_package)
     return max(owners, key=lambda pack: len(pack.package), default=None)
 
 
@@ -209,6 +215,8 @@ def conventions() -> Conventions:
         folder_files=[name for part in parts for name in part.folder_files],
         likely_messages=[name for part in parts for name in part.likely_messages],
         likely_records=[name for part in parts for name in part.likely_records],
+        telltales=[word for part in parts for word in part.telltales],
+        own_formats=[name for part in parts for name in part.own_formats],
         packages=_Packages,
     )
 

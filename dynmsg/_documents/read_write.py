@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, overload
 
-from dynmsg._documents.pack import companions_of, conventions, default_schema, schemas_to_detect_with
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described, warn
+from dynmsg._documents.defaults import Defaults, defaults_of
+from dynmsg._documents.pack import PackSchemas, companions_of, conventions
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, NotFoundError, ParseError, described, located, warn
 from dynmsg._files import reading, tables
 from dynmsg._files.file_names import Hints, path_text
 from dynmsg._files.reading import Input, Stream
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _M = TypeVar("_M", bound=Message)
 FilePath = str | os.PathLike[str]
+_RAW = "raw"
 _Data = bytes | bytearray | memoryview | str
 
 # The values of `format=` and `compression=`.
@@ -77,7 +79,7 @@ def decode(
     """Parse one message from `binary`, `text`, `json` or `yaml`. The last three are UTF-8, or a `str`.
 
     Args:
-        type: A message class, or the name of one in the default pack.
+        type: A message class, or the name of one in a pack.
         ignore_unknown: Skip names that the schema lacks. Binary data always keeps its unknown fields.
         partial: Accept a message whose required fields are not all set.
 
@@ -137,8 +139,8 @@ def read(
     An empty file, unknown fields, a type that fits badly and unset required fields each give a `DataWarning`.
 
     Args:
-        type: A message class, or a full or unique short name in the schema.
-        schema: By default the type's own, else the default pack's.
+        type: A message class, a full or unique short name in the schema, or `raw` for none.
+        schema: By default the type's own, else what the file's header or a `dynmsg.yaml` names, else the packs'.
         format: `binary`, `text`, `json` or `yaml`; or a format of `read_records`, if there is exactly one record.
         compression: One of `COMPRESSIONS`.
         encoding: `base64` or `hex`, if the file is such a text. This is never detected.
@@ -204,7 +206,7 @@ def read_records(
     ignore_unknown: bool = False,
     skip_damaged: bool = False,
 ) -> Records[Any]:
-    """Open a stream of `tfrecord`, `delimited`, `jsonl` or `yaml` records, to read them one at a time.
+    """Open a stream of records in any framing, such as `tfrecord` or `jsonl`, to read them one at a time.
 
     The arguments are those of `read`, and a file of one message is one record. The sound records come first, then a
     `ParseError` with the damaged one's number and place. With `skip_damaged`, reading goes on at the next sound record,
@@ -282,17 +284,30 @@ def write_records(
 def open_input(
     file: FilePath | Stream, type: type[Message] | str | None = None, *, schema: Schema | None = None, **options: Any
 ) -> Input:
-    """Open an input with the packs' default schema and conventions. The options are those of `Input`."""
+    """Open an input with its defaults, and the packs' schemas and conventions. The options are those of `Input`."""
     if schema is not None and not isinstance(schema, Schema):
         raise ArgumentTypeError(f"schema must be a Schema, as load() returns, got {described(schema)}")
-    cls = None if type is None else _class_of(type, schema)
+    path = path_text(file) if isinstance(file, (str, os.PathLike)) else None
+    is_complete = not (type is None or (isinstance(type, str) and type != _RAW and schema is None))
+    defaults = Defaults() if path is None or is_complete else defaults_of(path, wants_schema=schema is None)
+    usual = hints_of(path).type if path and type is None else None
     if schema is not None:
         schemas: Sequence[Schema] = [schema]
-    elif cls:
-        schemas = [schema_of(cls)]
+    elif defaults.schema and (usual is None or usual in defaults.schema):
+        schemas = [defaults.schema]
     else:
-        schemas = schemas_to_detect_with(hints_of(file).type if isinstance(file, (str, os.PathLike)) else None)
-    return Input(file, cls, schemas, conventions(), **options)
+        schemas = PackSchemas(usual)
+    cls = None
+    if type is not None:
+        cls = _class_of(type, schema, defaults.schema)
+    elif defaults.type:
+        try:
+            cls = _class_of(defaults.type, schema, defaults.schema)
+        except NotFoundError as error:
+            if schema is None:  # Another schema than the project's need not have its types.
+                raise located(error, file=defaults.project) from None
+    schemas = [schema_of(cls)] if cls and schema is None else schemas
+    return Input(file, cls, schemas, conventions(), has_schema=not isinstance(schemas, PackSchemas), **options)
 
 
 def hints_of(path: FilePath) -> Hints:
@@ -300,13 +315,22 @@ def hints_of(path: FilePath) -> Hints:
     return Hints(path_text(path), conventions())
 
 
-def _class_of(wanted: type[Message] | str, schema: Schema | None) -> type[Message]:
-    if wanted == "raw" and not (schema and "raw" in schema):
+def _class_of(wanted: type[Message] | str, schema: Schema | None, default: Schema | None = None) -> type[Message]:
+    """Return the class that a caller means. Without a `schema`, a name is looked up in `default` and then the packs."""
+    if wanted == _RAW and not (schema and _RAW in schema):
         from dynmsg._schema.schemaless import Raw
 
         return Raw
     if isinstance(wanted, str):
-        return (default_schema(wanted) if schema is None else schema).find(wanted)
+        errors = []
+        for each in [schema] if schema is not None else chain([default] if default else [], PackSchemas(wanted)):
+            try:
+                return each.find(wanted)
+            except NotFoundError as error:
+                errors.append(error)
+                if error.candidates:
+                    break
+        raise errors[-1] if errors[-1].candidates else errors[0]
     if isinstance(wanted, type) and issubclass(wanted, Message) and wanted is not Message:
         return wanted
     got = f"the class {wanted.__qualname__}" if isinstance(wanted, type) else described(wanted)

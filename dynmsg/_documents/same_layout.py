@@ -62,7 +62,7 @@ def _rewritten(text: str, row: Row, origin: Origin, steps: Sequence[Step]) -> st
 
 
 def _expressible(message: Message, format: Format, name: str) -> Raw:
-    """Return a message without the unknown fields that an edit has given it, if the syntax has no way to write those."""
+    """Return a message without the unknown fields that an edit has given it, if the syntax cannot write those."""
     raw = to_raw(message)
     if format.syntax.has_unknown_fields or not (dropped := places(raw, deep=False)):
         return raw

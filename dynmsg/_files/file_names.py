@@ -27,6 +27,8 @@ class Conventions(NamedTuple):
         folder_files: The files that stand for the folder that holds them, best first.
         likely_messages: The types that files of one message usually hold. The first of them wins a tie.
         likely_records: The same for streams.
+        telltales: Strings that the community's data often has and other data seldom. They confirm a likely type.
+        own_formats: The formats that are the community's own, and confirm a likely type too.
         packages: The community's protobuf packages. A likely type wins no tie against a type from any other.
     """
 
@@ -35,6 +37,8 @@ class Conventions(NamedTuple):
     folder_files: Sequence[str]
     likely_messages: Sequence[str]
     likely_records: Sequence[str]
+    telltales: Sequence[str] = ()
+    own_formats: Sequence[str] = ()
     packages: Callable[[], Container[str]] = frozenset
 
 

@@ -69,6 +69,7 @@ class Input:
         prefix: The bytes that came before the content.
         detection: The format and the type, with the evidence for them.
         skipped: How many damaged records have been passed over so far.
+        misfits: Whether it has warned that the data does not fit the type.
     """
 
     def __init__(
@@ -84,6 +85,7 @@ class Input:
         skip_damaged: bool = False,
         prefer_records: bool = False,
         may_keep_file: bool = False,
+        has_schema: bool = False,
         encoding: str | None = None,
         prefix: int = 0,
         fallback: str | None = None,
@@ -96,6 +98,7 @@ class Input:
             skip_damaged,
             prefer_records,
             may_keep_file,
+            has_schema,
             None if fallback is None else choice("fallback", fallback, ["raw"]),
         )
         if not isinstance(prefix, int) or isinstance(prefix, bool) or not 0 <= prefix <= MAX_SIZE:
@@ -121,6 +124,7 @@ class Input:
         self.format, self.compression = self.detection.format.name, packed.name
         self.is_stream, self.text = self._contents.is_stream, self._contents.text
         self.skipped = 0
+        self.misfits = False
         self._started = False
         if not self.is_stream:
             self.close()
@@ -312,17 +316,32 @@ class Input:
         better = diagnosis.wrong_format(error, self._contents.head, self.detection.format)
         if not better and (types := self.detection.sample.better_than(self.message_class)):
             diagnosis.remarked(error, f"the content fits {listed(types, 3)}")
+        if (
+            not better
+            and error.schema
+            and self.detection.sample.is_guess(self.message_class, has_schema=self._options.has_schema)
+        ):
+            error.remedy = Remedy("the type is a guess: give the file's schema with {schema}")
         return better or error
 
     def _check_fit(self, whole: Raw) -> None:
         """Warn or raise if binary data parses, but not as its type would. `whole` is the one message, or None."""
+        cls, sample = self.message_class, self.detection.sample
         is_detected = self._options.type is None
-        if misfit := self.detection.sample.misfit(self.message_class, whole):
-            if whole is not None and (mistake := diagnosis.mistaken(self._contents.head, self.detection.format)):
-                raise mistake
-            if is_detected and self._named.other:
-                raise ParseError(misfit)
-            warn(self.name, misfit + "; the type was detected, so the file may need another schema" * is_detected)
+        misfit = sample.misfit(cls, whole)
+        is_guess = is_detected and not misfit and sample.is_guess(cls, has_schema=self._options.has_schema)
+        if not (misfit or is_guess):
+            return
+        if whole is not None and (mistake := diagnosis.mistaken(self._contents.head, self.detection.format)):
+            raise mistake
+        reason = misfit or f"the type {type_of(cls).name} is only a guess, from little evidence"
+        if is_detected and self._named.other:
+            raise ParseError(reason)
+        self.misfits = bool(misfit)
+        reason += "; the type was detected, so the file may need another schema" * bool(misfit and is_detected)
+        advice = "give the schema with {schema} and the type with {type}"
+        advice += "" if self.detection.format.is_text else ", or read it by field numbers with {type:raw}"
+        warn(self.name, reason, Remedy(advice) if is_detected else None)
 
     def _warn_of_required(self, message: Message, number: int | None) -> bool:
         """Warn if required fields are not set, and say whether that was so."""

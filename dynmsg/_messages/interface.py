@@ -44,7 +44,8 @@ __all__ = [
     "Builder", "Entries", "Field", "Items", "Key", "ListField", "MapField", "Message", "MessageField",
     "MessageType", "Record", "ScalarField", "State", "UnknownFieldSet", "add_unknown", "checked_message", "compact",
     "equal", "equal_ends", "fields_that_may_differ", "frozen", "is_untouched", "items_of", "may_differ", "missing",
-    "parse_partial", "records_as_written", "records_of", "require", "same_scalar", "to_bytes", "to_pieces", "to_ranges", "to_raw",
+    "parse_partial", "records_as_written", "records_of", "require", "same_scalar", "to_bytes", "to_pieces",
+    "to_ranges", "to_raw",
     "to_string", "too_deep", "type_of", "unknown_of", "values_of", "wrap", "wrong_message",
 ]  # fmt: skip
 

@@ -15,7 +15,8 @@ from dynmsg._schema.schema_files import File
 
 
 def file_of(descriptor: Descriptor) -> Descriptor:
-    """Return the file of a type, a field, a oneof or an enum value."""
+    """Return the file of a type, a field, a oneof, an enum value, a service or a method."""
+    descriptor = getattr(descriptor, "containing_service", descriptor)
     if hasattr(descriptor, "file"):
         return descriptor.file
     return (descriptor.containing_type if hasattr(descriptor, "fields") else descriptor.type).file
@@ -24,8 +25,13 @@ def file_of(descriptor: Descriptor) -> Descriptor:
 def needed_files(descriptor: Descriptor) -> dict[str, Descriptor]:
     """Return, by name, a type's file, those with extensions that it can hold, and all that they import."""
     contained = reachable(descriptor).values() if is_message(descriptor) else ()
-    pending = [descriptor.file, *(field.file for each in contained for field in all_fields(each) if field.is_extension)]
-    found = {}
+    extensions = (field for each in contained for field in all_fields(each) if field.is_extension)
+    return with_imports([descriptor.file, *(field.file for field in extensions)])
+
+
+def with_imports(files: Iterable[Descriptor]) -> dict[str, Descriptor]:
+    """Return some files and all that they import, by name."""
+    pending, found = list(files), {}
     while pending:
         file = pending.pop()
         if file.name not in found:
@@ -81,6 +87,10 @@ class Catalog(Registry):
                 found = {each.full_name: each for top in tops for each in _with_nested(top)}
                 self._listed = {name: found[name] for name in sorted(found)}
             return self._listed
+
+    def services(self) -> dict[str, Descriptor]:
+        files = (self.pool.FindFileByName(name) for name, file in self.files.items() if file.proto.service)
+        return {each.full_name: each for file in files for each in file.services_by_name.values()}
 
     def _top_level(self, file_name: str) -> list[Descriptor]:
         file = self.pool.FindFileByName(file_name)

@@ -11,7 +11,7 @@ from dynmsg._descriptors.engine import Raw
 from dynmsg._wire.scalar_types import text_of
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_PARTS = ("message_type", "nested_type", "enum_type", "field", "extension", "oneof_decl", "value")
+_PARTS = ("message_type", "nested_type", "enum_type", "field", "extension", "oneof_decl", "value", "service", "method")
 
 
 def comments_of(proto: FileDescriptorProto) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""A type as text for people: its declaration as in a .proto file, with the accessors of each field below it."""
+"""A type or a service as text for people: as in a .proto file, with the accessors of each field below it."""
 
 from __future__ import annotations
 
@@ -6,19 +6,83 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 
+from google.protobuf.descriptor_pb2 import EnumDescriptorProto
+
 from dynmsg._descriptors.declarations import declaration, real_oneofs
-from dynmsg._descriptors.engine import Descriptor, all_fields, is_message
+from dynmsg._descriptors.engine import Descriptor, Raw, all_fields, engine_class, is_message, proto_of
+from dynmsg._descriptors.locations import quoted
+from dynmsg._descriptors.model import model_of
+from dynmsg._errors import ParseError
+from dynmsg._formats.text import text_out
 from dynmsg._schema.catalog import Catalog
+from dynmsg._schema.conversion import mirror_of
+from dynmsg._wire.wire import MAX_FIELD_NUMBER
 
 
 def description(catalog: Catalog, descriptor: Descriptor) -> str:
-    body = _fields(catalog, descriptor) if is_message(descriptor) else _values(catalog, descriptor)
+    if hasattr(descriptor, "methods"):
+        body = _methods(catalog, descriptor)
+    else:
+        body = _fields(catalog, descriptor) if is_message(descriptor) else _values(catalog, descriptor)
     title = f"{_heading(descriptor)} {{  // {descriptor.file.name}"
-    return "\n".join([*_comment(catalog, descriptor, ""), title, *body, "}"])
+    options = (f"  option {each};" for each in _options(catalog, descriptor))
+    return "\n".join([*_comment(catalog, descriptor, ""), title, *options, *body, "}"])
 
 
 def _heading(descriptor: Descriptor) -> str:
-    return f"{'message' if is_message(descriptor) else 'enum'} {descriptor.full_name}"
+    kind = "service" if hasattr(descriptor, "methods") else "message" if is_message(descriptor) else "enum"
+    return f"{kind} {descriptor.full_name}"
+
+
+def _options(catalog: Catalog, descriptor: Descriptor) -> list[str]:
+    """Return each option as `name = value`. Custom ones are extensions, which only the schema's own pool knows."""
+    options = descriptor.GetOptions()
+    data, name = options.SerializePartialToString(), options.DESCRIPTOR.full_name
+    if not data:
+        return []
+    model, found = (
+        model_of(engine_class(catalog.descriptor(name) or mirror_of(options.DESCRIPTOR)[name].getDescriptor())),
+        [],
+    )
+    try:
+        options = model.parse(data)
+    except ParseError:
+        return []
+    for each, value in model.list_fields(options):
+        field = model.by_descriptor[each]
+        for one in value if field.repeated else [value]:
+            lines = text_out.render_inside(field, one, 0).split("\n")[:-1] if field.is_message else None
+            text = text_out.spell(field, one) if lines is None else " ".join(["{", *map(str.strip, lines), "}"])
+            found.append(f"{field.key} = {text}")
+    return found
+
+
+def _with_options(text: str, options: list[str]) -> str:
+    """Add options to a declaration, which may have a default value in its brackets already."""
+    if not options:
+        return text
+    start = text.removesuffix("];") + ", " if text.endswith("];") else text.removesuffix(";") + " ["
+    return f"{start}{', '.join(options)}];"
+
+
+def _reserved(proto: Raw, *, ends_are_inclusive: bool) -> Iterator[str]:
+    ranges = ((each.start, each.end - (not ends_are_inclusive)) for each in proto.reserved_range)
+    numbers = [
+        f"{low} to {'max' if high >= MAX_FIELD_NUMBER else high}" if high > low else str(low) for low, high in ranges
+    ]
+    for items in (numbers, [quoted(name) for name in proto.reserved_name]):
+        if items:
+            yield f"  reserved {', '.join(items)};"
+
+
+def _methods(catalog: Catalog, service: Descriptor) -> Iterator[str]:
+    for method in service.methods:
+        request = "stream " * method.client_streaming + method.input_type.full_name
+        response = "stream " * method.server_streaming + method.output_type.full_name
+        options = [f"    option {each};" for each in _options(catalog, method)]
+        yield from _comment(catalog, method, "  ")
+        yield f"  rpc {method.name}({request}) returns ({response})" + (" {" if options else ";")
+        yield from [*options, "  }"] if options else ()
 
 
 def _comment(catalog: Catalog, descriptor: Descriptor, indent: str) -> list[str]:
@@ -28,7 +92,9 @@ def _comment(catalog: Catalog, descriptor: Descriptor, indent: str) -> list[str]
 def _values(catalog: Catalog, enum: Descriptor) -> Iterator[str]:
     for value in enum.values:
         yield from _comment(catalog, value, "  ")
-        yield f"  {value.name} = {value.number};"
+        yield _with_options(f"  {value.name} = {value.number};", _options(catalog, value))
+    enum.CopyToProto(proto := EnumDescriptorProto())
+    yield from _reserved(proto, ends_are_inclusive=True)
 
 
 def _fields(catalog: Catalog, descriptor: Descriptor) -> Iterator[str]:
@@ -39,7 +105,7 @@ def _fields(catalog: Catalog, descriptor: Descriptor) -> Iterator[str]:
 
     def entry(subject: Descriptor, text: str, indent: str) -> Iterator[str]:
         yield from _comment(catalog, subject, indent)
-        yield indent + text
+        yield indent + (_with_options(text, _options(catalog, subject)) if text.endswith(";") else text)
         yield from (f"{indent}    {line}" for line in textwrap.wrap(" ".join(accessors[subject]), 92))
 
     for field in all_fields(descriptor):
@@ -53,4 +119,5 @@ def _fields(catalog: Catalog, descriptor: Descriptor) -> Iterator[str]:
             for member in oneof.fields:
                 yield from entry(member, declaration(member, oneofs), "    ")
             yield "  }"
+    yield from _reserved(proto_of(descriptor), ends_are_inclusive=False)
     yield from (f"  {_heading(nested)}" for nested in members.nested.values() if nested not in oneofs)

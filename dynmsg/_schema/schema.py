@@ -9,7 +9,7 @@ from typing import Any, cast
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from dynmsg._descriptors.engine import Descriptor, is_message
-from dynmsg._errors import ArgumentTypeError, NotFoundError, brief, described, nearest
+from dynmsg._errors import ArgumentTypeError, NotFoundError, brief, described, listed, nearest
 from dynmsg._messages.interface import Message, type_of
 from dynmsg._schema.catalog import Catalog
 from dynmsg._schema.modules import PackageModules
@@ -73,7 +73,8 @@ class Schema(Mapping[str, Any]):
     def _not_found(self, name: object, choices: Iterable[str]) -> NotFoundError:
         by_short_name = {choice.rpartition(".")[2]: choice for choice in sorted(choices, key=len, reverse=True)}
         short = nearest(str(name).rpartition(".")[2], by_short_name)
-        return NotFoundError(f"the schema has no type {brief(name, 100)}", suggestion=by_short_name.get(short or ""))
+        facts = {"suggestion": by_short_name.get(short or ""), "schema": self._state.name or None}
+        return NotFoundError(f"the schema has no type {brief(name, 100)}", **facts)
 
     def find(self, name: str) -> type[Message]:
         """Return the message class with a full name, or with a short one that only it has.
@@ -86,25 +87,33 @@ class Schema(Mapping[str, Any]):
         cls: type[Message] = self._state.class_of(self._find(name))
         return cls
 
-    def _find(self, name: str, *, enums: bool = False) -> Descriptor:
+    def _find(self, name: str, *, any_kind: bool = False) -> Descriptor:
         exact = self._state.descriptor(name)
-        if exact is not None and (enums or is_message(exact)):
+        if exact is not None and (any_kind or is_message(exact)):
             return exact
-        choices = {full: each for full, each in self._state.listed().items() if enums or is_message(each)}
+        choices = {full: each for full, each in self._state.listed().items() if any_kind or is_message(each)}
+        choices |= self._state.services() if any_kind else {}
+        if any_kind and name in choices:
+            return choices[name]
         matches = [each for full, each in choices.items() if f".{full}".endswith(f".{str(name).removeprefix('.')}")]
-        matches = [each for each in matches if each.containing_type is None] or matches
+        matches = [each for each in matches if getattr(each, "containing_type", None) is None] or matches
         if len(matches) > 1:
-            names = ", ".join(each.full_name for each in matches[:8])
-            raise NotFoundError(f"{name} is the name of several types; give one in full: {names}")
+            names = tuple(each.full_name for each in matches)
+            reason = f"{name} is the name of several types; give one in full: {listed(names, 20)}"
+            raise NotFoundError(reason, candidates=names)
         if not matches:
             raise NotFoundError(f"{name} is an enum, not a message") if exact else self._not_found(name, choices)
         return matches[0]
 
     def describe(self, name: str) -> str:
-        """Return a message's or an enum's declaration, comments and accessors as text. The name is as for `find`."""
+        """Return a message, an enum or a service as text, with its comments and options. The name is as for `find`."""
         from dynmsg._schema.description import description
 
-        return description(self._state, self._find(name, enums=True))
+        return description(self._state, self._find(name, any_kind=True))
+
+    def services(self) -> list[str]:
+        """Return the full names of the services, which `describe` takes. They have no classes."""
+        return sorted(self._state.services())
 
     def descriptor_set(self) -> FileDescriptorSet:
         """Return a copy of all the files, each after its imports and with its comments. `load` takes it back."""

@@ -124,6 +124,10 @@ def _supplied(name: str, importer: File) -> File:
             "compile with protoc --include_imports, or give the source that has it too"
         )
         raise SchemaError(reason, file=importer.origin)
+    return well_known_file(name)
+
+
+def well_known_file(name: str) -> File:
     module = import_module(name.removesuffix(".proto").replace("/", ".") + "_pb2")
     return File(FileDescriptorProto.FromString(module.DESCRIPTOR.serialized_pb), "google.protobuf")
 

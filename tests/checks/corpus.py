@@ -113,9 +113,10 @@ class Corpus:
         )
         for file in (path, io.BytesIO(path.read_bytes())):
             try:
-                with warnings.catch_warnings():
-                    warnings.simplefilter("ignore")
-                    with open_input(file, schema=self.schema(entry["schema"])) as opened:
+                with warnings.catch_warnings(record=True) as caught:
+                    warnings.simplefilter("always")
+                    schema = None if entry["schema"] in (None, "tensorflow") else self.schema(entry["schema"])
+                    with open_input(file, schema=schema) as opened:
                         name = next(iter(opened)).getDescriptorForType().full_name
             except dynmsg.Error as error:
                 if file is not path and wanted[0] in getattr(error, "candidates", ()):
@@ -125,6 +126,8 @@ class Corpus:
                 continue
             if (found := (name, opened.format, opened.compression)) != wanted:
                 yield f"{opened.name} is detected as {found}"
+            if caught and file is path and not ("warn" in entry or entry["path"].startswith("awkward/")):
+                yield f"detection warns: {caught[0].message}"
 
 
 def round_trips(messages: list[dynmsg.Message], schema: dynmsg.Schema) -> Iterator[str]:

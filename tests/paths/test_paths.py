@@ -152,7 +152,7 @@ def test_descent_skips_branches_that_cannot_match(zoo, monkeypatch):
 @pytest.mark.parametrize(
     ("path", "caret_at", "words"),
     [
-        ("stalls[0].lable", "lable", "did you mean label?"),
+        ("stalls[0].lable", "lable", "zoo3.Pen has no field 'lable'; did you mean label?"),
         ("stalls[lable == 1]", "lable", "did you mean label?"),
         ("..lable", "lable", "did you mean label?"),
         ("..(Pen)", "Pen", "did you mean zoo3.Pen?"),

@@ -97,6 +97,11 @@ def _lines(statement: Statement) -> Iterator[Line]:
 
 def _shown(value: Any) -> list[Line]:
     """Return a value on one line if it fits, and else as an outline."""
-    tree, lines, _ = outline.fitted(lambda outliner: outliner.value(value.slot, value.value), _MOST_LINES)
+
+    def build(outliner: outline.Outliner) -> outline.Leaf | outline.Branch:
+        outliner.notes_readings = False
+        return outliner.value(value.slot, value.value)
+
+    tree, lines, _ = outline.fitted(build, _MOST_LINES)
     inline = None if tree.note else outline.flow(tree)
     return [inline] if inline else list(lines)

@@ -53,12 +53,18 @@ class _TooLong(Exception):
 
 
 class Outliner:
-    """Turns stored values into leaves and branches. `elided` says whether anything has been left out."""
+    """Turns stored values into leaves and branches.
+
+    Attributes:
+        elided: Whether anything has been left out.
+        notes_readings: Whether an unknown number has its other readings as a note.
+    """
 
     def __init__(self, elements: int = _ALL, levels: int = _ALL, budget: int = _ALL) -> None:
         self.elements, self.levels, self.budget = elements, levels, budget
         self.is_whole = elements == _ALL
         self.elided = False
+        self.notes_readings = True
 
     def value(self, slot: Slot, stored: Any, depth: int = 0) -> Leaf | Branch:
         self.budget -= not isinstance(slot, ScalarSlot)
@@ -173,9 +179,11 @@ class Outliner:
         wire_type, value = unknown
         if wire_type == wire.VARINT:
             note = f"signed {wire.signed(value, 64)}" if value >> 63 else f"sint {wire.unzigzag(value)}"
-            return Leaf(str(value), "number", note if value else "")
+            return Leaf(str(value), "number", note if value and self.notes_readings else "")
         if width := {wire.FIXED32: 32, wire.FIXED64: 64}.get(wire_type):
             number = readings.as_float(unknown)
+            if not self.notes_readings:
+                return Leaf(f"{{fixed{width}: {value}}}" if number is None else repr(number), "number")
             as_integer = f"fixed{width} {value}" + f", signed {wire.signed(value, width)}" * (value >> width - 1)
             note = as_integer if number is None else f"{'float' if width == 32 else 'double'} {number}, {as_integer}"
             return Leaf(f"0x{value:0{width // 4}x}", "number", note)

@@ -60,17 +60,19 @@ def detect(source: Source, given: ReadOptions, named: Hints, schemas: Sequence[S
             cls, sample, contents.format = found, trial, trial.format
             break
     if cls is None and (contents.parts or contents.damage or not contents.is_stream):
+        may_be_raw = given.fallback and not format.is_text
         try:
             cls = detect_type(sample, contents)
         except ParseError as error:
             if contents.kept is not None:
                 return detect(source, given._replace(may_keep_file=False), named, schemas)  # All of it may tell more.
-            if not given.fallback or format.is_text or error.candidates is None:
+            if not may_be_raw or error.candidates is None:
                 raise
-            from dynmsg._schema.schemaless import Raw as cls
-
-            remedy = Remedy("give the schema with {schema} and the type with {type}, or say {type:raw}")
-            warn(named.path, f"{error.reason}, so it is read raw, by field numbers", remedy)
+            cls = _raw(named, error.reason)
+        else:
+            is_guess = may_be_raw and not given.has_schema and sample.is_guess(cls, has_schema=False)
+            if is_guess and (fit := sample.ranking.fit_of(type_of(cls).name)) and fit.cost and not named.other:
+                cls = _raw(named, f"the content fits no type well, and {fit.name} least badly")
     return Detection(contents.format, cls, given, named, shown, sample), contents
 
 
@@ -90,3 +92,11 @@ def detect_type(sample: Sample, contents: Contents) -> type[Message]:
         if isinstance(data, bytes) and (fault := diagnosis.syntax_error(data, format)):
             error = contents.placed(fault, 0, place)
     raise diagnosis.untyped(error, head, format)
+
+
+def _raw(named: Hints, reason: str) -> type[Message]:
+    from dynmsg._schema.schemaless import Raw
+
+    remedy = Remedy("give the schema with {schema} and the type with {type}, or say {type:raw}")
+    warn(named.path, f"{reason}, so it is read raw, by field numbers", remedy)
+    return Raw

@@ -11,7 +11,7 @@ from dynmsg._files.detect.headers import wrapped
 from dynmsg._files.detect.sample import Sample
 from dynmsg._files.file_names import Hints
 from dynmsg._files.source import Source
-from dynmsg._files.tables import BINARY, FORMATS, GRPC, JSON, JSON_ARRAY, TEXT, Format
+from dynmsg._files.tables import BINARY, FORMATS, GRPC, JSON, JSON_ARRAY, JSONL, TEXT, Format
 from dynmsg._messages.interface import type_of
 from dynmsg._schema.schema import Schema
 
@@ -27,7 +27,7 @@ def format_of(
     if given.format is JSON:
         shown = sniff.recognised(source, JSON, JSON)
     if shown == [JSON_ARRAY] and given.type and type_of(given.type).well_known in ("ListValue", "Value"):
-        return JSON, []  # The array is the message.
+        return (JSONL if by_name is JSONL and not given.format else JSON), []  # An array is one message.
     if given.format:
         return shown[0] if shown else given.format, []
     head = source.at_hand()[: sniff.HEAD]
@@ -44,7 +44,7 @@ def format_of(
         format = max((each for each in shown if each is format or scores[each] >= 1), key=scores.__getitem__)
         rivals = (each for each in sound if each is not format and not sniff.starts_empty(each, head))
         rival = next((each for each in rivals if scores[each] > scores[format] - 1), None)
-    if format.is_stream and not format.is_text and format is not by_name:
+    if format.is_stream and not format.is_text and format is not by_name and not named.other:
         remedy = Remedy("give the format with {from_format}, or the length of a header with {prefix}")
         if sniff.starts_empty(format, head):
             if in_wrapping := wrapped(head):

@@ -40,6 +40,7 @@ class Sample:
         self._schemas = schemas
         self._named = named
         self._likely = named.conventions.likely_records if are_records else named.conventions.likely_messages
+        self.is_ranked = False  # Whether the content alone has chosen the type.
         self._ordinary: dict[type[Message], bool] = {}
 
     @lazy
@@ -62,7 +63,11 @@ class Sample:
                 return found
             reason = f"the name suggests {usual}, but the content fits {better[0]} and is read as that"
             warn(self._named.path, reason)
+        self.is_ranked = not usual or all(usual not in schema for schema in self._schemas)
         return self._find(self.ranking.choose())
+
+    def is_guess(self, cls: type[Message], *, has_schema: bool) -> bool:
+        return self.is_ranked and self.ranking.is_guess(type_of(cls).name, has_schema=has_schema)
 
     def better_than(self, cls: type[Message]) -> list[str]:
         return self.ranking.better_than(type_of(cls).name)

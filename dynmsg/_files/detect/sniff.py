@@ -171,7 +171,10 @@ def _grades(head: bytes) -> dict[Format, int]:
     """Grade data as one binary message, and as records in each framing. Formats that it cannot have are left out."""
     grades = {BINARY: _as_message(head, is_cut=len(head) == HEAD)}
     for each in _framed(BINARY, head[:_START]):
-        grades[each] = _as_records(each.framing.records_in(head), is_cut=len(head) == HEAD)
+        records = each.framing.records_in(head)
+        grades[each] = _as_records(records, is_cut=len(head) == HEAD)
+        if each.mark and grades[each] == _CUT_OFF and grades[BINARY] == _SOUND and not records[0][1]:
+            grades[each] = _BROKEN  # A sound message has a zero among its first bytes, and that is all.
     return {format: grade for format, grade in grades.items() if grade != _BROKEN}
 
 

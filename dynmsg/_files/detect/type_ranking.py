@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ from dynmsg._files.file_names import Hints
 from dynmsg._files.tables import Format
 
 _EVIDENCE = 3  # A likely type wins a tie only if it explains this much, or the top level has this many fields.
+# With no schema given, a type is more than a guess from this score on. docs/detection.md has the rates that result.
+_SURE_IF_LIKELY, _SURE = 7, 9
+_VERSION = re.compile(r"\.v[0-9]+(?=\w*\.)")  # Without the alpha or beta that may follow.
 _MARGIN = 0.5  # It may trail the best by this much, since a bytes field earns less for a word than a string does.
 
 
@@ -52,6 +56,7 @@ class Ranking:
         self._from_other_packages = {type.full_name for type in types if type.file.package not in packages}
         self._rank = {name: index - len(likely) for index, name in enumerate(likely)}
         self.fits = sorted(fits, key=lambda fit: (-fit.score, self._rank.get(fit.name, 0), fit.name))
+        self._samples, self._format, self._conventions = samples, format, named.conventions
         self._file = re.sub("[^a-z0-9]", "", os.path.basename(named.path).lower())
 
     def fit_of(self, name: str) -> Fit | None:
@@ -68,10 +73,43 @@ class Ranking:
         lengths = {fit: len(short) for fit in tied if (short := fit.name.rpartition(".")[2].lower()) in self._file}
         if named := [fit for fit in lengths if lengths[fit] == max(4, *lengths.values())]:
             tied = close = named
+        if versioned := self._of_version_in_urls(close):
+            return versioned
         likely = [fit for fit in close if fit.name in self._rank and max(fit.explained, self._width) >= _EVIDENCE]
         if likely and not any(fit.name in self._from_other_packages for fit in tied):
             return likely[:1]
         return [fit for fit in tied if not fit.name.startswith("google.protobuf.")] or tied
+
+    def _of_version_in_urls(self, close: list[Fit]) -> list[Fit]:
+        """If the types are versions of one, return those of the version that most of the sample's type URLs have."""
+        if len(close) < 2 or len({re.sub(_VERSION.pattern + r"\w*", "", fit.name) for fit in close}) > 1:
+            return []
+        urls = (url for sample in self._samples for url in re.findall(rb"/([\w.]{1,300})", sample[:OPENING]))
+        root = close[0].name.partition(".")[0] + "."
+        names = [name for url in urls if (name := url.decode()).startswith(root)]
+        counts = Counter(version for name in names for version in _VERSION.findall(name))
+        votes = {fit: sum(counts[version] for version in _VERSION.findall(fit.name)) for fit in close}
+        return [fit for fit in close if votes[fit] == max(1, *votes.values())]
+
+    def is_guess(self, name: str, *, has_schema: bool) -> bool:
+        """Say whether there is too little evidence for a type. `has_schema` says that the user chose the schema."""
+        own, is_likely = self.fit_of(name), name in self._rank
+        if own is None or not self._has_content:  # An empty file gets a warning of its own.
+            return False
+        if self._format.is_text:  # Names are evidence, unless many are unknown.
+            return not has_schema and own.explained < 4 * own.cost
+        if own.score >= (_SURE_IF_LIKELY if is_likely else _SURE) and own.explained >= 4 * own.cost:
+            return False
+        short = name.rpartition(".")[2].lower()
+        short = re.sub("(?:proto|def)$", "", short) if is_likely else short  # A GraphDef is in graph.pb.
+        if not own.cost and ((len(short) >= 4 and short in self._file) or (is_likely and self._has_telltale())):
+            return False
+        return not has_schema or any(fit.score > own.score - 1 for fit in self.fits[:8] if fit is not own)
+
+    def _has_telltale(self) -> bool:
+        words = (bytes([len(word)]) + word.encode() for word in self._conventions.telltales)
+        is_own = self._format.name in self._conventions.own_formats
+        return is_own or any(word in sample[:HEAD] for word in words for sample in self._samples)
 
     def better_than(self, name: str) -> list[str]:
         """Return the best types, if they explain more than this one with fewer contradictions, or far more."""
@@ -93,15 +131,17 @@ class Ranking:
                 return names[0]
         if len(names) == 1:
             return names[0]
-        remedy = Remedy("give the type with {type}")
+        advice = "give the type with {type}"
         if not self._has_content:
             reason = "there are no fields to tell the type by"
         elif names:
             reason = f"the content fits {len(names)} types equally well ({listed(names, 8)})"
         else:
             reason = "the content fits no type of the schema"
-            remedy = Remedy("give the file's schema with {schema}, or the type with {type} to see what differs")
-        raise ParseError(reason, remedy=remedy, candidates=names)
+            advice = "give the file's schema with {schema}, or the type with {type} to see what differs"
+        if self._has_content and not self._format.is_text:
+            advice += "; {type:raw} reads it by field numbers"
+        raise ParseError(reason, remedy=Remedy(advice), candidates=names)
 
 
 def _opening(text: bytes) -> str:

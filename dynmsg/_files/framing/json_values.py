@@ -110,12 +110,13 @@ def _is_array(source: Source, is_named: bool | None) -> bool:
 
 
 def _has_second_object(source: Source, is_named: bool | None) -> bool:
-    head = source.peek(_FIRST_OBJECT)
-    if not re.search(rb"\}\s*\{", head):  # One JSON value has this only in a string.
-        return False
-    objects = _objects([head], lambda length: None)
-    (before, _), (gap, second) = next(objects), next(objects, (b"", None))
-    return second is not None and not (before.removeprefix(BOM) + gap).strip()
+    for size in (CHUNK, _FIRST_OBJECT):
+        if re.search(rb"\}\s*\{", head := source.peek(size)):  # One JSON value has this only in a string.
+            objects = _objects([head], lambda length: None)
+            (before, _), (gap, second) = next(objects), next(objects, (b"", None))
+            if second is not None:
+                return not (before.removeprefix(BOM) + gap).strip()
+    return False
 
 
 def _join_objects(records: Iterable[list[bytes]]) -> Iterator[bytes]:

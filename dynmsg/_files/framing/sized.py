@@ -11,6 +11,7 @@ from dynmsg._files.framing.frames import Frame, Framing, cut_off, first_records,
 from dynmsg._files.source import Source
 
 _Order = Literal["big", "little"]
+_LONGEST_DETECTED = 1 << 26  # Any four bytes are a length, and most are one far above that of a first record.
 
 
 def _split(order: _Order, source: Source) -> Iterator[Frame]:
@@ -36,7 +37,10 @@ def _framing(order: _Order) -> Framing:
     def header_at(head: bytes, offset: int) -> tuple[int, int]:
         return int.from_bytes(head[offset : offset + 4], order), offset + 4
 
-    return Framing(partial(_split, order), partial(_join, order), records_in=partial(first_records, header_at))
+    def records_in(head: bytes) -> list[tuple[bytes, bool]]:
+        return first_records(header_at, head) if header_at(head, 0)[0] < _LONGEST_DETECTED else []
+
+    return Framing(partial(_split, order), partial(_join, order), records_in=records_in)
 
 
 BIG_ENDIAN, LITTLE_ENDIAN = _framing("big"), _framing("little")

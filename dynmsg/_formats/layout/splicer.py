@@ -141,6 +141,8 @@ class Splicer:
         changes = self._changes + [(*self._widened(*span), "") for span in merged]
         pieces, done = [], 0
         for start, end, text in sorted(changes, key=lambda change: change[:2]):
+            if start < done and (line_end := _LINE_END.match(text)):  # The line that it was to follow is deleted.
+                text = text[line_end.end() :] + line_end[0]
             pieces += [self.source[done:start], text]
             done = max(done, end)
         pieces = [piece for piece in (*pieces, self.source[done:]) if piece]

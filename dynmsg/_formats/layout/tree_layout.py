@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -73,8 +74,10 @@ class TreeEdit:
                 self._value(own["value"], field, before[1], after[1], depth)
             else:
                 self._message(entry, field.message_type, before[1], after[1], depth + 1)
-        elif old.value != new.value or not new.type_url:
+        elif not new.type_url or (old.value != new.value and tree.RAW_CONTENT_KEY not in own):
             return False
+        elif old.value != new.value and self._editor.enter(content := own[tree.RAW_CONTENT_KEY]):
+            self._editor.replace(content, b64encode(new.value).decode())
         if old.type_url != new.type_url:
             self._value(own["@type"], model.fields[0], old.type_url, new.type_url, depth)
         return True
@@ -165,7 +168,8 @@ class TreeEdit:
             if key in before and key not in after:
                 self._editor.disinherit(holder, node, is_deleted=True)
             elif key in before and key not in own:
-                if matching.digest(field, (key, before[key])) != matching.digest(field, (key, after[key])):
+                digests = {matching.digest(field.value_field, values[key]) for values in (before, after)}
+                if len(digests) > 1:
                     self._editor.disinherit(holder, node, is_deleted=False)
         return matching.of_map(field, keys, old, new)
 

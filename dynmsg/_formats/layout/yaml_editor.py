@@ -8,7 +8,7 @@ from collections import Counter
 from dynmsg._first_use import lazy
 from dynmsg._formats.layout.splicer import Lines
 from dynmsg._formats.layout.tree_editor import Editor, Entry, New, Part, collection_of
-from dynmsg._formats.layout.yaml_parts import YamlParts
+from dynmsg._formats.layout.yaml_parts import Anchor, YamlParts
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node
 from dynmsg._formats.yaml import yaml_out
@@ -76,6 +76,15 @@ class YamlEditor(Editor):
                 else " " * (self.source[old.start - 1 : old.start] not in " \t\r\n[{,")
             )
             splicer.replace(old.start, old.end, lead + text)
+
+    def drop(self, anchor: Anchor) -> None:
+        """Delete an anchor. If it stood alone after a dash, the value moves up into its place."""
+        part, before = anchor.part, self.source[self.splicer.line_start(anchor.start) : anchor.start]
+        is_alone = before.rstrip().endswith("-") and not self.source[anchor.end : part.start].strip()
+        if part.style == "block" and is_alone and self._column(part.start) == len(before):
+            self.splicer.replace(anchor.start, part.start, "")
+        else:
+            self.splicer.delete(anchor.start, anchor.end)
 
     def _replace_by_block(self, entry: Entry, node: Node, anchor: str, column: int) -> None:
         old, splicer, lines = entry.value, self.splicer, self._block(node)

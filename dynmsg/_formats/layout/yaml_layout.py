@@ -91,7 +91,7 @@ def _set_apart(tried: YamlEditor) -> str:
         for anchor in parts.anchors:
             staying = [alias for alias in anchor.aliases if not is_gone(alias.value.start)]
             if staying and (anchor.part in tried.touched or is_gone(anchor.start)):
-                editor.splicer.delete(anchor.start, anchor.end)  # The anchor moves to its first alias that stays.
+                editor.drop(anchor)  # The anchor moves to its first alias that stays.
                 for alias in anchor.aliases[: anchor.aliases.index(staying[0])]:
                     copy_into(alias)
                 copy_into(staying[0], f"&{anchor.name}")

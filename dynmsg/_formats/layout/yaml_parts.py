@@ -15,6 +15,7 @@ from dynmsg._formats.protojson.tree import Node
 from dynmsg._formats.yaml import yaml_in
 
 _SPACE: Any = re.compile(r"(?:\s+|#[^\r\n]*)*")
+_ENDS: Any = yaml.MappingEndEvent, yaml.SequenceEndEvent
 _PROPERTY: Any = re.compile(r"&[-\w]+|![^\s,\[\]{}]*")
 
 
@@ -90,8 +91,7 @@ class YamlParts:
         source = self._source
         has_brackets = part.style == "flow" and source[part.start] == "{["[part.kind == "list"]
         position = part.start + has_brackets
-        event: Any
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+        while type(event := next(self._events)) not in _ENDS:
             start, key = self._token(position), None
             if part.kind == "mapping":
                 key = self._part(event)

@@ -63,7 +63,7 @@ def read_string(out: bytearray, source: str, start: int) -> int:
 
 
 def read_multiline(out: bytearray, source: str, start: int) -> int:
-    """The same for the lines between `<<END` and a line that starts with `END`, or any other word. They have no escapes."""
+    """The same for the lines between `<<WORD` and a line that starts with `WORD`. They have no escapes."""
     opening = _MULTILINE.match(source, start)
     if not opening:
         raise ParseError("a multi-line string starts with << and a word, which must end the line", offset=start)

@@ -389,8 +389,8 @@ class MessageType(TypeModel):
     def related(self, descriptor: Descriptor) -> MessageType:
         return self.types.message_type(descriptor)
 
-    def schema_name(self) -> str:
-        return self.types.name
+    def schema_name(self) -> str | None:
+        return self.types.name or None
 
     def packed_type(self, type_url: str | bytes) -> MessageType | None:
         return cast("MessageType | None", super().packed_type(type_url))

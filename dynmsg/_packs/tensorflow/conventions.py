@@ -33,4 +33,9 @@ CONVENTIONS = Conventions(
         "tensorflow.KernelList",
     ),
     likely_records=("tensorflow.Example", "tensorflow.SequenceExample", "tensorflow.Event", "tensorflow.TensorProto"),
+    telltales=(
+        *("Placeholder", "Const", "Identity", "NoOp", "MatMul", "Conv2D", "Relu", "AddV2", "VarHandleOp"),
+        *("VariableV2", "_output_shapes", "serving_default", "brain.Event:2"),
+    ),
+    own_formats=("tfrecord",),
 )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from itertools import islice
 
-from dynmsg._errors import ArgumentTypeError, Error, ParseError, PathError, described
+from dynmsg._errors import ArgumentTypeError, Error, ParseError, PathError, described, located
 from dynmsg._first_use import lazy
 from dynmsg._formats.protojson import tree
 from dynmsg._paths.edit.cut_text import Comments
@@ -115,4 +115,5 @@ def in_source(error: Error, path: Path, at: int) -> PathError:
     """Restate an error in a statement's value as one with a caret in the statement."""
     before = path.source[at:].splitlines(keepends=True)[: (error.line or 1) - 1]
     position = min(at + sum(map(len, before)) + (error.column or 1) - 1, len(path.source))
-    return path.error(position, f"{error.path}: {error.reason}" if error.path else error.reason, error.suggestion)
+    reason = f"{error.path}: {error.reason}" if error.path else error.reason
+    return located(path.error(position, reason, error.suggestion), schema=error.schema)

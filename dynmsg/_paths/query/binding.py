@@ -9,7 +9,7 @@ from typing import TypeVar
 from dynmsg._descriptors.engine import all_fields
 from dynmsg._descriptors.locations import key_step, quoted
 from dynmsg._descriptors.value_checks import as_int
-from dynmsg._errors import Error, PathError, brief, nearest
+from dynmsg._errors import Error, PathError, brief, located, nearest
 from dynmsg._messages.interface import Field, Key, MessageType, State
 from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query import conditions, walks
@@ -152,7 +152,8 @@ class Binding:
             return self._field(index, field)
         if step.kind in ("number", "unknown"):
             return self._unknown(index, step)
-        raise self._no_such_member(step, message_type)
+        schema = None if message_type.is_schemaless else message_type.schema_name()
+        raise located(self._no_such_member(step, message_type), schema=schema)
 
     def _field(self, index: int, field: Field) -> Walk:
         slot = slot_of(field)
@@ -206,10 +207,10 @@ class Binding:
         names = {f"({field.full_name})" if field.is_extension else field.name: field for field in fields}
         if step.kind == "full_name":
             reason = f"{message_type.name} is not an Any, and has no extension {brief(step.argument, 100)}"
-            return self.path.error(step.at, reason + message_type.in_schema(), nearest(f"({step.argument})", names))
+            return self.path.error(step.at, reason, nearest(f"({step.argument})", names))
         suggestion = next((name for name, field in names.items() if field.camelcase_name == step.argument), None)
         suggestion = suggestion or nearest(step.argument, names)
-        reason = f"{message_type.name} has no field {brief(step.argument, 100)}{message_type.in_schema()}"
+        reason = f"{message_type.name} has no field {brief(step.argument, 100)}"
         if step.argument in message_type.oneofs:
             members = ", ".join(message_type.oneofs[step.argument].members)
             reason, suggestion = f"{step.argument} is a oneof; name one of its members: {members}", None

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Descriptor, all_fields, is_message, leading_to
 from dynmsg._descriptors.well_known_types import well_known_name
-from dynmsg._errors import PathError, brief, nearest, warn
+from dynmsg._errors import PathError, brief, located, nearest, warn
 from dynmsg._messages.interface import MessageType, too_deep
 from dynmsg._messages.storage.core import Field
 from dynmsg._paths import places
@@ -122,8 +122,8 @@ class Descent(Walk):
         if self.step.kind == "full_name":
             raise self.path.error(self.step.at, f"a {self.start.name} cannot hold {self.step.argument}")
         suggestion = nearest(self.step.argument, {field.name for each in types for field in each.fields})
-        reason = f"nothing in a {self.start.name} has a field {brief(self.step.argument, 100)}{self.start.in_schema()}"
-        raise self.path.error(self.step.at, reason, suggestion)
+        reason = f"nothing in a {self.start.name} has a field {brief(self.step.argument, 100)}"
+        raise located(self.path.error(self.step.at, reason, suggestion), schema=self.start.schema_name())
 
     def _match(self, slot: Slot) -> Walk | PathError:
         try:

@@ -6,8 +6,6 @@ import ast
 import symtable
 import sys
 import warnings
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -21,22 +19,10 @@ _LARGEST = 64 << 20  # Far above any real file; an archive may claim anything.
 
 
 def in_files(paths: Iterable[str]) -> list[File]:
-    return [file for path in paths for file in _files(Path(path).read_bytes(), path)]
+    return [file for path in paths for file in in_code(Path(path).read_bytes(), path)]
 
 
-def in_archive(path: str) -> list[File]:
-    files: list[File] = []
-    try:
-        with zipfile.ZipFile(path) as archive:
-            for name in sorted(name for name in archive.namelist() if name.endswith("_pb2.py")):
-                with archive.open(name) as member:
-                    files += _files(member.read(_LARGEST + 1), f"{path}/{name}")
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
-        raise SchemaError(f"this is not a sound wheel or zip archive ({error})", file=path) from None
-    return files
-
-
-def _files(code: bytes, origin: str) -> Iterator[File]:
+def in_code(code: bytes, origin: str) -> Iterator[File]:
     """Yield the file that some code was generated from; none for a module that only re-exports another."""
     if len(code) > _LARGEST:
         raise SchemaError(f"generated code is past the limit of {_LARGEST >> 20} MiB", file=origin)

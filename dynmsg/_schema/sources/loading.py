@@ -1,33 +1,33 @@
-"""`load`: from any sources to a checked schema."""
+"""From any sources to a checked schema."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Protocol
 
-from dynmsg._errors import ArgumentTypeError, described
+from dynmsg._errors import ArgumentTypeError, SchemaError, described
 from dynmsg._schema.pickling import PicklableState
 from dynmsg._schema.schema import Schema, state_of
-from dynmsg._schema.schema_files import File
-from dynmsg._schema.sources.source_kinds import Uncompiled, read_source
+from dynmsg._schema.schema_files import WELL_KNOWN, File
+from dynmsg._schema.sources.found import Archived, Found, Salvaged, Uncompiled, Undecoded
+from dynmsg._schema.sources.source_kinds import files_in_set, not_a_set, read_source
 from dynmsg._schema.validity import check_file, check_maps
 
-_Path = str | os.PathLike[str]
+Roots = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
-def load(*sources: object, include: _Path | Iterable[_Path] = ()) -> Schema:
-    """Load types from any number of sources into a pool of their own.
+class Surroundings(Protocol):
+    """What loading needs from the layers above this one."""
 
-    Args:
-        sources: Descriptor sets (a path, bytes or a `FileDescriptorSet`), `.proto` files or folders of them, wheels or
-            folders with `_pb2.py` files (which are read, never run), and other schemas. Files may come in any order
-            or twice, and well-known types may be left out.
-        include: Import roots for `.proto` files. A file under none of them is compiled from its own folder.
+    def binary_set(self, data: bytes, origin: str) -> bytes | None:
+        """Return a descriptor set in binary, if the data is one in any format and compression."""
 
-    Raises:
-        SchemaError: A source is damaged, an import is missing, or two sources conflict.
-        FileError: A source cannot be read.
-    """
+    def bundled_file(self, name: str) -> File | None:
+        """Return the file with this name, if a pack has one."""
+
+
+def load(sources: Sequence[object], include: Roots, around: Surroundings) -> Schema:
     if not sources:
         raise ArgumentTypeError("expected at least one source of types")
     roots = list(include) if isinstance(include, Iterable) and not isinstance(include, (str, bytes)) else [include]
@@ -36,15 +36,66 @@ def load(*sources: object, include: _Path | Iterable[_Path] = ()) -> Schema:
             raise ArgumentTypeError(f"include must list folders, got {described(root)}")
     # The files of a schema have been checked already.
     files = [file for source in sources if isinstance(source, Schema) for file in state_of(source).files.values()]
-    found = [each for source in sources if not isinstance(source, Schema) for each in read_source(source)]
+    found = [each for source in sources if not isinstance(source, Schema) for each in _read(source, around)]
     for each in found:
         if isinstance(each, File):
             check_file(each)
             files.append(each)
-    if uncompiled := [each for each in found if isinstance(each, Uncompiled)]:  # Last, so they can import the rest.
-        from dynmsg._schema.sources.protoc import compiled
+    if salvaged := [each.file for each in found if isinstance(each, Salvaged)]:
+        from dynmsg._schema.sources.salvage import usable
 
-        files += compiled(uncompiled, [os.fsdecode(root) for root in roots], files)
-    state = PicklableState(files)
+        files += usable(salvaged, files + _from_packs([*files, *salvaged], (), around))
+    if any(isinstance(each, (Uncompiled, Archived)) for each in found):  # Last, so that they can import the rest.
+        files += _compiled(found, [os.fsdecode(root) for root in roots], files, around)
+    state = PicklableState(files + _from_packs(files, (), around))
     check_maps(state)
     return state.schema
+
+
+def _read(source: object, around: Surroundings) -> Sequence[Found]:
+    found = read_source(source)
+    if not (found and isinstance(found[0], Undecoded)):
+        return found
+    data, origin = found[0]
+    files = files_in_set(around.binary_set(data, origin) or b"", origin)
+    if not files:
+        raise not_a_set(data, origin)
+    return files
+
+
+def _compiled(found: list[Found], roots: list[str], known: list[File], around: Surroundings) -> list[File]:
+    from tempfile import TemporaryDirectory
+
+    from dynmsg._schema.sources import archives, protoc
+
+    protos = [each for each in found if isinstance(each, Uncompiled)]
+    with TemporaryDirectory() as temporary:
+        origins = {}
+        for number, each in enumerate(each for each in found if isinstance(each, Archived)):
+            folder = os.path.join(os.path.realpath(temporary), f"archive{number}.d")
+            more_protos, more_roots = archives.unpacked(each, folder)
+            protos, roots, origins[folder] = protos + more_protos, roots + more_roots, each.origin
+
+        def as_given(text: str) -> str:
+            for folder, origin in origins.items():
+                text = text.replace(folder, origin)
+            return text
+
+        try:
+            files = protoc.compiled(protos, roots, lambda absent: known + _from_packs(known, absent, around))
+        except SchemaError as error:
+            error.reason = as_given(error.reason)
+            raise
+    return [File(file.proto, as_given(file.origin)) for file in files]
+
+
+def _from_packs(files: list[File], wanted: Iterable[str], around: Surroundings) -> list[File]:
+    """Return the packs' files that are wanted or imported, and are not among some files."""
+    seen = {file.proto.name for file in files}
+    pending, supplied = [*wanted, *(name for file in files for name in file.proto.dependency)], []
+    for name in pending:
+        if name not in seen and not WELL_KNOWN.fullmatch(name) and (file := around.bundled_file(name)):
+            supplied.append(file)
+            pending += file.proto.dependency
+        seen.add(name)
+    return supplied

@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
@@ -15,15 +16,18 @@ from google.protobuf.message import DecodeError
 
 from dynmsg._errors import Remedy, SchemaError, brief, missing_extra
 from dynmsg._schema.schema_files import WELL_KNOWN, File, distinct, same_meaning
-from dynmsg._schema.sources.source_kinds import Uncompiled
+from dynmsg._schema.sources.found import Uncompiled
 
 _SHOWN = 5  # Lines of protoc's errors.
 # An imported name that protoc cannot take for an option. Comments match too, so that no import is found inside one.
 _IMPORT = re.compile(r"""//.*|/\*[\s\S]*?(?:\*/|\Z)|\bimport\s*(?:(?:public|weak|option)\s*)?["'](\w[\w./ -]*)["']""")
 
 
-def compiled(protos: list[Uncompiled], include: list[str], known: list[File]) -> list[File]:
-    """Compile some files. They may import the `known` ones, and those under the `include` folders."""
+def compiled(protos: list[Uncompiled], include: list[str], known: Callable[[set[str]], list[File]]) -> list[File]:
+    """Compile some files. They may import those under the `include` folders, and the `known` ones.
+
+    `known` is told which imports are in none of the folders.
+    """
     if importlib.util.find_spec("grpc_tools") is None:
         raise missing_extra("reading .proto files", "proto")
     roots = [Path(root).resolve() for root in include]
@@ -38,8 +42,9 @@ def compiled(protos: list[Uncompiled], include: list[str], known: list[File]) ->
         if not str(each).isprintable() or (each in roots and os.pathsep in str(each)):
             reason = f"protoc cannot take a control character in a path, or {os.pathsep!r} in an import root"
             raise SchemaError(f"{reason}: {brief(str(each), 200)}")
-    arguments = [*(f"--proto_path={root}" for root in roots), *_once_each(files, roots)]
-    others = {name: file.proto for name, file in distinct(known).items()}
+    names, absent = _once_each(files, roots)
+    arguments = [*(f"--proto_path={root}" for root in roots), *names]
+    others = {name: file.proto for name, file in distinct(known(absent)).items()}
 
     def is_new(proto: FileDescriptorProto) -> bool:
         """Tell a compiled file from a known one that protoc sends back, rewritten, because it was imported."""
@@ -66,14 +71,18 @@ def _under(roots: list[Path], given: str) -> Path | None:
     return None
 
 
-def _once_each(files: list[Path], roots: list[Path]) -> list[str]:
-    """Name each file once for protoc. Links give a file several names, and then the one that is imported counts."""
+def _once_each(files: list[Path], roots: list[Path]) -> tuple[list[str], set[str]]:
+    """Return one name of each file for protoc, and the imports that no root has.
+
+    Links give a file several names, and then the one that is imported counts.
+    """
     names = {file.resolve(): str(file) for file in reversed(files)}
     pending = list(names)
     seen: set[str] = set()
+    absent = set()
     while pending:
         try:
-            imported = set(_IMPORT.findall(pending.pop().read_text("utf-8", "replace"))) - seen - {""}
+            imported = imports_in(pending.pop().read_text("utf-8", "replace")) - seen
         except OSError:  # protoc will say so.
             continue
         seen |= imported
@@ -82,7 +91,13 @@ def _once_each(files: list[Path], roots: list[Path]) -> list[str]:
                 pending.append(found)
                 if found in names:
                     names[found] = name
-    return list(dict.fromkeys(names[file.resolve()] for file in files))
+            else:
+                absent.add(name)
+    return list(dict.fromkeys(names[file.resolve()] for file in files)), absent
+
+
+def imports_in(text: str) -> set[str]:
+    return set(_IMPORT.findall(text)) - {""}
 
 
 def _run(arguments: list[str], known: dict[str, FileDescriptorProto]) -> list[FileDescriptorProto]:

@@ -5,25 +5,37 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Sequence
+from importlib import import_module
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 from google.protobuf.message import DecodeError
 
-from dynmsg._descriptors.engine import Raw
+from dynmsg._descriptors.engine import Descriptor, Raw
 from dynmsg._errors import ArgumentTypeError, ParseError, SchemaError, brief, described, file_error
 from dynmsg._messages.content.engine_messages import serialized
 from dynmsg._messages.interface import Message
+from dynmsg._schema.catalog import with_imports
 from dynmsg._schema.schema_files import File
+from dynmsg._schema.sources.found import Found, Uncompiled, Undecoded
+from dynmsg._wire.wire import MAX_SIZE
 
+# ELF, Mach-O of 32 bits, of 64 and for several processors, Windows, a static library, and WebAssembly.
+_PROGRAM_STARTS = (
+    b"\x7fELF",
+    b"\xce\xfa\xed\xfe",
+    b"\xcf\xfa\xed\xfe",
+    b"\xca\xfe\xba\xbe",
+    b"MZ",
+    b"!<arch>",
+    b"\0asm",
+)
 _PROTO_SOURCE = rb"(?m)^[ \t]*(syntax\s*=|edition\s*=|package [\w.]+;|message \w+\s*\{)"
 
 
-class Uncompiled(NamedTuple):
-    """A .proto file, with the import root to use if no `include` folder holds it. `load` compiles them together."""
-
-    path: str
-    default_root: str
+class _PathText(str):
+    """The text of a path object."""
 
 
 class SourceKind(NamedTuple):
@@ -31,22 +43,24 @@ class SourceKind(NamedTuple):
 
     types: type | tuple[type, ...]
     accepts: Callable[[Any], bool]
-    read: Callable[[Any], Sequence[File | Uncompiled]]
+    read: Callable[[Any], Sequence[Found]]
 
 
-def read_source(source: object) -> Sequence[File | Uncompiled]:
+def read_source(source: object) -> Sequence[Found]:
     """Return the files of a source, as the first kind that accepts it reads them."""
     if isinstance(source, os.PathLike):
-        source = os.fsdecode(source)
+        source = _PathText(os.fsdecode(source))
     if isinstance(source, str) and "\0" in source:
         raise SchemaError(f"{brief(source)} is not a valid path")
     for kind in SOURCE_KINDS:
         if isinstance(source, kind.types) and kind.accepts(source):
             try:
-                return kind.read(source)
+                return kind.read(str.__str__(source) if isinstance(source, str) else source)
             except OSError as error:
                 raise file_error(error, error.filename or str(source)) from None
-    raise ArgumentTypeError(f"expected a path, bytes, a FileDescriptorSet or a Schema, got {described(source)}")
+    raise ArgumentTypeError(
+        f"expected a path, bytes, a FileDescriptorSet or a Schema, or generated code, got {described(source)}"
+    )
 
 
 def _is_set_message(source: object) -> bool:
@@ -55,7 +69,7 @@ def _is_set_message(source: object) -> bool:
     return getattr(descriptor, "full_name", None) == "google.protobuf.FileDescriptorSet"
 
 
-def _read_set_message(source: Message | Raw) -> list[File]:
+def _read_set_message(source: Message | Raw) -> Sequence[Found]:
     origin = "the FileDescriptorSet given"
     try:
         data = source.toByteArray() if isinstance(source, Message) else serialized(source)
@@ -64,8 +78,10 @@ def _read_set_message(source: Message | Raw) -> list[File]:
     return _read_set(bytes(data), origin)
 
 
-def _read_set_file(path: str) -> list[File]:
+def _read_set_file(path: str) -> Sequence[Found]:
     with open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size > MAX_SIZE:
+            raise SchemaError("it is past the limit of 2 GiB for a source", file=path)
         return _read_set(file.read(), path)
 
 
@@ -74,22 +90,59 @@ def _read_proto_file(path: str) -> list[Uncompiled]:
     return [Uncompiled(path, os.path.dirname(path) or os.curdir)]
 
 
-def _read_generated(path: str, modules: list[str] | None = None) -> list[File]:
-    """Read some `_pb2.py` files, or if none are listed, those in the archive at the path."""
+def _read_generated(path: str, modules: list[str]) -> list[File]:
     from dynmsg._schema.sources import generated_code
 
-    files = generated_code.in_archive(path) if modules is None else generated_code.in_files(modules)
+    files = generated_code.in_files(modules)
     if not files:
         raise SchemaError("there are no .proto files here, and no _pb2.py files with a descriptor", file=path)
     return files
 
 
-def _read_folder(folder: str) -> Sequence[File | Uncompiled]:
+def _read_folder(folder: str) -> Sequence[Found]:
     """Take the .proto files, which have comments, unless there is generated code without its .proto file."""
     protos, modules = _walk(folder)
     if protos and {name.removesuffix(".proto") + "_pb2.py" for name in protos}.issuperset(modules):
         return [Uncompiled(name, folder) for name in protos]
     return _read_generated(folder, modules)
+
+
+def _read_package(source: str) -> Sequence[Found]:
+    """Take an installed package's generated code, which needs no compiler, or else its .proto files."""
+    from dynmsg._schema.sources import installed
+
+    name = source.removeprefix("py:")
+    paths = installed.paths_of(name)
+    walked = [_walk(path) if os.path.isdir(path) else ([], [path]) for path in paths]
+    modules = [module for _, modules in walked for module in modules]
+    if not modules and any(protos for protos, _ in walked):
+        roots = (os.path.join(path, *[os.pardir] * len(name.split("."))) for path in paths)
+        return [Uncompiled(each, root) for root, (protos, _) in zip(roots, walked, strict=True) for each in protos]
+    files = _read_generated(source, modules)
+    return [*files, *installed.imported_by(files)]
+
+
+def _descriptor_in(source: object) -> Descriptor | None:
+    """Return the descriptor of a generated module, a message class or a descriptor of any kind."""
+    if isinstance(source, type) and issubclass(source, Message) and source is not Message:
+        return source.getDescriptor()
+    found = getattr(source, "DESCRIPTOR", None) if isinstance(source, (type, ModuleType)) else source
+    return found if hasattr(getattr(found, "file", found), "serialized_pb") else None
+
+
+def _read_descriptor(source: object) -> list[File]:
+    files = with_imports([getattr(descriptor := _descriptor_in(source), "file", descriptor)])
+    return [File(FileDescriptorProto.FromString(file.serialized_pb), "google.protobuf") for file in files.values()]
+
+
+def _in_module(name: str) -> Callable[..., Sequence[Found]]:
+    """Return the function `read` of a module of this package, which is imported only when such a source comes."""
+
+    def read(*arguments: object) -> Sequence[Found]:
+        found: Sequence[Found] = import_module(f"dynmsg._schema.sources.{name}").read(*arguments)
+        return found
+
+    return read
 
 
 def _walk(folder: str) -> tuple[list[str], list[str]]:
@@ -110,13 +163,22 @@ def _walk(folder: str) -> tuple[list[str], list[str]]:
     return [name for name in names if name.endswith(".proto")], [name for name in names if name.endswith("_pb2.py")]
 
 
-def _read_set(data: bytes, origin: str) -> list[File]:
+def _read_set(data: bytes, origin: str) -> Sequence[Found]:
+    if data.startswith(_PROGRAM_STARTS):
+        return _in_module("programs")(data, origin)
+    return files_in_set(data, origin) or [Undecoded(data, origin)]
+
+
+def files_in_set(data: bytes, origin: str) -> list[File]:
+    """Return the files of a descriptor set in binary, or none if the data is something else."""
     try:
         protos = list(FileDescriptorSet.FromString(data).file)
     except (DecodeError, UnicodeDecodeError):
-        protos = []
-    if protos and all(_has_names(proto) for proto in protos):
-        return [File(proto, origin) for proto in protos]
+        return []
+    return [File(proto, origin) for proto in protos] if all(map(_has_names, protos)) else []
+
+
+def not_a_set(data: bytes, origin: str) -> SchemaError:
     from dynmsg._formats.other_files import identify
 
     remedy = "protoc --include_imports --descriptor_set_out=FILE"
@@ -124,7 +186,7 @@ def _read_set(data: bytes, origin: str) -> list[File]:
         reason = f"this is .proto source, not a descriptor set: give it a name that ends in .proto, or run {remedy}"
     elif not (reason := identify(data) or ""):
         reason = f"this is {'damaged, or not a descriptor set' if data else 'empty'}: a set is made by {remedy}"
-    raise SchemaError(reason, file=origin)
+    return SchemaError(reason, file=origin)
 
 
 def _has_names(proto: FileDescriptorProto) -> bool:
@@ -132,14 +194,22 @@ def _has_names(proto: FileDescriptorProto) -> bool:
     return bool(proto.name) and all(type(name) is str for name in (proto.name, proto.package, *proto.dependency))
 
 
+def _is_named(start: str) -> Callable[[str], bool]:
+    """Return the test for a source that is a name and not a path. A `pathlib.Path` never is."""
+    return lambda text: not isinstance(text, _PathText) and text.startswith(start) and not os.path.exists(text)
+
+
 SOURCE_KINDS = (
+    SourceKind(str, _is_named("py:"), _read_package),
+    *(SourceKind(str, _is_named(start), _in_module("reflection")) for start in ("grpc://", "grpcs://")),
     SourceKind(str, os.path.isdir, _read_folder),
     SourceKind(str, lambda path: path.lower().endswith(".proto"), _read_proto_file),
     SourceKind(str, lambda path: path.endswith("_pb2.py"), lambda path: _read_generated(path, [path])),
-    SourceKind(str, lambda path: path.lower().endswith((".whl", ".zip")), _read_generated),
+    SourceKind(str, lambda path: path.lower().endswith((".whl", ".zip", ".jar", ".aar")), _in_module("archives")),
     SourceKind(str, lambda path: True, _read_set_file),
     SourceKind(
         (bytes, bytearray, memoryview), lambda data: True, lambda data: _read_set(bytes(data), "the bytes given")
     ),
     SourceKind(object, _is_set_message, _read_set_message),
+    SourceKind(object, lambda source: _descriptor_in(source) is not None, _read_descriptor),
 )

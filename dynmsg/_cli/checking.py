@@ -1,0 +1,38 @@
+"""The `check` command, for hooks and CI."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import click
+
+from dynmsg._cli import terminal
+from dynmsg._cli.options import FILE, Source, message_options
+from dynmsg._cli.wording import text_of
+from dynmsg.display import counted
+
+
+@click.command(short_help="Read files strictly, and report all that is wrong.")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
+@message_options
+def check(files: Sequence[str], source: Source) -> int:
+    """Read each FILE to its end, and print every warning and error. The schema is loaded once.
+
+    Exit status: 0 if there are none, 1 if there are only warnings, 2 if a file cannot be read.
+
+    \b
+    Examples:
+      dynmsg check configs/*.yaml
+      dynmsg check orders/* -s shop.proto -t Order
+    """
+    status, failed, seen = 0, 0, set()
+    for file in files:
+        findings = source.check(file)
+        failed += bool(findings)
+        for finding in findings:
+            status = max(status, 1 + finding.is_error)
+            if (text := text_of(finding.problem)) not in seen:  # A fault in the schema comes up with every file.
+                terminal.note(text, "error" if finding.is_error else "warning")
+                seen.add(text)
+    terminal.note(f"checked {counted(len(files), 'file')}: {f'{failed} with findings' if failed else 'no findings'}")
+    return status

@@ -1,0 +1,101 @@
+"""`dynmsg.yaml`, which gives the schema and the types for the files in its folder and below."""
+
+from __future__ import annotations
+
+import os
+import re
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from dynmsg._documents.pack import packs
+from dynmsg._errors import ParseError, SchemaError, brief, located, naming_file, nearest
+
+FILE_NAME = "dynmsg.yaml"
+_KEYS = ("schema", "include", "types")
+_LARGEST = 1 << 20
+
+
+class Project(NamedTuple):
+    """What the file says. Its paths have been joined to its folder."""
+
+    path: str
+    schema: tuple[str, ...]
+    include: tuple[str, ...]
+    types: dict[str, str]
+
+    def type_of(self, file: str) -> str | None:
+        """Return the type after the first pattern that matches a file. One without a slash matches in any folder."""
+        parts = os.path.relpath(file, os.path.dirname(self.path) or os.curdir).split(os.sep)
+        for pattern, name in self.types.items():
+            if _matches(parts, pattern.removeprefix("./").strip("/").split("/") if "/" in pattern else ["**", pattern]):
+                return name
+        return None
+
+
+def _matches(parts: list[str], pattern: list[str]) -> bool:
+    reached = {0}  # How many parts the pattern so far can stand for.
+    for each in pattern:
+        if each == "**":
+            reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
+        else:
+            reached = {count + 1 for count in reached if count < len(parts) and fnmatchcase(parts[count], each)}
+    return len(parts) in reached
+
+
+def folders_above(file: str) -> list[str]:
+    """Return a file's folder and all those above it, nearest first."""
+    folders = [os.path.dirname(os.path.abspath(file))]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return folders
+
+
+def project_of(file: str) -> Project | None:
+    """Read the nearest project file above a file."""
+    paths = (os.path.join(folder, FILE_NAME) for folder in folders_above(file))
+    return next((read_project(path) for path in paths if os.path.isfile(path)), None)
+
+
+def read_project(path: str) -> Project:
+    from dynmsg._files.codec import text_of
+    from dynmsg._formats.yaml import yaml_in
+
+    with naming_file(path), open(path, "rb") as file:
+        data = file.read(_LARGEST + 1)
+    try:
+        if len(data) > _LARGEST:
+            raise ParseError("it is past the limit of 1 MiB")
+        return _project(path, yaml_in.load(text_of(data).removeprefix("\ufeff")) or {})
+    except ParseError as error:
+        raise located(SchemaError(**vars(error)), file=path) from None
+
+
+def _project(path: str, root: Any) -> Project:
+    from dynmsg._formats.protojson.tree import at_node, is_null, unexpected
+
+    def text(node: Any, expected: str) -> str:
+        if not isinstance(node, str) or is_null(node) or "\0" in node:
+            raise at_node(unexpected(expected, node), node)
+        return str(node)
+
+    def paths(key: str) -> tuple[str, ...]:
+        nodes = root.get(key)
+        found = []
+        for node in nodes if isinstance(nodes, list) else [] if is_null(nodes) else [nodes]:
+            name = text(node, "a path")
+            if re.match(r"\w+://|[/\\]{2}", name):  # Opening a file must not reach out to an address that it brings.
+                raise at_node(ParseError(f"{brief(name, 80)} is a network address, which only a flag may give"), node)
+            joined = os.path.join(os.path.dirname(path), name)
+            is_word = key == "schema" and (name in packs() or name.startswith("py:")) and not os.path.exists(joined)
+            found.append(name if is_word else joined)
+        return tuple(found)
+
+    if not isinstance(root, dict):
+        raise at_node(unexpected(f"a mapping with the keys {', '.join(_KEYS)}", root), root)
+    for key in root.keys() - set(_KEYS):
+        reason = f"there is no key {brief(key)}, only {', '.join(_KEYS)}"
+        raise at_node(ParseError(reason, suggestion=nearest(key, _KEYS)), key)
+    types = {} if is_null(root.get("types")) else root["types"]
+    if not isinstance(types, dict):
+        raise at_node(unexpected("a mapping from patterns to types", types), types)
+    return Project(path, paths("schema"), paths("include"), {str(key): text(types[key], "a type") for key in types})
