@@ -163,7 +163,7 @@ def packs() -> Mapping[str, Pack]:
 def bundled(name: str) -> Schema:
     """Return the schema of one of the `packs()`, always the same object."""
     if not isinstance(name, str) or name not in _folders():
-        raise NotFoundError(f"there is no bundled schema {brief(name)}", suggestion=", ".join(_folders()))
+        raise NotFoundError(f"there is no bundled schema {brief(name)}", suggestion=", ".join(packs()))
     return _pack_named(name).schema
 
 

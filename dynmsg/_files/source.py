@@ -93,7 +93,8 @@ class Source:
 
     def decompress(self, method: Method) -> None:
         """From here on, give the decompressed bytes."""
-        self._chunks = self._decompressor = method.decompress(chain([self._buffer[self._position :]], self._chunks))
+        chunks = filter(None, chain([self._buffer[self._position :]], self._chunks))  # An empty one means the end.
+        self._chunks = self._decompressor = method.decompress(chunks)
         self._buffer, self._position = b"", 0
 
     def replace(self, data: bytes) -> None:

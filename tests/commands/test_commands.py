@@ -217,7 +217,9 @@ def test_a_deleted_line_goes_and_a_zero_stays():
 @pytest.mark.parametrize("text", ["node:\n- name: a  # First.\n", "node: [{}]\n---\n# Second.\nnode: [{}]\n"])
 def test_yaml_comments_are_not_lost_silently(text):
     Path("g.yaml").write_text(text)
-    assert "comments are not kept" in run("edit", "g.yaml", "node[0].name = '#b'", "-i", "-t", "GraphDef").stderr
+    options = "-i", "-t", "GraphDef"
+    assert "comments" not in run("edit", "g.yaml", "node[0].name = b", *options).stderr
+    assert "comments are not kept" in run("edit", "g.yaml", "node[0].name = '#b'", "--defaults", *options).stderr
     assert "comments" not in run("edit", "g.yaml", "node[0].name = c", "-i", "-t", "GraphDef").stderr
 
 
@@ -291,13 +293,15 @@ def test_convert_warns_of_the_comments_that_it_drops():
 def test_ignored_names_are_not_dropped_from_a_file_silently(name):
     Path(name).write_text('{"node": [{"name": "a", "colour": 1}]}\n')
     options = "-i", "-t", "GraphDef", "--ignore-unknown"
-    assert "'colour'" in run("edit", name, "node[0].name = b", *options).stderr
+    assert "warning" not in run("edit", name, "node[0].name = z", *options).stderr
+    assert Path(name).read_text() == '{"node": [{"name": "z", "colour": 1}]}\n'
+    assert "'colour'" in run("edit", name, "node[0].name = b", "--compact", *options).stderr
     assert "warning" not in run("edit", name, "node[0].name = c", *options).stderr
 
 
 def test_one_line_of_json_stays_one_line():
     edited = run("edit", "-", "node[0].name = b", "-t", "GraphDef", input='{"node": [{"name": "a"}]}\n').stdout
-    assert edited == '{"node":[{"name":"b"}]}\n'
+    assert edited == '{"node": [{"name": "b"}]}\n'
 
 
 def test_unknown_values_as_json():

@@ -144,7 +144,7 @@ def test_a_compression_suffix_counts_on_either_side_of_a_number(name):
     assert dynmsg.decode(gzip.decompress(Path(name).read_bytes()), NodeDef, format="json") == NEW
 
 
-@pytest.mark.parametrize("name", ["t.pb.zst", "t.pb.xz-0-of-2", "t.pb.gz.gz", "t.pb.bz2.gz", "t.tar.gz"])
+@pytest.mark.parametrize("name", ["t.pb.lz4", "t.pb.br-0-of-2", "t.pb.gz.gz", "t.pb.bz2.gz", "t.tar.gz"])
 def test_a_suffix_that_cannot_be_honoured_needs_an_explicit_compression(name):
     dynmsg.write("a.pb", OLD)
     with pytest.raises(ValueError, match="cannot write"):

@@ -77,7 +77,7 @@ def test_a_pipe_does_not_load_heavy_modules():
 
 
 def test_a_closed_pipe_is_quiet():
-    dynmsg.write("wide.pb", GraphDef(node=[{"name": "n" * 1000, "attr": {"T": {"type": 1}}}] * 2000))
+    dynmsg.write("wide.pb", GraphDef(node=[{"name": "n" * 1000, "op": "Const", "attr": {"T": {"type": 1}}}] * 2000))
     with subprocess.Popen(
         [*DYNMSG, "get", "wide.pb", "..name"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:

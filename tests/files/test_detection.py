@@ -4,6 +4,7 @@ import gzip
 import io
 import random
 import zlib
+from contextlib import nullcontext
 
 import pytest
 from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
@@ -60,7 +61,7 @@ def test_the_content_decides_whatever_the_name(tmp_path, shop, name, format, com
         assert (opened.format, opened.compression, list(opened)) == (format, compression, orders)
 
 
-@pytest.mark.filterwarnings("ignore:.*the file is empty")
+@pytest.mark.filterwarnings("ignore:.*the file is empty", "ignore:.*are empty records")
 @pytest.mark.parametrize("suffix", ["pb", "txtpb", "json", "yaml", "tfrecord", "delimited", "jsonl"])
 def test_random_messages_read_back_from_the_file_that_they_were_written_to(tmp_path, suffix):
     rng, path = random.Random(suffix), tmp_path / f"data.{suffix}"
@@ -89,7 +90,9 @@ def test_random_messages_read_back_from_the_file_that_they_were_written_to(tmp_p
     ids=lambda message: type(message).__name__,
 )
 def test_tensorflows_types_are_told_apart(message, format):
-    assert dynmsg.read(io.BytesIO(dynmsg.encode(message, format=format))) == message
+    is_slight = format == "binary" and type(message) in (TensorProto, Event)
+    with pytest.warns(dynmsg.DataWarning, match="only a guess") if is_slight else nullcontext():
+        assert dynmsg.read(io.BytesIO(dynmsg.encode(message, format=format))) == message
 
 
 def test_types_with_the_same_tags_are_told_apart_by_what_they_hold(shop):
@@ -233,6 +236,7 @@ def test_a_document_that_names_its_type_is_an_any(format):
     assert dynmsg.read(io.BytesIO(dynmsg.encode(packed, format=format))) == packed
 
 
+@pytest.mark.filterwarnings("ignore:.*only a guess")
 def test_a_likely_type_wins_no_tie_against_a_type_of_the_users(tmp_path):
     (tmp_path / "fleet.proto").write_text(
         'syntax = "proto3"; package fleet;'

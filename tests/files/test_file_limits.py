@@ -12,7 +12,7 @@ from checksums import checked
 import dynmsg
 from dynmsg._documents.read_write import open_input
 from dynmsg._files import source
-from dynmsg._files.tables import stream_formats
+from dynmsg._files.tables import COMPRESSIONS, stream_formats
 from dynmsg._files.writing import write_to
 from dynmsg._wire.wire import delimited, varint
 from dynmsg.tf import GraphDef, NodeDef
@@ -63,6 +63,10 @@ def test_a_length_is_not_trusted(tmp_path):
         "a.pb": b"\n" + varint(2**31 - 99) + b"abc",
         "b.delimited": varint(2**31 - 1) + b"\n\1a",
         "c.tfrecord": header(2**31 - 1) + b"abc",
+        "c.grpc": b"\0\x7f\xff\xff\xff\n\1a",
+        "c.fixed32be": b"\x7f\xff\xff\xff\n\1a",
+        "c.pb.snappy": b"\x10\0\0\0\x80\x80\x80\x80\1\0abc",
+        "d.grpc": b"\0\xff\xff\xff\xff\n\1a",
         "d.delimited": varint(2**62),
         "e.tfrecord": header(2**31),
         "f.tfrecord": header(2**64 - 1),
@@ -70,8 +74,8 @@ def test_a_length_is_not_trusted(tmp_path):
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
     said = python(CAPPED, *(tmp_path / name for name in files))
-    assert ["truncated" in line for line in said] == [True] * 3 + [False] * 3
-    assert all("past the limit of 2 GiB" in line for line in said[3:])
+    assert ["truncated" in line for line in said] == [True] * 6 + [False] * 4
+    assert all("past the limit of 2 GiB" in line for line in said[6:])
 
 
 @linux
@@ -84,6 +88,18 @@ def test_a_message_past_two_gibibytes_is_refused(tmp_path):
     assert python(CAPPED, *(tmp_path / name for name in starts)) == ["None past the limit of 2 GiB for one message"] * 3
 
 
+@linux
+def test_a_bomb_is_refused(tmp_path):
+    member = b"".join(COMPRESSIONS["zstd"].method.compress([b"\n" * (1 << 26)]))
+    (tmp_path / "a.pb.zst").write_bytes(member * 40)
+    (tmp_path / "b.grpc").write_bytes(b"\1" + (40 * len(member)).to_bytes(4, "big") + member * 40)
+    said = python(
+        CAPPED.replace('"NodeDef"', '"NodeDef", format="grpc" if "grpc" in path else "binary"'),
+        *sorted(tmp_path.iterdir()),
+    )
+    assert said == [f"{record} past the limit of 2 GiB for one message" for record in (None, 0)]
+
+
 @pytest.fixture
 def scaled(monkeypatch):
     """Make the limit 8 MiB, and the sizes past which data is counted small in proportion."""
@@ -94,7 +110,11 @@ def scaled(monkeypatch):
 @pytest.mark.usefixtures("scaled")
 @pytest.mark.parametrize(
     ("format", "compression"),
-    [("binary", "gzip"), ("text", "zlib"), ("jsonl", "none"), ("jsonl", "gzip"), ("yaml", "none"), ("yaml", "zlib")],
+    [
+        *(("binary", compression) for compression in ("gzip", "zstd", "bzip2", "snappy")),
+        *(("text", "zlib"), ("jsonl", "none"), ("jsonl", "gzip"), ("yaml", "none"), ("yaml", "zlib")),
+        *(("jsonl", "zstd"), ("json-array", "none"), ("json-objects", "zstd")),
+    ],
 )
 def test_what_is_past_the_limit_is_counted_and_not_kept(tmp_path, format, compression):
     sound = [NodeDef(name="x" * size) for size in (1, 1 << 18, 2)] if format in stream_formats() else []
@@ -108,7 +128,9 @@ def test_what_is_past_the_limit_is_counted_and_not_kept(tmp_path, format, compre
 
 
 @pytest.mark.usefixtures("scaled")
-@pytest.mark.parametrize("name", ["data.pb.gz", "data.jsonl", "data.jsonl.gz", "data.yaml"])
+@pytest.mark.parametrize(
+    "name", ["data.pb.gz", "data.yaml", *(f"data.jsonl{end}" for end in ("", ".gz", ".zst", ".xz", ".snappy"))]
+)
 def test_counting_ahead_loses_nothing(tmp_path, name):
     nodes = [NodeDef(name=letter * 3_000_000) for letter in "abc"]
     if name == "data.pb.gz":

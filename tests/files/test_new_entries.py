@@ -10,7 +10,7 @@ import pytest
 import dynmsg
 from dynmsg._files.compression.method import Method
 from dynmsg._files.framing.frames import Framing, cut_off
-from dynmsg._files.tables import BINARY, COMPRESSIONS, FORMATS, JSON, Compression, Format, load
+from dynmsg._files.tables import BINARY, COMPRESSIONS, FORMATS, Compression, Format, load
 from dynmsg.tf import Example
 
 ROWS = [Example(features={"feature": {"id": {"int64_list": {"value": [number]}}}}) for number in range(1, 4)]
@@ -21,7 +21,7 @@ def split_sized(source):
     while header := source.take(2):
         offset, length = source.offset - len(header), int.from_bytes(header, "little")
         data = source.take(length)
-        yield offset, data if len(header + data) == 2 + length else cut_off(source, "inside a record")
+        yield offset, data if len(header + data) == 2 + length else cut_off(source, "inside a record"), None
 
 
 def join_sized(records):
@@ -36,16 +36,6 @@ def sized_records_in(head):
         records.append((head[2:end], end <= len(head)))
         head = head[end:]
     return records
-
-
-def split_array(source):
-    """A JSON array with one record on each line."""
-    for number, line in enumerate(source.take_all().splitlines()[1:-1], 2):
-        yield number, line.rstrip(b",")
-
-
-def join_array(records):
-    yield b"[\n" + b",\n".join(b"".join(pieces).strip() for pieces in records) + b"\n]\n"
 
 
 class Unflipper:
@@ -73,13 +63,10 @@ def flip(pieces):
 def made_up(monkeypatch):
     module = SimpleNamespace(
         SIZED=Framing(split_sized, join_sized, records_in=sized_records_in),
-        ARRAY=Framing(split_array, join_array, recognises=lambda source, is_named: source.peek(2) == b"[\n"),
         FLIP=Method(Unflipper, flip),
     )
     monkeypatch.setitem(sys.modules, "dynmsg.made_up", module)
     monkeypatch.setitem(FORMATS, "sized", Format("sized", "a sized stream", "sized", BINARY.syntax, "made_up:SIZED"))
-    array = Format("array", "a JSON array", "array", JSON.syntax, "made_up:ARRAY", is_one_line=True)
-    monkeypatch.setitem(FORMATS, "array", array)
     monkeypatch.setitem(COMPRESSIONS, "flip", Compression("flip", "flip", "made_up:FLIP", b"FLIP"))
 
 
@@ -87,7 +74,6 @@ def made_up(monkeypatch):
     ("name", "start"),
     [
         ("a.sized", b"\x0f\0\n"),
-        ("a.array", b'[\n{"features"'),
         ("a.sized.flip", b"FLIP\xf0\xff"),
         ("a.sized.gz", b"\x1f\x8b"),
         ("a.jsonl.flip", b"FLIP\x84"),
@@ -107,7 +93,7 @@ def test_errors_know_them(made_up, tmp_path):
         list(dynmsg.read_records(io.BytesIO(data[:-1])))
     with pytest.raises(dynmsg.ParseError, match="the content looks like a sized stream"):
         dynmsg.decode(data, Example)
-    with pytest.raises(dynmsg.Error, match="none, gzip, zlib or flip"):
+    with pytest.raises(dynmsg.Error, match="xz, snappy or flip"):
         dynmsg.read(tmp_path / "a", compression="flop")
 
 
@@ -125,4 +111,4 @@ def test_the_modules_of_other_entries_stay_unloaded(tmp_path):
     loaded = subprocess.check_output([sys.executable, "-c", program, tmp_path / "a.pb"], text=True).split()
     names = {name.rpartition(".")[2] for name in loaded if name.startswith("dynmsg._files.")}
     assert "tables" in names
-    assert not names & {"tfrecord", "lines", "gzip_zlib"}
+    assert not names & {"tfrecord", "lines", "gzip_zlib", "stepwise", "json_values"}

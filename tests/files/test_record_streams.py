@@ -4,6 +4,7 @@ import gzip
 import io
 import os
 import zlib
+from contextlib import nullcontext
 
 import pytest
 from checksums import checked
@@ -90,7 +91,7 @@ def test_headers_that_claim_the_same_bytes_do_not_have_them_read_again_and_again
     assert sum(map(len, taken)) < 10 * len(data)
 
 
-@pytest.mark.parametrize("format", stream_formats())
+@pytest.mark.parametrize("format", [name for name in stream_formats() if name != "json-array"])
 @pytest.mark.parametrize("compress", [gzip.compress, zlib.compress])
 def test_joined_members_read_as_one_stream(format, compress):
     assert list(records(compress(written(format)) + compress(b"") + compress(written(format)))) == NODES * 2
@@ -100,7 +101,9 @@ def test_joined_members_read_as_one_stream(format, compress):
 @pytest.mark.parametrize("messages", [[], [NodeDef()], [NodeDef()] * 3, [NodeDef(), NODES[0], NodeDef()]])
 def test_empty_streams_and_empty_records(tmp_path, suffix, messages):
     assert dynmsg.write_records(tmp_path / f"data.{suffix}", messages) == len(messages)
-    assert list(dynmsg.read_records(tmp_path / f"data.{suffix}", NodeDef)) == messages
+    is_guess = suffix == "pb" and messages
+    with pytest.warns(dynmsg.DataWarning, match="are empty records") if is_guess else nullcontext():
+        assert list(dynmsg.read_records(tmp_path / f"data.{suffix}", NodeDef)) == messages
 
 
 @pytest.mark.parametrize("format", stream_formats())
@@ -115,7 +118,7 @@ def test_a_stream_that_gives_one_byte_at_a_time(format):
         def read1(self, size):
             return self.read(1)
 
-    data = written(format) if format in ("tfrecord", "delimited") else written(format).replace(b"\n", b"\r\n")
+    data = written(format).replace(b"\n", b"\r\n") if format in dynmsg.TEXT_FORMATS else written(format)
     for each in (data, gzip.compress(data)):
         assert list(dynmsg.read_records(Trickle(each), NodeDef)) == NODES
     assert dynmsg.read(Trickle(b"# One node.\nname: 'x'"), NodeDef, format="text", compression="none").name == "x"

@@ -65,7 +65,9 @@ def test_a_string_longer_than_one_run_reads_whole(parse, piece):
         (r"photo: '\400'", "is not a byte"),
         ("label: \u201ca\u201d", "curly quote"),
         ("// note", "a comment starts with #"),
-        ("label: <<END\nEND", "multi-line strings are not part of the text format"),
+        ("label: <<END\nx\n END", "has no line that starts with 'END'"),
+        ("label: <<END x\nEND", "which must end the line"),
+        ("area: <<END\n1\nEND", "expected an integer, got '<<END'"),
     ],
 )
 def test_an_error_says_where_and_why(parse, text, said):

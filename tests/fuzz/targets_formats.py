@@ -8,13 +8,14 @@ from __future__ import annotations
 import random
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from typing import Any
 
 from random_edits import check_edit, random_edit
 from random_messages import ZOO_TYPES, random_message, zoo_class
 from random_texts import random_text
+from random_trees import SYNTAXES, random_layout
 
 import dynmsg
 from dynmsg._formats.json import json_in, json_out, json_pieces
@@ -82,15 +83,40 @@ def rewrite(data: bytes) -> None:
         with suppress(UnicodeDecodeError):  # The engine cannot edit a map with a key that is not UTF-8.
             edit = random_edit(random.Random(zlib.crc32(data)), old)
     with _no_refusal():
-        if edit:
+        if edit and "<<" not in source:  # The check does not know multi-line strings.
             check_edit(source, old, *edit)
         else:
-            text_layout.rewrite(source, new, ignore_unknown=ignore_unknown)
+            text_layout.rewrite(source, edit[0] if edit else new, ignore_unknown=ignore_unknown)
+
+
+def rewrite_tree(syntax: str, data: bytes) -> None:
+    """Make a random edit in JSON or YAML. A YAML layout that cannot be kept may cost a warning or a refusal."""
+    source, raw_class, ignore_unknown = _split(data)
+    parse, rewrite = SYNTAXES[syntax]
+    old = parse(source.removeprefix("\ufeff"), raw_class, ignore_unknown=ignore_unknown)
+    try:
+        new, deleted = random_edit(random.Random(zlib.crc32(data)), old)
+    except UnicodeDecodeError:
+        return
+    FORMATS[syntax][1](new)  # JSON cannot hold every message.
+    with nullcontext() if ignore_unknown else _no_refusal():
+        result = rewrite(source, new, keep_zeros=deleted is None, ignore_unknown=ignore_unknown)
+    written = parse(result.removeprefix("\ufeff"), raw_class, ignore_unknown=ignore_unknown)
+    assert text_out.render(written, sort_all=True) == text_out.render(new, sort_all=True)
+
+
+def tree_seeds(syntax: str) -> Iterator[bytes]:
+    rng = random.Random(syntax)
+    yield b"\x80" + HANDWRITTEN[syntax].encode()
+    for number, name in [*enumerate(ZOO_TYPES)] * 8:
+        yield bytes([number]) + random_layout(rng, random_message(rng, zoo_class(name)), syntax, anchors=True).encode()
 
 
 def seeds(format: str) -> Iterator[bytes]:
     rng = random.Random(format)
     yield b"\x80" + HANDWRITTEN.get(format, HANDWRITTEN["text"]).encode()
+    if format in ("text", "layout"):
+        yield b'\0label: <<END\n# "a" {\nEND\nannex { notes: <<X\n>\nX }'
     for number, name in [*enumerate(ZOO_TYPES)] * 8:
         raw = random_message(rng, zoo_class(name))
         text = random_text(rng, raw) if format in ("text", "layout") else FORMATS[format][1](raw)[0].decode()
@@ -102,5 +128,6 @@ def seeds(format: str) -> Iterator[bytes]:
 TARGETS = {
     **{format: (partial(round_trip, format), partial(seeds, format)) for format in FORMATS},
     "json_in_pieces": (json_in_pieces, partial(seeds, "json")),
+    **{f"{syntax}_layout": (partial(rewrite_tree, syntax), partial(tree_seeds, syntax)) for syntax in SYNTAXES},
     "layout": (rewrite, partial(seeds, "layout")),
 }

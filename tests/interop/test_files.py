@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import tensorflow as tf
@@ -12,7 +13,8 @@ from google.protobuf import descriptor_pb2, text_format
 import dynmsg
 from dynmsg.tf import Example, GraphDef
 
-COMPRESSIONS = {"none": "", "gzip": "GZIP", "zlib": "ZLIB"}
+COMPRESSIONS = {"none": "", "gzip": "GZIP", "zlib": "ZLIB", "snappy": "SNAPPY"}
+BUF = shutil.which("buf", path=os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]))
 
 
 def example(number):
@@ -48,10 +50,9 @@ def test_tensorflow_reads_our_records(tmp_path, compression):
 
 @pytest.mark.parametrize("compression", COMPRESSIONS)
 def test_we_detect_and_read_tensorflows_records(tmp_path, compression):
-    examples = list(map(example, range(50)))
-    with tf.io.TFRecordWriter(str(tmp_path / "theirs"), COMPRESSIONS[compression]) as writer:
-        for message in examples:
-            writer.write(message.toByteArray())
+    examples = list(map(example, [*range(50), 3000]))
+    records = tf.data.Dataset.from_tensor_slices([message.toByteArray() for message in examples])
+    tf.data.experimental.TFRecordWriter(str(tmp_path / "theirs"), COMPRESSIONS[compression]).write(records)
     assert list(dynmsg.read_records(tmp_path / "theirs")) == examples
 
 
@@ -80,8 +81,7 @@ def buf_convert(folder, source, target):
 
     add(tf.compat.v1.GraphDef.DESCRIPTOR.file)
     (folder / "schema.binpb").write_bytes(descriptor_pb2.FileDescriptorSet(file=files.values()).SerializeToString())
-    buf = shutil.which("buf", path=os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]]))
-    command = [buf, "convert", "schema.binpb", "--type", "tensorflow.GraphDef", "--from", source, "--to", target]
+    command = [BUF, "convert", "schema.binpb", "--type", "tensorflow.GraphDef", "--from", source, "--to", target]
     subprocess.run(command, cwd=folder, check=True)
 
 
@@ -99,3 +99,29 @@ def test_we_detect_and_read_bufs_output(tmp_path, graph, name):
     dynmsg.write(tmp_path / "in.binpb", ours)
     buf_convert(tmp_path, "in.binpb", name)
     assert dynmsg.read((tmp_path / name).rename(tmp_path / "nameless")) == ours
+
+
+def test_buf_reads_our_yaml_rightly_only_with_bytes_in_base64(tmp_path):
+    ours = GraphDef(node=[{"name": "x", "attr": {"padding": {"s": b"SAME"}}}])
+    for style, is_right in (({"bytes": "base64"}, True), ({}, False)):
+        dynmsg.write(tmp_path / "graph.yaml", ours, **style)
+        buf_convert(tmp_path, "graph.yaml", "out.binpb")
+        assert (GraphDef.parseFrom((tmp_path / "out.binpb").read_bytes()) == ours) == is_right
+
+
+@pytest.mark.parametrize("name", ["image.binpb.zst", "image.json.gz", "image.txtpb", "image.yaml"])
+def test_a_buf_image_is_a_schema(tmp_path, name):
+    (tmp_path / "a.proto").write_text(
+        'syntax = "proto3"; import "google/protobuf/descriptor.proto";'
+        "extend google.protobuf.FieldOptions { bool secret = 50001; } message A { string s = 1 [(secret) = true]; }"
+    )
+    subprocess.run([BUF, "build", "a.proto", "-o", name], cwd=tmp_path, check=True)
+    assert "string s = 1 [(secret) = true];" in dynmsg.load(tmp_path / name).describe("A")
+
+
+@pytest.mark.filterwarnings("ignore::dynmsg.DataWarning")
+def test_real_programs_and_packages_are_schemas():
+    (library,) = Path(tf.__file__).parent.glob("libtensorflow_framework.*")
+    for source in (library, "py:tensorflow.core"):
+        assert dynmsg.load(source).find("GraphDef")(node=[{"op": "Const"}]).node[0].op == "Const"
+    assert "buf.alpha.image.v1.Image" in dynmsg.load(BUF)

@@ -63,7 +63,7 @@ BY_NAME = """
 import pathlib, pickle, dynmsg
 from google.protobuf import descriptor_pool, message_factory
 
-assert list(dynmsg.packs()) == ["tensorflow", "bakery"]
+assert list(dynmsg.packs()) == ["tensorflow", "bakery", "descriptor"]
 cake = dynmsg.decode(pathlib.Path("sponge.cake").read_bytes(), "bakery.Cake")
 assert type(cake) is dynmsg.bundled("bakery")["bakery.Cake"]
 assert type(cake).__module__ == "dynmsg.bakery"
@@ -119,7 +119,7 @@ print(Oven.__module__)
 
 def test_work_with_another_pack_does_not_load_it(python, tmp_path):
     dynmsg.write(tmp_path / "graph.pb", dynmsg.tf.GraphDef(node=[{"name": "x", "op": "Const"}]))
-    shown, errors = python("-m", "dynmsg", "show", "graph.pb")
+    shown, errors = python("-m", "dynmsg", "show", "graph.pb", "-t", "GraphDef")
     assert "op: Const" in shown
     assert "loading the bakery" not in errors
     assert "loading the bakery" in python("-m", "dynmsg", "show", "sponge.cake")[1]

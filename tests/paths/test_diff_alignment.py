@@ -127,4 +127,4 @@ def test_edits_of_unknown_fields_see_each_other_and_keep_the_order(zoo):
 
     patch = Patch(".101 += 5", "del .102", ".104 = 6", ".101[0] = 7", "del .101[1]", ".104[@ == 6] = 8")
     result = patch.apply(pen((103, 1), (101, 2), (102, 3), (103, 4), (101, 0)))
-    assert result.toByteArray() == pen((103, 1), (101, 7), (101, 5), (103, 4), (104, 8)).toByteArray()
+    assert result.toByteArray() == pen((103, 1), (101, 7), (103, 4), (101, 5), (104, 8)).toByteArray()

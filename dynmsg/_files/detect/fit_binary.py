@@ -69,6 +69,11 @@ class Outline:
     def __bool__(self) -> bool:
         return bool(self.columns or self._broken)
 
+    def levels(self) -> int:
+        """Return how many levels of messages the types that were tried have found below this one."""
+        inners = (column.inner for column in self.columns.values())
+        return max((1 + inner.levels() for inner in inners if inner and not inner._broken), default=0)
+
     def _scan(self, data: memoryview, whole: bool) -> bool:
         """Add a message's fields, and say whether it can be a message."""
         seen: set[_Tag] = set()

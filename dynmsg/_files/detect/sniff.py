@@ -104,7 +104,11 @@ def formats_of(source: Source, named: Format | None) -> list[Format]:
             return [named_text or TEXT]
         if named and len(named.mark) > 1:  # Its headers are missing, and its own reader says that best.
             return []
-    return sorted(grades, key=lambda format: (-grades[format], format is not named, starts_empty(format, head)))
+    # Leading zeros are taken for empty records only if no framing has a use for them.
+    doubtful = {each for each in grades if each is not named and starts_empty(each, head)}
+    if any(each.is_stream and each.framing.records_in(head)[0][1] for each in grades.keys() - doubtful if doubtful):
+        grades = {each: grade for each, grade in grades.items() if each not in doubtful}
+    return sorted(grades, key=lambda format: (-grades[format], format is not named, format in doubtful))
 
 
 def starts_empty(format: Format, head: bytes) -> bool:

@@ -17,7 +17,8 @@ from dynmsg._files.tables import Format
 
 _EVIDENCE = 3  # A likely type wins a tie only if it explains this much, or the top level has this many fields.
 # With no schema given, a type is more than a guess from this score on. docs/detection.md has the rates that result.
-_SURE_IF_LIKELY, _SURE = 7, 9
+_SURE, _SURE_IF_LIKELY, _SURE_IF_LIKELY_AND_DEEP = 9, 7, 5
+_DEEP = 3  # Levels of messages. A few strings side by side fit many types by chance, and such nesting does not.
 _VERSION = re.compile(r"\.v[0-9]+(?=\w*\.)")  # Without the alpha or beta that may follow.
 _MARGIN = 0.5  # It may trail the best by this much, since a bytes field earns less for a word than a string does.
 
@@ -56,6 +57,7 @@ class Ranking:
         self._from_other_packages = {type.full_name for type in types if type.file.package not in packages}
         self._rank = {name: index - len(likely) for index, name in enumerate(likely)}
         self.fits = sorted(fits, key=lambda fit: (-fit.score, self._rank.get(fit.name, 0), fit.name))
+        self._is_deep = isinstance(outline, fit_binary.Outline) and outline.levels() >= _DEEP
         self._samples, self._format, self._conventions = samples, format, named.conventions
         self._file = re.sub("[^a-z0-9]", "", os.path.basename(named.path).lower())
 
@@ -98,7 +100,8 @@ class Ranking:
             return False
         if self._format.is_text:  # Names are evidence, unless many are unknown.
             return not has_schema and own.explained < 4 * own.cost
-        if own.score >= (_SURE_IF_LIKELY if is_likely else _SURE) and own.explained >= 4 * own.cost:
+        enough = _SURE if not is_likely else _SURE_IF_LIKELY_AND_DEEP if self._is_deep else _SURE_IF_LIKELY
+        if own.score >= enough and own.explained >= 4 * own.cost:
             return False
         short = name.rpartition(".")[2].lower()
         short = re.sub("(?:proto|def)$", "", short) if is_likely else short  # A GraphDef is in graph.pb.

@@ -14,6 +14,7 @@ from dynmsg._formats.protojson.tree import Node
 from dynmsg._formats.yaml import yaml_out
 
 _QUOTES = ("'", '"')
+_HEADER = re.compile(r"[^|>]*[|>][0-9]?([-+]?)")  # Of a block scalar. The sign says what becomes of its last line ends.
 
 
 class YamlEditor(Editor):
@@ -136,7 +137,17 @@ class YamlEditor(Editor):
             if index not in kept and not (moves_up and entry.start < first.start):
                 splicer.delete(entry.start, entry.end)
             elif added.get(index):
+                self._before_line_end(entry)
                 splicer.add_after(entry.end, [self._entry(new, entry) for new in added[index]], indent, spaced=spaced)
+
+    def _before_line_end(self, entry: Entry) -> None:
+        """Keep a block scalar at the very end of the text from taking the line end that will now follow it."""
+        last = entry.value
+        while last.entries:
+            last = last.entries[-1].value
+        header = _HEADER.match(self.source, last.start)
+        if last.style in ("|", ">") and last.end == len(self.source) and header and last not in self.touched:
+            self.splicer.replace(*header.span(1), "-")
 
     def _entry(self, new: New, sibling: Entry | None) -> Lines:
         """Write a new entry of a collection without brackets."""

@@ -35,7 +35,7 @@ CONVENTIONS = Conventions(
     likely_records=("tensorflow.Example", "tensorflow.SequenceExample", "tensorflow.Event", "tensorflow.TensorProto"),
     telltales=(
         *("Placeholder", "Const", "Identity", "NoOp", "MatMul", "Conv2D", "Relu", "AddV2", "VarHandleOp"),
-        *("VariableV2", "_output_shapes", "serving_default", "brain.Event:2"),
+        *("VariableV2", "BiasAdd", "Softmax", "_output_shapes", "serving_default", "brain.Event:2"),
     ),
     own_formats=("tfrecord",),
 )

@@ -17,6 +17,7 @@ _MOST_FILES = 20_000
 
 
 def read(path: str) -> Sequence[Found]:
+    os.stat(path)  # A missing file is no damaged archive.
     try:
         with zipfile.ZipFile(path) as archive:
             files = [
@@ -25,7 +26,9 @@ def read(path: str) -> Sequence[Found]:
                 for file in generated_code.in_code(code, f"{path}/{name}")
             ]
             texts = {} if files else dict(_members(archive, ".proto", path))
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, UnicodeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError) as error:
+        if isinstance(error, (SchemaError, PermissionError)):
+            raise
         raise SchemaError(f"this is not a sound wheel or zip archive ({error})", file=path) from None
     if not (files or texts):
         raise SchemaError("there are no .proto files here, and no _pb2.py files with a descriptor", file=path)

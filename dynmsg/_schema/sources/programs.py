@@ -95,7 +95,7 @@ class _Scan:
         is_sound = all(type(name) is str for name in names) and all(names[2:]) and proto.name.endswith(".proto")
         has_syntax = proto.syntax in ("", "proto2", "proto3", "editions")
         has_edition = proto.HasField("edition") == (proto.syntax == "editions")
-        return proto if is_sound and has_syntax and has_edition else None
+        return proto if is_sound and has_syntax and has_edition and re.fullmatch(r"[\w.]*", proto.package) else None
 
     def _spend(self, count: int) -> None:
         self._allowance -= count
