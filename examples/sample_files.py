@@ -77,6 +77,8 @@ def main(folder: Path) -> None:
     dynmsg.write(folder / "graph.pb", graph())
     dynmsg.write_records(folder / "train.tfrecord", map(example, range(100)))
     (folder / "cut.tfrecord").write_bytes((folder / "train.tfrecord").read_bytes()[:-50])
+    capture = dynmsg.edit(dynmsg.Raw(), '.1 = {1: "Ann", 2: 7}', ".2 = {float: 9.5}", ".3 = {packed: [1, 2, 3]}")
+    dynmsg.write_records(folder / "capture.bin", [capture], format="grpc")
     (folder / "pipeline.proto").write_text(PIPELINE_PROTO, encoding="utf-8")
     (folder / "pipeline.config").write_text(PIPELINE_CONFIG, encoding="utf-8")
 

@@ -41,9 +41,14 @@ def load(*sources: object, include: _Path | Iterable[_Path] = ()) -> Schema:
         else:
             resolved.append(source)
     schema = loading.load([_pack_or(source) for source in resolved], include, _Surroundings())
-    names = [os.fsdecode(each) for each in sources if isinstance(each, (str, os.PathLike))]
+    names = [_short(os.fsdecode(each)) for each in sources if isinstance(each, (str, os.PathLike))]
     state_of(schema).name = listed(names, 3) if len(names) == len(sources) else ""
     return schema
+
+
+def _short(source: str) -> str:
+    """Return what errors call a source: a path below the working folder loses its start."""
+    return source.removeprefix(os.path.join(os.path.abspath(os.curdir), "")) if os.path.isabs(source) else source
 
 
 def _pack_or(source: object) -> object:

@@ -1,4 +1,4 @@
-"""Check that editing the text files of a corpus keeps their layout.
+"""Check that editing the text, JSON and YAML files of a corpus keeps their layout.
 
 Usage: python tests/checks/layout.py SHARED_DIR, where SHARED_DIR/corpus/manifest.json lists the files.
 
@@ -10,8 +10,10 @@ from __future__ import annotations
 
 import json
 import random
+import re
 import sys
 from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,7 @@ from dynmsg._formats.text import text_in, text_out
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests"))
 from random_edits import check_edit, check_scalar_set, random_edit, scalar_places, spelled, with_scalar_set
+from random_trees import SYNTAXES
 
 MOST_SCALARS = 1000  # A file with more has a sample of them set.
 RUNS, EDITS_IN_A_RUN = 10, 10
@@ -53,6 +56,42 @@ def problems(name: str, source: str, raw: Any) -> Iterator[str]:
     print(f"{name}: {len(chosen)} of {len(found)} scalars, {RUNS * EDITS_IN_A_RUN} random edits")
 
 
+def tree_problems(name: str, source: str, raw: Any, syntax: str) -> Iterator[str]:
+    """Edit JSON or YAML. Setting a number must change one line, and no edit may have to print the file afresh."""
+    rng, options = random.Random(name), {"ignore_unknown": True}
+    parse, rewrite = SYNTAXES[syntax]
+    numbers = [place for place in scalar_places(raw) if place[-1][0].value_field.kind in ("integer", "bool", "enum")]
+    for place in rng.sample(numbers, min(len(numbers), EDITS_IN_A_RUN)):
+        lines = rewrite(source, with_scalar_set(rng, raw, place), **options).splitlines()
+        changed = sum(a != b for a, b in zip_longest(source.splitlines(), lines))
+        if changed != 1 and not re.search(r"[:-] [&*]\w", source):
+            yield f"setting {spelled(place)} changes {changed} lines"
+    for _ in range(EDITS_IN_A_RUN):
+        new, deleted = random_edit(rng, raw)
+        try:
+            source = rewrite(source, new, keep_zeros=not deleted, **options)
+        except dynmsg.EncodeError as error:
+            if "cannot be made in the YAML" in error.reason or "the edited JSON" in error.reason:
+                yield str(error)
+        raw = parse(source, type(raw), **options)
+
+
+def trees_failing(corpus: Path) -> int:
+    kinds = (("envoy/*.yaml", "xds", "envoy.config.bootstrap.v3.Bootstrap"), ("otlp/*.json", "opentelemetry", None))
+    count = failed = 0
+    for pattern, schema_name, type_name in kinds:
+        schema = dynmsg.load(corpus / "public" / "schemas" / f"{schema_name}.binpb")
+        for path in sorted((corpus / "public").glob(pattern)):
+            document = dynmsg.open(path, type_name, schema=schema, ignore_unknown=True)
+            raw = dynmsg.to_protobuf(document.message)
+            found = list(tree_problems(path.name, path.read_bytes().decode(), raw, document.format))
+            count, failed = count + 1, failed + bool(found)
+            for problem in found:
+                print(f"FAIL {path.name}: {problem}")
+    print(f"{count - failed} of {count} JSON and YAML files keep their layout")
+    return failed if count else 1
+
+
 def main(shared: str) -> int:
     corpus = Path(shared, "corpus")
     entries = json.loads((corpus / "manifest.json").read_bytes())
@@ -68,7 +107,7 @@ def main(shared: str) -> int:
         for problem in found:
             print(f"FAIL {entry['path']}: {problem}")
     print(f"{len(texts) - failed} of {len(texts)} text files keep their layout")
-    return 1 if failed or not texts else 0
+    return 1 if trees_failing(corpus) or failed or not texts else 0
 
 
 if __name__ == "__main__":

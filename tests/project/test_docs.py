@@ -24,7 +24,7 @@ PAGES = [
 
 def run_console(block):
     for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
-        script = f'dynmsg() {{ {shlex.quote(sys.executable)} -m dynmsg "$@"; }}\nexec 2>&1\n{command}'
+        script = f'PATH={shlex.quote(os.path.dirname(sys.executable))}:"$PATH"\nexec 2>&1\n{command}'
         output = subprocess.run(["bash", "-c", script], stdout=subprocess.PIPE, encoding="utf-8").stdout
         lines = (r"(?:.*\n)*" if line.strip() == "..." else re.escape(line) + r" *\n" for line in expected.splitlines())
         assert re.fullmatch("".join(lines), output), f"$ {command}\n{output}"

@@ -214,7 +214,7 @@ class YamlEditor(Editor):
 
     def _step(self, node: Node) -> int:
         """Return how far the text indents a mapping or a list under a key."""
-        usual = self._steps.get("mapping", 2)
+        usual = self._steps.get("mapping") or self._steps.get("list") or 2
         return usual if isinstance(node, dict) else self._steps.get("list", 0 if usual == 2 else usual)
 
     @lazy
