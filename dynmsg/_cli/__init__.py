@@ -102,6 +102,7 @@ def commands() -> None:
 
     The schema comes from -s, a '# proto-file:' header or a dynmsg.yaml, and else is a bundled one. With -t raw
     none is needed. Format and type are detected.
+
     Exit status: 0 done; 1 nothing matched, the files differ, or a check has findings; 2 an error.
 
     \b

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 import click
 
@@ -26,8 +27,9 @@ _SYNTAX = (
 @click.command(short_help="List a schema's types, or show one.")
 @click.argument("name", metavar="[TYPE]", required=False, shell_complete=complete_type)
 @click.option("-t", "--type", "option", metavar="NAME", hidden=True)
-@schema_options
-def describe(name: str | None, option: str | None, schema: Schema) -> None:
+@SCHEMAS
+@INCLUDE
+def describe(name: str | None, option: str | None, schemas: Sequence[str], include: Sequence[str]) -> None:
     """List the schema's types and services, or show one with its comments, options and accessors.
 
     \b
@@ -35,11 +37,20 @@ def describe(name: str | None, option: str | None, schema: Schema) -> None:
       dynmsg describe NodeDef
       dynmsg describe -s shop.proto
     """
-    name = name or option
+    name, schema = name or option, schema_from(schemas, include)
     if name is None:
         terminal.emit([(full_name, "")] for full_name in (*schema, *schema.services()))
-    else:
-        terminal.emit(map(_highlighted, schema.describe(name).split("\n")))
+        return
+    errors = []
+    for each in chain([schema], () if schemas else (pack.schema for pack in dynmsg.packs().values())):
+        try:
+            terminal.emit(map(_highlighted, each.describe(name).split("\n")))
+            return
+        except dynmsg.NotFoundError as error:
+            if error.candidates:
+                raise
+            errors.append(error)
+    raise errors[0]
 
 
 def _highlighted(line: str) -> Line:

@@ -6,8 +6,10 @@ import os
 import warnings
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dynmsg._documents.read_write import FilePath, open_input
-from dynmsg._errors import DataWarning, Error, listed
+from dynmsg._documents.project_file import FILE_NAME, read_project
+from dynmsg._documents.read_write import FilePath, class_of, open_input
+from dynmsg._documents.schema_input import load
+from dynmsg._errors import DataWarning, Error, listed, located
 from dynmsg._files.dropped_fields import places
 from dynmsg._files.reading import Stream
 from dynmsg._messages.interface import Message, to_raw, type_of
@@ -35,6 +37,7 @@ def check(
     """Read each file whole, and return every warning and error. The options are those of `read_records`.
 
     Unlike other reading, this looks for unknown fields in all of a file, and not only in a sample.
+    A `dynmsg.yaml` is checked as a project file.
     """
     findings = []
     for file in files:
@@ -43,12 +46,24 @@ def check(
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", DataWarning)
             try:
-                problems += _unknown_fields(file, type, options)
+                is_project = os.path.basename(name) == FILE_NAME
+                problems += _of_project(name) if is_project else _unknown_fields(file, type, options)
             except Error as error:
                 problems.append(error)
         warned = [each.message for each in caught if isinstance(each.message, DataWarning)]
         findings += [Finding(name, problem) for problem in (*warned, *problems)]
     return findings
+
+
+def _of_project(path: str) -> list[Error]:
+    """Load a project's schema, and return an error for each type that the project file names and the schemas lack."""
+    schema, errors = load(path), []
+    for name in read_project(path).types.values():
+        try:
+            class_of(name, None, schema)
+        except Error as error:
+            errors.append(located(error, file=path))
+    return errors
 
 
 def _unknown_fields(file: FilePath | Stream, type: type[Message] | str | None, options: Any) -> list[DataWarning]:

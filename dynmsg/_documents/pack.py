@@ -171,17 +171,21 @@ bundled.__module__ = "dynmsg"  # Pickles name it, and only the public name is su
 
 
 class PackSchemas(Sequence[Schema]):
-    """The schemas to look in when the user gives none, first that of a type's pack. Each loads when reached."""
+    """The schemas to look in when the caller gives none: `first`, that of a type's pack, and those of the others.
 
-    def __init__(self, type_name: str | None = None) -> None:
+    A pack's schema is loaded only when it is reached.
+    """
+
+    def __init__(self, type_name: str | None = None, *, first: Schema | None = None) -> None:
         own = pack_of_type(type_name or "")
-        self._packs = sorted(packs().values(), key=lambda pack: pack is not own)
+        self._items = [*([] if first is None else [first]), *sorted(packs().values(), key=lambda pack: pack is not own)]
 
     def __len__(self) -> int:
-        return len(self._packs)
+        return len(self._items)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._packs[index].schema
+        item = self._items[index]
+        return item.schema if isinstance(item, Pack) else item
 
 
 def pack_of_type(full_name: str) -> Pack | None:

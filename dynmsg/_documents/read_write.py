@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from collections.abc import Iterable
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, overload
 
 from dynmsg._documents.defaults import Defaults, defaults_of
 from dynmsg._documents.pack import PackSchemas, companions_of, conventions
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, NotFoundError, ParseError, described, located, warn
 from dynmsg._files import reading, tables
+from dynmsg._files.detect.sample import Schemas
 from dynmsg._files.file_names import Hints, path_text
 from dynmsg._files.reading import Input, Stream
 from dynmsg._files.tables import choice, message_formats, stream_formats
@@ -86,7 +87,7 @@ def decode(
     Raises:
         ParseError: The data is not a message of this type; for binary data, `InvalidProtocolBufferException`.
     """
-    cls = _class_of(type, None)
+    cls = class_of(type, None)
     return reading.decode(data, cls, choice("format", format, message_formats()), ignore_unknown, partial)
 
 
@@ -290,24 +291,20 @@ def open_input(
     path = path_text(file) if isinstance(file, (str, os.PathLike)) else None
     is_complete = not (type is None or (isinstance(type, str) and type != _RAW and schema is None))
     defaults = Defaults() if path is None or is_complete else defaults_of(path, wants_schema=schema is None)
-    usual = hints_of(path).type if path and type is None else None
-    if schema is not None:
-        schemas: Sequence[Schema] = [schema]
-    elif defaults.schema and (usual is None or usual in defaults.schema):
-        schemas = [defaults.schema]
-    else:
-        schemas = PackSchemas(usual)
     cls = None
     if type is not None:
-        cls = _class_of(type, schema, defaults.schema)
+        cls = class_of(type, schema, defaults.schema)
     elif defaults.type:
         try:
-            cls = _class_of(defaults.type, schema, defaults.schema)
+            cls = class_of(defaults.type, schema, defaults.schema)
         except NotFoundError as error:
             if schema is None:  # Another schema than the project's need not have its types.
                 raise located(error, file=defaults.project) from None
-    schemas = [schema_of(cls)] if cls and schema is None else schemas
-    return Input(file, cls, schemas, conventions(), has_schema=not isinstance(schemas, PackSchemas), **options)
+    chosen = schema if schema is not None else schema_of(cls) if cls else defaults.schema
+    usual = hints_of(path).type if path else None
+    # Beside a default schema the packs take part too, since a project's folder may hold a model.
+    schemas = [chosen] if chosen is not None and (cls or schema is not None) else PackSchemas(usual, first=chosen)
+    return Input(file, cls, Schemas(schemas, chosen), conventions(), **options)
 
 
 def hints_of(path: FilePath) -> Hints:
@@ -315,7 +312,7 @@ def hints_of(path: FilePath) -> Hints:
     return Hints(path_text(path), conventions())
 
 
-def _class_of(wanted: type[Message] | str, schema: Schema | None, default: Schema | None = None) -> type[Message]:
+def class_of(wanted: type[Message] | str, schema: Schema | None, default: Schema | None = None) -> type[Message]:
     """Return the class that a caller means. Without a `schema`, a name is looked up in `default` and then the packs."""
     if wanted == _RAW and not (schema and _RAW in schema):
         from dynmsg._schema.schemaless import Raw
@@ -323,7 +320,7 @@ def _class_of(wanted: type[Message] | str, schema: Schema | None, default: Schem
         return Raw
     if isinstance(wanted, str):
         errors = []
-        for each in [schema] if schema is not None else chain([default] if default else [], PackSchemas(wanted)):
+        for each in [schema] if schema is not None else PackSchemas(wanted, first=default):
             try:
                 return each.find(wanted)
             except NotFoundError as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, cast
 
@@ -25,13 +25,13 @@ from dynmsg._files import codec
 from dynmsg._files.detect import diagnosis, sniff
 from dynmsg._files.detect.contents import ReadOptions
 from dynmsg._files.detect.detection import detect, detect_type
+from dynmsg._files.detect.sample import Schemas
 from dynmsg._files.file_names import Conventions, Hints, path_text
 from dynmsg._files.framing.frames import Frame
 from dynmsg._files.source import Source
 from dynmsg._files.source import Stream as Stream
 from dynmsg._files.tables import COMPRESSIONS, ENCODINGS, FORMATS, choice
 from dynmsg._messages.interface import Message, require, to_raw, type_of, wrap
-from dynmsg._schema.schema import Schema
 from dynmsg._wire.wire import MAX_SIZE
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class Input:
         self,
         file: str | os.PathLike[str] | Stream,
         type: type[Message] | None,
-        schemas: Sequence[Schema],
+        schemas: Schemas,
         conventions: Conventions,
         *,
         format: str | None = None,
@@ -85,7 +85,6 @@ class Input:
         skip_damaged: bool = False,
         prefer_records: bool = False,
         may_keep_file: bool = False,
-        has_schema: bool = False,
         encoding: str | None = None,
         prefix: int = 0,
         fallback: str | None = None,
@@ -98,7 +97,6 @@ class Input:
             skip_damaged,
             prefer_records,
             may_keep_file,
-            has_schema,
             None if fallback is None else choice("fallback", fallback, ["raw"]),
         )
         if not isinstance(prefix, int) or isinstance(prefix, bool) or not 0 <= prefix <= MAX_SIZE:
@@ -124,10 +122,15 @@ class Input:
         self.format, self.compression = self.detection.format.name, packed.name
         self.is_stream, self.text = self._contents.is_stream, self._contents.text
         self.skipped = 0
-        self.misfits = False
+        self.misfits = self._has_warned_of_guess = False
         self._started = False
         if not self.is_stream:
             self.close()
+        cls, sample = self.detection.type, self.detection.sample
+        fit = self.detection.fit if cls and not self.detection.format.is_text and sample.is_guess(cls) else None
+        if fit and not fit.cost:
+            with self._guarded():
+                self._warn_of_fit(None, is_whole=not self.is_stream)  # Now, since a path may fail before any parsing.
 
     def _decode(self, encoding: str) -> Spelling:
         from dynmsg._files.wrapping import decoded
@@ -316,28 +319,26 @@ class Input:
         better = diagnosis.wrong_format(error, self._contents.head, self.detection.format)
         if not better and (types := self.detection.sample.better_than(self.message_class)):
             diagnosis.remarked(error, f"the content fits {listed(types, 3)}")
-        if (
-            not better
-            and error.schema
-            and self.detection.sample.is_guess(self.message_class, has_schema=self._options.has_schema)
-        ):
+        if not better and error.schema and self.detection.sample.is_guess(self.message_class):
             error.remedy = Remedy("the type is a guess: give the file's schema with {schema}")
         return better or error
 
     def _check_fit(self, whole: Raw) -> None:
         """Warn or raise if binary data parses, but not as its type would. `whole` is the one message, or None."""
         cls, sample = self.message_class, self.detection.sample
-        is_detected = self._options.type is None
         misfit = sample.misfit(cls, whole)
-        is_guess = is_detected and not misfit and sample.is_guess(cls, has_schema=self._options.has_schema)
-        if not (misfit or is_guess):
-            return
-        if whole is not None and (mistake := diagnosis.mistaken(self._contents.head, self.detection.format)):
+        if misfit or (not self._has_warned_of_guess and sample.is_guess(cls)):
+            self._warn_of_fit(misfit, is_whole=whole is not None)
+
+    def _warn_of_fit(self, misfit: str | None, *, is_whole: bool) -> None:
+        """Warn of a misfit, or else that the type is a guess. Raise if the data is something else altogether."""
+        if is_whole and (mistake := diagnosis.mistaken(self._contents.head, self.detection.format)):
             raise mistake
-        reason = misfit or f"the type {type_of(cls).name} is only a guess, from little evidence"
+        is_detected = self._options.type is None
+        reason = misfit or f"the type {type_of(self.message_class).name} is only a guess, from little evidence"
         if is_detected and self._named.other:
             raise ParseError(reason)
-        self.misfits = bool(misfit)
+        self.misfits, self._has_warned_of_guess = bool(misfit), True
         reason += "; the type was detected, so the file may need another schema" * bool(misfit and is_detected)
         advice = "give the schema with {schema} and the type with {type}"
         advice += "" if self.detection.format.is_text else ", or read it by field numbers with {type:raw}"

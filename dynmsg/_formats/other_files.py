@@ -20,6 +20,7 @@ _TEXTS = (
         "a message's debug output, which starts with a link so that no parser takes it: "
         "delete the link, and any [REDACTED] field, to read the rest as text format",
     ),
+    (rb"0{4,8}:? +[0-9a-f]{2}", "a hex dump with offsets: turn it back into bytes first, as xxd -r does"),
     (rb"\s*(```|~~~)", "inside a Markdown fence: delete the lines with ``` around it"),
     (rb"\s*<(\?xml|[A-Za-z][\w:]*[ >])", "an XML document, not protobuf"),
     (

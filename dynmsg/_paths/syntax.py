@@ -168,7 +168,8 @@ class _Parser:
         start = self.at
         steps = self.steps()
         if self.at == start:
-            raise self.expected("a path")
+            is_number = self.source[start : start + 1].isdigit()
+            raise self.expected("a path, which has a dot before a field's number" if is_number else "a path")
         return Path(self.source, self.source[start : self.at], steps)
 
     def steps(self) -> tuple[Step, ...]:

@@ -60,7 +60,10 @@ def tree_problems(name: str, source: str, raw: Any, syntax: str) -> Iterator[str
     """Edit JSON or YAML. Setting a number must change one line, and no edit may have to print the file afresh."""
     rng, options = random.Random(name), {"ignore_unknown": True}
     parse, rewrite = SYNTAXES[syntax]
-    numbers = [place for place in scalar_places(raw) if place[-1][0].value_field.kind in ("integer", "bool", "enum")]
+    fields = ((place, place[-1][0].value_field) for place in scalar_places(raw))
+    numbers = [
+        place for place, field in fields if field.kind in ("integer", "bool", "enum") and not field.owner.well_known
+    ]
     for place in rng.sample(numbers, min(len(numbers), EDITS_IN_A_RUN)):
         lines = rewrite(source, with_scalar_set(rng, raw, place), **options).splitlines()
         changed = sum(a != b for a, b in zip_longest(source.splitlines(), lines))
@@ -77,7 +80,13 @@ def tree_problems(name: str, source: str, raw: Any, syntax: str) -> Iterator[str
 
 
 def trees_failing(corpus: Path) -> int:
-    kinds = (("envoy/*.yaml", "xds", "envoy.config.bootstrap.v3.Bootstrap"), ("otlp/*.json", "opentelemetry", None))
+    kinds = (
+        ("envoy/*.yaml", "xds", "envoy.config.bootstrap.v3.Bootstrap"),
+        *(
+            (f"otlp/{name}.json", "opentelemetry", type_name)
+            for name, type_name in (("trace", "TracesData"), ("metrics", "MetricsData"), ("logs", "LogsData"))
+        ),
+    )
     count = failed = 0
     for pattern, schema_name, type_name in kinds:
         schema = dynmsg.load(corpus / "public" / "schemas" / f"{schema_name}.binpb")

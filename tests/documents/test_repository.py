@@ -68,6 +68,9 @@ def test_the_project_gives_schema_and_type_and_all_else_wins(zoo):
         dynmsg.open("orders/deep/a.yaml")
     dynmsg.write("saved_model.pb", dynmsg.tf.SavedModel(saved_model_schema_version=1))
     assert type_of("saved_model.pb") == type_of("saved_model.pb", "SavedModel") == "tensorflow.SavedModel"
+    dynmsg.write("g.pb", dynmsg.tf.GraphDef(node=[{"name": "x", "op": "Const"}]))
+    assert type_of("g.pb") == "tensorflow.GraphDef"
+    assert "repeated string input" in CliRunner().invoke(commands, ["describe", "NodeDef"]).stdout
     assert CliRunner().invoke(commands, ["describe"]).stdout == "shop.Order\nshop.Stock\n"
 
 
@@ -115,6 +118,13 @@ def test_check_reports_every_file_and_loads_the_schema_once(monkeypatch):
         assert (
             CliRunner().invoke(commands, ["check", *(f"orders/{each}" for each in names.split())]).exit_code == status
         )
+
+
+@pytest.mark.usefixtures("project")
+def test_check_takes_the_project_file_itself():
+    assert dynmsg.check("dynmsg.yaml") == []
+    write({"dynmsg.yaml": "schema: protos\ntypes: {a: Ordr}"})
+    assert [each.problem.suggestion for each in dynmsg.check("dynmsg.yaml")] == ["shop.Order"]
 
 
 @pytest.mark.usefixtures("project")

@@ -6,6 +6,7 @@ import dynmsg
 from dynmsg._documents.pack import conventions
 from dynmsg._files.detect.contents import ReadOptions
 from dynmsg._files.detect.detection import detect
+from dynmsg._files.detect.sample import Schemas
 from dynmsg._files.file_names import Hints
 from dynmsg._files.source import Source
 from dynmsg._files.tables import BINARY, JSON, TEXT, YAML
@@ -16,7 +17,7 @@ GRAPH = GraphDef(node=[{"name": "input", "op": "Placeholder"}])
 
 
 def detected(data, name="data", schemas=(TENSORFLOW,), **given):
-    return detect(Source(io.BytesIO(data)), ReadOptions(**given), Hints(name, conventions()), schemas)[0]
+    return detect(Source(io.BytesIO(data)), ReadOptions(**given), Hints(name, conventions()), Schemas(schemas))[0]
 
 
 def test_the_name_and_the_content_are_kept_apart():

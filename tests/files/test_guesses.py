@@ -7,6 +7,7 @@ from small_schemas import field, file, load, message
 
 import dynmsg
 from dynmsg import DataWarning, ParseError
+from dynmsg._wire.wire import delimited
 from dynmsg.tf import GraphDef
 
 STRANGER = b"\n\r\n\tphoto.png\x10\x07\x10*\x1a\x05hello"
@@ -73,3 +74,17 @@ def test_a_well_known_type_by_name_is_still_that_of_the_default_pack():
     name = "google.protobuf.Any"
     assert type(dynmsg.decode(b"", name)) is dynmsg.bundled("tensorflow")[name]
     assert type(dynmsg.decode(b"", "FileDescriptorSet")).getDescriptor().name == "FileDescriptorSet"
+
+
+def test_the_guess_is_known_before_a_path_can_fail():
+    with pytest.warns(DataWarning, match="only a guess") as caught:
+        document = dynmsg.open(io.BytesIO(STRANGER))
+    assert (len(caught), document.message.name) == (1, "hello")
+
+
+def test_a_capture_is_not_taken_for_a_type_that_reads_a_message_as_text():
+    user = delimited(1, b"user-42") + delimited(2, b"ann@example.com")
+    data = delimited(1, user) + delimited(2, delimited(1, b"sku") + b"\x10\2") + b"\x28\x80\xe2\xcf\xaa\x06"
+    with pytest.warns(DataWarning, match="so it is read raw"):
+        document = dynmsg.open(io.BytesIO(len(data).to_bytes(5, "big") + data), fallback="raw")
+    assert (document.type, document.format) == (dynmsg.Raw, "grpc")

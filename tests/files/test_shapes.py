@@ -157,6 +157,8 @@ def test_a_length_in_the_prefix_does_not_go_stale_in_silence(edited):
         (POT + b"\r\n", "a newline follows.*head -c -2"),
         (b'goo.gle/debugonly   \nlabel: "x"\n', "debug output"),
         (b'```json\n{"area": 1}\n```\n', "Markdown fence"),
+        (b"label:\xc2\xa0a\n", "a no-break space"),
+        (b"stalls:\n- area: 1\nannex:\n\tarea: 1\n", "line 4, column 1: not valid YAML: a tab"),
         (b'// Note.\n{"area": 1}', "comment"),
         (b'{\n  "area": 1 // Note.\n}', "line 2, column 13: not valid JSON: a comment"),
         (b'{"area": 1,\n}', "line 1, column 11: not valid JSON: a trailing comma"),

@@ -80,3 +80,7 @@ def test_output_options(zoo):
         encode(pen, format="text", compact=True)
     with pytest.raises(dynmsg.ArgumentValueError, match="bytes must be base64"):
         encode(pen, format="yaml", bytes="hex")
+
+
+def test_a_time_as_yaml_libraries_write_it(zoo):
+    assert decode("time: 1970-01-01 00:00:05+00:00", zoo["zoo3.Known"], format="yaml").time.seconds == 5

@@ -46,7 +46,7 @@ def test_paths_read_at_any_depth():
 @pytest.mark.parametrize(
     ("statement", "old", "new"),
     [
-        ('.1.1 = "a.png"', b"\r\n\tphoto", b"\t\n\x05a"),
+        (".1.1 = a.png", b"\r\n\tphoto", b"\t\n\x05a"),
         (".2 = -1", b"\x10\x2a", b"\x10" + b"\xff" * 9 + b"\1"),
         (".2 = {sint: -2}", b"\x10\x2a", b"\x10\3"),
         (".4 = 2.5", HALF, b"\x25" + struct.pack("<f", 2.5)),
@@ -83,6 +83,7 @@ def test_a_number_keeps_the_width_of_the_one_that_it_replaces():
         edit(raw(b"\x08\1\x08\2"), ".1 = 3")
     for statement, said in (
         (".2 = 0.5", "how wide"),
+        (".2 = OPEN", "an enum's value is a number"),
         (".3.1 = 1", "not look like a message"),
         (".2.1 = 1", "not look"),
     ):

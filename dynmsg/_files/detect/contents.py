@@ -32,7 +32,6 @@ class ReadOptions(NamedTuple):
     skip_damaged: bool = False
     prefer_records: bool = False  # Whether an empty input is a stream of no records, or one empty message.
     may_keep_file: bool = False  # Whether large bytes values may stay in the file.
-    has_schema: bool = False  # Whether the schemas are the user's choice, and not just the bundled ones.
     fallback: str | None = None  # "raw" to take that type, with a warning, if none can be detected.
 
 

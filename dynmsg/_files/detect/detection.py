@@ -10,12 +10,11 @@ from dynmsg._files import codec
 from dynmsg._files.detect import diagnosis, sniff
 from dynmsg._files.detect.contents import Contents, ReadOptions
 from dynmsg._files.detect.format_choice import format_of
-from dynmsg._files.detect.sample import Sample
+from dynmsg._files.detect.sample import Sample, Schemas
 from dynmsg._files.file_names import Hints
 from dynmsg._files.source import Source
 from dynmsg._files.tables import Format
 from dynmsg._messages.interface import Message, type_of
-from dynmsg._schema.schema import Schema
 
 if TYPE_CHECKING:
     from dynmsg._files.detect.type_ranking import Fit
@@ -43,7 +42,7 @@ class Detection(NamedTuple):
         return [fit for fit in self.sample.ranking.fits if fit.score > 0 and fit is not own]
 
 
-def detect(source: Source, given: ReadOptions, named: Hints, schemas: Sequence[Schema]) -> tuple[Detection, Contents]:
+def detect(source: Source, given: ReadOptions, named: Hints, schemas: Schemas) -> tuple[Detection, Contents]:
     """Settle what decompressed bytes are, and return that with their contents. Types come from all the schemas."""
     format, shown = format_of(source, given, named, schemas)
     contents = Contents(source, format, given)
@@ -70,9 +69,10 @@ def detect(source: Source, given: ReadOptions, named: Hints, schemas: Sequence[S
                 raise
             cls = _raw(named, error.reason)
         else:
-            is_guess = may_be_raw and not given.has_schema and sample.is_guess(cls, has_schema=False)
-            if is_guess and (fit := sample.ranking.fit_of(type_of(cls).name)) and fit.cost and not named.other:
-                cls = _raw(named, f"the content fits no type well, and {fit.name} least badly")
+            name = type_of(cls).name
+            is_bundled = not (schemas.chosen and name in schemas.chosen)
+            if may_be_raw and is_bundled and not named.other and sample.is_guess(cls) and sample.is_contradicted(cls):
+                cls = _raw(named, f"the content fits no type well, and {name} least badly")
     return Detection(contents.format, cls, given, named, shown, sample), contents
 
 

@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from dynmsg._errors import Remedy, warn
 from dynmsg._files.detect import sniff
 from dynmsg._files.detect.contents import ReadOptions
 from dynmsg._files.detect.headers import wrapped
-from dynmsg._files.detect.sample import Sample
+from dynmsg._files.detect.sample import Sample, Schemas
 from dynmsg._files.file_names import Hints
 from dynmsg._files.source import Source
 from dynmsg._files.tables import BINARY, FORMATS, GRPC, JSON, JSON_ARRAY, JSONL, TEXT, Format
 from dynmsg._messages.interface import type_of
-from dynmsg._schema.schema import Schema
 
 _EMPTY_FRAME = bytes(5)
 
 
-def format_of(
-    source: Source, given: ReadOptions, named: Hints, schemas: Sequence[Schema]
-) -> tuple[Format, list[Format]]:
+def format_of(source: Source, given: ReadOptions, named: Hints, schemas: Schemas) -> tuple[Format, list[Format]]:
     """Return the format, and all that the first bytes allowed. A text may still turn out to be another of those."""
     by_name = FORMATS.get(named.format or "")
     shown = [] if given.format else sniff.formats_of(source, by_name)
@@ -56,7 +51,7 @@ def format_of(
     return format, shown
 
 
-def _score(format: Format, head: bytes, given: ReadOptions, named: Hints, schemas: Sequence[Schema]) -> float:
+def _score(format: Format, head: bytes, given: ReadOptions, named: Hints, schemas: Schemas) -> float:
     """Return how well the type, or else the best one, explains data in a binary format."""
     records = format.framing.records_in(head) if format.is_stream else []
     # That one length after another leads to a sound message is evidence without any type.

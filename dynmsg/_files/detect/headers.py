@@ -8,7 +8,7 @@ import re
 from dynmsg._errors import InvalidProtocolBufferException, ParseError, Remedy
 from dynmsg._files.detect import sniff
 from dynmsg._files.source import Source
-from dynmsg._files.tables import TFRECORD
+from dynmsg._files.tables import GRPC, TFRECORD
 from dynmsg._formats.other_files import identify
 from dynmsg._wire.faults import WireFault
 from dynmsg._wire.wire import read_varint
@@ -59,9 +59,11 @@ def _header_of(head: bytes) -> tuple[str, int] | None:
         return "Kubernetes' header", 4
     if len(head) < 6 or head[0] or head[1] or not any(head[2:5]):  # A zero, and a schema's number in four bytes.
         return None
+    if sniff.is_sound(GRPC, head):  # Its frames start in the same way.
+        return None
     try:
         count, length = read_varint(head, 5)  # Which message of the schema it is, as a list of zigzag numbers.
-        if count % 2 or count > 20:
+        if count % 2 or count > 8:
             return None
         for _ in range(count // 2):
             length = read_varint(head, length)[1]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from google.protobuf.message import DecodeError
 
@@ -29,15 +29,20 @@ _WHOLE = 1 << 18  # Binary data up to this size is examined whole.
 _START = 1 << 14  # How much of larger data is.
 
 
+class Schemas(NamedTuple):
+    """The schemas in which to look for a type, and the one among them that the user chose, if any."""
+
+    all: Sequence[Schema]
+    chosen: Schema | None = None
+
+
 class Sample:
     """Some messages in one format, each of which may be only a start, and the schemas whose types they may have."""
 
-    def __init__(
-        self, parts: list[bytes], format: Format, are_records: bool, schemas: Sequence[Schema], named: Hints
-    ) -> None:
+    def __init__(self, parts: list[bytes], format: Format, are_records: bool, schemas: Schemas, named: Hints) -> None:
         self.parts = parts
         self.format = format
-        self._schemas = schemas
+        self._schemas, self._chosen = schemas
         self._named = named
         self._likely = named.conventions.likely_records if are_records else named.conventions.likely_messages
         self.is_ranked = False  # Whether the content alone has chosen the type.
@@ -49,7 +54,7 @@ class Sample:
 
         # Of two types with one name, that of the earlier schema counts.
         types = {each.full_name: each for schema in reversed(self._schemas) for each in message_descriptors(schema)}
-        return Ranking(self.parts, self.format, types.values(), self._likely, self._named)
+        return Ranking(self.parts, self.format, types.values(), self._likely, self._named, self._chosen or ())
 
     def choose_type(self, head: bytes) -> type[Message]:
         """Return the type that a header declares, or else the usual one for the file's name, or else the best fit."""
@@ -66,8 +71,13 @@ class Sample:
         self.is_ranked = not usual or all(usual not in schema for schema in self._schemas)
         return self._find(self.ranking.choose())
 
-    def is_guess(self, cls: type[Message], *, has_schema: bool) -> bool:
-        return self.is_ranked and self.ranking.is_guess(type_of(cls).name, has_schema=has_schema)
+    def is_guess(self, cls: type[Message]) -> bool:
+        return self.is_ranked and self.ranking.is_guess(type_of(cls).name)
+
+    def is_contradicted(self, cls: type[Message]) -> bool:
+        """Say whether binary data contradicts a type. For one that is not likely, anything unusual counts."""
+        fit = self.ranking.fit_of(name := type_of(cls).name)
+        return bool(fit and fit.cost) or not (name in self._likely or self._is_ordinary(cls))
 
     def better_than(self, cls: type[Message]) -> list[str]:
         return self.ranking.better_than(type_of(cls).name)

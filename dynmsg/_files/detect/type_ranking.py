@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 
 from dynmsg._descriptors.engine import Descriptor
@@ -20,6 +20,7 @@ _EVIDENCE = 3  # A likely type wins a tie only if it explains this much, or the 
 _SURE, _SURE_IF_LIKELY, _SURE_IF_LIKELY_AND_DEEP = 9, 7, 5
 _DEEP = 3  # Levels of messages. A few strings side by side fit many types by chance, and such nesting does not.
 _VERSION = re.compile(r"\.v[0-9]+(?=\w*\.)")  # Without the alpha or beta that may follow.
+_CLEARLY = 2  # By how much a bundled type must beat those of the user's schema.
 _MARGIN = 0.5  # It may trail the best by this much, since a bytes field earns less for a word than a string does.
 
 
@@ -36,7 +37,10 @@ class Fit(NamedTuple):
 
 
 class Ranking:
-    """How well each type fits some messages, or the starts of them. `fits` has the best first."""
+    """How well each type fits some messages, or the starts of them. `fits` has the best first.
+
+    `chosen` has the types of the schema that the user chose, if any. Another counts only if it fits clearly better.
+    """
 
     def __init__(
         self,
@@ -45,6 +49,7 @@ class Ranking:
         types: Collection[Descriptor],
         likely: Sequence[str],
         named: Hints,
+        chosen: Container[str] = (),
     ) -> None:
         outline: fit_binary.Outline | fit_names.Outline
         if format.is_text:
@@ -57,6 +62,9 @@ class Ranking:
         self._from_other_packages = {type.full_name for type in types if type.file.package not in packages}
         self._rank = {name: index - len(likely) for index, name in enumerate(likely)}
         self.fits = sorted(fits, key=lambda fit: (-fit.score, self._rank.get(fit.name, 0), fit.name))
+        self._chosen = chosen
+        if best := next((fit for fit in self.fits if fit.name in chosen), None):
+            self.fits = [fit for fit in self.fits if fit.name in chosen or fit.score > max(best.score, 0) + _CLEARLY]
         self._is_deep = isinstance(outline, fit_binary.Outline) and outline.levels() >= _DEEP
         self._samples, self._format, self._conventions = samples, format, named.conventions
         self._file = re.sub("[^a-z0-9]", "", os.path.basename(named.path).lower())
@@ -93,9 +101,9 @@ class Ranking:
         votes = {fit: sum(counts[version] for version in _VERSION.findall(fit.name)) for fit in close}
         return [fit for fit in close if votes[fit] == max(1, *votes.values())]
 
-    def is_guess(self, name: str, *, has_schema: bool) -> bool:
-        """Say whether there is too little evidence for a type. `has_schema` says that the user chose the schema."""
-        own, is_likely = self.fit_of(name), name in self._rank
+    def is_guess(self, name: str) -> bool:
+        """Say whether there is too little evidence for a type."""
+        own, is_likely, has_schema = self.fit_of(name), name in self._rank, name in self._chosen
         if own is None or not self._has_content:  # An empty file gets a warning of its own.
             return False
         if self._format.is_text:  # Names are evidence, unless many are unknown.

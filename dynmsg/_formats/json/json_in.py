@@ -32,6 +32,7 @@ def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) ->
         reason = error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
         if 0 < len(source.rstrip()) <= error.pos:
             reason += " where the text ends, so it may be truncated"
+        reason = reason if source.strip() else "the text is empty, and a message with no fields is {}"
         raise _syntax_error(source, error.pos, reason) from None
     except RecursionError:
         raise ParseError(TOO_DEEP) from None

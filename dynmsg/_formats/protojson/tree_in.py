@@ -171,7 +171,9 @@ class Reader:
 
     def _well_known(self, node: Node, model: TypeModel, depth: int) -> None:
         if form := STRING_FORMS.get(model.well_known):
-            values = form.read(tree_scalars.read_text(node, form.description))
+            text = tree_scalars.read_text(node, form.description)
+            is_yaml_time = model.well_known == "Timestamp" and not self.json  # YAML's own may have a space for the T.
+            values = form.read(text.replace(" ", "T", 1) if is_yaml_time else text)
             if values is None:
                 raise unexpected(form.description, node)
             self._out += model.serialize(model.raw_class(**values))

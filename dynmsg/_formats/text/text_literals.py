@@ -155,6 +155,8 @@ def describe_token(source: str, position: int) -> str:
         return "the end of the text"
     if character in "\u2018\u2019\u201c\u201d\u201e":
         return f"the curly quote {character}, which must be a straight one"
+    if character == "\xa0":
+        return "a no-break space, as text from a web page has: replace it with an ordinary one"
     if source.startswith(("//", "/*"), position):
         return f"{source[position : position + 2]!r}; a comment starts with #"
     if source.startswith("<<", position) and (name := NAME.match(source, position + 2)):

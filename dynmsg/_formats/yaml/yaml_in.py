@@ -71,7 +71,10 @@ def _parser(source: str) -> Iterator[Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = {"line": mark.line + 1, "column": mark.column + 1} if mark else {}
-        raise ParseError(f"not valid YAML: {error.problem} {error.context or ''}".rstrip(), **place) from None
+        problem = f"{error.problem} {error.context or ''}".rstrip()
+        if mark and source.startswith("\t", mark.index):
+            problem = "a tab, where YAML takes only spaces"
+        raise ParseError(f"not valid YAML: {problem}", **place) from None
     except yaml.reader.ReaderError as error:
         at = error.position  # libyaml counts bytes, and PyYAML's own reader characters.
         at = at if LOADER is yaml.BaseLoader else len(source.encode()[:at].decode(errors="ignore"))

@@ -29,6 +29,7 @@ class Unfitted(tuple[int, Any]):
     """A value that names no wire type. It has its usual one, until `fitted` has seen what it replaces."""
 
     number: int | float | None = None
+    is_word = False  # Whether it is text without quotes, which may have been meant as an enum's name.
 
 
 def _unfitted(wire_type: int, content: object, number: int | float | None = None) -> Unfitted:
@@ -63,6 +64,10 @@ def from_node(node: Node) -> UnknownValue:
             return _unfitted(VARINT, number % 2**64, number)
         if _DECIMAL.fullmatch(node):
             return _unfitted(*_float(FIXED64, _real(node)), _real(node))
+        if not tree.is_null(node) and node[:1] not in "+-.0123456789":
+            word = _unfitted(LENGTH, read_bytes(node, as_text=True))
+            word.is_word = True
+            return word
     elif isinstance(node, str):
         return _unfitted(LENGTH, read_bytes(node, as_text=True))
     raise tree.unexpected("a number, text in quotes, !!binary, fields by number, or a form such as {fixed32: N}", node)
@@ -100,6 +105,8 @@ def fitted(new: UnknownValue, old: UnknownValue | None, path: Callable[[], str],
         return old[0], number % 2**bits
     if isinstance(number, float):
         raise EditError(f"say how wide the number is: {{float: {number}}} or {{double: {number}}}", path=path())
+    if new.is_word and wire_type != LENGTH:
+        raise EditError("without a schema an enum's value is a number, and new text needs quotes", path=path())
     if wire_type == START_GROUP and new[0] == LENGTH and (fields := wire.split(new[1])) is not None and len(fields):
         return START_GROUP, UnknownFieldSet.parseFrom(new[1])
     if old and wire_type != new[0]:
