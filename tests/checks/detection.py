@@ -19,7 +19,7 @@ from pathlib import Path
 import dynmsg
 from dynmsg._descriptors.engine import is_repeated
 
-# The thresholds were chosen on the first group of each pair. The second was looked at only afterwards.
+# The thresholds were chosen on the first group of each pair.
 REAL = {"tuned": ["onnx==1.17.0"], "held out": ["mediapipe==0.10.21"]}
 MADE = {
     "tuned": ["googleapis-common-protos==1.70.0", "opentelemetry-proto==1.30.0", "streamlit==1.42.0"],
