@@ -145,8 +145,8 @@ class YamlEditor(Editor):
         last = entry.value
         while last.entries:
             last = last.entries[-1].value
-        header = _HEADER.match(self.source, last.start)
-        if last.style in ("|", ">") and last.end == len(self.source) and header and last not in self.touched:
+        is_at_risk = last.style in ("|", ">") and last.end == len(self.source) and last not in self.touched
+        if is_at_risk and (header := _HEADER.match(self.source, last.start)):
             self.splicer.replace(*header.span(1), "-")
 
     def _entry(self, new: New, sibling: Entry | None) -> Lines:
