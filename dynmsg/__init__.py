@@ -17,7 +17,7 @@ _EXPORTS = {
     "_documents.read_write": "COMPRESSIONS FORMATS TEXT_FORMATS Records decode encode read read_records write"
     " write_records",
     "_documents.reports.differences": "Difference",
-    "_documents.from_protobuf": "from_protobuf",
+    "_documents.from_protobuf": "from_protobuf type_of",
     "_documents.pack": "Pack bundled packs",
     "_documents.schema_input": "load",
     "_documents.schema_output": "write_schema write_stubs",
@@ -34,11 +34,16 @@ _EXPORTS = {
     "_messages.content.parsing": "Parser",
     "_messages.classes.reflection": "MessageOrBuilder",
     "_messages.streams.unknown_field_set": "UnknownFieldSet",
+    "_messages.views.masks": "mask merge_masked",
+    "_messages.views.plain_values": "from_dict to_dict",
     "_paths.diff.differ": "diff",
     "_paths.edit.programs": "edit",
     "_paths.edit.patch": "Change Patch",
+    "_paths.values": "Text",
     "_paths.query.matches": "Match",
     "_paths.query.selection": "get select",
+    "_schema.by_descriptor": "options",
+    "_schema.any_packing": "pack unpack",
     "_schema.conversion": "to_protobuf",
     "_schema.schema": "Schema",
     "_schema.schemaless": "Raw",
@@ -54,6 +59,7 @@ if TYPE_CHECKING:
     from dynmsg._documents.document import Report as Report
     from dynmsg._documents.document import open as open
     from dynmsg._documents.from_protobuf import from_protobuf as from_protobuf
+    from dynmsg._documents.from_protobuf import type_of as type_of
     from dynmsg._documents.pack import Pack as Pack
     from dynmsg._documents.pack import bundled as bundled
     from dynmsg._documents.pack import packs as packs
@@ -98,6 +104,10 @@ if TYPE_CHECKING:
     from dynmsg._messages.streams.coded_input import CodedInputStream as CodedInputStream
     from dynmsg._messages.streams.coded_output import CodedOutputStream as CodedOutputStream
     from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet as UnknownFieldSet
+    from dynmsg._messages.views.masks import mask as mask
+    from dynmsg._messages.views.masks import merge_masked as merge_masked
+    from dynmsg._messages.views.plain_values import from_dict as from_dict
+    from dynmsg._messages.views.plain_values import to_dict as to_dict
     from dynmsg._paths.diff.differ import diff as diff
     from dynmsg._paths.edit.patch import Change as Change
     from dynmsg._paths.edit.patch import Patch as Patch
@@ -105,6 +115,10 @@ if TYPE_CHECKING:
     from dynmsg._paths.query.matches import Match as Match
     from dynmsg._paths.query.selection import get as get
     from dynmsg._paths.query.selection import select as select
+    from dynmsg._paths.values import Text as Text
+    from dynmsg._schema.any_packing import pack as pack
+    from dynmsg._schema.any_packing import unpack as unpack
+    from dynmsg._schema.by_descriptor import options as options
     from dynmsg._schema.conversion import to_protobuf as to_protobuf
     from dynmsg._schema.schema import Schema as Schema
     from dynmsg._schema.schemaless import Raw as Raw

@@ -73,7 +73,7 @@ def _compare(pairs: Iterator[Difference], is_stream: bool) -> int:
             count = counted(1 + sum(1 for _ in pairs), "more record")
             terminal.emit([[(f"{sign} {which} has {count}, from record {pair.record} on", role)]])
             return 1
-        if pair.patch:
+        if pair.differs:
             print_changes(pair, is_stream)
             status = 1
     return status

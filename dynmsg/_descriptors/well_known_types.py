@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dynmsg._descriptors.engine import Descriptor, is_repeated, type_name
 
+TYPE_URL_PREFIX = "type.googleapis.com/"
 _PACKAGE = "google.protobuf."
 
 # A type is well known only if it has these fields: a schema is free to use the name for something else.

@@ -96,7 +96,7 @@ class Edit(Step):
     def stages(self, old: Message, new: Message) -> list[tuple[Message, bool]]:
         assert self._program is not None
         if len(self._program.statements) == 1:
-            return [(new, self._program.statements[0].statement.operation != "delete")]
+            return [(new, self._program.statements[0].statement.operation not in ("delete", "move"))]
         if any(each.statement.function for each in self._program.statements):
             return [(new, True)]  # Finding the stages runs the statements again, and a function may answer otherwise.
         return [(stage, not deletes) for stage, deletes in self._program.stages(old)]

@@ -1,4 +1,4 @@
-"""`from_protobuf`, which needs the packs: a type that one of them has becomes the pack's class."""
+"""`from_protobuf` and `type_of`, which need the packs: a type that one of them has becomes the pack's class."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 from google.protobuf.message import Message as PlainMessage
 
-from dynmsg._descriptors.engine import Descriptor
+from dynmsg._descriptors.engine import Descriptor, is_message
 from dynmsg._documents.pack import pack_of_type
 from dynmsg._errors import ArgumentTypeError, described, listed, warn
 from dynmsg._messages.content.engine_messages import serialized
@@ -28,6 +28,16 @@ def from_protobuf(pb: PlainMessage, schema: Schema | None = None) -> Any:
     data = serialized(pb)
     schema = _schema_for(descriptor, data) if schema is None else checked_schema(schema)
     return schema[descriptor.full_name].parser().parsePartialFrom(data)
+
+
+def type_of(descriptor: Descriptor) -> Any:
+    """Return the class for a message's descriptor, be it of a dynmsg schema or of google.protobuf's generated code.
+
+    For the latter it is the class that `from_protobuf` gives.
+    """
+    if not (is_message(descriptor) and hasattr(descriptor, "file")):
+        raise ArgumentTypeError(f"expected a message's descriptor, got {described(descriptor)}")
+    return _schema_for(descriptor, b"")[descriptor.full_name]
 
 
 def _schema_for(descriptor: Descriptor, data: bytes) -> Schema:

@@ -11,7 +11,7 @@ of the pack when it is called.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from types import MappingProxyType
@@ -31,10 +31,7 @@ if TYPE_CHECKING:
     import click
 
     from dynmsg._files.file_names import Conventions
-    from dynmsg._messages.interface import Message
-
-    # Gives the short form in which a message is shown, or None if this message has to be shown field by field.
-    View = Callable[[Message], dict[str, object] | None]
+    from dynmsg._messages.views.view import View
 
 
 class Companions(Protocol):
@@ -128,9 +125,9 @@ class Pack:
         """Return the usual names of the pack's files, and the types that they usually hold."""
         return None
 
-    def views(self) -> Mapping[str, View]:
-        """Return, by a type's full name, the function that gives the short form of its messages."""
-        return {}
+    def view(self, full_name: str) -> View | None:
+        """Return the view of one of the pack's types, if it has one."""
+        return None
 
     def companions(self) -> Companions | None:
         """Return what looks after the companions of `files_with_companions`."""
@@ -192,13 +189,6 @@ def pack_of_type(full_name: str) -> Pack | None:
     """Return the pack whose package a type is in. If one pack's package lies inside another's, the inner one wins."""
     owners = (pack for pack in packs().values() if full_name.startswith(f"{pack.package}.") and not pack.shares_package)
     return max(owners, key=lambda pack: len(pack.package), default=None)
-
-
-@cache
-def view_of(full_name: str) -> View | None:
-    """Return the function that gives the short form of a type's messages, if its pack has one."""
-    pack = pack_of_type(full_name)
-    return pack.views().get(full_name) if pack else None
 
 
 def companions_of(path: str) -> Companions | None:

@@ -42,7 +42,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Builder", "Entries", "Field", "Items", "Key", "ListField", "MapField", "Message", "MessageField",
-    "MessageType", "Record", "ScalarField", "State", "UnknownFieldSet", "add_unknown", "checked_message", "compact",
+    "MessageType", "Record", "ScalarField", "State", "UnknownFieldSet", "add_unknown", "checked_class",
+    "checked_message", "compact",
     "equal", "equal_ends", "fields_that_may_differ", "frozen", "is_untouched", "items_of", "may_differ", "missing",
     "parse_partial", "records_as_written", "records_of", "require", "same_scalar", "to_bytes", "to_pieces",
     "to_ranges", "to_raw",
@@ -94,6 +95,14 @@ def checked_message(value: _M) -> _M:
     else:
         remedy = ": convert it with from_protobuf()" if hasattr(type(value), "ListFields") else ""
     raise ArgumentTypeError(f"expected a dynmsg message, got {described(value)}{remedy}")
+
+
+def checked_class(cls: type[_M]) -> type[_M]:
+    """Return the argument of a public function if it is the class of a message type."""
+    if isinstance(cls, type) and issubclass(cls, Message) and hasattr(cls, "_type"):
+        return cls
+    got = f"the class {cls.__qualname__}" if isinstance(cls, type) else described(cls)
+    raise ArgumentTypeError(f"expected a message class of a dynmsg schema, got {got}")
 
 
 def compact(message: _M) -> _M:

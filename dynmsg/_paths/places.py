@@ -6,17 +6,16 @@ from collections.abc import Hashable, Mapping
 from typing import Any, cast
 
 from dynmsg._descriptors.locations import joined, key_step
+from dynmsg._descriptors.well_known_types import TYPE_URL_PREFIX
 from dynmsg._errors import EditError, InvalidProtocolBufferException, brief
 from dynmsg._messages.direct.cursor import Cursor
 from dynmsg._messages.interface import Builder, Key, MessageField, MessageType, parse_partial
 from dynmsg._messages.storage.core import Field
 from dynmsg._paths.anys import packed_name
-from dynmsg._paths.slots import MessageSlot, Slot, Stored, slot_of
+from dynmsg._paths.slots import MessageSlot, PlainSlot, Slot, Stored, slot_of
 from dynmsg._paths.unknown.drafts import NO_FIELDS, Fields, UnknownDraft
 from dynmsg._paths.unknown.readings import likely_records
 from dynmsg._paths.workspace import Address, ContentDraft, Draft, Workspace
-
-_TYPE_URL_PREFIX = "type.googleapis.com/"
 
 # A *rank* tells a place from its siblings, and orders them. In a message it is a field number and whether that is
 # unknown. No field has the number 0, which leaves these two free.
@@ -27,6 +26,12 @@ ALL_UNKNOWN_RANK = 0, True
 def key_rank(key: Key) -> int | bytes:
     """Return the rank of an index or a map key. Strings rank as bytes, since a key that is not UTF-8 is bytes."""
     return key.encode() if isinstance(key, str) else key
+
+
+def plain_key_step(key: str) -> str:
+    """Spell a key of a `Struct`: as a name, unless it is none or a real field would win over it."""
+    is_name = key.isascii() and key.isidentifier() and key not in ("fields", "values") and not key.endswith("_value")
+    return f".{key}" if is_name else key_step(key)
 
 
 def unknown_step(message_type: MessageType | None, number: int) -> str:
@@ -128,7 +133,7 @@ class Member(Place):
     key: Field
 
     def step(self) -> str:
-        return self.key.step
+        return self.key.step if self.slot.spelling is None else self.slot.spelling
 
     def rank(self) -> Hashable:
         return self.key.number, False
@@ -168,6 +173,8 @@ class Element(Place):
     __slots__ = ()
 
     def step(self) -> str:
+        if isinstance(self.slot, PlainSlot) and isinstance(self.key, str):
+            return plain_key_step(self.key)
         return key_step(self.key)
 
     def owner(self, workspace: Workspace) -> Builder:
@@ -203,7 +210,7 @@ class Content(Place):
             content = message_type.builder_class().mergeFrom(holder.getField("value"))
             workspace.drafts[address] = ContentDraft(holder, content)
             if not packed_name(holder):
-                holder.setField("type_url", _TYPE_URL_PREFIX + message_type.name)
+                holder.setField("type_url", TYPE_URL_PREFIX + message_type.name)
         return workspace.drafts[address].value
 
     def remove(self, workspace: Workspace, keys: list[None]) -> None:

@@ -20,6 +20,7 @@ from dynmsg._formats.protojson.tree_out import Writer
 from dynmsg._formats.protojson.tree_scalars import read_base64
 from dynmsg._messages import interface as messages
 from dynmsg._messages.interface import Entries, Field, Items, Key, ListField, MapField, State, UnknownFieldSet
+from dynmsg._messages.views.view import Computed
 from dynmsg._paths.unknown import forms
 from dynmsg._paths.unknown.readings import UnknownValue
 from dynmsg._wire import wire
@@ -35,8 +36,10 @@ class Slot:
     Attributes:
         field: The field that the place is, or is an element of. The root, an Any's content and unknown data have none.
         message_type: The type, if the place holds one message.
+        spelling: What a match's path has for the step to the place, if that is not the field's name.
     """
 
+    spelling: str | None = None
     field: Field | None = None
     message_type: messages.MessageType | None = None
 
@@ -118,21 +121,44 @@ class MessageSlot(Slot):
     def from_object(self, value: object) -> Stored:
         if self.field is not None:
             return self.field.check(value)
-        if isinstance(value, Mapping):
-            return self.message_type.filled(value).build()
-        if not isinstance(value, State) or messages.type_of(value) is not self.message_type:
-            raise messages.wrong_message(self.message_type.name, self.message_type.name, value)
-        return messages.frozen(value)
+        if isinstance(value, State) and messages.type_of(value) is self.message_type:
+            return messages.frozen(value)
+        return self.message_type.converted(value, self.message_type.name, 0)
 
     def _read(self, node: Node) -> Stored:
         message_class, raw_class = self.message_type.message_class, self.message_type.raw_class
         if getattr(node, "tag", None) == WIRE_TAG:
             data = read_base64(str(node))
             return messages.wrap(message_class, binary.parse(data, raw_class), len(data))
+        if (
+            isinstance(node, dict)
+            and not node.keys() <= self.message_type.by_yaml_key.keys()
+            and self.message_type.view
+        ):
+            members = {key: node[key] for key in self.message_type.view.members if key in node}
+            if members:
+                return self._with_members(self._read({key: node[key] for key in node if key not in members}), members)
         # `wrap` takes two bytes for each level that a message may have, and one level of YAML is at most three of a
         # message. With this bound, a large message need not be parsed again to check its depth when it is written.
         size = min(6 * _height(node) + 2, 2 * wire.MAX_DEPTH)
         return messages.wrap(message_class, Reader(bytes_as_text=True).message(node, raw_class), size)
+
+    def _with_members(self, message: State, nodes: dict[str, Node]) -> Stored:
+        """Add the computed lists that a mapping has beside the real fields, as `show` prints them."""
+        from dynmsg._paths.stand_ins import stand_in_type
+
+        lists = {}
+        for name, node in nodes.items():
+            member = self.message_type.view.members[name]
+            if not isinstance(member, Computed) or (kind := member.kind(message)) is None:
+                raise tree.at_node(ParseError(f"the other fields do not tell which kind of {name} these are"), node)
+            lists[name] = list(slot_of(stand_in_type(name, kind).fields[0]).from_node(node))
+        builder = messages.frozen(message).toBuilder()
+        try:
+            self.message_type.fill_members(builder, lists)
+        except Error as error:
+            raise ParseError(error.reason) from None
+        return builder.buildPartial()
 
     def to_node(self, stored: State) -> Node:
         try:
@@ -142,6 +168,16 @@ class MessageSlot(Slot):
         except Error:
             pass
         return tree.scalar(b64encode(messages.to_bytes(stored)).decode(), tag=WIRE_TAG)
+
+
+class PlainSlot(MessageSlot):
+    """A message that a path has reached through a view, as in `meta.a`. Callers give and get its plain value."""
+
+    def public(self, stored: State) -> object:
+        return self.message_type.view.plain(stored)
+
+    def from_object(self, value: object) -> Stored:
+        return self.message_type.view.message(self.message_type, value, self.message_type.name, 0)
 
 
 class UnknownSlot(Slot):

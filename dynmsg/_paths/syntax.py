@@ -16,7 +16,7 @@ MAX_STEPS = 250  # Enough to name any place in a message of 100 levels.
 MAX_NESTING = 20
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_FIRST = re.compile(r"[A-Za-z_(]")  # A first step needs no dot before these.
+_FIRST = re.compile(r"[A-Za-z_({]")  # A first step needs no dot before these.
 _FULL_NAME = re.compile(r"\.?([A-Za-z_][A-Za-z0-9_]*(?:\.[A-Za-z_][A-Za-z0-9_]*)*)")
 _NUMBER = re.compile(r"[0-9]{1,10}(?![0-9])")
 _SLICE = re.compile(r"(-?[0-9]{1,20})?\s*:\s*(-?[0-9]{1,20})?")
@@ -28,8 +28,14 @@ _STRING = re.compile(r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'""", re.DOTALL)
 _ESCAPE = re.compile(r'\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]|(\\)')
 _COMPARISON = re.compile(r"==|!=|<=|>=|<|>|=~")
 _OPERATOR = re.compile(r"[+*]?=(?![=~])")
-_DELETE = re.compile(r"del\s+(?![\s=]|[+*]=)")
+_KEYWORD = re.compile(r"(del|insert|copy|move)\s+(?![\s=]|[+*]=)")
+_TO = re.compile(r"to(?![A-Za-z0-9_])")
+_IN = re.compile(r"in\s*\[")
+_BINARY = re.compile(r"""!!binary\s+(?:"([^"]*)"|'([^']*)'|([-+/=\w]+))""")
+_SUBJECT = re.compile(r"@key|@field(?![A-Za-z0-9_])")
+_COLUMN_NAME = re.compile(rf"(?:{_NAME.pattern}|{_STRING.pattern})\s*:")
 _NOT = re.compile(r"not(?![A-Za-z0-9_.\[])(?!\s*[\]=!<>)])")
+_COMMA = re.compile(",")
 _SPACE = re.compile(r"\s*")
 _JOINS = {word: re.compile(word + r"(?![A-Za-z0-9_])") for word in ("or", "and")}
 
@@ -39,14 +45,14 @@ class Literal(NamedTuple):
 
     at: int
     value: Any  # The text, or a variable's object.
-    form: str  # word, string or variable; yaml for the value of a statement
+    form: str  # word, string, binary or variable; yaml for the value of a statement
 
 
 class Step(NamedTuple):
     """One step of a path. Its `kind` says what `argument` is.
 
     name: a str. number, unknown: an int. full_name: a str. descent: the member's own step.
-    all: None. key: a Literal. slice: a slice. condition: a Test or a Logic.
+    all, fields: None. key: a Literal. slice: a slice. condition: a Test or a Logic. row: a tuple of Columns.
     """
 
     at: int
@@ -55,12 +61,20 @@ class Step(NamedTuple):
 
 
 class Test(NamedTuple):
-    """The simplest condition: a path that must match, or its comparison with a literal."""
+    """The simplest condition: a path that must match, or its comparison with a literal, or with `in`, several."""
 
     at: int
-    steps: tuple[Step, ...] | None  # None for `@key`.
+    subject: str  # What the steps start from: `@` for the place itself, `@key` or `@field`.
+    steps: tuple[Step, ...]
     operator: str | None
-    literal: Literal | None
+    literals: tuple[Literal, ...]
+
+
+class Column(NamedTuple):
+    at: int
+    name: str
+    subject: str  # As in a Test.
+    steps: tuple[Step, ...]
 
 
 class Logic(NamedTuple):
@@ -84,29 +98,55 @@ def parse_path(source: str, variables: Variables = None) -> Path:
     return path
 
 
-def parse_condition(source: str) -> Path:
+def parse_condition(source: str, variables: Variables = None) -> Path:
     """Parse a condition alone, as the path that matches a message if the condition holds for it."""
-    parser = _Parser(source, None)
+    parser = _Parser(source, variables)
     step = Step(0, "condition", parser.condition())
     parser.end("'and', 'or' or the end of the condition")
     return Path(source, source, (step,))
 
 
-def parse_statement(source: str, variables: Variables = None) -> tuple[Path, str, Literal]:
-    """Return the path, the operator (`=`, `+=`, `*=` or `del`), and the value, which is empty for a delete."""
+def parse_statement(source: str, variables: Variables = None) -> tuple[Path, str, Literal | Path | None]:
+    """Return the path that is written, the operator or the first word, and the value or the path that it comes from."""
     parser = _Parser(source, variables)
-    if parser.take(_DELETE):
-        path = parser.path()
+    word = keyword[1] if (keyword := parser.take(_KEYWORD)) else None
+    path, origin = parser.path(), None
+    if word in ("copy", "move"):
+        if not parser.take(_TO):
+            raise parser.expected("'to' between the two paths")
+        path, origin = parser.path(), path
+    if word and word != "insert":
         parser.end("'.', '[' or the end of the path")
-        return path, "del", Literal(len(source), "", "yaml")
-    path = parser.path()
+        return path, word, origin
     operator = parser.take(_OPERATOR)
-    if operator is None:
-        raise parser.expected("'=', '+=' or '*=' after the path, or 'del' before it")
+    if operator is None or (word and operator[0] != "="):
+        parser.at = operator.start() if operator else parser.at
+        raise parser.expected("'=' after the path" if word else "'=', '+=' or '*=' after the path, or 'del' before it")
     parser.skip()
     if variables is not None and _VARIABLE.fullmatch(source, parser.at):
-        return path, operator[0], parser.literal()
-    return path, operator[0], Literal(parser.at, source[parser.at :], "yaml")
+        return path, word or operator[0], parser.literal()
+    return path, word or operator[0], Literal(parser.at, source[parser.at :], "yaml")
+
+
+def without_positions(part: object) -> object:
+    """Return steps in a form that is equal for equal steps, wherever in a source they stand."""
+    if not isinstance(part, tuple):
+        return part
+    if isinstance(part, Literal) and part.form == "variable":
+        return id(part.value)
+    return tuple(map(without_positions, part[1:] if hasattr(part, "at") else part))
+
+
+def column_name(steps: tuple[Step, ...], subject: str = "@") -> str:
+    """Return the last field or key in some steps."""
+    for _, kind, argument in reversed(steps):
+        if kind == "descent":
+            _, kind, argument = argument
+        if kind in ("name", "number", "unknown", "full_name"):
+            return str(argument)
+        if kind == "key" and argument.form != "word" and isinstance(argument.value, str):
+            return str(argument.value)
+    return subject.removeprefix("@") or "value"
 
 
 def unescaped(key: object) -> object:
@@ -175,16 +215,20 @@ class _Parser:
     def steps(self) -> tuple[Step, ...]:
         steps = [self.member()] if _FIRST.match(self.source, self.at) else []
         while self.source.startswith((".", "["), at := self.at):
+            if steps and steps[-1].kind == "row":
+                raise self.error("a row is the last step of a path")
             if plain := self.match(_PLAIN_STEP):
                 name, index = plain.groups()
                 steps.append(
                     Step(at + 1, "name", name) if name else Step(at + 1, "key", Literal(at + 1, index, "word"))
                 )
             elif self.accept(".."):
+                if self.source.startswith("{", self.at):
+                    raise self.expected("a field's name, '*' or a type in parentheses")
                 steps.append(Step(at, "descent", self.member()))
             elif self.accept("["):
                 steps.append(self.selector())
-            elif self.accept(".") and (steps or re.match(r"[\w(?]", self.source[self.at : self.at + 1])):
+            elif self.accept(".") and (steps or re.match(r"[\w(?{]|\*(?!=)", self.source[self.at : self.at + 1])):
                 steps.append(self.member())
             self.steps_seen += 1
             if self.steps_seen > MAX_STEPS:
@@ -195,6 +239,10 @@ class _Parser:
         at = self.at
         if name := self.match(_NAME):
             return Step(at, "name", name[0])
+        if self.accept("*"):
+            return Step(at, "fields", None)
+        if self.accept("{"):
+            return Step(at, "row", self.columns())
         if self.accept("("):
             if not (name := self.take(_FULL_NAME)):
                 raise self.expected("the full name of a type or an extension")
@@ -204,6 +252,42 @@ class _Parser:
         if number := self.match(_NUMBER):
             return Step(at, kind, int(number[0]))
         raise self.expected("a field's name or number, or a full name in parentheses")
+
+    def columns(self) -> tuple[Column, ...]:
+        if self.nesting:
+            raise self.error("a row cannot stand in a condition or in another row", self.at - 1)
+        self.nesting += 1
+        columns: dict[str, Column] = {}
+        steps_before = self.steps_seen
+        while not columns or self.accept(","):
+            self.steps_seen = steps_before
+            column = self.column()
+            if columns.setdefault(column.name, column) is not column:
+                raise self.error(f"two columns are named {column.name}: write another name and ':' first", column.at)
+            self.skip()
+        self.close("}", "',' or ")
+        self.nesting -= 1
+        return tuple(columns.values())
+
+    def column(self) -> Column:
+        self.skip()
+        at, name = self.at, None
+        if _COLUMN_NAME.match(self.source, at):
+            name = self.literal().value
+            self.close(":")
+            self.skip()
+        subject, steps = self.subject()
+        return Column(at, column_name(steps, subject) if name is None else name, subject, steps)
+
+    def subject(self) -> tuple[str, tuple[Step, ...]]:
+        """Read the path of a test or a column."""
+        at, subject = self.at, word[0] if (word := self.match(_SUBJECT)) else "@"
+        if not word and self.accept("@") and _FIRST.match(self.source, self.at):
+            raise self.expected("'.', '[' or a comparison after '@'")
+        steps = () if subject == "@key" else self.steps()
+        if self.at == at:
+            raise self.expected("a path or '@'")
+        return subject, steps
 
     def selector(self) -> Step:
         self.skip()
@@ -245,18 +329,18 @@ class _Parser:
 
     def test(self) -> Test:
         at = self.at
-        steps = None
-        if not self.accept("@key"):
-            if self.accept("@") and _FIRST.match(self.source, self.at):
-                raise self.expected("'.', '[' or a comparison after '@'")
-            steps = self.steps()
-        if self.at == at:
-            raise self.expected("a path or '@'")
+        subject, steps = self.subject()
         if comparison := self.take(_COMPARISON):
-            return Test(at, steps, comparison[0], self.literal())
+            return Test(at, subject, steps, comparison[0], (self.literal(),))
+        if self.match(_IN):
+            literals = [self.literal()]
+            while self.take(_COMMA):
+                literals.append(self.literal())
+            self.close("]", "',' or ")
+            return Test(at, subject, steps, "in", tuple(literals))
         if self.source.startswith("=", self.at):
             raise self.error("a condition compares, and does not assign", suggestion="==")
-        return Test(at, steps, None, None)
+        return Test(at, subject, steps, None, ())
 
     def literal(self) -> Literal:
         self.skip()
@@ -267,6 +351,8 @@ class _Parser:
                 suggestion = name and nearest(name[0], map(str, self.variables))
                 raise self.error("there is no such variable", at, suggestion and f"${suggestion}")
             return Literal(at, self.variables[name[0]], "variable")
+        if binary := self.match(_BINARY):
+            return Literal(at, binary[binary.lastindex or 0], "binary")
         if string := self.match(_STRING):
             text = string[0]
             if text[0] == "'":

@@ -7,6 +7,7 @@ in a form that would have to be rebuilt whole for each edit. So they are taken o
 from __future__ import annotations
 
 from collections.abc import Hashable
+from itertools import islice
 from typing import Protocol
 
 from dynmsg._messages.direct import scratch
@@ -65,8 +66,12 @@ class Workspace:
     def put_back(self, keeping: Address = ()) -> bool:
         """Put back all drafts but those that contain an address. Say whether there was any to put back."""
         done = [address for address in self.drafts if address != keeping[: len(address)]]
-        for address in reversed(done):
-            self.drafts.pop(address).put_back(self)
+        pending = list(done)
+        while pending:
+            draft = self.drafts.pop(pending.pop())
+            others = len(self.drafts)
+            draft.put_back(self)
+            pending += islice(reversed(self.drafts), len(self.drafts) - others)  # Bytes may go into unknown fields.
         return bool(done)
 
     def result(self) -> Message:

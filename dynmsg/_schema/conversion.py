@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TypeVar, overload
+from typing import Any, TypeVar, overload
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import Message as PlainMessage
 
-from dynmsg._descriptors.engine import Descriptor, Raw
+from dynmsg._descriptors.engine import Descriptor, Raw, all_fields
 from dynmsg._errors import ArgumentTypeError, described
 from dynmsg._first_use import LOCK
 from dynmsg._formats import binary
@@ -63,3 +63,17 @@ def to_protobuf(message: Message, cls: type[Raw] | None = None) -> Raw:
     elif cls.DESCRIPTOR.full_name != name:
         raise ArgumentTypeError(f"expected a class of {name}, got one of {cls.DESCRIPTOR.full_name}")
     return binary.parse(message.toByteArray(), cls)
+
+
+def class_beside(pool: Any, runtime_class: type[Raw]) -> Any:
+    """Return the class for one of protobuf's own types as a pool has it, with the pool's extensions.
+
+    If the pool lacks the type, the class is made from that of the runtime.
+    """
+    name = runtime_class.DESCRIPTOR.full_name
+    try:
+        descriptor = pool.FindMessageTypeByName(name)
+    except KeyError:
+        return mirror_of(runtime_class.DESCRIPTOR)[name]
+    own = schema_with_pool(pool)
+    return (mirror_of(descriptor, *all_fields(descriptor)[len(descriptor.fields) :]) if own is None else own)[name]

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from google.protobuf.descriptor_pb2 import EnumDescriptorProto
 
 from dynmsg._descriptors.declarations import declaration, real_oneofs
-from dynmsg._descriptors.engine import Descriptor, Raw, all_fields, engine_class, is_message, proto_of
+from dynmsg._descriptors.engine import Descriptor, Raw, all_fields, is_message, proto_of
 from dynmsg._descriptors.locations import quoted
-from dynmsg._descriptors.model import model_of
 from dynmsg._errors import ParseError
 from dynmsg._formats.text import text_out
+from dynmsg._messages.interface import to_raw, type_of
+from dynmsg._schema.by_descriptor import options
 from dynmsg._schema.catalog import Catalog
-from dynmsg._schema.conversion import mirror_of
 from dynmsg._wire.wire import MAX_FIELD_NUMBER
 
 
@@ -25,8 +25,8 @@ def description(catalog: Catalog, descriptor: Descriptor) -> str:
     else:
         body = _fields(catalog, descriptor) if is_message(descriptor) else _values(catalog, descriptor)
     title = f"{_heading(descriptor)} {{  // {descriptor.file.name}"
-    options = (f"  option {each};" for each in _options(catalog, descriptor))
-    return "\n".join([*_comment(catalog, descriptor, ""), title, *options, *body, "}"])
+    declared = (f"  option {each};" for each in _options(descriptor))
+    return "\n".join([*_comment(catalog, descriptor, ""), title, *declared, *body, "}"])
 
 
 def _heading(descriptor: Descriptor) -> str:
@@ -34,21 +34,16 @@ def _heading(descriptor: Descriptor) -> str:
     return f"{kind} {descriptor.full_name}"
 
 
-def _options(catalog: Catalog, descriptor: Descriptor) -> list[str]:
-    """Return each option as `name = value`. Custom ones are extensions, which only the schema's own pool knows."""
-    options = descriptor.GetOptions()
-    data, name = options.SerializePartialToString(), options.DESCRIPTOR.full_name
-    if not data:
-        return []
-    model, found = (
-        model_of(engine_class(catalog.descriptor(name) or mirror_of(options.DESCRIPTOR)[name].getDescriptor())),
-        [],
-    )
+def _options(descriptor: Descriptor) -> list[str]:
+    """Return each option as `name = value`."""
     try:
-        options = model.parse(data)
+        own = options(descriptor) if descriptor.has_options else None
     except ParseError:
+        own = None
+    if own is None:
         return []
-    for each, value in model.list_fields(options):
+    model, found = type_of(own), []
+    for each, value in model.list_fields(to_raw(own)):
         field = model.by_descriptor[each]
         for one in value if field.repeated else [value]:
             lines = text_out.render_inside(field, one, 0).split("\n")[:-1] if field.is_message else None
@@ -79,10 +74,10 @@ def _methods(catalog: Catalog, service: Descriptor) -> Iterator[str]:
     for method in service.methods:
         request = "stream " * method.client_streaming + method.input_type.full_name
         response = "stream " * method.server_streaming + method.output_type.full_name
-        options = [f"    option {each};" for each in _options(catalog, method)]
+        declared = [f"    option {each};" for each in _options(method)]
         yield from _comment(catalog, method, "  ")
-        yield f"  rpc {method.name}({request}) returns ({response})" + (" {" if options else ";")
-        yield from [*options, "  }"] if options else ()
+        yield f"  rpc {method.name}({request}) returns ({response})" + (" {" if declared else ";")
+        yield from [*declared, "  }"] if declared else ()
 
 
 def _comment(catalog: Catalog, descriptor: Descriptor, indent: str) -> list[str]:
@@ -92,7 +87,7 @@ def _comment(catalog: Catalog, descriptor: Descriptor, indent: str) -> list[str]
 def _values(catalog: Catalog, enum: Descriptor) -> Iterator[str]:
     for value in enum.values:
         yield from _comment(catalog, value, "  ")
-        yield _with_options(f"  {value.name} = {value.number};", _options(catalog, value))
+        yield _with_options(f"  {value.name} = {value.number};", _options(value))
     enum.CopyToProto(proto := EnumDescriptorProto())
     yield from _reserved(proto, ends_are_inclusive=True)
 
@@ -105,7 +100,7 @@ def _fields(catalog: Catalog, descriptor: Descriptor) -> Iterator[str]:
 
     def entry(subject: Descriptor, text: str, indent: str) -> Iterator[str]:
         yield from _comment(catalog, subject, indent)
-        yield indent + (_with_options(text, _options(catalog, subject)) if text.endswith(";") else text)
+        yield indent + (_with_options(text, _options(subject)) if text.endswith(";") else text)
         yield from (f"{indent}    {line}" for line in textwrap.wrap(" ".join(accessors[subject]), 92))
 
     for field in all_fields(descriptor):

@@ -89,6 +89,8 @@ def test_its_file_names_choose_its_schema_and_its_views_are_shown(python):
     assert "name: sponge" in shown
     assert "sweetness" in shown
     assert "sugar" not in shown
+    code = "import dynmsg.bakery; print(dynmsg.to_dict(cake := dynmsg.bakery.Cake(icing='**')), cake.icing.sugar)"
+    assert python("-c", code)[0] == "{'icing': '**'} 2\n"
 
 
 def test_its_commands_are_listed_and_run(python):

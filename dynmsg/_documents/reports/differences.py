@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
 from dynmsg._documents.origin import Origin, Row
@@ -11,6 +11,7 @@ from dynmsg._documents.pack import companions_of
 from dynmsg._documents.reports import outline
 from dynmsg._errors import ArgumentTypeError
 from dynmsg._messages.interface import Message, type_of
+from dynmsg._paths.diff.by_value import natural_path
 from dynmsg._paths.diff.differ import Differ, diff
 from dynmsg._paths.edit.patch import Patch, statements_for
 from dynmsg._paths.edit.statements import Statement
@@ -25,7 +26,7 @@ class Difference(NamedTuple):
     Attributes:
         record: Its number in the old file, or in the new one if only that has it.
         old, new: The two messages. One is None after the end of the shorter document.
-        patch: The changes, which are none if the two are equal; None if one is missing.
+        patch: The exact changes, which are none if the two are equal; None if one is missing.
     """
 
     record: int
@@ -34,10 +35,23 @@ class Difference(NamedTuple):
     patch: Patch | None
 
     def lines(self) -> Iterator[Line]:
-        """Yield the patch's changes, ready to be coloured. Long values are cut."""
-        if self.patch is not None and self.old is not None:
-            for statement in statements_for(self.patch, type_of(self.old)):
-                yield from _lines(statement)
+        """Yield the changes, ready to be coloured. Long values are cut, and a time or a tensor is one change."""
+        for statement in self._by_value():
+            assert self.old is not None
+            yield from _lines(statement, natural_path(statement.text, type_of(self.old)))
+
+    @property
+    def differs(self) -> bool:
+        """Whether the two differ in value. Tensors that only store their values differently do not."""
+        return self.patch is None or next(self._by_value(), None) is not None
+
+    def _by_value(self) -> Iterator[Statement]:
+        statements = statements_for(self.patch, type_of(self.old)) if self.patch and self.old is not None else ()
+        for whole, run in groupby(statements, lambda statement: statement.whole):
+            if whole is None:
+                yield from run
+            elif not whole.is_same:
+                yield whole.statement(next(run).label)
 
     def __str__(self) -> str:
         return text_of(self.lines()).removesuffix("\n")
@@ -74,11 +88,14 @@ def changes(rows: Iterator[Row]) -> Iterator[Difference]:
     return (Difference(number, old, new, diff(old, new)) for number, old, new in rows if new is not old)
 
 
-def _lines(statement: Statement) -> Iterator[Line]:
-    path = statement.text
+def _lines(statement: Statement, path: str) -> Iterator[Line]:
     label = [(f"  # {statement.label}", "comment")] if statement.label else []
-    if statement.operation == "reorder":
-        yield [(f"~ {path}", "changed"), (": the order differs", ""), *label]
+    if (
+        remark := "the order differs"
+        if statement.operation == "reorder"
+        else statement.whole and statement.whole.remark
+    ):
+        yield [(f"~ {path}", "changed"), (f": {remark}", ""), *label]
         return
     sides = [side for side in (("-", "removed", statement.old), ("+", "added", statement.value)) if side[2]]
     shown = [_shown(value) for _, _, value in sides]

@@ -14,11 +14,12 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from dynmsg._documents.pack import view_of
 from dynmsg._errors import Error
 from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._messages.interface import Record, records_of, to_raw, type_of, unknown_of
 from dynmsg._paths.anys import content_of
+from dynmsg._paths.places import Place
+from dynmsg._paths.query.rows import BoundColumn, RowSlot
 from dynmsg._paths.slots import CollectionSlot, MapSlot, MessageSlot, ScalarSlot, Slot, UnknownsSlot, slot_of
 from dynmsg._paths.unknown import readings
 from dynmsg._paths.unknown.readings import UnknownValue
@@ -74,6 +75,8 @@ class Outliner:
             return self._message(stored, depth)
         if isinstance(slot, ScalarSlot):
             return self._scalar(slot.field.value_field, stored)
+        if isinstance(slot, RowSlot):
+            return Branch([self._cell(*pair, depth) for pair in zip(slot.columns, stored, strict=True)], False)
         if not isinstance(slot, CollectionSlot):
             return self._unknown(stored, depth)
         element = slot.element
@@ -88,6 +91,11 @@ class Outliner:
         return self.branch(((None, element, value) for value in stored), len(stored), depth, shown)._replace(
             is_list=True
         )
+
+    def _cell(self, column: BoundColumn, places: list[Place], depth: int) -> tuple[str, Leaf | Branch]:
+        matches = self.branch(((None, place.slot, place.value) for place in places), len(places), depth)
+        only = matches.items[0][1] if places else Leaf("null", "name")
+        return self._plain(column.name).text, matches._replace(is_list=True) if column.is_list else only
 
     def branch(self, entries: Iterable[tuple[str | None, Slot, Any]], count: int, depth: int, shown: int = 0) -> Branch:
         shown = shown or (self.elements if self.is_whole else max(self.elements, min(4 * self.elements, 20)))
@@ -141,8 +149,7 @@ class Outliner:
             if fields and fields[0].key == "null_value":
                 return Leaf("null", "name")
             return self.value(slot_of(fields[0]), fields[0].stored(message), depth + 1) if fields else None
-        view = None if self.is_whole else view_of(message_type.name)
-        summary = view(message) if view else None
+        summary = message_type.view.summary(message) if message_type.view and not self.is_whole else None
         return None if summary is None else self._plain_tree(summary)
 
     def _any(self, message: Any, depth: int) -> Branch | None:

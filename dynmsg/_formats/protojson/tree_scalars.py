@@ -128,7 +128,8 @@ def _real(field: FieldModel, node: Node) -> float:
 
 
 def _bool(field: FieldModel, node: Node) -> bool:
-    value = node if isinstance(node, bool) else _YAML_BOOLS.get(node.lower()) if is_bare(node) else None
+    is_word = is_bare(node) or (type(node) is Scalar and node.tag == TEXT_TAG)  # The latter comes from `--arg`.
+    value = node if isinstance(node, bool) else _YAML_BOOLS.get(node.lower()) if is_word else None
     if value is None:
         raise unexpected("true or false", node)
     return value

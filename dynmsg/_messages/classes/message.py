@@ -48,7 +48,13 @@ class Message(MessageOrBuilder):
 
     @classmethod
     def newBuilder(cls, prototype: Any = None) -> _Builder:
-        """Return a builder that is empty, or has a message's content."""
+        """Return a builder that is empty, or has a message's content. `Message` itself also takes a descriptor."""
+        if cls is Message:
+            import dynmsg  # Finding a descriptor's schema is the work of a layer above.
+
+            is_message = isinstance(prototype, MessageOrBuilder)
+            own = dynmsg.type_of(prototype.getDescriptorForType() if is_message else prototype)
+            return cast(_Builder, own.newBuilder(prototype if is_message else None))
         builder: _Builder = cls._type.new_builder()
         return builder if prototype is None else builder._merge_own(prototype)
 

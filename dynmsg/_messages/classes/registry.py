@@ -51,6 +51,11 @@ class Registry:
     def reduction(self, descriptor: Descriptor) -> tuple[object, ...]:
         raise NotImplementedError
 
+    def view(self, message_type: MessageType) -> object:
+        from dynmsg._messages.views.view_lookup import find_view  # Here, since many programs never need a view.
+
+        return find_view(message_type)
+
     def message_type(self, descriptor: Descriptor) -> MessageType:
         name = descriptor.full_name
         if name not in self._types:

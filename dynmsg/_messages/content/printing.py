@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from dynmsg._descriptors.engine import all_fields
 from dynmsg._errors import Error, brief
 from dynmsg._messages.content.fold import to_raw
 from dynmsg._messages.content.unknown_fields import unknown_of
 from dynmsg._messages.storage.core import Field, State
 from dynmsg._messages.storage.fields import ListField, MapField
 
+REDACTED = "[REDACTED]"
 _REPR_LENGTH = 800
 _REPR_VALUE = 120
 
@@ -22,7 +24,7 @@ def to_string(state: State) -> str:
 
 
 def to_repr(state: State) -> str:
-    """Return the constructor call, cut off with `...` where it gets long."""
+    """Return the constructor call, cut off with `...` where it gets long. Fields with `debug_redact` are hidden."""
     text = ""
     try:
         for piece in _message(state):
@@ -38,11 +40,29 @@ def _message(state: State) -> Iterator[str]:
     message_type = state._type
     names = {field: name for name, field in message_type.attributes.items()}
     yield f"{type(state).__qualname__}("
-    parts = [_field(names.get(field, field.key), field, stored) for field, stored in message_type.present(state)]
+    parts = [
+        iter([f"{names.get(field, field.key)}={REDACTED}"])
+        if is_secret(field, state)
+        else _field(names.get(field, field.key), field, stored)
+        for field, stored in message_type.present(state)
+    ]
     if numbers := list(unknown_of(state).asMap()):
         parts.append(iter([f"<unknown fields {brief(numbers, _REPR_VALUE)}>"]))
     yield from _joined(parts)
     yield ")"
+
+
+def is_secret(field: Field, owner: Any) -> bool:
+    """Say whether a field is marked `debug_redact`, or is the bytes of an Any whose content may have such a field."""
+    if field.owner.well_known != "Any" or field.key != "value":
+        return bool(field.descriptor.GetOptions().debug_redact)
+    content = field.owner.packed_type(owner.type_url)
+    types = content.reachable.values() if content else ()
+    return any(
+        each.GetOptions().debug_redact or type.full_name == field.owner.name
+        for type in types
+        for each in all_fields(type)
+    )
 
 
 def _joined(parts: Iterable[Iterator[str]]) -> Iterator[str]:

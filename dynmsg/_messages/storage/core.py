@@ -363,6 +363,7 @@ class TypeSource(Protocol):
     def descriptor(self, name: str) -> Descriptor | None: ...
     def listed(self) -> dict[str, Descriptor]: ...
     def comment(self, descriptor: Descriptor) -> str: ...
+    def view(self, message_type: MessageType) -> Any: ...
     def reduction(self, descriptor: Descriptor) -> tuple[object, ...]: ...
 
 
@@ -427,6 +428,11 @@ class MessageType(TypeModel):
         default: Any = object_primitives.allocate(self.message_class)
         default._base, default._changes, default._facts, default._is_builder = self.empty, UNCHANGED, NO_BASE, False
         return default  # type: ignore[no-any-return]
+
+    @lazy
+    def view(self) -> Any:
+        """The type's `View`, or None."""
+        return self.types.view(self)
 
     @lazy
     def reachable(self) -> dict[str, Descriptor]:
@@ -502,33 +508,50 @@ class MessageType(TypeModel):
     def filled(self, values: Mapping[str, object], depth: int = 0) -> Any:
         """Return a builder with the fields of a constructor call or a dict. None leaves a field unset."""
         builder = self.new_builder()
-        attributes = self.attributes
+        attributes, members = self.attributes, None
         for name, value in values.items():
             field = attributes.get(name)
             if field is None and (isinstance(name, (bool, float)) or (field := self.find(name)) is None):
-                suggestion = nearest(str(name), attributes)
-                raise ArgumentTypeError(f"there is no field {brief(name)}", path=self.name, suggestion=suggestion)
+                members = {**(members or {}), name: value}
+                self._check_member(name)
+                continue
             if value is None:
                 continue
             if field.oneof is not None and (rival := field.oneof.which(builder)) is not None:
                 reason = f"{rival.key} and {field.key} are both given, but the oneof {field.oneof.name} holds only one"
                 raise ArgumentValueError(reason, path=self.name)
             builder._changes[field.key] = field.checked(value, depth)
+        if members is not None:
+            self.fill_members(builder, members)
         return builder
+
+    def _check_member(self, name: str) -> None:
+        if self.view is None or name not in self.view.members:
+            suggestion = nearest(str(name), self.attributes)
+            raise ArgumentTypeError(f"there is no field {brief(name)}", path=self.name, suggestion=suggestion)
+
+    def fill_members(self, builder: State, members: Mapping[str, object]) -> None:
+        """Set what was given under names that are not those of fields, such as a tensor's `values`."""
+        for name in members:
+            self._check_member(name)
+        self.view.fill(builder, {name: value for name, value in members.items() if value is not None})
 
     def built(self, builder: State) -> Any:
         """Return a builder's content as a message, or raise if it lacks required fields."""
         return self.builder_class.build(builder) if self.can_lack_required else frozen(builder, 0)
 
     def converted(self, value: object, path: str, depth: int) -> Any:
-        """Turn a caller's message, builder or dict into a message of this type. `path` names the place in an error."""
+        """Turn a caller's message, builder, dict or plain value into a message. `path` names the place in an error."""
         if type(value) is self.class_of_messages():
             return value
         if isinstance(value, State) and isinstance(value, self.builder_class):
             return self.built(value)
         # The engine's Struct is a mapping too.
-        if not isinstance(value, (dict, Mapping)) or isinstance(value, EngineMessage):
-            raise wrong_message(path, self.name, value)
+        is_dict = isinstance(value, (dict, Mapping)) and not isinstance(value, EngineMessage)
+        if (self.well_known or not is_dict) and self.view is not None and self.view.takes(self, value):
+            return self.view.message(self, value, path, depth)
+        if not is_dict:
+            raise wrong_message(path, self.name, value, self.view and self.view.expected)
         try:
             if depth < _DEEPEST_DICT:
                 return self.built(self.filled(value, depth + 1))
@@ -544,10 +567,12 @@ def full_name_of(value: object) -> str | None:
     return str(type(value).DESCRIPTOR.full_name) if isinstance(value, EngineMessage) else None
 
 
-def wrong_message(path: str, expected: str, value: object) -> ArgumentTypeError:
+def wrong_message(path: str, expected: str, value: object, plain: str | None = None) -> ArgumentTypeError:
+    """`plain` says what else would do."""
     name = full_name_of(value)
     if name != expected:
-        return ArgumentTypeError(f"expected a {expected}, got {name or described(value)}", path=path)
+        wanted = f"{expected} or {plain}" if plain else expected
+        return ArgumentTypeError(f"expected a {wanted}, got {name or described(value)}", path=path)
     origin = "from another schema" if isinstance(value, State) else "as a plain google.protobuf message"
     reason = f"expected this schema's {expected}, got one {origin}; convert it with newBuilder().mergeFrom(value)"
     return ArgumentTypeError(reason, path=path)

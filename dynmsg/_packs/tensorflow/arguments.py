@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import sys
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 from dynmsg._documents.pack import bundled
 from dynmsg._errors import ArgumentTypeError, missing_extra
-from dynmsg._messages.interface import Message, checked_message
+from dynmsg._messages.interface import Message, checked_message, type_of
 from dynmsg._schema.schema import Schema, checked_schema
 
 # A message of TensorFlow's schema. Its fields are attributes that are made at run time, so a checker cannot know them.
@@ -22,8 +24,8 @@ def type_name(message: Message) -> str:
 
 def checked_as(message: Message, *names: str) -> TfMessage:
     """Return the argument of a public function if it is a message of one of these types."""
-    given = checked_message(message).getDescriptorForType().full_name
-    if given not in [f"tensorflow.{name}" for name in names]:
+    given = type_of(checked_message(message)).name
+    if not (given.startswith("tensorflow.") and given.removeprefix("tensorflow.") in names):
         listed = " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
         raise ArgumentTypeError(f"expected TensorFlow's {listed}, got {given}")
     return message
@@ -41,13 +43,18 @@ def as_bundled(message: Message) -> TfMessage:
 
 def class_named(name: str, schema: Schema | None = None) -> type[TfMessage]:
     """Return a schema's class for a name without TensorFlow's package. By default the schema is the bundled one."""
-    cls: type[TfMessage] = (bundled("tensorflow") if schema is None else checked_schema(schema))[f"tensorflow.{name}"]
+    cls: type[TfMessage] = _bundled_class(name) if schema is None else checked_schema(schema)[f"tensorflow.{name}"]
     return cls
+
+
+@cache
+def _bundled_class(name: str) -> Any:
+    return bundled("tensorflow")[f"tensorflow.{name}"]
 
 
 def array_module(name: str = "numpy") -> ModuleType:
     """Import a module of the extra `numpy`. Not done on import, so that `from dynmsg.tf import *` needs no extra."""
     try:
-        return import_module(name)
+        return sys.modules.get(name) or import_module(name)
     except ImportError:
         raise missing_extra("working with arrays", "numpy") from None

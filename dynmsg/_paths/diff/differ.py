@@ -18,17 +18,20 @@ from dynmsg._messages.direct import scratch
 from dynmsg._messages.interface import Field, Items, Message, MessageType, ScalarField, may_differ, type_of, unknown_of
 from dynmsg._paths.anys import content_of
 from dynmsg._paths.diff import pairing, unknown_changes
+from dynmsg._paths.diff.by_value import WholeChange
 from dynmsg._paths.edit.patch import Patch, patch_of
 from dynmsg._paths.edit.programs import Program
 from dynmsg._paths.edit.statements import Statement
-from dynmsg._paths.edit.values import RecordedValue, YamlValue
-from dynmsg._paths.places import CONTENT_RANK, Content, key_rank, unknown_step
-from dynmsg._paths.query.binding import DELETE
+from dynmsg._paths.inner_places import Packed, Viewed
+from dynmsg._paths.places import CONTENT_RANK, Content, Place, key_rank, unknown_step
+from dynmsg._paths.query.binder import DELETE
 from dynmsg._paths.query.descent import types_within
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, ScalarSlot, Slot, Stored, slot_of
 from dynmsg._paths.syntax import parse_path
 from dynmsg._paths.unknown.readings import by_number
+from dynmsg._paths.values import RecordedValue, YamlValue
+from dynmsg._paths.workspace import Address
 from dynmsg._wire.wire import MAX_DEPTH
 
 # The ignored places below a place, as a tree by rank. A place that is ignored as a whole has the key None.
@@ -51,7 +54,8 @@ def diff(
 ) -> Patch:
     """Return the changes from one message to another, with concrete paths and the old values.
 
-    Without `ignore` and `tolerance`, applying the result to `old` gives a message equal to `new`.
+    Without `ignore` and `tolerance`, applying the result to `old` gives a message equal to `new`. So it also has the
+    changes between two tensors that store the same values differently. With a tolerance, tensors go by their values.
 
     Args:
         keys: By a list field's name or full name, the field by which its elements are matched: `{"node": "name"}`.
@@ -113,12 +117,12 @@ class Differ:
     def _ignored_in(self, message: Message) -> _Ignored:
         root: _Ignored = {}
         for place in (place for binding in self.ignored for place in binding.run(message)):
-            below = root
-            for rank in place.address():
-                below = below.setdefault(rank, {})
-            below[None] = {}
-            field = type_of(place.parent.value).by_key["value"] if isinstance(place, Content) else place.slot.field
-            self.ignored_fields.add(field)
+            for address, field in _stored_as(place):
+                below = root
+                for rank in address:
+                    below = below.setdefault(rank, {})
+                below[None] = {}
+                self.ignored_fields.add(field)
         return root
 
     def _record(
@@ -163,6 +167,15 @@ class Differ:
     def _message(self, at: _Position, old: Message, new: Message) -> None:
         if at.depth > MAX_DEPTH:
             raise messages.too_deep(old)
+        view, start = type_of(old).view, len(self.changes)
+        is_whole = view and view.is_one_value and not (at.old_ignored or at.new_ignored)
+        whole = WholeChange.of(at.path, old, new, self.tolerance) if is_whole else None
+        if not (whole and self.tolerance and whole.is_same):
+            self._fields(at, old, new)
+        for change in self.changes[start:] if whole else ():
+            change.whole = whole
+
+    def _fields(self, at: _Position, old: Message, new: Message) -> None:
         if not (type_of(old).well_known == "Any" and self._content(at, old, new)):
             fields = messages.fields_that_may_differ(old, new)
             # A oneof's old member must be deleted before its new one is set.
@@ -312,6 +325,8 @@ class Differ:
         """Return the sketches of a message's fields. Those of an Any's content stand in for its bytes."""
         message_type = type_of(message)
         is_any = message_type.well_known == "Any"
+        if self.tolerance and message_type.view and message_type.view.is_one_value and not message_type.well_known:
+            return []  # Alike values may be stored in different fields.
         parts: list[Hashable] = []
         for field, stored in message_type.present(message) if depth < _SKETCHED else ():
             is_inexact = field in self.ignored_fields or (self.tolerance and field.value_field.kind in _FLOATS)
@@ -327,6 +342,19 @@ class Differ:
         """Return an element's key, or its `name` if it has one."""
         key = self._key_of(slot, default="name")
         return f"{key.key}: {brief(key.get(element), 80)}" if isinstance(key, ScalarField) and key.has(element) else ""
+
+
+def _stored_as(place: Place) -> list[tuple[Address, Field | None]]:
+    """Return the address and the field of each real place that a match of `ignore` stands for."""
+    if isinstance(place.parent, Viewed):
+        holder = place.parent.parent
+        owner = type_of(holder.value)
+        fields = filter(None, map(owner.by_key.get, owner.view.members[place.parent.key].fields))
+        return [((*holder.address(), (field.number, False)), field) for field in fields]
+    if any(isinstance(each, (Packed, Viewed)) for each in place.lineage()):
+        raise ArgumentValueError("bytes and a tensor's values can be ignored only as a whole", path=place.path())
+    field = type_of(place.parent.value).by_key["value"] if isinstance(place, Content) else place.slot.field
+    return [(place.address(), field)]
 
 
 def _ignored_indexes(ignored: _Ignored) -> list[int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, groupby, product, repeat
 
@@ -12,9 +13,10 @@ from dynmsg._messages.interface import ScalarField, items_of, same_scalar
 from dynmsg._paths.edit.in_place import InPlace, few_matches
 from dynmsg._paths.edit.merging import merge
 from dynmsg._paths.edit.statements import Statement, in_source
-from dynmsg._paths.edit.values import PythonValue, Value, YamlValue
+from dynmsg._paths.inner_places import Packed
 from dynmsg._paths.places import Member, Place, UnknownElement, UnknownNumber
-from dynmsg._paths.query.binding import DELETE, UPDATE, WRITE, Binding
+from dynmsg._paths.query.binder import DELETE, EXTEND, UPDATE, WRITE
+from dynmsg._paths.query.binding import Binding
 from dynmsg._paths.query.walks import Keys
 from dynmsg._paths.slots import (
     CollectionSlot,
@@ -29,7 +31,9 @@ from dynmsg._paths.slots import (
 from dynmsg._paths.syntax import Path
 from dynmsg._paths.unknown.forms import fitted
 from dynmsg._paths.unknown.readings import UnknownValue
+from dynmsg._paths.values import PythonValue, RecordedValue, Value, YamlValue
 from dynmsg._paths.workspace import Address, Workspace
+from dynmsg.display import counted
 
 Binder = Callable[[Path, str], tuple[Binding, Keys | None]]  # See `Program._bind`.
 
@@ -42,22 +46,23 @@ class BoundStatement:
         self.path, operation = statement.path, statement.operation
         self._values: dict[Slot, Stored] = {}
         if operation == "insert":
-            self.binding, self._keys = bind(self.path._replace(steps=self.path.steps[:-1]), UPDATE)
+            self.binding, self._keys = bind(self.path._replace(steps=self.path.steps[:-1]), EXTEND)
             self._index = self._index_of_insert()
         elif operation == "delete":
             self.binding, self._keys = bind(self.path, DELETE)
+        elif statement.function is not None or operation == "reorder":
+            self.binding, self._keys = bind(self.path, UPDATE)
         else:
-            self.binding, self._keys = bind(
-                self.path, UPDATE if statement.function is not None or operation == "reorder" else WRITE
-            )
+            self.binding, self._keys = bind(self.path, EXTEND if operation == "append" else WRITE)
         if statement.value is not None:
             self._check_value()
             self._warn_of_comment()
 
     def _index_of_insert(self) -> int:
         last = self.path.steps[-1] if self.path.steps else None
-        index = last.argument.value if last and last.kind == "key" and last.argument.form == "word" else ""
-        if not (index.isdigit() and all(isinstance(slot, (ListSlot, UnknownsSlot)) for slot in self.binding.slots)):
+        index = str(last.argument.value) if last and last.kind == "key" and last.argument.form != "string" else ""
+        is_index = re.fullmatch("-?[0-9]{1,20}", index)
+        if not (is_index and any(isinstance(slot, (ListSlot, UnknownsSlot)) for slot in self.binding.slots)):
             raise self.path.error(last.at if last else 0, "an insert's path ends in a list and an index, as in node[3]")
         return int(index)
 
@@ -101,7 +106,9 @@ class BoundStatement:
         operation = self.statement.operation
         if operation == "reorder":
             return self._order(value, slot)
-        if isinstance(slot, CollectionSlot) and operation == "insert":
+        if operation == "insert":
+            if not isinstance(slot, (ListSlot, UnknownsSlot)):
+                raise self.path.error(self.path.steps[-1].at, f"an insert goes into a list, and this is {slot}")
             return value.stored(slot.element)
         if isinstance(slot, ListSlot) and operation not in ("set", "add"):
             return value.stored(slot) if value.is_list() else items_of([value.stored(slot.element)])
@@ -163,7 +170,7 @@ class BoundStatement:
             for place in places:
                 self._check_old(place)
         if statement.operation == "delete":
-            _delete(workspace, places)
+            delete(workspace, places)
             return len(places)
         write = getattr(self, f"_{statement.operation}")
         for unknown_number, run in groupby(places, _unknown_number_of):
@@ -284,15 +291,19 @@ class BoundStatement:
             self._append(workspace, place)
 
     def _insert(self, workspace: Workspace, place: Place) -> None:
-        if self._index > len(place.value):
-            raise self._stale(self.path.text, f"the list has only {len(place.value)} elements")
-        if isinstance(place, UnknownNumber):
-            old, index = place.current(workspace), self._index
-            place.put(
-                workspace, old[:index] + tuple(self._fitted(place, [self._value(place.slot)], old[-1:])) + old[index:]
+        value, size = self._value(place.slot), len(place.value)
+        if not -size <= self._index <= size:
+            reason = f"the list has only {counted(size, 'element')}"
+            is_in_patch = self.statement.value_at is None and isinstance(
+                self.statement.value, (YamlValue, RecordedValue)
             )
+            raise self._stale(self.path.text, reason) if is_in_patch else EditError(reason, path=place.path())
+        index = self._index + size if self._index < 0 else self._index
+        if isinstance(place, UnknownNumber):
+            old = place.current(workspace)
+            place.put(workspace, old[:index] + tuple(self._fitted(place, [value], old[-1:])) + old[index:])
         else:
-            place.field.writable(place.owner(workspace)).insert(self._index, self._value(place.slot))
+            place.field.writable(place.owner(workspace)).insert(index, value)
 
     def _reorder(self, workspace: Workspace, place: Place) -> None:
         place.field.writable(place.owner(workspace)).rearrange(self._value(place.slot))
@@ -308,10 +319,11 @@ def _is_set(place: Place) -> bool:
     return bool(place.value) if isinstance(place, UnknownNumber) else place.value is not None
 
 
-def _delete(workspace: Workspace, places: list[Place]) -> None:
+def delete(workspace: Workspace, places: list[Place]) -> None:
     """Attach all builders first, while the indexes still hold. Then remove the siblings of each list together."""
     siblings: dict[object, tuple[Place, list[object]]] = {}
-    for place in places:
+    for match in places:
+        place = match.parent if isinstance(match, Packed) else match
         family = id(place.owner(workspace)), type(place), place.parent and place.parent.key
         siblings.setdefault((family, _unknown_address(place)), (place, []))[1].append(place.key)
     for place, keys in sorted(siblings.values(), key=lambda family: -len(_unknown_address(family[0]))):

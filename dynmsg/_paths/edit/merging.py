@@ -74,8 +74,12 @@ def _spelled_fields(message_type: MessageType, spelling: object) -> dict[Field, 
     if not isinstance(spelling, dict):
         return {}
     if not isinstance(spelling, tree.Mapping):
-        given = ((name, value) for name, value in spelling.items() if value is not None)
-        return {message_type.attributes.get(name) or message_type.field(name): value for name, value in given}
+        if message_type.well_known and message_type.view.takes(message_type, spelling):
+            return {}
+        given = (
+            (message_type.attributes.get(name) or message_type.find(name), each) for name, each in spelling.items()
+        )
+        return {field: value for field, value in given if field and value is not None}
     fields = {}
     for key, node in spelling.items() if message_type.well_known not in ("Struct", "Value") else ():
         field = message_type.extension(key[1:-1]) if key.startswith("[") else None

@@ -22,8 +22,8 @@ from dynmsg._messages.interface import Message, MessageType, checked_message, ty
 from dynmsg._paths.edit.cut_text import Comments
 from dynmsg._paths.edit.programs import Program
 from dynmsg._paths.edit.statements import Statement, statement_of
-from dynmsg._paths.edit.values import YamlValue
 from dynmsg._paths.syntax import parse_path
+from dynmsg._paths.values import YamlValue
 
 _M = TypeVar("_M", bound=Message)
 
@@ -52,7 +52,7 @@ class Change:
 
     @property
     def operation(self) -> str:
-        """`set`, `add`, `append`, `merge`, `delete`, `insert` or `reorder`."""
+        """`set`, `add`, `append`, `merge`, `delete`, `insert`, `reorder`, `copy` or `move`."""
         return self._statement.operation
 
     @property

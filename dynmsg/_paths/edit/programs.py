@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, groupby
 from typing import Any, TypeVar, cast
 
-from dynmsg._errors import Error, UninitializedMessageException, warn
+from dynmsg._errors import Error, NoMatchError, UninitializedMessageException, warn
 from dynmsg._first_use import lazy
-from dynmsg._messages.interface import Message, MessageType, checked_message, is_untouched, missing, require, type_of
+from dynmsg._messages.interface import (
+    Message,
+    MessageType,
+    State,
+    checked_message,
+    is_untouched,
+    missing,
+    require,
+    type_of,
+)
 from dynmsg._paths.anys import packed_type
 from dynmsg._paths.edit.applying import BoundStatement
+from dynmsg._paths.edit.copying import BoundCopy
 from dynmsg._paths.edit.statements import Statement, statement_of
+from dynmsg._paths.query.binder import DELETE
 from dynmsg._paths.query.binding import WIDE, Binding
 from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import bound, no_match
@@ -21,6 +32,7 @@ from dynmsg._paths.query.walks import Keys
 from dynmsg._paths.slots import MessageSlot, Slot
 from dynmsg._paths.syntax import Path, parse_path
 from dynmsg._paths.workspace import Workspace
+from dynmsg._schema.schema import Schema
 
 _M = TypeVar("_M", bound=Message)
 _STAGES = 4  # See `Program.stages`.
@@ -29,9 +41,11 @@ _STAGES = 4  # See `Program.stages`.
 class Program:
     """Statements bound to one type. `counts` says how many places each has matched, over all messages so far."""
 
-    def __init__(self, statements: Iterable[Statement], message_type: MessageType) -> None:
-        self.message_type = message_type
-        self.statements: list[BoundStatement] = []
+    def __init__(
+        self, statements: Iterable[Statement], message_type: MessageType, schemas: Sequence[Schema] = ()
+    ) -> None:
+        self.message_type, self.schemas = message_type, schemas
+        self.statements: list[BoundStatement | BoundCopy] = []
         self.counts: list[int] = []
         self._bindings: dict[Hashable, Binding] = {}
         self._by_hand = False  # Whether any is not from a diff. Only then are required fields checked.
@@ -41,22 +55,24 @@ class Program:
 
     def extend(self, statements: Iterable[Statement]) -> None:
         for statement in statements:
-            self.statements.append(each := BoundStatement(statement, self._bind))
+            each = (BoundStatement if statement.origin is None else BoundCopy)(statement, self._bind)
+            self.statements.append(each)
             self.counts.append(0)
             if not statement.is_recorded:
                 self._by_hand = True
-                self._writes_anys |= not _deletes(each) and any(map(_has_any, each.binding.slots))
+                self._writes_anys |= statement.operation != "delete" and any(map(_has_any, each.binding.slots))
 
     def _bind(self, path: Path, purpose: str) -> tuple[Binding, Keys | None]:
         """Return a binding and the keys to run it with. A diff's many paths differ mostly in keys, and so share one."""
         without_keys: list[Hashable] = [purpose]
         for _, kind, argument in path.steps:
-            if kind in WIDE:
-                return bound(path, self.message_type, purpose), None
-            without_keys += kind, None if kind == "key" else argument
+            if kind in WIDE or kind == "row":
+                return bound(path, self.message_type, purpose, self.schemas), None
+            # Text and numbers lead to different parts of a `Value`.
+            without_keys += kind, (argument.form == "word", type(argument.value)) if kind == "key" else argument
         binding = self._bindings.get(tuple(without_keys))
         if binding is None:
-            binding = self._bindings[tuple(without_keys)] = bound(path, self.message_type, purpose)
+            binding = self._bindings[tuple(without_keys)] = bound(path, self.message_type, purpose, self.schemas)
         return binding, binding.keys_of(path)
 
     def stages(self, message: _M) -> Iterator[tuple[_M, bool]]:
@@ -79,7 +95,7 @@ class Program:
             count = each.run(workspace)
             self.counts[index] += count
             if not (count or allow_empty or each.statement.optional):
-                raise no_match(each.path, workspace.root)
+                raise self._no_match(each.statement, workspace.root)
         result: Any = workspace.result()
         if result is message or is_untouched(result, message):
             return message
@@ -89,6 +105,11 @@ class Program:
             self._warn_of_partial_content(message, result)
         edited: _M = result
         return edited
+
+    def _no_match(self, statement: Statement, message: State) -> NoMatchError:
+        origin = statement.origin
+        is_origin = origin is not None and not bound(origin, self.message_type, DELETE, self.schemas).run(message)
+        return no_match(origin if origin and is_origin else statement.path, message, self.schemas)
 
     def _warn_of_partial_content(self, old: Message, new: Message) -> None:
         """Warn, once for each required field, if it is now missing from the content of more Anys than before."""
@@ -124,8 +145,8 @@ def _has_any(slot: Slot) -> bool:
     return "google.protobuf.Any" in message_type.reachable
 
 
-def _deletes(each: BoundStatement) -> bool:
-    return each.statement.operation == "delete"
+def _deletes(each: BoundStatement | BoundCopy) -> bool:
+    return each.statement.operation in ("delete", "move")
 
 
 def edit(
@@ -140,7 +161,7 @@ def edit(
         statements: Each is text, such as `'node[*].device = ""'`, or `(path, value)`, or `(path, operator, value)`.
             In a tuple the value is an object that the field's setter takes, or a function from old value to new.
         allow_empty: Let a statement match nothing.
-        variables: What each `$name` in a key or a condition, or as a whole value, stands for.
+        variables: What each `$name` in a key or a condition, or as a whole value, stands for: an object, or a `Text`.
 
     Raises:
         PathError: A statement is not well formed, or does not fit the message's type.

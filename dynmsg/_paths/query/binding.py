@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from dynmsg._descriptors.engine import all_fields
 from dynmsg._descriptors.locations import key_step, quoted
@@ -12,8 +13,10 @@ from dynmsg._descriptors.value_checks import as_int
 from dynmsg._errors import Error, PathError, brief, located, nearest
 from dynmsg._messages.interface import Field, Key, MessageType, State
 from dynmsg._paths.places import Place, place_of
-from dynmsg._paths.query import conditions, walks
-from dynmsg._paths.query.descent import Descent, message_named
+from dynmsg._paths.query import conditions, inner_steps, walks
+from dynmsg._paths.query.binder import COMPARE, EXTEND, PRESENT, READ, UPDATE, WRITE
+from dynmsg._paths.query.descent import Descent
+from dynmsg._paths.query.type_names import type_named
 from dynmsg._paths.query.walks import Found, Keys, Matches, Walk
 from dynmsg._paths.slots import (
     CollectionSlot,
@@ -27,39 +30,41 @@ from dynmsg._paths.slots import (
     slot_of,
 )
 from dynmsg._paths.syntax import Literal, Path, Step, unescaped
+from dynmsg._paths.values import Text
 from dynmsg._paths.workspace import Address, Draft
+from dynmsg._schema.schema import Schema
 from dynmsg._wire.scalar_types import FIELD_NUMBERS
 
 _T = TypeVar("_T")
 
-# What a path is bound for. The purposes differ in whether a place that is not set counts as a match.
-READ = "read"  # It counts if its field has no presence.
-PRESENT = "present"  # It never counts.
-COMPARE = "compare"  # A scalar outside a oneof counts, with its default.
-DELETE = "delete"  # As for READ.
-UPDATE = "update"  # It counts in the last step, unless that is a descent, and in all steps before the first wide one.
-WRITE = "write"  # As for UPDATE, and in a last step that is a descent too.
-
-WIDE = ("descent", "all", "slice", "condition")  # The steps that can match several places.
+WIDE = ("descent", "fields", "all", "slice", "condition")  # The steps that can match several places.
 
 
 class Binding:
-    """A path, bound to the slot that it starts from. `outer` is the binding in one of whose conditions it stands.
+    """A path, bound to the slot that it starts from. `outer` is the binding in whose condition or row it stands.
 
     Attributes:
         slots: What its matches can hold. After a descent there may be several.
         is_concrete: Whether it names a single place.
+        may_repeat: Whether it can match several times, which a condition on a single value cannot.
+        root: The type that the outermost path starts from.
+        schemas: Where else to look for the type of a message in bytes.
         first_walk, keys: What a run starts with.
         warned: The types of the Anys that its descents, also those in conditions, have warned of.
     """
 
-    def __init__(self, path: Path, start: Slot, purpose: str, outer: Binding | None = None) -> None:
+    def __init__(
+        self, path: Path, start: Slot, purpose: str, outer: Binding | None = None, schemas: Sequence[Schema] = ()
+    ) -> None:
         self.path = path
+        self.root: MessageType = outer.root if outer else cast(MessageType, start.message_type)
+        self.schemas: Sequence[Schema] = outer.schemas if outer else schemas
+        self.may_repeat = False
         self.steps = path.steps
         self.warned: set[str] = outer.warned if outer else set()
         self.start = start
         self.purpose = purpose
-        self.writes = purpose in (UPDATE, WRITE)
+        self.writes = purpose in (UPDATE, WRITE, EXTEND)
         self.slots: list[Slot] = []
         self.descents = sum(step.kind == "descent" for step in self.steps)
         wide = (index for index, step in enumerate(self.steps) if step.kind in WIDE)
@@ -72,13 +77,14 @@ class Binding:
         self._walks: dict[Hashable, Walk | PathError] = {}
         self._tests: dict[Hashable, Binding | PathError] = outer._tests if outer else {}
         try:
-            self.first_walk = self._bind(0, start)
+            self.first_walk = self.bind(0, start)
         except RecursionError:
             raise path.error(0, "the path is nested too deeply") from None
 
     def keys_of(self, path: Path) -> Keys:
         """Check the keys of a concrete path that differs from this one in nothing else, so that `run` can take them."""
-        return {index: _key(path, path.steps[index].argument, slot) for index, slot in self._keyed_slots.items()}
+        own = {index: _key(path, path.steps[index].argument, slot) for index, slot in self._keyed_slots.items()}
+        return self.keys | own
 
     def run(self, root: State, keys: Keys | None = None, drafts: Mapping[Address, Draft] | None = None) -> list[Place]:
         """Return the matches in a message or a builder. For writing, inner places come before those around them."""
@@ -89,6 +95,11 @@ class Binding:
             found.places.sort(key=_inner_first)
         return found.places
 
+    def below(self, start: Place) -> list[Place]:
+        """Return the matches of a path that starts at a place."""
+        self.walk(start, found := Matches())
+        return found.places
+
     def walk(self, start: Place, found: Found, keys: Keys | None = None) -> None:
         """Give `found` each match below a place."""
         found.keys = self.keys if keys is None else keys
@@ -97,12 +108,26 @@ class Binding:
         except RecursionError:
             raise self.path.error(0, "the path and the message are nested too deeply together") from None
 
-    def inner(self, steps: tuple[Step, ...], slot: Slot, compares: bool) -> Binding:
-        """Bind the path of a test in a condition."""
-        path, purpose = self.path._replace(steps=steps), COMPARE if compares else PRESENT
-        return _remembered(self._tests, (id(steps), slot, compares), partial(Binding, path, slot, purpose, self))
+    def inner(self, steps: tuple[Step, ...], slot: Slot, purpose: str) -> Binding:
+        """Bind a path that starts further down, such as that of a test or a column."""
+        key = steps[0].at if steps else None, len(steps), slot, purpose
+        if isinstance(known := self._tests.get(key), Binding):
+            return known
+        return _remembered(self._tests, key, partial(Binding, self.path._replace(steps=steps), slot, purpose, self))
 
-    def _bind(self, index: int, slot: Slot) -> Walk:
+    def fitting(self, attempts: Iterable[Callable[[], _T]]) -> list[_T]:
+        """Bind a step to each of several things that it may meet. It is an error only if it fits none."""
+        bound, errors = [], []
+        for attempt in attempts:
+            try:
+                bound.append(attempt())
+            except PathError as error:
+                errors.append(error)
+        if errors and not bound:
+            raise max(errors, key=lambda error: (error.column, error.suggestion is not None))
+        return bound
+
+    def bind(self, index: int, slot: Slot) -> Walk:
         """Return the walk of the steps from an index on, over a place with this slot."""
         return _remembered(self._walks, (index, slot), partial(self._step, index, slot))
 
@@ -111,85 +136,142 @@ class Binding:
         if step is None:
             element_wise = (READ, COMPARE) if isinstance(slot, UnknownsSlot) else (COMPARE,)
             if isinstance(slot, CollectionSlot) and self.purpose in element_wise:
-                return walks.IntoElements(slot, self._bind(index, slot.element))
+                return self._elements(slot, self.bind(index, slot.element))
+            view = slot.message_type.view if slot.message_type and slot.message_type.well_known else None
+            if self.purpose == EXTEND and slot.message_type and view and view.to_list:
+                return inner_steps.along(slot.message_type, view.to_list, partial(self.bind, index), may_create=True)
             self.slots.append(slot)
             return walks.Walk()
         if step.kind == "descent":
             return self._descent(index, step, slot)
         if step.kind in ("all", "key", "slice", "condition"):
-            return self._selector(index, step, slot)
+            return self.selector(index, step, slot)
         if isinstance(slot, UnknownsSlot):
-            return walks.IntoElements(slot, self._bind(index, slot.element))
+            return self._elements(slot, self.bind(index, slot.element))
+        if step.kind == "row":
+            return self._row(step, slot)
         return self._member(index, step, slot)
 
-    def _may_create(self, index: int) -> bool:
+    def _elements(self, slot: CollectionSlot, rest: Walk, part: slice | None = None) -> Walk:
+        self.may_repeat = True
+        return walks.IntoElements(slot, rest, part)
+
+    def _row(self, step: Step, slot: Slot) -> Walk:
+        from dynmsg._paths.query import rows
+
+        if self.purpose != READ:
+            raise self.path.error(step.at, "a row can only be read")
+        if isinstance(slot, RepeatedSlot):
+            raise self.path.error(step.at, f"{slot.field.key} is {slot}: for a row of each element, write [*] first")
+        row_slot, walk = rows.bind(self, step, slot)
+        self.slots.append(row_slot)
+        return walk
+
+    def may_create(self, index: int) -> bool:
         return self.writes and (index < self._first_wide or index == len(self.steps) - 1)
 
+    def must_match(self, index: int) -> bool:
+        """Say whether a step writes to a single place, so that it is an error if that cannot be made."""
+        return self.writes and index < self._first_wide
+
     def _descent(self, index: int, step: Step, slot: Slot) -> Walk:
+        self.may_repeat = True
         if isinstance(slot, UnknownsSlot):
-            return walks.IntoElements(slot, self._bind(index, slot.element))
+            return walks.IntoElements(slot, self.bind(index, slot.element))
         if isinstance(slot, UnknownSlot) or (slot.message_type and slot.message_type.is_schemaless):
             return walks.BelowUnknown(index, self._member(index, step.argument, slot), inner_first=self.writes)
         start = slot.element if isinstance(slot, RepeatedSlot) else slot
         if start.message_type is None:
             raise self.path.error(step.at, f"there are no messages below what is {start}")
-        member, rest = partial(self._member, index, step.argument), partial(self._bind, index + 1)
+        member, rest = partial(self._member, index, step.argument), partial(self.bind, index + 1)
         return Descent(self.path, index, start.message_type, member, rest, self.writes, self.warned)
 
     def _member(self, index: int, step: Step, slot: Slot) -> Walk:
         message_type = slot.message_type
         if isinstance(slot, UnknownSlot) and step.kind == "number":
             return self._unknown(index, step)
+        holds_bytes = isinstance(slot, ScalarSlot) and slot.field.value_field.kind == "bytes"
+        if step.kind == "full_name" and (holds_bytes or isinstance(slot, UnknownSlot)):
+            return inner_steps.packed(self, index, step, slot)
+        if step.kind == "fields" and (message_type or isinstance(slot, UnknownSlot)):
+            return self._every_field(index, message_type)
         if message_type is None:
             raise self._no_members(step, slot)
         if step.kind == "full_name" and message_type.well_known == "Any":
-            content = MessageSlot(message_type.related(message_named(self.path, step, message_type)))
-            rest, must_match = self._bind(index + 1, content), self.writes and index < self._first_wide
-            return walks.IntoContent(content, rest, may_create=self._may_create(index), must_match=must_match)
+            content = MessageSlot(type_named(self.path, step, message_type, self.schemas))
+            rest, must_match = self.bind(index + 1, content), self.must_match(index)
+            return walks.IntoContent(content, rest, may_create=self.may_create(index), must_match=must_match)
         name = f"({step.argument})" if step.kind == "full_name" else step.argument
         field = None if step.kind == "unknown" else message_type.find(name)
         if field is not None and not (field.is_extension and step.kind == "name"):
-            return self._field(index, field)
+            return self.field(index, field)
         if step.kind in ("number", "unknown"):
             return self._unknown(index, step)
+        if step.kind == "name" and message_type.view and (walk := inner_steps.member(self, index, name, message_type)):
+            return walk
+        if step.kind == "name" and name in message_type.by_json_key:
+            return self.field(index, message_type.by_key[message_type.by_json_key[name].key])
         schema = None if message_type.is_schemaless else message_type.schema_name()
         raise located(self._no_such_member(step, message_type), schema=schema)
 
-    def _field(self, index: int, field: Field) -> Walk:
+    def _every_field(self, index: int, message_type: MessageType | None) -> Walk:
+        self.may_repeat = True
+        if message_type is None or message_type.is_schemaless:
+            return walks.IntoEachUnknown(self.bind(index + 1, UnknownsSlot()))
+        fields = sorted(map(message_type.field, all_fields(message_type.descriptor)), key=lambda field: field.number)
+        if not fields:
+            raise self.path.error(self.steps[index].at, f"{message_type.name} has no fields")
+        return walks.Branches(self.fitting(partial(self._if_set, index, field) for field in fields))
+
+    def _if_set(self, index: int, field: Field) -> Walk:
         slot = slot_of(field)
-        rest = self._bind(index + 1, slot)
+        return walks.IntoField(field, slot, self.bind(index + 1, slot), even_unset=False, may_create=False)
+
+    def field(self, index: int, field: Field) -> Walk:
+        slot = slot_of(field)
+        rest = self.bind(index + 1, slot)
         is_last, is_descent = index == len(self.steps) - 1, self.steps[index].kind == "descent"
-        if is_last and (self.purpose == PRESENT or (is_descent and self.purpose != WRITE)):
-            return walks.IntoField(field, slot, rest, even_unset=False, may_create=False)
+        if is_last and (self.purpose == PRESENT or (is_descent and self.purpose not in (WRITE, EXTEND))):
+            return self._if_set(index, field)
         has_rivals = field.oneof is not None and len(field.oneof.members) > 1
         has_default = self.purpose == COMPARE and isinstance(slot, ScalarSlot) and not has_rivals
         even_unset = has_default or not field.has_presence
-        return walks.IntoField(field, slot, rest, even_unset=even_unset, may_create=self._may_create(index))
+        return walks.IntoField(field, slot, rest, even_unset=even_unset, may_create=self.may_create(index))
 
     def _unknown(self, index: int, step: Step) -> Walk:
         if not FIELD_NUMBERS.low <= step.argument <= FIELD_NUMBERS.high:
             raise self.path.error(step.at, f"a field's number is from {FIELD_NUMBERS.low} to {FIELD_NUMBERS.high}")
-        slot, may_create = UnknownsSlot(), self._may_create(index) and self.steps[index].kind != "descent"
-        goes_on = any(later.kind == "number" for later in self.steps[index + 1 : index + 3])
+        slot, may_create = UnknownsSlot(), self.may_create(index) and self.steps[index].kind != "descent"
+        goes_on = any(later.kind in ("number", "full_name") for later in self.steps[index + 1 : index + 3])
         return walks.IntoUnknown(
-            step.argument, slot, self._bind(index + 1, slot), may_create=may_create, goes_on=goes_on
+            step.argument, slot, self.bind(index + 1, slot), may_create=may_create, goes_on=goes_on
         )
 
-    def _selector(self, index: int, step: Step, slot: Slot) -> Walk:
+    def selector(self, index: int, step: Step, slot: Slot) -> Walk:
         if not isinstance(slot, CollectionSlot):
+            if (
+                slot.message_type
+                and slot.message_type.well_known
+                and (walk := inner_steps.selector(self, index, step, slot))
+            ):
+                return walk
             if step.kind != "condition":
                 raise self.path.error(step.at, f"{_subject(slot)} is {slot}, not a list or a map")
-            rest = self._bind(index + 1, slot)
-            return walks.OnlyIf(conditions.bind(self, step.argument, slot, slot), rest)
-        rest = self._bind(index + 1, slot.element)
+            return self.only_if(index, step, slot)
+        rest = self.bind(index + 1, slot.element)
         if step.kind == "key":
             self.keys[index], self._keyed_slots[index] = _key(self.path, step.argument, slot), slot
-            return walks.IntoOneElement(index, slot, rest, may_create=self._may_create(index))
+            return walks.IntoOneElement(index, slot, rest, may_create=self.may_create(index))
         if step.kind == "condition":
             rest = walks.OnlyIf(conditions.bind(self, step.argument, slot.element, slot), rest)
         if step.kind == "slice" and isinstance(slot, MapSlot):
             raise self.path.error(step.at, f"{_subject(slot)} is a map, which has keys and no positions")
-        return walks.IntoElements(slot, rest, step.argument if step.kind == "slice" else None)
+        return self._elements(slot, rest, step.argument if step.kind == "slice" else None)
+
+    def only_if(self, index: int, step: Step, slot: Slot) -> Walk:
+        """Bind a condition on a single value."""
+        rest = self.bind(index + 1, slot)
+        return walks.OnlyIf(conditions.bind(self, step.argument, slot, slot), rest)
 
     def _no_members(self, step: Step, slot: Slot) -> PathError:
         reason = f"{_subject(slot)} is {slot}"
@@ -208,12 +290,13 @@ class Binding:
         if step.kind == "full_name":
             reason = f"{message_type.name} is not an Any, and has no extension {brief(step.argument, 100)}"
             return self.path.error(step.at, reason, nearest(f"({step.argument})", names))
-        suggestion = next((name for name, field in names.items() if field.camelcase_name == step.argument), None)
-        suggestion = suggestion or nearest(step.argument, names)
+        suggestion = nearest(step.argument, [*names, *(message_type.view.members if message_type.view else ())])
         reason = f"{message_type.name} has no field {brief(step.argument, 100)}"
         if step.argument in message_type.oneofs:
             members = ", ".join(message_type.oneofs[step.argument].members)
             reason, suggestion = f"{step.argument} is a oneof; name one of its members: {members}", None
+        elif message_type.well_known == "Any" and not suggestion:
+            reason += f"; for a field of its content, name the type first: .(Type).{step.argument}"
         elif names and not suggestion:
             reason += f"; it has {', '.join(list(names)[:12])}{', ...' * (len(names) > 12)}"
         return self.path.error(step.at, reason, suggestion)
@@ -240,6 +323,10 @@ def _key(path: Path, literal: Literal, slot: Slot) -> Key:
     key = literal.value
     if literal.form == "word":
         key = key == "true" if key in ("true", "false") else int(key)
+    if isinstance(key, Text):
+        key_slot = ScalarSlot(slot.field.key_field) if isinstance(slot, MapSlot) else None
+        with suppress(Error, ValueError):  # The checks below word the error.
+            key = key.stored(key_slot) if key_slot else int(key)
     if not isinstance(slot, MapSlot):
         try:
             return as_int(key, "")

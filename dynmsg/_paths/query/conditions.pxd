@@ -20,10 +20,17 @@ cdef class _PathTest(Condition):
     cdef object path, test, usual_slot, usual
     cdef Walk walk
     cdef dict keys, comparisons
+    cdef bint misfit_holds
 
     @cython.locals(probe=_Probe)
     cdef _Probe probe(self)
     cdef bint accepts(self, Place match) except -1
+
+
+@cython.final
+cdef class _FieldTest(Condition):
+    cdef object slot, inner, test
+    cdef dict outcomes
 
 
 @cython.final

@@ -15,6 +15,7 @@ from dynmsg._messages.storage.core import Field
 from dynmsg._paths import places
 from dynmsg._paths.anys import packed_name, packed_type
 from dynmsg._paths.places import Place
+from dynmsg._paths.query.type_names import type_named
 from dynmsg._paths.query.walks import Found, Walk
 from dynmsg._paths.slots import MessageSlot, Slot, slot_of
 from dynmsg._paths.syntax import Path, Step
@@ -33,17 +34,6 @@ def quietly() -> Iterator[None]:
         yield
     finally:
         _is_quiet.reset(token)
-
-
-def message_named(path: Path, step: Step, message_type: MessageType) -> Descriptor:
-    """Return the message type that a step names, in the schema of another."""
-    descriptor = message_type.types.descriptor(step.argument)
-    if descriptor is not None and is_message(descriptor):
-        return descriptor
-    names = [name for name, each in message_type.types.listed().items() if is_message(each)]
-    by_ending = sorted((name for name in names if name.endswith(f".{step.argument}")), key=len)
-    suggestion = by_ending[0] if by_ending else nearest(step.argument, names)
-    raise path.error(step.at, f"the schema has no message type {brief(step.argument, 100)}", suggestion)
 
 
 def types_within(message_type: MessageType) -> Iterator[list[Descriptor]]:
@@ -96,7 +86,10 @@ class Descent(Walk):
             try:
                 self.only_target = start.descriptor.file.pool.FindExtensionByName(self.step.argument).containing_type
             except KeyError:
-                self.only_target, self.bind = message_named(path, self.step, start), bind_rest
+                self.only_target, self.bind = type_named(path, self.step, start).descriptor, bind_rest
+        # A name means only the real fields that have it, as long as there are any.
+        is_real = (self.step.argument in each.fields_by_name for types in types_within(start) for each in types)
+        self.takes_other_names = self.step.kind == "name" and not any(is_real)
         self.worthwhile: dict[str, bool] = {}  # By type: whether it can hold a match, or is one.
         self.plans: dict[Slot, _Plan] = {}
         self._check()
@@ -107,7 +100,16 @@ class Descent(Walk):
             return False
         if self.step.kind == "full_name":
             return descriptor is self.only_target
+        if self.takes_other_names:
+            return self._has_other_name(self.start.related(descriptor))
         return self.step.kind != "name" or self.step.argument in descriptor.fields_by_name
+
+    def _has_other_name(self, message_type: MessageType) -> bool:
+        """Look for a JSON name or a view's member. A `Struct` takes any name, so it counts only from inside one."""
+        name, view = self.step.argument, message_type.view
+        if message_type.well_known == "Struct":
+            return bool(self.start.view and (self.start.view.to_map or self.start.view.to_list))
+        return name in message_type.by_json_key or bool(view and name in view.members)
 
     def _check(self) -> None:
         """Raise unless the rest of the path fits at least one type that can be met on the way."""

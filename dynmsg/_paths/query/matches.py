@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from dynmsg._compiled import object_primitives
+from dynmsg._messages.content.printing import REDACTED
 from dynmsg._paths.places import Place
+from dynmsg._paths.stand_ins import is_stand_in
 
 
 class Match:
@@ -24,8 +26,18 @@ class Match:
 
     @property
     def value(self) -> Any:
-        """The value, as an attribute would give it. That of an unknown field is an int, bytes or a group's fields."""
+        """The value, as an attribute would give it.
+
+        That of an unknown field is an int, bytes or a group's fields. Inside a `Struct` it is a plain value, and for a
+        row a dict of such, as `to_dict` has them.
+        """
         return self._place.exported()
+
+    @property
+    def field(self) -> Any:
+        """The descriptor of the field that the value is, or is an element of. None if the schema declares none."""
+        field = self._place.field
+        return None if field is None or is_stand_in(field) else field.descriptor
 
     def __iter__(self) -> Any:
         return iter((self.path, self.value))
@@ -40,7 +52,9 @@ class Match:
         return hash(self.path)
 
     def __repr__(self) -> str:
-        return f"Match({self.path!r}, {self.value!r})"
+        fields = (place.field for place in self._place.lineage())
+        is_secret = any(field is not None and field.descriptor.GetOptions().debug_redact for field in fields)
+        return f"Match({self.path!r}, {REDACTED if is_secret else repr(self.value)})"
 
 
 def matches_at(places: list[Place]) -> list[Match]:

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from dynmsg._descriptors.locations import quoted
-from dynmsg._errors import NoMatchError, PathError
+from dynmsg._errors import NoMatchError, PathError, brief
 from dynmsg._messages.interface import Message, MessageType, State, checked_message, type_of
 from dynmsg._paths.places import Place
-from dynmsg._paths.query.binding import READ, Binding
+from dynmsg._paths.query.binder import READ
+from dynmsg._paths.query.binding import Binding
 from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.matches import Match, matches_at
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot
 from dynmsg._paths.syntax import Path, Step, Variables, parse_path
+from dynmsg._schema.schema import Schema
 
 
-def bound(path: Path, message_type: MessageType, purpose: str = READ) -> Binding:
-    return Binding(path, MessageSlot(message_type), purpose)
+def bound(path: Path, message_type: MessageType, purpose: str = READ, schemas: Sequence[Schema] = ()) -> Binding:
+    return Binding(path, MessageSlot(message_type), purpose, schemas=schemas)
 
 
 @lru_cache(maxsize=32)
@@ -65,12 +67,12 @@ def get(message: Message, path: str, *, variables: Mapping[str, object] | None =
 
 
 @quietly()
-def no_match(path: Path, message: State | None = None) -> NoMatchError:
+def no_match(path: Path, message: State | None = None, schemas: Sequence[Schema] = ()) -> NoMatchError:
     """Make the error for a path without matches. Given the message, it says at which step they ran out."""
     reason = "matches nothing"
     if message is not None:
         for count in reversed(range(len(path.steps))):
-            if places := bound(path._replace(steps=path.steps[:count]), type_of(message)).run(message):
+            if places := bound(path._replace(steps=path.steps[:count]), type_of(message), READ, schemas).run(message):
                 reason += _why(path.steps[count], places[0]) if len(places) == 1 else ""
                 break
     return NoMatchError(reason, path=path.text)
@@ -82,10 +84,19 @@ def _why(step: Step, place: Place) -> str:
     if step.kind == "name" and (field := place.slot.message_type and place.slot.message_type.find(step.argument)):
         rival = field.oneof and field.oneof.which(place.value)
         return f": {where} has no {field.key}" + (f", but {rival.key}" if rival else " set")
+    if step.kind in ("name", "key") and place.slot.message_type and place.slot.message_type.well_known:
+        plain = place.slot.message_type.view.plain(place.value)
+        if isinstance(plain, dict):
+            return _keys_of(where, list(plain))
+        return f": {where} is {brief(plain)}" if place.slot.message_type.well_known != "Any" else ""
     if step.kind == "key" and isinstance(place.slot, MapSlot):
-        keys = ", ".join(quoted(key)[:40] for key in place.value.keys()[:8]) + ", ..." * (len(place.value) > 8)
-        return f": {where} has only the keys {keys}" if keys else f": {where} is empty"
+        return _keys_of(where, place.value.keys())
     if step.kind != "descent" and isinstance(place.slot, ListSlot):
         size = len(place.value)
         return f": {where} has {size} element{'s' * (size != 1)}{', and none fits' * (step.kind == 'condition')}"
     return ""
+
+
+def _keys_of(where: str, keys: Sequence[object]) -> str:
+    first = ", ".join(quoted(key)[:40] for key in keys[:8]) + ", ..." * (len(keys) > 8)
+    return f": {where} has only the keys {first}" if keys else f": {where} is empty"

@@ -29,10 +29,10 @@ cdef class Walk:
 
 @cython.final
 cdef class IntoField(Walk):
-    cdef Field field
-    cdef object slot
-    cdef Walk rest
-    cdef bint even_unset, may_create
+    cdef readonly Field field
+    cdef readonly object slot
+    cdef readonly Walk rest
+    cdef readonly bint even_unset, may_create
 
 
 @cython.final
@@ -60,16 +60,31 @@ cdef class BelowUnknown(Walk):
 
 @cython.final
 cdef class IntoElements(Walk):
-    cdef object element, part
-    cdef Walk rest
+    cdef readonly object element, part
+    cdef readonly Walk rest
     cdef bint is_map
 
 
 @cython.final
 cdef class IntoOneElement(Walk):
-    cdef object position, element
-    cdef Walk rest
+    cdef readonly object position, element
+    cdef readonly Walk rest
     cdef bint may_create, is_map
+
+
+@cython.final
+cdef class Branches(Walk):
+    cdef readonly list branches
+
+
+@cython.final
+cdef class Onward(Walk):
+    cdef object step
+
+
+@cython.final
+cdef class IntoEachUnknown(Walk):
+    cdef Walk rest
 
 
 @cython.final

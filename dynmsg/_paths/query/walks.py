@@ -6,7 +6,7 @@ each place that the step leads to. All that depends only on the schema was decid
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from dynmsg._compiled import object_primitives
@@ -23,6 +23,7 @@ from dynmsg._paths.workspace import Address, Draft
 from dynmsg._wire.wire import MAX_DEPTH
 
 Keys = dict[int, Stored]  # By a step's position in its path, the list index or map key that it names.
+Drafts = Mapping[Address, Draft] | None
 
 
 class Found:
@@ -38,7 +39,7 @@ class Found:
     keys: Keys
 
     def __init__(self) -> None:
-        self.drafts: Mapping[Address, Draft] | None = None
+        self.drafts: Drafts = None
         self.seen: set[tuple[int, Address]] | None = None
 
     def add(self, place: Place) -> None:
@@ -195,6 +196,41 @@ class IntoOneElement(Walk):
                 self.rest.run(element, found)
         elif -(size := place.size()) <= key < size:
             self.rest.run(places.element(place, self.element, key % size), found)
+
+
+class Branches(Walk):
+    """Runs several walks from one place."""
+
+    def __init__(self, branches: list[Walk]) -> None:
+        self.branches = branches
+
+    def run(self, place: Place, found: Found) -> None:
+        for branch in self.branches:
+            start(branch, place, found)
+
+
+class Onward(Walk):
+    """A step that is not worth compiling. Its function gives each place that it leads to, with the walk from there."""
+
+    def __init__(self, step: Callable[[Place, Drafts], Iterable[tuple[Place, Walk]]]) -> None:
+        self.step = step
+
+    def run(self, place: Place, found: Found) -> None:
+        for reached, rest in self.step(place, found.drafts):
+            start(rest, reached, found)
+
+
+class IntoEachUnknown(Walk):
+    """`.*` where there is no schema. Goes to each number that has values."""
+
+    def __init__(self, rest: Walk) -> None:
+        self.rest = rest
+
+    def run(self, place: Place, found: Found) -> None:
+        if place.is_there():
+            records = records_of(unknown_of(place.value)) if place.slot.message_type else likely_records(place.value)
+            for number, values in by_number(records or ()).items():
+                self.rest.run(places.place_of(UnknownNumber, place, UnknownsSlot(), number, values), found)
 
 
 class OnlyIf(Walk):

@@ -99,6 +99,9 @@ class ClassWriter:
             getters.append(self._spell("@property"))
             getters += _function(python, f"(self) -> {read}", vars(cls.OrBuilder)[python].__doc__)
             keywords.append(f"{python}: {written} | None = None,")
+        view = self._catalog.message_type(descriptor).view
+        added = (each for each in (view.members if view else ()) if each not in members.attributes)
+        keywords += [self._spell(f"{each}: Iterable[Any] | None = None,") for each in added]
         getters += self._narrowed(cls.OrBuilder, _OF_EITHER, own)
         setters = self._narrowed(cls.Builder, _OF_BUILDER, own)
         for python, method in members.methods.items():
@@ -175,6 +178,11 @@ class ClassWriter:
     def _message_parts(self, descriptor: Descriptor) -> dict[str, str]:
         java, either = self._reference(descriptor), self._reference(descriptor, self._or_builder(descriptor))
         value = self._spell("{either} | Mapping[str, Any]", either=either)
+        message_type = self._catalog.message_type(descriptor)
+        if (view := message_type.view) and view.wraps:
+            value += f" | {self._value_parts(message_type.by_key[view.wraps].descriptor)['value']}"
+        elif view and view.annotation:
+            value += f" | {self._spell(view.annotation)}"
         return {"java": java, "value": value, "child": f"{java}.Builder", "either": either}
 
     def _oneof_parts(self, method: Method) -> dict[str, str]:

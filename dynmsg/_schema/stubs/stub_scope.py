@@ -10,6 +10,7 @@ from dynmsg._messages.classes.python_names import free_name
 _SOURCES = {
     "builtins": "bool bytearray bytes classmethod float int memoryview property str",
     "collections.abc": "Iterable Mapping Sequence",
+    "datetime": "datetime timedelta",
     "dynmsg": "Builder Enum Message MessageOrBuilder",
     "typing": "Any Final SupportsFloat SupportsIndex TypeAlias TypeVar overload",
 }

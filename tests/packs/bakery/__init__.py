@@ -8,6 +8,7 @@ from pathlib import Path
 from dynmsg._documents.pack import Pack
 from dynmsg._errors import warn
 from dynmsg._files.file_names import Conventions
+from dynmsg._messages.views.view import View
 
 
 class Photos:
@@ -35,6 +36,22 @@ class Photos:
 PHOTOS = Photos()
 
 
+class Icing(View):
+    """Icing is as many stars as it has sugar."""
+
+    def takes(self, message_type, value):
+        return isinstance(value, str)
+
+    def message(self, message_type, value, path, depth):
+        return message_type.message_class(sugar=len(value))
+
+    def plain(self, message):
+        return "*" * message.sugar
+
+    def summary(self, message):
+        return {"sweetness": self.plain(message)}
+
+
 class Bakery(Pack):
     package = "bakery"
     module = "dynmsg.bakery"
@@ -49,8 +66,8 @@ class Bakery(Pack):
         files = [("*.cake", "binary", "bakery.Cake"), ("menu.pb", None, "bakery.Cake")]
         return Conventions(files, [], [], [], [])
 
-    def views(self):
-        return {"bakery.Icing": lambda icing: {"sweetness": "*" * icing.sugar}}
+    def view(self, full_name):
+        return Icing() if full_name == "bakery.Icing" else None
 
     def companions(self):
         return PHOTOS

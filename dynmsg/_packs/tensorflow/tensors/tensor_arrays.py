@@ -1,13 +1,13 @@
-"""`TensorProto` and `Example` to and from NumPy arrays."""
+"""`TensorProto` to and from NumPy arrays."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from dynmsg._descriptors.value_checks import string_check
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, brief, described
 from dynmsg._messages.interface import Message
 from dynmsg._messages.streams.binary_io import BUFFERS
 from dynmsg._packs.tensorflow.arguments import array_module, checked_as, class_named, converted
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import numpy
     from numpy.typing import ArrayLike, NDArray
 
-    from dynmsg.tf import Example, TensorProto
+    from dynmsg.tf import TensorProto
 
     Array = NDArray[Any]
     NumpyDtype = numpy.dtype[Any]
@@ -109,7 +109,7 @@ def from_numpy(array: ArrayLike, *, schema: Schema | None = None) -> TensorProto
         ArgumentTypeError: TensorFlow has no such dtype, or objects are neither all numbers nor all strings.
         ArgumentValueError: The array is ragged, has masked elements, or is larger than 2 GiB.
     """
-    cls, values = class_named("TensorProto", schema), _as_array(array)
+    cls, values = class_named("TensorProto", schema), as_array(array)
     number = _dtype_number(values.dtype)
     dtype, shape = DTYPES[number], {"dim": [{"size": size} for size in values.shape]}
     steps = [stride for stride, size in zip(values.strides, values.shape, strict=True) if size > 1]
@@ -120,7 +120,7 @@ def from_numpy(array: ArrayLike, *, schema: Schema | None = None) -> TensorProto
         raise ArgumentValueError(f"an array of shape {values.shape} is past a message's limit of 2 GiB")
     content: dict[str, object]
     if not dtype.code:
-        content = {dtype.field: _encoded(values)}
+        content = {dtype.field: encoded_strings(values)}
     else:
         parts = values.astype(_numpy_dtype(dtype), order="C", copy=False).reshape(-1).view(dtype.code)
         if not is_broadcast:
@@ -143,51 +143,7 @@ def _dtype_number(dtype: NumpyDtype) -> int:
     return number
 
 
-def example_to_dict(example: Message) -> dict[str, Array]:
-    """Return an `Example`'s features as new flat arrays of float32, int64 or `bytes` objects.
-
-    A feature that has no kind gives an empty array of float64, as `numpy.array([])` does.
-    """
-    np, arrays = array_module(), {}
-    for name, feature in checked_as(example, "Example").features.feature.items():
-        kind = feature.getOneofFieldDescriptor("kind")
-        arrays[name] = np.asarray([] if kind is None else feature.getField(kind).value)
-    return arrays
-
-
-def example_from_dict(arrays: Mapping[str, ArrayLike], *, schema: Schema | None = None) -> Example:
-    """Return an `Example` with a feature for each array, list or single value, flattened in row-major order.
-
-    Floats are rounded to float32, integers and bools become int64, and text is encoded as UTF-8. An empty list gives
-    a feature that has no kind. `schema` is as for `from_numpy`.
-    """
-    if not isinstance(arrays, Mapping):
-        raise ArgumentTypeError(f"expected a mapping from names to arrays, got {described(arrays)}")
-    feature_class, features = class_named("Feature", schema), {}
-    for name, array in arrays.items():
-        try:
-            features[name] = feature_class(**_feature_fields(array))
-        except Error as error:
-            error.path = f"features.feature[{brief(name)}]"
-            raise
-    example: Example = class_named("Example", schema)(features={"feature": features})
-    return example
-
-
-def _feature_fields(array: ArrayLike) -> dict[str, object]:
-    np, values = array_module(), _as_array(array).reshape(-1)
-    if values.dtype.kind in "OSUT":
-        return {"bytes_list": {"value": _encoded(values)}}
-    if values.dtype.kind in "iu":
-        return {"int64_list": {"value": values}}
-    if np.can_cast(values.dtype, "int64"):
-        return {"int64_list": {"value": values.astype("int64")}}
-    if values.dtype.kind == "f" or np.can_cast(values.dtype, "float32"):
-        return {"float_list": {"value": values}} if values.size or values.dtype != "float64" else {}
-    raise ArgumentTypeError(f"expected floats, integers or strings, got {brief(values.dtype)}")
-
-
-def _as_array(array: Any) -> Any:
+def as_array(array: Any) -> Any:
     """Convert as `numpy.asarray` does, but never cut strings or round integers."""
     np = array_module()
     if type(array) is not np.ndarray and isinstance(array, np.ndarray) and np.ma.is_masked(array):
@@ -200,7 +156,7 @@ def _as_array(array: Any) -> Any:
             return objects
         if 0 in objects.strides and objects.size > 1:  # A broadcast array may have too many elements to look at.
             distinct = objects[tuple(slice(None if stride else 1) for stride in objects.strides)]
-            return np.broadcast_to(_as_array(distinct.copy()), objects.shape)
+            return np.broadcast_to(as_array(distinct.copy()), objects.shape)
         kinds = set(map(type, objects.reshape(-1)))
         if any(issubclass(kind, (str, *BUFFERS)) for kind in kinds):
             return objects
@@ -235,7 +191,7 @@ def _with_bytes(value: object, depth: int = 0) -> object:
     return [_with_bytes(each, depth + 1) for each in value]
 
 
-def _encoded(values: Array) -> list[bytes]:
+def encoded_strings(values: Array) -> list[bytes]:
     strings, check = values.reshape(-1).tolist(), string_check("")
     for string in strings:
         if not isinstance(string, (str, *BUFFERS)):

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
+from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node
 from dynmsg._messages.interface import Builder, Message, MessageField, MessageType, frozen
-from dynmsg._paths.slots import MessageSlot, RepeatedSlot, Slot, Stored, is_several
+from dynmsg._paths.slots import MessageSlot, PlainSlot, RepeatedSlot, Slot, Stored, is_several
 from dynmsg._wire.wire import MAX_DEPTH
 
 
 class Value:
-    """The base of the three sources of a value: a caller's object, YAML, and a diff."""
+    """The base of the sources of a value: a caller's object, text, YAML, a diff, and in a document, a file."""
+
+    __slots__ = ()
 
     def stored(self, slot: Slot) -> Stored:
         """Return what a place with this slot would store."""
@@ -48,7 +51,26 @@ class PythonValue(Value):
 
     def to_merge(self, slot: MessageSlot) -> tuple[Message, object]:
         value = self.value
-        return _partial(slot.message_type, value, 0) if isinstance(value, dict) else self.stored(slot), value
+        if isinstance(slot, PlainSlot) or not _is_fields(slot.message_type, value):
+            return self.stored(slot), None
+        return _partial(slot.message_type, cast("dict[str, object]", value), 0), value
+
+
+class Text(str, Value):
+    """A variable's value that is text from outside, as `--arg` gives it.
+
+    The field that it meets types it, so `Text("3")` fits an integer, an enum or a string. It is never parsed as YAML.
+    """
+
+    __slots__ = ()
+
+    def node(self) -> Node:
+        return tree.scalar(str.__str__(self), tag=tree.TEXT_TAG)
+
+
+def value_of(given: object) -> Value:
+    """Return the value for a variable, or for the object in a statement that is a tuple."""
+    return given if isinstance(given, Value) else PythonValue(given)
 
 
 class YamlValue(Value):
@@ -80,13 +102,18 @@ class RecordedValue(Value):
         return self.slot.public(self.value)
 
 
+def _is_fields(message_type: MessageType, value: object) -> bool:
+    is_plain = message_type.well_known and message_type.view.takes(message_type, value)
+    return isinstance(value, dict) and not is_plain
+
+
 def _partial(message_type: MessageType, values: dict[str, object], depth: int) -> Message:
     """Make a message of a dict that is to be merged, and so may leave required fields out."""
     values = dict(values)
     for name, value in values.items():
         field = message_type.attributes.get(name) or message_type.find(name)
-        if isinstance(field, MessageField) and isinstance(value, dict) and depth < MAX_DEPTH:
-            values[name] = _partial(field.value_type, value, depth + 1)
+        if isinstance(field, MessageField) and _is_fields(field.value_type, value) and depth < MAX_DEPTH:
+            values[name] = _partial(field.value_type, cast("dict[str, object]", value), depth + 1)
     builder: Builder = message_type.filled(values)
     return builder.buildPartial()
 

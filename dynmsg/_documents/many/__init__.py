@@ -1,0 +1,1 @@
+"""Documents of many files: reading them as one, a task for each, and splitting into shards."""

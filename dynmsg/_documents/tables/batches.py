@@ -1,0 +1,156 @@
+"""Running a path over records, and gathering its rows into batches of cells."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from dynmsg._documents.origin import Bulk, Origin, Row
+from dynmsg._documents.tables.cells import OPEN, Kind, Typed, common_kind, list_cell, typed
+from dynmsg._documents.tables.wire_columns import scanner_for
+from dynmsg._errors import Error
+from dynmsg._messages.direct import scratch
+from dynmsg._messages.interface import Message, parse_partial, type_of
+from dynmsg._paths.places import Place
+from dynmsg._paths.query.binding import Binding
+from dynmsg._paths.query.rows import RowSlot
+from dynmsg._paths.query.selection import bound
+from dynmsg._paths.slots import ListSlot, Slot
+from dynmsg._paths.syntax import Column, Path, Step, column_name
+
+_MOST_ROWS = 4096
+_MOST_BYTES = 1 << 23
+
+
+class Batch(NamedTuple):
+    """Some rows, by column: each cell's kind and its value."""
+
+    kinds: list[list[Kind]]
+    values: list[list[Any]]
+
+    @property
+    def size(self) -> int:
+        return len(self.values[0])
+
+    def rows(self) -> Iterator[tuple[tuple[Kind, ...], tuple[Any, ...]]]:
+        return zip(zip(*self.kinds, strict=True), zip(*self.values, strict=True), strict=True)
+
+
+class Table:
+    """A path as a table. If it does not end in a row, a message's fields are the columns, and any other value is one.
+
+    Attributes:
+        names: The columns' names.
+        declared: Each column's kind as the schema tells it, or `OPEN`.
+    """
+
+    def __init__(self, path: Path, origin: Origin) -> None:
+        self.is_row = is_row(path)
+        self._binding = binding = _with_row(path, origin) if origin.type else None
+        self._typed: dict[int, Typed] = {}  # By the identity of a slot. The binding keeps the slots alive.
+        rows = [slot for slot in binding.slots if isinstance(slot, RowSlot)] if binding else []
+        given = path.steps[-1].argument if self.is_row else []
+        self.names: list[str] = [column.name for column in (rows[0].columns if rows else given)] or ["value"]
+        self.declared = [self._declared(rows, index) for index in range(len(self.names))]
+
+    def _declared(self, rows: list[RowSlot], index: int) -> Kind:
+        columns = [row.columns[index] for row in rows]
+        kinds = {(each.is_list, self.typed(slot).kind) for each in columns for slot in each.slots}
+        if len(kinds) != 1 or OPEN in next(iter(kinds)):
+            return OPEN
+        ((is_list, kind),) = kinds
+        return ("list", kind) if is_list else kind
+
+    def typed(self, slot: Slot) -> Typed:
+        if id(slot) not in self._typed:
+            self._typed[id(slot)] = typed(slot)
+        return self._typed[id(slot)]
+
+    def batches(self, origin: Origin, records: Iterator[Row | Bulk]) -> Iterator[Batch]:
+        """Yield the rows of all records. Those before a damaged record come before its error."""
+        if self._binding is None:
+            return
+        scanner = scanner_for(self._binding, self.typed)
+        batch, weight = self._empty(), 0
+        try:
+            for each in records:
+                if not isinstance(each, Bulk):
+                    self._add(batch, origin, each[0], each[2])
+                    weight += scratch.weight(each[2], _MOST_BYTES)
+                else:
+                    weight, index = _MOST_BYTES, 0
+                    while (index := scanner.scan(each.records, index, *batch) if scanner else index) < len(each.records):
+                        message = parse_partial(self._binding.root, each.records[index])
+                        self._add(batch, origin, each.first + index, message)
+                        index += 1
+                if weight >= _MOST_BYTES or batch.size >= _MOST_ROWS:
+                    full, batch, weight = batch, self._empty(), 0
+                    yield from [full] if full.size else ()
+        except Error:
+            yield from [batch] if batch.size else ()
+            raise
+        yield from [batch] if batch.size else ()
+
+    def _empty(self) -> Batch:
+        return Batch([[] for _ in self.names], [[] for _ in self.names])
+
+    def _add(self, batch: Batch, origin: Origin, number: int, message: Message) -> None:
+        assert self._binding is not None
+        try:
+            for row in self._binding.run(message):
+                assert isinstance(row.slot, RowSlot)
+                cells = [self._cell(each.is_list, places) for each, places in zip(row.slot.columns, row.value, strict=True)]
+                for kinds, values, (kind, value) in zip(batch.kinds, batch.values, cells, strict=True):
+                    kinds.append(kind)
+                    values.append(value)
+        except Error as error:
+            raise origin.placed(error, number) from None
+
+    def _cell(self, is_list: bool, places: list[Place]) -> tuple[Kind, Any]:
+        if is_list:
+            return list_cell([self.typed(place.slot).cell(place.value) for place in places])
+        return self.typed(places[0].slot).cell(places[0].value) if places else (None, None)
+
+
+def is_row(path: Path) -> bool:
+    return bool(path.steps) and path.steps[-1].kind == "row"
+
+
+def _with_row(path: Path, origin: Origin) -> Binding:
+    """Bind a path, with a row as its last step if it has none."""
+    assert origin.type is not None
+    binding = bound(path, type_of(origin.type), schemas=origin.schemas)
+    if is_row(path):
+        return binding
+    end, slots, steps = len(path.source), binding.slots, list(path.steps)
+    view = slots[0].message_type and slots[0].message_type.view
+    if view and view.whole and len(slots) == 1:
+        return _with_row(path._replace(steps=(*steps, Step(end, "name", view.whole))), origin)
+    if all(isinstance(slot, ListSlot) for slot in slots):
+        steps.append(Step(end, "all", None))
+        slots = [slot.element for slot in slots if isinstance(slot, ListSlot)]
+    only = slots[0].message_type if len({slot.message_type for slot in slots}) == 1 else None
+    columns = [Column(end, column_name(path.steps), "@", ())]
+    if only and only.fields and not only.view:
+        columns = [Column(end, each.key, "@", (Step(end + each.number, "number", each.number),)) for each in only.fields]
+    steps.append(Step(end, "row", tuple(columns)))
+    return bound(path._replace(steps=tuple(steps)), type_of(origin.type), schemas=origin.schemas)
+
+
+def kind_in(kinds: Sequence[Kind]) -> Kind:
+    """Return the kind that holds a column's cells. Most are one object, and a struct's kind is slow to hash."""
+    return common_kind(dict(zip(map(id, kinds), kinds, strict=True)).values())
+
+
+def counts_of(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Return each distinct row after its count, the commonest first, and of those the one that came first."""
+    counts: dict[str, list[Any]] = {}
+    for batch in batches:
+        for kinds, values in batch.rows():
+            counts.setdefault(repr(values), [0, kinds, values])[0] += 1
+    rows = sorted(counts.values(), key=lambda row: -row[0])
+    for start in range(0, len(rows), _MOST_ROWS):
+        part = rows[start : start + _MOST_ROWS]
+        kinds_by_column = zip(*(("int64", *kinds) for _, kinds, _ in part), strict=True)
+        values_by_column = zip(*((count, *values) for count, _, values in part), strict=True)
+        yield Batch(list(map(list, kinds_by_column)), list(map(list, values_by_column)))

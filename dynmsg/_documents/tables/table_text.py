@@ -1,0 +1,117 @@
+"""Tables as text: aligned for people, or as CSV, JSON Lines or YAML."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any
+
+from dynmsg._documents.tables.batches import Batch
+from dynmsg._documents.tables.cells import NUMBERS, Kind, base64_of, jsonable
+from dynmsg._errors import Remedy, warn
+from dynmsg.display import counted
+
+_WIDEST = 60
+# What a spreadsheet takes for a formula. Some skip spaces first, and some take the signs of full width too.
+_FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff1d\uff0b\uff0d\uff20]")
+_NEEDS_QUOTES = re.compile(r'[",\r\n;\t]')  # The last two, since some spreadsheets split cells at them.
+
+Spell = Callable[[bytes], str]
+
+
+def text_or_base64(data: bytes) -> str:
+    """Spell bytes as the text that they are, or else as YAML marks base64."""
+    text = data.decode(errors="replace")
+    is_text = "\ufffd" not in text and re.sub(r"[\t\n\r]", "", text).isprintable() and not text.startswith("!!binary ")
+    return text if is_text else f"!!binary {base64_of(data)}"
+
+
+def cell_text(kind: Kind, value: Any, spell: Spell = text_or_base64) -> str:
+    """Return a scalar as it is, and a list, a map or a message as JSON."""
+    if type(value) is int and kind in NUMBERS:
+        return str(value)
+    plain = jsonable(kind, value, spell)
+    return "" if plain is None else plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+
+
+def csv(name: str, names: list[str], batches: Iterator[Batch], spell: Spell, exact: bool) -> Iterator[str]:
+    guarded = 0
+
+    def cell(kind: Kind, value: Any) -> str:
+        nonlocal guarded
+        text = cell_text(kind, value, spell)
+        if not exact and kind not in NUMBERS and _FORMULA.match(text):
+            text, guarded = f"'{text}", guarded + 1
+        return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
+
+    header = Batch([["string"] for _ in names], [[each] for each in names])
+    for batch in chain([header], batches):
+        columns = [list(map(cell, *column)) for column in zip(*batch, strict=True)]
+        # Readers skip an empty line, which would lose a row.
+        yield "".join([(",".join(row) or '""') + "\n" for row in zip(*columns, strict=True)])
+    if guarded:
+        reason = f"{counted(guarded, 'cell')} got a leading ', since a spreadsheet would run such text as a formula"
+        warn(name, reason, Remedy("{exact} leaves them as they are"))
+
+
+def _dicts(names: list[str], batch: Batch, spell: Spell) -> list[dict[str, Any]]:
+    return [
+        {name: jsonable(kind, value, spell) for name, kind, value in zip(names, kinds, values, strict=True)}
+        for kinds, values in batch.rows()
+    ]
+
+
+def json_lines(names: list[str], batches: Iterator[Batch]) -> Iterator[str]:
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    for batch in batches:
+        yield "".join([encode(row) + "\n" for row in _dicts(names, batch, base64_of)])
+
+
+def yaml_list(names: list[str], batches: Iterator[Batch], spell: Spell) -> Iterator[str]:
+    import yaml
+
+    for batch in batches:
+        yield yaml.safe_dump(_dicts(names, batch, spell), sort_keys=False, allow_unicode=True, width=2**31 - 1)
+
+
+def count_lines(batches: Iterator[Batch], spell: Spell) -> Iterator[str]:
+    """Yield each value after its count, as `uniq -c` does."""
+    for batch in batches:
+        yield "".join(f"{count:7} {_escaped(cell_text(kind, value, spell))}\n" for (_, kind), (count, value) in batch.rows())
+
+
+def aligned(names: list[str], batches: Iterator[Batch], spell: Spell) -> Iterator[str]:
+    """Yield a table for people. The first batch sets the widths, and a column of numbers is aligned to the right."""
+    widths: list[int] = []
+    is_cut = False
+    for batch in batches:
+        columns = [[_escaped(cell_text(*cell, spell)) for cell in zip(*each, strict=True)] for each in zip(*batch, strict=True)]
+        is_cut = is_cut or any(len(text) > _WIDEST for column in columns for text in column)
+        columns = [[text if len(text) <= _WIDEST else text[: _WIDEST - 3] + "..." for text in each] for each in columns]
+        if not widths:
+            columns = [[_escaped(name), *column] for name, column in zip(names, columns, strict=True)]
+            widths = [max(map(_width, column)) for column in columns]
+            are_numbers = [all(kind is None or kind in NUMBERS for kind in kinds) for kinds in batch.kinds]
+        rows = ("  ".join(map(_padded, row, widths, are_numbers)).rstrip() for row in zip(*columns, strict=True))
+        yield "".join(f"{row}\n" for row in rows)
+    if is_cut:
+        yield "# long values are cut: --to csv or --to jsonl gives them whole\n"
+
+
+def _escaped(text: str) -> str:
+    return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def _padded(text: str, width: int, is_number: bool) -> str:
+    padding = " " * (width - _width(text))
+    return padding + text if is_number else text + padding

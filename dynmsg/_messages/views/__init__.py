@@ -1,0 +1,1 @@
+"""Views: the natural values of messages, and messages as plain Python values."""

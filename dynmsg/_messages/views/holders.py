@@ -1,0 +1,63 @@
+"""The views of the well-known types that hold one value of another type: the wrappers, and `Any`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from google.protobuf.message import Message as EngineMessage
+
+from dynmsg._descriptors.well_known_types import TYPE_URL_PREFIX
+from dynmsg._errors import Error
+from dynmsg._messages.content.engine_messages import serialized
+from dynmsg._messages.content.fold import to_bytes
+from dynmsg._messages.content.parsing import parse_partial
+from dynmsg._messages.storage.core import MessageType, State, full_name_of
+from dynmsg._messages.views.view import View
+
+
+class WrapperView(View):
+    """`Int32Value` and its like."""
+
+    wraps = "value"
+    is_one_value = is_comparable = True
+    expected = "its plain value"
+
+    def takes(self, message_type: MessageType, value: object) -> bool:
+        return not isinstance(value, (State, EngineMessage, Mapping))
+
+    def message(self, message_type: MessageType, value: Any, path: str, depth: int) -> Any:
+        try:
+            return message_type.built(message_type.fields[0].set(message_type.new_builder(), value))
+        except Error as error:
+            error.path = path
+            raise
+
+    def plain(self, message: Any) -> object:
+        return message.value
+
+
+class AnyView(View):
+    """Its plain value is a dict with the key `@type`, which `plain_values.py` makes."""
+
+    expected, annotation = "any message", "MessageOrBuilder"
+
+    def takes(self, message_type: MessageType, value: object) -> bool:
+        return full_name_of(value) is not None
+
+    def message(self, message_type: MessageType, value: Any, path: str, depth: int) -> Any:
+        if full_name_of(value) == message_type.name:  # An Any of another schema is not packed a second time.
+            return parse_partial(message_type, _bytes_of(value))
+        return packed(message_type, value)
+
+
+def packed(any_type: MessageType, message: Any) -> Any:
+    """Return an Any that holds a message, a builder's content or a google.protobuf message."""
+    fields = {"type_url": f"{TYPE_URL_PREFIX}{full_name_of(message)}", "value": _bytes_of(message)}
+    return any_type.built(any_type.filled(fields))
+
+
+def _bytes_of(message: Any) -> bytes:
+    if not isinstance(message, State):
+        return serialized(message)
+    return to_bytes(message._type.built(message) if message._is_builder else message)

@@ -1,0 +1,160 @@
+"""`to_dict` and `from_dict`: messages as plain Python values, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from dynmsg._descriptors.locations import brief_key_step, prepend
+from dynmsg._descriptors.value_checks import string_check, wrong_type
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, NotFoundError, brief, listed, warn
+from dynmsg._formats.protojson.tree import RAW_CONTENT_KEY
+from dynmsg._messages import interface as messages
+from dynmsg._messages.interface import Field, MapField, Message, MessageType, State
+from dynmsg._messages.storage.read_only import RepeatedView
+from dynmsg._wire.wire import MAX_DEPTH
+
+_M = TypeVar("_M", bound=Message)
+
+
+def to_dict(message: Message) -> Any:
+    """Return the fields that are set, as plain Python values under their `.proto` names.
+
+    An enum is its name, an extension's key is `[its.full.name]`, and a type with a view is its plain value, such as a
+    `datetime`. An `Any` is a dict with the key `@type`. Unknown fields are dropped with a `DataWarning`.
+    """
+    converter = ToPlain()
+    plain = converter.message(messages.checked_message(message))
+    if converter.with_unknown:
+        warn(None, f"to_dict drops the unknown fields of {listed(sorted(converter.with_unknown))}")
+    return plain
+
+
+class ToPlain:
+    """Converts stored values. `with_unknown` gathers the names of the types whose unknown fields were left out."""
+
+    def __init__(self) -> None:
+        self.with_unknown: set[str] = set()
+
+    def message(self, message: State, depth: int = 0) -> Any:
+        if depth > MAX_DEPTH:
+            raise messages.too_deep(message)
+        message_type = messages.type_of(message)
+        if messages.records_of(messages.unknown_of(message)):
+            self.with_unknown.add(message_type.name)
+        if message_type.well_known == "Any":
+            return self._any(message, depth)
+        if message_type.view and (plain := message_type.view.plain(message)) is not NotImplemented:
+            return plain
+        return {field.name: self.field(field, stored, depth + 1) for field, stored in message_type.present(message)}
+
+    def field(self, field: Field, stored: Any, depth: int = 0) -> Any:
+        if field.is_map:
+            return {key: self.element(field, value, depth) for key, value in stored.items()}
+        if field.repeated and (field.holds_messages or field.kind == "enum"):
+            return [self.element(field, value, depth) for value in stored]
+        return list(stored) if field.repeated else self.element(field, stored, depth)
+
+    def element(self, field: Field, stored: Any, depth: int = 0) -> Any:
+        """Convert one value of a field. A string that is not UTF-8 is bytes, and an enum's unknown number an int."""
+        if field.holds_messages:
+            return self.message(stored, depth)
+        return field.value_field.enum_names.get(stored, stored) if field.value_field.kind == "enum" else stored
+
+    def _any(self, holder: Any, depth: int) -> dict[str, object]:
+        content_type = messages.type_of(holder).packed_type(holder.type_url)
+        try:
+            content = content_type and messages.parse_partial(content_type, holder.value)
+        except Error:
+            content = None
+        if content is None or messages.records_of(messages.unknown_of(content)):
+            return {"@type": holder.type_url, RAW_CONTENT_KEY: holder.value} if holder.type_url or holder.value else {}
+        plain = self.message(content, depth + 1)
+        return {"@type": holder.type_url, **({"value": plain} if messages.type_of(content).view else plain)}
+
+
+def from_dict(cls: type[_M], value: object) -> _M:
+    """Return the message for what `to_dict` gives. A field may also have its JSON name, and None leaves it unset.
+
+    Unlike in a constructor, a dict in a `Struct` or a `Value` is always data, even if its keys are that type's fields.
+    """
+    message_type = messages.type_of(messages.checked_class(cls))
+    message: _M = from_plain(message_type, value, 0)
+    return message
+
+
+def from_plain(message_type: MessageType, value: object, depth: int) -> Any:
+    if depth > MAX_DEPTH:
+        raise ArgumentValueError(f"nesting is deeper than {MAX_DEPTH} levels")
+    view = message_type.view
+    if view and not view.is_fields_first:
+        return view.message(message_type, value, "", depth)
+    if isinstance(value, State) or not isinstance(value, Mapping):
+        return message_type.converted(value, "", depth)
+    if message_type.well_known == "Any" and "@type" in value:
+        return _any_from(message_type, dict(value), depth)
+    builder, members = message_type.new_builder(), {}
+    seen: dict[str | int, str] = {}
+    for name, each in value.items():
+        field = _field_named(message_type, name)
+        if field is None:
+            members[name] = each
+        elif each is not None or (field.type_name == "google.protobuf.Value" and not field.repeated):
+            if (other := seen.setdefault(field.exclusion, name)) != name:
+                raise ArgumentValueError(f"{other} and {name} are both given, but only one of the two can be set")
+            try:
+                field.put(builder, _field_from(field, each, depth))
+            except Error as error:
+                prepend(error, field.step)
+                raise
+    if members:
+        message_type.fill_members(builder, members)
+    return message_type.built(builder)
+
+
+def _field_named(message_type: MessageType, name: object) -> Field | None:
+    if not isinstance(name, str):
+        raise wrong_type("", "a field's name as a key", name)
+    found = message_type.extension(name[1:-1]) if name.startswith("[") else message_type.by_yaml_key.get(name)
+    return found and message_type.find(found.number)
+
+
+def _field_from(field: Field, value: Any, depth: int) -> object:
+    """Return what a field is to store."""
+    if isinstance(field, MapField) and isinstance(value, Mapping):
+        entries = messages.Entries()
+        for key, each in value.items():
+            entries.put(field.check_key(key), _element_from(field, key, each, depth + 2))
+        return entries
+    if field.kind in ("message", "string") and field.repeated and isinstance(value, (list, tuple, RepeatedView)):
+        return messages.items_of([_element_from(field, index, each, depth + 1) for index, each in enumerate(value)])
+    return _element_from(field, None, value, depth + 1)
+
+
+def _element_from(field: Field, key: str | int | None, value: object, depth: int) -> object:
+    """Convert the element with a key, or with None, a field's whole value. An error's path starts at the field."""
+    is_one = key is not None or not field.repeated
+    try:
+        if field.holds_messages and is_one:
+            return from_plain(field.value_type, value, depth)
+        if type(value) is bytes and field.value_field.kind == "string" and is_one:
+            return field.value_field.from_utf8(value)
+        return field.check(value) if is_one else field.checked(value, depth)
+    except Error as error:
+        error.path = None if error.path == field.full_name else error.path
+        if key is not None:
+            prepend(error, brief_key_step(key))
+        raise
+
+
+def _any_from(any_type: MessageType, fields: dict[str, object], depth: int) -> Any:
+    url = string_check("@type")(fields.pop("@type"))
+    if list(fields) == [RAW_CONTENT_KEY]:
+        data = fields[RAW_CONTENT_KEY]
+    elif (content_type := any_type.packed_type(url)) is None:
+        raise NotFoundError(f"the schema has no type for {brief(url, 120)}", schema=any_type.schema_name())
+    elif content_type.view and list(fields) != ["value"]:
+        raise ArgumentTypeError(f'an Any of {content_type.name} has the keys "@type" and "value", and no others')
+    else:
+        data = messages.to_bytes(from_plain(content_type, fields["value"] if content_type.view else fields, depth + 1))
+    return any_type.built(any_type.filled({"type_url": url, "value": data}))

@@ -1,0 +1,104 @@
+"""`View`: a message's natural value, such as a time for a `Timestamp` or an array for a tensor.
+
+A view only describes its type. Constructors, paths, diffs, tables, stubs and `to_dict` each ask it what they need, so
+a new view works in all of them. `view_lookup.py` finds the view of a type.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from dynmsg._messages.storage.core import MessageType
+
+Route = tuple[str, ...]  # The names of the fields that lead from a message down to a list or a map.
+
+
+class Listed(NamedTuple):
+    """The values of a `Computed` list. If there are fewer than its `size`, the last one repeats."""
+
+    values: Sequence[Any]
+    size: int
+
+
+class Computed:
+    """A list that a message has, but does not store as one: a tensor's values, which may be packed into bytes.
+
+    Attributes:
+        kinds: What its elements can be: names of protobuf's scalar types, or `complex`.
+        fields: The names of the real fields that it is stored in.
+    """
+
+    kinds: Sequence[str]
+    fields: Sequence[str]
+
+    def kind(self, message: Any) -> str | None:
+        """Return the kind of a message's list, or None if it has no such list."""
+        raise NotImplementedError
+
+    def read(self, message: Any) -> Listed:
+        raise NotImplementedError
+
+    def write(self, builder: Any, values: Sequence[Any]) -> None:
+        """Store a new list, or raise and change nothing."""
+        raise NotImplementedError
+
+
+class View:
+    """The base of all views. Its methods take messages and builders, whose fields are made at run time.
+
+    Attributes:
+        needs: The fields that a type must have, since a schema is free to use its name for something else.
+        expected: What `takes` takes, in words for an error.
+        annotation: The same for a stub.
+        members: Names that paths and constructors take beside the real fields. Each is a list: a computed one, or
+            the one that is set among some real ones.
+        to_map: The map in which a path looks up keys, and names that are not fields.
+        to_list: The list in which a path looks up indexes.
+        whole: The member that is all of its plain value, if one is.
+        wraps: The scalar field that is all of its plain value, if one is.
+        is_one_value: Whether a diff reports a change of the message as a whole, and not of its fields.
+        is_comparable: Whether a condition can compare it with a literal, through `wraps` or `scalars`.
+        is_fields_first: Whether `from_dict` reads a dict as the message's fields, because no plain value is a dict.
+    """
+
+    needs: Sequence[str] = ()
+    expected = ""
+    annotation = ""
+    members: Mapping[str, Computed | Sequence[Route]] = MappingProxyType({})
+    to_map: Route = ()
+    to_list: Route = ()
+    whole = wraps = ""
+    is_one_value = is_comparable = False
+    is_fields_first = True
+
+    def takes(self, message_type: MessageType, value: object) -> bool:
+        """Say whether a caller's object is meant as a plain value. A dict of the type's own fields never is."""
+        return False
+
+    def message(self, message_type: MessageType, value: Any, path: str, depth: int) -> Any:
+        """Return the message for a plain value, or raise. `path` names the place in an error."""
+        raise NotImplementedError
+
+    def plain(self, message: Any) -> object:
+        """Return a message's plain value, or `NotImplemented` if only its fields can say what it holds."""
+        return NotImplemented
+
+    def scalars(self, message: Any) -> Sequence[object]:
+        """Return what a condition compares: one scalar, or several for a list, which stands for its elements."""
+        raise NotImplementedError
+
+    def texts(self, message: Any) -> Sequence[str]:
+        """Return what `=~` searches."""
+        return [each for each in self.scalars(message) if isinstance(each, str)]
+
+    def fill(self, builder: Any, members: Mapping[str, Any]) -> None:
+        """Set the members that a constructor was given, after the real fields."""
+        for name, member in self.members.items():
+            if name in members and isinstance(member, Computed):
+                member.write(builder, members[name])
+
+    def summary(self, message: Any) -> dict[str, object] | None:
+        """Return the short form that `show` prints in the place of the fields, if there is one."""
+        return None

@@ -1,0 +1,1 @@
+"""`Example` records as dicts and tables, and the view of their features."""

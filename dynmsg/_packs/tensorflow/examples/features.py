@@ -1,0 +1,83 @@
+"""The view of a `Feature`: the list of whichever kind it has."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from dynmsg._descriptors.engine import Raw
+from dynmsg._errors import ArgumentTypeError, Error, brief
+from dynmsg._messages.interface import MessageType, State, to_raw, wrap
+from dynmsg._messages.views.view import View
+from dynmsg._packs.tensorflow.arguments import TfMessage, array_module, class_named
+
+KINDS = "int64_list", "float_list", "bytes_list"
+_KIND_OF_CLASS = {int: "int64_list", float: "float_list", bytes: "bytes_list", str: "bytes_list"}
+_LARGEST_FLOAT = 3.4e38
+_SHORT = 256  # A longer array is quicker as a block of bytes than element by element.
+
+
+class FeatureView(View):
+    needs = KINDS
+    expected, annotation = "a list of numbers or of strings", "Iterable[Any]"
+    members = {"values": [(kind, "value") for kind in KINDS]}  # noqa: RUF012
+    whole = "values"
+
+    def takes(self, message_type: MessageType, value: object) -> bool:
+        return isinstance(value, (list, tuple)) or (hasattr(value, "__array__") and not isinstance(value, State))
+
+    def message(self, message_type: MessageType, value: Any, path: str, depth: int) -> TfMessage:
+        raw = message_type.raw_class()
+        try:
+            size = fill_feature(raw, value)
+        except Error as error:
+            error.path = path
+            raise
+        return wrap(message_type.message_class, raw, size)
+
+    def plain(self, message: TfMessage) -> object:
+        """An empty list could not tell its kind."""
+        kind = message.getOneofFieldDescriptor("kind")
+        return [] if kind is None else list(message.getField(kind).value) or NotImplemented
+
+    def fill(self, builder: TfMessage, members: Mapping[str, Any]) -> None:
+        if members:
+            builder.mergeFrom(self.message(builder._type, members["values"], "tensorflow.Feature.values", 0))
+
+
+def fill_feature(feature: Raw, given: Any) -> int:
+    """Put an array, a list or a single value into the engine's empty `Feature`. Return roughly its size in bytes."""
+    values: Any = given if type(given) in (list, tuple) else (given,) if type(given) in _KIND_OF_CLASS else None
+    if values is None and type(given).__name__ == "ndarray" and given.size <= _SHORT and given.dtype.kind in "iufO":
+        values = given.ravel().tolist() or None  # An empty array has its kind in its dtype.
+    if values is not None and len(values) == 0:
+        return 16
+    classes = set(map(type, values or ()))
+    cls = classes.pop() if len(classes) == 1 else None
+    try:  # Values of one plain class need no conversion. Whatever is wrong with them is reported below.
+        if cls is bytes or cls is str:
+            feature.bytes_list.value.extend(values := values if cls is bytes else list(map(str.encode, values)))
+            return 16 + sum(map(len, values))
+        if cls is int or (cls is float and min(values) > -_LARGEST_FLOAT and max(values) < _LARGEST_FLOAT):
+            getattr(feature, _KIND_OF_CLASS[cls]).value.extend(values)
+            return 16 + 4 * len(values)
+    except ValueError:
+        feature.Clear()
+    data = to_raw(class_named("Feature")(**_converted(given))).SerializeToString()
+    feature.MergeFromString(data)
+    return 16 + len(data)
+
+
+def _converted(array: Any) -> dict[str, object]:
+    from dynmsg._packs.tensorflow.tensors.tensor_arrays import as_array, encoded_strings
+
+    np, values = array_module(), as_array(array).reshape(-1)
+    if values.dtype.kind in "OSUT":
+        return {"bytes_list": {"value": encoded_strings(values)}}
+    if values.dtype.kind in "iu":
+        return {"int64_list": {"value": values}}
+    if np.can_cast(values.dtype, "int64"):
+        return {"int64_list": {"value": values.astype("int64")}}
+    if values.dtype.kind == "f" or np.can_cast(values.dtype, "float32"):
+        return {"float_list": {"value": values}} if values.size or values.dtype != "float64" else {}
+    raise ArgumentTypeError(f"expected floats, integers or strings, got {brief(values.dtype)}")

@@ -1,0 +1,141 @@
+"""A tensor's elements as Python numbers, and back. It needs no NumPy.
+
+A *part* is one number as a tensor stores it: a narrow float's bit pattern, or half of a complex number.
+"""
+
+from __future__ import annotations
+
+import math
+import struct
+import sys
+from array import array
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from dynmsg._errors import brief
+from dynmsg._packs.tensorflow.tensors.dtypes import Dtype
+from dynmsg._packs.tensorflow.tensors.tensor_storage import Stored, bad_tensor, check_limits
+from dynmsg._wire.wire import signed
+
+
+class _Narrow(NamedTuple):
+    """A float that is stored as a bit pattern. `special` says where NaN and infinity are."""
+
+    exponent_bits: int
+    fraction_bits: int
+    bias: int
+    special: str
+
+    @property
+    def sign_bit(self) -> int:
+        return 1 << self.exponent_bits + self.fraction_bits
+
+    @property
+    def infinity(self) -> int:
+        return self.sign_bit - (1 << self.fraction_bits)
+
+    def number(self, pattern: int) -> float:
+        sign, magnitude = -1.0 if pattern & self.sign_bit else 1.0, pattern % self.sign_bit
+        exponent, fraction = divmod(magnitude, 1 << self.fraction_bits)
+        if self.special == "ieee" and magnitude >= self.infinity:
+            return math.nan if fraction else sign * math.inf
+        if self.special == "all ones" and magnitude == self.sign_bit - 1:
+            return math.nan
+        if self.special == "negative zero" and pattern == self.sign_bit:
+            return math.nan
+        leading = 1 << self.fraction_bits if exponent else 0
+        return sign * math.ldexp(leading + fraction, max(exponent, 1) - self.bias - self.fraction_bits)
+
+    def pattern(self, number: float) -> int:
+        """Return the nearest pattern, or of two the even one. Raise `OverflowError` if there is none."""
+        sign = self.sign_bit if math.copysign(1, number) < 0 else 0
+        if math.isnan(number) and self.special != "none":
+            quiet = self.infinity | 1 << self.fraction_bits - 1
+            return {"ieee": quiet, "all ones": self.sign_bit - 1, "negative zero": self.sign_bit}[self.special]
+        if not math.isfinite(number):
+            if self.special != "ieee":
+                raise OverflowError
+            return sign | self.infinity
+        exponent = max(math.frexp(number)[1] - 1 + self.bias, 1) if number else 1
+        steps = round(math.ldexp(abs(number), self.bias + self.fraction_bits - exponent))
+        magnitude = (exponent - 1 << self.fraction_bits) + steps
+        if magnitude >= self.sign_bit or not math.isfinite(self.number(magnitude)):
+            raise OverflowError
+        return magnitude | sign if magnitude or self.special != "negative zero" else 0
+
+
+_NARROW = {
+    "float16": _Narrow(5, 10, 15, "ieee"),
+    "bfloat16": _Narrow(8, 7, 127, "ieee"),
+    "float8_e5m2": _Narrow(5, 2, 15, "ieee"),
+    "float8_e4m3fn": _Narrow(4, 3, 7, "all ones"),
+    "float8_e4m3fnuz": _Narrow(4, 3, 8, "negative zero"),
+    "float8_e4m3b11fnuz": _Narrow(4, 3, 11, "negative zero"),
+    "float8_e5m2fnuz": _Narrow(5, 2, 16, "negative zero"),
+    "float4_e2m1fn": _Narrow(2, 1, 1, "none"),
+}
+_KINDS = {"": "bytes", "?": "bool", "f": "float", "d": "double", "q": "int64", "I": "uint32", "Q": "uint64"}
+
+
+def kind_of(dtype: Dtype) -> str:
+    """Name the scalar type of protobuf that holds every element of a dtype, or `complex`."""
+    return "complex" if dtype.parts == 2 else "float" if dtype.numpy in _NARROW else _KINDS.get(dtype.code, "int32")
+
+
+def elements_of(stored: Stored, most: int | None = None) -> Sequence[Any]:
+    """Return the elements that are written out, or the first `most` of them. If none is, that stands for a zero."""
+    dtype, parts = stored.dtype, stored.values
+    if not parts:
+        parts = bytes(dtype.size) if dtype.code else [b""]
+    if isinstance(parts, bytes):
+        parts = array(dtype.code.replace("?", "B"), parts[: most and most * dtype.size])
+        if sys.byteorder == "big":
+            parts.byteswap()
+    else:
+        parts = list(parts if most is None else parts[: most * dtype.parts])
+        if dtype.limits:
+            check_limits(dtype, min(parts), max(parts))
+    if dtype.parts == 2:
+        return list(map(complex, parts[::2], parts[1::2]))
+    if dtype.numpy in _NARROW or dtype.bits or dtype.code == "?":
+        decoded = {part: _decoded(dtype, part) for part in set(parts)}
+        return list(map(decoded.__getitem__, parts))
+    return parts
+
+
+def _decoded(dtype: Dtype, part: int) -> object:
+    if dtype.numpy in _NARROW:
+        return _NARROW[dtype.numpy].number(part)
+    if dtype.bits:
+        return part % (1 << dtype.bits) if dtype.code == "B" else signed(part, dtype.bits)
+    return bool(part)
+
+
+def parts_of(dtype: Dtype, elements: Sequence[Any]) -> list[Any]:
+    """Return the parts of some elements, or raise at the first that the dtype cannot hold."""
+    parts: list[Any] = []
+    narrow, limits, part = _NARROW.get(dtype.numpy), dtype.limits, struct.Struct(f"<{dtype.code}")
+    for index, element in enumerate(elements):
+        try:
+            if not dtype.code:
+                parts.append(element.encode() if isinstance(element, str) else bytes(memoryview(element)))
+                continue
+            if dtype.parts == 2:
+                own = [(number := complex(element)).real, number.imag]
+            else:
+                own = [narrow.pattern(element) if narrow else element]
+            for each in own:
+                part.pack(each)
+                if (limits and each not in limits) or (dtype.code == "?" and each not in (False, True)):
+                    raise OverflowError
+            parts += [bool(element)] if dtype.code == "?" else own
+        except (OverflowError, TypeError, ValueError, struct.error):
+            raise bad_tensor("values", f"{dtype.name} cannot hold {brief(element)}, at index {index}") from None
+    return parts
+
+
+def content_of(dtype: Dtype, parts: Sequence[Any]) -> bytes:
+    """Return parts as `tensor_content` has them."""
+    if dtype.bits:
+        return bytes(part % (1 << dtype.bits) for part in parts)
+    return struct.pack(f"<{len(parts)}{dtype.code}", *parts)

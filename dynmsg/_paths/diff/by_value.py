@@ -1,0 +1,104 @@
+"""A diff as people read it: a time or a tensor changes as one value, however its fields store that."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from dynmsg._errors import Error
+from dynmsg._first_use import lazy
+from dynmsg._messages.interface import Message, MessageType, fields_that_may_differ, type_of, unknown_of
+from dynmsg._messages.views.view import Computed
+from dynmsg._paths.diff.distances import distance
+from dynmsg._paths.edit.statements import Statement
+from dynmsg._paths.places import plain_key_step
+from dynmsg._paths.slots import MessageSlot, slot_of
+from dynmsg._paths.syntax import parse_path
+from dynmsg._paths.values import RecordedValue
+
+
+class WholeChange:
+    """The change of a message whose view is one value. The patch still has the exact changes of its fields."""
+
+    def __init__(self, path: str, old: Message, new: Message, tolerance: float) -> None:
+        self._path, self._old, self._new, self._tolerance = path, old, new, tolerance
+        self._members = {name: each for name, each in type_of(old).view.members.items() if isinstance(each, Computed)}
+        self._stored_in = {name for each in self._members.values() for name in each.fields}
+
+    @classmethod
+    def of(cls, path: str, old: Any, new: Any, tolerance: float) -> WholeChange | None:
+        """Return the change, or None if the two hold more than one value each, and are better told field by field."""
+        whole = cls(path, old, new, tolerance)
+        if unknown_of(old) != unknown_of(new):
+            return None
+        view = type_of(old).view
+        if view.members:
+            return whole if None not in (view.summary(old), view.summary(new)) and whole._shows_all() else None
+        routes = [type_of(old).by_key[route[0]] for route in (view.to_map, view.to_list) if route]
+        return None if any(field.has(old) and field.has(new) for field in routes) else whole
+
+    def _shows_all(self) -> bool:
+        """Say whether each field that differs is in the view's summary, or holds one of its members."""
+        return self._stored_in.union(type_of(self._old).view.summary(self._old)).issuperset(self._differing)
+
+    @lazy
+    def _differing(self) -> list[str]:
+        old, new = self._old, self._new
+        return [
+            field.key
+            for field in fields_that_may_differ(old, new)
+            if field.has(old) != field.has(new)
+            or (field.has(old) and not slot_of(field).same(field.stored(old), field.stored(new)))
+        ]
+
+    @lazy
+    def remark(self) -> str | None:
+        """How the values in a tensor's last member differ: "" if they do not, and None if something else does."""
+        if not self._members or not self._stored_in.issuperset(self._differing):
+            return None
+        *others, (name, last) = self._members.items()
+        try:
+            if any(member.read(self._old) != member.read(self._new) for _, member in others):
+                return None
+            old, new = last.read(self._old), last.read(self._new)
+        except Error:
+            return None
+        count, largest = distance(old.values, new.values, old.size, self._tolerance)
+        amount = f"{largest:.6g}" if isinstance(largest, float) else largest
+        by = "" if largest is None else f", by {'up to ' * (count > 1)}{amount}"
+        return f"{count:,} of {old.size:,} {name} differ{'s' * (count == 1)}{by}" if count else ""
+
+    @property
+    def is_same(self) -> bool:
+        return self.remark == ""
+
+    def statement(self, label: str) -> Statement:
+        """Return the change as one statement, which is only for showing."""
+        slot = MessageSlot(type_of(self._old))
+        change = Statement("set", self._path or ".", RecordedValue(slot, self._new))
+        change.old, change.label, change.whole = RecordedValue(slot, self._old), label, self
+        return change
+
+
+def natural_path(text: str, start: MessageType) -> str:
+    """Return a concrete path with its steps inside a `Struct` as a user writes them: `meta.a[0]`."""
+    if not re.search(r"fields\[|values\[", text):
+        return text
+    path, owner = parse_path(text), start
+    for index, step in enumerate(path.steps):
+        if step.kind == "name" and owner.well_known in ("Struct", "Value", "ListValue"):
+            keys = [each.argument for each in path.steps[index:] if each.kind == "key"]
+            if path.steps[-1].kind != "key":
+                return text
+            inside = "".join(f"[{key.value}]" if key.form == "word" else plain_key_step(key.value) for key in keys)
+            return text[: step.at - 1] + inside if step.at else inside.removeprefix(".")
+        if step.kind == "key":
+            continue
+        field = owner.find(step.argument if step.kind == "name" else f"({step.argument})")
+        inner = field.value_type if field and field.holds_messages else None
+        if step.kind == "full_name" and owner.well_known == "Any":
+            inner = owner.packed_type(step.argument)
+        if inner is None:
+            return text
+        owner = inner
+    return text

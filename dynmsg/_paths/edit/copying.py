@@ -1,0 +1,141 @@
+"""`copy` and `move`: statements whose value is what another path matches."""
+
+from __future__ import annotations
+
+from dynmsg._errors import ArgumentTypeError, EditError, Error
+from dynmsg._messages.interface import Entries, Items, State, frozen
+from dynmsg._paths.edit.applying import Binder, delete
+from dynmsg._paths.edit.statements import Statement
+from dynmsg._paths.places import Element, Member, Place, UnknownElement
+from dynmsg._paths.query.binder import DELETE, WRITE
+from dynmsg._paths.query.binding import WIDE
+from dynmsg._paths.query.rows import plain_value
+from dynmsg._paths.query.selection import bound
+from dynmsg._paths.slots import ListSlot, RepeatedSlot, Slot, Stored, UnknownsSlot
+from dynmsg._paths.syntax import Step, without_positions
+from dynmsg._paths.workspace import Workspace
+
+
+class BoundCopy:
+    """A copy or a move that was checked against a type.
+
+    Where both paths start with the same wide steps, as in `move node[*].a to node[*].b`, those steps choose the
+    *anchors*, and the statement runs once in each. Otherwise the only anchor is the message.
+    """
+
+    def __init__(self, statement: Statement, bind: Binder) -> None:
+        assert statement.origin is not None
+        self.statement, self.path = statement, statement.path
+        self._moves = statement.operation == "move"
+        sources, targets = statement.origin.steps, self.path.steps
+        count = _shared_steps(sources, targets)
+        shared = bind(self.path, WRITE)[0]  # These two calls check the whole paths.
+        bind(statement.origin, DELETE)
+        self.binding = bound(self.path, shared.root, WRITE, shared.schemas)  # It remembers inner paths by position.
+        self._anchors = bind(self.path._replace(steps=targets[:count]), DELETE)
+        self._source_steps, self._target_steps = sources[count:], targets[count:]
+
+    def run(self, workspace: Workspace) -> int:
+        """Apply the statement, and return how many values it copied. All are read before any is written."""
+        workspace.put_back()
+        jobs = list(filter(None, map(self._job, self._anchors[0].run(workspace.root, self._anchors[1]))))
+        leaving = []
+        for source, targets, values in jobs:
+            if self._moves and _is_reordering(source, targets):
+                order = list(range(len(source.parent.value)))
+                order.insert(targets[0].key, order.pop(source.key))
+                source.field.writable(source.owner(workspace)).rearrange(order)
+                continue
+            if self._moves and any(_are_rivals(source, target) for target in targets):
+                delete(workspace, [source])
+            elif self._moves and not any(_is_within(source, target) for target in targets):
+                leaving.append(source)
+            for target, value in zip(targets, values, strict=True):
+                _put(workspace, target, value)
+        workspace.put_back()
+        for source in leaving:
+            for place in source.lineage():
+                place.attached = None  # It may be the builder of a draft that has been put back.
+        delete(workspace, leaving)
+        workspace.put_back()
+        return len(jobs)
+
+    def _job(self, anchor: Place) -> tuple[Place, list[Place], list[Stored]] | None:
+        """Return an anchor's source, its targets and the value for each, or None if it lacks either."""
+        sources = self.binding.inner(self._source_steps, anchor.slot, DELETE).below(anchor)
+        if len(sources) > 1:
+            reason = f"expected one value to {self.statement.operation}, got {len(sources)}; to pair places up, "
+            raise EditError(f"{reason}start both paths with the same steps", path=sources[1].path())
+        targets = self.binding.inner(self._target_steps, anchor.slot, WRITE).below(anchor) if sources else []
+        if not targets:
+            return None
+        (source,) = sources
+        if self._moves and any(_is_within(each, source) and not _is_within(source, each) for each in targets):
+            raise EditError("a value cannot be moved into itself", path=source.path())
+        stored = frozen(source.value) if isinstance(source.value, (State, Items, Entries)) else source.value
+        return source, targets, [_converted(source, stored, target) for target in targets]
+
+
+def _shared_steps(one: tuple[Step, ...], other: tuple[Step, ...]) -> int:
+    """Count the steps up to the last wide one with which both paths start."""
+    count = 0
+    for index, (left, right) in enumerate(zip(one, other, strict=False)):
+        if without_positions(left) != without_positions(right):
+            break
+        count = index + 1 if left.kind in WIDE else count
+    return count
+
+
+def _is_within(inner: Place, outer: Place) -> bool:
+    return inner.address()[: len(outer.lineage())] == outer.address()
+
+
+def _is_reordering(source: Place, targets: list[Place]) -> bool:
+    are_elements = type(source) is type(targets[0]) is Element and isinstance(source.parent.slot, ListSlot)
+    return are_elements and len(targets) == 1 and source.parent.address() == targets[0].parent.address()
+
+
+def _are_rivals(source: Place, target: Place) -> bool:
+    """Say whether the way to the target leads through another member of the oneof that the source is in."""
+    if type(source) is not Member or source.key.oneof is None:
+        return False
+    rivals = (each for each in target.lineage() if type(each) is Member and each.key.oneof is source.key.oneof)
+    return any(each.key is not source.key and each.parent.address() == source.parent.address() for each in rivals)
+
+
+def _converted(source: Place, stored: Stored, target: Place) -> Stored:
+    """Return a value as the target stores it. Between two types, it goes as a caller's object or as its plain value."""
+    old, new = source.slot, target.slot
+    if _shape(old) == _shape(new):
+        return stored
+    if isinstance(old, UnknownsSlot) and len(stored) == 1 and not isinstance(new, RepeatedSlot):
+        old, stored = old.element, stored[0]
+    try:
+        try:
+            return new.from_object(old.public(stored))
+        except ArgumentTypeError:
+            if not (old.message_type and old.message_type.view):
+                raise
+            return new.from_object(plain_value(old, stored))
+    except Error as error:
+        raise EditError(f"cannot take the value of {source.path()}: {error.reason}", path=target.path()) from None
+
+
+def _shape(slot: Slot) -> object:
+    """Return what is equal for two slots that store their values alike."""
+    if slot.message_type or slot.field is None:
+        return slot.message_type or type(slot)
+    field = slot.field if isinstance(slot, RepeatedSlot) else slot.field.value_field
+    is_strict = field.value_field.kind == "string" and field.value_field.demands_utf8
+    return type(slot), field.type_name, is_strict, field.owner.types if field.holds_messages else None
+
+
+def _put(workspace: Workspace, target: Place, value: Stored) -> None:
+    if workspace.drafts:
+        workspace.put_back(keeping=target.draft_address())
+    if isinstance(target, UnknownElement):
+        values = list(target.parent.current(workspace))
+        values[target.key] = value
+        target.parent.put(workspace, values)
+    else:
+        target.put(workspace, value)

@@ -1,0 +1,112 @@
+"""Places inside a value that is not stored as a message: one in bytes, and a list that a view computes.
+
+Like the content of an Any, each is taken out as a draft while it is edited (see `workspace.py`).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+from dynmsg._errors import EditError, Error, InvalidProtocolBufferException
+from dynmsg._messages.interface import Builder, Message, parse_partial, to_bytes, type_of
+from dynmsg._paths.places import Content, Place, UnknownElement
+from dynmsg._paths.slots import Stored
+from dynmsg._paths.stand_ins import stand_in
+from dynmsg._paths.workspace import Workspace
+from dynmsg._wire.wire import LENGTH
+
+
+class Packed(Content):
+    """The message in a bytes value, or in an unknown one."""
+
+    __slots__ = ()
+
+    def owner(self, workspace: Workspace) -> Builder:
+        return self.parent.owner(workspace)
+
+    def parsed(self, data: bytes) -> Message:
+        try:
+            message: Message = parse_partial(self.slot.message_type, data)
+        except InvalidProtocolBufferException as error:
+            reason = f"these bytes are not a sound {self.slot.message_type.name}: {error.reason}"
+            raise InvalidProtocolBufferException(reason, path=self.parent.path()) from None
+        return message
+
+    def _attach(self, workspace: Workspace) -> Stored:
+        owner, address = self.owner(workspace), self.address()
+        if address not in workspace.drafts:
+            content = self.parsed(self._current_bytes(workspace, owner))
+            workspace.drafts[address] = _BytesDraft(self.parent, content)
+        return workspace.drafts[address].value
+
+    def _current_bytes(self, workspace: Workspace, owner: Builder) -> bytes:
+        place: Any = self.parent
+        if isinstance(place, UnknownElement):
+            values = place.parent.current(workspace)
+            return bytes(values[place.key][1]) if values else b""
+        stored = place.field.stored(owner)
+        data = stored.get(place.key) if place.field.is_map else stored[place.key] if place.field.repeated else stored
+        return data or b""
+
+
+class _BytesDraft:
+    def __init__(self, place: Place, content: Message) -> None:
+        self._place, self._before = place, content
+        self.value = content.toBuilder()
+
+    def put_back(self, workspace: Workspace) -> None:
+        place, content = self._place, self.value.buildPartial()
+        if content == self._before and place.value and place.value != (LENGTH, b""):
+            return  # Serializing could put the same fields in another order.
+        if self._before.isInitialized() and (lacking := content.getInitializationErrorString()):
+            raise EditError(
+                f"the {type_of(content).name} here would lack required fields: {lacking}", path=place.path()
+            )
+        if isinstance(place, UnknownElement):
+            values = list(place.parent.current(workspace))
+            values[place.key : place.key + 1] = [(LENGTH, to_bytes(content))]
+            place.parent.put(workspace, values)
+        else:
+            place.put(workspace, to_bytes(content))
+
+
+class Viewed(Content):
+    """The stand-in for a computed list. Its `key` is the name of the view's member."""
+
+    __slots__ = ()
+
+    def step(self) -> str:
+        return ""  # The stand-in's field has the member's name.
+
+    def rank(self) -> Hashable:
+        return -1 - list(type_of(self.parent.value).view.members).index(self.key), False
+
+    def read(self, holder: Stored) -> Message:
+        member = type_of(holder).view.members[self.key]
+        try:
+            return stand_in(self.key, member.kind(holder), member, holder)
+        except Error as error:
+            error.path = self.parent.path()
+            raise
+
+    def _attach(self, workspace: Workspace) -> Stored:
+        holder, address = self.owner(workspace), self.address()
+        if address not in workspace.drafts:
+            workspace.drafts[address] = _ListDraft(self, holder)
+        return workspace.drafts[address].value
+
+
+class _ListDraft:
+    def __init__(self, place: Viewed, holder: Builder) -> None:
+        self._place, self._holder = place, holder
+        self._before = place.read(holder)
+        self.value = self._before.toBuilder()
+
+    def put_back(self, workspace: Workspace) -> None:
+        name, content = self._place.key, self.value.buildPartial()
+        try:
+            if content != self._before:
+                type_of(self._holder).view.members[name].write(self._holder, list(content.getField(name)))
+        except Error as error:
+            raise EditError(error.reason, path=self._place.parent.path()) from None

@@ -1,0 +1,148 @@
+"""Binding the steps that go past the real fields: through a type's view, and into the message that some bytes hold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from dynmsg._errors import EditError, warn
+from dynmsg._messages.interface import MessageType, records_of, unknown_of
+from dynmsg._messages.views.view import Computed, Route
+from dynmsg._paths.inner_places import Packed, Viewed
+from dynmsg._paths.places import Place, place_of
+from dynmsg._paths.query import walks
+from dynmsg._paths.query.binder import Binder
+from dynmsg._paths.query.type_names import type_named
+from dynmsg._paths.query.walks import Drafts, Walk
+from dynmsg._paths.slots import CollectionSlot, MessageSlot, PlainSlot, RepeatedSlot, Slot, UnknownSlot, slot_of
+from dynmsg._paths.stand_ins import stand_in_type
+from dynmsg._paths.syntax import Logic, Step, Test
+from dynmsg._wire.wire import LENGTH
+
+_Next = Iterator[tuple[Place, Walk]]
+
+
+def along(
+    start: MessageType, route: Route, then: Callable[[Slot], Walk], *, may_create: bool, spelling: str = ""
+) -> Walk:
+    """Return the walk down a route. Its fields are left out of a match's path, which has `spelling` in their place."""
+    field = start.by_key[route[0]]
+    slot = slot_of(field)
+    slot.spelling = "" if route[1:] else spelling
+    if isinstance(slot, RepeatedSlot) and field.holds_messages:
+        slot.element = PlainSlot(field.value_type, field)
+    rest = (
+        along(field.value_type, route[1:], then, may_create=may_create, spelling=spelling) if route[1:] else then(slot)
+    )
+    return walks.IntoField(field, slot, rest, even_unset=not route[1:], may_create=may_create)
+
+
+def member(binder: Binder, index: int, name: str, owner: MessageType) -> Walk | None:
+    """Bind a name that is no field of a type. Return None if its view does not know the name either."""
+    view = owner.view
+    found = view and view.members.get(name)
+    if isinstance(found, Computed):
+        return _computed(binder, index, name, found)
+    if found:
+        return _one_of_several(binder, index, name, owner, found)
+    if view and view.to_map:
+        binder.keys[index] = name
+        return along(owner, view.to_map, partial(_entry, binder, index), may_create=binder.may_create(index))
+    return None
+
+
+def _entry(binder: Binder, index: int, slot: Slot) -> Walk:
+    assert isinstance(slot, CollectionSlot)
+    rest = binder.bind(index + 1, slot.element)
+    return walks.IntoOneElement(index, slot, rest, may_create=binder.may_create(index))
+
+
+def _one_of_several(binder: Binder, index: int, name: str, owner: MessageType, routes: list[Route]) -> Walk:
+    rest = partial(binder.bind, index + 1)
+    bound = binder.fitting(partial(along, owner, each, rest, may_create=False, spelling=f".{name}") for each in routes)
+
+    def refuse_unset(place: Place, drafts: Drafts) -> _Next:
+        if place.value is None or not any(owner.by_key[each[0]].has(place.value) for each in routes):
+            choices = " or ".join("." + ".".join(each) for each in routes)
+            raise EditError(f"this has no {name} yet, so say which kind they are: {choices}", path=place.path())
+        return iter(())
+
+    return walks.Branches([*bound, walks.Onward(refuse_unset)] if binder.must_match(index) else bound)
+
+
+def _computed(binder: Binder, index: int, name: str, computed: Computed) -> Walk:
+    def bound_for(kind: str) -> tuple[str, tuple[MessageSlot, Walk]]:
+        list_type = stand_in_type(name, kind)
+        return kind, (MessageSlot(list_type), binder.field(index, list_type.fields[0]))
+
+    by_kind = dict(binder.fitting(partial(bound_for, kind) for kind in computed.kinds))
+
+    def inside(place: Place, drafts: Drafts) -> _Next:
+        kind = None if place.value is None else computed.kind(place.value)
+        if kind in by_kind:
+            slot, rest = by_kind[kind]
+            blank = place_of(Viewed, place, slot, name, None)
+            assert isinstance(blank, Viewed)
+            draft = drafts and drafts.get(blank.address())
+            yield place_of(Viewed, place, slot, name, draft.value if draft else blank.read(place.value)), rest
+        elif kind is None and binder.must_match(index):
+            raise EditError(f"this has no {name} to change: set all of it", path=place.path())
+
+    return walks.Onward(inside)
+
+
+def selector(binder: Binder, index: int, step: Step, slot: Slot) -> Walk | None:
+    """Bind a step in brackets to the map or the list that a message stands for. Return None if it stands for none."""
+    owner = slot.message_type
+    if not (owner and owner.well_known and (owner.view.to_map or owner.view.to_list)):
+        return None
+    to_map, to_list = owner.view.to_map, owner.view.to_list
+    select = partial(binder.selector, index, step)
+    if step.kind == "condition":
+        if not to_list or _names_a_field(step.argument, owner):
+            return None
+        by_element, first = along(owner, to_list, select, may_create=False), owner.by_key[to_list[0]]
+        if first.repeated:
+            return by_element
+        whole = binder.only_if(index, step, slot)  # For a message that is something other than a list.
+        return walks.Onward(lambda place, _: [(place, by_element if place.value and first.has(place.value) else whole)])
+    if step.kind == "all":
+        return walks.Branches([along(owner, each, select, may_create=False) for each in (to_map, to_list) if each])
+    is_text = step.kind == "key" and step.argument.form != "word" and isinstance(step.argument.value, str)
+    route = (to_map or to_list) if is_text else (to_list or to_map)
+    return along(owner, route, select, may_create=route is to_map and binder.may_create(index))
+
+
+def _names_a_field(condition: Test | Logic, owner: MessageType) -> bool:
+    """Say whether a condition is about a message's own fields, and not about the elements that it stands for."""
+    if isinstance(condition, Logic):
+        return any(_names_a_field(part, owner) for part in condition.parts)
+    if condition.subject != "@" or not condition.steps:
+        return condition.operator is None or condition.subject != "@"
+    _, kind, argument = condition.steps[0]
+    if kind == "condition":
+        return _names_a_field(argument, owner)
+    return owner.find(argument) is not None if kind == "name" else kind not in ("key", "all", "slice")
+
+
+def packed(binder: Binder, index: int, step: Step, slot: Slot) -> Walk:
+    """Bind `.(Type)` after bytes or an unknown value."""
+    content = MessageSlot(type_named(binder.path, step, binder.root, binder.schemas))
+    rest, name = binder.bind(index + 1, content), content.message_type.name
+
+    def inside(place: Place, drafts: Drafts) -> _Next:
+        data = place.value
+        if isinstance(slot, UnknownSlot):
+            data = data[1] if data[0] == LENGTH else None
+        if data is None and (isinstance(slot, UnknownSlot) or not binder.may_create(index)):
+            return
+        blank = place_of(Packed, place, content, None, None)
+        assert isinstance(blank, Packed)
+        draft = drafts and drafts.get(blank.address())
+        message = draft.value if draft else None if data is None else blank.parsed(data)
+        if message is not None and name not in binder.warned and records_of(unknown_of(message)):
+            binder.warned.add(name)
+            warn(place.path(), f"these bytes have fields that {name} lacks, so they may be of another type")
+        yield place_of(Packed, place, content, None, message), rest
+
+    return walks.Onward(inside)

@@ -1,0 +1,87 @@
+"""The row step, `.{a, name: b.c}`, which gathers what several paths match below one place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from dynmsg._messages.views.plain_values import ToPlain
+from dynmsg._paths.places import Place, place_of
+from dynmsg._paths.query import walks
+from dynmsg._paths.query.binder import READ, Binder
+from dynmsg._paths.query.declared import declaration_place, declaration_slot
+from dynmsg._paths.slots import RepeatedSlot, ScalarSlot, Slot, Stored, UnknownSlot
+from dynmsg._paths.stand_ins import stand_in_type
+from dynmsg._paths.syntax import Column, Step
+
+
+class BoundColumn(NamedTuple):
+    """`find` gives the matches below a row's place. `binding` is there if the column's path starts at that place."""
+
+    name: str
+    slots: list[Slot]
+    is_list: bool  # Whether its path can match several times.
+    find: Callable[[Place], list[Place]]
+    binding: Binder | None = None
+
+
+class RowSlot(Slot):
+    """A row, stored as the list of each column's matches."""
+
+    def __init__(self, columns: list[BoundColumn], spelling: str) -> None:
+        self.columns, self.spelling = columns, spelling
+
+    def __str__(self) -> str:
+        return "a row"
+
+    def public(self, stored: list[list[Place]]) -> dict[str, object]:
+        row: dict[str, object] = {}
+        for column, places in zip(self.columns, stored, strict=True):
+            values = [plain_value(place.slot, place.value) for place in places]
+            row[column.name] = values if column.is_list else values[0] if values else None
+        return row
+
+
+def plain_value(slot: Slot, stored: Stored) -> object:
+    """Return a value as `to_dict` has it."""
+    if slot.message_type:
+        return ToPlain().message(stored)
+    if slot.field is None:
+        return slot.public(stored) if isinstance(slot, UnknownSlot) else stored
+    return (ToPlain().field if isinstance(slot, RepeatedSlot) else ToPlain().element)(slot.field, stored)
+
+
+class Row(Place):
+    __slots__ = ()
+
+    def step(self) -> str:
+        return self.slot.spelling or ""
+
+
+def bind(binder: Binder, step: Step, slot: Slot) -> tuple[RowSlot, walks.Walk]:
+    columns = [_column(binder, column, slot) for column in step.argument]
+    row_slot, end = RowSlot(columns, "." + binder.path.source[step.at :].rstrip()), walks.Walk()
+
+    def row_at(place: Place, drafts: walks.Drafts) -> list[tuple[Place, walks.Walk]]:
+        return [(place_of(Row, place, row_slot, None, [column.find(place) for column in columns]), end)]
+
+    return row_slot, walks.Onward(row_at)
+
+
+def _column(binder: Binder, column: Column, slot: Slot) -> BoundColumn:
+    if column.subject == "@key":
+        if slot.field is None or not slot.field.repeated:
+            raise binder.path.error(column.at, "@key is for the values of a map, and the elements of a list")
+        key = ScalarSlot(slot.field.key_field if slot.field.is_map else stand_in_type("index", "int64").fields[0])
+        return BoundColumn(column.name, [key], False, lambda place: [place_of(Place, place, key, None, place.key)])
+    if column.subject == "@field":
+        declared = declaration_slot(binder.root)
+        inner = binder.inner(column.steps, declared, READ)
+        of_field = cache(lambda field: inner.below(start) if (start := declaration_place(field, declared)) else [])
+        return BoundColumn(column.name, inner.slots, inner.may_repeat, lambda place: of_field(place.field))
+    inner = binder.inner(column.steps, slot, READ)
+    view = inner.slots[0].message_type and inner.slots[0].message_type.view
+    if len(inner.slots) == 1 and view and view.whole:
+        inner = binder.inner((*column.steps, Step(column.at, "name", view.whole)), slot, READ)
+    return BoundColumn(column.name, inner.slots, inner.may_repeat, inner.below, inner)
