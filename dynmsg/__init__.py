@@ -12,10 +12,10 @@ __version__ = "0.1.0"
 # The public names, by module. Each is imported on first use, so a program pays only for what it calls.
 _EXPORTS = {
     "_compiled": "implementation",
-    "_documents.checking": "Finding check",
+    "_documents.checking": "Finding check check_each",
     "_documents.document": "Document Report open",
-    "_documents.read_write": "COMPRESSIONS FORMATS TEXT_FORMATS Records decode encode read read_records write"
-    " write_records",
+    "_documents.read_write": "COMPRESSIONS EXPORT_FORMATS FORMATS TEXT_FORMATS Records decode encode read read_records"
+    " write write_records",
     "_documents.reports.differences": "Difference",
     "_documents.from_protobuf": "from_protobuf type_of",
     "_documents.pack": "Pack bundled packs",
@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     from dynmsg._compiled import implementation as implementation
     from dynmsg._documents.checking import Finding as Finding
     from dynmsg._documents.checking import check as check
+    from dynmsg._documents.checking import check_each as check_each
     from dynmsg._documents.document import Document as Document
     from dynmsg._documents.document import Report as Report
     from dynmsg._documents.document import open as open
@@ -64,6 +65,7 @@ if TYPE_CHECKING:
     from dynmsg._documents.pack import bundled as bundled
     from dynmsg._documents.pack import packs as packs
     from dynmsg._documents.read_write import COMPRESSIONS as COMPRESSIONS
+    from dynmsg._documents.read_write import EXPORT_FORMATS as EXPORT_FORMATS
     from dynmsg._documents.read_write import FORMATS as FORMATS
     from dynmsg._documents.read_write import TEXT_FORMATS as TEXT_FORMATS
     from dynmsg._documents.read_write import Records as Records

@@ -10,10 +10,12 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
 from typing import Any, NamedTuple, TypeVar
 
 _E = TypeVar("_E", bound="Error")
+_COLLECTED: ContextVar[list[DataWarning] | None] = ContextVar("collected warnings", default=None)
 
 
 def _keyword(option: str) -> str:
@@ -66,6 +68,8 @@ class Error(Exception):
         suggestion: The nearest valid name.
         remedy: The options that would help.
         schema: Where the schema came from, if the error is about something that it lacks.
+        written, not_written: If several files were to be written, those that were, and those that failed or were not
+            reached. A file that is left alone because it would be the same is in neither.
     """
 
     file: str | None = None
@@ -77,6 +81,8 @@ class Error(Exception):
     suggestion: str | None = None
     remedy: Remedy | None = None
     schema: str | None = None
+    written: tuple[str, ...] | None = None
+    not_written: tuple[str, ...] | None = None
 
     def __init__(self, reason: str, **facts: Any) -> None:
         super().__init__(reason)
@@ -90,7 +96,8 @@ class Error(Exception):
         if self.remedy:
             text = self.remedy.after(text)
         text += f"; did you mean {self.suggestion}?" if self.suggestion else ""
-        return f"{text} (schema: {self.schema})" if self.schema else text
+        text += f" (schema: {self.schema})" if self.schema else ""
+        return text + writing_report(self.written or (), self.not_written) if self.not_written else text
 
 
 class SchemaError(Error, ValueError):
@@ -219,6 +226,9 @@ class DataWarning(UserWarning):
         self.reason = reason
         self.remedy = remedy
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.reason, self.remedy)
+
 
 def file_error(error: OSError, file: str | os.PathLike[str]) -> FileError:
     """Restate an operating system's error as ours, still of the built-in class that callers catch."""
@@ -254,11 +264,33 @@ def located(error: _E, **facts: Any) -> _E:
 
 def warn(file: str | None, reason: str, remedy: Remedy | None = None) -> None:
     """Give a `DataWarning` that points at the line of the user's code that called dynmsg."""
+    warning = DataWarning(f"{file}: {reason}" if file else reason, remedy)
+    if (collected := _COLLECTED.get()) is not None:
+        collected.append(warning)
+        return
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("dynmsg."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(DataWarning(f"{file}: {reason}" if file else reason, remedy), stacklevel=level)
+    warnings.warn(warning, stacklevel=level)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[DataWarning]]:
+    """Put this thread's warnings into a list and do not give them. `warnings.catch_warnings` acts on all threads."""
+    collected: list[DataWarning] = []
+    token = _COLLECTED.set(collected)
+    try:
+        yield collected
+    finally:
+        _COLLECTED.reset(token)
+
+
+def writing_report(written: Sequence[str], not_written: Sequence[str]) -> str:
+    """Return two lines on the outputs of a job that failed. The shorter list is whole, so the other follows from it."""
+    most = max(min(len(written), len(not_written)), 10)
+    lists = ("written", written), ("not written", not_written)
+    return "".join(f"\n  {title} ({len(names)}): {listed(names, most) or 'none'}" for title, names in lists)
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

@@ -7,14 +7,15 @@ from collections.abc import Sequence
 import click
 
 from dynmsg._cli import terminal
-from dynmsg._cli.options import FILE, Source, message_options
+from dynmsg._cli.inputs import Source, files_options
+from dynmsg._cli.options import FILE
 from dynmsg._cli.wording import text_of
 from dynmsg.display import counted
 
 
 @click.command(short_help="Read files strictly, and report all that is wrong.")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
-@message_options
+@files_options
 def check(files: Sequence[str], source: Source) -> int:
     """Read each FILE to its end, and print every warning and error. The schema is loaded once.
 
@@ -25,14 +26,14 @@ def check(files: Sequence[str], source: Source) -> int:
       dynmsg check configs/*.yaml
       dynmsg check orders/* -s shop.proto -t Order
     """
-    status, failed, seen = 0, 0, set()
-    for file in files:
-        findings = source.check(file)
+    status, count, failed, seen = 0, 0, 0, set()
+    for _, findings in source.check(files):
+        count += 1
         failed += bool(findings)
         for finding in findings:
             status = max(status, 1 + finding.is_error)
             if (text := text_of(finding.problem)) not in seen:  # A fault in the schema comes up with every file.
                 terminal.note(text, "error" if finding.is_error else "warning")
                 seen.add(text)
-    terminal.note(f"checked {counted(len(files), 'file')}: {f'{failed} with findings' if failed else 'no findings'}")
+    terminal.note(f"checked {counted(count, 'file')}: {f'{failed} with findings' if failed else 'no findings'}")
     return status

@@ -7,15 +7,17 @@ from itertools import chain, islice
 
 import click
 
-from dynmsg import Difference, NoMatchError
+from dynmsg import Difference, Document, Message, NoMatchError
 from dynmsg._cli import terminal
-from dynmsg._cli.options import FILE, Source, source_options
+from dynmsg._cli.inputs import Source, source_options
+from dynmsg._cli.options import FILE
 from dynmsg.display import counted
 
 
-def print_changes(difference: Difference, is_stream: bool) -> None:
+def print_changes(difference: Difference, document: Document[Message], is_stream: bool) -> None:
     if is_stream:
-        terminal.emit([[(f"record {difference.record}", "title")]])
+        file = f"{document.current_file}, " if len(document.files) > 1 else ""
+        terminal.emit([[(f"{file}record {difference.record}", "title")]])
     terminal.emit(difference.lines())
 
 
@@ -48,13 +50,16 @@ def diff(
     with source.open(old) as before, source.open(new, before.type) as after:
         if not (before.type or after.type):
             return 0
-        olds, news = (each.filter(source.where, source.limit, allow_empty=True) for each in (before, after))
+        olds, news = (
+            each.filter(source.where, source.limit, allow_empty=True, variables=source.variables)
+            for each in (before, after)
+        )
         pairs = olds.diff(news, keys=dict(key.split("=", 1) for key in keys), ignore=ignore, tolerance=tolerance)
         first = list(islice(pairs, 1))
         if not first and source.where and source.limit != 0:
             raise NoMatchError(f"no record matches the condition {source.where}", file=before.name)
         pairs = chain(first, pairs)
-        return _print_patch(pairs) if as_patch else _compare(pairs, before.is_stream or after.is_stream)
+        return _print_patch(pairs) if as_patch else _compare(pairs, before, before.is_stream or after.is_stream)
 
 
 def _print_patch(pairs: Iterator[Difference]) -> int:
@@ -65,7 +70,7 @@ def _print_patch(pairs: Iterator[Difference]) -> int:
     return int(bool(pair.patch))
 
 
-def _compare(pairs: Iterator[Difference], is_stream: bool) -> int:
+def _compare(pairs: Iterator[Difference], old: Document[Message], is_stream: bool) -> int:
     status = 0
     for pair in pairs:
         if pair.patch is None:
@@ -74,6 +79,6 @@ def _compare(pairs: Iterator[Difference], is_stream: bool) -> int:
             terminal.emit([[(f"{sign} {which} has {count}, from record {pair.record} on", role)]])
             return 1
         if pair.differs:
-            print_changes(pair, is_stream)
+            print_changes(pair, old, is_stream)
             status = 1
     return status

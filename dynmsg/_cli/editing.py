@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from dynmsg import COMPRESSIONS, Document, Message, PathError, Report
 from dynmsg._cli import terminal
-from dynmsg._cli.options import FILE, STYLE, TO, Source, grouped, source_options, standard_output, style_options
+from dynmsg._cli.inputs import Source, dataset_options, names_files
+from dynmsg._cli.options import FILE, STYLE, TO, grouped, standard_output, style_options
 from dynmsg.display import counted
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
 _COMPRESSION = click.option(
@@ -31,7 +36,7 @@ class Target:
         self.output, self.in_place, self.dry_run, self.to, self.compression = output, in_place, dry_run, to, compression
         self.style = style
 
-    def save(self, document: Document[Message]) -> Report:
+    def save(self, document: Document[Message], executor: Executor | None = None) -> Report:
         """Write an edited document where the options say, or for a dry run print its changes."""
         if self.in_place and not document.files:
             raise click.UsageError("-i needs a file, not standard input or a pipe.")
@@ -40,18 +45,22 @@ class Target:
         if self.dry_run:
             from dynmsg._cli.comparing import print_changes
 
-            return document.preview(lambda difference: print_changes(difference, document.is_stream))
+            return document.preview(lambda difference: print_changes(difference, document, document.is_stream))
+        if len(document.files) > 1 and not (self.in_place or self.output):
+            raise click.UsageError("Several files need -i, or -o FOLDER/.")
         format = self.to or (None if document.encoding else document.format)  # Base64 and hex are fit for a terminal.
         target = None if self.in_place else _output(self.output, format, self.compression)
-        return document.save(target, format=self.to, compression=self.compression, **self.style)
+        return document.save(target, format=self.to, compression=self.compression, executor=executor, **self.style)
 
     def summarize(self, document: Document[Message], report: Report) -> None:
         """Tell the user how much `save` changed."""
         if not (report.is_written or self.dry_run):
-            terminal.note("nothing changed, so the file is left as it is")
+            left = "the files are left as they are" if len(document.files) > 1 else "the file is left as it is"
+            terminal.note(f"nothing changed, so {left}")
         elif document.is_stream:
             verb = "would change" if self.dry_run else "changed"
-            terminal.note(f"{verb} {report.changed:,} of {counted(report.records, 'record')}")
+            files = f" in {len(document.files):,} files" if len(document.files) > 1 else ""
+            terminal.note(f"{verb} {report.changed:,} of {counted(report.records, 'record')}{files}")
         elif not report.changed:
             terminal.note("nothing changed")
 
@@ -63,7 +72,7 @@ def _output(name: str | None, format: str | None, compression: str | None) -> st
 target_options = grouped(
     "target",
     Target,
-    click.option("-o", "--output", metavar="OUT", type=FILE, help="Write to this file, or a model to this folder."),
+    click.option("-o", "--output", metavar="OUT", type=FILE, help="Write to this file, or into this folder."),
     click.option("-i", "--in-place", is_flag=True, help="Replace FILE, atomically."),
     click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing."),
     TO,
@@ -73,84 +82,102 @@ target_options = grouped(
 
 
 @click.command(short_help="Change a file by statements or a patch.")
-@click.argument("file", type=FILE)
-@click.argument("statements", nargs=-1, metavar="STATEMENT...")
+@click.argument("arguments", metavar="FILE... STATEMENT...", nargs=-1, required=True, type=FILE)
 @click.option(
     "--patch", "patches", multiple=True, metavar="FILE", type=FILE, help="Apply this patch first (repeatable)."
 )
 @click.option("--allow-empty", is_flag=True, help="Let a statement match nothing.")
 @target_options
-@source_options
-def edit(
-    file: str, statements: Sequence[str], patches: Sequence[str], allow_empty: bool, target: Target, source: Source
-) -> None:
-    """Change FILE by statements: PATH = VALUE, PATH += VALUE, PATH *= VALUE or del PATH.
+@dataset_options
+def edit(arguments: Sequence[str], patches: Sequence[str], allow_empty: bool, target: Target, source: Source) -> None:
+    """Change FILE by statements: PATH = VALUE, PATH += VALUE, PATH *= VALUE, del PATH, insert PATH = VALUE,
+    copy PATH to PATH or move PATH to PATH.
 
     All of them apply, or none. A text file keeps its comments and layout. Records that --where and --limit leave out
-    are kept as they are. Without -i or -o the result goes to standard output.
+    are kept as they are. Without -i or -o the result goes to standard output. Several files need -i or -o FOLDER/.
 
     \b
     Examples:
       dynmsg edit model/ '..(tensorflow.NodeDef).device = ""' -o cpu_model/
       dynmsg edit graph.pbtxt 'del node[*].attr["_output_shapes"]' -i
+      dynmsg edit train-* 'del features.feature["id"]' -o clean/ --jobs 4
     """
+    last = arguments[-1]
+    may_be_files = arguments[1:-1] if "=" in last and not patches else arguments[1:]
+    files = [arguments[0], *takewhile(names_files, may_be_files)]
+    statements = arguments[len(files) :]
     if not (statements or patches):
         raise click.UsageError("Give a STATEMENT, or --patch FILE.")
-    if [file, *patches].count("-") > 1:
+    if [*files, *patches].count("-") > 1:
         raise click.UsageError("Only one of FILE and the patches can be standard input.")
     patch_files = [sys.stdin.buffer if name == "-" else Path(name) for name in patches]
-    with source.open(file) as document:
+    with source.open(files) as document:
         try:
             edited = document.edit(
-                *patch_files, *statements, where=source.where, limit=source.limit, allow_empty=allow_empty
+                *patch_files,
+                *statements,
+                where=source.where,
+                limit=source.limit,
+                allow_empty=allow_empty,
+                variables=source.variables,
             )
         except PathError as error:
             if any(each in ("=", "+=", "*=", "del") for each in statements):
                 error.reason += "; put each whole statement in single quotes"
             raise
-        report = target.save(edited)
+        report = target.save(edited, source.executor)
     for index, (name, counts) in enumerate(report.matches):
         changes = f"{counted(len(counts), 'change')}, " if index < len(patches) else ""
         terminal.note(f"{name}: {changes}{counted(sum(counts), 'match', 'matches')}")
     target.summarize(edited, report)
 
 
-@click.command(short_help="Write a file in another format, or only some of its records.")
-@click.argument("file", metavar="IN", type=FILE)
-@click.argument("output", metavar="OUT", type=FILE, required=False)
-@click.option("-o", "--output", "option", metavar="OUT", type=FILE, help="OUT, to be replaced whatever its name.")
+@click.command(short_help="Write in another format, and join, split or sample records.")
+@click.argument("files", metavar="IN... [OUT]", nargs=-1, required=True, type=FILE)
+@click.option("-o", "--output", metavar="OUT", type=FILE, help="OUT, to be replaced whatever its name; or a FOLDER/.")
 @TO
 @_COMPRESSION
+@click.option("--shards", type=click.IntRange(min=1), metavar="N", help="Split into OUT-00000-of-0000N and so on.")
+@click.option("--sample", type=float, metavar="SHARE", help="Take each record with this probability, such as 0.1.")
+@click.option("--seed", type=int, metavar="N", help="Another seed than 0 gives another sample.")
 @click.option("--unknown-fields", is_flag=True, help="Print unknown fields in text, which then cannot be read back.")
 @style_options
-@source_options
+@dataset_options
 def convert(
-    file: str,
+    files: Sequence[str],
     output: str | None,
-    option: str | None,
     to: str | None,
-    compression: str | None,
-    unknown_fields: bool,
+    sample: float | None,
+    seed: int | None,
     style: dict[str, Any],
     source: Source,
+    **options: Any,
 ) -> None:
     """Write IN as OUT, in the format that OUT's suffix or --to chooses. Either may be '-'.
 
-    An OUT that exists is replaced. If it is named like another shard of IN, or its name contradicts --to, it must be
-    given with -o.
+    Several files are joined, and then OUT must be given with -o. An OUT that exists is replaced. If it is named like
+    another shard of IN, or its name contradicts --to, it must be given with -o too.
 
     \b
     Examples:
       dynmsg convert graph.pb graph.pbtxt
-      dynmsg convert train.tfrecord.gz sample.jsonl --limit 100
+      dynmsg convert train-* -o small.jsonl --sample 0.01
+      dynmsg convert all.tfrecord train.tfrecord --shards 16
       dynmsg convert broken.tfrecord saved.tfrecord --skip-damaged
     """
-    if (output is None) == (option is None):
-        raise click.UsageError("Give one OUT: a file, or '-' for standard output.")
-    with source.chosen(file) as document:
-        target = _output(option if output is None else output, to, compression)
-        report = document.convert(
-            target, format=to, compression=compression, unknown_fields=unknown_fields, force=output is None, **style
-        )
-    if document.is_stream and isinstance(target, str):
-        terminal.note(f"wrote {counted(report.records, 'record')}")
+    if output is None and len(files) != 2:
+        problem = "Several inputs need -o OUT, so that none is taken for the output."
+        raise click.UsageError(problem if len(files) > 2 else "Give one OUT: a file, or '-' for standard output.")
+    if seed is not None and sample is None:
+        raise click.UsageError("--seed is for --sample.")
+    with source.open(files if output else files[0]) as document:
+        if sample is None:
+            chosen = document.filter(source.where, source.limit, variables=source.variables)
+        else:
+            chosen = document.filter(source.where, variables=source.variables).sample(sample, seed or 0)
+            chosen = chosen.filter(limit=source.limit)
+        target = _output(output or files[1], to, options["compression"])
+        report = chosen.convert(target, format=to, force=bool(output), executor=source.executor, **options, **style)
+    if (document.is_stream or sample) and isinstance(target, str):
+        shards = f" in {counted(options['shards'], 'shard')}" if options["shards"] else ""
+        terminal.note(f"wrote {counted(report.records, 'record')}{shards}")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
 
 from dynmsg._cli import terminal
-from dynmsg._cli.options import FILE, Source, source_options
+from dynmsg._cli.inputs import Source, dataset_options
+from dynmsg._cli.options import FILE
 from dynmsg.display import Line, sized
 
 _BAR = 24
@@ -19,20 +20,20 @@ _LEAST_SHARES = (0, 0.002, 0.01, 0.02, 0.05, 0.1, 0.25)  # Tried in turn, until 
 
 
 @click.command(short_help="Say what a file is, and where its bytes go.")
-@click.argument("file", type=FILE)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
 @click.option("--to", type=click.Choice(["json", "yaml"]), help="Print the facts for a script.")
-@source_options
-def info(file: str, to: str | None, source: Source) -> None:
+@dataset_options
+def info(files: Sequence[str], to: str | None, source: Source) -> None:
     """Check every record of FILE, and print its type, format and compression, and the fields that take up its bytes.
 
-    Sizes of fields are those of the binary format, before compression.
+    Sizes of fields are those of the binary format, before compression. Several files are added up.
 
     \b
     Example:
       dynmsg info train.tfrecord.gz
     """
-    with source.chosen(file) as document:
-        facts = document.info()
+    with source.chosen(files) as document:
+        facts = document.info(executor=source.executor)
     if to == "json":
         terminal.output().write(json.dumps(facts, indent=2).encode() + b"\n")
     elif to == "yaml":
@@ -50,6 +51,7 @@ def _report(facts: dict[str, Any]) -> Iterator[Line]:
         "type": facts["type"] or "not known, since there are no records",
         "format": facts["format"],
         "compression": facts["compression"],
+        **({"files": f"{facts['files']:,}"} if "files" in facts else {}),
         "records": f"{facts['records']:,}" + (f", and {facts['damaged']:,} damaged" if facts["damaged"] else ""),
         "size": size if size == sized(total) else f"{size}; as binary messages, {sized(total)}",
     }

@@ -1,19 +1,15 @@
-"""The options that commands share, and the input that they describe."""
+"""The options that commands share."""
 
 from __future__ import annotations
 
-import builtins
 import functools
 import os
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO
 
 import click
 
-import dynmsg
-from dynmsg import COMPRESSIONS, FORMATS, TEXT_FORMATS, Document, Error, Message, Schema, bundled, load, packs
+from dynmsg import FORMATS, TEXT_FORMATS, Error, Schema, bundled, load, packs
 from dynmsg._cli import terminal
 
 Command = Callable[..., Any]
@@ -85,91 +81,8 @@ style_options = grouped("style", dict, *STYLE)
 schema_options = grouped("schema", lambda schemas, include: schema_from(schemas, include), SCHEMAS, INCLUDE)
 
 
-class Source:
-    """How to read an input, and which of its records count."""
-
-    def __init__(
-        self,
-        schemas: Sequence[str],
-        include: Sequence[str],
-        type: str | None,
-        where: str | None = None,
-        limit: int | None = None,
-        from_compression: str | None = None,
-        **options: Any,
-    ) -> None:
-        self.schema = schema_from(schemas, include) if schemas else None
-        self.type, self.where, self.limit = type, where, limit
-        self._options = {"compression": from_compression, **options}
-
-    @contextmanager
-    def open(
-        self, file: str, cls: builtins.type[Message] | None = None, fallback: str | None = None
-    ) -> Iterator[Document[Message]]:
-        """Open a file, a folder or `-`, with all its records. Long work inside the block gets a progress bar."""
-        document: Document[Message] | None = None
-
-        def measure() -> tuple[int, int | None]:
-            return document.progress if document and document.is_stream else (0, None)
-
-        given = _input(file)
-        try:
-            with (
-                terminal.progress("standard input" if file == "-" else os.path.normpath(file), measure),
-                dynmsg.open(
-                    given, cls or self.type, schema=self.schema, fallback=fallback, **self._options
-                ) as document,
-            ):
-                yield document
-        except Error as error:
-            if error.remedy and "skip_damaged" in error.remedy.options and "skip_damaged" not in self._options:
-                error.remedy = None  # This command has no such flag.
-            raise
-
-    def check(self, file: str) -> list[dynmsg.Finding]:
-        return dynmsg.check(_input(file), type=self.type, schema=self.schema, **self._options)
-
-    @contextmanager
-    def chosen(self, file: str, fallback: str | None = None) -> Iterator[Document[Message]]:
-        """Open a file with only the records that --where and --limit choose."""
-        with self.open(file, fallback=fallback) as document:
-            yield document.filter(self.where, self.limit)
-
-
-def _input(file: str) -> str | BinaryIO:
-    if file == "-" and sys.stdin.isatty():
-        raise click.UsageError("'-' reads standard input, but nothing is piped into it.")
-    return sys.stdin.buffer if file == "-" else file
-
-
 def standard_output(format: str | None, compression: str | None = None) -> BinaryIO:
     """Return standard output, after checking that such data is fit for it."""
-    if format not in (None, *TEXT_FORMATS) or compression not in (None, "none"):
+    if format not in (None, "table", "csv", *TEXT_FORMATS) or compression not in (None, "none"):
         terminal.refuse_binary()
     return terminal.output()
-
-
-_READING = (
-    SCHEMAS,
-    INCLUDE,
-    click.option(
-        "-t", "--type", metavar="NAME", shell_complete=complete_type, help="The message type, or raw for none."
-    ),
-    click.option(
-        "--from", "format", type=click.Choice(FORMATS), metavar="FORMAT", help="The input's format, if detection fails."
-    ),
-    click.option("--from-compression", type=click.Choice(COMPRESSIONS), help="Its compression, likewise."),
-    click.option("--encoding", type=click.Choice(["base64", "hex"]), help="The file is such a text; an edit keeps it."),
-    click.option(
-        "--prefix", type=click.IntRange(min=0), default=0, metavar="N", help="N bytes come before the message."
-    ),
-    click.option("--ignore-unknown", is_flag=True, help="Skip names in text, JSON or YAML that the schema lacks."),
-)
-_CHOOSING = (
-    click.option("--where", metavar="CONDITION", help="Only the records for which this holds."),
-    click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Only the first N of those."),
-    click.option("--skip-damaged", is_flag=True, help="Pass over damaged records, and count them."),
-)
-
-message_options = grouped("source", Source, *_READING)  # For commands that take one message.
-source_options = grouped("source", Source, *_READING, *_CHOOSING)

@@ -14,7 +14,7 @@ def text_of(problem: Error | Warning | str) -> str:
     if isinstance(problem, DataWarning) and problem.remedy:
         return problem.remedy.after(problem.reason, _flag)
     if isinstance(problem, PathError) and problem.source and os.path.isfile(problem.source):
-        problem.reason += f"; {problem.source} is a file, but a path is expected here: give one FILE at a time"
+        problem.reason += f"; {problem.source} is a file, but a path or a statement is expected after the files"
     if isinstance(problem, Error) and problem.remedy:
         problem.reason, problem.remedy = problem.remedy.after(problem.reason, _flag), None
     return str(problem)

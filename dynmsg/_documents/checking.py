@@ -3,21 +3,30 @@
 from __future__ import annotations
 
 import os
-import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from dynmsg._documents.many import tasks
+from dynmsg._documents.many.sources import Sources, expanded
 from dynmsg._documents.project_file import FILE_NAME, read_project
 from dynmsg._documents.read_write import FilePath, class_of, open_input
 from dynmsg._documents.schema_input import load
-from dynmsg._errors import DataWarning, Error, listed, located
+from dynmsg._errors import DataWarning, Error, collected_warnings, listed, located
 from dynmsg._files.dropped_fields import places
+from dynmsg._files.file_names import PortablePath
+from dynmsg._files.listing import is_stored
 from dynmsg._files.reading import Stream
 from dynmsg._messages.interface import Message, to_raw, type_of
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from typing_extensions import Unpack
 
     from dynmsg._documents.read_write import RecordOptions
+
+Problem = DataWarning | Error
 
 
 class Finding(NamedTuple):
@@ -32,27 +41,65 @@ class Finding(NamedTuple):
 
 
 def check(
-    *files: FilePath | Stream, type: type[Message] | str | None = None, **options: Unpack[RecordOptions]
+    *files: Sources,
+    type: type[Message] | str | None = None,
+    executor: Executor | None = None,
+    **options: Unpack[RecordOptions],
 ) -> list[Finding]:
-    """Read each file whole, and return every warning and error. The options are those of `read_records`.
+    """Read each file whole, and return every warning and error. The arguments are those of `open`.
 
-    Unlike other reading, this looks for unknown fields in all of a file, and not only in a sample.
-    A `dynmsg.yaml` is checked as a project file.
+    Unlike other reading, this looks for unknown fields in all of a file, and not only in a sample. The files may be of
+    different types. A `dynmsg.yaml` is checked as a project file. `executor` gets one task for each file.
     """
-    findings = []
-    for file in files:
-        name = os.fsdecode(file) if isinstance(file, (str, os.PathLike)) else str(getattr(file, "name", "<stream>"))
-        problems: list[DataWarning | Error] = []
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", DataWarning)
-            try:
-                is_project = os.path.basename(name) == FILE_NAME
-                problems += _of_project(name) if is_project else _unknown_fields(file, type, options)
-            except Error as error:
-                problems.append(error)
-        warned = [each.message for each in caught if isinstance(each.message, DataWarning)]
-        findings += [Finding(name, problem) for problem in (*warned, *problems)]
-    return findings
+    return [
+        finding for _, findings in check_each(*files, type=type, executor=executor, **options) for finding in findings
+    ]
+
+
+def check_each(
+    *files: Sources,
+    type: type[Message] | str | None = None,
+    executor: Executor | None = None,
+    **options: Unpack[RecordOptions],
+) -> Iterator[tuple[str, list[Finding]]]:
+    """Do as `check` does, but yield each file's name and its findings as soon as it has been read."""
+    found: list[str | Stream] = []
+    for source in files:
+        problems = _problems_of(partial(_add_files, found, source))
+        if problems:
+            yield _name_of(source), [Finding(_name_of(source), each) for each in problems]
+    paths = [each for each in found if isinstance(each, str) and is_stored(each)]
+    is_shared = len(paths) == len(found) and tasks.can_reach(executor, paths)
+    checks = (
+        partial(_problems_in, PortablePath(each) if isinstance(each, str) else each, type, options) for each in found
+    )
+    for file, problems in zip(found, tasks.in_order(checks, executor if is_shared else None), strict=True):
+        yield _name_of(file), [Finding(_name_of(file), each) for each in problems]
+
+
+def _name_of(file: object) -> str:
+    return os.fsdecode(file) if isinstance(file, (str, os.PathLike)) else str(getattr(file, "name", "<stream>"))
+
+
+def _add_files(found: list[str | Stream], source: Sources) -> list[Problem]:
+    found += expanded(source)
+    return []
+
+
+def _problems_of(work: Callable[[], Sequence[Problem]]) -> list[Problem]:
+    """Return the warnings that some work gives, and then its own result or its error."""
+    with collected_warnings() as warned:
+        try:
+            problems = work()
+        except Error as error:
+            problems = [error]
+    return [*warned, *problems]
+
+
+def _problems_in(file: str | Stream, type: type[Message] | str | None, options: Any) -> list[Problem]:
+    if os.path.basename(_name_of(file)) == FILE_NAME:
+        return _problems_of(partial(_of_project, _name_of(file)))
+    return _problems_of(partial(_unknown_fields, file, type, options))
 
 
 def _of_project(path: str) -> list[Error]:

@@ -11,6 +11,7 @@ from dynmsg._documents.project_file import Project, folders_above, project_of
 from dynmsg._errors import MissingExtraError, Remedy, SchemaError, warn
 from dynmsg._files.detect import sniff
 from dynmsg._files.stamps import Stamp
+from dynmsg._files.urls import is_url
 from dynmsg._schema.schema import Schema
 
 
@@ -24,6 +25,8 @@ class Defaults(NamedTuple):
 
 def defaults_of(file: str, *, wants_schema: bool) -> Defaults:
     """Return the defaults for a path. A type that the header names is left for detection to find there."""
+    if is_url(file):
+        return Defaults()
     project, comments = project_of(file), _comments_of(file)
     schema = _from_header(file, comments, project) if wants_schema else None
     if project is None:

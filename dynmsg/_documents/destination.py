@@ -13,8 +13,9 @@ from dynmsg._documents import losses, same_layout
 from dynmsg._documents.origin import Origin, Row
 from dynmsg._documents.pack import companions_of
 from dynmsg._documents.read_write import FilePath, hints_of
-from dynmsg._documents.steps import Filter, Step
+from dynmsg._documents.steps import Step
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EditError, Remedy, warn
+from dynmsg._files import urls
 from dynmsg._files.atomic import atomic_write, descriptor_of
 from dynmsg._files.file_names import are_siblings, path_text
 from dynmsg._files.stamps import Stamp
@@ -56,10 +57,10 @@ class Destination:
         self.name = name = None if self._stream is not None else path_text(target)
         source = origin.path
         companions = companions_of(source) if source else None
-        if name and source and companions and _same_file(name, os.path.dirname(source)):
+        if name and source and companions and same_file(name, os.path.dirname(source)):
             self.name = name = source
         replaced = name if name and descriptor_of(name) is None else None
-        self.is_input = bool(replaced and source and _same_file(replaced, source))
+        self.is_input = bool(replaced and source and same_file(replaced, source))
         now = Stamp.of(replaced) if replaced else None
         is_redirected_input = now and origin.stamp and now.identity == origin.stamp.identity
         self._stamp = origin.stamp if self.is_input or is_redirected_input else None
@@ -74,6 +75,11 @@ class Destination:
             packing = hints.compression_to_write()
         is_file = bool(chosen or packing or compression not in (None, "none"))
         self.is_folder = bool(name and companions and companions.wants_folder(name, is_file))
+        if self.is_folder and any(map(urls.is_url, (name or "", source or ""))):
+            reason = (
+                "a model's other files are copied only between local folders: name a file, or copy the folder first"
+            )
+            raise ArgumentValueError(reason, file=name)
         if must_choose and not (chosen or packing or self.is_folder):
             reason = f"the output's name does not tell which of {', '.join(FORMATS)} to write"
             raise ArgumentValueError(reason, file=name, remedy=Remedy("give the format with {format}"))
@@ -96,7 +102,7 @@ class Destination:
 
     def write_edited(self, rows: Iterator[Row], steps: Sequence[Step]) -> bool:
         """Write with the input's layout where it can be kept. Return False if the file is left as it is."""
-        if self.is_input and self.is_alike and not any(isinstance(step, Filter) for step in steps):
+        if self.is_input and self.is_alike and not any(step.drops_records for step in steps):
             rows = self._unless_unchanged(rows)
         origin, opened = self._origin, self._opened
         try:
@@ -191,21 +197,21 @@ def write_several(
 
 def refuse_second_input(source: str, target: FilePath | BinaryIO, format: str | None) -> None:
     """Refuse a target that looks like another input, as when a shell's pattern matches two files."""
-    if is_stream(target) or not os.path.isfile(name := path_text(target)) or descriptor_of(name) is not None:
+    if is_stream(target) or not urls.is_file(name := path_text(target)) or descriptor_of(name) is not None:
         return
     named = hints_of(name).format
     is_its_stream = named and FORMATS[named].stream_name == format and hints_of(source).format != named
-    if are_siblings(source, name) and not _same_file(source, name):
+    if are_siblings(source, name) and not same_file(source, name):
         problem = f"is named like another shard of {source}"
     elif format and named not in (None, format) and not is_its_stream:
         problem = f"its name says {named}, not {format}"
     else:
         return
-    remedy = Remedy("convert takes one input: to replace this file, use {force}")
+    remedy = Remedy("to replace this file, use {force}")
     raise ArgumentValueError(f"this file exists and {problem}", file=name, remedy=remedy)
 
 
-def _same_file(one: str, other: str) -> bool:
+def same_file(one: str, other: str) -> bool:
     try:  # The paths are compared first, since another process may replace the file between two looks at it.
         return os.path.realpath(one) == os.path.realpath(other) or os.path.samefile(one, other or os.curdir)
     except OSError:

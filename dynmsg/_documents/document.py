@@ -1,22 +1,25 @@
 """`open` and `Document`: what is in a file, with all that is needed to write it back the same way.
 
-A document is an origin (`origin.py`) and the steps that lead on from it (`steps.py`). The modules that edit, write and
-report are imported by the methods that need them, so that a command starts quickly.
+A document is a thin face on its `Content`. The modules that edit, write and report are imported by the methods that need
+them, so that a command starts quickly.
 """
 
 from __future__ import annotations
 
 import builtins
 import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import TYPE_CHECKING, Any, BinaryIO, Generic, NamedTuple, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, BinaryIO, Generic, TypeVar, cast, overload
 
-from dynmsg._documents.origin import Origin, Row
-from dynmsg._documents.read_write import FilePath, open_input
-from dynmsg._documents.steps import Apply, Filter, Replace, Step
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described
+from dynmsg._documents.content import Content
+from dynmsg._documents.many.sources import Sources, origin_for
+from dynmsg._documents.origin import Origin
+from dynmsg._documents.read_write import FilePath
+from dynmsg._documents.reports.report import Count
+from dynmsg._documents.reports.report import Report as Report
+from dynmsg._documents.steps import Apply, Filter, Replace, Sample, Step
+from dynmsg._errors import ArgumentTypeError, ParseError, described
 from dynmsg._files.reading import Stream
 from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Message
@@ -32,15 +35,16 @@ if TYPE_CHECKING:
     from dynmsg._documents.reports.differences import Difference
     from dynmsg._paths.edit.patch import Patch
 
+Variables = Mapping[str, object] | None
 _M = TypeVar("_M", bound=Message)
 
 
 @overload
-def open(source: FilePath | Stream, type: type[_M], **options: Unpack[OpenOptions]) -> Document[_M]: ...
+def open(source: Sources, type: type[_M], **options: Unpack[OpenOptions]) -> Document[_M]: ...
 @overload
-def open(source: FilePath | Stream, type: str | None = ..., **options: Unpack[OpenOptions]) -> Document[Any]: ...
+def open(source: Sources, type: str | None = ..., **options: Unpack[OpenOptions]) -> Document[Any]: ...
 def open(
-    source: FilePath | Stream,
+    source: Sources,
     type: type[Message] | str | None = None,
     *,
     schema: Schema | None = None,
@@ -52,49 +56,28 @@ def open(
     skip_damaged: bool = False,
     fallback: str | None = None,
 ) -> Document[Any]:
-    """Open a file, a model's folder or a binary stream as a `Document`. The arguments are those of `read_records`.
+    """Open a file, a model's folder, a URL or a binary stream as a `Document`, with the options of `read_records`.
+
+    A pattern, a folder of shards, or a list of any of these opens as one stream of records. Its files must be of one type.
 
     Opening finds the compression, the format and the type. Parsing, with its errors and warnings, waits until a message
     is needed. With `fallback="raw"`, binary data that no type fits is opened as `Raw` with a warning, as `show` does.
     """
-    opened = open_input(
-        source,
-        type,
-        schema=schema,
-        format=format,
-        compression=compression,
-        encoding=encoding,
-        prefix=prefix,
-        ignore_unknown=ignore_unknown,
-        skip_damaged=skip_damaged,
-        fallback=fallback,
-        may_keep_file=True,
-    )
-    return Document(Origin(opened, schema, ignore_unknown, skip_damaged))
-
-
-class Report(NamedTuple):
-    """What a save did, or would do.
-
-    Attributes:
-        records: How many records the result has; 1 for a single message.
-        changed: How many of them the edits changed.
-        matches: For each statement or patch, its path or its file's name, and how many places each change matched.
-        is_written: False after a preview, and if a file was left alone because it would have been the same.
-    """
-
-    records: int
-    changed: int
-    matches: list[tuple[str, list[int]]]
-    is_written: bool
+    options = {"schema": schema, "format": format, "compression": compression, "encoding": encoding, "prefix": prefix}
+    leniency = {"ignore_unknown": ignore_unknown, "skip_damaged": skip_damaged, "fallback": fallback}
+    return Document(origin_for(source, type, options | leniency))
 
 
 class Document(Generic[_M]):
     """One message or a stream of records, and how they were stored. `open` makes one.
 
-    `edit`, `replace`, `apply` and `filter` return a new document, and do their work only when a result is needed.
+    `edit`, `replace`, `apply`, `filter` and `sample` return a new document, and do their work only when a result is needed.
     Records are read one at a time, and from the file again for each use: it is a `FileError` if that has changed by
     then. A pipe can be read only once.
+
+    Several methods take `variables`, as `dynmsg.edit` does; a `pathlib.Path` among them stands for the file's content.
+    An `executor` is any `concurrent.futures.Executor`, and gets one task for each file. Work on a pipe or an open
+    stream, and work under a limit, stays in the calling thread.
     """
 
     def __init__(self, origin: Origin, steps: tuple[Step, ...] = ()) -> None:
@@ -129,7 +112,12 @@ class Document(Generic[_M]):
     @property
     def files(self) -> list[str]:
         """The files that `save()` replaces: for a folder the one inside it, and none for a pipe or an open stream."""
-        return [self._origin.file] if self._origin.file else []
+        return self._origin.files
+
+    @property
+    def current_file(self) -> str:
+        """The name of the file that the latest record came from."""
+        return self._origin.current.name
 
     @property
     def is_stream(self) -> bool:
@@ -144,8 +132,7 @@ class Document(Generic[_M]):
     @property
     def progress(self) -> tuple[int, int | None]:
         """How many bytes have been read, and of how many if that is known. Another thread may ask at any time."""
-        opened = self._origin.latest
-        return (opened.consumed, opened.size) if opened else (0, None)
+        return self._origin.progress
 
     @property
     def message(self) -> _M:
@@ -160,11 +147,24 @@ class Document(Generic[_M]):
         return iter(self.filter(where, limit, allow_empty=True))
 
     def __iter__(self) -> Iterator[_M]:
-        return cast(Iterator[_M], (message for _, _, message in self._rows()))
+        return cast(Iterator[_M], (message for _, _, message in self._content.rows()))
 
-    def filter(self, where: str | None = None, limit: int | None = None, *, allow_empty: bool = False) -> Document[_M]:
+    def filter(
+        self,
+        where: str | None = None,
+        limit: int | None = None,
+        *,
+        allow_empty: bool = False,
+        variables: Variables = None,
+    ) -> Document[_M]:
         """Return a document of only these records. A condition that holds for none is a `NoMatchError`."""
-        return self if where is None and limit is None else self._then(Filter(self._origin, where, limit, allow_empty))
+        if where is None and limit is None:
+            return self
+        return self._then(Filter(self._origin, where, limit, allow_empty, _read(variables)))
+
+    def sample(self, share: float, seed: int = 0) -> Document[_M]:
+        """Return a document that has each record with this probability. The same seed and files give the same ones."""
+        return self._then(Sample(self._origin, share, seed))
 
     def edit(
         self,
@@ -172,7 +172,7 @@ class Document(Generic[_M]):
         where: str | None = None,
         limit: int | None = None,
         allow_empty: bool = False,
-        variables: Mapping[str, object] | None = None,
+        variables: Variables = None,
     ) -> Document[_M]:
         """Return a document with the statements applied to each record, as `dynmsg.edit` applies them to a message.
 
@@ -181,7 +181,8 @@ class Document(Generic[_M]):
         """
         from dynmsg._documents.edits import Edit, named
 
-        return self._then(Edit(self._origin, list(map(named, statements)), where, limit, allow_empty, variables))
+        edits = list(map(named, statements))
+        return self._then(Edit(self._origin, edits, where, limit, allow_empty, _read(variables)))
 
     def replace(self, message: _M) -> Document[_M]:
         """Return a document with another message of the same type in the place of the one."""
@@ -205,43 +206,21 @@ class Document(Generic[_M]):
         """Write the document atomically, as `dynmsg edit` does. A file keeps its layout, and a model its other files.
 
         Args:
-            target: A file, a folder for a model, or a binary stream. By default the document's own file, which is
-                refused if it changed after it was opened, and is left alone if it would be the same.
+            target: A file, a folder or a binary stream. In a folder, each file gets its own name. By default the
+                document's own files: one that changed after it was opened is refused, and one that would be the same
+                is left alone.
             format, compression: By default what the target's suffixes say, else the document's own.
-            executor: Gets one task for each file. Work on a pipe or an open stream stays in this thread.
             style: The options of `encode` for JSON and YAML. With any of them, the layout is not kept.
-        """
-        from dynmsg._documents.destination import is_stream
 
-        if target is None:
-            target = self._origin.file
-            if target is None:
-                raise ArgumentValueError("a pipe or an open stream cannot be replaced: give a target", file=self.name)
-            if format not in (None, self.format):
-                raise ArgumentValueError(f"saving in place keeps the format, {self.format}: give a target", file=target)
-        if executor is None or is_stream(target) or not self.files:
-            report, is_replaced = self._save(target, format, compression, Style(**style))
-        else:
-            task = executor.submit(_saved_elsewhere, os.getpid(), self, target, format, compression, Style(**style))
-            (report, is_replaced), caught = task.result()
-            for warning in caught:
-                warnings.warn(warning, stacklevel=2)
-        if is_replaced:  # The file now has what the steps made, so this document goes on from there.
+        If one of several files fails, the others are written all the same, and the error's `written` and `not_written`
+        list them.
+        """
+        from dynmsg._documents.saving import Form, save
+
+        report, is_replaced = save(self._content, target, Form(format, compression, Style(**style)), executor)
+        if is_replaced:  # The files now have what the steps made, so this document goes on from there.
             self._origin, self._steps = self._origin.after_saving(), ()
         return report
-
-    def _save(
-        self, target: FilePath | BinaryIO, format: str | None, compression: str | None, style: Style
-    ) -> tuple[Report, bool]:
-        """Return the report, and whether the origin's file was replaced by one of the same format."""
-        from dynmsg._documents.destination import Destination
-
-        destination = Destination(self._origin, target, format, compression, style=style)
-        count = _Count()
-        is_written = destination.write_edited(count.of(self._rows()), self._steps)
-        if count.changed:
-            destination.warn_of_stale_files()
-        return self._report(count, is_written), is_written and destination.is_input and destination.is_alike
 
     def convert(
         self,
@@ -251,34 +230,29 @@ class Document(Generic[_M]):
         compression: str | None = None,
         unknown_fields: bool = False,
         force: bool = False,
+        shards: int | None = None,
+        executor: Executor | None = None,
         **style: Unpack[StyleOptions],
     ) -> Report:
-        """Write the messages afresh, as `dynmsg convert` does: like `save`, but no layout is kept.
+        """Write the messages afresh, as `dynmsg convert` does: no layout is kept, and several files are joined.
 
         The target's name or `format` must tell the format. Without `force`, a file that exists is refused if it is
-        named like another shard of this one, or its name contradicts `format`. The other options are those of `encode`.
+        named like another shard of this one, or its name contradicts `format`. With `shards`, the records are split
+        into that many files, named `TARGET-00000-of-0000N`. The other options are those of `encode`.
         """
-        from dynmsg._documents.destination import Destination, refuse_second_input
+        from dynmsg._documents.saving import Form, convert
 
-        if not force:
-            refuse_second_input(self.name, target, format)
-        destination = Destination(
-            self._origin, target, format, compression, style=Style(unknown_fields, **style), must_choose=True
-        )
-        count = _Count()
-        destination.write_afresh(count.of(self._rows()), destination.format == self.format)
-        if count.changed:
-            destination.warn_of_stale_files()
-        return self._report(count, True)
+        form = Form(format, compression, Style(unknown_fields, **style))
+        return convert(self._content, target, form, force, shards, executor)
 
     def preview(self, look: Callable[[Difference], object] = print) -> Report:
         """Run the edits and write nothing. `look` is called for each record that they change."""
         from dynmsg._documents.reports.differences import changes
 
-        count = _Count()
-        for difference in changes(count.of(self._rows())):
+        count = Count()
+        for difference in changes(count.of(self._content.rows())):
             look(difference)
-        return self._report(count, False)
+        return count.report(self._steps, False)
 
     def diff(
         self,
@@ -294,30 +268,61 @@ class Document(Generic[_M]):
         if not isinstance(new, Document):
             raise ArgumentTypeError(f"expected a Document, as open() returns, got {described(new)}")
         differ = differ_for(self._origin, new._origin, keys, ignore, tolerance)
-        return compared(differ, self._rows(), new._rows()) if differ else iter(())
+        return compared(differ, self._content.rows(), new._content.rows()) if differ else iter(())
 
-    def info(self) -> dict[str, Any]:
+    def info(self, *, executor: Executor | None = None) -> dict[str, Any]:
         """Read every record, and return what `dynmsg info --to json` prints: the facts, and where the bytes go."""
         from dynmsg._documents.reports.sizes import info
 
-        return info(self._origin, self._rows())
+        return info(self._content, executor)
 
-    def show(self, path: str = ".", *, whole: bool = False) -> str:
+    def show(self, path: str = ".", *, whole: bool = False, variables: Variables = None) -> str:
         """Return what `dynmsg show` prints: YAML for people to read, cut to about 500 lines unless `whole`."""
-        return "".join(map(text_of, self.outline(path, whole=whole)))
+        return "".join(map(text_of, self.outline(path, whole=whole, variables=variables)))
 
-    def outline(self, path: str = ".", *, whole: bool = False) -> Iterator[Iterable[Line]]:
+    def outline(self, path: str = ".", *, whole: bool = False, variables: Variables = None) -> Iterator[Iterable[Line]]:
         """Yield the lines of `show`, ready to be coloured, in one group for each record as it is read."""
         from dynmsg._documents.reports.showing import outlines
 
-        return outlines(self._origin, self._rows(), path, self._limit(), whole)
+        return outlines(self._content, path, _read(variables), whole)
 
-    def export(self, path: str, stream: BinaryIO, *, format: str | None = None, **style: Unpack[StyleOptions]) -> None:
-        """Write the exact values that a path matches to a binary stream, as `dynmsg get` does."""
-        from dynmsg._documents.reports.exporting import export
-        from dynmsg._documents.reports.matching import matches
+    def export(
+        self,
+        path: str,
+        stream: BinaryIO | FilePath,
+        *,
+        format: str | None = None,
+        count: bool = False,
+        exact: bool = False,
+        variables: Variables = None,
+        executor: Executor | None = None,
+        **style: Unpack[StyleOptions],
+    ) -> None:
+        """Write what a path matches to a binary stream, or atomically to a file, as `dynmsg get` does.
 
-        export(matches(self._origin, self._rows(), path, self._limit()), stream, format, Style(**style))
+        Args:
+            format: One of `EXPORT_FORMATS`. By default what the file's name says.
+            count: Write each distinct value once, after its count, the commonest first.
+            exact: Put no `'` before a CSV cell that a spreadsheet would run as a formula.
+        """
+        from dynmsg._documents.exporting import Query, export
+
+        export(self._content, Query(path, _read(variables), count, exact, Style(**style)), stream, format, executor)
+
+    def table(self, path: str = ".", *, variables: Variables = None, executor: Executor | None = None) -> Any:
+        """Return a `pyarrow.Table` with a row for each match. It needs the extra `arrow`.
+
+        The columns are those of the path's row step. Without one, they are a message's fields, or the one value.
+        """
+        from dynmsg._documents.tables.tabulating import Tabulation
+
+        return Tabulation(self._content, path, _read(variables), executor).table()
+
+    def batches(self, path: str = ".", *, variables: Variables = None, executor: Executor | None = None) -> Any:
+        """Return the rows of `table` as a `pyarrow.RecordBatchReader`, which holds only a few at a time."""
+        from dynmsg._documents.tables.tabulating import Tabulation
+
+        return Tabulation(self._content, path, _read(variables), executor).arrow().reader()
 
     def close(self) -> None:
         """Close the file, for all documents that were made of it. Using one of them opens it again."""
@@ -335,45 +340,14 @@ class Document(Generic[_M]):
     def _then(self, step: Step) -> Document[_M]:
         return Document(self._origin, (*self._steps, step))
 
-    def _rows(self) -> Iterator[Row]:
-        """Yield the rows after all steps. Nothing is read until the first is asked for."""
-        rows = self._origin.rows()
-        for step in self._steps:
-            rows = step.run(rows)
-        yield from rows
-
-    def _limit(self) -> int | None:
-        """Return the most records that the filters let through."""
-        limits = (step.choice.limit for step in self._steps if isinstance(step, Filter))
-        return min((limit for limit in limits if limit is not None), default=None)
-
-    def _report(self, count: _Count, is_written: bool) -> Report:
-        return Report(count.records, count.changed, [each for step in self._steps for each in step.matches], is_written)
+    @property
+    def _content(self) -> Content:
+        return Content(self._origin, self._steps)
 
 
-class _Count:
-    """Counts rows as they go by."""
+def _read(variables: Variables) -> Variables:
+    if not variables:
+        return variables
+    from dynmsg._documents.file_values import with_files
 
-    records = changed = 0
-
-    def of(self, rows: Iterator[Row]) -> Iterator[Row]:
-        for row in rows:
-            self.records += 1
-            self.changed += row[1] is not row[2]
-            yield row
-
-
-def _saved_elsewhere(
-    caller: int,
-    document: Document[_M],
-    target: FilePath | BinaryIO,
-    format: str | None,
-    compression: str | None,
-    style: Style,
-) -> tuple[tuple[Report, bool], list[Warning | str]]:
-    """Save as an executor's task. Warnings in another process would not reach the caller, so they are returned."""
-    if os.getpid() == caller:
-        return document._save(target, format, compression, style), []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        return document._save(target, format, compression, style), [each.message for each in caught]
+    return with_files(variables)

@@ -50,9 +50,9 @@ class Edit(Step):
         variables: Mapping[str, object] | None,
     ) -> None:
         super().__init__(origin, edits, where, limit, allow_empty, variables)
-        self._choice = Choice(origin, where, limit)
-        self._allow_empty = allow_empty
-        self._program = program = Program([], type_of(origin.type)) if origin.type else None
+        self._choice = Choice(origin, where, limit, variables)
+        self._allow_empty = allow_empty or origin.is_part
+        self._program = program = Program([], type_of(origin.type), origin.schemas) if origin.type else None
         self._parts: list[tuple[str, int]] = []  # For each edit, its name and the number of its statements.
         for file, edit in edits:
             try:
@@ -66,6 +66,17 @@ class Edit(Step):
                     program.extend(statements)
             except Error as error:
                 raise located(error, file=file) from None
+
+    @property
+    def limit(self) -> int | None:
+        return self._choice.limit
+
+    @property
+    def has_matched(self) -> bool:
+        if self._allow_empty or self._program is None:
+            return self._allow_empty
+        pairs = zip(self._program.statements, self._program.counts, strict=True)
+        return all(count or each.statement.optional for each, count in pairs)
 
     def _run(self, rows: Iterator[Row]) -> Iterator[Row]:
         program, choice, origin = self._program, self._choice, self.origin

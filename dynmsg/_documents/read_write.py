@@ -29,6 +29,7 @@ _Data = bytes | bytearray | memoryview | str
 
 # The values of `format=` and `compression=`.
 FORMATS = tuple(tables.FORMATS)
+EXPORT_FORMATS = (*FORMATS, "table", "csv", "parquet", "npy")
 TEXT_FORMATS = tuple(name for name, entry in tables.FORMATS.items() if entry.is_text)
 COMPRESSIONS = tuple(tables.COMPRESSIONS)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._documents.origin import Origin, Row
-from dynmsg._documents.steps import Filter, Step
+from dynmsg._documents.steps import Step
 from dynmsg._errors import Error, listed, warn
 from dynmsg._files.codec import text_of
 from dynmsg._files.dropped_fields import places
@@ -20,7 +20,7 @@ def can_keep(origin: Origin, opened: Input, steps: Sequence[Step]) -> bool:
     if not origin.is_stream:
         return opened.text is not None
     format = FORMATS[origin.format]
-    is_whole = not (origin.skip_damaged or any(isinstance(step, Filter) for step in steps))
+    is_whole = not (origin.skip_damaged or any(step.drops_records for step in steps))
     return is_whole and format.is_stream and format.framing.keeps_layout
 
 

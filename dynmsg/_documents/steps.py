@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import groupby
 
 from dynmsg._documents.origin import Origin, Row
 from dynmsg._errors import ArgumentValueError, EditError, Error, NoMatchError, described
 from dynmsg._messages.interface import Message, checked_message, type_of, wrong_message
 from dynmsg._paths.query.selection import bound
-from dynmsg._paths.syntax import parse_condition
+from dynmsg._paths.syntax import Variables, parse_condition
 
 
 class Step:
@@ -17,7 +18,12 @@ class Step:
     Attributes:
         matches: After a pass, this step's part of `Report.matches`.
         latest: The message that it gave out last. Steps take one row at a time, so all have that of the same record.
+        drops_records: Whether fewer records may come out than go in.
+        is_for_each_record: Whether it needs no count of all records.
     """
+
+    drops_records = False
+    is_for_each_record = True
 
     def __init__(self, origin: Origin, *arguments: object) -> None:
         self.origin = origin
@@ -28,6 +34,20 @@ class Step:
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), self._arguments
+
+    def on(self, origin: Origin) -> Step:
+        """Return the same step for another origin."""
+        return type(self)(origin, *self._arguments[1:])
+
+    @property
+    def limit(self) -> int | None:
+        """The most records that it acts on."""
+        return None
+
+    @property
+    def has_matched(self) -> bool:
+        """Whether the records so far are enough for the pass to end without a `NoMatchError`."""
+        return True
 
     def run(self, rows: Iterator[Row]) -> Iterator[Row]:
         """Return the rows after this step. A single message goes through it only once, and the result is kept."""
@@ -53,13 +73,15 @@ class Step:
 class Choice:
     """The records that `where` and `limit` choose."""
 
-    def __init__(self, origin: Origin, where: str | None, limit: int | None) -> None:
+    def __init__(self, origin: Origin, where: str | None, limit: int | None, variables: Variables) -> None:
         if limit is not None and (type(limit) is not int or limit < 0):
             raise ArgumentValueError(f"limit must be a whole number from 0 up, got {described(limit)}")
         self.limit = limit
         self._origin = origin
-        self._where = None if where is None else parse_condition(where)
-        self._test = bound(self._where, type_of(origin.type)) if self._where and origin.type else None
+        self._where = None if where is None else parse_condition(where, variables)
+        self._test = None
+        if self._where and origin.type:
+            self._test = bound(self._where, type_of(origin.type), schemas=origin.schemas)
 
     def holds_for(self, number: int, message: Message) -> bool:
         try:
@@ -76,10 +98,22 @@ class Choice:
 class Filter(Step):
     """Keeps the chosen records, and stops reading at the limit."""
 
-    def __init__(self, origin: Origin, where: str | None, limit: int | None, allow_empty: bool) -> None:
-        super().__init__(origin, where, limit, allow_empty)
-        self.choice = Choice(origin, where, limit)
-        self._allow_empty = allow_empty
+    drops_records = True
+
+    def __init__(
+        self, origin: Origin, where: str | None, limit: int | None, allow_empty: bool, variables: Variables
+    ) -> None:
+        super().__init__(origin, where, limit, allow_empty, variables)
+        self.choice = Choice(origin, where, limit, variables)
+        self._allow_empty = allow_empty or origin.is_part or where is None
+
+    @property
+    def limit(self) -> int | None:
+        return self.choice.limit
+
+    @property
+    def has_matched(self) -> bool:
+        return self._allow_empty or self.latest is not None
 
     def _run(self, rows: Iterator[Row]) -> Iterator[Row]:
         chosen = 0
@@ -92,6 +126,27 @@ class Filter(Step):
                     return
         if not (chosen or self._allow_empty):
             self.choice.refuse_empty()
+
+
+class Sample(Step):
+    """Keeps each record with some probability. Each file has its own random numbers, so that tasks choose alike."""
+
+    drops_records = True
+
+    def __init__(self, origin: Origin, share: float, seed: int) -> None:
+        super().__init__(origin, share, seed)
+        if isinstance(share, bool) or not isinstance(share, (int, float)) or not 0 < share <= 1:
+            raise ArgumentValueError(f"the share must be above 0 and at most 1, got {described(share)}")
+        if type(seed) is not int:
+            raise ArgumentValueError(f"the seed must be a whole number, got {described(seed)}")
+        self._share, self._seed = share, seed
+
+    def _run(self, rows: Iterator[Row]) -> Iterator[Row]:
+        from random import Random
+
+        for index, of_file in groupby(rows, lambda _: self.origin.current.index):
+            draw = Random(f"{self._seed} {index}").random
+            yield from (row for row in of_file if draw() < self._share)
 
 
 class Apply(Step):
@@ -112,6 +167,8 @@ class Apply(Step):
 
 class Replace(Step):
     """Puts another message in the place of the only one."""
+
+    is_for_each_record = False
 
     def __init__(self, origin: Origin, message: Message) -> None:
         super().__init__(origin, message)

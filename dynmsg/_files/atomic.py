@@ -13,6 +13,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, BinaryIO
 
 from dynmsg._errors import naming_file
+from dynmsg._files import urls
 from dynmsg._files.file_names import path_text
 from dynmsg._files.stamps import Stamp
 
@@ -31,6 +32,10 @@ def atomic_write(path: str | os.PathLike[str], stamp: Stamp | None = None) -> It
     `stamp` is the file's from when it was read. If it has changed since, replacing it is refused with a `FileError`.
     """
     name = path_text(path)
+    if urls.is_url(name):
+        with urls.staged_write(name, temporary_name(os.path.basename(name)), stamp.check if stamp else None) as staged:
+            yield staged
+        return
     with naming_file(name):
         descriptor = descriptor_of(name)
         old = _status(name) if descriptor is None else None

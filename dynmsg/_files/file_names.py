@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described
 from dynmsg._files.tables import COMPRESSIONS, FORMATS, Compression, Format
+from dynmsg._files.urls import is_url, without_file_scheme
 
 # Compressions and archives that dynmsg does not write.
 _FOREIGN_SUFFIXES = (
@@ -114,4 +115,15 @@ def path_text(path: object) -> str:
     text = os.fsdecode(path)
     if not text or "\0" in text:
         raise ArgumentValueError(f"expected a file's path, got {described(text)}")
-    return text
+    return without_file_scheme(text)
+
+
+class PortablePath(str):
+    """A path whose pickle gives the absolute one in a process that has another working folder."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _as_seen_here, (str(self), str(self) if is_url(self) else os.path.abspath(self))
+
+
+def _as_seen_here(path: str, absolute: str) -> str:
+    return path if os.path.abspath(path) == absolute else absolute

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from dynmsg._errors import file_error, listed, naming_file, warn
 from dynmsg._files import urls
+from dynmsg._files.atomic import descriptor_of
 from dynmsg._files.file_names import Conventions, Hints
 from dynmsg._files.tables import FORMATS
 
@@ -18,11 +19,16 @@ def shard_name(name: str, index: int, count: int) -> str:
     return f"{name}-{index:05}-of-{count:05}"
 
 
+def is_stored(path: str) -> bool:
+    """Say whether a path can be read again, and by another process, as a pipe or an open descriptor cannot."""
+    return urls.is_url(path) or (descriptor_of(path) is None and (os.path.isfile(path) or os.path.isdir(path)))
+
+
 def files_at(name: str, conventions: Conventions) -> list[str]:
     """Return the files for a path or a URL, sorted. A file that exists is never a pattern, and a model is one file."""
     is_url = urls.is_url(name)
     if urls.is_folder(name):
-        if any(urls.is_file(f"{name.rstrip('/')}/{each}") for each in conventions.folder_files):
+        if _is_model(name, conventions):
             return [name]
         found = _data_in(name, conventions)
     elif re.search(r"[*?[]", name) and not (urls.facts(name) if is_url else os.path.lexists(name)):

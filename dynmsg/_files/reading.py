@@ -6,7 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import (
@@ -199,10 +199,14 @@ class Input:
         return kept
 
     def __iter__(self) -> Iterator[Message]:
+        return self.read(in_bulk=False)
+
+    def read(self, *, in_bulk: bool) -> Iterator[Any]:
+        """Iterate over the messages. With `in_bulk`, a run of sound binary records may come as a list of their bytes."""
         if self._started:
             raise ArgumentValueError("an input can be read only once", file=self.name)
         self._started = True
-        return self._messages()
+        return self._messages(in_bulk)
 
     def close(self) -> None:
         if hasattr(self, "_source"):  # Opening may have failed.
@@ -234,12 +238,12 @@ class Input:
                 located(error, file=self.name)
             raise
 
-    def _messages(self) -> Iterator[Message]:
+    def _messages(self, in_bulk: bool) -> Iterator[Message | list[bytes]]:
         with self._guarded():
             if not self.is_stream:
                 yield self._single(self.message_class)
             elif not self.is_typeless:
-                yield from self._records(self.message_class)
+                yield from self._records(self.message_class, in_bulk)
             self.close()
 
     def _single(self, cls: type[Message]) -> Message:
@@ -284,13 +288,22 @@ class Input:
         self._warn_of_required(message, None)
         return message
 
-    def _records(self, cls: type[Message]) -> Iterator[Message]:
+    def _records(self, cls: type[Message], in_bulk: bool) -> Iterator[Message | list[bytes]]:
         format, placed = self.detection.format, self._contents.placed
         parse = codec.parser(cls, format, self._options.ignore_unknown)
         watch_required, watch_paths = type_of(cls).can_lack_required, format.is_text  # Each warns only once.
         first_damage = None
         self._check_fit(None)
-        for number, (place, data, _) in enumerate(self._contents.frames):
+        frames: Iterator[tuple[int, Any]] = enumerate(self._contents.frames)
+        if in_bulk and not (format.is_text or watch_required):
+            from dynmsg._files.sound_records import in_runs
+
+            frames = in_runs(self._contents.frames, type_of(cls))
+        for number, frame in frames:
+            if type(frame) is list:
+                yield frame
+                continue
+            place, data, _ = frame
             try:
                 if isinstance(data, ParseError):
                     raise data

@@ -15,7 +15,18 @@ _MOST_BYTES = 1 << 22
 _LARGE = 1 << 12  # Joining records of this size costs more than parsing them one by one.
 
 
-def next_bulk(frames: Iterator[Frame], model: TypeModel) -> tuple[list[bytes], list[Frame]]:
+def in_runs(frames: Iterator[Frame], model: TypeModel) -> Iterator[tuple[int, list[bytes] | Frame]]:
+    """Yield each run of sound records, and each other frame, after the number of its first record."""
+    number = 0
+    while True:
+        records, others = _next_run(frames, model)
+        if not (records or others):
+            return
+        yield from [(number, records)] if records else enumerate(others, number)
+        number += len(records) + len(others)
+
+
+def _next_run(frames: Iterator[Frame], model: TypeModel) -> tuple[list[bytes], list[Frame]]:
     """Take some frames. Return their data if all are sound, and else the frames, to be read one by one."""
     taken: list[Any] = []
     records: list[bytes] = []

@@ -14,6 +14,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 from dynmsg._errors import ArgumentTypeError, ParseError, file_error, naming_file
+from dynmsg._files import urls
 from dynmsg._files.compression.method import Decompressor, Method
 from dynmsg._files.stamps import Stamp
 from dynmsg._wire.wire import MAX_SIZE
@@ -34,13 +35,13 @@ _TOO_LARGE = "past the limit of 2 GiB for one message"
 
 
 class Source:
-    """A file, a folder that stands for a file, or a caller's binary stream, which need not be seekable.
+    """A file or a URL, a folder that stands for a file, or a caller's binary stream, which need not be seekable.
 
     Attributes:
         path: The file, which for a folder is the one inside it; None for a caller's stream.
         name: What errors call it.
         stamp: The file's when it was opened, for `atomic_write`; None for a stream that is no file.
-        size: The length of a regular file, else None.
+        size: The length of a regular local file, else None.
         consumed: How many bytes have been read from the stream, before decompression.
         offset: How many bytes have been taken, after decompression.
         end: The offset at which the bytes end, once `preview` has come to it.
@@ -52,7 +53,8 @@ class Source:
         if isinstance(file, str):
             self.name = _file_at(file, folder_files)
             with naming_file(self.name):
-                self._stream: BinaryIO = open(self.name, "rb", buffering=0)  # noqa: SIM115
+                opened = urls.Reader(self.name) if urls.is_url(self.name) else io.FileIO(self.name)
+            self._stream = cast(BinaryIO, opened)
             self.path: str | None = self.name
         else:
             name = getattr(file, "name", None)
@@ -61,7 +63,10 @@ class Source:
             if not isinstance(file.read(0), bytes):
                 raise ArgumentTypeError("expected a binary stream, got a text stream", file=self.name)
         self.size = _remaining_size(self._stream)
-        self.stamp = Stamp.of(self._stream.fileno()) if self.path or self.size else None
+        if isinstance(self._stream, urls.Reader):
+            self.stamp = Stamp.of(self.name)
+        else:
+            self.stamp = Stamp.of(self._stream.fileno()) if self.path or self.size else None
         self.consumed = 0
         self.offset = 0
         self.end: int | None = None
@@ -257,10 +262,10 @@ class Source:
 
 def _file_at(path: str, folder_files: Sequence[str]) -> str:
     """Return a path, or for a folder that of the first of `folder_files` which it has."""
-    if not (folder_files and os.path.isdir(path)):
+    if not (folder_files and urls.is_folder(path)):
         return path
     for name in folder_files:
-        if os.path.isfile(inside := os.path.join(path, name)):
+        if urls.is_file(inside := os.path.join(path, name)):
             return inside
     raise file_error(IsADirectoryError(f"this is a folder, and it has no {' or '.join(folder_files)}"), path)
 

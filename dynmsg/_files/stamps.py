@@ -6,18 +6,22 @@ import os
 from typing import NamedTuple
 
 from dynmsg._errors import file_error
+from dynmsg._files import urls
 
 
 class Stamp(NamedTuple):
     """What differs after a file has been written to or replaced."""
 
-    identity: tuple[int, int]
+    identity: object
     size: int
-    times: tuple[int, int]
+    version: object
 
     @classmethod
     def of(cls, file: str | int) -> Stamp | None:
-        """Return the stamp of a path or a descriptor, or None if there is no such file."""
+        """Return the stamp of a path, a URL or a descriptor, or None if there is no such file."""
+        if isinstance(file, str) and urls.is_url(file):
+            known = urls.facts(file)
+            return cls(file, known.get("size") or 0, urls.version_of(known)) if known else None
         try:
             status = os.stat(file)
         except OSError:

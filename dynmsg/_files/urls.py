@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
@@ -81,7 +81,9 @@ def listing(url: str, *, is_pattern: bool) -> list[str]:
         found = system.glob(path) if is_pattern else system.ls(path, detail=False)
         # A file system's paths lack the host and the other parts of the URL.
         stem = url.rstrip("/")
-        return [stem.replace(path, each, 1) if path and path in stem else system.unstrip_protocol(each) for each in found]
+        return [
+            stem.replace(path, each, 1) if path and path in stem else system.unstrip_protocol(each) for each in found
+        ]
 
 
 def make_folder(url: str) -> None:
@@ -109,7 +111,7 @@ class Reader(io.RawIOBase):
         return data
 
     def close(self) -> None:
-        if self._file is not None:
+        if self._file is not None and not isinstance(self._file, io.BytesIO):
             self._file.close()
 
 
@@ -129,8 +131,8 @@ class _Writer(io.RawIOBase):
 
 
 @contextmanager
-def staged_write(url: str, temporary_name: str, check: Any) -> Iterator[BinaryIO]:
-    """Yield a stream whose content goes to a hidden name, which is moved to the URL at the end, after `check()`.
+def staged_write(url: str, temporary_name: str, check: Callable[[str], None] | None) -> Iterator[BinaryIO]:
+    """Yield a stream whose content goes to a hidden name, which is moved to the URL at the end, after `check`.
 
     Writing the URL directly would not do: many file systems empty a file as it is opened, or store what they have
     got when it is closed after an error.
@@ -147,7 +149,8 @@ def staged_write(url: str, temporary_name: str, check: Any) -> Iterator[BinaryIO
                 stream.flush()
                 with _naming(url):
                     file.close()
-            check()
+            if check:
+                check(url)
             with _naming(url):
                 if re.search(r"[][*?]", path):  # `mv` would take the path for a pattern.
                     system.cp_file(temporary, path)

@@ -3,7 +3,7 @@ cimport cython
 from dynmsg._compiled cimport object_primitives
 from dynmsg._descriptors.model cimport FieldModel, TypeModel
 
-cdef unsigned char VARINT, FIXED64, LENGTH, START_GROUP
+cdef unsigned char VARINT, FIXED64, LENGTH, START_GROUP, FIXED32
 cdef Py_ssize_t _BLOCK, _SHORT_MAP
 cdef object _KEY
 
@@ -24,6 +24,8 @@ cdef class Walker:
     cdef int pause(self) except -1
     @cython.locals(tag=Py_ssize_t, size=Py_ssize_t, start=Py_ssize_t, field=FieldModel)
     cdef FieldModel read(self, TypeModel model, bytes data, Py_ssize_t position)
+    @cython.locals(tag=cython.ulonglong, size=cython.ulonglong)
+    cdef Py_ssize_t next_field(self, bytes data, Py_ssize_t position) except -1
     @cython.locals(field=FieldModel)
     cdef FieldModel _rare_field(self, TypeModel model, tag, bytes data)
     @cython.locals(byte=cython.ulonglong, number=cython.ulonglong, shift=cython.int)

@@ -18,7 +18,7 @@ from dynmsg._wire.reader import spans
 from dynmsg._wire.scalar_types import utf8_of
 
 # Repeated here, since compiled code needs them as its own constants.
-VARINT, FIXED64, LENGTH, START_GROUP = 0, 1, 2, 3
+VARINT, FIXED64, LENGTH, START_GROUP, FIXED32 = 0, 1, 2, 3, 5
 
 NO_VALUE = bytes(8)  # The empty range at its start reads as a zero of any type.
 _KEY = attrgetter("key")
@@ -96,6 +96,22 @@ class Walker:
             self.stop = self.end = self.value_end(tag & 7, data, start)
         field = model.by_tag[tag] if tag < len(model.by_tag) else None
         return self._rare_field(model, tag, data) if field is None else field
+
+    def next_field(self, data: bytes, position: int) -> int:
+        """Read a field of bytes that need not be the engine's. Return its tag, or 0 for a group or a fault."""
+        tag = self.varint(data, position)
+        if tag & 7 == LENGTH:
+            size = self.varint(data, self.end)
+            if size >> 31:
+                return 0
+            self.start = self.end
+            self.stop = self.end = self.start + size
+        elif tag & 7 in (VARINT, FIXED64, FIXED32):
+            self.start = self.end
+            self.stop = self.end = self.value_end(tag & 7, data, self.start)
+        else:
+            return 0
+        return 0 if tag >> 32 else tag
 
     def _rare_field(self, model: TypeModel, tag: int, data: bytes) -> FieldModel | None:
         """Look a tag up. It is remembered unless its meaning depends on the value, or it starts a packed list."""

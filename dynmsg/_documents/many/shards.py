@@ -7,8 +7,9 @@ from copy import copy
 from typing import Any
 
 from dynmsg._documents.defaults import defaults_of
-from dynmsg._documents.origin import Bulk, Origin, Row, origin_of
+from dynmsg._documents.origin import Origin, origin_of
 from dynmsg._errors import Error, ParseError, Remedy, listed
+from dynmsg._files.listing import is_stored
 from dynmsg._files.reading import Input, Stream
 from dynmsg._files.stamps import Stamp
 from dynmsg._first_use import lazy
@@ -17,39 +18,49 @@ from dynmsg.display import counted
 
 
 class Shards(Origin):
-    """Files of one type. Each is opened when it is reached, and at most one is open at a time.
+    """Files of one type. Each is opened when it is reached, and is closed before the next.
 
-    The attributes of an origin, such as the format, are those of the first file that has records.
+    The format and the compression are those of the first file that has records.
     """
 
+    is_several = is_stream = True
+    path = file = stamp = latest = None
+
     def __init__(self, name: str | None, sources: Sequence[str | Stream], type: Any, options: dict[str, Any]) -> None:
-        self.sources, self._options, self._is_type_given = sources, options, type is not None
+        self._sources, self._options, self._given_type = sources, options, type
         self._parts: dict[int, Origin] = {}
-        self.type = type
+        self.type = None
         for index in range(len(sources)):
-            self.current = first = self.part(index)
+            self._current = self._first = first = self._part(index)
             if first.type:
                 break
             first.release()
-        self._first = first
-        vars(self).update(vars(first), path=None, file=None, stamp=None, is_stream=True, is_part=False)
-        self.name = name or f"{self.part(0).name} and {counted(len(sources) - 1, 'other file')}"
-        self._options = options | {"fallback": None}
-        self._skipped = self.bytes_done = 0
+        self.type, self.format, self.compression = first.type, first.format, first.compression
+        self.encoding, self.ignore_unknown, self.skip_damaged = first.encoding, first.ignore_unknown, first.skip_damaged
+        self.name = name or f"{self._parts[0].name} and {counted(len(sources) - 1, 'other file')}"
+        self._schema, self._options = options["schema"], options | {"fallback": None}
+        self.start_pass()
 
-    def part(self, index: int) -> Origin:
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_parts": dict(self._parts)}
+
+    def _part(self, index: int) -> Origin:
         """Return the origin of one file, after checking that it is not of another type."""
         if index not in self._parts:
-            part = origin_of(self.sources[index], self.type, **self._options)
+            # An empty file is a shard with no records, unless the others hold one message each.
+            is_stream = not self.type or self._first.is_stream
+            part = origin_of(
+                self._sources[index], self.type or self._given_type, prefer_records=is_stream, **self._options
+            )
             part.index, part.is_part = index, True
-            if self.type and not self._is_type_given and (others := self._other_types(part)):
+            if self.type and self._given_type is None and (others := self._other_types(part)):
                 part.release()
                 reason = f"this holds {listed(others, 3)}, but {self._first.name} holds {type_of(self.type).name}"
                 remedy = Remedy("give files of one type, or if they are, that type with {type}")
                 raise ParseError(reason, file=part.name, remedy=remedy)
             self._parts[index] = part
         part = self._parts[index]
-        part.type = part.type or (self.type if not isinstance(self.type, str) else None)
+        part.type = part.type or self.type
         return part
 
     def _other_types(self, part: Origin) -> list[str]:
@@ -64,8 +75,8 @@ class Shards(Origin):
 
     def parts(self) -> Iterator[Origin]:
         """Yield each file's origin, and let go of what it has read afterwards."""
-        for index in range(len(self.sources)):
-            self.current = part = self.part(index)
+        for index in range(len(self._sources)):
+            self._current = part = self._part(index)
             try:
                 yield part
             finally:
@@ -74,53 +85,62 @@ class Shards(Origin):
     def input(self) -> Input:
         return self._first.input()
 
-    def rows(self) -> Iterator[Row]:
-        return self._of_each(Origin.rows)
-
-    def rows_in_bulk(self) -> Iterator[Row | Bulk]:
-        return self._of_each(Origin.rows_in_bulk)
-
-    def _of_each(self, read: Any) -> Iterator[Any]:
-        self._skipped = self.bytes_done = 0
+    def rows(self, in_bulk: bool = False) -> Iterator[Any]:
+        self.start_pass()
         for part in self.parts():
-            yield from read(part)
+            yield from part.rows(in_bulk)
             self.count_as_read(part, part.skipped)
+
+    def start_pass(self) -> None:
+        self._skipped = self._bytes_done = 0
+
+    def turn_to(self, part: Origin) -> None:
+        self._current = part
 
     def count_as_read(self, part: Origin, skipped: int) -> None:
         part.release()
         self._skipped += skipped
-        self.bytes_done += part.stamp.size if part.stamp else 0
+        self._bytes_done += part.size or 0
+
+    @property
+    def current(self) -> Origin:
+        return self._current
 
     @property
     def files(self) -> list[str]:
-        known = (self._parts[index].file if index in self._parts else each for index, each in enumerate(self.sources))
+        known = (self._parts[index].file if index in self._parts else each for index, each in enumerate(self._sources))
         return [each for each in known if isinstance(each, str)]
 
     @property
+    def can_reopen(self) -> bool:
+        return all(isinstance(each, str) and is_stored(each) for each in self._sources)
+
+    @property
     def skipped(self) -> int:
-        return self._skipped + self.current.skipped
+        return self._skipped + self._current.skipped
+
+    @lazy
+    def size(self) -> int | None:  # type: ignore[override]
+        return sum(stamp.size for stamp in map(Stamp.of, self.files) if stamp) or None
 
     @property
     def progress(self) -> tuple[int, int | None]:
-        return self.bytes_done + self.current.progress[0], self._size
-
-    @lazy
-    def _size(self) -> int | None:
-        return sum(stamp.size for stamp in map(Stamp.of, self.files) if stamp) or None
+        return self._bytes_done + self._current.progress[0], self.size
 
     def placed(self, error: Error, number: int) -> Error:
-        return self.current.placed(error, number)
+        return self._current.placed(error, number)
 
     def title(self, number: int) -> str:
-        part = self.current
+        part = self._current
         return f"{part.name}, {part.title(number)}" if part.is_stream else part.name
 
     def after_saving(self) -> Origin:
         saved = copy(self)
-        saved._parts = {}
-        saved.current = saved._first = saved.part(self._first.index)
+        saved._parts = {index: part.after_saving() for index, part in self._parts.items()}
+        saved._current = saved._first = saved._parts[self._first.index]
+        vars(saved).pop("size", None)
         return saved
 
     def close(self) -> None:
-        self.current.release()
+        self._current.release()
         self._first.release()

@@ -34,7 +34,10 @@ def split(origin: Origin, rows: Iterator[Row], target: str, names: list[str], to
     before any shard is written.
     """
     destinations = list(map(to, names))
-    with naming_file(target), TemporaryFile(dir=None if urls.is_url(target) else os.path.dirname(target) or ".") as spool:
+    with (
+        naming_file(target),
+        TemporaryFile(dir=None if urls.is_url(target) else os.path.dirname(target) or ".") as spool,
+    ):
         total = 0
         for _, _, message in rows:
             data = to_bytes(message)

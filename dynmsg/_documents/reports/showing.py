@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 
-from dynmsg._documents.origin import Origin, Row
+from dynmsg._documents.content import Content
 from dynmsg._documents.reports import outline
 from dynmsg._documents.reports.matching import matches
 from dynmsg._messages.interface import type_of
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.selection import bound
-from dynmsg._paths.syntax import parse_path
+from dynmsg._paths.syntax import Variables, parse_path
 from dynmsg.display import Line, counted
 
 _RECORDS = 10
@@ -20,27 +20,26 @@ _LINES = 500
 _LINES_A_RECORD = 80
 
 
-def outlines(
-    origin: Origin, rows: Iterator[Row], path: str, limit: int | None, whole: bool
-) -> Iterator[Iterable[Line]]:
-    """Yield a group of lines for each record that the path matches. `limit` is the one that the rows are under."""
-    parsed = parse_path(path)
+def outlines(content: Content, path: str, variables: Variables, whole: bool) -> Iterator[Iterable[Line]]:
+    """Yield a group of lines for each record that the path matches."""
+    origin, limit, parsed = content.origin, content.limit, parse_path(path, variables)
     heading: list[Line] = []
     if origin.type and not parsed.steps:
         packing = "" if origin.compression == "none" else f", {origin.compression}"
+        packing += f", {counted(len(origin.files), 'file')}" if origin.is_several else ""
         model = type_of(origin.type)
         if model.is_schemaless:
             heading.append(_remark(f"raw ({origin.format}{packing}): fields by number; what each holds is a guess"))
         else:
             heading.append(_remark(f"{model.name} ({origin.format}{packing})"))
-    is_concrete = origin.type is not None and bound(parsed, type_of(origin.type)).is_concrete
+    is_concrete = origin.type is not None and bound(parsed, type_of(origin.type), schemas=origin.schemas).is_concrete
     most_records = _RECORDS if limit is None and not whole else limit
     most_lines = _LINES_A_RECORD if origin.is_stream and most_records != 1 else _LINES
     shown, is_any_cut = 0, False
-    for number, places in matches(origin, rows, path, limit):
+    for number, places in matches(content, parsed):
         _, lines, is_cut = outline.fitted(partial(_tree, places, is_concrete), None if whole else most_lines)
         if origin.is_stream:
-            heading.append([(f"--- # record {number}", "comment")])
+            heading.append([(f"--- # {origin.title(number)}", "comment")])
         yield chain(heading, lines)
         heading, shown, is_any_cut = [], shown + 1, is_any_cut or is_cut
         if shown == most_records and origin.is_stream:

@@ -5,15 +5,18 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dynmsg._descriptors.engine import Descriptor, field_for, field_step, is_map
 from dynmsg._descriptors.locations import key_step
-from dynmsg._documents.origin import Origin, Row
+from dynmsg._documents.content import Content
 from dynmsg._messages.interface import to_ranges, type_of
 from dynmsg._wire import wire
 from dynmsg._wire.kept_file import SHORT, Joined, Range
 from dynmsg._wire.reader import WIDTHS, spans
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 _LEVELS = 12
 _KEYS = 50  # A map's first keys get a share of their own; the others share one.
@@ -22,22 +25,61 @@ _BATCH = SHORT
 Data = Any  # bytes, a memoryview or `Joined`.
 
 
-def info(origin: Origin, rows: Iterator[Row]) -> dict[str, object]:
+def info(content: Content, executor: Executor | None) -> dict[str, Any]:
     """Return the result of `Document.info`."""
-    cls = origin.type
+    origin = content.origin
+    if not origin.is_several:
+        return _facts(content)
+    from dynmsg._documents.many import tasks
+
+    if not (origin.can_reopen and content.is_divisible):
+        return _facts(content) | {"files": len(origin.files)}
+    parts = list(tasks.gathered(content, _facts_of_part, executor if tasks.can_share(content, executor) else None))
+    names = {key: ", ".join(dict.fromkeys(part[key] for part in parts)) for key in ("format", "compression")}
+    sums = {key: sum(part[key] or 0 for part in parts) for key in ("records", "damaged", "file_bytes", "message_bytes")}
+    fields = _merged([field for part in parts for field in part["fields"]])
+    return parts[0] | names | sums | {"file": _printable(origin.name), "fields": fields, "files": len(parts)}
+
+
+def _facts_of_part(part: Content) -> list[dict[str, Any]]:
+    return [_facts(part)]
+
+
+def _merged(fields: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Add up the fields of one name."""
+    by_name = defaultdict(list)
+    for field in fields:
+        by_name[field["name"]].append(field)
+    merged = [
+        {
+            "name": name,
+            **{key: sum(each[key] for each in same) for key in ("bytes", "count")},
+            "fields": _merged([inner for each in same for inner in each["fields"]]),
+        }
+        for name, same in by_name.items()
+    ]
+    return sorted(merged, key=lambda field: (-field["bytes"], field["name"]))
+
+
+def _printable(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def _facts(content: Content) -> dict[str, Any]:
+    origin, cls = content.origin, content.origin.type
     root = FieldSizes(type_of(cls).name if cls else "", cls and cls.getDescriptor())
-    for _, _, message in rows:
+    for _, _, message in content.rows():
         pieces = to_ranges(message)
         data = Joined(pieces)[:] if Range in map(type, pieces) else b"".join(map(bytes, pieces))
         root.add(len(data), [data], 1)
     return {
-        "file": os.fsencode(origin.name).decode(errors="backslashreplace"),
+        "file": _printable(origin.name),
         "type": root.name or None,
         "format": origin.format,
         "compression": origin.compression,
         "records": root.count,
         "damaged": origin.skipped,
-        "file_bytes": origin.latest and origin.latest.size,
+        "file_bytes": origin.size or None,
         "message_bytes": root.size,
         "fields": _tree(root),
     }

@@ -79,7 +79,9 @@ class Table:
                     weight += scratch.weight(each[2], _MOST_BYTES)
                 else:
                     weight, index = _MOST_BYTES, 0
-                    while (index := scanner.scan(each.records, index, *batch) if scanner else index) < len(each.records):
+                    while (index := scanner.scan(each.records, index, *batch) if scanner else index) < len(
+                        each.records
+                    ):
                         message = parse_partial(self._binding.root, each.records[index])
                         self._add(batch, origin, each.first + index, message)
                         index += 1
@@ -99,7 +101,9 @@ class Table:
         try:
             for row in self._binding.run(message):
                 assert isinstance(row.slot, RowSlot)
-                cells = [self._cell(each.is_list, places) for each, places in zip(row.slot.columns, row.value, strict=True)]
+                cells = [
+                    self._cell(each.is_list, places) for each, places in zip(row.slot.columns, row.value, strict=True)
+                ]
                 for kinds, values, (kind, value) in zip(batch.kinds, batch.values, cells, strict=True):
                     kinds.append(kind)
                     values.append(value)
@@ -132,7 +136,9 @@ def _with_row(path: Path, origin: Origin) -> Binding:
     only = slots[0].message_type if len({slot.message_type for slot in slots}) == 1 else None
     columns = [Column(end, column_name(path.steps), "@", ())]
     if only and only.fields and not only.view:
-        columns = [Column(end, each.key, "@", (Step(end + each.number, "number", each.number),)) for each in only.fields]
+        columns = [
+            Column(end, each.key, "@", (Step(end + each.number, "number", each.number),)) for each in only.fields
+        ]
     steps.append(Step(end, "row", tuple(columns)))
     return bound(path._replace(steps=tuple(steps)), type_of(origin.type), schemas=origin.schemas)
 
@@ -142,15 +148,23 @@ def kind_in(kinds: Sequence[Kind]) -> Kind:
     return common_kind(dict(zip(map(id, kinds), kinds, strict=True)).values())
 
 
-def counts_of(batches: Iterable[Batch]) -> Iterator[Batch]:
-    """Return each distinct row after its count, the commonest first, and of those the one that came first."""
+def counts_of(batches: Iterable[Batch], are_counted: bool = False) -> Iterator[Batch]:
+    """Return each distinct row after its count, the commonest first. With `are_counted`, add up such results."""
     counts: dict[str, list[Any]] = {}
     for batch in batches:
         for kinds, values in batch.rows():
-            counts.setdefault(repr(values), [0, kinds, values])[0] += 1
-    rows = sorted(counts.values(), key=lambda row: -row[0])
+            more, kinds, values = (values[0], kinds[1:], values[1:]) if are_counted else (1, kinds, values)
+            counts.setdefault(repr(values), [0, kinds, values])[0] += more
+    rows = sorted(counts.values(), key=lambda row: (-row[0], [_rank(value) for value in row[2]]))
     for start in range(0, len(rows), _MOST_ROWS):
         part = rows[start : start + _MOST_ROWS]
         kinds_by_column = zip(*(("int64", *kinds) for _, kinds, _ in part), strict=True)
         values_by_column = zip(*((count, *values) for count, _, values in part), strict=True)
         yield Batch(list(map(list, kinds_by_column)), list(map(list, values_by_column)))
+
+
+def _rank(value: object) -> tuple[int, Any]:
+    """Return a key by which values of any types sort."""
+    if isinstance(value, (int, float)) and value == value:
+        return 0, value
+    return (1, value) if isinstance(value, str) else (2, repr(value))

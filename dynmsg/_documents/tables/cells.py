@@ -61,7 +61,9 @@ def typed(slot: Slot) -> Typed:
 
 def _of_unknown(unknown: Any) -> tuple[Kind, Any]:
     value = unknown[1]
-    return ("uint64", value) if type(value) is int else ("bytes", value if type(value) is bytes else value.toByteArray())
+    return (
+        ("uint64", value) if type(value) is int else ("bytes", value if type(value) is bytes else value.toByteArray())
+    )
 
 
 def _of_plain(message: Any) -> tuple[Kind, Any]:
@@ -82,7 +84,7 @@ def _of_plain(message: Any) -> tuple[Kind, Any]:
 def _json_text(message: Any) -> str:
     from dynmsg._formats.json import json_out
 
-    return str(json_out.printed(to_raw(message), Style(proto_names=True, compact=True))[0], "utf-8").rstrip("\n")
+    return str(json_out.printed(to_raw(message), style=Style(proto_names=True, compact=True))[0], "utf-8").rstrip("\n")
 
 
 class _Shapes:

@@ -79,7 +79,9 @@ def yaml_list(names: list[str], batches: Iterator[Batch], spell: Spell) -> Itera
 def count_lines(batches: Iterator[Batch], spell: Spell) -> Iterator[str]:
     """Yield each value after its count, as `uniq -c` does."""
     for batch in batches:
-        yield "".join(f"{count:7} {_escaped(cell_text(kind, value, spell))}\n" for (_, kind), (count, value) in batch.rows())
+        yield "".join(
+            f"{count:7} {_escaped(cell_text(kind, value, spell))}\n" for (_, kind), (count, value) in batch.rows()
+        )
 
 
 def aligned(names: list[str], batches: Iterator[Batch], spell: Spell) -> Iterator[str]:
@@ -87,7 +89,9 @@ def aligned(names: list[str], batches: Iterator[Batch], spell: Spell) -> Iterato
     widths: list[int] = []
     is_cut = False
     for batch in batches:
-        columns = [[_escaped(cell_text(*cell, spell)) for cell in zip(*each, strict=True)] for each in zip(*batch, strict=True)]
+        columns = [
+            [_escaped(cell_text(*cell, spell)) for cell in zip(*each, strict=True)] for each in zip(*batch, strict=True)
+        ]
         is_cut = is_cut or any(len(text) > _WIDEST for column in columns for text in column)
         columns = [[text if len(text) <= _WIDEST else text[: _WIDEST - 3] + "..." for text in each] for each in columns]
         if not widths:

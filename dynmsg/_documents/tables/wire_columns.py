@@ -185,7 +185,11 @@ class Scanner(Walker):
         if self.start == stop or self.next_field(self.data, self.start) != 8 + key_field.wire_type:
             raise _Irregular
         key_start, key_stop = self.start, self.stop
-        if key_stop == stop or self.next_field(self.data, key_stop) != 16 + node.value_field.wire_type or self.end != stop:
+        if (
+            key_stop == stop
+            or self.next_field(self.data, key_stop) != 16 + node.value_field.wire_type
+            or self.end != stop
+        ):
             raise _Irregular
         if key_field.wire_type != LENGTH:
             return bool(self.number(key_field, self.data, key_start) == node.key)

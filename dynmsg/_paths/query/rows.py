@@ -27,7 +27,9 @@ class BoundColumn(NamedTuple):
 
 
 class RowSlot(Slot):
-    """A row, stored as the list of each column's matches."""
+    """A row, stored as the list of each column's matches. `walk` is the one that makes it."""
+
+    walk: walks.Walk
 
     def __init__(self, columns: list[BoundColumn], spelling: str) -> None:
         self.columns, self.spelling = columns, spelling
@@ -66,7 +68,8 @@ def bind(binder: Binder, step: Step, slot: Slot) -> tuple[RowSlot, walks.Walk]:
     def row_at(place: Place, drafts: walks.Drafts) -> list[tuple[Place, walks.Walk]]:
         return [(place_of(Row, place, row_slot, None, [column.find(place) for column in columns]), end)]
 
-    return row_slot, walks.Onward(row_at)
+    row_slot.walk = walks.Onward(row_at)
+    return row_slot, row_slot.walk
 
 
 def _column(binder: Binder, column: Column, slot: Slot) -> BoundColumn:

@@ -10,7 +10,8 @@ import click
 from dynmsg import Message, read, select
 from dynmsg._cli import terminal
 from dynmsg._cli.editing import Target, target_options
-from dynmsg._cli.options import FILE, Source, message_options
+from dynmsg._cli.inputs import Source, message_options
+from dynmsg._cli.options import FILE
 from dynmsg._packs.tensorflow.arguments import as_bundled
 from dynmsg._packs.tensorflow.graphs import node_names, signature_defs, stripping
 from dynmsg._paths.query.descent import quietly

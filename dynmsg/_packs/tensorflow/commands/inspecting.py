@@ -10,7 +10,8 @@ import click
 
 from dynmsg import Message, NoMatchError
 from dynmsg._cli import terminal
-from dynmsg._cli.options import FILE, Source, message_options
+from dynmsg._cli.inputs import Source, message_options
+from dynmsg._cli.options import FILE
 from dynmsg._packs.tensorflow.graphs import signature_defs
 from dynmsg.display import Line
 

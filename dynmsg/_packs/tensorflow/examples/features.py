@@ -7,9 +7,9 @@ from typing import Any
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import ArgumentTypeError, Error, brief
-from dynmsg._messages.interface import MessageType, State, to_raw, wrap
+from dynmsg._messages.interface import Message, MessageType, State, to_bytes, wrap
 from dynmsg._messages.views.view import View
-from dynmsg._packs.tensorflow.arguments import TfMessage, array_module, class_named
+from dynmsg._packs.tensorflow.arguments import TfMessage, array_module, checked_as, class_named
 
 KINDS = "int64_list", "float_list", "bytes_list"
 _KIND_OF_CLASS = {int: "int64_list", float: "float_list", bytes: "bytes_list", str: "bytes_list"}
@@ -46,7 +46,7 @@ class FeatureView(View):
 
 
 def fill_feature(feature: Raw, given: Any) -> int:
-    """Put an array, a list or a single value into the engine's empty `Feature`. Return roughly its size in bytes."""
+    """Put an array, a list, a single value or a `Feature` into the engine's empty `Feature`. Return roughly its size in bytes."""
     values: Any = given if type(given) in (list, tuple) else (given,) if type(given) in _KIND_OF_CLASS else None
     if values is None and type(given).__name__ == "ndarray" and given.size <= _SHORT and given.dtype.kind in "iufO":
         values = given.ravel().tolist() or None  # An empty array has its kind in its dtype.
@@ -63,7 +63,8 @@ def fill_feature(feature: Raw, given: Any) -> int:
             return 16 + 4 * len(values)
     except ValueError:
         feature.Clear()
-    data = to_raw(class_named("Feature")(**_converted(given))).SerializeToString()
+    ready = checked_as(given, "Feature") if isinstance(given, Message) else class_named("Feature")(**_converted(given))
+    data = to_bytes(ready)
     feature.MergeFromString(data)
     return 16 + len(data)
 

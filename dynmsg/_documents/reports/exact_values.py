@@ -1,4 +1,4 @@
-"""The output of `get`: exact values, for scripts."""
+"""The matches of a path as exact values, for scripts."""
 
 from __future__ import annotations
 
@@ -10,30 +10,38 @@ from itertools import chain, groupby
 from typing import Any, BinaryIO
 
 from dynmsg._errors import ArgumentValueError
-from dynmsg._files.tables import FORMATS, choice
+from dynmsg._files.tables import FORMATS
 from dynmsg._formats.style import Style
-from dynmsg._messages.interface import to_raw, type_of
+from dynmsg._messages.interface import Message, to_raw, type_of
 from dynmsg._paths.places import Place
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, Slot, UnknownSlot
 from dynmsg._wire.scalar_types import shortest_float32, utf8_of
 
+Item = bytes | Message  # A scalar as it is printed, or a message.
 
-def export(matches: Iterator[tuple[int, list[Place]]], stream: BinaryIO, format: str | None, style: Style) -> None:
+
+def items(matches: Iterator[tuple[int, list[Place]]], format: str | None) -> Iterator[Item]:
+    """Yield the values of each match. A list with no elements gives empty bytes, which show that there was one."""
+    for place in (place for _, places in matches for place in places):
+        if isinstance(place.slot, ListSlot) and not len(place.value):
+            yield b""
+        for value in _values(place):
+            slot, stored = _as_scalar(*value) if format is None else value
+            yield stored if isinstance(slot, MessageSlot) else _spelled(slot, stored, format)
+
+
+def write(found: Iterator[Item], stream: BinaryIO, format: str | None, style: Style) -> None:
     """Write one scalar a line, and each run of messages as a stream, which is YAML if no format is given."""
-    values = (value for _, places in matches for place in places for value in _values(place))
-    if format is None:
-        values = (_as_scalar(*value) for value in values)
-    else:
-        choice("format", format, FORMATS)
-    for are_messages, run in groupby(values, lambda value: isinstance(value[0], MessageSlot)):
-        if are_messages:
+    run: Iterator[Any]
+    for are_scalars, run in groupby((each for each in found if each != b""), lambda item: type(item) is bytes):
+        if are_scalars:
+            stream.writelines(run)
+        else:
             from dynmsg._documents.destination import write_several
 
-            first = next(run)[1]
+            first = next(run)
             usual = "text" if type_of(first).is_schemaless else "yaml"
-            write_several(stream, chain([first], (message for _, message in run)), format or usual, style=style)
-        else:
-            stream.writelines(_spelled(slot, stored, format) for slot, stored in run)
+            write_several(stream, chain([first], run), format or usual, style=style)
 
 
 def _values(place: Place) -> Iterator[tuple[Slot, Any]]:
