@@ -1,4 +1,5 @@
 import os
+import runpy
 import sys
 from pathlib import Path
 
@@ -21,3 +22,17 @@ def pytest_runtest_setup(item):
 def zoo():
     """The schema of tests/protos: packages zoo2, zoo3 and zoo2023."""
     return dynmsg.load(PROTOS)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DYNMSG_TRACEBACK", "1")
+    return tmp_path
+
+
+@pytest.fixture
+def samples(folder):
+    """A working folder with the README's sample files."""
+    runpy.run_path(str(Path(__file__).parents[1] / "examples" / "sample_files.py"))["main"](folder)

@@ -9,7 +9,17 @@ from dynmsg._messages.interface import type_of
 
 def random_statement(rng, message):
     path, field, is_element = _path(rng, message)
-    operation = rng.choice(["=", "=", "=", "+=", "del", "function"])
+    operation = rng.choice(["=", "=", "=", "+=", "del", "function", "insert", "copy", "move", "fields"])
+    if operation in ("copy", "move"):
+        others = (_path(rng, message) for _ in range(20))
+        target = next((each for each, other, element in others if (other, element) == (field, is_element)), path)
+        return f"{operation} {path} to {target}"
+    if operation == "fields":
+        step = rng.choice([".*", "..*"]) if field.holds_messages and (is_element or not field.repeated) else ""
+        names = ", ".join(f'"{each.name}"' for each in rng.sample(field.owner.descriptor.fields[:], 1) * 2)
+        return f"del {path}{step}" if step else f"del ..*[@field.name in [{names}]]"
+    if operation == "insert":
+        return path, "insert" if is_element and not field.is_map else "=", _value(rng, field.value_field)
     if operation == "del":
         return f"del {path}"
     if operation == "function":

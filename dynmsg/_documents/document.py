@@ -1,7 +1,7 @@
 """`open` and `Document`: what is in a file, with all that is needed to write it back the same way.
 
-A document is a thin face on its `Content`. The modules that edit, write and report are imported by the methods that need
-them, so that a command starts quickly.
+A document is a thin face on its `Content`. The modules that edit, write and report are imported by the methods that
+need them, so that a command starts quickly.
 """
 
 from __future__ import annotations
@@ -58,7 +58,7 @@ def open(
 ) -> Document[Any]:
     """Open a file, a model's folder, a URL or a binary stream as a `Document`, with the options of `read_records`.
 
-    A pattern, a folder of shards, or a list of any of these opens as one stream of records. Its files must be of one type.
+    A pattern, a folder of shards, or a list of any of these opens as one stream of records, all of one type.
 
     Opening finds the compression, the format and the type. Parsing, with its errors and warnings, waits until a message
     is needed. With `fallback="raw"`, binary data that no type fits is opened as `Raw` with a warning, as `show` does.
@@ -71,7 +71,7 @@ def open(
 class Document(Generic[_M]):
     """One message or a stream of records, and how they were stored. `open` makes one.
 
-    `edit`, `replace`, `apply`, `filter` and `sample` return a new document, and do their work only when a result is needed.
+    `edit`, `replace`, `apply`, `filter` and `sample` return a new document, and work only when a result is needed.
     Records are read one at a time, and from the file again for each use: it is a `FileError` if that has changed by
     then. A pipe can be read only once.
 

@@ -30,7 +30,7 @@ class Query(NamedTuple):
 
     path: str
     variables: Variables
-    count: bool
+    counts: bool
     exact: bool
     style: Style
 
@@ -45,7 +45,7 @@ def export(content: Content, query: Query, target: Target, format: str | None, e
         format = format or format_named(path_text(target))
     if format == "npy":
         _array(content, query, target, executor)
-    elif query.count or format in ("table", "csv", "parquet") or (path.steps and path.steps[-1].kind == "row"):
+    elif query.counts or format in ("table", "csv", "parquet") or (path.steps and path.steps[-1].kind == "row"):
         _table(content, query, target, format, executor)
     else:
         with output(target) as stream:
@@ -117,7 +117,7 @@ def _array(content: Content, query: Query, target: Target, executor: Executor | 
     from dynmsg._documents.tables.tabulating import refuse_style
 
     refuse_style(query.style)
-    if query.count:
+    if query.counts:
         raise ArgumentValueError("counts are a table, and not an array", remedy=Remedy("use {format:csv}"))
     found = list(_over_files(content, query, partial(_arrays, query), executor))
     with output(target) as stream:
@@ -129,7 +129,7 @@ def _array(content: Content, query: Query, target: Target, executor: Executor | 
 def _table(content: Content, query: Query, target: Target, format: str | None, executor: Executor | None) -> None:
     from dynmsg._documents.tables.tabulating import Tabulation, refuse_style
 
-    rows = Tabulation(content, query.path, query.variables, executor, count=query.count, must_match=True)
+    rows = Tabulation(content, query.path, query.variables, executor, count=query.counts, must_match=True)
     if format != "parquet":
         pieces = rows.text(format, query.style, query.exact)
         with output(target) as stream:

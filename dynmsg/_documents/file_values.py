@@ -21,7 +21,7 @@ from dynmsg._schema.schema import schema_of
 
 
 def with_files(variables: Variables) -> Variables:
-    """Read each variable that is a `pathlib.Path`. It is done at once, so that other processes need not have the file."""
+    """Read each variable that is a `pathlib.Path`. That is done now, so that other processes need no file."""
     if not isinstance(variables, Mapping):
         return variables
     return {name: FileValue(each) if isinstance(each, os.PathLike) else each for name, each in variables.items()}

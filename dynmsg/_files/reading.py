@@ -202,7 +202,7 @@ class Input:
         return self.read(in_bulk=False)
 
     def read(self, *, in_bulk: bool) -> Iterator[Any]:
-        """Iterate over the messages. With `in_bulk`, a run of sound binary records may come as a list of their bytes."""
+        """Iterate over the messages. With `in_bulk`, a run of sound binary records may come as a list of bytes."""
         if self._started:
             raise ArgumentValueError("an input can be read only once", file=self.name)
         self._started = True

@@ -37,7 +37,7 @@ def stand_in(name: str, kind: str, member: Computed, holder: object) -> Message:
     values, size = member.read(holder)
     if size - len(values) > MOST_REPEATS:
         raise ArgumentValueError(f"one value repeats to fill {size:,} {name}, past the limit of {MOST_REPEATS:,}")
-    every: Sequence[Any] = [*values, *values[-1:] * (size - len(values))]
+    every: Sequence[Any] = [*values, *list(values[-1:]) * (size - len(values))]
     if kind == "complex":
         every = [repr(value).strip("()") for value in every]
     list_type = stand_in_type(name, kind)

@@ -3,13 +3,12 @@
 import gzip
 import json
 import os
-import runpy
 import tracemalloc
 from pathlib import Path
 
 import pytest
 import yaml
-from click.testing import CliRunner
+from running import run, snapshot
 
 import dynmsg
 from dynmsg._cli import commands
@@ -18,27 +17,13 @@ from dynmsg.tf import Example, GraphDef, SavedModel
 LABEL = 'features.feature["label"].int64_list.value'
 
 
-@pytest.fixture(autouse=True)
-def samples(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("DYNMSG_TRACEBACK", "1")
-    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "sample_files.py"))["main"](tmp_path)
+pytestmark = pytest.mark.usefixtures("samples")
 
 
 @pytest.fixture
 def zoo_option(zoo):
     Path("zoo.binpb").write_bytes(zoo.descriptor_set().SerializeToString())
     return "--schema=zoo.binpb"
-
-
-def run(*arguments, status=0, input=None):
-    result = CliRunner().invoke(commands, arguments, input=input, catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
-
-
-def snapshot():
-    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
 def test_every_command_has_an_example_in_its_help():
@@ -154,8 +139,8 @@ def test_standard_input_and_output():
         (["show", "train.tfrecord", "--where", "feature"], 2, "did you mean features?"),
         (["diff", "train.tfrecord", "train.tfrecord", "--patch"], 2, "one message"),
         (["show", "pipeline.config"], 2, "schema with -s, or the type with -t"),
-        (["show", "graph.pb", "train.tfrecord"], 2, "one FILE at a time"),
-        (["show", "graph.pb", ".", "\x1b[2J"], 2, "\\x1b[2J"),
+        (["show", "graph.pb", "train.tfrecord"], 2, "train.tfrecord: this holds tensorflow.Example"),
+        (["diff", "graph.pb", ".", "\x1b[2J"], 2, "\\x1b[2J"),
         (["info", "cut.tfrecord"], 2, "--skip-damaged"),
         (["edit", "train.tfrecord", "del features", "--where", f"{LABEL} > 5", "-i"], 1, "no record matches"),
         (["diff", "train.tfrecord", "train.tfrecord", "--where", f"{LABEL} > 5"], 1, "no record matches"),
@@ -165,7 +150,7 @@ def test_standard_input_and_output():
         (["edit", "model", "del ..device", "-i", "--compression", "gzip"], 2, "no longer load"),
         (["convert", "model", "new/", "--compression", "gzip"], 2, "not compressed"),
         (["convert", "model", "new/", "--to", "json"], 2, "binary or text"),
-        (["convert", "graph.pb", "a.pb", "-o", "b.pb"], 2, "one OUT"),
+        (["convert", "graph.pb", "a.pb", "b.pb"], 2, "need -o OUT"),
         (["convert", "model", "serving/1"], 2, "make that first"),
         (["schema", "tensorflow", "-o", "schema.json"], 2, ".binpb"),
         (["shwo"], 2, "'dynmsg show'"),

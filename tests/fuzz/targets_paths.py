@@ -1,11 +1,18 @@
 """Fuzz targets for paths, statements and patches."""
 
+import contextlib
+import io
+import tempfile
 from functools import cache
 
 from random_messages import zoo_schema
 
 import dynmsg
 
+ROWS = [
+    '.{label, area, diet, keeper, weights, w: weights[-1], n: notes[0], s: stock["_a"], a: annex.depth}',
+    'stalls[*].{label, robot, wing: wings["e"].label, first: stalls[0].area, tower}',
+]
 STATEMENTS = [
     'stalls[*].wings["e"].label = x',
     "..(zoo3.Pen)[area > 1 and not (diet == MEAT or annex)].notes += [a, b]",
@@ -18,18 +25,33 @@ STATEMENTS = [
     "struct = {a: [1, null]}",
     ".(zoo2.bundled)[badge.level == 7].(zoo2.perks) += tea",
     'by_gate["a"].owner += s',
+    'del ..*[@field.name in [label, "area"] or @field.options.deprecated]',
+    "del stalls[*].*",
+    "insert stalls[0] = {label: first}",
+    "copy stalls[*].label to stalls[*].keeper",
+    'move stock["_a"] to stock["b"]',
+    "photo.(Pen).area = 1",
+    "del .[photo in [0x70, !!binary AAE=]].photo",
+    "struct.a[0].b = 1",
+    '.[time > "2024-01-01T00:00:00Z" or span < "1s" or not count].text = late',
+    'node[*].attr["value"].tensor.values[0] = 5',
+    "..tensor[values > 1].shape = [1, 2]",
 ]
 
 
 @cache
 def messages():
+    from dynmsg.tf import GraphDef
+
+    tensor = {"dtype": "DT_FLOAT", "tensor_shape": {"dim": [{"size": 2}]}, "tensor_content": bytes(8)}
+    graph = GraphDef(node=[{"attr": {"value": {"tensor": tensor}}}])
     zoo = zoo_schema()
     stall = {"label": "a", "area": 2, "keeper": "k", "wings": {"e": {}}, "weights": [0.5]}
     pen = zoo["zoo3.Pen"](stalls=[stall, {"stalls": [stall]}], stock={"_a": 1}, photo=b"p")
     pen = pen.toBuilder().mergeFrom(b"\xa0\x06\x07\xaa\x06\x02\x08\x03\x0d\x01\x00\x00\x00").build()
     known = dynmsg.edit(zoo["zoo3.Known"](anys=[{}, {}]), ("anys[0].(zoo3.Pen)", pen), "anys[1].(zoo3.Known).any = {}")
     ticket = dynmsg.edit(zoo["zoo2.Ticket"](by_gate={"a": {"owner": "o"}}), ".(zoo2.bundled) += {badge: {owner: o}}")
-    return pen, known, ticket
+    return pen, known, ticket, graph
 
 
 def on_each_message(function):
@@ -65,6 +87,31 @@ def path(data):
     on_each_message(check)
 
 
+def table(data):
+    def check(message):
+        for format in ("csv", "jsonl", None):
+            document = dynmsg.open(io.BytesIO(message.toByteArray()), type(message), format="binary")
+            document.export(text(data), io.BytesIO(), format=format, count=format is None)
+
+    on_each_message(check)
+
+
+def scanned(data):
+    """Cells that are read straight from a record's bytes must be those of its message."""
+    pen = type(messages()[0])
+    with tempfile.NamedTemporaryFile(suffix=".bin") as file:
+        file.write(len(data).to_bytes(4, "big") + data)
+        file.flush()
+        document = dynmsg.open(file.name, pen, format="fixed32be")
+        for path in ROWS:
+            outputs = []
+            for each in (document, document.apply(lambda message: message)):
+                outputs.append(io.BytesIO())
+                with contextlib.suppress(dynmsg.NoMatchError):
+                    each.export(path, outputs[-1], format="jsonl")
+            assert outputs[0].getvalue() == outputs[1].getvalue(), path
+
+
 def statement(data):
     on_each_message(lambda message: dynmsg.edit(message, text(data), allow_empty=True))
 
@@ -96,6 +143,11 @@ def patch_seeds():
 
 TARGETS = {
     "path": (path, lambda: [dynmsg.Patch(each)[0].path.encode() for each in STATEMENTS]),
+    "table": (
+        table,
+        lambda: [each.encode() for each in (*ROWS, "stock[*].{@key, n: @}", ".*.{@field.name}", "..values")],
+    ),
+    "scanned": (scanned, lambda: [messages()[0].toByteArray()]),
     "statement": (statement, lambda: [each.encode() for each in STATEMENTS]),
     "patch": (patch, patch_seeds),
 }

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import dynmsg
-from dynmsg._packs.tensorflow.tensors.tensor_display import tensor_summary
 from dynmsg.tf import Example, NodeDef, TensorProto, example_from_dict, example_to_dict, from_numpy, to_numpy
 
 summary = tensor_summary
@@ -256,9 +255,9 @@ def test_without_numpy_only_a_conversion_fails():
         import sys
         sys.modules["numpy"] = None
         from dynmsg.tf import TensorProto, to_numpy
-        from dynmsg._packs.tensorflow.tensors.tensor_display import tensor_summary
+        from dynmsg._packs.tensorflow.tensors.tensor_view import TensorView
         half = TensorProto(dtype="DT_HALF", half_val=[0x3E00])
-        print(tensor_summary(half)["values"])
+        print(TensorView().summary(half)["values"])
         to_numpy(half)
     """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

@@ -27,7 +27,7 @@ def outcome(message, statements):
 @pytest.mark.parametrize("name", ZOO_TYPES)
 def test_random_statements_give_what_builders_give(name, monkeypatch):
     rng, cls, changes = random.Random(name), zoo_schema()[name], 0
-    for _ in range(400):
+    for _ in range(600):
         raw = random_message(rng, zoo_class(name), unknown_fields=True)
         message = cls.parseFrom(type(raw).SerializeToString(raw))
         before = dynmsg.encode(message)
@@ -60,6 +60,12 @@ def graph(count, **fields):
         "del node[*].input[0]",
         "node[*].name += _copy",
         "node[*] = {name: same}",
+        'node[name in [n3, n4] or attr["T"].i in [7, 8]].device = cpu',
+        "del node[*].*[@field.number > 3]",
+        'del ..*[@field.name == "input"]',
+        "insert node[*].input[1] = z",
+        "copy node[*].name to node[*].device",
+        'move node[*].attr["T"] to node[*].attr["U"]',
     ],
 )
 def test_a_statement_with_many_matches_gives_what_builders_give(statement, monkeypatch):

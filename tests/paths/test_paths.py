@@ -155,7 +155,7 @@ def test_descent_skips_branches_that_cannot_match(zoo, monkeypatch):
         ("stalls[0].lable", "lable", "zoo3.Pen has no field 'lable'; did you mean label?"),
         ("stalls[lable == 1]", "lable", "did you mean label?"),
         ("..lable", "lable", "did you mean label?"),
-        ("..(Pen)", "Pen", "did you mean zoo3.Pen?"),
+        ("..(zoo3.Penn)", "zoo3.Penn", "did you mean zoo3.Pen?"),
         ("..(zoo2.Badge)", "zoo2", "a zoo3.Pen cannot hold zoo2.Badge"),
         ("stalls.label", "label", "did you mean stalls[*].label?"),
         ("wings.east", "east", 'did you mean wings["east"]?'),

@@ -94,7 +94,7 @@ def refuse_inputs(inputs: Sequence[str], outputs: Sequence[str]) -> None:
 
 
 def refuse_input(inputs: Sequence[str], output: str) -> None:
-    """Refuse an output that is an input. If a shell's pattern follows `-o`, the output is only named like the others."""
+    """Refuse an output that is an input. After `-o PATTERN`, the output is only named like the inputs."""
     refuse_inputs(inputs, [output])
     if urls.is_file(output) and (sibling := next((each for each in inputs if are_siblings(each, output)), None)):
         reason = f"this file exists and is named like another shard of {sibling}: to replace it, remove it first"

@@ -120,7 +120,7 @@ class Shards(Origin):
         return self._skipped + self._current.skipped
 
     @lazy
-    def size(self) -> int | None:  # type: ignore[override]
+    def size(self) -> int | None:
         return sum(stamp.size for stamp in map(Stamp.of, self.files) if stamp) or None
 
     @property

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -123,7 +123,7 @@ def _listed(work: Callable[[Content], Iterable[_T]], part: Content) -> tuple[lis
 
 def write_each(
     content: Content,
-    jobs: dict[str, tuple[Origin, Callable[[Content], _T]]],
+    jobs: Mapping[str, tuple[Origin, Callable[[Content], _T]]],
     executor: Executor | None,
     is_written: Callable[[_T], bool],
 ) -> list[_T]:

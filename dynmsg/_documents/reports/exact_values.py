@@ -32,16 +32,19 @@ def items(matches: Iterator[tuple[int, list[Place]]], format: str | None) -> Ite
 
 def write(found: Iterator[Item], stream: BinaryIO, format: str | None, style: Style) -> None:
     """Write one scalar a line, and each run of messages as a stream, which is YAML if no format is given."""
-    run: Iterator[Any]
     for are_scalars, run in groupby((each for each in found if each != b""), lambda item: type(item) is bytes):
-        if are_scalars:
-            stream.writelines(run)
-        else:
-            from dynmsg._documents.destination import write_several
+        _write_run(run, are_scalars, stream, format, style)
 
-            first = next(run)
-            usual = "text" if type_of(first).is_schemaless else "yaml"
-            write_several(stream, chain([first], run), format or usual, style=style)
+
+def _write_run(run: Iterator[Any], are_scalars: bool, stream: BinaryIO, format: str | None, style: Style) -> None:
+    if are_scalars:
+        stream.writelines(run)
+        return
+    from dynmsg._documents.destination import write_several
+
+    first = next(run)
+    usual = "text" if type_of(first).is_schemaless else "yaml"
+    write_several(stream, chain([first], run), format or usual, style=style)
 
 
 def _values(place: Place) -> Iterator[tuple[Slot, Any]]:

@@ -32,7 +32,7 @@ def arrow_type(kind: Kind) -> Any:
         return (pa.list_ if kind[0] == "list" else pa.map_)(*map(arrow_type, kind[1:]))
     if kind in ("time", "duration"):  # Nanoseconds would not reach the years 1 and 9999, which often stand for "never".
         return pa.timestamp("us", "UTC") if kind == "time" else pa.duration("us")
-    return getattr(pa, _NAMES.get(kind, kind))()
+    return getattr(pa, str(_NAMES.get(kind, kind)))()
 
 
 class _Widens(EncodeError):

@@ -178,7 +178,7 @@ def base64_of(data: bytes) -> str:
 
 
 def jsonable(kind: Kind, value: Any, spell_bytes: Callable[[bytes], str] = base64_of) -> Any:
-    """Return a cell as protobuf's JSON has it, but with every integer as a number, which is what tools for tables need."""
+    """Return a cell as protobuf's JSON has it, but with every integer as a number, as tools for tables need."""
     if value is None:
         return None
     if isinstance(kind, tuple):

@@ -45,18 +45,21 @@ class _Node:
     def __init__(self, walk: Any, binding: Binder, typed: Callable[[Slot], Typed]) -> None:
         if type(walk) is not walks.IntoField:
             raise _Irregular
-        field, rest, slot = walk.field, walk.rest, walk.slot
+        field: Any = walk.field
+        rest: Any = walk.rest
+        slot = walk.slot
         self.field, self.value_field, self.number = field, field.value_field, field.number
         self.rivals = {each.number for each in field.oneof.members.values()} - {field.number} if field.oneof else set()
         self.default = field.default if walk.even_unset and not field.repeated else None
-        self.mode, self.key, self.index = WHOLE if field.repeated else ONE, None, 0
+        self.mode, self.index = WHOLE if field.repeated else ONE, 0
+        self.key: Any = None
         if type(rest) is walks.IntoOneElement:
             key = binding.keys[rest.position]
             self.key = key.encode() if isinstance(key, str) else key
             self.mode, self.index = (KEY, 0) if field.is_map else (INDEX, max(min(key, 1 << 40), -1 << 40))
-            rest, slot = rest.rest, rest.element
+            slot, rest = rest.element, rest.rest
         elif type(rest) is walks.IntoElements and rest.part == slice(None):
-            self.mode, rest, slot = EACH, rest.rest, rest.element
+            self.mode, slot, rest = EACH, rest.element, rest.rest
         is_message = self.value_field.is_message
         if (
             self.value_field.is_closed_enum
@@ -66,7 +69,7 @@ class _Node:
             or (self.mode == EACH and not is_message)
         ):
             raise _Irregular
-        self.parse = partial(parse_partial, field.value_type) if is_message else None
+        self.parse: Any = partial(parse_partial, field.value_type) if is_message else None
         self.inner = self.columns = self.kind = self.convert = None
         if type(rest) is walks.Walk:
             self.kind, self.convert = typed(slot)
@@ -201,7 +204,7 @@ class Scanner(Walker):
         if node.mode == WHOLE and field.kind in ("float", "double"):
             count = (stop - position) // (4 if field.kind == "float" else 8)
             scalars.extend(struct.unpack_from(f"<{count}{field.kind[0]}", self.data, position))
-            return
+            position = stop
         while position < stop and (node.mode == WHOLE or node.index < 0 or len(scalars) <= node.index):
             scalars.append(self._scalar(node, position, stop))
             position = self.value_end(field.wire_type, self.data, position)

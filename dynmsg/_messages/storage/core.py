@@ -554,7 +554,7 @@ class MessageType(TypeModel):
             raise wrong_message(path, self.name, value, self.view and self.view.expected)
         try:
             if depth < _DEEPEST_DICT:
-                return self.built(self.filled(value, depth + 1))
+                return self.built(self.filled(value, depth + 1))  # type: ignore[arg-type]
         except RecursionError:
             pass
         raise ArgumentValueError(f"nesting is deeper than {MAX_DEPTH} levels", path=path)

@@ -64,7 +64,7 @@ class ToPlain:
     def _any(self, holder: Any, depth: int) -> dict[str, object]:
         content_type = messages.type_of(holder).packed_type(holder.type_url)
         try:
-            content = content_type and messages.parse_partial(content_type, holder.value)
+            content = messages.parse_partial(content_type, holder.value) if content_type else None
         except Error:
             content = None
         if content is None or messages.records_of(messages.unknown_of(content)):
@@ -116,7 +116,7 @@ def _field_named(message_type: MessageType, name: object) -> Field | None:
     if not isinstance(name, str):
         raise wrong_type("", "a field's name as a key", name)
     found = message_type.extension(name[1:-1]) if name.startswith("[") else message_type.by_yaml_key.get(name)
-    return found and message_type.find(found.number)
+    return message_type.find(found.number) if found else None
 
 
 def _field_from(field: Field, value: Any, depth: int) -> object:

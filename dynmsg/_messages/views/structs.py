@@ -93,7 +93,7 @@ def _message(message_type: MessageType, value: Any, depth: int) -> Any:
         value = _message(field.value_type, value, depth + 1) if field.holds_messages else 0 if value is None else value
     elif not isinstance(value, Mapping if name == "Struct" else _LISTS):
         raise wrong_type("", "a dict" if name == "Struct" else "a list", value)
-    elif name == "Struct":
+    elif isinstance(value, Mapping):
         value = {key: _element(field.value_type, key, each, depth + 2) for key, each in value.items()}
     else:
         value = [_element(field.value_type, index, each, depth + 1) for index, each in enumerate(value)]
@@ -117,9 +117,9 @@ def _kind_of(value: object) -> str:
     name = value._type.well_known if isinstance(value, State) else ""
     if value is None or isinstance(value, (bool, str)):
         return "null_value" if value is None else "bool_value" if isinstance(value, bool) else "string_value"
-    if isinstance(value, Integral) and abs(number := int(value)) > _EXACT:
-        if number.bit_length() > 1023 or float(number) != number:
-            raise ArgumentValueError(f"a Value holds a double, which would round {brief(number)}: give it as a str")
+    number = int(value) if isinstance(value, Integral) else 0
+    if abs(number) > _EXACT and (number.bit_length() > 1023 or float(number) != number):
+        raise ArgumentValueError(f"a Value holds a double, which would round {brief(number)}: give it as a str")
     if isinstance(value, Real):
         return "number_value"
     if isinstance(value, Mapping) or name == "Struct":

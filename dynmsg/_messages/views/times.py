@@ -20,9 +20,12 @@ class _Exact:
     exact: Any
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
-        import dynmsg
+        return _plain_again, (self.exact,)
 
-        return dynmsg.to_dict, (self.exact,)
+
+def _plain_again(message: Any) -> object:
+    """Pickles name this function, so it must stay."""
+    return message._type.view.plain(message)
 
 
 class _ExactTime(_Exact, datetime):

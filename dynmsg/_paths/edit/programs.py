@@ -64,7 +64,7 @@ class Program:
 
     def _bind(self, path: Path, purpose: str) -> tuple[Binding, Keys | None]:
         """Return a binding and the keys to run it with. A diff's many paths differ mostly in keys, and so share one."""
-        without_keys: list[Hashable] = [purpose]
+        without_keys: list[Any] = [purpose]
         for _, kind, argument in path.steps:
             if kind in WIDE or kind == "row":
                 return bound(path, self.message_type, purpose, self.schemas), None

@@ -44,7 +44,8 @@ def examples_to_table(source: Sources | Document[Any] | Iterable[Message]) -> An
     """
     pa = pyarrow()
     kinds: dict[str, str | None] = {}
-    tables, rows = [], []
+    tables = []
+    rows: list[dict[str, list[Any]]] = []
 
     def flush() -> None:
         types = {name: pa.list_(getattr(pa, _ARROW_TYPES[kind])()) for name, kind in kinds.items()}
@@ -95,7 +96,7 @@ def _empty_feature(field: Any) -> Any:
     is_whole = pa.types.is_integer(inner) or pa.types.is_boolean(inner)
     if not (is_text or is_whole or pa.types.is_floating(inner) or pa.types.is_null(inner)):
         raise ArgumentTypeError(f"expected numbers, text or bytes in the column {brief(field.name)}, got {field.type}")
-    empty = {"bytes_list" if is_text else "int64_list" if is_whole else "float_list": {}}
+    empty: dict[str, object] = {"bytes_list" if is_text else "int64_list" if is_whole else "float_list": {}}
     return [] if pa.types.is_null(inner) else class_named("Feature")(**empty)
 
 

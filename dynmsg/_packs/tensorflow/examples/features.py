@@ -46,7 +46,7 @@ class FeatureView(View):
 
 
 def fill_feature(feature: Raw, given: Any) -> int:
-    """Put an array, a list, a single value or a `Feature` into the engine's empty `Feature`. Return roughly its size in bytes."""
+    """Put an array, a list, a single value or a `Feature` into the engine's empty one. Return its rough size."""
     values: Any = given if type(given) in (list, tuple) else (given,) if type(given) in _KIND_OF_CLASS else None
     if values is None and type(given).__name__ == "ndarray" and given.size <= _SHORT and given.dtype.kind in "iufO":
         values = given.ravel().tolist() or None  # An empty array has its kind in its dtype.

@@ -96,8 +96,9 @@ class TensorView(View):
             error.path = path
             raise
         original = _ORIGINALS.get(id(value))
-        is_unchanged = original is not None and from_numpy(to_numpy(original)) == tensor
-        return converted(original if is_unchanged else tensor, message_type.message_class)
+        if original is not None and from_numpy(to_numpy(original)) == tensor:
+            tensor = original
+        return converted(tensor, message_type.message_class)
 
     def plain(self, message: TfMessage) -> object:
         from dynmsg._packs.tensorflow.tensors.tensor_arrays import to_numpy
