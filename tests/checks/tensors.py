@@ -18,10 +18,10 @@ from typing import Any
 import numpy as np
 
 import dynmsg
-from dynmsg._packs.tensorflow.tensors.tensor_display import tensor_summary
+from dynmsg._packs.tensorflow.tensors.tensor_view import TensorView
 from dynmsg.tf import TensorProto, from_numpy, to_numpy
 
-summary = tensor_summary
+summary = TensorView().summary
 
 
 def is_expected(array: Any, expected: dict[str, Any]) -> bool:

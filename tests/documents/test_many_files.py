@@ -170,10 +170,10 @@ def test_a_url_is_read_and_replaced_whole_or_not_at_all(memory):
     document = dynmsg.open("memory://bucket/set/*-of-*")
     assert document.edit(f"{LABEL} = 9").save().changed == 100
     assert set(dynmsg.open("memory://bucket/set").table(LABEL)[0].to_pylist()) == {9}
-    before = memory.cat("/bucket", recursive=True)
+    before = memory.cat(memory.find("/bucket"))
     with pytest.raises(dynmsg.ParseError):
         dynmsg.open("cut.tfrecord").save(f"memory://bucket/set/{os.path.basename(SHARDS[0])}")
-    assert memory.cat("/bucket", recursive=True) == before
+    assert memory.cat(memory.find("/bucket")) == before
     with pytest.raises(dynmsg.FileError, match="changed"):
         list(document)
 

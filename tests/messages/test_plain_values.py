@@ -138,13 +138,20 @@ def test_only_repr_hides_a_redacted_field(staff):
 
 def test_masks_agree_with_protobufs():
     rng, cls = random.Random(3), zoo_schema()["zoo3.Pen"]
-    paths = ["label", "area", "annex", "annex.label", "annex.annex.notes", "notes", "stock", "keeper", "weights"]
+    paths = ["label", "area", "annex", "notes", "stock", "weights"]
     for _ in range(200):
         source, target = (random_message(rng, zoo_class("zoo3.Pen")) for _ in range(2))
-        mask = field_mask_pb2.FieldMask(paths=[each for each in rng.sample(paths, 3) if each != "keeper"])
+        mask = field_mask_pb2.FieldMask(paths=rng.sample(paths, 3))
         ours = [cls.parseFrom(each.SerializeToString()) for each in (target, source)]
         mask.MergeMessage(source, target)
         assert dynmsg.merge_masked(*ours, list(mask.paths)) == cls.parseFrom(target.SerializeToString())
+
+
+def test_a_mask_goes_into_a_child_that_either_side_has_as_in_java(zoo):
+    Pen = zoo["zoo3.Pen"]
+    assert dynmsg.merge_masked(Pen(), Pen(annex={"area": 1}), ["annex.label"]) == Pen(annex={})
+    assert dynmsg.merge_masked(Pen(annex={"label": "a", "area": 1}), Pen(), ["annex.label"]) == Pen(annex={"area": 1})
+    assert dynmsg.merge_masked(Pen(), Pen(), ["annex.label"]) == Pen()
 
 
 def test_a_mask_keeps_only_what_it_names(zoo):

@@ -115,7 +115,7 @@ def test_every_reason_is_lowercase_and_has_no_final_stop():
         (path, "".join(p.value if isinstance(p, ast.Constant) else "_" for p in getattr(node, "values", [node])))
         for path in package.rglob("*.py")
         for node in reasons(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, (ast.Constant, ast.JoinedStr))
+        if isinstance(node, ast.JoinedStr) or isinstance(getattr(node, "value", None), str)
     ]
     texts = [text for _, text in found]
     assert len(texts) > 250

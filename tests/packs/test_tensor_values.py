@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import dynmsg
+from dynmsg._packs.tensorflow.tensors.tensor_view import TensorView
 from dynmsg.tf import Example, NodeDef, TensorProto, example_from_dict, example_to_dict, from_numpy, to_numpy
 
-summary = tensor_summary
+summary = TensorView().summary
 
 SMALL_FLOATS = "float8_e5m2 float8_e4m3fn float8_e4m3fnuz float8_e4m3b11fnuz float8_e5m2fnuz float4_e2m1fn"
 DTYPES = {

@@ -46,7 +46,8 @@ class MessageClass(type):
             return None
         from inspect import Parameter, Signature
 
-        return Signature([Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in message_type.attributes])
+        names = dict.fromkeys([*message_type.attributes, *(message_type.view.members if message_type.view else ())])
+        return Signature([Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in names])
 
 
 def _reduce_class(cls: type) -> Any:

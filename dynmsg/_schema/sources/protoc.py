@@ -19,6 +19,7 @@ from dynmsg._schema.schema_files import WELL_KNOWN, File, distinct, same_meaning
 from dynmsg._schema.sources.found import Uncompiled
 
 _SHOWN = 5  # Lines of protoc's errors.
+_NO_ERROR = re.compile(r"warning:|^WARNING: |^[IW]\d{4} ")  # Its warnings, and the log lines of older versions.
 # An imported name that protoc cannot take for an option. Comments match too, so that no import is found inside one.
 _IMPORT = re.compile(r"""//.*|/\*[\s\S]*?(?:\*/|\Z)|\bimport\s*(?:(?:public|weak|option)\s*)?["'](\w[\w./ -]*)["']""")
 
@@ -119,7 +120,7 @@ def _run(arguments: list[str], known: dict[str, FileDescriptorProto]) -> list[Fi
 
 
 def _failure(output: str) -> SchemaError:
-    lines = [line for line in output.splitlines() if line and "warning:" not in line]
+    lines = [line for line in output.splitlines() if line and not _NO_ERROR.search(line)]
     reason = "protoc refused the files:" + "".join(f"\n  {line[:300]}" for line in lines[:_SHOWN])
     if "not found" in output:
         return SchemaError(reason, remedy=Remedy("imports are looked up under the roots given with {include}"))

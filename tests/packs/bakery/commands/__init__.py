@@ -1,6 +1,7 @@
 import click
 
-from dynmsg._cli.options import FILE, message_options
+from dynmsg._cli.inputs import message_options
+from dynmsg._cli.options import FILE
 
 
 @click.group(short_help="Recipes for cakes.")
