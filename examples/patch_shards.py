@@ -2,16 +2,16 @@
 
     python examples/patch_shards.py PATCH SHARD... -o OUT_DIR [-s SCHEMA] [-t TYPE] [--workers N | --scheduler ADDRESS]
 
-Each shard is one task, and its output has the same name in OUT_DIR. The class and the patch travel to the workers as
-pickles, so those need dynmsg and the shards' paths, but not the schema's files. `write_records` is atomic: a task that
-fails or is killed leaves no partial shard, and Dask may run it again.
+`save` gives its executor one task for each shard, whose output has the same name in OUT_DIR. The class and the patch
+travel to the workers as pickles, so those need dynmsg and the shards' paths, but not the schema's files. A task that
+fails or is killed leaves no partial shard, and does not stop the others.
 """
 
 from __future__ import annotations
 
 import argparse
 import sys
-from functools import partial
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +20,6 @@ import distributed
 import dynmsg
 
 dask: Any = distributed  # Most of its interface has no annotations.
-
-
-def patch_shard(source: Path, *, out: Path, record_type: type[dynmsg.Message], patch: dynmsg.Patch) -> int:
-    """Patch one shard, a record at a time, and return how many records it has. One that does not match is kept."""
-    with dynmsg.read_records(source, record_type, format="tfrecord") as records:
-        patched = (patch.apply(record, allow_empty=True) for record in records)
-        return dynmsg.write_records(out / source.name, patched, format="tfrecord")
 
 
 def local_cluster(workers: int) -> Any:
@@ -40,26 +33,13 @@ def local_cluster(workers: int) -> Any:
     )
 
 
-def run_on(cluster: Any, task: partial[int], shards: list[Path]) -> list[int]:
-    """Run the task for each shard on a cluster, or at a scheduler's address."""
-    with dask.Client(cluster) as client:
-        futures = client.map(task, shards, pure=False)
-        dask.wait(futures)  # One damaged shard does not stop the others.
-        return list(client.gather(futures))
-
-
-def run(options: argparse.Namespace) -> list[int]:
-    schema = dynmsg.load(*options.schema) if options.schema else dynmsg.bundled("tensorflow")
-    patch = dynmsg.Patch.from_yaml(options.patch.read_text(encoding="utf-8"))
-    task = partial(patch_shard, out=options.out.absolute(), record_type=schema.find(options.type), patch=patch)
-    shards = [shard.absolute() for shard in options.shards]
-    options.out.mkdir(parents=True, exist_ok=True)
-    if options.scheduler:
-        return run_on(options.scheduler, task, shards)
-    if options.workers < 1:
-        return list(map(task, shards))
-    with local_cluster(options.workers) as cluster:
-        return run_on(cluster, task, shards)
+def run(options: argparse.Namespace) -> dynmsg.Report:
+    schema = dynmsg.load(*options.schema) if options.schema else None
+    with ExitStack() as stack:
+        shards = stack.enter_context(dynmsg.open(options.shards, options.type, schema=schema, format="tfrecord"))
+        cluster = options.scheduler or (options.workers > 0 and stack.enter_context(local_cluster(options.workers)))
+        executor = stack.enter_context(dask.Client(cluster)).get_executor(pure=False) if cluster else None
+        return shards.edit(options.patch, allow_empty=True).save(f"{options.out}/", executor=executor)
 
 
 def main() -> None:
@@ -73,13 +53,11 @@ def main() -> None:
     where.add_argument("--workers", metavar="N", type=int, default=2, help="local processes (default 2; 0: this one)")
     where.add_argument("--scheduler", metavar="ADDRESS", help="a running cluster's, such as tcp://HOST:8786")
     options = parser.parse_args()
-    if len({shard.name for shard in options.shards}) < len(options.shards):
-        parser.error("two shards have the same name, so one's output would replace the other's")
     try:
-        counts = run(options)
-    except (dynmsg.Error, OSError, UnicodeError) as error:
+        report = run(options)
+    except (dynmsg.Error, OSError) as error:
         sys.exit(f"error: {error}")
-    print(f"wrote {sum(counts)} records in {len(counts)} shards to {options.out}")
+    print(f"wrote {report.records} records in {len(options.shards)} shards to {options.out}")
 
 
 if __name__ == "__main__":

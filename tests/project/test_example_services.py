@@ -1,4 +1,4 @@
-"""The Dask and gRPC examples, on real processes and sockets of this machine."""
+"""The examples that are programs. Those on Dask and gRPC use real processes and sockets of this machine."""
 
 import runpy
 import subprocess
@@ -67,3 +67,26 @@ def test_a_prediction_goes_over_grpc(capsys):
         for model, inputs, words in [("other", {"x": 1}, "no model 'other'"), ("half_plus_two", {}, "no key 'x'")]:
             with pytest.raises(grpc.RpcError, match=words):
                 example["predict"](address, model, **inputs)
+
+
+def test_the_redactor_clears_marked_fields_and_refuses_what_it_cannot_see_into(tmp_path):
+    (proto := tmp_path / "shop.proto").write_text("""
+        syntax = "proto3";
+        package shop;
+        import "google/protobuf/any.proto";
+        import "google/protobuf/descriptor.proto";
+        extend google.protobuf.FieldOptions { bool pii = 50000; }
+        message Buyer { string email = 1 [(pii) = true]; string city = 2 [(pii) = false]; }
+        message Order { repeated Buyer buyers = 1; google.protobuf.Any extra = 2; }
+    """)
+    schema, source, out = dynmsg.load(proto), tmp_path / "in.binpb", tmp_path / "out.binpb"
+    Order, Buyer = schema["shop.Order"], schema["shop.Buyer"]
+    arguments = source, out, "-s", proto, "-t", "Order", "--option", "shop.pii"
+
+    dynmsg.write(source, Order(extra={"type_url": "x/other.Secret", "value": b"\x08\x01"}))
+    assert "other.Secret" in run("redact.py", *arguments).stderr
+    assert not out.exists()
+
+    dynmsg.write(source, Order(buyers=[{"email": "a@b", "city": "Oslo"}], extra=Buyer(email="c@d")))
+    assert run("redact.py", *arguments).stdout == "cleared shop.Buyer.email: 2\n"
+    assert dynmsg.read(out, Order) == Order(buyers=[{"city": "Oslo"}], extra=Buyer())
