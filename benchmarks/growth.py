@@ -8,6 +8,7 @@ import time
 from contenders import DYNMSG
 from inputs import path
 from rows_commands import LABEL
+from rows_tables import TWO_COLUMNS
 
 _VERSIONS = """
 import sys, tracemalloc
@@ -66,6 +67,7 @@ def scaling():
         ("`edit`, records", streams, "edit", f"{LABEL}[0] = 11", "-o", "{}.edited"),
         ("`diff`, records", streams, "diff", "{}.edited"),
         ("`convert`, records to JSON Lines", streams, "convert", path("out.jsonl")),
+        ("`get`, records to CSV", streams, "get", TWO_COLUMNS, "-o", path("out.csv")),
         ("`info`, records", streams, "info"),
     ]
     for title, names, command, *rest in jobs:

@@ -94,3 +94,4 @@ def write_all():
 
     for name, count in (("examples", 50_000), ("few_examples", 5_000), ("many_examples", 200_000)):
         dynmsg.write_records(path(f"{name}.tfrecord"), map(example, range(count)))
+    dynmsg.open(path("many_examples.tfrecord")).convert(path("shard.tfrecord"), shards=4)

@@ -23,10 +23,11 @@ import rows_commands
 import rows_formats
 import rows_messages
 import rows_paths
+import rows_tables
 
 import dynmsg
 
-PEERS = ("protobuf-py", "buf")
+PEERS = ("protobuf-py", "buf", "ptars", "tf.io.parse_example")
 ROUNDS, SECONDS = 15, 3  # A row stops at whichever comes first, but has at least three rounds.
 
 
@@ -110,7 +111,7 @@ def tenfold():
 
 
 def versions():
-    for name in ("protobuf", "protobuf-py", "protobuf-py-ext", "buf-bin", "tensorflow-cpu", "PyYAML"):
+    for name in ("protobuf", "protobuf-py", "protobuf-py-ext", "buf-bin", "ptars", "tensorflow-cpu", "PyYAML"):
         try:
             yield f"{name} {version(name)}"
         except PackageNotFoundError:
@@ -122,11 +123,11 @@ def main():
     parser.add_argument(
         "words", nargs="*", help="only the rows whose title has one of these; or 'growth', or 'tenfold'"
     )
-    parser.add_argument("--no-peers", dest="peers", action="store_false", help="leave out protobuf-py and buf")
+    parser.add_argument("--no-peers", dest="peers", action="store_false", help="leave out the other tools")
     parser.add_argument("--no-plain", dest="plain", action="store_false", help="leave out the runs as plain Python")
     parser.add_argument("--child", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    everything = [*rows_messages.ROWS, *rows_formats.ROWS, *rows_paths.ROWS, *rows_commands.ROWS]
+    everything = [*rows_messages.ROWS, *rows_formats.ROWS, *rows_paths.ROWS, *rows_commands.ROWS, *rows_tables.ROWS]
     if options.child is not None:
         print(json.dumps(best_times(everything[options.child], options.peers)))
         return

@@ -1,0 +1,136 @@
+"""Datasets: tables, dicts of arrays, and work on several processes."""
+
+from collections import deque
+from functools import cache, partial
+
+from contenders import DYNMSG, Row, ours, process
+from inputs import path, plain
+from rows_commands import LABEL
+
+TWO_COLUMNS = '.{label: features.feature["label"].values[0], name: features.feature["name"].values[0]}'
+_DTYPES = {"int64_list": "int64", "float_list": "float32", "bytes_list": "object"}
+
+
+@cache
+def records(name):
+    import dynmsg
+
+    return [record.toByteArray() for record in dynmsg.read_records(path(f"{name}.tfrecord"), ours("Example"))]
+
+
+def two_columns():
+    """dynmsg reads the file and checks its checksums. The others have the records in memory."""
+
+    def dynmsg():
+        import pyarrow  # noqa: F401
+
+        import dynmsg
+
+        return lambda: dynmsg.open(path("many_examples.tfrecord"), ours("Example")).table(TWO_COLUMNS)
+
+    def loop(parse, data):
+        import pyarrow
+
+        labels, names = [], []
+        for record in data:
+            features = parse(record).features.feature
+            labels.append(features["label"].int64_list.value[0])
+            names.append(features["name"].bytes_list.value[0])
+        return pyarrow.table({"label": labels, "name": names})
+
+    def ptars():
+        """It converts whole messages, so the two columns are then looked up in the map."""
+        import ptars
+        from pyarrow.compute import list_element, map_lookup, struct_field
+
+        descriptor, data = plain("Example").DESCRIPTOR, records("many_examples")
+        pool = ptars.HandlerPool([descriptor.file])
+
+        def work():
+            features = struct_field(pool.get_for_message(descriptor).list_to_record_batch(data)["features"], "feature")
+            lists = [("label", "int64_list"), ("name", "bytes_list")]
+            return [list_element(struct_field(map_lookup(features, k, "first"), [of, "value"]), 0) for k, of in lists]
+
+        return work
+
+    def parse_example():
+        import tensorflow as tf
+
+        spec = {"label": tf.io.FixedLenFeature([], tf.int64), "name": tf.io.FixedLenFeature([], tf.string)}
+        return partial(tf.io.parse_example, tf.constant(records("many_examples")), spec)
+
+    return {
+        "dynmsg": dynmsg,
+        "baseline": lambda: partial(loop, plain("Example").FromString, records("many_examples")),
+        "ptars": ptars,
+        "tf.io.parse_example": parse_example,
+    }
+
+
+def each(function, make_inputs):
+    """Return the contender that calls a function on each input. Both are made only when the row runs."""
+    return lambda: partial(lambda call, given: deque(map(call, given), 0), function(), make_inputs())
+
+
+def plain_to_dict():
+    import numpy
+
+    def convert(example):
+        arrays = {}
+        for name, feature in example.features.feature.items():
+            kind = feature.WhichOneof("kind")
+            arrays[name] = numpy.array(getattr(feature, kind).value[:], _DTYPES[kind])
+        return arrays
+
+    return convert
+
+
+def plain_from_dict():
+    cls, kinds = plain("Example"), {"i": "int64_list", "f": "float_list", "O": "bytes_list"}
+
+    def convert(arrays):
+        example = cls()
+        for name, array in arrays.items():
+            getattr(example.features.feature[name], kinds[array.dtype.kind]).value.extend(array.tolist())
+        return example
+
+    return convert
+
+
+def our_examples():
+    return list(map(ours("Example").parseFrom, records("examples")))
+
+
+def plain_examples():
+    return list(map(plain("Example").FromString, records("examples")))
+
+
+def dicts():
+    return list(map(plain_to_dict(), plain_examples()))
+
+
+def on_shards(jobs):
+    return process(*DYNMSG, "edit", path("shard.tfrecord-*"), f"{LABEL}[0] = 11", "-o", path("edited/"), "-j", jobs)
+
+
+ROWS = [
+    Row("200,000 Examples to a table of two columns", 1.0, two_columns()),
+    Row(
+        "`example_to_dict`, 50,000 times",
+        2.0,
+        {
+            "dynmsg": each(partial(ours, "example_to_dict"), our_examples),
+            "baseline": each(plain_to_dict, plain_examples),
+        },
+    ),
+    Row(
+        "`example_from_dict`, 50,000 times",
+        2.0,
+        {"dynmsg": each(partial(ours, "example_from_dict"), dicts), "baseline": each(plain_from_dict, dicts)},
+    ),
+    Row(
+        "`dynmsg edit --jobs 2` of 200,000 records in 4 shards",
+        0.65,
+        {"dynmsg": on_shards("2"), "baseline": on_shards("1")},
+    ),
+]
