@@ -145,6 +145,8 @@ def _with_row(path: Path, origin: Origin) -> Binding:
 
 def kind_in(kinds: Sequence[Kind]) -> Kind:
     """Return the kind that holds a column's cells. Most are one object, and a struct's kind is slow to hash."""
+    if kinds and kinds.count(kinds[0]) == len(kinds):
+        return kinds[0]
     return common_kind(dict(zip(map(id, kinds), kinds, strict=True)).values())
 
 

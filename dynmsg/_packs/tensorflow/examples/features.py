@@ -13,6 +13,8 @@ from dynmsg._packs.tensorflow.arguments import TfMessage, array_module, checked_
 
 KINDS = "int64_list", "float_list", "bytes_list"
 _KIND_OF_CLASS = {int: "int64_list", float: "float_list", bytes: "bytes_list", str: "bytes_list"}
+# By NumPy's code, the dtypes whose every value fits a kind.
+_KIND_OF_DTYPE = {**dict.fromkeys("bhilqBHI", "int64_list"), **dict.fromkeys("ef", "float_list")}
 _LARGEST_FLOAT = 3.4e38
 _SHORT = 256  # A longer array is quicker as a block of bytes than element by element.
 
@@ -50,6 +52,9 @@ def fill_feature(feature: Raw, given: Any) -> int:
     values: Any = given if type(given) in (list, tuple) else (given,) if type(given) in _KIND_OF_CLASS else None
     if values is None and type(given).__name__ == "ndarray" and given.size <= _SHORT and given.dtype.kind in "iufO":
         values = given.ravel().tolist() or None  # An empty array has its kind in its dtype.
+        if values and (kind := _KIND_OF_DTYPE.get(given.dtype.char)):
+            getattr(feature, kind).value.extend(values)
+            return 16 + 4 * len(values)
     if values is not None and len(values) == 0:
         return 16
     classes = set(map(type, values or ()))
