@@ -115,7 +115,7 @@ class ArrowTable:
             try:
                 arrays.append(self._pa.array(values, schema.field(index).type))
             except (self._pa.ArrowException, OverflowError) as error:
-                raise EncodeError(f"Arrow cannot hold the column {brief(name)}: {error}", file=self._name) from None
+                raise EncodeError(f"the column {brief(name)} does not fit Arrow: {error}", file=self._name) from None
         return self._pa.RecordBatch.from_arrays(arrays, schema=schema)
 
     def _in_microseconds(self, name: str, kind: Kind, value: Any) -> Any:
