@@ -37,7 +37,7 @@ def _heading(descriptor: Descriptor) -> str:
 def _options(descriptor: Descriptor) -> list[str]:
     """Return each option as `name = value`."""
     try:
-        own = options(descriptor) if descriptor.has_options else None
+        own = options(descriptor) if getattr(descriptor, "has_options", True) else None  # Old services lack it.
     except ParseError:
         own = None
     if own is None:

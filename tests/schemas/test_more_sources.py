@@ -68,7 +68,7 @@ def test_an_archive_of_proto_files(root):
     [
         ({"../a.proto": ""}, "leads out of the archive"),
         ({"a.class": ""}, r"no \.proto files"),
-        ({"a.proto": "message {"}, r"a\.jar/a\.proto:1"),
+        ({"a.proto": "message {"}, r" (a\.jar/)?a\.proto:1"),  # An older protoc names only the file.
         ({"a.proto": " " * (257 << 20)}, "past the limit"),
     ],
 )
