@@ -3,6 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 TENSORFLOW := tensorflow-cpu==2.22.0
+SERVING := tensorflow-serving-api==2.21.0
+ONNX := onnx==1.24.0
 TF_BIN := .venv-tensorflow/bin
 FUZZ_BIN := .venv-fuzz/bin
 FUZZ_SECONDS ?= 180
@@ -20,7 +22,7 @@ $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.all
 
 .venv-tensorflow/.ready: pyproject.toml
 	$(PYTHON) -m venv .venv-tensorflow
-	$(TF_BIN)/python -m pip install --quiet --editable '.[all]' $(TENSORFLOW) pytest buf-bin protobuf-py ptars
+	$(TF_BIN)/python -m pip install --quiet --editable '.[all]' $(TENSORFLOW) $(ONNX) onnxruntime pytest buf-bin protobuf-py ptars
 	touch $@
 
 # Compiles the hot modules whose source has changed. Without a C compiler it warns, and they run as plain Python.
@@ -75,7 +77,7 @@ fuzz:
 		$(FUZZ_BIN)/python -m pip install --quiet '.[all]' atheris
 	$(FUZZ_BIN)/python tests/fuzz/run.py --seconds $(FUZZ_SECONDS)
 
-descriptors: $(VENV)/.all
+descriptors: .venv-tensorflow/.ready
 	rm -rf build/wheel
-	$(BIN)/python -m pip download --quiet --no-deps --dest build/wheel $(TENSORFLOW)
-	$(BIN)/python tools/make_descriptors.py build/wheel/*.whl descriptors/tensorflow.binpb
+	$(TF_BIN)/python -m pip download --quiet --no-deps --dest build/wheel $(TENSORFLOW) $(SERVING) $(ONNX)
+	$(TF_BIN)/python tools/make_descriptors.py build/wheel descriptors

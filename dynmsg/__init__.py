@@ -51,6 +51,7 @@ _EXPORTS = {
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 
 if TYPE_CHECKING:
+    from dynmsg import onnx as onnx
     from dynmsg import tf as tf
     from dynmsg._compiled import implementation as implementation
     from dynmsg._documents.checking import Finding as Finding
@@ -128,12 +129,12 @@ else:
     __all__ = sorted(_MODULE_OF.keys() - {"open"})  # `import *` must not hide the built-in.
 
     def __getattr__(name):
-        if name == "tf":
-            return _import_module("dynmsg.tf")
+        if name in ("tf", "onnx"):
+            return _import_module(f"dynmsg.{name}")
         if name not in _MODULE_OF:
             raise AttributeError(f"module 'dynmsg' has no attribute {name!r}")
         value = globals()[name] = getattr(_import_module(f"dynmsg.{_MODULE_OF[name]}"), name)
         return value
 
     def __dir__():
-        return [*_MODULE_OF, "tf", "__version__"]
+        return [*_MODULE_OF, "tf", "onnx", "__version__"]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 # One line, as pieces of text that each have a role by which to colour them: key, string, number, name, comment, title,
 # added, removed, changed, or an empty role for punctuation.
@@ -12,6 +12,20 @@ Line = list[tuple[str, str]]
 def text_of(lines: Iterable[Line]) -> str:
     """Return lines as plain text, each with its line end."""
     return "".join(text for line in lines for text, _ in (*line, ("\n", "")))
+
+
+def columns(rows: Sequence[Sequence[str]], roles: Sequence[str]) -> Iterator[Line]:
+    """Yield rows of text as aligned lines, with a role for each column. A cell with a line break is escaped."""
+    cells = [[one_line(text) for text in row] for row in rows]
+    widths = [min(max(map(len, column)), 80) for column in zip(*cells, strict=True)]
+    for row in cells:
+        last = max((index for index, text in enumerate(row) if text), default=0)
+        padded = [*(f"{text:{width}}  " for text, width in zip(row[:last], widths, strict=False)), row[last]]
+        yield list(zip(padded, roles, strict=False))
+
+
+def one_line(text: str) -> str:
+    return text if text.isprintable() else ascii(text)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 import dynmsg
-from dynmsg.tf import AttrValue, Example, GraphDef, NodeDef, SavedModel
+from dynmsg.onnx import ModelProto, TensorProto
+from dynmsg.tf import AttrValue, Event, Example, GraphDef, NodeDef, SavedModel
 
 PIPELINE_PROTO = """\
 syntax = "proto2";
@@ -71,6 +72,19 @@ def example(number: int) -> Example:
     return Example(features={"feature": features})
 
 
+def onnx_model() -> ModelProto:
+    weights = dynmsg.edit(TensorProto(name="w", data_type=1, dims=[2, 2]), "float_data = [0.5, -1, 2, 0.25]")
+    ends = {"input": [{"name": "x"}], "output": [{"name": "y"}]}
+    product = {"op_type": "MatMul", "input": ["x", "w"], "output": ["y"]}
+    return ModelProto(ir_version=8, graph={"node": [product], "initializer": [weights], **ends})
+
+
+def event(step: int) -> Event:
+    return Event(
+        wall_time=1_700_000_000 + step, step=step, summary={"value": [{"tag": "loss", "simple_value": 1 / 2**step}]}
+    )
+
+
 def main(folder: Path) -> None:
     (folder / "model").mkdir(parents=True, exist_ok=True)
     dynmsg.write(folder / "model" / "saved_model.pb", model())
@@ -79,6 +93,9 @@ def main(folder: Path) -> None:
     (folder / "cut.tfrecord").write_bytes((folder / "train.tfrecord").read_bytes()[:-50])
     capture = dynmsg.edit(dynmsg.Raw(), '.1 = {1: "Ann", 2: 7}', ".2 = {float: 9.5}", ".3 = {packed: [1, 2, 3]}")
     dynmsg.write_records(folder / "capture.bin", [capture], format="grpc")
+    dynmsg.write(folder / "net.onnx", onnx_model())
+    (folder / "logs" / "train").mkdir(parents=True, exist_ok=True)
+    dynmsg.write_records(folder / "logs" / "train" / "events.out.tfevents.1700000000", map(event, range(3)))
     (folder / "pipeline.proto").write_text(PIPELINE_PROTO, encoding="utf-8")
     (folder / "pipeline.config").write_text(PIPELINE_CONFIG, encoding="utf-8")
 

@@ -36,7 +36,7 @@ def diff(
 ) -> int:
     """Print how NEW differs from OLD, whatever their formats. The exit status is 1 if it does.
 
-    Streams are compared record by record.
+    Streams are compared record by record, and a model's variables by value.
 
     \b
     Examples:
@@ -67,7 +67,9 @@ def _print_patch(pairs: Iterator[Difference]) -> int:
     if pair is None or pair.patch is None or next(pairs, None):
         raise click.UsageError("A patch is for one message: choose one record of each file with --where or --limit.")
     terminal.output().write(pair.patch.to_yaml().encode())
-    return int(bool(pair.patch))
+    if pair.outside:
+        terminal.note("the weights in the models' other files differ too, and a patch cannot hold those", "warning")
+    return int(bool(pair.patch or pair.outside))
 
 
 def _compare(pairs: Iterator[Difference], old: Document[Message], is_stream: bool) -> int:

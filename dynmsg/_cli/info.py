@@ -11,7 +11,7 @@ import click
 from dynmsg._cli import terminal
 from dynmsg._cli.inputs import Source, dataset_options
 from dynmsg._cli.options import FILE
-from dynmsg.display import Line, sized
+from dynmsg.display import Line, columns, sized
 
 _BAR = 24
 _ROWS = 30
@@ -47,15 +47,19 @@ def info(files: Sequence[str], to: str | None, source: Source) -> None:
 def _report(facts: dict[str, Any]) -> Iterator[Line]:
     total, stored = facts["message_bytes"], facts["file_bytes"]
     size = sized(total if stored is None else stored)
-    values = {
+    values: dict[str, str] = {
         "type": facts["type"] or "not known, since there are no records",
         "format": facts["format"],
         "compression": facts["compression"],
         **({"files": f"{facts['files']:,}"} if "files" in facts else {}),
         "records": f"{facts['records']:,}" + (f", and {facts['damaged']:,} damaged" if facts["damaged"] else ""),
         "size": size if size == sized(total) else f"{size}; as binary messages, {sized(total)}",
+        **{name: f"{facts[name]:,}" for name in ("variables", "parameters") if name in facts},
     }
     yield from ([(f"{name:<13}", "key"), (value, "")] for name, value in values.items())
+    largest = [(each["name"], each["dtype"], str(each["shape"])) for each in facts.get("largest", ())]
+    for index, line in enumerate(columns(largest, ("string", "name", "number"))):
+        yield [(f"{'' if index else 'largest':<13}", "key"), *line]
     trees = (list(_rows(facts["fields"], least * total, None)) for least in _LEAST_SHARES)
     rows = next((rows for rows in trees if len(rows) <= _ROWS), None) or list(_rows(facts["fields"], total / 2, None))
     if rows:

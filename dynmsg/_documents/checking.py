@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dynmsg._documents.many import tasks
 from dynmsg._documents.many.sources import Sources, expanded
+from dynmsg._documents.pack import inspector_of
 from dynmsg._documents.project_file import FILE_NAME, read_project
 from dynmsg._documents.read_write import FilePath, class_of, open_input
 from dynmsg._documents.schema_input import load
 from dynmsg._errors import DataWarning, Error, collected_warnings, listed, located
+from dynmsg._files.atomic import is_local_file
 from dynmsg._files.dropped_fields import places
 from dynmsg._files.file_names import PortablePath
 from dynmsg._files.listing import is_stored
@@ -48,8 +50,9 @@ def check(
 ) -> list[Finding]:
     """Read each file whole, and return every warning and error. The arguments are those of `open`.
 
-    Unlike other reading, this looks for unknown fields in all of a file, and not only in a sample. The files may be of
-    different types. A `dynmsg.yaml` is checked as a project file. `executor` gets one task for each file.
+    Unlike other reading, this looks for unknown fields in all of a file, and not only in a sample, and runs the
+    packs' checks. The files may be of different types.
+    A `dynmsg.yaml` is checked as a project file. `executor` gets one task for each file.
     """
     return [
         finding for _, findings in check_each(*files, type=type, executor=executor, **options) for finding in findings
@@ -99,7 +102,7 @@ def _problems_of(work: Callable[[], Sequence[Problem]]) -> list[Problem]:
 def _problems_in(file: str | Stream, type: type[Message] | str | None, options: Any) -> list[Problem]:
     if os.path.basename(_name_of(file)) == FILE_NAME:
         return _problems_of(partial(_of_project, _name_of(file)))
-    return _problems_of(partial(_unknown_fields, file, type, options))
+    return _problems_of(partial(_of_messages, file, type, options))
 
 
 def _of_project(path: str) -> list[Error]:
@@ -113,14 +116,20 @@ def _of_project(path: str) -> list[Error]:
     return errors
 
 
-def _unknown_fields(file: FilePath | Stream, type: type[Message] | str | None, options: Any) -> list[DataWarning]:
+def _of_messages(file: FilePath | Stream, type: type[Message] | str | None, options: Any) -> list[DataWarning]:
+    """Return the first unknown fields, and all that a pack finds wrong."""
     found: list[DataWarning] = []
+    has_unknown = False
     with open_input(file, type, **options) as opened:
         is_binary = not opened.detection.format.is_text
+        local = opened.path if opened.path and is_local_file(opened.path) else None
+        inspector = inspector_of(opened.detection.type)
         for number, message in enumerate(opened):
-            model = type_of(message)
-            is_known = found or opened.misfits or model.is_schemaless  # Reading has warned of what its sample has.
+            model, reasons = type_of(message), list(inspector.findings(message, local, True) if inspector else ())
+            is_known = has_unknown or opened.misfits or model.is_schemaless  # Reading warns of its sample.
             if is_binary and not is_known and (paths := places(to_raw(message), deep=False)):
-                where = f"record {number}: " if opened.is_stream else ""
-                found.append(DataWarning(f"{opened.name}: {where}unknown fields for {model.name}: {listed(paths)}"))
+                has_unknown = True
+                reasons.append(f"unknown fields for {model.name}: {listed(paths)}")
+            where = f"record {number}: " if reasons and opened.is_stream else ""
+            found += (DataWarning(f"{opened.name}: {where}{reason}") for reason in reasons)
     return found

@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from dynmsg._documents.origin import Origin
+from dynmsg._documents.origin import Origin, Row
+from dynmsg._documents.pack import Inspector, inspector_of
 from dynmsg._documents.steps import Step
-from dynmsg._errors import Error, NoMatchError, collected_warnings
+from dynmsg._errors import Error, NoMatchError, collected_warnings, warn
+from dynmsg.display import counted
+
+_MOST_WARNINGS = 5
 
 
 class Content(NamedTuple):
@@ -22,6 +26,26 @@ class Content(NamedTuple):
         for step in self.steps:
             rows = step.run(rows)
         yield from rows
+
+    def watched_rows(self) -> Iterator[Row]:
+        """Yield the rows, and warn of what a pack finds wrong in them that was not wrong before the steps."""
+        inspector = inspector_of(self.origin.type) if self.steps else None
+        return self._with_warnings(inspector) if inspector else self.rows()
+
+    def _with_warnings(self, inspector: Inspector) -> Iterator[Row]:
+        count = 0
+        for number, old, new in self.rows():
+            origin = self.origin.current
+            if new is not old and (found := list(inspector.findings(new, origin.local_file, False))):
+                known = set(inspector.findings(old, origin.local_file, False))
+                for finding in (each for each in found if each not in known):
+                    if (count := count + 1) <= _MOST_WARNINGS:
+                        warn(origin.name, f"{f'record {number}: ' * origin.is_stream}after this edit, {finding}")
+            yield number, old, new
+        if count > _MOST_WARNINGS:
+            warn(
+                self.origin.name, f"the edit causes {counted(count - _MOST_WARNINGS, 'more finding')}; check lists all"
+            )
 
     @property
     def limit(self) -> int | None:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from itertools import chain, islice
 from typing import Any, BinaryIO, TypeGuard
 
 from dynmsg._documents import losses, same_layout
 from dynmsg._documents.origin import Origin, Row
-from dynmsg._documents.pack import companions_of
+from dynmsg._documents.pack import companions_of, has_links
 from dynmsg._documents.read_write import FilePath, hints_of
 from dynmsg._documents.steps import Step
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EditError, Remedy, warn
@@ -102,6 +102,28 @@ class Destination:
 
     def write_edited(self, rows: Iterator[Row], steps: Sequence[Step]) -> bool:
         """Write with the input's layout where it can be kept. Return False if the file is left as it is."""
+        with self._linked_files(rows) as rows:
+            return self._write_edited(rows, steps)
+
+    def write_afresh(self, rows: Iterator[Row], expects_comments: bool) -> None:
+        """Write without the input's layout. Warn of its comments if the user may expect to keep them."""
+        with self._linked_files(rows) as rows:
+            self._write_afresh(rows, expects_comments)
+
+    @contextmanager
+    def _linked_files(self, rows: Iterator[Row]) -> Iterator[Iterator[Row]]:
+        """Yield the rows again, with the files that a single message names copied beside the output."""
+        origin = self._origin
+        if origin.is_stream or not (origin.local_file and origin.type and has_links(origin.type)):
+            yield rows
+            return
+        from dynmsg._documents.linked_files import going_along
+
+        single, folder = list(rows), os.path.dirname(os.path.abspath(origin.local_file))
+        with going_along(single[0][2], folder, self.name, self.format) if single else nullcontext():
+            yield iter(single)
+
+    def _write_edited(self, rows: Iterator[Row], steps: Sequence[Step]) -> bool:
         if self.is_input and self.is_alike and not any(step.drops_records for step in steps):
             rows = self._unless_unchanged(rows)
         origin, opened = self._origin, self._opened
@@ -112,13 +134,12 @@ class Destination:
                 with self._output() as stream:
                     stream.writelines(packed(chain(first, pieces), self.compression, self._wrapping, self.name))
             else:
-                self.write_afresh(rows, expects_comments=origin.format == "yaml" or origin.format == self.format)
+                self._write_afresh(rows, expects_comments=origin.format == "yaml" or origin.format == self.format)
         except _Unchanged:
             return False
         return True
 
-    def write_afresh(self, rows: Iterator[Row], expects_comments: bool) -> None:
-        """Write without the input's layout. Warn of its comments if the user may expect to keep them."""
+    def _write_afresh(self, rows: Iterator[Row], expects_comments: bool) -> None:
         with ExitStack() as watches:
             if expects_comments or self.is_input:
                 watches.enter_context(losses.of_comments(self._opened))

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import TYPE_CHECKING, Any, BinaryIO, Generic, TypeVar, cast, overload
 
+from dynmsg._displayed import Displayed
 from dynmsg._documents.content import Content
 from dynmsg._documents.many.sources import Sources, origin_for
 from dynmsg._documents.origin import Origin
@@ -68,7 +69,7 @@ def open(
     return Document(origin_for(source, type, options | leniency))
 
 
-class Document(Generic[_M]):
+class Document(Displayed, Generic[_M]):
     """One message or a stream of records, and how they were stored. `open` makes one.
 
     `edit`, `replace`, `apply`, `filter` and `sample` return a new document, and work only when a result is needed.
@@ -250,7 +251,7 @@ class Document(Generic[_M]):
         from dynmsg._documents.reports.differences import changes
 
         count = Count()
-        for difference in changes(count.of(self._content.rows())):
+        for difference in changes(count.of(self._content.watched_rows())):
             look(difference)
         return count.report(self._steps, False)
 
@@ -262,13 +263,16 @@ class Document(Generic[_M]):
         ignore: str | Iterable[str] = (),
         tolerance: float = 0.0,
     ) -> Iterator[Difference]:
-        """Compare two documents record by record, with the options of `dynmsg.diff`. Equal pairs are yielded too."""
+        """Compare two documents record by record, with the options of `dynmsg.diff`. Equal pairs are yielded too.
+
+        What a model keeps in other files, such as its variables, is compared as well.
+        """
         from dynmsg._documents.reports.differences import compared, differ_for
 
         if not isinstance(new, Document):
             raise ArgumentTypeError(f"expected a Document, as open() returns, got {described(new)}")
         differ = differ_for(self._origin, new._origin, keys, ignore, tolerance)
-        return compared(differ, self._content.rows(), new._content.rows()) if differ else iter(())
+        return compared(differ, self._content, new._content) if differ else iter(())
 
     def info(self, *, executor: Executor | None = None) -> dict[str, Any]:
         """Read every record, and return what `dynmsg info --to json` prints: the facts, and where the bytes go."""

@@ -15,11 +15,13 @@ from dynmsg._documents.reports.matching import matches, refuse_empty
 from dynmsg._errors import ArgumentValueError, Remedy
 from dynmsg._files.file_names import path_text
 from dynmsg._files.tables import choice
-from dynmsg._formats.style import Style
+from dynmsg._formats.style import USUAL, Style
 from dynmsg._paths.syntax import Variables, parse_path
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+    from dynmsg._documents.tables.tabulating import Rows
 
 Target = FilePath | BinaryIO
 _BY_SUFFIX = {".csv": "csv", ".parquet": "parquet", ".pq": "parquet", ".npy": "npy"}
@@ -37,21 +39,30 @@ class Query(NamedTuple):
 
 def export(content: Content, query: Query, target: Target, format: str | None, executor: Executor | None) -> None:
     path = parse_path(query.path, query.variables)
-    format = None if format is None else choice("format", format, EXPORT_FORMATS)
-    if not hasattr(target, "writelines"):
-        from dynmsg._documents.many.outputs import refuse_input
-
-        refuse_input(content.origin.files, path_text(target))
-        format = format or format_named(path_text(target))
+    format = format_for(content.origin.files, target, format)
     if format == "npy":
         _array(content, query, target, executor)
     elif query.counts or format in ("table", "csv", "parquet") or (path.steps and path.steps[-1].kind == "row"):
-        _table(content, query, target, format, executor)
+        from dynmsg._documents.tables.tabulating import Tabulation
+
+        rows = Tabulation(content, query.path, query.variables, executor, count=query.counts, must_match=True)
+        write_rows(rows, target, format, query.exact, query.style)
     else:
         with output(target) as stream:
             exact_values.write(
                 _over_files(content, query, partial(_values, query, format), executor), stream, format, query.style
             )
+
+
+def format_for(inputs: list[str], target: Target, format: str | None) -> str | None:
+    """Return the format that is given or that a file's name asks for, and refuse a file that is one of the inputs."""
+    format = None if format is None else choice("format", format, EXPORT_FORMATS)
+    if hasattr(target, "writelines"):
+        return format
+    from dynmsg._documents.many.outputs import refuse_input
+
+    refuse_input(inputs, path_text(target))
+    return format or format_named(path_text(target))
 
 
 def format_named(name: str) -> str | None:
@@ -126,20 +137,19 @@ def _array(content: Content, query: Query, target: Target, executor: Executor | 
         )
 
 
-def _table(content: Content, query: Query, target: Target, format: str | None, executor: Executor | None) -> None:
-    from dynmsg._documents.tables.tabulating import Tabulation, refuse_style
+def write_rows(rows: Rows, target: Target, format: str | None, exact: bool, style: Style = USUAL) -> None:
+    from dynmsg._documents.tables.tabulating import refuse_style
 
-    rows = Tabulation(content, query.path, query.variables, executor, count=query.counts, must_match=True)
     if format != "parquet":
-        pieces = rows.text(format, query.style, query.exact)
+        pieces = rows.text(format, style, exact)
         with output(target) as stream:
             stream.writelines(piece.encode(errors="backslashreplace") for piece in pieces)
         return
-    refuse_style(query.style)
-    arrow, origin = rows.arrow(), content.origin
+    refuse_style(style)
+    arrow = rows.arrow()
 
     def write() -> None:
         with output(target) as stream:
             arrow.write_parquet(stream)
 
-    arrow.until_settled(write, (origin.can_reopen or not origin.is_stream) and not hasattr(target, "writelines"))
+    arrow.until_settled(write, rows.can_repeat and not hasattr(target, "writelines"))

@@ -66,7 +66,7 @@ class FileValue(Value):
         if kind == "bytes":
             return slot.from_object([self.data] if isinstance(slot, ListSlot) else self.data)
         if self.is_array:
-            array = self._array()
+            array = self.array()
             if isinstance(slot, ListSlot):
                 return slot.from_object([array] if kind == "message" else array.reshape(-1))
             return slot.from_object(array if message_type or array.size != 1 else array.item())
@@ -80,13 +80,15 @@ class FileValue(Value):
             raise ParseError(f"expected one message, got {len(messages)}")
         return slot.from_object(messages[0])
 
-    def _array(self) -> Any:
+    def array(self) -> Any:
         from dynmsg._documents.tables.npy import numpy
 
+        if not self.is_array:
+            raise ParseError("expected a .npy file, as numpy.save writes it", file=self.name)
         try:
             return numpy().load(io.BytesIO(self.data), allow_pickle=False)
         except (ValueError, EOFError, SyntaxError, MemoryError) as error:
-            raise ParseError(f"not a sound .npy file of numbers or text: {error}") from None
+            raise ParseError(f"not a sound .npy file of numbers or text: {error}", file=self.name) from None
 
     def _messages(self, message_type: MessageType) -> list[Message]:
         stream: Any = io.BytesIO(self.data)

@@ -89,6 +89,11 @@ class Origin:
         return [self.file] if self.file else []
 
     @property
+    def local_file(self) -> str | None:
+        """The file, if it is in a folder of this machine, where other files may lie beside it."""
+        return None if self.file is None or urls.is_url(self.file) else self.file
+
+    @property
     def current(self) -> Origin:
         """The origin of the file that is being read."""
         return self

@@ -11,7 +11,8 @@ of the pack when it is called.
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from types import MappingProxyType
@@ -21,6 +22,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from dynmsg._errors import NotFoundError, brief
 from dynmsg._first_use import LOCK
+from dynmsg._messages.interface import Message, type_of
 from dynmsg._schema.pickling import PicklableState
 from dynmsg._schema.schema import Schema, state_of
 from dynmsg._schema.schema_files import File
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 
     from dynmsg._files.file_names import Conventions
     from dynmsg._messages.views.view import View
+    from dynmsg.display import Line
 
 
 class Companions(Protocol):
@@ -52,12 +55,32 @@ class Companions(Protocol):
     def warn_if_stale(self, folder: str) -> None:
         """After an edit, warn of companions in the folder that still describe the old message."""
 
-    def warn_if_different(self, old: str, new: str) -> None:
-        """When two messages' files are compared, warn if their companions differ."""
+
+class Inspector:
+    """What a pack knows about one type beyond its schema: what makes a message sound, and what lies outside it.
+
+    Each `file` is the local file that the message was read from, or None.
+    """
+
+    def findings(self, message: Any, file: str | None, is_thorough: bool) -> Iterable[str]:
+        """Say what would stop the message from working. Unless `is_thorough`, weights are not read: edits call this."""
+        return ()
+
+    def facts(self, message: Any, file: str | None) -> dict[str, Any]:
+        """Return what `info` adds: `variables`, `parameters` and `largest`."""
+        return {}
+
+    def differences(self, old: tuple[Any, str], new: tuple[Any, str], tolerance: float) -> Iterable[Line]:
+        """Given two messages with their files, say how the data outside them differs."""
+        return ()
+
+    def linked_files(self, message: Any, folder: str) -> Iterable[str]:
+        """Name the files in a folder that must go along with the message, by their relative paths."""
+        return ()
 
 
 class Pack:
-    """The schema, file names, views, companion files with their checks, and commands for one field of work.
+    """The schema, file names, views, companion files, checks and commands for one field of work.
 
     `packs()` returns those that ship with dynmsg. Programs may rely on `name`, `schema`, `command` and `commands()`.
     The rest is for writing a pack, and may change.
@@ -106,19 +129,29 @@ class Pack:
         state.found_by, state.name = (bundled, (self.name,)), f"bundled {self.name}"
         return state.schema
 
-    def function(self, name: str) -> object:
-        """Import one of `functions`. The pack's module calls this for each name that is not a class's."""
-        if name not in self.functions:
-            raise AttributeError(f"module {self.module!r} has no attribute {name!r}")
-        return getattr(import_module(self.functions[name]), name)
+    def module_hooks(self) -> tuple[Any, Any]:
+        """Return `__getattr__` and `__dir__` for the pack's module. Each of `functions` is imported on first use."""
+        space = vars(sys.modules[str(self.module)])
+
+        def function(name: str) -> object:
+            if name not in self.functions:
+                raise AttributeError(f"module {self.module!r} has no attribute {name!r}")
+            space[name] = getattr(import_module(self.functions[name]), name)
+            return space[name]
+
+        return function, lambda: [*space, *self.functions]
 
     def descriptor_set(self) -> bytes:
         """Return the serialized schema. By default that is `descriptors/NAME.binpb`."""
+        return self.bundled_file(f"{self.name}.binpb")
+
+    def bundled_file(self, name: str) -> bytes:
+        """Read a file of the folder `descriptors`."""
         package = os.path.dirname(os.path.dirname(__file__))
         folder = os.path.join(package, "descriptors")
         if not os.path.isdir(folder):  # In the repository, the folder is beside the package.
             folder = os.path.join(os.path.dirname(package), "descriptors")
-        with open(os.path.join(folder, f"{self.name}.binpb"), "rb") as file:
+        with open(os.path.join(folder, name), "rb") as file:
             return file.read()
 
     def conventions(self) -> Conventions | None:
@@ -127,6 +160,10 @@ class Pack:
 
     def view(self, full_name: str) -> View | None:
         """Return the view of one of the pack's types, if it has one."""
+        return None
+
+    def inspector(self, full_name: str) -> Inspector | None:
+        """Return the inspector of one of the pack's types, if it has one."""
         return None
 
     def companions(self) -> Companions | None:
@@ -191,6 +228,18 @@ def pack_of_type(full_name: str) -> Pack | None:
     return max(owners, key=lambda pack: len(pack.package), default=None)
 
 
+def inspector_of(cls: type[Message] | None) -> Inspector | None:
+    """Types go by name, so an inspector also serves another version of its pack's schema."""
+    name = type_of(cls).name if cls else ""
+    pack = pack_of_type(name)
+    return pack.inspector(name) if pack else None
+
+
+def has_links(cls: type[Message]) -> bool:
+    """Say whether a type's messages may name files beside their own."""
+    return type_of(cls).name in conventions().types_with_links
+
+
 def companions_of(path: str) -> Companions | None:
     """Return what looks after the files that belong with this one, if it is of a kind that has any."""
     name = os.path.basename(path)
@@ -211,6 +260,7 @@ def conventions() -> Conventions:
         likely_records=[name for part in parts for name in part.likely_records],
         telltales=[word for part in parts for word in part.telltales],
         own_formats=[name for part in parts for name in part.own_formats],
+        types_with_links=[name for part in parts for name in part.types_with_links],
         packages=_Packages,
     )
 

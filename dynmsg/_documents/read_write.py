@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, overload
 
 from dynmsg._documents.defaults import Defaults, defaults_of
-from dynmsg._documents.pack import PackSchemas, companions_of, conventions
+from dynmsg._documents.pack import PackSchemas, companions_of, conventions, has_links
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, NotFoundError, ParseError, described, located, warn
 from dynmsg._files import reading, tables
 from dynmsg._files.detect.sample import Schemas
@@ -16,7 +16,7 @@ from dynmsg._files.file_names import Hints, path_text
 from dynmsg._files.reading import Input, Stream
 from dynmsg._files.tables import choice, message_formats, stream_formats
 from dynmsg._formats.style import Style
-from dynmsg._messages.interface import Message, checked_message, type_of
+from dynmsg._messages.interface import Message, checked_message, folder_of, type_of
 from dynmsg._schema.schema import Schema, schema_of
 
 if TYPE_CHECKING:
@@ -234,8 +234,8 @@ def write(
     A suffix that cannot be written, such as `.lz4`, is refused unless `compression` is given.
     The other options are those of `encode`.
 
-    If the path is a folder, a model goes into the file that `read` would take from it. A message does not know the
-    files that belong with it: `open(...).replace(message).save(...)` copies them too.
+    If the path is a folder, a model goes into the file that `read` would take from it. Files that the message names
+    itself go along, but not a SavedModel's: `open(...).replace(message).save(...)` copies those too.
     """
     folder, message = path_text(path), checked_message(message)
     inside = _file_for(message, folder, format) if os.path.isdir(folder) else None
@@ -245,7 +245,10 @@ def write(
     if inside and companions:
         companions.check_target(inside, False, format, compression or "none")
     is_alone = inside and not os.listdir(folder)
-    _save(inside or path, message, format, compression, Style(unknown_fields, **style))
+    from dynmsg._documents.linked_files import going_along
+
+    with going_along(message, folder_of(message) if has_links(type(message)) else None, inside or folder, format):
+        _save(inside or path, message, format, compression, Style(unknown_fields, **style))
     if companions and is_alone:
         warn(folder, "only the message is written; open(...).replace(message).save(...) copies a model's other files")
     elif companions:

@@ -75,7 +75,7 @@ def convert(
 
 def _edited(content: Content, target: FilePath | BinaryIO, form: Form) -> Saved:
     destination, count = _destination(content.origin, form, False, target), Count()
-    is_written = destination.write_edited(count.of(content.rows()), content.steps)
+    is_written = destination.write_edited(count.of(content.watched_rows()), content.steps)
     if count.changed:
         destination.warn_of_stale_files()
     return count.report(content.steps, is_written), is_written and destination.is_input and destination.is_alike
@@ -107,7 +107,7 @@ def _rows(content: Content, executor: Executor | None) -> Iterator[Row]:
     """Yield the rows for one output. Tasks read, choose and edit the records, and send them back as bytes."""
     cls = content.origin.type
     if not (cls and content.origin.is_several and tasks.can_share(content, executor)):
-        yield from content.rows()
+        yield from content.watched_rows()
         return
     for number, is_changed, data in tasks.gathered(content, _as_bytes, executor):
         message = parse_partial(type_of(cls), data)
@@ -115,7 +115,7 @@ def _rows(content: Content, executor: Executor | None) -> Iterator[Row]:
 
 
 def _as_bytes(content: Content) -> Iterator[tuple[int, bool, bytes]]:
-    return ((number, new is not old, to_bytes(new)) for number, old, new in content.rows())
+    return ((number, new is not old, to_bytes(new)) for number, old, new in content.watched_rows())
 
 
 def _each_file(

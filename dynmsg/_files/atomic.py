@@ -81,6 +81,11 @@ def temporary_name(name: str) -> str:
     return f".{name[:40]}.{os.urandom(6).hex()}.tmp"
 
 
+def is_local_file(path: str) -> bool:
+    """Say whether a path is a file in a folder of this machine, and not a URL, a pipe or an open descriptor."""
+    return os.path.isfile(path) and descriptor_of(path) is None
+
+
 def descriptor_of(path: str) -> int | str | None:
     """Return the open descriptor that a path or a link names: its number, or its path if another process has it.
 

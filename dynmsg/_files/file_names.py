@@ -30,6 +30,7 @@ class Conventions(NamedTuple):
         likely_records: The same for streams.
         telltales: Strings that the community's data often has and other data seldom. They confirm a likely type.
         own_formats: The formats that are the community's own, and confirm a likely type too.
+        types_with_links: The types whose messages may name files beside their own. They remember their folder.
         packages: The community's protobuf packages. A likely type wins no tie against a type from any other.
     """
 
@@ -40,6 +41,7 @@ class Conventions(NamedTuple):
     likely_records: Sequence[str]
     telltales: Sequence[str] = ()
     own_formats: Sequence[str] = ()
+    types_with_links: Sequence[str] = ()
     packages: Callable[[], Container[str]] = frozenset
 
 

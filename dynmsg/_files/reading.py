@@ -22,6 +22,7 @@ from dynmsg._errors import (
     warn,
 )
 from dynmsg._files import codec
+from dynmsg._files.atomic import is_local_file
 from dynmsg._files.detect import diagnosis, sniff
 from dynmsg._files.detect.contents import ReadOptions
 from dynmsg._files.detect.detection import detect, detect_type
@@ -32,11 +33,11 @@ from dynmsg._files.source import Source
 from dynmsg._files.source import Stream as Stream
 from dynmsg._files.tables import COMPRESSIONS, ENCODINGS, FORMATS, choice
 from dynmsg._messages.interface import Message, require, to_raw, type_of, wrap
+from dynmsg._wire.kept_file import KeptFile, SourceFile
 from dynmsg._wire.wire import MAX_SIZE
 
 if TYPE_CHECKING:
     from dynmsg._files.wrapping import Spelling, Wrapping
-    from dynmsg._wire.kept_file import KeptFile
 
 
 def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, partial: bool) -> Message:
@@ -271,7 +272,12 @@ class Input:
         if len(start) < sniff.OPENING and not (sniff.content_of(start) if format.is_text else start):
             warn(self.name, f"the file is empty, and reads as a {type_of(message).name} with no fields")
         self._warn_of_required(message, None)
-        return message
+        file = self._file_for_links(cls)
+        return wrap(cls, to_raw(message), len(data), file) if file else message
+
+    def _file_for_links(self, cls: type[Message]) -> SourceFile | None:
+        has_links = type_of(cls).name in self._named.conventions.types_with_links
+        return SourceFile(self.path) if has_links and self.path and is_local_file(self.path) else None
 
     def _without_large_values(self, cls: type[Message], kept: KeptFile) -> Message | None:
         """Parse a large binary message. Return None if it is damaged, since only all of its bytes tell where."""
@@ -284,7 +290,7 @@ class Input:
             return None
         self._check_fit(raw)
         self._contents.parts[:] = [self._contents.head]
-        message = wrap(cls, raw, len(data), kept if len(data) < kept.size else None)
+        message = wrap(cls, raw, len(data), kept if len(data) < kept.size else self._file_for_links(cls))
         self._warn_of_required(message, None)
         return message
 

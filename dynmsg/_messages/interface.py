@@ -38,13 +38,14 @@ from dynmsg._messages.storage.items import Items, items_of
 from dynmsg._messages.streams.unknown_field_set import Record, UnknownFieldSet, records_as_written
 
 if TYPE_CHECKING:
-    from dynmsg._wire.kept_file import KeptFile
+    from dynmsg._wire.kept_file import SourceFile
 
 __all__ = [
     "Builder", "Entries", "Field", "Items", "Key", "ListField", "MapField", "Message", "MessageField",
     "MessageType", "Record", "ScalarField", "State", "UnknownFieldSet", "add_unknown", "checked_class",
     "checked_message", "compact",
-    "equal", "equal_ends", "fields_that_may_differ", "frozen", "is_untouched", "items_of", "may_differ", "missing",
+    "equal", "equal_ends", "fields_that_may_differ", "folder_of", "frozen", "is_untouched", "items_of", "length_of",
+    "may_differ", "missing",
     "parse_partial", "records_as_written", "records_of", "require", "same_scalar", "to_bytes", "to_pieces",
     "to_ranges", "to_raw",
     "to_string", "too_deep", "type_of", "unknown_of", "values_of", "wrap", "wrong_message",
@@ -68,12 +69,26 @@ def frozen(stored: State | Items | Entries) -> object:
     return stored._frozen(0)
 
 
-def wrap(cls: type[_M], raw: Raw, size: int, file: KeptFile | None = None) -> _M:
+def wrap(cls: type[_M], raw: Raw, size: int, file: SourceFile | None = None) -> _M:
     """Adopt a parsed engine message, which nobody may change again. `size` is roughly that of its bytes.
 
     It must be at least twice the message's depth. `file` has the bytes for which the message has placeholders.
     """
     return wrapped(cls, raw, facts_of(size, file))
+
+
+def folder_of(message: State) -> str | None:
+    """Return the folder of the file that a message was read from, if its type may refer to files there."""
+    file = message._facts.file
+    return None if file is None else file.folder
+
+
+def length_of(message: State, name: str) -> int:
+    """Return the length of a bytes field. A value that was left in its file is not read for this."""
+    file = message._facts.file
+    if file is None or name in message._changes:
+        return len(getattr(message, name))
+    return file.length_of(getattr(message._base, name))
 
 
 def records_of(fields: UnknownFieldSet) -> tuple[Record, ...]:

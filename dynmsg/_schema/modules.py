@@ -49,7 +49,8 @@ class _LazyNames:
 
     def __call__(self, name: str) -> object:
         if name == "__all__":
-            return [each for each in self.names() if not each.startswith("_")]
+            hidden = self.space.get("_NOT_STARRED", ())
+            return [each for each in self.names() if not each.startswith("_") and each not in hidden]
         owner = self.owner()
         if owner is None or name == "__path__" or name not in self.members():
             if "__getattr__" in self.earlier:

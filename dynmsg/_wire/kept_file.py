@@ -24,12 +24,31 @@ _BLOCK = 1 << 20
 _TICK = 0.02  # Seconds. File systems take their times from a clock that moves in steps of up to half as much.
 
 
-class KeptFile:
+class SourceFile:
+    """The file that a message was read from, for a message that refers to bytes in it or to files beside it."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.folder = os.path.dirname(os.path.abspath(name))
+        self.mark = os.urandom(16)
+
+    def filled(self, value: bytes) -> bytes:
+        """Return the bytes that a value stands for if it is a placeholder, and else the value."""
+        return value
+
+    def length_of(self, value: bytes) -> int:
+        """Return the length of `filled(value)`, and read nothing."""
+        return _PLACEHOLDER.unpack(value)[2] if self._is_placeholder(value) else len(value)
+
+    def _is_placeholder(self, value: bytes) -> bool:
+        return len(value) == _PLACEHOLDER.size and value.startswith(self.mark)
+
+
+class KeptFile(SourceFile):
     """An open file, for as long as a message has bytes in it. Renaming, replacing or deleting it does no harm."""
 
     def __init__(self, descriptor: int, name: str) -> None:
-        self.name = name
-        self.mark = os.urandom(16)
+        super().__init__(name)
         self.descriptor = os.dup(descriptor)
         weakref.finalize(self, os.close, self.descriptor)
         self._status = os.fstat(self.descriptor)
@@ -41,10 +60,7 @@ class KeptFile:
         return _PLACEHOLDER.pack(self.mark, offset, length)
 
     def filled(self, value: bytes) -> bytes:
-        """Return the bytes that a value stands for if it is a placeholder, and else the value."""
-        if len(value) != _PLACEHOLDER.size or not value.startswith(self.mark):
-            return value
-        return bytes(Range(self, *_PLACEHOLDER.unpack(value)[1:]))
+        return bytes(Range(self, *_PLACEHOLDER.unpack(value)[1:])) if self._is_placeholder(value) else value
 
     def read(self, offset: int, length: int) -> bytes:
         """Return some bytes, unchecked: `check` must follow before they are used."""
@@ -119,9 +135,9 @@ class Joined:
         return b"".join(parts)
 
 
-def with_ranges(data: bytes, files: Sequence[KeptFile]) -> list[Piece]:
+def with_ranges(data: bytes, files: Sequence[SourceFile]) -> list[Piece]:
     """Cut a serialized message into pieces, with a range for each placeholder, and correct the lengths around those."""
-    by_mark = {file.mark: file for file in files}
+    by_mark = {file.mark: file for file in files if isinstance(file, KeptFile)}
     positions = []
     for mark in by_mark:
         position = data.find(mark)

@@ -5,14 +5,7 @@ The package `tensorflow.eager` is `dynmsg.tf.eager`, and so on.
 
 from dynmsg._packs.tensorflow import PACK as _PACK
 
+_NOT_STARRED = "check", "diff"  # `import *` must not hide the functions of these names in dynmsg itself.
 
-def __getattr__(name):  # type: ignore[no-untyped-def]  # Annotated, mypy would refuse the classes as types.
-    function = globals()[name] = _PACK.function(name)
-    return function
-
-
-def __dir__() -> list[str]:
-    return [*globals(), *_PACK.functions]
-
-
+__getattr__, __dir__ = _PACK.module_hooks()
 _PACK.schema.install(__name__, package=_PACK.package)

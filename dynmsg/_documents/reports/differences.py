@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
+from dynmsg._documents.content import Content
 from dynmsg._documents.origin import Origin, Row
-from dynmsg._documents.pack import companions_of
+from dynmsg._documents.pack import inspector_of
 from dynmsg._documents.reports import outline
 from dynmsg._errors import ArgumentTypeError
 from dynmsg._messages.interface import Message, type_of
@@ -34,16 +35,22 @@ class Difference(NamedTuple):
     new: Message | None
     patch: Patch | None
 
+    @property
+    def outside(self) -> Sequence[Line]:
+        """The changes in what the two keep in other files, such as a model's variables. A patch cannot hold those."""
+        return getattr(self, "_outside", ())
+
     def lines(self) -> Iterator[Line]:
         """Yield the changes, ready to be coloured. Long values are cut, and a time or a tensor is one change."""
         for statement in self._by_value():
             assert self.old is not None
             yield from _lines(statement, natural_path(statement.text, type_of(self.old)))
+        yield from self.outside
 
     @property
     def differs(self) -> bool:
         """Whether the two differ in value. Tensors that only store their values differently do not."""
-        return self.patch is None or next(self._by_value(), None) is not None
+        return self.patch is None or bool(self.outside) or next(self._by_value(), None) is not None
 
     def _by_value(self) -> Iterator[Statement]:
         statements = statements_for(self.patch, type_of(self.old)) if self.patch and self.old is not None else ()
@@ -57,30 +64,39 @@ class Difference(NamedTuple):
         return text_of(self.lines()).removesuffix("\n")
 
 
+class _WithOutside(Difference):
+    """A subclass can have one more attribute, and still unpack as four values."""
+
+    _outside: Sequence[Line]
+
+
 def differ_for(
     old: Origin, new: Origin, keys: Mapping[str, str] | None, ignore: str | Iterable[str], tolerance: float
 ) -> Differ | None:
-    """Check that two documents can be compared, and warn if their companions differ. None means that both are empty."""
+    """Check that two documents can be compared. None means that both are empty."""
     cls = old.type or new.type
     if cls is None:
         return None
     if new.type not in (None, cls):
         raise ArgumentTypeError(f"expected a document of the other's {type_of(cls).name}: open it with that type")
-    differ = Differ(type_of(cls), keys, ignore, tolerance)
-    if old.path and new.path and (own := companions_of(old.path)) and own is companions_of(new.path):
-        own.warn_if_different(old.path, new.path)
-    return differ
+    return Differ(type_of(cls), keys, ignore, tolerance)
 
 
-def compared(differ: Differ, olds: Iterator[Row], news: Iterator[Row]) -> Iterator[Difference]:
+def compared(differ: Differ, olds: Content, news: Content) -> Iterator[Difference]:
     """Pair the records by their position."""
-    for old, new in zip_longest(olds, news):
+    inspector = inspector_of(olds.origin.type)
+    for old, new in zip_longest(olds.rows(), news.rows()):
         if old is None:
             yield Difference(new[0], None, new[2], None)
         elif new is None:
             yield Difference(old[0], old[2], None, None)
         else:
-            yield Difference(old[0], old[2], new[2], differ.patch(old[2], new[2]))
+            pair = Difference(old[0], old[2], new[2], differ.patch(old[2], new[2]))
+            one, other = olds.origin.current.local_file, news.origin.current.local_file
+            if inspector and one and other:
+                pair = _WithOutside(*pair)
+                pair._outside = list(inspector.differences((old[2], one), (new[2], other), differ.tolerance))
+            yield pair
 
 
 def changes(rows: Iterator[Row]) -> Iterator[Difference]:

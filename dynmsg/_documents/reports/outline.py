@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from dynmsg._errors import Error
 from dynmsg._formats.well_known import STRING_FORMS
-from dynmsg._messages.interface import Record, records_of, to_raw, type_of, unknown_of
+from dynmsg._messages.interface import Field, Record, records_of, to_raw, type_of, unknown_of
 from dynmsg._paths.anys import content_of
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.rows import BoundColumn, RowSlot
@@ -67,10 +67,18 @@ class Outliner:
         self.elided = False
         self.notes_readings = True
 
-    def value(self, slot: Slot, stored: Any, depth: int = 0) -> Leaf | Branch:
-        self.budget -= not isinstance(slot, ScalarSlot)
+    def spend(self) -> None:
+        """Count a node against the budget."""
+        self.budget -= 1
         if self.budget < 0:
             raise _TooLong
+
+    def field(self, field: Field, owner: Any, stored: Any, depth: int) -> Leaf | Branch:
+        return self.value(slot_of(field), stored, depth)
+
+    def value(self, slot: Slot, stored: Any, depth: int = 0) -> Leaf | Branch:
+        if not isinstance(slot, ScalarSlot):
+            self.spend()
         if isinstance(slot, MessageSlot):
             return self._message(stored, depth)
         if isinstance(slot, ScalarSlot):
@@ -82,7 +90,7 @@ class Outliner:
         element = slot.element
         if isinstance(slot, MapSlot):
             return self.branch(
-                ((self._plain(key).text, element, value) for key, value in stored.items()), len(stored), depth
+                ((self.plain(key).text, element, value) for key, value in stored.items()), len(stored), depth
             )
         if isinstance(slot, UnknownsSlot) and len(stored) == 1:
             return self._unknown(stored[0], depth)
@@ -95,7 +103,7 @@ class Outliner:
     def _cell(self, column: BoundColumn, places: list[Place], depth: int) -> tuple[str, Leaf | Branch]:
         matches = self.branch(((None, place.slot, place.value) for place in places), len(places), depth)
         only = matches.items[0][1] if places else Leaf("null", "name")
-        return self._plain(column.name).text, matches._replace(is_list=True) if column.is_list else only
+        return self.plain(column.name).text, matches._replace(is_list=True) if column.is_list else only
 
     def branch(self, entries: Iterable[tuple[str | None, Slot, Any]], count: int, depth: int, shown: int = 0) -> Branch:
         shown = shown or (self.elements if self.is_whole else max(self.elements, min(4 * self.elements, 20)))
@@ -117,7 +125,7 @@ class Outliner:
         items: list[tuple[str | None, Any]] = [
             (
                 f'"[{field.full_name}]"' if field.is_extension else field.key,
-                self.value(slot_of(field), stored, depth + 1),
+                self.field(field, message, stored, depth + 1),
             )
             for field, stored in present
         ]
@@ -141,7 +149,7 @@ class Outliner:
         name = message_type.well_known
         if name in STRING_FORMS:
             text = STRING_FORMS[name].write(to_raw(message))
-            return None if text is None else self._plain(text)
+            return None if text is None else self.plain(text)
         if name == "Any":
             return self._any(message, depth)
         if name:
@@ -163,7 +171,7 @@ class Outliner:
             return None
         if not isinstance(content, Branch) or type_of(packed).well_known:
             content = Branch([("value", content)], False)
-        return content._replace(items=[('"@type"', self._plain(message.type_url)), *content.items])
+        return content._replace(items=[('"@type"', self.plain(message.type_url)), *content.items])
 
     def _plain_tree(self, value: Any) -> Leaf | Branch:
         if isinstance(value, dict):
@@ -171,15 +179,15 @@ class Outliner:
         if isinstance(value, (list, tuple)):
             self.elided |= ... in value
             return Branch([(None, self._plain_tree(each)) for each in value], True)
-        return Leaf("...", "comment") if value is ... else self._plain(value)
+        return Leaf("...", "comment") if value is ... else self.plain(value)
 
     def _scalar(self, kind: Any, stored: Any) -> Leaf:
         descriptor = kind.descriptor
         if descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
             return Leaf(value.name, "name")
         if kind.hex_size and len(stored) == kind.hex_size:
-            return self._plain(stored.hex())
-        return self._plain(shortest_float32(stored) if descriptor.type == descriptor.TYPE_FLOAT else stored)
+            return self.plain(stored.hex())
+        return self.plain(shortest_float32(stored) if descriptor.type == descriptor.TYPE_FLOAT else stored)
 
     def _unknown(self, unknown: UnknownValue, depth: int) -> Leaf | Branch:
         """Show the likeliest reading of a value, and the others of a number as a note."""
@@ -200,14 +208,14 @@ class Outliner:
         if records is not None:
             return self._numbered(records, depth)
         if readings.is_text(value):
-            return self._plain(value.decode(errors="replace"), is_quoted=True)
+            return self.plain(value.decode(errors="replace"), is_quoted=True)
         if packed := readings.packed_numbers(value, _ALL if self.is_whole else min(max(self.elements, 10), 40)):
             form, numbers, count = packed
             note = self._left_out(f"{count - len(numbers):,} more of {count:,}") if count > len(numbers) else ""
-            return Branch([(form, Branch([(None, self._plain(each)) for each in numbers], True, note))], False)
-        return self._plain(value)
+            return Branch([(form, Branch([(None, self.plain(each)) for each in numbers], True, note))], False)
+        return self.plain(value)
 
-    def _plain(self, value: Any, *, is_quoted: bool = False) -> Leaf:
+    def plain(self, value: Any, *, is_quoted: bool = False) -> Leaf:
         if isinstance(value, bool) or value is None:
             return Leaf(json.dumps(value), "name")
         if isinstance(value, (int, float)):
@@ -238,15 +246,15 @@ def _readable(data: bytes, limit: int) -> str | None:
 
 
 def fitted(
-    build: Callable[[Outliner], Leaf | Branch], most_lines: int | None
+    build: Callable[[Any], Leaf | Branch], most_lines: int | None, cls: type[Outliner] = Outliner
 ) -> tuple[Leaf | Branch, Iterable[Line], bool]:
     """Return the fullest tree of `build` that fits, its lines, and whether anything is left out."""
     if most_lines is None:
-        tree = build(Outliner())
+        tree = build(cls())
         return tree, lines(tree), False
     for elements, levels in _CUTS:
         is_last = (elements, levels) == _CUTS[-1]
-        outliner = Outliner(elements, levels, _ALL if is_last else 6 * most_lines)
+        outliner = cls(elements, levels, _ALL if is_last else 6 * most_lines)
         try:
             result = list(lines(tree := build(outliner)))
         except _TooLong:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from dynmsg._descriptors.engine import Descriptor, field_for, field_step, is_map
 from dynmsg._descriptors.locations import key_step
 from dynmsg._documents.content import Content
+from dynmsg._documents.pack import inspector_of
 from dynmsg._messages.interface import to_ranges, type_of
 from dynmsg._wire import wire
 from dynmsg._wire.kept_file import SHORT, Joined, Range
@@ -29,7 +30,10 @@ def info(content: Content, executor: Executor | None) -> dict[str, Any]:
     """Return the result of `Document.info`."""
     origin = content.origin
     if not origin.is_several:
-        return _facts(content)
+        facts, inspector = _facts(content), None if origin.is_stream else inspector_of(origin.type)
+        for _, _, message in content.rows() if inspector else ():
+            facts |= inspector.facts(message, origin.local_file) if inspector else {}
+        return facts
     from dynmsg._documents.many import tasks
 
     if not (origin.can_reopen and content.is_divisible):

@@ -53,4 +53,8 @@ def write(name: str, found: list[Any], is_one: bool, stream: BinaryIO) -> None:
         wider = "float32" if "float" in array.dtype.name else "int8"
         warn(name, f"a .npy file cannot hold {array.dtype.name}, so it has the same values as {wider}")
         array = array.astype(wider)
+    if array.dtype.kind == "O":  # NumPy would pickle them.
+        if any(each.endswith(b"\0") for each in array.flat):
+            raise EncodeError("a .npy file would drop the zero bytes that end some of these strings", file=name)
+        array = array.astype("S")
     np.save(stream, array, allow_pickle=False)

@@ -1,8 +1,8 @@
-"""A document's rows for a path, as each kind of table."""
+"""Rows as each kind of table, and a document's rows for a path."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from dynmsg._documents.reports.matching import refuse_empty
 from dynmsg._documents.tables import table_text
 from dynmsg._documents.tables.arrow import ArrowTable
 from dynmsg._documents.tables.batches import Batch, Table, counts_of
-from dynmsg._documents.tables.cells import base64_of
+from dynmsg._documents.tables.cells import Kind, base64_of
 from dynmsg._errors import ArgumentValueError, Remedy
 from dynmsg._formats.style import USUAL, Style
 from dynmsg._paths.syntax import Variables, parse_path
@@ -22,7 +22,66 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 
-class Tabulation:
+class Rows:
+    """Named columns, and a way to go through their rows.
+
+    Args:
+        name: What warnings call the source.
+        declared: Each column's kind, or `OPEN`.
+        source: Starts a pass.
+        refuse_empty: If there must be rows, raises the error for none.
+    """
+
+    is_count_of_values = False  # Whether it is counts with one value each, which are printed as `uniq -c` does.
+    can_repeat = True
+
+    def __init__(
+        self,
+        name: str,
+        names: list[str],
+        declared: list[Kind],
+        source: Callable[[], Iterator[Batch]],
+        refuse_empty: Callable[[], object] | None,
+    ) -> None:
+        self.name, self.names = name, names
+        self._declared, self._source, self._refuse_empty = declared, source, refuse_empty
+
+    def batches(self) -> Iterator[Batch]:
+        """Start a pass. If there must be rows, the error comes now, before any output."""
+        batches = self._source()
+        if self._refuse_empty is None:
+            return batches
+        first = next(batches, None)
+        if first is None:
+            self._refuse_empty()
+        return chain([first] if first else [], batches)
+
+    def arrow(self) -> ArrowTable:
+        return ArrowTable(self.name, self.names, self._declared, self.batches)
+
+    def table(self) -> Any:
+        arrow = self.arrow()
+        return arrow.until_settled(arrow.table, self.can_repeat)
+
+    def text(self, format: str | None, style: Style, exact: bool) -> Iterator[str]:
+        """Return the rows in a format of text. With none, they are for people."""
+        refuse_style(style._replace(bytes=None) if style.bytes == "base64" else style)
+        spell = base64_of if style.bytes else table_text.text_or_base64
+        if format not in (None, "table", "csv", "json", "jsonl", "yaml"):
+            raise ArgumentValueError(f"rows cannot be written as {format}: use table, csv, jsonl, yaml or parquet")
+        batches = self.batches()
+        if format == "csv":
+            return table_text.csv(self.name, self.names, batches, spell, exact)
+        if format in ("json", "jsonl"):
+            return table_text.json_lines(self.names, batches)
+        if format == "yaml":
+            return table_text.yaml_list(self.names, batches, spell)
+        if format is None and self.is_count_of_values:
+            return table_text.count_lines(batches, spell)
+        return table_text.aligned(self.names, batches, spell)
+
+
+class Tabulation(Rows):
     """The rows of one path.
 
     Args:
@@ -40,60 +99,25 @@ class Tabulation:
         count: bool = False,
         must_match: bool = False,
     ) -> None:
-        self._content, self._path, self._count, self._must_match = (
-            content,
-            parse_path(path, variables),
-            count,
-            must_match,
+        origin, parsed = content.origin, parse_path(path, variables)
+        table = Table(parsed, origin)
+        shared = executor if origin.is_several and tasks.can_share(content, executor) else None
+
+        def source() -> Iterator[Batch]:
+            if shared:
+                batches = tasks.gathered(content, partial(_batches, path, variables, count), shared)
+            else:
+                batches = table.batches(origin, content.rows(in_bulk=True))
+            return counts_of(batches, are_counted=bool(shared)) if count else batches
+
+        counters = "count", "count_", f"count of {' '.join(table.names)}"
+        names = [next(name for name in counters if name not in table.names), *table.names] if count else table.names
+        declared = ["int64", *table.declared] if count else table.declared
+        super().__init__(
+            origin.name, names, declared, source, partial(refuse_empty, content, parsed) if must_match else None
         )
-        self._work = partial(_batches, path, variables, count)
-        self._executor = executor if content.origin.is_several and tasks.can_share(content, executor) else None
-        self._table = table = Table(self._path, content.origin)
-        counter = next(
-            name for name in ("count", "count_", f"count of {' '.join(table.names)}") if name not in table.names
-        )
-        self.names = [counter, *table.names] if count else table.names
-        self._declared = ["int64", *table.declared] if count else table.declared
-
-    def batches(self) -> Iterator[Batch]:
-        """Start a pass. If the path must match, the error comes now, before any output."""
-        content = self._content
-        if self._executor:
-            batches = tasks.gathered(content, self._work, self._executor)
-            batches = counts_of(batches, are_counted=True) if self._count else batches
-        else:
-            batches = self._table.batches(content.origin, content.rows(in_bulk=True))
-            batches = counts_of(batches) if self._count else batches
-        if not self._must_match:
-            return batches
-        first = next(batches, None)
-        if first is None:
-            refuse_empty(content, self._path)
-        return chain([first] if first else [], batches)
-
-    def arrow(self) -> ArrowTable:
-        return ArrowTable(self._content.origin.name, self.names, self._declared, self.batches)
-
-    def table(self) -> Any:
-        arrow, origin = self.arrow(), self._content.origin
-        return arrow.until_settled(arrow.table, origin.can_reopen or not origin.is_stream)
-
-    def text(self, format: str | None, style: Style, exact: bool) -> Iterator[str]:
-        """Return the rows in a format of text. With none, they are for people."""
-        refuse_style(style._replace(bytes=None) if style.bytes == "base64" else style)
-        spell = base64_of if style.bytes else table_text.text_or_base64
-        if format not in (None, "table", "csv", "json", "jsonl", "yaml"):
-            raise ArgumentValueError(f"rows cannot be written as {format}: use table, csv, jsonl, yaml or parquet")
-        batches = self.batches()
-        if format == "csv":
-            return table_text.csv(self._content.origin.name, self.names, batches, spell, exact)
-        if format in ("json", "jsonl"):
-            return table_text.json_lines(self.names, batches)
-        if format == "yaml":
-            return table_text.yaml_list(self.names, batches, spell)
-        if format is None and self._count and len(self.names) == 2 and not self._table.is_row:
-            return table_text.count_lines(batches, spell)
-        return table_text.aligned(self.names, batches, spell)
+        self.is_count_of_values = count and len(names) == 2 and not table.is_row
+        self.can_repeat = origin.can_reopen or not origin.is_stream
 
 
 def refuse_style(style: Style) -> None:

@@ -7,7 +7,7 @@ from copy import copy
 from itertools import tee
 from typing import Any
 
-from dynmsg._errors import missing_extra
+from dynmsg._errors import ParseError, missing_extra
 from dynmsg._files.compression.method import PIECE, Method, in_pieces
 
 _LARGEST_BLOCK = 1 << 28  # Decompressed. A block is one piece, and TensorFlow makes a long record one block.
@@ -21,6 +21,17 @@ def _library() -> Any:
     return cramjam
 
 
+def decompressed_block(block: bytes | bytearray) -> bytes:
+    cramjam = _library()
+    try:
+        size = cramjam.snappy.decompress_raw_len(block)
+        if size > min(_LARGEST_BLOCK, 32 * len(block)):  # Three bytes of snappy stand for at most 64.
+            raise ParseError(f"a snappy block of {size} bytes is damaged, or past the limit of 256 MiB")
+        return bytes(cramjam.snappy.decompress_raw(block))
+    except cramjam.DecompressionError as error:
+        raise ParseError(f"the snappy data is damaged: {str(error).removeprefix('snappy: ')}") from None
+
+
 class _Reader:
     """The `Decompressor`. Each block is a member."""
 
@@ -28,7 +39,8 @@ class _Reader:
         self.damage: str | None = None
         self.is_truncated = False
         self.members = 0
-        self._chunks, self._pending, self._cramjam = chunks, bytearray(), _library()
+        self._chunks, self._pending = chunks, bytearray()
+        _library()  # So that a missing extra is reported at once.
 
     def __iter__(self) -> _Reader:
         return self
@@ -53,15 +65,10 @@ class _Reader:
         return len(self._pending) >= count
 
     def _decompressed(self, block: bytearray) -> bytes:
-        snappy = self._cramjam.snappy
         try:
-            size = snappy.decompress_raw_len(block)
-            if size > min(_LARGEST_BLOCK, 32 * len(block)):  # Three bytes of snappy stand for at most 64.
-                self.damage = f"a snappy block of {size} bytes is damaged, or past the limit of 256 MiB"
-                return b""
-            data = bytes(snappy.decompress_raw(block))
-        except self._cramjam.DecompressionError as error:
-            self.damage = f"the snappy data is damaged: {str(error).removeprefix('snappy: ')}"
+            data = decompressed_block(block)
+        except ParseError as error:
+            self.damage = error.reason
             return b""
         self.members += 1
         return data

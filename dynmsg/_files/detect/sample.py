@@ -16,7 +16,7 @@ from dynmsg._files.file_names import Hints
 from dynmsg._files.tables import Format
 from dynmsg._first_use import lazy
 from dynmsg._formats.binary import parse
-from dynmsg._messages.interface import Message, type_of
+from dynmsg._messages.interface import Message, parse_partial, type_of
 from dynmsg._schema.schema import Schema, message_descriptors
 from dynmsg._wire.faults import WireFault
 from dynmsg._wire.reader import spans
@@ -52,9 +52,15 @@ class Sample:
     def ranking(self) -> Ranking:
         from dynmsg._files.detect.type_ranking import Ranking
 
-        # Of two types with one name, that of the earlier schema counts.
-        types = {each.full_name: each for schema in reversed(self._schemas) for each in message_descriptors(schema)}
-        return Ranking(self.parts, self.format, types.values(), self._likely, self._named, self._chosen or ())
+        def among(schemas: Sequence[Schema]) -> Ranking:
+            # Of two types with one name, that of the earlier schema counts.
+            types = {each.full_name: each for schema in reversed(schemas) for each in message_descriptors(schema)}
+            return Ranking(self.parts, self.format, types.values(), self._likely, self._named, self._chosen or ())
+
+        # Where the first pack leaves no doubt, the others are not loaded, so each new pack costs its own files only.
+        if self._chosen is None and (first := among([self._schemas[0]])).leaves_no_doubt():
+            return first
+        return among(self._schemas)
 
     def choose_type(self, head: bytes) -> type[Message]:
         """Return the type that a header declares, or else the usual one for the file's name, or else the best fit."""
@@ -72,7 +78,16 @@ class Sample:
         return self._find(self.ranking.choose())
 
     def is_guess(self, cls: type[Message]) -> bool:
-        return self.is_ranked and self.ranking.is_guess(type_of(cls).name)
+        return self.is_ranked and self.ranking.is_guess(type_of(cls).name) and not self._is_confirmed_by_view(cls)
+
+    def _is_confirmed_by_view(self, cls: type[Message]) -> bool:
+        model = type_of(cls)
+        if model.view is None or not (self.parts and self._is_ordinary(cls)):
+            return False
+        try:
+            return all(model.view.is_telling(parse_partial(model, part)) for part in self.parts)
+        except ParseError:  # It is only the start of a message.
+            return False
 
     def is_contradicted(self, cls: type[Message]) -> bool:
         """Say whether binary data contradicts a type. For one that is not likely, anything unusual counts."""

@@ -90,6 +90,11 @@ class Ranking:
             return likely[:1]
         return [fit for fit in tied if not fit.name.startswith("google.protobuf.")] or tied
 
+    def leaves_no_doubt(self) -> bool:
+        """Say whether a likely type explains so much, with nothing against it, that no other needs to be tried."""
+        clean = (fit for fit in self.leaders() if fit.name in self._rank and not fit.cost)
+        return any(fit.score >= _SURE_IF_LIKELY_AND_DEEP and not self.is_guess(fit.name) for fit in clean)
+
     def _of_version_in_urls(self, close: list[Fit]) -> list[Fit]:
         """If the types are versions of one, return those of the version that most of the sample's type URLs have."""
         if len(close) < 2 or len({re.sub(_VERSION.pattern + r"\w*", "", fit.name) for fit in close}) > 1:

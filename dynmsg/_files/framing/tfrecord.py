@@ -25,6 +25,11 @@ def _masked(crc: int) -> int:
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
+def masked_crc(crc: int) -> int:
+    """Return a CRC-32C as TensorFlow's files store it. Data that itself holds checksums would weaken a plain one."""
+    return _masked(crc)
+
+
 def _length_in(header: bytes) -> int | None:
     """Return the length that a record's first twelve bytes give, or None if they are not a sound header."""
     if len(header) < _HEADER.size:

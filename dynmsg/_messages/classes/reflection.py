@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from dynmsg._descriptors.engine import Descriptor, FieldDescriptor
+from dynmsg._displayed import Displayed
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.classes.enums import EnumClass
 from dynmsg._messages.content.printing import to_repr, to_string
@@ -68,7 +69,7 @@ def field_shaped(state: State, name: FieldName, call: str, shape: type[_F], othe
     raise ArgumentValueError(f"{call} takes {expected}, and this is {_SHAPES[type(field)]}", path=field.full_name)
 
 
-class MessageOrBuilder(State, metaclass=MessageClass):
+class MessageOrBuilder(State, Displayed, metaclass=MessageClass):
     """The getters that messages and builders share.
 
     A field is given by its descriptor, name or number, an extension also by its full name, and a oneof by its

@@ -21,7 +21,7 @@ from dynmsg._wire.scalar_types import utf8_of
 from dynmsg._wire.wire import MAX_DEPTH, MAX_SIZE
 
 if TYPE_CHECKING:
-    from dynmsg._wire.kept_file import KeptFile, Piece
+    from dynmsg._wire.kept_file import Piece, SourceFile
 
 UnmergedFields = list[tuple[Descriptor, bytes]]  # For each message, its type and its unknown fields.
 
@@ -51,7 +51,7 @@ class Fold:
         self.allowance = _UNMEASURED
         self.copied: dict[int, Raw] = {}
         self.copied_bytes = 0
-        self.files: list[KeptFile] = []
+        self.files: list[SourceFile] = []
         self.measurer: Measurer | None = None
 
     def count(self, size: int) -> None:

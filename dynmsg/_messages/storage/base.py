@@ -8,7 +8,7 @@ from dynmsg._descriptors.engine import FieldDescriptor
 from dynmsg._wire.wire import MAX_DEPTH
 
 if TYPE_CHECKING:
-    from dynmsg._wire.kept_file import KeptFile
+    from dynmsg._wire.kept_file import SourceFile
 
 SMALL = 8192  # Only a base of more bytes than this records its size, which decides how it is serialized.
 
@@ -36,13 +36,15 @@ class BaseFacts:
         size: The bytes that it was parsed from, if it is a large one that was parsed by itself; else mostly 0.
         most: How many bytes it has at most, roughly: the size of the whole that it was parsed in.
         is_complete: Whether it is known to have all its required fields.
-        file: The file in which its large bytes values were left, if any. The base has placeholders for those.
+        file: The file that it was read from, if that is still needed. The base has placeholders for bytes left there.
         below: The facts of its children.
     """
 
     __slots__ = ("below", "depth", "file", "is_complete", "most", "size")
 
-    def __init__(self, below: BaseFacts | None, size: int, most: int, is_complete: bool, file: KeptFile | None) -> None:
+    def __init__(
+        self, below: BaseFacts | None, size: int, most: int, is_complete: bool, file: SourceFile | None
+    ) -> None:
         self.below: BaseFacts = below or (self if file is None else NO_BASE)  # No cycle may keep a file open.
         self.depth: int = 0 if below is None else below.depth + 1
         self.size, self.most, self.is_complete, self.file = size, most, is_complete, file
@@ -52,7 +54,7 @@ class BaseFacts:
         return _sized(_by_depth(self.most, True, self.file)[self.depth], self.size)
 
 
-def _by_depth(most: int, is_complete: bool, file: KeptFile | None) -> list[BaseFacts]:
+def _by_depth(most: int, is_complete: bool, file: SourceFile | None) -> list[BaseFacts]:
     """Return the facts of bases that do not record their size. Those without a file are shared."""
     levels = _SHARED.get((most, is_complete)) if file is None else None
     if levels is None:
@@ -73,14 +75,14 @@ _OF_SMALL = _by_depth(SMALL, False, None)
 NO_BASE = _OF_SMALL[0]
 
 
-def facts_of(size: int, file: KeptFile | None = None) -> BaseFacts:
+def facts_of(size: int, file: SourceFile | None = None) -> BaseFacts:
     """Return the facts of a base that was parsed from so many bytes. Each level takes two bytes or more."""
     if size <= SMALL and file is None:
         return _OF_SMALL[size // 2 if size < 2 * MAX_DEPTH else MAX_DEPTH]
     return _sized(_by_depth(1 << size.bit_length(), False, file)[MAX_DEPTH], size)
 
 
-def of_copy(size: int, file: KeptFile | None) -> BaseFacts:
+def of_copy(size: int, file: SourceFile | None) -> BaseFacts:
     """Return the facts of an edited copy. Even a small one records its size, since more edits may let it grow."""
     facts = facts_of(max(size, 2 * MAX_DEPTH), file)
     return BaseFacts(facts.below, size, facts.most, False, file)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from dynmsg._descriptors.engine import FieldDescriptor, Raw
+from dynmsg._displayed import Displayed
 from dynmsg._errors import (
     ArgumentTypeError,
     ArgumentValueError,
@@ -23,7 +24,7 @@ from dynmsg._messages.storage.entries import Entries, Key
 from dynmsg._messages.storage.items import Items, items_of
 
 
-class _View:
+class _View(Displayed):
     __slots__ = ("__weakref__", "_earlier", "_export", "_field")
 
     def __init__(self, container: Container, export: Export, field: FieldDescriptor, borrowed: bool) -> None:
@@ -131,6 +132,9 @@ class MapView(_View, Mapping[Any, Any]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+    def _ipython_key_completions_(self) -> list[Any]:
+        return list(self)
 
     def __reduce__(self) -> tuple[object, ...]:
         return dict, (dict(self),)

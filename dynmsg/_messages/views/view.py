@@ -99,6 +99,10 @@ class View:
             if name in members and isinstance(member, Computed):
                 member.write(builder, members[name])
 
+    def is_telling(self, message: Any) -> bool:
+        """Say whether the fields agree in a way that data of another type would not by chance. Detection asks this."""
+        return False
+
     def summary(self, message: Any) -> dict[str, object] | None:
         """Return the short form that `show` prints in the place of the fields, if there is one."""
         return None

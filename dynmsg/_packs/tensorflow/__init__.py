@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from dynmsg._documents.pack import Pack
 
 if TYPE_CHECKING:
-    from dynmsg._documents.pack import Companions
+    from dynmsg._documents.pack import Companions, Inspector
     from dynmsg._files.file_names import Conventions
     from dynmsg._messages.views.view import View
 
@@ -16,12 +16,26 @@ class _TensorFlow(Pack):
     package = "tensorflow"
     module = "dynmsg.tf"
     functions = {  # noqa: RUF012
-        "rename_node": f"{__name__}.graphs.node_names",
-        **dict.fromkeys(("rename_signature", "signatures"), f"{__name__}.graphs.signature_defs"),
-        **dict.fromkeys(("clear_devices", "strip_default_attrs"), f"{__name__}.graphs.stripping"),
-        **dict.fromkeys(("from_numpy", "to_numpy"), f"{__name__}.tensors.tensor_arrays"),
-        **dict.fromkeys(("example_from_dict", "example_to_dict"), f"{__name__}.examples.example_dicts"),
-        **dict.fromkeys(("examples_from_table", "examples_to_table"), f"{__name__}.examples.example_tables"),
+        name: f"{__name__}.{module}"
+        for module, names in {
+            "checkpoints.checkpoint": "Checkpoint variables write_checkpoint",
+            "checkpoints.variable_edits": "rename_variable set_variable",
+            "events": "scalars",
+            "examples.example_dicts": "example_from_dict example_to_dict",
+            "examples.example_tables": "examples_from_table examples_to_table",
+            "examples.feature_statistics": "features",
+            "graphs.node_names": "rename_node",
+            "graphs.signature_defs": "rename_signature signatures",
+            "graphs.stripping": "clear_devices strip_default_attrs",
+            "models.model_diff": "diff",
+            "models.overview": "summary",
+            "models.soundness": "check",
+            "surgery.bypassing": "bypass",
+            "surgery.extracting": "extract",
+            "surgery.input_shapes": "set_shape",
+            "tensors.tensor_arrays": "from_numpy to_numpy",
+        }.items()
+        for name in names.split()
     }
     command = "tf"
     is_default = True
@@ -42,6 +56,14 @@ class _TensorFlow(Pack):
 
             return FeatureView()
         return None
+
+    def inspector(self, full_name: str) -> Inspector | None:
+        name = full_name.removeprefix("tensorflow.")
+        if name not in ("GraphDef", "MetaGraphDef", "SavedModel", "TensorProto"):
+            return None
+        from dynmsg._packs.tensorflow.models.tf_inspector import ModelInspector, TensorInspector
+
+        return TensorInspector() if name == "TensorProto" else ModelInspector()
 
     def companions(self) -> Companions:
         from dynmsg._packs.tensorflow import model_folders

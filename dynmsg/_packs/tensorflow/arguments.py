@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import sys
 from functools import cache
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 from dynmsg._documents.pack import bundled
-from dynmsg._errors import ArgumentTypeError, missing_extra
+from dynmsg._errors import ArgumentTypeError
 from dynmsg._messages.interface import Message, checked_message, type_of
 from dynmsg._schema.schema import Schema, checked_schema
 
@@ -50,11 +47,3 @@ def class_named(name: str, schema: Schema | None = None) -> type[TfMessage]:
 @cache
 def _bundled_class(name: str) -> Any:
     return bundled("tensorflow")[f"tensorflow.{name}"]
-
-
-def array_module(name: str = "numpy") -> ModuleType:
-    """Import a module of the extra `numpy`. Not done on import, so that `from dynmsg.tf import *` needs no extra."""
-    try:
-        return sys.modules.get(name) or import_module(name)
-    except ImportError:
-        raise missing_extra("working with arrays", "numpy") from None

@@ -14,7 +14,7 @@ CONVENTIONS = Conventions(
         ("*.xplane.pb", None, "tensorflow.profiler.XSpace"),
     ),
     other_files=tuple(
-        (f"{stem}.{suffix}", "part of a checkpoint, which is a table of tensors and not protobuf")
+        (f"{stem}.{suffix}", "part of a checkpoint, which is not protobuf: 'dynmsg tf variables' reads it")
         for stem in ("variables", "*ckpt*")
         for suffix in ("index", "data-*-of-*")
     ),

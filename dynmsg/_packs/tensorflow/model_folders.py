@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import filecmp
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from dynmsg._errors import ArgumentValueError, Error, file_error, listed, warn
 from dynmsg._files.atomic import temporary_name
@@ -14,6 +13,11 @@ from dynmsg._files.atomic import temporary_name
 _FILES = {"binary": "saved_model.pb", "text": "saved_model.pbtxt"}
 _FINGERPRINT = "fingerprint.pb"
 _COMPANIONS = ("variables", "assets", "assets.extra", "debug", "keras_metadata.pb", _FINGERPRINT)
+
+
+def model_file_in(folder: str) -> str | None:
+    paths = (os.path.join(folder, name) for name in _FILES.values())
+    return next(filter(os.path.isfile, paths), None)
 
 
 def wants_folder(target: str, is_file: bool) -> bool:
@@ -33,8 +37,11 @@ def check_target(target: str, is_folder: bool, format: str, compression: str) ->
 
 
 @contextmanager
-def copied(source: str, target: str, format: str) -> Iterator[str]:
-    """Yield the path for a model's message. The folder appears when the block ends, whole or not at all."""
+def copied(source: str, target: str, format: str, left_out: Iterable[str] = ()) -> Iterator[str]:
+    """Yield the path for a model's message. The folder appears when the block ends, whole or not at all.
+
+    `left_out` are files that the caller writes anew.
+    """
     origin, final = os.path.dirname(source) or os.curdir, os.path.realpath(target)
     exists = os.path.isdir(final)  # If so, it is filled and not replaced: it may be mounted, or a shell may be in it.
     name = temporary_name(os.path.basename(final))
@@ -50,8 +57,9 @@ def copied(source: str, target: str, format: str) -> Iterator[str]:
         others = [name for name in others if name[0] != "." and os.path.realpath(os.path.join(origin, name)) != final]
         companions = [os.path.join(origin, name) for name in _COMPANIONS]
         files = [file for path in companions for file in _contents(path)]  # Listed first: the target may lie inside.
+        replaced = set(map(os.path.abspath, left_out))
         os.mkdir(staged)
-        for file in files:
+        for file in (each for each in files if os.path.abspath(each) not in replaced):
             copy = os.path.join(staged, os.path.relpath(file, origin))
             os.mkdir(copy) if os.path.isdir(file) else shutil.copyfile(file, copy)
         yield os.path.join(staged, _FILES[format])
@@ -78,14 +86,6 @@ def _contents(path: str) -> Iterator[str]:
         yield path
     for name in sorted(os.listdir(path)) if os.path.isdir(path) else ():
         yield from _contents(os.path.join(path, name))
-
-
-def warn_if_different(old: str, new: str) -> None:
-    """Warn if two models' variables differ. Their indexes tell, since they hold a checksum of each variable."""
-    one, other = (os.path.join(os.path.dirname(path), "variables", "variables.index") for path in (old, new))
-    with suppress(OSError):
-        if not filecmp.cmp(one, other, shallow=False):
-            warn(new, "the variables of the two models are not the same, and this comparison leaves them out")
 
 
 def warn_if_stale(folder: str) -> None:

@@ -64,9 +64,7 @@ class WholeChange:
         except Error:
             return None
         count, largest = distance(old.values, new.values, old.size, self._tolerance)
-        amount = f"{largest:.6g}" if isinstance(largest, float) else largest
-        by = "" if largest is None else f", by {'up to ' * (count > 1)}{amount}"
-        return f"{count:,} of {old.size:,} {name} differ{'s' * (count == 1)}{by}" if count else ""
+        return how_different(count, largest, old.size, name) if count else ""
 
     @property
     def is_same(self) -> bool:
@@ -78,6 +76,13 @@ class WholeChange:
         change = Statement("set", self._path or ".", RecordedValue(slot, self._new))
         change.old, change.label, change.whole = RecordedValue(slot, self._old), label, self
         return change
+
+
+def how_different(count: int, largest: float | None, size: int, name: str = "values") -> str:
+    """Put a result of `distance` into words."""
+    amount = f"{largest:.6g}" if isinstance(largest, float) else largest
+    by = "" if largest is None else f", by {'up to ' * (count > 1)}{amount}"
+    return f"{count:,} of {size:,} {name} differ{'s' * (count == 1)}{by}"
 
 
 def natural_path(text: str, start: MessageType) -> str:

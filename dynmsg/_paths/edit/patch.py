@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar, overload
 
+from dynmsg._displayed import Displayed
 from dynmsg._errors import (
     ArgumentTypeError,
     EditError,
@@ -73,7 +74,7 @@ class Change:
         return f"Change({self.operation!r}, {self.path!r}, old={self.old!r}, new={self.new!r})"
 
 
-class Patch(Sequence[Change]):
+class Patch(Displayed, Sequence[Change]):
     """An immutable list of changes, false when empty. Make one with `diff`, `from_yaml`, or from statements as text."""
 
     def __init__(self, *statements: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from dynmsg._compiled import object_primitives
+from dynmsg._displayed import DisplayedList, short_repr
 from dynmsg._messages.content.printing import REDACTED
 from dynmsg._paths.places import Place
 from dynmsg._paths.stand_ins import is_stand_in
@@ -52,10 +53,15 @@ class Match:
         return hash(self.path)
 
     def __repr__(self) -> str:
+        return f"Match({self.path!r}, {REDACTED if self._is_secret() else short_repr(self.value)})"
+
+    def _repr_html_(self) -> str:
+        return DisplayedList([self])._repr_html_()
+
+    def _is_secret(self) -> bool:
         fields = (place.field for place in self._place.lineage())
-        is_secret = any(field is not None and field.descriptor.GetOptions().debug_redact for field in fields)
-        return f"Match({self.path!r}, {REDACTED if is_secret else repr(self.value)})"
+        return any(field is not None and field.descriptor.GetOptions().debug_redact for field in fields)
 
 
 def matches_at(places: list[Place]) -> list[Match]:
-    return [Match(place) for place in places]
+    return DisplayedList([Match(place) for place in places])

@@ -2,23 +2,24 @@
 
 import click
 
-from dynmsg._packs.tensorflow.commands import changing, inspecting
+from dynmsg._packs.tensorflow.commands import changing, datasets, inspecting, variables
 
 _COMMANDS = (
-    inspecting.signatures,
-    changing.clear_devices,
-    changing.rename_node,
-    changing.rename_signature,
-    changing.strip_default_attrs,
+    *(inspecting.summary, inspecting.signatures, inspecting.diff, inspecting.check),
+    *(variables.variables, variables.rename_variable, variables.set_variable),
+    *(changing.set_shape, changing.extract, changing.bypass),
+    *(changing.clear_devices, changing.rename_node, changing.rename_signature, changing.strip_default_attrs),
+    *(datasets.features, datasets.scalars),
 )
 
 
-@click.group("tf", commands=_COMMANDS, short_help="Recipes for TensorFlow's graphs and SavedModels.")
+@click.group("tf", commands=_COMMANDS, short_help="TensorFlow's models, checkpoints, Examples and events.")
 def group() -> None:
-    """Recipes for a GraphDef, a MetaGraphDef or a SavedModel. Those that change it write as `edit` does.
+    """Look at and change a SavedModel, a graph or a checkpoint. Changes are written as `edit` writes them.
 
     \b
     Examples:
-      dynmsg tf signatures model/
-      dynmsg tf clear-devices model/ -o cpu_model/
+      dynmsg tf summary model/
+      dynmsg tf diff model/ retrained/
+      dynmsg tf set-shape model/ image '?,224,224,3' -o batched/
     """

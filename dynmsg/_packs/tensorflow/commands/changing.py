@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import click
@@ -14,6 +14,7 @@ from dynmsg._cli.inputs import Source, message_options
 from dynmsg._cli.options import FILE
 from dynmsg._packs.tensorflow.arguments import as_bundled
 from dynmsg._packs.tensorflow.graphs import node_names, signature_defs, stripping
+from dynmsg._packs.tensorflow.surgery import bypassing, extracting, input_shapes
 from dynmsg._paths.query.descent import quietly
 from dynmsg.display import counted
 
@@ -49,7 +50,10 @@ def _writing(name: str, short_help: str, *arguments: str) -> Callable[[Callable[
         function = target_options(message_options(function))
         for argument in reversed(arguments):
             function = click.argument(argument)(function)
-        return click.command(name, short_help=short_help)(click.argument("file", type=FILE)(function))
+        settings = {"ignore_unknown_options": "shape" in arguments}  # So that a shape may start with -1.
+        return click.command(name, short_help=short_help, context_settings=settings)(
+            click.argument("file", type=FILE)(function)
+        )
 
     return decorate
 
@@ -88,7 +92,9 @@ def rename_signature(file: str, old: str, new: str, target: Target, source: Sour
 
 
 @_writing("strip-default-attrs", "Remove attributes that equal their defaults.")
-@click.option("--ops", metavar="FILE", type=FILE, help="The OpList with the defaults. Default: the model's own.")
+@click.option(
+    "--ops", metavar="FILE", type=FILE, help="The OpList with the defaults. Default: the model's, or else 2.22's."
+)
 def strip_default_attrs(file: str, ops: str | None, target: Target, source: Source) -> None:
     """Remove the attributes that equal their op's default, so that an older TensorFlow can load the model.
 
@@ -100,3 +106,39 @@ def strip_default_attrs(file: str, ops: str | None, target: Target, source: Sour
     op_list = None if ops is None else read(ops, "tensorflow.OpList")
     recipe = partial(stripping.strip_default_attrs, ops=op_list)
     _remove(source, file, target, recipe, "attribute", "..(tensorflow.NodeDef).attr[*]")
+
+
+@_writing("set-shape", "Give an input another shape, for every loader.", "input", "shape")
+def set_shape(file: str, input: str, shape: str, target: Target, source: Source) -> None:
+    """Give INPUT, a signature's input or a placeholder, the SHAPE in every place that holds it. ? is any size.
+
+    \b
+    Example:
+      dynmsg tf set-shape model/ image '?,224,224,3' -o batched/
+    """
+    _run(source, file, target, lambda model: input_shapes.set_shape(model, input, shape))
+
+
+@_writing("extract", "Cut out the part of a graph that some outputs need.")
+@click.option("--outputs", metavar="A,B", multiple=True, required=True, help="The nodes whose values are wanted.")
+@click.option("--inputs", metavar="C,D", multiple=True, help="The tensors that become placeholders.")
+def extract(file: str, outputs: Sequence[str], inputs: Sequence[str], target: Target, source: Source) -> None:
+    """Keep only the nodes and functions of a GraphDef that the outputs need, starting from the inputs.
+
+    \b
+    Example:
+      dynmsg tf extract frozen.pb --inputs pool --outputs logits -o head.pb
+    """
+    results, fed = ([name.strip() for each in given for name in each.split(",")] for given in (outputs, inputs))
+    _run(source, file, target, lambda graph: extracting.extract(graph, results, fed))
+
+
+@_writing("bypass", "Remove nodes, and join their neighbours.", "condition")
+def bypass(file: str, condition: str, target: Target, source: Source) -> None:
+    """Remove the nodes for which CONDITION holds, also in functions. What took a node's value takes its input.
+
+    \b
+    Example:
+      dynmsg tf bypass frozen.pb 'op in [CheckNumerics, StopGradient]' -o lean.pb
+    """
+    _remove(source, file, target, lambda model: bypassing.bypass(model, condition), "node", "..(tensorflow.NodeDef)")

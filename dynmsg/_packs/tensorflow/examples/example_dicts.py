@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentTypeError, Error, brief, described
 from dynmsg._messages.interface import Message, to_raw, type_of, wrap
-from dynmsg._packs.tensorflow.arguments import array_module, checked_as, class_named
+from dynmsg._packs.tensorflow.arguments import checked_as, class_named
 from dynmsg._packs.tensorflow.examples.features import fill_feature
 from dynmsg._schema.schema import Schema
+from dynmsg._tensors.numpy_arrays import array_module
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray

@@ -22,8 +22,8 @@ _ARROW_TYPES = {"int64_list": "int64", "float_list": "float32", "bytes_list": "b
 _BATCH = 4096
 
 
-def examples_in(source: Sources | Document[Any] | Iterable[Message]) -> Iterable[Message]:
-    """Return the records of a document, of `Example`s, or of anything that `open` takes."""
+def examples_in(source: Sources | Document[Any] | Iterable[Message], type: str | None = "Example") -> Iterable[Message]:
+    """Return the records of a document, of messages, or of anything that `open` takes. With no type, it is detected."""
     if isinstance(source, Document):
         return source
     given: Any = [source] if isinstance(source, Message) else source
@@ -33,7 +33,7 @@ def examples_in(source: Sources | Document[Any] | Iterable[Message]) -> Iterable
         given = chain([] if first is None else [first], rest)
         if first is None or isinstance(first, Message):
             return given  # type: ignore[no-any-return]
-    return open(given, class_named("Example"))
+    return open(given, class_named(type)) if type else open(given)
 
 
 def examples_to_table(source: Sources | Document[Any] | Iterable[Message]) -> Any:
@@ -105,6 +105,6 @@ def _examples(reader: Any, empties: dict[str, Any], schema: Schema | None) -> It
     for number, row in enumerate(chain.from_iterable(batch.to_pylist() for batch in batches)):
         features = {name: empties[name] if value == [] else value for name, value in row.items() if value is not None}
         try:
-            yield example_from_dict(features, schema=schema)
+            yield example_from_dict(features, schema=schema) if features else class_named("Example", schema)()
         except Error as error:
             raise located(error, record=number) from None

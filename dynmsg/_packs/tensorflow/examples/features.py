@@ -9,7 +9,8 @@ from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import ArgumentTypeError, Error, brief
 from dynmsg._messages.interface import Message, MessageType, State, to_bytes, wrap
 from dynmsg._messages.views.view import View
-from dynmsg._packs.tensorflow.arguments import TfMessage, array_module, checked_as, class_named
+from dynmsg._packs.tensorflow.arguments import TfMessage, checked_as, class_named
+from dynmsg._tensors.numpy_arrays import array_module, as_array, encoded_strings
 
 KINDS = "int64_list", "float_list", "bytes_list"
 _KIND_OF_CLASS = {int: "int64_list", float: "float_list", bytes: "bytes_list", str: "bytes_list"}
@@ -75,8 +76,6 @@ def fill_feature(feature: Raw, given: Any) -> int:
 
 
 def _converted(array: Any) -> dict[str, object]:
-    from dynmsg._packs.tensorflow.tensors.tensor_arrays import as_array, encoded_strings
-
     np, values = array_module(), as_array(array).reshape(-1)
     if values.dtype.kind in "OSUT":
         return {"bytes_list": {"value": encoded_strings(values)}}

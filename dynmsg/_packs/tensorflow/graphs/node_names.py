@@ -11,6 +11,7 @@ from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief,
 from dynmsg._messages.interface import to_bytes
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
+from dynmsg._packs.tensorflow.graphs.scopes import node_of
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
@@ -24,7 +25,7 @@ _CONTEXT = (
     *(f"..{name}_name" for name in ("pred", "pivot", "pivot_for_pred", "pivot_for_body", "maximum_iterations")),
     *(f"..{name}" for name in ("loop_exit_names", "loop_enter_names", "values_def.values")),
 )
-_REFERENCES = {
+REFERENCES = {
     "GraphDef": ("node[*].input",),
     "MetaGraphDef": (
         *(f"saver_def.{name}" for name in _SAVER),
@@ -92,12 +93,22 @@ def rename_node(model: M, old: str, new: str) -> M:
 
 
 @quietly()
+def named_outside_graph(meta_graph: TfMessage) -> set[str]:
+    """Return the nodes that a meta graph's signatures, savers, collections and objects name."""
+    holders = [meta_graph]
+    for key in meta_graph.collection_def.keys() & _SERIALIZED.keys():
+        holders += map(class_named(_SERIALIZED[key]).parseFrom, meta_graph.collection_def[key].bytes_list.value)
+    paths = ((each, f'{path}[@ != ""]') for each in holders for path in REFERENCES[each.getDescriptor().name])
+    return {node_of(match.value) for each, path in paths for match in select(each, path)}
+
+
+@quietly()
 def _missing(model: TfMessage, old: str, names: set[str]) -> NotFoundError:
     reason = f"the graph has no node {brief(old, 200)}"
     path = "..(tensorflow.FunctionDef)[node_def[*].name == $old].signature.name"
     for match in select(model, path, variables={"old": old}):
         return NotFoundError(f"{reason}; that of the function {brief(match.value, 200)} cannot be named from outside")
-    node = old.lstrip("^").partition(":")[0]
+    node = node_of(old)
     return NotFoundError(reason, suggestion=node if node in names else nearest(old, names))
 
 
@@ -118,7 +129,7 @@ class _Renaming:
     @quietly()
     def edited(self, message: TfMessage, *statements: tuple[str, object]) -> TfMessage:
         """Follow the references that the message's type has, and then apply the statements."""
-        references = [(f"{path}[@ =~ $reference]", self.follow) for path in _REFERENCES[message.getDescriptor().name]]
+        references = [(f"{path}[@ =~ $reference]", self.follow) for path in REFERENCES[message.getDescriptor().name]]
         return edit(message, *references, *statements, allow_empty=True, variables=self.variables)
 
     def graph(self, graph: TfMessage) -> TfMessage:
@@ -174,7 +185,7 @@ class _Renaming:
         if self.old.encode() not in data:
             return data
         message = class_named(type_name).parseFrom(data)
-        maps = [("..external_values", rekeyed)] if _REFERENCES[type_name] is _CONTEXT else []
+        maps = [("..external_values", rekeyed)] if REFERENCES[type_name] is _CONTEXT else []
         edited = self.edited(message, *maps)
         return data if edited == message else to_bytes(edited)
 

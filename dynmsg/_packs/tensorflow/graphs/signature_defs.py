@@ -10,10 +10,11 @@ from dynmsg._messages.interface import Message
 from dynmsg._packs.tensorflow.arguments import TfMessage, type_name
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
+from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.selection import select
 
-_RESERVED = ("__saved_model_init_op", "__saved_model_train_op")  # Loaders find these ops by their keys.
+RESERVED = ("__saved_model_init_op", "__saved_model_train_op")  # Loaders find these ops by their keys.
 
 
 def signatures(model: Message) -> list[dict[str, Any]]:
@@ -36,30 +37,30 @@ def signatures(model: Message) -> list[dict[str, Any]]:
 def _described(signature: TfMessage) -> dict[str, object]:
     return {
         "method": signature.method_name,
-        "inputs": {key: _described_tensor(info) for key, info in signature.inputs.items()},
-        "outputs": {key: _described_tensor(info) for key, info in signature.outputs.items()},
+        "inputs": {key: described_tensor(info) for key, info in signature.inputs.items()},
+        "outputs": {key: described_tensor(info) for key, info in signature.outputs.items()},
     }
 
 
-def _described_tensor(info: TfMessage) -> dict[str, object]:
+def described_tensor(info: TfMessage) -> dict[str, object]:
     dtype, shape = info.dtype, info.tensor_shape
     if info.hasCompositeTensor():  # TensorFlow leaves the two unset here, and keeps them in the type's state.
         state = info.composite_tensor.type_spec
         dtype = next((match.value for match in select(state, "..tensor_dtype_value")), dtype)
         shape = next((match.value for match in select(state, "..tensor_shape_value")), None)
-    sizes = None if shape is None or shape.unknown_rank else [dim.size for dim in shape.dim]
+    sizes = None if shape is None else sizes_of(shape)
     described = {"name": info.name, "dtype": dtype_name(dtype), "shape": sizes}
     if info.hasCooSparse() or info.hasCompositeTensor():
-        described.update(name=None, components=_tensor_names(info))
+        described.update(name=None, components=tensor_names(info))
     return described
 
 
-def _tensor_names(info: TfMessage) -> list[str]:
+def tensor_names(info: TfMessage) -> list[str]:
     if info.hasCooSparse():
         sparse = info.coo_sparse
         return [sparse.indices_tensor_name, sparse.values_tensor_name, sparse.dense_shape_tensor_name]
     if info.hasCompositeTensor():
-        return [name for component in info.composite_tensor.components for name in _tensor_names(component)]
+        return [name for component in info.composite_tensor.components for name in tensor_names(component)]
     return [info.name]
 
 
@@ -75,12 +76,12 @@ def rename_signature(model: M, old: str, new: str) -> M:
     """
     old, new = string_check("old")(old), string_check("new")(new)
     for key in (old, new):
-        if key in _RESERVED:
+        if key in RESERVED:
             raise ArgumentValueError(f"the key {key} is reserved: loaders run the op that they find under it")
     if not new:
         raise ArgumentValueError("a signature's key cannot be empty")
     found = meta_graphs(model)
-    keys = sorted({key for meta_graph in found for key in _keys(meta_graph)}.difference(_RESERVED))
+    keys = sorted({key for meta_graph in found for key in _keys(meta_graph)}.difference(RESERVED))
     if old not in keys:
         there = f"there are {listed([brief(key) for key in keys])}" if keys else f"this {type_name(model)} has none"
         raise NotFoundError(f"there is no signature {brief(old, 200)}: {there}", suggestion=nearest(old, keys))

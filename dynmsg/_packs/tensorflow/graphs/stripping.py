@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dynmsg._errors import ArgumentValueError, Remedy
+from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.interface import Message
-from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, checked_as, type_name
+from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, checked_as
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
+from dynmsg._packs.tensorflow.graphs.op_registry import bundled_ops, defaults_of
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.descent import quietly
 
@@ -30,30 +31,25 @@ def strip_default_attrs(model: M, *, ops: Message | None = None) -> M:
     and calls of the graph's own functions, stay as they are.
 
     Args:
-        ops: The `OpList` to take the defaults from. By default each meta graph's own; a `GraphDef` has none.
+        ops: The `OpList` to take the defaults from. By default each meta graph's own, or if it has none, as a
+            `GraphDef` does not, TensorFlow 2.22's.
 
     Raises:
-        ArgumentValueError: There is no op list, or it is empty.
+        ArgumentValueError: The given op list is empty.
     """
     given = None if ops is None else as_bundled(checked_as(ops, "OpList"))
+    if given is not None and not given.op:
+        raise ArgumentValueError("the op list is empty, so the defaults are not known")
     stripped = []
     for meta_graph in meta_graphs(model):
-        op_list = meta_graph.meta_info_def.stripped_op_list if given is None else given
-        if not op_list.op and (given is not None or meta_graph.graph_def.node):
-            lack = f"this {type_name(model)} has no op list" if given is None else "the op list is empty"
-            remedy = Remedy("give an OpList with {ops}")
-            raise ArgumentValueError(f"{lack}, so the defaults are not known", remedy=remedy)
-        stripped.append(_stripped(meta_graph, op_list))
+        own = meta_graph.meta_info_def.stripped_op_list
+        stripped.append(_stripped(meta_graph, given if given is not None else own if own.op else bundled_ops()))
     return with_meta_graphs(model, stripped)
 
 
 def _stripped(meta_graph: TfMessage, op_list: TfMessage) -> TfMessage:
     functions = {function.signature.name for function in meta_graph.graph_def.library.function}
-    defaults = {
-        op.name: {attr.name: attr.default_value for attr in op.attr if attr.hasDefaultValue()}
-        for op in op_list.op
-        if op.name not in functions
-    }
+    defaults = {op.name: defaults_of(op) for op in op_list.op if op.name not in functions}
 
     def strip(node: TfMessage) -> TfMessage:
         builder, attrs = node.toBuilder(), node.attr

@@ -4,29 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from dynmsg._errors import ArgumentValueError, ParseError
+from dynmsg._messages.interface import length_of
 from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled
-from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, Dtype, dtype_name
+from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name
+from dynmsg._tensors.elements import Dtype, Stored
 from dynmsg._wire.wire import read_varint
-
-_MAX_RANK = 254  # TensorFlow's own limits.
-_MAX_ELEMENTS = 2**63 - 1
-
-
-class Stored(NamedTuple):
-    """A tensor's values as they are stored.
-
-    Attributes:
-        elements: The product of the shape.
-        values: Little-endian bytes, or the listed values. If they are too few the last element repeats.
-    """
-
-    dtype: Dtype
-    shape: list[int]
-    elements: int
-    values: bytes | Sequence[Any]
 
 
 def bad_tensor(field: str, reason: str) -> ArgumentValueError:
@@ -40,39 +25,49 @@ def stored_in(tensor: TfMessage) -> Stored:
     dtype = DTYPES[tensor.dtype]
     if not hasattr(tensor, dtype.field):  # Its schema is older than its dtype, so the values are unknown fields.
         tensor = as_bundled(tensor)
-    shape = _shape_of(tensor.tensor_shape)
+    shape = _shape_of(tensor, dtype)
     elements = math.prod(shape)
     content = tensor.tensor_content
     if not content:
         return Stored(dtype, shape, elements, _listed(tensor, dtype, shape))
     if not dtype.code:
         return Stored(dtype, shape, elements, _strings(content, shape))
-    if len(content) != elements * dtype.size:
-        reason = f"expected {elements * dtype.size} bytes for {dtype.name} of shape {shape}, got {len(content)}"
-        raise bad_tensor("tensor_content", reason)
+    _check_length(len(content), dtype, shape)
     return Stored(dtype, shape, elements, content)
 
 
-def check_limits(dtype: Dtype, *numbers: int) -> None:
-    """Refuse listed numbers that the dtype cannot hold."""
-    limits = dtype.limits
-    for number in numbers:
-        if limits and number not in limits:
-            raise bad_tensor(dtype.field, f"expected {dtype.name} from {limits[0]} to {limits[-1]}, got {number}")
+def fault_of(tensor: TfMessage) -> str | None:
+    """Say why a tensor's content does not fit its dtype and shape, or is not used. Large content is not read."""
+    dtype, length = DTYPES.get(tensor.dtype), length_of(tensor, "tensor_content")
+    if dtype is None:
+        return None if tensor.dtype else "the tensor has no dtype"
+    try:
+        if length and dtype.code:
+            _check_length(length, dtype, _shape_of(tensor, dtype))
+        elif (values := stored_in(tensor).values) and dtype.limits:
+            dtype.check_limits(min(values), max(values))
+    except ArgumentValueError as error:
+        return f"{str(error.path).rpartition('.')[2]}: {error.reason}"
+    if length and len(getattr(tensor, dtype.field, ())):
+        return f"{dtype.field} has no effect, since tensor_content is set; .values writes to the one that counts"
+    return None
 
 
-def _shape_of(shape: TfMessage) -> list[int]:
-    if shape.unknown_rank:
+def sizes_of(shape: TfMessage) -> list[int] | None:
+    """Return a `TensorShapeProto` as a list, with -1 for an unknown size, or None for an unknown rank."""
+    return None if shape.unknown_rank else [dim.size for dim in shape.dim]
+
+
+def _check_length(length: int, dtype: Dtype, shape: list[int]) -> None:
+    if length != (expected := math.prod(shape) * dtype.size):
+        raise bad_tensor("tensor_content", f"expected {expected} bytes for {dtype.name} of shape {shape}, got {length}")
+
+
+def _shape_of(tensor: TfMessage, dtype: Dtype) -> list[int]:
+    sizes = sizes_of(tensor.tensor_shape)
+    if sizes is None:
         raise bad_tensor("tensor_shape", "expected a fully known shape, got an unknown rank")
-    dims = shape.dim
-    if len(dims) > _MAX_RANK:
-        raise bad_tensor("tensor_shape", f"expected at most {_MAX_RANK} dimensions, got {len(dims)}")
-    sizes = [dim.size for dim in dims]
-    if min(sizes, default=0) < 0:
-        raise bad_tensor("tensor_shape", f"expected a fully known shape, got {sizes}")
-    if math.prod(sizes) > _MAX_ELEMENTS:
-        raise bad_tensor("tensor_shape", f"the shape {sizes} has more than {_MAX_ELEMENTS} elements")
-    return sizes
+    return dtype.check_shape("tensor_shape", sizes)
 
 
 def _listed(tensor: TfMessage, dtype: Dtype, shape: list[int]) -> Sequence[Any]:

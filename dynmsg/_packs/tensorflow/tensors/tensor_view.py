@@ -3,37 +3,28 @@
 from __future__ import annotations
 
 import math
-import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from dynmsg._descriptors.value_checks import wrong_type
-from dynmsg._errors import ArgumentValueError, Error
-from dynmsg._messages.interface import MessageType, State
-from dynmsg._messages.views.view import Computed, Listed, View
-from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, converted
-from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, Dtype
-from dynmsg._packs.tensorflow.tensors.tensor_numbers import content_of, elements_of, kind_of, parts_of
+from dynmsg._errors import Error
+from dynmsg._messages.views.view import Computed, Listed
+from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled
+from dynmsg._packs.tensorflow.tensors import tensor_arrays
+from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES
 from dynmsg._packs.tensorflow.tensors.tensor_storage import bad_tensor, stored_in
-from dynmsg._wire.scalar_types import shortest_float32
-
-_SHOWN = 8
-
-# By the identity of each array that `to_dict` gave out: its tensor. One value has several stored forms, and an array
-# that comes back to `from_dict` as it went out gets the form that it had.
-_ORIGINALS: dict[int, TfMessage] = {}
+from dynmsg._tensors.array_view import VALUE_KINDS, ArrayView, first_values, listed_values
+from dynmsg._tensors.plain_numbers import content_of, kind_of, parts_of
 
 
 class _Values(Computed):
-    kinds = "float", "double", "int32", "int64", "uint32", "uint64", "bool", "bytes", "complex"
+    kinds = VALUE_KINDS
     fields = "tensor_content", *sorted({dtype.field for dtype in DTYPES.values()})
 
     def kind(self, message: TfMessage) -> str | None:
         return kind_of(DTYPES[message.dtype]) if message.dtype in DTYPES else None
 
     def read(self, message: TfMessage) -> Listed:
-        stored = stored_in(message)
-        return Listed(elements_of(stored) if stored.elements else (), stored.elements)
+        return listed_values(stored_in(message))
 
     def write(self, builder: TfMessage, values: Sequence[Any]) -> None:
         """The values go where the old ones were. A list in which the last value stood for the rest stays short."""
@@ -78,63 +69,23 @@ class _Shape(Computed):
         builder.setField("tensor_shape", new.tensor_shape)
 
 
-class TensorView(View):
+class TensorView(ArrayView):
     needs = "dtype", "tensor_shape", "tensor_content"
-    expected, annotation = "an array", "SupportsFloat"
     members = {"shape": _Shape(), "values": _Values()}  # noqa: RUF012
-    is_one_value = True
 
-    def takes(self, message_type: MessageType, value: object) -> bool:
-        return hasattr(value, "__array__") and not isinstance(value, State)
+    def to_numpy(self, tensor: TfMessage) -> Any:
+        return tensor_arrays.to_numpy(tensor)
 
-    def message(self, message_type: MessageType, value: Any, path: str, depth: int) -> TfMessage:
-        from dynmsg._packs.tensorflow.tensors.tensor_arrays import from_numpy, to_numpy
+    def from_numpy(self, array: Any) -> TfMessage:
+        return tensor_arrays.from_numpy(array)
 
-        try:
-            tensor = from_numpy(value)
-        except Error as error:
-            error.path = path
-            raise
-        original = _ORIGINALS.get(id(value))
-        if original is not None and from_numpy(to_numpy(original)) == tensor:
-            tensor = original
-        return converted(tensor, message_type.message_class)
-
-    def plain(self, message: TfMessage) -> object:
-        from dynmsg._packs.tensorflow.tensors.tensor_arrays import to_numpy
-
-        try:
-            array = to_numpy(tensor := message._frozen())
-        except ArgumentValueError:
-            return NotImplemented
-        _ORIGINALS[id(array)] = tensor
-        weakref.finalize(array, _ORIGINALS.pop, id(array))
-        return array
-
-    def fill(self, builder: TfMessage, members: Mapping[str, Any]) -> None:
-        """Without a shape, the values are a vector."""
-        for name, value in members.items():
-            if isinstance(value, (str, bytes, Mapping)) or not hasattr(value, "__iter__"):
-                raise wrong_type(f"tensorflow.TensorProto.{name}", "a list", value)
-        lists = {name: list(value) for name, value in members.items()}
-        if "values" in lists and not builder.hasField("tensor_shape"):
-            lists.setdefault("shape", [len(lists["values"])])
-        super().fill(builder, lists)
+    def has_shape(self, builder: TfMessage) -> bool:
+        return bool(builder.hasField("tensor_shape"))
 
     def summary(self, message: TfMessage) -> dict[str, object] | None:
-        """Return dtype, shape and the first values in row-major order, or None if the tensor makes no array."""
+        """Return dtype, shape and the first values, or None if the tensor makes no array."""
         try:
             stored = stored_in(message)
-            first = list(elements_of(stored, _SHOWN))
+            return {"dtype": stored.dtype.name, "shape": stored.shape, "values": first_values(stored)}
         except Error:
             return None
-        count = min(stored.elements, _SHOWN)
-        values = [_shown(stored.dtype, value) for value in (first + first[-1:] * count)[:count]]
-        return {"dtype": stored.dtype.name, "shape": stored.shape, "values": values + [...] * (stored.elements > count)}
-
-
-def _shown(dtype: Dtype, value: Any) -> object:
-    if dtype.parts == 2:
-        parts = (shortest_float32(part) if dtype.code == "f" else part for part in (value.real, value.imag))
-        return repr(complex(*parts)).strip("()")
-    return shortest_float32(value) if kind_of(dtype) == "float" else value

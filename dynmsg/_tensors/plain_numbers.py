@@ -13,8 +13,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from dynmsg._errors import brief
-from dynmsg._packs.tensorflow.tensors.dtypes import Dtype
-from dynmsg._packs.tensorflow.tensors.tensor_storage import Stored, bad_tensor, check_limits
+from dynmsg._tensors.elements import Dtype, Stored
 from dynmsg._wire.wire import signed
 
 
@@ -64,7 +63,23 @@ class _Narrow(NamedTuple):
         return magnitude | sign if magnitude or self.special != "negative zero" else 0
 
 
-_NARROW = {
+class _PowerOfTwo:
+    """The scale of the microscaling formats: an exponent alone, with no sign and no zero."""
+
+    def number(self, pattern: int) -> float:
+        return math.nan if pattern == 255 else math.ldexp(1, pattern - 127)
+
+    def pattern(self, number: float) -> int:
+        if math.isnan(number):
+            return 255
+        fraction, exponent = math.frexp(number)
+        pattern = exponent + 126 + (fraction >= 0.75)
+        if not (0 < number < math.inf and 0 <= pattern < 255):
+            raise OverflowError
+        return pattern
+
+
+_NARROW: dict[str, _Narrow | _PowerOfTwo] = {
     "float16": _Narrow(5, 10, 15, "ieee"),
     "bfloat16": _Narrow(8, 7, 127, "ieee"),
     "float8_e5m2": _Narrow(5, 2, 15, "ieee"),
@@ -72,6 +87,9 @@ _NARROW = {
     "float8_e4m3fnuz": _Narrow(4, 3, 8, "negative zero"),
     "float8_e4m3b11fnuz": _Narrow(4, 3, 11, "negative zero"),
     "float8_e5m2fnuz": _Narrow(5, 2, 16, "negative zero"),
+    "float8_e8m0fnu": _PowerOfTwo(),
+    "float6_e2m3fn": _Narrow(2, 3, 1, "none"),
+    "float6_e3m2fn": _Narrow(3, 2, 3, "none"),
     "float4_e2m1fn": _Narrow(2, 1, 1, "none"),
 }
 _KINDS = {"": "bytes", "?": "bool", "f": "float", "d": "double", "q": "int64", "I": "uint32", "Q": "uint64"}
@@ -94,7 +112,7 @@ def elements_of(stored: Stored, most: int | None = None) -> Sequence[Any]:
     else:
         parts = list(parts if most is None else parts[: most * dtype.parts])
         if dtype.limits:
-            check_limits(dtype, min(parts), max(parts))
+            dtype.check_limits(min(parts), max(parts))
     if dtype.parts == 2:
         return list(map(complex, parts[::2], parts[1::2]))
     if dtype.numpy in _NARROW or dtype.bits or dtype.code == "?":
@@ -130,12 +148,12 @@ def parts_of(dtype: Dtype, elements: Sequence[Any]) -> list[Any]:
                     raise OverflowError
             parts += [bool(element)] if dtype.code == "?" else own
         except (OverflowError, TypeError, ValueError, struct.error):
-            raise bad_tensor("values", f"{dtype.name} cannot hold {brief(element)}, at index {index}") from None
+            raise dtype.fault("values", f"{dtype.name} cannot hold {brief(element)}, at index {index}") from None
     return parts
 
 
 def content_of(dtype: Dtype, parts: Sequence[Any]) -> bytes:
-    """Return parts as `tensor_content` has them."""
+    """Return parts as little-endian bytes, with a byte or more for each."""
     if dtype.bits:
         return bytes(part % (1 << dtype.bits) for part in parts)
     return struct.pack(f"<{len(parts)}{dtype.code}", *parts)

@@ -1,0 +1,53 @@
+"""How dynmsg's objects appear in a notebook."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from itertools import islice
+from typing import Any
+
+_ELEMENTS = 20
+_WIDTH = 1000
+
+
+def short_repr(value: object, levels: int = 2) -> str:
+    """Return a `repr` in which long lists, maps and strings are cut."""
+    if isinstance(value, (str, bytes)):
+        return repr(value[:_WIDTH]) + "..." * (len(value) > _WIDTH)
+    if not isinstance(value, (list, dict)) and not (isinstance(value, Displayed) and isinstance(value, Collection)):
+        return repr(value)
+    shown = _ELEMENTS if levels else 0
+    if isinstance(value, Mapping):
+        parts = [f"{short_repr(key)}: {short_repr(value[key], levels - 1)}" for key in islice(value, shown)]
+    else:
+        parts = [short_repr(each, levels - 1) for each in islice(value, shown)]
+    text = ", ".join(parts + [f"... {len(value) - shown:,} more"] * (len(value) > shown))
+    return f"{{{text}}}" if isinstance(value, Mapping) else f"[{text}]"
+
+
+class Displayed:
+    """A base for what a notebook shows as a tree. A notebook also stores a plain text, which must be as short."""
+
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        from dynmsg._documents.reports.notebook import html_of
+
+        return html_of(self)
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text(short_repr(self))
+
+
+class DisplayedDict(Displayed, dict[str, Any]):
+    """A report of plain values. It pickles as a plain dict."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+class DisplayedList(Displayed, list[Any]):
+    """A list of matches or of plain values. It pickles as a plain list."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)

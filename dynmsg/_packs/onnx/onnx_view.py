@@ -1,0 +1,103 @@
+"""The view of ONNX's `TensorProto`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from dynmsg._errors import Error
+from dynmsg._messages.interface import length_of
+from dynmsg._messages.views.view import Computed, Listed
+from dynmsg._packs.onnx import onnx_arrays
+from dynmsg._packs.onnx.data_types import DATA_TYPES, is_listed_packed, packed
+from dynmsg._packs.onnx.external_data import is_external
+from dynmsg._packs.onnx.onnx_storage import LISTS, form_of, stored_in
+from dynmsg._tensors.array_view import SHOWN, VALUE_KINDS, ArrayView, first_values, listed_values
+from dynmsg._tensors.plain_numbers import content_of, kind_of, parts_of
+
+_EXTERNAL = "external_data", "data_location"
+
+
+class _Values(Computed):
+    kinds, fields = VALUE_KINDS, ("raw_data", *LISTS, *_EXTERNAL)
+
+    def kind(self, message: Any) -> str | None:
+        return kind_of(DATA_TYPES[message.data_type]) if message.data_type in DATA_TYPES else None
+
+    def read(self, message: Any) -> Listed:
+        return listed_values(stored_in(message))
+
+    def write(self, builder: Any, values: Sequence[Any]) -> None:
+        """The values go where the old ones were. External ones move into the model, since their file is shared."""
+        dtype, shape = form_of(builder)
+        if len(values) != math.prod(shape):
+            reason = f"the shape {shape} has {math.prod(shape):,} values, got {len(values):,}"
+            raise dtype.fault("values", f"{reason}; to resize, set the whole tensor")
+        parts: Sequence[Any] = parts_of(dtype, values)
+        is_raw = dtype.code and (is_external(builder) or length_of(builder, "raw_data"))
+        if is_raw or is_listed_packed(dtype):
+            parts = packed(dtype, content_of(dtype, parts))
+        for name in (*LISTS, "raw_data", *(_EXTERNAL if is_external(builder) else ())):
+            builder.clearField(name)
+        if is_raw:
+            builder.setField("raw_data", parts)
+        else:
+            builder.setField(dtype.field, list(map(int, parts)) if dtype.code == "?" else list(parts))
+
+
+class _Shape(Computed):
+    kinds, fields = ("int64",), ("dims",)
+
+    def kind(self, message: Any) -> str | None:
+        return "int64"
+
+    def read(self, message: Any) -> Listed:
+        return Listed(list(message.dims), len(message.dims))
+
+    def write(self, builder: Any, values: Sequence[int]) -> None:
+        """The number of elements must stay, unless there are no values yet."""
+        new = builder.clone().setField("dims", values)
+        if builder.data_type in DATA_TYPES:
+            dtype, shape = form_of(new)
+            has_values = is_external(builder) or length_of(builder, "raw_data") or len(getattr(builder, dtype.field))
+            if has_values and math.prod(shape) != (old := math.prod(builder.dims)):
+                reason = f"the shape {shape} has {math.prod(shape):,} values, but the tensor has {old:,}"
+                raise dtype.fault("shape", f"{reason}; to resize, set the whole tensor")
+        builder.setField("dims", values)
+
+
+class OnnxTensorView(ArrayView):
+    needs = "dims", "data_type", "segment", "name", "raw_data", *LISTS
+    members = {"shape": _Shape(), "values": _Values()}  # noqa: RUF012
+
+    def to_numpy(self, tensor: Any) -> Any:
+        return onnx_arrays.to_numpy(tensor)
+
+    def from_numpy(self, array: Any) -> Any:
+        return onnx_arrays.from_numpy(array)
+
+    def has_shape(self, builder: Any) -> bool:
+        return bool(builder.dims)
+
+    def is_telling(self, message: Any) -> bool:
+        """Its dims and its data type say exactly how many values there must be."""
+        try:
+            return stored_in(message, most=0).elements > 1
+        except Error:
+            return False
+
+    def summary(self, message: Any) -> dict[str, object] | None:
+        """Return name, data type, shape and the first values, or None if the tensor makes no array or has notes."""
+        if getattr(message, "doc_string", "") or getattr(message, "metadata_props", ()):
+            return None
+        try:
+            stored = stored_in(message, most=SHOWN)
+            values = first_values(stored)
+        except Error:
+            return None
+        summary: dict[str, object] = {"name": message.name} if message.name else {}
+        summary |= {"data_type": stored.dtype.name, "shape": stored.shape, "values": values}
+        if is_external(message):
+            summary["external_data"] = [{"key": each.key, "value": each.value} for each in message.external_data]
+        return summary

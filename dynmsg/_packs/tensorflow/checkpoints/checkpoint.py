@@ -1,0 +1,128 @@
+"""The public face of checkpoints: reading them as a mapping, listing them, and writing a new one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from dynmsg._descriptors.value_checks import string_check
+from dynmsg._displayed import DisplayedDict, DisplayedList
+from dynmsg._documents.read_write import FilePath
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described
+from dynmsg._files import urls
+from dynmsg._files.file_names import path_text
+from dynmsg._packs.tensorflow.checkpoints import prefixes
+from dynmsg._packs.tensorflow.checkpoints.bundle import Bundle
+from dynmsg._packs.tensorflow.checkpoints.bundle_writing import Variable, piece_of, replacing
+from dynmsg._tensors.numpy_arrays import as_array
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from dynmsg._tensors.numpy_arrays import Array
+
+
+class Checkpoint(Mapping[str, "Array"]):
+    """A read-only mapping from each variable's key to its values, which are read and checked when they are asked for.
+
+    The path is a model's folder, or a checkpoint's prefix, its folder or any of its files. The keys are those that
+    `tf.train.list_variables` gives, and the arrays are as `to_numpy` makes them. A partitioned variable is one array.
+
+    Raises:
+        FileError: There is no checkpoint.
+        ParseError: It is damaged, or has the format from before TensorFlow 0.12.
+    """
+
+    def __init__(self, path: FilePath) -> None:
+        self._bundle = Bundle(prefixes.find_prefix(path_text(path)))
+
+    @property
+    def prefix(self) -> str:
+        """What the names of its files start with."""
+        return self._bundle.prefix
+
+    def key_for(self, name: str) -> str:
+        """Return the key for a variable's own name, or for a key without `/.ATTRIBUTES/VARIABLE_VALUE`."""
+        return self._bundle.resolve(string_check("name")(name))
+
+    def __getitem__(self, key: str) -> Array:
+        if key not in self:
+            raise self._bundle.missing(key)
+        array: Array = self._bundle.array(key)
+        return array
+
+    def __contains__(self, key: object) -> bool:
+        return isinstance(key, str) and key in self._bundle.entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._bundle.entries)
+
+    def __len__(self) -> int:
+        return len(self._bundle.entries)
+
+    def __repr__(self) -> str:
+        return f"<Checkpoint {self.prefix!r} of {len(self)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Checkpoint, (os.path.abspath(self.prefix),)
+
+    def _repr_html_(self) -> str:
+        forms = {each.name: {"dtype": each.dtype, "shape": each.shape} for each in self._bundle.weights()}
+        return DisplayedDict(forms)._repr_html_()
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self)
+
+
+Checkpoint.__module__ = "dynmsg.tf"  # Pickles name it, and only the public name is sure to last.
+
+
+def variables(path: FilePath, *, own_names: bool = False) -> list[dict[str, Any]]:
+    """List the `name`, `dtype` and `shape` of what a checkpoint has. The path is as for `Checkpoint`.
+
+    Only the index is read. With `own_names`, which also reads one entry of the data, each has its `own_name` too: what
+    the program called the variable. In TensorFlow 2 the key is a path of attributes, such as `variables/7`.
+    """
+    bundle = Bundle(prefixes.find_prefix(path_text(path)))
+    names = bundle.own_names() if own_names else None
+    return DisplayedList(
+        {"name": each.name, "dtype": each.dtype, "shape": each.shape}
+        | ({} if names is None else {"own_name": names.get(each.name, each.name)})
+        for each in bundle.weights()
+    )
+
+
+def write_checkpoint(prefix: FilePath, arrays: Mapping[str, ArrayLike]) -> None:
+    """Write `PREFIX.index` and `PREFIX.data-00000-of-00001`, which TensorFlow reads. Text is encoded as UTF-8.
+
+    The arrays are asked for one at a time, so they may come from a `Checkpoint`, even the one that is replaced.
+    Whatever happens, the files are the old checkpoint or the new one.
+    """
+    if not isinstance(arrays, Mapping):
+        raise ArgumentTypeError(f"expected a mapping from names to arrays, got {described(arrays)}")
+    with replacing(checked_prefix(prefix), (_variable(checked_name(name), arrays) for name in arrays)):
+        pass
+
+
+def _variable(name: str, arrays: Mapping[str, ArrayLike]) -> Variable:
+    array = arrays[name]
+    try:
+        return Variable(name, [piece_of(as_array(array))])
+    except Error as error:
+        error.path = name
+        raise
+
+
+def checked_name(name: str) -> str:
+    if not string_check("name")(name) or name.startswith("\0"):
+        raise ArgumentValueError(f"{brief(name)} cannot be the name of a variable")
+    return name
+
+
+def checked_prefix(given: FilePath) -> str:
+    prefix = path_text(given)
+    if urls.is_url(prefix) or not os.path.basename(prefix) or os.path.isdir(prefix):
+        reason = "expected what a checkpoint's files start with, in a local folder, such as out/model.ckpt"
+        raise ArgumentValueError(reason, file=prefix)
+    return prefixes.without_suffix(prefix)

@@ -1,0 +1,112 @@
+"""A checkpoint's files, which all start with its *prefix*, and finding that from what a user names."""
+
+from __future__ import annotations
+
+import filecmp
+import os
+import re
+from functools import partial
+from glob import escape, glob
+
+from dynmsg._documents.read_write import read
+from dynmsg._errors import ArgumentValueError, ParseError, file_error, listed, naming_file
+from dynmsg._files import urls
+from dynmsg._packs.tensorflow.checkpoints.sorted_table import MAGIC
+from dynmsg._packs.tensorflow.model_folders import model_file_in
+
+_SUFFIX = re.compile(r"\.(?:index|meta|data-[0-9]{5,}-of-[0-9]{5,})\Z")
+_STATE = "checkpoint"  # The file that names a folder's latest checkpoint.
+
+
+def index_of(prefix: str) -> str:
+    return f"{prefix}.index"
+
+
+def data_file(prefix: str, shard: int, shards: int) -> str:
+    return f"{prefix}.data-{shard:05}-of-{shards:05}"
+
+
+def data_files_at(prefix: str) -> list[str]:
+    return [path for path in glob(f"{escape(prefix)}.data-*") if _SUFFIX.match(path, len(prefix))]
+
+
+def without_suffix(path: str) -> str:
+    return _SUFFIX.sub("", path)
+
+
+def prefix_in_model(folder: str) -> str:
+    return os.path.join(folder, "variables", "variables")
+
+
+def prefix_beside(file: str | None) -> str | None:
+    """Return where the checkpoint of a SavedModel's file or of a `.meta` file would be."""
+    if file and os.path.basename(file) in ("saved_model.pb", "saved_model.pbtxt"):
+        return prefix_in_model(os.path.dirname(file))
+    return file.removesuffix(".meta") if file and file.endswith(".meta") else None
+
+
+def exists(prefix: str | None) -> bool:
+    return prefix is not None and os.path.isfile(index_of(prefix))
+
+
+def have_same_bytes(one: str, other: str) -> bool:
+    ours, theirs = ([index_of(prefix), *sorted(data_files_at(prefix))] for prefix in (one, other))
+    try:
+        return len(ours) == len(theirs) and all(map(partial(filecmp.cmp, shallow=False), ours, theirs))
+    except OSError:
+        return False
+
+
+def model_file_of(prefix: str) -> str | None:
+    """Return the file of the SavedModel that a checkpoint belongs to, if any."""
+    folder = os.path.dirname(os.path.dirname(os.path.abspath(prefix)))
+    is_inside = os.path.abspath(prefix) == prefix_in_model(folder)
+    return model_file_in(folder if os.path.isabs(prefix) else os.path.relpath(folder)) if is_inside else None
+
+
+def find_prefix(path: str) -> str:
+    """Return the prefix for a model, or for a checkpoint's prefix, folder or any of its files."""
+    if urls.is_url(path):
+        raise ArgumentValueError("a checkpoint is read only from a local folder: copy it first", file=path)
+    if os.path.isdir(path) and not exists(path):
+        prefix = _prefix_in_folder(path)
+    elif os.path.basename(path) == _STATE and not exists(path) and os.path.isfile(path):
+        prefix = _latest(path)
+    else:
+        prefix = path if exists(path) else prefix_beside(path) or without_suffix(path)
+    if exists(prefix):
+        return prefix
+    if any(map(_is_table, (prefix, *glob(f"{escape(prefix)}-?????-of-?????")))):
+        reason = "this checkpoint has the format from before TensorFlow 0.12, and is no tensor bundle"
+        raise ParseError(f"{reason}: restore it with TensorFlow, and save it again", file=prefix)
+    if prefix == path and os.path.isfile(path):
+        raise ParseError("this is not a checkpoint, and not a model with one", file=path)
+    raise file_error(FileNotFoundError(2, "There is no checkpoint here: this file is missing"), index_of(prefix))
+
+
+def _prefix_in_folder(folder: str) -> str:
+    if model_file_in(folder):
+        return prefix_in_model(folder)
+    if os.path.isfile(state := os.path.join(folder, _STATE)):
+        return _latest(state)
+    found = sorted(glob(os.path.join(escape(folder), "*.index")))
+    if len(found) > 1:
+        names = listed([os.path.basename(without_suffix(each)) for each in found])
+        raise ArgumentValueError(f"this folder has several checkpoints ({names}): name one", file=folder)
+    old = (each for each in sorted(glob(os.path.join(escape(folder), "*"))) if _is_table(each))
+    return without_suffix(found[0]) if found else next(old, prefix_in_model(folder))
+
+
+def _latest(state: str) -> str:
+    """The file often has an absolute path of the machine that trained the model, so its own folder is tried first."""
+    folder, named = os.path.dirname(state), read(state, "tensorflow.CheckpointState").model_checkpoint_path
+    beside, as_named = os.path.join(folder, os.path.basename(named)), os.path.join(folder, named)
+    return str(as_named if exists(as_named) and not (os.path.isabs(named) and exists(beside)) else beside)
+
+
+def _is_table(path: str) -> bool:
+    if not os.path.isfile(path) or os.path.getsize(path) < len(MAGIC):
+        return False
+    with naming_file(path), open(path, "rb") as file:
+        file.seek(-len(MAGIC), os.SEEK_END)
+        return file.read() == MAGIC

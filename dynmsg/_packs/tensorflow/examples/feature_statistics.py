@@ -1,0 +1,109 @@
+"""What is in a dataset of `Example`s: the kind, the lengths and the range of each feature."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from dynmsg._displayed import DisplayedList
+from dynmsg._documents.document import Document
+from dynmsg._errors import brief, warn
+from dynmsg._messages.interface import Message, to_raw
+from dynmsg._packs.tensorflow.arguments import checked_as, type_name
+from dynmsg._packs.tensorflow.examples.example_tables import examples_in
+from dynmsg._wire.scalar_types import shortest_float32
+
+if TYPE_CHECKING:
+    from dynmsg._documents.many.sources import Sources
+
+_BINS = 20  # At most.
+_HELD = 4096  # Numbers are added up in batches of this size.
+
+
+def features(source: Sources | Document[Any] | Iterable[Message]) -> list[dict[str, Any]]:
+    """Describe each feature of some `Example`s or `SequenceExample`s, in one pass and in constant memory.
+
+    The source is as for `examples_to_table`. A feature that has values of two kinds is described once for each.
+
+    Each description has:
+        name, kind: The kind is `int64`, `float` or `bytes`, or None if the feature never has one.
+        is_sequence: Whether it is a list of features, in a `SequenceExample`.
+        records: How many have it.
+        lengths: The fewest and the most values in one feature.
+        min, max, mean: Of the finite numbers, or None if there are none. `not_finite` counts the others.
+        histogram: The `counts` of bins of one `width`, of which the first begins at `start`.
+    """
+    found: dict[tuple[str, bool, str | None], _Statistics] = {}
+    for number, example in enumerate(examples_in(source, None)):
+        for name, is_sequence, feature in _features_in(checked_as(example, "Example", "SequenceExample")):
+            kind = feature.WhichOneof("kind")
+            if (key := (name, is_sequence, kind)) not in found:
+                found[key] = _Statistics(kind)
+            found[key].add(number, getattr(feature, kind).value if kind else ())
+    for (name, _), count in Counter(key[:2] for key in found if key[2]).items():
+        if count > 1:
+            warn(None, f"the feature {brief(name)} has values of {count} kinds, which no parser takes together")
+    return DisplayedList(
+        {"name": name, "kind": kind and kind.removesuffix("_list"), "is_sequence": is_sequence} | each.result()
+        for (name, is_sequence, kind), each in sorted(found.items(), key=lambda pair: (*pair[0][:2], str(pair[0][2])))
+    )
+
+
+def _features_in(example: Message) -> Iterator[tuple[str, bool, Any]]:
+    raw, is_sequence = to_raw(example), type_name(example) == "SequenceExample"
+    for name, feature in (raw.context if is_sequence else raw.features).feature.items():
+        yield name, False, feature
+    for name, steps in raw.feature_lists.feature_list.items() if is_sequence else ():
+        yield from ((name, True, feature) for feature in steps.feature)
+
+
+class _Statistics:
+    """The figures of one feature. The histogram's bins double in width whenever the range outgrows them."""
+
+    def __init__(self, kind: str | None) -> None:
+        self._is_float, self._is_number = kind == "float_list", kind in ("float_list", "int64_list")
+        self._records, self._latest = 0, -1
+        self._shortest, self._longest = math.inf, 0
+        self._held: list[Any] = []
+        self._count = self._not_finite = 0
+        self._low, self._high, self._total = math.inf, -math.inf, 0
+        self._width: Any = 2.0**-149 if self._is_float else 1
+        self._bins: Counter[Any] = Counter()  # By a number's quotient by the width.
+
+    def add(self, record: int, values: Any) -> None:
+        self._records += record != self._latest
+        self._latest, length = record, len(values)
+        self._shortest, self._longest = min(self._shortest, length), max(self._longest, length)
+        if self._is_number:
+            self._held += values[:]
+            if len(self._held) >= _HELD:
+                self._add_up()
+
+    def _add_up(self) -> None:
+        numbers = list(filter(math.isfinite, self._held)) if self._is_float else self._held
+        self._not_finite += len(self._held) - len(numbers)
+        self._held = []
+        if not numbers:
+            return
+        self._count, self._total = self._count + len(numbers), self._total + sum(numbers)
+        self._low, self._high = min(self._low, min(numbers)), max(self._high, max(numbers))
+        factor, finest = 1, max(-self._low, self._high) * 2.0**-24 * self._is_float
+        while (width := self._width * factor) < finest or self._high // width - self._low // width >= _BINS:
+            factor *= 2
+        earlier, self._bins, self._width = self._bins, Counter(number // width for number in numbers), width
+        for index, count in earlier.items():
+            self._bins[index // factor] += count
+
+    def result(self) -> dict[str, Any]:
+        self._add_up()
+        facts = {"records": self._records, "lengths": [self._shortest, self._longest]}
+        if not self._count:
+            return facts | {"min": None, "max": None, "mean": None, "not_finite": self._not_finite, "histogram": None}
+        low, high = (shortest_float32(each) if self._is_float else each for each in (self._low, self._high))
+        first, last = int(min(self._bins)), int(max(self._bins))
+        counts = [self._bins[index] for index in range(first, last + 1)]
+        histogram = {"start": first * self._width, "width": self._width, "counts": counts}
+        figures = {"min": low, "max": high, "mean": self._total / self._count, "not_finite": self._not_finite}
+        return facts | figures | {"histogram": histogram}

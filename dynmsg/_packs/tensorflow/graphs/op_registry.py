@@ -1,0 +1,119 @@
+"""What the ops of a graph take and give, from TensorFlow's own list, the model's, and the graph's functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from dynmsg._packs.tensorflow import PACK
+from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
+from dynmsg._packs.tensorflow.graphs.scopes import Scope, functions_in, scopes_of
+
+_MOST_OUTPUTS = 1 << 20
+
+
+@cache
+def bundled_ops() -> TfMessage:
+    """Return the `OpList` of the TensorFlow that the bundled schema is from."""
+    return class_named("OpList").parseFrom(PACK.bundled_file("tensorflow_ops.binpb"))
+
+
+@cache
+def bundled_by_name() -> dict[str, TfMessage]:
+    return {op.name: op for op in bundled_ops().op}
+
+
+def defaults_of(op: TfMessage | None) -> dict[str, TfMessage]:
+    return {attr.name: attr.default_value for attr in (() if op is None else op.attr) if attr.hasDefaultValue()}
+
+
+class Graph:
+    """A meta graph's scopes, with the definitions of their ops.
+
+    Attributes:
+        top: The scope of the top graph.
+        functions: By name, that of each function.
+    """
+
+    def __init__(self, meta_graph: TfMessage) -> None:
+        self.meta_graph = meta_graph
+        self.scopes = scopes_of(meta_graph.graph_def)
+        self.top, self.functions = self.scopes[0], {scope.name: scope for scope in self.scopes[1:]}
+        self._own = {op.name: op for op in meta_graph.meta_info_def.stripped_op_list.op}
+        self._takes_functions: dict[str, bool] = {}
+
+    def definition(self, op: str) -> TfMessage | None:
+        """Return an op's `OpDef`, or None if it is not known."""
+        if op in self.functions:
+            return self.functions[op].function.signature
+        return self._own[op] if op in self._own else bundled_by_name().get(op)
+
+    def called_by(self, node: TfMessage) -> list[str]:
+        """Return the functions that a node names, whether or not the graph has them."""
+        op = node.op
+        if op not in self._takes_functions:  # Most ops take none, and then their attributes need no look.
+            known = self.definition(op)
+            is_plain = known is not None and op not in self.functions and not any("func" in a.type for a in known.attr)
+            self._takes_functions[op] = not is_plain
+        return [*[op] * (op in self.functions), *functions_in(node.attr)] if self._takes_functions[op] else []
+
+    def reached_from(self, nodes: Iterable[TfMessage], names: Iterable[str] = ()) -> Iterator[Scope]:
+        """Yield each function that some nodes need, or that is named, once, in the order in which they are met."""
+        seen: set[str] = set()
+        pending = [*(name for node in nodes for name in self.called_by(node)), *names][::-1]
+        while pending:
+            if (name := pending.pop()) not in seen and (scope := self.functions.get(name)):
+                seen.add(name)
+                yield scope
+                inner = [each for node in scope.nodes for each in self.called_by(node)]
+                pending += reversed([*inner, *functions_in(scope.function.attr)])
+
+    def outputs_of(self, node: TfMessage) -> list[tuple[TfMessage, int]] | None:
+        """Return the `ArgDef` and the dtype of each of a node's outputs, or None if they cannot be told."""
+        if (op := self.definition(node.op)) is None:
+            return None
+        attrs, outputs = defaults_of(op) | dict(node.attr), []
+        for arg in op.output_arg:
+            if any(name and name not in attrs for name in (arg.type_attr, arg.number_attr, arg.type_list_attr)):
+                return None
+            count = attrs[arg.number_attr].i if arg.number_attr else 1
+            if count > _MOST_OUTPUTS:
+                return None
+            one = attrs[arg.type_attr].type if arg.type_attr else arg.type
+            outputs += [
+                (arg, each) for each in (attrs[arg.type_list_attr].list.type if arg.type_list_attr else [one] * count)
+            ]
+        return outputs
+
+    def port_of(self, node: TfMessage, reference: str) -> int | None:
+        """Return which of a node's outputs a reference means, or None if that cannot be told or there is no such."""
+        _, *rest = reference.split(":")
+        if not rest or not (rest[-1].isascii() and rest[-1].isdigit() and len(rest[-1]) < 10):
+            return None if rest else 0
+        if len(rest) == 1:
+            return int(rest[0])
+        ports = [port for port, (arg, _) in enumerate(self.outputs_of(node) or ()) if arg.name == rest[0]]
+        return ports[int(rest[-1])] if int(rest[-1]) < len(ports) else None
+
+    def dtype_of(self, scope: Scope, reference: str) -> int | None:
+        """Return the dtype of a tensor, or None if it cannot be told."""
+        name = reference.partition(":")[0]
+        if name in scope.arguments:
+            return scope.function.signature.input_arg[scope.arguments.index(name)].type or None
+        node = scope.by_name.get(name)
+        outputs, port = (None, None) if node is None else (self.outputs_of(node), self.port_of(node, reference))
+        return outputs[port][1] if outputs and port is not None and port < len(outputs) else None
+
+    def shape_of(self, scope: Scope, reference: str) -> TfMessage | None:
+        """Return the `TensorShapeProto` that the graph has noted for a tensor, if any."""
+        node = scope.by_name.get(reference.partition(":")[0])
+        if node is None or (port := self.port_of(node, reference)) is None:
+            return None
+        if node.op in ("Placeholder", "PlaceholderWithDefault") and "shape" in node.attr:
+            shape = node.attr["shape"].shape
+            is_legacy = (
+                node.op == "Placeholder" and not shape.dim and 0 < self.meta_graph.graph_def.versions.producer <= 21
+            )
+            return None if is_legacy else shape  # Those versions wrote a scalar's shape for an unknown one.
+        noted = node.attr["_output_shapes"].list.shape if "_output_shapes" in node.attr else ()
+        return noted[port] if port < len(noted) else None

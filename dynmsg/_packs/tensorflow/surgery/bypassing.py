@@ -1,0 +1,168 @@
+"""Removing nodes, and joining their neighbours."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from dynmsg._descriptors.value_checks import string_check
+from dynmsg._errors import EditError, NoMatchError, brief, listed, warn
+from dynmsg._messages.interface import type_of
+from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
+from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
+from dynmsg._packs.tensorflow.graphs.node_names import named_outside_graph
+from dynmsg._packs.tensorflow.graphs.op_registry import Graph
+from dynmsg._packs.tensorflow.graphs.scopes import COLOCATION, Scope, colocations, data_inputs, is_control, node_of
+from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
+from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
+from dynmsg._paths.edit.programs import edit
+from dynmsg._paths.query.selection import bound
+from dynmsg._paths.syntax import parse_condition
+
+_SWITCHES, _MERGES = ("Switch", "RefSwitch"), ("Merge", "RefMerge")
+_CONTROL_FLOW = (
+    *_SWITCHES,
+    *_MERGES,
+    "LoopCond",
+    *(r + op for op in ("Enter", "Exit", "NextIteration") for r in ("", "Ref")),
+)
+_RESHAPING = (
+    "Squeeze",
+    "MaxPool",
+    "AvgPool",
+    "MaxPool3D",
+    "AvgPool3D",
+    "DepthToSpace",
+    "SpaceToDepth",
+    "Shape",
+    "Size",
+)
+
+
+def bypass(model: M, condition: str, *, variables: Mapping[str, object] | None = None) -> M:
+    """Return a model without the nodes for which a condition holds, in the top graph and in functions.
+
+    What took a node's value takes its input, and inherits its control inputs.
+
+    Raises:
+        NoMatchError: The condition holds for no node.
+        EditError: A node cannot be joined over: it has no one input to stand for its value, that input has another
+            dtype or shape, it steers a loop or a branch, or a signature, a saver or a collection names it.
+    """
+    test = bound(parse_condition(string_check("condition")(condition), variables), type_of(class_named("NodeDef")))
+    edited, is_found = [], False
+    for meta_graph in meta_graphs(model):
+        graph = Graph(meta_graph)
+        for scope in graph.scopes:
+            if chosen := {node.name: node for node in scope.nodes if test.run(node)}:
+                is_found = True
+                meta_graph = edit(meta_graph, *_Bypass(graph, scope, chosen).statements())
+        edited.append(meta_graph)
+    if not is_found:
+        raise NoMatchError(f"no node matches the condition {condition}")
+    return with_meta_graphs(model, edited)
+
+
+class _Bypass:
+    """The removal of some nodes from one scope."""
+
+    def __init__(self, graph: Graph, scope: Scope, chosen: dict[str, TfMessage]) -> None:
+        self.graph, self.scope, self.chosen = graph, scope, chosen
+        self.results: dict[str, str] = {} if scope.function is None else dict(scope.function.ret)
+        self.inputs: dict[str, list[str]] = {}  # Of each chosen node, with the other chosen ones bypassed.
+
+    def statements(self) -> list[tuple[str, object]]:
+        self._check_all()
+        sources = {name: self.chosen.keys() & map(node_of, node.input) for name, node in self.chosen.items()}
+        try:
+            for name in TopologicalSorter(sources).static_order():
+                self.inputs[name] = self._joined(self.chosen[name])
+        except CycleError as error:
+            raise self._refusal(error.args[1][0], "it lies on a cycle") from None
+        nodes = [self._rewired(node) for node in self.scope.nodes if node.name not in self.chosen]
+        statements: list[tuple[str, object]] = [(f"graph_def.{self.scope.path}", nodes)]
+        if self.results:
+            results = {key: self._result(reference) for key, reference in self.results.items()}
+            statements.append((f"graph_def.{self.scope.path.removesuffix('.node_def')}.ret", results))
+        return statements
+
+    def _refusal(self, name: str, reason: str) -> EditError:
+        return EditError(f"cannot bypass {self.scope.title(name)}: {reason}")
+
+    def _check_all(self) -> None:
+        scope, uses = self.scope, defaultdict(list)
+        for reference in (*(each for node in scope.nodes for each in data_inputs(node)), *self.results.values()):
+            uses[node_of(reference)].append(reference)
+        is_top = scope.function is None
+        named = named_outside_graph(self.graph.meta_graph) if is_top else set(scope.function.control_ret.values())
+        outputs: list[str] = []
+        for name, node in self.chosen.items():
+            if name in named:
+                who = "a signature, a saver or a collection names it" if is_top else "the function must run it"
+                raise self._refusal(name, who)
+            if node.op in _CONTROL_FLOW:
+                raise self._refusal(name, f"a {node.op} steers a loop or a branch")
+            is_output = name not in scope.consumers and bool(node.input) and self.graph.outputs_of(node) != []
+            if uses[name] or is_output:
+                self._check_value(node, uses[name])
+            outputs += [name] * (is_output and is_top)
+        if outputs:
+            warn(None, f"nothing takes the value of {listed(outputs)}, so whoever fetches that must now name its input")
+
+    def _check_value(self, node: TfMessage, uses: list[str]) -> None:
+        """Refuse a node whose input cannot stand for its value."""
+        graph, scope, inputs = self.graph, self.scope, data_inputs(node)
+        if len(inputs) != 1:
+            raise self._refusal(node.name, f"it has {len(inputs)} data inputs, and just one could take its place")
+        if other := next((each for each in uses if graph.port_of(node, each) and ":" in each), None):
+            raise self._refusal(node.name, f"its further output {brief(other, 200)} is used")
+        own, given = graph.dtype_of(scope, node.name), graph.dtype_of(scope, inputs[0])
+        if uses and own and given and own != given:
+            raise self._refusal(node.name, f"it gives {dtype_name(own)}, but its input is {dtype_name(given)}")
+        shapes = (graph.shape_of(scope, each) for each in (node.name, inputs[0]))
+        new, old = (None if shape is None else sizes_of(shape) for shape in shapes)
+        if new is None or old is None:
+            if uses and node.op in _RESHAPING:
+                warn(None, f"{scope.title(node.name)} is a {node.op}, so what follows may not take its input's shape")
+        elif uses and (len(new) != len(old) or any(a != b and min(a, b) >= 0 for a, b in zip(new, old, strict=True))):
+            raise self._refusal(node.name, f"it gives the shape {new}, but its input has {old}")
+
+    def _joined(self, node: TfMessage) -> list[str]:
+        """Return a node's inputs, with those of the chosen nodes in their place."""
+        data: list[str] = []
+        controls: list[str] = []
+        for reference in node.input:
+            name = node_of(reference)
+            if name not in self.chosen:
+                (controls if is_control(reference) else data).append(reference)
+                continue
+            values = [each for each in self.inputs[name] if not is_control(each)]
+            inherited = [each for each in self.inputs[name] if is_control(each)]
+            if is_control(reference):
+                sources = (self.scope.by_name.get(node_of(each)) for each in values)
+                if any(each is not None and each.op in _SWITCHES for each in sources):
+                    raise self._refusal(name, f"it decides whether {brief(node.name, 200)} runs in its branch")
+                inherited += (f"^{node_of(each)}" for each in values)
+            elif inherited and node.op in _MERGES:
+                raise self._refusal(name, f"the merge {brief(node.name, 200)} cannot inherit its control inputs")
+            else:
+                data.append(values[0])
+            controls += inherited
+        return [*data, *dict.fromkeys(controls)]
+
+    def _rewired(self, node: TfMessage) -> TfMessage:
+        located = colocations(node)
+        if self.chosen.keys().isdisjoint([*map(node_of, node.input), *located]):
+            return node
+        builder = node.toBuilder().setField("input", self._joined(node))
+        if located:
+            kept = [COLOCATION + name.encode() for name in located if name not in self.chosen]
+            builder.putAttr("_class", {"list": {"s": kept}}) if kept else builder.removeAttr("_class")
+        return builder.build()
+
+    def _result(self, reference: str) -> str:
+        inputs = self.inputs.get(name := node_of(reference), [reference])
+        if any(map(is_control, inputs)):
+            raise self._refusal(name, "it is the function's result, which cannot inherit its control inputs")
+        return inputs[0]

@@ -1,0 +1,145 @@
+"""Cutting out the part of a graph that some outputs need."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from dynmsg._descriptors.value_checks import string_check
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, NotFoundError, brief, described, listed, nearest, warn
+from dynmsg._packs.tensorflow.arguments import TfMessage, class_named, type_name
+from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
+from dynmsg._packs.tensorflow.graphs.op_registry import Graph
+from dynmsg._packs.tensorflow.graphs.scopes import Scope, is_control, node_of
+
+_Tensor = tuple[str, int]  # A node's name, and which of its outputs.
+
+
+def extract(graph: M, outputs: str | Iterable[str], inputs: str | Iterable[str] = ()) -> M:
+    """Return a `GraphDef` with only what some outputs need: nodes, control inputs, loops, colocations and functions.
+
+    Each input, `name` or `name:1`, becomes a placeholder. That of a node's first output has the node's name, and that
+    of a later one `name_1`.
+
+    Raises:
+        NotFoundError: There is no such node.
+        ArgumentValueError: It is no bare graph; a name lies inside a loop; an input is not needed, or its dtype is not
+            known; or another output of an input's node is needed too.
+    """
+    (meta_graph, *_) = meta_graphs(graph)
+    if type_name(graph) != "GraphDef":
+        inner = "meta_graphs[0].graph_def" if type_name(graph) == "SavedModel" else "graph_def"
+        reason = f"a part of a {type_name(graph)} would not load, since its signatures and its saver need the rest"
+        raise ArgumentValueError(f"{reason}: extract from the graph alone, which is its {inner}")
+    whole = Graph(meta_graph)
+    results, fed = _tensors(whole, outputs, "outputs"), _tensors(whole, inputs, "inputs")
+    if not results:
+        raise ArgumentValueError("expected at least one output")
+    cut = {name for name, _ in fed}
+    needed = whole.top.needed_for((name for name, _ in results), cut, colocated=True)
+    kept = [node for node in whole.top.nodes if node.name in needed and node.name not in cut]
+    placeholders = {tensor: _placeholder(whole, tensor) for tensor in fed}
+    _check_cut(whole, kept, results, fed)
+    if fed:
+        others = whole.top.needed_for((name for name, _ in results), cut) - cut
+        if more := [node.name for node in kept if node.op == "Placeholder" and node.name in others]:
+            warn(None, f"besides the given inputs, the outputs also need {listed(more)}")
+    nodes = [*placeholders.values(), *(_rewired(whole, node, placeholders) for node in kept)]
+    part = meta_graph.graph_def.toBuilder().setField("node", nodes)
+    if part.hasLibrary():
+        part.setLibrary(_library_for(whole, kept))
+    return with_meta_graphs(graph, [meta_graph.toBuilder().setGraphDef(part).build()])
+
+
+def _tensors(graph: Graph, names: str | Iterable[str], what: str) -> list[_Tensor]:
+    if not isinstance(names, Iterable):
+        raise ArgumentTypeError(f"expected the {what} as a list of names, got {described(names)}")
+    tensors, in_loops = [], _in_loops(graph.top)
+    for reference in map(string_check(what), [names] if isinstance(names, str) else names):
+        name = node_of(reference)
+        if (node := graph.top.by_name.get(name)) is None:
+            raise NotFoundError(
+                f"the graph has no node {brief(name, 200)}", suggestion=nearest(name, graph.top.by_name)
+            )
+        port, outputs = graph.port_of(node, reference), graph.outputs_of(node)
+        if port is None or (port and outputs is not None and port >= len(outputs)):
+            raise NotFoundError(f"the node {brief(name, 200)} has no output {brief(reference, 200)}")
+        if name in in_loops:
+            reason = f"{brief(name, 200)} lies inside a loop, where a value can be neither fed nor fetched"
+            raise ArgumentValueError(f"{reason}: choose a node before its Enter or after its Exit")
+        tensors.append((name, port))
+    return list(dict.fromkeys(tensors))
+
+
+def _in_loops(scope: Scope) -> set[str]:
+    """Return the nodes between an `Enter` and its `Exit`."""
+    steps = {"Enter": 1, "RefEnter": 1, "Exit": -1, "RefExit": -1}
+    if not any(node.op in steps for node in scope.nodes):
+        return set()
+    depths = {node.name: 0 for node in scope.nodes if not node.input}
+    pending = list(depths)
+    for name in pending:
+        for node in scope.consumers.get(name, ()):
+            if node.name not in depths:
+                depths[node.name] = depths[name] + steps.get(node.op, 0)
+                pending.append(node.name)
+    return {name for name, depth in depths.items() if depth > 0}
+
+
+def _placeholder(graph: Graph, tensor: _Tensor) -> TfMessage:
+    name, port = tensor
+    node = graph.top.by_name[name]
+    outputs, shape = graph.outputs_of(node), graph.shape_of(graph.top, f"{name}:{port}")
+    if outputs is None:
+        raise ArgumentValueError(f"the dtype of {brief(name, 200)} is not known: its op {brief(node.op)} does not tell")
+    if not outputs or outputs[port][0].is_ref or node.op in ("Switch", "RefSwitch"):
+        what = "no value" if not outputs else "a variable" if outputs[port][0].is_ref else "the choice of a branch"
+        raise ArgumentValueError(f"{brief(name, 200)} gives {what}, which a placeholder cannot stand for")
+    if port and f"{name}_{port}" in graph.top.by_name:
+        raise ArgumentValueError(f"the placeholder would be named {brief(f'{name}_{port}', 200)}, which is taken")
+    attrs = {
+        "dtype": {"type": outputs[port][1]},
+        "shape": {"shape": {"unknown_rank": True} if shape is None else shape},
+    }
+    return class_named("NodeDef")(name=f"{name}_{port}" if port else name, op="Placeholder", attr=attrs)
+
+
+def _check_cut(graph: Graph, kept: list[TfMessage], results: list[_Tensor], fed: list[_Tensor]) -> None:
+    nodes, cut = graph.top.by_name, {name for name, _ in fed}
+    references = (each for node in kept for each in node.input if not is_control(each) and node_of(each) in cut)
+    used = {(name := node_of(each), graph.port_of(nodes[name], each) or 0) for each in references}
+    used |= {tensor for tensor in results if tensor[0] in cut}
+    for name, port in sorted(used - set(fed)):
+        raise ArgumentValueError(f"the outputs also need {brief(f'{name}:{port}', 200)}: give that as an input too")
+    for name, port in sorted(set(fed) - used):
+        raise ArgumentValueError(f"the outputs do not depend on the input {brief(f'{name}:{port}', 200)}")
+
+
+def _rewired(graph: Graph, node: TfMessage, placeholders: dict[_Tensor, TfMessage]) -> TfMessage:
+    """Return a node that takes the placeholders. Only those of later outputs have new names."""
+    renamed = {f"{name}:{port}": each.name for (name, port), each in placeholders.items() if port}
+    gone = {name: each.name for (name, _), each in placeholders.items() if (name, 0) not in placeholders}
+    if not renamed:
+        return node
+    renamed |= {f"^{name}": f"^{other}" for name, other in gone.items()}
+    builder = node.toBuilder().setField("input", [renamed.get(each, each) for each in node.input])
+    if "_class" in node.attr:
+        moved = {f"loc:@{name}".encode(): f"loc:@{other}".encode() for name, other in gone.items()}
+        builder.putAttr("_class", {"list": {"s": [moved.get(each, each) for each in node.attr["_class"].list.s]}})
+    return builder.build()
+
+
+def _library_for(graph: Graph, nodes: list[TfMessage]) -> TfMessage:
+    """Return the library with the functions that some nodes use, and with those functions' gradients."""
+    library = graph.meta_graph.graph_def.library
+    used: set[str] = set()
+    notes = {node.attr["_gradient_op_type"].s for node in nodes if "_gradient_op_type" in node.attr}
+    while True:
+        gradients = [each for each in library.gradient if each.function_name in used]
+        registered = [each for each in library.registered_gradients if each.registered_op_type.encode() in notes]
+        scopes = list(graph.reached_from(nodes, [each.gradient_func for each in (*gradients, *registered)]))
+        if len(scopes) == len(used):
+            break
+        used = {scope.name for scope in scopes}
+        notes |= {n.attr["_gradient_op_type"].s for s in scopes for n in s.nodes if "_gradient_op_type" in n.attr}
+    functions = [each for each in library.function if each.signature.name in used]
+    return type(library)(function=functions, gradient=gradients, registered_gradients=registered)

@@ -1,0 +1,215 @@
+"""Giving an input another shape, in every place that holds it.
+
+dynmsg does not infer shapes. Where the graph notes the shape of a tensor that depends on the input, its sizes become
+unknown, and TensorFlow works them out again when it loads the graph.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from dynmsg._descriptors.locations import key_step
+from dynmsg._descriptors.value_checks import string_check
+from dynmsg._errors import ArgumentValueError, Error, NotFoundError, brief, listed, nearest, warn
+from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
+from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
+from dynmsg._packs.tensorflow.graphs.op_registry import Graph
+from dynmsg._packs.tensorflow.graphs.scopes import Scope, data_inputs, node_of, value_of
+from dynmsg._packs.tensorflow.surgery.shape_flow import Flow
+from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of, stored_in
+from dynmsg._paths.edit.programs import edit
+from dynmsg._paths.query.descent import quietly
+from dynmsg._paths.query.selection import select
+from dynmsg._tensors.plain_numbers import elements_of
+from dynmsg.display import counted
+
+Sizes = list[int] | None
+_Statement = tuple[str, object]
+
+_SHAPE_INPUTS = {
+    "Reshape": 1,
+    "BroadcastTo": 1,
+    "Conv2DBackpropInput": 0,
+    "TensorListFromTensor": 1,
+    "TensorListStack": 1,
+}
+_WEIGHING = "MatMul", "Conv2D", "DepthwiseConv2dNative"  # Their weights fix the last size of their first input.
+
+
+def set_shape(model: M, input: str, shape: str | Sequence[int | None]) -> M:
+    """Return a model whose input has another shape: `"?,224,224,3"`, or a list with None or -1 for an unknown size.
+
+    The input is a signature's key for it, or a placeholder's name. Constants stay as they are, with a `DataWarning`
+    for those that seem to hold the old shape.
+
+    Raises:
+        NotFoundError: There is no such input.
+        ArgumentValueError: It is no placeholder, or the shape has another rank, or a last size that weights do not fit.
+    """
+    name, sizes = string_check("input")(input), _parsed(shape)
+    graphs = list(map(Graph, meta_graphs(model)))
+    found = [_placeholders(graph, name, len(sizes)) for graph in graphs]
+    if not any(found):
+        keys = [key for g in graphs for signature in g.meta_graph.signature_def.values() for key in signature.inputs]
+        known = sorted({*keys} or {node.name for g in graphs for node in g.top.nodes if node.op == "Placeholder"})
+        reason = f"there is no input {brief(name, 200)}: there are {listed(known) or 'none'}"
+        raise NotFoundError(reason, suggestion=nearest(name, known))
+    with quietly():
+        edited = [
+            edit(graph.meta_graph, *_Reshaping(graph, names, sizes).statements(), allow_empty=True)
+            if names
+            else graph.meta_graph
+            for graph, names in zip(graphs, found, strict=True)
+        ]
+    return with_meta_graphs(model, edited)
+
+
+def _parsed(shape: Any) -> list[int]:
+    words = shape
+    if isinstance(shape, str):
+        words = [word.strip() for word in shape.strip(" []()").removesuffix(",").split(",") if shape.strip(" []()")]
+    if isinstance(words, Sequence) and all(re.fullmatch(r"\?|None|-1|[0-9]{1,18}", str(each)) for each in words):
+        return [-1 if str(each) in ("?", "None") else int(each) for each in words]
+    raise ArgumentValueError(f"expected a shape such as ?,224,224,3, got {brief(shape)}")
+
+
+def _placeholders(graph: Graph, name: str, rank: int) -> list[str]:
+    """Return the nodes that an input's name stands for. Signatures may use one key for inputs of different ranks."""
+    infos = [each.inputs[name] for each in graph.meta_graph.signature_def.values() if name in each.inputs]
+    fitting = [info for info in infos if info.tensor_shape.unknown_rank or len(info.tensor_shape.dim) == rank]
+    if others := [node_of(info.name) for info in infos if fitting and info not in fitting]:
+        warn(None, f"another signature's {brief(name, 200)} has another rank, and stays as it is: {listed(others)}")
+        infos = fitting
+    if not all(info.name for info in infos):
+        raise ArgumentValueError(f"the input {brief(name, 200)} is made of several tensors: name a placeholder")
+    names = [each for each in [node_of(info.name) for info in infos] or [node_of(name)] if each in graph.top.by_name]
+    for each in names:
+        if (op := graph.top.by_name[each].op) != "Placeholder":
+            raise ArgumentValueError(
+                f"the node {brief(each, 200)} is a {brief(op)}, whose shape follows from its inputs"
+            )
+    return list(dict.fromkeys(names))
+
+
+def _proto(sizes: Sizes) -> TfMessage:
+    cls = class_named("TensorShapeProto")
+    return cls(unknown_rank=True) if sizes is None else cls(dim=[{"size": size} for size in sizes])
+
+
+class _Reshaping:
+    """The change of some placeholders of one graph."""
+
+    def __init__(self, graph: Graph, names: list[str], new: list[int]) -> None:
+        self.graph, self.names, self.new, self.flow = graph, names, new, Flow(graph, names)
+        shapes = (graph.shape_of(graph.top, name) for name in names)
+        olds = [sizes for shape in shapes if shape is not None and (sizes := sizes_of(shape)) is not None]
+        for old in (old for old in olds if len(old) != len(new)):
+            raise ArgumentValueError(
+                f"the input has {counted(len(old), 'dimension')}, which ops rely on; got {len(new)}"
+            )
+        # By dimension, each size that the old shape promised and that no longer holds.
+        self.changed = {index: size for old in olds for index, size in enumerate(old) if size not in (-1, new[index])}
+        self.entries = {  # The functions that the top graph calls.
+            name for node in graph.top.nodes for name in graph.called_by(node)
+        }
+
+    def statements(self) -> Iterator[_Statement]:
+        self._check_neighbours()
+        for scope, dependent in self.flow.dependent.items():
+            nodes = [self._node(scope, node) if node.name in dependent else node for node in scope.nodes]
+            yield f"graph_def.{scope.path}", nodes
+            yield from self._of_function(scope) if scope.function is not None else ()
+        for key, signature in self.graph.meta_graph.signature_def.items():
+            for side in ("inputs", "outputs"):
+                for name, info in getattr(signature, side).items():
+                    if (node := node_of(info.name)) in self.flow.dependent[self.graph.top]:
+                        is_same = node in self.flow.same[self.graph.top]
+                        shape = _proto(self.new) if is_same else self._declared(info.tensor_shape)
+                        yield f"signature_def{key_step(key)}.{side}{key_step(name)}.tensor_shape", shape
+
+    def _shape(self, scope: Scope, name: str, old: TfMessage) -> TfMessage:
+        """Return what to note for a tensor that depends on the input."""
+        sizes = sizes_of(old)
+        if name not in self.flow.same[scope]:
+            return _proto([-1] * len(sizes)) if sizes and self.changed else old
+        if scope.function is None or scope.name in self.entries:
+            return _proto(self.new)
+        # An inner function may have other callers, so it must still take what it took.
+        if sizes is None or len(sizes) != len(self.new):
+            return old
+        return _proto([size if size == new else -1 for size, new in zip(sizes, self.new, strict=True)])
+
+    def _declared(self, shape: TfMessage) -> TfMessage:
+        """Return the shape of a result. If just the batch size changes and it has that first, its other sizes stay."""
+        sizes = sizes_of(shape)
+        if not (sizes and self.changed):
+            return shape
+        return _proto([-1, *sizes[1:]] if self.changed == {0: sizes[0]} else [-1] * len(sizes))
+
+    def _node(self, scope: Scope, node: TfMessage) -> TfMessage:
+        is_outer = scope.function is None or scope.name in self.entries
+        is_result = is_outer and node.name not in scope.consumers and node.name not in self.flow.same[scope]
+        renewed = self._declared if is_result else partial(self._shape, scope, node.name)
+        if scope.function is None and node.name in self.names:
+            node = node.toBuilder().putAttr("shape", {"shape": _proto(self.new)}).build()
+        return edit(node, ("attr[*].list.shape[*]", renewed), ("attr[shape].shape", renewed), allow_empty=True)
+
+    def _of_function(self, scope: Scope) -> Iterator[_Statement]:
+        """Yield the changes to a function's notes on its arguments, and to the objects that say how to call it."""
+        function, objects = f"graph_def.{scope.path.removesuffix('.node_def')}", self.graph.meta_graph.object_graph_def
+        chosen = {index: name for index, name in enumerate(scope.arguments) if name in self.flow.dependent[scope]}
+        specs = []
+        if scope.name in objects.concrete_functions:
+            concrete = f"object_graph_def.concrete_functions{key_step(scope.name)}"
+            specs.append(f"{concrete}.canonicalized_input_signature")
+            yield f"{concrete}.output_signature..tensor_spec_value.shape", self._declared
+        for number, each in enumerate(objects.nodes):
+            if scope.name in (*each.function.concrete_functions, each.bare_concrete_function.concrete_function_name):
+                specs.append(f"object_graph_def.nodes[{number}]..input_signature")
+        # A call's tensors, in the order of positions and keys, are the function's first arguments.
+        found = [select(self.graph.meta_graph, f"{path}..(tensorflow.TensorSpecProto)") for path in specs]
+        if chosen and any(select(self.graph.meta_graph, f"{path}..type_spec_value") for path in specs):
+            reason = f"the function {brief(scope.name, 200)} also takes sparse or ragged tensors"
+            raise ArgumentValueError(f"{reason}, so there is no telling which of its arguments is this input")
+        noted = scope.function.attr["_input_shapes"].list.shape if "_input_shapes" in scope.function.attr else ()
+        for index, name in chosen.items():
+            paths = [f"{matches[index].path}.shape" for matches in found if index < len(matches)]
+            paths += [f'{function}.attr["_input_shapes"].list.shape[{index}]'] * (index < len(noted))
+            paths.append(f'{function}.arg_attr[@key == {index}].attr["_output_shapes"].list.shape[*]')
+            yield from ((path, partial(self._shape, scope, name)) for path in paths)
+
+    def _check_neighbours(self) -> None:
+        """Refuse a last size that the first weights do not fit, and warn of what else may not fit."""
+        last, holders = len(self.new) - 1, []
+        has_other_last = last in self.changed and self.new[last] >= 0
+        for scope, dependent in self.flow.dependent.items():
+            for node in (node for node in scope.nodes if node.name in dependent):
+                inputs = [node_of(each) for each in data_inputs(node)]
+                if has_other_last and _weighs_last_size(node) and inputs[0] in self.flow.same[scope]:
+                    reason = f"the weights of {scope.title(node.name)} are for a last size of {self.changed[last]}"
+                    raise ArgumentValueError(f"{reason}, got {self.new[last]}")
+                if (position := _SHAPE_INPUTS.get(node.op, len(inputs))) < len(inputs):
+                    holders += [node.name] * self._holds_old_shape(scope.by_name.get(inputs[position]))
+        if holders:
+            warn(None, f"a constant still gives the old shape to {listed(holders)}, which fails on another size")
+        if any(dimension and self.new[dimension] >= 0 for dimension in self.changed):
+            warn(None, "a size other than the batch's has changed; whether later weights fit shows only when it runs")
+
+    def _holds_old_shape(self, constant: TfMessage | None) -> bool:
+        with suppress(Error):
+            if self.changed and (tensor := value_of(constant)) is not None and (stored := stored_in(tensor)).elements:
+                sizes = list(elements_of(stored, 64))
+                return -1 not in sizes or sizes[0] == self.changed.get(0)
+        return False
+
+
+def _weighs_last_size(node: TfMessage) -> bool:
+    attrs = node.attr
+    is_turned = ("transpose_a" in attrs and attrs["transpose_a"].b) or (
+        "data_format" in attrs and attrs["data_format"].s == b"NCHW"
+    )
+    return node.op in _WEIGHING and not is_turned

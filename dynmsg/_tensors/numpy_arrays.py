@@ -1,0 +1,166 @@
+"""A tensor's stored values to and from NumPy arrays."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from dynmsg._descriptors.value_checks import string_check
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, brief, described, missing_extra
+from dynmsg._messages.streams.binary_io import BUFFERS
+from dynmsg._tensors.elements import Dtype, Stored
+from dynmsg._wire.wire import MAX_SIZE
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Array = NDArray[Any]
+
+_LARGE = 1 << 20  # Past this many bytes, a tensor of one repeated value becomes a view and is not expanded.
+_MAX_RANK = 64  # NumPy's limit.
+_NUMBERS_AND_STRINGS = frozenset({bool, int, float, str, bytes})
+
+
+def array_module(name: str = "numpy") -> ModuleType:
+    """Import a module of the extra `numpy`. Not done on import, so that `from dynmsg.tf import *` needs no extra."""
+    try:
+        return sys.modules.get(name) or import_module(name)
+    except ImportError:
+        raise missing_extra("working with arrays", "numpy") from None
+
+
+def array_of(stored: Stored, shape_field: str) -> Array:
+    """Return stored values as a new array. `shape_field` is what an error calls the shape."""
+    np, values = array_module(), _elements(stored)
+    size, shaper = stored.elements * values.itemsize, np.reshape
+    if len(values) < stored.elements:
+        if len(values) <= 1 and size > _LARGE:
+            shaper, values = np.broadcast_to, _padded(values, 1)
+        elif size > MAX_SIZE:
+            reason = f"repeating the last of {len(values)} values would take {size} bytes, past the limit of 2 GiB"
+            raise stored.dtype.fault(stored.dtype.field, reason)
+        else:
+            values = _padded(values, stored.elements)
+    try:
+        array: Array = shaper(values, stored.shape)
+    except ValueError:
+        raise stored.dtype.fault(shape_field, f"the shape {brief(stored.shape, 80)} is past NumPy's limits") from None
+    return array
+
+
+def _elements(stored: Stored) -> Any:
+    """Return the elements that are written out, as a new flat array."""
+    np, dtype = array_module(), stored.dtype
+    if not dtype.code:
+        return np.fromiter(stored.values, object, len(stored.values))
+    if isinstance(stored.values, bytes):
+        parts = np.frombuffer(stored.values, "B" if dtype.code == "?" else f"<{dtype.code}").astype(dtype.code)
+    else:
+        parts = np.asarray(stored.values)
+        if dtype.limits and parts.size:
+            dtype.check_limits(int(parts.min()), int(parts.max()))
+        parts = parts.astype(dtype.code, copy=False)
+    if dtype.bits:
+        parts &= (1 << dtype.bits) - 1
+    return parts.view(numpy_dtype(dtype))
+
+
+def _padded(values: Array, count: int) -> Any:
+    padded = array_module().zeros(count, values.dtype)
+    if len(values):
+        padded[: len(values)] = values
+        padded[len(values) :] = values[-1:]
+    elif values.dtype == object:
+        padded.fill(b"")
+    return padded
+
+
+@cache
+def numpy_dtype(dtype: Dtype) -> Any:
+    np = array_module()
+    if dtype.numpy.startswith("q"):
+        return np.dtype([(dtype.numpy, dtype.code)])
+    if dtype.bits or "_e" in dtype.numpy or dtype.numpy == "bfloat16":  # Such as int4 and float8_e5m2.
+        return np.dtype(getattr(array_module("ml_dtypes"), dtype.numpy))
+    return np.dtype(dtype.numpy)
+
+
+def dtype_number(array: Array, dtypes: Mapping[int, Dtype], framework: str) -> int:
+    """Return the key of a framework's dtype for an array."""
+    own = array.dtype
+    name = "object" if own.kind in "OSUT" else own.names[0] if own.names else own.name
+    number = next((number for number, dtype in dtypes.items() if dtype.numpy == name), None)
+    if number is None or not (name == "object" or array_module().can_cast(own, numpy_dtype(dtypes[number]), "equiv")):
+        raise ArgumentTypeError(f"{framework} has no dtype for {brief(own)}")
+    return number
+
+
+def parts_in(array: Array, dtype: Dtype) -> Array:
+    """Return an array's numbers as a flat little-endian array of `dtype.code`. It is a view if it can be."""
+    parts = array.astype(numpy_dtype(dtype), order="C", copy=False).reshape(-1).view(dtype.code)
+    return parts.astype(f"<{dtype.code}", copy=False)
+
+
+def check_size(array: Array, dtype: Dtype) -> None:
+    if (array.nbytes if dtype.code else 2 * array.size) > MAX_SIZE:
+        raise ArgumentValueError(f"an array of shape {array.shape} is past a message's limit of 2 GiB")
+
+
+def as_array(array: Any) -> Any:
+    """Convert as `numpy.asarray` does, but never cut strings or round integers."""
+    np = array_module()
+    if type(array) is not np.ndarray and isinstance(array, np.ndarray) and np.ma.is_masked(array):
+        raise ArgumentValueError("the array has masked elements: fill them first")
+    try:
+        array = _with_bytes(array)
+        # Objects come first, since NumPy's own strings drop trailing zero bytes and are all as wide as the widest.
+        objects = np.array(array, object) if isinstance(array, (str, bytes, list, tuple)) else np.asarray(array)
+        if objects.dtype != object:
+            return objects
+        if 0 in objects.strides and objects.size > 1:  # A broadcast array may have too many elements to look at.
+            distinct = objects[tuple(slice(None if stride else 1) for stride in objects.strides)]
+            return np.broadcast_to(as_array(distinct.copy()), objects.shape)
+        kinds = set(map(type, objects.reshape(-1)))
+        if any(issubclass(kind, (str, *BUFFERS)) for kind in kinds):
+            return objects
+        if isinstance(array, (list, tuple)):
+            values = np.asarray(array)
+        else:  # Such as a pandas column. With no elements, objects stand for strings.
+            values = np.array(objects.tolist()) if objects.size else objects
+    except ValueError:
+        raise ArgumentValueError("expected an array, got sequences of different lengths") from None
+    if values.dtype.kind in "fO" and kinds and all(issubclass(kind, (int, np.integer)) for kind in kinds):
+        try:  # NumPy found no integer dtype, and would round them.
+            return np.array(list(map(int, objects.reshape(-1))), "int64").reshape(objects.shape)
+        except OverflowError:
+            raise ArgumentValueError(f"{brief(max(objects.flat, key=abs))} is out of range for int64") from None
+    if values.dtype == object:
+        for index, value in enumerate(objects.flat):
+            if not isinstance(value, (int, float, np.number, np.bool_)):
+                raise ArgumentTypeError(f"expected a number or a string, got {described(value)} at index {index}")
+            if isinstance(value, int) and value.bit_length() > 64:
+                raise ArgumentValueError(f"{brief(value)} is out of range for int64")
+    return values
+
+
+def _with_bytes(value: object, depth: int = 0) -> object:
+    """Turn the buffers of bytes in nested lists into `bytes`. NumPy would take them for lists of numbers."""
+    if isinstance(value, bytearray) or (isinstance(value, memoryview) and value.format in "Bc" and value.ndim == 1):
+        return bytes(value)
+    if not isinstance(value, (list, tuple)) or _NUMBERS_AND_STRINGS.issuperset(map(type, value)):
+        return value
+    if depth > _MAX_RANK:
+        raise ValueError("too deep")
+    return [_with_bytes(each, depth + 1) for each in value]
+
+
+def encoded_strings(values: Array) -> list[bytes]:
+    strings, check = values.reshape(-1).tolist(), string_check("")
+    for string in strings:
+        if not isinstance(string, (str, *BUFFERS)):
+            raise ArgumentTypeError(f"expected only numbers, or only str and bytes, got {described(string)}")
+    return [check(string).encode() if isinstance(string, str) else bytes(string) for string in strings]

@@ -1,0 +1,6 @@
+"""ONNX 1.24's message types, with `to_numpy` and `from_numpy`."""
+
+from dynmsg._packs.onnx import PACK as _PACK
+
+__getattr__, __dir__ = _PACK.module_hooks()
+_PACK.schema.install(__name__, package=_PACK.package)
