@@ -39,6 +39,9 @@ def records_edit(job, statement):
 
 
 _SMALL, _LARGE, _OUT = path("saved_model.pb"), path("large.pb"), path("out.pb")
+_MODEL, _SAVED_MODEL_CLI = path("mobilenet"), (sys.executable, "-m", "tensorflow.python.tools.saved_model_cli")
+_SIGNATURE = "--tag_set", "serve", "--signature_def", "serving_default"
+_LIST = "import sys, tensorflow as tf; print(tf.train.list_variables(sys.argv[1]))"
 _START = "import sys, dynmsg.tf; dynmsg.tf.SavedModel.parseFrom(open(sys.argv[1], 'rb').read())"
 
 ROWS = [
@@ -61,6 +64,16 @@ ROWS = [
         "`dynmsg edit` of all nodes, large",
         1 / 2,
         command(script("place", _LARGE, _OUT), "edit", _LARGE, "..(tensorflow.NodeDef).device = cpu", "-o", _OUT),
+    ),
+    Row(
+        "`dynmsg tf summary`, model",
+        1 / 5,
+        command(process(*_SAVED_MODEL_CLI, "show", "--dir", _MODEL, *_SIGNATURE), "tf", "summary", _MODEL),
+    ),
+    Row(
+        "`dynmsg tf variables`, model",
+        1 / 5,
+        command(process(sys.executable, "-c", _LIST, f"{_MODEL}/variables/variables"), "tf", "variables", _MODEL),
     ),
     Row(
         "Start, import, parse a SavedModel",

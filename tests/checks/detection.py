@@ -9,6 +9,7 @@ from the wheel's schema. TensorFlow's come from the corpus, whole and in parts. 
 import io
 import json
 import random
+import re
 import subprocess
 import sys
 import warnings
@@ -41,7 +42,20 @@ def wheel(requirement):
 def real_files(requirement):
     with zipfile.ZipFile(wheel(requirement)) as archive:
         names = [name for name in archive.namelist() if name.endswith((".onnx", ".pb", ".binarypb"))]
-        return [(archive.read(name), None) for name in random.Random(0).sample(names, min(len(names), 600))]
+        chosen = random.Random(0).sample(names, min(len(names), 600))
+        return [(archive.read(name), bundled_type(name, archive)) for name in chosen]
+
+
+def bundled_type(name, archive):
+    """ONNX's test data has the type that the model beside it declares for that input or output."""
+    if not (name.startswith("onnx/") and (found := re.search(r"(input|output)_([0-9]+)\.pb$|\.onnx$", name))):
+        return None
+    beside = name.rpartition("/test_data_set")[0] + "/model.onnx"
+    if not found[1] or beside not in archive.namelist():
+        return "onnx.TensorProto" if found[1] else "onnx.ModelProto"
+    ends = getattr(dynmsg.decode(archive.read(beside), "onnx.ModelProto").graph, found[1])
+    kind = ends[int(found[2])].type.getOneofFieldDescriptor("value").name
+    return f"onnx.{kind.removesuffix('_type').title()}Proto"
 
 
 def made_files(requirement):

@@ -243,7 +243,7 @@ def test_writing_into_another_model_makes_its_fingerprint_stale():
     assert "stale" in run("edit", "model", "del ..device", "-o", "other/saved_model.pb").stderr
 
 
-def test_diff_says_when_variables_differ():
+def test_diff_says_when_it_cannot_compare_variables():
     Path("model/variables").mkdir()
     Path("model/variables/variables.index").write_text("one")
     run("convert", "model", "other")

@@ -87,7 +87,6 @@ def test_a_text_file_keeps_its_layout(tmp_path):
         (["rename-node", "graph.pb", "z", "w"], "graph.pb: the graph has no node 'z'"),
         (["rename-node", "graph.pb", "x", "y"], "there is a node 'y' already"),
         (["rename-signature", "model", "t", "u"], "there is no signature 't': there are 's'"),
-        (["strip-default-attrs", "graph.pb"], "--ops"),
         (["strip-default-attrs", "graph.pb", "--ops", "absent.pb"], "absent.pb: no such file"),
         (["clear-devices", "ops.pbtxt"], "got tensorflow.OpList"),
     ],

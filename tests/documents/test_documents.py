@@ -136,7 +136,7 @@ def test_write_puts_a_model_into_its_folder():
 
 @pytest.mark.parametrize("name", ["graph.pb", "train.tfrecord"])
 def test_a_file_that_changed_after_it_was_opened_is_not_replaced(name):
-    document = dynmsg.open(name).edit("del node[0]" if name == "graph.pb" else f"{LABEL}[0] = 5")
+    document = dynmsg.open(name).edit("del node[2]" if name == "graph.pb" else f"{LABEL}[0] = 5")
     Path("newer").write_bytes(Path(name).read_bytes())
     os.replace("newer", name)
     before = snapshot()

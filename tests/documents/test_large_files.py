@@ -102,6 +102,7 @@ def test_each_use_gives_the_real_bytes_or_says_that_the_file_has_changed(file, u
         ".1000 = 7",
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*after this edit")
 def test_saving_gives_the_same_bytes_as_an_edit_in_memory(file, statement):
     expected, document = dynmsg.encode(dynmsg.edit(WHOLE, statement)), dynmsg.open(file).edit(statement)
     assert saved(document) == expected

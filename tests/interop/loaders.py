@@ -8,6 +8,10 @@ import dynmsg
 
 v1 = tf.compat.v1
 
+# Of the models in conftest.py.
+INPUTS = {"x": [[1.0, 2.0]], "word": ["b"]}
+OUTPUTS = {"y": [[24.0, 64.0]], "index": [1]}
+
 
 def plain(outputs):
     return {name: np.asarray(value).tolist() for name, value in outputs.items()}
@@ -39,3 +43,8 @@ def run_graph(graph, feeds, fetches):
     with strict_session() as session:
         tf.import_graph_def(dynmsg.to_protobuf(graph, graph_pb2.GraphDef), name="")
         return plain(session.run({name: name for name in fetches}, feeds))
+
+
+def assert_runs(folder, key="serving_default"):
+    assert run_v1(folder, key, INPUTS) == OUTPUTS
+    assert run_v2(folder, key, INPUTS) == OUTPUTS

@@ -283,7 +283,7 @@ def test_strip_default_attrs_takes_the_given_op_list_or_the_models_own():
 
 @pytest.mark.parametrize(
     ("ops", "words"),
-    [(None, "this GraphDef has no op list"), (OpList(), "op list is empty"), (GraphDef(), "TensorFlow's OpList")],
+    [(OpList(), "op list is empty"), (GraphDef(), "TensorFlow's OpList")],
 )
 def test_strip_default_attrs_needs_an_op_list(ops, words):
     with pytest.raises(dynmsg.Error, match=words):

@@ -34,8 +34,7 @@ PACK.schema.install(__name__, package=PACK.package)
 def installation(tmp_path_factory):
     root = tmp_path_factory.mktemp("installation")
     package = shutil.copytree(Path(dynmsg.__file__).parent, root / "dynmsg")
-    (package / "descriptors").mkdir(exist_ok=True)
-    (package / "descriptors" / "tensorflow.binpb").write_bytes(dynmsg.packs()["tensorflow"].descriptor_set())
+    shutil.copytree(Path(__file__).parents[2] / "descriptors", package / "descriptors", dirs_exist_ok=True)
     pack = shutil.copytree(Path(__file__).with_name("bakery"), package / "_packs" / "bakery")
     (pack / "schema.binpb").write_bytes(SCHEMA.SerializeToString())
     (package / "bakery").mkdir()
@@ -63,7 +62,7 @@ BY_NAME = """
 import pathlib, pickle, dynmsg
 from google.protobuf import descriptor_pool, message_factory
 
-assert list(dynmsg.packs()) == ["tensorflow", "bakery", "descriptor"]
+assert list(dynmsg.packs()) == ["tensorflow", "bakery", "descriptor", "onnx", "serving"]
 cake = dynmsg.decode(pathlib.Path("sponge.cake").read_bytes(), "bakery.Cake")
 assert type(cake) is dynmsg.bundled("bakery")["bakery.Cake"]
 assert type(cake).__module__ == "dynmsg.bakery"
@@ -104,7 +103,15 @@ def test_its_companion_files_go_along(python, tmp_path):
     assert "shows the old cake" in python("-m", "dynmsg", "edit", "menu.pb", "name = tart", "-o", "new")[1]
     assert (tmp_path / "new" / "photo.jpg").read_bytes() == b"a photo"
     assert b"tart" in (tmp_path / "new" / "menu.pb").read_bytes()
-    assert "were not compared" in python("-m", "dynmsg", "diff", "menu.pb", "new/menu.pb", "--ignore", "name")[1]
+    (tmp_path / "photo.jpg").write_bytes(b"another")
+    code = "import dynmsg; print(*dynmsg.open('menu.pb').diff(dynmsg.open('new/menu.pb'), ignore='name'))"
+    assert python("-c", code)[0] == "~ the photo\n"
+
+
+def test_its_checks_watch_an_edit(python):
+    assert (
+        "after this edit, it is too sweet" in python("-m", "dynmsg", "edit", "sponge.cake", "icing.sugar = 9", "-i")[1]
+    )
 
 
 def test_its_sub_modules_can_be_imported_while_another_thread_imports_its_module(python):

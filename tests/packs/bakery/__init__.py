@@ -5,7 +5,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from dynmsg._documents.pack import Pack
+from dynmsg._documents.pack import Inspector, Pack
 from dynmsg._errors import warn
 from dynmsg._files.file_names import Conventions
 from dynmsg._messages.views.view import View
@@ -29,8 +29,14 @@ class Photos:
     def warn_if_stale(self, folder):
         warn(folder, "the photo shows the old cake")
 
-    def warn_if_different(self, old, new):
-        warn(new, "the photos were not compared")
+
+class Taster(Inspector):
+    def findings(self, message, file, is_thorough):
+        return ["it is too sweet"] * (message.icing.sugar > 5)
+
+    def differences(self, old, new, tolerance):
+        one, other = (Path(file).with_name("photo.jpg").read_bytes() for _, file in (old, new))
+        return [[("~ the photo", "changed")]] * (one != other)
 
 
 PHOTOS = Photos()
@@ -68,6 +74,9 @@ class Bakery(Pack):
 
     def view(self, full_name):
         return Icing() if full_name == "bakery.Icing" else None
+
+    def inspector(self, full_name):
+        return Taster() if full_name == "bakery.Cake" else None
 
     def companions(self):
         return PHOTOS

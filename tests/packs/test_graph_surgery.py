@@ -1,0 +1,126 @@
+"""What `set_shape`, `extract` and `bypass` change, and what they refuse. tests/interop runs their results."""
+
+import numpy as np
+import pytest
+from running import run
+from small_models import FLOAT, call, constant, floats, function, node, placeholder, saved_model, shape
+
+import dynmsg
+from dynmsg import tf
+
+GRAPH = tf.GraphDef(
+    node=[
+        placeholder("x", 1, 2),
+        constant("w", np.ones([2, 2], "float32")),
+        constant("k", np.int32(1)),
+        floats("a", "Identity", "x", "^w"),
+        floats("b", "Identity", "a", _output_shapes={"list": {"shape": [shape(1, 2)]}}),
+        floats("product", "MatMul", "b", "w", _class={"list": {"s": [b"loc:@a"]}}),
+        floats("top", "TopKV2", "product", "k"),
+        node("cast", "Cast", "top:1", "^b", SrcT={"type": "DT_INT32"}, DstT=FLOAT),
+        call("y", "f", "cast"),
+        floats("flat", "Squeeze", "b", _output_shapes={"list": {"shape": [shape(2)]}}),
+        floats("z", "Neg", "flat"),
+    ],
+    library={"function": [function(name, "v", floats("i", "Identity", "v")) for name in ("f", "unused")]},
+)
+
+
+def inputs_of(graph):
+    return {each.name: list(each.input) for each in graph.node}
+
+
+@pytest.mark.usefixtures("folder")
+def test_set_shape_changes_the_input_and_frees_what_depends_on_it():
+    dynmsg.write("saved_model.pb", saved_model())
+    run("tf", "set-shape", "saved_model.pb", "x", "-1,2", "-i")
+    model = dynmsg.read("saved_model.pb")
+    sizes = [[dim.size for dim in match.value.dim] for match in dynmsg.select(model, "..(TensorShapeProto)[dim[1]]")]
+    assert sizes == [[-1, 2]] * 4
+
+
+def test_set_shape_leaves_constants_alone_and_warns_of_one_that_holds_the_shape():
+    nodes = [placeholder("x", 1, 2), constant("to", np.int32([1, 2])), floats("y", "Reshape", "x", "to")]
+    with pytest.warns(dynmsg.DataWarning, match="old shape to y"):
+        assert tf.set_shape(tf.GraphDef(node=nodes), "x", [None, 2]).node[1:] == nodes[1:]
+
+
+@pytest.mark.parametrize(
+    ("name", "sizes", "words"),
+    [
+        ("x", "?", "has 2 dimensions"),
+        ("x", "1,3", "weights of node 'product' are for a last size of 2"),
+        ("x", "1,-2", "expected a shape"),
+        ("x", [1.5, 2], "expected a shape"),
+        ("a", "1,2", "follows from its inputs"),
+        ("xx", "1,2", "there are x"),
+    ],
+)
+def test_set_shape_refuses(name, sizes, words):
+    with pytest.raises(dynmsg.Error, match=words):
+        tf.set_shape(GRAPH, name, sizes)
+
+
+def test_extract_keeps_control_inputs_and_just_the_used_functions():
+    with pytest.warns(dynmsg.DataWarning, match="also need x"):
+        part = tf.extract(GRAPH, "y", "top:1")
+    assert inputs_of(part).items() >= {"top_1": [], "cast": ["top_1", "^b"], "b": ["a"]}.items()
+    assert dynmsg.get(part, 'node[name == top_1].attr["dtype"].type') == tf.DataType.DT_INT32
+    assert [each.signature.name for each in part.library.function] == ["f"]
+    assert tf.check(part) == []
+
+
+def test_extract_keeps_a_colocation_and_a_known_shape():
+    part = tf.extract(GRAPH, ["product"], ["b"])
+    assert list(inputs_of(part)) == ["b", "x", "w", "a", "product"]
+    assert part.node[0] == placeholder("b", 1, 2)
+
+
+LOOP = tf.GraphDef(
+    node=[placeholder("x"), floats("in", "Enter", "x"), floats("n", "Neg", "in"), floats("y", "Exit", "n")]
+)
+
+
+@pytest.mark.parametrize(
+    ("graph", "outputs", "inputs", "words"),
+    [
+        (GRAPH, "prodct", (), "did you mean product"),
+        (GRAPH, "top:2", (), "no output"),
+        (GRAPH, [], (), "at least one"),
+        (GRAPH, "y", "top", "also need 'top:1'"),
+        (GRAPH, "b", "k", "do not depend"),
+        (LOOP, "y", "n", "inside a loop"),
+        (LOOP, "n", (), "inside a loop"),
+        (saved_model(), "y", (), "would not load"),
+    ],
+)
+def test_extract_refuses(graph, outputs, inputs, words):
+    with pytest.raises(dynmsg.Error, match=words):
+        tf.extract(graph, outputs, inputs)
+
+
+def test_bypass_joins_chains_control_inputs_and_results_of_functions():
+    lean = tf.bypass(GRAPH, "op == Identity")
+    assert inputs_of(lean).items() >= {"product": ["x", "w", "^w"], "cast": ["top:1", "^w", "^x"]}.items()
+    assert lean.library.function[0].ret == {"out": "v"}
+    assert tf.check(lean) == []
+    with pytest.warns(dynmsg.DataWarning, match="nothing takes the value of z"):
+        assert "z" not in inputs_of(tf.bypass(GRAPH, "op == Neg"))
+
+
+@pytest.mark.parametrize(
+    ("graph", "condition", "words"),
+    [
+        (GRAPH, "op == MatMul", "2 data inputs"),
+        (GRAPH, "name == w", "0 data inputs"),
+        (GRAPH, "op == Cast", "gives DT_FLOAT, but its input is DT_INT32"),
+        (GRAPH, "op == Squeeze", r"gives the shape \[2\]"),
+        (GRAPH, "op == Nothing", "no node matches"),
+        (LOOP, "op == Enter", "steers a loop"),
+        (saved_model(), "name == y", "a signature"),
+        (tf.GraphDef(node=[floats("a", "Neg", "b"), floats("b", "Neg", "a")]), "op == Neg", "cycle"),
+    ],
+)
+def test_bypass_refuses(graph, condition, words):
+    with pytest.raises(dynmsg.Error, match=words):
+        tf.bypass(graph, condition)
