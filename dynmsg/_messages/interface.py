@@ -10,6 +10,7 @@ a class's C declaration only in the module that defines it.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar, overload
 
 from dynmsg._descriptors.engine import Raw
@@ -25,7 +26,7 @@ from dynmsg._messages.content.equality import (
     same_scalar,
 )
 from dynmsg._messages.content.extensions import hidden_in
-from dynmsg._messages.content.fold import to_bytes, to_pieces, to_ranges, to_raw
+from dynmsg._messages.content.fold import to_bytes, to_pieces, to_ranges, to_raw, with_placeholders
 from dynmsg._messages.content.parsing import parse_partial
 from dynmsg._messages.content.printing import to_string
 from dynmsg._messages.content.required import missing, require
@@ -46,7 +47,7 @@ __all__ = [
     "checked_message", "compact",
     "equal", "equal_ends", "fields_that_may_differ", "folder_of", "frozen", "is_untouched", "items_of", "length_of",
     "may_differ", "missing",
-    "parse_partial", "records_as_written", "records_of", "require", "same_scalar", "to_bytes", "to_pieces",
+    "parse_partial", "records_as_written", "records_of", "require", "same_scalar", "skim", "to_bytes", "to_pieces",
     "to_ranges", "to_raw",
     "to_string", "too_deep", "type_of", "unknown_of", "values_of", "wrap", "wrong_message",
 ]  # fmt: skip
@@ -81,6 +82,19 @@ def folder_of(message: State) -> str | None:
     """Return the folder of the file that a message was read from, if its type may refer to files there."""
     file = message._facts.file
     return None if file is None else file.folder
+
+
+def skim(message: State) -> tuple[Raw, Callable[[bytes], int]]:
+    """Return an engine message for a quick look at many fields, and what gives the length of a bytes value in it.
+
+    It must not be changed. Bytes that were left in a file stay there, so the engine's value may be a placeholder.
+    """
+    raw, files = with_placeholders(message)
+
+    def length(value: bytes) -> int:
+        return max([len(value), *(file.length_of(value) for file in files)])
+
+    return raw, length if files else len
 
 
 def length_of(message: State, name: str) -> int:

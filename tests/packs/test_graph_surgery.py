@@ -45,6 +45,14 @@ def test_set_shape_leaves_constants_alone_and_warns_of_one_that_holds_the_shape(
         assert tf.set_shape(tf.GraphDef(node=nodes), "x", [None, 2]).node[1:] == nodes[1:]
 
 
+def test_an_inputs_default_value_must_fit_its_new_shape():
+    given = node("x", "PlaceholderWithDefault", "zero", dtype=FLOAT, shape={"shape": shape(1)})
+    graph = tf.GraphDef(node=[constant("zero", np.float32([0])), given])
+    assert tf.set_shape(graph, "x", "?").node[1].attr["shape"].shape.dim[0].size == -1
+    with pytest.raises(dynmsg.Error, match="default value"):
+        tf.set_shape(graph, "x", "2")
+
+
 @pytest.mark.parametrize(
     ("name", "sizes", "words"),
     [

@@ -56,3 +56,6 @@ cdef list _checked(State message, Fold fold, list pieces)
 
 cpdef list to_pieces(State message, bint deterministic=*)
 cpdef bytes to_bytes(State message, bint deterministic=*)
+
+@cython.locals(fold=Fold)
+cpdef with_placeholders(State message)

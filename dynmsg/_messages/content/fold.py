@@ -326,6 +326,13 @@ def to_raw(message: State, unmerged: UnmergedFields | None = None) -> Raw:
     return raw
 
 
+def with_placeholders(message: State) -> tuple[Raw, list[SourceFile]]:
+    """Do as `to_raw` does, but leave the placeholders in, and also return the files that they may refer to."""
+    fold = Fold(message, None)
+    fold.note_file(message._facts)
+    return fold.folded(message, 0) if message._changes else message._base, fold.files
+
+
 def to_ranges(message: State, deterministic: bool = True) -> list[Piece]:
     """Serialize, in pieces whose concatenation is the message. Bytes that were left in a file stay ranges of it.
 

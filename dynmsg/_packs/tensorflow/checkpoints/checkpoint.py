@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._displayed import DisplayedDict, DisplayedList
 from dynmsg._documents.read_write import FilePath
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, file_error
 from dynmsg._files import urls
 from dynmsg._files.file_names import path_text
 from dynmsg._packs.tensorflow.checkpoints import prefixes
@@ -125,4 +125,6 @@ def checked_prefix(given: FilePath) -> str:
     if urls.is_url(prefix) or not os.path.basename(prefix) or os.path.isdir(prefix):
         reason = "expected what a checkpoint's files start with, in a local folder, such as out/model.ckpt"
         raise ArgumentValueError(reason, file=prefix)
+    if not os.path.isdir(os.path.dirname(prefix) or os.curdir):
+        raise file_error(FileNotFoundError("the folder that should hold it does not exist: make that first"), prefix)
     return prefixes.without_suffix(prefix)

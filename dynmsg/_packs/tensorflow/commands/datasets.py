@@ -9,10 +9,11 @@ from typing import Any
 
 import click
 
-from dynmsg import NoMatchError
+from dynmsg import Error, NoMatchError
 from dynmsg._cli import terminal
 from dynmsg._cli.inputs import Source, source_options
 from dynmsg._cli.options import FILE, standard_output
+from dynmsg._errors import located
 from dynmsg._packs.tensorflow.commands.reporting import TO, bars, number_text, print_report
 from dynmsg.display import Line, columns
 
@@ -33,7 +34,10 @@ def features(files: Sequence[str], to: str, source: Source) -> None:
     from dynmsg._packs.tensorflow.examples import feature_statistics
 
     with source.chosen(files) as document:
-        described = feature_statistics.features(document)
+        try:
+            described = feature_statistics.features(document)
+        except Error as error:
+            raise located(error, file=document.current_file) from None
     if not described:
         raise NoMatchError("there are no features", file=document.name)
     header = ["name", "kind", "records", "lengths", "min", "max", "mean", "", ""]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
@@ -41,6 +42,7 @@ class Graph:
         self.top, self.functions = self.scopes[0], {scope.name: scope for scope in self.scopes[1:]}
         self._own = {op.name: op for op in meta_graph.meta_info_def.stripped_op_list.op}
         self._takes_functions: dict[str, bool] = {}
+        self._known: dict[int, tuple[TfMessage, list[tuple[TfMessage, int]] | None, dict[str, list[int]]]] = {}
 
     def definition(self, op: str) -> TfMessage | None:
         """Return an op's `OpDef`, or None if it is not known."""
@@ -48,14 +50,17 @@ class Graph:
             return self.functions[op].function.signature
         return self._own[op] if op in self._own else bundled_by_name().get(op)
 
+    def takes_functions(self, op: str) -> bool:
+        """Say whether a node of this op may name a function. Most cannot, and then their attributes need no look."""
+        if op not in self._takes_functions:
+            known = None if op in self.functions else self.definition(op)
+            self._takes_functions[op] = known is None or any("func" in attr.type for attr in known.attr)
+        return self._takes_functions[op]
+
     def called_by(self, node: TfMessage) -> list[str]:
         """Return the functions that a node names, whether or not the graph has them."""
         op = node.op
-        if op not in self._takes_functions:  # Most ops take none, and then their attributes need no look.
-            known = self.definition(op)
-            is_plain = known is not None and op not in self.functions and not any("func" in a.type for a in known.attr)
-            self._takes_functions[op] = not is_plain
-        return [*[op] * (op in self.functions), *functions_in(node.attr)] if self._takes_functions[op] else []
+        return [*[op] * (op in self.functions), *functions_in(node.attr)] if self.takes_functions(op) else []
 
     def reached_from(self, nodes: Iterable[TfMessage], names: Iterable[str] = ()) -> Iterator[Scope]:
         """Yield each function that some nodes need, or that is named, once, in the order in which they are met."""
@@ -70,6 +75,18 @@ class Graph:
 
     def outputs_of(self, node: TfMessage) -> list[tuple[TfMessage, int]] | None:
         """Return the `ArgDef` and the dtype of each of a node's outputs, or None if they cannot be told."""
+        return self._known_of(node)[1]
+
+    def _known_of(self, node: TfMessage) -> tuple[TfMessage, list[tuple[TfMessage, int]] | None, dict[str, list[int]]]:
+        """Return a node, its outputs, and by each name their ports. One node may have thousands, each of them used."""
+        if id(node) not in self._known:
+            outputs, ports = self._outputs(node), defaultdict(list)
+            for port, (arg, _) in enumerate(outputs or ()):
+                ports[arg.name].append(port)
+            self._known[id(node)] = node, outputs, ports  # The node is kept, so that no other gets its id.
+        return self._known[id(node)]
+
+    def _outputs(self, node: TfMessage) -> list[tuple[TfMessage, int]] | None:
         if (op := self.definition(node.op)) is None:
             return None
         attrs, outputs = defaults_of(op) | dict(node.attr), []
@@ -92,7 +109,7 @@ class Graph:
             return None if rest else 0
         if len(rest) == 1:
             return int(rest[0])
-        ports = [port for port, (arg, _) in enumerate(self.outputs_of(node) or ()) if arg.name == rest[0]]
+        ports = self._known_of(node)[2].get(rest[0], [])
         return ports[int(rest[-1])] if int(rest[-1]) < len(ports) else None
 
     def dtype_of(self, scope: Scope, reference: str) -> int | None:

@@ -19,6 +19,8 @@ _SAVES = "SaveV2", "SaveSlices", "Save"
 
 def restored_keys(graph: Graph) -> Iterator[tuple[str, int | None]]:
     """Yield each key that a meta graph's own saver restores, with the dtype that it expects."""
+    if not graph.meta_graph.hasSaverDef():
+        return
     needed = graph.top.needed_for([node_of(graph.meta_graph.saver_def.restore_op_name)])
     nodes = [node for node in graph.top.nodes if node.name in needed]
     for scope, members in ((graph.top, nodes), *((each, each.nodes) for each in graph.reached_from(nodes))):

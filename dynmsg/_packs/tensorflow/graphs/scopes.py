@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 
 from dynmsg._errors import brief
 from dynmsg._first_use import lazy
 from dynmsg._packs.tensorflow.arguments import TfMessage
 
 COLOCATION = b"loc:@"
+CONSTANTS = "Const", "HostConst"
 
 
 def node_of(reference: str) -> str:
@@ -33,7 +34,7 @@ def colocations(node: TfMessage) -> list[str]:
 
 def value_of(node: TfMessage | None) -> TfMessage | None:
     """Return a constant's tensor."""
-    value = node.attr.get("value") if node is not None and node.op in ("Const", "HostConst") else None
+    value = node.attr.get("value") if node is not None and node.op in CONSTANTS else None
     return value.tensor if value is not None and value.hasTensor() else None
 
 
@@ -44,6 +45,7 @@ class Scope:
         function: The `FunctionDef`; None for the top graph.
         name: The function's name; empty for the top graph.
         path: Where its list of nodes is in the graph.
+        listed: That list. `nodes` is a copy, which is quicker to go through.
         arguments: The names of the function's inputs, in order.
     """
 
@@ -52,12 +54,12 @@ class Scope:
         self.function: TfMessage = function
         self.name: str = "" if function is None else function.signature.name
         self.path = "node" if function is None else f"library.function[{index}].node_def"
-        self._nodes = graph.node if function is None else function.node_def
+        self.listed: Sequence[TfMessage] = graph.node if function is None else function.node_def
         self.arguments: list[str] = [] if function is None else [each.name for each in function.signature.input_arg]
 
     @lazy
     def nodes(self) -> list[TfMessage]:
-        return list(self._nodes)
+        return list(self.listed)
 
     @lazy
     def by_name(self) -> dict[str, TfMessage]:

@@ -11,7 +11,7 @@ from dynmsg._errors import Error, located
 from dynmsg._files import urls
 from dynmsg._files.file_names import path_text
 from dynmsg._messages.interface import Message
-from dynmsg._packs.tensorflow.arguments import TfMessage
+from dynmsg._packs.tensorflow.arguments import TfMessage, checked_as
 from dynmsg._packs.tensorflow.checkpoints import prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import Bundle
 from dynmsg._packs.tensorflow.graphs.meta_graphs import meta_graphs
@@ -51,6 +51,8 @@ def opened_model(source: ModelSource) -> Model:
         with open(path) as document:
             return opened_model(document)
     try:
+        if source.type:
+            checked_as(source.type.getDefaultInstance(), "GraphDef", "MetaGraphDef", "SavedModel")
         return model_of(source.message, next((each for each in source.files if not urls.is_url(each)), None))
     except Error as error:
         raise located(error, file=source.name) from None

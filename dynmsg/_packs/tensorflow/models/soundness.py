@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import re
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from dynmsg._descriptors.engine import Raw
 from dynmsg._displayed import DisplayedList
-from dynmsg._errors import Error, FileError, MissingExtraError, brief
-from dynmsg._messages.interface import Message
+from dynmsg._errors import ArgumentValueError, Error, FileError, MissingExtraError, brief
+from dynmsg._messages.interface import Message, skim
 from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, checked_as
 from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, Bundle, shape_of
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.graphs.savers import restored_keys
-from dynmsg._packs.tensorflow.graphs.scopes import Scope, colocations, is_control, node_of, value_of
+from dynmsg._packs.tensorflow.graphs.scopes import CONSTANTS, Scope, colocations, is_control, node_of, value_of
 from dynmsg._packs.tensorflow.graphs.signature_defs import tensor_names
 from dynmsg._packs.tensorflow.models.model_source import Model, ModelSource, opened_model
 from dynmsg._packs.tensorflow.models.older_runtime import lacking_in
 from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
-from dynmsg._packs.tensorflow.tensors.tensor_storage import fault_of, sizes_of
+from dynmsg._packs.tensorflow.tensors.tensor_storage import fault_of, is_plainly_sound, sizes_of
 
 _FUNCTION_NAME = re.compile(r"__.*|[a-z].*_[0-9]+")  # As TensorFlow makes them. No op is named so.
 
@@ -39,6 +40,8 @@ def check(model: ModelSource, *, ops: Message | None = None) -> list[dict[str, A
             `is_cured_by_stripping` to say whether `strip_default_attrs` would do away with it.
     """
     op_list = None if ops is None else as_bundled(checked_as(ops, "OpList"))
+    if op_list is not None and not op_list.op:
+        raise ArgumentValueError("the op list is empty")
     opened = opened_model(model)
     found: list[dict[str, Any]] = [each._asdict() for each in findings_in(opened, is_thorough=True)]
     for meta_graph in opened.meta_graphs if op_list is not None else ():
@@ -74,8 +77,11 @@ def _of_graph(graph: Graph) -> Iterator[Finding]:
     functions = Counter(scope.name for scope in graph.scopes[1:])
     for name in (name for name, count in functions.items() if count > 1):
         yield Finding("repeated name", f"{functions[name]} functions are named {brief(name, 200)}")
-    for scope in graph.scopes:
-        yield from _of_scope(graph, scope)
+    raw, length = skim(graph.meta_graph.graph_def)
+    for scope, nodes in zip(
+        graph.scopes, (raw.node, *(each.node_def for each in raw.library.function[:])), strict=True
+    ):
+        yield from _of_scope(graph, scope, nodes[:], length)
     meta_graph = graph.meta_graph
     for key, signature in meta_graph.signature_def.items():
         for side, infos in (("input", signature.inputs), ("output", signature.outputs)):
@@ -90,32 +96,48 @@ def _of_graph(graph: Graph) -> Iterator[Finding]:
             yield Finding("missing function", f"the object graph's function {brief(name, 200)} is not in the library")
 
 
-def _of_scope(graph: Graph, scope: Scope) -> Iterator[Finding]:
-    names = {*scope.by_name, *scope.arguments}
-    if len(names) < len(scope.nodes) + len(scope.arguments):
-        counts = Counter([*scope.arguments, *(node.name for node in scope.nodes)])
+def _of_scope(graph: Graph, scope: Scope, nodes: list[Raw], length: Callable[[bytes], int]) -> Iterator[Finding]:
+    """Every edit runs this, so it goes through the engine's nodes, and makes messages only of the doubtful ones."""
+    counts = Counter([*scope.arguments, *(node.name for node in nodes)])
+    if len(counts) < len(nodes) + len(scope.arguments):
         for name in (name for name, count in counts.items() if count > 1):
             yield Finding("repeated name", f"{scope.title(name)}: {counts[name]} nodes have this name")
-    functions_by_op = {op for op in {node.op for node in scope.nodes} if _FUNCTION_NAME.fullmatch(op)}
-    for node in scope.nodes:
-        for reference in node.input:
-            if reference not in names and not _exists(graph, scope, reference):
-                reason = f"its input {brief(reference, 200)} names nothing"
-                yield Finding("dangling input", f"{scope.title(node.name)}: {reason}")
-        for name in (*graph.called_by(node), *([node.op] if functions_by_op and node.op in functions_by_op else ())):
-            if name not in graph.functions and graph.definition(name) is None:
-                reason = f"its function {brief(name, 200)} is not in the library"
-                yield Finding("missing function", f"{scope.title(node.name)}: {reason}")
-        if (tensor := value_of(node)) is not None and (fault := fault_of(tensor)):
-            yield Finding("bad tensor", f"{scope.title(node.name)}: {fault}")
-        for name in colocations(node) if scope.function is None else ():
-            if name not in names:
-                reason = f"it must be on the device of {brief(name, 200)}, which names nothing"
-                yield Finding("dangling input", f"{scope.title(node.name)}: {reason}")
+    references = {each for node in nodes for each in node.input[:]} - counts.keys()
+    unsure = (each for each in references if not (node_of(each) in counts and _is_first_output(each)))
+    dangling = {each for each in unsure if not _exists(graph, scope, each)}
+    ops = {node.op for node in nodes}
+    callers = {op for op in ops if graph.takes_functions(op)}
+    for index, node in enumerate(nodes):
+        op, attrs = node.op, node.attr
+        if (
+            op in callers
+            or (dangling and not dangling.isdisjoint(node.input[:]))
+            or ("_class" in attrs and scope.function is None)
+            or (op in CONSTANTS and "value" in attrs and not is_plainly_sound(attrs["value"].tensor, length))
+        ):
+            found = _of_node(graph, scope, scope.listed[index], counts, dangling)
+            yield from (Finding(kind, f"{scope.title(node.name)}: {reason}") for kind, reason in found)
     results = () if scope.function is None else (*scope.function.ret.values(), *scope.function.control_ret.values())
     for reference in (each for each in results if not _exists(graph, scope, each)):
         reason = f"its result {brief(reference, 200)} names nothing"
         yield Finding("dangling input", f"function {brief(scope.name, 200)}: {reason}")
+
+
+def _of_node(graph: Graph, scope: Scope, node: TfMessage, names: Counter[str], dangling: set[str]) -> Iterator[Finding]:
+    for reference in filter(dangling.__contains__, node.input):
+        yield Finding("dangling input", f"its input {brief(reference, 200)} names nothing")
+    for name in (*graph.called_by(node), *filter(_FUNCTION_NAME.fullmatch, [node.op])):
+        if graph.definition(name) is None:
+            yield Finding("missing function", f"its function {brief(name, 200)} is not in the library")
+    if (tensor := value_of(node)) is not None and (fault := fault_of(tensor)):
+        yield Finding("bad tensor", fault)
+    for name in colocations(node) if scope.function is None else ():  # A function's may name a node of its caller.
+        if name not in names:
+            yield Finding("dangling input", f"it must be on the device of {brief(name, 200)}, which names nothing")
+
+
+def _is_first_output(reference: str) -> bool:
+    return is_control(reference) or ":" not in reference or reference.endswith(":0")
 
 
 def _exists(graph: Graph, scope: Scope, reference: str) -> bool:
@@ -124,7 +146,7 @@ def _exists(graph: Graph, scope: Scope, reference: str) -> bool:
     node = scope.by_name.get(name)
     if node is None:
         return name in scope.arguments
-    if is_control(reference) or ":" not in reference or reference.endswith(":0"):
+    if _is_first_output(reference):
         return True
     outputs, port = graph.outputs_of(node), graph.port_of(node, reference)
     is_whole_list = scope.function is not None and reference.count(":") == 1

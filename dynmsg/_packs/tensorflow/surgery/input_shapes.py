@@ -88,7 +88,7 @@ def _placeholders(graph: Graph, name: str, rank: int) -> list[str]:
         raise ArgumentValueError(f"the input {brief(name, 200)} is made of several tensors: name a placeholder")
     names = [each for each in [node_of(info.name) for info in infos] or [node_of(name)] if each in graph.top.by_name]
     for each in names:
-        if (op := graph.top.by_name[each].op) != "Placeholder":
+        if (op := graph.top.by_name[each].op) not in ("Placeholder", "PlaceholderWithDefault"):
             raise ArgumentValueError(
                 f"the node {brief(each, 200)} is a {brief(op)}, whose shape follows from its inputs"
             )
@@ -111,6 +111,11 @@ class _Reshaping:
             raise ArgumentValueError(
                 f"the input has {counted(len(old), 'dimension')}, which ops rely on; got {len(new)}"
             )
+        for node in (graph.top.by_name[name] for name in names):
+            default = value_of(graph.top.by_name.get(node_of(node.input[0]))) if node.input else None
+            own = None if default is None else sizes_of(default.tensor_shape)
+            if own is not None and any(size not in (-1, other) for size, other in zip(new, own, strict=False)):
+                raise ArgumentValueError(f"the input has a default value of the shape {own}, which would not fit")
         # By dimension, each size that the old shape promised and that no longer holds.
         self.changed = {index: size for old in olds for index, size in enumerate(old) if size not in (-1, new[index])}
         self.entries = {  # The functions that the top graph calls.

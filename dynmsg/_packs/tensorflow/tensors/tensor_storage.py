@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import ArgumentValueError, ParseError
 from dynmsg._messages.interface import length_of
 from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled
@@ -51,6 +52,20 @@ def fault_of(tensor: TfMessage) -> str | None:
     if length and len(getattr(tensor, dtype.field, ())):
         return f"{dtype.field} has no effect, since tensor_content is set; .values writes to the one that counts"
     return None
+
+
+def is_plainly_sound(tensor: Raw, length_of_bytes: Callable[[bytes], int]) -> bool:
+    """Say quickly whether an engine's tensor has just the bytes or the values that it needs. If not, ask `fault_of`."""
+    dtype, shape = DTYPES.get(tensor.dtype), tensor.tensor_shape
+    sizes = [dim.size for dim in shape.dim[:9]]
+    if dtype is None or dtype.limits or shape.unknown_rank or len(sizes) > 8 or min(sizes, default=1) < 1:
+        return False
+    length, count, elements = (
+        length_of_bytes(tensor.tensor_content),
+        len(getattr(tensor, dtype.field)),
+        math.prod(sizes),
+    )
+    return (length, count) in ((0, elements * dtype.parts), (elements * dtype.size or -1, 0))
 
 
 def sizes_of(shape: TfMessage) -> list[int] | None:
