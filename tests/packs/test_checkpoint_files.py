@@ -199,3 +199,13 @@ def test_a_taken_or_missing_name_is_refused_and_the_target_must_be_said():
     assert "either -i, or -o" in run("tf", "rename-variable", "c", "a", "y", status=2).stderr
     assert "would rename" in run("tf", "rename-variable", "c", "a", "y", "--dry-run").stderr
     assert list(tf.Checkpoint("c")) == ["a", "b"]
+
+
+def test_tensorflow_2s_keys_keep_their_ending_and_its_object_graph_follows():
+    key, table = "v/0/.ATTRIBUTES/VARIABLE_VALUE", "t/.ATTRIBUTES/table-keys"
+    objects = tf.TrackableObjectGraph(nodes=[{"attributes": [{"checkpoint_key": key, "full_name": "dense/bias"}]}])
+    tf.write_checkpoint("c", {key: 1, table: 2, "_CHECKPOINTABLE_OBJECT_GRAPH": objects.toByteArray()})
+    assert tf.rename_variable("c", "dense/bias:0", "b") == (key, "b/.ATTRIBUTES/VARIABLE_VALUE")
+    assert tf.Checkpoint("c").key_for("dense/bias") == tf.Checkpoint("c").key_for("b")
+    with pytest.raises(dynmsg.ArgumentValueError, match="no variable but a part"):
+        tf.rename_variable("c", table, "other")

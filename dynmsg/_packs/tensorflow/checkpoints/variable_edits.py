@@ -15,7 +15,7 @@ from dynmsg._files.file_names import path_text
 from dynmsg._packs.tensorflow import model_folders
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.checkpoints import entry_forms, prefixes
-from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, Bundle, shape_of
+from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, VALUE_SUFFIX, Bundle, shape_of
 from dynmsg._packs.tensorflow.checkpoints.bundle_writing import Variable, copy_of, piece_of, replacing
 from dynmsg._packs.tensorflow.checkpoints.checkpoint import checked_name, checked_prefix
 from dynmsg._packs.tensorflow.graphs.savers import with_key_renamed, with_new_key
@@ -23,8 +23,6 @@ from dynmsg._tensors.numpy_arrays import array_module, as_array, numpy_dtype
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
-
-_ATTRIBUTES = "/.ATTRIBUTES/"
 
 
 def rename_variable(
@@ -43,9 +41,11 @@ def rename_variable(
     """
     bundle = Bundle(prefixes.find_prefix(path_text(source)))
     key, new = bundle.resolve(checked_name(old)), checked_name(new)
-    if _ATTRIBUTES in key:
-        suffix = _ATTRIBUTES + key.rpartition(_ATTRIBUTES)[2]
-        new = new.removesuffix(suffix) + suffix
+    if key.endswith(VALUE_SUFFIX):
+        new = new.removesuffix(VALUE_SUFFIX) + VALUE_SUFFIX
+    elif "/.ATTRIBUTES/" in key:
+        reason = "is no variable but a part of an object's state, as of a table, whose keys must start alike"
+        raise ArgumentValueError(f"{brief(key, 200)} {reason}", file=bundle.index)
     if key == OBJECT_GRAPH or new == OBJECT_GRAPH:
         raise ArgumentValueError(f"the key {OBJECT_GRAPH} is reserved: loaders look for the objects under it")
     if new in bundle.entries:

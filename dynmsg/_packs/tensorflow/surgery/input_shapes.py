@@ -200,7 +200,8 @@ class _Reshaping:
                 if (position := _SHAPE_INPUTS.get(node.op, len(inputs))) < len(inputs):
                     holders += [node.name] * self._holds_old_shape(scope.by_name.get(inputs[position]))
         if holders:
-            warn(None, f"a constant still gives the old shape to {listed(holders)}, which fails on another size")
+            reason = f"a constant still gives the old shape to {listed(holders)}"
+            warn(None, f"{reason}, so another size fails or is cut short there: edit that constant, or export again")
         if any(dimension and self.new[dimension] >= 0 for dimension in self.changed):
             warn(None, "a size other than the batch's has changed; whether later weights fit shows only when it runs")
 
