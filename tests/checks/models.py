@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 
 import dynmsg
-from dynmsg.tf import example_from_dict, rename_node
+from dynmsg.tf import Checkpoint, example_from_dict, rename_node
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests" / "interop"))
@@ -110,6 +110,13 @@ def saved_model_jobs(file: Path, run: dict[str, Any] | None) -> Iterator[tuple[s
     def by_edit(folder: Path) -> None:
         python("-m", "dynmsg", "edit", folder, '..(tensorflow.NodeDef).device = ""', "-i")
 
+    def rename_variables(folder: Path) -> None:
+        for number, key in enumerate(list(Checkpoint(folder))):
+            if not key.startswith("_") and ("/.ATTRIBUTES/" not in key or key.endswith("VARIABLE_VALUE")):
+                recipe("rename-variable", folder, key, f"renamed/{number}", "-i")
+
+    yield "check", lambda _: recipe("check", file)
+    yield "rename-variable", partial(job, rename_variables)
     yield "clear-devices", partial(job, lambda folder: recipe("clear-devices", folder, "-i"), clears=True)
     yield "edit", partial(job, by_edit, clears=True)
     yield "examples/clear_devices.py", partial(job, by_example, clears=True)
@@ -144,6 +151,8 @@ def graph_jobs(file: Path, expected: list[Any], ops: Path, compute: Any) -> Iter
         recipe("strip-default-attrs", copy, "-i", *(() if file.suffix == ".meta" else ("--ops", ops)))
         np.testing.assert_array_less(copy.stat().st_size, size)
 
+    yield "check", lambda _: recipe("check", file, "--ops", ops)
+    yield "set-shape", partial(job, lambda copy: recipe("set-shape", copy, "input", "?,8,8,3", "-i"), "input", "probs")
     yield "clear-devices", partial(job, lambda copy: None, "input", "probs")
     yield "rename-node", partial(job, lambda copy: recipe("rename-node", copy, "input", "in", "-i"), "in", "probs")
     yield "rename_node of every node", partial(job, rename_all, "renamed/input", "renamed/probs")

@@ -59,6 +59,7 @@ def fuzz(target: str, seconds: int) -> None:
         corpus.mkdir(parents=True, exist_ok=True)
         for number, seed in enumerate(seeds()):
             (corpus / f"seed-{number}").write_bytes(seed)
+            attempt(function, seed)  # The first run instruments what it imports, which would count as a hang.
         flags = [*CAPS, f"-max_total_time={seconds}", f"-artifact_prefix={corpus.parent}/"]
         atheris.Setup([sys.argv[0], *flags, str(corpus)], lambda data: attempt(function, data))
         atheris.Fuzz()
