@@ -62,7 +62,7 @@ def atomic_write(path: str | os.PathLike[str], stamp: Stamp | None = None) -> It
                 _inherit(temporary, old)
             os.fsync(file.fileno())
             file.close()
-            with _locked(os.path.join(folder, f".{base[:40]}.lock.tmp")) if old or stamp else nullcontext():
+            with locked(target) if old or stamp else nullcontext():
                 if stamp:
                     stamp.check(name)
                 os.replace(temporary, target)
@@ -112,12 +112,13 @@ def _continued(descriptor: int | str) -> _File:
 
 
 @contextmanager
-def _locked(path: str) -> Iterator[None]:
-    """Keep other writers out of the block by a lock file. Where there are no locks, the block runs all the same.
+def locked(target: str) -> Iterator[None]:
+    """Keep other writers of a target out of the block by a lock file. Without locks, it runs all the same.
 
     Locking the target itself would wait for ever under `flock FILE dynmsg edit FILE -i`.
     """
-    held = None
+    folder, base = os.path.split(target)
+    path, held = os.path.join(folder, f".{base[:40]}.lock.tmp"), None
     try:
         with suppress(ImportError, OSError):
             import fcntl

@@ -4,6 +4,7 @@ import os
 import pickle
 import struct
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cramjam
@@ -142,7 +143,7 @@ def test_damage_is_not_copied_and_a_refusal_changes_nothing():
 
 
 def test_at_every_moment_of_a_rename_the_model_is_sound(monkeypatch):
-    """So a power cut or `kill -9` cannot leave it half replaced."""
+    """So `kill -9` cannot leave it half replaced."""
     write_model("m")
     replace, seen = os.replace, []
 
@@ -209,3 +210,21 @@ def test_tensorflow_2s_keys_keep_their_ending_and_its_object_graph_follows():
     assert tf.Checkpoint("c").key_for("dense/bias") == tf.Checkpoint("c").key_for("b")
     with pytest.raises(dynmsg.ArgumentValueError, match="no variable but a part"):
         tf.rename_variable("c", table, "other")
+
+
+def test_an_error_after_the_model_is_saved_does_not_bring_the_old_checkpoint_back():
+    write_model("m")
+    Path("m/fingerprint.pb").touch()
+    with pytest.raises(dynmsg.DataWarning, match="stale"):  # The tests make warnings errors.
+        tf.rename_variable("m", "w", "kernel")
+    assert (tf.check("m"), content("m")) == ([], {"kernel": [1, 2]})
+
+
+def test_writers_take_turns_and_a_link_is_not_written_through():
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda number: tf.write_checkpoint("c", {"v": np.full(9999, number)}), range(20)))
+    assert len(set(content("c")["v"])) == 1
+    assert sorted(os.listdir()) == [DATA, "c.index"]
+    os.symlink("c.index", "d.index"), os.symlink(DATA, "d" + DATA[1:])
+    assert "this is a link" in run("tf", "rename-variable", "d", "v", "w", "-i", status=2).stderr
+    run("tf", "rename-variable", "d", "v", "w", "-o", "e")

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from itertools import count
 from typing import Any, BinaryIO, NamedTuple
 
 from google_crc32c import extend
 
-from dynmsg._errors import naming_file
-from dynmsg._files.atomic import atomic_write, temporary_name
+from dynmsg._errors import ArgumentValueError, naming_file
+from dynmsg._files.atomic import atomic_write, locked, temporary_name
 from dynmsg._files.framing.tfrecord import masked_crc
 from dynmsg._files.stamps import Stamp
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
@@ -73,29 +74,38 @@ def replacing(
             replace a model that still uses the old name.
         stamp: That of the index when it was read. If it has changed since, nothing is replaced.
     """
-    index, old_files = prefixes.index_of(prefix), prefixes.data_files_at(prefix)
-    spare = next(
-        count for count in range(2, len(old_files) + 3) if not any(f.endswith(f"{count:05}") for f in old_files)
-    )
-    interim, final = prefixes.data_file(prefix, 0, spare), prefixes.data_file(prefix, 0, 1)
-    with ExitStack() as undo:
-        with atomic_write(interim) as out:
-            entries, aliases = _write_data(out, variables, old_names or {})
-        undo.callback(_remove, interim)
-        old_index = None
-        with naming_file(index), suppress(FileNotFoundError), open(index, "rb") as file:
-            old_index = file.read()
-        if os.path.isfile(final):
-            with naming_file(final), suppress(PermissionError):
+    index, final = prefixes.index_of(prefix), prefixes.data_file(prefix, 0, 1)
+    with locked(os.path.join(os.path.dirname(prefix), f"all of {os.path.basename(prefix)}")):
+        old_files, old_index = prefixes.data_files_at(prefix), _content_of(index)
+        if link := next(filter(os.path.islink, (index, *old_files)), None):
+            raise ArgumentValueError("this is a link, whose file others may share: write a new checkpoint", file=link)
+        if stamp:
+            stamp.check(index)
+        spare = next(shards for shards in count(2) if not any(each.endswith(f"{shards:05}") for each in old_files))
+        interim, first_index = prefixes.data_file(prefix, 0, spare), None
+        try:
+            with atomic_write(interim) as out:
+                entries, aliases = _write_data(out, variables, old_names or {})
+            with suppress(OSError):
                 shutil.copymode(final, interim)
-        _write_index(index, _index_of(aliases | entries, spare), stamp)
-        undo.callback(_remove, index) if old_index is None else undo.callback(_write_index, index, old_index, None)
-        yield
-        undo.pop_all()
-    _give_second_name(interim, final)
-    _write_index(index, _index_of(entries, 1), None)
-    for path in {interim, *old_files} - {final}:
-        _remove(path)
+            first_index = _index_of(aliases | entries, spare)
+            _write_index(index, first_index, stamp)
+            yield
+        except BaseException:
+            if first_index is not None and _content_of(index) == first_index:
+                _remove(index) if old_index is None else _write_index(index, old_index, None)
+            _remove(interim)
+            raise
+        _give_second_name(interim, final)
+        _write_index(index, _index_of(entries, 1), None)
+        for path in {interim, *old_files} - {final}:
+            _remove(path)
+
+
+def _content_of(path: str) -> bytes | None:
+    with naming_file(path), suppress(FileNotFoundError), open(path, "rb") as file:
+        return file.read()
+    return None
 
 
 def _write_data(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from dynmsg._documents import document
@@ -12,6 +13,7 @@ from dynmsg._documents.destination import same_file
 from dynmsg._documents.read_write import FilePath
 from dynmsg._errors import ArgumentValueError, brief, collected_warnings, naming_file, warn
 from dynmsg._files.file_names import path_text
+from dynmsg._files.stamps import Stamp
 from dynmsg._packs.tensorflow import model_folders
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.checkpoints import entry_forms, prefixes
@@ -120,15 +122,27 @@ def _write(
             return prefix
     folder = os.path.dirname(model) or os.curdir
     if name is None or same_file(name, folder):
-        with document.open(model, class_named("SavedModel")) as opened:
-            edited = opened.apply(recipe) if recipe else None
-            with replacing(bundle.prefix, content, old_names, bundle.stamp):
-                is_saved = edited is not None and edited.save().is_written
-        if not is_saved:
-            model_folders.warn_if_stale(folder)
+        _replace_model(model, recipe, replacing(bundle.prefix, content, old_names, bundle.stamp))
         return bundle.prefix
     _write_model(model, name, content, recipe, [bundle.index, *prefixes.data_files_at(bundle.prefix)])
     return prefixes.prefix_in_model(name)
+
+
+def _replace_model(model: str, recipe: Callable[[Any], Any] | None, checkpoint: AbstractContextManager[None]) -> None:
+    """Save the message while the checkpoint has both names. Once it is saved, the old checkpoint must not return."""
+    before, late = Stamp.of(model), None
+    with document.open(model, class_named("SavedModel")) as opened, checkpoint:
+        try:
+            if recipe:
+                opened.apply(recipe).save()
+        except BaseException as error:  # Also Ctrl-C, or a warning that the caller has made an error.
+            if Stamp.of(model) == before:
+                raise
+            late = error
+    if late:
+        raise late
+    if Stamp.of(model) == before:  # Otherwise saving has said so.
+        model_folders.warn_if_stale(os.path.dirname(model))
 
 
 def _write_model(

@@ -100,27 +100,34 @@ def _proto(sizes: Sizes) -> TfMessage:
     return cls(unknown_rank=True) if sizes is None else cls(dim=[{"size": size} for size in sizes])
 
 
+def _check_form(graph: Graph, names: list[str], olds: list[list[int]], new: list[int]) -> None:
+    """Refuse another rank, and a shape that a placeholder's default value does not have."""
+    for old in olds:
+        if len(old) != len(new):
+            reason = f"the input has {counted(len(old), 'dimension')}, which ops rely on; got {len(new)}"
+            raise ArgumentValueError(reason)
+    for node in (graph.top.by_name[name] for name in names):
+        default = value_of(graph.top.by_name.get(node_of(node.input[0]))) if node.input else None
+        own = None if default is None else sizes_of(default.tensor_shape)
+        if own is not None and any(size not in (-1, other) for size, other in zip(new, own, strict=False)):
+            raise ArgumentValueError(f"the input has a default value of the shape {own}, which would not fit")
+
+
 class _Reshaping:
-    """The change of some placeholders of one graph."""
+    """The change of some placeholders of one graph.
+
+    Attributes:
+        changed: By dimension, each size that the old shape promised and that no longer holds.
+        outer: The names of the top graph's scope, and of the functions that it calls itself.
+    """
 
     def __init__(self, graph: Graph, names: list[str], new: list[int]) -> None:
         self.graph, self.names, self.new, self.flow = graph, names, new, Flow(graph, names)
         shapes = (graph.shape_of(graph.top, name) for name in names)
         olds = [sizes for shape in shapes if shape is not None and (sizes := sizes_of(shape)) is not None]
-        for old in (old for old in olds if len(old) != len(new)):
-            raise ArgumentValueError(
-                f"the input has {counted(len(old), 'dimension')}, which ops rely on; got {len(new)}"
-            )
-        for node in (graph.top.by_name[name] for name in names):
-            default = value_of(graph.top.by_name.get(node_of(node.input[0]))) if node.input else None
-            own = None if default is None else sizes_of(default.tensor_shape)
-            if own is not None and any(size not in (-1, other) for size, other in zip(new, own, strict=False)):
-                raise ArgumentValueError(f"the input has a default value of the shape {own}, which would not fit")
-        # By dimension, each size that the old shape promised and that no longer holds.
+        _check_form(graph, names, olds, new)
         self.changed = {index: size for old in olds for index, size in enumerate(old) if size not in (-1, new[index])}
-        self.entries = {  # The functions that the top graph calls.
-            name for node in graph.top.nodes for name in graph.called_by(node)
-        }
+        self.outer = {"", *(name for node in graph.top.nodes for name in graph.called_by(node))}
 
     def statements(self) -> Iterator[_Statement]:
         self._check_neighbours()
@@ -141,7 +148,7 @@ class _Reshaping:
         sizes = sizes_of(old)
         if name not in self.flow.same[scope]:
             return _proto([-1] * len(sizes)) if sizes and self.changed else old
-        if scope.function is None or scope.name in self.entries:
+        if scope.name in self.outer:
             return _proto(self.new)
         # An inner function may have other callers, so it must still take what it took.
         if sizes is None or len(sizes) != len(self.new):
@@ -153,11 +160,14 @@ class _Reshaping:
         sizes = sizes_of(shape)
         if not (sizes and self.changed):
             return shape
-        return _proto([-1, *sizes[1:]] if self.changed == {0: sizes[0]} else [-1] * len(sizes))
+        if self.changed == {0: sizes[0]}:
+            return _proto([-1, *sizes[1:]])
+        is_free = self.changed.keys() == {0} and sizes[0] == -1  # As after the change of another input.
+        return _proto([size if is_free and size != self.changed[0] else -1 for size in sizes])
 
     def _node(self, scope: Scope, node: TfMessage) -> TfMessage:
-        is_outer = scope.function is None or scope.name in self.entries
-        is_result = is_outer and node.name not in scope.consumers and node.name not in self.flow.same[scope]
+        is_last = scope.name in self.outer and node.name not in scope.consumers
+        is_result = is_last and node.name not in self.flow.same[scope]
         renewed = self._declared if is_result else partial(self._shape, scope, node.name)
         if scope.function is None and node.name in self.names:
             node = node.toBuilder().putAttr("shape", {"shape": _proto(self.new)}).build()
