@@ -229,10 +229,15 @@ def pack_of_type(full_name: str) -> Pack | None:
 
 
 def inspector_of(cls: type[Message] | None) -> Inspector | None:
-    """Types go by name, so an inspector also serves another version of its pack's schema."""
+    """Types go by name, so an inspector also serves another version of its pack's schema, but not a mere namesake."""
     name = type_of(cls).name if cls else ""
     pack = pack_of_type(name)
-    return pack.inspector(name) if pack else None
+    inspector = pack.inspector(name) if pack else None
+    if not (cls and pack and inspector):
+        return None
+    ours, theirs = ({field.number: field.key for field in type_of(each).fields} for each in (pack.schema[name], cls))
+    shared = ours.keys() & theirs.keys()
+    return inspector if 2 * len(shared) >= len(ours) and all(ours[each] == theirs[each] for each in shared) else None
 
 
 def has_links(cls: type[Message]) -> bool:

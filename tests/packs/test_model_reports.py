@@ -187,3 +187,11 @@ from dynmsg.tf import *
 read("graph.pb"), list(read_records("train.tfrecord"))
 print(diff.__module__.split(".")[1], [name for name, pack in packs().items() if pack._schema])"""
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).stdout == b"_paths ['tensorflow']\n"
+
+
+@pytest.mark.parametrize("name", ["tensorflow.GraphDef", "onnx.ModelProto"])
+def test_a_namesake_in_a_users_schema_is_not_taken_for_a_model(name):
+    package, short = name.split(".")
+    Path("own.proto").write_text(f'syntax = "proto3"; package {package}; message {short} {{ string title = 1; }}')
+    Path("own.txtpb").write_text('title: "a"')
+    assert "warning" not in run("edit", "own.txtpb", "-s", "own.proto", "title = bcd", "-i").stderr
