@@ -16,7 +16,7 @@ from small_models import constant, floats, node, placeholder, saved_model, write
 import dynmsg
 from dynmsg import tf
 from dynmsg._packs.tensorflow.commands import datasets
-from dynmsg._packs.tensorflow.graphs.op_registry import bundled_ops
+from dynmsg._packs.tensorflow.graphs.op_registry import bundled_op, bundled_ops
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -130,6 +130,10 @@ def test_check_reads_the_checkpoint():
     assert [each["kind"] for each in tf.check("m")] == ["damaged checkpoint"]
     os.unlink("m/variables/variables.index")
     assert [each["kind"] for each in tf.check("m")] == ["missing variable"]
+
+
+def test_each_bundled_op_is_found_by_its_name():
+    assert all(bundled_op(op.name) == op for op in bundled_ops().op)
 
 
 def test_an_older_runtimes_lacks_say_whether_stripping_cures_them():

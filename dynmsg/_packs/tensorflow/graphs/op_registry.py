@@ -9,19 +9,33 @@ from functools import cache
 from dynmsg._packs.tensorflow import PACK
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.graphs.scopes import Scope, functions_in, scopes_of
+from dynmsg._wire.reader import spans
 
 _MOST_OUTPUTS = 1 << 20
+_OPS_FILE = "tensorflow_ops.binpb"
 
 
-@cache
 def bundled_ops() -> TfMessage:
     """Return the `OpList` of the TensorFlow that the bundled schema is from."""
-    return class_named("OpList").parseFrom(PACK.bundled_file("tensorflow_ops.binpb"))
+    return class_named("OpList").parseFrom(PACK.bundled_file(_OPS_FILE))
+
+
+def bundled_op(name: str) -> TfMessage | None:
+    """Return one `OpDef` of that list. A graph uses few of its 1,900, so the others are not parsed."""
+    return _parsed_op(name) if name in _serialized_ops() else None
 
 
 @cache
-def bundled_by_name() -> dict[str, TfMessage]:
-    return {op.name: op for op in bundled_ops().op}
+def _parsed_op(name: str) -> TfMessage:
+    return class_named("OpDef").parseFrom(_serialized_ops()[name])
+
+
+@cache
+def _serialized_ops() -> dict[str, bytes]:
+    """Each op starts with its name: a tag, a length of one byte, and the text."""
+    data = PACK.bundled_file(_OPS_FILE)
+    ops = (data[start:stop] for _, _, _, start, stop, _ in spans(data))
+    return {op[2 : 2 + op[1]].decode(): op for op in ops}
 
 
 def defaults_of(op: TfMessage | None) -> dict[str, TfMessage]:
@@ -48,7 +62,7 @@ class Graph:
         """Return an op's `OpDef`, or None if it is not known."""
         if op in self.functions:
             return self.functions[op].function.signature
-        return self._own[op] if op in self._own else bundled_by_name().get(op)
+        return self._own[op] if op in self._own else bundled_op(op)
 
     def takes_functions(self, op: str) -> bool:
         """Say whether a node of this op may name a function. Most cannot, and then their attributes need no look."""

@@ -12,7 +12,7 @@ from dynmsg._displayed import DisplayedDict
 from dynmsg._errors import Error
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH
-from dynmsg._packs.tensorflow.graphs.op_registry import Graph, bundled_by_name
+from dynmsg._packs.tensorflow.graphs.op_registry import Graph, bundled_op
 from dynmsg._packs.tensorflow.graphs.scopes import node_of, value_of
 from dynmsg._packs.tensorflow.graphs.signature_defs import RESERVED, described_tensor, tensor_names
 from dynmsg._packs.tensorflow.models.model_source import Model, ModelSource, opened_model
@@ -68,7 +68,7 @@ def summary(model: ModelSource) -> dict[str, Any]:
         inputs=inputs,
         outputs=outputs,
         ops=ops,
-        custom_ops=[op for op in ops if op not in bundled_by_name()],
+        custom_ops=[op for op in ops if bundled_op(op) is None],
         **size_of(opened, graph),
     )
 
