@@ -23,7 +23,7 @@ def going_along(message: Message, source: str | None, target: str | None, format
     """
     is_local = target is not None and not urls.is_url(target) and descriptor_of(target) is None
     folder = os.path.dirname(os.path.abspath(target)) if target and is_local else None
-    inspector = inspector_of(type(message))
+    inspector = inspector_of(type(message)) if source else None  # Finding one imports its pack.
     if not (inspector and source) or (folder and os.path.realpath(folder) == os.path.realpath(source)):
         yield
         return
