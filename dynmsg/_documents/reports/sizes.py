@@ -31,8 +31,9 @@ def info(content: Content, executor: Executor | None) -> dict[str, Any]:
     origin = content.origin
     if not origin.is_several:
         facts, inspector = _facts(content), None if origin.is_stream else inspector_of(origin.type)
-        for _, _, message in content.rows() if inspector else ():
-            facts |= inspector.facts(message, origin.local_file) if inspector else {}
+        if inspector:
+            for _, _, message in content.rows():
+                facts |= inspector.facts(message, origin.local_file)
         return facts
     from dynmsg._documents.many import tasks
 
