@@ -18,6 +18,7 @@ from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.checkpoints import entry_forms, prefixes
 from dynmsg._packs.tensorflow.checkpoints.sorted_table import pairs_in
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name, is_float
+from dynmsg._packs.tensorflow.tensors.tensor_storage import lengths_in
 from dynmsg._tensors.distances_in_blocks import BLOCK
 from dynmsg._tensors.elements import Dtype, Stored, Weight
 from dynmsg._tensors.numpy_arrays import array_module, array_of, parts_in
@@ -165,7 +166,7 @@ class Bundle:
             file.seek(entry.offset)
             crc, left = 0, entry.size
             if dtype and not dtype.code and count:
-                lengths, end = entry_forms.lengths_in(head := file.read(min(left, 10 * count)), count)
+                lengths, end = lengths_in(head := file.read(min(left, 10 * count)), count)
                 crc, left = extend(entry_forms.crc_of_lengths(lengths), head[end:]), left - len(head)
                 yield head
             while left and (block := file.read(min(left, BLOCK))):

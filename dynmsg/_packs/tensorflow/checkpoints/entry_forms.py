@@ -11,18 +11,10 @@ from google_crc32c import value as crc32c
 from dynmsg._errors import ParseError
 from dynmsg._files.framing.tfrecord import masked_crc
 from dynmsg._packs.tensorflow.arguments import TfMessage
-from dynmsg._wire.wire import read_varint, varint
+from dynmsg._packs.tensorflow.tensors.tensor_storage import lengths_in
+from dynmsg._wire.wire import varint
 
 _ESCAPED = {0: b"\0\xff", 255: b"\xff\0"}
-
-
-def lengths_in(data: bytes, count: int) -> tuple[list[int], int]:
-    """Return the lengths that a string tensor starts with, and where they end. A checksum and the strings follow."""
-    lengths, position = [], 0
-    for _ in range(count):
-        length, position = read_varint(data, position)
-        lengths.append(length)
-    return lengths, position
 
 
 def crc_of_lengths(lengths: Sequence[int]) -> int:

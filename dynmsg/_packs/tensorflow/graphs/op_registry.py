@@ -42,6 +42,15 @@ def defaults_of(op: TfMessage | None) -> dict[str, TfMessage]:
     return {attr.name: attr.default_value for attr in (() if op is None else op.attr) if attr.hasDefaultValue()}
 
 
+def without_defaults(node: TfMessage, defaults: dict[str, TfMessage]) -> TfMessage:
+    """Return a builder of a node, without the attributes that equal what `defaults_of` gave for its op."""
+    builder, attrs = node.toBuilder(), node.attr
+    for name, default in defaults.items():
+        if attrs.get(name) == default:
+            builder.removeAttr(name)
+    return builder
+
+
 class Graph:
     """A meta graph's scopes, with the definitions of their ops.
 

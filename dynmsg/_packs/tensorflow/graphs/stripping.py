@@ -6,7 +6,7 @@ from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.interface import Message
 from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, checked_as
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
-from dynmsg._packs.tensorflow.graphs.op_registry import bundled_ops, defaults_of
+from dynmsg._packs.tensorflow.graphs.op_registry import bundled_ops, defaults_of, without_defaults
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.descent import quietly
 
@@ -52,11 +52,7 @@ def _stripped(meta_graph: TfMessage, op_list: TfMessage) -> TfMessage:
     defaults = {op.name: defaults_of(op) for op in op_list.op if op.name not in functions}
 
     def strip(node: TfMessage) -> TfMessage:
-        builder, attrs = node.toBuilder(), node.attr
-        for name, default in defaults.get(node.op, {}).items():
-            if attrs.get(name) == default:
-                builder.removeAttr(name)
-        return builder.build()
+        return without_defaults(node, defaults.get(node.op, {})).build()
 
     return edit(
         meta_graph,

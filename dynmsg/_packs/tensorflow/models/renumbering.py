@@ -14,7 +14,7 @@ from functools import partial
 
 from dynmsg._packs.tensorflow.arguments import TfMessage
 from dynmsg._packs.tensorflow.graphs.node_names import REFERENCES
-from dynmsg._packs.tensorflow.graphs.op_registry import Graph, defaults_of
+from dynmsg._packs.tensorflow.graphs.op_registry import Graph, defaults_of, without_defaults
 from dynmsg._packs.tensorflow.graphs.savers import object_graph_constants
 from dynmsg._packs.tensorflow.graphs.scopes import COLOCATION, colocations, data_inputs, is_control, node_of
 from dynmsg._packs.tensorflow.models.object_ids import object_paths
@@ -78,10 +78,7 @@ def plain_form(meta_graph: TfMessage) -> TfMessage:
     resources: dict[bytes, bytes] = {}
 
     def plain_node(node: TfMessage) -> TfMessage:
-        builder, attrs = node.toBuilder().clearExperimentalDebugInfo(), node.attr
-        for name, default in defaults[node.op].items():
-            if attrs.get(name) == default:
-                builder.removeAttr(name)
+        builder = without_defaults(node, defaults[node.op]).clearExperimentalDebugInfo()
         inputs = [each.removesuffix(":0") if each.count(":") == 1 else each for each in node.input]
         return builder.setField("input", inputs).build()
 

@@ -101,16 +101,22 @@ def _listed(tensor: TfMessage, dtype: Dtype, shape: list[int]) -> Sequence[Any]:
     return values
 
 
+def lengths_in(data: bytes, count: int) -> tuple[list[int], int]:
+    """Return the lengths that a string tensor starts with, and where they end."""
+    lengths, position = [], 0
+    for _ in range(count):
+        length, position = read_varint(data, position)
+        lengths.append(length)
+    return lengths, position
+
+
 def _strings(content: bytes, shape: list[int]) -> list[bytes]:
     """Split what TensorFlow's runtime writes for strings: all their lengths as varints, then all their bytes."""
     fault = bad_tensor("tensor_content", f"the {len(content)} bytes are not the lengths and strings of shape {shape}")
     if math.prod(shape) > len(content):
         raise fault
-    lengths, position = [], 0
     try:
-        for _ in range(math.prod(shape)):
-            length, position = read_varint(content, position)
-            lengths.append(length)
+        lengths, position = lengths_in(content, math.prod(shape))
     except ParseError:
         raise fault from None
     if position + sum(lengths) != len(content):
