@@ -9,7 +9,7 @@ from dynmsg._errors import ArgumentTypeError, ArgumentValueError, NotFoundError,
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named, type_name
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
-from dynmsg._packs.tensorflow.graphs.scopes import Scope, is_control, node_of
+from dynmsg._packs.tensorflow.graphs.scopes import COLOCATION, Scope, is_control, node_of
 
 _Tensor = tuple[str, int]  # A node's name, and which of its outputs.
 
@@ -43,7 +43,7 @@ def extract(graph: M, outputs: str | Iterable[str], inputs: str | Iterable[str] 
         others = whole.top.needed_for((name for name, _ in results), cut) - cut
         if more := [node.name for node in kept if node.op == "Placeholder" and node.name in others]:
             warn(None, f"besides the given inputs, the outputs also need {listed(more)}")
-    nodes = [*placeholders.values(), *(_rewired(whole, node, placeholders) for node in kept)]
+    nodes = [*placeholders.values(), *_rewired(kept, placeholders)]
     part = meta_graph.graph_def.toBuilder().setField("node", nodes)
     if part.hasLibrary():
         part.setLibrary(_library_for(whole, kept))
@@ -114,18 +114,21 @@ def _check_cut(graph: Graph, kept: list[TfMessage], results: list[_Tensor], fed:
         raise ArgumentValueError(f"the outputs do not depend on the input {brief(f'{name}:{port}', 200)}")
 
 
-def _rewired(graph: Graph, node: TfMessage, placeholders: dict[_Tensor, TfMessage]) -> TfMessage:
-    """Return a node that takes the placeholders. Only those of later outputs have new names."""
+def _rewired(nodes: list[TfMessage], placeholders: dict[_Tensor, TfMessage]) -> list[TfMessage]:
+    """Return nodes that take the placeholders. Only those of later outputs have new names."""
     renamed = {f"{name}:{port}": each.name for (name, port), each in placeholders.items() if port}
-    gone = {name: each.name for (name, _), each in placeholders.items() if (name, 0) not in placeholders}
     if not renamed:
-        return node
+        return nodes
+    gone = {name: each.name for (name, _), each in placeholders.items() if (name, 0) not in placeholders}
     renamed |= {f"^{name}": f"^{other}" for name, other in gone.items()}
-    builder = node.toBuilder().setField("input", [renamed.get(each, each) for each in node.input])
-    if "_class" in node.attr:
-        moved = {f"loc:@{name}".encode(): f"loc:@{other}".encode() for name, other in gone.items()}
-        builder.putAttr("_class", {"list": {"s": [moved.get(each, each) for each in node.attr["_class"].list.s]}})
-    return builder.build()
+    moved = {COLOCATION + name.encode(): COLOCATION + other.encode() for name, other in gone.items()}
+    rewired = []
+    for node in nodes:
+        builder = node.toBuilder().setField("input", [renamed.get(each, each) for each in node.input])
+        if "_class" in node.attr:
+            builder.putAttr("_class", {"list": {"s": [moved.get(each, each) for each in node.attr["_class"].list.s]}})
+        rewired.append(builder.build())
+    return rewired
 
 
 def _library_for(graph: Graph, nodes: list[TfMessage]) -> TfMessage:
