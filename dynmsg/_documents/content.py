@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from dynmsg._documents.inspector import Inspector
 from dynmsg._documents.origin import Origin, Row
-from dynmsg._documents.pack import Inspector, inspector_of
+from dynmsg._documents.pack import inspector_of
 from dynmsg._documents.steps import Step
 from dynmsg._errors import Error, NoMatchError, collected_warnings, warn
 from dynmsg.display import counted

@@ -12,7 +12,7 @@ from dynmsg._documents.origin import Origin, Row
 from dynmsg._documents.steps import Choice, Step
 from dynmsg._errors import Error, NoMatchError, file_error, located
 from dynmsg._files import codec
-from dynmsg._messages.interface import Message, type_of
+from dynmsg._messages.interface import type_of
 from dynmsg._paths.edit.patch import Patch, statements_for
 from dynmsg._paths.edit.programs import Program
 from dynmsg._paths.edit.statements import statement_of
@@ -52,7 +52,7 @@ class Edit(Step):
         super().__init__(origin, edits, where, limit, allow_empty, variables)
         self._choice = Choice(origin, where, limit, variables)
         self._allow_empty = allow_empty or origin.is_part
-        self._program = program = Program([], type_of(origin.type), origin.schemas) if origin.type else None
+        self.program = program = Program([], type_of(origin.type), origin.schemas) if origin.type else None
         self._parts: list[tuple[str, int]] = []  # For each edit, its name and the number of its statements.
         for file, edit in edits:
             try:
@@ -73,13 +73,13 @@ class Edit(Step):
 
     @property
     def has_matched(self) -> bool:
-        if self._allow_empty or self._program is None:
+        if self._allow_empty or self.program is None:
             return self._allow_empty
-        pairs = zip(self._program.statements, self._program.counts, strict=True)
+        pairs = zip(self.program.statements, self.program.counts, strict=True)
         return all(count or each.statement.optional for each, count in pairs)
 
     def _run(self, rows: Iterator[Row]) -> Iterator[Row]:
-        program, choice, origin = self._program, self._choice, self.origin
+        program, choice, origin = self.program, self._choice, self.origin
         if program is None:
             if not self._allow_empty:
                 raise NoMatchError("there are no records to edit", file=origin.name)
@@ -103,11 +103,3 @@ class Edit(Step):
                 raise located(no_match(each.path), file=origin.name)
         remaining = iter(counts)
         self.matches = [(name, list(islice(remaining, size))) for name, size in self._parts]
-
-    def stages(self, old: Message, new: Message) -> list[tuple[Message, bool]]:
-        assert self._program is not None
-        if len(self._program.statements) == 1:
-            return [(new, self._program.statements[0].statement.operation not in ("delete", "move"))]
-        if any(each.statement.function for each in self._program.statements):
-            return [(new, True)]  # Finding the stages runs the statements again, and a function may answer otherwise.
-        return [(stage, not deletes) for stage, deletes in self._program.stages(old)]

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from types import MappingProxyType
@@ -32,9 +32,9 @@ if TYPE_CHECKING:
 
     import click
 
+    from dynmsg._documents.inspector import Inspector
     from dynmsg._files.file_names import Conventions
     from dynmsg._messages.views.view import View
-    from dynmsg.display import Line
 
 
 class Companions(Protocol):
@@ -54,29 +54,6 @@ class Companions(Protocol):
 
     def warn_if_stale(self, folder: str) -> None:
         """After an edit, warn of companions in the folder that still describe the old message."""
-
-
-class Inspector:
-    """What a pack knows about one type beyond its schema: what makes a message sound, and what lies outside it.
-
-    Each `file` is the local file that the message was read from, or None.
-    """
-
-    def findings(self, message: Any, file: str | None, is_thorough: bool) -> Iterable[str]:
-        """Say what would stop the message from working. Unless `is_thorough`, weights are not read: edits call this."""
-        return ()
-
-    def facts(self, message: Any, file: str | None) -> dict[str, Any]:
-        """Return what `info` adds: `variables`, `parameters` and `largest`."""
-        return {}
-
-    def differences(self, old: tuple[Any, str], new: tuple[Any, str], tolerance: float) -> Iterable[Line]:
-        """Given two messages with their files, say how the data outside them differs."""
-        return ()
-
-    def linked_files(self, message: Any, folder: str) -> Iterable[str]:
-        """Name the files in a folder that must go along with the message, by their relative paths."""
-        return ()
 
 
 class Pack:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from dynmsg._descriptors.engine import Raw
+from dynmsg._documents.edits import Edit
 from dynmsg._documents.origin import Origin, Row
 from dynmsg._documents.steps import Step
 from dynmsg._errors import Error, listed, warn
@@ -13,6 +14,7 @@ from dynmsg._files.dropped_fields import places
 from dynmsg._files.reading import Input
 from dynmsg._files.tables import FORMATS, Format, load
 from dynmsg._messages.interface import Message, to_bytes, to_raw
+from dynmsg._paths.edit.stages import stages
 
 
 def can_keep(origin: Origin, opened: Input, steps: Sequence[Step]) -> bool:
@@ -51,7 +53,7 @@ def _rewritten(text: str, row: Row, origin: Origin, steps: Sequence[Step]) -> st
         for step in steps:
             new = step.latest
             assert new is not None
-            for stage, keep_zeros in step.stages(old, new) if new is not old else ():
+            for stage, keep_zeros in _stages(step, old, new) if new is not old else ():
                 options = {"keep_zeros": keep_zeros, "ignore_unknown": origin.ignore_unknown}
                 text = rewrite(text, _expressible(stage, format, origin.name), old=parsed, **options)
                 parsed = None
@@ -59,6 +61,11 @@ def _rewritten(text: str, row: Row, origin: Origin, steps: Sequence[Step]) -> st
     except Error as error:
         raise origin.placed(error, number) from None
     return text
+
+
+def _stages(step: Step, old: Message, new: Message) -> list[tuple[Message, bool]]:
+    """Return the messages on the way to the new one, each with whether a text keeps the fields that became zero."""
+    return stages(step.program, old, new) if isinstance(step, Edit) and step.program else [(new, False)]
 
 
 def _expressible(message: Message, format: Format, name: str) -> Raw:

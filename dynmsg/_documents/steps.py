@@ -65,10 +65,6 @@ class Step:
     def _run(self, rows: Iterator[Row]) -> Iterator[Row]:
         raise NotImplementedError
 
-    def stages(self, old: Message, new: Message) -> list[tuple[Message, bool]]:
-        """Return the messages on the way to the new one, each with whether a text keeps the fields that became zero."""
-        return [(new, False)]
-
 
 class Choice:
     """The records that `where` and `limit` choose."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from dynmsg._documents.pack import Inspector, Pack
+from dynmsg._documents.inspector import Inspector
+from dynmsg._documents.pack import Pack
 
 if TYPE_CHECKING:
     from dynmsg._files.file_names import Conventions

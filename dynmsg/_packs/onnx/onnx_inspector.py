@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from dynmsg._documents.pack import Inspector
+from dynmsg._documents.inspector import Inspector
 from dynmsg._errors import Error, brief, warn
 from dynmsg._messages.interface import length_of
 from dynmsg._packs.onnx.data_types import DATA_TYPES, TENSOR, raw_length, unpacked

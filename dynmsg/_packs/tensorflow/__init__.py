@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from dynmsg._documents.pack import Pack
 
 if TYPE_CHECKING:
-    from dynmsg._documents.pack import Companions, Inspector
+    from dynmsg._documents.inspector import Inspector
+    from dynmsg._documents.pack import Companions
     from dynmsg._files.file_names import Conventions
     from dynmsg._messages.views.view import View
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, groupby
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from dynmsg._errors import Error, NoMatchError, UninitializedMessageException, warn
 from dynmsg._first_use import lazy
@@ -35,7 +34,6 @@ from dynmsg._paths.workspace import Workspace
 from dynmsg._schema.schema import Schema
 
 _M = TypeVar("_M", bound=Message)
-_STAGES = 4  # See `Program.stages`.
 
 
 class Program:
@@ -74,20 +72,6 @@ class Program:
         if binding is None:
             binding = self._bindings[tuple(without_keys)] = bound(path, self.message_type, purpose, self.schemas)
         return binding, binding.keys_of(path)
-
-    def stages(self, message: _M) -> Iterator[tuple[_M, bool]]:
-        """Yield the message after each run of deletes, or of other statements, and which of the two it was.
-
-        An edit that keeps a text's layout needs the difference: a deleted field is taken out of the text, while one
-        that is set to zero stays. Each stage costs a pass over the text, so all runs after the first few are joined.
-        """
-        workspace = Workspace(message)
-        runs = [list(run) for _, run in groupby(self.statements, _deletes)]
-        for run in [*runs[:_STAGES], list(chain(*runs[_STAGES:]))]:
-            for each in run:
-                each.run(workspace)
-            if run:
-                yield cast(_M, workspace.result()), all(map(_deletes, run))
 
     def run(self, message: _M, allow_empty: bool) -> _M:
         workspace = Workspace(message)
@@ -143,10 +127,6 @@ def _has_any(slot: Slot) -> bool:
     if message_type is None:
         return slot.field is not None and slot.field.owner.well_known == "Any"
     return "google.protobuf.Any" in message_type.reachable
-
-
-def _deletes(each: BoundStatement | BoundCopy) -> bool:
-    return each.statement.operation in ("delete", "move")
 
 
 def edit(

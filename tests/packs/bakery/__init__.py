@@ -5,7 +5,8 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from dynmsg._documents.pack import Inspector, Pack
+from dynmsg._documents.inspector import Inspector
+from dynmsg._documents.pack import Pack
 from dynmsg._errors import warn
 from dynmsg._files.file_names import Conventions
 from dynmsg._messages.views.view import View

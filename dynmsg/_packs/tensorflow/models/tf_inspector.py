@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from dynmsg._documents.pack import Inspector
+from dynmsg._documents.inspector import Inspector
 from dynmsg._errors import Error, warn
 from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, type_name
 from dynmsg._packs.tensorflow.checkpoints import prefixes
