@@ -22,8 +22,9 @@ _EXPORTS = {
     "_documents.schema_input": "load",
     "_documents.schema_output": "write_schema write_stubs",
     "_errors": "ArgumentTypeError ArgumentValueError DataWarning EditError EncodeError Error FileError"
-    " InvalidProtocolBufferException MissingExtraError NoMatchError NotFoundError OutOfRangeError ParseError"
-    " PathError Remedy SchemaError UninitializedMessageException",
+    " InvalidProtocolBufferException LossError MissingExtraError NoMatchError NotFoundError OutOfRangeError"
+    " ParseError PathError Remedy SchemaError UninitializedMessageException",
+    "_losses": "LOSS_KINDS allow",
     "_messages.interface": "compact",
     "_messages.classes.builder": "Builder",
     "_messages.streams.coded_input": "CodedInputStream",
@@ -88,6 +89,7 @@ if TYPE_CHECKING:
     from dynmsg._errors import Error as Error
     from dynmsg._errors import FileError as FileError
     from dynmsg._errors import InvalidProtocolBufferException as InvalidProtocolBufferException
+    from dynmsg._errors import LossError as LossError
     from dynmsg._errors import MissingExtraError as MissingExtraError
     from dynmsg._errors import NoMatchError as NoMatchError
     from dynmsg._errors import NotFoundError as NotFoundError
@@ -97,6 +99,8 @@ if TYPE_CHECKING:
     from dynmsg._errors import Remedy as Remedy
     from dynmsg._errors import SchemaError as SchemaError
     from dynmsg._errors import UninitializedMessageException as UninitializedMessageException
+    from dynmsg._losses import LOSS_KINDS as LOSS_KINDS
+    from dynmsg._losses import allow as allow
     from dynmsg._messages.classes.builder import Builder as Builder
     from dynmsg._messages.classes.enums import Enum as Enum
     from dynmsg._messages.classes.message import Message as Message

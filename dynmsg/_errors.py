@@ -20,6 +20,8 @@ _COLLECTED: ContextVar[list[DataWarning] | None] = ContextVar("collected warning
 
 def _keyword(option: str) -> str:
     """Spell an option as Python does. Reading takes `format=` and `compression=`, which are `--from...` as flags."""
+    if option == "allow":
+        return "dynmsg.allow("
     return option.removeprefix("from_") + "="
 
 
@@ -49,6 +51,8 @@ class Remedy(NamedTuple):
             text += words + (spell(option) if option else "")
             if value and text.endswith("="):
                 text += value if value.isdigit() else f'"{value}"'
+            elif value and text.endswith("("):
+                text += f'"{value}")'
             elif value:
                 text += f" {value}"
         return text
@@ -171,6 +175,16 @@ class EditError(Error, ValueError):
     """An edit would discard data that it does not name, or a patch does not fit the message."""
 
 
+class LossError(Error, ValueError):
+    """Going ahead would lose or leak something, or might give a wrong result. Nothing has been written.
+
+    Attributes:
+        kind: The one of `LOSS_KINDS` with which `allow` lets it go ahead.
+    """
+
+    kind: str
+
+
 class EncodeError(Error, ValueError):
     """A message is past a limit, or holds something that the output format cannot express."""
 
@@ -214,20 +228,22 @@ class _ExistingFileError(FileError, FileExistsError):
 
 
 class DataWarning(UserWarning):
-    """The call went ahead, but the data looks wrong or part of it is not carried over.
+    """The call went ahead, but the data looks wrong, or a loss has happened that `allow` permits.
 
     Attributes:
         reason: The file, if there is one, and what is wrong.
         remedy: The options that would help, or None.
+        kind: The kind of the loss, or None if nothing is lost.
     """
 
-    def __init__(self, reason: str = "", remedy: Remedy | None = None) -> None:
+    def __init__(self, reason: str = "", remedy: Remedy | None = None, kind: str | None = None) -> None:
         super().__init__(remedy.after(reason) if remedy else reason)
         self.reason = reason
         self.remedy = remedy
+        self.kind = kind
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.reason, self.remedy)
+        return type(self), (self.reason, self.remedy, self.kind)
 
 
 def file_error(error: OSError, file: str | os.PathLike[str]) -> FileError:
@@ -263,16 +279,22 @@ def located(error: _E, **facts: Any) -> _E:
 
 
 def warn(file: str | None, reason: str, remedy: Remedy | None = None) -> None:
-    """Give a `DataWarning` that points at the line of the user's code that called dynmsg."""
-    warning = DataWarning(f"{file}: {reason}" if file else reason, remedy)
+    """Remark on something that loses nothing. For a loss, call `refuse_unless_allowed`."""
+    give_warning(DataWarning(f"{file}: {reason}" if file else reason, remedy))
+
+
+def give_warning(warning: DataWarning) -> bool:
+    """Give a warning that points at the line of the user's code that called dynmsg. Return False if it is collected."""
     if (collected := _COLLECTED.get()) is not None:
-        collected.append(warning)
-        return
+        if warning.kind is None or all(other.kind != warning.kind for other in collected):
+            collected.append(warning)
+        return False
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("dynmsg."):
         frame, level = frame.f_back, level + 1
     warnings.warn(warning, stacklevel=level)
+    return True
 
 
 @contextmanager

@@ -32,16 +32,42 @@ _COMMANDS = {
 }
 
 
+def _allow(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> None:
+    """Allow the losses until the command has ended."""
+    if given and not context.resilient_parsing:
+        context.with_resource(dynmsg.allow(*(kind.strip() for kinds in given for kind in kinds.split(","))))
+
+
+_ALLOW = click.Option(
+    ["--allow"],
+    multiple=True,
+    metavar="KIND[,KIND]",
+    expose_value=False,
+    callback=_allow,
+    help=f"Go ahead despite a loss: {', '.join(dynmsg.LOSS_KINDS)}.",
+)
+
+
+def _with_allow(command: click.Command) -> click.Command:
+    """Give a command --allow. A pack's group gets it in each of its commands."""
+    if isinstance(command, click.Group):
+        for inner in command.commands.values():
+            _with_allow(inner)
+    elif _ALLOW not in command.params:
+        command.params.append(_ALLOW)
+    return command
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*_COMMANDS, *(pack.command for pack in dynmsg.packs().values() if pack.command)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
-            return next((pack.commands() for pack in dynmsg.packs().values() if pack.command == cmd_name), None)
+            group = next((pack.commands() for pack in dynmsg.packs().values() if pack.command == cmd_name), None)
+            return group and _with_allow(group)
         module, function = _COMMANDS[cmd_name].split(".")
-        command: click.Command = getattr(import_module(f"dynmsg._cli.{module}"), function)
-        return command
+        return _with_allow(getattr(import_module(f"dynmsg._cli.{module}"), function))
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         name = args[0]

@@ -22,6 +22,7 @@ from dynmsg._errors import (
     writing_report,
 )
 from dynmsg._files import urls
+from dynmsg._losses import allow_only, allowed_kinds, pass_on
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -48,9 +49,9 @@ def can_share(content: Content, executor: Executor | None, target: str | None = 
     return can_reach(executor, [*origin.files, target or ""]) and origin.can_reopen and is_divisible
 
 
-def _outcome(task: Task[_T]) -> tuple[_T | None, Error | None, list[DataWarning]]:
+def _outcome(task: Task[_T], allowed: Iterable[str]) -> tuple[_T | None, Error | None, list[DataWarning]]:
     """Run a task. Warnings in another process would not reach the caller, so they are returned."""
-    with collected_warnings() as warnings:
+    with allow_only(allowed), collected_warnings() as warnings:
         try:
             return task(), None, warnings
         except Error as error:
@@ -59,8 +60,8 @@ def _outcome(task: Task[_T]) -> tuple[_T | None, Error | None, list[DataWarning]
 
 def _result(future: Future[Any]) -> Any:
     result, error, warnings = future.result()
-    for each in warnings:
-        warn(None, each.reason, each.remedy)
+    for warning in warnings:
+        pass_on(warning)
     if error:
         raise error
     return result
@@ -80,7 +81,7 @@ def in_order(tasks: Iterable[Task[_T]], executor: Executor | None) -> Iterator[_
     ahead = 2 * getattr(executor, "_max_workers", os.cpu_count() or 1)
     try:
         for task in tasks:
-            pending.append(executor.submit(_outcome, task))
+            pending.append(executor.submit(_outcome, task, allowed_kinds()))
             if len(pending) > ahead:
                 yield _result(pending.popleft())
         while pending:
@@ -135,7 +136,7 @@ def write_each(
     try:
         for name, (part, work) in jobs.items() if executor else ():
             assert executor is not None
-            futures[name] = executor.submit(_outcome, partial(_written, work, content.on(part)))
+            futures[name] = executor.submit(_outcome, partial(_written, work, content.on(part)), allowed_kinds())
         for name, (part, work) in jobs.items():
             content.origin.turn_to(part)
             try:
