@@ -4,14 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
+from dynmsg._documents.origin import Origin
 from dynmsg._errors import ParseError, Remedy, warn
 from dynmsg._files.codec import parser
 from dynmsg._files.reading import Input
 from dynmsg._formats.text.text_literals import without_multiline
 
 _STRING_OR_COMMENT = r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|#"""
+
+
+@contextmanager
+def written_afresh(origin: Origin, opened: Input, *, in_place: bool) -> Iterator[None]:
+    """Guard a pass that writes an input's messages without its layout. Enter it before the input is read."""
+    with ExitStack() as watches:
+        if in_place:
+            watches.enter_context(of_comments(opened))
+        if origin.ignore_unknown and opened.detection.format.is_text:
+            watches.enter_context(of_unknown_names(opened))
+        yield
 
 
 @contextmanager

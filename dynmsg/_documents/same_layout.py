@@ -26,8 +26,10 @@ def can_keep(origin: Origin, opened: Input, steps: Sequence[Step]) -> bool:
     return is_whole and format.is_stream and format.framing.keeps_layout
 
 
-def pieces(origin: Origin, opened: Input, rows: Iterator[Row], steps: Sequence[Step]) -> Iterator[bytes]:
-    """Yield the new file. The rows must come from `opened`."""
+def pieces(
+    origin: Origin, opened: Input, rows: Iterator[Row], steps: Sequence[Step], *, in_place: bool = False
+) -> Iterator[bytes]:
+    """Yield the new file. The rows must come from `opened`. With `in_place`, it replaces the input."""
     if opened.text is not None:
         for row in list(rows):
             yield _rewritten(opened.text, row, origin, steps).encode()
