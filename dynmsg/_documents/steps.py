@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import groupby
 
 from dynmsg._documents.origin import Origin, Row
@@ -10,6 +12,18 @@ from dynmsg._errors import ArgumentValueError, EditError, Error, NoMatchError, d
 from dynmsg._messages.interface import Message, checked_message, type_of, wrong_message
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.syntax import Variables, parse_condition
+
+_IS_WRITING = ContextVar("whether the rows are to be written", default=False)
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """Mark the passes in a `with` block as ones whose messages are written, and not only looked at."""
+    token = _IS_WRITING.set(True)
+    try:
+        yield
+    finally:
+        _IS_WRITING.reset(token)
 
 
 class Step:
