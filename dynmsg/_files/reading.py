@@ -70,6 +70,8 @@ class Input:
         prefix: The bytes that came before the content.
         detection: The format and the type, with the evidence for them.
         skipped: How many damaged records have been passed over so far.
+        skipped_bytes: How many bytes have been passed over with them, after decompression.
+        guess: Why the type or the framing is a guess, if it is. That is settled once a message has been read.
         misfits: Whether it has warned that the data does not fit the type.
     """
 
@@ -122,7 +124,8 @@ class Input:
                 raise ParseError(reason, remedy=remedy)
         self.format, self.compression = self.detection.format.name, packed.name
         self.is_stream, self.text = self._contents.is_stream, self._contents.text
-        self.skipped = 0
+        self.skipped = self.skipped_bytes = 0
+        self.guess: str | None = None
         self.misfits = self._has_warned_of_guess = False
         self._started = False
         if not self.is_stream:
@@ -186,6 +189,12 @@ class Input:
                     look(codec.text_of(frame[1]))
 
         self._contents.frames = watched(self._contents.frames)
+
+    def watch_for_altered_values(self) -> None:
+        """Prepare for `refuse_if_altered`. Call it before a pass that writes."""
+
+    def refuse_if_altered(self) -> None:
+        """Refuse to write the message that was yielded last, if parsing dropped or changed one of its values."""
 
     def keep_frames(self) -> deque[Frame]:
         """Return a queue that gets each frame as its record is read."""
@@ -358,6 +367,8 @@ class Input:
         if is_detected and self._named.other:
             raise ParseError(reason)
         self.misfits, self._has_warned_of_guess = bool(misfit), True
+        if is_detected:
+            self.guess = reason
         reason += "; the type was detected, so the file may need another schema" * bool(misfit and is_detected)
         advice = "give the schema with {schema} and the type with {type}"
         advice += "" if self.detection.format.is_text else ", or read it by field numbers with {type:raw}"

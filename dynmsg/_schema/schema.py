@@ -24,6 +24,7 @@ class SchemaState(Catalog):
     def __init__(self, files: Iterable[File]) -> None:
         super().__init__(files)
         self.modules = PackageModules(self)
+        self.source_files: tuple[str, ...] = ()
         self.schema: Schema = object.__new__(Schema)
         self.schema._state = self
 
@@ -143,6 +144,11 @@ def state_of(schema: Schema) -> SchemaState:
 
 def schema_of(cls: type[Message]) -> Schema:
     return cast(SchemaState, type_of(cls).types).schema
+
+
+def source_files(schema: Schema) -> tuple[str, ...]:
+    """Return the absolute paths of the local files that a schema was loaded from, imports included."""
+    return state_of(schema).source_files
 
 
 def message_descriptors(schema: Schema) -> list[Descriptor]:

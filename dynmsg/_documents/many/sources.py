@@ -32,10 +32,17 @@ def origin_for(source: Sources, type: Any, options: dict[str, Any]) -> Origin:
     if not found:
         raise ArgumentValueError("expected at least one file, got an empty list")
     if len(found) == 1:
-        return origin_of(found[0], type, **options)
+        return _listed(origin_of(found[0], type, **options), source)
     from dynmsg._documents.many.shards import Shards
 
     paths = Counter(os.path.normpath(each) for each in found if isinstance(each, str))
     if repeated := [path for path, count in paths.items() if count > 1]:
         warn(None, f"given more than once, and so read more than once: {listed(repeated)}")
-    return Shards(path_text(source) if isinstance(source, (str, os.PathLike)) else None, found, type, options)
+    name = path_text(source) if isinstance(source, (str, os.PathLike)) else None
+    return _listed(Shards(name, found, type, options), source)
+
+
+def _listed(origin: Origin, source: Sources) -> Origin:
+    origin.gaps = ()
+    origin.is_listed = isinstance(source, (str, os.PathLike)) and expanded(source) != [path_text(source)]
+    return origin
