@@ -59,6 +59,17 @@ class Place(Cursor):
             return self.stored
         return self.slot.public(self.value)
 
+    def resume(self) -> None:
+        """Let another walk start here. The one that found this place has released it, so it would read as empty."""
+        if self.is_released:
+            self.point_at_element(self.parent, self.key)
+
+    def catch_up(self, workspace: Workspace) -> None:
+        """Let a walk from the message here see the edits that were made since it was found."""
+        is_element = self.is_element
+        self.point_at(self.parent, self.field, self.key, self.builder(workspace).buildPartial())
+        self.is_element = is_element
+
     def step(self) -> str:
         """Return the part of a path that leads here from the parent."""
         return ""

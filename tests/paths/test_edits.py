@@ -291,3 +291,42 @@ def test_all_values_of_an_unknown_field_can_be_set(Pen):
     pen = Pen.parseFrom(b"\xa0\x06\x01\xa0\x06\x02\xa0\x06\x03")
     edited = edit(Pen(stalls=[pen, pen]), ("stalls[*].100[@ > 1]", lambda number: number * 2))
     assert [match.value for match in select(edited, "..100")] == [1, 4, 6] * 2
+
+
+@pytest.mark.parametrize("is_parsed", [False, True])
+@pytest.mark.parametrize(
+    ("old", "statement", "new"),
+    [
+        (
+            {"stalls": [{"label": "a"}, {"label": "b", "keeper": "k"}]},
+            "move stalls[*].label to stalls[*].keeper",
+            {"stalls": [{"keeper": "a"}, {"keeper": "b"}]},
+        ),
+        (
+            {"wings": {"w": {"notes": ["n"]}}},
+            "copy wings[notes].notes to wings[notes].annex.notes",
+            {"wings": {"w": {"notes": ["n"], "annex": {"notes": ["n"]}}}},
+        ),
+        (
+            {"annex": {"label": "a", "stalls": [{"annex": {"label": "b"}}]}},
+            "move ..(Pen).annex to ..(Pen).tower",
+            {"tower": {"label": "a", "stalls": [{"tower": {"label": "b"}}]}},
+        ),
+        (
+            {"annex": {"label": "a"}, "tower": {"annex": {"label": "b"}}},
+            "copy ..(Pen).annex to ..(Pen).tower",
+            {"annex": {"label": "a"}, "tower": {"label": "a"}},
+        ),
+    ],
+)
+def test_paired_places_each_take_their_own_value(Pen, is_parsed, old, statement, new):
+    pen = Pen.parseFrom(Pen(**old).toByteArray()) if is_parsed else Pen(**old)
+    assert edit(pen, statement) == Pen(**new)
+
+
+def test_a_move_does_not_round_an_integer(zoo):
+    Scalars = zoo["zoo3.Scalars"]
+    assert edit(Scalars(a_int64=2**53), "move a_int64 to a_double") == Scalars(a_double=2**53)
+    for statement in ("move a_int64 to a_double", "move int64s to floats"):
+        with pytest.raises(dynmsg.EditError, match="would be rounded"):
+            edit(Scalars(a_int64=2**53 + 1, int64s=[1, 2**24 + 1]), statement)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from dynmsg._errors import ArgumentTypeError, EditError, Error
 from dynmsg._messages.interface import Entries, Items, State, frozen
 from dynmsg._paths.edit.applying import Binder, delete
@@ -13,7 +15,15 @@ from dynmsg._paths.query.rows import plain_value
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import ListSlot, RepeatedSlot, Slot, Stored, UnknownsSlot
 from dynmsg._paths.syntax import Step, without_positions
-from dynmsg._paths.workspace import Workspace
+from dynmsg._paths.workspace import Address, Workspace
+
+
+class _Transfer(NamedTuple):
+    """One source, its targets, and its value as each of them stores it."""
+
+    source: Place
+    targets: list[Place]
+    values: list[Stored]
 
 
 class BoundCopy:
@@ -36,9 +46,40 @@ class BoundCopy:
         self._source_steps, self._target_steps = sources[count:], targets[count:]
 
     def run(self, workspace: Workspace) -> int:
-        """Apply the statement, and return how many values it copied. All are read before any is written."""
+        """Apply the statement, and return how many values it copied.
+
+        All are read before any is written, except that a value which moves takes along the moves inside it.
+        """
         workspace.put_back()
-        jobs = list(filter(None, map(self._job, self._anchors[0].run(workspace.root, self._anchors[1]))))
+        binding, keys = self._anchors
+        anchors = binding.run(workspace.root, keys)
+        if not binding.descents:
+            return self._write(workspace, self._jobs(anchors))
+        by_depth: dict[int, list[Place]] = {}
+        for anchor in anchors:
+            by_depth.setdefault(len(anchor.lineage()), []).append(anchor)
+        # Anchors may lie inside each other. Inner ones go first, since a write around them could replace them.
+        levels = [by_depth[depth] for depth in sorted(by_depth, reverse=True)]
+        if not self._moves:
+            return sum(self._write(workspace, jobs) for jobs in list(map(self._jobs, levels)))
+        count = 0
+        changed: set[Address] = set()  # The places around the moves so far.
+        for level in levels:
+            for anchor in level:
+                if changed and anchor.slot.message_type and anchor.address() in changed:
+                    _detach(anchor)
+                    anchor.catch_up(workspace)
+            jobs = self._jobs(level)
+            count += self._write(workspace, jobs)
+            for job in jobs:
+                address = job.source.address()
+                changed.update(address[:length] for length in range(len(address)))
+        return count
+
+    def _write(self, workspace: Workspace, jobs: list[_Transfer]) -> int:
+        if self._anchors[0].descents:
+            for job in jobs:
+                _detach(job.source)
         leaving = []
         for source, targets, values in jobs:
             if self._moves and _is_reordering(source, targets):
@@ -54,14 +95,16 @@ class BoundCopy:
                 _put(workspace, target, value)
         workspace.put_back()
         for source in leaving:
-            for place in source.lineage():
-                place.attached = None  # It may be the builder of a draft that has been put back.
+            _detach(source)
         delete(workspace, leaving)
         workspace.put_back()
         return len(jobs)
 
-    def _job(self, anchor: Place) -> tuple[Place, list[Place], list[Stored]] | None:
-        """Return an anchor's source, its targets and the value for each, or None if it lacks either."""
+    def _jobs(self, anchors: list[Place]) -> list[_Transfer]:
+        return list(filter(None, map(self._job, anchors)))
+
+    def _job(self, anchor: Place) -> _Transfer | None:
+        """Return what to do in an anchor, or None if it lacks the source or a target."""
         sources = self.binding.inner(self._source_steps, anchor.slot, DELETE).below(anchor)
         if len(sources) > 1:
             reason = f"expected one value to {self.statement.operation}, got {len(sources)}; to pair places up, "
@@ -70,10 +113,16 @@ class BoundCopy:
         if not targets:
             return None
         (source,) = sources
-        if self._moves and any(_is_within(each, source) and not _is_within(source, each) for each in targets):
+        if self._moves and any(_is_within(to, source) and not _is_within(source, to) for to in targets):
             raise EditError("a value cannot be moved into itself", path=source.path())
         stored = frozen(source.value) if isinstance(source.value, (State, Items, Entries)) else source.value
-        return source, targets, [_converted(source, stored, target) for target in targets]
+        return _Transfer(source, targets, [_converted(source, stored, target) for target in targets])
+
+
+def _detach(place: Place) -> None:
+    """Forget the builders on the way to a place. They may be those of a draft that has been put back."""
+    for outer in place.lineage():
+        outer.attached = None
 
 
 def _shared_steps(one: tuple[Step, ...], other: tuple[Step, ...]) -> int:
@@ -99,8 +148,8 @@ def _are_rivals(source: Place, target: Place) -> bool:
     """Say whether the way to the target leads through another member of the oneof that the source is in."""
     if type(source) is not Member or source.key.oneof is None:
         return False
-    rivals = (each for each in target.lineage() if type(each) is Member and each.key.oneof is source.key.oneof)
-    return any(each.key is not source.key and each.parent.address() == source.parent.address() for each in rivals)
+    members = (place for place in target.lineage() if type(place) is Member and place.key.oneof is source.key.oneof)
+    return any(other.key is not source.key and other.parent.address() == source.parent.address() for other in members)
 
 
 def _converted(source: Place, stored: Stored, target: Place) -> Stored:
@@ -112,13 +161,24 @@ def _converted(source: Place, stored: Stored, target: Place) -> Stored:
         old, stored = old.element, stored[0]
     try:
         try:
-            return new.from_object(old.public(stored))
+            return _unrounded(old, stored, new, new.from_object(old.public(stored)))
         except ArgumentTypeError:
             if not (old.message_type and old.message_type.view):
                 raise
             return new.from_object(plain_value(old, stored))
     except Error as error:
         raise EditError(f"cannot take the value of {source.path()}: {error.reason}", path=target.path()) from None
+
+
+def _unrounded(old: Slot, before: Stored, new: Slot, after: Stored) -> Stored:
+    """Return a converted value, unless it is of floats that cannot hold the integers that it was made of."""
+    if not (old.field and new.field and old.field.kind == "integer" and new.field.kind in ("float", "double")):
+        return after
+    pairs = zip(before, after, strict=True) if isinstance(new, ListSlot) else [(before, after)]
+    for integer, number in pairs:
+        if integer != number:
+            raise EditError(f"{integer} would be rounded")
+    return after
 
 
 def _shape(slot: Slot) -> object:

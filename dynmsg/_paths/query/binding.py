@@ -97,6 +97,7 @@ class Binding:
 
     def below(self, start: Place) -> list[Place]:
         """Return the matches of a path that starts at a place."""
+        start.resume()
         self.walk(start, found := Matches())
         return found.places
 
