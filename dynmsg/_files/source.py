@@ -17,6 +17,7 @@ from dynmsg._errors import ArgumentTypeError, ParseError, file_error, naming_fil
 from dynmsg._files import urls
 from dynmsg._files.compression.method import Decompressor, Method
 from dynmsg._files.stamps import Stamp
+from dynmsg._wire.file_changes import StreamWatch, changed_while_read
 from dynmsg._wire.wire import MAX_SIZE
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ class Source:
             self.stamp = Stamp.of(self.name)
         else:
             self.stamp = Stamp.of(self._stream.fileno()) if self.path or self.size else None
+        self._watch = StreamWatch(self._stream, self.name) if self.size else None
         self.consumed = 0
         self.offset = 0
         self.end: int | None = None
@@ -158,6 +160,7 @@ class Source:
             with naming_file(self.name):
                 self._stream.seek(self.offset - self.consumed, os.SEEK_CUR)
                 data = self._stream.read()
+                self._check_unchanged(b"")
             self.consumed = self.offset = self.offset + len(data)
         if self.damage:
             raise ParseError(self.damage)
@@ -204,6 +207,11 @@ class Source:
         """Take bytes without keeping them."""
         while count and (data := self.take(min(count, CHUNK))):
             count -= len(data)
+
+    def skip_rest(self) -> None:
+        """Take all bytes that can be had, without keeping them."""
+        while self.take_some():
+            pass
 
     def limit(self, length: int, stop: bytes | None = None) -> None:
         """Set `damage` and end the bytes, if the message that is being read will be past the size limit.
@@ -257,7 +265,18 @@ class Source:
         with naming_file(self.name):
             while data := read(CHUNK):
                 self.consumed += len(data)
+                self._check_unchanged(data)
                 yield data
+            self._check_unchanged(b"")
+
+    def _check_unchanged(self, chunk: bytes) -> None:
+        """Raise a `FileError` if the file has been changed other than by appending. An empty chunk is the end."""
+        if self._watch:
+            self._watch.check(chunk)
+        elif not chunk and self.stamp and isinstance(self._stream, urls.Reader):
+            now = Stamp.of(self.name)
+            if now and now != self.stamp and now.size <= self.stamp.size:
+                raise changed_while_read(self.name)
 
 
 def _file_at(path: str, folder_files: Sequence[str]) -> str:

@@ -8,20 +8,19 @@ from __future__ import annotations
 
 import os
 import struct
-import time
 import weakref
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from dynmsg._errors import file_error, naming_file
+from dynmsg._errors import naming_file
 from dynmsg._wire import reader, wire
+from dynmsg._wire.file_changes import ContentWatch
 
 _PLACEHOLDER = struct.Struct("<16sQQ")
 SHORT = 1 << 16  # A slice of `Joined` below this size is real bytes.
 _BLOCK = 1 << 20
-_TICK = 0.02  # Seconds. File systems take their times from a clock that moves in steps of up to half as much.
 
 
 class SourceFile:
@@ -45,16 +44,14 @@ class SourceFile:
 
 
 class KeptFile(SourceFile):
-    """An open file, for as long as a message has bytes in it. Renaming, replacing or deleting it does no harm."""
+    """An open file, for as long as a message has bytes in it. Only writing into it does harm."""
 
     def __init__(self, descriptor: int, name: str) -> None:
         super().__init__(name)
         self.descriptor = os.dup(descriptor)
         weakref.finalize(self, os.close, self.descriptor)
-        self._status = os.fstat(self.descriptor)
-        self.size = self._status.st_size
-        # A write in the same step of that clock as the last one would leave the file's times as they are.
-        time.sleep(min(max(self._status.st_ctime + _TICK - time.time(), 0), _TICK))
+        self._watch = ContentWatch(self.descriptor, name)
+        self.size = self._watch.size
 
     def placeholder(self, offset: int, length: int) -> bytes:
         return _PLACEHOLDER.pack(self.mark, offset, length)
@@ -72,11 +69,7 @@ class KeptFile(SourceFile):
 
     def check(self) -> None:
         """Raise a `FileError` if the file may have been written to since it was opened."""
-        old, new = self._status, os.fstat(self.descriptor)
-        # A writer can set the modification time back, but not the change time. That also moves when the name goes.
-        is_touched = new.st_ctime_ns != old.st_ctime_ns and new.st_nlink >= old.st_nlink
-        if is_touched or (new.st_size, new.st_mtime_ns) != (old.st_size, old.st_mtime_ns):
-            raise file_error(OSError("the file changed after it was opened: open it again"), self.name)
+        self._watch.check()
 
 
 class Range:
