@@ -4,15 +4,31 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from dynmsg._errors import file_error, listed, naming_file, warn
+from dynmsg._errors import file_error, naming_file
 from dynmsg._files import urls
 from dynmsg._files.atomic import descriptor_of
 from dynmsg._files.file_names import Conventions, Hints
 from dynmsg._files.tables import FORMATS
 
-_SHARD = re.compile(r"-([0-9]{5})-of-([0-9]{5})")
+SHARD = re.compile(r"[-_]([0-9]{1,6})[-_]of[-_]([0-9]{1,6})(?![0-9])")
+
+
+class Listing(NamedTuple):
+    """What one path or URL stands for.
+
+    Attributes:
+        files: Sorted by name.
+        others: The files and folders that were in the folder or matched the pattern too, and are not read.
+    """
+
+    name: str
+    files: Sequence[str]
+    others: Sequence[str] = ()
+    is_folder: bool = False
+    is_pattern: bool = False
 
 
 def shard_name(name: str, index: int, count: int) -> str:
@@ -24,67 +40,63 @@ def is_stored(path: str) -> bool:
     return urls.is_url(path) or (descriptor_of(path) is None and (os.path.isfile(path) or os.path.isdir(path)))
 
 
-def files_at(name: str, conventions: Conventions) -> list[str]:
-    """Return the files for a path or a URL, sorted. A file that exists is never a pattern, and a model is one file."""
-    is_url = urls.is_url(name)
+def listing_of(name: str, conventions: Conventions) -> Listing:
+    """List a path or a URL. A file that exists is never a pattern, and a model is one file."""
     if urls.is_folder(name):
-        if _is_model(name, conventions):
-            return [name]
-        found = _data_in(name, conventions)
-    elif re.search(r"[*?[]", name) and not (urls.facts(name) if is_url else os.path.lexists(name)):
-        from glob import glob
+        return Listing(name, [name]) if is_model(name, conventions) else _of_folder(name, conventions)
+    is_url = urls.is_url(name)
+    if not re.search(r"[*?[]", name) or (urls.facts(name) if is_url else os.path.lexists(name)):
+        return Listing(name, [name])
+    from glob import glob
 
-        matches = urls.listing(name, is_pattern=True) if is_url else glob(name, recursive=True)
-        matches = [each for each in sorted(matches) if not (is_url and os.path.basename(each).startswith("."))]
-        found = [each for each in matches if not urls.is_folder(each) or _is_model(each, conventions)]
-        if not found:
-            raise file_error(FileNotFoundError(2, "No file matches this pattern"), name)
-    else:
-        return [name]
-    _warn_of_gaps(name, found)
-    return found
-
-
-def _is_model(folder: str, conventions: Conventions) -> bool:
-    return any(urls.is_file(f"{folder.rstrip('/')}/{each}") for each in conventions.folder_files)
+    files, folders = [], []
+    for match in sorted(urls.listing(name, is_pattern=True) if is_url else glob(name, recursive=True)):
+        if is_url and os.path.basename(match).startswith("."):
+            continue
+        if urls.is_folder(match) and not is_model(match, conventions):
+            folders.append(match)
+        else:
+            files.append(match)
+    if not files:
+        raise file_error(FileNotFoundError(2, "No file matches this pattern"), name)
+    return Listing(name, files, folders, is_pattern=True)
 
 
-def _data_in(folder: str, conventions: Conventions) -> list[str]:
-    """Return a folder's shards. If nothing is named like a stream of records, it is the files of any known format."""
+def is_model(folder: str, conventions: Conventions) -> bool:
+    return any(urls.is_file(f"{folder.rstrip('/')}/{name}") for name in conventions.folder_files)
+
+
+def _is_named_as_stream(path: str, conventions: Conventions) -> bool:
+    format = Hints(path, conventions).format
+    return not FORMATS[format].is_single if format else bool(SHARD.search(os.path.basename(path)))
+
+
+def is_aside(path: str) -> bool:
+    """Say whether a name is one that writers of datasets give to what is not data, such as _SUCCESS or _temporary."""
+    return bool(re.match(r"[._]|dynmsg\.yaml$", os.path.basename(path)))
+
+
+def paths_in(folder: str) -> list[str]:
+    """Return what a folder holds, sorted, without the hidden files."""
     with naming_file(folder):
-        is_url = urls.is_url(folder)
-        paths = urls.listing(folder, is_pattern=False) if is_url else [each.path for each in os.scandir(folder)]
-    # Writers of datasets leave hidden files and such marks as _SUCCESS.
-    paths = [each for each in sorted(paths) if not re.match(r"[._]|dynmsg\.yaml$", os.path.basename(each))]
-    files = [each for each in paths if not urls.is_folder(each)]
-
-    def is_stream(path: str) -> bool:
-        format = Hints(path, conventions).format
-        return not FORMATS[format].is_single if format else bool(_SHARD.search(os.path.basename(path)))
-
-    choices: list[Callable[[str], object]] = [is_stream, lambda path: Hints(path, conventions).format, bool]
-    chosen = next(filter(None, (list(filter(choice, files)) for choice in choices)), None)
-    if not chosen:
-        reason = f"this is a folder, and it has no shards and no {' or '.join(conventions.folder_files)}"
-        raise file_error(IsADirectoryError(reason), folder)
-    if others := sorted(set(paths) - set(chosen)):
-        names = listed([os.path.basename(each) for each in others])
-        warn(folder, f"not read from this folder: {names}; a pattern in quotes chooses other files")
-    return chosen
+        if urls.is_url(folder):
+            paths = urls.listing(folder, is_pattern=False)
+        else:
+            paths = [entry.path for entry in os.scandir(folder)]
+    return [path for path in sorted(paths) if not os.path.basename(path).startswith(".")]
 
 
-def _warn_of_gaps(name: str, files: list[str]) -> None:
-    """Warn if the names promise shards that do not exist, or if there are two splits of one dataset."""
-    groups: dict[tuple[str, str], dict[int, set[int]]] = {}
-    for file in files:
-        if found := _SHARD.search(file, len(os.path.dirname(file))):
-            counts = groups.setdefault((file[: found.start()], file[found.end() :]), {})
-            counts.setdefault(int(found[2]), set()).add(int(found[1]))
-    for (stem, ending), counts in groups.items():
-        if len(counts) > 1:
-            splits = " and ".join(map(str, sorted(counts)))
-            warn(name, f"{stem} is there in {splits} shards, so its records may be read twice")
-        for count, indexes in counts.items():
-            others = (shard_name(stem, index, count) + ending for index in range(count) if index not in indexes)
-            if missing := next((each for each in others if not urls.is_file(each)), None):
-                warn(name, f"the shard {missing} is missing")
+def _of_folder(folder: str, conventions: Conventions) -> Listing:
+    """List a folder's shards. If nothing is named like a stream of records, they are the files of any known format."""
+    paths = paths_in(folder)
+    files = [path for path in paths if not is_aside(path) and not urls.is_folder(path)]
+    choices: list[Callable[[str], object]] = [
+        lambda path: _is_named_as_stream(path, conventions),
+        lambda path: Hints(path, conventions).format,
+        bool,
+    ]
+    for choice in choices:
+        if chosen := list(filter(choice, files)):
+            return Listing(folder, chosen, sorted(set(paths) - set(chosen)), is_folder=True)
+    reason = f"this is a folder, and it has no shards and no {' or '.join(conventions.folder_files)}"
+    raise file_error(IsADirectoryError(reason), folder)

@@ -3,46 +3,69 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from dynmsg._documents.origin import Origin, origin_of
 from dynmsg._documents.pack import conventions
 from dynmsg._documents.read_write import FilePath
-from dynmsg._errors import ArgumentValueError, listed, warn
+from dynmsg._errors import ArgumentValueError
 from dynmsg._files.file_names import path_text
-from dynmsg._files.listing import files_at
-from dynmsg._files.reading import Stream
+from dynmsg._files.listing import Listing, listing_of
+from dynmsg._files.reading import Stream, foretell
 
 Sources = FilePath | Stream | Iterable[FilePath | Stream]
 
 
-def expanded(source: Any) -> list[str | Stream]:
-    """Return the files and streams for a path, a pattern, a folder, a URL or a stream, or for a list of these."""
+class Gathered(NamedTuple):
+    """Files and streams, each once, and the reasons why they may not be all of their dataset."""
+
+    sources: list[str | Stream]
+    gaps: tuple[str, ...] = ()
+
+
+def listings_of(source: Any) -> list[Listing | Stream]:
+    """List a path, a pattern, a folder or a URL, or each in a list of these. A stream stands for itself."""
     if hasattr(source, "read") and not isinstance(source, os.PathLike):
         return [source]
     if isinstance(source, (str, bytes, bytearray, memoryview, os.PathLike)) or not isinstance(source, Iterable):
-        return list(files_at(path_text(source), conventions()))
-    return [found for each in source for found in expanded(each)]
+        return [listing_of(path_text(source), conventions())]
+    return [listing for part in source for listing in listings_of(part)]
+
+
+def gathered(listings: Sequence[Listing | Stream]) -> Gathered:
+    """Join listings, and warn of their gaps and of what else a folder has."""
+    if len(listings) == 1 and not _is_chosen(listings[0]):
+        return Gathered([listings[0].name if isinstance(listings[0], Listing) else listings[0]])
+    from dynmsg._documents.many.gaps import distinct_files, gaps_in
+
+    sources, gaps = distinct_files(listings)
+    chosen = [listing for listing in listings if isinstance(listing, Listing)]
+    gaps += gaps_in(chosen, {source for source in sources if isinstance(source, str)}, conventions())
+    for gap in dict.fromkeys(gaps):
+        foretell("incomplete", None, gap)
+    return Gathered(sources, tuple(dict.fromkeys(gaps)))
+
+
+def expanded(source: Any) -> list[str | Stream]:
+    """Return the files and streams for a path, a pattern, a folder, a URL or a stream, or for a list of these."""
+    return gathered(listings_of(source)).sources
 
 
 def origin_for(source: Sources, type: Any, options: dict[str, Any]) -> Origin:
-    found = expanded(source)
+    listings = listings_of(source)
+    found, gaps = gathered(listings)
     if not found:
         raise ArgumentValueError("expected at least one file, got an empty list")
     if len(found) == 1:
-        return _listed(origin_of(found[0], type, **options), source)
-    from dynmsg._documents.many.shards import Shards
+        origin = origin_of(found[0], type, **options)
+    else:
+        from dynmsg._documents.many.shards import Shards
 
-    paths = Counter(os.path.normpath(each) for each in found if isinstance(each, str))
-    if repeated := [path for path, count in paths.items() if count > 1]:
-        warn(None, f"given more than once, and so read more than once: {listed(repeated)}")
-    name = path_text(source) if isinstance(source, (str, os.PathLike)) else None
-    return _listed(Shards(name, found, type, options), source)
-
-
-def _listed(origin: Origin, source: Sources) -> Origin:
-    origin.gaps = ()
-    origin.is_listed = isinstance(source, (str, os.PathLike)) and expanded(source) != [path_text(source)]
+        origin = Shards(path_text(source) if isinstance(source, (str, os.PathLike)) else None, found, type, options)
+    origin.gaps, origin.is_listed = gaps, any(map(_is_chosen, listings))
     return origin
+
+
+def _is_chosen(listing: Listing | Stream) -> bool:
+    return isinstance(listing, Listing) and (listing.is_folder or listing.is_pattern)
