@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import os
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from dynmsg._documents.project_file import Project, folders_above, project_of
-from dynmsg._errors import MissingExtraError, Remedy, SchemaError, warn
+from dynmsg._documents.pack import packs
+from dynmsg._documents.project_file import Project, folders_above, is_trusted, project_of
+from dynmsg._errors import MissingExtraError, Remedy, SchemaError, listed, warn
 from dynmsg._files.detect import sniff
 from dynmsg._files.stamps import Stamp
 from dynmsg._files.urls import is_url
-from dynmsg._schema.schema import Schema
+from dynmsg._schema.schema import Schema, source_files, state_of
 
 
 class Defaults(NamedTuple):
@@ -32,7 +32,7 @@ def defaults_of(file: str, *, wants_schema: bool) -> Defaults:
     if project is None:
         return Defaults(schema)
     if wants_schema and schema is None and project.schema:
-        schema = _loaded((project.path,), (), _stamps(project.path, *project.schema))
+        schema = _loaded((project.path,), ())
     return Defaults(schema, None if sniff.declared_type(comments) else project.type_of(file), project.path)
 
 
@@ -50,35 +50,59 @@ def _comments_of(file: str) -> bytes:
 
 def _from_header(file: str, comments: bytes, project: Project | None) -> Schema | None:
     """Compile what `# proto-file:` and `# proto-import:` name. Many files name one that is not at hand."""
-    names = re.findall(
-        r"#[ \t]*proto-(?:file|import):[ \t]*/*([^\s:\0\\]+\.proto)\b", comments.decode(errors="replace")
-    )
+    roots = {name: root for name in sniff.declared_files(comments) if (root := _root_of(name, file, project))}
+    if not roots:
+        return None
+    paths = tuple(os.path.normpath(os.path.join(root, name)) for name, root in roots.items())
     include = project.include if project else ()
-    paths, roots = [], []
-    for name in names:
-        root = next(
-            (each for each in (*folders_above(file), *include) if os.path.isfile(os.path.join(each, name))), None
-        )
-        if root:
-            paths.append(os.path.normpath(os.path.join(root, name)))
-            roots.append(root)
-    if not paths:
-        return None
     try:
-        return _loaded(tuple(paths), tuple(dict.fromkeys((*include, *roots))), _stamps(*paths))
+        return _loaded(paths, tuple(dict.fromkeys((*include, *roots.values()))))
     except (SchemaError, MissingExtraError) as error:
-        if not (project and project.schema):  # The project's schema may well have what the header alone lacks.
-            warn(file, f"cannot use the proto-file header: {error.reason}", Remedy("give the schema with {schema}"))
-        return None
+        if all(_is_known(name, path, project) for name, path in zip(roots, paths, strict=True)):
+            return None
+        reason = f"cannot use the header's {listed(list(roots))}: {error.reason}"
+        raise type(error)(reason, file=file, remedy=Remedy("give the schema with {schema}")) from None
 
 
-def _stamps(*paths: str) -> tuple[Stamp | None, ...]:
-    return tuple(map(Stamp.of, paths))
+def _root_of(name: str, file: str, project: Project | None) -> str | None:
+    """Return the folder in which a header's .proto file is. A project vouches for all that is in its own folders."""
+    own = [os.path.dirname(project.path), *project.include] if project else []
+    for folder in (*folders_above(file), *own[1:]):
+        path = os.path.join(folder, name)
+        if os.path.isfile(path):
+            if any(os.path.join(folder, "").startswith(os.path.join(top, "")) for top in own) or is_trusted(path, file):
+                return folder
+            remedy = Remedy("to use it, give it as {schema}")
+            warn(file, f"{path}, which the header names, belongs to another user, and is not used", remedy)
+    return None
+
+
+def _is_known(name: str, path: str, project: Project | None) -> bool:
+    """Say whether a header's file is part of the project's schema or of a pack, which also have its imports."""
+    schemas = [pack.schema for pack in packs().values()]
+    if project and project.schema:
+        schemas.append(_loaded((project.path,), ()))
+    return any(name in state_of(schema).files or path in source_files(schema) for schema in schemas)
+
+
+def _loaded(sources: tuple[str, ...], include: tuple[str, ...]) -> Schema:
+    """Files with the same sources share one schema, and so their classes, until a file that it came from changes."""
+    from dynmsg._documents.schema_input import load
+
+    latest = _latest_load(sources, include)
+    for schema, stamps in latest:
+        if stamps == _stamps_of(schema):
+            return schema
+    schema = load(*sources, include=include)
+    latest[:] = [(schema, _stamps_of(schema))]
+    return schema
+
+
+def _stamps_of(schema: Schema) -> list[Stamp | None]:
+    return [Stamp.of(path) for path in source_files(schema)]
 
 
 @lru_cache(maxsize=32)
-def _loaded(sources: tuple[str, ...], include: tuple[str, ...], stamps: object) -> Schema:
-    """Files with the same sources share one schema, and so their classes, until one of those sources changes."""
-    from dynmsg._documents.schema_input import load
-
-    return load(*sources, include=include)
+def _latest_load(sources: tuple[str, ...], include: tuple[str, ...]) -> list[tuple[Schema, list[Stamp | None]]]:
+    """Return the place for the one schema that was loaded last from some sources."""
+    return []

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from dynmsg._documents.pack import packs
-from dynmsg._errors import ParseError, SchemaError, brief, located, naming_file, nearest
+from dynmsg._errors import ParseError, Remedy, SchemaError, brief, located, naming_file, nearest, warn
 
 FILE_NAME = "dynmsg.yaml"
 _KEYS = ("schema", "include", "types")
@@ -34,11 +35,11 @@ class Project(NamedTuple):
 
 def _matches(parts: list[str], pattern: list[str]) -> bool:
     reached = {0}  # How many parts the pattern so far can stand for.
-    for each in pattern:
-        if each == "**":
+    for piece in pattern:
+        if piece == "**":
             reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
         else:
-            reached = {count + 1 for count in reached if count < len(parts) and fnmatchcase(parts[count], each)}
+            reached = {count + 1 for count in reached if count < len(parts) and fnmatchcase(parts[count], piece)}
     return len(parts) in reached
 
 
@@ -51,9 +52,29 @@ def folders_above(file: str) -> list[str]:
 
 
 def project_of(file: str) -> Project | None:
-    """Read the nearest project file above a file."""
-    paths = (os.path.join(folder, FILE_NAME) for folder in folders_above(file))
-    return next((read_project(path) for path in paths if os.path.isfile(path)), None)
+    """Read the nearest project file above a file. One that another user has put there is passed over."""
+    for folder in folders_above(file):
+        path = os.path.join(folder, FILE_NAME)
+        if os.path.isfile(path):
+            if is_trusted(path, file):
+                return read_project(path)
+            remedy = Remedy("to use it, give it as {schema}, and the type with {type}")
+            warn(path, "this project file belongs to another user, and is not used", remedy)
+    return None
+
+
+def is_trusted(path: str, data_file: str) -> bool:
+    """Say whether a file that was found in a folder above some data may say how to read that.
+
+    Anyone can put a file into a folder such as /tmp. So it must be the user's, the superuser's, or the data's owner's.
+    """
+    if not hasattr(os, "geteuid"):
+        return True
+    owners = {os.geteuid(), 0}
+    with suppress(OSError):  # Reading it will say so.
+        owners.add(os.stat(data_file).st_uid)
+    with naming_file(path):
+        return os.lstat(path).st_uid in owners and os.stat(path).st_uid in owners
 
 
 def read_project(path: str) -> Project:

@@ -33,15 +33,18 @@ def load(*sources: object, include: _Path | Iterable[_Path] = ()) -> Schema:
         FileError: A source cannot be read.
     """
     resolved: list[object] = []
+    projects = []
     for source in sources:
         if isinstance(source, (str, os.PathLike)) and os.path.basename(source) == FILE_NAME:
             project = read_project(os.fsdecode(source))
             include = [*([include] if isinstance(include, (str, os.PathLike)) else include), *project.include]
+            projects.append(os.path.abspath(project.path))
             resolved += project.schema or [next(iter(packs()))]
         else:
             resolved.append(source)
     schema = loading.load([_pack_or(source) for source in resolved], include, _Surroundings())
-    names = [_short(os.fsdecode(each)) for each in sources if isinstance(each, (str, os.PathLike))]
+    state_of(schema).source_files += tuple(projects)
+    names = [_short(os.fsdecode(source)) for source in sources if isinstance(source, (str, os.PathLike))]
     state_of(schema).name = listed(names, 3) if len(names) == len(sources) else ""
     return schema
 

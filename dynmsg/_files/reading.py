@@ -6,12 +6,14 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import (
     ArgumentTypeError,
     ArgumentValueError,
+    DataWarning,
     Error,
     InvalidProtocolBufferException,
     ParseError,
@@ -26,18 +28,24 @@ from dynmsg._files.atomic import is_local_file
 from dynmsg._files.detect import diagnosis, sniff
 from dynmsg._files.detect.contents import ReadOptions
 from dynmsg._files.detect.detection import detect, detect_type
+from dynmsg._files.detect.headers import header_of
 from dynmsg._files.detect.sample import Schemas
 from dynmsg._files.file_names import Conventions, Hints, path_text
+from dynmsg._files.framing.damage import DamageCount
+from dynmsg._files.framing.damage import amount_skipped as amount_skipped
 from dynmsg._files.framing.frames import Frame
 from dynmsg._files.source import Source
 from dynmsg._files.source import Stream as Stream
-from dynmsg._files.tables import COMPRESSIONS, ENCODINGS, FORMATS, choice
-from dynmsg._messages.interface import Message, require, to_raw, type_of, wrap
+from dynmsg._files.tables import COMPRESSIONS, ENCODINGS, FORMATS, UNCOMPRESSED, choice
+from dynmsg._losses import is_allowed, pass_on, refuse_unless_allowed
+from dynmsg._messages.interface import Message, require, to_bytes, to_raw, type_of, wrap
 from dynmsg._wire.kept_file import KeptFile, SourceFile
 from dynmsg._wire.wire import MAX_SIZE
+from dynmsg.display import counted
 
 if TYPE_CHECKING:
     from dynmsg._files.wrapping import Spelling, Wrapping
+    from dynmsg._formats.altered_values import AlterationSearch
 
 
 def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, partial: bool) -> Message:
@@ -46,7 +54,7 @@ def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, 
     if isinstance(data, (bytearray, memoryview)):
         data = bytes(data)
     if not isinstance(data, (bytes, str) if entry.is_text else bytes):
-        raise ArgumentTypeError(f"expected bytes{' or str' * entry.is_text}, got {described(data)}")
+        raise ArgumentTypeError(f"expected {'bytes or str' if entry.is_text else 'bytes'}, got {described(data)}")
     try:
         message = codec.parser(cls, entry, ignore_unknown)(data)
     except ParseError as error:
@@ -56,6 +64,11 @@ def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, 
     if not partial:
         require(message, ParseError if entry.is_text else InvalidProtocolBufferException)
     return message
+
+
+def foretell(kind: str, file: str | None, reason: str, remedy: Remedy | None = None) -> None:
+    """Warn of what would make a write a loss. Where that kind of loss is allowed, this is its one warning."""
+    pass_on(DataWarning(f"{file}: {reason}" if file else reason, remedy, kind if is_allowed(kind) else None))
 
 
 class Input:
@@ -70,8 +83,8 @@ class Input:
         prefix: The bytes that came before the content.
         detection: The format and the type, with the evidence for them.
         skipped: How many damaged records have been passed over so far.
-        skipped_bytes: How many bytes have been passed over with them, after decompression.
-        guess: Why the type or the framing is a guess, if it is. That is settled once a message has been read.
+        latest_text: The text of the message or the record that was yielded last; None for binary data.
+        guess: Why the type or the framing is a guess, if it is.
         misfits: Whether it has warned that the data does not fit the type.
     """
 
@@ -124,17 +137,38 @@ class Input:
                 raise ParseError(reason, remedy=remedy)
         self.format, self.compression = self.detection.format.name, packed.name
         self.is_stream, self.text = self._contents.is_stream, self._contents.text
-        self.skipped = self.skipped_bytes = 0
-        self.guess: str | None = None
+        self.latest_text: str | bytes | None = self.text
+        self.skipped = 0
+        self._damage = DamageCount(source, self.detection.format, prefix)
         self.misfits = self._has_warned_of_guess = False
         self._started = False
+        self._unchecked: tuple[int | None, bytes | bytearray] | None = None  # The last message's number and bytes.
+        self._kept_file: KeptFile | None = None
+        self._search: AlterationSearch | None = None
+        self._after_prefix = None
+        if self.prefix and not self.is_stream:
+            self._after_prefix = self._contents.parts[0] if self.text is None else self.text.encode()
         if not self.is_stream:
             self.close()
-        cls, sample = self.detection.type, self.detection.sample
-        fit = self.detection.fit if cls and not self.detection.format.is_text and sample.is_guess(cls) else None
-        if fit and not fit.cost:
-            with self._guarded():
-                self._warn_of_fit(None, is_whole=not self.is_stream)  # Now, since a path may fail before any parsing.
+        with self._guarded():
+            self._type_guess = self._doubt_about_type()
+            self.guess = self._type_guess or self.detection.framing_guess
+            self._warn_of_guesses()
+
+    def _doubt_about_type(self) -> str | None:
+        if self._options.type or not self.detection.type:
+            return None
+        return self.detection.sample.doubt_about(self.detection.type, self._contents.head)
+
+    def _warn_of_guesses(self) -> None:
+        """Warn now, since a path may fail before any parsing. A type that the data contradicts waits for the parser."""
+        if self.detection.framing_guess:
+            remedy = Remedy("give the format with {from_format}, or the length of a header with {prefix}")
+            foretell("guess", self.name, self.detection.framing_guess, remedy)
+        if self._type_guess and not self.detection.sample.ranking.has_content:  # An empty file has its own warning.
+            self._has_warned_of_guess = True
+        elif self._type_guess and not self.detection.format.is_text and (fit := self.detection.fit) and not fit.cost:
+            self._warn_of_fit(None, is_whole=not self.is_stream)
 
     def _decode(self, encoding: str) -> Spelling:
         from dynmsg._files.wrapping import decoded
@@ -148,8 +182,24 @@ class Input:
         """What was around the content, for writing the same again."""
         from dynmsg._files.wrapping import Wrapping
 
-        length = self._source.offset - len(self.prefix) if self.prefix and not self.is_stream else None
-        return Wrapping(self._spelling, self.prefix, length)
+        if self._after_prefix is None:
+            return Wrapping(self._spelling, self.prefix, None, self._stream_length if self.prefix else None)
+        header = header_of((self.prefix + self._after_prefix[: sniff.HEAD])[: sniff.HEAD])
+        is_known = header is not None and header[1] == len(self.prefix)  # Those headers say nothing of the content.
+        return Wrapping(self._spelling, self.prefix, None if is_known else self._after_prefix)
+
+    def _stream_length(self) -> int:
+        is_as_stored = self.compression == UNCOMPRESSED.name and not self.encoding
+        return (self.size if self.size and is_as_stored else self._source.offset) - len(self.prefix)
+
+    @property
+    def skipped_bytes(self) -> int:
+        """How many bytes have been passed over with the damaged records. The last one's count at the stream's end."""
+        return self._damage.size
+
+    @property
+    def skipped_amount(self) -> str:
+        return amount_skipped(self.skipped, self.skipped_bytes)
 
     @property
     def tail(self) -> bytes:
@@ -177,24 +227,40 @@ class Input:
         return not (self.detection.type or self._contents.head.strip())
 
     def watch(self, look: Callable[[str], object]) -> None:
-        """Show a function the text of the message, or of each sound record, when it has been read."""
+        """Show a function the text of the message, or of each record before it is parsed. It may be damaged."""
         if self.text is not None:
             look(self.text)
 
         def watched(frames: Iterator[Frame]) -> Iterator[Frame]:
             for frame in frames:
-                skipped = self.skipped
+                if isinstance(frame[1], bytes):
+                    look(frame[1].decode(errors="replace"))
                 yield frame
-                if isinstance(frame[1], bytes) and skipped == self.skipped:
-                    look(codec.text_of(frame[1]))
 
         self._contents.frames = watched(self._contents.frames)
 
-    def watch_for_altered_values(self) -> None:
-        """Prepare for `refuse_if_altered`. Call it before a pass that writes."""
+    def refuse_if_altered(self, as_binary: Message | None = None) -> None:
+        """Refuse to write the message that was yielded last, if parsing dropped or changed one of its values.
 
-    def refuse_if_altered(self) -> None:
-        """Refuse to write the message that was yielded last, if parsing dropped or changed one of its values."""
+        `as_binary` is what is written for it, if that is in binary. An Any that it still has as it was loses nothing.
+        """
+        if self._unchecked is None:
+            return
+        if self._search is None:
+            from dynmsg._formats.altered_values import AlterationSearch
+
+            self._search = AlterationSearch(self._named.conventions.likely_records)
+        number, data = self._unchecked
+        model = type_of(self.message_class)
+        output = None if as_binary is None else partial(to_bytes, as_binary)
+        found = self._search.first(model, bytes(data), self._kept_file, output)
+        if found is None:
+            self._unchecked = self._kept_file = None
+            return
+        path = found.path if number is None else f"record {number}: {found.path}"
+        reason = f"the data does not fit {model.name}: {found.reason}"
+        instead = "give the schema that it was written with in {schema}, or edit it by field numbers with {type:raw}"
+        refuse_unless_allowed("guess", reason, file=self.name, path=path, instead=instead)
 
     def keep_frames(self) -> deque[Frame]:
         """Return a queue that gets each frame as its record is read."""
@@ -274,6 +340,8 @@ class Input:
                 better.offset += len(self.prefix)
             raise better from None
         self._check_fit(to_raw(message))
+        if isinstance(data, bytes):
+            self._unchecked = None, data
         if remark := codec.windows_path(data, format):
             warn(self.name, str(remark))
         start = b"".join(part[: sniff.OPENING] for part in parts)
@@ -298,6 +366,7 @@ class Input:
         except ParseError:
             return None
         self._check_fit(raw)
+        self._unchecked, self._kept_file = (None, data), kept if len(data) < kept.size else None
         self._contents.parts[:] = [self._contents.head]
         message = wrap(cls, raw, len(data), kept if len(data) < kept.size else self._file_for_links(cls))
         self._warn_of_required(message, None)
@@ -309,6 +378,9 @@ class Input:
         watch_required, watch_paths = type_of(cls).can_lack_required, format.is_text  # Each warns only once.
         first_damage = None
         self._check_fit(None)
+        if self._options.skip_damaged:
+            self._contents.frames = self._damage.of_frames(self._contents.frames)
+        is_binary = not format.is_text
         frames: Iterator[tuple[int, Any]] = enumerate(self._contents.frames)
         if in_bulk and not (format.is_text or watch_required):
             from dynmsg._files.sound_records import in_runs
@@ -331,7 +403,13 @@ class Input:
                 if not self._options.skip_damaged:
                     raise first_damage from None
                 self.skipped += 1
+                if isinstance(data, bytes):
+                    self._damage.add_record(data)
                 continue
+            if is_binary:
+                self._unchecked = number, data
+            else:
+                self.latest_text = data
             if watch_required and self._warn_of_required(message, number):
                 watch_required = False
             if watch_paths and (remark := codec.windows_path(data, format)):
@@ -339,23 +417,22 @@ class Input:
                 watch_paths = False
             yield message
         if first_damage:
-            count = f"{self.skipped} damaged record{'s' * (self.skipped > 1)}"
-            warn(self.name, f"skipped {count}, starting with {first_damage}")
+            records, size = counted(self.skipped, "damaged record"), counted(self.skipped_bytes, "byte")
+            warn(self.name, f"skipped {records}, starting with {first_damage} ({size} passed over)")
 
     def _explained(self, error: ParseError) -> ParseError:
         """Return the error for the first message, which may mean that the format or the type is wrong."""
         better = diagnosis.wrong_format(error, self._contents.head, self.detection.format)
         if not better and (types := self.detection.sample.better_than(self.message_class)):
             diagnosis.remarked(error, f"the content fits {listed(types, 3)}")
-        if not better and error.schema and self.detection.sample.is_guess(self.message_class):
+        if not better and error.schema and self._type_guess:
             error.remedy = Remedy("the type is a guess: give the file's schema with {schema}")
         return better or error
 
     def _check_fit(self, whole: Raw) -> None:
         """Warn or raise if binary data parses, but not as its type would. `whole` is the one message, or None."""
-        cls, sample = self.message_class, self.detection.sample
-        misfit = sample.misfit(cls, whole)
-        if misfit or (not self._has_warned_of_guess and sample.is_guess(cls)):
+        misfit = self.detection.sample.misfit(self.message_class, whole)
+        if misfit or (self._type_guess and not self._has_warned_of_guess):
             self._warn_of_fit(misfit, is_whole=whole is not None)
 
     def _warn_of_fit(self, misfit: str | None, *, is_whole: bool) -> None:
@@ -363,16 +440,19 @@ class Input:
         if is_whole and (mistake := diagnosis.mistaken(self._contents.head, self.detection.format)):
             raise mistake
         is_detected = self._options.type is None
-        reason = misfit or f"the type {type_of(self.message_class).name} is only a guess, from little evidence"
+        reason = misfit or self._type_guess or ""
         if is_detected and self._named.other:
             raise ParseError(reason)
         self.misfits, self._has_warned_of_guess = bool(misfit), True
-        if is_detected:
-            self.guess = reason
-        reason += "; the type was detected, so the file may need another schema" * bool(misfit and is_detected)
+        if misfit and is_detected:
+            reason += "; the type was detected, so the file may need another schema"
         advice = "give the schema with {schema} and the type with {type}"
-        advice += "" if self.detection.format.is_text else ", or read it by field numbers with {type:raw}"
-        warn(self.name, reason, Remedy(advice) if is_detected else None)
+        if not self.detection.format.is_text:
+            advice += ", or read it by field numbers with {type:raw}"
+        if self._type_guess:
+            foretell("guess", self.name, reason, Remedy(advice))
+        else:
+            warn(self.name, reason, Remedy(advice) if is_detected else None)
 
     def _warn_of_required(self, message: Message, number: int | None) -> bool:
         """Warn if required fields are not set, and say whether that was so."""

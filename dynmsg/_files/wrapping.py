@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from dynmsg._descriptors.locations import line_and_column
-from dynmsg._errors import ParseError, brief, warn
+from dynmsg._errors import ParseError, brief
 from dynmsg._files.codec import text_of
+from dynmsg._losses import refuse_unless_allowed
 from dynmsg._wire import wire
 
 _STRAY = {"base64": r"[^-\w+/=\s]", "hex": r"[^0-9a-fA-F:\s]"}
@@ -101,26 +102,90 @@ def _refuse_a_message_on_each_line(lines: list[str], encoding: str) -> None:
 
 
 class Wrapping(NamedTuple):
-    """The prefix lies inside any compression, and the spelling outside. `length` is what followed the prefix."""
+    """The prefix lies inside any compression, and the spelling outside.
+
+    Attributes:
+        content: The one message that followed the prefix, if the prefix may describe it.
+        stream_length: If records followed it: returns how long they were, once they have been read.
+    """
 
     spelling: Spelling | None = None
     prefix: bytes = b""
-    length: int | None = None
+    content: bytes | None = None
+    stream_length: Callable[[], int] | None = None
 
     def prefixed(self, pieces: Iterable[bytes], name: str | None) -> Iterator[bytes]:
-        """Yield the prefix and the pieces. Warn if the prefix seems to state a length that no longer holds."""
+        """Yield the prefix and the pieces. A length or a checksum in the prefix is renewed, or else that is refused."""
+        if self.content is not None:
+            content = b"".join(pieces)
+            yield self._prefix_for(self.content, content, name)
+            yield content
+            return
         yield self.prefix
         length = 0
         for piece in pieces:
             length += len(piece)
             yield piece
-        if self.length and self.length != length:
-            forms = (self.length.to_bytes(4, "big"), self.length.to_bytes(4, "little"), wire.varint(self.length))
-            if self.prefix.endswith(forms) or self.prefix.startswith(forms):
-                warn(name, f"the prefix is kept, but seems to hold the old length, {self.length}; it is now {length}")
+        if self.stream_length:
+            self._refuse_stale_length(self.stream_length(), length, name)
+
+    def _prefix_for(self, old: bytes, new: bytes, name: str | None) -> bytes:
+        """Return the prefix for new content. It is renewed only if all of it is one fact about the old content."""
+        size = len(self.prefix)
+        sums = list(zip(_checksums(old, size), _checksums(new, size), strict=True))
+        lengths = zip(_lengths(len(old), size), _lengths(len(new), size), strict=True)
+        renewed = {after for before, after in (*lengths, *sums) if before == self.prefix}
+        if size > 1 and [len(prefix) for prefix in renewed] == [size]:  # One byte may well match by chance.
+            return renewed.pop()
+        if old and any(before != after and before in self.prefix for before, after in sums):
+            refuse_unless_allowed("guess", "the prefix is kept, but holds a checksum of the old content", file=name)
+        self._refuse_stale_length(len(old), len(new), name)
+        return self.prefix
+
+    def _refuse_stale_length(self, old: int, new: int, name: str | None) -> None:
+        prefix = self.prefix
+        for form in _lengths(old, len(prefix)):
+            is_there = form in prefix if len(form) >= 4 else prefix.startswith(form) or prefix.endswith(form)
+            if old != new and form and is_there and (any(form) or form == prefix):
+                reason = f"the prefix is kept, but seems to hold the old length, {old}; it is now {new}"
+                refuse_unless_allowed("guess", reason, file=name)
+                return
 
     def spelled(self, pieces: Iterable[bytes]) -> Iterable[bytes]:
         return [self.spelling.text_for(b"".join(pieces))] if self.spelling else pieces
 
 
 BARE = Wrapping()
+
+
+def _lengths(length: int, prefix_size: int) -> list[bytes]:
+    """Return the ways in which a prefix may state a length. One that is too narrow for it is empty."""
+    forms = [wire.varint(length), *_in_both_orders(length, 1)]
+    for width in (2, 4, 8):
+        forms += _in_both_orders(length, width) + _in_both_orders(length + prefix_size, width)
+    return [*forms, b"\0" + _in_both_orders(length, 4)[0]]  # The last is gRPC's.
+
+
+def _checksums(content: bytes, prefix_size: int) -> list[bytes]:
+    """Return the usual checksums and digests of some content, as far as a prefix has room for them."""
+    import hashlib
+    import zlib
+
+    import google_crc32c
+
+    from dynmsg._files.framing.tfrecord import masked_crc
+
+    forms = []
+    if prefix_size >= 4:
+        crc32c = google_crc32c.value(content)
+        for checksum in (zlib.crc32(content), zlib.adler32(content), crc32c, masked_crc(crc32c)):
+            forms += _in_both_orders(checksum, 4)
+    if prefix_size >= 16:
+        forms += [hashlib.new(kind, content, usedforsecurity=False).digest() for kind in ("md5", "sha1", "sha256")]
+    return forms
+
+
+def _in_both_orders(number: int, width: int) -> list[bytes]:
+    if number >> 8 * width:
+        return [b"", b""]
+    return [number.to_bytes(width, "big"), number.to_bytes(width, "little")]

@@ -23,6 +23,7 @@ WELL_KNOWN = re.compile(
 class File(NamedTuple):
     proto: FileDescriptorProto
     origin: str  # The source that it came from, for errors.
+    path: str | None = None  # Its .proto file or generated code, where that is a file of its own on this machine.
 
 
 def ordered(files: Iterable[File]) -> list[File]:

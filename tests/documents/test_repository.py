@@ -1,7 +1,9 @@
 """Headers and `dynmsg.yaml` supply schema and type, and `check` reads strictly."""
 
 import io
+import os
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,7 @@ import dynmsg
 from dynmsg import DataWarning, SchemaError
 from dynmsg._cli import commands
 from dynmsg._documents import schema_input
+from dynmsg._schema.schema import schema_of, source_files
 
 PROTO = 'syntax = "proto3"; package shop; message Order { int32 count = 1; } message Stock { int32 count = 1; }'
 
@@ -46,12 +49,74 @@ def test_the_header_names_a_file_beside_it_or_above(name):
     assert type_of("a/b/c.txtpb", "Stock") == "shop.Stock"
 
 
-def test_a_header_whose_file_is_absent_or_broken_leaves_the_bundled_schema():
+def test_a_header_whose_file_is_absent_leaves_the_bundled_schema():
     write({"g.pbtxt": '# proto-file: graph.proto\n# proto-message: GraphDef\nnode { name: "x" }'})
     assert type(dynmsg.read("g.pbtxt")) is dynmsg.tf.GraphDef
-    write({"graph.proto": "message {"})
-    with pytest.warns(DataWarning, match="cannot use the proto-file header"):
-        assert type(dynmsg.read("g.pbtxt")) is dynmsg.tf.GraphDef
+
+
+@pytest.mark.parametrize("named", ["", "# proto-message: NodeDef\n", "# proto-message: acme.NodeDef\n"])
+def test_a_bundled_type_is_a_guess_where_the_header_names_another_file(named):
+    write({"j.txtpb": f'# proto-file: acme/job.proto\n{named}name: "a"\nop: "b"\ndevice: "c"\ninput: "d"'})
+    with pytest.warns(DataWarning, match="only a guess: the header names acme/job.proto"):
+        dynmsg.read("j.txtpb")
+
+
+@pytest.mark.parametrize("project_file", [None, "schema: [protos/shop.proto]"])
+def test_a_header_that_does_not_compile_is_an_error(project_file):
+    write({"job.proto": 'import "gone.proto";', "j.txtpb": '# proto-file: job.proto\nname: "a"\nop: "b"'})
+    write({"dynmsg.yaml": project_file} if project_file else {})
+    with pytest.raises(SchemaError, match=r"j.txtpb: cannot use the header's job.proto(?s:.*)gone.proto"):
+        dynmsg.read("j.txtpb")
+    assert dynmsg.read("j.txtpb", dynmsg.tf.NodeDef).op == "b"
+
+
+def test_a_header_s_file_may_need_the_project_s_other_sources():
+    job = 'syntax = "proto3"; import "shop.proto"; message Job { shop.Order order = 1; }'
+    write({"jobs/job.proto": job, "dynmsg.yaml": "schema: [protos, jobs]"})
+    write({"jobs/j.txtpb": "# proto-file: job.proto\n# proto-message: Job\norder { count: 1 }"})
+    assert type_of("jobs/j.txtpb") == "Job"
+
+
+def test_a_change_to_an_imported_file_is_noticed():
+    job = 'syntax = "proto3"; import "protos/shop.proto"; message Job { shop.Order order = 1; }'
+    write({"job.proto": job, "j.txtpb": "# proto-file: job.proto\n# proto-message: Job\norder { count: 1 }"})
+    assert dynmsg.read("j.txtpb").toByteArray() == b"\n\x02\x08\x01"
+    write({"protos/shop.proto": PROTO.replace("= 1", "= 15")})
+    assert dynmsg.read("j.txtpb").toByteArray() == b"\n\x02\x78\x01"
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="only the superuser can give files away")
+def test_another_user_s_files_do_not_choose_the_type():
+    node = 'name: "a"\nop: "b"\ndevice: "c"\ninput: "d"'
+    fields = "string op = 1; string name = 2; string device = 3; string input = 4;"
+    write({"n.proto": f'syntax = "proto3"; message N {{ {fields} }}'})
+    write({"dynmsg.yaml": 'schema: [n.proto]\ntypes: {"*": N}', "mine/n.txtpb": node, "theirs/n.txtpb": node})
+    for name in ("dynmsg.yaml", "n.proto", "theirs/n.txtpb"):
+        os.chown(name, 4321, -1)
+    with pytest.warns(DataWarning, match="dynmsg.yaml: this project file belongs to another user"):
+        assert type_of("mine/n.txtpb") == "tensorflow.NodeDef"
+    assert type_of("theirs/n.txtpb") == "N"
+    os.remove("dynmsg.yaml")
+    write({"mine/n.txtpb": f"# proto-file: n.proto\n{node}"})
+    with pytest.warns(DataWarning, match="n.proto, which the header names, belongs to another user"):
+        assert type_of("mine/n.txtpb") == "tensorflow.NodeDef"
+
+
+@pytest.mark.usefixtures("project")
+def test_a_schema_knows_the_files_that_it_came_from():
+    job = 'syntax = "proto3"; import "shop.proto"; message Job { shop.Order order = 1; }'
+    write({"jobs/job.proto": job, "orders/a.yaml": "count: 1"})
+    dynmsg.write_schema("set.binpb", dynmsg.load("protos"))
+    shutil.make_archive("protos", "zip", "protos")
+    schemas = {
+        ("jobs/job.proto", "protos/shop.proto"): dynmsg.load("jobs", include="protos"),
+        ("jobs/job.proto", "set.binpb"): dynmsg.load(dynmsg.load("set.binpb"), Path("jobs/job.proto")),
+        ("protos.zip",): dynmsg.load("protos.zip"),
+        ("dynmsg.yaml", "protos/shop.proto"): schema_of(dynmsg.open("orders/a.yaml").type),
+        (): dynmsg.load("tensorflow"),
+    }
+    for names, schema in schemas.items():
+        assert sorted(source_files(schema)) == [os.path.abspath(name) for name in names]
 
 
 @pytest.mark.usefixtures("project")

@@ -82,6 +82,29 @@ def test_damaged_records_can_be_skipped_and_are_counted(case):
     assert stream.skipped == 1
 
 
+@pytest.mark.parametrize("in_bulk", [False, True])
+@pytest.mark.parametrize("case", [case for case, row in DAMAGED.items() if "offset" in row[2] and "gzip" not in case])
+def test_the_bytes_that_are_skipped_are_all_but_those_of_the_sound_records(case, in_bulk):
+    data, _, _, _, saved = DAMAGED[case]
+    lost = len(data) - len(written("delimited" if "delimited" in case else "tfrecord", [NODES[n] for n in saved]))
+    opened = open_input(io.BytesIO(data), NodeDef, skip_damaged=True)
+    with pytest.warns(dynmsg.DataWarning, match=f"{lost} bytes passed over"):
+        list(opened.read(in_bulk=in_bulk))
+    assert opened.skipped_bytes == lost
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize(
+    ("format", "damage"), [("delimited", b"\xff" * 11), ("delimited", b"\xff\xff\xff\x7f"), ("json-array", b"?")]
+)
+def test_all_that_follows_a_lost_boundary_is_counted(tmp_path, format, damage, pack):
+    start, rest = written(format).removesuffix(b"\n]\n"), damage + written(format, NODES * 5000)
+    (tmp_path / "data").write_bytes(pack(start + rest))
+    stream = dynmsg.read_records(tmp_path / "data", NodeDef, format=format, skip_damaged=True)
+    with pytest.warns(dynmsg.DataWarning, match=f"1 damaged record.*{len(rest):,} bytes passed over"):
+        assert list(stream) == NODES
+
+
 @pytest.mark.plain
 def test_headers_that_claim_the_same_bytes_do_not_have_them_read_again_and_again(monkeypatch):
     data, taken, take = checked((1 << 20).to_bytes(8, "little")) * 5000, [], source.Source.take

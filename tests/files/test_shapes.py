@@ -3,9 +3,11 @@
 import base64
 import bz2
 import gzip
+import hashlib
 import io
 import json
 import lzma
+import struct
 import sys
 import zlib
 from importlib import import_module
@@ -145,9 +147,47 @@ def test_a_header_is_named_and_then_kept(areas, edited, header):
         areas(header, prefix=99)
 
 
-def test_a_length_in_the_prefix_does_not_go_stale_in_silence(edited):
-    with pytest.warns(DataWarning, match="the old length, 10; it is now 11"):
-        edited(frame(POT), prefix=5)
+WHOLE_PREFIXES = {
+    "gRPC": lambda data: struct.pack(">xI", len(data)),
+    "two bytes": lambda data: struct.pack(">H", len(data)),
+    "little-endian": lambda data: struct.pack("<I", len(data)),
+    "eight bytes": lambda data: struct.pack("<Q", len(data)),
+    "counting itself": lambda data: struct.pack(">I", len(data) + 4),
+    "checksum": lambda data: struct.pack("<I", zlib.crc32(data)),
+    "digest": lambda data: hashlib.sha256(data).digest(),
+}
+UNSURE_PREFIXES = {
+    "one byte": bytes([len(POT)]),
+    "after a mark": b"PEN" + struct.pack(">H", len(POT)),
+    "in the middle": b"PEN" + struct.pack("<I", len(POT)) + b"v1",
+    "a checksum among others": b"PEN" + struct.pack(">I", zlib.crc32(POT)),
+}
+
+
+@pytest.mark.parametrize("prefix_of", WHOLE_PREFIXES.values(), ids=WHOLE_PREFIXES)
+def test_a_prefix_that_is_just_a_length_or_a_checksum_is_renewed(edited, prefix_of):
+    assert edited(prefix_of(POT) + POT, prefix=len(prefix_of(POT))) == prefix_of(NEW_POT) + NEW_POT
+
+
+@pytest.mark.parametrize("prefix", UNSURE_PREFIXES.values(), ids=UNSURE_PREFIXES)
+def test_a_prefix_that_may_go_stale_is_refused(Pen, edited, prefix):
+    with pytest.raises(dynmsg.LossError, match="the prefix is kept, but") as caught:
+        edited(prefix + POT, prefix=len(prefix))
+    assert (caught.value.kind, Path("data.bin").read_bytes()) == ("guess", prefix + POT)
+    assert not Path("new-data.bin").exists()
+    with dynmsg.allow("guess"), pytest.warns(DataWarning, match="the prefix is kept"):
+        assert edited(prefix + POT, prefix=len(prefix)) == prefix + NEW_POT
+
+
+def test_a_known_header_is_not_taken_for_a_length(edited):
+    header = struct.pack(">xIx", len(POT))  # Confluent's, for the schema with that number.
+    assert edited(header + POT, prefix=6) == header + NEW_POT
+
+
+def test_a_stream_s_length_in_its_prefix_does_not_go_stale(edited):
+    records = bytes([len(POT)]) + POT + bytes([len(MUG)]) + MUG
+    with pytest.raises(dynmsg.LossError, match="the old length, 19; it is now 20"):
+        edited(struct.pack("<I", len(records)) + records, prefix=4, format="delimited")
 
 
 @pytest.mark.parametrize(

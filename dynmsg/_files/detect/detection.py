@@ -29,6 +29,7 @@ class Detection(NamedTuple):
     named: Hints  # What the file's name said.
     shown: Sequence[Format]  # The formats that the first bytes allowed, likeliest first; empty if one was given.
     sample: Sample  # The messages that the type was judged by.
+    framing_guess: str | None  # Why the format is a guess, if it is.
 
     @property
     def fit(self) -> Fit | None:
@@ -44,13 +45,13 @@ class Detection(NamedTuple):
 
 def detect(source: Source, given: ReadOptions, named: Hints, schemas: Schemas) -> tuple[Detection, Contents]:
     """Settle what decompressed bytes are, and return that with their contents. Types come from all the schemas."""
-    format, shown = format_of(source, given, named, schemas)
+    format, shown, framing_guess = format_of(source, given, named, schemas)
     contents = Contents(source, format, given)
     sample = Sample(contents.parts, format, format.is_stream and contents.is_stream, schemas, named)
     cls = given.type
     if len(shown) > 1 and format.is_text:
         # Lines of `name: value` are both text format and YAML. The first that can read them wins.
-        for trial in (Sample(contents.parts, each, False, schemas, named) for each in shown):
+        for trial in (Sample(contents.parts, syntax, False, schemas, named) for syntax in shown):
             try:
                 found = cls or trial.choose_type(contents.head)
                 codec.parser(found, trial.format, given.ignore_unknown)(contents.text or "")
@@ -73,7 +74,7 @@ def detect(source: Source, given: ReadOptions, named: Hints, schemas: Schemas) -
             is_bundled = not (schemas.chosen and name in schemas.chosen)
             if may_be_raw and is_bundled and not named.other and sample.is_guess(cls) and sample.is_contradicted(cls):
                 cls = _raw(named, f"the content fits no type well, and {name} least badly")
-    return Detection(contents.format, cls, given, named, shown, sample), contents
+    return Detection(contents.format, cls, given, named, shown, sample, framing_guess), contents
 
 
 def detect_type(sample: Sample, contents: Contents) -> type[Message]:

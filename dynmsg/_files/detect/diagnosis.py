@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -83,7 +84,9 @@ def untyped(error: ParseError, head: bytes, format: Format) -> ParseError:
 
 
 def _quoted(text: bytes) -> str:
-    return brief(text.decode(errors="replace").strip())
+    """Quote a text up to its first value, which may be a secret. Without a type, no field is known to be safe."""
+    names, *values = re.split("(?<=[:=])", text.decode(errors="replace").strip(), maxsplit=1)
+    return brief(names) + ("..." if any(values) and len(names) <= 40 else "")
 
 
 def remarked(error: ParseError, remark: str) -> ParseError:

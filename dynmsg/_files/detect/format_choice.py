@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dynmsg._errors import Remedy, warn
+from typing import NamedTuple
+
 from dynmsg._files.detect import sniff
 from dynmsg._files.detect.contents import ReadOptions
 from dynmsg._files.detect.headers import wrapped
@@ -15,40 +16,56 @@ from dynmsg._messages.interface import type_of
 _EMPTY_FRAME = bytes(5)
 
 
-def format_of(source: Source, given: ReadOptions, named: Hints, schemas: Schemas) -> tuple[Format, list[Format]]:
-    """Return the format, and all that the first bytes allowed. A text may still turn out to be another of those."""
+class FormatChoice(NamedTuple):
+    """The format, and all that the first bytes allowed. A text may still turn out to be another of those."""
+
+    format: Format
+    shown: list[Format]
+    guess: str | None = None  # Why it is a guess, if it is.
+
+
+def format_of(source: Source, given: ReadOptions, named: Hints, schemas: Schemas) -> FormatChoice:
     by_name = FORMATS.get(named.format or "")
     shown = [] if given.format else sniff.formats_of(source, by_name)
     if given.format is JSON:
         shown = sniff.recognised(source, JSON, JSON)
     if shown == [JSON_ARRAY] and given.type and type_of(given.type).well_known in ("ListValue", "Value"):
-        return (JSONL if by_name is JSONL and not given.format else JSON), []  # An array is one message.
+        return FormatChoice(JSONL if by_name is JSONL and not given.format else JSON, [])  # An array is one message.
     if given.format:
-        return shown[0] if shown else given.format, []
+        return FormatChoice(shown[0] if shown else given.format, [])
     head = source.at_hand()[: sniff.HEAD]
     if shown and (shown[0].is_text or len(shown[0].mark) > 1):
-        return shown[0], shown
+        return FormatChoice(shown[0], shown)
     if len(head) >= 8 and sniff.is_text(head) and (in_wrapping := wrapped(head)):
         raise in_wrapping  # Such digits may well be sound as fields too.
 
     format, rival = shown[0] if shown else _fallback(head, by_name, given.prefer_records), None
     if len(shown) > 1:
         # A less likely framing wins only if a type explains a field's worth of it.
-        sound = [each for each in shown if sniff.is_sound(each, head)]
-        scores = {each: _score(each, head, given, named, schemas) for each in shown}
-        format = max((each for each in shown if each is format or scores[each] >= 1), key=scores.__getitem__)
-        rivals = (each for each in sound if each is not format and not sniff.starts_empty(each, head))
-        rival = next((each for each in rivals if scores[each] > scores[format] - 1), None)
-    if format.is_stream and not format.is_text and format is not by_name and not named.other:
-        remedy = Remedy("give the format with {from_format}, or the length of a header with {prefix}")
-        if sniff.starts_empty(format, head):
-            if in_wrapping := wrapped(head):
-                raise in_wrapping
-            reason = f"it is a guess that this is {format.title}, and that the zeros at its start are empty records"
-            warn(named.path, reason, remedy)
-        elif rival:
-            warn(named.path, f"it is a guess that this is {format.title}: it is as sound as {rival.title}", remedy)
-    return format, shown
+        scores = {candidate: _score(candidate, head, given, named, schemas) for candidate in shown}
+        format = max((other for other in shown if other is format or scores[other] >= 1), key=scores.__getitem__)
+        rival = _rival(format, scores, head)
+    if format.is_text or format is by_name or named.other:
+        return FormatChoice(format, shown)
+    if sniff.starts_empty(format, head):
+        if in_wrapping := wrapped(head):
+            raise in_wrapping
+        guess = f"it is a guess that this is {format.title}, and that the zeros at its start are empty records"
+        return FormatChoice(format, shown, guess)
+    if rival:
+        return FormatChoice(
+            format, shown, f"it is a guess that this is {format.title}: it is as sound as {rival.title}"
+        )
+    return FormatChoice(format, shown)
+
+
+def _rival(format: Format, scores: dict[Format, float], head: bytes) -> Format | None:
+    """Return another format in which the data is sound, and explained about as well."""
+    for other, score in scores.items():
+        is_close = score > scores[format] - 1 and (format.is_stream or score >= 1)
+        if other is not format and is_close and sniff.is_sound(other, head) and not sniff.starts_empty(other, head):
+            return other
+    return None
 
 
 def _score(format: Format, head: bytes, given: ReadOptions, named: Hints, schemas: Schemas) -> float:

@@ -25,7 +25,7 @@ def wrapped(head: bytes) -> ParseError | None:
     if encoding := _encoding_of(head):
         remedy = Remedy(f"read it with {{encoding:{encoding}}}")
         return InvalidProtocolBufferException(f"this looks like a message in {encoding}", remedy=remedy)
-    if found := _header_of(head):
+    if found := header_of(head):
         remedy = Remedy(f"skip it with {{prefix:{found[1]}}}")
         return InvalidProtocolBufferException(f"this looks like a message after {found[0]}", remedy=remedy)
     return None
@@ -47,13 +47,13 @@ def _encoding_of(head: bytes) -> str | None:
 
 
 def _holds_messages(data: bytes, *, is_cut: bool) -> bool:
-    if _header_of(data) or "decompress it" in (identify(data) or ""):
+    if header_of(data) or "decompress it" in (identify(data) or ""):
         return True
     formats = sniff.formats_of(Source(io.BytesIO(data)), None)
     return bool(formats) and (is_cut or formats[0] is TFRECORD or sniff.is_sound(formats[0], data))
 
 
-def _header_of(head: bytes) -> tuple[str, int] | None:
+def header_of(head: bytes) -> tuple[str, int] | None:
     """Return the name and the length of a known header that a sound message follows."""
     if head.startswith(b"k8s\0"):
         return "Kubernetes' header", 4

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,7 +12,7 @@ from google.protobuf.message import DecodeError
 from dynmsg._descriptors.engine import Descriptor, Raw, field_for, is_map, is_repeated
 from dynmsg._errors import NotFoundError, ParseError, Remedy, listed, warn
 from dynmsg._files import dropped_fields
-from dynmsg._files.detect.sniff import declared_type, is_text
+from dynmsg._files.detect.sniff import declared_files, declared_type, is_text
 from dynmsg._files.file_names import Hints
 from dynmsg._files.tables import Format
 from dynmsg._first_use import lazy
@@ -46,6 +47,7 @@ class Sample:
         self._named = named
         self._likely = named.conventions.likely_records if are_records else named.conventions.likely_messages
         self.is_ranked = False  # Whether the content alone has chosen the type.
+        self._doubt_of_name: str | None = None  # What speaks against the type that the file's name has chosen.
         self._ordinary: dict[type[Message], bool] = {}
 
     @lazy
@@ -69,16 +71,36 @@ class Sample:
         usual = self._named.type
         if usual and any(usual in schema for schema in self._schemas):
             found = self._find(usual)
-            better = [] if self._is_ordinary(found) else self.better_than(found)
+            if self._is_ordinary(found):
+                return found
+            better, fit = self.better_than(found), self.ranking.fit_of(usual)
             if len(better) != 1:
+                if better or (fit and fit.cost > 2 * fit.explained):
+                    self._doubt_of_name = f"the type {usual} is only a guess, from the file's name"
                 return found
             reason = f"the name suggests {usual}, but the content fits {better[0]} and is read as that"
             warn(self._named.path, reason)
-        self.is_ranked = not usual or all(usual not in schema for schema in self._schemas)
+        self.is_ranked = True
         return self._find(self.ranking.choose())
 
     def is_guess(self, cls: type[Message]) -> bool:
         return self.is_ranked and self.ranking.is_guess(type_of(cls).name) and not self._is_confirmed_by_view(cls)
+
+    def doubt_about(self, cls: type[Message], head: bytes) -> str | None:
+        """Say why a type that was detected is only a guess, if it is."""
+        name = type_of(cls).name
+        if type_of(cls).is_schemaless:
+            return None
+        if self.is_guess(cls):
+            return f"the type {name} is only a guess, from little evidence"
+        if self._doubt_of_name:
+            return self._doubt_of_name
+        if not self.format.is_text or declared_type(head) == name or (self._chosen and name in self._chosen):
+            return None
+        files = declared_files(head)
+        if files and os.path.basename(cls.getDescriptor().file.name) not in map(os.path.basename, files):
+            return f"the type {name} is only a guess: the header names {files[0]}, which is not at hand"
+        return None
 
     def _is_confirmed_by_view(self, cls: type[Message]) -> bool:
         model = type_of(cls)

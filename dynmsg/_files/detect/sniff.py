@@ -152,6 +152,12 @@ def declared_type(head: bytes) -> str | None:
     return found[1].decode() if found else None
 
 
+def declared_files(head: bytes) -> list[str]:
+    """Return the names in the `# proto-file:` and `# proto-import:` comments that precede the content."""
+    comments = head[: len(head) - len(content_of(head))].decode(errors="replace")
+    return re.findall(r"#[ \t]*proto-(?:file|import):[ \t]*/*([^\s:\0\\]+\.proto)\b", comments)
+
+
 def content_of(text: bytes) -> bytes:
     """Return a text without the white space and comments at its start."""
     blank = re.match(_BLANK, text)

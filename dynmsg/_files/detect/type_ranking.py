@@ -56,7 +56,7 @@ class Ranking:
             outline = fit_names.Outline(format, map(_opening, samples))
         else:
             outline = fit_binary.Outline((memoryview(sample), False) for sample in samples)
-        self._has_content, self._width = bool(outline), len(outline.columns)
+        self.has_content, self._width = bool(outline), len(outline.columns)
         fits = (Fit(type.full_name, *outline.fit(type)) for type in types if not type.GetOptions().map_entry)
         packages = named.conventions.packages()
         self._from_other_packages = {type.full_name for type in types if type.file.package not in packages}
@@ -109,18 +109,24 @@ class Ranking:
     def is_guess(self, name: str) -> bool:
         """Say whether there is too little evidence for a type."""
         own, is_likely, has_schema = self.fit_of(name), name in self._rank, name in self._chosen
-        if own is None or not self._has_content:  # An empty file gets a warning of its own.
+        if own is None:
             return False
+        if not self.has_content:
+            return len(self.fits) > 1 and not self._is_named_after(name)
         if self._format.is_text:  # Names are evidence, unless many are unknown.
             return not has_schema and own.explained < 4 * own.cost
         enough = _SURE if not is_likely else _SURE_IF_LIKELY_AND_DEEP if self._is_deep else _SURE_IF_LIKELY
         if own.score >= enough and own.explained >= 4 * own.cost:
             return False
-        short = name.rpartition(".")[2].lower()
-        short = re.sub("(?:proto|def)$", "", short) if is_likely else short  # A GraphDef is in graph.pb.
-        if not own.cost and ((len(short) >= 4 and short in self._file) or (is_likely and self._has_telltale())):
+        if not own.cost and (self._is_named_after(name) or (is_likely and self._has_telltale())):
             return False
         return not has_schema or any(fit.score > own.score - 1 for fit in self.fits[:8] if fit is not own)
+
+    def _is_named_after(self, name: str) -> bool:
+        short = name.rpartition(".")[2].lower()
+        if name in self._rank:
+            short = re.sub("(?:proto|def)$", "", short)  # A GraphDef is in graph.pb.
+        return len(short) >= 4 and short in self._file
 
     def _has_telltale(self) -> bool:
         words = (bytes([len(word)]) + word.encode() for word in self._conventions.telltales)
@@ -141,21 +147,21 @@ class Ranking:
     def choose(self) -> str:
         """Return the name of the one best type. The error's `candidates` are those that tie."""
         names = tuple(fit.name for fit in self.leaders())
-        if not self._has_content:
+        if not self.has_content:
             names = tuple(fit.name for fit in self.fits)
             if names and names[0] in self._rank:
                 return names[0]
         if len(names) == 1:
             return names[0]
         advice = "give the type with {type}"
-        if not self._has_content:
+        if not self.has_content:
             reason = "there are no fields to tell the type by"
         elif names:
             reason = f"the content fits {len(names)} types equally well ({listed(names, 8)})"
         else:
             reason = "the content fits no type of the schema"
             advice = "give the file's schema with {schema}, or the type with {type} to see what differs"
-        if self._has_content and not self._format.is_text:
+        if self.has_content and not self._format.is_text:
             advice += "; {type:raw} reads it by field numbers"
         raise ParseError(reason, remedy=Remedy(advice), candidates=names)
 

@@ -93,7 +93,9 @@ def _fault(gap: bytes, found: bytes, expected: bytes, *, is_last: bool) -> str:
     if mistake := json_mistake(text.lstrip("[,") if text != ",]" else text):
         return f"not valid JSON: {mistake}"
     wanted = f"{expected.decode()!r} and " if expected else ""
-    got = brief(text) if text else "nothing before the object"
+    # Where brackets are out of step, the gap has the rest of a record, whose values may be secrets.
+    shown = re.split(r'(?<=["\':])', text, maxsplit=1)[0]
+    got = brief(shown) + ("..." if shown != text else "") if text else "nothing before the object"
     return f"each record must be a JSON object: expected {wanted}{'the end' if is_last else 'an object'}, got {got}"
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 import symtable
 import sys
 import warnings
@@ -19,7 +20,9 @@ _LARGEST = 64 << 20  # Far above any real file; an archive may claim anything.
 
 
 def in_files(paths: Iterable[str]) -> list[File]:
-    return [file for path in paths for file in in_code(Path(path).read_bytes(), path)]
+    return [
+        file._replace(path=os.path.abspath(path)) for path in paths for file in in_code(Path(path).read_bytes(), path)
+    ]
 
 
 def in_code(code: bytes, origin: str) -> Iterator[File]:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from dynmsg._errors import ArgumentTypeError, SchemaError, described
 from dynmsg._schema.pickling import PicklableState
-from dynmsg._schema.schema import Schema, state_of
+from dynmsg._schema.schema import Schema, source_files, state_of
 from dynmsg._schema.schema_files import WELL_KNOWN, File
 from dynmsg._schema.sources.found import Archived, Found, Salvaged, Uncompiled, Undecoded
 from dynmsg._schema.sources.source_kinds import files_in_set, not_a_set, read_source
@@ -36,20 +36,28 @@ def load(sources: Sequence[object], include: Roots, around: Surroundings) -> Sch
             raise ArgumentTypeError(f"include must list folders, got {described(root)}")
     # The files of a schema have been checked already.
     files = [file for source in sources if isinstance(source, Schema) for file in state_of(source).files.values()]
-    found = [each for source in sources if not isinstance(source, Schema) for each in _read(source, around)]
-    for each in found:
-        if isinstance(each, File):
-            check_file(each)
-            files.append(each)
-    if salvaged := [each.file for each in found if isinstance(each, Salvaged)]:
+    found = [item for source in sources if not isinstance(source, Schema) for item in _read(source, around)]
+    for item in found:
+        if isinstance(item, File):
+            check_file(item)
+            files.append(item)
+    if salvaged := [item.file for item in found if isinstance(item, Salvaged)]:
         from dynmsg._schema.sources.salvage import usable
 
         files += usable(salvaged, files + _from_packs([*files, *salvaged], (), around))
-    if any(isinstance(each, (Uncompiled, Archived)) for each in found):  # Last, so that they can import the rest.
+    if any(isinstance(item, (Uncompiled, Archived)) for item in found):  # Last, so that they can import the rest.
         files += _compiled(found, [os.fsdecode(root) for root in roots], files, around)
     state = PicklableState(files + _from_packs(files, (), around))
     check_maps(state)
+    state.source_files = _source_files(sources, files)
     return state.schema
+
+
+def _source_files(sources: Sequence[object], files: list[File]) -> tuple[str, ...]:
+    paths = [os.fsdecode(source) for source in sources if isinstance(source, (str, os.PathLike))]
+    paths += [path for source in sources if isinstance(source, Schema) for path in source_files(source)]
+    paths += [file.path for file in files if file.path]
+    return tuple(dict.fromkeys(os.path.abspath(path) for path in paths if os.path.isfile(path)))
 
 
 def _read(source: object, around: Surroundings) -> Sequence[Found]:
@@ -86,7 +94,7 @@ def _compiled(found: list[Found], roots: list[str], known: list[File], around: S
         except SchemaError as error:
             error.reason = as_given(error.reason)
             raise
-    return [File(file.proto, as_given(file.origin)) for file in files]
+    return [file._replace(origin=as_given(file.origin)) for file in files]
 
 
 def _from_packs(files: list[File], wanted: Iterable[str], around: Surroundings) -> list[File]:

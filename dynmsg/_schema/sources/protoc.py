@@ -58,7 +58,11 @@ def compiled(protos: list[Uncompiled], include: list[str], known: Callable[[set[
             if proto.name in differing and same_meaning(proto, others[proto.name]):
                 made[proto.name] = proto
     origin = ", ".join(dict.fromkeys(root for _, root in protos))
-    return [File(proto, origin) for proto in made.values()]
+    return [File(proto, origin, _path_of(name, roots)) for name, proto in made.items()]
+
+
+def _path_of(name: str, roots: list[Path]) -> str | None:
+    return next((str(root / name) for root in roots if os.path.isfile(root / name)), None)
 
 
 def _under(roots: list[Path], given: str) -> Path | None:

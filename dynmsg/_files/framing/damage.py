@@ -1,0 +1,46 @@
+"""Counting what is passed over in a damaged stream. One bad length can hide many records, so bytes count too."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dynmsg._errors import ParseError
+from dynmsg._files.framing.frames import Frame
+from dynmsg._files.source import Source
+from dynmsg._files.tables import Format
+from dynmsg.display import counted
+
+
+def amount_skipped(records: int, size: int) -> str:
+    return f"{counted(records, 'damaged record')} ({counted(size, 'byte')})"
+
+
+class DamageCount:
+    """`size` is how many bytes have been passed over: after decompression, or as stored where that has failed."""
+
+    def __init__(self, source: Source, format: Format, start: int) -> None:
+        self._source, self._format, self._start = source, format, start
+        self.size = 0
+
+    def add_record(self, data: bytes) -> None:
+        """Count a record that does not parse, though its frame is sound."""
+        self.size += len(data) if self._format.is_text else sum(map(len, self._format.framing.join([[data]])))
+
+    def of_frames(self, frames: Iterator[Frame]) -> Iterator[Frame]:
+        """Yield the frames, and count from each damaged one up to the next, or to the end."""
+        is_text, position, is_damaged = self._format.is_text, self._start, False
+        for frame in frames:
+            place, data, reframe = frame
+            if not is_text:
+                assert isinstance(place, int)
+                if is_damaged:
+                    self.size += place - position
+                position = place
+            elif reframe and isinstance(data, bytes):  # A text's places are lines, and its damaged frame is the last.
+                position += len(reframe(data))
+            is_damaged = isinstance(data, ParseError)
+            yield frame
+        if is_damaged:
+            source = self._source
+            source.skip_rest()
+            self.size += source.offset - position + max((source.size or 0) - source.consumed, 0)

@@ -1,0 +1,31 @@
+cimport cython
+
+from dynmsg._compiled cimport object_primitives
+from dynmsg._descriptors.model cimport FieldModel, TypeModel
+from dynmsg._formats.walking cimport Walker
+
+cdef int MAX_DEPTH, VARINT
+cdef unsigned long long _ALL_32_BITS, _HIGHEST_INT32, _LOWEST_INT32, _SHORT_NEGATIVE
+
+
+@cython.final
+cdef class AlterationSearch(Walker):
+    cdef object _known_types, _file, _output, _output_bytes
+    cdef bint _may_merge
+
+    cpdef first(self, TypeModel model, bytes data, file, output)
+    @cython.locals(
+        field=FieldModel, seen=dict, set_aside=list, begin=Py_ssize_t, offset=Py_ssize_t, start=Py_ssize_t,
+        end=Py_ssize_t, has_lacked=cython.bint
+    )
+    cdef _in_message(self, TypeModel model, bytes data, Py_ssize_t position, Py_ssize_t stop, int depth)
+    @cython.locals(entry=TypeModel, key_field=FieldModel)
+    cdef _key_of(self, FieldModel field, bytes data, Py_ssize_t position, Py_ssize_t stop)
+    @cython.locals(bits=cython.ulonglong, is_bool=cython.bint)
+    cdef bint _numbers_fit(self, FieldModel field, bytes data, Py_ssize_t position, Py_ssize_t stop) except -1
+    cdef bint _is_reordered(
+        self, FieldModel field, bytes data, Py_ssize_t position, Py_ssize_t stop, bint has_lacked
+    ) except -1
+    @cython.locals(packed=TypeModel, content=bytes)
+    cdef _in_any(self, TypeModel model, bytes data, int depth)
+    cdef bint _is_copied(self, bytes content) except -1

@@ -1,0 +1,173 @@
+"""Finding the values that parsing drops or changes in silence, where binary data was written with another schema.
+
+The engine keeps what it does not know. But of a field that it takes for singular it keeps only the last value, and of
+a number only the bits that fit. Only the original bytes show that: the size of the result may well be the same.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container
+
+from dynmsg._compiled import object_primitives
+from dynmsg._descriptors.locations import prepend
+from dynmsg._descriptors.model import FieldModel, TypeModel
+from dynmsg._errors import Error, ParseError
+from dynmsg._formats.walking import Walker
+from dynmsg._wire.kept_file import KeptFile
+from dynmsg._wire.reader import payloads
+from dynmsg._wire.wire import MAX_DEPTH, VARINT
+
+_ALL_32_BITS = 0xFFFF_FFFF
+_HIGHEST_INT32 = 0x7FFF_FFFF
+_LOWEST_INT32 = 0xFFFF_FFFF_8000_0000
+# Some writers give a negative int32 only five bytes, which look like a wider number between 2**31 and 2**32.
+# From here on, at -65,536, the negative number is by far the likelier one.
+_SHORT_NEGATIVE = 0xFFFF_0000
+
+
+class AlterationSearch(Walker):
+    """Looks through bytes that have parsed as a type. What it finds is an `Error` with a path, and quotes no value.
+
+    Messages that follow one another are by definition one message, in which later values replace earlier ones. That is
+    taken to be meant where a field at the top comes again after another, since writers keep a list's values together.
+    In the `known_types`, whose schema is beyond doubt, a message that comes twice in a row is meant to merge too.
+    """
+
+    def __init__(self, known_types: Container[str]) -> None:
+        super().__init__()
+        self._known_types = known_types
+        self._file: KeptFile | None = None
+        self._output: Callable[[], bytes] | None = None
+        self._output_bytes: bytes | None = None
+        self._may_merge = False
+
+    def first(
+        self, model: TypeModel, data: bytes, file: KeptFile | None, output: Callable[[], bytes] | None
+    ) -> Error | None:
+        """Return the first alteration. `file` has the values that the data has placeholders for.
+
+        `output` returns what is written in the data's place, if that is binary. An Any that it still has loses nothing.
+        """
+        self._file, self._output, self._output_bytes = file, output, None
+        self._may_merge = self.has_unknown = False
+        found = self._in_message(model, data, 0, len(data), 0)
+        if found is not None and model.name in self._known_types:
+            self._may_merge = True
+            if self._in_message(model, data, 0, len(data), 0) is None and not self.has_unknown:
+                found = None
+        self._file = self._output = self._output_bytes = None
+        return found
+
+    def _in_message(self, model: TypeModel, data: bytes, position: int, stop: int, depth: int) -> Error | None:
+        object_primitives.check_interrupt()
+        begin = position
+        seen: dict[object, FieldModel] = {}  # By a singular field's `exclusion`, and by a map's number and key.
+        set_aside: list[FieldModel] | None = None  # Closed enums that had a value which they lack.
+        previous = None
+        while position < stop:
+            field = self.read(model, data, position)
+            offset, start, end, position = position, self.start, self.stop, self.end
+            if field is None:
+                self.has_unknown, previous = True, None
+                enum = model.field_for(self.varint(data, offset) >> 3, VARINT) if data[offset] & 7 == VARINT else None
+                if enum is not None and (set_aside is None or enum not in set_aside):
+                    set_aside = [*(set_aside or ()), enum]
+                continue
+
+            if field.is_map or not field.repeated:
+                key = (field.number, self._key_of(field, data, start, end)) if field.is_map else field.exclusion
+                if key in seen:
+                    may_start_anew = field is not previous or (self._may_merge and field.is_message)
+                    if depth > 0 or seen[key] is not field or not may_start_anew:
+                        return _repetition(field, seen[key])
+                    seen.clear()
+                seen[key] = field
+            previous = field
+
+            if field.is_message:
+                found = self._in_message(field.inner(), data, start, end, depth + 1)
+                if found is not None:
+                    prepend(found, field.step + ("[*]" if field.repeated else ""))
+                    return found
+            elif field.wire_type == VARINT and not field.is_64_bits:
+                if not self._numbers_fit(field, data, start, end):
+                    return Error(f"a number does not fit in {field.type_name}, and would change", path=field.key)
+                if field.is_closed_enum:
+                    has_lacked = set_aside is not None and field in set_aside
+                    if self._is_reordered(field, data, start, end, has_lacked):
+                        return Error(f"a value that {field.type_name} lacks would move to the end", path=field.key)
+        return self._in_any(model, data[begin:stop], depth) if model.well_known == "Any" else None
+
+    def _key_of(self, field: FieldModel, data: bytes, position: int, stop: int) -> object:
+        """Return the key of a map's entry."""
+        entry = field.inner()
+        key_field = entry.entry_key
+        while position < stop:
+            if self.read(entry, data, position) is key_field:
+                return data[self.start : self.stop] if key_field.is_string else self.number(key_field, data, self.start)
+            position = self.end
+        return b"" if key_field.is_string else 0
+
+    def _numbers_fit(self, field: FieldModel, data: bytes, position: int, stop: int) -> bool:
+        """Say whether a bool or a field of 32 bits holds each of some varints."""
+        is_bool = field.kind == "bool"
+        while position < stop:
+            bits = self.varint(data, position)
+            position = self.end
+            if bits > (1 if is_bool else _HIGHEST_INT32):
+                if is_bool:
+                    return False
+                if field.is_zigzag or field.range.low == 0:
+                    if bits > _ALL_32_BITS:
+                        return False
+                elif not (bits >= _LOWEST_INT32 or _SHORT_NEGATIVE <= bits <= _ALL_32_BITS):
+                    return False
+        return True
+
+    def _is_reordered(self, field: FieldModel, data: bytes, position: int, stop: int, has_lacked: bool) -> bool:
+        """Say whether a closed enum has a value after one that it lacks. That one becomes an unknown field."""
+        while position < stop:
+            if self.number(field, data, position) not in field.enum_names:
+                has_lacked = True
+            elif has_lacked:
+                return True
+            position = self.end
+        return False
+
+    def _in_any(self, model: TypeModel, data: bytes, depth: int) -> Error | None:
+        urls, values = payloads(data, 1), payloads(data, 2)
+        packed = model.packed_type(urls[-1].decode(errors="replace")) if urls and values else None
+        if packed is None or depth >= MAX_DEPTH:
+            return None
+        content = values[-1] if self._file is None else self._file.filled(values[-1])
+        try:
+            packed.parse(content)
+        except ParseError:  # Then nothing enters it.
+            return None
+        found = self._in_message(packed, content, 0, len(content), depth + 1)
+        if found is None or self._is_copied(content):
+            return None
+        prepend(found, f".({packed.name})")
+        return found
+
+    def _is_copied(self, content: bytes) -> bool:
+        if self._output is not None and self._output_bytes is None:
+            self._output_bytes = self._output()
+        return self._output_bytes is not None and content in self._output_bytes
+
+
+def first_alteration(model: TypeModel, data: bytes) -> Error | None:
+    """Return what parsing has dropped or changed in some bytes, which must have parsed as this type."""
+    return AlterationSearch(()).first(model, data, None, None)
+
+
+def _repetition(field: FieldModel, earlier: FieldModel) -> Error:
+    if earlier is not field:
+        reason = f"{earlier.key} of the same oneof is set too, and would be dropped"
+    elif field.is_map:
+        reason = "a key is there several times, and only its last value would be kept"
+    elif field.is_message:
+        reason = "there are several messages where the schema has one, and they would be merged"
+    else:
+        reason = "there are several values where the schema has one, and only the last would be kept"
+    return Error(reason, path=field.key)
