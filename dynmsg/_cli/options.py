@@ -74,7 +74,11 @@ STYLE = (
     click.option("--defaults", is_flag=True, help="JSON and YAML: also print fields that have their default value."),
     click.option("--enum-numbers", is_flag=True, help="JSON and YAML: print enums as numbers."),
     click.option("--compact", is_flag=True, help="JSON and YAML: print each message on one line."),
-    click.option("--bytes", type=click.Choice(["base64"]), help="YAML: no !text values, which other tools misread."),
+    click.option(
+        "--bytes",
+        type=click.Choice(["base64", "text"]),
+        help="text: YAML has readable bytes as !text, which only dynmsg reads. base64: also the ids that would be hex.",
+    ),
 )
 
 style_options = grouped("style", dict, *STYLE)

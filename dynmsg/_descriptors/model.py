@@ -12,7 +12,7 @@ from typing import Any, Literal, cast
 
 from google.protobuf.message import DecodeError
 
-from dynmsg._descriptors import dialects, engine
+from dynmsg._descriptors import dialects, engine, redaction
 from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, Raw, RawValue
 from dynmsg._descriptors.well_known_types import packed_descriptor, well_known_name
 from dynmsg._errors import ParseError, brief, nearest
@@ -104,6 +104,11 @@ class FieldModel:
     def value_field(self) -> FieldModel:
         """The field that describes one value: this one, or for a map its entries' `value`."""
         return self.message_type.fields[1] if self.is_map else self
+
+    @lazy
+    def is_redacted(self) -> bool:
+        """Whether the field is marked `debug_redact`."""
+        return bool(self.descriptor.GetOptions().debug_redact)
 
     @lazy
     def demands_utf8(self) -> bool:
@@ -247,6 +252,10 @@ class TypeModel:
     def by_yaml_key(self) -> dict[str, FieldModel]:
         """The fields by both of their names. Where those clash, the .proto name wins."""
         return self.by_json_key | {field.name: field for field in self.fields}
+
+    @lazy
+    def may_hold_secrets(self) -> bool:
+        return redaction.may_hold_secrets(self)
 
     @lazy
     def reserved_names(self) -> frozenset[str]:

@@ -1,71 +1,91 @@
-"""Warnings of what a text has and its message does not, when the message is written afresh."""
+"""What a text has and its message does not, which is lost when the message is written afresh."""
 
 from __future__ import annotations
 
-import re
+from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from dynmsg._documents.origin import Origin
-from dynmsg._errors import ParseError, Remedy, warn
+from dynmsg._errors import ParseError
 from dynmsg._files.codec import parser
+from dynmsg._files.framing.frames import Frame
 from dynmsg._files.reading import Input
-from dynmsg._formats.text.text_literals import without_multiline
-
-_STRING_OR_COMMENT = r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|#"""
+from dynmsg._files.tables import TEXT, YAML
+from dynmsg._losses import refuse_unless_allowed
 
 
 @contextmanager
 def written_afresh(origin: Origin, opened: Input, *, in_place: bool) -> Iterator[None]:
-    """Guard a pass that writes an input's messages without its layout. Enter it before the input is read."""
-    with ExitStack() as watches:
-        if in_place:
-            watches.enter_context(of_comments(opened))
-        if origin.ignore_unknown and opened.detection.format.is_text:
-            watches.enter_context(of_unknown_names(opened))
-        yield
+    """Guard a pass that writes an input's messages without its layout. Enter it before the input is read.
 
+    It refuses names that were skipped, and `in_place` also comments, as soon as it meets them.
+    """
+    format = opened.detection.format
+    if origin.ignore_unknown and format.is_text and not opened.is_typeless:
+        _watch_skipped_names(opened)
+    if in_place and format == TEXT and opened.text and "#" in opened.text:
+        from dynmsg._formats.text.text_literals import comments_in
 
-@contextmanager
-def of_comments(opened: Input) -> Iterator[None]:
-    """Warn if the text or YAML that the block reads has comments."""
-    found = False
-
-    def look(text: str) -> None:
-        from dynmsg._formats.yaml.yaml_in import has_comments
-
-        nonlocal found
-        found = found or has_comments(text)
-
-    if opened.format == "yaml":
-        opened.watch(look)
+        if comments_in(opened.text):
+            _refuse_comments(opened)
+    if in_place and format == YAML:
+        _watch_yaml_comments(opened)
     yield
-    if opened.format == "text" and opened.text and "#" in opened.text:
-        found = any(match[0] == "#" for match in re.finditer(_STRING_OR_COMMENT, without_multiline(opened.text)))
-    if found:
-        warn(
-            opened.name,
-            "its comments are not kept; only an edit of the whole file, into the same format and style, keeps them",
-        )
+    if in_place and format == YAML and b"#" in opened.tail:
+        _refuse_comments(opened)
 
 
-@contextmanager
-def of_unknown_names(opened: Input) -> Iterator[None]:
-    """Warn if the text that the block reads has names that the schema lacks."""
-    reasons: list[str] = []
+def _refuse_comments(opened: Input) -> None:
+    reason = "its comments would be dropped: only an edit of the whole file, in the same format and style, keeps them"
+    refuse_unless_allowed("comments", reason, file=opened.name, instead="write to another file")
+
+
+def _watch_yaml_comments(opened: Input) -> None:
+    from dynmsg._formats.yaml.yaml_in import has_comments
+
+    frames: deque[Frame] = opened.keep_frames()
+    is_found = False
 
     def look(text: str) -> None:
+        nonlocal is_found
+        gaps = [reframe(b"") for _, _, reframe in frames if reframe]  # They have only markers and empty documents.
+        frames.clear()
+        if is_found:
+            return
         try:
-            if not reasons:
-                parser(opened.message_class, opened.detection.format, False)(text)
-        except ParseError as error:
-            reasons.append(error.reason)
+            is_found = any(b"#" in gap for gap in gaps) or has_comments(text)
+        except ParseError:  # Reading reports the damage.
+            return
+        if is_found:
+            _refuse_comments(opened)
 
     opened.watch(look)
-    yield
-    if reasons:
-        warn(
-            opened.name,
-            f"what was skipped is not kept: {reasons[0]}",
-            Remedy("without {ignore_unknown}, it is an error"),
-        )
+
+
+def _watch_skipped_names(opened: Input) -> None:
+    cls, format = opened.message_class, opened.detection.format
+    strictly, leniently = parser(cls, format, False), parser(cls, format, True)
+    is_found = False
+
+    def first_skipped(text: str) -> ParseError | None:
+        try:
+            strictly(text)
+            return None
+        except ParseError as error:
+            skipped = error
+        try:
+            leniently(text)
+        except ParseError:  # Reading reports the damage.
+            return None
+        return skipped
+
+    def look(text: str) -> None:
+        nonlocal is_found
+        if not is_found and (skipped := first_skipped(text)):
+            is_found = True
+            reason = f"what was skipped would be dropped: {skipped.reason}"
+            instead = "give a schema that has it with {schema}"
+            refuse_unless_allowed("unknown", reason, file=opened.name, path=skipped.path, instead=instead)
+
+    opened.watch(look)

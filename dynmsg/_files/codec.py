@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import line_and_column
 from dynmsg._errors import EncodeError, ParseError, Remedy
-from dynmsg._files.dropped_fields import places
 from dynmsg._files.tables import Format, load
 from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Message, to_pieces, to_ranges, to_raw, to_string, type_of, wrap
@@ -50,30 +49,27 @@ def windows_path(data: bytes | str, format: Format) -> ParseError | None:
     return windows_paths.find(data if isinstance(data, str) else text_of(data), format.syntax.name)
 
 
-def renderer(format: Format, style: Style) -> Callable[[Message], tuple[list[Any], Sequence[str]]]:
-    """Return a function that gives one message's bytes in pieces, and the paths of the unknown fields left out.
+def renderer(format: Format, style: Style) -> Callable[[Message], tuple[list[Any], bool]]:
+    """Return a function that gives one message's bytes in pieces, and says whether unknown fields are left out.
 
     There is no framing. In the binary format alone, a piece may be a `Range` of the file that was read.
     """
     if not format.is_text:
         serialize = to_pieces if format.is_stream else to_ranges
-        return lambda message: (serialize(message), ())
+        return lambda message: (serialize(message), False)
     printer = load(format.syntax.printer)
-    options = (
-        {}
-        if format.syntax.has_unknown_fields
-        else {"style": style._replace(compact=style.compact or format.is_one_line)}
-    )
+    options = {}
+    if not format.syntax.has_unknown_fields:
+        options["style"] = style._replace(compact=style.compact or format.is_one_line)
 
-    def to_text(message: Message) -> tuple[list[bytes], Sequence[str]]:
+    def to_text(message: Message) -> tuple[list[bytes], bool]:
         is_schemaless = type_of(message).is_schemaless
         if is_schemaless and not format.syntax.has_unknown_fields:
             reason = f"{format.title} needs the names of fields, and raw data has none"
             raise EncodeError(reason, remedy=Remedy("give a schema with {schema}, or use {format:text}"))
         if style.unknown_fields or is_schemaless:
-            return [to_string(message).encode()], ()
-        raw = to_raw(message)
-        data, has_unknown = printer(raw, **options)
-        return [data], places(raw) if has_unknown else ()
+            return [to_string(message).encode()], False
+        data, has_unknown = printer(to_raw(message), **options)
+        return [data], has_unknown
 
     return to_text

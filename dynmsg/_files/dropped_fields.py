@@ -1,23 +1,24 @@
-"""Finding unknown fields, at the engine's speed when there are none."""
+"""The unknown fields that a format with names drops: finding them, and refusing that."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import islice
 
-from google.protobuf.unknown_fields import UnknownFieldSet
-
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import brief_key_step, shortened
 from dynmsg._descriptors.model import TypeModel, model_of
+from dynmsg._errors import listed
+from dynmsg._files.tables import Format
+from dynmsg._losses import refuse_unless_allowed
+from dynmsg._wire.unknown_sets import has_unknown_near_top, unknown_in
 
 _MOST_PLACES = 6
 
 
 def at_top(raw: Raw) -> list[str]:
     """Return the numbers of a message's own first unknown fields."""
-    unknown: Raw = UnknownFieldSet(raw)
-    return list(dict.fromkeys(str(field.field_number) for field in islice(unknown, 1000)))
+    return list(dict.fromkeys(str(field.field_number) for field in islice(unknown_in(raw), 1000)))
 
 
 def places(raw: Raw, *, deep: bool = True) -> list[str]:
@@ -26,24 +27,26 @@ def places(raw: Raw, *, deep: bool = True) -> list[str]:
     With `deep=False`, the caller knows that the message has at most 63 levels. The engine can then say quickly that
     there are no unknown fields, which saves a walk in Python.
     """
-    if not deep:
-        raw_class = type(raw)
-        known = raw_class()
-        raw_class.CopyFrom(known, raw)
-        raw_class.DiscardUnknownFields(known)
-        # Not ==, which in the pure Python engine fails on an Any.
-        if len(raw_class.SerializePartialToString(known)) == len(raw_class.SerializePartialToString(raw)):
-            return []
+    if not deep and not has_unknown_near_top(raw):
+        return []
     paths = islice(_walk(raw, model_of(type(raw))), _MOST_PLACES)
     return [shortened(path[1:], 159, head=79, tail=80) for path in paths]
+
+
+def refuse_dropping(raw: Raw, format: Format, file: str | None) -> None:
+    """Refuse, unless that is allowed, to write a message in a format that leaves out its unknown fields."""
+    reason = f"{format.title} drops unknown fields: {listed(places(raw))}"
+    instead = "give a schema that has them with {schema}, or write a binary format"
+    refuse_unless_allowed("unknown", reason, file=file, instead=instead)
 
 
 def _walk(raw: Raw, model: TypeModel) -> Iterator[str]:
     yield from (f".{number}" for number in at_top(raw))
     for descriptor, value in model.list_fields(raw):
         field = model.by_descriptor[descriptor]
-        if field.holds_messages:
-            children = field.entries(value, raw) if field.is_map else enumerate(value if field.repeated else [value])
-            for key, child in children:
-                for path in _walk(child, field.value_field.message_type):
-                    yield field.step + (brief_key_step(key) if field.repeated else "") + path
+        if not field.holds_messages:
+            continue
+        children = field.entries(value, raw) if field.is_map else enumerate(value if field.repeated else [value])
+        for key, child in children:
+            for path in _walk(child, field.value_field.message_type):
+                yield field.step + (brief_key_step(key) if field.repeated else "") + path

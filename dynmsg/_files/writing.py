@@ -9,12 +9,13 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import TYPE_CHECKING, BinaryIO
 
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, Remedy, listed, located, warn
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, LossError, Remedy, located
 from dynmsg._files.codec import renderer
-from dynmsg._files.tables import BINARY, COMPRESSIONS, FORMATS, UNCOMPRESSED, choice, stream_formats
+from dynmsg._files.dropped_fields import refuse_dropping
+from dynmsg._files.tables import BINARY, COMPRESSIONS, FORMATS, UNCOMPRESSED, YAML, Format, choice, stream_formats
 from dynmsg._files.wrapping import BARE, Wrapping
-from dynmsg._formats.style import USUAL, Style
-from dynmsg._messages.interface import Message, checked_message, type_of
+from dynmsg._formats.style import BYTES_STYLES, USUAL, Style
+from dynmsg._messages.interface import Message, checked_message, to_raw, type_of
 
 if TYPE_CHECKING:
     from dynmsg._wire.kept_file import Piece, Range
@@ -29,15 +30,20 @@ def write_to(
     style: Style = USUAL,
     name: str | None = None,
     wrapping: Wrapping = BARE,
+    only_looks: bool = False,
 ) -> int:
     """Write one message, or records one at a time, and return how many there were. The stream stays open.
 
     A format for one message takes exactly one record. `name` is the output's name in errors and warnings.
+    `only_looks` is as for `Output`.
     """
-    output = Output(content, format, style, name)
+    output = Output(content, format, style, name, only_looks=only_looks)
     if format == BINARY.name and compression == UNCOMPRESSED.name and wrapping == BARE:
         for piece in output.pieces():
-            stream.write(piece) if isinstance(piece, bytes) else _copy(piece, stream)
+            if isinstance(piece, bytes):
+                stream.write(piece)
+            else:
+                _copy(piece, stream)
     else:
         stream.writelines(packed(output, compression, wrapping, name))
     return output.count
@@ -65,21 +71,40 @@ def packed(pieces: Iterable[bytes], compression: str, wrapping: Wrapping, name: 
     return wrapping.spelled(entry.method.compress(pieces) if entry.is_compressed else pieces)
 
 
+def _check_style(style: Style, format: Format) -> None:
+    """Refuse the options that a format has no use for."""
+    if style.unknown_fields and not format.syntax.has_unknown_fields:
+        raise ArgumentValueError(f"{format.name} cannot hold unknown fields: use text or a binary format")
+    if style.bytes is not None:
+        choice("bytes", style.bytes, BYTES_STYLES)
+    if format.syntax.has_unknown_fields and style._replace(unknown_fields=False) != USUAL:
+        option = next(name for name in style._fields[1:] if getattr(style, name))
+        remedy = Remedy(f"leave out {{{option}}}, or use {{format:json}}")
+        raise ArgumentValueError(f"an option for JSON and YAML does not apply to {format.name}", remedy=remedy)
+    if style.bytes == "text" and format.syntax != YAML.syntax:
+        remedy = Remedy("leave out {bytes}, or use {format:yaml}")
+        raise ArgumentValueError(f"only YAML can mark bytes as text, and this is {format.name}", remedy=remedy)
+
+
 class Output:
-    """The uncompressed bytes of one message or of records, in pieces. Iterating warns of losses and mixed types."""
+    """The uncompressed bytes of one message or of records, in pieces.
+
+    Iterating refuses a record of another type than the first, or one whose unknown fields would be dropped, before
+    any of its bytes come. Neither stops output that `only_looks` at values, and is no copy of them.
+    """
 
     def __init__(
-        self, content: Message | Iterable[Message], format: str, style: Style, name: str | None = None
+        self,
+        content: Message | Iterable[Message],
+        format: str,
+        style: Style,
+        name: str | None = None,
+        *,
+        only_looks: bool = False,
     ) -> None:
         self._format = FORMATS[choice("format", format, FORMATS)]
-        if style.unknown_fields and not self._format.syntax.has_unknown_fields:
-            raise ArgumentValueError(f"{format} cannot hold unknown fields: use text or a binary format")
-        if style.bytes is not None:
-            choice("bytes", style.bytes, ["base64"])
-        if self._format.syntax.has_unknown_fields and style._replace(unknown_fields=False) != USUAL:
-            option = next(name for name in style._fields[1:] if getattr(style, name))
-            remedy = Remedy(f"leave out {{{option}}}, or use {{format:json}}")
-            raise ArgumentValueError(f"an option for JSON and YAML does not apply to {format}", remedy=remedy)
+        _check_style(style, self._format)
+        self._only_looks = only_looks
         self.count = 0
         self._is_stream = not isinstance(content, Message)
         self._messages = [content] if isinstance(content, Message) else content
@@ -102,26 +127,20 @@ class Output:
             reason = f"{format.name} holds one message, but {problem}: write records as {', '.join(stream_formats())}"
             raise EncodeError(reason, file=self._name)
         render = renderer(format, self._style)
-        first_loss, losses, first_name, last_class, is_mixed = "", 0, "", None, False
+        first_type, last_class, must_keep_unknown = "", None, not self._only_looks
         for number, message in enumerate(messages):
-            record = number if self._is_stream else None
             try:
                 if type(message) is not last_class:
-                    checked_message(message)
-                pieces, dropped = render(message)
-            except (ArgumentTypeError, EncodeError) as error:
-                raise located(error, file=self._name, record=record) from None
-            if type(message) is not last_class:
-                last_class, name = type(message), type_of(message).name
-                first_name = first_name or name
-                if name != first_name and not is_mixed:
-                    is_mixed = True
-                    warn(self._name, f"record {number} is a {name}, but record 0 is a {first_name}")
-            if dropped:
-                losses += 1
-                first_loss = first_loss or listed(dropped) + (f" in record {number}" if self._is_stream else "")
+                    last_class, type_name = type(message), type_of(checked_message(message)).name
+                    first_type = first_type or type_name
+                    if type_name != first_type and not self._only_looks:
+                        reason = f"this is a {type_name}, but record 0 is a {first_type}, and a file has one type"
+                        raise ArgumentTypeError(f"{reason}: write a file for each, or pack the records in Anys")
+                pieces, drops_unknown = render(message)
+                if drops_unknown and must_keep_unknown:
+                    refuse_dropping(to_raw(message), format, self._name)
+                    must_keep_unknown = False  # It is allowed, and one warning is enough.
+            except (ArgumentTypeError, EncodeError, LossError) as error:
+                raise located(error, file=self._name, record=number if self._is_stream else None) from None
             yield pieces
             self.count += 1
-        if losses:
-            others = f", and others in {losses - 1} more record{'s' * (losses > 2)}" if losses > 1 else ""
-            warn(self._name, f"{format.name} output drops unknown fields: {first_loss}{others}")

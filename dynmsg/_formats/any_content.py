@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from itertools import groupby, zip_longest
 
-from google.protobuf.unknown_fields import UnknownFieldSet
-
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._errors import ParseError
 from dynmsg._wire import wire
 from dynmsg._wire.reader import spans
+from dynmsg._wire.unknown_sets import has_unknown_near_top, unknown_in
 
+_NEAR_TOP = 60  # The levels that `has_unknown_near_top` surely sees.
 _MOST_URLS = 1000  # How many stand-in fields a schema remembers. A file may have any number of prefixes.
 
 
@@ -80,12 +80,13 @@ def unpack(holder: TypeModel, raw: Raw, depth: int) -> tuple[FieldModel, Raw] | 
         message = field.message_type.parse(raw.value)
     except ParseError:
         return None
-    return (field, message) if _is_writable(field.message_type, message, depth + 1) else None
+    is_writable = not has_unknown_near_top(message) and _is_writable(field.message_type, message, depth + 1)
+    return (field, message) if is_writable else None
 
 
 def _is_writable(model: TypeModel, raw: Raw, depth: int) -> bool:
-    """Say whether a message at a depth stays within the limit and has no unknown fields."""
-    if depth > wire.MAX_DEPTH or len(UnknownFieldSet(raw)):
+    """Say whether a message at a depth stays within the limit and has no unknown fields far down."""
+    if depth > wire.MAX_DEPTH or (depth > _NEAR_TOP and len(unknown_in(raw))):
         return False
     for descriptor, value in model.list_fields(raw):
         field, below = model.by_descriptor[descriptor], depth + 1

@@ -17,3 +17,4 @@ class Style(NamedTuple):
 
 
 USUAL = Style()
+BYTES_STYLES = ("base64", "text")

@@ -14,10 +14,11 @@ from typing import Any
 
 from dynmsg._documents.document import Document
 from dynmsg._documents.reports import outline
-from dynmsg._documents.reports.outline import Branch, Leaf, Outliner
+from dynmsg._documents.reports.outline import Branch, Leaf, Redacting
 from dynmsg._errors import Error, collected_warnings
-from dynmsg._messages.content.printing import REDACTED, is_secret
-from dynmsg._messages.interface import Field, State, frozen, type_of
+from dynmsg._messages.content.printing import REDACTED
+from dynmsg._messages.interface import State, frozen, type_of
+from dynmsg._messages.storage.read_only import MapView, RepeatedView
 from dynmsg._paths.edit.patch import Change, Patch
 from dynmsg._paths.query.matches import Match
 from dynmsg._paths.slots import MessageSlot
@@ -38,13 +39,10 @@ _STYLE = (
 )
 
 
-class _ForNotebook(Outliner):
-    """Like a `repr`, it hides what is marked `debug_redact`. An image's leaf has its address as its text."""
+class _ForNotebook(Redacting):
+    """An image's leaf has its address as its text."""
 
     _image_bytes = 0
-
-    def field(self, field: Field, owner: Any, stored: Any, depth: int) -> Leaf | Branch:
-        return Leaf(REDACTED, "comment") if is_secret(field, owner) else super().field(field, owner, stored, depth)
 
     def plain(self, value: Any, *, is_quoted: bool = False) -> Leaf:
         kinds = (kind for start, kind in _IMAGE_TYPES.items() if isinstance(value, bytes) and value.startswith(start))
@@ -61,8 +59,10 @@ class _ForNotebook(Outliner):
         self.spend()
         if isinstance(value, State):
             return self.value(MessageSlot(type_of(value)), frozen(value), depth)
+        if isinstance(value, (Match, RepeatedView, MapView)) and value._is_secret():
+            return Leaf(REDACTED, "comment")
         if isinstance(value, Match):
-            return Leaf(REDACTED, "comment") if value._is_secret() else self.anything(value.value, depth)
+            return self.anything(value.value, depth)
         if isinstance(value, Change):
             statement = value._statement
             field = getattr(getattr(statement.value or statement.old, "slot", None), "field", None)

@@ -1,7 +1,7 @@
 """Messages for people to read: YAML that is cut down to a size that fits, and says what is left out.
 
-Unlike a YAML file, an outline is not meant to be read back. It has unknown fields, the packs' short forms and bytes as
-text, and it is made from stored values, so that only the part which is shown is ever touched. Its lines are put
+Unlike a YAML file, an outline is not meant to be read back. It has unknown fields and the packs' short forms,
+and it is made from stored values, so that only the part which is shown is ever touched. Its lines are put
 together here because they have comments and colours, which PyYAML's emitter cannot write.
 """
 
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from dynmsg._errors import Error
 from dynmsg._formats.well_known import STRING_FORMS
+from dynmsg._messages.content.printing import REDACTED, is_secret
 from dynmsg._messages.interface import Field, Record, records_of, to_raw, type_of, unknown_of
 from dynmsg._paths.anys import content_of
 from dynmsg._paths.places import Place
@@ -59,7 +60,10 @@ class Outliner:
     Attributes:
         elided: Whether anything has been left out.
         notes_readings: Whether an unknown number has its other readings as a note.
+        text_tag: What stands before the value of a bytes field that is shown as text.
     """
+
+    text_tag = ""
 
     def __init__(self, elements: int = _ALL, levels: int = _ALL, budget: int = _ALL) -> None:
         self.elements, self.levels, self.budget = elements, levels, budget
@@ -187,7 +191,10 @@ class Outliner:
             return Leaf(value.name, "name")
         if kind.hex_size and len(stored) == kind.hex_size:
             return self.plain(stored.hex())
-        return self.plain(shortest_float32(stored) if descriptor.type == descriptor.TYPE_FLOAT else stored)
+        leaf = self.plain(shortest_float32(stored) if descriptor.type == descriptor.TYPE_FLOAT else stored)
+        if kind.kind == "bytes" and stored and not leaf.text.startswith("!!binary "):
+            return leaf._replace(text=self.text_tag + leaf.text)
+        return leaf
 
     def _unknown(self, unknown: UnknownValue, depth: int) -> Leaf | Branch:
         """Show the likeliest reading of a value, and the others of a number as a note."""
@@ -232,6 +239,13 @@ class Outliner:
             return leaf
         size = counted(len(value), "character") if isinstance(value, str) else sized(len(value))
         return leaf._replace(note=self._left_out(f"{size} in all"))
+
+
+class Redacting(Outliner):
+    """Like a `repr`, it hides what is marked `debug_redact`."""
+
+    def field(self, field: Field, owner: Any, stored: Any, depth: int) -> Leaf | Branch:
+        return Leaf(REDACTED, "comment") if is_secret(field, owner) else super().field(field, owner, stored, depth)
 
 
 def _is_text(text: str) -> bool:

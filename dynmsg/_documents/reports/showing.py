@@ -9,6 +9,7 @@ from itertools import chain
 from dynmsg._documents.content import Content
 from dynmsg._documents.reports import outline
 from dynmsg._documents.reports.matching import matches
+from dynmsg._formats.protojson.tree import TEXT_TAG
 from dynmsg._messages.interface import type_of
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.selection import bound
@@ -18,6 +19,12 @@ from dynmsg.display import Line, counted
 _RECORDS = 10
 _LINES = 500
 _LINES_A_RECORD = 80
+
+
+class _AsYaml(outline.Outliner):
+    """An outline that may be saved and read as YAML, where bytes without a tag are base64."""
+
+    text_tag = f"{TEXT_TAG} "
 
 
 def outlines(content: Content, path: str, variables: Variables, whole: bool) -> Iterator[Iterable[Line]]:
@@ -37,7 +44,8 @@ def outlines(content: Content, path: str, variables: Variables, whole: bool) -> 
     most_lines = _LINES_A_RECORD if origin.is_stream and most_records != 1 else _LINES
     shown, is_any_cut = 0, False
     for number, places in matches(content, parsed):
-        _, lines, is_cut = outline.fitted(partial(_tree, places, is_concrete), None if whole else most_lines)
+        build = partial(_tree, places, is_concrete)
+        _, lines, is_cut = outline.fitted(build, None if whole else most_lines, _AsYaml)
         if origin.is_stream:
             heading.append([(f"--- # {origin.title(number)}", "comment")])
         yield chain(heading, lines)
@@ -51,7 +59,8 @@ def outlines(content: Content, path: str, variables: Variables, whole: bool) -> 
     if not shown and limit != 0:
         yield [*heading, _remark("no records")]
     if is_any_cut:
-        yield [_remark("some values are left out: a PATH narrows the view, and --all shows everything")]
+        # This is no comment, so that a YAML reader refuses the outline and does not take what is left for all.
+        yield [[("... some values are left out: a PATH narrows the view, and --all shows everything", "comment")]]
 
 
 def _tree(places: list[Place], is_concrete: bool, outliner: outline.Outliner) -> outline.Leaf | outline.Branch:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from binascii import b2a_base64
 
-from google.protobuf.unknown_fields import UnknownFieldSet
-
 from dynmsg._descriptors.locations import brief_key_step, prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._errors import EncodeError
@@ -34,7 +32,8 @@ class MappingWalker(Walker):
     def __init__(self, json: bool, style: Style) -> None:
         Walker.__init__(self)
         self.json, self.proto_names = json, style.proto_names or not json
-        self._defaults, self._enum_numbers, self.writes_hex = style.defaults, style.enum_numbers, style.bytes is None
+        self._defaults, self._enum_numbers = style.defaults, style.enum_numbers
+        self.writes_hex = style.bytes != "base64"
 
     # What a subclass does with the parts. Each value in a mapping follows a key, and each in a list an `item()`.
 
@@ -196,7 +195,9 @@ class MappingWalker(Walker):
         """Walk a well-known type in its own form, and say whether that can express it."""
         if model.well_known == "Any" or model.well_known in STRING_FORMS:
             raw = model.parse(data[start:stop])
-            self.has_unknown |= len(UnknownFieldSet(raw)) > 0
+            while start < stop and self.read(model, data, start) is not None:
+                start = self.end
+            self.has_unknown |= start < stop
             return self._any(model, raw, depth) if model.well_known == "Any" else self._string_form(model, raw)
         field = self.read(model, data, start) if start < stop else None
         if field is None:

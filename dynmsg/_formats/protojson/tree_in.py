@@ -8,6 +8,7 @@ from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Raw, RawValue
 from dynmsg._descriptors.locations import brief_key_step, prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
+from dynmsg._descriptors.redaction import without_value
 from dynmsg._errors import ParseError, Remedy, brief
 from dynmsg._formats import encoding
 from dynmsg._formats.any_content import content_field
@@ -45,12 +46,14 @@ class Reader:
 
     def element(self, node: Node, field: FieldModel) -> RawValue:
         """Return one value of a field: its only one, an element of a list, or a value of a map."""
-        field = field.value_field
-        if field.is_message:
-            return self.message(node, field.message_type.raw_class)
+        value_field = field.value_field
         try:
-            return _as_engine_value(field, self._scalar(node, field))
+            if value_field.is_message:
+                return self.message(node, value_field.message_type.raw_class)
+            return _as_engine_value(value_field, self._scalar(node, value_field))
         except ParseError as error:
+            if field.is_redacted:
+                without_value(error, field)
             raise at_node(error, node) from None
 
     def key(self, node: Node, field: FieldModel) -> RawValue:
@@ -90,6 +93,8 @@ class Reader:
                 else:
                     self._one(value, field, depth)
             except ParseError as error:
+                if field.is_redacted:
+                    without_value(error, field)
                 raise self._located(error, key, field.step, value) from None
             if len(self._out) > size:
                 seen[field.exclusion] = field

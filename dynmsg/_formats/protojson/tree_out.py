@@ -28,7 +28,8 @@ class Writer(MappingWalker):
 
     def __init__(self, *, json: bool = False, tag_binary: bool = False, style: Style = USUAL) -> None:
         MappingWalker.__init__(self, json, style)
-        self.tag_binary, self.tag_text = tag_binary, not json and style.bytes is None
+        self.tag_binary = tag_binary
+        self.tag_text = not json and (tag_binary or style.bytes == "text")
         self.writes_hex = self.writes_hex and not tag_binary
         self._open: list[Node] = [[]]  # The collections that are being filled. The first receives the results.
         self._key: Node = None

@@ -8,6 +8,7 @@ from dynmsg._compiled import object_primitives, text_primitives
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import brief_key_step, line_and_column, prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
+from dynmsg._descriptors.redaction import without_value
 from dynmsg._errors import ParseError, brief
 from dynmsg._formats import encoding
 from dynmsg._formats.any_content import content_field
@@ -352,6 +353,8 @@ class Parser:
         if self._unknown_name in model.by_text_name and not model.is_entry:
             error.reason += f"; the {model.name} around it has, so a closing bracket may be missing"
             error.suggestion, self._unknown_name = None, ""
+        if field is not None and field.is_redacted:
+            without_value(error, field)
         if model.is_entry:
             entry = model.parse(out)
             prepend(error, brief_key_step(entry.key) if out.startswith(model.fields[0].head) or entry.key else "[*]")

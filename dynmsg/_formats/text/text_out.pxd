@@ -12,6 +12,7 @@ cdef int MAX_DEPTH
 @cython.final
 cdef class _Printer(Walker):
     cdef bint unknown_fields, sort_all
+    cdef public bint redacts
     cdef int margin
 
     @cython.locals(field=FieldModel, ordered=bytes, entries=list)

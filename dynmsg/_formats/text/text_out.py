@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from google.protobuf.unknown_fields import UnknownFieldSet
-
 from dynmsg._compiled import byte_primitives
 from dynmsg._compiled.byte_primitives import escape_table
 from dynmsg._descriptors.engine import UNMERGED_MARK, Raw, RawValue
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
+from dynmsg._descriptors.redaction import REDACTED, may_pack_secrets
 from dynmsg._errors import EncodeError
 from dynmsg._formats.any_content import content_bytes, unpack
 from dynmsg._formats.text.text_literals import is_type_url
 from dynmsg._formats.walking import Entry, Walker, payload_of
 from dynmsg._wire import wire
-from dynmsg._wire.scalar_types import shortest_float32
+from dynmsg._wire.scalar_types import shortest_float32, utf8_of
+from dynmsg._wire.unknown_sets import unknown_in
 from dynmsg._wire.wire import MAX_DEPTH, TOO_DEEP
 
 _NAMED_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t", '"': r"\"", "'": r"\'", "\\": r"\\"}
@@ -39,6 +39,15 @@ def printed(raw: Raw, *, unknown_fields: bool = False, sort_all: bool = False) -
 def render(raw: Raw, *, unknown_fields: bool = False, sort_all: bool = False) -> str:
     """Return the text of `printed`."""
     return printed(raw, unknown_fields=unknown_fields, sort_all=sort_all)[0].decode()
+
+
+def render_redacted(raw: Raw) -> str:
+    """Print a message for a log: with its unknown fields, and without the values that are marked `debug_redact`."""
+    model, printer = model_of(type(raw)), _Printer(True, False, 0)
+    printer.redacts = True
+    data = model.serialize(raw, deterministic=False)
+    printer.fields(model, data, 0, len(data), 0)
+    return printer.output().decode()
 
 
 def render_inside(field: FieldModel, value: RawValue, depth: int) -> str:
@@ -86,6 +95,7 @@ class _Printer(Walker):
         self.unknown_fields = unknown_fields
         self.sort_all = sort_all
         self.margin = margin
+        self.redacts = False
 
     def fields(self, model: TypeModel, data: bytes, position: int, stop: int, depth: int) -> None:
         if model.well_known == "Any" and self._content(model, data[position:stop], depth):
@@ -101,7 +111,13 @@ class _Printer(Walker):
                 if not entries:
                     break
                 position = self.end
-                self._map(field, entries, data, depth)
+                if self.redacts and field.is_redacted:
+                    self._redacted(field, depth)
+                else:
+                    self._map(field, entries, data, depth)
+            elif self.redacts and field.is_redacted:
+                position = self.end
+                self._redacted(field, depth)
             elif self.is_packed:
                 position = self.end
                 self._packed(field, data, self.start, position, depth)
@@ -125,6 +141,9 @@ class _Printer(Walker):
         byte_primitives.append(self.out, indent)
         byte_primitives.append(self.out, b"}\n")
         self.pause()
+
+    def _redacted(self, field: FieldModel, depth: int) -> None:
+        self.out += _INDENTS[depth - self.margin] + f"{field.text_name}: {REDACTED}\n".encode()
 
     def _packed(self, field: FieldModel, data: bytes, start: int, stop: int, depth: int) -> None:
         while start < stop:
@@ -176,16 +195,24 @@ class _Printer(Walker):
             return
 
     def _content(self, model: TypeModel, data: bytes, depth: int) -> bool:
-        """Print an Any as the message that it holds, and say whether that was possible."""
+        """Print an Any as the message that it holds, or with its bytes redacted. Say whether it is printed."""
         raw = model.parse(data)
         found = expansion(model, raw, depth)
         if found is None:
-            return False
+            if not (self.redacts and raw.value and may_pack_secrets(model, raw.type_url)):
+                return False
+            url = utf8_of(raw.type_url)
+            self._field(model.fields[0], url, 0, len(url), depth)
+            self._redacted(model.fields[1], depth)
+            return True
         content, sorts = content_bytes(found[0].message_type, found[1], raw.value), self.sorts
         self.sorts = self.sort_all
         self._field(found[0], content, 0, len(content), depth)
         self.sorts = sorts
-        if len(UnknownFieldSet(raw)):
+        position = 0
+        while position < len(data) and self.read(model, data, position) is not None:
+            position = self.end
+        if position < len(data):
             self._rest(model, data, depth)
         return True
 
@@ -194,7 +221,7 @@ class _Printer(Walker):
         self.has_unknown = True
         if self.unknown_fields:
             _, is_unmerged, unmerged = data.partition(UNMERGED_MARK)
-            fields = wire.split(unmerged) if is_unmerged else UnknownFieldSet(model.parse(data))
+            fields = wire.split(unmerged) if is_unmerged else unknown_in(model.parse(data))
             self.unknown(fields, _INDENTS[depth - self.margin], _GUESSED_LEVELS)
 
     def unknown(self, fields: Raw, indent: bytes, guesses: int) -> None:

@@ -11,7 +11,7 @@ from dynmsg._descriptors.engine import Descriptor, FieldDescriptor
 from dynmsg._displayed import Displayed
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.classes.enums import EnumClass
-from dynmsg._messages.content.printing import to_repr, to_string
+from dynmsg._messages.content.printing import to_redacted_string, to_repr, to_string
 from dynmsg._messages.content.required import missing
 from dynmsg._messages.content.unknown_fields import unknown_of
 from dynmsg._messages.storage.core import Field, State
@@ -138,7 +138,7 @@ class MessageOrBuilder(State, Displayed, metaclass=MessageClass):
         return ", ".join(missing(self))
 
     def toString(self) -> str:
-        """Return the text format, with unknown fields by number. `str` gives the same."""
+        """Return the text format, with unknown fields by number. `str` hides `debug_redact` fields in it."""
         return to_string(self)
 
     def equals(self, other: object) -> bool:
@@ -150,7 +150,7 @@ class MessageOrBuilder(State, Displayed, metaclass=MessageClass):
         return hash(self) % (1 << 32) - (1 << 31)
 
     def __str__(self) -> str:
-        return to_string(self)
+        return to_redacted_string(self)
 
     def __repr__(self) -> str:
         return to_repr(self)

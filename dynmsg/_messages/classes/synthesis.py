@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from dynmsg._descriptors.declarations import declaration, real_oneofs
 from dynmsg._descriptors.engine import Descriptor
-from dynmsg._errors import warn
+from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.classes import accessors
 from dynmsg._messages.classes.builder import Builder
 from dynmsg._messages.classes.getters import getter
@@ -72,8 +72,8 @@ def synthesize(message_type: MessageType, members: Members, module: str, qualnam
     )
     builder = make(f"{qualname}.Builder", (either, Builder), f"Builds a {message_type.name}.", setters, "Builder")
     statics: dict[str, object] = {"Builder": builder, "OrBuilder": either, **members.constants, **members.extensions}
-    statics |= {name: _Nested(partial(types.class_of, each)) for name, each in members.nested.items()}
-    statics |= {name: _Nested(partial(_or_builder, types, each)) for name, each in members.or_builders.items()}
+    statics |= {name: _Nested(partial(types.class_of, nested)) for name, nested in members.nested.items()}
+    statics |= {name: _Nested(partial(_or_builder, types, nested)) for name, nested in members.or_builders.items()}
     listing = "\n".join(docs[field].partition("\n")[0] for field in members.attributes.values())
     doc = paragraphs(f"The message {message_type.name}.", types.comment(descriptor), listing)
     cls = make(qualname, (either, Message), doc, statics, None)
@@ -112,7 +112,7 @@ def _overload(space: dict[str, object], method: Method, function: FunctionType) 
     """Handle an accessor whose Java name is that of an inherited method, such as `getField` for a field `field`.
 
     The accessor has been renamed. Its Java name now calls either method, depending on the number of arguments. Where
-    both take that many, it calls the inherited one, and warns if Java would have read the argument as an index.
+    both take that many, it calls the inherited one, but refuses if Java would have read the argument as an index.
     """
     name = method.java_name
     inherited = getattr(Builder if method.accessor.edits else MessageOrBuilder, name, None)
@@ -121,7 +121,8 @@ def _overload(space: dict[str, object], method: Method, function: FunctionType) 
     if inherited is None or not hasattr(inherited, "__code__") or hasattr(inherited, "__self__"):
         return
     own = _arities(function) - _arities(inherited)
-    indexed = {each.count(":") for each in method.accessor.signatures.split("; ") if each.startswith("(index:")}
+    signatures = method.accessor.signatures.split("; ")
+    indexed = {signature.count(":") for signature in signatures if signature.startswith("(index:")}
     if not own and not indexed & _arities(inherited):
         return
 
@@ -132,14 +133,13 @@ def _overload(space: dict[str, object], method: Method, function: FunctionType) 
         if count in own:
             return function(self, *arguments, **keywords)
         if count in indexed and count in _arities(inherited) and arguments and hasattr(arguments[0], "__index__"):
-            number, rest = arguments[0], ", ..." * (count > 1)
+            number, rest = arguments[0], ", ..." if count > 1 else ""
             key = getattr(self._type.find(number), "key", "name")
-            reason = (
-                f"{name}({number}{rest}) means the field with that number, but in Java an element of "
+            raise ArgumentValueError(
+                f"{name}({number}{rest}) could mean the field with that number, or as in Java an element of "
                 f"{list_name}: call {function.__name__}({number}{rest}) for the element, "
                 f'or {name}("{key}"{rest}) for a field'
             )
-            warn(None, reason)
         return inherited(self, *arguments, **keywords)
 
     both = space[name] = _renamed(either, name)

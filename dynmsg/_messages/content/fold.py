@@ -10,7 +10,6 @@ from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import UNMERGED_MARK, Descriptor, Raw
 from dynmsg._messages.content import fresh
 from dynmsg._messages.content.size_limit import Measurer, too_large
-from dynmsg._messages.content.unknown_fields import in_base
 from dynmsg._messages.storage.base import BaseFacts
 from dynmsg._messages.storage.core import UNKNOWN, Field, State, extensions_of, too_deep
 from dynmsg._messages.storage.entries import Entries
@@ -18,6 +17,7 @@ from dynmsg._messages.storage.fields import ListField, MapField, MessageField, S
 from dynmsg._messages.storage.items import Items
 from dynmsg._wire import wire
 from dynmsg._wire.scalar_types import utf8_of
+from dynmsg._wire.unknown_sets import unknown_in
 from dynmsg._wire.wire import MAX_DEPTH, MAX_SIZE
 
 if TYPE_CHECKING:
@@ -282,7 +282,7 @@ def _splits(field: Field) -> bool:
 
 def _has_suffix(state: State) -> bool:
     """Say whether extensions or unknown fields may follow the fields; the engine decides on their order."""
-    return bool(state._type.descriptor.extension_ranges or UNKNOWN in state._changes or len(in_base(state._base)))
+    return bool(state._type.descriptor.extension_ranges or UNKNOWN in state._changes or len(unknown_in(state._base)))
 
 
 def _keep_or_erase(target: Raw, field: Field, base: Raw, source: Raw) -> bool:

@@ -1,18 +1,18 @@
-"""A message as text: `toString` in full, and a `repr` that stays short."""
+"""A message as text: `toString` in full, `str` without secrets, and a `repr` that stays short."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from dynmsg._descriptors.engine import all_fields
+from dynmsg._descriptors.redaction import REDACTED as REDACTED
+from dynmsg._descriptors.redaction import may_pack_secrets
 from dynmsg._errors import Error, brief
 from dynmsg._messages.content.fold import to_raw
 from dynmsg._messages.content.unknown_fields import unknown_of
 from dynmsg._messages.storage.core import Field, State
 from dynmsg._messages.storage.fields import ListField, MapField
 
-REDACTED = "[REDACTED]"
 _REPR_LENGTH = 800
 _REPR_VALUE = 120
 
@@ -21,6 +21,12 @@ def to_string(state: State) -> str:
     from dynmsg._formats.text import text_out
 
     return text_out.render(to_raw(state._frozen(), unmerged=[]), unknown_fields=True)
+
+
+def to_redacted_string(state: State) -> str:
+    from dynmsg._formats.text import text_out
+
+    return text_out.render_redacted(to_raw(state._frozen(), unmerged=[]))
 
 
 def to_repr(state: State) -> str:
@@ -54,15 +60,9 @@ def _message(state: State) -> Iterator[str]:
 
 def is_secret(field: Field, owner: Any) -> bool:
     """Say whether a field is marked `debug_redact`, or is the bytes of an Any whose content may have such a field."""
-    if field.owner.well_known != "Any" or field.key != "value":
-        return bool(field.descriptor.GetOptions().debug_redact)
-    content = field.owner.packed_type(owner.type_url)
-    types = content.reachable.values() if content else ()
-    return any(
-        each.GetOptions().debug_redact or type.full_name == field.owner.name
-        for type in types
-        for each in all_fields(type)
-    )
+    if field.owner.well_known == "Any" and field.key == "value":
+        return may_pack_secrets(field.owner, owner.type_url)
+    return field.is_redacted
 
 
 def _joined(parts: Iterable[Iterator[str]]) -> Iterator[str]:

@@ -2,27 +2,20 @@
 
 from __future__ import annotations
 
-from google.protobuf import unknown_fields
-
-from dynmsg._descriptors.engine import Raw
 from dynmsg._messages.storage.core import UNKNOWN, State, changing
 from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet, from_engine
-
-
-def in_base(base: Raw) -> Raw:
-    """Return the engine's list of a base's unknown fields."""
-    return unknown_fields.UnknownFieldSet(base)
+from dynmsg._wire.unknown_sets import unknown_in
 
 
 def unknown_of(state: State) -> UnknownFieldSet:
     changed: UnknownFieldSet | None = state._changes.get(UNKNOWN)
-    return from_engine(in_base(state._base)) if changed is None else changed
+    return from_engine(unknown_in(state._base)) if changed is None else changed
 
 
 def put_unknown(builder: State, fields: UnknownFieldSet) -> None:
     """Replace a builder's unknown fields. The engine cannot drop a base's own, so such a base is taken apart."""
     message_type = builder._type
-    if len(in_base(builder._base)):
+    if len(unknown_in(builder._base)):
         builder._changes = {field.key: stored for field, stored in message_type.present(builder)}
         builder._base = message_type.empty
     changing(builder)[UNKNOWN] = fields

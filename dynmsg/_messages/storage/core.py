@@ -16,8 +16,9 @@ from google.protobuf.message import Message as EngineMessage
 from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import PURE_PYTHON, Descriptor, FieldDescriptor, Raw, all_fields, is_required, reachable
 from dynmsg._descriptors.model import FieldModel, TypeModel
+from dynmsg._descriptors.redaction import without_value
 from dynmsg._descriptors.value_checks import Check, bytes_check, scalar_check
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, brief, described, nearest
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, Error, brief, described, nearest
 from dynmsg._first_use import lazy
 from dynmsg._messages.storage.base import NO_BASE, Base, BaseFacts
 from dynmsg._wire.scalar_types import text_of
@@ -210,14 +211,24 @@ class Field(FieldModel):
 
     def check(self, value: object, depth: int = 0) -> Any:
         """Turn a caller's value into the one to store, or raise. `depth` counts the dicts that it lies in."""
-        if self.holds_messages:
-            value_type = self.value_type
-            return value_type.converted(value, self.full_name, depth)
         if self.is_string and type(value) is str and object_primitives.is_ascii(value):
             return value
-        if self._check is None:
-            self._check = self._scalar_check()
-        return self._check(value)
+        try:
+            if self.holds_messages:
+                value_type = self.value_type
+                return value_type.converted(value, self.full_name, depth)
+            if self._check is None:
+                self._check = self._scalar_check()
+            return self._check(value)
+        except Error as error:
+            self.redact(error)
+            raise
+
+    def redact(self, error: Error) -> Error:
+        """Take a caller's value out of the error that refuses it, if this field is redacted. Return the error."""
+        if self.is_redacted:
+            without_value(error, self).path = self.full_name
+        return error
 
     @lazy
     def export(self) -> Export:
@@ -240,13 +251,16 @@ class Field(FieldModel):
 
     def from_utf8(self, data: object) -> str | bytes:
         """Check the argument of `setXBytes`. Invalid UTF-8 is stored as bytes, where the schema allows it."""
-        checked: bytes = bytes_check(self.full_name)(data)
         try:
+            checked: bytes = bytes_check(self.full_name)(data)
             return checked.decode()
+        except Error as error:
+            self.redact(error)
+            raise
         except UnicodeDecodeError as error:
             reason = f"expected UTF-8, got {brief(checked)} with an invalid byte at offset {error.start}"
         if self.demands_utf8:
-            raise ArgumentValueError(reason, path=self.full_name)
+            raise self.redact(ArgumentValueError(reason, path=self.full_name))
         return checked
 
     # These are about the whole field.

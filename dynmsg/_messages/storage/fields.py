@@ -8,8 +8,9 @@ from functools import partial
 from typing import Any
 
 from dynmsg._descriptors.engine import PURE_PYTHON, FieldDescriptor, Raw, is_map, is_repeated
+from dynmsg._descriptors.redaction import REDACTED
 from dynmsg._descriptors.value_checks import Check, as_int, scalar_check, wrong_type
-from dynmsg._errors import NotFoundError, OutOfRangeError, brief
+from dynmsg._errors import Error, NotFoundError, OutOfRangeError, brief
 from dynmsg._first_use import lazy
 from dynmsg._messages.storage import core
 from dynmsg._messages.storage.base import BaseFacts
@@ -168,7 +169,7 @@ class ListField(Collection):
         if isinstance(values, (list, tuple)):  # The checks against abstract classes below are slow.
             return list(values)
         if isinstance(values, (str, bytes, bytearray, memoryview, Mapping)) or not isinstance(values, Iterable):
-            raise wrong_type(self.full_name, "a list or another iterable of elements", values)
+            raise self.redact(wrong_type(self.full_name, "a list or another iterable of elements", values))
         return list(values)
 
     def set_at(self, builder: Owner, index: object, value: object) -> Owner:
@@ -250,7 +251,11 @@ class MapField(Collection):
         """Check a caller's key. Bytes stand only for a string that is not UTF-8, where the schema allows one."""
         if type(key) is bytes and self.key_field.kind == "string" and text_of(key).encode() != key:
             return self.key_field.from_utf8(key)
-        checked: Key = self._check_plain_key(key)
+        try:
+            checked: Key = self._check_plain_key(key)
+        except Error as error:
+            self.redact(error)
+            raise
         return checked
 
     def view(self, owner: State, export: Export) -> MapView:
@@ -270,7 +275,7 @@ class MapField(Collection):
             return value if export is None else export(value)
         if default:
             return default[0]
-        raise NotFoundError(f"there is no key {brief(key)}", path=self.full_name)
+        raise NotFoundError(f"there is no key {REDACTED if self.is_redacted else brief(key)}", path=self.full_name)
 
     def checked(self, values: object, depth: int) -> Entries:
         """Take a mapping, or a list of entry messages as reflection gives it."""
@@ -283,7 +288,7 @@ class MapField(Collection):
                 key, value = self._pair(entry, depth)
                 entries.put(key, value)
         else:
-            raise wrong_type(self.full_name, "a mapping", values)
+            raise self.redact(wrong_type(self.full_name, "a mapping", values))
         return entries
 
     def put_value(self, builder: Owner, key: object, value: object) -> Owner:

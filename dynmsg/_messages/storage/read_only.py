@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from dynmsg._descriptors.engine import FieldDescriptor, Raw
-from dynmsg._displayed import Displayed
+from dynmsg._descriptors.redaction import REDACTED
+from dynmsg._displayed import Displayed, short_repr
 from dynmsg._errors import (
     ArgumentTypeError,
     ArgumentValueError,
@@ -36,6 +37,12 @@ class _View(Displayed):
             self._earlier = container.borrower() if container.borrower else None
             if self._earlier is None:
                 container.borrower = weakref.ref(self)
+
+    def _is_secret(self) -> bool:
+        return bool(self._field.GetOptions().debug_redact)
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text(REDACTED if self._is_secret() else short_repr(self))
 
 
 class RepeatedView(_View, Sequence[Any]):
@@ -86,7 +93,7 @@ class RepeatedView(_View, Sequence[Any]):
         return hash(tuple(self))
 
     def __repr__(self) -> str:
-        return repr(list(self))
+        return REDACTED if self._is_secret() else repr(list(self))
 
     def __reduce__(self) -> tuple[object, ...]:
         return list, (list(self),)
@@ -127,11 +134,12 @@ class MapView(_View, Mapping[Any, Any]):
         except Error:
             value = None
         if value is None:
-            raise NotFoundError(f"there is no key {brief(key)}", path=self._field.full_name)
+            shown = REDACTED if self._is_secret() else brief(key)
+            raise NotFoundError(f"there is no key {shown}", path=self._field.full_name)
         return value if self._export is None else self._export(value)
 
     def __repr__(self) -> str:
-        return repr(dict(self))
+        return REDACTED if self._is_secret() else repr(dict(self))
 
     def _ipython_key_completions_(self) -> list[Any]:
         return list(self)

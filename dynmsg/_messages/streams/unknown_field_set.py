@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, TypeAlias
 
-from google.protobuf import empty_pb2, unknown_fields
+from google.protobuf import empty_pb2
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.value_checks import bytes_check, integer_check, wrong_type
@@ -18,6 +18,7 @@ from dynmsg._messages.streams.coded_input import CodedInputStream
 from dynmsg._wire import wire
 from dynmsg._wire.reader import spans
 from dynmsg._wire.scalar_types import BITS, FIELD_NUMBERS
+from dynmsg._wire.unknown_sets import unknown_in
 from dynmsg._wire.wire import END_GROUP, FIXED32, FIXED64, LENGTH, MAX_DEPTH, START_GROUP, VARINT
 
 Value = tuple[int, Any]  # A wire type, and an int, bytes or (for a group) an UnknownFieldSet.
@@ -233,7 +234,7 @@ class UnknownFieldSet(_Records):
     @staticmethod
     def parseFrom(source: object) -> UnknownFieldSet:
         """Read any message as unknown fields, from bytes, a binary file or a `CodedInputStream`."""
-        return from_engine(unknown_fields.UnknownFieldSet(binary.parse(binary_io.remainder(source), empty_pb2.Empty)))
+        return from_engine(unknown_in(binary.parse(binary_io.remainder(source), empty_pb2.Empty)))
 
     def toBuilder(self) -> _SetBuilder:
         return _SetBuilder().mergeFrom(self)

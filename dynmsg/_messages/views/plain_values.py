@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from dynmsg._descriptors.locations import brief_key_step, prepend
+from dynmsg._descriptors.redaction import without_value
 from dynmsg._descriptors.value_checks import string_check, wrong_type
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, NotFoundError, brief, listed, warn
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, NotFoundError, brief
 from dynmsg._formats.protojson.tree import RAW_CONTENT_KEY
 from dynmsg._messages import interface as messages
 from dynmsg._messages.interface import Field, MapField, Message, MessageType, State
@@ -21,27 +22,18 @@ def to_dict(message: Message) -> Any:
     """Return the fields that are set, as plain Python values under their `.proto` names.
 
     An enum is its name, an extension's key is `[its.full.name]`, and a type with a view is its plain value, such as a
-    `datetime`. An `Any` is a dict with the key `@type`. Unknown fields are dropped with a `DataWarning`.
+    `datetime`. An `Any` is a dict with the key `@type`. Unknown fields are left out.
     """
-    converter = ToPlain()
-    plain = converter.message(messages.checked_message(message))
-    if converter.with_unknown:
-        warn(None, f"to_dict drops the unknown fields of {listed(sorted(converter.with_unknown))}")
-    return plain
+    return ToPlain().message(messages.checked_message(message))
 
 
 class ToPlain:
-    """Converts stored values. `with_unknown` gathers the names of the types whose unknown fields were left out."""
-
-    def __init__(self) -> None:
-        self.with_unknown: set[str] = set()
+    """Converts stored values."""
 
     def message(self, message: State, depth: int = 0) -> Any:
         if depth > MAX_DEPTH:
             raise messages.too_deep(message)
         message_type = messages.type_of(message)
-        if messages.records_of(messages.unknown_of(message)):
-            self.with_unknown.add(message_type.name)
         if message_type.well_known == "Any":
             return self._any(message, depth)
         if message_type.view and (plain := message_type.view.plain(message)) is not NotImplemented:
@@ -105,6 +97,8 @@ def from_plain(message_type: MessageType, value: object, depth: int) -> Any:
             try:
                 field.put(builder, _field_from(field, each, depth))
             except Error as error:
+                if field.is_redacted:
+                    without_value(error, field)
                 prepend(error, field.step)
                 raise
     if members:
