@@ -9,7 +9,7 @@ from itertools import islice
 from typing import BinaryIO, cast
 
 from dynmsg._documents.origin import Origin, Row
-from dynmsg._documents.steps import Choice, Step
+from dynmsg._documents.steps import Choice, Step, stored_record
 from dynmsg._errors import Error, NoMatchError, file_error, located
 from dynmsg._files import codec
 from dynmsg._messages.interface import type_of
@@ -76,7 +76,7 @@ class Edit(Step):
         if self._allow_empty or self.program is None:
             return self._allow_empty
         pairs = zip(self.program.statements, self.program.counts, strict=True)
-        return all(count or each.statement.optional for each, count in pairs)
+        return all(count or checked.statement.optional for checked, count in pairs)
 
     def _run(self, rows: Iterator[Row]) -> Iterator[Row]:
         program, choice, origin = self.program, self._choice, self.origin
@@ -88,18 +88,19 @@ class Edit(Step):
         chosen = 0
         for number, original, old in rows:
             new = old
-            if chosen != choice.limit and choice.holds_for(number, old):
+            if chosen != choice.limit and choice.holds_for(number, old, True):
                 chosen += 1
                 try:
-                    new = program.run(old, self._allow_empty or origin.is_stream)
+                    record = stored_record(origin, old) if program.may_descend else None
+                    new = program.run(old, self._allow_empty or origin.is_stream, record)
                 except Error as error:
                     raise origin.placed(error, number) from None
             yield number, original, old if new == old else new
         counts = [now - before for now, before in zip(program.counts, earlier, strict=True)]
-        for each, count in zip(program.statements, counts, strict=True):
-            if not (count or self._allow_empty or each.statement.optional):
+        for checked, count in zip(program.statements, counts, strict=True):
+            if not (count or self._allow_empty or checked.statement.optional):
                 if not chosen:
                     choice.refuse_empty()
-                raise located(no_match(each.path), file=origin.name)
+                raise located(no_match(checked.path), file=origin.name)
         remaining = iter(counts)
         self.matches = [(name, list(islice(remaining, size))) for name, size in self._parts]

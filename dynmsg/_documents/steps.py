@@ -9,7 +9,9 @@ from itertools import groupby
 
 from dynmsg._documents.origin import Origin, Row
 from dynmsg._errors import ArgumentValueError, EditError, Error, NoMatchError, described
+from dynmsg._files.tables import FORMATS
 from dynmsg._messages.interface import Message, checked_message, type_of, wrong_message
+from dynmsg._paths.query.misses import MissWatch, StoredRecord
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.syntax import Variables, parse_condition
 
@@ -17,13 +19,25 @@ _IS_WRITING = ContextVar("whether the rows are to be written", default=False)
 
 
 @contextmanager
-def writing() -> Iterator[None]:
+def writing(is_on: bool = True) -> Iterator[None]:
     """Mark the passes in a `with` block as ones whose messages are written, and not only looked at."""
-    token = _IS_WRITING.set(True)
+    token = _IS_WRITING.set(is_on)
     try:
         yield
     finally:
         _IS_WRITING.reset(token)
+
+
+def is_writing() -> bool:
+    """Return what to hand to `writing` in a worker."""
+    return _IS_WRITING.get()
+
+
+def stored_record(origin: Origin, message: Message) -> StoredRecord:
+    """Return how the record that was read last is stored, so that a descent can tell what it may have missed."""
+    part = origin.current
+    text = getattr(part.latest, "latest_text", part.latest and part.latest.text)
+    return StoredRecord(type_of(message), text, FORMATS[part.format].syntax.name, part.ignore_unknown)
 
 
 class Step:
@@ -92,10 +106,19 @@ class Choice:
         self._test = None
         if self._where and origin.type:
             self._test = bound(self._where, type_of(origin.type), schemas=origin.schemas)
+        self.may_descend = where is not None and ".." in where
 
-    def holds_for(self, number: int, message: Message) -> bool:
+    def holds_for(self, number: int, message: Message, is_written: bool) -> bool:
+        """Test a record. If the outcome decides what `is_written`, refuse one that a missed match could change."""
+        if self._test is None:
+            return True
         try:
-            return self._test is None or bool(self._test.run(message))
+            if not (is_written and self.may_descend):
+                return bool(self._test.run(message))
+            watch = MissWatch(self._test.path, stored_record(self._origin, message))
+            holds = bool(watch.over(self._test.run, message))
+            watch.refuse_miss()
+            return holds
         except Error as error:
             raise self._origin.placed(error, number) from None
 
@@ -125,10 +148,17 @@ class Filter(Step):
     def has_matched(self) -> bool:
         return self._allow_empty or self.latest is not None
 
+    def run(self, rows: Iterator[Row]) -> Iterator[Row]:
+        if self.choice.may_descend and is_writing():
+            self._result = None  # One that was kept from a look has not been watched for misses.
+        return super().run(rows)
+
     def _run(self, rows: Iterator[Row]) -> Iterator[Row]:
-        chosen = 0
-        for row in rows if self.choice.limit != 0 else ():
-            if self.choice.holds_for(row[0], row[2]):
+        if self.choice.limit == 0:
+            return
+        chosen, is_written = 0, is_writing()
+        for row in rows:
+            if self.choice.holds_for(row[0], row[2], is_written):
                 yield row
                 chosen += 1
                 if chosen == self.choice.limit:

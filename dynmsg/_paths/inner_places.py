@@ -13,7 +13,7 @@ from dynmsg._messages.interface import Builder, Message, parse_partial, to_bytes
 from dynmsg._paths.places import Content, Place, UnknownElement
 from dynmsg._paths.slots import Stored
 from dynmsg._paths.stand_ins import stand_in
-from dynmsg._paths.workspace import Workspace
+from dynmsg._paths.workspace import Workspace, is_newly_partial
 from dynmsg._wire.wire import LENGTH
 
 
@@ -59,10 +59,9 @@ class _BytesDraft:
         place, content = self._place, self.value.buildPartial()
         if content == self._before and place.value and place.value != (LENGTH, b""):
             return  # Serializing could put the same fields in another order.
-        if self._before.isInitialized() and (lacking := content.getInitializationErrorString()):
-            raise EditError(
-                f"the {type_of(content).name} here would lack required fields: {lacking}", path=place.path()
-            )
+        if is_newly_partial(self._before, content):
+            reason = f"the {type_of(content).name} here would lack required fields"
+            raise EditError(f"{reason}: {content.getInitializationErrorString()}", path=place.path())
         if isinstance(place, UnknownElement):
             values = list(place.parent.current(workspace))
             values[place.key : place.key + 1] = [(LENGTH, to_bytes(content))]

@@ -6,15 +6,27 @@ in a form that would have to be rebuilt whole for each edit. So they are taken o
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable
 from itertools import islice
 from typing import Protocol
 
 from dynmsg._messages.direct import scratch
-from dynmsg._messages.interface import Builder, Message, to_bytes
+from dynmsg._messages.interface import Builder, Message, missing, to_bytes
 from dynmsg._paths.slots import Stored
 
 Address = tuple[Hashable, ...]  # Identifies a place in a message: see `Place.address`.
+
+
+def lacking(message: Message) -> list[str]:
+    """Return the names of the unset required fields without their places, so that one which moves stays the same."""
+    return [path.rpartition(".")[2] for path in missing(message)]
+
+
+def is_newly_partial(old: Message, new: Message) -> bool:
+    """Say whether an edit has left a required field unset in more places than before."""
+    now = Counter(lacking(new))
+    return bool(now and now - Counter(lacking(old)))
 
 
 class Draft(Protocol):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from dynmsg import DataWarning, Patch, diff, edit, select, tf
+from dynmsg import DataWarning, LossError, Patch, UninitializedMessageException, allow, diff, edit, select, tf
 
 
 @pytest.fixture
@@ -22,7 +22,6 @@ def Pen(zoo):
     [
         lambda known: select(known, "..label"),
         lambda known: select(known, "anys[..label == a or ..area]"),
-        lambda known: edit(known, "del ..label", allow_empty=True),
         lambda known: diff(known, known, ignore="..label"),
     ],
 )
@@ -36,7 +35,7 @@ def test_a_descent_warns_once_of_each_type_that_it_cannot_enter(Known, use):
 
 
 def test_a_recipe_does_not_warn_of_a_users_anys():
-    held = {"mine": {"any_list": {"value": [{"type_url": "x/other.A", "value": b"\x08\x01"}]}}}
+    held = {"mine": {"any_list": {"value": [{"type_url": "x/other.A", "value": b"\x22\x01x"}]}}}
     model = tf.MetaGraphDef(graph_def={"node": [{"name": "a", "device": "gpu"}]}, collection_def=held)
     assert tf.rename_node(tf.clear_devices(model), "a", "b").graph_def.node == [tf.NodeDef(name="b")]
 
@@ -89,10 +88,26 @@ def test_other_comments_do_not_warn(Pen, patch):
         'any.value = ""',
     ],
 )
-def test_a_required_field_left_unset_in_an_any_warns(Known, statement):
-    with pytest.warns(DataWarning, match="zoo2.Badge.*required field owner"):
-        partial = edit(edit(Known(), "any.(zoo2.Badge).owner = a"), statement)
+def test_a_required_field_left_unset_in_an_any_is_refused(Known, statement):
+    whole = edit(Known(), "any.(zoo2.Badge).owner = a")
+    patch = Patch(statement)
+    with allow("broken"), pytest.warns(DataWarning, match="zoo2.Badge.*required field owner"):
+        partial = patch.apply(whole)
+    with pytest.raises(LossError, match=r"zoo2\.Badge.*required field owner") as caught:
+        patch.apply(whole)
+    assert caught.value.kind == "broken"
     assert edit(partial, "anys += {}") != partial  # That edit is not the cause.
+
+
+def test_an_old_unset_field_may_move_but_does_not_excuse_a_new_one(zoo, Known):
+    ticket = zoo["zoo2.Ticket"].newBuilder().mergeFrom(b"\x2a\x03\n\x01a\x2a\x00").buildPartial()
+    assert len(edit(ticket, "move badges[1] to badge").badges) == 1
+    with pytest.raises(UninitializedMessageException):
+        edit(ticket, "del badges[0].owner")
+    known = Known(any={"type_url": "x/zoo2.Ticket", "value": ticket.toByteArray()})
+    assert edit(known, "del any.(zoo2.Ticket).badges[0]").any.value == b"\x2a\x00"
+    with pytest.raises(LossError):
+        edit(known, "del ..owner")
 
 
 def test_a_required_field_may_be_set_by_a_later_statement(Known):

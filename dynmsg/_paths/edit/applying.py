@@ -69,7 +69,7 @@ class BoundStatement:
     def _check_value(self) -> None:
         """Raise unless the value fits at least one of the path's slots. One that it does not fit raises if matched."""
         errors = []
-        for slot in self.binding.slots:
+        for slot in self.binding.declared_slots:
             try:
                 self._value(slot)
                 return

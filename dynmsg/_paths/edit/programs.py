@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from dynmsg._errors import Error, NoMatchError, UninitializedMessageException, warn
+from dynmsg._errors import InvalidProtocolBufferException, NoMatchError, UninitializedMessageException
 from dynmsg._first_use import lazy
+from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import (
     Message,
     MessageType,
     State,
     checked_message,
     is_untouched,
-    missing,
     require,
     type_of,
 )
@@ -23,14 +23,15 @@ from dynmsg._paths.anys import packed_type
 from dynmsg._paths.edit.applying import BoundStatement
 from dynmsg._paths.edit.copying import BoundCopy
 from dynmsg._paths.edit.statements import Statement, statement_of
+from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query.binder import DELETE
 from dynmsg._paths.query.binding import WIDE, Binding
-from dynmsg._paths.query.descent import quietly
+from dynmsg._paths.query.misses import MissWatch, StoredRecord, quietly
 from dynmsg._paths.query.selection import bound, no_match
-from dynmsg._paths.query.walks import Keys
+from dynmsg._paths.query.walks import Keys, Matches
 from dynmsg._paths.slots import MessageSlot, Slot
 from dynmsg._paths.syntax import Path, parse_path
-from dynmsg._paths.workspace import Workspace
+from dynmsg._paths.workspace import Workspace, is_newly_partial, lacking
 from dynmsg._schema.schema import Schema
 
 _M = TypeVar("_M", bound=Message)
@@ -48,17 +49,18 @@ class Program:
         self._bindings: dict[Hashable, Binding] = {}
         self._by_hand = False  # Whether any is not from a diff. Only then are required fields checked.
         self._writes_anys = False
-        self._warned: set[tuple[str, str]] = set()
+        self.may_descend = False
         self.extend(statements)
 
     def extend(self, statements: Iterable[Statement]) -> None:
         for statement in statements:
-            each = (BoundStatement if statement.origin is None else BoundCopy)(statement, self._bind)
-            self.statements.append(each)
+            checked = (BoundStatement if statement.origin is None else BoundCopy)(statement, self._bind)
+            self.statements.append(checked)
             self.counts.append(0)
+            self.may_descend |= statement.may_descend
             if not statement.is_recorded:
                 self._by_hand = True
-                self._writes_anys |= statement.operation != "delete" and any(map(_has_any, each.binding.slots))
+                self._writes_anys |= statement.operation != "delete" and any(map(_has_any, checked.binding.slots))
 
     def _bind(self, path: Path, purpose: str) -> tuple[Binding, Keys | None]:
         """Return a binding and the keys to run it with. A diff's many paths differ mostly in keys, and so share one."""
@@ -73,20 +75,21 @@ class Program:
             binding = self._bindings[tuple(without_keys)] = bound(path, self.message_type, purpose, self.schemas)
         return binding, binding.keys_of(path)
 
-    def run(self, message: _M, allow_empty: bool) -> _M:
+    def run(self, message: _M, allow_empty: bool, record: StoredRecord | None = None) -> _M:
+        """Return the edited message. `record` says how it was stored, if it is a document's."""
         workspace = Workspace(message)
-        for index, each in enumerate(self.statements):
-            count = each.run(workspace)
+        for index, checked in enumerate(self.statements):
+            count = _watched(checked, workspace, record) if checked.statement.may_descend else checked.run(workspace)
             self.counts[index] += count
-            if not (count or allow_empty or each.statement.optional):
-                raise self._no_match(each.statement, workspace.root)
+            if not (count or allow_empty or checked.statement.optional):
+                raise self._no_match(checked.statement, workspace.root)
         result: Any = workspace.result()
         if result is message or is_untouched(result, message):
             return message
-        if self._by_hand and self.message_type.can_lack_required and message.isInitialized():
+        if self._by_hand and self.message_type.can_lack_required and is_newly_partial(message, result):
             require(result, UninitializedMessageException)
         if self._by_hand and (self._writes_anys or workspace.has_packed_partial):
-            self._warn_of_partial_content(message, result)
+            self._refuse_partial_content(message, result)
         edited: _M = result
         return edited
 
@@ -95,30 +98,53 @@ class Program:
         is_origin = origin is not None and not bound(origin, self.message_type, DELETE, self.schemas).run(message)
         return no_match(origin if origin and is_origin else statement.path, message, self.schemas)
 
-    def _warn_of_partial_content(self, old: Message, new: Message) -> None:
-        """Warn, once for each required field, if it is now missing from the content of more Anys than before."""
-        now = [each for each in self._unset_in_anys(new) if each[0] not in self._warned]
-        before = set(self._unset_in_anys(old)) if now else set()
+    def _refuse_partial_content(self, old: Message, new: Message) -> None:
+        """Refuse if a required field is now missing from the content of more Anys than before."""
+        now = list(self._unset_in_anys(new))
+        before = list(self._unset_in_anys(old)) if now else []
         more = Counter(field for field, _ in now) - Counter(field for field, _ in before)
-        for field, path in now:
-            if (field, path) not in before and more.pop(field, 0):
-                warn(path, f"the {field[0]} in this Any now lacks the required field {field[1]}")
-                self._warned.add(field)
+        for (type_name, field), path in sorted(now, key=set(before).__contains__):
+            if (type_name, field) in more:
+                reason = f"the {type_name} in this Any would lack the required field {field}"
+                refuse_unless_allowed("broken", reason, path=path)
+                return
 
-    def _unset_in_anys(self, message: Message) -> list[tuple[tuple[str, str], str]]:
-        """Return each unset required field in an Any, as the content's type and a path in it, with the Any's path."""
-        found = []
-        with quietly(), suppress(Error):  # Content that is damaged has no fields to check.
-            for place in self._anys.run(message):
-                with suppress(Error):
-                    if (content_type := packed_type(place.value)) and content_type.can_lack_required:
-                        content = place.content(MessageSlot(content_type)).value
-                        found += [((content_type.name, each), place.path()) for each in missing(content)]
-        return found
+    def _unset_in_anys(self, message: Message) -> Iterator[tuple[tuple[str, str], str]]:
+        """Yield each unset required field in an Any, as the content's type and its name, with the Any's path."""
+        places = Matches()
+        with quietly(), suppress(InvalidProtocolBufferException):  # The Anys before a damaged one are still found.
+            self._anys.walk(place_of(Place, None, self._anys.start, None, message), places)
+        for place in places.places:
+            with suppress(InvalidProtocolBufferException):  # Content that is damaged has no fields to check.
+                if (content_type := packed_type(place.value)) and content_type.can_lack_required:
+                    for field in lacking(place.content(MessageSlot(content_type)).value):
+                        yield (content_type.name, field), place.path()
 
     @lazy
     def _anys(self) -> Binding:
         return bound(parse_path("..(google.protobuf.Any)"), self.message_type)
+
+
+def _watched(checked: BoundStatement | BoundCopy, workspace: Workspace, record: StoredRecord | None) -> int:
+    """Run a statement that may have a descent, and refuse if that may have missed a match."""
+    watch = MissWatch(checked.path, record)
+    count = watch.over(checked.run, workspace)
+    if watch.miss and not watch.miss.is_in_condition and count and _may_remove_miss(checked.statement):
+        watch.miss = None
+        workspace.put_back()
+        watch.over(checked.binding.run, workspace.root)
+    watch.refuse_miss()
+    return count
+
+
+def _may_remove_miss(statement: Statement) -> bool:
+    """Say whether a statement can delete or replace what it could not enter, so that another look settles it.
+
+    That look must start from the same places, which a condition on the way to the descent might no longer choose.
+    """
+    wide = [step.kind for step in statement.path.steps if step.kind in ("descent", "condition")]
+    is_removing = statement.operation in ("delete", "set") and statement.function is None
+    return is_removing and wide[:1] == ["descent"] and wide.count("descent") == 1
 
 
 def _has_any(slot: Slot) -> bool:
@@ -147,6 +173,7 @@ def edit(
         PathError: A statement is not well formed, or does not fit the message's type.
         NoMatchError: A statement matches nothing.
         EditError: A statement would discard another member of a oneof.
+        LossError: A `..` meets an Any that it cannot enter, or an Any's content would lack a required field.
         UninitializedMessageException: The result would lack a required field.
     """
     message_type = type_of(checked_message(message))

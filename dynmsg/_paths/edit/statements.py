@@ -70,6 +70,11 @@ class Statement:
         inner.text = self.text.removeprefix(prefix)
         return inner
 
+    @lazy
+    def may_descend(self) -> bool:
+        """Whether one of its paths may have a `..`, also inside a condition."""
+        return ".." in self.text or (self.origin is not None and ".." in self.origin.text)
+
     @property
     def is_recorded(self) -> bool:
         """Whether it states what it expects to find, as the changes of a diff do."""

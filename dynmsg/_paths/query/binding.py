@@ -16,6 +16,7 @@ from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query import conditions, inner_steps, walks
 from dynmsg._paths.query.binder import COMPARE, EXTEND, PRESENT, READ, UPDATE, WRITE
 from dynmsg._paths.query.descent import Descent
+from dynmsg._paths.query.misses import search_unlikely
 from dynmsg._paths.query.type_names import type_named
 from dynmsg._paths.query.walks import Found, Keys, Matches, Walk
 from dynmsg._paths.slots import (
@@ -80,6 +81,12 @@ class Binding:
             self.first_walk = self.bind(0, start)
         except RecursionError:
             raise path.error(0, "the path is nested too deeply") from None
+
+    @property
+    def declared_slots(self) -> list[Slot]:
+        """The slots without those in a `Struct`, which a descent can always reach, unless there are no others."""
+        declared = [slot for slot in self.slots if not (self.descents and _is_in_struct(slot))]
+        return declared or self.slots
 
     def keys_of(self, path: Path) -> Keys:
         """Check the keys of a concrete path that differs from this one in nothing else, so that `run` can take them."""
@@ -180,12 +187,19 @@ class Binding:
         if isinstance(slot, UnknownsSlot):
             return walks.IntoElements(slot, self.bind(index, slot.element))
         if isinstance(slot, UnknownSlot) or (slot.message_type and slot.message_type.is_schemaless):
-            return walks.BelowUnknown(index, self._member(index, step.argument, slot), inner_first=self.writes)
+            below = walks.BelowUnknown(index, self._member(index, step.argument, slot), inner_first=self.writes)
+            if step.argument.kind not in ("number", "unknown"):
+                return below
+            return walks.Onward(partial(self._watched, step.argument.argument, below))
         start = slot.element if isinstance(slot, RepeatedSlot) else slot
         if start.message_type is None:
             raise self.path.error(step.at, f"there are no messages below what is {start}")
         member, rest = partial(self._member, index, step.argument), partial(self.bind, index + 1)
         return Descent(self.path, index, start.message_type, member, rest, self.writes, self.warned)
+
+    def _watched(self, number: int, descent: Walk, place: Place, drafts: walks.Drafts) -> list[tuple[Place, Walk]]:
+        search_unlikely(self.path, place, number)
+        return [(place, descent)]
 
     def _member(self, index: int, step: Step, slot: Slot) -> Walk:
         message_type = slot.message_type
@@ -301,6 +315,10 @@ class Binding:
         elif names and not suggestion:
             reason += f"; it has {', '.join(list(names)[:12])}{', ...' * (len(names) > 12)}"
         return self.path.error(step.at, reason, suggestion)
+
+
+def _is_in_struct(slot: Slot) -> bool:
+    return slot.field is not None and slot.field.owner.well_known in ("Struct", "ListValue")
 
 
 def _inner_first(place: Place) -> list[object]:

@@ -28,6 +28,11 @@ cdef class _PathTest(Condition):
 
 
 @cython.final
+cdef class _WatchedTest(Condition):
+    cdef object run, path
+
+
+@cython.final
 cdef class _FieldTest(Condition):
     cdef object slot, inner, test
     cdef dict outcomes

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from dynmsg._descriptors.locations import key_step
@@ -9,6 +10,7 @@ from dynmsg._errors import PathError
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binder import COMPARE, PRESENT, Binder
 from dynmsg._paths.query.comparisons import Comparison, comparison, of_one_kind
+from dynmsg._paths.query.misses import watch_of
 from dynmsg._paths.query.walks import Condition, Found
 from dynmsg._paths.slots import MapSlot, ScalarSlot, Slot
 from dynmsg._paths.syntax import Logic, Path, Test, unescaped
@@ -65,7 +67,7 @@ class _PathTest(Condition):
         if test.operator is not None:
             outcomes = [self.compare_for(slot) for slot in inner.slots]
             errors = [outcome for outcome in outcomes if isinstance(outcome, PathError)]
-            if len(errors) == len(outcomes):
+            if all(isinstance(self.comparisons[slot], PathError) for slot in inner.declared_slots):
                 raise errors[0]
             self.usual_slot, self.usual = (None, None) if errors else (inner.slots[0], outcomes[0])
 
@@ -96,6 +98,22 @@ class _PathTest(Condition):
         probe = self.probe()
         self.walk.run(place, probe)
         return probe.has_match
+
+
+class _WatchedTest(Condition):
+    """A test whose path has a descent, which may miss a match."""
+
+    def __init__(self, test: Condition, path: Path) -> None:
+        self.run, self.path = partial(_outcome, test), path
+
+    def holds(self, place: Place) -> bool:
+        watch = watch_of(self.path)
+        return self.run(place) if watch is None else watch.judge(self.run, place)
+
+
+def _outcome(test: Condition, place: Place) -> bool:
+    """Do as `_holds` does, for code that is not compiled."""
+    return _holds(test, place)
 
 
 class _Probe(Found):
@@ -145,7 +163,7 @@ def _test(binding: Binder, test: Test, slot: Slot, collection: Slot) -> Conditio
             reason = "a map's key needs quotes (which a shell may have removed)"
             raise path.error(test.at, reason, key_step(steps[0].argument)) from error
         raise
-    return _PathTest(inner, test)
+    return _WatchedTest(_PathTest(inner, test), path) if inner.descents else _PathTest(inner, test)
 
 
 def _key_test(path: Path, test: Test, collection: Slot) -> Condition:

@@ -26,3 +26,4 @@ cdef class Descent(Walk):
     cdef _walk(self, Place place, Found found, int depth)
     @cython.locals(field=Field, may_nest=bint)
     cdef _visit(self, Place place, _Plan plan, Found found, int depth)
+    cdef _enter_any(self, Place place, Found found, int depth)

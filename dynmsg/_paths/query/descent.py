@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 
 from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Descriptor, all_fields, is_message, leading_to
 from dynmsg._descriptors.well_known_types import well_known_name
-from dynmsg._errors import PathError, brief, located, nearest, warn
+from dynmsg._errors import InvalidProtocolBufferException, PathError, brief, located, nearest
 from dynmsg._messages.interface import MessageType, too_deep
 from dynmsg._messages.storage.core import Field
 from dynmsg._paths import places
-from dynmsg._paths.anys import packed_name, packed_type
+from dynmsg._paths.anys import packed_type
 from dynmsg._paths.places import Place
+from dynmsg._paths.query.misses import Sought, pass_over_any, spellings, watch_of
+from dynmsg._paths.query.misses import quietly as quietly
 from dynmsg._paths.query.type_names import type_named
 from dynmsg._paths.query.walks import Found, Walk
 from dynmsg._paths.slots import MessageSlot, Slot, slot_of
@@ -22,18 +22,6 @@ from dynmsg._paths.syntax import Path, Step
 from dynmsg._wire.wire import MAX_DEPTH
 
 Bind = Callable[[Slot], Walk]
-
-_is_quiet = ContextVar("is_quiet", default=False)
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Let descents pass Anys of unknown types without a warning. This is for paths that are not the user's."""
-    token = _is_quiet.set(True)
-    try:
-        yield
-    finally:
-        _is_quiet.reset(token)
 
 
 def types_within(message_type: MessageType) -> Iterator[list[Descriptor]]:
@@ -93,6 +81,7 @@ class Descent(Walk):
         self.worthwhile: dict[str, bool] = {}  # By type: whether it can hold a match, or is one.
         self.plans: dict[Slot, _Plan] = {}
         self._check()
+        self.sought = self._sought()
 
     def _is_target(self, descriptor: Descriptor) -> bool:
         """Say whether a type has the member that is looked for, or is the type that is looked for."""
@@ -100,32 +89,66 @@ class Descent(Walk):
             return False
         if self.step.kind == "full_name":
             return descriptor is self.only_target
-        if self.takes_other_names:
-            return self._has_other_name(self.start.related(descriptor))
-        return self.step.kind != "name" or self.step.argument in descriptor.fields_by_name
+        if self.step.kind != "name" or self.step.argument in descriptor.fields_by_name:
+            return True
+        if well_known_name(descriptor) == "Struct":  # It may have any name as a key.
+            return True
+        return self.takes_other_names and self._has_other_name(self.start.related(descriptor))
 
     def _has_other_name(self, message_type: MessageType) -> bool:
-        """Look for a JSON name or a view's member. A `Struct` takes any name, so it counts only from inside one."""
+        """Look for a JSON name or a view's member."""
         name, view = self.step.argument, message_type.view
-        if message_type.well_known == "Struct":
-            return bool(self.start.view and (self.start.view.to_map or self.start.view.to_list))
         return name in message_type.by_json_key or bool(view and name in view.members)
 
     def _check(self) -> None:
-        """Raise unless the rest of the path fits at least one type that can be met on the way."""
+        """Raise unless the rest of the path fits at least one type that can be met on the way.
+
+        A `Struct` fits anything. So that typos are still found, it counts only where no type has such a field.
+        """
+        structs = []
+        if self.step.kind == "name" and (struct := self.start.reachable.get("google.protobuf.Struct")):
+            structs.append(struct)
         errors: list[PathError] = []
         for types in types_within(self.start):
-            outcomes = [self._match(MessageSlot(self.start.related(each))) for each in types if self._is_target(each)]
-            if not all(isinstance(outcome, PathError) for outcome in outcomes):
+            targets = [descriptor for descriptor in types if self._is_target(descriptor)]
+            if self.step.kind == "name":
+                targets = [descriptor for descriptor in targets if well_known_name(descriptor) != "Struct"]
+            misfits = self._misfits(targets)
+            if len(misfits) < len(targets):
+                self._misfits(structs)  # Binding it makes its values one of the path's slots.
                 return
-            errors = errors or [outcome for outcome in outcomes if isinstance(outcome, PathError)]
+            errors = errors or misfits
+        if len(self._misfits(structs)) < len(structs) and (not errors or self.start.well_known):
+            return
         if errors:
             raise max(errors, key=lambda error: (error.column, error.suggestion is not None))
         if self.step.kind == "full_name":
             raise self.path.error(self.step.at, f"a {self.start.name} cannot hold {self.step.argument}")
-        suggestion = nearest(self.step.argument, {field.name for each in types for field in each.fields})
+        suggestion = nearest(self.step.argument, {field.name for descriptor in types for field in descriptor.fields})
         reason = f"nothing in a {self.start.name} has a field {brief(self.step.argument, 100)}"
         raise located(self.path.error(self.step.at, reason, suggestion), schema=self.start.schema_name())
+
+    def _misfits(self, targets: list[Descriptor]) -> list[PathError]:
+        """Bind the path to some types, and return the errors."""
+        outcomes = [self._match(MessageSlot(self.start.related(descriptor))) for descriptor in targets]
+        return [outcome for outcome in outcomes if isinstance(outcome, PathError)]
+
+    def _sought(self) -> Sought:
+        kind, argument = self.step.kind, self.step.argument
+        if kind == "name":
+            return Sought(spellings(argument))
+        if kind != "full_name":
+            return Sought(number=argument)
+        target = self.start.related(self.only_target)
+        if extension := target.extension(argument):
+            return Sought(frozenset([extension.name]), extension.number)
+        after = next((step for step in self.path.steps[self.index + 1 :] if step.kind != "condition"), None)
+        field = target.find(after.argument) if after and after.kind in ("name", "number") else None
+        if after and after.kind == "name":
+            field = field or target.by_json_key.get(after.argument)
+        if field is None:
+            return Sought(is_message=True)
+        return Sought(frozenset([field.name, field.json_name, field.text_name]), field.number, is_message=True)
 
     def _match(self, slot: Slot) -> Walk | PathError:
         try:
@@ -178,6 +201,8 @@ class Descent(Walk):
     def _visit(self, place: Place, plan: _Plan, found: Found, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise too_deep(place.value)
+        if depth == 0 and (watch := watch_of(self.path)):
+            watch.search(place, self.sought, is_start=True)
         if self.follows_another:
             found.seen = found.seen or set()
             if (key := (self.index, place.address())) in found.seen:
@@ -192,20 +217,29 @@ class Descent(Walk):
             if field.repeated or place.has(field):
                 self._walk(places.member(place, slot, field), found, depth + 1)
         if plan.is_any:
-            content_type = packed_type(place.value)
-            if content_type is None:
-                self._warn_of(place)
-            elif self._is_worthwhile(content_type.descriptor):
-                self._walk(place.content(MessageSlot(content_type)), found, depth + 1)
+            self._enter_any(place, found, depth)
         if plan.match is not None and self.inner_first:
             plan.match.run(place, found)
         if may_nest:
             found.hold(-1)
 
-    def _warn_of(self, place: Place) -> None:
-        """Say, once for each type, that the content of the Any at a place is passed over."""
-        name = packed_name(place.value)
-        if name not in self.warned and not _is_quiet.get() and place.value.getField("value"):
-            lack = f"the schema has no type {brief(name, 100)}" if name else "it names no type"
-            warn(self.path.text, f"cannot look inside the Any at {place.path()}, or others like it: {lack}")
-            self.warned.add(name)
+    def _enter_any(self, place: Place, found: Found, depth: int) -> None:
+        content_type = packed_type(place.value)
+        if content_type is None:
+            pass_over_any(self.path, place, self.sought, self.warned)
+            return
+        watch = watch_of(self.path)
+        is_searched = watch is not None and watch.record is not None
+        is_worthwhile = self._is_worthwhile(content_type.descriptor)
+        if not (is_worthwhile or is_searched):
+            return
+        try:
+            content = place.content(MessageSlot(content_type))
+        except InvalidProtocolBufferException:
+            if is_worthwhile:
+                raise
+            return  # It is of a type that cannot hold a match, so its damage is none of this path's concern.
+        if watch is not None:
+            watch.search(content, self.sought, is_start=False)
+        if is_worthwhile:
+            self._walk(content, found, depth + 1)

@@ -47,14 +47,15 @@ def member(binder: Binder, index: int, name: str, owner: MessageType) -> Walk | 
         return _one_of_several(binder, index, name, owner, found)
     if view and view.to_map:
         binder.keys[index] = name
-        return along(owner, view.to_map, partial(_entry, binder, index), may_create=binder.may_create(index))
+        may_create = binder.may_create(index) and binder.path.steps[index].kind != "descent"
+        return along(owner, view.to_map, partial(_entry, binder, index, may_create), may_create=may_create)
     return None
 
 
-def _entry(binder: Binder, index: int, slot: Slot) -> Walk:
+def _entry(binder: Binder, index: int, may_create: bool, slot: Slot) -> Walk:
     assert isinstance(slot, CollectionSlot)
     rest = binder.bind(index + 1, slot.element)
-    return walks.IntoOneElement(index, slot, rest, may_create=binder.may_create(index))
+    return walks.IntoOneElement(index, slot, rest, may_create=may_create)
 
 
 def _one_of_several(binder: Binder, index: int, name: str, owner: MessageType, routes: list[Route]) -> Walk:

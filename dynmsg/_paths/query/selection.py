@@ -7,13 +7,13 @@ from functools import lru_cache
 from typing import Any
 
 from dynmsg._descriptors.locations import quoted
-from dynmsg._errors import NoMatchError, PathError, brief
+from dynmsg._errors import NoMatchError, PathError, brief, nearest
 from dynmsg._messages.interface import Message, MessageType, State, checked_message, type_of
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binder import READ
 from dynmsg._paths.query.binding import Binding
-from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.matches import Match, matches_at
+from dynmsg._paths.query.misses import quietly
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot
 from dynmsg._paths.syntax import Path, Step, Variables, parse_path
 from dynmsg._schema.schema import Schema
@@ -81,6 +81,8 @@ def no_match(path: Path, message: State | None = None, schemas: Sequence[Schema]
 def _why(step: Step, place: Place) -> str:
     """Say why a step leads nowhere from a place."""
     where = "the message" if place.parent is None else place.path()
+    if step.kind == "descent" and step.argument.kind == "name" and place.slot.message_type:
+        return _of_misspelling(step.argument.argument, place.slot.message_type)
     if step.kind == "name" and (field := place.slot.message_type and place.slot.message_type.find(step.argument)):
         rival = field.oneof and field.oneof.which(place.value)
         return f": {where} has no {field.key}" + (f", but {rival.key}" if rival else " set")
@@ -95,6 +97,13 @@ def _why(step: Step, place: Place) -> str:
         size = len(place.value)
         return f": {where} has {size} element{'s' * (size != 1)}{', and none fits' * (step.kind == 'condition')}"
     return ""
+
+
+def _of_misspelling(name: str, start: MessageType) -> str:
+    """A descent is not refused for a name that no field has, if a `Struct` could have it as a key."""
+    names = {field.name for descriptor in start.reachable.values() for field in descriptor.fields}
+    other = None if name in names else nearest(name, names)
+    return f": no field has this name, but one is called {other}" if other else ""
 
 
 def _keys_of(where: str, keys: Sequence[object]) -> str:
