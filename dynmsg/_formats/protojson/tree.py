@@ -13,6 +13,7 @@ from dynmsg._errors import ParseError, brief, located
 Node = Any
 
 TEXT_TAG = "!text"  # Bytes, written as the UTF-8 text that they are.
+ARGUMENT_TAG = "!argument"  # Text from outside, as `--arg` gives it. It is as `!text`, but an id in hex is read as one.
 UNSET_TAG = "!unset"  # A google.protobuf.Value that has no kind.
 CORE_TAGS = "tag:yaml.org,2002:"
 BINARY_TAG = CORE_TAGS + "binary"
@@ -101,7 +102,7 @@ def unexpected(expected: str, node: Node) -> ParseError:
         got = "a mapping" if isinstance(node, dict) else "a list"
     elif is_null(node) or isinstance(node, bool):
         got = "null" if is_null(node) else str(node).lower()
-    elif type(node) is Scalar and node.tag:
+    elif type(node) is Scalar and node.tag not in (None, ARGUMENT_TAG):
         got = f"{brief(node)} with the tag {brief(node.tag.replace(CORE_TAGS, '!!'))}"
     else:
         is_string = isinstance(node, str) and type(node) is not Number and not is_bare(node)

@@ -168,8 +168,10 @@ class Reader:
         return self.ignore_unknown and tree_scalars.is_unknown_name(field, node)
 
     def _scalar(self, node: Node, field: FieldModel) -> Encodable:
-        if field.hex_size and (data := tree_scalars.read_hex(field, node, is_json=self.json)) is not None:
-            return data
+        if field.hex_size:
+            data = tree_scalars.read_hex(field, node, is_json=self.json, as_text=self.bytes_as_text)
+            if data is not None:
+                return data
         if self.bytes_as_text and field.kind == "bytes":
             return tree_scalars.read_bytes(node, as_text=True)
         return READERS[field.kind](field, node)

@@ -21,7 +21,7 @@ _PREFIXED = re.compile(r"[-+]?0(?:x[0-9a-fA-F]+|o[0-7]+)")
 _YAML_SPECIAL = re.compile(r"[-+]?\.?(?:inf|infinity|nan)", re.IGNORECASE | re.ASCII)
 _YAML_BOOLS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _HEX = re.compile(r"(?:[0-9a-fA-F]{2})*")
-_TEXT_TAGS = (None, "!", TEXT_TAG, tree.CORE_TAGS + "str")
+_TEXT_TAGS = (None, "!", TEXT_TAG, tree.ARGUMENT_TAG, tree.CORE_TAGS + "str")
 _LIKE_BASE64 = re.compile(r"[A-Za-z0-9+/]+={1,2}|(?=.*[A-Z])[A-Za-z0-9+/]{16,}")
 
 
@@ -54,18 +54,21 @@ def read_bytes(node: Node, *, as_text: bool = False) -> bytes:
     tag = node.tag if type(node) is Scalar else None
     if as_text and tag is None and isinstance(node, str) and len(node) % 4 == 0 and _LIKE_BASE64.fullmatch(node):
         raise ParseError(f"{brief(node)} could be text or base64: write {TEXT_TAG} or !!binary before it")
-    if tag == TEXT_TAG or (as_text and tag != BINARY_TAG):
+    if tag in (TEXT_TAG, tree.ARGUMENT_TAG) or (as_text and tag != BINARY_TAG):
         return _utf8(read_text(node, "a string"))
     return read_base64(node)
 
 
-def read_hex(field: FieldModel, node: Node, *, is_json: bool) -> bytes | None:
+def read_hex(field: FieldModel, node: Node, *, is_json: bool, as_text: bool) -> bytes | None:
     """Read a field that JSON has in hex. Return None if it is written as other bytes are, which dynmsg also takes."""
-    if not isinstance(node, str) or type(node) is Number or getattr(node, "tag", None) or is_null(node):
+    if not isinstance(node, str) or type(node) is Number or is_null(node):
+        return None
+    if getattr(node, "tag", None) not in (None, tree.ARGUMENT_TAG):
         return None
     if _HEX.fullmatch(node) and (is_json or len(node) == 2 * field.hex_size):
         return bytes.fromhex(node)
-    if is_json and len(node.rstrip("=")) * 3 // 4 != field.hex_size:
+    is_mistyped = (as_text and node != "") or (is_json and len(node.rstrip("=")) * 3 // 4 != field.hex_size)
+    if is_mistyped:
         raise ParseError(f"expected {2 * field.hex_size} hexadecimal digits, got {brief(node)}")
     return None
 
@@ -128,7 +131,7 @@ def _real(field: FieldModel, node: Node) -> float:
 
 
 def _bool(field: FieldModel, node: Node) -> bool:
-    is_word = is_bare(node) or (type(node) is Scalar and node.tag == TEXT_TAG)  # The latter comes from `--arg`.
+    is_word = is_bare(node) or (type(node) is Scalar and node.tag in (TEXT_TAG, tree.ARGUMENT_TAG))
     value = node if isinstance(node, bool) else _YAML_BOOLS.get(node.lower()) if is_word else None
     if value is None:
         raise unexpected("true or false", node)

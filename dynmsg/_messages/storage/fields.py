@@ -61,12 +61,26 @@ class MessageField(Field):
     def get(self, owner: State) -> object:
         return core.frozen(self.or_builder(owner), 0)
 
+    def set(self, builder: Owner, value: object) -> Owner:
+        stored = self.check(value)
+        if stored is not value and type(value) is not dict:
+            stored = _in_place_of(self, self.stored(builder), value, stored)
+        return self.put(builder, stored)
+
     def child(self, builder: State) -> State:
         """Return the attached child builder, making it, and the field present, if need be."""
         child: State = core.thawed(self.or_builder(builder))
         child._watch = builder._watch
         self.put(builder, child)
         return child
+
+
+def _in_place_of(field: Field, old: State | None, value: object, stored: State) -> Any:
+    """Return the message that replaces `old`. For a plain value, the view says what stays, such as a tensor's name."""
+    view = field.value_type.view
+    if old is None or view is None or not view.takes(field.value_type, value):
+        return stored
+    return view.replacing(core.frozen(old, 0), stored)
 
 
 class Collection(Field):
@@ -174,7 +188,10 @@ class ListField(Collection):
 
     def set_at(self, builder: Owner, index: object, value: object) -> Owner:
         position, stored = self.index(index, self.count(builder)), self.check(value)
-        self.writable(builder).replace(position, stored)
+        items = self.writable(builder)
+        if stored is not value and self.holds_messages:
+            stored = _in_place_of(self, items[position], value, stored)
+        items.replace(position, stored)
         return builder
 
     def add(self, builder: Owner, value: object) -> Owner:

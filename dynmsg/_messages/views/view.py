@@ -81,6 +81,13 @@ class View:
         """Return the message for a plain value, or raise. `path` names the place in an error."""
         raise NotImplementedError
 
+    def replacing(self, old: Any, new: Any) -> Any:
+        """Return the message for a plain value that takes the place of `old`. `new` is what `message` gave for it.
+
+        What a plain value does not say may stay, such as a tensor's name.
+        """
+        return new
+
     def plain(self, message: Any) -> object:
         """Return a message's plain value, or `NotImplemented` if only its fields can say what it holds."""
         return NotImplemented
