@@ -36,7 +36,8 @@ def diff(
 ) -> int:
     """Print how NEW differs from OLD, whatever their formats. The exit status is 1 if it does.
 
-    Streams are compared record by record, and a model's variables by value.
+    Streams are compared record by record, and a model's variables and assets by value. If no difference is found
+    but a part could not be read, the exit status is 2.
 
     \b
     Examples:
@@ -51,8 +52,8 @@ def diff(
         if not (before.type or after.type):
             return 0
         olds, news = (
-            each.filter(source.where, source.limit, allow_empty=True, variables=source.variables)
-            for each in (before, after)
+            document.filter(source.where, source.limit, allow_empty=True, variables=source.variables)
+            for document in (before, after)
         )
         pairs = olds.diff(news, keys=dict(key.split("=", 1) for key in keys), ignore=ignore, tolerance=tolerance)
         first = list(islice(pairs, 1))
@@ -64,12 +65,11 @@ def diff(
 
 def _print_patch(pairs: Iterator[Difference]) -> int:
     pair = next(pairs, None)
-    if pair is None or pair.patch is None or next(pairs, None):
+    patch = pair.whole_patch() if pair and not next(pairs, None) else None
+    if pair is None or patch is None:
         raise click.UsageError("A patch is for one message: choose one record of each file with --where or --limit.")
-    terminal.output().write(pair.patch.to_yaml().encode())
-    if pair.outside:
-        terminal.note("the weights in the models' other files differ too, and a patch cannot hold those", "warning")
-    return int(bool(pair.patch or pair.outside))
+    terminal.output().write(patch.to_yaml().encode())
+    return int(bool(patch or pair.outside))
 
 
 def _compare(pairs: Iterator[Difference], old: Document[Message], is_stream: bool) -> int:

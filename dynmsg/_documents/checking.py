@@ -12,6 +12,8 @@ from dynmsg._documents.many.sources import Sources, expanded
 from dynmsg._documents.pack import inspector_of
 from dynmsg._documents.project_file import FILE_NAME, read_project
 from dynmsg._documents.read_write import FilePath, class_of, open_input
+from dynmsg._documents.reports.any_faults import AnyChecker
+from dynmsg._documents.reports.passed_over import SkippedNames
 from dynmsg._documents.schema_input import load
 from dynmsg._errors import DataWarning, Error, collected_warnings, listed, located
 from dynmsg._files.atomic import is_local_file
@@ -70,14 +72,14 @@ def check_each(
     for source in files:
         problems = _problems_of(partial(_add_files, found, source))
         if problems:
-            yield _name_of(source), [Finding(_name_of(source), each) for each in problems]
-    paths = [each for each in found if isinstance(each, str) and is_stored(each)]
+            yield _name_of(source), [Finding(_name_of(source), problem) for problem in problems]
+    paths = [file for file in found if isinstance(file, str) and is_stored(file)]
     is_shared = len(paths) == len(found) and tasks.can_reach(executor, paths)
     checks = (
-        partial(_problems_in, PortablePath(each) if isinstance(each, str) else each, type, options) for each in found
+        partial(_problems_in, PortablePath(file) if isinstance(file, str) else file, type, options) for file in found
     )
     for file, problems in zip(found, tasks.in_order(checks, executor if is_shared else None), strict=True):
-        yield _name_of(file), [Finding(_name_of(file), each) for each in problems]
+        yield _name_of(file), [Finding(_name_of(file), problem) for problem in problems]
 
 
 def _name_of(file: object) -> str:
@@ -117,19 +119,27 @@ def _of_project(path: str) -> list[Error]:
 
 
 def _of_messages(file: FilePath | Stream, type: type[Message] | str | None, options: Any) -> list[DataWarning]:
-    """Return the first unknown fields, and all that a pack finds wrong."""
+    """Return the first unknown fields or skipped names, what is wrong in Anys, and all that a pack finds wrong."""
     found: list[DataWarning] = []
     has_unknown = False
     with open_input(file, type, **options) as opened:
         is_binary = not opened.detection.format.is_text
         local = opened.path if opened.path and is_local_file(opened.path) else None
         inspector = inspector_of(opened.detection.type)
+        skipped_names = SkippedNames(opened) if options.get("ignore_unknown") else None
+        anys = AnyChecker()
         for number, message in enumerate(opened):
-            model, reasons = type_of(message), list(inspector.findings(message, local, True) if inspector else ())
+            model = type_of(message)
+            if inspector:  # It knows which of its Anys matter.
+                reasons = [flaw.message for flaw in inspector.findings(message, local, True)]
+            else:
+                reasons = list(anys.faults_in(message))
             is_known = has_unknown or opened.misfits or model.is_schemaless  # Reading warns of its sample.
             if is_binary and not is_known and (paths := places(to_raw(message), deep=False)):
                 has_unknown = True
                 reasons.append(f"unknown fields for {model.name}: {listed(paths)}")
             where = f"record {number}: " if reasons and opened.is_stream else ""
             found += (DataWarning(f"{opened.name}: {where}{reason}") for reason in reasons)
+        if skipped_names and skipped_names.first:
+            found.append(DataWarning(f"{opened.name}: what was skipped is not checked: {skipped_names.first}"))
     return found

@@ -9,10 +9,7 @@ from dynmsg._documents.inspector import Inspector
 from dynmsg._documents.origin import Origin, Row
 from dynmsg._documents.pack import inspector_of
 from dynmsg._documents.steps import Step
-from dynmsg._errors import Error, NoMatchError, collected_warnings, warn
-from dynmsg.display import counted
-
-_MOST_WARNINGS = 5
+from dynmsg._errors import Error, NoMatchError, collected_warnings
 
 
 class Content(NamedTuple):
@@ -28,25 +25,25 @@ class Content(NamedTuple):
             rows = step.run(rows)
         yield from rows
 
-    def watched_rows(self) -> Iterator[Row]:
-        """Yield the rows, and warn of what a pack finds wrong in them that was not wrong before the steps."""
-        inspector = inspector_of(self.origin.type) if self.steps else None
-        return self._with_warnings(inspector) if inspector else self.rows()
+    def watched_rows(self, is_preview: bool = False) -> Iterator[Row]:
+        """Yield the rows to save, and refuse one in which a pack finds more wrong than before the steps.
 
-    def _with_warnings(self, inspector: Inspector) -> Iterator[Row]:
-        count = 0
-        for number, old, new in self.rows():
-            origin = self.origin.current
-            if new is not old and (found := list(inspector.findings(new, origin.local_file, False))):
-                known = set(inspector.findings(old, origin.local_file, False))
-                for finding in (each for each in found if each not in known):
-                    if (count := count + 1) <= _MOST_WARNINGS:
-                        warn(origin.name, f"{f'record {number}: ' * origin.is_stream}after this edit, {finding}")
-            yield number, old, new
-        if count > _MOST_WARNINGS:
-            warn(
-                self.origin.name, f"the edit causes {counted(count - _MOST_WARNINGS, 'more finding')}; check lists all"
-            )
+        A row is judged before it is given out, since standard output cannot be taken back. In a preview it is judged
+        afterwards, so that its changes are shown.
+        """
+        inspector = inspector_of(self.origin.type) if self.steps else None
+        return self._judged_rows(inspector, is_preview) if inspector else self.rows()
+
+    def _judged_rows(self, inspector: Inspector, is_preview: bool) -> Iterator[Row]:
+        from dynmsg._documents.reports.new_flaws import refuse_new_flaws
+
+        for row in self.rows():
+            if is_preview:
+                yield row
+            if row[2] is not row[1]:
+                refuse_new_flaws(inspector, self.origin.current, row)
+            if not is_preview:
+                yield row
 
     @property
     def limit(self) -> int | None:
@@ -69,9 +66,10 @@ class Content(NamedTuple):
             steps.pop()
         try:
             with collected_warnings():  # The pass that follows gives them.
-                for _ in Content(self.origin, tuple(steps)).rows() if steps else ():
-                    if all(step.has_matched for step in steps):
-                        break
+                if steps:
+                    for _ in Content(self.origin, tuple(steps)).rows():
+                        if all(step.has_matched for step in steps):
+                            break
         except NoMatchError:
             raise
         except Error:  # It is about one file, whose task will report it.

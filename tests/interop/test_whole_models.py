@@ -9,7 +9,7 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 import dynmsg
 from dynmsg import tf as ours
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*this is now stale", "ignore:.*more finding")
+pytestmark = pytest.mark.filterwarnings("ignore:.*this is now stale")
 
 ONE, THREE = (np.random.default_rng(0).random([size, 6, 6, 2], "float32") for size in (1, 3))
 
@@ -72,14 +72,14 @@ def saved(source, recipe, target):
     return target
 
 
-def test_mobilenet_exported_twice_is_the_same_and_has_the_parameters_that_keras_counts(tmp_path):
+def test_mobilenet_exported_twice_differs_only_in_a_key_and_has_the_parameters_that_keras_counts(tmp_path):
     for name in ("a", "b"):
         tf.keras.utils.set_random_seed(0)
         model = tf.keras.applications.MobileNetV2(weights=None)
         model.export(str(tmp_path / name), verbose=False)
     assert dynmsg.read(tmp_path / "a") != dynmsg.read(tmp_path / "b")
-    with pytest.warns(dynmsg.DataWarning, match="callers name it"):  # Keras numbers an input that has no name.
-        assert ours.diff(tmp_path / "a", tmp_path / "b") == []
+    (change,) = ours.diff(tmp_path / "a", tmp_path / "b")  # Keras numbers an input that has no name.
+    assert (change["part"], change["detail"][:14]) == ("signatures", "its key is now")
     summary = ours.summary(tmp_path / "a")
     assert summary["parameters"] == model.count_params()
     assert summary["ops"]["Conv2D"] == sum(type(layer) is tf.keras.layers.Conv2D for layer in model.layers)
@@ -120,7 +120,7 @@ def test_sound_models_have_no_findings_even_on_tensorflows_own_ops(folder, froze
     ],
 )
 def test_what_check_finds_does_stop_tensorflow(keras_model, tmp_path, statement):
-    with pytest.warns(dynmsg.DataWarning, match="after this edit"):
+    with dynmsg.allow("broken"), pytest.warns(dynmsg.DataWarning, match="after this edit"):
         dynmsg.open(keras_model).edit(statement).save(tmp_path / "m")
     assert ours.check(tmp_path / "m")
     with pytest.raises((ValueError, KeyError, tf.errors.OpError)):
@@ -193,7 +193,7 @@ def test_each_node_is_either_refused_or_leaves_a_graph_that_runs(loop, recwarn):
     for node in (node for node in loop.node if node.name != "y"):
         try:
             lean = ours.bypass(loop, "name == $name", variables={"name": node.name})
-        except dynmsg.EditError:
+        except (dynmsg.EditError, dynmsg.LossError):
             continue
         done += 1
         assert run_graph(lean, {"x:0": [[0, 1]]}, ["y:0"]) == {"y:0": [[8, 16]]}, node.name

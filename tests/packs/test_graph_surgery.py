@@ -39,10 +39,81 @@ def test_set_shape_changes_the_input_and_frees_what_depends_on_it():
     assert sizes == [[-1, 2]] * 4
 
 
-def test_set_shape_leaves_constants_alone_and_warns_of_one_that_holds_the_shape():
-    nodes = [placeholder("x", 1, 2), constant("to", np.int32([1, 2])), floats("y", "Reshape", "x", "to")]
-    with pytest.warns(dynmsg.DataWarning, match="old shape to y"):
-        assert tf.set_shape(tf.GraphDef(node=nodes), "x", [None, 2]).node[1:] == nodes[1:]
+def reshaping(sizes, *more):
+    return tf.GraphDef(
+        node=[placeholder("x", 1, 2, 3), constant("to", np.int32(sizes)), floats("y", "Reshape", "x", "to"), *more]
+    )
+
+
+def shape_given_to(graph, name):
+    by_name = {member.name: member for member in graph.node}
+    return tf.to_numpy(by_name[by_name[name].input[1]].attr["value"].tensor).tolist()
+
+
+@pytest.mark.parametrize(("old", "new"), [([1, 6], [-1, 6]), ([1, -1, 2], [-1, 3, 2]), ([-1, 3], [-1, 3])])
+def test_a_reshapes_constant_follows_the_batch_size(old, new):
+    for sizes in ("8,2,3", "?,2,3"):
+        graph = tf.set_shape(reshaping(old), "x", sizes)
+        assert (len(graph.node), shape_given_to(graph, "y")) == (3, new)
+
+
+def test_a_constant_that_serves_something_else_too_stays_for_that():
+    shared = reshaping([1, 6], constant("w", np.ones(6, "f")), floats("row", "Reshape", "w", "to"))
+    graph = tf.set_shape(shared, "x", "8,2,3")
+    assert (shape_given_to(graph, "y"), shape_given_to(graph, "row"), tf.check(graph)) == ([-1, 6], [1, 6], [])
+
+
+def taking_x(*nodes):
+    return tf.GraphDef(node=[placeholder("x", 1, 2, 3), constant("one", np.int32(1)), *nodes])
+
+
+@pytest.mark.parametrize(
+    ("graph", "sizes", "words"),
+    [
+        (taking_x(floats("y", "Abs", "x")), "1,?,3", "dimension 1 is not the batch"),
+        (taking_x(floats("y", "Abs", "x")), "1,4,3", "dimension 1 is not the batch"),
+        (reshaping([2, 1, 3]), "8,2,3", "'y' has a constant shape"),
+        (taking_x(floats("y", "Squeeze", "x")), "8,2,3", "'y' takes the batch apart"),
+        (taking_x(floats("y", "Unpack", "x", num={"i": 1})), "?,2,3", "'y' takes the batch apart"),
+        (
+            taking_x(constant("c", np.ones([1, 1, 3], "f")), floats("y", "ConcatV2", "x", "c", "one")),
+            "8,2,3",
+            "'y' takes another tensor of the old size",
+        ),
+        (
+            taking_x(constant("s", np.int32([1, 2, 3])), node("r", "RandomUniform", "s"), floats("y", "Mul", "x", "r")),
+            "8,2,3",
+            "'y' takes a value that was made for the old size",
+        ),
+    ],
+)
+def test_a_shape_that_may_not_fit_is_a_guess(graph, sizes, words):
+    with pytest.raises(dynmsg.LossError, match=words) as caught:
+        tf.set_shape(graph, "x", sizes)
+    assert caught.value.kind == "guess"
+    with dynmsg.allow("guess"), pytest.warns(dynmsg.DataWarning, match=words):
+        assert tf.set_shape(graph, "x", sizes).node[1:] == graph.node[1:]
+
+
+def test_fixing_free_sizes_is_no_guess():
+    graph = tf.GraphDef(node=[placeholder("x", -1, -1), floats("y", "Squeeze", "x")])
+    assert tf.set_shape(graph, "x", "1,5").node[0] == placeholder("x", 1, 5)
+
+
+@pytest.mark.parametrize("op", ["Squeeze", "MaxPool", "L2Loss", "MyOwn"])
+def test_bypassing_what_may_change_the_shape_is_a_guess(op):
+    noted = {"_output_shapes": {"list": {"shape": [shape(-1, -1)]}}}
+    for attrs in ({}, noted):
+        graph = tf.GraphDef(node=[placeholder("x", -1, -1), floats("s", op, "x", **attrs), floats("y", "Abs", "s")])
+        with pytest.raises(dynmsg.LossError, match="may change the shape"):
+            tf.bypass(graph, "name == s")
+    assert tf.bypass(dynmsg.edit(graph, "..size = 2"), "name == s").node[1].input == ["x"]
+
+
+def test_bypassing_a_node_that_an_unknown_collection_may_name_is_a_guess():
+    model = tf.MetaGraphDef(graph_def=GRAPH, collection_def={"mine": {"bytes_list": {"value": [b"a:0"]}}})
+    with pytest.raises(dynmsg.LossError, match="'mine' may name the node 'a'"):
+        tf.bypass(model, "name == a")
 
 
 def test_an_inputs_default_value_must_fit_its_new_shape():

@@ -159,9 +159,11 @@ def test_rename_node_refuses(old, new, words):
         {"any_list": {"value": [{"type_url": "/acme.Feeds", "value": field(1, "input") + field(6, "x")}]}},
     ],
 )
-def test_rename_node_warns_of_a_collection_that_it_cannot_read(collection):
+def test_rename_node_is_a_guess_if_a_collection_that_it_cannot_read_may_name_it(collection):
     model = MetaGraphDef(graph_def={"node": [{"name": "input"}]}, collection_def={"mine": collection})
-    with pytest.warns(dynmsg.DataWarning, match="the collection 'mine' may name the node"):
+    with pytest.raises(dynmsg.LossError, match="the collection 'mine' may name the node"):
+        tf.rename_node(model, "input", "x")
+    with dynmsg.allow("guess"), pytest.warns(dynmsg.DataWarning, match="may name the node"):
         assert tf.rename_node(model, "input", "x").collection_def == model.collection_def
 
 

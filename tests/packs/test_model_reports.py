@@ -79,10 +79,10 @@ def test_weights_compare_by_value_in_both_diffs():
     for command in (["diff"], ["tf", "diff"]):
         assert "~ variable w: 1 of 2 values differs, by 0.25" in run(*command, "a", "b", status=1).stdout
         run(*command, "a", "b", "--tolerance", "0.3")
-    assert "a patch cannot hold" in run("diff", "a", "b", "--patch", status=1).stderr
+    assert "a patch cannot hold" in run("diff", "a", "b", "--patch", status=2).stderr
     run("tf", "diff", "a/variables", "b/variables/variables", status=1)
     os.unlink("b/variables/variables.data-00000-of-00001")
-    assert "not all variables are compared" in run("diff", "a", "b").stderr
+    assert "no such file" in run("diff", "a", "b", status=2).stderr
 
 
 def test_constants_compare_by_value_and_a_bare_graphs_names_count():
@@ -112,9 +112,12 @@ def test_constants_compare_by_value_and_a_bare_graphs_names_count():
         ('..node[name == "file"]..tensor.tensor_content = "\\x01a"', "bad tensor", "since tensor_content is set"),
     ],
 )
-def test_an_edit_warns_of_what_check_then_finds(statement, kind, words):
+def test_an_edit_is_refused_for_what_check_would_find(statement, kind, words):
     write_model("m")
-    warned = run("edit", "m", statement, "-i").stderr
+    if kind:
+        assert words in run("edit", "m", statement, "-i", status=2).stderr
+        assert dynmsg.read("m") == saved_model()
+    warned = run("edit", "m", statement, "-i", "--allow", "broken").stderr
     assert [each["kind"] for each in tf.check("m")] == [kind] * bool(kind)
     assert ("warning" in warned) == bool(kind)
     if kind:
@@ -173,6 +176,16 @@ def test_scalars_come_from_both_kinds_of_summary_in_every_run():
     assert tf.scalars("logs").table().to_pylist() == list(tf.scalars("logs"))
     assert "logs/train,loss,0," in run("tf", "scalars", "logs/train", "logs/events.out.tfevents.1", "--to=csv").stdout
     assert "no event files" in run("tf", "scalars", "model", status=2).stderr
+
+
+def test_a_step_that_is_not_one_number_does_not_end_the_curve():
+    marked, described = {"plugin_data": {"plugin_name": "scalars"}}, {"summary_description": "the loss"}
+    values = [([1], marked), ([1, 2], None), ([3], described), ([], None), ([5], None)]
+    summaries = ({"value": [{"tag": "loss", "tensor": np.float32(v), "metadata": notes}]} for v, notes in values)
+    dynmsg.write_records("a.tfevents.1", [tf.Event(step=n, summary=summary) for n, summary in enumerate(summaries)])
+    with pytest.warns(dynmsg.DataWarning, match="at step 1") as warned:
+        assert [(row["step"], row["value"]) for row in tf.scalars("a.tfevents.1")] == [(0, 1), (2, 3), (4, 5)]
+    assert len(warned) == 1
 
 
 def test_a_sparkline_stays_short_and_marks_what_is_not_finite():

@@ -46,9 +46,10 @@ def test_narrow_values_are_packed_from_the_lowest_bit():
         ("graph.node[0].output += w", "2 values are named 'w'"),
     ],
 )
-def test_an_edit_that_breaks_a_model_warns(statement, words):
+def test_an_edit_that_breaks_a_model_is_refused(statement, words):
     run("check", "net.onnx")
-    assert words in run("edit", "net.onnx", statement, "-i").stderr
+    assert words in run("edit", "net.onnx", statement, "-i", status=2).stderr
+    assert words in run("edit", "net.onnx", statement, "-i", "--allow", "broken").stderr
     assert words in run("check", "net.onnx", status=1).stderr
 
 

@@ -109,9 +109,8 @@ def test_its_companion_files_go_along(python, tmp_path):
 
 
 def test_its_checks_watch_an_edit(python):
-    assert (
-        "after this edit, it is too sweet" in python("-m", "dynmsg", "edit", "sponge.cake", "icing.sugar = 9", "-i")[1]
-    )
+    edit = "edit", "sponge.cake", "icing.sugar = 9", "-i", "--allow", "broken"
+    assert "after this edit, it is too sweet" in python("-m", "dynmsg", *edit)[1]
 
 
 def test_its_sub_modules_can_be_imported_while_another_thread_imports_its_module(python):

@@ -7,16 +7,19 @@ from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
 from dynmsg._documents.content import Content
+from dynmsg._documents.inspector import Inspector
 from dynmsg._documents.origin import Origin, Row
 from dynmsg._documents.pack import inspector_of
 from dynmsg._documents.reports import outline
-from dynmsg._errors import ArgumentTypeError
+from dynmsg._documents.reports.passed_over import PassedOver
+from dynmsg._errors import ArgumentTypeError, Error, LossError, ParseError
+from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Message, type_of
 from dynmsg._paths.diff.by_value import natural_path
 from dynmsg._paths.diff.differ import Differ, diff
 from dynmsg._paths.edit.patch import Patch, statements_for
 from dynmsg._paths.edit.statements import Statement
-from dynmsg.display import Line, text_of
+from dynmsg.display import Line, one_line, text_of
 
 _MOST_LINES = 12  # Of one value.
 
@@ -37,8 +40,15 @@ class Difference(NamedTuple):
 
     @property
     def outside(self) -> Sequence[Line]:
-        """The changes in what the two keep in other files, such as a model's variables. A patch cannot hold those."""
+        """The changes in what the two keep in other files, such as a model's variables, and what could not be read."""
         return getattr(self, "_outside", ())
+
+    def whole_patch(self) -> Patch | None:
+        """Return `patch`, or raise a `LossError` if it would not lead to the new model, since `outside` has lines."""
+        if self.outside:
+            first = text_of(self.outside[:1]).strip()
+            refuse_unless_allowed("incomplete", f"a patch cannot hold what the models keep in other files ({first})")
+        return self.patch
 
     def lines(self) -> Iterator[Line]:
         """Yield the changes, ready to be coloured. Long values are cut, and a time or a tensor is one change."""
@@ -83,20 +93,49 @@ def differ_for(
 
 
 def compared(differ: Differ, olds: Content, news: Content) -> Iterator[Difference]:
-    """Pair the records by their position."""
+    """Pair the records by their position. Where no difference is found but a part was not read, that is an error."""
     inspector = inspector_of(olds.origin.type)
+    origins = olds.origin, news.origin
+    watches = [PassedOver(origin) for origin in origins]
+    is_in_doubt = any(watch.is_possible for watch in watches)  # Until a difference is found.
+
+    def refuse_unread() -> None:
+        for origin, watch, other in zip(origins, watches, reversed(watches), strict=True):
+            if reason := watch.reason(other):
+                raise ParseError(f"no difference was found, but not all was compared, since {reason}", file=origin.name)
+
     for old, new in zip_longest(olds.rows(), news.rows()):
         if old is None:
-            yield Difference(new[0], None, new[2], None)
+            pair = Difference(new[0], None, new[2], None)
         elif new is None:
-            yield Difference(old[0], old[2], None, None)
+            pair = Difference(old[0], old[2], None, None)
         else:
             pair = Difference(old[0], old[2], new[2], differ.patch(old[2], new[2]))
-            one, other = olds.origin.current.local_file, news.origin.current.local_file
-            if inspector and one and other:
-                pair = _WithOutside(*pair)
-                pair._outside = list(inspector.differences((old[2], one), (new[2], other), differ.tolerance))
-            yield pair
+            if inspector:
+                pair = _with_outside(pair, inspector, olds.origin.current, news.origin.current, differ.tolerance)
+        is_in_doubt = is_in_doubt and not pair.differs
+        if is_in_doubt and not any(origin.is_stream for origin in origins):
+            refuse_unread()  # A caller may well ask for no more than the one pair.
+        yield pair
+    if is_in_doubt:
+        refuse_unread()
+
+
+def _with_outside(pair: Difference, inspector: Inspector, old: Origin, new: Origin, tolerance: float) -> Difference:
+    """Add the changes in other files. If those cannot be read, only a pair that differs anyway is an answer."""
+    lines: list[Line] = []
+    try:
+        for line in inspector.differences((pair.old, old.local_file), (pair.new, new.local_file), tolerance):
+            lines.append(line)
+    except LossError:
+        raise
+    except Error as error:
+        if not (lines or pair.differs):
+            raise
+        lines.append([("? not compared", "warning"), (f": {one_line(str(error))}", "")])
+    whole = _WithOutside(*pair)
+    whole._outside = lines
+    return whole
 
 
 def changes(rows: Iterator[Row]) -> Iterator[Difference]:
@@ -106,11 +145,10 @@ def changes(rows: Iterator[Row]) -> Iterator[Difference]:
 
 def _lines(statement: Statement, path: str) -> Iterator[Line]:
     label = [(f"  # {statement.label}", "comment")] if statement.label else []
-    if (
-        remark := "the order differs"
-        if statement.operation == "reorder"
-        else statement.whole and statement.whole.remark
-    ):
+    remark = statement.whole.remark if statement.whole else None
+    if statement.operation == "reorder":
+        remark = "the order differs"
+    if remark:
         yield [(f"~ {path}", "changed"), (f": {remark}", ""), *label]
         return
     sides = [side for side in (("-", "removed", statement.old), ("+", "added", statement.value)) if side[2]]

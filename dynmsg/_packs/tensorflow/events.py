@@ -50,8 +50,12 @@ def _files_in(source: Any, is_alone: bool) -> Iterator[tuple[str, Any]]:
             raise file_error(FileNotFoundError(2, "There are no event files in this folder or below it"), source)
     for file in found:
         folder = os.path.dirname(file) if isinstance(file, str) else ""
-        is_only = is_alone and len(found) == 1 and not is_folder
-        yield os.path.relpath(folder, source) if is_folder and is_alone else "." if is_only else folder or ".", file
+        if is_alone and is_folder:
+            yield os.path.relpath(folder, source), file
+        elif is_alone and len(found) == 1:
+            yield ".", file
+        else:
+            yield folder or ".", file
 
 
 class Scalars(Iterable[dict[str, Any]]):
@@ -88,20 +92,24 @@ class Scalars(Iterable[dict[str, Any]]):
     def _tuples(self) -> Iterator[tuple[str, str, int, float, float]]:
         # TensorFlow 1 says what a tag's tensors are only in its first event.
         is_scalar: dict[tuple[str, str], bool] = {}
+        odd: set[tuple[str, str]] = set()  # The tags that have had their warning.
         for run, file in self._files:
             with open(file, class_named("Event"), skip_damaged=self._skip_damaged) as events:
                 for event in events:
                     for value in event.summary.value:
                         if value.hasMetadata():
                             plugin, data_class = value.metadata.plugin_data.plugin_name, value.metadata.data_class
-                            is_scalar[run, value.tag] = plugin == "scalars" or data_class == _SCALAR_CLASS
+                            if plugin or data_class:  # Metadata with only a description settles nothing.
+                                is_scalar[run, value.tag] = plugin == "scalars" or data_class == _SCALAR_CLASS
                         if value.hasSimpleValue():
                             number = shortest_float32(value.simple_value)
                         elif not (value.hasTensor() and is_scalar.get((run, value.tag))):
                             continue
                         elif (number := _number_in(value.tensor)) is None:
-                            warn(events.name, f"the scalar {brief(value.tag)} is not one number at step {event.step}")
-                            is_scalar[run, value.tag] = False
+                            if (run, value.tag) not in odd:
+                                odd.add((run, value.tag))
+                                reason = f"the scalar {brief(value.tag)} is not one number at step {event.step}"
+                                warn(events.name, f"{reason}; such steps have no row")
                             continue
                         yield run, value.tag or value.node_name, event.step, event.wall_time, number
 

@@ -5,7 +5,7 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from dynmsg._documents.inspector import Inspector
+from dynmsg._documents.inspector import Flaw, Inspector
 from dynmsg._documents.pack import Pack
 from dynmsg._errors import warn
 from dynmsg._files.file_names import Conventions
@@ -33,7 +33,7 @@ class Photos:
 
 class Taster(Inspector):
     def findings(self, message, file, is_thorough):
-        return ["it is too sweet"] * (message.icing.sugar > 5)
+        return [Flaw("taste", "it is too sweet")] if message.icing.sugar > 5 else []
 
     def differences(self, old, new, tolerance):
         one, other = (Path(file).with_name("photo.jpg").read_bytes() for _, file in (old, new))

@@ -153,6 +153,20 @@ class Bundle:
         for block in pieces if entry.slices else self.bytes_of(name, entry):
             yield Stored(dtype, [len(block) // dtype.size], len(block) // dtype.size, block)
 
+    def check_data_files(self) -> None:
+        """Raise if a data file is missing or cut short. No data is read."""
+        ends: dict[int, int] = {}
+        for entry in (*self.entries.values(), *self.slices.values()):
+            if entry.size:
+                ends[entry.shard_id] = max(ends.get(entry.shard_id, 0), entry.offset + entry.size)
+        for shard, end in ends.items():
+            path = prefixes.data_file(self.prefix, shard, self.shards)
+            with naming_file(path):
+                size = os.path.getsize(path)
+            if size < end:
+                reason = f"the checkpoint is damaged: the file is cut short: it has {size:,} bytes of {end:,}"
+                raise ParseError(reason, file=path)
+
     def bytes_of(self, name: str, entry: TfMessage) -> Iterator[bytes]:
         """Yield an entry's bytes in blocks. The checksum is checked after the last."""
         path, dtype = prefixes.data_file(self.prefix, entry.shard_id, self.shards), DTYPES.get(entry.dtype)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from dynmsg._descriptors.locations import key_step
 from dynmsg._descriptors.value_checks import string_check
-from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest, warn
+from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest
+from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import to_bytes
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.scopes import node_of
+from dynmsg._paths.anys import packed_name
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
@@ -71,9 +73,9 @@ def rename_node(model: M, old: str, new: str) -> M:
 
     Inputs, colocations, signatures, assets, savers, collections and the object graph's constants follow. Nodes in
     function bodies have their own names and are not renamed, nor are a checkpoint's keys, so it still restores.
-    A collection of unknown form that seems to name the node gives a `DataWarning`.
 
     Raises:
+        LossError: It is a `guess`, since a collection of unknown form seems to name the node.
         NotFoundError: There is no node `old`.
         ArgumentValueError: `new` is taken, or is not a name that TensorFlow accepts.
     """
@@ -100,6 +102,34 @@ def named_outside_graph(meta_graph: TfMessage) -> set[str]:
         holders += map(class_named(_SERIALIZED[key]).parseFrom, meta_graph.collection_def[key].bytes_list.value)
     paths = ((each, f'{path}[@ != ""]') for each in holders for path in REFERENCES[each.getDescriptor().name])
     return {node_of(match.value) for each, path in paths for match in select(each, path)}
+
+
+def refuse_mentions(meta_graph: TfMessage, names: Collection[str], *, are_bindings_done: bool = False) -> None:
+    """Refuse to take away the names of nodes if a collection whose form is not known seems to hold one.
+
+    With `are_bindings_done`, the caller has seen to those of a session bundle.
+    """
+    known_types = {"tensorflow.AssetFileDef", *(_SESSION_BUNDLE if are_bindings_done else ())}
+    for key, collection in meta_graph.collection_def.items():
+        if key in _SERIALIZED or (key == "serving_graph" and are_bindings_done):
+            continue
+        anys = (packed for packed in collection.any_list.value if packed_name(packed) not in known_types)
+        for data in (*collection.bytes_list.value, *(packed.value for packed in anys)):
+            for name in names:
+                if _may_name(data, name.encode()):
+                    reason = f"the collection {brief(key, 200)} may name the node {brief(name, 200)}"
+                    refuse_unless_allowed("guess", f"{reason}, but its form is not known, so it cannot follow")
+                    return
+
+
+def _may_name(data: bytes, name: bytes) -> bool:
+    """Say whether bytes hold a name as a word, or as a string of a serialized message."""
+    if name not in data:
+        return False
+    if re.search(rb"(?<![\w./-])%b(?![\w./-])" % re.escape(name), data):
+        return True
+    with_port = (wire.varint(len(name) + 1 + digits) + name + b":" for digits in (1, 2))
+    return any(form in data for form in (wire.varint(len(name)) + name, *with_port))
 
 
 @quietly()
@@ -159,21 +189,21 @@ class _Renaming:
             except ParseError as error:
                 reason = f"expected serialized {_SERIALIZED[key]} messages: {error.reason}"
                 raise ParseError(reason, path=f"collection_def{key_step(key)}") from None
-        return builder.build()
+        renamed = builder.build()
+        refuse_mentions(renamed, [self.old], are_bindings_done=True)
+        return renamed
 
     def collection(self, key: str, collection: TfMessage) -> TfMessage:
         def in_bytes(data: bytes) -> bytes:
             if key in _SERIALIZED:
                 return self.serialized(data, _SERIALIZED[key])
             # Users keep the names of tensors as strings too. A bare name may just as well be a label.
-            return self.warn_if_named(key, self.follow_bytes(data) if b":" in data else data)
+            return self.follow_bytes(data) if b":" in data else data
 
         def in_any(packed: TfMessage) -> TfMessage:
-            name = packed.type_url.rpartition("/")[2]
+            name = packed_name(packed)
             if name in _SESSION_BUNDLE:
                 return packed.toBuilder().setValue(self.by_number(packed.value, _SESSION_BUNDLE[name])).build()
-            if name != "tensorflow.AssetFileDef" and key != "serving_graph":
-                self.warn_if_named(key, packed.value)
             return packed
 
         return edit(collection, ("bytes_list.value[*]", in_bytes), ("any_list.value[*]", in_any), allow_empty=True)
@@ -198,11 +228,3 @@ class _Renaming:
             return data
         pairs = ((field.field_number, field.data) for field in fields)
         return b"".join(wire.delimited(n, self.by_number(part, ways[n]) if n in ways else part) for n, part in pairs)
-
-    def warn_if_named(self, key: str, data: bytes) -> bytes:
-        """Warn if bytes of unknown form hold the old name as a word, or as a string of a serialized message."""
-        name = self.old.encode()
-        as_word = re.search(rb"(?<![\w./-])%b(?![\w./-])" % re.escape(name), data)
-        if as_word or wire.varint(len(name)) + name in data or wire.varint(len(name) + 2) + name + b":" in data:
-            warn(None, f"the collection {brief(key, 200)} may name the node, but its form is not known, so that stays")
-        return data

@@ -12,6 +12,7 @@ from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_met
 from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
 from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
 from dynmsg._paths.edit.programs import edit
+from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
 
 RESERVED = ("__saved_model_init_op", "__saved_model_train_op")  # Loaders find these ops by their keys.
@@ -104,6 +105,7 @@ def _keys(meta_graph: TfMessage) -> set[str]:
     return {*meta_graph.signature_def, *(child.local_name for child in children)}
 
 
+@quietly()
 def _renamed(meta_graph: TfMessage, old: str, new: str) -> TfMessage:
     if new in _keys(meta_graph):
         raise ArgumentValueError(f"there is a signature {brief(new, 200)} already")

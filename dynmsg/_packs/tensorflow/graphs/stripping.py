@@ -6,7 +6,7 @@ from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.interface import Message
 from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, checked_as
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
-from dynmsg._packs.tensorflow.graphs.op_registry import bundled_ops, defaults_of, without_defaults
+from dynmsg._packs.tensorflow.graphs.op_registry import bundled_op, bundled_ops, defaults_of, without_defaults
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.descent import quietly
 
@@ -21,7 +21,8 @@ def clear_devices(model: M) -> M:
     That covers the graph, the function bodies, and the object graph's variables and resources. Colocations stay.
     """
     with quietly():
-        return with_meta_graphs(model, [edit(each, *_CLEAR_DEVICES, allow_empty=True) for each in meta_graphs(model)])
+        cleared = [edit(meta_graph, *_CLEAR_DEVICES, allow_empty=True) for meta_graph in meta_graphs(model)]
+    return with_meta_graphs(model, cleared)
 
 
 def strip_default_attrs(model: M, *, ops: Message | None = None) -> M:
@@ -32,7 +33,7 @@ def strip_default_attrs(model: M, *, ops: Message | None = None) -> M:
 
     Args:
         ops: The `OpList` to take the defaults from. By default each meta graph's own, or if it has none, as a
-            `GraphDef` does not, TensorFlow 2.22's.
+            `GraphDef` does not, TensorFlow 2.22's. A default that 2.22 contradicts is not used.
 
     Raises:
         ArgumentValueError: The given op list is empty.
@@ -47,12 +48,21 @@ def strip_default_attrs(model: M, *, ops: Message | None = None) -> M:
     return with_meta_graphs(model, stripped)
 
 
+def _undisputed_defaults(op: TfMessage) -> dict[str, TfMessage]:
+    """A loader fills in its own default, so an attribute on which two lists of ops differ must stay."""
+    ours = defaults_of(bundled_op(op.name))
+    return {name: value for name, value in defaults_of(op).items() if ours.get(name, value) == value}
+
+
 def _stripped(meta_graph: TfMessage, op_list: TfMessage) -> TfMessage:
     functions = {function.signature.name for function in meta_graph.graph_def.library.function}
-    defaults = {op.name: defaults_of(op) for op in op_list.op if op.name not in functions}
+    definitions = {op.name: op for op in op_list.op if op.name not in functions}
+    defaults: dict[str, dict[str, TfMessage]] = {}
 
     def strip(node: TfMessage) -> TfMessage:
-        return without_defaults(node, defaults.get(node.op, {})).build()
+        if node.op not in defaults:
+            defaults[node.op] = _undisputed_defaults(definitions[node.op]) if node.op in definitions else {}
+        return without_defaults(node, defaults[node.op]).build()
 
     return edit(
         meta_graph,

@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from dynmsg._displayed import DisplayedList
 from dynmsg._documents.reports.differences import Difference
-from dynmsg._errors import brief, warn
+from dynmsg._errors import ArgumentValueError, Error, LossError, ParseError, warn
 from dynmsg._messages.interface import type_of
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
-from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, Bundle, shape_of
+from dynmsg._packs.tensorflow.checkpoints import prefixes
 from dynmsg._packs.tensorflow.graphs.scopes import scopes_of, value_of
 from dynmsg._packs.tensorflow.models import renumbering
-from dynmsg._packs.tensorflow.models.model_source import ModelSource, opened_model
+from dynmsg._packs.tensorflow.models.model_source import Model, ModelSource, opened_model
 from dynmsg._packs.tensorflow.models.object_ids import with_shared_ids
-from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name, is_float
+from dynmsg._packs.tensorflow.models.sidecar_diff import Change, change_of, sidecar_changes
+from dynmsg._packs.tensorflow.tensors.dtypes import is_float
 from dynmsg._paths.diff.differ import Differ
 from dynmsg._paths.edit.programs import edit
-from dynmsg._tensors.distances_in_blocks import gap_between
 from dynmsg.display import Line, one_line
 
-Change = dict[str, Any]
 _Parts = dict[tuple[str, str], TfMessage]  # By the part of the report and the place.
 
 _PARTS = "signatures", "structure", "weights"
@@ -36,7 +34,7 @@ def diff(old: ModelSource, new: ModelSource, *, tolerance: float = 0.0) -> list[
 
     Each change has its `part` (signatures, structure or weights), its `place`, the `change` (added, removed or
     changed) and a `detail`. One of a variable's values also has the count that is `differing`, and the `largest`
-    difference.
+    difference. Assets are among the weights. If no change is found but a part could not be read, that is an error.
 
     Args:
         tolerance: Floats count as equal if they differ by at most this, or by this share of the larger.
@@ -46,35 +44,28 @@ def diff(old: ModelSource, new: ModelSource, *, tolerance: float = 0.0) -> list[
     changes: list[Change] = []
     if before.meta_graphs and after.meta_graphs:
         changes += _of_meta_graphs(before.meta_graphs, after.meta_graphs, tolerance)
-    elif before.meta_graphs or after.meta_graphs:
-        warn(None, "one of the two is only a checkpoint, so only the variables are compared")
-    bundles = before.bundle(), after.bundle()
-    if None in (before.prefix, after.prefix) and any(bundles):
-        warn(None, "only one of the two has a checkpoint beside it, so the variables are not compared")
-    else:
-        changes += variable_changes(*bundles, tolerance)
+    try:
+        for change in sidecar_changes(before, after, tolerance):
+            changes.append(change)
+        _require_whole(before, after)
+        _require_whole(after, before)
+    except LossError:
+        raise
+    except Error as error:
+        if not changes:
+            raise
+        warn(None, f"the two may differ in more: {error}")
     return DisplayedList(sorted(changes, key=lambda change: _PARTS.index(change["part"])))
 
 
-def variable_changes(old: Bundle | None, new: Bundle | None, tolerance: float) -> Iterator[Change]:
-    olds, news = (bundle.entries if bundle else {} for bundle in (old, new))
-    names: dict[str, str] | None = None
-    for key in (key for key in {**olds, **news} if key != OBJECT_GRAPH):
-        forms = [f"{dtype_name(each[key].dtype)} {shape_of(each[key])}" for each in (olds, news) if key in each]
-        if not (old and new and len(forms) == 2):
-            change = _change("weights", "", "added" if key in news else "removed", forms[0])
-        elif forms[0] != forms[1]:
-            change = _change("weights", "", "changed", " -> ".join(forms))
-        elif olds[key].dtype not in DTYPES:
-            if b"".join(old.bytes_of(key, olds[key])) == b"".join(new.bytes_of(key, news[key])):
-                continue
-            change = _change("weights", "", "changed", "its bytes differ")
-        elif (gap := gap_between(old.in_blocks(key), new.in_blocks(key), tolerance)).differing:
-            change = _change("weights", "", "changed", str(gap)) | {"differing": gap.differing, "largest": gap.largest}
-        else:
-            continue
-        names = {k: v for each in (new, old) if each for k, v in each.own_names().items()} if names is None else names
-        yield change | {"place": f"variable {key}" + (f" ({names[key]})" if key in names else "")}
+def _require_whole(model: Model, other: Model) -> None:
+    """Raise if a part of a model's message was not compared."""
+    if model.passed_over:
+        raise ParseError(f"not all was compared, since {model.passed_over}", file=model.name)
+    if model.meta_graphs and not other.meta_graphs:
+        reason = "its graph cannot be compared, since the other is only a checkpoint"
+        advice = f": to compare just the variables, name {prefixes.index_of(model.prefix)}" if model.prefix else ""
+        raise ArgumentValueError(reason + advice, file=model.name)
 
 
 def lines_of(change: Change) -> Iterator[Line]:
@@ -85,30 +76,36 @@ def lines_of(change: Change) -> Iterator[Line]:
     yield from ([(f"    {line}", "")] for line in ([first, *others] if others else ()))
 
 
-def _change(part: str, place: str, change: str, detail: str = "") -> Change:
-    return {"part": part, "place": place, "change": change, "detail": detail}
-
-
 def _of_meta_graphs(olds: list[TfMessage], news: list[TfMessage], tolerance: float) -> Iterator[Change]:
     """Loaders choose a meta graph by its tags, so those pair them, unless there is just one on each side."""
     if len(olds) == len(news) == 1:
         yield from _of_pair(olds[0], news[0], tolerance)
         return
-    before, after = ({", ".join(sorted(each.meta_info_def.tags)): each for each in side} for side in (olds, news))
+    before, after = _by_tags(olds), _by_tags(news)
     for tags in {**before, **after}:
         place = f"meta graph [{tags}]"
         if tags in before and tags in after:
             changes = _of_pair(before[tags], after[tags], tolerance)
             yield from (change | {"place": f"{place}, {change['place']}"} for change in changes)
         else:
-            yield _change("structure", place, "added" if tags in after else "removed")
+            yield change_of("structure", place, "added" if tags in after else "removed")
+
+
+def _by_tags(meta_graphs: list[TfMessage]) -> dict[str, TfMessage]:
+    found: dict[str, TfMessage] = {}
+    for meta_graph in meta_graphs:
+        tags = ", ".join(sorted(meta_graph.meta_info_def.tags))
+        while tags in found:
+            tags += " (again)"
+        found[tags] = meta_graph
+    return found
 
 
 def _of_pair(old: TfMessage, new: TfMessage, tolerance: float) -> Iterator[Change]:
     old = renumbering.plain_form(old)
     new, keys = renumbering.in_terms_of(old, renumbering.plain_form(new))
-    for now, was in keys.items():
-        warn(None, f"the input {brief(was, 200)} is now {brief(now, 200)}; that does not count, but callers name it")
+    for now, was in keys.items():  # Callers name an input by its key.
+        yield change_of("signatures", f"input {was}", "changed", f"its key is now {one_line(now)}")
     ids: dict[str, int] = {}
     before, after = _parts_of(old, ids), _parts_of(new, ids)
     for part, place in {**before, **after}:
@@ -118,14 +115,14 @@ def _of_pair(old: TfMessage, new: TfMessage, tolerance: float) -> Iterator[Chang
             owner = ("structure", place.partition(", node ")[0])
             if owner[1] == place or (owner in before and owner in after):
                 message = other if one is None else one
-                yield _change(part, place, "added" if one is None else "removed", getattr(message, "op", ""))
+                yield change_of(part, place, "added" if one is None else "removed", getattr(message, "op", ""))
         elif one != other:
             patch = Differ(type_of(one), None, (), tolerance).patch(one, other)
             if (difference := Difference(0, one, other, patch)).differs:
                 tensor = value_of(one) if hasattr(one, "op") else None
                 is_value = all(change.path.startswith('attr["value"].tensor') for change in patch)
                 is_weight = tensor is not None and is_value and is_float(tensor.dtype)
-                yield _change("weights" if is_weight else part, place, "changed", str(difference))
+                yield change_of("weights" if is_weight else part, place, "changed", str(difference))
 
 
 def _parts_of(meta_graph: TfMessage, ids: dict[str, int]) -> _Parts:
@@ -150,4 +147,13 @@ def _parts_of(meta_graph: TfMessage, ids: dict[str, int]) -> _Parts:
     parts["structure", "gradients"] = type(library)(**gradients)
     parts["structure", "saver"] = meta_graph.saver_def
     parts["structure", "assets"] = type(meta_graph)(asset_file_def=meta_graph.asset_file_def)
+    holders = {
+        "the meta graph": meta_graph,
+        "the graph": meta_graph.graph_def,
+        "the library": library,
+        "the object graph": meta_graph.object_graph_def,
+    }
+    for name, holder in holders.items():  # What a later TensorFlow has added may well count.
+        only_unknown = type(holder).newBuilder().setUnknownFields(holder.getUnknownFields())
+        parts["structure", f"unknown fields of {name}"] = only_unknown.build()
     return parts

@@ -7,31 +7,67 @@ from typing import Any, NamedTuple
 
 from dynmsg._documents.document import Document, open
 from dynmsg._documents.read_write import FilePath
+from dynmsg._documents.reports.passed_over import PassedOver
 from dynmsg._errors import Error, located
-from dynmsg._files import urls
 from dynmsg._files.file_names import path_text
 from dynmsg._messages.interface import Message
-from dynmsg._packs.tensorflow.arguments import TfMessage, checked_as
+from dynmsg._packs.tensorflow.arguments import TfMessage, checked_as, type_name
 from dynmsg._packs.tensorflow.checkpoints import prefixes
-from dynmsg._packs.tensorflow.checkpoints.bundle import Bundle
+from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, Bundle
 from dynmsg._packs.tensorflow.graphs.meta_graphs import meta_graphs
+from dynmsg._packs.tensorflow.graphs.op_registry import Graph
+from dynmsg._packs.tensorflow.graphs.savers import restored_keys
 from dynmsg._packs.tensorflow.model_folders import model_file_in
+from dynmsg._packs.tensorflow.models.assets import asset_names
 
 ModelSource = Message | Document[Any] | FilePath
 
 
 class Model(NamedTuple):
-    """A model's meta graphs, and where its checkpoint is or should be. A bare checkpoint has no meta graphs."""
+    """A model's meta graphs, and where its other files are. A bare checkpoint has no meta graphs.
+
+    Attributes:
+        prefix: Where its checkpoint is or should be, if its place tells.
+        model_file: Its `saved_model.pb`, if it is a SavedModel in a local folder.
+        is_out_of_reach: Whether it came from a pipe or a URL, where it may have other files that are not read.
+        lacks_folder: Whether that is so, or it is a SavedModel's message under some other name.
+        name: What errors call it.
+        passed_over: Why reading has left out a part of its message, if it has.
+        state_file: The file `checkpoint` through which it was found.
+    """
 
     meta_graphs: list[TfMessage]
     prefix: str | None
+    model_file: str | None = None
+    is_out_of_reach: bool = False
+    lacks_folder: bool = False
+    name: str | None = None
+    passed_over: str | None = None
+    state_file: str | None = None
 
     def bundle(self) -> Bundle | None:
         return Bundle(self.prefix) if self.prefix and prefixes.exists(self.prefix) else None
 
+    def restores_variables(self) -> bool:
+        return any(key != OBJECT_GRAPH for graph in map(Graph, self.meta_graphs) for key, _ in restored_keys(graph))
+
+    def names_sidecars(self) -> bool:
+        return self.restores_variables() or any(map(asset_names, self.meta_graphs))
+
 
 def model_of(message: Message, file: str | None) -> Model:
-    return Model(meta_graphs(message), prefixes.prefix_beside(file))
+    """Return the model that was read from a local file, or with None, from a pipe or a URL."""
+    prefix, name = prefixes.prefix_beside(file), type_name(message)
+    is_in_folder = prefix is not None and prefix == prefixes.prefix_in_model(os.path.dirname(file or ""))
+    is_out_of_reach = file is None and name != "GraphDef"
+    return Model(
+        meta_graphs(message),
+        prefix,
+        model_file=file if is_in_folder else None,
+        is_out_of_reach=is_out_of_reach,
+        lacks_folder=is_out_of_reach or (name == "SavedModel" and prefix is None),
+        name=file,
+    )
 
 
 def names_checkpoint(path: str) -> bool:
@@ -44,15 +80,22 @@ def names_checkpoint(path: str) -> bool:
 
 def opened_model(source: ModelSource) -> Model:
     if isinstance(source, Message):
-        return model_of(source, None)
+        return Model(meta_graphs(source), None)
     if not isinstance(source, Document):
         if names_checkpoint(path := path_text(source)):
-            return Model([], prefixes.find_prefix(path))
+            return Model([], prefixes.find_prefix(path), name=path, state_file=_state_file(path))
         with open(path) as document:
             return opened_model(document)
     try:
         if source.type:
             checked_as(source.type.getDefaultInstance(), "GraphDef", "MetaGraphDef", "SavedModel")
-        return model_of(source.message, next((each for each in source.files if not urls.is_url(each)), None))
+        watch = PassedOver(source._origin)
+        model = model_of(source.message, source._origin.local_file)
+        return model._replace(name=source.name, passed_over=watch.reason())
     except Error as error:
         raise located(error, file=source.name) from None
+
+
+def _state_file(path: str) -> str | None:
+    file = os.path.join(path, "checkpoint") if os.path.isdir(path) else path
+    return file if os.path.basename(file) == "checkpoint" and os.path.isfile(file) else None

@@ -5,27 +5,56 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from dynmsg._documents.inspector import Inspector
-from dynmsg._errors import Error, warn
+from dynmsg._documents.inspector import Flaw, Inspector
+from dynmsg._errors import Error, LossError, warn
 from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, type_name
-from dynmsg._packs.tensorflow.checkpoints import prefixes
+from dynmsg._packs.tensorflow.checkpoints.state_file import state_flaws
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.models.model_source import Model, model_of
-from dynmsg._packs.tensorflow.models.soundness import findings_in
+from dynmsg._packs.tensorflow.models.soundness import UNCHECKED_FIELDS, findings_in
 from dynmsg._packs.tensorflow.tensors.tensor_storage import fault_of
+from dynmsg._paths.query.descent import quietly
+from dynmsg._paths.query.selection import select
 from dynmsg.display import Line
+
+_MODELS = "GraphDef", "MetaGraphDef", "SavedModel"
+
+
+def inspector_for(full_name: str) -> Inspector:
+    """Return the inspector of a model, of the file `checkpoint`, or of a tensor or a type that holds some."""
+    name = full_name.removeprefix("tensorflow.")
+    if name in _MODELS:
+        return ModelInspector()
+    return StateInspector() if name == "CheckpointState" else TensorInspector()
 
 
 class TensorInspector(Inspector):
-    def findings(self, message: TfMessage, file: str | None, is_thorough: bool) -> Iterable[str]:
-        return filter(None, [fault_of(as_bundled(message))])
+    unchecked_fields = UNCHECKED_FIELDS
+
+    def findings(self, message: TfMessage, file: str | None, is_thorough: bool) -> Iterator[Flaw]:
+        if type_name(message) == "TensorProto":
+            tensors = [("", message)]
+        else:
+            with quietly():
+                tensors = [(f"{match.path}: ", match.value) for match in select(message, "..(tensorflow.TensorProto)")]
+        for where, tensor in tensors:
+            if fault := fault_of(as_bundled(tensor)):
+                yield Flaw("bad tensor", where + fault)
+
+
+class StateInspector(Inspector):
+    def findings(self, message: TfMessage, file: str | None, is_thorough: bool) -> Iterable[Flaw]:
+        """An edit may well name another place, for a folder that is about to move."""
+        return state_flaws(as_bundled(message), file) if file and is_thorough else ()
 
 
 class ModelInspector(Inspector):
-    def findings(self, message: TfMessage, file: str | None, is_thorough: bool) -> Iterable[str]:
+    unchecked_fields = UNCHECKED_FIELDS
+
+    def findings(self, message: TfMessage, file: str | None, is_thorough: bool) -> Iterable[Flaw]:
         if not (model := _model(message, file)).meta_graphs:
-            return ["the model has no meta graphs"]
-        return (each.message for each in findings_in(model, is_thorough))
+            return [Flaw("empty model", "the model has no meta graphs")]
+        return findings_in(model, is_thorough)
 
     def facts(self, message: TfMessage, file: str | None) -> dict[str, Any]:
         from dynmsg._packs.tensorflow.models.overview import size_of
@@ -33,27 +62,26 @@ class ModelInspector(Inspector):
         model = _model(message, file)
         try:
             facts = size_of(model, Graph(model.meta_graphs[0])) if model.meta_graphs else {}
+        except LossError:
+            raise
         except Error as error:
             warn(None, f"the variables are not counted: {error}")
             return {}
         return facts if facts.get("largest") else {}
 
-    def differences(self, old: tuple[Any, str], new: tuple[Any, str], tolerance: float) -> Iterator[Line]:
+    def differences(self, old: tuple[Any, str | None], new: tuple[Any, str | None], tolerance: float) -> Iterator[Line]:
         models = _model(*old), _model(*new)
-        if not (models[0].prefix and models[1].prefix) or prefixes.have_same_bytes(models[0].prefix, models[1].prefix):
+        # A graph, or a model's message under some other name, is all that there is of it.
+        if any(model.prefix is None and not model.is_out_of_reach for model in models):
             return
-        from dynmsg._packs.tensorflow.models.model_diff import lines_of, variable_changes
+        from dynmsg._packs.tensorflow.models.model_diff import lines_of
+        from dynmsg._packs.tensorflow.models.sidecar_diff import sidecar_changes
 
-        try:
-            one, other = (each.bundle() for each in models)
-            if (one is None) != (other is None):
-                warn(new[1], "only one of the two models has its checkpoint, so the variables are not compared")
-            elif one and other:
-                yield from (line for change in variable_changes(one, other, tolerance) for line in lines_of(change))
-        except Error as error:
-            warn(None, f"not all variables are compared: {error}")
+        for change in sidecar_changes(*models, tolerance):
+            yield from lines_of(change)
 
 
 def _model(message: TfMessage, file: str | None) -> Model:
-    is_empty = type_name(message) == "SavedModel" and not as_bundled(message).meta_graphs
-    return Model([], None) if is_empty else model_of(message, file)
+    if type_name(message) == "SavedModel" and not as_bundled(message).meta_graphs:
+        return Model([], None)
+    return model_of(message, file)

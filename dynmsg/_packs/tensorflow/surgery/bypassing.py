@@ -8,17 +8,20 @@ from graphlib import CycleError, TopologicalSorter
 
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import EditError, NoMatchError, brief, listed, warn
+from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import type_of
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
-from dynmsg._packs.tensorflow.graphs.node_names import named_outside_graph
+from dynmsg._packs.tensorflow.graphs.node_names import named_outside_graph, refuse_mentions
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.graphs.scopes import COLOCATION, Scope, colocations, data_inputs, is_control, node_of
+from dynmsg._packs.tensorflow.surgery.op_kinds import PER_EXAMPLE, SHAPE_KEEPING
 from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
 from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.syntax import parse_condition
+from dynmsg.display import one_line
 
 _SWITCHES, _MERGES = ("Switch", "RefSwitch"), ("Merge", "RefMerge")
 _CONTROL_FLOW = (
@@ -27,17 +30,7 @@ _CONTROL_FLOW = (
     "LoopCond",
     *(r + op for op in ("Enter", "Exit", "NextIteration") for r in ("", "Ref")),
 )
-_RESHAPING = (
-    "Squeeze",
-    "MaxPool",
-    "AvgPool",
-    "MaxPool3D",
-    "AvgPool3D",
-    "DepthToSpace",
-    "SpaceToDepth",
-    "Shape",
-    "Size",
-)
+_KEEPING_ITS_ONE_INPUT = SHAPE_KEEPING | {"AddN", "IdentityN"}
 
 
 def bypass(model: M, condition: str, *, variables: Mapping[str, object] | None = None) -> M:
@@ -49,6 +42,7 @@ def bypass(model: M, condition: str, *, variables: Mapping[str, object] | None =
         NoMatchError: The condition holds for no node.
         EditError: A node cannot be joined over: it has no one input to stand for its value, that input has another
             dtype or shape, it steers a loop or a branch, or a signature, a saver or a collection names it.
+        LossError: It is a `guess`: the node may change the shape, or a collection of unknown form may name it.
     """
     test = bound(parse_condition(string_check("condition")(condition), variables), type_of(class_named("NodeDef")))
     edited, is_found = [], False
@@ -71,6 +65,7 @@ class _Bypass:
         self.graph, self.scope, self.chosen = graph, scope, chosen
         self.results: dict[str, str] = {} if scope.function is None else dict(scope.function.ret)
         self.inputs: dict[str, list[str]] = {}  # Of each chosen node, with the other chosen ones bypassed.
+        self.reshaping: list[str] = []  # The chosen nodes that are not known to keep their input's shape.
 
     def statements(self) -> list[tuple[str, object]]:
         self._check_all()
@@ -106,7 +101,13 @@ class _Bypass:
             is_output = name not in scope.consumers and bool(node.input) and self.graph.outputs_of(node) != []
             if uses[name] or is_output:
                 self._check_value(node, uses[name])
-            outputs += [name] * (is_output and is_top)
+            if is_output and is_top:
+                outputs.append(name)
+        if self.reshaping:
+            reason = f"what follows may not take the shape of the input of {listed(self.reshaping, 3)}"
+            refuse_unless_allowed("guess", f"{reason}, which may change the shape")
+        if is_top:
+            refuse_mentions(self.graph.meta_graph, self.chosen)
         if outputs:
             warn(None, f"nothing takes the value of {listed(outputs)}, so whoever fetches that must now name its input")
 
@@ -120,13 +121,20 @@ class _Bypass:
         own, given = graph.dtype_of(scope, node.name), graph.dtype_of(scope, inputs[0])
         if uses and own and given and own != given:
             raise self._refusal(node.name, f"it gives {dtype_name(own)}, but its input is {dtype_name(given)}")
-        shapes = (graph.shape_of(scope, each) for each in (node.name, inputs[0]))
+        if uses:
+            self._check_shape(node, inputs[0])
+
+    def _check_shape(self, node: TfMessage, source: str) -> None:
+        shapes = (self.graph.shape_of(self.scope, reference) for reference in (node.name, source))
         new, old = (None if shape is None else sizes_of(shape) for shape in shapes)
-        if new is None or old is None:
-            if uses and node.op in _RESHAPING:
-                warn(None, f"{scope.title(node.name)} is a {node.op}, so what follows may not take its input's shape")
-        elif uses and (len(new) != len(old) or any(a != b and min(a, b) >= 0 for a, b in zip(new, old, strict=True))):
-            raise self._refusal(node.name, f"it gives the shape {new}, but its input has {old}")
+        if new is not None and old is not None:
+            if len(new) != len(old) or any(a != b and min(a, b) >= 0 for a, b in zip(new, old, strict=True)):
+                raise self._refusal(node.name, f"it gives the shape {new}, but its input has {old}")
+            # An unknown batch size is the same on both sides of an op that works on each example.
+            if new == old and -1 not in (new[1:] if node.op in PER_EXAMPLE else new):
+                return
+        if node.op not in _KEEPING_ITS_ONE_INPUT:
+            self.reshaping.append(f"{self.scope.title(node.name)} ({one_line(node.op)})")
 
     def _joined(self, node: TfMessage) -> list[str]:
         """Return a node's inputs, with those of the chosen nodes in their place."""
@@ -158,7 +166,10 @@ class _Bypass:
         builder = node.toBuilder().setField("input", self._joined(node))
         if located:
             kept = [COLOCATION + name.encode() for name in located if name not in self.chosen]
-            builder.putAttr("_class", {"list": {"s": kept}}) if kept else builder.removeAttr("_class")
+            if kept:
+                builder.putAttr("_class", {"list": {"s": kept}})
+            else:
+                builder.removeAttr("_class")
         return builder.build()
 
     def _result(self, reference: str) -> str:

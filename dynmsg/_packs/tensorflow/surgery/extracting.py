@@ -145,4 +145,5 @@ def _library_for(graph: Graph, nodes: list[TfMessage]) -> TfMessage:
         used = {scope.name for scope in scopes}
         notes |= {n.attr["_gradient_op_type"].s for s in scopes for n in s.nodes if "_gradient_op_type" in n.attr}
     functions = [each for each in library.function if each.signature.name in used]
-    return type(library)(function=functions, gradient=gradients, registered_gradients=registered)
+    kept = library.toBuilder().setField("function", functions).setField("gradient", gradients)
+    return kept.setField("registered_gradients", registered).build()

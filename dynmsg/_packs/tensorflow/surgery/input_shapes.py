@@ -1,52 +1,47 @@
 """Giving an input another shape, in every place that holds it.
 
 dynmsg does not infer shapes. Where the graph notes the shape of a tensor that depends on the input, its sizes become
-unknown, and TensorFlow works them out again when it loads the graph.
+unknown, and TensorFlow works them out again when it loads the graph. A batch size is followed as far as
+`batch_size.py` knows the ops, and the change of any other size is a guess.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from dynmsg._descriptors.locations import key_step
 from dynmsg._descriptors.value_checks import string_check
-from dynmsg._errors import ArgumentValueError, Error, NotFoundError, brief, listed, nearest, warn
+from dynmsg._errors import ArgumentValueError, NotFoundError, brief, listed, nearest, warn
+from dynmsg._losses import refuse_unless_allowed
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
-from dynmsg._packs.tensorflow.graphs.scopes import Scope, data_inputs, node_of, value_of
+from dynmsg._packs.tensorflow.graphs.scopes import Scope, node_of, value_of
+from dynmsg._packs.tensorflow.surgery.batch_size import BatchChange, with_shapes
 from dynmsg._packs.tensorflow.surgery.shape_flow import Flow
-from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of, stored_in
+from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
 from dynmsg._paths.edit.programs import edit
 from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
-from dynmsg._tensors.plain_numbers import elements_of
 from dynmsg.display import counted
 
 Sizes = list[int] | None
 _Statement = tuple[str, object]
 
-_SHAPE_INPUTS = {
-    "Reshape": 1,
-    "BroadcastTo": 1,
-    "Conv2DBackpropInput": 0,
-    "TensorListFromTensor": 1,
-    "TensorListStack": 1,
-}
 _WEIGHING = "MatMul", "Conv2D", "DepthwiseConv2dNative"  # Their weights fix the last size of their first input.
 
 
 def set_shape(model: M, input: str, shape: str | Sequence[int | None]) -> M:
     """Return a model whose input has another shape: `"?,224,224,3"`, or a list with None or -1 for an unknown size.
 
-    The input is a signature's key for it, or a placeholder's name. Constants stay as they are, with a `DataWarning`
-    for those that seem to hold the old shape.
+    The input is a signature's key for it, or a placeholder's name. A constant that gives the old batch size to a
+    `Reshape` follows.
 
     Raises:
+        LossError: It is a `guess`: a fixed size other than the batch's changes, or a node may rely on the old one.
         NotFoundError: There is no such input.
         ArgumentValueError: It is no placeholder, or the shape has another rank, or a last size that weights do not fit.
     """
@@ -126,15 +121,21 @@ class _Reshaping:
         shapes = (graph.shape_of(graph.top, name) for name in names)
         olds = [sizes for shape in shapes if shape is not None and (sizes := sizes_of(shape)) is not None]
         _check_form(graph, names, olds, new)
+        self.olds = olds
         self.changed = {index: size for old in olds for index, size in enumerate(old) if size not in (-1, new[index])}
         self.outer = {"", *(name for node in graph.top.nodes for name in graph.called_by(node))}
 
     def statements(self) -> Iterator[_Statement]:
-        self._check_neighbours()
+        self._check_last_size()
+        batches = self._batch_changes()
+        self._refuse_guess([doubt for batch in batches.values() for doubt in batch.doubts])
         for scope, dependent in self.flow.dependent.items():
             nodes = [self._node(scope, node) if node.name in dependent else node for node in scope.nodes]
+            if scope in batches:
+                nodes = with_shapes(self.graph, scope, nodes, batches[scope].shapes)
             yield f"graph_def.{scope.path}", nodes
-            yield from self._of_function(scope) if scope.function is not None else ()
+            if scope.function is not None:
+                yield from self._of_function(scope)
         for key, signature in self.graph.meta_graph.signature_def.items():
             for side in ("inputs", "outputs"):
                 for name, info in getattr(signature, side).items():
@@ -193,34 +194,46 @@ class _Reshaping:
         noted = scope.function.attr["_input_shapes"].list.shape if "_input_shapes" in scope.function.attr else ()
         for index, name in chosen.items():
             paths = [f"{matches[index].path}.shape" for matches in found if index < len(matches)]
-            paths += [f'{function}.attr["_input_shapes"].list.shape[{index}]'] * (index < len(noted))
+            if index < len(noted):
+                paths.append(f'{function}.attr["_input_shapes"].list.shape[{index}]')
             paths.append(f'{function}.arg_attr[@key == {index}].attr["_output_shapes"].list.shape[*]')
             yield from ((path, partial(self._shape, scope, name)) for path in paths)
 
-    def _check_neighbours(self) -> None:
-        """Refuse a last size that the first weights do not fit, and warn of what else may not fit."""
-        last, holders = len(self.new) - 1, []
-        has_other_last = last in self.changed and self.new[last] >= 0
-        for scope, dependent in self.flow.dependent.items():
-            for node in (node for node in scope.nodes if node.name in dependent):
-                inputs = [node_of(each) for each in data_inputs(node)]
-                if has_other_last and _weighs_last_size(node) and inputs[0] in self.flow.same[scope]:
+    def _check_last_size(self) -> None:
+        """Refuse a last size that the first weights do not fit."""
+        last = len(self.new) - 1
+        if last not in self.changed or self.new[last] < 0:
+            return
+        for scope, same in self.flow.same.items():
+            for node in filter(_weighs_last_size, scope.nodes):
+                if node.input and node_of(node.input[0]) in same:
                     reason = f"the weights of {scope.title(node.name)} are for a last size of {self.changed[last]}"
                     raise ArgumentValueError(f"{reason}, got {self.new[last]}")
-                if (position := _SHAPE_INPUTS.get(node.op, len(inputs))) < len(inputs):
-                    holders += [node.name] * self._holds_old_shape(scope.by_name.get(inputs[position]))
-        if holders:
-            reason = f"a constant still gives the old shape to {listed(holders)}"
-            warn(None, f"{reason}, so another size fails or is cut short there: edit that constant, or export again")
-        if any(dimension and self.new[dimension] >= 0 for dimension in self.changed):
-            warn(None, "a size other than the batch's has changed; whether later weights fit shows only when it runs")
 
-    def _holds_old_shape(self, constant: TfMessage | None) -> bool:
-        with suppress(Error):
-            if self.changed and (tensor := value_of(constant)) is not None and (stored := stored_in(tensor)).elements:
-                sizes = list(elements_of(stored, 64))
-                return -1 not in sizes or sizes[0] == self.changed.get(0)
-        return False
+    def _batch_changes(self) -> dict[Scope, BatchChange]:
+        if 0 not in self.changed:
+            return {}
+        old = next(sizes for sizes in self.olds if sizes[0] == self.changed[0])
+        if self.changed.keys() != {0}:  # Then its other sizes do not tell what a constant must be.
+            old = [old[0], *[-1] * (len(old) - 1)]
+        return {
+            scope: BatchChange(self.graph, self.flow, scope, old, self.new[0], scope.name not in self.outer)
+            for scope in list(self.flow.dependent)
+        }
+
+    def _refuse_guess(self, doubts: list[str]) -> None:
+        is_used = any(name in self.graph.top.consumers for name in self.names)
+        if is_used and (others := [index for index in self.changed if index]):
+            reason = (
+                f"dimension {others[0]} is not the batch, and weights or constants may rely on its size of "
+                f"{self.changed[others[0]]}: whether they fit another shows only when the model runs"
+            )
+        elif doubts:
+            reason = f"the model may fail or answer wrongly with another batch size than {self.changed[0]}: "
+            reason += listed(doubts, 3)
+        else:
+            return
+        refuse_unless_allowed("guess", reason, instead="export the model again with that shape")
 
 
 def _weighs_last_size(node: TfMessage) -> bool:

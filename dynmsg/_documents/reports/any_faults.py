@@ -1,0 +1,69 @@
+"""Checking what Anys hold. To the parser that is only bytes, so reading a file says nothing about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dynmsg._descriptors.engine import Raw, leading_to
+from dynmsg._descriptors.locations import brief_key_step
+from dynmsg._descriptors.well_known_types import well_known_name
+from dynmsg._errors import ParseError, brief, listed
+from dynmsg._files.dropped_fields import places
+from dynmsg._messages.interface import Message, MessageType, missing, parse_partial, to_raw, type_of
+from dynmsg._wire.wire import MAX_DEPTH
+
+
+class AnyChecker:
+    """Looks into the Anys of one file's records. It reports each sort of fault once for each packed type."""
+
+    def __init__(self) -> None:
+        self._leads_to_any: dict[str, bool] = {}
+        self._reported: set[tuple[str, str]] = set()
+
+    def faults_in(self, message: Message) -> Iterator[str]:
+        if self._may_hold_any(type_of(message)):
+            yield from self._walk(to_raw(message), type_of(message), "", 0)
+
+    def _may_hold_any(self, message_type: MessageType) -> bool:
+        if message_type.name not in self._leads_to_any:
+            self._leads_to_any |= leading_to(message_type.descriptor, lambda other: well_known_name(other) == "Any")
+        return self._leads_to_any[message_type.name]
+
+    def _walk(self, raw: Raw, message_type: MessageType, path: str, depth: int) -> Iterator[str]:
+        if message_type.well_known == "Any":
+            yield from self._look_inside(raw, message_type, path, depth)
+            return
+        for descriptor, value in message_type.list_fields(raw):
+            field = message_type.by_descriptor[descriptor]
+            if not (field.holds_messages and self._may_hold_any(field.value_type)):
+                continue
+            if not field.repeated:
+                yield from self._walk(value, field.value_type, path + field.step, depth + 1)
+                continue
+            for key, child in field.entries(value, raw) if field.is_map else enumerate(value):
+                yield from self._walk(child, field.value_type, path + field.step + brief_key_step(key), depth + 1)
+
+    def _look_inside(self, holder: Raw, any_type: MessageType, path: str, depth: int) -> Iterator[str]:
+        name, packed = str(holder.type_url).rpartition("/")[2], any_type.packed_type(holder.type_url)
+        faults: dict[str, str] = {}
+        content = None
+        if depth >= MAX_DEPTH:
+            faults["is not checked"] = "it is nested too deeply"
+        elif packed is None:
+            if holder.value:
+                faults["is not checked"] = f"the schema has no type {brief(name, 100)}"
+        else:
+            try:
+                content = parse_partial(packed, holder.value)
+            except ParseError as error:
+                faults["is damaged"] = error.reason
+        if content is not None and (unknown := places(to_raw(content))):
+            faults["has unknown fields"] = listed(unknown)
+        if content is not None and (unset := list(missing(content))):
+            faults["lacks required fields"] = listed(unset)
+        for fault, detail in faults.items():
+            if (name, fault) not in self._reported:
+                self._reported.add((name, fault))
+                yield f"the Any at {path.removeprefix('.') or '.'} {fault}: {detail}"
+        if content is not None and self._may_hold_any(type_of(content)):
+            yield from self._walk(to_raw(content), type_of(content), f"{path}.({name})", depth + 1)

@@ -1,0 +1,27 @@
+"""Checking the file `checkpoint`, which names the checkpoints of a folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from dynmsg._documents.inspector import Flaw
+from dynmsg._errors import brief, listed
+from dynmsg._packs.tensorflow.arguments import TfMessage
+
+
+def state_flaws(state: TfMessage, file: str) -> Iterator[Flaw]:
+    """Report paths out of the file's folder. After a folder was copied, TensorFlow would restore from the original."""
+    folder = os.path.dirname(file)
+    root = os.path.join(os.path.realpath(folder), "")
+    elsewhere = []
+    for path in dict.fromkeys([state.model_checkpoint_path, *state.all_model_checkpoint_paths]):
+        if path and ("://" in path or "\0" in path or not _real_prefix(folder, path).startswith(root)):
+            elsewhere.append(brief(path, 200))
+    if elsewhere:
+        reason = "TensorFlow looks there, while dynmsg takes the files of that name beside it"
+        yield Flaw("checkpoint elsewhere", f"the file checkpoint names {listed(elsewhere, 3)}, elsewhere: {reason}")
+
+
+def _real_prefix(folder: str, path: str) -> str:
+    return os.path.realpath(os.path.join(folder, path))
