@@ -72,8 +72,8 @@ class Error(Exception):
         suggestion: The nearest valid name.
         remedy: The options that would help.
         schema: Where the schema came from, if the error is about something that it lacks.
-        written, not_written: If several files were to be written, those that were, and those that failed or were not
-            reached. A file that is left alone because it would be the same is in neither.
+        written, not_written: After a save of several files, none and all of them. Only if a save failed half way and
+            could not be undone, those that are new and those that are old.
     """
 
     file: str | None = None
@@ -101,7 +101,9 @@ class Error(Exception):
             text = self.remedy.after(text)
         text += f"; did you mean {self.suggestion}?" if self.suggestion else ""
         text += f" (schema: {self.schema})" if self.schema else ""
-        return text + writing_report(self.written or (), self.not_written) if self.not_written else text
+        if self.written:
+            return f"{text}\n  written ({len(self.written)}): {listed(self.written, 10)}"
+        return f"{text}\n  nothing was written" if self.not_written else text
 
 
 class SchemaError(Error, ValueError):
@@ -306,13 +308,6 @@ def collected_warnings() -> Iterator[list[DataWarning]]:
         yield collected
     finally:
         _COLLECTED.reset(token)
-
-
-def writing_report(written: Sequence[str], not_written: Sequence[str]) -> str:
-    """Return two lines on the outputs of a job that failed. The shorter list is whole, so the other follows from it."""
-    most = max(min(len(written), len(not_written)), 10)
-    lists = ("written", written), ("not written", not_written)
-    return "".join(f"\n  {title} ({len(names)}): {listed(names, most) or 'none'}" for title, names in lists)
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:

@@ -134,7 +134,7 @@ def edit(arguments: Sequence[str], patches: Sequence[str], allow_empty: bool, ta
 
 @click.command(short_help="Write in another format, and join, split or sample records.")
 @click.argument("files", metavar="IN... [OUT]", nargs=-1, required=True, type=FILE)
-@click.option("-o", "--output", metavar="OUT", type=FILE, help="OUT, to be replaced whatever its name; or a FOLDER/.")
+@click.option("-o", "--output", metavar="OUT", type=FILE, help="OUT, to be replaced whatever it holds; or a FOLDER/.")
 @TO
 @_COMPRESSION
 @click.option("--shards", type=click.IntRange(min=1), metavar="N", help="Split into OUT-00000-of-0000N and so on.")
@@ -155,8 +155,8 @@ def convert(
 ) -> None:
     """Write IN as OUT, in the format that OUT's suffix or --to chooses. Either may be '-'.
 
-    Several files are joined, and then OUT must be given with -o. An OUT that exists is replaced. If it is named like
-    another shard of IN, or its name contradicts --to, it must be given with -o too.
+    Several files are joined, and then OUT must be given with -o. An OUT that exists is replaced. If it is in IN's
+    format, and so may be another input, it must be given with -o too.
 
     \b
     Examples:

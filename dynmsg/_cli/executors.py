@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import _thread
+import multiprocessing
+import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
@@ -11,6 +16,7 @@ from typing import Any
 
 from dynmsg import Error, MissingExtraError
 
+_PATIENCE = 2  # Seconds that a worker has to remove what it has staged.
 _is_interrupted = False  # In a worker process.
 
 
@@ -21,6 +27,23 @@ def _note_interrupt(*_: object) -> None:
 
 def _wait_quietly() -> None:
     signal.signal(signal.SIGINT, _note_interrupt)
+
+
+def _start_worker() -> None:
+    _wait_quietly()
+    threading.Thread(target=_end_with_the_command, daemon=True).start()
+
+
+def _end_with_the_command() -> None:
+    """If the command is killed outright, roll back the task as after Ctrl-C, and end this worker."""
+    command = multiprocessing.parent_process()
+    assert command is not None
+    command.join()
+    _thread.interrupt_main()
+    deadline = time.monotonic() + _PATIENCE
+    while not _is_interrupted and time.monotonic() < deadline:
+        time.sleep(0.01)
+    os._exit(1)
 
 
 def _interruptible(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -44,7 +67,7 @@ class _Processes(ProcessPoolExecutor):
 
 @contextmanager
 def processes(count: int) -> Iterator[Executor]:
-    pool = _Processes(count, initializer=_wait_quietly)
+    pool = _Processes(count, initializer=_start_worker)
     try:
         pool.submit(int)  # This starts the workers now. A fork is not safe once the progress bar has its thread.
         yield pool

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import IO, BinaryIO, cast
+from typing import IO, TYPE_CHECKING, BinaryIO, cast
 
 import click
 
 from dynmsg.display import Line
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 _STYLES = {
     "key": "blue",
@@ -37,6 +41,18 @@ def prepare() -> None:
         if getattr(sys, name) is None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode))
         getattr(sys, name).reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdout.buffer, io.RawIOBase):  # As under PYTHONUNBUFFERED.
+        whole = _FlushingWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(whole, sys.stdout.encoding, "backslashreplace", write_through=True)
+
+
+class _FlushingWriter(io.BufferedWriter):
+    """Holds nothing back, like an unbuffered file. But that may take a part of a write, and raise no error."""
+
+    def write(self, data: ReadableBuffer, /) -> int:
+        count = super().write(data)
+        self.flush()
+        return count
 
 
 def abandon(stream: IO[str]) -> None:

@@ -19,7 +19,7 @@ from dynmsg._documents.origin import Origin
 from dynmsg._documents.read_write import FilePath
 from dynmsg._documents.reports.report import Count
 from dynmsg._documents.reports.report import Report as Report
-from dynmsg._documents.steps import Apply, Filter, Replace, Sample, Step
+from dynmsg._documents.steps import Apply, Filter, Replace, Sample, Step, writing
 from dynmsg._errors import ArgumentTypeError, ParseError, described
 from dynmsg._files.reading import Stream
 from dynmsg._formats.style import Style
@@ -81,9 +81,10 @@ class Document(Displayed, Generic[_M]):
     stream, and work under a limit, stays in the calling thread.
     """
 
-    def __init__(self, origin: Origin, steps: tuple[Step, ...] = ()) -> None:
+    def __init__(self, origin: Origin, steps: tuple[Step, ...] = (), also_read: tuple[str, ...] = ()) -> None:
         self._origin = origin
         self._steps = steps
+        self._also_read = also_read  # The files of patches and variables, which no output may replace.
 
     @property
     def type(self) -> builtins.type[_M] | None:
@@ -161,7 +162,7 @@ class Document(Displayed, Generic[_M]):
         """Return a document of only these records. A condition that holds for none is a `NoMatchError`."""
         if where is None and limit is None:
             return self
-        return self._then(Filter(self._origin, where, limit, allow_empty, _read(variables)))
+        return self._then(Filter(self._origin, where, limit, allow_empty, _read(variables)), _files_among(variables))
 
     def sample(self, share: float, seed: int = 0) -> Document[_M]:
         """Return a document that has each record with this probability. The same seed and files give the same ones."""
@@ -183,7 +184,8 @@ class Document(Displayed, Generic[_M]):
         from dynmsg._documents.edits import Edit, named
 
         edits = list(map(named, statements))
-        return self._then(Edit(self._origin, edits, where, limit, allow_empty, _read(variables)))
+        step = Edit(self._origin, edits, where, limit, allow_empty, _read(variables))
+        return self._then(step, _files_among(variables, *statements))
 
     def replace(self, message: _M) -> Document[_M]:
         """Return a document with another message of the same type in the place of the one."""
@@ -213,12 +215,16 @@ class Document(Displayed, Generic[_M]):
             format, compression: By default what the target's suffixes say, else the document's own.
             style: The options of `encode` for JSON and YAML. With any of them, the layout is not kept.
 
-        If one of several files fails, the others are written all the same, and the error's `written` and `not_written`
-        list them.
-        """
-        from dynmsg._documents.saving import Form, save
+        All files are written, or none.
 
-        report, is_replaced = save(self._content, target, Form(format, compression, Style(**style)), executor)
+        Raises:
+            LossError: Something would be lost, leaked or wrong, and `allow` does not permit it.
+        """
+        from dynmsg._documents.saving.destination import Form
+        from dynmsg._documents.saving.saves import save
+
+        form = Form(format, compression, Style(**style), is_edit=True)
+        report, is_replaced = save(self._content, target, form, executor, self._also_read)
         if is_replaced:  # The files now have what the steps made, so this document goes on from there.
             self._origin, self._steps = self._origin.after_saving(), ()
         return report
@@ -237,22 +243,24 @@ class Document(Displayed, Generic[_M]):
     ) -> Report:
         """Write the messages afresh, as `dynmsg convert` does: no layout is kept, and several files are joined.
 
-        The target's name or `format` must tell the format. Without `force`, a file that exists is refused if it is
-        named like another shard of this one, or its name contradicts `format`. With `shards`, the records are split
-        into that many files, named `TARGET-00000-of-0000N`. The other options are those of `encode`.
+        The target's name or `format` must tell the format. Without `force`, a file that exists is refused if it is in
+        this one's format, since it may be another input. With `shards`, the records are split into that many files,
+        named `TARGET-00000-of-0000N`. The other options are those of `encode`.
         """
-        from dynmsg._documents.saving import Form, convert
+        from dynmsg._documents.saving.destination import Form
+        from dynmsg._documents.saving.saves import convert
 
-        form = Form(format, compression, Style(unknown_fields, **style))
-        return convert(self._content, target, form, force, shards, executor)
+        form = Form(format, compression, Style(unknown_fields, **style), is_edit=False)
+        return convert(self._content, target, form, force, shards, executor, self._also_read)
 
     def preview(self, look: Callable[[Difference], object] = print) -> Report:
         """Run the edits and write nothing. `look` is called for each record that they change."""
         from dynmsg._documents.reports.differences import changes
 
         count = Count()
-        for difference in changes(count.of(self._content.watched_rows())):
-            look(difference)
+        with writing():
+            for difference in changes(count.of(self._content.watched_rows())):
+                look(difference)
         return count.report(self._steps, False)
 
     def diff(
@@ -341,12 +349,17 @@ class Document(Displayed, Generic[_M]):
     def __repr__(self) -> str:
         return f"<Document {self.name!r} ({self.format})>"
 
-    def _then(self, step: Step) -> Document[_M]:
-        return Document(self._origin, (*self._steps, step))
+    def _then(self, step: Step, also_read: tuple[str, ...] = ()) -> Document[_M]:
+        return Document(self._origin, (*self._steps, step), self._also_read + also_read)
 
     @property
     def _content(self) -> Content:
         return Content(self._origin, self._steps)
+
+
+def _files_among(variables: Variables, *statements: object) -> tuple[str, ...]:
+    values = variables.values() if isinstance(variables, Mapping) else ()
+    return tuple(os.path.abspath(value) for value in (*values, *statements) if isinstance(value, os.PathLike))
 
 
 def _read(variables: Variables) -> Variables:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
@@ -41,9 +42,12 @@ class Origin:
         is_several: Whether it stands for several files: see `Shards`.
         is_part: Whether it is one of a document's several files, and `index` which. Then "matches nothing" is not
             judged over this file.
+        is_listed: Whether a folder or a pattern chose the files, and `gaps` the reasons why some may be missing.
+        guess: Why the type or the framing is a guess, if it is.
     """
 
-    is_several = is_part = False
+    is_several = is_part = is_listed = False
+    gaps: tuple[str, ...] = ()
     index = 0
 
     def __init__(self, opened: Input, schema: Schema | None, ignore_unknown: bool, skip_damaged: bool) -> None:
@@ -51,10 +55,12 @@ class Origin:
         self.format, self.compression, self.is_stream = opened.format, opened.compression, opened.is_stream
         self.type = None if opened.is_typeless else opened.message_class
         self.file = self.path if self.path and urls.is_file(self.path) and descriptor_of(self.path) is None else None
+        self._portable_file = self.file and PortablePath(self.file)
+        self.guess = opened.guess
         self.encoding, self.ignore_unknown, self.skip_damaged = opened.encoding, ignore_unknown, skip_damaged
         self.size = opened.stamp.size if self.file and opened.stamp else opened.size
         self.latest: Input | None = opened
-        self._schema = schema
+        self.schema = schema
         options: dict[str, Any] = {
             "ignore_unknown": ignore_unknown,
             "skip_damaged": skip_damaged,
@@ -69,7 +75,7 @@ class Origin:
 
     def __getstate__(self) -> dict[str, object]:
         """Leave out all that was read, so that a copy reads the file itself."""
-        paths = {name: PortablePath(self.file) for name in ("name", "path", "file") if self.file}
+        paths = {name: self._portable_file for name in ("name", "path", "file") if self.file}
         return vars(self) | paths | {"latest": None, "_message": None}
 
     def __setstate__(self, state: dict[str, object]) -> None:
@@ -82,7 +88,7 @@ class Origin:
     @property
     def schemas(self) -> Sequence[Schema]:
         """Where a path looks for a type that the message's own schema lacks."""
-        return PackSchemas(first=self._schema)
+        return PackSchemas(first=self.schema)
 
     @property
     def files(self) -> list[str]:
@@ -111,6 +117,12 @@ class Origin:
     def can_reopen(self) -> bool:
         """Whether it can be read again, and so also by another process."""
         return self.file is not None
+
+    @contextmanager
+    def watching(self, watch: Callable[[Origin], AbstractContextManager[None]]) -> Iterator[None]:
+        """Have each file that a pass reads in this block be read inside `watch`."""
+        with watch(self):
+            yield
 
     def start_pass(self) -> None:
         """Note that tasks begin to read the `parts`."""

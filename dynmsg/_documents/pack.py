@@ -12,11 +12,11 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
@@ -28,8 +28,6 @@ from dynmsg._schema.schema import Schema, state_of
 from dynmsg._schema.schema_files import File
 
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
     import click
 
     from dynmsg._documents.inspector import Inspector
@@ -37,27 +35,23 @@ if TYPE_CHECKING:
     from dynmsg._messages.views.view import View
 
 
-class Companions(Protocol):
-    """Looks after the files that belong with a message's file, as a model's weights do."""
+class ModelFolder(NamedTuple):
+    """A kind of model that is a folder, of which the message is only one file. A copy has all of the folder.
 
-    def wants_folder(self, target: str, is_file: bool) -> bool:
-        """Say whether an output means a folder for all the files. `is_file`: its suffix or an option suggests not."""
+    Attributes:
+        message_files: By format, the name of the message's file. Of several, loaders take the first.
+        digests: Files that identify the content, and so must go when that changes.
+        needed_by: Given the message, the files or folders without which the model does not load.
+    """
 
-    def check_target(self, target: str, is_folder: bool, format: str, compression: str) -> None:
-        """Refuse to write the message in a form that the programs which use it could not read."""
-
-    def copied(self, source: str, target: str, format: str) -> AbstractContextManager[str]:
-        """Copy the companions of `source` to a new folder, and give the path in it to write the message to.
-
-        The folder appears when the block ends, whole or not at all.
-        """
-
-    def warn_if_stale(self, folder: str) -> None:
-        """After an edit, warn of companions in the folder that still describe the old message."""
+    title: str
+    message_files: Mapping[str, str]
+    digests: Sequence[str]
+    needed_by: Callable[[Message], Sequence[str]]
 
 
 class Pack:
-    """The schema, file names, views, companion files, checks and commands for one field of work.
+    """The schema, file names, views, sidecars, checks and commands for one field of work.
 
     `packs()` returns those that ship with dynmsg. Programs may rely on `name`, `schema`, `command` and `commands()`.
     The rest is for writing a pack, and may change.
@@ -70,7 +64,7 @@ class Pack:
         functions: The functions that this module has beside the classes: by name, the module that defines each.
         command: The word after `dynmsg` for its commands, if it has any.
         is_default: Whether its schema is the one to use when nothing suggests another.
-        files_with_companions: The names of the files for which `companions` is needed.
+        model_folder: What its models are like, if they are folders.
     """
 
     package: str
@@ -79,7 +73,7 @@ class Pack:
     functions: Mapping[str, str] = MappingProxyType({})
     command: str | None = None
     is_default = False
-    files_with_companions: Sequence[str] = ()
+    model_folder: ModelFolder | None = None
 
     def __init__(self) -> None:
         self.name = type(self).__module__.rpartition(".")[2]
@@ -143,9 +137,16 @@ class Pack:
         """Return the inspector of one of the pack's types, if it has one."""
         return None
 
-    def companions(self) -> Companions | None:
-        """Return what looks after the companions of `files_with_companions`."""
-        return None
+    def sidecars(self, file: str) -> Iterable[str]:
+        """Return the paths of the files that belong with a local file because of its name. They need not exist."""
+        return ()
+
+    def linked_files(self, message: Message) -> Iterable[tuple[str, str | None]]:
+        """Return the files that a message of one of the `types_with_links` names.
+
+        Each is a location, with the file that this part of the message was read from if that is known.
+        """
+        return ()
 
     def commands(self) -> click.Command | None:
         """Return what runs as `dynmsg COMMAND`: the click group named `group` in the pack's sub-folder `commands`."""
@@ -222,10 +223,11 @@ def has_links(cls: type[Message]) -> bool:
     return type_of(cls).name in conventions().types_with_links
 
 
-def companions_of(path: str) -> Companions | None:
-    """Return what looks after the files that belong with this one, if it is of a kind that has any."""
+def model_folder_of(path: str) -> ModelFolder | None:
+    """Return the kind of model whose message is in a file of this name, if any."""
     name = os.path.basename(path)
-    return next((pack.companions() for pack in packs().values() if name in pack.files_with_companions), None)
+    kinds = (pack.model_folder for pack in packs().values())
+    return next((kind for kind in kinds if kind and name in kind.message_files.values()), None)
 
 
 @cache

@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, overload
 
 from dynmsg._documents.defaults import Defaults, defaults_of
-from dynmsg._documents.pack import PackSchemas, companions_of, conventions, has_links
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, NotFoundError, ParseError, described, located, warn
+from dynmsg._documents.pack import PackSchemas, conventions
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, NotFoundError, ParseError, described, located
 from dynmsg._files import reading, tables
 from dynmsg._files.detect.sample import Schemas
-from dynmsg._files.file_names import Hints, path_text
+from dynmsg._files.file_names import Hints, path_text, refuse_contradicting_name
 from dynmsg._files.reading import Input, Stream
 from dynmsg._files.tables import choice, message_formats, stream_formats
 from dynmsg._formats.style import Style
-from dynmsg._messages.interface import Message, checked_message, folder_of, type_of
-from dynmsg._schema.schema import Schema, schema_of
+from dynmsg._messages.interface import Message, checked_message, type_of
+from dynmsg._schema.schema import Schema, schema_of, source_files
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+    from dynmsg._files.transaction import Transaction
 
 _M = TypeVar("_M", bound=Message)
 FilePath = str | os.PathLike[str]
@@ -231,28 +233,29 @@ def write(
     """Write one message, atomically: whatever happens, the file is the old one or the new one.
 
     The name's suffixes choose the format and the compression, which are `binary` and `none` if they do not tell.
-    A suffix that cannot be written, such as `.lz4`, is refused unless `compression` is given.
+    A suffix that says otherwise, or that cannot be written, such as `.lz4` or `.npz`, is refused.
     The other options are those of `encode`.
 
     If the path is a folder, a model goes into the file that `read` would take from it. Files that the message names
     itself go along, but not a SavedModel's: `open(...).replace(message).save(...)` copies those too.
     """
-    folder, message = path_text(path), checked_message(message)
-    inside = _file_for(message, folder, format) if os.path.isdir(folder) else None
-    if format is None:
-        format = hints_of(inside or path).format or "binary"
-    companions = companions_of(inside) if inside else None
-    if inside and companions:
-        companions.check_target(inside, False, format, compression or "none")
-    is_alone = inside and not os.listdir(folder)
-    from dynmsg._documents.linked_files import going_along
+    from dynmsg._documents.saving import sidecars
+    from dynmsg._files.transaction import Transaction
 
-    with going_along(message, folder_of(message) if has_links(type(message)) else None, inside or folder, format):
-        _save(inside or path, message, format, compression, Style(unknown_fields, **style))
-    if companions and is_alone:
-        warn(folder, "only the message is written; open(...).replace(message).save(...) copies a model's other files")
-    elif companions:
-        companions.warn_if_stale(folder)
+    name, message = path_text(path), checked_message(message)
+    inside = _file_for(message, name, format) if os.path.isdir(name) else None
+    name = inside or name
+    if format is None:
+        format = hints_of(name).format or "binary"
+    compression = _checked_compression(name, format, compression)
+    sidecars.refuse_unloadable(name, format, compression)
+    if inside:
+        sidecars.refuse_without_weights(message, name, None)
+    with Transaction() as transaction:
+        sidecars.protect(None, message, name, transaction)
+        sidecars.stage_linked_files(message, None, name, transaction)
+        sidecars.remove_digests(name, transaction)
+        _stage(transaction, name, message, format, compression, Style(unknown_fields, **style))
 
 
 def _file_for(message: Message, folder: str, format: str | None) -> str | None:
@@ -283,7 +286,12 @@ def write_records(
             reason = f"the name says {named.title}, which holds one message: give one of {', '.join(stream_formats())}"
             raise ArgumentValueError(reason, file=path_text(path))
         format = named.stream_form.name
-    return _save(path, messages, choice("format", format, stream_formats()), compression, Style(**style))
+    from dynmsg._files.transaction import Transaction
+
+    name = path_text(path)
+    compression = _checked_compression(name, choice("format", format, stream_formats()), compression)
+    with Transaction() as transaction:
+        return _stage(transaction, name, messages, format, compression, Style(**style))
 
 
 def open_input(
@@ -338,14 +346,31 @@ def class_of(wanted: type[Message] | str, schema: Schema | None, default: Schema
     raise ArgumentTypeError(f"type must be a message class of a dynmsg schema, or its name, got {got}")
 
 
-def _save(
-    path: FilePath, content: Message | Iterable[Message], format: str, compression: str | None, style: Style
+def _checked_compression(name: str, format: str, compression: str | None) -> str:
+    """Return the compression for a file, after checking that its name says nothing against it or the format."""
+    refuse_contradicting_name(name, choice("format", format, FORMATS))
+    if compression is not None:
+        choice("compression", compression, COMPRESSIONS)
+    return hints_of(name).compression_to_write(compression) or "none"
+
+
+def _stage(
+    transaction: Transaction,
+    name: str,
+    content: Message | Iterable[Message],
+    format: str,
+    compression: str,
+    style: Style,
 ) -> int:
-    from dynmsg._files.atomic import atomic_write
     from dynmsg._files.writing import write_to
 
-    name = path_text(path)
-    if compression is None:
-        compression = hints_of(name).compression_to_write() or "none"
-    with atomic_write(name) as stream:
+    if isinstance(content, Message):
+        first = [content]
+    else:
+        remaining = iter(content)
+        first = list(islice(remaining, 1))
+        content = chain(first, remaining)
+    if first and isinstance(first[0], Message):
+        transaction.protect(source_files(schema_of(type(first[0]))), "a source of the schema")
+    with transaction.stage(name) as stream:
         return write_to(stream, content, format, compression, style=style, name=name)

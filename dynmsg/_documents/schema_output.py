@@ -5,21 +5,22 @@ from __future__ import annotations
 import os
 
 from dynmsg._documents.pack import conventions
-from dynmsg._errors import ArgumentValueError, file_error
-from dynmsg._files.atomic import atomic_write
-from dynmsg._files.file_names import Hints, path_text
-from dynmsg._schema.schema import Schema, checked_schema
+from dynmsg._errors import ArgumentValueError
+from dynmsg._files.file_names import Hints, path_text, suits_name
+from dynmsg._files.transaction import Transaction
+from dynmsg._schema.schema import Schema, checked_schema, source_files
 
 
 def write_schema(path: str | os.PathLike[str], schema: Schema) -> None:
     """Write `schema.descriptor_set()` to a file, atomically. A name that implies another format is refused."""
     name = path_text(path)
-    hints = Hints(name, conventions())
-    if hints.format not in (None, "binary") or hints.packing:
+    if Hints(name, conventions()).packing or not suits_name(name, "binary"):
         reason = "a descriptor set is binary and not compressed: give the file a suffix such as .binpb"
         raise ArgumentValueError(reason, file=name)
-    with atomic_write(name) as stream:
-        stream.write(checked_schema(schema).descriptor_set().SerializeToString(deterministic=True))
+    with Transaction() as transaction:
+        transaction.protect(source_files(checked_schema(schema)), "a source of the schema")
+        with transaction.stage(name) as stream:
+            stream.write(schema.descriptor_set().SerializeToString(deterministic=True))
 
 
 def write_stubs(folder: str | os.PathLike[str], schema: Schema, module: str, package: str = "") -> list[str]:
@@ -31,11 +32,9 @@ def write_stubs(folder: str | os.PathLike[str], schema: Schema, module: str, pac
     from dynmsg._schema.stubs.stub_modules import stub_files
 
     files = {os.path.join(path_text(folder), name): text for name, text in stub_files(schema, module, package).items()}
-    for path, text in files.items():
-        try:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-        except OSError as error:
-            raise file_error(error, os.path.dirname(path)) from None
-        with atomic_write(path) as stream:
-            stream.write(text.encode())
+    with Transaction() as transaction:
+        for path, text in files.items():
+            transaction.make_folder(os.path.dirname(path))
+            with transaction.stage(path) as stream:
+                stream.write(text.encode())
     return list(files)

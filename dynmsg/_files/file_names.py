@@ -17,6 +17,18 @@ _FOREIGN_SUFFIXES = (
     *("lzma", "lz", "lz4", "lzo", "sz", "br", "brotli", "z"),
     *("deflate", "bgz", "zip", "7z", "rar", "tar", "tgz", "tbz2", "txz"),
 )
+# The compression that such a suffix stands for in Hadoop and elsewhere. It must be asked for, since they are ambiguous.
+_MEANT_BY_FOREIGN = {".deflate": "zlib", ".z": "zlib"}
+# By suffix, the formats that only `get` writes.
+EXPORT_SUFFIXES = {"csv": "csv", "parquet": "parquet", "pq": "parquet", "npy": "npy"}
+# Formats that dynmsg never writes. Only a bytes value can be such a file's content.
+_OTHER_FORMATS = (
+    *("safetensors", "npz", "gguf", "h5", "hdf5", "keras", "tflite", "ort", "pt", "pth", "pkl", "pickle", "joblib"),
+    *("tsv", "xls", "xlsx", "ods", "arrow", "feather", "orc", "avro", "sqlite", "db", "msgpack", "cbor", "bson"),
+    *("proto", "py", "pyi", "xml", "html", "htm", "toml", "ini", "md", "pdf", "docx", "ipynb", "whl", "jar"),
+    *("png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff", "svg", "wav", "mp3", "flac", "mp4"),
+)
+_ANY_TEXT, _ANY_BINARY = ("txt", "config"), ("bin",)  # Suffixes that promise no more than that.
 
 
 class Conventions(NamedTuple):
@@ -68,13 +80,49 @@ class Hints:
     def other(self) -> str | None:
         return next((what for pattern, what in self.conventions.other_files if fnmatchcase(self._name, pattern)), None)
 
-    def compression_to_write(self) -> str | None:
-        """Return the compression that the name asks for, and refuse a name that asks for what cannot be written."""
-        if self.packing and not _entry_for(self.packing[1:], COMPRESSIONS):
-            usual = ", ".join(f".{each.suffixes.split()[0]}" for each in COMPRESSIONS.values() if each.suffixes)
-            reason = f"cannot write {self.packing}: name it one of {usual}, or give the compression to keep this name"
-            raise ArgumentValueError(reason, file=self.path)
-        return self.compression
+    def compression_to_write(self, given: str | None = None) -> str | None:
+        """Return the compression that is given or that the name asks for. Refuse one that contradicts the name."""
+        if not self.packing:
+            return given
+        named = _entry_for(self.packing[1:], COMPRESSIONS)
+        if given is None and named:
+            return named
+        if given is not None and given == (named or _MEANT_BY_FOREIGN.get(self.packing)):
+            return given
+        if named:
+            raise ArgumentValueError(f"the name says {named}, but the compression is {given}", file=self.path)
+        usual = ", ".join(f".{entry.suffixes.split()[0]}" for entry in COMPRESSIONS.values() if entry.suffixes)
+        raise ArgumentValueError(f"cannot write {self.packing}: name it one of {usual}", file=self.path)
+
+
+def refuse_contradicting_name(path: str, format: str | None) -> None:
+    """Refuse to write a format under a suffix that says another.
+
+    `format` is one of `FORMATS` or `EXPORT_SUFFIXES`; any other word, such as `table`, stands for plain text. None
+    stands for a bytes value, which may be anything.
+    """
+    if format is None or suits_name(path, format):
+        return
+    suffix = _parts_of(path)[1]
+    if suffix in _OTHER_FORMATS:
+        raise ArgumentValueError(f"cannot write .{suffix}: give the output another suffix", file=path)
+    named = EXPORT_SUFFIXES.get(suffix) or _entry_for(suffix, FORMATS)
+    raise ArgumentValueError(f"the name says {named}, but the content would be {format}", file=path)
+
+
+def suits_name(path: str, format: str) -> bool:
+    """Say whether a file's suffix has nothing against a format."""
+    suffix, entry = _parts_of(path)[1], FORMATS.get(format)
+    is_text = entry.is_text if entry else format not in ("parquet", "npy")
+    if suffix in _ANY_TEXT or suffix in _ANY_BINARY:
+        return is_text == (suffix in _ANY_TEXT)
+    if suffix in EXPORT_SUFFIXES:
+        return EXPORT_SUFFIXES[suffix] == format
+    named = FORMATS.get(_entry_for(suffix, FORMATS) or "")
+    if named is None:
+        return suffix not in _OTHER_FORMATS
+    # A suffix such as .pb or .json says only the syntax, and leaves the framing open.
+    return entry is not None and (entry is named or (named.is_single and entry.syntax is named.syntax))
 
 
 def _parts_of(path: str) -> tuple[str, str, list[str]]:
@@ -120,12 +168,40 @@ def path_text(path: object) -> str:
     return without_file_scheme(text)
 
 
+def same_file(one: str, other: str) -> bool:
+    """Say whether two paths or URLs name one file or folder."""
+    if is_url(one) or is_url(other):
+        return one.rstrip("/") == other.rstrip("/")
+    try:  # The paths are compared first, since another process may replace the file between two looks at it.
+        return os.path.realpath(one) == os.path.realpath(other) or os.path.samefile(one, other or os.curdir)
+    except OSError:
+        return False
+
+
 class PortablePath(str):
-    """A path whose pickle gives the absolute one in a process that has another working folder."""
+    """A path that remembers what it meant when it was made, also in a worker with another working folder."""
+
+    absolute: str
+
+    def __new__(cls, path: str, absolute: str | None = None) -> PortablePath:
+        if isinstance(path, PortablePath):
+            return path
+        portable = super().__new__(cls, path)
+        portable.absolute = absolute or _anchored(path)
+        return portable
+
+    def here(self) -> PortablePath:
+        """Return the path as it was given if that still means the same, and else the absolute one."""
+        return self if _anchored(self) == self.absolute else PortablePath(self.absolute)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _as_seen_here, (str(self), str(self) if is_url(self) else os.path.abspath(self))
+        return _as_seen_here, (str(self), self.absolute)
 
 
-def _as_seen_here(path: str, absolute: str) -> str:
-    return path if os.path.abspath(path) == absolute else absolute
+def _anchored(path: str) -> str:
+    """Return an absolute path. Unlike `abspath` it keeps a final slash, and `..` after a link."""
+    return str(path) if is_url(path) or os.path.isabs(path) else os.path.join(os.getcwd(), path)
+
+
+def _as_seen_here(path: str, absolute: str) -> PortablePath:
+    return PortablePath(path, absolute).here()

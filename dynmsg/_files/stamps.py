@@ -30,7 +30,8 @@ class Stamp(NamedTuple):
         changed = status.st_ctime_ns if os.name == "posix" else 0
         return cls((status.st_dev, status.st_ino), status.st_size, (status.st_mtime_ns, changed))
 
-    def check(self, path: str) -> None:
-        """Raise a `FileError` unless the file at a path still has this stamp."""
+    def check(self, path: str, name: str | None = None) -> None:
+        """Raise a `FileError`, which calls the file `name`, unless the file at a path still has this stamp."""
         if Stamp.of(path) != self:
-            raise file_error(OSError("the file changed after it was read, so it is left as it is: try again"), path)
+            reason = "the file changed after it was read, so it is left as it is: try again"
+            raise file_error(OSError(reason), name or path)

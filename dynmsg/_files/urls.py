@@ -5,11 +5,11 @@ from __future__ import annotations
 import io
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
-from dynmsg._errors import Error, file_error, missing_extra
+from dynmsg._errors import Error, file_error, missing_extra, naming_file
 
 _SCHEME = re.compile(r"[A-Za-z][\w+.-]+(?:::[\w+.-]+)*://")  # Two letters at least, since `C://` is a drive.
 _VERSION_KEYS = "ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "created"
@@ -115,6 +115,12 @@ class Reader(io.RawIOBase):
             self._file.close()
 
 
+def open_to_read(path: str) -> io.RawIOBase:
+    """Open a URL or a local file."""
+    with naming_file(path):
+        return Reader(path) if is_url(path) else io.FileIO(path)
+
+
 class _Writer(io.RawIOBase):
     """A file whose write errors name the target, and so differ from errors of the code that produces the content."""
 
@@ -131,31 +137,42 @@ class _Writer(io.RawIOBase):
 
 
 @contextmanager
-def staged_write(url: str, temporary_name: str, check: Callable[[str], None] | None) -> Iterator[BinaryIO]:
-    """Yield a stream whose content goes to a hidden name, which is moved to the URL at the end, after `check`.
+def new_file(staged: str, name: str) -> Iterator[BinaryIO]:
+    """Yield a stream for a hidden file, which errors call `name`.
 
-    Writing the URL directly would not do: many file systems empty a file as it is opened, or store what they have
+    Writing the target directly would not do: many file systems empty a file as it is opened, or store what they have
     got when it is closed after an error.
     """
-    with _file_system(url) as (system, path):
-        temporary = f"{path.rpartition('/')[0]}/{re.sub(r'[][*?]', '_', temporary_name)}"
-        try:
-            with _naming(url):
-                if system.isdir(path):
-                    raise IsADirectoryError(21, "Is a directory")
-                file = system.open(temporary, "wb")
-            with file, _Writer(file, url) as raw:
-                yield (stream := io.BufferedWriter(raw, 1 << 16))
-                stream.flush()
-                with _naming(url):
-                    file.close()
-            if check:
-                check(url)
-            with _naming(url):
-                if re.search(r"[][*?]", path):  # `mv` would take the path for a pattern.
-                    system.cp_file(temporary, path)
-                else:
-                    system.mv(temporary, path)
-        finally:
-            with suppress(Exception):  # After a move it is gone.
-                system.rm_file(temporary)
+    if is_folder(name):
+        raise file_error(IsADirectoryError(21, "Is a directory"), name)
+    with _file_system(staged) as (system, path), _naming(name):
+        file = system.open(path, "wb")
+    with file, _Writer(file, name) as raw:
+        yield (stream := io.BufferedWriter(raw, 1 << 16))
+        stream.flush()
+        with _naming(name):
+            file.close()
+
+
+def exists(url: str) -> bool:
+    return facts(url) is not None
+
+
+def keep_as(url: str, backup: str) -> None:
+    """Copy a file within its file system, so that it can be restored."""
+    with _file_system(url) as (system, path), _file_system(backup) as (_, copy), _naming(url):
+        system.cp_file(path, copy)
+
+
+def move(staged: str, url: str) -> None:
+    with _file_system(url) as (system, path), _file_system(staged) as (_, temporary), _naming(url):
+        if re.search(r"[][*?]", path):  # `mv` would take the path for a pattern.
+            system.cp_file(temporary, path)
+            system.rm_file(temporary)
+        else:
+            system.mv(temporary, path)
+
+
+def remove(url: str) -> None:
+    with _file_system(url) as (system, path), _naming(url):
+        system.rm_file(path)

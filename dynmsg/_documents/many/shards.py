@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
 from typing import Any
 
 from dynmsg._documents.defaults import defaults_of
 from dynmsg._documents.origin import Origin, origin_of
 from dynmsg._errors import Error, ParseError, Remedy, listed
+from dynmsg._files.file_names import PortablePath
 from dynmsg._files.listing import is_stored
 from dynmsg._files.reading import Input, Stream
 from dynmsg._files.stamps import Stamp
@@ -27,7 +29,9 @@ class Shards(Origin):
     path = file = stamp = latest = None
 
     def __init__(self, name: str | None, sources: Sequence[str | Stream], type: Any, options: dict[str, Any]) -> None:
-        self._sources, self._options, self._given_type = sources, options, type
+        self._sources = [PortablePath(source) if isinstance(source, str) else source for source in sources]
+        self._options, self._given_type = options, type
+        self._watch: Callable[[Origin], AbstractContextManager[object]] = nullcontext
         self._parts: dict[int, Origin] = {}
         self.type = None
         for index in range(len(sources)):
@@ -38,20 +42,21 @@ class Shards(Origin):
         self.type, self.format, self.compression = first.type, first.format, first.compression
         self.encoding, self.ignore_unknown, self.skip_damaged = first.encoding, first.ignore_unknown, first.skip_damaged
         self.name = name or f"{self._parts[0].name} and {counted(len(sources) - 1, 'other file')}"
-        self._schema, self._options = options["schema"], options | {"fallback": None}
+        self.guess = first.guess
+        self.schema, self._options = options["schema"], options | {"fallback": None}
         self.start_pass()
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_parts": dict(self._parts)}
+        return vars(self) | {"_parts": dict(self._parts), "_watch": nullcontext}
 
     def _part(self, index: int) -> Origin:
         """Return the origin of one file, after checking that it is not of another type."""
         if index not in self._parts:
             # An empty file is a shard with no records, unless the others hold one message each.
             is_stream = not self.type or self._first.is_stream
-            part = origin_of(
-                self._sources[index], self.type or self._given_type, prefer_records=is_stream, **self._options
-            )
+            source = self._sources[index]
+            source = str(source.here()) if isinstance(source, PortablePath) else source
+            part = origin_of(source, self.type or self._given_type, prefer_records=is_stream, **self._options)
             part.index, part.is_part = index, True
             if self.type and self._given_type is None and (others := self._other_types(part)):
                 part.release()
@@ -88,8 +93,17 @@ class Shards(Origin):
     def rows(self, in_bulk: bool = False) -> Iterator[Any]:
         self.start_pass()
         for part in self.parts():
-            yield from part.rows(in_bulk)
+            with self._watch(part):
+                yield from part.rows(in_bulk)
             self.count_as_read(part, part.skipped)
+
+    @contextmanager
+    def watching(self, watch: Callable[[Origin], AbstractContextManager[None]]) -> Iterator[None]:
+        self._watch = watch
+        try:
+            yield
+        finally:
+            self._watch = nullcontext
 
     def start_pass(self) -> None:
         self._skipped = self._bytes_done = 0
@@ -109,7 +123,7 @@ class Shards(Origin):
     @property
     def files(self) -> list[str]:
         known = (self._parts[index].file if index in self._parts else each for index, each in enumerate(self._sources))
-        return [each for each in known if isinstance(each, str)]
+        return [str(file) for file in known if isinstance(file, str)]
 
     @property
     def can_reopen(self) -> bool:

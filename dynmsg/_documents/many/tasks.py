@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from dynmsg._documents.content import Content
-from dynmsg._documents.origin import Origin
 from dynmsg._documents.reports.report import summed
+from dynmsg._documents.steps import is_writing, writing
 from dynmsg._errors import (
     ArgumentTypeError,
     DataWarning,
     Error,
     collected_warnings,
     described,
-    located,
-    warn,
-    writing_report,
 )
 from dynmsg._files import urls
 from dynmsg._losses import allow_only, allowed_kinds, pass_on
@@ -49,9 +47,14 @@ def can_share(content: Content, executor: Executor | None, target: str | None = 
     return can_reach(executor, [*origin.files, target or ""]) and origin.can_reopen and is_divisible
 
 
-def _outcome(task: Task[_T], allowed: Iterable[str]) -> tuple[_T | None, Error | None, list[DataWarning]]:
+def _submit(executor: Executor, task: Task[_T]) -> Future[Any]:
+    """Start a task, in the same circumstances as the caller's, whatever they were when its worker was forked."""
+    return executor.submit(_outcome, task, allowed_kinds(), is_writing())
+
+
+def _outcome(task: Task[_T], allowed: Iterable[str], writes: bool) -> tuple[_T | None, Error | None, list[DataWarning]]:
     """Run a task. Warnings in another process would not reach the caller, so they are returned."""
-    with allow_only(allowed), collected_warnings() as warnings:
+    with allow_only(allowed), writing(writes), collected_warnings() as warnings:
         try:
             return task(), None, warnings
         except Error as error:
@@ -67,11 +70,6 @@ def _result(future: Future[Any]) -> Any:
     return result
 
 
-def run(task: Task[_T], executor: Executor | None) -> _T:
-    (result,) = in_order([task], executor)
-    return result
-
-
 def in_order(tasks: Iterable[Task[_T]], executor: Executor | None) -> Iterator[_T]:
     """Yield the tasks' results. Only a few run ahead, since each result may be as large as its file."""
     if executor is None:
@@ -81,7 +79,7 @@ def in_order(tasks: Iterable[Task[_T]], executor: Executor | None) -> Iterator[_
     ahead = 2 * getattr(executor, "_max_workers", os.cpu_count() or 1)
     try:
         for task in tasks:
-            pending.append(executor.submit(_outcome, task, allowed_kinds()))
+            pending.append(_submit(executor, task))
             if len(pending) > ahead:
                 yield _result(pending.popleft())
         while pending:
@@ -122,53 +120,25 @@ def _listed(work: Callable[[Content], Iterable[_T]], part: Content) -> tuple[lis
         part.origin.release()
 
 
-def write_each(
-    content: Content,
-    jobs: Mapping[str, tuple[Origin, Callable[[Content], _T]]],
-    executor: Executor | None,
-    is_written: Callable[[_T], bool],
-) -> list[_T]:
-    """Do each output's work on its file, also after one has failed, and then raise the first error with a report."""
-    futures: dict[str, Future[Any]] = {}
-    results: dict[str, _T] = {}
-    errors: list[BaseException] = []
-    content.origin.start_pass()
+@contextmanager
+def all_or_none(
+    tasks: Iterable[Task[_T]], executor: Executor | None, undo: Callable[[_T], object]
+) -> Iterator[Iterator[_T]]:
+    """Yield the tasks' results in order. If the block fails, no task is left running, and all results are undone."""
+    if executor is None:
+        yield (task() for task in tasks)
+        return
+    from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+    futures: list[Future[Any]] = []
     try:
-        for name, (part, work) in jobs.items() if executor else ():
-            assert executor is not None
-            futures[name] = executor.submit(_outcome, partial(_written, work, content.on(part)), allowed_kinds())
-        for name, (part, work) in jobs.items():
-            content.origin.turn_to(part)
-            try:
-                results[name], skipped = _result(futures[name]) if executor else _written(work, content.on(part))
-                content.origin.count_as_read(part, skipped)
-            except Exception as error:
-                errors.append(error)
-    except BaseException as error:  # Ctrl-C. Tasks that have started may still finish, and so are waited for.
-        errors.insert(0, error)
-        started = {name: each for name, each in futures.items() if name not in results and not each.cancel()}
-        for name, each in started.items():
-            if each.exception() is None and each.result()[1] is None:
-                results[name] = _result(each)[0]
-    if errors:
-        written = [name for name in jobs if name in results and is_written(results[name])]
-        report_failure(errors, written, [name for name in jobs if name not in results])
-    return list(results.values())
-
-
-def _written(work: Callable[[Content], _T], part: Content) -> tuple[_T, int]:
-    try:
-        return work(part), part.origin.skipped
-    finally:
-        part.origin.release()
-
-
-def report_failure(errors: list[BaseException], written: list[str], not_written: list[str]) -> None:
-    """Raise the first error. It says which files were written, or if it is not dynmsg's own, a warning does."""
-    first = errors[0]
-    for other in dict.fromkeys(str(each) for each in errors[1:] if str(each) != str(first)):
-        warn(None, other)
-    if isinstance(first, Error):
-        raise located(first, written=tuple(written), not_written=tuple(not_written))
-    warn(None, "the work has stopped" + writing_report(written, not_written))
-    raise first
+        futures.extend(_submit(executor, task) for task in tasks)
+        yield map(_result, futures)
+    except BaseException as error:
+        # Dask's executor calls a task cancelled that goes on running, so it is told to only after Ctrl-C.
+        if isinstance(executor, (ProcessPoolExecutor, ThreadPoolExecutor)) or not isinstance(error, Exception):
+            futures = [future for future in futures if not future.cancel()]
+        for future in futures:
+            if not future.cancelled() and future.exception() is None and future.result()[1] is None:
+                undo(future.result()[0])
+        raise

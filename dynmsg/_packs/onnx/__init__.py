@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from dynmsg._documents.inspector import Inspector
@@ -9,6 +10,7 @@ from dynmsg._documents.pack import Pack
 
 if TYPE_CHECKING:
     from dynmsg._files.file_names import Conventions
+    from dynmsg._messages.interface import Message
     from dynmsg._messages.views.view import View
 
 _WITH_TENSORS = "onnx.ModelProto", "onnx.GraphProto", "onnx.TensorProto"
@@ -45,6 +47,11 @@ class _Onnx(Pack):
         from dynmsg._packs.onnx.onnx_inspector import OnnxInspector
 
         return OnnxInspector()
+
+    def linked_files(self, message: Message) -> Iterable[tuple[str, str | None]]:
+        from dynmsg._packs.onnx.external_data import linked_files
+
+        return linked_files(message)
 
 
 PACK = _Onnx()

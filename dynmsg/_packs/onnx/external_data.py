@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from dynmsg._errors import ArgumentValueError, brief, file_error, naming_file
+from dynmsg._files.containment import refuse_outside
+from dynmsg._messages.interface import Message
 from dynmsg._packs.onnx.data_types import TENSOR
+from dynmsg._paths.query.descent import quietly
+from dynmsg._paths.query.selection import select
 
 _EXTERNAL = 1
 
@@ -41,11 +46,24 @@ def location_of(tensor: Any, folder: str) -> str:
     location = _entries(tensor).get("location", "")
     if not location or "\0" in location:
         raise _fault(f"expected the name of a file under the key 'location', got {brief(location)}")
-    relative, root = os.path.normpath(location), os.path.join(os.path.realpath(folder), "")
-    is_plain = not os.path.isabs(location) and os.pardir not in location.replace(os.sep, "/").split("/")
-    if not (is_plain and os.path.realpath(os.path.join(folder, relative)).startswith(root)):
-        raise _fault(f"the location {brief(location, 200)} leads outside the model's folder")
-    return relative
+    model = _file_of(tensor)
+    refuse_outside(location, folder, model if model and os.path.dirname(model) == os.path.abspath(folder) else None)
+    return os.path.normpath(location)
+
+
+def linked_files(message: Message) -> Iterator[tuple[str, str | None]]:
+    """Yield the location of each external tensor's file, with the model's file that the tensor was read from."""
+    with quietly():
+        matches = select(message, f"..({TENSOR})")
+    for match in matches:
+        location = _entries(match.value).get("location", "") if is_external(match.value) else ""
+        if location and "\0" not in location:
+            yield location, _file_of(match.value)
+
+
+def _file_of(tensor: Message) -> str | None:
+    file = tensor._facts.file
+    return None if file is None else os.path.join(file.folder, os.path.basename(file.name))
 
 
 def external_data(tensor: Any, folder: str | None, length: int) -> ExternalData:

@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from dynmsg._documents.pack import Pack
+from dynmsg._documents.pack import ModelFolder, Pack
 
 if TYPE_CHECKING:
     from dynmsg._documents.inspector import Inspector
-    from dynmsg._documents.pack import Companions
     from dynmsg._files.file_names import Conventions
+    from dynmsg._messages.interface import Message
     from dynmsg._messages.views.view import View
+
+
+def _needed_by(message: Message) -> list[str]:
+    from dynmsg._packs.tensorflow.model_folders import needed_by
+
+    return needed_by(message)
+
+
+# TensorFlow loads a model without a fingerprint, while a stale one would give two models one identity.
+SAVED_MODEL = ModelFolder(
+    "SavedModel", {"binary": "saved_model.pb", "text": "saved_model.pbtxt"}, ["fingerprint.pb"], _needed_by
+)
 
 
 class _TensorFlow(Pack):
@@ -40,7 +54,7 @@ class _TensorFlow(Pack):
     }
     command = "tf"
     is_default = True
-    files_with_companions = ("saved_model.pb", "saved_model.pbtxt")
+    model_folder = SAVED_MODEL
 
     def conventions(self) -> Conventions:
         from dynmsg._packs.tensorflow.conventions import CONVENTIONS
@@ -66,10 +80,16 @@ class _TensorFlow(Pack):
 
         return TensorInspector() if name == "TensorProto" else ModelInspector()
 
-    def companions(self) -> Companions:
-        from dynmsg._packs.tensorflow import model_folders
+    def sidecars(self, file: str) -> Iterable[str]:
+        if os.path.basename(file) in SAVED_MODEL.message_files.values():
+            from dynmsg._packs.tensorflow.model_folders import sidecars_in
 
-        return model_folders
+            return sidecars_in(os.path.dirname(file))
+        if file.endswith(".meta"):
+            from dynmsg._packs.tensorflow.checkpoints.prefixes import files_at
+
+            return files_at(file.removesuffix(".meta"))
+        return ()
 
 
 PACK = _TensorFlow()

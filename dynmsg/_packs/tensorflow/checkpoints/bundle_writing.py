@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import count
 from typing import Any, BinaryIO, NamedTuple
 
 from google_crc32c import extend
 
-from dynmsg._errors import ArgumentValueError, naming_file
-from dynmsg._files.atomic import atomic_write, locked, temporary_name
+from dynmsg._documents.saving.sidecars import remove_digests
+from dynmsg._errors import ArgumentValueError
+from dynmsg._files.containment import refuse_outside
+from dynmsg._files.file_names import same_file
 from dynmsg._files.framing.tfrecord import masked_crc
-from dynmsg._files.stamps import Stamp
+from dynmsg._files.transaction import Transaction, mode_of_copy
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.checkpoints import entry_forms, prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import VERSION, Bundle, key_of
@@ -60,52 +61,58 @@ def copy_of(bundle: Bundle, name: str, new_name: str | None = None) -> Variable:
 
 
 @contextmanager
-def replacing(
-    prefix: str, variables: Iterable[Variable], old_names: Mapping[str, str] | None = None, stamp: Stamp | None = None
+def staged_checkpoint(
+    transaction: Transaction,
+    prefix: str,
+    variables: Iterable[Variable],
+    old_names: Mapping[str, str] | None = None,
+    source: Bundle | None = None,
 ) -> Iterator[None]:
-    """Write a checkpoint of one data file. If anything fails, also in the block, the old checkpoint stays or returns.
+    """Stage a checkpoint of one data file. What the block stages is published while it has both old and new names.
 
     Two files cannot be replaced in one step, but the index alone says which data files count: their names have the
-    number of shards. So the new data first goes under a number that is not in use, and the index is switched to that.
-    Then the data gets its usual name too, and the index is switched again.
+    number of shards. So where there is a checkpoint, the new data first goes under a number that is not in use, and the
+    index is switched to that. Then the data gets its usual name too, and the index is switched again.
 
     Args:
-        old_names: By a variable's new name, one under which it is also found during the block. The caller can then
-            replace a model that still uses the old name.
-        stamp: That of the index when it was read. If it has changed since, nothing is replaced.
+        old_names: By a variable's new name, the one that a model uses until the block's files replace it.
+        source: The checkpoint that the variables come from. If it has changed since, it is not replaced.
     """
     index, final = prefixes.index_of(prefix), prefixes.data_file(prefix, 0, 1)
-    with locked(os.path.join(os.path.dirname(prefix), f"all of {os.path.basename(prefix)}")):
-        old_files, old_index = prefixes.data_files_at(prefix), _content_of(index)
-        if link := next(filter(os.path.islink, (index, *old_files)), None):
-            raise ArgumentValueError("this is a link, whose file others may share: write a new checkpoint", file=link)
-        if stamp:
-            stamp.check(index)
-        spare = next(shards for shards in count(2) if not any(each.endswith(f"{shards:05}") for each in old_files))
-        interim, first_index = prefixes.data_file(prefix, 0, spare), None
-        try:
-            with atomic_write(interim) as out:
-                entries, aliases = _write_data(out, variables, old_names or {})
-            with suppress(OSError):
-                shutil.copymode(final, interim)
-            first_index = _index_of(aliases | entries, spare)
-            _write_index(index, first_index, stamp)
-            yield
-        except BaseException:
-            if first_index is not None and _content_of(index) == first_index:
-                _remove(index) if old_index is None else _write_index(index, old_index, None)
-            _remove(interim)
-            raise
-        _give_second_name(interim, final)
-        _write_index(index, _index_of(entries, 1), None)
-        for path in {interim, *old_files} - {final}:
-            _remove(path)
+    old_files = prefixes.data_files_at(prefix)
+    if link := next(filter(os.path.islink, (index, *old_files)), None):
+        raise ArgumentValueError("this is a link, whose file others may share: write a new checkpoint", file=link)
+    if model := prefixes.model_file_of(prefix):
+        folder = os.path.dirname(model) or os.curdir
+        refuse_outside(os.path.relpath(index, folder), folder)
+        remove_digests(model, transaction)
+    originals = prefixes.files_at(source.prefix) if source else []
+    stamp = source.stamp if source and same_file(index, source.index) else None
+    if stamp is None:
+        transaction.protect(originals, "a file of the input")
+    mode = mode_of_copy(originals)
+
+    spare = next(shards for shards in count(2) if not any(file.endswith(f"{shards:05}") for file in old_files))
+    first = prefixes.data_file(prefix, 0, spare) if old_files else final
+    with transaction.stage(first, mode=mode, replaced=min(old_files, default=None)) as stream:
+        entries, aliases = _write_data(stream, variables, old_names or {})
+    if old_files:
+        with transaction.stage(index, mode=mode, stamp=stamp) as stream:
+            stream.write(_index_of(aliases | entries, spare))
+        yield
+        transaction.give_second_name(first, final)
+    with transaction.stage(index, mode=mode, stamp=stamp) as stream:
+        stream.write(_index_of(entries, 1))
+    if not old_files:
+        yield
+    for path in sorted({first, *old_files} - {final}):
+        transaction.remove(path)
 
 
-def _content_of(path: str) -> bytes | None:
-    with naming_file(path), suppress(FileNotFoundError), open(path, "rb") as file:
-        return file.read()
-    return None
+@contextmanager
+def replacing(prefix: str, variables: Iterable[Variable]) -> Iterator[None]:
+    with Transaction() as transaction, staged_checkpoint(transaction, prefix, variables):
+        yield
 
 
 def _write_data(
@@ -136,26 +143,3 @@ def _by_key(key: bytes, placed: list[TfMessage], listing: TfMessage) -> dict[byt
 def _index_of(entries: Mapping[bytes, TfMessage], shards: int) -> bytes:
     header = class_named("BundleHeaderProto")(num_shards=shards, version={"producer": VERSION})
     return table_of((key, message.toByteArray()) for key, message in {b"": header, **entries}.items())
-
-
-def _write_index(path: str, data: bytes, stamp: Stamp | None) -> None:
-    with atomic_write(path, stamp) as out:
-        out.write(data)
-
-
-def _give_second_name(existing: str, name: str) -> None:
-    temporary = os.path.join(os.path.dirname(name), temporary_name(os.path.basename(name)))
-    try:
-        with naming_file(name):
-            try:
-                os.link(existing, temporary)
-            except OSError:  # Some file systems have no hard links.
-                shutil.copy(existing, temporary)
-            os.replace(temporary, name)
-    finally:
-        _remove(temporary)
-
-
-def _remove(path: str) -> None:
-    with suppress(OSError):
-        os.unlink(path)

@@ -9,8 +9,10 @@ from functools import partial
 from glob import escape, glob
 
 from dynmsg._documents.read_write import read
-from dynmsg._errors import ArgumentValueError, ParseError, file_error, listed, naming_file
+from dynmsg._errors import ArgumentValueError, ParseError, brief, file_error, listed, naming_file
 from dynmsg._files import urls
+from dynmsg._files.containment import is_inside, refuse_outside
+from dynmsg._losses import refuse_unless_allowed
 from dynmsg._packs.tensorflow.checkpoints.sorted_table import MAGIC
 from dynmsg._packs.tensorflow.model_folders import model_file_in
 
@@ -28,6 +30,11 @@ def data_file(prefix: str, shard: int, shards: int) -> str:
 
 def data_files_at(prefix: str) -> list[str]:
     return [path for path in glob(f"{escape(prefix)}.data-*") if _SUFFIX.match(path, len(prefix))]
+
+
+def files_at(prefix: str) -> list[str]:
+    """Return the index and the data files."""
+    return [index_of(prefix), *sorted(data_files_at(prefix))]
 
 
 def without_suffix(path: str) -> str:
@@ -50,7 +57,7 @@ def exists(prefix: str | None) -> bool:
 
 
 def have_same_bytes(one: str, other: str) -> bool:
-    ours, theirs = ([index_of(prefix), *sorted(data_files_at(prefix))] for prefix in (one, other))
+    ours, theirs = files_at(one), files_at(other)
     try:
         return len(ours) == len(theirs) and all(map(partial(filecmp.cmp, shallow=False), ours, theirs))
     except OSError:
@@ -75,6 +82,7 @@ def find_prefix(path: str) -> str:
     else:
         prefix = path if exists(path) else prefix_beside(path) or without_suffix(path)
     if exists(prefix):
+        refuse_links_outside(prefix)
         return prefix
     if any(map(_is_table, (prefix, *glob(f"{escape(prefix)}-?????-of-?????")))):
         reason = "this checkpoint has the format from before TensorFlow 0.12, and is no tensor bundle"
@@ -82,6 +90,14 @@ def find_prefix(path: str) -> str:
     if prefix == path and os.path.isfile(path):
         raise ParseError("this is not a checkpoint, and not a model with one", file=path)
     raise file_error(FileNotFoundError(2, "There is no checkpoint here: this file is missing"), index_of(prefix))
+
+
+def refuse_links_outside(prefix: str) -> None:
+    """Refuse a checkpoint whose files are links out of its folder, or out of its SavedModel's."""
+    model = model_file_of(prefix) or index_of(prefix)
+    folder = os.path.dirname(model) or os.curdir
+    for file in files_at(prefix):
+        refuse_outside(os.path.relpath(file, folder), folder, model)
 
 
 def _prefix_in_folder(folder: str) -> str:
@@ -98,10 +114,19 @@ def _prefix_in_folder(folder: str) -> str:
 
 
 def _latest(state: str) -> str:
-    """The file often has an absolute path of the machine that trained the model, so its own folder is tried first."""
-    folder, named = os.path.dirname(state), read(state, "tensorflow.CheckpointState").model_checkpoint_path
+    """The file often has a path of the machine that trained the model. Then the files of that name beside it count."""
+    folder, named = os.path.dirname(state), str(read(state, "tensorflow.CheckpointState").model_checkpoint_path)
     beside, as_named = os.path.join(folder, os.path.basename(named)), os.path.join(folder, named)
-    return str(as_named if exists(as_named) and not (os.path.isabs(named) and exists(beside)) else beside)
+    if not exists(as_named):
+        return beside
+    location = os.path.relpath(os.path.realpath(os.path.dirname(as_named)), os.path.realpath(folder))
+    if is_inside(location, folder):
+        return beside if location == os.curdir else as_named
+    if exists(beside):
+        return beside
+    reason = f"this names {brief(named, 200)}, which is outside the checkpoint's folder"
+    refuse_unless_allowed("outside", reason, file=state, instead="name that checkpoint itself")
+    return as_named
 
 
 def _is_table(path: str) -> bool:

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from dynmsg._documents import document
-from dynmsg._documents.destination import same_file
-from dynmsg._documents.read_write import FilePath
-from dynmsg._errors import ArgumentValueError, brief, collected_warnings, naming_file, warn
-from dynmsg._files.file_names import path_text
-from dynmsg._files.stamps import Stamp
-from dynmsg._packs.tensorflow import model_folders
+from dynmsg._documents.read_write import FilePath, hints_of
+from dynmsg._documents.saving.destination import Form, destination_for
+from dynmsg._documents.saving.model_folders import stage_copy
+from dynmsg._documents.saving.staging import stage
+from dynmsg._errors import ArgumentValueError, brief
+from dynmsg._files import urls
+from dynmsg._files.containment import refuse_outside
+from dynmsg._files.file_names import path_text, same_file
+from dynmsg._files.transaction import FOLDER_MODE, Transaction, mode_of_copy
+from dynmsg._formats.style import USUAL
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.checkpoints import entry_forms, prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, VALUE_SUFFIX, Bundle, shape_of
-from dynmsg._packs.tensorflow.checkpoints.bundle_writing import Variable, copy_of, piece_of, replacing
+from dynmsg._packs.tensorflow.checkpoints.bundle_writing import Variable, copy_of, piece_of, staged_checkpoint
 from dynmsg._packs.tensorflow.checkpoints.checkpoint import checked_name, checked_prefix
 from dynmsg._packs.tensorflow.graphs.savers import with_key_renamed, with_new_key
 from dynmsg._tensors.numpy_arrays import array_module, as_array, numpy_dtype
@@ -30,7 +33,7 @@ if TYPE_CHECKING:
 def rename_variable(
     source: FilePath, old: str, new: str, target: FilePath | None = None, *, dry_run: bool = False
 ) -> tuple[str, str]:
-    """Give a variable another key, and return the old key and the new one. A SavedModel's saver follows.
+    """Give a variable another key, and return the old key and the new one. The model's saver follows.
 
     TensorFlow 2's keys end in `/.ATTRIBUTES/VARIABLE_VALUE`, which is added if `new` lacks it. It finds a variable by
     the attributes that lead to it, and those stay, as does the variable's own name.
@@ -57,9 +60,7 @@ def rename_variable(
         objects = with_new_key(bundle.object_graph, key, new).toByteArray()
         changed[OBJECT_GRAPH] = Variable(OBJECT_GRAPH, [piece_of(as_array(objects))])
     if not dry_run:
-        prefix = _write(bundle, changed, target, lambda model: with_key_renamed(model, key, new), {new: key})
-        if os.path.exists(meta := f"{prefix}.meta"):
-            warn(meta, f"this graph still restores the variable from {brief(key, 200)}")
+        _write(bundle, changed, target, lambda model: with_key_renamed(model, key, new), {new: key})
     return key, new
 
 
@@ -111,59 +112,45 @@ def _write(
     target: FilePath | None,
     recipe: Callable[[TfMessage], TfMessage] | None,
     old_names: Mapping[str, str],
-) -> str:
-    """Write the checkpoint with some variables changed, and a model with a recipe applied. Return the new prefix."""
-    content = (changed.get(name) or copy_of(bundle, name) for name in bundle.entries)
-    model, name = prefixes.model_file_of(bundle.prefix), None if target is None else path_text(target)
-    if model is None:
-        prefix = bundle.prefix if name is None else _prefix_for(name, bundle)
-        is_in_place = same_file(prefixes.index_of(prefix), bundle.index)
-        with replacing(prefix, content, stamp=bundle.stamp if is_in_place else None):
-            return prefix
-    folder = os.path.dirname(model) or os.curdir
-    if name is None or same_file(name, folder):
-        _replace_model(model, recipe, replacing(bundle.prefix, content, old_names, bundle.stamp))
-        return bundle.prefix
-    _write_model(model, name, content, recipe, [bundle.index, *prefixes.data_files_at(bundle.prefix)])
-    return prefixes.prefix_in_model(name)
-
-
-def _replace_model(model: str, recipe: Callable[[Any], Any] | None, checkpoint: AbstractContextManager[None]) -> None:
-    """Save the message while the checkpoint has both names. Once it is saved, the old checkpoint must not return."""
-    before, late = Stamp.of(model), None
-    with document.open(model, class_named("SavedModel")) as opened, checkpoint:
-        try:
-            if recipe:
-                opened.apply(recipe).save()
-        except BaseException as error:  # Also Ctrl-C, or a warning that the caller has made an error.
-            if Stamp.of(model) == before:
-                raise
-            late = error
-    if late:
-        raise late
-    if Stamp.of(model) == before:  # Otherwise saving has said so.
-        model_folders.warn_if_stale(os.path.dirname(model))
-
-
-def _write_model(
-    model: str, target: str, content: Iterator[Variable], recipe: Callable[[Any], Any] | None, left_out: list[str]
 ) -> None:
-    with (
-        document.open(model, class_named("SavedModel")) as original,
-        model_folders.copied(model, target, original.format, left_out) as path,
-    ):
-        with replacing(prefixes.prefix_in_model(os.path.dirname(path)), content):
-            shutil.copyfile(model, path)
-        if recipe:
-            with collected_warnings(), document.open(path, original.type) as copy:  # They would name a hidden folder.
-                copy.apply(recipe).save()
-    model_folders.warn_if_stale(target)
+    """Write the checkpoint with some variables changed, and its SavedModel or `.meta` file with a recipe applied."""
+    variables = (changed.get(name) or copy_of(bundle, name) for name in bundle.entries)
+    model = prefixes.model_file_of(bundle.prefix)
+    name = None if target is None else path_text(target)
+    with Transaction() as transaction:
+        if model is None:
+            prefix = bundle.prefix if name is None else _prefix_for(name, bundle, transaction)
+            graph, new_graph = f"{bundle.prefix}.meta", f"{prefix}.meta"
+            if os.path.isfile(graph):
+                refuse_outside(os.path.basename(graph), os.path.dirname(graph), bundle.index)
+        elif name is None or same_file(name, os.path.dirname(model)):
+            prefix, graph, new_graph = bundle.prefix, model, model
+        else:
+            format, left_out = hints_of(model).format or "binary", prefixes.files_at(bundle.prefix)
+            prefix, graph = prefixes.prefix_in_model(name), model
+            new_graph = stage_copy(model, name, format, "none", transaction, True, left_out)
+        with staged_checkpoint(transaction, prefix, variables, old_names, bundle):
+            if os.path.isfile(graph):
+                _stage_graph(graph, new_graph, "SavedModel" if model else "MetaGraphDef", recipe, transaction)
 
 
-def _prefix_for(target: str, bundle: Bundle) -> str:
+def _stage_graph(
+    file: str, name: str, type_name: str, recipe: Callable[[TfMessage], TfMessage] | None, transaction: Transaction
+) -> None:
+    """Stage the graph that goes with a checkpoint."""
+    if recipe is not None:
+        with document.open(file, class_named(type_name)) as opened:
+            edited = opened.apply(recipe)._content
+            destination = destination_for(edited.origin, name, Form(None, None, USUAL, is_edit=True))
+            stage(edited, destination._replace(is_alone=True), transaction)
+    elif not same_file(file, name):
+        with urls.open_to_read(file) as original, transaction.stage(name, mode=mode_of_copy([file])) as copy:
+            shutil.copyfileobj(original, copy)
+
+
+def _prefix_for(target: str, bundle: Bundle, transaction: Transaction) -> str:
     """In a folder, a checkpoint keeps its name."""
-    if os.path.basename(target) and not os.path.isdir(target):
+    if urls.is_url(target) or (os.path.basename(target) and not os.path.isdir(target)):
         return checked_prefix(target)
-    with naming_file(target):
-        os.makedirs(target, exist_ok=True)
+    transaction.make_folder(target, mode_of_copy([os.path.dirname(bundle.prefix) or os.curdir], FOLDER_MODE))
     return os.path.join(target, os.path.basename(bundle.prefix))

@@ -1,0 +1,142 @@
+"""Planning one output: a file, a model's folder or an open stream, and its format and compression."""
+
+from __future__ import annotations
+
+import io
+import os
+from typing import BinaryIO, NamedTuple, TypeGuard
+
+from dynmsg._documents.origin import Origin
+from dynmsg._documents.pack import model_folder_of
+from dynmsg._documents.read_write import FilePath, hints_of
+from dynmsg._documents.saving.sidecars import refuse_unloadable
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Remedy, warn
+from dynmsg._files import urls
+from dynmsg._files.atomic import descriptor_of
+from dynmsg._files.file_names import PortablePath, path_text, refuse_contradicting_name, same_file
+from dynmsg._files.stamps import Stamp
+from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice
+from dynmsg._formats.style import Style
+
+
+class Form(NamedTuple):
+    """How to write. What is None follows from the target's name, or else from the input."""
+
+    format: str | None
+    compression: str | None
+    style: Style
+    is_edit: bool  # An edit keeps the input's layout, framing and wrapping. A conversion writes afresh.
+
+
+class Destination(NamedTuple):
+    """An output, with nothing left open.
+
+    Attributes:
+        name, stream: The file or folder, or else the caller's open stream.
+        is_folder: Whether it is a new folder, which gets a copy of the input model's folder.
+        is_input: Whether it is the file that the document was opened from.
+        stamp: If it replaces the input, also one that came through standard input: the file's when it was read.
+        is_alike: Whether it has the input's format and compression.
+        keeps_encoding: Whether an input's base64 or hex goes around it, if its other wrapping does.
+        is_alone: Whether the caller stages the message's sidecars. Then its findings are not judged either, since the
+            sidecars on the disk are still the old ones.
+    """
+
+    name: str | None
+    stream: BinaryIO | None
+    format: str
+    compression: str
+    style: Style
+    is_edit: bool
+    is_folder: bool = False
+    is_input: bool = False
+    stamp: Stamp | None = None
+    is_alike: bool = False
+    keeps_encoding: bool = True
+    is_alone: bool = False
+
+
+def destination_for(
+    origin: Origin, target: FilePath | BinaryIO, form: Form, *, is_named_after_input: bool = False
+) -> Destination:
+    """Settle an output. One that is named after its input keeps whatever quarrel with its content that name had."""
+    if form.format is not None:
+        choice("format", form.format, FORMATS)
+    if form.compression is not None:
+        choice("compression", form.compression, COMPRESSIONS)
+    if is_stream(target):
+        _require_a_choice(form, None)
+        planned = Destination(None, target, form.format or origin.format, form.compression or "none", *form[2:])
+    elif _is_own_file(origin, path_text(target)):
+        planned = _in_place(origin, form)
+    else:
+        planned = _elsewhere(origin, path_text(target), form, is_named_after_input)
+    is_alike = (planned.format, planned.compression) == (origin.format, origin.compression)
+    if planned.name and not planned.is_folder and not (planned.is_input and is_alike):
+        refuse_unloadable(planned.name, planned.format, planned.compression)
+    name = planned.name and PortablePath(planned.name)
+    return planned._replace(name=name, is_alike=is_alike, keeps_encoding=planned.keeps_encoding or is_alike)
+
+
+def is_stream(target: FilePath | BinaryIO) -> TypeGuard[BinaryIO]:
+    if isinstance(target, io.TextIOBase):
+        raise ArgumentTypeError("expected a binary stream, got a text stream")
+    return hasattr(target, "writelines")
+
+
+def _is_own_file(origin: Origin, name: str) -> bool:
+    """Say whether a target is the input's file, or for a model its folder."""
+    if origin.file is None or descriptor_of(name) is not None:
+        return False
+    is_model = model_folder_of(origin.file) is not None
+    return same_file(name, origin.file) or (is_model and same_file(name, os.path.dirname(origin.file)))
+
+
+def _in_place(origin: Origin, form: Form) -> Destination:
+    """A file keeps the format that it has, whatever its name says."""
+    assert origin.file is not None
+    if form.format not in (None, origin.format):
+        reason = f"writing in place keeps the format, {origin.format}: give another target"
+        raise ArgumentValueError(reason, file=origin.name)
+    hints = hints_of(origin.file)
+    if form.compression not in (None, origin.compression):
+        hints.compression_to_write(form.compression)
+    elif hints.packing and origin.compression == "none":
+        warn(origin.name, f"the name says {hints.packing}, but the file is not compressed, and stays so")
+    compression = form.compression or origin.compression
+    return Destination(origin.file, None, origin.format, compression, *form[2:], is_input=True, stamp=origin.stamp)
+
+
+def _elsewhere(origin: Origin, name: str, form: Form, is_named_after_input: bool) -> Destination:
+    hints = hints_of(name)
+    chosen = form.format or hints.format
+    is_plain_folder = not os.path.basename(name) or urls.is_folder(name)
+    compression = form.compression
+    if not (is_plain_folder or is_named_after_input):
+        compression = hints.compression_to_write(compression)
+    says_file = bool(chosen or compression not in (None, "none"))
+    is_model = origin.file is not None and model_folder_of(origin.file) is not None
+    is_folder = is_model and (is_plain_folder or not (says_file or Stamp.of(name)))
+    if not is_folder:
+        _require_a_choice(form._replace(format=chosen, compression=hints.compression), name)
+
+    # To an edit, a name such as .bin or .json says only the syntax, and the framing stays.
+    keeps_framing = form.is_edit and form.format is None and chosen == FORMATS[origin.format].syntax.name
+    format = origin.format if keeps_framing or not chosen else chosen
+    if compression is None:
+        compression = "none" if chosen else origin.compression
+    if not (is_plain_folder or is_named_after_input):
+        refuse_contradicting_name(name, format)
+    now = Stamp.of(name) if origin.stamp and descriptor_of(name) is None else None
+    is_redirected_input = now and origin.stamp and now.identity == origin.stamp.identity
+    stamp = origin.stamp if is_redirected_input else None
+    return Destination(
+        name, None, format, compression, *form[2:], is_folder=is_folder, stamp=stamp, keeps_encoding=not hints.packing
+    )
+
+
+def _require_a_choice(form: Form, name: str | None) -> None:
+    """A conversion must be told something about the format, or by the name about the compression."""
+    if not (form.is_edit or form.format or (name and form.compression)):
+        reason = f"the output's name does not tell which of {', '.join(FORMATS)} to write"
+        raise ArgumentValueError(reason, file=name, remedy=Remedy("give the format with {format}"))
