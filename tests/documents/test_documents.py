@@ -128,8 +128,10 @@ def test_write_puts_a_model_into_its_folder():
     dynmsg.write("model", model)
     assert dynmsg.read("model") == model
     os.mkdir("empty")
-    with pytest.warns(dynmsg.DataWarning, match="only the message is written"):
-        dynmsg.write("empty", model)
+    with_variable = dynmsg.edit(model, "meta_graphs[0].graph_def.node += {name: v, op: VarHandleOp}")
+    with pytest.raises(dynmsg.LossError, match="would lack its variables"):
+        dynmsg.write("empty", with_variable)
+    dynmsg.write("empty", model)
     with pytest.raises(IsADirectoryError):
         dynmsg.write("model", GraphDef())
 

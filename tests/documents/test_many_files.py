@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -57,14 +58,22 @@ def test_a_file_that_exists_is_no_pattern_and_a_pattern_must_match():
         dynmsg.open("data/*.gz")
 
 
-def test_a_missing_shard_and_a_second_split_are_warned_of():
-    with pytest.warns(dynmsg.DataWarning, match="another split"):
+def test_a_missing_shard_and_a_second_split_are_warned_of_and_not_written():
+    with pytest.raises(dynmsg.LossError, match="another split"):
+        dynmsg.open("train.tfrecord").convert("data/t.tfrecord", shards=2)
+    assert len(os.listdir("data")) == 3
+    with dynmsg.allow("incomplete"), pytest.warns(dynmsg.DataWarning, match="another split"):
         dynmsg.open("train.tfrecord").convert("data/t.tfrecord", shards=2)
     with pytest.warns(dynmsg.DataWarning, match="read twice"):
         dynmsg.open("data")
     os.remove(SHARDS[1])
     with pytest.warns(dynmsg.DataWarning, match="00001-of-00003 is missing"):
-        dynmsg.open("data/*-of-00003")
+        document = dynmsg.open("data/*-of-00003")
+    before = snapshot()
+    for write in (partial(document.save, "out/"), partial(document.convert, "all.tfrecord")):
+        with pytest.raises(dynmsg.LossError, match="00001-of-00003"):
+            write()
+    assert snapshot() == before
 
 
 def test_empty_shards_have_no_records():
@@ -98,14 +107,16 @@ def test_matches_nothing_is_judged_over_all_files():
 
 
 @pytest.mark.parametrize("jobs", ["1", "2"])
-def test_after_a_failure_the_error_says_what_was_written(jobs):
+@pytest.mark.parametrize("target", [["-o", "new/out/"], ["-i"]])
+def test_after_a_failure_in_one_shard_nothing_is_written(jobs, target):
     damage(SHARDS[1])
-    command = sys.executable, "-m", "dynmsg", "edit", "data", f"{LABEL} = 9", "-o", "out/", "--jobs", jobs
+    before = snapshot(), sorted(os.listdir())
+    command = sys.executable, "-m", "dynmsg", "edit", "data", f"{LABEL} = 9", *target, "--jobs", jobs
     result = subprocess.run(command, capture_output=True, text=True)
-    names = [each.replace("data/", "out/") for each in SHARDS]
     assert result.returncode == 2
-    assert f"written (2): {names[0]}, {names[2]}\n  not written (1): {names[1]}\n" in result.stderr
-    assert sorted(map(str, Path("out").iterdir())) == [names[0], names[2]]
+    assert SHARDS[1] in result.stderr
+    assert "nothing was written" in result.stderr
+    assert (snapshot(), sorted(os.listdir())) == before
 
 
 @pytest.mark.parametrize(
@@ -228,6 +239,16 @@ def test_two_dask_workers_with_a_users_schema_give_what_one_process_gives(pens, 
         dynmsg.write_schema("zoo.binpb", zoo)
         arguments = "get", "pen.*", "label", "-s", "zoo.binpb", "-t", "Pen"
         assert run(*arguments, "--scheduler", cluster.scheduler_address).stdout == run(*arguments).stdout
+
+
+def test_a_document_keeps_to_its_files_when_the_working_folder_changes(monkeypatch):
+    shutil.copytree("data", "other/data")
+    document, others = dynmsg.open("data").edit(f"{LABEL} = 9"), [Path("other", name).read_bytes() for name in SHARDS]
+    monkeypatch.chdir("other")
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        assert document.save(executor=pool).changed == 100
+    assert [Path(name).read_bytes() for name in SHARDS] == others
+    assert set(dynmsg.open("../data").table(LABEL)[0].to_pylist()) == {9}
 
 
 def test_a_tasks_warnings_and_damage_reach_the_caller():

@@ -100,7 +100,9 @@ def test_its_commands_are_listed_and_run(python):
 def test_its_companion_files_go_along(python, tmp_path):
     (tmp_path / "menu.pb").write_bytes(CAKE)
     (tmp_path / "photo.jpg").write_bytes(b"a photo")
-    assert "shows the old cake" in python("-m", "dynmsg", "edit", "menu.pb", "name = tart", "-o", "new")[1]
+    (tmp_path / "price.txt").write_text("of the old cake")
+    python("-m", "dynmsg", "edit", "menu.pb", "name = tart", "-o", "new")
+    assert not (tmp_path / "new" / "price.txt").exists()
     assert (tmp_path / "new" / "photo.jpg").read_bytes() == b"a photo"
     assert b"tart" in (tmp_path / "new" / "menu.pb").read_bytes()
     (tmp_path / "photo.jpg").write_bytes(b"another")

@@ -54,8 +54,8 @@ class Shards(Origin):
         if index not in self._parts:
             # An empty file is a shard with no records, unless the others hold one message each.
             is_stream = not self.type or self._first.is_stream
-            source = self._sources[index]
-            source = str(source.here()) if isinstance(source, PortablePath) else source
+            given = self._sources[index]
+            source = str(given.here()) if isinstance(given, PortablePath) else given
             part = origin_of(source, self.type or self._given_type, prefer_records=is_stream, **self._options)
             part.index, part.is_part = index, True
             if self.type and self._given_type is None and (others := self._other_types(part)):

@@ -35,7 +35,7 @@ def transaction_for(origin: Origin, also_read: Sequence[str]) -> Transaction:
         refuse_unless_allowed("incomplete", gap, file=origin.name)
     transaction = Transaction()
     transaction.protect([*origin.files, *also_read], "an input")
-    for schema in (origin.schema, origin.type and schema_of(origin.type)):
+    for schema in (origin.schema, schema_of(origin.type) if origin.type else None):
         if schema is not None:
             transaction.protect(source_files(schema), "a source of the schema")
     return transaction

@@ -1,34 +1,12 @@
 """A made-up pack with every part. The tests put this folder into `_packs` in a copy of dynmsg."""
 
-import shutil
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 from dynmsg._documents.inspector import Flaw, Inspector
-from dynmsg._documents.pack import Pack
-from dynmsg._errors import warn
+from dynmsg._documents.pack import ModelFolder, Pack
 from dynmsg._files.file_names import Conventions
 from dynmsg._messages.views.view import View
-
-
-class Photos:
-    """A menu's companion is the photo beside it."""
-
-    def wants_folder(self, target, is_file):
-        return not is_file
-
-    def check_target(self, target, is_folder, format, compression):
-        pass
-
-    @contextmanager
-    def copied(self, source, target, format):
-        Path(target).mkdir()
-        shutil.copy(Path(source).with_name("photo.jpg"), target)
-        yield str(Path(target, "menu.pb"))
-
-    def warn_if_stale(self, folder):
-        warn(folder, "the photo shows the old cake")
 
 
 class Taster(Inspector):
@@ -38,9 +16,6 @@ class Taster(Inspector):
     def differences(self, old, new, tolerance):
         one, other = (Path(file).with_name("photo.jpg").read_bytes() for _, file in (old, new))
         return [[("~ the photo", "changed")]] * (one != other)
-
-
-PHOTOS = Photos()
 
 
 class Icing(View):
@@ -63,7 +38,7 @@ class Bakery(Pack):
     package = "bakery"
     module = "dynmsg.bakery"
     command = "bake"
-    files_with_companions = ("menu.pb",)
+    model_folder = ModelFolder("menu", {"binary": "menu.pb"}, ["price.txt"], lambda cake: ["photo.jpg"])
 
     def descriptor_set(self):
         print("loading the bakery", file=sys.stderr)
@@ -78,9 +53,6 @@ class Bakery(Pack):
 
     def inspector(self, full_name):
         return Taster() if full_name == "bakery.Cake" else None
-
-    def companions(self):
-        return PHOTOS
 
 
 PACK = Bakery()

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -13,9 +14,9 @@ from click.testing import CliRunner
 
 import dynmsg
 from dynmsg._cli import commands
-from dynmsg._documents import destination
 from dynmsg._documents.read_write import open_input
-from dynmsg._files.atomic import atomic_write
+from dynmsg._documents.saving import staging
+from dynmsg._files.transaction import Transaction
 from dynmsg.tf import NodeDef, SavedModel
 
 OLD, NEW = NodeDef(name="old"), NodeDef(name="new")
@@ -52,8 +53,12 @@ def unsupported(*_):
         "part-0001 ./part-0002 --to binary",
         "train_9.tfrecord.gz train_10.tfrecord",
         "day1/t.tfrecord day2/t.tfrecord",
-        "a.tfrecord b.tfrecord --to jsonl",
         "a.json b.json --to jsonl",
+        "a.pb b.pb",
+        "train.tfrecord val.tfrecord --limit 1",
+        "t-1.pb t-1.pb.gz",
+        "in/t-1.pb out/t-1.pb",
+        "train val --to json",
     ],
 )
 def test_convert_replaces_what_looks_like_a_second_input_only_with_the_option(arguments):
@@ -65,9 +70,7 @@ def test_convert_replaces_what_looks_like_a_second_input_only_with_the_option(ar
     assert dynmsg.read(second, NodeDef) == NEW
 
 
-@pytest.mark.parametrize(
-    "arguments", ["a.pb b.pb", "t1.pb t2.json", "t-1.pb t-1.pb.gz", "in/t-1.pb out/t-1.pb", "a.pb b.json --to jsonl"]
-)
+@pytest.mark.parametrize("arguments", ["t1.pb t2.json", "a.json b.pb", "a.pb b.json --to jsonl"])
 def test_convert_replaces_an_ordinary_output(arguments):
     first, second, *options = arguments.split()
     write_both(first, second)
@@ -88,18 +91,18 @@ def test_a_descriptor_is_written_through_in_order(name, mode):
 
 @pytest.mark.parametrize(
     "command",
-    ["edit m/saved_model.pb -i", "edit m -o m", "convert m m/saved_model.pb", "tf clear-devices m -i"],
+    ["edit m/saved_model.pb -i", "edit m -o m", "convert m -o m/saved_model.pb", "tf clear-devices m -i"],
 )
 def test_an_input_that_changed_is_not_replaced(command, monkeypatch):
     os.mkdir("m")
     dynmsg.write("m/saved_model.pb", SavedModel(meta_graphs=[{"graph_def": {"node": [{"device": "cpu"}]}}]))
-    theirs, write_to = SavedModel(saved_model_schema_version=7), destination.write_to
+    theirs, write_to = SavedModel(saved_model_schema_version=7), staging.write_to
 
     def interrupted(*arguments, **options):
         dynmsg.write("m/saved_model.pb", theirs)
         return write_to(*arguments, **options)
 
-    monkeypatch.setattr(destination, "write_to", interrupted)
+    monkeypatch.setattr(staging, "write_to", interrupted)
     result = CliRunner().invoke(commands, command.split() + ["del meta_graphs"] * command.startswith("edit"))
     assert result.exit_code == 2
     assert "changed after it was read" in result.output
@@ -112,7 +115,7 @@ def test_a_second_writer_cannot_come_between_the_check_and_the_rename(monkeypatc
 
     def write(data):
         try:
-            with atomic_write("a.pb", stamp) as stream:
+            with Transaction() as transaction, transaction.stage("a.pb", stamp=stamp) as stream:
                 stream.write(data)
         except dynmsg.FileError:
             refused.append(data)
@@ -145,12 +148,53 @@ def test_a_compression_suffix_counts_on_either_side_of_a_number(name):
 
 
 @pytest.mark.parametrize("name", ["t.pb.lz4", "t.pb.br-0-of-2", "t.pb.gz.gz", "t.pb.bz2.gz", "t.tar.gz"])
-def test_a_suffix_that_cannot_be_honoured_needs_an_explicit_compression(name):
+def test_a_suffix_that_cannot_be_honoured_is_refused_but_an_edit_in_place_goes_by_the_content(name):
     dynmsg.write("a.pb", OLD)
-    with pytest.raises(ValueError, match="cannot write"):
-        dynmsg.write(name, NEW)
+    for compression in None, "none":
+        with pytest.raises(ValueError, match="cannot write"):
+            dynmsg.write(name, NEW, compression=compression)
     assert "cannot write" in run("edit", "a.pb", "name = new", "-o", name, status=2)
     assert os.listdir() == ["a.pb"]
-    dynmsg.write(name, OLD, compression="none")
+    os.rename("a.pb", name)
     assert "not compressed" in run("edit", name, "name = new", "-i")
     assert Path(name).read_bytes() == NEW.toByteArray()
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("b.json", {"format": "yaml"}),
+        ("b.pb", {"format": "text"}),
+        ("b.tfrecord", {"format": "jsonl"}),
+        ("b.tfrecord-00000-of-00001", {"format": "delimited"}),
+        ("b.txt", {"format": "binary"}),
+        ("b.pb.gz", {"compression": "none"}),
+        ("b.pb.gz", {"compression": "xz"}),
+        ("b.csv", {}),
+        ("b.npy.gz", {}),
+        ("b.proto", {}),
+        ("b.safetensors", {"format": "binary"}),
+    ],
+)
+def test_content_never_contradicts_the_name(name, options):
+    dynmsg.write("a.pb", OLD)
+    document = dynmsg.open("a.pb", NodeDef)
+    for write in (partial(dynmsg.write, message=NEW), document.save, document.convert):
+        with pytest.raises(dynmsg.ArgumentValueError, match=r"name says|cannot write|does not tell"):
+            write(name, **options)
+    assert os.listdir() == ["a.pb"]
+
+
+@pytest.mark.parametrize(
+    ("name", "format"), [("b.txt", "json"), ("b.bin", "tfrecord"), ("b.pb", "delimited"), ("b.v2", "yaml")]
+)
+def test_a_suffix_may_leave_the_format_open(name, format):
+    dynmsg.write(name, NEW, format=format)
+    assert dynmsg.read(name, NodeDef, format=format) == NEW
+
+
+def test_convert_takes_the_empty_file_that_mktemp_leaves():
+    dynmsg.write("a.pb", NEW)
+    Path("b.pb").touch()
+    run("convert", "a.pb", "b.pb")
+    assert dynmsg.read("b.pb", NodeDef) == NEW
