@@ -37,7 +37,6 @@ class Origin:
 
     Attributes:
         type: The message class, or None if there are no records to tell it from.
-        file: The path, if the input is a regular file, which can be read again and replaced.
         latest: The input that was opened last. A copy in another process has none until it reads.
         is_several: Whether it stands for several files: see `Shards`.
         is_part: Whether it is one of a document's several files, and `index` which. Then "matches nothing" is not
@@ -54,8 +53,8 @@ class Origin:
         self.name, self.path, self.stamp = opened.name, opened.path, opened.stamp
         self.format, self.compression, self.is_stream = opened.format, opened.compression, opened.is_stream
         self.type = None if opened.is_typeless else opened.message_class
-        self.file = self.path if self.path and urls.is_file(self.path) and descriptor_of(self.path) is None else None
-        self._portable_file = self.file and PortablePath(self.file)
+        is_file = self.path and urls.is_file(self.path) and descriptor_of(self.path) is None
+        self._file = PortablePath(self.path) if self.path and is_file else None
         self.guess = opened.guess
         self.encoding, self.ignore_unknown, self.skip_damaged = opened.encoding, ignore_unknown, skip_damaged
         self.size = opened.stamp.size if self.file and opened.stamp else opened.size
@@ -75,8 +74,7 @@ class Origin:
 
     def __getstate__(self) -> dict[str, object]:
         """Leave out all that was read, so that a copy reads the file itself."""
-        paths = {name: self._portable_file for name in ("name", "path", "file") if self.file}
-        return vars(self) | paths | {"latest": None, "_message": None}
+        return vars(self) | {"latest": None, "_message": None}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         """On another machine, the same file has another device number."""
@@ -89,6 +87,11 @@ class Origin:
     def schemas(self) -> Sequence[Schema]:
         """Where a path looks for a type that the message's own schema lacks."""
         return PackSchemas(first=self.schema)
+
+    @property
+    def file(self) -> str | None:
+        """The path, if the input is a regular file, which can be read again and replaced."""
+        return None if self._file is None else str(self._file.here())
 
     @property
     def files(self) -> list[str]:
@@ -182,7 +185,7 @@ class Origin:
     def after_saving(self) -> Origin:
         """Return the origin for the file that has just replaced this one's."""
         saved = copy(self)  # Without what was read: see `__getstate__`.
-        saved.stamp = Stamp.of(self.name)
+        saved.stamp = Stamp.of(self.file or self.name)
         saved.size = saved.stamp and saved.stamp.size
         return saved
 

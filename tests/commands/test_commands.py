@@ -145,8 +145,8 @@ def test_standard_input_and_output():
         (["edit", "train.tfrecord", "del features", "--where", f"{LABEL} > 5", "-i"], 1, "no record matches"),
         (["diff", "train.tfrecord", "train.tfrecord", "--where", f"{LABEL} > 5"], 1, "no record matches"),
         (["edit", "-", "--patch", "-"], 2, "Only one"),
-        (["convert", "train.tfrecord", "train.tfrecord", "-t", "GraphDef", "--skip-damaged"], 2, "most records"),
-        (["convert", "model", "model", "--to", "text"], 2, "no longer load"),
+        (["convert", "cut.tfrecord", "-o", "cut.tfrecord", "--skip-damaged"], 2, "--allow damaged"),
+        (["convert", "model", "model", "--to", "text"], 2, "keeps the format"),
         (["edit", "model", "del ..device", "-i", "--compression", "gzip"], 2, "no longer load"),
         (["convert", "model", "new/", "--compression", "gzip"], 2, "not compressed"),
         (["convert", "model", "new/", "--to", "json"], 2, "binary or text"),
@@ -204,7 +204,9 @@ def test_yaml_comments_are_not_lost_silently(text):
     Path("g.yaml").write_text(text)
     options = "-i", "-t", "GraphDef"
     assert "comments" not in run("edit", "g.yaml", "node[0].name = b", *options).stderr
-    assert "comments are not kept" in run("edit", "g.yaml", "node[0].name = '#b'", "--defaults", *options).stderr
+    afresh = "edit", "g.yaml", "node[0].name = '#b'", "--defaults", *options
+    assert "--allow comments" in run(*afresh, status=2).stderr
+    assert "comments" in run(*afresh, "--allow", "comments").stderr
     assert "comments" not in run("edit", "g.yaml", "node[0].name = c", "-i", "-t", "GraphDef").stderr
 
 
@@ -212,24 +214,21 @@ def test_a_model_folder_comes_along():
     for name in ("variables/variables.index", "assets/words/en.txt", "fingerprint.pb"):
         Path("model", name).parent.mkdir(parents=True, exist_ok=True)
         Path("model", name).write_text(name)
-    assert "new/fingerprint.pb: this is now stale" in run("edit", "model", "del ..device", "-o", "new").stderr
+    run("edit", "model", "del ..device", "-o", "new")
     assert Path("new/assets/words/en.txt").read_text() == "assets/words/en.txt"
     assert Path("new/variables/variables.index").exists()
     assert not dynmsg.select(dynmsg.read("new"), "..device")
-    assert "stale" in run("edit", "model/saved_model.pb", "del ..device", "-o", "model").stderr
-    assert "stale" not in run("convert", "model", "as_text/", "--to", "text").stderr
+    run("edit", "model/saved_model.pb", "del ..device", "-o", "model")
+    run("convert", "model", "as_text/", "--to", "text")
     assert dynmsg.read("as_text/saved_model.pbtxt") == dynmsg.read("new") == dynmsg.read("model")
 
 
-def test_a_model_is_not_copied_in_part_silently():
+def test_an_empty_folder_is_filled_and_not_replaced():
     Path("model/notes.md").touch()
     Path("empty").mkdir()
     before = Path("empty").stat().st_ino
-    assert "not copied from the model's folder: notes.md" in run("convert", "model", "empty").stderr
-    assert (Path("empty").stat().st_ino, os.listdir("empty")) == (before, ["saved_model.pb"])
-    Path("model/variables").symlink_to("gone")
-    assert "model/variables: no such file" in run("convert", "model", "new", status=2).stderr
-    assert not Path("new").exists()
+    run("convert", "model", "empty")
+    assert (Path("empty").stat().st_ino, sorted(os.listdir("empty"))) == (before, ["notes.md", "saved_model.pb"])
 
 
 def test_a_compressed_model_is_a_file():
@@ -237,10 +236,11 @@ def test_a_compressed_model_is_a_file():
     assert dynmsg.decode(gzip.decompress(Path("model.gz").read_bytes()), SavedModel) == dynmsg.read("model")
 
 
-def test_writing_into_another_model_makes_its_fingerprint_stale():
+def test_writing_into_another_model_removes_its_fingerprint():
     run("convert", "model", "-o", "other")
     Path("other/fingerprint.pb").touch()
-    assert "stale" in run("edit", "model", "del ..device", "-o", "other/saved_model.pb").stderr
+    run("edit", "model", "del ..device", "-o", "other/saved_model.pb")
+    assert os.listdir("other") == ["saved_model.pb"]
 
 
 def test_diff_says_when_it_cannot_compare_variables():
@@ -267,11 +267,12 @@ def test_skipped_records_are_reported_once_however_early_reading_stops(arguments
     assert errors.count("skipped 1 damaged record") == 1
 
 
-def test_convert_warns_of_the_comments_that_it_drops():
+def test_convert_does_not_drop_the_comments_of_its_input():
     Path("g.pbtxt").write_text('node { name: "#\\"#" op: \'#\' }  # First.\n')
     assert run("convert", "g.pbtxt", "g.pb").stderr == ""
-    assert "comments are not kept" in run("convert", "g.pbtxt", "g.pbtxt").stderr
-    assert run("convert", "g.pbtxt", "g.pbtxt").stderr == ""
+    assert "--allow comments" in run("convert", "g.pbtxt", "-o", "g.pbtxt", status=2).stderr
+    assert "comments" in run("convert", "g.pbtxt", "-o", "g.pbtxt", "--allow", "comments").stderr
+    assert run("convert", "g.pbtxt", "-o", "g.pbtxt").stderr == ""
 
 
 @pytest.mark.parametrize("name", ["g.json", "g.jsonl", "g.yaml"])

@@ -212,14 +212,6 @@ def test_tensorflow_2s_keys_keep_their_ending_and_its_object_graph_follows():
         tf.rename_variable("c", table, "other")
 
 
-def test_an_error_after_the_model_is_saved_does_not_bring_the_old_checkpoint_back():
-    write_model("m")
-    Path("m/fingerprint.pb").touch()
-    with pytest.raises(dynmsg.DataWarning, match="stale"):  # The tests make warnings errors.
-        tf.rename_variable("m", "w", "kernel")
-    assert (tf.check("m"), content("m")) == ([], {"kernel": [1, 2]})
-
-
 def test_writers_take_turns_and_a_link_is_not_written_through():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda number: tf.write_checkpoint("c", {"v": np.full(9999, number)}), range(20)))

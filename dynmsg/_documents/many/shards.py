@@ -26,7 +26,7 @@ class Shards(Origin):
     """
 
     is_several = is_stream = True
-    path = file = stamp = latest = None
+    path = _file = stamp = latest = None
 
     def __init__(self, name: str | None, sources: Sequence[str | Stream], type: Any, options: dict[str, Any]) -> None:
         self._sources = [PortablePath(source) if isinstance(source, str) else source for source in sources]
@@ -123,7 +123,7 @@ class Shards(Origin):
     @property
     def files(self) -> list[str]:
         known = (self._parts[index].file if index in self._parts else each for index, each in enumerate(self._sources))
-        return [str(file) for file in known if isinstance(file, str)]
+        return [str(PortablePath(file).here()) for file in known if isinstance(file, str)]
 
     @property
     def can_reopen(self) -> bool:
