@@ -259,7 +259,7 @@ class Document(Displayed, Generic[_M]):
 
         count = Count()
         with writing():
-            for difference in changes(count.of(self._content.watched_rows())):
+            for difference in changes(count.of(self._content.watched_rows(is_preview=True))):
                 look(difference)
         return count.report(self._steps, False)
 

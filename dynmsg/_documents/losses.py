@@ -89,16 +89,3 @@ def _watch_skipped_names(opened: Input) -> None:
             refuse_unless_allowed("unknown", reason, file=opened.name, path=skipped.path, instead=instead)
 
     opened.watch(look)
-
-
-@contextmanager
-def of_comments(opened: Input) -> Iterator[None]:
-    """For `destination.py`, until it calls `written_afresh`."""
-    yield
-
-
-@contextmanager
-def of_unknown_names(opened: Input) -> Iterator[None]:
-    """For `destination.py`, until it calls `written_afresh`."""
-    _watch_skipped_names(opened)
-    yield

@@ -107,7 +107,7 @@ def encode(
 ) -> bytes:
     """Return a message as `binary`, `text`, `json` or `yaml`. A message gives the same bytes on every run.
 
-    Only binary output keeps unknown fields; the others drop them with a `DataWarning`. With `unknown_fields`, text
+    Only binary output keeps unknown fields; for the others they are a `LossError`. With `unknown_fields`, text
     prints them by number instead, and then cannot be parsed. The other options are for JSON and YAML.
 
     Args:
@@ -115,7 +115,8 @@ def encode(
         defaults: Also print the fields without presence that have their default value, and empty lists and maps.
         enum_numbers: Print an enum's number in place of its name.
         compact: Print one line.
-        bytes: With `base64`, YAML has no `!text` values, so that other tools read it rightly.
+        bytes: With `text`, YAML has readable bytes as `!text`, which only dynmsg reads. `base64` also covers the ids
+            that a dialect has in hex.
     """
     from dynmsg._files.writing import Output
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from dynmsg._documents.pack import Pack
 
 if TYPE_CHECKING:
+    from dynmsg._documents.inspector import Inspector
     from dynmsg._files.file_names import Conventions
 
 
@@ -24,6 +25,13 @@ class _Serving(Pack):
             likely_messages=[f"{self.package}.{name}" for name in ("ModelServerConfig", "PredictRequest")],
             likely_records=[log],
         )
+
+    def inspector(self, full_name: str) -> Inspector | None:
+        if full_name.rpartition(".")[2] not in ("PredictRequest", "PredictResponse", "PredictionLog"):
+            return None
+        from dynmsg._packs.tensorflow.models.tf_inspector import inspector_for
+
+        return inspector_for(full_name)
 
 
 PACK = _Serving()

@@ -15,6 +15,12 @@ if TYPE_CHECKING:
     from dynmsg._messages.views.view import View
 
 
+_INSPECTED = (
+    *("GraphDef", "MetaGraphDef", "SavedModel", "CheckpointState"),
+    *("TensorProto", "AttrValue", "NodeDef", "FunctionDef", "FunctionDefLibrary"),
+)
+
+
 def _needed_by(message: Message) -> list[str]:
     from dynmsg._packs.tensorflow.model_folders import needed_by
 
@@ -73,12 +79,11 @@ class _TensorFlow(Pack):
         return None
 
     def inspector(self, full_name: str) -> Inspector | None:
-        name = full_name.removeprefix("tensorflow.")
-        if name not in ("GraphDef", "MetaGraphDef", "SavedModel", "TensorProto"):
+        if full_name.removeprefix("tensorflow.") not in _INSPECTED:
             return None
-        from dynmsg._packs.tensorflow.models.tf_inspector import ModelInspector, TensorInspector
+        from dynmsg._packs.tensorflow.models.tf_inspector import inspector_for
 
-        return TensorInspector() if name == "TensorProto" else ModelInspector()
+        return inspector_for(full_name)
 
     def sidecars(self, file: str) -> Iterable[str]:
         if os.path.basename(file) in SAVED_MODEL.message_files.values():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from dynmsg._documents import document
@@ -18,6 +19,7 @@ from dynmsg._files.containment import refuse_outside
 from dynmsg._files.file_names import path_text, same_file
 from dynmsg._files.transaction import FOLDER_MODE, Transaction, mode_of_copy
 from dynmsg._formats.style import USUAL
+from dynmsg._losses import refuse_unless_allowed
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.checkpoints import entry_forms, prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, VALUE_SUFFIX, Bundle, shape_of
@@ -60,8 +62,17 @@ def rename_variable(
         objects = with_new_key(bundle.object_graph, key, new).toByteArray()
         changed[OBJECT_GRAPH] = Variable(OBJECT_GRAPH, [piece_of(as_array(objects))])
     if not dry_run:
-        _write(bundle, changed, target, lambda model: with_key_renamed(model, key, new), {new: key})
+        _write(bundle, changed, target, partial(_with_saver_following, key, new), {new: key})
     return key, new
+
+
+def _with_saver_following(old: str, new: str, model: TfMessage) -> TfMessage:
+    """A meta graph without a saver gets one when it is loaded, which looks for each variable under its node's name."""
+    is_saverless = type(model) is class_named("MetaGraphDef") and not model.hasSaverDef()
+    if is_saverless and any(node.name == old for node in model.graph_def.node):
+        reason = f"the .meta file has no saver, so a new one would look for {brief(old, 200)} and not find it"
+        refuse_unless_allowed("broken", reason, instead="rename its node first, with rename-node")
+    return with_key_renamed(model, old, new)
 
 
 def set_variable(
