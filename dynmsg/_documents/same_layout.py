@@ -8,12 +8,12 @@ from dynmsg._descriptors.engine import Raw
 from dynmsg._documents.edits import Edit
 from dynmsg._documents.origin import Origin, Row
 from dynmsg._documents.steps import Step
-from dynmsg._errors import Error, listed, warn
+from dynmsg._errors import EncodeError, Error
 from dynmsg._files.codec import text_of
-from dynmsg._files.dropped_fields import places
+from dynmsg._files.dropped_fields import places, refuse_dropping
 from dynmsg._files.reading import Input
-from dynmsg._files.tables import FORMATS, Format, load
-from dynmsg._messages.interface import Message, to_bytes, to_raw
+from dynmsg._files.tables import FORMATS, load
+from dynmsg._messages.interface import Message, to_bytes, to_raw, type_of
 from dynmsg._paths.edit.stages import stages
 
 
@@ -32,7 +32,7 @@ def pieces(
     """Yield the new file. The rows must come from `opened`. With `in_place`, it replaces the input."""
     if opened.text is not None:
         for row in list(rows):
-            yield _rewritten(opened.text, row, origin, steps).encode()
+            yield _rewritten(opened.text, row, origin, steps, in_place).encode()
         return
     frames, is_text = opened.keep_frames(), FORMATS[origin.format].is_text
     for row in rows:
@@ -40,12 +40,12 @@ def pieces(
         assert isinstance(data, bytes)
         assert reframe is not None
         if row[1] is not row[2]:
-            data = _rewritten(text_of(data), row, origin, steps).encode() if is_text else to_bytes(row[2])
+            data = _rewritten(text_of(data), row, origin, steps, in_place).encode() if is_text else to_bytes(row[2])
         yield reframe(data)
     yield opened.tail
 
 
-def _rewritten(text: str, row: Row, origin: Origin, steps: Sequence[Step]) -> str:
+def _rewritten(text: str, row: Row, origin: Origin, steps: Sequence[Step], in_place: bool) -> str:
     """Carry each step's changes of one message into its text."""
     format = FORMATS[origin.format]
     rewrite = load(format.syntax.rewriter)
@@ -55,9 +55,19 @@ def _rewritten(text: str, row: Row, origin: Origin, steps: Sequence[Step]) -> st
         for step in steps:
             new = step.latest
             assert new is not None
-            for stage, keep_zeros in _stages(step, old, new) if new is not old else ():
-                options = {"keep_zeros": keep_zeros, "ignore_unknown": origin.ignore_unknown}
-                text = rewrite(text, _expressible(stage, format, origin.name), old=parsed, **options)
+            if new is old:
+                continue
+            program = step.program if isinstance(step, Edit) else None
+            for message, keeps_zeros, trail in stages(program, old, new):
+                options = {"keep_zeros": keeps_zeros, "ignore_unknown": origin.ignore_unknown, "in_place": in_place}
+                raw = to_raw(message)
+                try:
+                    text = rewrite(text, raw, old=parsed, trail=trail, **options)
+                except EncodeError:
+                    if not places(raw):
+                        raise
+                    refuse_dropping(raw, format, origin.name)
+                    text = rewrite(text, _without_unknown(message), old=parsed, trail=trail, **options)
                 parsed = None
             old = new
     except Error as error:
@@ -65,17 +75,7 @@ def _rewritten(text: str, row: Row, origin: Origin, steps: Sequence[Step]) -> st
     return text
 
 
-def _stages(step: Step, old: Message, new: Message) -> list[tuple[Message, bool]]:
-    """Return the messages on the way to the new one, each with whether a text keeps the fields that became zero."""
-    return stages(step.program, old, new) if isinstance(step, Edit) and step.program else [(new, False)]
-
-
-def _expressible(message: Message, format: Format, name: str) -> Raw:
-    """Return a message without the unknown fields that an edit has given it, if the syntax cannot write those."""
-    raw = to_raw(message)
-    if format.syntax.has_unknown_fields or not (dropped := places(raw, deep=False)):
-        return raw
-    warn(name, f"{format.syntax.name} output drops unknown fields: {listed(dropped)}")
-    known = type(raw).FromString(to_bytes(message))
-    type(raw).DiscardUnknownFields(known)
+def _without_unknown(message: Message) -> Raw:
+    known = type_of(message).parse(to_bytes(message))
+    type(known).DiscardUnknownFields(known)
     return known

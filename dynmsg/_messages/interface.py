@@ -27,6 +27,7 @@ from dynmsg._messages.content.equality import (
 )
 from dynmsg._messages.content.extensions import hidden_in
 from dynmsg._messages.content.fold import to_bytes, to_pieces, to_ranges, to_raw, with_placeholders
+from dynmsg._messages.content.lineage import edited_fields, origins_of
 from dynmsg._messages.content.parsing import parse_partial
 from dynmsg._messages.content.printing import to_string
 from dynmsg._messages.content.required import missing, require
@@ -42,14 +43,53 @@ if TYPE_CHECKING:
     from dynmsg._wire.kept_file import SourceFile
 
 __all__ = [
-    "Builder", "Entries", "Field", "Items", "Key", "ListField", "MapField", "Message", "MessageField",
-    "MessageType", "Record", "ScalarField", "State", "UnknownFieldSet", "add_unknown", "checked_class",
-    "checked_message", "compact",
-    "equal", "equal_ends", "fields_that_may_differ", "folder_of", "frozen", "is_untouched", "items_of", "length_of",
-    "may_differ", "missing",
-    "parse_partial", "records_as_written", "records_of", "require", "same_scalar", "skim", "to_bytes", "to_pieces",
-    "to_ranges", "to_raw",
-    "to_string", "too_deep", "type_of", "unknown_of", "values_of", "wrap", "wrong_message",
+    "Builder",
+    "Entries",
+    "Field",
+    "Items",
+    "Key",
+    "ListField",
+    "MapField",
+    "Message",
+    "MessageField",
+    "MessageType",
+    "Record",
+    "ScalarField",
+    "State",
+    "UnknownFieldSet",
+    "add_unknown",
+    "checked_class",
+    "checked_message",
+    "compact",
+    "edited_fields",
+    "equal",
+    "equal_ends",
+    "fields_that_may_differ",
+    "folder_of",
+    "frozen",
+    "is_untouched",
+    "items_of",
+    "length_of",
+    "may_differ",
+    "missing",
+    "origins_of",
+    "parse_partial",
+    "records_as_written",
+    "records_of",
+    "require",
+    "same_scalar",
+    "skim",
+    "to_bytes",
+    "to_pieces",
+    "to_ranges",
+    "to_raw",
+    "to_string",
+    "too_deep",
+    "type_of",
+    "unknown_of",
+    "values_of",
+    "wrap",
+    "wrong_message",
 ]  # fmt: skip
 
 _M = TypeVar("_M", bound=Message)

@@ -152,15 +152,14 @@ def test_an_edit_of_shared_text_changes_only_the_places_that_it_names(edited, st
     assert edited(SHARED, statement) == wanted
 
 
-def test_what_the_schema_lacks_stays_or_the_edit_is_refused(edited):
+def test_what_the_schema_lacks_stays_with_its_value(edited):
     one, two = ("- '@type': x/other.Thing\n  size: " + size + "\n" for size in "12")
     options = {"type": "Known", "ignore_unknown": True}
     assert edited(f"lost: 1\nanys:\n{one}count: 1\n", "count = 2", **options) == f"lost: 1\nanys:\n{one}count: 2\n"
     assert edited(f"anys:\n{one}", "anys[0].type_url = y/other.Thing", **options) == f"anys:\n{one}".replace("x/", "y/")
-    with pytest.raises(dynmsg.EncodeError, match="unclear which one to delete"):
-        edited(f"anys:\n{one}{two}", "del anys[0]", **options)
-    with pytest.raises(dynmsg.EncodeError, match="lose its content"):
-        edited(f"anys:\n{one}", ("any", {"type_url": "x/other.Thing"}), **options)
+    assert edited(f"anys:\n{one}{two}", "del anys[0]", **options) == f"anys:\n{two}"
+    moved = edited(f"anys:\n{one}{two}", "move anys[1] to any", **options)
+    assert moved == f"anys:\n{one}any:\n {two[1:]}"
     assert (
         edited("diets: [NEW, MEAT]", "diets[0] = PLANTS", type="Scalars", ignore_unknown=True) == "diets: [NEW, PLANTS]"
     )

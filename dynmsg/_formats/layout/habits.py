@@ -6,7 +6,6 @@ import re
 
 from dynmsg._descriptors.engine import Raw, RawValue
 from dynmsg._descriptors.model import FieldModel
-from dynmsg._errors import EncodeError, Remedy
 from dynmsg._formats.layout.tree_editor import Entry, New, Part
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node, Number
@@ -21,8 +20,8 @@ _BOOLS = (("true", "false"), ("yes", "no"), ("on", "off"))
 class Habits:
     """Starts from a rough look at the text, and learns from the fields on the way to each change."""
 
-    def __init__(self, source: str, *, is_json: bool, ignore_unknown: bool) -> None:
-        self._is_json, self._ignore_unknown = is_json, ignore_unknown
+    def __init__(self, source: str, *, is_json: bool) -> None:
+        self._is_json = is_json
         snake, camel = (len(re.findall(rf"\b[a-z0-9]+{mark}\w*[\"']? *:", source[:_SAMPLE])) for mark in ("_", "[A-Z]"))
         self._proto_names = snake > camel if is_json else snake >= camel
         self._enum_numbers = False
@@ -42,7 +41,7 @@ class Habits:
         return field.name if self._proto_names else field.json_name
 
     def message(self, raw: Raw) -> Node:
-        return self._checked(self._writer().of_message(raw))
+        return self._writer().of_message(raw)
 
     def collection(self, field: FieldModel, values: list[RawValue]) -> Node:
         items = [self.item(field, value, None) for value in values]
@@ -59,7 +58,7 @@ class Habits:
         """Return one value, spelled like the one that it replaces or stands beside."""
         old = like.node if like and like.kind == "scalar" and not tree.is_null(like.node) else None
         writer = self._writer(old if field.kind in ("enum", "bytes") else None, field)
-        node = self._checked(writer.of_element(value, field))
+        node = writer.of_element(value, field)
         if field.kind == "integer" and self._is_json:
             is_bare = (self._bare_integers or not field.is_64_bits) if old is None else type(old) is Number
             return int(node) if is_bare else str(node)
@@ -90,13 +89,3 @@ class Habits:
         writer = Writer(json=self._is_json, tag_binary=tag == tree.BINARY_TAG, style=style)
         writer.proto_names, writer.tag_text = self._proto_names, has_text_tags and not self._is_json
         return writer
-
-    def _checked(self, node: Node) -> Node:
-        """Refuse to write afresh an Any whose content was skipped, since only the old text has that."""
-        if self._ignore_unknown and isinstance(node, (dict, list)):
-            if isinstance(node, dict) and node.get(tree.RAW_CONTENT_KEY) == "":
-                reason = f"this edit would write an Any of {node.get('@type')} afresh, and so lose its content"
-                raise EncodeError(reason, remedy=Remedy("give that type's schema too, with {schema}"))
-            for child in node.values() if isinstance(node, dict) else node:
-                self._checked(child)
-        return node

@@ -11,7 +11,10 @@ from dynmsg._errors import EncodeError, ParseError
 from dynmsg._first_use import lazy
 from dynmsg._formats.json import json_in
 from dynmsg._formats.layout import matching
+from dynmsg._formats.layout.rewriting import Rewriter
 from dynmsg._formats.layout.splicer import Lines
+from dynmsg._formats.layout.spots import TreeSpots
+from dynmsg._formats.layout.trails import Guide, Trail
 from dynmsg._formats.layout.tree_editor import Editor, Entry, New, Part
 from dynmsg._formats.layout.tree_layout import TreeEdit
 from dynmsg._formats.protojson.tree import Node
@@ -19,25 +22,29 @@ from dynmsg._formats.protojson.tree import Node
 _TOKEN = re.compile(r"[^\s\ufeff]|\Z")
 
 
-def rewrite(source: str, new: Raw, *, old: Raw = None, keep_zeros: bool = True, ignore_unknown: bool = False) -> str:
-    """As `text_layout.rewrite`, for JSON."""
+def rewrite(source: str, new: Raw, *, old: Raw = None, trail: Trail | None = None, **options: bool) -> str:
+    """Edit JSON. `Rewriter` has the options, and its `rewrite` the other arguments."""
+    return _JsonRewriter(model_of(type(new)), **options).rewrite(source, new, old, trail)
 
-    def parse(text: str) -> Raw:
-        return json_in.parse(text.removeprefix("\ufeff"), type(new), ignore_unknown=ignore_unknown)
 
-    model, old = model_of(type(new)), parse(source) if old is None else old
-    if matching.are_same(model, old, new):
-        return source
-    editor = _JsonEditor(source)
-    TreeEdit(editor, keep_zeros=keep_zeros, ignore_unknown=ignore_unknown).run(model, old, new)
-    result = editor.splicer.result()
-    try:
-        written = parse(result)
-    except ParseError as error:
-        raise EncodeError(f"the edited JSON would not parse: {error.reason}", path=error.path) from error
-    if not matching.reads_as(model, written, new):
-        raise EncodeError("the edited JSON would not equal the message")
-    return result
+class _JsonRewriter(Rewriter[Entry]):
+    def parse(self, text: str) -> Raw:
+        return json_in.parse(text.removeprefix("\ufeff"), self.model.raw_class, ignore_unknown=self.ignore_unknown)
+
+    def spots(self, text: str) -> TreeSpots:
+        return TreeSpots(_JsonEditor(text), self.model)
+
+    def edited(self, text: str, old: Raw, new: Raw, guide: Guide) -> str:
+        editor = _JsonEditor(text)
+        TreeEdit(editor, keep_zeros=self.keep_zeros).run(self.model, old, new, guide)
+        result = editor.splicer.result()
+        try:
+            written = self.parse(result)
+        except ParseError as error:
+            raise EncodeError(f"the edited JSON would not parse: {error.reason}", path=error.path) from error
+        if not matching.reads_as(self.model, written, new):
+            raise EncodeError("the edited JSON would not equal the message")
+        return result
 
 
 class _JsonEditor(Editor):
@@ -75,6 +82,9 @@ class _JsonEditor(Editor):
                 entry.comma, position = position, self._token(position + 1)
             part.entries.append(entry)
         return part.entries
+
+    def tree_of(self, part: Part) -> Node:
+        return json_in.value_at(self.source, part.start)[0]
 
     def replace(self, entry: Entry, node: Node) -> None:
         old, splicer = entry.value, self.splicer

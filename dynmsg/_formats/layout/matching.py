@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Iterable
 from functools import partial
 from itertools import compress, count, repeat
 from operator import ne
@@ -12,13 +12,16 @@ from typing import NamedTuple
 
 from dynmsg._descriptors.engine import PURE_PYTHON, Raw, RawValue
 from dynmsg._descriptors.model import FieldModel, TypeModel
-from dynmsg._formats.alignment import align, align_similar, gaps
+from dynmsg._formats.alignment import Pairs, align, align_similar, gaps
+from dynmsg._formats.layout.trails import Guide, Loose, Move, Source, Trail, staying, step_of
 from dynmsg._formats.text import text_out
 from dynmsg._wire.scalar_types import utf8_of
 
 # By name, each field that is set, with its values. A map's values are pairs.
 Values = dict[str, tuple[FieldModel, list[RawValue]]]
 Digests = list[list[Hashable]]  # For the old and for the new values of a field.
+Differing = tuple[FieldModel, list[RawValue], list[RawValue], Digests]
+Keyed = Iterable[tuple[Hashable, RawValue]]  # Values after their indexes or keys.
 _ZEROS = {"string": "", "bytes": b"", "float": 0.0, "double": 0.0}
 
 
@@ -27,12 +30,12 @@ class Matched(NamedTuple):
 
     Attributes:
         kept: Those that stay.
-        changed: Those among them that get another value, each with the old and the new one.
+        changed: Those among them that get another value, each with the old and the new one, and its guide.
         added: New values, by the item that they follow; -1 is the start. For a map they are pairs.
     """
 
     kept: set[int]
-    changed: list[tuple[int, RawValue, RawValue]]
+    changed: list[tuple[int, RawValue, RawValue, Guide]]
     added: dict[int, list[RawValue]]
 
 
@@ -57,13 +60,13 @@ def values_of(model: TypeModel, raw: Raw) -> Values:
     return values
 
 
-def differing(old: Values, new: Values) -> list[tuple[FieldModel, list[RawValue], list[RawValue], Digests]]:
-    """Return each field that differs, with its old and its new values, and what `of_list` needs to know of them."""
+def differing(old: Values, new: Values, marked: Collection[Hashable]) -> list[Differing]:
+    """Return each field that differs or is `marked` by its step, with its old and its new values, and their digests."""
     found = []
     for name, (field, _) in (new | old).items():
         before, after = (values[name][1] if name in values else [] for values in (old, new))
         digests = _digests(field, before, after)
-        if digests[0] != digests[1]:
+        if digests[0] != digests[1] or (step_of(field) in marked and (field.is_message or field.repeated)):
             found.append((field, before, after, digests))
     return found
 
@@ -72,32 +75,102 @@ def zero_of(field: FieldModel) -> RawValue:
     return _ZEROS.get(field.kind, 0)
 
 
-def of_list(field: FieldModel, old: list[RawValue], new: list[RawValue], digests: Digests, depth: int) -> Matched:
-    """Match a list's elements. Equal ones stay, and similar ones are changed in place."""
-    pairs, changed = align(*digests), []
-    for old_gap, new_gap in list(gaps(pairs, len(old), len(new))):
-        similar = [(index, index) for index in range(min(len(old_gap), len(new_gap)))]
-        if field.kind == "message" and similar and len(old_gap) + len(new_gap) > 2:
-            olds, news = (
-                [lines_of(field, values[i], depth) for i in gap] for values, gap in ((old, old_gap), (new, new_gap))
-            )
-            similar = align_similar(olds, news)
-        changed += [(old_gap[i], old[old_gap[i]], new[new_gap[j]]) for i, j in similar]
-        pairs += [(old_gap[i], new_gap[j]) for i, j in similar]
-    left = gaps(sorted(pairs), len(old), len(new))
-    return Matched(
-        {i for i, _ in pairs}, changed, {old_gap.start - 1: new[gap.start : gap.stop] for old_gap, gap in left}
-    )
+def of_list(
+    field: FieldModel, old: list[RawValue], new: list[RawValue], digests: Digests, depth: int, guide: Guide
+) -> Matched:
+    """Match a list's elements as the guide says, or else by their content."""
+    origins = guide.trail.origins
+    if not guide.is_exact:
+        pairs = _by_content(field, old, new, digests, depth, guide)
+    elif origins is None:
+        pairs = [(index, index) for index in range(min(len(old), len(new)))]
+    else:
+        pairs = [(i, j) for i, j in staying(origins) if i < len(old) and j < len(new)]
+    changed, marked, (old_digests, new_digests) = [], guide.marked, digests
+    for i, j in pairs:
+        if old_digests[i] is not None and new_digests[j] is not None:
+            differs = old_digests[i] != new_digests[j]
+        else:
+            is_at_equal_end = old_digests[i] is new_digests[j] and i == j and len(old) == len(new)
+            differs = not (is_at_equal_end or are_same(field.message_type, old[i], new[j]))
+        if differs or (i in marked and field.is_message):
+            changed.append((i, old[i], new[j], guide.into(i, j)))
+    added = {old_gap.start - 1: new[gap.start : gap.stop] for old_gap, gap in gaps(pairs, len(old), len(new))}
+    return Matched({i for i, _ in pairs}, changed, added)
 
 
-def of_map(field: FieldModel, keys: list[RawValue], old: list[RawValue], new: list[RawValue]) -> Matched:
+def _by_content(
+    field: FieldModel, old: list[RawValue], new: list[RawValue], digests: Digests, depth: int, guide: Guide
+) -> Pairs:
+    """Pair the elements whose origins are known, then equal ones, and then similar ones that have not moved."""
+    origins = guide.trail.origins if guide.fate == "unknown" else None
+    known = {origin: index for index, origin in enumerate(origins or ()) if origin is not None}
+    old_marks, new_marks = digests
+    if known:
+        old_marks, new_marks = ([digest(field, value) for value in values] for values in (old, new))
+        for i, j in known.items():
+            old_marks[i] = new_marks[j] = ("known", i)
+    pairs = align(old_marks, new_marks)
+    open_gaps = list(gaps(pairs, len(old), len(new)))
+    moved: set[Hashable] = set()
+    if guide.leftovers:
+        moved = {old_marks[i] for gap, _ in open_gaps for i in gap} & {
+            new_marks[j] for _, gap in open_gaps for j in gap
+        }
+    gone, come = [], []
+    for old_gap, new_gap in open_gaps:
+        olds = [i for i in old_gap if old_marks[i] not in moved]
+        news = [j for j in new_gap if new_marks[j] not in moved]
+        similar = [(index, index) for index in range(min(len(olds), len(news)))]
+        if field.is_message and similar and len(olds) + len(news) > 2:
+            old_lines = [lines_of(field, old[i], depth) for i in olds]
+            similar = align_similar(old_lines, [lines_of(field, new[j], depth) for j in news])
+        found = {olds[i]: news[j] for i, j in similar}
+        pairs += found.items()
+        gone += [i for i in old_gap if i not in found]
+        come += set(new_gap).difference(found.values())
+    if guide.leftovers:
+        for i in known.keys() & gone:
+            inner = guide.into(i, known[i])
+            trail = Trail("unknown", inner.trail.below)
+            guide.leftovers.moves[inner.new] = Move(Source(inner.old), inner.new, trail)
+        gone, arrived = [i for i in gone if i not in known], set(known.values())
+        note_leftovers(field, guide, ((i, old[i]) for i in gone), ((j, new[j]) for j in come if j not in arrived))
+        if guide.fate == "unknown" and field.is_message:
+            kept = {i for i, _ in pairs} - known.keys()
+            for i in gone:
+                for neighbour in kept & {i - 1, i + 1}:
+                    if are_same(field.message_type, old[i], old[neighbour]):
+                        guide.leftovers.look_alikes[(*guide.old, i)] = (*guide.old, neighbour)
+    return sorted(pairs)
+
+
+def note_leftovers(field: FieldModel, guide: Guide, gone: Keyed, come: Keyed) -> None:
+    """Note the values of a field that have no counterpart there, since they may have moved. `guide` is the field's."""
+    leftovers = guide.leftovers
+    if leftovers is None or guide.is_exact:
+        return
+    value_field = field.value_field
+    for side, route, values in ((leftovers.gone, guide.old, gone), (leftovers.come, guide.new, come)):
+        for key, value in values:
+            content = digest(value_field, value)
+            # A scalar or an empty message says too little to be known again in another field.
+            scope = value_field.type_name if value_field.is_message and content else guide.old
+            place = (*route, key) if field.repeated else route
+            side[place] = Loose(field, (scope, content))
+            if side is leftovers.gone and guide.fate == "unknown" and value_field.is_message:
+                leftovers.unexplained.add(place)
+
+
+def of_map(field: FieldModel, keys: list[RawValue], old: list[RawValue], new: list[RawValue], guide: Guide) -> Matched:
     """Match a map's entries, given their keys in the order of the text. New ones keep a sorted map sorted."""
-    before, after = dict(old), dict(new)
-    changed = [
-        (index, before[key], after[key])
-        for key, index in {key: index for index, key in enumerate(keys)}.items()  # Of a repeated key, the last counts.
-        if key in after and digest(field.value_field, before[key]) != digest(field.value_field, after[key])
-    ]
+    before, after, changed = dict(old), dict(new), []
+    for key, index in {key: index for index, key in enumerate(keys)}.items():  # Of a repeated key, the last counts.
+        if key not in after:
+            continue
+        differs = digest(field.value_field, before[key]) != digest(field.value_field, after[key])
+        if differs or (key in guide.marked and field.holds_messages):
+            changed.append((index, before[key], after[key], guide.into(key, is_entry=True)))
     kept = [index for index, key in enumerate(keys) if key in after]
     order = [utf8_of(keys[index]) for index in kept]
     is_sorted, added = order == sorted(order), defaultdict(list)
@@ -105,7 +178,17 @@ def of_map(field: FieldModel, keys: list[RawValue], old: list[RawValue], new: li
         if key not in before:
             before_it = bisect_left(order, utf8_of(key)) if is_sorted else len(kept)
             added[kept[before_it - 1] if before_it else -1].append((key, value))
+    gone, come = (pair for pair in old if pair[0] not in after), (pair for pair in new if pair[0] not in before)
+    note_leftovers(field, guide, gone, come)
     return Matched(set(kept), changed, added)
+
+
+def note_whole(field: FieldModel, guide: Guide, old: list[RawValue], new: list[RawValue]) -> None:
+    """Do `note_leftovers` for a field that only one of the two messages has."""
+    if field.is_map:
+        note_leftovers(field, guide, old, new)
+    elif field.is_message:
+        note_leftovers(field, guide, enumerate(old), enumerate(new))
 
 
 def lines_of(field: FieldModel, value: RawValue, depth: int) -> list[str]:

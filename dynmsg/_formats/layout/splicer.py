@@ -9,6 +9,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _SPACES = re.compile(r"[ \t]*")
 _REST_OF_LINE = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?![^\r\n])")
 _FIRST_INDENT = re.compile(r'^(\t| {1,8})[\w\[{"]', re.MULTILINE)
+_DIRECTIVE = re.compile(r"#(?:!|\s*(?:proto-\w+|yaml-language-server):)")  # A comment that is about the whole file.
 _BLOCK = 1 << 14
 
 Lines = list[str]
@@ -119,16 +120,52 @@ class Splicer:
         outer = self.newline(opening) + self.indent(opening)
         self.replace(opening + 1, closing, "".join(outer + self.unit + line for e in entries for line in e) + outer)
 
-    def add_above(self, position: int | None, entries: list[Lines], *, spaced: bool) -> None:
-        """Add entries above a line and the comments that lead it, but below the text's heading. None is the end."""
+    def comments_above(self, position: int, following: int | None = None) -> tuple[int, int]:
+        """Return the span of the lines of comment that lead an entry, which must start its line to have any.
+
+        Those at the top of the text are its heading, unless the element at `following` is led by comments too.
+        """
+        line = first = self.line(position)
+        width = len(self.indent(position))
+        while first > 0 and self._is_comment(first - 1) and len(self.indent(self._starts[first - 1])) <= width:
+            if _DIRECTIVE.match(self.source, self._starts[first - 1]):
+                break
+            first -= 1
+        is_heading = first == 0 and (following is None or not self._is_comment(max(self.line(following) - 1, line)))
+        if is_heading or not self.starts_line(position):
+            first = line
+        return self._starts[first], self._starts[line]
+
+    def comments_after(self, start: int, end: int) -> tuple[int, int]:
+        """Return the span of the comments after and indented under an entry that has its lines to itself."""
+        stop, line_start = self.line_end(end), self.line_start(start)
+        if stop is None or self.source[line_start:start].strip(" \t-"):
+            return end, end
+        line = self.line(end) + 1
+        while self._is_comment(line) and len(self.indent(self._starts[line])) > start - line_start:
+            stop, line = self.line_end(self._starts[line]) or stop, line + 1
+        return end, stop if "#" in self.source[end:stop] else end
+
+    def add_comments(self, position: int, comments: list[str]) -> None:
+        """Add lines of comment right above a position's line."""
+        start, indent, newline = self.line_start(position), self.indent(position), self.newline(position)
+        self.replace(start, start, "".join(indent + comment + newline for comment in comments))
+
+    @staticmethod
+    def indented(text: str, old: str, new: str) -> str:
+        """Return a text with another indentation at the start of each line but the first."""
+        return re.sub(rf"(?<=[\r\n]){old}(?=[^\r\n])", new, text)
+
+    def add_above(
+        self, position: int | None, entries: list[Lines], *, spaced: bool, following: int | None = None
+    ) -> None:
+        """Add entries above a line and its `comments_above`. None is the end."""
         if position is None:
             start, indent, newline = len(self.source), "", self.newline(len(self.source))
             self.replace(start, start, newline * (start > self._starts[-1]))
         else:
-            line = first = self.line(position)
-            while first > 0 and self._first_character(first - 1) == "#":
-                first -= 1
-            start, indent, newline = self._starts[first or line], self.indent(position), self.newline(position)
+            start = self.comments_above(self._after_spaces(self.line_start(position)), following)[0]
+            indent, newline = self.indent(position), self.newline(position)
         blocks = ("".join(indent + line + newline for line in lines) + newline * spaced for lines in entries)
         self.replace(start, start, "".join(blocks))
 
@@ -174,6 +211,9 @@ class Splicer:
     def _after_spaces(self, position: int) -> int:
         match = _SPACES.match(self.source, position)
         return match.end() if match else position
+
+    def _is_comment(self, line: int) -> bool:
+        return self._first_character(line) == "#"
 
     def _first_character(self, line: int) -> str:
         """Return the first character of a line after its indentation, or "" if it is blank or past the end."""

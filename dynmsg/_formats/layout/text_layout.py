@@ -13,37 +13,41 @@ from dynmsg._errors import EncodeError, ParseError
 from dynmsg._first_use import lazy
 from dynmsg._formats.layout import matching
 from dynmsg._formats.layout.matching import Matched, Values
+from dynmsg._formats.layout.rewriting import Rewriter
 from dynmsg._formats.layout.splicer import Lines, Splicer
-from dynmsg._formats.text import text_in, text_out
+from dynmsg._formats.layout.spots import TextSpots, TextValue
+from dynmsg._formats.layout.trails import Guide, Trail, step_of
+from dynmsg._formats.text import text_out
 from dynmsg._formats.text.text_in import Item, Parser, Statement
 from dynmsg._formats.text.text_literals import as_multiline, scalar_tokens, skip_space
 
 _Added = dict[int, list[RawValue]]  # New values, by the index of the item that they follow; -1 is the start.
 
 
-def rewrite(source: str, new: Raw, *, old: Raw = None, keep_zeros: bool = True, ignore_unknown: bool = False) -> str:
-    """Return a text that parses to `new` and keeps every byte of `source` that the difference does not concern.
+def rewrite(source: str, new: Raw, *, old: Raw = None, trail: Trail | None = None, **options: bool) -> str:
+    """Edit the text format. `Rewriter` has the options, and its `rewrite` the other arguments."""
+    return _TextRewriter(model_of(type(new)), **options).rewrite(source, new, old, trail)
 
-    A field without presence cannot tell "set to zero" from "deleted": with `keep_zeros` it stays and shows the zero,
-    and without, it goes. With `ignore_unknown`, names that the schema lacks stay where they are. `old` is what
-    the source parses to, if the caller knows.
 
-    Raises ParseError if the source does not parse, and EncodeError if no text can hold the message.
-    """
-    model, parser = model_of(type(new)), Parser(source, ignore_unknown)
-    old = parser.document(model) if old is None else old
-    if matching.are_same(model, old, new):
-        return source
-    splicer = Splicer(source)
-    _Block(parser, splicer, keep_zeros, parser.statements_at(model, 0, 0), None, 0).update(model, old, new)
-    result = splicer.result()
-    try:
-        written = text_in.parse(result, type(new), ignore_unknown=ignore_unknown)
-    except ParseError as error:
-        raise EncodeError(f"the edited text would not parse: {error.reason}", path=error.path) from error
-    if not matching.reads_as(model, written, new):
-        raise EncodeError("the edited text would not equal the message; the text format cannot hold unknown fields")
-    return result
+class _TextRewriter(Rewriter[TextValue]):
+    def parse(self, text: str) -> Raw:
+        return Parser(text, self.ignore_unknown).document(self.model)
+
+    def spots(self, text: str) -> TextSpots:
+        return TextSpots(text, self.model, self.ignore_unknown)
+
+    def edited(self, text: str, old: Raw, new: Raw, guide: Guide) -> str:
+        parser, splicer = Parser(text, self.ignore_unknown), Splicer(text)
+        root = _Block(parser, splicer, self.keep_zeros, parser.statements_at(self.model, 0, 0), None, 0)
+        root.update(self.model, old, new, guide)
+        result = splicer.result()
+        try:
+            written = self.parse(result)
+        except ParseError as error:
+            raise EncodeError(f"the edited text would not parse: {error.reason}", path=error.path) from error
+        if not matching.reads_as(self.model, written, new):
+            raise EncodeError("the edited text would not equal the message; the text format cannot hold unknown fields")
+        return result
 
 
 @dataclass
@@ -64,40 +68,48 @@ class _Block:
         # Each new statement: the index of the one it follows (None for a new field), and a sibling to look like.
         self.added: list[tuple[int | None, FieldModel, RawValue, Statement | None]] = []
 
-    def update(self, model: TypeModel, old: Raw, new: Raw) -> None:
+    def update(self, model: TypeModel, old: Raw, new: Raw, guide: Guide) -> None:
         expand = not any(statement.field and not statement.field.packed_url for statement in self.statements)
-        self._update(self._values(model, old, expand), self._values(model, new, expand))
+        self._update(self._values(model, old, expand), self._values(model, new, expand), guide)
 
     def _values(self, model: TypeModel, raw: Raw, expand: bool) -> Values:
         if expand and (content := text_out.expansion(model, raw, self.depth)):
             return {content[0].text_name: (content[0], [content[1]])}
         return matching.values_of(model, raw)
 
-    def _update(self, old: Values, new: Values) -> None:
+    def _update(self, old: Values, new: Values, guide: Guide, *, is_entry: bool = False) -> None:
+        """For a map's entry, the guide is that of its value."""
         indexes = defaultdict(list)
         for index, statement in enumerate(self.statements):
             indexes[statement.field and statement.field.text_name].append(index)
-        for field, before, after, digests in matching.differing(old, new):
+        if guide.fate == "replaced":
+            for index in indexes[None]:
+                self._delete(index)
+        marked = [field.number for field, _ in new.values() if field.is_message] if is_entry else guide.marked
+        for field, before, after, digests in matching.differing(old, new, marked):
+            inner = guide if is_entry else guide.into(step_of(field))
             places = [(index, item) for index in indexes[field.text_name] for item in self.statements[index].items]
             if field.is_map:
                 entries = (self.parser.message_at(field.message_type, item.start, self.depth + 1) for _, item in places)
-                matched = matching.of_map(field, [entry.key for entry in entries], before, after)
+                matched = matching.of_map(field, [entry.key for entry in entries], before, after, inner)
             elif field.repeated:
-                matched = matching.of_list(field, before, after, digests, self.depth)
+                matched = matching.of_list(field, before, after, digests, self.depth, inner)
             else:
                 if not after and self.keep_zeros and not field.descriptor.has_presence and not field.packed_url:
                     after = [matching.zero_of(field)]
-                is_kept = places and after
-                change = 0, before[0] if before else None, after[0] if after else None
-                matched = Matched({0}, [change], {}) if is_kept else Matched(set(), [], {-1: after})
-            for index, old_value, new_value in matched.changed:
-                self._change(field, places[index], old_value, new_value)
+                if places and after:
+                    matched = Matched({0}, [(0, before[0] if before else None, after[0], inner)], {})
+                else:
+                    matched = Matched(set(), [], {-1: after})
+                    matching.note_whole(field, inner, before, after)
+            for index, old_value, new_value, value_guide in matched.changed:
+                self._change(field, places[index], old_value, new_value, value_guide)
             if len(matched.kept) < len(places) or any(matched.added.values()):
                 self._rearrange(field, indexes[field.text_name], matched.kept, matched.added)
         if self.added:
             self._add_statements()
 
-    def _change(self, field: FieldModel, place: tuple[int, Item], old: RawValue, new: RawValue) -> None:
+    def _change(self, field: FieldModel, place: tuple[int, Item], old: RawValue, new: RawValue, guide: Guide) -> None:
         """Make an item hold another value; for a map's entry, another value under its key."""
         index, item = place
         if field.kind != "message":
@@ -114,9 +126,9 @@ class _Block:
         block.statements = self.parser.statements_at(field.message_type, item.start, block.depth)
         if field.is_map:
             value_field = field.value_field
-            block._update({"value": (value_field, [old])}, {"value": (value_field, [new])})
+            block._update({"value": (value_field, [old])}, {"value": (value_field, [new])}, guide, is_entry=True)
         else:
-            block.update(field.message_type, old, new)
+            block.update(field.message_type, old, new, guide)
 
     def _rearrange(self, field: FieldModel, indexes: list[int], kept: set[int], added: _Added) -> None:
         """Delete a field's items that do not stay, and place its new values. `indexes` are those of its statements."""
@@ -136,12 +148,16 @@ class _Block:
                 self.added += [(index - 1, field, value, statement) for value in following.get(-1, [])]
                 self.added += [(index, field, value, statement) for value in following[0]]
             else:
-                self.deleted.add(index)
-                self.splicer.delete(statement.start, statement.value_end)
-                if statement.end > statement.value_end:
-                    self.splicer.delete(statement.end - 1, statement.end)
+                self._delete(index)
         sibling = self.statements[indexes[0]] if indexes else None
         self.added += [(indexes[0] if indexes else None, field, value, sibling) for value in leading]
+
+    def _delete(self, index: int) -> None:
+        statement = self.statements[index]
+        self.deleted.add(index)
+        self.splicer.delete(statement.start, statement.value_end)
+        if statement.end > statement.value_end:
+            self.splicer.delete(statement.end - 1, statement.end)
 
     def _has_comment(self, statement: Statement) -> bool:
         """Say whether a list has a comment between its items."""
@@ -197,9 +213,12 @@ class _Block:
             spaced = any(sibling and self._has_blank_lines(sibling, max(index, 0)) for _, _, sibling in group)
             if index >= 0:
                 own = neighbour and splicer.starts_line(neighbour.start) and splicer.indent(neighbour.start)
-                splicer.add_after(statements[index].end, entries, own or self._indent, spaced=spaced)
+                end = splicer.comments_after(statements[index].start, statements[index].end)[1]
+                splicer.add_after(end, entries, own or self._indent, spaced=spaced)
             elif item is None:
-                splicer.add_above(neighbour.start if neighbour else None, entries, spaced=spaced)
+                is_list = len(statements) > 1 and statements[0].field is statements[1].field
+                following = statements[1].start if is_list else None
+                splicer.add_above(neighbour.start if neighbour else None, entries, spaced=spaced, following=following)
             elif unfolds:
                 splicer.unfold(item.start, item.end - 1, entries)
             else:

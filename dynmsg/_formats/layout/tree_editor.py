@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._formats.layout.splicer import Lines, Splicer
 from dynmsg._formats.protojson.tree import Node
 
@@ -63,6 +64,14 @@ class Editor:
     def entries(self, part: Part) -> list[Entry]:
         return part.entries
 
+    def tree_of(self, part: Part) -> Node:
+        """Return what a part means."""
+        raise NotImplementedError
+
+    def field_of(self, model: TypeModel, key: Node) -> FieldModel | None:
+        by_key = model.by_json_key if self.is_json else model.by_yaml_key
+        return by_key.get(key) or (model.extension(key[1:-1]) if key.startswith("[") else None)
+
     def enter(self, entry: Entry) -> bool:
         """Note that a value is about to change, and say whether it is written here and not somewhere else."""
         return True
@@ -103,7 +112,11 @@ class Editor:
             gap = joint if splicer.starts_line(entry.start) else self._gap_in(entries)
             if index == first and added.get(-1):
                 before = (joint.join(self.spelled(new, entry)) + "," + gap for new in added[-1])
-                splicer.replace(entry.start, entry.start, "".join(before))
+                start = entry.start
+                if gap == joint:  # The comments above stay with their entry.
+                    start = splicer.comments_above(entry.start)[0]
+                    start += len(splicer.indent(start))
+                splicer.replace(start, start, "".join(before))
             after = [self.spelled(new, entry) for new in added.get(index, [])]
             end = entry.end if entry.comma is None else entry.comma + 1
             has_comma, wants_comma = entry.comma is not None, index != last or has_last_comma

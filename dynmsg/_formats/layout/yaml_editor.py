@@ -8,7 +8,7 @@ from collections import Counter
 from dynmsg._first_use import lazy
 from dynmsg._formats.layout.splicer import Lines
 from dynmsg._formats.layout.tree_editor import Editor, Entry, New, Part, collection_of
-from dynmsg._formats.layout.yaml_parts import Anchor, YamlParts
+from dynmsg._formats.layout.yaml_parts import Anchor, YamlParts, comments_between, last_scalar
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node
 from dynmsg._formats.yaml import yaml_out
@@ -44,9 +44,12 @@ class YamlEditor(Editor):
         self.touched.add(entry.value)
         return entry.value.kind != "alias"
 
+    def tree_of(self, part: Part) -> Node:
+        return self.parts.tree_of(part)
+
     def inherited(self, part: Part) -> list[Node]:
         merges = (
-            self.parts.tree_of(each.value) for each in part.entries if each.key and tree.is_merge_key(each.key.node)
+            self.tree_of(entry.value) for entry in part.entries if entry.key and tree.is_merge_key(entry.key.node)
         )
         return [key for merge in merges for other in (merge if isinstance(merge, list) else [merge]) for key in other]
 
@@ -59,7 +62,7 @@ class YamlEditor(Editor):
         self.gone.append((old.start, old.end))
         in_flow = owner is not None and owner.style == "flow"
         is_flow = is_flow or in_flow or (old.style == "flow" and bool(old.entries))
-        column = self._column(entry.start) if owner else 0
+        column = self.column(entry.start) if owner else 0
         if not is_flow and isinstance(node, (dict, list)) and node:
             self._replace_by_block(entry, node, anchor, column)
             return
@@ -82,7 +85,7 @@ class YamlEditor(Editor):
         """Delete an anchor. If it stood alone after a dash, the value moves up into its place."""
         part, before = anchor.part, self.source[self.splicer.line_start(anchor.start) : anchor.start]
         is_alone = before.rstrip().endswith("-") and not self.source[anchor.end : part.start].strip()
-        if part.style == "block" and is_alone and self._column(part.start) == len(before):
+        if part.style == "block" and is_alone and self.column(part.start) == len(before):
             self.splicer.replace(anchor.start, part.start, "")
         else:
             self.splicer.delete(anchor.start, anchor.end)
@@ -92,9 +95,9 @@ class YamlEditor(Editor):
         newline, head = splicer.newline(old.start), self._after_properties(entry)
         is_same_kind = (old.kind == "list") == isinstance(node, list)
         if old.style == "block" and (is_same_kind or not entry.key) and not anchor:
-            splicer.replace(old.start, old.end, (newline + " " * self._column(old.start)).join(lines))
+            splicer.replace(old.start, old.end, (newline + " " * self.column(old.start)).join(lines))
         elif entry.owner is None:
-            splicer.replace(old.start, old.end, newline * (self._column(old.start) > 0) + newline.join(lines))
+            splicer.replace(old.start, old.end, newline * (self.column(old.start) > 0) + newline.join(lines))
         elif not entry.key and not anchor and self.source[entry.head : old.start] == " ":
             splicer.replace(old.start, old.end, (newline + " " * (column + 2)).join(lines))
         else:
@@ -113,6 +116,9 @@ class YamlEditor(Editor):
         part, splicer = holder.value, self.splicer
         entries = part.entries
         self.gone += [(entry.start, entry.end) for index, entry in enumerate(entries) if index not in kept]
+        if not kept:  # The collection is written afresh, but the comments between its entries stay.
+            spans = [(entry.start, entry.end) for entry in entries]
+            splicer.add_comments(holder.start, comments_between(self.source, part.start, part.end, spans))
         if part.style == "flow":
             if self.source[part.start] not in "{[":  # A single pair in a list needs no braces, until now.
                 splicer.replace(part.start, part.start, "{" * bool(kept))
@@ -123,7 +129,7 @@ class YamlEditor(Editor):
         if not kept:
             self.replace(holder, collection_of(part, added))
             return
-        first, indent = entries[min(kept)], " " * self._column(part.start)
+        first, indent = entries[min(kept)], " " * self.column(part.start)
         spaced = len(entries) > 1 and splicer.has_blank_line(entries[0].end, entries[1].start) and part.kind == "list"
         leading = [self._entry(new, first) for new in added.get(-1, [])]
         # The first entry may share its line with a dash, and then the one that takes its place moves up.
@@ -138,13 +144,12 @@ class YamlEditor(Editor):
                 splicer.delete(entry.start, entry.end)
             elif added.get(index):
                 self._before_line_end(entry)
-                splicer.add_after(entry.end, [self._entry(new, entry) for new in added[index]], indent, spaced=spaced)
+                end = splicer.comments_after(entry.start, entry.end)[1]
+                splicer.add_after(end, [self._entry(new, entry) for new in added[index]], indent, spaced=spaced)
 
     def _before_line_end(self, entry: Entry) -> None:
         """Keep a block scalar at the very end of the text from taking the line end that will now follow it."""
-        last = entry.value
-        while last.entries:
-            last = last.entries[-1].value
+        last = last_scalar(entry.value)
         is_at_risk = last.style in ("|", ">") and last.end == len(self.source) and last not in self.touched
         if is_at_risk and (header := _HEADER.match(self.source, last.start)):
             self.splicer.replace(*header.span(1), "-")
@@ -201,7 +206,7 @@ class YamlEditor(Editor):
         lines = (found[2] + line if line else "" for line in body.split("\n"))
         return self.splicer.newline(old.start).join(["|" + "-" * (body == node) + (found[1] or ""), *lines])
 
-    def _column(self, position: int) -> int:
+    def column(self, position: int) -> int:
         return position - self.splicer.line_start(position)
 
     def _after_properties(self, entry: Entry) -> int:
@@ -220,9 +225,7 @@ class YamlEditor(Editor):
     @lazy
     def _steps(self) -> dict[str, int]:
         blocks = (each for each in self.parts.all_entries if each.key and each.value.style == "block")
-        counts = Counter(
-            (each.value.kind, self._column(each.value.start) - self._column(each.start)) for each in blocks
-        )
+        counts = Counter((each.value.kind, self.column(each.value.start) - self.column(each.start)) for each in blocks)
         return dict(step for step, _ in reversed(counts.most_common()))
 
     @lazy

@@ -15,6 +15,7 @@ from dynmsg._formats.protojson.tree import Node
 from dynmsg._formats.yaml import yaml_in
 
 _SPACE: Any = re.compile(r"(?:\s+|#[^\r\n]*)*")
+_COMMENT = re.compile(r"#[^\r\n]*")
 _ENDS: Any = yaml.MappingEndEvent, yaml.SequenceEndEvent
 _PROPERTY: Any = re.compile(r"&[-\w]+|![^\s,\[\]{}]*")
 
@@ -110,3 +111,25 @@ class YamlParts:
             part.entries.append(entry)
         part.end = event.end_mark.index if has_brackets else position
         self.all_entries += part.entries
+
+
+def last_scalar(part: Part) -> Part:
+    """Return the scalar, the alias or the empty collection that is written last in a part."""
+    while part.entries:
+        part = part.entries[-1].value
+    return part
+
+
+def scalars_in(entry: Entry) -> Iterator[Part]:
+    if entry.key:
+        yield entry.key
+    if entry.value.kind == "scalar":
+        yield entry.value
+    for inner in entry.value.entries:
+        yield from scalars_in(inner)
+
+
+def comments_between(source: str, start: int, end: int, spans: list[tuple[int, int]]) -> list[str]:
+    """Return the comments in a range, outside some spans. Those are in order, and cover all of its scalars."""
+    starts, ends = [start, *(span[1] for span in spans)], [*(span[0] for span in spans), end]
+    return [comment for gap in zip(starts, ends, strict=True) for comment in _COMMENT.findall(source, *gap)]
