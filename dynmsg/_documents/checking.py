@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dynmsg._documents.many import tasks
-from dynmsg._documents.many.sources import Sources, expanded
+from dynmsg._documents.many.sources import Sources, gathered, listings_of
 from dynmsg._documents.pack import inspector_of
 from dynmsg._documents.project_file import FILE_NAME, read_project
 from dynmsg._documents.read_write import FilePath, class_of, open_input
@@ -19,7 +19,7 @@ from dynmsg._errors import DataWarning, Error, collected_warnings, listed, locat
 from dynmsg._files.atomic import is_local_file
 from dynmsg._files.dropped_fields import places
 from dynmsg._files.file_names import PortablePath
-from dynmsg._files.listing import is_stored
+from dynmsg._files.listing import Listing, is_stored
 from dynmsg._files.reading import Stream
 from dynmsg._messages.interface import Message, to_raw, type_of
 
@@ -68,11 +68,15 @@ def check_each(
     **options: Unpack[RecordOptions],
 ) -> Iterator[tuple[str, list[Finding]]]:
     """Do as `check` does, but yield each file's name and its findings as soon as it has been read."""
-    found: list[str | Stream] = []
+    listings: list[Listing | Stream] = []
     for source in files:
-        problems = _problems_of(partial(_add_files, found, source))
+        problems = _problems_of(partial(_add_files, listings, source))
         if problems:
             yield _name_of(source), [Finding(_name_of(source), problem) for problem in problems]
+    with collected_warnings() as gaps:
+        found = gathered(listings).sources
+    if gaps:
+        yield _name_of(files[0]), [Finding(_name_of(files[0]), gap) for gap in gaps]
     paths = [file for file in found if isinstance(file, str) and is_stored(file)]
     is_shared = len(paths) == len(found) and tasks.can_reach(executor, paths)
     checks = (
@@ -86,8 +90,8 @@ def _name_of(file: object) -> str:
     return os.fsdecode(file) if isinstance(file, (str, os.PathLike)) else str(getattr(file, "name", "<stream>"))
 
 
-def _add_files(found: list[str | Stream], source: Sources) -> list[Problem]:
-    found += expanded(source)
+def _add_files(listings: list[Listing | Stream], source: Sources) -> list[Problem]:
+    listings += listings_of(source)
     return []
 
 

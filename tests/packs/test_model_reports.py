@@ -175,6 +175,7 @@ def test_scalars_come_from_both_kinds_of_summary_in_every_run():
     assert rows == [(".", "rate", 1, 0.1), (".", "rate", 2, 0.1), *(("train", "loss", n, 0.5**n) for n in range(3))]
     assert tf.scalars("logs").table().to_pylist() == list(tf.scalars("logs"))
     assert "logs/train,loss,0," in run("tf", "scalars", "logs/train", "logs/events.out.tfevents.1", "--to=csv").stdout
+    assert len(list(tf.scalars(["logs", "logs/train"]))) == len(rows)
     assert "no event files" in run("tf", "scalars", "model", status=2).stderr
 
 

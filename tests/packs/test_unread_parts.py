@@ -129,7 +129,8 @@ def test_onnx_data_that_cannot_be_read_is_not_equal():
     assert "w.bin" in run("diff", "-", "b/m.onnx", "-t", "onnx.ModelProto", input=data, status=2).stderr
     assert "w.bin" in run("check", "-", "-t", "onnx.ModelProto", input=data, status=1).stderr
     os.unlink("b/w.bin")
-    assert "w.bin" in run("diff", "a/m.onnx", "b/m.onnx", status=2).stderr
+    for old in ("a/m.onnx", "b/m.onnx"):
+        assert "w.bin" in run("diff", old, "b/m.onnx", status=2).stderr
 
 
 @pytest.mark.parametrize("values", [[2], [1, 2]])
@@ -203,3 +204,15 @@ def test_a_checkpoint_file_that_names_a_path_elsewhere_is_a_finding(path, status
     dynmsg.write("run/checkpoint", tf.CheckpointState(model_checkpoint_path=path.format(os.getcwd())), format="text")
     for command in (["check", "run/checkpoint"], ["tf", "check", "run"], ["tf", "check", "run/checkpoint"]):
         assert ("old" in said(run(*command, status=status))) == bool(status)
+
+
+def test_a_dataset_that_lacks_a_shard_is_not_equal_or_sound():
+    for name in "ab":
+        os.mkdir(name)
+        for shard in (0, 2):
+            dynmsg.write_records(f"{name}/t.tfrecord-0000{shard}-of-00003", [tf.GraphDef(version=1)])
+    assert "00001-of-00003" in run("check", "a", *GRAPH, status=1).stderr
+    with pytest.warns(dynmsg.DataWarning, match="missing"):
+        olds, news = dynmsg.open("a", tf.GraphDef), dynmsg.open("b", tf.GraphDef)
+    with pytest.raises(dynmsg.Error, match="00001-of-00003"):
+        list(olds.diff(news))

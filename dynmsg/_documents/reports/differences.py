@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
+from dynmsg._descriptors.redaction import REDACTED
 from dynmsg._documents.content import Content
 from dynmsg._documents.inspector import Inspector
 from dynmsg._documents.origin import Origin, Row
@@ -14,18 +15,19 @@ from dynmsg._documents.reports import outline
 from dynmsg._documents.reports.passed_over import PassedOver
 from dynmsg._errors import ArgumentTypeError, Error, LossError, ParseError
 from dynmsg._losses import refuse_unless_allowed
-from dynmsg._messages.interface import Message, type_of
+from dynmsg._messages.interface import Message, MessageType, type_of
 from dynmsg._paths.diff.by_value import natural_path
 from dynmsg._paths.diff.differ import Differ, diff
 from dynmsg._paths.edit.patch import Patch, statements_for
 from dynmsg._paths.edit.statements import Statement
+from dynmsg._paths.syntax import parse_path
 from dynmsg.display import Line, one_line, text_of
 
 _MOST_LINES = 12  # Of one value.
 
 
 class Difference(NamedTuple):
-    """How one record differs in two documents. Its `str` is what `dynmsg diff` prints for it.
+    """How one record differs in two documents. Its `str` is what `dynmsg diff` prints, less `debug_redact` values.
 
     Attributes:
         record: Its number in the old file, or in the new one if only that has it.
@@ -52,9 +54,21 @@ class Difference(NamedTuple):
 
     def lines(self) -> Iterator[Line]:
         """Yield the changes, ready to be coloured. Long values are cut, and a time or a tensor is one change."""
+        return self._lines(is_redacted=False)
+
+    def _lines(self, is_redacted: bool) -> Iterator[Line]:
         for statement in self._by_value():
             assert self.old is not None
-            yield from _lines(statement, natural_path(statement.text, type_of(self.old)))
+            start = type_of(self.old)
+            path = natural_path(statement.text, start)
+            if not (is_redacted and start.may_hold_secrets):
+                yield from _lines(statement, path, statement.label, outline.Outliner)
+                continue
+            secret, label = _secret_on_way(statement, start)
+            if secret is None:
+                yield from _lines(statement, path, label, outline.Redacting)
+            else:
+                yield [(f"~ {secret}", "changed"), (f": {REDACTED}", "comment")]
         yield from self.outside
 
     @property
@@ -71,7 +85,7 @@ class Difference(NamedTuple):
                 yield whole.statement(next(run).label)
 
     def __str__(self) -> str:
-        return text_of(self.lines()).removesuffix("\n")
+        return text_of(self._lines(is_redacted=True)).removesuffix("\n")
 
 
 class _WithOutside(Difference):
@@ -143,8 +157,30 @@ def changes(rows: Iterator[Row]) -> Iterator[Difference]:
     return (Difference(number, old, new, diff(old, new)) for number, old, new in rows if new is not old)
 
 
-def _lines(statement: Statement, path: str) -> Iterator[Line]:
-    label = [(f"  # {statement.label}", "comment")] if statement.label else []
+def _secret_on_way(statement: Statement, start: MessageType) -> tuple[str | None, str]:
+    """Return a change's path as far as its first redacted field, if it has one, and its label unless that is secret."""
+    text, label = statement.text, statement.label
+    steps, owner = parse_path(text).steps, start
+    for index, step in enumerate(steps):
+        if step.kind not in ("name", "full_name"):
+            continue
+        field = owner.find(step.argument if step.kind == "name" else f"({step.argument})")
+        if field and (field.is_redacted or (owner.well_known == "Any" and field.key == "value")):
+            end = steps[index + 1].at if index + 1 < len(steps) else len(text)
+            return text[:end].rstrip(".["), ""
+        inner = field.value_type if field and field.holds_messages else None
+        if step.kind == "full_name" and owner.well_known == "Any":
+            inner = owner.packed_type(step.argument)
+        if inner is None:
+            break
+        owner = inner
+        if (key := owner.find(label.partition(":")[0])) and key.is_redacted:
+            label = ""
+    return None, label
+
+
+def _lines(statement: Statement, path: str, title: str, cls: type[outline.Outliner]) -> Iterator[Line]:
+    label = [(f"  # {title}", "comment")] if title else []
     remark = statement.whole.remark if statement.whole else None
     if statement.operation == "reorder":
         remark = "the order differs"
@@ -152,7 +188,7 @@ def _lines(statement: Statement, path: str) -> Iterator[Line]:
         yield [(f"~ {path}", "changed"), (f": {remark}", ""), *label]
         return
     sides = [side for side in (("-", "removed", statement.old), ("+", "added", statement.value)) if side[2]]
-    shown = [_shown(value) for _, _, value in sides]
+    shown = [_shown(value, cls) for _, _, value in sides]
     if len(shown) == 2 and shown[0] == shown[1]:
         label.append(("  # they differ in the part that is left out", "comment"))
     if len(shown) == 2 and all(len(lines) == 1 and len(lines[0]) <= 2 for lines in shown):
@@ -166,13 +202,13 @@ def _lines(statement: Statement, path: str) -> Iterator[Line]:
             yield from ([(f"{sign}   ", role), *line] for line in lines)
 
 
-def _shown(value: Any) -> list[Line]:
+def _shown(value: Any, cls: type[outline.Outliner]) -> list[Line]:
     """Return a value on one line if it fits, and else as an outline."""
 
     def build(outliner: outline.Outliner) -> outline.Leaf | outline.Branch:
         outliner.notes_readings = False
         return outliner.value(value.slot, value.value)
 
-    tree, lines, _ = outline.fitted(build, _MOST_LINES)
+    tree, lines, _ = outline.fitted(build, _MOST_LINES, cls)
     inline = None if tree.note else outline.flow(tree)
     return [inline] if inline else list(lines)

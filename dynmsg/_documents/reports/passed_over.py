@@ -44,10 +44,12 @@ class PassedOver:
 
     @property
     def is_possible(self) -> bool:
-        return self._origin.ignore_unknown or self._origin.skip_damaged
+        return self._origin.ignore_unknown or self._origin.skip_damaged or bool(self._origin.gaps)
 
     def reason(self, other: PassedOver | None = None) -> str | None:
         """After the pass, say what it has not read, if anything. Text that another pass has met too does not count."""
+        if self._origin.gaps:
+            return self._origin.gaps[0]
         if self._origin.skipped:
             return f"it has {counted(self._origin.skipped, 'damaged record')}"
         if self._names and other and other._names and self._names.digest.digest() == other._names.digest.digest():

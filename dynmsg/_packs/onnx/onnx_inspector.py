@@ -81,10 +81,10 @@ class OnnxInspector(Inspector):
             label = f"  # name: {brief(tensor.name, 80)}", "comment"
             if earlier is None or (earlier.data_type, earlier.dims) != (tensor.data_type, tensor.dims):
                 yield [(f"+ {path}", "added"), (f": its values, in {_locations([tensor])}", ""), label]
-            elif earlier is not tensor or folders[0] != folders[1]:
-                gap = _gap_in((earlier, tensor), folders, tolerance)
-                if gap.differing:
-                    yield [(f"~ {path}", "changed"), (f": {gap}", ""), label]
+            elif earlier is tensor and folders[0] == folders[1]:  # Both name the same bytes, which need only be there.
+                stored_in(tensor, folders[0], most=0)
+            elif (gap := _gap_in((earlier, tensor), folders, tolerance)).differing:
+                yield [(f"~ {path}", "changed"), (f": {gap}", ""), label]
 
     def linked_files(self, message: Any, folder: str) -> Iterable[str]:
         return dict.fromkeys(location_of(match.value, folder) for match in _external(message))

@@ -37,7 +37,11 @@ def scalars(source: Sources, *, skip_damaged: bool = False) -> Scalars:
     """
     is_one = isinstance(source, (str, os.PathLike)) or hasattr(source, "read")
     sources: list[Any] = [source] if is_one else list(source)  # type: ignore[arg-type]
-    return Scalars([pair for each in sources for pair in _files_in(each, len(sources) == 1)], skip_damaged)
+    files: dict[object, tuple[str, Any]] = {}  # A file that two sources have is read once.
+    for given in sources:
+        for run, file in _files_in(given, len(sources) == 1):
+            files.setdefault(os.path.realpath(file) if isinstance(file, str) else id(file), (run, file))
+    return Scalars(list(files.values()), skip_damaged)
 
 
 def _files_in(source: Any, is_alone: bool) -> Iterator[tuple[str, Any]]:

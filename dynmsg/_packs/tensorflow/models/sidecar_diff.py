@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -38,11 +37,12 @@ def _require_sidecars(model: Model, other: Model) -> None:
         if prefixes.exists(other.prefix) or (model.lacks_folder and model.names_sidecars()):
             reason = "the variables and assets cannot be compared: they are read only in a model's local folder"
             raise ArgumentValueError(reason, file=model.name)
-    elif not prefixes.exists(model.prefix):
-        is_one_folder = other.prefix and os.path.realpath(model.prefix) == os.path.realpath(other.prefix)
-        if prefixes.exists(other.prefix) or (model.model_file and not is_one_folder and model.restores_variables()):
-            reason = "The variables cannot be compared, since this file of the checkpoint is missing"
-            raise file_error(FileNotFoundError(2, reason), prefixes.index_of(model.prefix))
+        return
+    if prefixes.exists(model.prefix):
+        return
+    if prefixes.exists(other.prefix) or (model.model_file and model.restores_variables()):
+        reason = "The variables cannot be compared, since this file of the checkpoint is missing"
+        raise file_error(FileNotFoundError(2, reason), prefixes.index_of(model.prefix))
 
 
 def _of_checkpoints(old: str, new: str, tolerance: float) -> Iterator[Change]:
