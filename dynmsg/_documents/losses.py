@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from dynmsg._descriptors.engine import proto_of
 from dynmsg._documents.origin import Origin
-from dynmsg._errors import ParseError
+from dynmsg._errors import ParseError, brief
 from dynmsg._files.codec import parser
 from dynmsg._files.framing.frames import Frame
 from dynmsg._files.reading import Input
 from dynmsg._files.tables import TEXT, YAML
 from dynmsg._losses import refuse_unless_allowed
+from dynmsg._messages.interface import type_of
 
 
 @contextmanager
@@ -24,6 +27,8 @@ def written_afresh(origin: Origin, opened: Input, *, in_place: bool) -> Iterator
     format = opened.detection.format
     if origin.ignore_unknown and format.is_text and not opened.is_typeless:
         _watch_skipped_names(opened)
+    if format == TEXT and opened.text:
+        _refuse_reserved_names(opened, opened.text, origin.ignore_unknown)
     if in_place and format == TEXT and opened.text and "#" in opened.text:
         from dynmsg._formats.text.text_literals import comments_in
 
@@ -39,6 +44,24 @@ def written_afresh(origin: Origin, opened: Input, *, in_place: bool) -> Iterator
 def _refuse_comments(opened: Input) -> None:
     reason = "its comments would be dropped: only an edit of the whole file, in the same format and style, keeps them"
     refuse_unless_allowed("comments", reason, file=opened.name, instead="write to another file")
+
+
+def _refuse_reserved_names(opened: Input, text: str, ignore_unknown: bool) -> None:
+    """The text format skips the names that a schema reserves, even without being asked to."""
+    from dynmsg._formats.text.text_in import Parser
+
+    model = type_of(opened.message_class)
+    names = {name for descriptor in model.reachable.values() for name in proto_of(descriptor).reserved_name}
+    if not any(re.search(rf"{re.escape(name)}\s*[:{{<#]", text) for name in names):
+        return
+    text_parser = Parser(text, ignore_unknown)
+    try:
+        text_parser.document(model)
+    except ParseError:  # Reading reports the damage.
+        return
+    if name := text_parser.reserved_name:
+        reason = f"what was skipped would be dropped: the schema has removed the field {brief(name)}"
+        refuse_unless_allowed("unknown", reason, file=opened.name)
 
 
 def _watch_yaml_comments(opened: Input) -> None:

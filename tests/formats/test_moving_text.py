@@ -256,6 +256,7 @@ CASES = [
         ["del rows"],
         '# Keep.\nname: "a\\n"  # too\n\nowner: b\n',
     ),
+    ("yaml", "beds:\n- size: 1  # one\n- size: 2  # two\n", ["del beds[1]"], "beds:\n- size: 1  # one\n"),
     ("json", '{"best": {"size": 1, "secret": 1}, "new": 2}', ["best = {size: 2}"], '{"best": {"size": 2}, "new": 2}'),
     (
         "yaml",
@@ -294,7 +295,9 @@ def test_builders_tell_which_element_is_which(edited):
 
     assert edited("yaml", TWO, grown) == "beds:\n- size: 2  # one\n  new: a\n- size: 3  # two\n  new: b\n"
     assert edited("yaml", TWO, swapped) == "beds:\n- size: 2  # two\n  new: b\n- size: 7  # one\n  new: a\n"
-    rows = edited("txtpb", "rows: 1  # one\nrows: 2  # two\n", lambda p: p.toBuilder().setRows(0, 2).setRows(1, 3).build())
+    rows = edited(
+        "txtpb", "rows: 1  # one\nrows: 2  # two\n", lambda p: p.toBuilder().setRows(0, 2).setRows(1, 3).build()
+    )
     assert rows == "rows: 2  # one\nrows: 3  # two\n"
 
 

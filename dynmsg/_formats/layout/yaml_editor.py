@@ -141,7 +141,11 @@ class YamlEditor(Editor):
             splicer.add_above(first.start, leading, spaced=spaced)
         for index, entry in enumerate(entries):
             if index not in kept and not (moves_up and entry.start < first.start):
-                splicer.delete(entry.start, entry.end)
+                # After a block collection, the comments are those of its last entry, and so inside it.
+                is_block = entry.value.style == "block"
+                splicer.delete(
+                    entry.start, splicer.comments_after(entry.start, entry.end)[1] if is_block else entry.end
+                )
             elif added.get(index):
                 self._before_line_end(entry)
                 end = splicer.comments_after(entry.start, entry.end)[1]

@@ -25,6 +25,7 @@ cdef class Parser:
     cdef readonly str source
     cdef bint ignore_unknown
     cdef bytearray _out
+    cdef readonly object reserved_name
     cdef object _unknown_name
 
     @cython.locals(

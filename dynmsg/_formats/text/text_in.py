@@ -67,6 +67,7 @@ class Parser:
     def __init__(self, source: str, ignore_unknown: bool = False) -> None:
         self.source = str.__str__(source)  # Compiled code takes no subclass.
         self.ignore_unknown = ignore_unknown
+        self.reserved_name = ""  # The last name that was skipped because the schema reserves it.
         self._out = bytearray()
         self._unknown_name = ""  # The name that caused a "no such field" error, for `_explain`.
 
@@ -205,7 +206,9 @@ class Parser:
                 raise ParseError(f"the schema has no type for {brief(inside, 120)}")
         else:
             raise self._unexpected(f"a field name or {closer!r}" if closer else "a field name", start)
-        if model and not field and not self.ignore_unknown and name not in model.reserved_names:
+        if model and not field and name in model.reserved_names:
+            self.reserved_name = name
+        elif model and not field and not self.ignore_unknown:
             self._unknown_name = name
             raise model.no_such_field(name)
         return field, end

@@ -13,6 +13,7 @@ from dynmsg._paths.edit.applying import BoundStatement
 from dynmsg._paths.edit.copying import BoundCopy
 from dynmsg._paths.edit.programs import Program
 from dynmsg._paths.places import Content, Element, Member, Place
+from dynmsg._paths.query.misses import quietly
 from dynmsg._paths.slots import ListSlot, MapSlot, ScalarSlot
 from dynmsg._paths.workspace import Workspace
 
@@ -39,7 +40,7 @@ def stages(program: Program | None, old: Message, new: Message) -> list[Stage]:
         return [Stage(new, True, _trail_in_storage(old, new) if any(map(leaves_trail, statements)) else Trail())]
     workspace, found = Workspace(old), []
     runs = _runs(statements)
-    with collected_warnings():  # The first run of the statements has given them.
+    with quietly(), collected_warnings():  # The first run of the statements has judged them.
         for run in runs:
             trail = Trail()
             for bound in run:
