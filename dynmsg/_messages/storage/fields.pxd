@@ -17,7 +17,6 @@ cdef class ScalarField(Field):
 @cython.final
 cdef class MessageField(Field):
     cpdef State or_builder(self, State owner)
-    cpdef set(self, State builder, value)
     cpdef State child(self, State builder)
 
 
