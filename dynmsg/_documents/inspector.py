@@ -49,7 +49,3 @@ class Inspector:
     def differences(self, old: tuple[Any, str | None], new: tuple[Any, str | None], tolerance: float) -> Iterable[Line]:
         """Given two messages with their files, say how the data outside them differs. Raise if it cannot be read."""
         return ()
-
-    def linked_files(self, message: Any, folder: str) -> Iterable[str]:
-        """Name the files in a folder that must go along with the message, by their relative paths."""
-        return ()

@@ -9,8 +9,6 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 import dynmsg
 from dynmsg import tf as ours
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*this is now stale")
-
 ONE, THREE = (np.random.default_rng(0).random([size, 6, 6, 2], "float32") for size in (1, 3))
 
 

@@ -157,3 +157,11 @@ def test_an_attribute_stays_if_a_loader_would_fill_in_another_default():
     graph = tf.GraphDef(node=[constant("w", 1.0), node("y", "MatMul", "w", "w", transpose_a={"b": True})])
     ops = tf.OpList(op=[{"name": "MatMul", "attr": [{"name": "transpose_a", "default_value": {"b": True}}]}])
     assert tf.strip_default_attrs(graph, ops=ops) == graph
+
+
+def test_an_output_does_not_replace_the_list_of_ops():
+    dynmsg.write("g.pb", GRAPH)
+    dynmsg.write("ops.pb", tf.OpList(op=[{"name": "Abs"}]))
+    before = snapshot()
+    run("tf", "strip-default-attrs", "g.pb", "--ops", "ops.pb", "-o", "./ops.pb", status=2)
+    assert snapshot() == before

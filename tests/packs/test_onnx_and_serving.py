@@ -71,7 +71,9 @@ def test_external_data_is_read_on_demand_and_goes_along(monkeypatch):
     for path in ("b/other.onnx", "c/m.onnx"):
         assert run("get", path, VALUES).stdout.split() == ["1.0", "2.0", "3.0", "4.0"]
     assert "values: [1.0, 2.0, 3.0, 4.0]" in run("show", "a/m.onnx").stdout
-    assert "lacks what is stored in data/w.bin" in run("convert", "a/m.onnx", "b/m.json").stderr
+    os.mkdir("d")
+    run("convert", "a/m.onnx", "d/m.json")
+    assert Path("d/data/w.bin").read_bytes() == Path("a/data/w.bin").read_bytes()
     monkeypatch.chdir("b")
     tensor = model.graph.initializer[0]
     assert onnx.to_numpy(tensor).tolist() == onnx.to_numpy(dynmsg.compact(tensor), folder=".").tolist()

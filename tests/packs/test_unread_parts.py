@@ -67,6 +67,17 @@ def test_assets_are_compared(diff):
 
 
 @pytest.mark.usefixtures("twins")
+def test_weights_behind_a_link_out_of_the_folder_are_not_read_and_stop_no_edit():
+    os.unlink(f"b/{DATA}")
+    os.symlink(os.path.abspath(f"a/{DATA}"), f"b/{DATA}")
+    for command in (["diff", "a", "b"], ["tf", "diff", "a", "b"], ["tf", "summary", "b"]):
+        assert "--allow outside" in run(*command, status=2).stderr
+        run(*command, "--allow", "outside")
+    assert [finding["kind"] for finding in tf.check("b")] == ["not checked"]
+    run("tf", "rename-node", "b", "x", "image", "-i")
+
+
+@pytest.mark.usefixtures("twins")
 def test_a_model_from_a_pipe_or_a_url_is_not_vouched_for(tmp_path):
     data, url = Path("a/saved_model.pb").read_bytes(), f"memory://{tmp_path.name}/saved_model.pb"
     fsspec.filesystem("memory").pipe(url, data)

@@ -10,9 +10,9 @@ from typing import Any
 
 from dynmsg._documents.inspector import NOT_CHECKED, Flaw, Inspector
 from dynmsg._errors import ArgumentValueError, Error, brief, listed
-from dynmsg._messages.interface import length_of
+from dynmsg._messages.interface import folder_of, length_of
 from dynmsg._packs.onnx.data_types import DATA_TYPES, TENSOR, raw_length, unpacked
-from dynmsg._packs.onnx.external_data import external_data, is_external, location_of
+from dynmsg._packs.onnx.external_data import external_data, is_external
 from dynmsg._packs.onnx.onnx_storage import LISTS, form_of, stored_in
 from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
@@ -50,7 +50,7 @@ class OnnxInspector(Inspector):
         for path, tensor in _tensors_in(message):
             if file is None and is_external(tensor):
                 unread.append(tensor)
-            if flaw := _flaw_of(tensor, _folder(file) if file else None):
+            for flaw in _flaws_of(tensor, _folder(file) if file else None):
                 title = f"tensor {brief(tensor.name, 200)}" if tensor.name else path
                 yield flaw._replace(message=f"{title}: {flaw.message}")
         if unread and is_thorough:
@@ -85,9 +85,6 @@ class OnnxInspector(Inspector):
                 stored_in(tensor, folders[0], most=0)
             elif (gap := _gap_in((earlier, tensor), folders, tolerance)).differing:
                 yield [(f"~ {path}", "changed"), (f": {gap}", ""), label]
-
-    def linked_files(self, message: Any, folder: str) -> Iterable[str]:
-        return dict.fromkeys(location_of(match.value, folder) for match in _external(message))
 
 
 def _folder(file: str) -> str:
@@ -143,12 +140,13 @@ def _of_nodes(nodes: Iterable[Any], inputs: Iterable[str], outputs: Iterable[str
             yield Flaw("dangling output", f"the output {brief(name, 200)} names nothing")
 
 
-def _flaw_of(tensor: Any, folder: str | None) -> Flaw | None:
+def _flaws_of(tensor: Any, folder: str | None) -> Iterator[Flaw]:
     """A refusal to follow a location out of the folder is a flaw too, so it does not stop other edits."""
     if (tensor.data_type and tensor.data_type not in DATA_TYPES) or tensor.hasField("segment"):
-        return None  # It may be sound, but there is no telling.
+        return  # It may be sound, but there is no telling.
     if unused := _unused_values(tensor):
-        return Flaw("unused values", unused)
+        yield Flaw("unused values", unused)
+    folder = folder_of(tensor) or folder  # It may have come from another model.
     try:
         if is_external(tensor) and folder is None:
             form_of(tensor)
@@ -156,8 +154,7 @@ def _flaw_of(tensor: Any, folder: str | None) -> Flaw | None:
             stored_in(tensor, folder, most=0)
     except Error as error:
         where = error.file or (error.path or "external_data").rpartition(".")[2]
-        return Flaw("bad tensor", f"{where}: {error.reason}")
-    return None
+        yield Flaw("bad tensor", f"{where}: {error.reason}")
 
 
 def _unused_values(tensor: Any) -> str | None:

@@ -109,12 +109,6 @@ def staged_checkpoint(
         transaction.remove(path)
 
 
-@contextmanager
-def replacing(prefix: str, variables: Iterable[Variable]) -> Iterator[None]:
-    with Transaction() as transaction, staged_checkpoint(transaction, prefix, variables):
-        yield
-
-
 def _write_data(
     out: BinaryIO, variables: Iterable[Variable], old_names: Mapping[str, str]
 ) -> tuple[dict[bytes, TfMessage], dict[bytes, TfMessage]]:

@@ -12,9 +12,10 @@ from dynmsg._documents.read_write import FilePath
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, file_error
 from dynmsg._files import urls
 from dynmsg._files.file_names import path_text
+from dynmsg._files.transaction import Transaction
 from dynmsg._packs.tensorflow.checkpoints import prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import Bundle
-from dynmsg._packs.tensorflow.checkpoints.bundle_writing import Variable, piece_of, replacing
+from dynmsg._packs.tensorflow.checkpoints.bundle_writing import Variable, piece_of, staged_checkpoint
 from dynmsg._tensors.numpy_arrays import as_array
 
 if TYPE_CHECKING:
@@ -101,7 +102,8 @@ def write_checkpoint(prefix: FilePath, arrays: Mapping[str, ArrayLike]) -> None:
     """
     if not isinstance(arrays, Mapping):
         raise ArgumentTypeError(f"expected a mapping from names to arrays, got {described(arrays)}")
-    with replacing(checked_prefix(prefix), (_variable(checked_name(name), arrays) for name in arrays)):
+    named = (_variable(checked_name(name), arrays) for name in arrays)
+    with Transaction() as transaction, staged_checkpoint(transaction, checked_prefix(prefix), named):
         pass
 
 

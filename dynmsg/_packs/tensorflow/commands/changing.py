@@ -7,11 +7,12 @@ from functools import partial
 
 import click
 
-from dynmsg import Message, read, select
+from dynmsg import ArgumentValueError, Message, read, select
 from dynmsg._cli import terminal
 from dynmsg._cli.editing import Target, target_options
 from dynmsg._cli.inputs import Source, message_options
 from dynmsg._cli.options import FILE
+from dynmsg._files.file_names import same_file
 from dynmsg._packs.tensorflow.arguments import as_bundled
 from dynmsg._packs.tensorflow.graphs import node_names, signature_defs, stripping
 from dynmsg._packs.tensorflow.surgery import bypassing, extracting, input_shapes
@@ -103,6 +104,8 @@ def strip_default_attrs(file: str, ops: str | None, target: Target, source: Sour
       dynmsg tf strip-default-attrs model/ -i
       dynmsg tf strip-default-attrs frozen.pb --ops ops.pbtxt -o small.pb
     """
+    if ops and target.output and same_file(ops, target.output):
+        raise ArgumentValueError("this is the list of ops, which an output does not replace", file=target.output)
     op_list = None if ops is None else read(ops, "tensorflow.OpList")
     recipe = partial(stripping.strip_default_attrs, ops=op_list)
     _remove(source, file, target, recipe, "attribute", "..(tensorflow.NodeDef).attr[*]")
@@ -129,7 +132,7 @@ def extract(file: str, outputs: Sequence[str], inputs: Sequence[str], target: Ta
     Example:
       dynmsg tf extract frozen.pb --inputs pool --outputs logits -o head.pb
     """
-    results, fed = ([name.strip() for each in given for name in each.split(",")] for given in (outputs, inputs))
+    results, fed = ([name.strip() for names in given for name in names.split(",")] for given in (outputs, inputs))
     _run(source, file, target, lambda graph: extracting.extract(graph, results, fed))
 
 

@@ -46,7 +46,10 @@ class Model(NamedTuple):
     state_file: str | None = None
 
     def bundle(self) -> Bundle | None:
-        return Bundle(self.prefix) if self.prefix and prefixes.exists(self.prefix) else None
+        if not (self.prefix and prefixes.exists(self.prefix)):
+            return None
+        prefixes.refuse_links_outside(self.prefix)
+        return Bundle(self.prefix)
 
     def restores_variables(self) -> bool:
         return any(key != OBJECT_GRAPH for graph in map(Graph, self.meta_graphs) for key, _ in restored_keys(graph))

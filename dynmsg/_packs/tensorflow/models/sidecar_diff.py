@@ -48,6 +48,8 @@ def _require_sidecars(model: Model, other: Model) -> None:
 def _of_checkpoints(old: str, new: str, tolerance: float) -> Iterator[Change]:
     if not (prefixes.exists(old) and prefixes.exists(new)):
         return
+    for prefix in (old, new):
+        prefixes.refuse_links_outside(prefix)
     is_copy = prefixes.have_same_bytes(old, new)
     try:
         bundles = Bundle(old), Bundle(new)
