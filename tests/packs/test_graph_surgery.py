@@ -155,6 +155,16 @@ def test_extract_keeps_a_colocation_and_a_known_shape():
     assert part.node[0] == placeholder("b", 1, 2)
 
 
+def test_extract_keeps_what_fills_a_table():
+    def table(name):
+        return [node(name, "HashTableV2"), node(f"fill_{name}", "LookupTableImportV2", name, "keys", "keys")]
+
+    found, both = node("y", "LookupTableFindV2", "a", "x"), node("init_both", "NoOp", "^fill_a", "^fill_b")
+    nodes = [placeholder("x"), constant("keys", [1]), *table("a"), *table("b"), node("init", "NoOp", "^fill_a")]
+    part = tf.extract(tf.GraphDef(node=[*nodes, found, both]), "y")
+    assert list(inputs_of(part)) == ["x", "keys", "a", "fill_a", "init", "y"]
+
+
 LOOP = tf.GraphDef(
     node=[placeholder("x"), floats("in", "Enter", "x"), floats("n", "Neg", "in"), floats("y", "Exit", "n")]
 )

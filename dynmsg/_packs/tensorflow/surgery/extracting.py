@@ -17,8 +17,8 @@ _Tensor = tuple[str, int]  # A node's name, and which of its outputs.
 def extract(graph: M, outputs: str | Iterable[str], inputs: str | Iterable[str] = ()) -> M:
     """Return a `GraphDef` with only what some outputs need: nodes, control inputs, loops, colocations and functions.
 
-    Each input, `name` or `name:1`, becomes a placeholder. That of a node's first output has the node's name, and that
-    of a later one `name_1`.
+    A table keeps the nodes that fill it. Each input, `name` or `name:1`, becomes a placeholder. That of a node's
+    first output has the node's name, and that of a later one `name_1`.
 
     Raises:
         NotFoundError: There is no such node.
@@ -36,6 +36,7 @@ def extract(graph: M, outputs: str | Iterable[str], inputs: str | Iterable[str] 
         raise ArgumentValueError("expected at least one output")
     cut = {name for name, _ in fed}
     needed = whole.top.needed_for((name for name, _ in results), cut, colocated=True)
+    needed |= whole.top.needed_for(_table_initializers(whole.top, needed - cut), cut, colocated=True)
     kept = [node for node in whole.top.nodes if node.name in needed and node.name not in cut]
     placeholders = {tensor: _placeholder(whole, tensor) for tensor in fed}
     _check_cut(whole, kept, results, fed)
@@ -48,6 +49,18 @@ def extract(graph: M, outputs: str | Iterable[str], inputs: str | Iterable[str] 
     if part.hasLibrary():
         part.setLibrary(_library_for(whole, kept))
     return with_meta_graphs(graph, [meta_graph.toBuilder().setGraphDef(part).build()])
+
+
+def _table_initializers(scope: Scope, names: set[str]) -> set[str]:
+    """Return the nodes that fill the tables among some nodes, and those that only run these, as `init_all_tables` does.
+
+    No output depends on them, but a table is empty until they have run.
+    """
+    tables = (name for name in names if scope.by_name[name].op in ("HashTable", "HashTableV2"))
+    takers = (node for name in tables for node in scope.consumers.get(name, ()))
+    filling = {node.name for node in takers if node.op.startswith(("InitializeTable", "LookupTableImport"))}
+    groups = (node for name in filling for node in scope.consumers.get(name, ()) if node.op == "NoOp")
+    return filling | {node.name for node in groups if filling.issuperset(map(node_of, node.input))}
 
 
 def _tensors(graph: Graph, names: str | Iterable[str], what: str) -> list[_Tensor]:
