@@ -18,6 +18,7 @@ _COMMENT = re.compile(r"#note\d+")
 
 def random_layout(rng, raw, syntax, *, anchors=False):
     style = Style(proto_names=rng.random() < 0.5, defaults=rng.random() < 0.15, enum_numbers=rng.random() < 0.3)
+    style = style._replace(bytes=rng.choice([None, "text"]))
     node = Writer(json=syntax == "json", style=style).of_message(raw)
     text = _Json(rng).text(node) if syntax == "json" else _Yaml(rng, anchors).text(node)
     return "\ufeff" * (rng.random() < 0.1) + text.replace("\n", rng.choice(["\n", "\n", "\r\n"]))

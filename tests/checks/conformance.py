@@ -65,7 +65,8 @@ def answer(schema: Any, request: Any) -> dict[str, Any]:
     except dynmsg.Error as error:
         return {"parse_error": str(error)}
     try:
-        data = dynmsg.encode(message, format=target, unknown_fields=request.print_unknown_fields)
+        with dynmsg.allow("unknown"):  # The suite expects text and JSON to drop them.
+            data = dynmsg.encode(message, format=target, unknown_fields=request.print_unknown_fields)
     except dynmsg.Error as error:
         return {"serialize_error": str(error)}
     return {PAYLOADS[target]: data if target == "binary" else data.decode()}

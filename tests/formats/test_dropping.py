@@ -44,6 +44,7 @@ def test_those_in_the_content_of_an_any_are_kept(zoo, format):
     assert dynmsg.decode(dynmsg.encode(packed, format=format), type(packed), format=format) == packed
 
 
+@pytest.mark.filterwarnings("ignore:.*unknown fields for")
 def test_a_stream_gets_nothing_of_the_record_that_is_refused(Seed, folder):
     dynmsg.write_records("seeds.delimited", [Seed(name="a"), Seed.parseFrom(UNKNOWN), Seed.parseFrom(UNKNOWN)])
     (folder / "seeds.jsonl").write_text('{"name": "a"}\n{"new": 1}\n{"new": 2}\n')
@@ -54,7 +55,7 @@ def test_a_stream_gets_nothing_of_the_record_that_is_refused(Seed, folder):
         assert [json.loads(line) for line in out.getvalue().splitlines()] == [{"name": "a"}]
         with dynmsg.allow("unknown"), pytest.warns(dynmsg.DataWarning) as warnings:
             assert document.convert(io.BytesIO(), format="jsonl").records == 3
-        assert len(warnings) == 1
+        assert [warning.message.kind for warning in warnings].count("unknown") == 1
 
 
 def test_records_of_two_types_are_refused(Seed, zoo, folder):

@@ -159,7 +159,7 @@ def test_a_map_entry_that_is_kept_as_unknown_hides_no_known_field(zoo, format):
     known = dynmsg.edit(zoo["zoo2.Ticket"](title="t", price=2), ".(zoo2.discount) = 1")
     entry_with_a_third_part = b"\x32\x05\x0a\x01k\x18\x01"
     ticket = zoo["zoo2.Ticket"].parseFrom(known.toByteArray() + entry_with_a_third_part)
-    with pytest.warns(dynmsg.DataWarning, match="drops unknown fields"):
+    with dynmsg.allow("unknown"), pytest.warns(dynmsg.DataWarning, match="drops unknown fields"):
         assert dynmsg.encode(ticket, format=format) == dynmsg.encode(known, format=format)
 
 

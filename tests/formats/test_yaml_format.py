@@ -69,13 +69,13 @@ def test_anchors_and_merge_keys_work(zoo, parse):
     assert pen == zoo["zoo3.Pen"](annex=base, stalls=[base, base | {"area": 2}], keeper="a")
 
 
-def test_output_has_proto_names_plain_numbers_and_readable_bytes(zoo):
+def test_output_has_proto_names_plain_numbers_and_base64(zoo):
     scalars = zoo["zoo3.Scalars"](a_double=1e-8, a_int64=2**62, a_string="a\nb\n", blobs=[b"hi", b"\xff"], diets=[2])
     assert written(scalars).splitlines() == [
         "a_double: 1.0e-08",
         "a_int64: 4611686018427387904",
         *("a_string: |", "  a", "  b"),
-        *("blobs:", "- !text hi", "- /w=="),
+        *("blobs:", "- aGk=", "- /w=="),
         *("diets:", "- MEAT"),
     ]
 

@@ -5,7 +5,8 @@ from small_schemas import run_python
 
 from dynmsg._descriptors.engine import PURE_PYTHON
 
-# The profiler sends the signal from inside each Python function that the engine calls.
+# The profiler sends the signal from inside each Python function that the engine calls. A handler that runs there
+# and then does nothing, so the interrupt is missed.
 SCRIPT = """
 import signal, sys
 from dynmsg.tf import NodeDef
@@ -13,13 +14,17 @@ from dynmsg.tf import NodeDef
 node = NodeDef.parseFrom(b"\\xa0\\x06\\x01" * 3)
 call = lambda: {call}
 call()
+is_sending = []
 
 def interrupt(number, frame):
-    raise KeyboardInterrupt
+    if not is_sending:
+        raise KeyboardInterrupt
 
 def send(frame, event, argument):
     if event == "call" and "UnknownField" in frame.f_globals.get("__name__", ""):
+        is_sending.append(True)
         signal.raise_signal(signal.SIGINT)
+        is_sending.clear()
 
 signal.signal(signal.SIGINT, interrupt)
 sys.setprofile(send)

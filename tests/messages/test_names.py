@@ -114,19 +114,20 @@ def test_comments_and_defaults_stay_text():
     assert "\x1b" not in pydoc.plaintext.document(cls)
 
 
-def test_a_number_that_java_takes_for_an_index_gets_a_warning():
+def test_a_number_that_java_takes_for_an_index_is_refused():
     fields = [field("title", 1, "string"), field("field", 2, "string", label="LABEL_REPEATED")]
     builder = load(file("a", message("A", *fields)))["shop.A"](title="t", field=["a", "b"]).toBuilder()
-    with pytest.warns(UserWarning, match=r'getField_\(1\) for the element, or getField\("title"\)'):
-        assert builder.getField(1) == "t"
-    with pytest.warns(UserWarning, match=r"setField_\(1, \.\.\.\)"):
-        builder.setField(1, "u")
+    with pytest.raises(dynmsg.ArgumentValueError, match=r'getField_\(1\) for the element, or getField\("title"\)'):
+        builder.getField(1)
+    with pytest.raises(dynmsg.ArgumentValueError, match=r"setField_\(1, \.\.\.\)"):
+        builder.setField(1, "x")
+    builder.setField("title", "u")
     assert (builder.getField("title"), builder.getField(field=1), builder.getField_(1)) == ("u", "u", "b")
 
 
-def test_a_list_named_extension_gets_that_warning_too():
+def test_a_list_named_extension_is_no_different():
     listed = field("extension", 1, label="LABEL_REPEATED")
     extendable = message("A", listed, extension_range=[{"start": 2, "end": 3}])
     cls = load(file("a", extendable, extension=[field("more", 2, extendee=".shop.A")]))["shop.A"]
-    with pytest.warns(UserWarning, match=r"getExtension_\(2\)"):
-        assert cls(extension=[5, 6, 7]).getExtension(2) == 0
+    with pytest.raises(dynmsg.ArgumentValueError, match=r"getExtension_\(2\)"):
+        cls(extension=[5, 6, 7]).getExtension(2)
