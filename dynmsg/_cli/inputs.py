@@ -139,15 +139,16 @@ def _variables(texts: Sequence[str], contents: Sequence[str]) -> dict[str, objec
     from pathlib import Path
 
     variables: dict[str, object] = {}
-    parameters = click.get_current_context().params
-    others = repr([value for name, value in parameters.items() if name not in ("texts", "contents")])
+    context = click.get_current_context()
+    is_edit = context.command.name == "edit"  # The library refuses an edit that leaves a variable unused.
+    others = repr([value for name, value in context.params.items() if name not in ("texts", "contents")])
     for flag, pairs, make in (("--arg", texts, dynmsg.Text), ("--arg-file", contents, Path)):
         for name, equals, value in (pair.partition("=") for pair in pairs):
             if not (equals and name.isidentifier() and name.isascii()):
                 raise click.UsageError(f"{flag} takes a name, '=' and the value, as in {flag} v=x, and not {name!r}.")
             if name in variables:
                 raise click.UsageError(f"The variable {name} is given twice.")
-            if not re.search(rf"\${name}\b", others):
+            if not is_edit and not re.search(rf"\${name}\b", others):
                 terminal.note(f"${name} is not used; in double quotes, the shell replaces it first", "warning")
             variables[name] = make(value)
     return variables

@@ -12,11 +12,14 @@ from dynmsg._documents.origin import Origin, Row
 from dynmsg._documents.steps import Choice, Step, stored_record
 from dynmsg._errors import Error, NoMatchError, file_error, located
 from dynmsg._files import codec
+from dynmsg._files.tables import FORMATS
 from dynmsg._messages.interface import type_of
-from dynmsg._paths.edit.patch import Patch, statements_for
+from dynmsg._paths.edit.patch import Patch, refuse_variables_in, statements_for
 from dynmsg._paths.edit.programs import Program
+from dynmsg._paths.edit.stages import leaves_trail
 from dynmsg._paths.edit.statements import statement_of
 from dynmsg._paths.query.selection import no_match
+from dynmsg._paths.syntax import TrackedVariables
 
 Named = tuple[str | None, object]  # A statement or a patch, after the name of the file that it came from, if any.
 
@@ -50,7 +53,8 @@ class Edit(Step):
         variables: Mapping[str, object] | None,
     ) -> None:
         super().__init__(origin, edits, where, limit, allow_empty, variables)
-        self._choice = Choice(origin, where, limit, variables)
+        tracked = None if variables is None else TrackedVariables(variables)
+        self._choice = Choice(origin, where, limit, tracked)
         self._allow_empty = allow_empty or origin.is_part
         self.program = program = Program([], type_of(origin.type), origin.schemas) if origin.type else None
         self._parts: list[tuple[str, int]] = []  # For each edit, its name and the number of its statements.
@@ -58,14 +62,18 @@ class Edit(Step):
             try:
                 if isinstance(edit, Patch):
                     statements = statements_for(edit, program.message_type) if program else []
+                    if variables:
+                        refuse_variables_in(edit, variables)
                     self._parts.append((file or "patch", len(statements)))
                 else:
-                    statements = [statement_of(edit, variables)]
+                    statements = [statement_of(edit, tracked)]
                     self._parts.append((statements[0].text, 1))
                 if program:
                     program.extend(statements)
             except Error as error:
                 raise located(error, file=file) from None
+        if tracked is not None:
+            tracked.refuse_unused()
 
     @property
     def limit(self) -> int | None:
@@ -85,6 +93,9 @@ class Edit(Step):
                 raise NoMatchError("there are no records to edit", file=origin.name)
             return
         earlier = list(program.counts)  # A program counts over all passes.
+        # What was skipped in a text can move or go though the message stays the same.
+        is_skipping = origin.ignore_unknown and FORMATS[origin.format].is_text
+        may_move_text = is_skipping and any(map(leaves_trail, program.statements))
         chosen = 0
         for number, original, old in rows:
             new = old
@@ -95,7 +106,7 @@ class Edit(Step):
                     new = program.run(old, self._allow_empty or origin.is_stream, record)
                 except Error as error:
                     raise origin.placed(error, number) from None
-            yield number, original, old if new == old else new
+            yield number, original, old if not may_move_text and new == old else new
         counts = [now - before for now, before in zip(program.counts, earlier, strict=True)]
         for checked, count in zip(program.statements, counts, strict=True):
             if not (count or self._allow_empty or checked.statement.optional):

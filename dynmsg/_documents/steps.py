@@ -36,7 +36,7 @@ def is_writing() -> bool:
 def stored_record(origin: Origin, message: Message) -> StoredRecord:
     """Return how the record that was read last is stored, so that a descent can tell what it may have missed."""
     part = origin.current
-    text = getattr(part.latest, "latest_text", part.latest and part.latest.text)
+    text = part.latest.latest_text if part.latest else None
     return StoredRecord(type_of(message), text, FORMATS[part.format].syntax.name, part.ignore_unknown)
 
 

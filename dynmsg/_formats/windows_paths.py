@@ -1,33 +1,35 @@
 r"""Finding a Windows path whose backslashes were read as escapes, as in "C:\train\new".
 
-Such a string is valid, so only its look gives it away. What could as well be lines of text or binary data passes.
+Such a string is valid, so only its form gives it away: names after the root of a path, or names that end in a file's
+suffix. Other lines of text and binary data pass.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from dynmsg._descriptors.locations import line_and_column
-from dynmsg._errors import ParseError, warn
+from dynmsg._errors import ParseError
+
+_REMARK = "a string looks like a Windows path, but its backslashes start escapes: write \\\\ or / for each"
+REFUSAL = f"{_REMARK}, or use single quotes; a tab or a newline that is meant is \\u0009 or \\u000a"
 
 # For each kind of quote, since a pattern that starts with one character is searched for many times faster.
 _SHORT_STRINGS = [re.compile(quote + r"""(?<!\\.)(?=([^"'\\\n]{0,200}\\[^"'\n]{1,300})["'])""") for quote in "\"'"]
 _CHARACTER_CODE = re.compile(r"(\\\\)|\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})")
-# A drive, a variable, dots, a server or the home folder. Not "A:" and "Q:", which also start an answer and a question.
-_SURE_ROOT = re.compile(r"(?:.*[=;/])?(?:[C-PR-Zc-h]:|%\w+%)|(?:.*=)?\.\.?|/{1,2}[\w.-]{2,}|~")
-_DRIVE = re.compile(r"(?:.*[ =;/])?[A-Za-z]:(?:/.*)?")
+# A drive, a variable, dots, a server or the home folder.
+_ROOT = re.compile(r"(?:.*[=;/])?(?:[A-Za-z]:|%\w+%)|(?:.*=)?\.\.?|/{1,2}[\w.-]{2,}|~")
+_DRIVE_AMONG_WORDS = re.compile(r".* [A-Za-z]:(?:/.*)?")
 _FOLDER = re.compile(r"[\w./=-]*[^\W\d][\w.-]*\w")
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{1,9}$")
 # What follows a lone backslash: a word, a year or a numbered file. Not a bare \n, one before a capital, or a byte.
-_NAME = re.compile(r"(?:[nrt][a-z0-9_]|(?![nrtx])[A-Za-z_]|20[0-9]{2}\b|[0-9][\w-]*\.[A-Za-z]\w)[-\w ./$()~+*=@]*")
-# Text has \n, \r and \t too, so these count only where they complete a usual name: "\train" does, and "\treadme" not.
-_USUAL_NAME = re.compile(
-    r"[abfv][a-z]{2}|new|note|night|noise|neural|number|numpy|nvidia|nginx|native|nested|network|normal"
-    r"|train(?!bow|fall|y)|tmp(?![0-9])|tf[-_]|tfrecord|tflite|token|tensor|templat|test(?![aei])|tool|target"
-    r"|torch|tutorial|thumb|transf|run|raw|result|resnet|resource|record|report|repos|release|readme"
-    r"|(?:name|node|temp|testing|text|table|task|tag|tile|tiny|todo|trial|tune|type)s?(?![a-z ])"
+_NAME = re.compile(
+    r"(?:[nrt][\w.-](?<![A-Z])|(?![nrtx])[A-Za-z_]|20[0-9]{2}\b|[0-9][\w-]*\.[A-Za-z]\w)[-\w ./$()~+*=@,&#]*"
 )
+_NUMBERED_ON_DRIVE = re.compile(r"[A-Za-z]:(?:\\[\w .-]+)+\\?")  # As "C:\x64\bin" is. A file's bytes may look so too.
+_YAML_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|(.))")
+_YAML_CODES = dict(zip("0abtnvfreN_LP", "\0\a\b\t\n\v\f\r\x1b\x85\xa0\u2028\u2029", strict=True))
 
 
 def find(source: str, format: str) -> ParseError | None:
@@ -39,18 +41,41 @@ def find(source: str, format: str) -> ParseError | None:
         from dynmsg._formats.text.text_literals import without_multiline
 
         source = without_multiline(source)
-    suspects = {match.start() for match in _short_strings(source) if _is_path(match[1])}
-    for start in _string_starts(source, format) if suspects else ():
-        if start in suspects:
-            reason = "a string looks like a Windows path, but its backslashes start escapes: write \\\\ or / for each"
-            return ParseError(reason, line=line_and_column(source, start)["line"])
+    for match in _paths_in(source, format, _has_form_of_path):
+        return ParseError(_REMARK, line=line_and_column(source, match.start())["line"])
     return None
 
 
-def check(source: str, format: str) -> None:
-    """Warn of what `find` finds."""
-    if remark := find(source, format):
-        warn(None, str(remark))
+def refuse_in_yaml(source: str) -> None:
+    """Raise a `ParseError` for such a path in the valid YAML of a statement or a patch."""
+    for match in _paths_in(source, "yaml", is_path):
+        raise ParseError(REFUSAL, **line_and_column(source, match.start()))
+
+
+def unmistakable(source: str) -> str:
+    """Respell what `refuse_in_yaml` would refuse, in YAML whose escapes are all meant."""
+
+    def as_code(escape: re.Match[str]) -> str:
+        character = chr(int(escape[1], 16)) if escape[1] else _YAML_CODES.get(escape[2])
+        return f"\\u{ord(character):04x}" if character else escape[0]
+
+    pieces, done = [], 0
+    for match in _paths_in(source, "yaml", is_path):
+        pieces += source[done : match.start(1)], _YAML_ESCAPE.sub(as_code, match[1])
+        done = match.end(1)
+    return "".join(pieces) + source[done:]
+
+
+def is_path(spelled: str) -> bool:
+    """Say whether what a person has typed between quotes is a path with a lone backslash in it."""
+    is_numbered = _NUMBERED_ON_DRIVE.fullmatch(spelled) and re.search(r"\\[x0-9]\w", spelled)
+    return bool(is_numbered) or _has_form_of_path(spelled)
+
+
+def _paths_in(source: str, format: str, is_suspect: Callable[[str], bool]) -> Iterator[re.Match[str]]:
+    suspects = {match.start(): match for match in _short_strings(source) if is_suspect(match[1])}
+    if suspects:
+        yield from (suspects[start] for start in _string_starts(source, format) if start in suspects)
 
 
 def _short_strings(source: str) -> Iterator[re.Match[str]]:
@@ -62,27 +87,25 @@ def _short_strings(source: str) -> Iterator[re.Match[str]]:
             yield from pattern.finditer(source, start, end)
 
 
-def _is_path(spelled: str) -> bool:
-    """Say whether what stands between quotes is a path with a lone backslash in it."""
+def _has_form_of_path(spelled: str) -> bool:
     # A doubled backslash is a sound separator, like a slash, and the code of a character is a letter.
     head, *names = _CHARACTER_CODE.sub(lambda match: "/" if match[1] else "X", spelled).split("\\")
     if not names or not all(map(_NAME.fullmatch, names)):
         return False
-    unusual = {name[0] for name in names if not _USUAL_NAME.match(name)}  # The escapes that start no usual name.
-    has_usual_name = any(map(_USUAL_NAME.match, names))
-    has_rare_escape = any(name[0] not in "nt_" for name in names)  # YAML writes a no-break space as \_.
-    may_be_lines = "n" in unusual and not has_rare_escape
-    is_file = bool(_EXTENSION.search(names[-1]))
     root = re.match(r"/*[^/]*", head)
-    if _SURE_ROOT.fullmatch(head) or (root and _SURE_ROOT.fullmatch(root[0]) and " " not in names[-1]):
-        return has_usual_name or not may_be_lines
-    if may_be_lines:
+    if _ROOT.fullmatch(head) or (root and _ROOT.fullmatch(root[0]) and " " not in names[-1]):
+        return True
+    escapes = {name[0] for name in names}
+    ends_in_file = bool(_EXTENSION.search(names[-1]))
+    if _DRIVE_AMONG_WORDS.fullmatch(head):
+        return ends_in_file or escapes != {"n"}
+    if any(map(_EXTENSION.search, [head, *names[:-1]])):  # A list of files.
         return False
-    if _DRIVE.fullmatch(head):
-        return has_usual_name or is_file or bool(unusual & set("abfv"))
-    if is_file:
-        return head[-1:].isalnum() and (has_usual_name or has_rare_escape)
-    return bool(_FOLDER.fullmatch(head)) and not unusual and " " not in spelled
+    if ends_in_file:
+        may_be_prose = "_" in escapes or ("n" in escapes and re.search(r"\s", spelled))  # YAML's \_ is a space too.
+        return head[-1:].isalnum() and not may_be_prose
+    # Words have \n and \t between them, but no other escape.
+    return bool(_FOLDER.fullmatch(head)) and " " not in spelled and not escapes.isdisjoint("abefrv")
 
 
 def _string_starts(source: str, format: str) -> Iterator[int]:

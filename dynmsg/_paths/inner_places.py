@@ -13,7 +13,7 @@ from dynmsg._messages.interface import Builder, Message, parse_partial, to_bytes
 from dynmsg._paths.places import Content, Place, UnknownElement
 from dynmsg._paths.slots import Stored
 from dynmsg._paths.stand_ins import stand_in
-from dynmsg._paths.workspace import Workspace, is_newly_partial
+from dynmsg._paths.workspace import Workspace, is_newly_partial, refuse_if_altered
 from dynmsg._wire.wire import LENGTH
 
 
@@ -36,7 +36,8 @@ class Packed(Content):
     def _attach(self, workspace: Workspace) -> Stored:
         owner, address = self.owner(workspace), self.address()
         if address not in workspace.drafts:
-            content = self.parsed(self._current_bytes(workspace, owner))
+            content = self.parsed(data := self._current_bytes(workspace, owner))
+            refuse_if_altered(self.slot.message_type, data, self.parent.path)
             workspace.drafts[address] = _BytesDraft(self.parent, content)
         return workspace.drafts[address].value
 

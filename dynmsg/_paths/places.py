@@ -8,6 +8,7 @@ from typing import Any, cast
 from dynmsg._descriptors.locations import joined, key_step
 from dynmsg._descriptors.well_known_types import TYPE_URL_PREFIX
 from dynmsg._errors import EditError, InvalidProtocolBufferException, brief
+from dynmsg._messages.content.printing import is_secret
 from dynmsg._messages.direct.cursor import Cursor
 from dynmsg._messages.interface import Builder, Key, MessageField, MessageType, parse_partial
 from dynmsg._messages.storage.core import Field
@@ -15,7 +16,7 @@ from dynmsg._paths.anys import packed_name
 from dynmsg._paths.slots import MessageSlot, PlainSlot, Slot, Stored, slot_of
 from dynmsg._paths.unknown.drafts import NO_FIELDS, Fields, UnknownDraft
 from dynmsg._paths.unknown.readings import likely_records
-from dynmsg._paths.workspace import Address, ContentDraft, Draft, Workspace
+from dynmsg._paths.workspace import Address, ContentDraft, Draft, Workspace, refuse_if_altered
 
 # A *rank* tells a place from its siblings, and orders them. In a message it is a field number and whether that is
 # unknown. No field has the number 0, which leaves these two free.
@@ -99,6 +100,16 @@ class Place(Cursor):
         for place in self.lineage():
             text = joined(text, place.step())
         return text or "."
+
+    def is_secret(self) -> bool:
+        """Say whether the value is, or lies in, one that `debug_redact` keeps out of logs."""
+        for place in self.lineage():
+            field, owner = place.field, place.parent
+            if field is None or not isinstance(place, Member):
+                continue
+            if field.is_redacted or (field.owner.well_known and owner.is_there() and is_secret(field, owner.value)):
+                return True
+        return False
 
     def content(self, slot: MessageSlot) -> Place:
         """Parse the Any at this place, and return the place of its content."""
@@ -218,7 +229,8 @@ class Content(Place):
     def _attach(self, workspace: Workspace) -> Stored:
         holder, address, message_type = self.owner(workspace), self.address(), self.slot.message_type
         if address not in workspace.drafts:  # Parse it again: an earlier match may have changed the content.
-            content = message_type.builder_class().mergeFrom(holder.getField("value"))
+            content = message_type.builder_class().mergeFrom(data := holder.getField("value"))
+            refuse_if_altered(message_type, data, self.parent.path)
             workspace.drafts[address] = ContentDraft(holder, content)
             if not packed_name(holder):
                 holder.setField("type_url", TYPE_URL_PREFIX + message_type.name)
@@ -295,7 +307,7 @@ class UnknownElement(Place):
 
     def remove(self, workspace: Workspace, keys: list[int]) -> None:
         gone, values = set(keys), self.parent.current(workspace)
-        self.parent.put(workspace, [each for index, each in enumerate(values) if index not in gone])
+        self.parent.put(workspace, [value for index, value in enumerate(values) if index not in gone])
 
 
 def opened_fields(place: Place, drafts: Mapping[Address, Draft]) -> Fields | None:

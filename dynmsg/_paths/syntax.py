@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from dynmsg._errors import ArgumentTypeError, PathError, described, nearest
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, PathError, described, nearest
 
 Variables = Mapping[str, object] | None  # What each `$name` stands for.
 
@@ -26,6 +26,7 @@ _VARIABLE = re.compile(rf"\${_NAME.pattern}\s*")
 _WORD = re.compile(r"[-+]?\.?[A-Za-z0-9_][-+.A-Za-z0-9_]*")
 _STRING = re.compile(r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'""", re.DOTALL)
 _ESCAPE = re.compile(r'\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]|(\\)')
+_CONTROL_ESCAPES = {r"\b", r"\f", r"\n", r"\r", r"\t"}
 _COMPARISON = re.compile(r"==|!=|<=|>=|<|>|=~")
 _OPERATOR = re.compile(r"[+*]?=(?![=~])")
 _KEYWORD = re.compile(r"(del|insert|copy|move)\s+(?![\s=]|[+*]=)")
@@ -91,8 +92,46 @@ class Path(NamedTuple):
         return PathError(reason, source=self.source, column=at + 1, suggestion=suggestion)
 
 
-def parse_path(source: str, variables: Variables = None) -> Path:
-    parser = _Parser(source, variables)
+class TrackedVariables(Mapping[str, object]):
+    """The variables of one edit, which notes those that its statements and its condition look up."""
+
+    def __init__(self, given: Variables) -> None:
+        self._given = _checked(given)
+        self._unused = dict.fromkeys(self._given)
+
+    def __getitem__(self, name: str) -> object:
+        self._unused.pop(name, None)
+        return self._given[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._given
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._given)
+
+    def __len__(self) -> int:
+        return len(self._given)
+
+    def refuse_unused(self) -> None:
+        for name in self._unused:
+            reason = f"the edit does not use the variable ${name}: it counts only outside quotes"
+            raise ArgumentValueError(f"{reason}, and a shell replaces it first except in single quotes")
+
+
+def _checked(variables: Variables) -> Mapping[str, object]:
+    if variables is not None and not isinstance(variables, Mapping):
+        raise ArgumentTypeError(f"expected variables as a mapping, got {described(variables)}")
+    return variables or {}
+
+
+def path_at_start(source: str) -> Path:
+    """Parse the path with which a text starts, whatever follows it."""
+    return _Parser(source, None).path()
+
+
+def parse_path(source: str, variables: Variables = None, *, is_by_hand: bool = False) -> Path:
+    """Parse a path. In one that `is_by_hand`, and not made by a program, a Windows path with escapes is refused."""
+    parser = _Parser(source, variables, is_by_hand)
     path = parser.path()
     parser.end("'.', '[' or the end of the path")
     return path
@@ -100,7 +139,7 @@ def parse_path(source: str, variables: Variables = None) -> Path:
 
 def parse_condition(source: str, variables: Variables = None) -> Path:
     """Parse a condition alone, as the path that matches a message if the condition holds for it."""
-    parser = _Parser(source, variables)
+    parser = _Parser(source, variables, is_by_hand=True)
     step = Step(0, "condition", parser.condition())
     parser.end("'and', 'or' or the end of the condition")
     return Path(source, source, (step,))
@@ -108,7 +147,7 @@ def parse_condition(source: str, variables: Variables = None) -> Path:
 
 def parse_statement(source: str, variables: Variables = None) -> tuple[Path, str, Literal | Path | None]:
     """Return the path that is written, the operator or the first word, and the value or the path that it comes from."""
-    parser = _Parser(source, variables)
+    parser = _Parser(source, variables, is_by_hand=True)
     word = keyword[1] if (keyword := parser.take(_KEYWORD)) else None
     path, origin = parser.path(), None
     if word in ("copy", "move"):
@@ -157,14 +196,16 @@ def unescaped(key: object) -> object:
     return key
 
 
+def _escapes_in(text: str) -> list[str]:
+    return [match[0] for match in _ESCAPE.finditer(text)]
+
+
 class _Parser:
-    def __init__(self, source: str, variables: Variables) -> None:
+    def __init__(self, source: str, variables: Variables, is_by_hand: bool = False) -> None:
         if not isinstance(source, str):
             raise ArgumentTypeError(f"expected a path as a str, got {described(source)}")
-        if variables is not None and not isinstance(variables, Mapping):
-            raise ArgumentTypeError(f"expected variables as a mapping, got {described(variables)}")
-        self.source = source
-        self.variables = variables or {}
+        self.source, self.is_by_hand = source, is_by_hand
+        self.variables = _checked(variables)
         self.at = self.steps_seen = self.nesting = 0
 
     def error(self, reason: str, at: int | None = None, suggestion: str | None = None) -> PathError:
@@ -331,7 +372,7 @@ class _Parser:
         at = self.at
         subject, steps = self.subject()
         if comparison := self.take(_COMPARISON):
-            return Test(at, subject, steps, comparison[0], (self.literal(),))
+            return Test(at, subject, steps, comparison[0], (self.literal(is_pattern=comparison[0] == "=~"),))
         if self.match(_IN):
             literals = [self.literal()]
             while self.take(_COMMA):
@@ -342,7 +383,23 @@ class _Parser:
             raise self.error("a condition compares, and does not assign", suggestion="==")
         return Test(at, subject, steps, None, ())
 
-    def literal(self) -> Literal:
+    def unquoted(self, text: str, at: int, is_pattern: bool) -> str:
+        """In double quotes, JSON's escapes count. Any other backslash stands for itself, as patterns need."""
+        if text[0] == "'" or "\\" not in text:
+            return text[1:-1]
+        if self.is_by_hand and not is_pattern and not _CONTROL_ESCAPES.isdisjoint(_escapes_in(text)):
+            from dynmsg._formats import windows_paths
+
+            if windows_paths.is_path(text[1:-1]):
+                raise self.error(windows_paths.REFUSAL, at)
+
+        def for_json(escape: re.Match[str]) -> str:
+            is_kept = escape[1] or (is_pattern and escape[0] == r"\b")  # In a pattern, that is a word's boundary.
+            return "\\" + escape[0] if is_kept else escape[0]
+
+        return str(json.loads(_ESCAPE.sub(for_json, text), strict=False))
+
+    def literal(self, *, is_pattern: bool = False) -> Literal:
         self.skip()
         at = self.at
         if self.accept("$"):
@@ -354,12 +411,7 @@ class _Parser:
         if binary := self.match(_BINARY):
             return Literal(at, binary[binary.lastindex or 0], "binary")
         if string := self.match(_STRING):
-            text = string[0]
-            if text[0] == "'":
-                return Literal(at, text[1:-1], "string")
-            # JSON's escapes count. Any other backslash stands for itself, as regular expressions need.
-            escaped = _ESCAPE.sub(lambda match: r"\\" if match[1] else match[0], text)
-            return Literal(at, json.loads(escaped, strict=False), "string")
+            return Literal(at, self.unquoted(string[0], at, is_pattern), "string")
         if self.source.startswith(('"', "'"), at):
             raise self.error("this string has no closing quote")
         if word := self.match(_WORD):

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from base64 import b64encode
 from typing import Any, cast
 
+from dynmsg._errors import ParseError, described
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node
 from dynmsg._messages.interface import Builder, Message, MessageField, MessageType, frozen
-from dynmsg._paths.slots import MessageSlot, PlainSlot, RepeatedSlot, Slot, Stored, is_several
+from dynmsg._paths.slots import ListSlot, MessageSlot, PlainSlot, RepeatedSlot, Slot, Stored, is_several
+from dynmsg._paths.stand_ins import is_stand_in
 from dynmsg._wire.wire import MAX_DEPTH
 
 
@@ -15,6 +18,7 @@ class Value:
     """The base of the sources of a value: a caller's object, text, YAML, a diff, and in a document, a file."""
 
     __slots__ = ()
+    is_array = False
 
     def stored(self, slot: Slot) -> Stored:
         """Return what a place with this slot would store."""
@@ -23,6 +27,10 @@ class Value:
     def is_list(self) -> bool:
         """Say whether this is several elements, and not one."""
         return isinstance(self.node(), list)
+
+    def array(self) -> Any:
+        """Return the array that this is, if `is_array`."""
+        raise NotImplementedError
 
     def to_merge(self, slot: MessageSlot) -> tuple[Message, object]:
         """Return the message to merge into another, and the YAML or the object that it was made of."""
@@ -42,17 +50,38 @@ class PythonValue(Value):
 
     def __init__(self, value: Any) -> None:
         self.value: object = list(value) if hasattr(value, "__next__") else value  # It may be needed more than once.
+        self.is_array = hasattr(value, "__array__")
 
     def stored(self, slot: Slot) -> Stored:
+        if getattr(self.value, "ndim", 1) != 1 and isinstance(slot, ListSlot) and is_stand_in(slot.field):
+            return slot.from_object(self.array().reshape(-1))  # `in_place_of` checks its shape against each tensor's.
         return slot.from_object(self.value)
+
+    def array(self) -> Any:
+        return self.value
 
     def is_list(self) -> bool:
         return is_several(self.value)
 
+    def node(self) -> Node:
+        """Return a scalar that stands inside a YAML value."""
+        value = self.value
+        if isinstance(value, str):
+            return tree.scalar(str.__str__(value), tag=tree.TEXT_TAG)
+        if isinstance(value, bytes):
+            return tree.scalar(b64encode(value).decode(), tag=tree.BINARY_TAG)
+        if isinstance(value, bool):
+            return tree.scalar(str(value).lower(), plain=True)
+        if isinstance(value, int):
+            return tree.scalar(str(int(value)), plain=True)
+        if isinstance(value, float):
+            return tree.scalar(repr(float(value)).replace("inf", ".inf").replace("nan", ".nan"), plain=True)
+        raise ParseError(f"inside a value, a variable must be text, bytes, a number or a bool, got {described(value)}")
+
     def to_merge(self, slot: MessageSlot) -> tuple[Message, object]:
         value = self.value
         if isinstance(slot, PlainSlot) or not _is_fields(slot.message_type, value):
-            return self.stored(slot), None
+            return self.stored(slot), value if self.is_array else None
         return _partial(slot.message_type, cast("dict[str, object]", value), 0), value
 
 
@@ -65,7 +94,7 @@ class Text(str, Value):
     __slots__ = ()
 
     def node(self) -> Node:
-        return tree.scalar(str.__str__(self), tag=tree.TEXT_TAG)
+        return tree.scalar(str.__str__(self), tag=tree.ARGUMENT_TAG)
 
 
 def value_of(given: object) -> Value:

@@ -7,12 +7,14 @@ in a form that would have to be rebuilt whole for each edit. So they are taken o
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from itertools import islice
 from typing import Protocol
 
+from dynmsg._first_use import lazy
+from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.direct import scratch
-from dynmsg._messages.interface import Builder, Message, missing, to_bytes
+from dynmsg._messages.interface import Builder, Message, MessageType, missing, to_bytes
 from dynmsg._paths.slots import Stored
 
 Address = tuple[Hashable, ...]  # Identifies a place in a message: see `Place.address`.
@@ -27,6 +29,15 @@ def is_newly_partial(old: Message, new: Message) -> bool:
     """Say whether an edit has left a required field unset in more places than before."""
     now = Counter(lacking(new))
     return bool(now and now - Counter(lacking(old)))
+
+
+def refuse_if_altered(message_type: MessageType, data: bytes, path: Callable[[], str]) -> None:
+    """Refuse to rewrite the message in some bytes, if parsing it has dropped or changed one of its values."""
+    from dynmsg._formats.altered_values import first_alteration
+
+    if fault := first_alteration(message_type, data):
+        reason = f"these bytes do not fit {message_type.name}, so rewriting them would change more than the edit"
+        refuse_unless_allowed("guess", f"{reason}: {fault}", path=path())
 
 
 class Draft(Protocol):
@@ -52,6 +63,7 @@ class Workspace:
 
     Attributes:
         drafts: By address. Outer ones come first.
+        indexes_by_key: For a patch: by a list's address and its key field, where each key was seen last.
         has_packed_partial: Whether content that lacks a required field went into an Any.
     """
 
@@ -60,6 +72,10 @@ class Workspace:
         self._root: Builder | None = None
         self.drafts: dict[Address, Draft] = {}
         self.has_packed_partial = False
+
+    @lazy
+    def indexes_by_key(self) -> dict[Hashable, dict[Hashable, list[int]]]:
+        return {}
 
     @property
     def root(self) -> Builder:

@@ -58,6 +58,18 @@ def test_otlp_ids_are_hex(Span):
         decode(f'{{"traceId": "x{TRACE[1:]}"}}', Span, format="json")
 
 
+def test_an_otlp_id_from_outside_is_hex(Span, tmp_path):
+    span, variables = Span(trace_id=bytes.fromhex(TRACE), other=TRACE.encode()), {"t": dynmsg.Text(TRACE)}
+    assert dynmsg.edit(Span(), "trace_id = $t", "other = $t", variables=variables) == span
+    assert dynmsg.edit(Span(), ". = {trace_id: $t, other: $t}", variables=variables) == span
+    assert dynmsg.select(span, ".[trace_id == $t]", variables=variables)
+    (tmp_path / "id.txt").write_text(TRACE + "\n")
+    document = dynmsg.open(io.BytesIO(b"{}"), Span).edit("trace_id = $t", variables={"t": tmp_path / "id.txt"})
+    assert document.message.trace_id == span.trace_id
+    with pytest.raises(dynmsg.PathError, match="expected 32 hexadecimal digits"):
+        dynmsg.edit(Span(), f"trace_id = {TRACE[1:]}")
+
+
 @pytest.mark.parametrize("format", ["json", "yaml"])
 def test_an_any_of_an_unknown_type_is_passed_over_on_request(zoo, format):
     text = '{"any": {"@type": "x/other.Thing", "size": 2}, "count": 1}'

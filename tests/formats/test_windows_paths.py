@@ -41,7 +41,9 @@ FORMS = {"text": 'op: "é"\nname: "%s"', "json": '{"op": "é",\n"name": "%s"}', 
         r"data\\images\train.txt",
         r"--input=data\tokens.json",
         r"models\nico\best.ckpt",
-        r"data\train",
+        r"data\raw",
+        r"C:\nico",
+        r"data\tiger.jpg",
         r"runs\new\best",
     ],
 )
@@ -59,20 +61,16 @@ def test_a_changed_path_warns_once_with_its_line(format, path):
         r"C:\\caf\u00e9",
         r"C:\\a\nsecond line",
         r"C:\\dir\n",
-        r"Q:\nwhat\nnow",
         r"C:\nThe third",
         r"...\nand so on",
         r"Option C:\nnothing",
-        r"id\tname\tfile.txt",
         r"a.txt\nb.txt",
         r"\\d+\tnext",
         r"\\alpha is\nnext",
-        r"label\timage.png",
         r"name\tvalue",
-        r"x:\tvalue",
-        r"A:\tyes",
-        r"loading\rdone",
-        r"host\texample.com",
+        r"one\ntwo",
+        r"Q:\nWhat",
+        r"see the\nindex.html",
     ],
 )
 def test_ordinary_escapes_pass(format, text):
@@ -94,7 +92,7 @@ def test_backslashes_that_are_no_escapes_pass(format, text):
 
 @pytest.mark.parametrize("format", FORMS)
 def test_written_lines_of_text_pass(format):
-    firsts = ["A:", "C:", "x:", ".", "..", "~", "files", "see the list", "name\tfile.txt", "\\alpha", "Mr\xa0Smith"]
+    firsts = ["Answer:", "...", "a.txt", "see the list", "one, two", "Mr\xa0Smith"]
     others = ["another one", "index.html", "os.path", "as", "et al.", "\tindented", "id\treadme.txt", "extra"]
     lines = [end.join([first, *rest]) for first in firsts for rest in permutations(others, 2) for end in ("\n", "\r\n")]
     node = NodeDef(input=lines + [f"{first}\n{other}" for first in firsts for other in others])
@@ -122,11 +120,37 @@ def test_a_file_warns_once_by_name(tmp_path, name, text, place):
     assert len(caught) == 1
 
 
-def test_statements_and_patches_warn():
-    with pytest.warns(dynmsg.DataWarning, match="backslash"):
-        dynmsg.edit(NodeDef(), r'input += ["a", "C:\train"]')
-    with pytest.warns(dynmsg.DataWarning, match="backslash"):
-        dynmsg.edit(NodeDef(), r'name = "data\train.csv"')
-    with pytest.warns(dynmsg.DataWarning, match="backslash"):
-        dynmsg.Patch.from_yaml(dynmsg.diff(NodeDef(), NodeDef(name="C:\train")).to_yaml())
+@pytest.mark.parametrize(
+    "statement",
+    [
+        r'input += ["a", "C:\train"]',
+        r'name = "data\train.csv"',
+        r'name = "C:\nico"',
+        r'name = "C:\x64\bin"',
+        r'name = "C:\data"',
+        r'name = "C:\Users"',
+        r'attr["C:\temp"].i = 1',
+        r'del input[@ != "C:\data\new"]',
+    ],
+)
+def test_statements_and_patches_refuse_it(statement):
+    with pytest.raises(dynmsg.PathError, match="backslash"):
+        dynmsg.edit(NodeDef(input=["a"]), statement)
+    with pytest.raises(dynmsg.PathError, match="backslash"):
+        dynmsg.Patch.from_yaml(f"dynmsg_patch: 1\nchanges:\n- {statement}")
+    for sound in (statement.replace('"', "'"), statement.replace("\\", "\\\\")):
+        node = dynmsg.edit(NodeDef(input=["a"]), sound)
+        assert all(text.isprintable() for text in [node.name, *node.input, *node.attr])
+
+
+def test_a_value_in_a_patch_is_refused_with_its_line():
+    with pytest.raises(dynmsg.ParseError, match=r"^line 4.*backslash"):
+        dynmsg.Patch.from_yaml('dynmsg_patch: 1\nchanges:\n- set: name\n  value: "C:\\train"')
+
+
+def test_escapes_that_are_meant_have_a_spelling():
     assert dynmsg.edit(NodeDef(), r"name = C:\train").name == r"C:\train"
+    assert dynmsg.edit(NodeDef(), r'name = "C:\u0009rain"').name == "C:\train"
+    node = NodeDef(name="C:\train\new", op="a\tb.txt", device="C:\x01a", attr={"C:\temp": {}})
+    for old, new in ((NodeDef(), node), (node, NodeDef())):
+        assert dynmsg.Patch.from_yaml(dynmsg.diff(old, new).to_yaml()).apply(old) == new

@@ -175,7 +175,7 @@ def test_unknown_fields(Pen):
     assert edit(pen, "label = x").getUnknownFields() == pen.getUnknownFields()
     assert edit(pen, ".100 = 8", "del .101[0]").toByteArray() == b"\xa0\x06\x08\xaa\x06\x01b"
     assert edit(pen, "del .100", "del .101") == Pen()
-    with pytest.warns(dynmsg.DataWarning, match="was a fixed32 and is now bytes"):
+    with dynmsg.allow("guess"), pytest.warns(dynmsg.DataWarning, match="bytes takes the place of a fixed32"):
         assert edit(Pen(), ".100 = {fixed32: 1}", '.100 += "a"').toByteArray() == b"\xa5\x06\x01\0\0\0\xa2\x06\x01a"
     assert get(edit(pen, (".101[1]", b"z")), ".101[1]") == b"z"
     assert not select(edit(Pen(annex=pen, stalls=[pen]), "del ..100"), "..100")

@@ -75,12 +75,8 @@ def test_fields_keep_their_order_and_their_needless_bytes():
 def test_a_number_keeps_the_width_of_the_one_that_it_replaces():
     assert edit(raw(b"\x0d\7\0\0\0"), ".1 = 8").toByteArray() == b"\x0d\x08\0\0\0"
     assert edit(raw(b"\x0d\7\0\0\0"), (".1[0]", lambda old: old + 2)).toByteArray() == b"\x0d\x09\0\0\0"
-    with pytest.warns(DataWarning, match="looks like a float"):
+    with dynmsg.allow("guess"), pytest.warns(DataWarning, match="looks like a float"):
         assert edit(raw(HALF), ".4 = 2").toByteArray() == b"\x25" + struct.pack("<f", 2)
-    with pytest.warns(DataWarning, match="was bytes and is now a varint"):
-        edit(raw(DATA), ".3 = 12")
-    with pytest.warns(DataWarning, match="one value replaces all 2"):
-        edit(raw(b"\x08\1\x08\2"), ".1 = 3")
     for statement, said in (
         (".2 = 0.5", "how wide"),
         (".2 = OPEN", "an enum's value is a number"),
@@ -89,6 +85,45 @@ def test_a_number_keeps_the_width_of_the_one_that_it_replaces():
     ):
         with pytest.raises(EditError, match=said):
             edit(raw(DATA), statement)
+
+
+@pytest.mark.parametrize(
+    ("data", "statement", "said", "meant", "result"),
+    [
+        (HALF, ".4 = 2", "looks like a float", ".4 = {fixed32: 2}", b"\x25\2\0\0\0"),
+        (b"\n\1a", ".1 = 12", "a varint takes the place of bytes", '.1 = "12"', b"\n\x0212"),
+        (b"\x08\1", '.1 = "a"', "bytes takes the place of a varint", ".1 = {packed: [97]}", b"\n\1a"),
+        (b"\x08\1", '.1 += "a"', "bytes takes the place", ".1 += 2", b"\x08\1\x08\2"),
+        (b"\n\2\x08\1", '.1 = "none"', "text takes the place of a message", ".1 = {1: 2}", b"\n\2\x08\2"),
+        (b"\x08\1\x08\2", ".1 = 3", "one value replaces all 2", ".1 = [3]", b"\x08\3"),
+        (b"\n\4\x08\1\x08\2", ".1.1 = 3", "one value replaces all 2", ".1.1[*] = 3", b"\n\4\x08\3\x08\3"),
+        (b"\x08\1\x12\1a", "copy .1 to .2", "a varint takes", "move .1 to .3", b"\x12\1a\x18\1"),
+        (b"\x08\1\x10\2\x10\3", "move .1 to .2", "replaces all 2", "move .1[0] to .2[1]", b"\x10\2\x10\1"),
+    ],
+)
+def test_a_value_of_another_kind_or_for_several_is_a_guess(data, statement, said, meant, result):
+    with pytest.raises(dynmsg.LossError, match=said) as caught:
+        edit(raw(data), statement)
+    assert caught.value.kind == "guess"
+    assert edit(raw(data), meant).toByteArray() == result
+
+
+def test_text_from_outside_takes_the_kind_of_the_old_value():
+    variables = {"v": dynmsg.Text("7")}
+    changed = edit(raw(b"\x08\1\x12\1a"), ".1 = $v", ".2 = $v", variables=variables)
+    assert changed.toByteArray() == b"\x08\7\x12\x017"
+    assert dynmsg.select(changed, ".[.1 == $v and .2 == $v]", variables=variables)
+
+
+def test_bytes_are_not_rewritten_as_a_type_that_drops_their_values(zoo):
+    twice = b"\n\1a\n\1b"
+    for message, path in (
+        (zoo["zoo3.Pen"](photo=twice), "photo"),
+        (zoo["zoo3.Known"](any={"type_url": "x/zoo3.Pen", "value": twice}), "any"),
+    ):
+        assert dynmsg.get(message, f"{path}.(zoo3.Pen).label") == "b"
+        with pytest.raises(dynmsg.LossError, match="only the last would be kept"):
+            edit(message, f"{path}.(zoo3.Pen).area = 1")
 
 
 def test_statements_see_each_other_at_every_level():

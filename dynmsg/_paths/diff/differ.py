@@ -14,11 +14,13 @@ from dynmsg._descriptors.engine import all_fields, is_map, is_repeated
 from dynmsg._descriptors.locations import joined, key_step
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, nearest
 from dynmsg._messages import interface as messages
+from dynmsg._messages.content.printing import is_secret
 from dynmsg._messages.direct import scratch
 from dynmsg._messages.interface import Field, Items, Message, MessageType, ScalarField, may_differ, type_of, unknown_of
 from dynmsg._paths.anys import content_of
 from dynmsg._paths.diff import pairing, unknown_changes
 from dynmsg._paths.diff.by_value import WholeChange
+from dynmsg._paths.diff.identities import ComparedList, Identity
 from dynmsg._paths.edit.patch import Patch, patch_of
 from dynmsg._paths.edit.programs import Program
 from dynmsg._paths.edit.statements import Statement
@@ -77,10 +79,13 @@ class _Position(NamedTuple):
     new_ignored: _Ignored
     depth: int
     label: str = ""
+    identities: tuple[Identity, ...] = ()  # Of the elements on the way.
+    secret_at: str | None = None  # The path of the redacted field that it is in.
 
     def below(self, step: str, old_rank: Hashable, new_rank: Hashable, levels: int = 0) -> _Position:
         ignored = self.old_ignored.get(old_rank, _NOTHING), self.new_ignored.get(new_rank, _NOTHING)
-        return _Position(joined(self.path, step), *ignored, self.depth + levels, self.label)
+        path, depth = joined(self.path, step), self.depth + levels
+        return _Position(path, *ignored, depth, self.label, self.identities, self.secret_at)
 
     @property
     def is_ignored(self) -> bool:
@@ -132,11 +137,14 @@ class Differ:
             raise _Differs
         change = Statement(operation, at.path, None if new is None else RecordedValue(slot, new))
         change.old, change.length, change.label = None if old is None else RecordedValue(slot, old), length, at.label
+        change.identities, change.secret_at = at.identities, at.secret_at
         self.changes.append(change)
 
     def _record_order(self, at: _Position, key: Field, elements: list[Message], order: list[int]) -> None:
         change, slot = Statement("reorder", at.path, YamlValue(order)), slot_of(key)
-        change.key, change.old = key.key, YamlValue([slot.to_node(key.stored(each)) for each in elements])
+        change.key, change.old = key.key, YamlValue([slot.to_node(key.stored(element)) for element in elements])
+        change.identities = at.identities
+        change.secret_at = at.secret_at or (at.path if key.is_redacted else None)
         self.changes.append(change)
 
     def _key_of(self, slot: ListSlot, default: str | None = None) -> Field | None:
@@ -183,7 +191,10 @@ class Differ:
                 rank, always = (field.number, False), not field.has_presence
                 pair = [field.stored(each) if always or field.has(each) else None for each in (old, new)]
                 if pair[0] is not pair[1]:
-                    self._value(at.below(field.step, rank, rank, 1), slot_of(field), *pair)
+                    inside = at.below(field.step, rank, rank, 1)
+                    if at.secret_at is None and (is_secret(field, old) or is_secret(field, new)):
+                        inside = inside._replace(secret_at=inside.path)
+                    self._value(inside, slot_of(field), *pair)
         if unknown_of(old) is not unknown_of(new):
             self._unknown(at, old, new)
 
@@ -242,13 +253,19 @@ class Differ:
                 self._record("set", at, slot, old, new)
                 return
             pairs, deleted, inserted = found
+        is_exact = not (self.ignored or self.tolerance)
+        compared = ComparedList(at.path, slot, old, self._key_of(slot), self.ignored_fields, is_exact)
         for i, j in pairs:
             before, after = old[old_at[i]], new[new_at[j]]
             if not element.message_type or may_differ(before, after):
+                identities = *at.identities, Identity(compared, old_at[i], after, len(old))
                 inside = at.below(key_step(old_at[i]), old_at[i], new_at[j])
-                self._value(inside._replace(label=self._label(slot, before) or at.label), element, before, after)
-        for i in reversed(deleted):
-            self._record("delete", at.below(key_step(old_at[i]), -1, -1), element, old[old_at[i]], None)
+                inside = inside._replace(label=self._label(slot, before) or at.label, identities=identities)
+                self._value(inside, element, before, after)
+        for count, i in enumerate(reversed(deleted)):
+            identities = *at.identities, Identity(compared, old_at[i], None, len(old) - count)
+            gone_at = at.below(key_step(old_at[i]), -1, -1)._replace(identities=identities)
+            self._record("delete", gone_at, element, old[old_at[i]], None)
         if (key := self._key_of(slot)) and any(a[1] > b[1] for a, b in pairwise(pairs)):
             gone = {old_at[i] for i in deleted}
             kept = {i: index for index, i in enumerate(i for i in range(len(old)) if i not in gone)}

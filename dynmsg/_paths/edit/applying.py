@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, groupby, product, repeat
 
-from dynmsg._errors import EditError, Error, ParseError, PathError, brief, located, warn
+from dynmsg._descriptors.redaction import REDACTED
+from dynmsg._errors import EditError, Error, ParseError, PathError, brief, located
 from dynmsg._first_use import lazy
 from dynmsg._formats.protojson import tree
 from dynmsg._messages.interface import ScalarField, items_of, same_scalar
+from dynmsg._paths.edit.array_values import in_place_of
+from dynmsg._paths.edit.expectations import Binder, BoundExpectations, require_length, require_value, stale
 from dynmsg._paths.edit.in_place import InPlace, few_matches
 from dynmsg._paths.edit.merging import merge
 from dynmsg._paths.edit.statements import Statement, in_source
+from dynmsg._paths.edit.unquoted import refuse_expressions
 from dynmsg._paths.inner_places import Packed
 from dynmsg._paths.places import Member, Place, UnknownElement, UnknownNumber
 from dynmsg._paths.query.binder import DELETE, EXTEND, UPDATE, WRITE
-from dynmsg._paths.query.binding import Binding
 from dynmsg._paths.query.walks import Keys
 from dynmsg._paths.slots import (
     CollectionSlot,
@@ -28,14 +31,12 @@ from dynmsg._paths.slots import (
     Stored,
     UnknownsSlot,
 )
-from dynmsg._paths.syntax import Path
-from dynmsg._paths.unknown.forms import fitted
+from dynmsg._paths.unknown.forms import fitted, refuse_one_for_several
 from dynmsg._paths.unknown.readings import UnknownValue
 from dynmsg._paths.values import PythonValue, RecordedValue, Value, YamlValue
 from dynmsg._paths.workspace import Address, Workspace
+from dynmsg._wire.wire import LENGTH, START_GROUP
 from dynmsg.display import counted
-
-Binder = Callable[[Path, str], tuple[Binding, Keys | None]]  # See `Program._bind`.
 
 
 class BoundStatement:
@@ -54,9 +55,11 @@ class BoundStatement:
             self.binding, self._keys = bind(self.path, UPDATE)
         else:
             self.binding, self._keys = bind(self.path, EXTEND if operation == "append" else WRITE)
+        self._expected = BoundExpectations(statement.expectations, self.path, bind) if statement.expectations else None
         if statement.value is not None:
+            self._refuse_expressions()
             self._check_value()
-            self._warn_of_comment()
+            self._refuse_comments()
 
     def _index_of_insert(self) -> int:
         last = self.path.steps[-1] if self.path.steps else None
@@ -77,15 +80,33 @@ class BoundStatement:
                 errors.append(error)
         raise errors[0]
 
-    def _warn_of_comment(self) -> None:
-        """Warn if a ` #` may have cut a text short: that is, if the value would also fit with the comment in it."""
-        for (text, node), slot in product(self.statement.readings, self.binding.slots):
+    def _refuse_expressions(self) -> None:
+        statement = self.statement
+        if statement.value_at is not None and isinstance(statement.value, YamlValue):
+            try:
+                refuse_expressions(statement.value.node(), self.path, self.binding.root)
+            except ParseError as error:
+                raise self._placed(error) from None
+
+    def _refuse_comments(self) -> None:
+        """Raise if a ` #` may have cut a text short: that is, if the value would also fit with the comment in it."""
+        for (scalar, node), slot in product(self.statement.readings, self.binding.declared_slots):
             try:
                 self._converted(YamlValue(node), slot)
             except Error:
                 continue
-            warn(self.path.text, f"'#' starts a comment in {brief(text, 80)}; to keep all of it, put it in quotes")
-            return
+            reason = "' #' starts a comment after this text; put the text in quotes, with all that belongs to it"
+            raise self._placed(tree.at_node(ParseError(reason), scalar))
+
+    def _placed(self, error: ParseError) -> Error:
+        """Say where in the statement or the patch an error in the value is."""
+        if self.statement.value_at is not None:
+            restated = in_source(error, self.path, at := self.statement.value_at)
+            if any(map(_is_redacted, self.binding.declared_slots)) or REDACTED in error.reason:
+                restated.source, restated.column = self.path.source[:at] + REDACTED, at + 1
+            return restated
+        error.path = self.path.text + (f": {error.path}" if error.path else "")
+        return error
 
     def _value(self, slot: Slot) -> Stored:
         """Return the statement's value, converted for a slot."""
@@ -94,11 +115,7 @@ class BoundStatement:
             try:
                 converted = self._values[slot] = self._converted(self.statement.value, slot)
             except ParseError as error:
-                at = self.statement.value_at
-                if at is not None:
-                    raise in_source(error, self.path, at) from None
-                error.path = self.path.text + (f": {error.path}" if error.path else "")
-                raise
+                raise self._placed(error) from None
         return converted
 
     def _converted(self, value: Value, slot: Slot) -> Stored:
@@ -110,6 +127,9 @@ class BoundStatement:
             if not isinstance(slot, (ListSlot, UnknownsSlot)):
                 raise self.path.error(self.path.steps[-1].at, f"an insert goes into a list, and this is {slot}")
             return value.stored(slot.element)
+        if self.statement.may_multiply and _reads_as_product(value, slot):
+            advice = "to append, write +=" if isinstance(slot, CollectionSlot) else "to replace the value, write ="
+            raise self.path.error(self.path.steps[-1].at if self.path.steps else 0, f"*= does not multiply; {advice}")
         if isinstance(slot, ListSlot) and operation not in ("set", "add"):
             return value.stored(slot) if value.is_list() else items_of([value.stored(slot.element)])
         is_text = isinstance(slot, ScalarSlot) and slot.field.value_field.kind in ("string", "bytes")
@@ -122,7 +142,7 @@ class BoundStatement:
 
     def _order(self, value: Value, slot: Slot) -> list[int]:
         node = value.node()
-        texts = [str(each) for each in node] if isinstance(node, list) and isinstance(slot, ListSlot) else ["?"]
+        texts = list(map(str, node)) if isinstance(node, list) and isinstance(slot, ListSlot) else ["?"]
         if set(texts) != set(map(str, range(len(texts)))):
             raise tree.at_node(ParseError("a reorder takes a list's path, and each of its old indexes once"), node)
         return list(map(int, texts))
@@ -132,10 +152,19 @@ class BoundStatement:
         """The quicker way to run the statement, if it is of a kind that has one."""
         statement = self.statement
         is_simple = statement.operation in ("set", "append", "delete") and not statement.is_recorded
-        if not (is_simple and self.path.steps and self.binding.descents <= 1):
+        if not (is_simple and self.path.steps and self.binding.descents <= 1 and self._expected is None):
             return None
+        if statement.operation == "set" and statement.value is not None and statement.value.is_array:
+            return None  # What it gives depends on each old value.
         compute = None if statement.function is None else self._result_of_function
         return InPlace(self.binding, self._keys, statement.operation, self._value, compute)
+
+    def places(self, workspace: Workspace) -> list[Place]:
+        """Return the places that the statement would write: for an insert, the lists. No draft may be out."""
+        return self.binding.run(workspace.root, self._aimed_keys(workspace))
+
+    def _aimed_keys(self, workspace: Workspace) -> Keys | None:
+        return self._keys if self._expected is None else self._expected.aim(workspace, self._keys)
 
     def run(self, workspace: Workspace) -> int:
         """Apply the statement, and return how many places it matched.
@@ -147,10 +176,11 @@ class BoundStatement:
             if (count := in_place.run(workspace)) is not None:
                 return count
             in_place = None
+        keys = self._aimed_keys(workspace)
         if self.binding.is_concrete:
-            places = self.binding.run(workspace.root, self._keys, workspace.drafts)
+            places = self.binding.run(workspace.root, keys, workspace.drafts)
             if workspace.drafts and workspace.put_back(keeping=places[0].draft_address() if places else ()):
-                places = self.binding.run(workspace.root, self._keys, workspace.drafts)
+                places = self.binding.run(workspace.root, keys, workspace.drafts)
             return self._apply(workspace, places)
         workspace.put_back()
         few = None if in_place is None else few_matches(self.binding, workspace)
@@ -166,7 +196,7 @@ class BoundStatement:
             if statement.operation != "add":  # A zero or an empty list in a message that is missing is no old value.
                 places = [place for place in places if place.parent is None or place.parent.is_there()]
             if not places and not statement.optional:
-                raise self._stale(self.path.text, "this is not there")
+                raise stale(self.path.text, "this is not there")
             for place in places:
                 self._check_old(place)
         if statement.operation == "delete":
@@ -183,17 +213,14 @@ class BoundStatement:
                 write(workspace, place)
         return len(places)
 
-    def _stale(self, path: str, reason: str) -> EditError:
-        return EditError(f"the patch does not fit this message: {reason}", path=path)
-
     def _check_old(self, place: Place) -> None:
         """Raise unless a place holds what the patch recorded."""
         statement, slot, value = self.statement, place.slot, place.value
         length = len(self._value(slot)) if statement.operation == "reorder" else statement.length
-        if length is not None and isinstance(slot, (ListSlot, UnknownsSlot)) and len(value) != length:
-            raise self._stale(place.path(), f"expected {length} elements, found {len(value)}")
+        if length is not None and isinstance(slot, (ListSlot, UnknownsSlot)):
+            require_length(place, length)
         if statement.operation == "add" and _is_set(place):
-            raise self._stale(place.path(), "expected nothing here, found a value")
+            raise stale(place.path(), "expected nothing here, found a value")
         if statement.key is not None and isinstance(slot, ListSlot):  # Only the keys of the elements were recorded.
             field = slot.element.message_type and slot.element.message_type.find(statement.key)
             if not isinstance(field, ScalarField):
@@ -205,16 +232,15 @@ class BoundStatement:
             old = statement.old.stored(slot)
         except Error as error:
             raise located(error, path=self.path.text) from None
-        if value is not None and slot.same(old, value):
-            return
-        if statement.key is not None:
-            raise self._stale(place.path(), f"by {statement.key}, its elements are not those that were recorded")
-        found = "nothing" if value is None else brief(slot.public(value), 80)
-        raise self._stale(place.path(), f"expected {brief(slot.public(old), 80)}, found {found}")
+        if statement.key is not None and not slot.same(old, value):
+            raise stale(place.path(), f"by {statement.key}, its elements are not those that were recorded")
+        require_value(place, slot, old, value)
 
     def _set(self, workspace: Workspace, place: Place) -> None:
         if self.statement.function is None:
-            stored, old = self._value(place.slot), place.value
+            stored, old, value = self._value(place.slot), place.value, self.statement.value
+            if value is not None and value.is_array:
+                stored = in_place_of(place, old, value, stored)
         else:
             stored = self._new_value(place, old := place.current(workspace))
         if isinstance(place, UnknownNumber):
@@ -239,16 +265,11 @@ class BoundStatement:
         statement = self.statement
         if statement.is_recorded:
             return new
-        if (
-            len(old) > 1 == len(new)
-            and statement.operation == "set"
-            and statement.value
-            and not statement.value.is_list()
-        ):
-            warn(place.path(), f"one value replaces all {len(old)}; to set each, write [*], or to set one, its index")
+        if statement.operation == "set" and statement.value is not None and not statement.value.is_list():
+            refuse_one_for_several(new, old, place.path)
         olds = chain(old, repeat(old[-1] if old else None))
         as_shown = statement.function is None
-        return tuple(fitted(each, other, place.path, as_shown=as_shown) for each, other in zip(new, olds, strict=False))
+        return tuple(fitted(value, was, place.path, as_shown=as_shown) for value, was in zip(new, olds, strict=False))
 
     def _new_value(self, place: Place, old: Stored) -> Stored:
         if self.statement.function is None:
@@ -264,11 +285,13 @@ class BoundStatement:
         new = function(shown := slot.public(old))
         if new is shown and slot.message_type is None:
             return old  # The function did not see all of it: a wire type, or a string's bytes that are not UTF-8.
+        value = PythonValue(new)
         try:
-            return PythonValue(new).stored(slot)
+            stored = value.stored(slot)
         except Error as error:
             error.path = place.path()
             raise
+        return in_place_of(place, old, value, stored) if value.is_array else stored
 
     def _append(self, workspace: Workspace, place: Place) -> None:
         slot, value = place.slot, self._value(place.slot)
@@ -297,7 +320,7 @@ class BoundStatement:
             is_in_patch = self.statement.value_at is None and isinstance(
                 self.statement.value, (YamlValue, RecordedValue)
             )
-            raise self._stale(self.path.text, reason) if is_in_patch else EditError(reason, path=place.path())
+            raise stale(self.path.text, reason) if is_in_patch else EditError(reason, path=place.path())
         index = self._index + size if self._index < 0 else self._index
         if isinstance(place, UnknownNumber):
             old = place.current(workspace)
@@ -307,6 +330,25 @@ class BoundStatement:
 
     def _reorder(self, workspace: Workspace, place: Place) -> None:
         place.field.writable(place.owner(workspace)).rearrange(self._value(place.slot))
+
+
+def _is_redacted(slot: Slot) -> bool:
+    return slot.field is not None and slot.field.is_redacted
+
+
+def _reads_as_product(value: Value, slot: Slot) -> bool:
+    """Say whether `*=` has numbers on both sides. In one value, a zero gives zero whether it replaces or multiplies."""
+    if isinstance(slot, ListSlot):
+        return slot.field.kind in ("integer", "float", "double")
+    if isinstance(slot, UnknownsSlot):
+        return any(content != 0 and wire_type not in (LENGTH, START_GROUP) for wire_type, content in value.stored(slot))
+    if not (slot.message_type and slot.message_type.well_known):
+        return False
+    view = slot.message_type.view
+    if not (view and (view.wraps or slot.message_type.well_known == "Value")):
+        return False
+    number = view.plain(value.stored(slot))
+    return type(number) in (int, float) and number != 0
 
 
 def _unknown_number_of(place: Place) -> Place | None:

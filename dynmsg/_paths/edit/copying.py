@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from itertools import chain, repeat
 from typing import NamedTuple
 
+from dynmsg._descriptors.redaction import REDACTED
 from dynmsg._errors import ArgumentTypeError, EditError, Error
 from dynmsg._messages.interface import Entries, Items, State, frozen
-from dynmsg._paths.edit.applying import Binder, delete
+from dynmsg._paths.edit.applying import delete
+from dynmsg._paths.edit.expectations import Binder
 from dynmsg._paths.edit.statements import Statement
-from dynmsg._paths.places import Element, Member, Place, UnknownElement
+from dynmsg._paths.places import Element, Member, Place, UnknownElement, UnknownNumber
 from dynmsg._paths.query.binder import DELETE, WRITE
 from dynmsg._paths.query.binding import WIDE
 from dynmsg._paths.query.rows import plain_value
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import ListSlot, RepeatedSlot, Slot, Stored, UnknownsSlot
 from dynmsg._paths.syntax import Step, without_positions
+from dynmsg._paths.unknown.forms import Unfitted, fitted, refuse_one_for_several, refuse_other_kind
+from dynmsg._paths.unknown.readings import UnknownValue
 from dynmsg._paths.workspace import Address, Workspace
 
 
@@ -100,6 +105,11 @@ class BoundCopy:
         workspace.put_back()
         return len(jobs)
 
+    def jobs(self, workspace: Workspace) -> list[_Transfer]:
+        """Return what the statement would copy or move, and where to. No draft may be out."""
+        binding, keys = self._anchors
+        return self._jobs(binding.run(workspace.root, keys))
+
     def _jobs(self, anchors: list[Place]) -> list[_Transfer]:
         return list(filter(None, map(self._job, anchors)))
 
@@ -167,7 +177,8 @@ def _converted(source: Place, stored: Stored, target: Place) -> Stored:
                 raise
             return new.from_object(plain_value(old, stored))
     except Error as error:
-        raise EditError(f"cannot take the value of {source.path()}: {error.reason}", path=target.path()) from None
+        reason = f"{REDACTED} does not fit what is {new}" if source.is_secret() else error.reason
+        raise EditError(f"cannot take the value of {source.path()}: {reason}", path=target.path()) from None
 
 
 def _unrounded(old: Slot, before: Stored, new: Slot, after: Stored) -> Stored:
@@ -190,12 +201,23 @@ def _shape(slot: Slot) -> object:
     return type(slot), field.type_name, is_strict, field.owner.types if field.holds_messages else None
 
 
+def _in_place_of(new: UnknownValue, old: UnknownValue | None, target: Place) -> UnknownValue:
+    """Give a declared field's value the wire type of an unknown one. Another unknown value must have that already."""
+    if old is not None and not isinstance(new, Unfitted):
+        refuse_other_kind(new, old, target.path)
+    return fitted(new, old, target.path, as_shown=True)
+
+
 def _put(workspace: Workspace, target: Place, value: Stored) -> None:
     if workspace.drafts:
         workspace.put_back(keeping=target.draft_address())
     if isinstance(target, UnknownElement):
         values = list(target.parent.current(workspace))
-        values[target.key] = value
+        values[target.key] = _in_place_of(value, target.value, target)
         target.parent.put(workspace, values)
+    elif isinstance(target, UnknownNumber):
+        refuse_one_for_several(value, target.value, target.path)
+        olds = chain(target.value, repeat(target.value[-1] if target.value else None))
+        target.put(workspace, [_in_place_of(new, old, target) for new, old in zip(value, olds, strict=False)])
     else:
         target.put(workspace, value)

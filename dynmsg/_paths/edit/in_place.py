@@ -81,6 +81,8 @@ class _Value:
         self.is_scalar = isinstance(slot, ScalarSlot)
         self.elements = list(self.stored) if statement.appends and isinstance(slot, ListSlot) else None
         size = None if slot.field is None else scratch.size_if_small(self.stored)
+        if self.elements == []:  # Appending nothing still makes the missing parents.
+            raise NeedsBuilders
         if size is None or (statement.appends and self.elements is None and not self.is_scalar):
             raise NeedsBuilders
         self.size = size

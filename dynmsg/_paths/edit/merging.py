@@ -23,6 +23,10 @@ def merge(workspace: Workspace, place: Place, source: Message, spelling: object,
     if _replaces(well_known, builder, source, names_parts=depth == 0 and isinstance(spelling, dict)):
         builder.clear().mergeFrom(source)
         return
+    if not well_known and message_type.view and message_type.view.is_one_value and hasattr(spelling, "__array__"):
+        replaced = message_type.view.replacing(builder.buildPartial(), source)  # Merging would join two shapes.
+        builder.clear().mergeFrom(replaced)
+        return
     if well_known == "Any" and packed_name(source):
         _merge_content(workspace, place, source, spelling, depth)
         return

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, TypeVar, overload
 
+from dynmsg._descriptors.redaction import REDACTED
 from dynmsg._displayed import Displayed
 from dynmsg._errors import (
     ArgumentTypeError,
@@ -20,18 +21,20 @@ from dynmsg._errors import (
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node
 from dynmsg._messages.interface import Message, MessageType, checked_message, type_of
-from dynmsg._paths.edit.cut_text import Comments
+from dynmsg._paths.edit.expectations import KINDS, LENGTHS, Expectation
 from dynmsg._paths.edit.programs import Program
-from dynmsg._paths.edit.statements import Statement, statement_of
+from dynmsg._paths.edit.statements import Statement, statement_of, yaml_tree
+from dynmsg._paths.edit.unquoted import Comments, refuse_variables
 from dynmsg._paths.syntax import parse_path
-from dynmsg._paths.values import YamlValue
+from dynmsg._paths.values import RecordedValue, YamlValue
 
 _M = TypeVar("_M", bound=Message)
 
 VERSION_KEY = "dynmsg_patch"
 VERSION = 1
 
-# By operation: the keys that a change may have beside it and `optional`. All but a delete must have a value.
+# By operation: the keys that a change may have beside it, `optional` and `KINDS`.
+# All but a delete must have a value.
 _KEYS = {
     "set": ("old", "value"),
     "add": ("value",),
@@ -71,7 +74,12 @@ class Change:
         return None if self._statement.value is None else self._statement.value.python()
 
     def __repr__(self) -> str:
+        if self._is_secret():
+            return f"Change({self.operation!r}, {self._statement.secret_at!r}, old={REDACTED}, new={REDACTED})"
         return f"Change({self.operation!r}, {self.path!r}, old={self.old!r}, new={self.new!r})"
+
+    def _is_secret(self) -> bool:
+        return self._statement.secret_at is not None
 
 
 class Patch(Displayed, Sequence[Change]):
@@ -97,11 +105,16 @@ class Patch(Displayed, Sequence[Change]):
         return program.run(message, allow_empty)
 
     def to_yaml(self) -> str:
-        """Return the patch file's text."""
+        """Return the patch file's text. Unlike `str`, it has the values of fields that are marked `debug_redact`."""
+        return self._yaml_of(_node_of)
+
+    def _yaml_of(self, node_of: Callable[[Statement], Node]) -> str:
+        from dynmsg._formats import windows_paths
         from dynmsg._formats.yaml import yaml_out
 
         header = {VERSION_KEY: VERSION} | ({"type": self._type_name} if self._type_name else {})
-        return yaml_out.dump(header | {"changes": [_node_of(statement) for statement in self._statements]})
+        changes = list(map(node_of, self._statements))
+        return windows_paths.unmistakable(yaml_out.dump(header | {"changes": changes}))
 
     @staticmethod
     def from_yaml(text: str) -> Patch:
@@ -110,19 +123,15 @@ class Patch(Displayed, Sequence[Change]):
         Raises:
             ParseError: The text is not a patch, or is of a later version.
         """
-        from dynmsg._formats import windows_paths
-        from dynmsg._formats.yaml import yaml_in
-
         if not isinstance(text, str):
             raise ArgumentTypeError(f"expected a patch file's content as a str, got {described(text)}")
-        root = yaml_in.load(text := text.removeprefix("\ufeff"))
+        root = yaml_tree(text := text.removeprefix("\ufeff"))
         if not isinstance(root, dict) or VERSION_KEY not in root:
             raise ParseError(f"this is not a patch: one starts with the line '{VERSION_KEY}: {VERSION}'")
         if root[VERSION_KEY] != str(VERSION):
             reason = f"this dynmsg reads patches of version {VERSION}, got {brief(root[VERSION_KEY])}: upgrade it"
             raise tree.at_node(ParseError(reason), root[VERSION_KEY])
         _check_keys(root, (VERSION_KEY, "type", "changes"), "a patch")
-        windows_paths.check(text, "yaml")
         changes = root.get("changes")
         if not isinstance(changes, list):
             raise tree.at_node(tree.unexpected("a list under 'changes'", changes), changes)
@@ -152,7 +161,7 @@ class Patch(Displayed, Sequence[Change]):
         return hash(tuple((change.operation, change.path) for change in self))
 
     def __str__(self) -> str:
-        return self.to_yaml()
+        return self._yaml_of(_redacted_node_of)
 
     def __repr__(self) -> str:
         return f"<Patch of {len(self)} change{'s' * (len(self) != 1)}>"
@@ -176,12 +185,25 @@ def statements_for(patch: Patch, message_type: MessageType) -> list[Statement]:
     return patch._statements
 
 
+def refuse_variables_in(patch: Patch, names: Collection[str]) -> None:
+    """Raise if a patch that was written by hand has a `$name` of the edit, since that would stay text."""
+    for statement in patch._statements:
+        if isinstance(statement.value, YamlValue) and not statement.is_recorded:
+            try:
+                refuse_variables(statement.value.node(), names)
+            except ParseError as error:
+                raise ParseError(error.reason, path=statement.text) from None
+
+
 def _node_of(statement: Statement) -> Node:
     if statement.value_at is not None:
         return statement.path.source
     node: dict[str, Node] = {statement.operation: statement.text}
     if statement.optional:
         node["optional"] = True
+    for expectation in sorted(statement.expectations, key=lambda one: KINDS.index(one.kind)):
+        expected, of_kind = expectation.value, node.setdefault(expectation.kind, {})
+        of_kind[expectation.text] = expected if isinstance(expected, int) else expected.node()
     if statement.length is not None:
         node["length"] = statement.length
     if statement.key is not None:
@@ -189,6 +211,18 @@ def _node_of(statement: Statement) -> Node:
     for key, value in (("old", statement.old), ("value", statement.value)):
         if value is not None:
             node[key] = value.node()
+    return node
+
+
+def _redacted_node_of(statement: Statement) -> Node:
+    """Return a change without the redacted values that a diff has recorded."""
+    if statement.secret_at is not None:
+        return {statement.operation: statement.secret_at, "value": REDACTED}
+    node = _node_of(statement)
+    for key, value in (("old", statement.old), ("value", statement.value)):
+        message_type = value.slot.message_type if isinstance(value, RecordedValue) else None
+        if value and message_type and message_type.may_hold_secrets and REDACTED in (shown := str(value.python())):
+            node[key] = shown
     return node
 
 
@@ -226,18 +260,34 @@ def _described_by(node: dict[Node, Node]) -> Statement:
     if operation is None:
         reason = f"a change is a statement in quotes, or has one of the keys {', '.join(_KEYS)}"
         raise ParseError(reason, suggestion=nearest(next(iter(node), ""), _KEYS))
-    _check_keys(node, (operation, *_KEYS[operation], "optional"), f"a change with '{operation}'")
+    _check_keys(node, (operation, *_KEYS[operation], *KINDS, "optional"), f"a change with '{operation}'")
     if operation != "delete" and "value" not in node:
         raise ParseError(f"a change with '{operation}' needs a 'value'")
-    statement = Statement(
-        operation, parse_path(_text(node[operation])), YamlValue(node["value"]) if "value" in node else None
-    )
+    is_recorded = operation in ("add", "reorder") or "old" in node or "length" in node
+    path = parse_path(_text(node[operation]), is_by_hand=not is_recorded)
+    statement = Statement(operation, path, YamlValue(node["value"]) if "value" in node else None)
     statement.old = YamlValue(node["old"]) if "old" in node else None
     statement.key = _text(node["key"]) if "key" in node else None
-    optional, length = node.get("optional", "false"), _text(node.get("length", "0"))
+    optional = node.get("optional", "false")
     if optional not in ("true", "false"):
         raise tree.at_node(tree.unexpected("true or false", optional), optional)
-    if not (length.isascii() and length.isdigit() and len(length) < 11):
-        raise tree.at_node(tree.unexpected("a number of elements", node["length"]), node["length"])
-    statement.optional, statement.length = optional == "true", int(length) if "length" in node else None
+    statement.optional = optional == "true"
+    statement.length = _length(node["length"]) if "length" in node else None
+    statement.expectations = [expectation for kind in KINDS for expectation in _expectations(kind, node.get(kind, {}))]
     return statement
+
+
+def _expectations(kind: str, node: Node) -> Iterator[Expectation]:
+    if not isinstance(node, dict):
+        raise tree.at_node(tree.unexpected(f"a mapping of paths under '{kind}'", node), node)
+    for path, value in node.items():
+        expectation = Expectation(kind, str(path), _length(value) if kind == LENGTHS else YamlValue(value))
+        expectation.path = parse_path(expectation.text)
+        yield expectation
+
+
+def _length(node: Node) -> int:
+    text = _text(node)
+    if not (text.isascii() and text.isdigit() and len(text) < 11):
+        raise tree.at_node(tree.unexpected("a number of elements", node), node)
+    return int(text)

@@ -26,11 +26,11 @@ from dynmsg._paths.edit.statements import Statement, statement_of
 from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query.binder import DELETE
 from dynmsg._paths.query.binding import WIDE, Binding
-from dynmsg._paths.query.misses import MissWatch, StoredRecord, quietly
+from dynmsg._paths.query.misses import MissWatch, StoredRecord, is_quiet, quietly
 from dynmsg._paths.query.selection import bound, no_match
 from dynmsg._paths.query.walks import Keys, Matches
 from dynmsg._paths.slots import MessageSlot, Slot
-from dynmsg._paths.syntax import Path, parse_path
+from dynmsg._paths.syntax import Path, TrackedVariables, parse_path
 from dynmsg._paths.workspace import Workspace, is_newly_partial, lacking
 from dynmsg._schema.schema import Schema
 
@@ -168,6 +168,7 @@ def edit(
             In a tuple the value is an object that the field's setter takes, or a function from old value to new.
         allow_empty: Let a statement match nothing.
         variables: What each `$name` in a key or a condition, or as a whole value, stands for: an object, or a `Text`.
+            One that no statement uses is an `ArgumentValueError`.
 
     Raises:
         PathError: A statement is not well formed, or does not fit the message's type.
@@ -177,4 +178,8 @@ def edit(
         UninitializedMessageException: The result would lack a required field.
     """
     message_type = type_of(checked_message(message))
-    return Program([statement_of(each, variables) for each in statements], message_type).run(message, allow_empty)
+    tracked = None if variables is None else TrackedVariables(variables)
+    program = Program([statement_of(statement, tracked) for statement in statements], message_type)
+    if tracked is not None and not is_quiet():
+        tracked.refuse_unused()
+    return program.run(message, allow_empty)

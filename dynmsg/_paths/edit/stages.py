@@ -90,7 +90,7 @@ def _note(trail: Trail, bound: _Bound, workspace: Workspace) -> None:
     operation = bound.statement.operation
     # All are looked up before any list changes, since the routes are those of the message as it is now.
     found, deleted = [], []
-    for place in bound.binding.run(workspace.root, bound._keys):
+    for place in bound.places(workspace):
         route, is_whole = _route_of(place)
         if not is_whole:
             trail.follow(route).fate = "unknown"

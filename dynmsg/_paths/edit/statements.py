@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
-from dynmsg._errors import ArgumentTypeError, Error, ParseError, PathError, described, located, warn
+from dynmsg._errors import ArgumentTypeError, Error, ParseError, PathError, described, located
 from dynmsg._first_use import lazy
 from dynmsg._formats.protojson import tree
-from dynmsg._paths.edit.cut_text import Comments
+from dynmsg._paths.edit.expectations import Expectation
+from dynmsg._paths.edit.unquoted import ADVICE, Comments, refuse_variables
 from dynmsg._paths.syntax import Literal, Path, Variables, parse_path, parse_statement
 from dynmsg._paths.values import Value, YamlValue, value_of
 
 OPERATIONS = {"=": "set", "+=": "append", "*=": "merge", "del": "delete", "insert": "insert"}
-_MOST_READINGS = 16  # The limit of `Statement.readings`. Checking one costs a conversion of the whole value.
+_SURROGATE_PAIR = re.compile(r"\\\\|\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
+_DOUBLE_QUOTED = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"', re.DOTALL)
+
+
+class _Identified(Protocol):
+    @property
+    def expectations(self) -> Sequence[Expectation]: ...
 
 
 class Statement:
@@ -32,8 +39,11 @@ class Statement:
         key: For a reorder, the field of the elements whose values `old` lists.
         optional: Whether it may match nothing.
         value_at: Where the value starts in the path's source, if it stands there.
+        identities: In a diff, the elements that its path goes through.
+        secret_at: In a diff, the path of the redacted field that it is about, if any.
         label: What tells a reader which element of a list it is about, such as `name: conv1`.
         whole: In a diff, the change of the time or the tensor that this one is a part of (see `by_value.py`).
+        may_multiply: Whether it was written with `*=`, which for numbers reads as arithmetic.
         readings: What else its value may mean, if a ` #` was meant as text (see `Comments.readings`).
     """
 
@@ -44,9 +54,12 @@ class Statement:
     key: str | None = None
     optional = False
     value_at: int | None = None
+    identities: Sequence[_Identified] = ()
+    secret_at: str | None = None
     label = ""
     whole: Any = None
-    readings: Sequence[tuple[str, tree.Node]] = ()
+    may_multiply = False
+    readings: Sequence[tuple[tree.Node, tree.Node]] = ()
 
     def __init__(self, operation: str, path: Path | str, value: Value | None = None) -> None:
         """A diff gives the path as text. That is known to be valid, so it is parsed only if the statement runs."""
@@ -60,14 +73,19 @@ class Statement:
     def path(self) -> Path:
         return parse_path(self.text)
 
+    @lazy
+    def expectations(self) -> Sequence[Expectation]:
+        """What it expects of the lists that its path goes through."""
+        return [expectation for identity in self.identities for expectation in identity.expectations]
+
     def note_comments(self, comments: Comments) -> None:
         if self.value is not None:
-            self.readings = list(islice(comments.readings(self.value.node()), _MOST_READINGS))
+            self.readings = list(comments.readings(self.value.node()))
 
     def from_inside(self, prefix: str) -> Statement:
         """Return this change of a diff with its path made relative to the message at `prefix`."""
         inner = copy(self)
-        inner.text = self.text.removeprefix(prefix)
+        inner.text, inner.expectations = self.text.removeprefix(prefix), ()
         return inner
 
     @lazy
@@ -90,8 +108,15 @@ def statement_of(given: object, variables: Variables = None) -> Statement:
         statement = Statement(OPERATIONS.get(operator, operator), path)
         statement.value_at = value.at if isinstance(value, Literal) else len(given)
         if isinstance(value, Literal):
-            node = _yaml_node(path, value.at)
-            statement.value = YamlValue(_with_variables(node, variables, path) if variables else node)
+            statement.may_multiply = operator == "*="
+            try:
+                node = _value_node(given[value.at :])
+                if variables:
+                    node = _with_variables(node, variables)
+                    refuse_variables(node, variables)
+            except ParseError as error:
+                raise in_source(error, path, value.at) from None
+            statement.value = YamlValue(node)
             statement.note_comments(Comments(given[value.at :], in_file=False))
         else:
             statement.origin = value
@@ -108,36 +133,71 @@ def _with_object(path: Path, operator: object, value: object) -> Statement:
         raise ArgumentTypeError(f"expected {expected}, got {described(operator)}")
     statement = Statement(OPERATIONS[operator], path, None if callable(value) else value_of(value))
     statement.function = value if callable(value) else None
+    statement.may_multiply = operator == "*="
     return statement
 
 
-def _with_variables(node: tree.Node, variables: Mapping[str, object], path: Path) -> tree.Node:
-    """Put text and files in the place of each bare `$name` inside a YAML value."""
-    if isinstance(node, (dict, list)):
-        for key in list(node) if isinstance(node, dict) else range(len(node)):
-            node[key] = _with_variables(node[key], variables, path)
+def _with_variables(node: tree.Node, variables: Mapping[str, object]) -> tree.Node:
+    """Put its variable in the place of each bare `$name` inside a YAML value, as a value or as a key."""
+    if isinstance(node, list):
+        node[:] = [_with_variables(child, variables) for child in node]
+    elif isinstance(node, dict):
+        pairs = [(_with_variables(key, variables), _with_variables(child, variables)) for key, child in node.items()]
+        node.clear()
+        node.update(pairs)
+        if len(node) < len(pairs):
+            raise tree.at_node(ParseError("with its variables put in, this has a key twice"), node)
     elif tree.is_bare(node) and node.startswith("$") and node[1:] in variables:
-        if isinstance(given := variables[node[1:]], Value):
-            return given.node()
-        warn(
-            path.text, f"{node} stays text, since an object can only be a whole value; a dynmsg.Text can go inside one"
-        )
+        try:
+            return value_of(variables[node[1:]]).node()
+        except ParseError as error:
+            raise tree.at_node(error, node) from None
     return node
 
 
-def _yaml_node(path: Path, at: int) -> tree.Node:
+def yaml_tree(source: str) -> tree.Node:
+    """Load the YAML of a statement or a patch. It may have all of JSON's escapes, but no Windows path."""
     from dynmsg._formats import windows_paths
     from dynmsg._formats.yaml import yaml_in
 
     try:
-        node = yaml_in.load(path.source[at:])
+        source = _with_whole_characters(source) if "\\u" in source else source
+        node = yaml_in.load(source)
     except ParseError as error:
-        raise in_source(error, path, at) from None
-    if node is None and path.source.startswith("#", at):
-        raise path.error(at, "expected a value, got a comment; if this is text, put it in quotes")
+        if "escape" in error.reason or "hexdecimal" in error.reason or "hexadecimal" in error.reason:
+            error.reason += "; in double quotes a backslash starts an escape, so double it, or use single quotes"
+        raise
+    windows_paths.refuse_in_yaml(source)
+    return node
+
+
+def _with_whole_characters(source: str) -> str:
+    """Respell each pair of surrogates, with which JSON escapes an emoji, as the one escape that YAML has for it."""
+    from dynmsg._formats.yaml import yaml_in
+
+    def joined(pair: re.Match[str]) -> str:
+        return f"\\U{ord(bytes.fromhex(pair[1] + pair[2]).decode('utf-16-be')):08x}" if pair[1] else pair[0]
+
+    pieces, done = [], 0
+    of_same_length = _SURROGATE_PAIR.sub(lambda pair: "x" * len(pair[0]) if pair[1] else pair[0], source)
+    for start in yaml_in.double_quotes(of_same_length):
+        if string := _DOUBLE_QUOTED.match(source, start):
+            pieces += source[done:start], _SURROGATE_PAIR.sub(joined, string[0])
+            done = string.end()
+    return "".join(pieces) + source[done:]
+
+
+def _value_node(source: str) -> tree.Node:
+    """Load a statement's value. Refuse one that starts with a sign which YAML would silently take for its own."""
+    if source.startswith(("@", "`", "%")):
+        raise ParseError(f"a value is not computed, and cannot start with {source[0]}; {ADVICE}")
+    node = yaml_tree(source)
+    if node is None and source.startswith("#"):
+        raise ParseError(f"expected a value, got a comment; {ADVICE}")
     if node is None:
-        raise path.error(at, 'expected a value; an empty string is "" (whose quotes a shell may have removed)')
-    windows_paths.check(path.source[at:], "yaml")
+        raise ParseError('expected a value; an empty string is "" (whose quotes a shell may have removed)')
+    if isinstance(node, str) and (sign := re.match(r"&|--- |! |[|>](?!.*\n)", source)):
+        raise ParseError(f"YAML would leave out the {sign[0].strip()} and what belongs to it; {ADVICE}")
     return node
 
 

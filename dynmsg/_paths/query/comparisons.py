@@ -14,7 +14,7 @@ from dynmsg._formats.protojson.tree_in import Reader
 from dynmsg._formats.protojson.tree_scalars import read_base64
 from dynmsg._paths.slots import ScalarSlot, Slot, Stored, UnknownSlot
 from dynmsg._paths.syntax import Literal, Path, Test
-from dynmsg._paths.values import Value, value_of
+from dynmsg._paths.values import Text, Value, value_of
 from dynmsg._wire.scalar_types import text_of
 
 Comparison = Callable[[Stored], bool]
@@ -86,7 +86,10 @@ def _readings(literal: Literal, slot: Slot, ordering: bool) -> list[Stored]:
     text, is_word = literal.value, literal.form == "word"
     as_hex = [bytes.fromhex(text[2:])] if is_word and _HEX.fullmatch(text) else []
     if isinstance(slot, UnknownSlot):
-        return [*as_hex, *([int(text, 16)] if as_hex else []), _unknown(literal)]
+        as_number = [int(text, 16)] if as_hex else []
+        if isinstance(text, Text):  # It is typed by the value that it meets.
+            as_number = [_unknown(literal._replace(form="word"))]
+        return [*as_hex, *as_number, _unknown(literal)]
     if literal.form == "variable":
         stored = value_of(text).stored(slot)
     elif slot.message_type:

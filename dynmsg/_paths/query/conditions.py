@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from functools import partial
 from typing import Any
 
 from dynmsg._descriptors.locations import key_step
 from dynmsg._errors import PathError
+from dynmsg._messages.interface import MessageType
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binder import COMPARE, PRESENT, Binder
 from dynmsg._paths.query.comparisons import Comparison, comparison, of_one_kind
 from dynmsg._paths.query.misses import watch_of
 from dynmsg._paths.query.walks import Condition, Found
 from dynmsg._paths.slots import MapSlot, ScalarSlot, Slot
-from dynmsg._paths.syntax import Logic, Path, Test, unescaped
+from dynmsg._paths.syntax import Literal, Logic, Path, Test, unescaped
 
 
 def bind(binding: Binder, condition: Test | Logic, slot: Slot, collection: Slot) -> Condition:
@@ -163,7 +165,26 @@ def _test(binding: Binder, test: Test, slot: Slot, collection: Slot) -> Conditio
             reason = "a map's key needs quotes (which a shell may have removed)"
             raise path.error(test.at, reason, key_step(steps[0].argument)) from error
         raise
+    for literal in test.literals:
+        _refuse_path(binding, literal, slot)
     return _WatchedTest(_PathTest(inner, test), path) if inner.descents else _PathTest(inner, test)
+
+
+def _refuse_path(binding: Binder, literal: Literal, slot: Slot) -> None:
+    """Raise for a word such as `.name` that fits the element or the root, since it would be compared as text."""
+    if literal.form != "word" or not re.fullmatch(r"(?:\.[A-Za-z_]\w*)+", literal.value):
+        return
+    for start in (slot.message_type, binding.root):
+        if start is not None and _has_fields(start, literal.value[1:].split(".")):
+            reason = "this reads as a path, and a test compares only with a literal"
+            raise binding.path.error(literal.at, f"{reason}; if it is meant as text, put it in quotes")
+
+
+def _has_fields(message_type: MessageType, names: list[str]) -> bool:
+    field = message_type.find(names[0])
+    if field is None or len(names) == 1:
+        return field is not None
+    return field.holds_messages and _has_fields(field.value_type, names[1:])
 
 
 def _key_test(path: Path, test: Test, collection: Slot) -> Condition:

@@ -59,8 +59,18 @@ class Match:
         return DisplayedList([self])._repr_html_()
 
     def _is_secret(self) -> bool:
-        fields = (place.field for place in self._place.lineage())
-        return any(field is not None and field.descriptor.GetOptions().debug_redact for field in fields)
+        from dynmsg._paths.query.rows import RowSlot
+
+        place = self._place
+        if isinstance(place.slot, RowSlot):
+            return any(cell.is_secret() or _holds_secrets(cell) for column in place.value for cell in column)
+        return place.is_secret()
+
+
+def _holds_secrets(place: Place) -> bool:
+    """A row has plain values, which do not hide their redacted fields as messages do."""
+    is_message = place.slot.message_type is not None or (place.field is not None and place.field.holds_messages)
+    return is_message and REDACTED in str(place.exported())
 
 
 def matches_at(places: list[Place]) -> list[Match]:

@@ -5,16 +5,18 @@ from __future__ import annotations
 import re
 import struct
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from dynmsg._descriptors.value_checks import bytes_check, integer_check, wrong_type
-from dynmsg._errors import EditError, ParseError, brief, warn
+from dynmsg._errors import EditError, ParseError, brief
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node
 from dynmsg._formats.protojson.tree_scalars import read_base64, read_bytes
+from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import UnknownFieldSet
-from dynmsg._paths.unknown.readings import UnknownValue, as_float
+from dynmsg._paths.unknown.readings import UnknownValue, as_float, is_text, likely_records, records_in
 from dynmsg._wire import wire
 from dynmsg._wire.scalar_types import BITS, FIELD_NUMBERS
 from dynmsg._wire.wire import FIXED32, FIXED64, LENGTH, START_GROUP, VARINT
@@ -22,6 +24,7 @@ from dynmsg._wire.wire import FIXED32, FIXED64, LENGTH, START_GROUP, VARINT
 UNKNOWN = "an unknown field"
 _FLOAT_CODES = {FIXED32: "<f", FIXED64: "<d"}
 _KINDS = {VARINT: "a varint", FIXED32: "a fixed32", FIXED64: "a fixed64", LENGTH: "bytes", START_GROUP: "a group"}
+_INTEGER = re.compile(r"-?[0-9]+|0x[0-9a-fA-F]+|true|false")
 _DECIMAL = re.compile(r"-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|-?\.inf|\.nan")
 
 
@@ -29,6 +32,7 @@ class Unfitted(tuple[int, Any]):
     """A value that names no wire type. It has its usual one, until `fitted` has seen what it replaces."""
 
     number: int | float | None = None
+    as_number: UnknownValue | None = None  # For text from outside: what it is in the place of a number.
     is_word = False  # Whether it is text without quotes, which may have been meant as an enum's name.
 
 
@@ -59,7 +63,7 @@ def from_node(node: Node) -> UnknownValue:
         records = [(_field_number(key), *value) for key, values in node.items() for value in _values(values)]
         return _unfitted(LENGTH, UnknownFieldSet(records).toByteArray())
     if tree.is_bare(node):
-        if re.fullmatch(r"-?[0-9]+|0x[0-9a-fA-F]+|true|false", node):
+        if _INTEGER.fullmatch(node):
             number = _integer(node, 64)
             return _unfitted(VARINT, number % 2**64, number)
         if _DECIMAL.fullmatch(node):
@@ -69,7 +73,11 @@ def from_node(node: Node) -> UnknownValue:
             word.is_word = True
             return word
     elif isinstance(node, str):
-        return _unfitted(LENGTH, read_bytes(node, as_text=True))
+        text = _unfitted(LENGTH, read_bytes(node, as_text=True))
+        if getattr(node, "tag", None) == tree.ARGUMENT_TAG and (_INTEGER.fullmatch(node) or _DECIMAL.fullmatch(node)):
+            with suppress(ParseError):  # It is out of range, and so only text.
+                text.as_number = from_node(tree.scalar(node, plain=True))
+        return text
     raise tree.unexpected("a number, text in quotes, !!binary, fields by number, or a form such as {fixed32: N}", node)
 
 
@@ -92,12 +100,16 @@ def fitted(new: UnknownValue, old: UnknownValue | None, path: Callable[[], str],
     """
     if not isinstance(new, Unfitted):
         return new
+    if new.as_number and old and old[0] not in (LENGTH, START_GROUP):
+        return fitted(new.as_number, old, path, as_shown=as_shown)
     number, wire_type = new.number, old[0] if old else None
     if old and wire_type in _FLOAT_CODES and number is not None:
         if isinstance(number, float):
             return _float(old[0], number)
         if as_shown and number and as_float(old) is not None:
-            warn(path(), f"the old value looks like a float, so {number} is written as one; say {number}.0 to be sure")
+            reason = f"the old value looks like a float, so {number} would be written as one"
+            advice = "write it with a decimal point, or for an integer as {{fixed32: N}} or {{fixed64: N}}"
+            refuse_unless_allowed("guess", reason, path=path(), instead=advice)
             return _float(old[0], number)
         bits = 32 if wire_type == FIXED32 else 64
         if not BITS[bits].low <= number <= BITS[bits].high:
@@ -109,9 +121,30 @@ def fitted(new: UnknownValue, old: UnknownValue | None, path: Callable[[], str],
         raise EditError("without a schema an enum's value is a number, and new text needs quotes", path=path())
     if wire_type == START_GROUP and new[0] == LENGTH and (fields := wire.split(new[1])) is not None and len(fields):
         return START_GROUP, UnknownFieldSet.parseFrom(new[1])
-    if old and wire_type != new[0]:
-        warn(path(), f"this was {_KINDS[old[0]]} and is now {_KINDS[new[0]]}, which a reader with the schema may skip")
+    if old:
+        refuse_other_kind(new, old, path)
     return new[0], new[1]
+
+
+def refuse_other_kind(new: UnknownValue, old: UnknownValue, path: Callable[[], str]) -> None:
+    """Refuse a value that a reader with the schema would skip, or fail on."""
+    was, now = _KINDS[old[0]], _KINDS[new[0]]
+    if old[0] == new[0] == LENGTH and is_text(new[1]) and records_in(new) is None and _is_surely_message(old):
+        was, now = "a message", "text"
+    if was != now:
+        reason = f"{now} takes the place of {was}, which a reader with the schema would not take"
+        advice = "put text in quotes, name the kind as in {{varint: 7}}, or delete the old value first"
+        refuse_unless_allowed("guess", reason, path=path(), instead=advice)
+
+
+def _is_surely_message(value: UnknownValue) -> bool:
+    return not is_text(value[1]) and likely_records(value) is not None
+
+
+def refuse_one_for_several(new: Sequence[UnknownValue], old: Sequence[UnknownValue], path: Callable[[], str]) -> None:
+    if len(old) > 1 == len(new):
+        advice = "write [*] to set each, an index to set one, or the value as a list to replace them all"
+        refuse_unless_allowed("guess", f"one value replaces all {len(old)}", path=path(), instead=advice)
 
 
 def _values(node: Node) -> list[UnknownValue]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.model import TypeModel
 from dynmsg._formats.walking import Walker
-from dynmsg._messages.interface import State, skim, type_of
+from dynmsg._messages.interface import State, frozen, skim, type_of
 from dynmsg._wire.faults import WireFault
 from dynmsg._wire.reader import spans
 from dynmsg._wire.wire import LENGTH, MAX_DEPTH, START_GROUP
@@ -33,7 +33,7 @@ def could_hold(data: bytes, number: int | None) -> bool:
 def unknown_holder(message: State, number: int | None) -> str | None:
     """Return the steps to the first unknown field, at any depth, for which `could_hold` holds. Anys are not entered."""
     message_type = type_of(message)
-    data = message_type.serialize(skim(message)[0], deterministic=False)
+    data = message_type.serialize(skim(frozen(message))[0], deterministic=False)
     return _Search(data, number).path_in(message_type, 0, len(data))
 
 

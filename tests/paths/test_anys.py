@@ -1,4 +1,4 @@
-"""Paths and statements that may not do what was meant. A warning that no test expects is an error."""
+"""Anys in paths: those that a descent cannot enter, and required fields inside them."""
 
 import re
 
@@ -10,11 +10,6 @@ from dynmsg import DataWarning, LossError, Patch, UninitializedMessageException,
 @pytest.fixture
 def Known(zoo):
     return zoo["zoo3.Known"]
-
-
-@pytest.fixture
-def Pen(zoo):
-    return zoo["zoo3.Pen"]
 
 
 @pytest.mark.parametrize(
@@ -38,43 +33,6 @@ def test_a_recipe_does_not_warn_of_a_users_anys():
     held = {"mine": {"any_list": {"value": [{"type_url": "x/other.A", "value": b"\x22\x01x"}]}}}
     model = tf.MetaGraphDef(graph_def={"node": [{"name": "a", "device": "gpu"}]}, collection_def=held)
     assert tf.rename_node(tf.clear_devices(model), "a", "b").graph_def.node == [tf.NodeDef(name="b")]
-
-
-def patch_of(change):
-    return Patch.from_yaml(f"dynmsg_patch: 1\nchanges:\n- {change}\n")
-
-
-@pytest.mark.parametrize(
-    "patch",
-    [
-        Patch("label = fix #12"),
-        Patch("notes += fix # 12"),
-        Patch("annex *= area: 1 # One.\nlabel: fix #12"),
-        patch_of("label = fix #12"),
-        patch_of("set: label\n  value: fix #12"),
-        patch_of("merge: annex\n  value:\n    notes:\n    - fix #12"),
-    ],
-)
-def test_text_that_a_comment_cuts_short_warns(Pen, patch):
-    with pytest.warns(DataWarning, match="fix #.*quotes"):
-        assert 'fix"' in str(patch.apply(Pen()))
-
-
-@pytest.mark.parametrize(
-    "patch",
-    [
-        Patch("label = 'fix #12'"),
-        Patch("label = fix#12"),
-        Patch("label = 'a' #12"),
-        Patch("area = 3 #12"),
-        Patch("notes += [a] #12"),
-        patch_of("label = a  # A comment."),
-        patch_of("diet = MEAT #12"),
-        patch_of("del label #12"),
-    ],
-)
-def test_other_comments_do_not_warn(Pen, patch):
-    assert patch.apply(Pen(label="old")) != Pen(label="old")
 
 
 @pytest.mark.parametrize(

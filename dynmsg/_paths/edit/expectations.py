@@ -1,0 +1,150 @@
+"""What a patch's change expects of the lists that its path goes through, so that an index means the same element."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+
+from dynmsg._descriptors.redaction import REDACTED
+from dynmsg._errors import EditError, Error, PathError, brief, located
+from dynmsg._first_use import lazy
+from dynmsg._messages.interface import Field, Items, ScalarField
+from dynmsg._paths.places import Place
+from dynmsg._paths.query.binder import DELETE
+from dynmsg._paths.query.binding import Binding
+from dynmsg._paths.query.walks import Keys
+from dynmsg._paths.slots import ListSlot, ScalarSlot, Slot, Stored
+from dynmsg._paths.syntax import Path, parse_path
+from dynmsg._paths.values import Value
+from dynmsg._paths.workspace import Workspace
+
+Binder = Callable[[Path, str], tuple[Binding, Keys | None]]  # See `Program._bind`.
+
+# The kinds, as a patch file names them, in the order in which they are checked.
+FIND = "find"  # The path is an element's key. If the element at its index has another, the one that has it is meant.
+EXPECT = "expect"  # The path must have the value.
+LENGTHS = "lengths"  # The path is a list, which must have so many elements.
+KINDS = FIND, EXPECT, LENGTHS
+
+
+class Expectation:
+    """One of `KINDS` about one concrete path. Its `value` is an int for a length."""
+
+    def __init__(self, kind: str, text: str, value: Value | int) -> None:
+        self.kind, self.text, self.value = kind, text, value
+
+    @lazy
+    def path(self) -> Path:
+        return parse_path(self.text)
+
+
+def stale(path: str, reason: str) -> EditError:
+    return EditError(f"the patch does not fit this message: {reason}", path=path)
+
+
+def require_value(place: Place, slot: Slot, expected: Stored, found: Stored, why: str = "") -> None:
+    """Raise unless a place has what a patch recorded."""
+    if found is not None and slot.same(expected, found):
+        return
+
+    def shown(stored: Stored) -> str:
+        return REDACTED if place.is_secret() else brief(slot.public(stored), 80)
+
+    raise stale(place.path(), f"expected {shown(expected)}, found {'nothing' if found is None else shown(found)}{why}")
+
+
+def require_length(place: Place, length: int) -> None:
+    if len(place.value) != length:
+        raise stale(place.path(), f"expected {length} elements, found {len(place.value)}")
+
+
+class BoundExpectations:
+    """The expectations of one change, checked against a type."""
+
+    def __init__(self, expectations: Sequence[Expectation], target: Path, bind: Binder) -> None:
+        in_order = sorted(expectations, key=lambda one: (KINDS.index(one.kind), len(one.path.steps)))
+        self._checks = [_Check(expectation, target, bind) for expectation in in_order]
+
+    def aim(self, workspace: Workspace, keys: Keys | None) -> Keys | None:
+        """Return the keys with which the change's path names the elements that are meant, or raise."""
+        moved: list[tuple[str, int, int]] = []  # For each element that is elsewhere: its path, its step, its index.
+        for check in self._checks:
+            own = check.keys | {step: index for path, step, index in moved if check.path.text.startswith(path)}
+            places = check.binding.run(workspace.root, own, workspace.drafts)
+            if not places or not (places[0].parent is None or places[0].parent.is_there()):
+                raise stale(check.path.text, "this is not there")
+            if check.kind == FIND:
+                moved.append((check.element, len(check.path.steps) - 2, check.index_in(places[0], workspace)))
+            else:
+                check.require(places[0])
+        return (keys or {}) | {step: index for _, step, index in moved} if moved else keys
+
+
+class _Check:
+    """One expectation. For `FIND`, its binding is that of the list."""
+
+    def __init__(self, expectation: Expectation, target: Path, bind: Binder) -> None:
+        self.kind, self.path, self._value = expectation.kind, expectation.path, expectation.value
+        path, steps = self.path, self.path.steps
+        if self.kind == FIND:
+            self.element = path.text[: steps[-1].at - 1] if steps else ""
+            is_key = [step.kind for step in steps[-2:]] == ["key", "name"] and steps[-2].argument.form == "word"
+            if not (is_key and target.text.startswith(self.element) and bind(target, DELETE)[0].is_concrete):
+                raise path.error(0, "expected a field of an element that the change's concrete path goes through")
+            self._check_slot(bind(path, DELETE)[0], ScalarSlot, "a scalar")
+            path = path._replace(steps=steps[:-2])
+        self.binding, keys = bind(path, DELETE)
+        self.keys = keys or {}
+        self._check_slot(self.binding, *((Slot, "one place") if self.kind == EXPECT else (ListSlot, "a list")))
+
+    def _check_slot(self, binding: Binding, kind: type[Slot], what: str) -> None:
+        if not (binding.is_concrete and all(isinstance(slot, kind) for slot in binding.slots)):
+            raise PathError(f"under '{self.kind}', this must name {what}", path=self.path.text)
+
+    def _stored(self, slot: Slot) -> Stored:
+        assert isinstance(self._value, Value)
+        try:
+            return self._value.stored(slot)
+        except Error as error:
+            raise located(error, path=self.path.text) from None
+
+    def require(self, place: Place) -> None:
+        if isinstance(self._value, int):
+            require_length(place, self._value)
+        else:
+            why = ", so this may be another element; a diff with keys follows elements that have moved"
+            require_value(place, place.slot, self._stored(place.slot), place.value, why)
+
+    def index_in(self, place: Place, workspace: Workspace) -> int:
+        """Return the index of the element with the key: the recorded index if it is still there, or its only other."""
+        name, items = self.path.steps[-1].argument, place.value
+        field = place.field.value_type.find(name)
+        if not isinstance(field, ScalarField):
+            raise PathError(f"its elements have no scalar field {brief(name)}", path=place.path())
+        wanted = self._stored(ScalarSlot(field))
+
+        def has_key(index: int) -> bool:
+            return -len(items) <= index < len(items) and _key_of(field, items[index]) == repr(wanted)
+
+        if has_key(recorded := int(self.path.steps[-2].argument.value)):
+            return recorded
+        of_list = place.address(), field
+        indexes = workspace.indexes_by_key.get(of_list, {}).get(repr(wanted), [])
+        if len(indexes) != 1 or not has_key(indexes[0]):
+            workspace.indexes_by_key[of_list] = _indexes_by_key(field, items)
+            indexes = workspace.indexes_by_key[of_list].get(repr(wanted), [])
+        if len(indexes) != 1:
+            shown = REDACTED if field.is_redacted or place.is_secret() else brief(field.exported(wanted), 80)
+            raise stale(place.path(), f"expected one element whose {name} is {shown}, found {len(indexes)}")
+        return indexes[0]
+
+
+def _key_of(field: Field, element: Stored) -> str:
+    """Return a text that is equal for equal keys. NaN equals NaN here, and 0.0 is not -0.0."""
+    return repr(field.stored(element))
+
+
+def _indexes_by_key(field: Field, items: Items) -> dict[Hashable, list[int]]:
+    indexes: dict[Hashable, list[int]] = {}
+    for index, element in enumerate(items):
+        indexes.setdefault(_key_of(field, element), []).append(index)
+    return indexes
