@@ -109,7 +109,7 @@ def test_constants_compare_by_value_and_a_bare_graphs_names_count():
         ('..attr["dtypes"].list.type[0] = DT_HALF', "wrong variable", "DT_HALF in the graph"),
         ('..node[name == "keys"]..tensor.shape = []', None, None),
         ('..node[name == "file"]..tensor.string_val += b', "bad tensor", "at most 1 values"),
-        ('..node[name == "file"]..tensor.tensor_content = "\\x01a"', "bad tensor", "since tensor_content is set"),
+        ('..node[name == "file"]..tensor.tensor_content = "\\x01a"', "bad tensor", "string_val has no effect"),
     ],
 )
 def test_an_edit_is_refused_for_what_check_would_find(statement, kind, words):

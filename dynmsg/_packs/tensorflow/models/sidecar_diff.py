@@ -41,7 +41,7 @@ def _require_sidecars(model: Model, other: Model) -> None:
     if prefixes.exists(model.prefix):
         return
     if prefixes.exists(other.prefix) or (model.model_file and model.restores_variables()):
-        reason = "The variables cannot be compared, since this file of the checkpoint is missing"
+        reason = "the variables cannot be compared, since this file of the checkpoint is missing"
         raise file_error(FileNotFoundError(2, reason), prefixes.index_of(model.prefix))
 
 
