@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from dynmsg._documents.pack import has_links, model_folder_of, pack_of_type, packs
+from dynmsg._documents.pack import has_links, inspector_of, model_folder_of, pack_of_type, packs
 from dynmsg._errors import ArgumentValueError, listed, naming_file, warn
 from dynmsg._files import urls
 from dynmsg._files.containment import is_plain, refuse_outside
@@ -121,7 +121,7 @@ def _stage_linked_file(location: str, model: str, output: str, transaction: Tran
 def _links_of(message: Message, file: str | None) -> list[tuple[str, str]]:
     """Return each file that a message names, as its location and the model's file that this is relative to."""
     pack = pack_of_type(type_of(message).name) if has_links(type(message)) else None
-    if pack is None:
+    if pack is None or inspector_of(type(message)) is None:  # A mere namesake has no inspector.
         return []
     links = ((location, model or file) for location, model in pack.linked_files(message))
     return list(dict.fromkeys((location, model) for location, model in links if model))

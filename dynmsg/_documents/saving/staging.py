@@ -143,9 +143,10 @@ def write_several(
     *,
     style: Style = USUAL,
     wrapping: Wrapping = BARE,
+    only_looks: bool = False,
 ) -> None:
     """Write messages as `write_to` does. But several as JSON are lines, and as text have blank lines between them."""
-    write = partial(write_to, stream, compression=compression, style=style, wrapping=wrapping)
+    write = partial(write_to, stream, compression=compression, style=style, wrapping=wrapping, only_looks=only_looks)
     for_several = "jsonl" if format == "json" else format
     remaining = iter(messages)
     first = list(islice(remaining, 1))
