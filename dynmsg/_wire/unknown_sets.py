@@ -20,7 +20,7 @@ _NAMES = "INT", "TERM", "HUP", "QUIT", "BREAK", "ALRM", "VTALRM", "PROF", "XCPU"
 _SIGNALS: list[int] = [getattr(_signal, f"SIG{name}") for name in _NAMES if hasattr(_signal, f"SIG{name}")]
 
 
-def unknown_in(raw: object) -> Any:
+def unknown_in(raw: Any) -> Any:
     """Return an engine message's own unknown fields, each with `field_number`, `wire_type` and `data`."""
     if get_ident() != main_thread().ident:  # Handlers run only in the main thread.
         return UnknownFieldSet(raw)

@@ -1,12 +1,17 @@
 """Comments and skipped names stay with their element, whatever an edit does to the elements around it."""
 
+import io
 import json
 import random
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pytest
+import random_texts
+import random_trees
 import yaml
+from random_messages import ZOO_TYPES, random_message, zoo_class
 
 import dynmsg
 
@@ -316,3 +321,53 @@ def test_a_guess_that_may_drop_skipped_names_is_refused(edited, Plot, folder, su
         edited(suffix, before, lambda _: Plot(beds=[{"size": size} for size in new]))
     assert refusal.value.kind == "unknown"
     assert (folder / f"plot.{suffix}").read_text() == before
+
+
+def test_other_numbers_are_no_move_but_other_names_are(edited, Plot):
+    assert edited("yaml", "rows:\n- 1  # a\n- 2  # b\n", "rows = [2, 4]") == "rows:\n- 2  # a\n- 4  # b\n"
+    before = "beds:\n- size: 1  # a\n- size: 2  # b\n"
+    after = edited("yaml", before, lambda plot: dynmsg.edit(plot, "beds[0].size = 2", "beds[1].size = 4"))
+    assert after == "beds:\n- size: 2  # a\n- size: 4  # b\n"
+    assert (
+        edited("yaml", "notes:\n  k:\n  - x\n  - y  # b\n", "notes.k = [y, z]") == "notes:\n  k:\n  - y  # b\n  - z\n"
+    )
+
+
+NOTE = re.compile(r"# ?note ?\d+")
+
+
+def long_lists(message, path=""):
+    """Yield the path and the length of each list in a message that has several elements."""
+    for descriptor, value in message.getAllFields().items():
+        is_map = descriptor.message_type and descriptor.message_type.GetOptions().map_entry
+        step = f"{path}.({descriptor.full_name})" if descriptor.is_extension else f"{path}.{descriptor.name}"
+        if isinstance(value, dynmsg.Message):
+            yield from long_lists(value, step)
+        elif isinstance(value, Sequence) and not isinstance(value, (str, bytes)) and not is_map and len(value) > 1:
+            yield step, len(value)
+            if isinstance(value[-1], dynmsg.Message):
+                yield from long_lists(value[-1], f"{step}[{len(value) - 1}]")
+
+
+@pytest.mark.filterwarnings("ignore::dynmsg.DataWarning")
+@pytest.mark.parametrize("format", ["text", "json", "yaml"])
+def test_a_move_in_a_random_layout_keeps_every_comment(zoo, format):
+    moves = 0
+    for seed in range(80):
+        rng = random.Random(seed)
+        name = rng.choice(ZOO_TYPES)
+        raw = random_message(rng, zoo_class(name))
+        if format == "text":
+            before = random_texts.random_text(rng, raw)
+        else:
+            before = random_trees.random_layout(rng, raw, format, anchors=seed % 3 == 0)
+        old = dynmsg.read(io.BytesIO(before.encode()), zoo[name], format=format)
+        for path, size in list(long_lists(old))[:2]:
+            statement = f"move {path}[{rng.randrange(size)}] to {path}[{rng.randrange(size)}]"
+            out = io.BytesIO()
+            dynmsg.open(io.BytesIO(before.encode()), zoo[name], format=format).edit(statement).save(out)
+            after = out.getvalue().decode()
+            assert dynmsg.decode(after, zoo[name], format=format, partial=True) == dynmsg.edit(old, statement), seed
+            assert sorted(NOTE.findall(after)) == sorted(NOTE.findall(before)), seed
+            moves += 1
+    assert moves > 20

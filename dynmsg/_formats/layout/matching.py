@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable
 from functools import partial
 from itertools import compress, count, repeat
@@ -102,7 +102,7 @@ def of_list(
 def _by_content(
     field: FieldModel, old: list[RawValue], new: list[RawValue], digests: Digests, depth: int, guide: Guide
 ) -> Pairs:
-    """Pair the elements whose origins are known, then equal ones, and then similar ones that have not moved."""
+    """Guess: pair the elements whose origins are known, then equal ones, and then similar ones that have not moved."""
     origins = guide.trail.origins if guide.fate == "unknown" else None
     known = {origin: index for index, origin in enumerate(origins or ()) if origin is not None}
     old_marks, new_marks = digests
@@ -111,13 +111,15 @@ def _by_content(
         for i, j in known.items():
             old_marks[i] = new_marks[j] = ("known", i)
     pairs = align(old_marks, new_marks)
+    shifted = [(i, j) for i, j in pairs if i != j]
+    if shifted and guide.leftovers and not known and _has_other_numbers(field, old, new, digests, depth):
+        _note_rivals(field, guide, shifted)
+        return [(index, index) for index in range(len(old))]
     open_gaps = list(gaps(pairs, len(old), len(new)))
     moved: set[Hashable] = set()
     if guide.leftovers:
-        moved = {old_marks[i] for gap, _ in open_gaps for i in gap} & {
-            new_marks[j] for _, gap in open_gaps for j in gap
-        }
-    gone, come = [], []
+        moved = {old_marks[i] for gap, _ in open_gaps for i in gap}
+        moved &= {new_marks[j] for _, gap in open_gaps for j in gap}
     for old_gap, new_gap in open_gaps:
         olds = [i for i in old_gap if old_marks[i] not in moved]
         news = [j for j in new_gap if new_marks[j] not in moved]
@@ -125,24 +127,56 @@ def _by_content(
         if field.is_message and similar and len(olds) + len(news) > 2:
             old_lines = [lines_of(field, old[i], depth) for i in olds]
             similar = align_similar(old_lines, [lines_of(field, new[j], depth) for j in news])
-        found = {olds[i]: news[j] for i, j in similar}
-        pairs += found.items()
-        gone += [i for i in old_gap if i not in found]
-        come += set(new_gap).difference(found.values())
-    if guide.leftovers:
-        for i in known.keys() & gone:
-            inner = guide.into(i, known[i])
-            trail = Trail("unknown", inner.trail.below)
-            guide.leftovers.moves[inner.new] = Move(Source(inner.old), inner.new, trail)
-        gone, arrived = [i for i in gone if i not in known], set(known.values())
-        note_leftovers(field, guide, ((i, old[i]) for i in gone), ((j, new[j]) for j in come if j not in arrived))
-        if guide.fate == "unknown" and field.is_message:
-            kept = {i for i, _ in pairs} - known.keys()
-            for i in gone:
-                for neighbour in kept & {i - 1, i + 1}:
-                    if are_same(field.message_type, old[i], old[neighbour]):
-                        guide.leftovers.look_alikes[(*guide.old, i)] = (*guide.old, neighbour)
-    return sorted(pairs)
+        pairs += [(olds[i], news[j]) for i, j in similar]
+    pairs.sort()
+    _note_unpaired(field, old, new, dict(pairs), known, guide)
+    return pairs
+
+
+def _has_other_numbers(
+    field: FieldModel, old: list[RawValue], new: list[RawValue], digests: Digests, depth: int
+) -> bool:
+    """Say whether a list has only got other numbers, and not just another order.
+
+    Strings tell elements apart, but numbers do not: 64, 128 that become 128, 256 have most likely not moved.
+    """
+    if len(old) != len(new) or field.kind in ("string", "bytes") or Counter(digests[0]) == Counter(digests[1]):
+        return False
+    if not field.is_message:
+        return True
+
+    def strings(value: RawValue) -> list[str]:
+        return [line for line in lines_of(field, value, depth) if '"' in line]
+
+    return all(strings(old[i]) == strings(new[i]) for i in range(len(old)) if digests[0][i] != digests[1][i])
+
+
+def _note_unpaired(
+    field: FieldModel,
+    old: list[RawValue],
+    new: list[RawValue],
+    pairs: dict[int, int],
+    known: dict[int, int],
+    guide: Guide,
+) -> None:
+    """Note the elements whose text cannot stay where it is. `pairs` and `known` lead from old indexes to new ones."""
+    if guide.leftovers is None:
+        return
+    for i in known.keys() - pairs.keys():
+        inner = guide.into(i, known[i])
+        guide.leftovers.moves[inner.new] = Move(Source(inner.old), inner.new, Trail("unknown", inner.trail.below))
+    gone = [i for i in range(len(old)) if i not in pairs and i not in known]
+    taken = {*pairs.values(), *known.values()}
+    note_leftovers(field, guide, ((i, old[i]) for i in gone), (pair for pair in enumerate(new) if pair[0] not in taken))
+    if field.is_message:
+        neighbours = ((i, other) for i in gone for other in (i - 1, i + 1) if other in pairs and other not in known)
+        _note_rivals(field, guide, [(i, k) for i, k in neighbours if are_same(field.message_type, old[i], old[k])])
+
+
+def _note_rivals(field: FieldModel, guide: Guide, rivals: Pairs) -> None:
+    """Note pairs of old elements that may have been taken for each other."""
+    if guide.leftovers and guide.fate == "unknown" and field.is_message:
+        guide.leftovers.rivals.update(((*guide.old, one), (*guide.old, other)) for one, other in rivals)
 
 
 def note_leftovers(field: FieldModel, guide: Guide, gone: Keyed, come: Keyed) -> None:

@@ -113,23 +113,22 @@ class Rewriter(Generic[_V]):
     def _refuse_doubts(self, text: str, leftovers: Leftovers) -> None:
         """Refuse to drop skipped names with a value, unless it surely is the one that was deleted."""
         new_types = {loose.field.value_field.type_name for loose in leftovers.come.values()}
-        doubts = [
-            route for route in leftovers.unexplained if leftovers.gone[route].field.value_field.type_name in new_types
+        doubtful = [
+            route
+            for route, loose in leftovers.gone.items()
+            if route in leftovers.unexplained and loose.field.value_field.type_name in new_types
         ]
-        spots = self.spots(text) if doubts or leftovers.look_alikes else None
+        spots = self.spots(text) if doubtful or leftovers.rivals else None
         if spots is None:
             return
-        suspects = [
-            (spots.find(route), "a value was deleted, or else moved and changed") for route in sorted(doubts, key=repr)
-        ]
-        for routes in leftovers.look_alikes.items():
-            gone, staying = map(spots.find, routes)
-            if gone and staying and without_space(spots, gone) != without_space(spots, staying):
-                doubt = "elements differ only in what was skipped, so it is unclear which one to delete"
-                suspects += [(gone, doubt), (staying, doubt)]
+        suspects = [(spots.find(route), "whether a value was deleted, or moved and changed") for route in doubtful]
+        for routes in leftovers.rivals.items():
+            one, other = map(spots.find, routes)
+            if one and other and without_space(spots, one) != without_space(spots, other):
+                suspects += [(spot, "which element is which") for spot in (one, other)]
         for spot, doubt in suspects:
             if spot and (skipped := spots.skipped_in(spot)):
-                reason = f"{doubt}, and this may be dropped by mistake: {skipped.reason}"
+                reason = f"it is unclear {doubt}, so what was skipped may be lost: {skipped.reason}"
                 instead = "say what is meant in statements"
                 refuse_unless_allowed("unknown", reason, path=spot.field.key, instead=instead)
                 return

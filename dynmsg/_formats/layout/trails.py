@@ -112,14 +112,14 @@ class Leftovers:
     Attributes:
         gone, come: The values that only the old message has there, and only the new one.
         moves: The elements that are known to have changed places, by their targets.
-        look_alikes: Each deleted element that equals a neighbour which stays, with that neighbour.
+        rivals: Pairs of old elements that may have been taken for each other.
         unexplained: Those of `gone` that no statement has deleted.
     """
 
     gone: dict[Route, Loose] = field(default_factory=dict)
     come: dict[Route, Loose] = field(default_factory=dict)
     moves: dict[Route, Move] = field(default_factory=dict)
-    look_alikes: dict[Route, Route] = field(default_factory=dict)
+    rivals: dict[Route, Route] = field(default_factory=dict)
     unexplained: set[Route] = field(default_factory=set)
 
 
