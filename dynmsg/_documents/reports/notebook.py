@@ -59,15 +59,11 @@ class _ForNotebook(Redacting):
         self.spend()
         if isinstance(value, State):
             return self.value(MessageSlot(type_of(value)), frozen(value), depth)
-        if isinstance(value, (Match, RepeatedView, MapView)) and value._is_secret():
+        if isinstance(value, (Match, Change, RepeatedView, MapView)) and value._is_secret():
             return Leaf(REDACTED, "comment")
         if isinstance(value, Match):
             return self.anything(value.value, depth)
         if isinstance(value, Change):
-            statement = value._statement
-            field = getattr(getattr(statement.value or statement.old, "slot", None), "field", None)
-            if field is not None and field.descriptor.GetOptions().debug_redact:
-                return Leaf(REDACTED, "comment")
             sides = {name: side for name in ("old", "new") if (side := getattr(value, name)) is not None}
             return self.anything(sides, depth)
         if isinstance(value, (str, bytes)) or not isinstance(value, (Mapping, Sequence)):
@@ -84,7 +80,7 @@ class _ForNotebook(Redacting):
 
 def _title_of(element: object) -> str | None:
     if isinstance(element, Change):
-        return f"{element.operation} {element.path}"
+        return f"{element.operation} {element._statement.secret_at or element.path}"
     return element.path if isinstance(element, Match) else None
 
 

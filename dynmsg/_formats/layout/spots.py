@@ -111,9 +111,9 @@ class TextSpots(Spots[TextValue]):
                 continue
             is_listed = self._parser.source[statement.value_start] == "["
             for item in statement.items:
-                end = item.end if item.comma is None else item.comma + 1
-                span = (item.start, end) if is_listed else (statement.start, statement.end)
-                written.setdefault(statement.field, []).append((*span, item))
+                start, comma = (item.start, item.comma) if is_listed else (statement.start, statement.end - 1)
+                end = _with_comma(self._parser.source, item.end, comma)
+                written.setdefault(statement.field, []).append((start, end, item))
         parts: dict[Route, Spot[TextValue]] = {}
         for field, values in written.items():
             for index, (start, end, item) in enumerate(values):
@@ -178,7 +178,7 @@ class TreeSpots(Spots[Entry]):
         return spot
 
     def _spot(self, field: FieldModel, entry: Entry, following: Entry | None = None) -> Spot[Entry]:
-        end = entry.end if entry.comma is None else entry.comma + 1
+        end = _with_comma(self.editor.source, entry.end, entry.comma)
         return Spot(field, entry.start, end, following.start if following else None, entry)
 
     def _fields(self, model: TypeModel, holder: Entry) -> dict[Hashable, Spot[Entry]]:
@@ -221,6 +221,11 @@ class TreeSpots(Spots[Entry]):
 
     def check_strictly(self, spot: Spot[Entry]) -> None:
         self._reader.element(self.editor.tree_of(spot.value.value), spot.field)
+
+
+def _with_comma(source: str, end: int, comma: int | None) -> int:
+    """Return the end of a value with its comma, unless a comment lies between the two."""
+    return end if comma is None or "#" in source[end:comma] else comma + 1
 
 
 def is_value(entry: Entry, field: FieldModel) -> bool:

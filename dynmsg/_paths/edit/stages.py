@@ -126,7 +126,7 @@ def _note_copies(trail: Trail, bound: BoundCopy, workspace: Workspace) -> None:
     """The statement is a stage by itself, so its routes are those of the old message."""
     is_copy = bound.statement.operation == "copy"
     deleted, transfers = [], []
-    for source, targets, _ in bound._jobs(bound._anchors[0].run(workspace.root, bound._anchors[1])):
+    for source, targets, _ in bound.jobs(workspace):
         route, is_whole = _route_of(source)
         if is_whole and not is_copy and _is_reordering(source, targets):
             origins = trail.at(route[:-1]).elements(len(source.parent.value))
