@@ -9,11 +9,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
-from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import (
     ArgumentTypeError,
     ArgumentValueError,
-    DataWarning,
     Error,
     InvalidProtocolBufferException,
     ParseError,
@@ -28,16 +26,16 @@ from dynmsg._files.atomic import is_local_file
 from dynmsg._files.detect import diagnosis, sniff
 from dynmsg._files.detect.contents import ReadOptions
 from dynmsg._files.detect.detection import detect, detect_type
+from dynmsg._files.detect.doubts import Doubts, foretell
 from dynmsg._files.detect.headers import header_of
 from dynmsg._files.detect.sample import Schemas
 from dynmsg._files.file_names import Conventions, Hints, path_text
 from dynmsg._files.framing.damage import DamageCount
-from dynmsg._files.framing.damage import amount_skipped as amount_skipped
 from dynmsg._files.framing.frames import Frame
 from dynmsg._files.source import Source
 from dynmsg._files.source import Stream as Stream
 from dynmsg._files.tables import COMPRESSIONS, ENCODINGS, FORMATS, UNCOMPRESSED, choice
-from dynmsg._losses import is_allowed, pass_on, refuse_unless_allowed
+from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Message, require, to_bytes, to_raw, type_of, wrap
 from dynmsg._wire.kept_file import KeptFile, SourceFile
 from dynmsg._wire.wire import MAX_SIZE
@@ -66,11 +64,6 @@ def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, 
     return message
 
 
-def foretell(kind: str, file: str | None, reason: str, remedy: Remedy | None = None) -> None:
-    """Warn of what would make a write a loss. Where that kind of loss is allowed, this is its one warning."""
-    pass_on(DataWarning(f"{file}: {reason}" if file else reason, remedy, kind if is_allowed(kind) else None))
-
-
 class Input:
     """An opened input. Iterate once to get its messages. The file is closed after the last, or by `close` or `with`.
 
@@ -85,7 +78,6 @@ class Input:
         skipped: How many damaged records have been passed over so far.
         latest_text: The text of the message or the record that was yielded last; None for binary data.
         guess: Why the type or the framing is a guess, if it is.
-        misfits: Whether it has warned that the data does not fit the type.
     """
 
     def __init__(
@@ -140,9 +132,9 @@ class Input:
         self.latest_text: str | bytes | None = self.text
         self.skipped = 0
         self._damage = DamageCount(source, self.detection.format, prefix)
-        self.misfits = self._has_warned_of_guess = False
         self._started = False
         self._unchecked: tuple[int | None, bytes | bytearray] | None = None  # The last message's number and bytes.
+        self._keeps_bytes = may_keep_file  # That is asked for by documents, which may be written later.
         self._kept_file: KeptFile | None = None
         self._search: AlterationSearch | None = None
         self._after_prefix = None
@@ -151,24 +143,14 @@ class Input:
         if not self.is_stream:
             self.close()
         with self._guarded():
-            self._type_guess = self._doubt_about_type()
-            self.guess = self._type_guess or self.detection.framing_guess
-            self._warn_of_guesses()
+            self._doubts = Doubts(self.detection, self._contents.head)
+            self._doubts.warn_of_guesses(is_whole=not self.is_stream)
+        self.guess = self._doubts.type_guess or self.detection.framing_guess
 
-    def _doubt_about_type(self) -> str | None:
-        if self._options.type or not self.detection.type:
-            return None
-        return self.detection.sample.doubt_about(self.detection.type, self._contents.head)
-
-    def _warn_of_guesses(self) -> None:
-        """Warn now, since a path may fail before any parsing. A type that the data contradicts waits for the parser."""
-        if self.detection.framing_guess:
-            remedy = Remedy("give the format with {from_format}, or the length of a header with {prefix}")
-            foretell("guess", self.name, self.detection.framing_guess, remedy)
-        if self._type_guess and not self.detection.sample.ranking.has_content:  # An empty file has its own warning.
-            self._has_warned_of_guess = True
-        elif self._type_guess and not self.detection.format.is_text and (fit := self.detection.fit) and not fit.cost:
-            self._warn_of_fit(None, is_whole=not self.is_stream)
+    @property
+    def misfits(self) -> bool:
+        """Whether it has warned that the data does not fit the type."""
+        return self._doubts.misfits
 
     def _decode(self, encoding: str) -> Spelling:
         from dynmsg._files.wrapping import decoded
@@ -199,7 +181,7 @@ class Input:
 
     @property
     def skipped_amount(self) -> str:
-        return amount_skipped(self.skipped, self.skipped_bytes)
+        return f"{counted(self.skipped, 'damaged record')} ({counted(self.skipped_bytes, 'byte')})"
 
     @property
     def tail(self) -> bytes:
@@ -239,13 +221,17 @@ class Input:
 
         self._contents.frames = watched(self._contents.frames)
 
-    def refuse_if_altered(self, as_binary: Message | None = None) -> None:
-        """Refuse to write the message that was yielded last, if parsing dropped or changed one of its values.
+    def keep_bytes(self) -> None:
+        """Hold on to the bytes of a single message when it is read, for `alteration`. A document's input does so."""
+        self._keeps_bytes = True
+
+    def alteration(self, as_binary: Message | None = None) -> Error | None:
+        """Return the first value that parsing dropped or changed in the message that was yielded last.
 
         `as_binary` is what is written for it, if that is in binary. An Any that it still has as it was loses nothing.
         """
         if self._unchecked is None:
-            return
+            return None
         if self._search is None:
             from dynmsg._formats.altered_values import AlterationSearch
 
@@ -254,13 +240,18 @@ class Input:
         model = type_of(self.message_class)
         output = None if as_binary is None else partial(to_bytes, as_binary)
         found = self._search.first(model, bytes(data), self._kept_file, output)
-        if found is None:
+        if found is not None:
+            return Error(f"the data does not fit {model.name}: {found.reason}", record=number, path=found.path)
+        if not self._search.has_spared_an_any:  # No other output can lose anything either, so the bytes can go.
             self._unchecked = self._kept_file = None
-            return
-        path = found.path if number is None else f"record {number}: {found.path}"
-        reason = f"the data does not fit {model.name}: {found.reason}"
-        instead = "give the schema that it was written with in {schema}, or edit it by field numbers with {type:raw}"
-        refuse_unless_allowed("guess", reason, file=self.name, path=path, instead=instead)
+        return None
+
+    def refuse_if_altered(self, as_binary: Message | None = None) -> None:
+        """Refuse to write the message that was yielded last, if it has an `alteration`."""
+        if (found := self.alteration(as_binary)) is not None:
+            path = found.path if found.record is None else f"record {found.record}: {found.path}"
+            instead = "give the schema that it was written with as {schema}, or go by field numbers with {type:raw}"
+            refuse_unless_allowed("guess", found.reason, file=self.name, path=path, instead=instead)
 
     def keep_frames(self) -> deque[Frame]:
         """Return a queue that gets each frame as its record is read."""
@@ -339,8 +330,8 @@ class Input:
             if better.offset is not None:
                 better.offset += len(self.prefix)
             raise better from None
-        self._check_fit(to_raw(message))
-        if isinstance(data, bytes):
+        self._doubts.check_fit(cls, to_raw(message))
+        if isinstance(data, bytes) and self._keeps_bytes:
             self._unchecked = None, data
         if remark := codec.windows_path(data, format):
             warn(self.name, str(remark))
@@ -365,7 +356,7 @@ class Input:
             raw = type_of(cls).parse(data)
         except ParseError:
             return None
-        self._check_fit(raw)
+        self._doubts.check_fit(cls, raw)
         self._unchecked, self._kept_file = (None, data), kept if len(data) < kept.size else None
         self._contents.parts[:] = [self._contents.head]
         message = wrap(cls, raw, len(data), kept if len(data) < kept.size else self._file_for_links(cls))
@@ -377,7 +368,7 @@ class Input:
         parse = codec.parser(cls, format, self._options.ignore_unknown)
         watch_required, watch_paths = type_of(cls).can_lack_required, format.is_text  # Each warns only once.
         first_damage = None
-        self._check_fit(None)
+        self._doubts.check_fit(cls, None)
         if self._options.skip_damaged:
             self._contents.frames = self._damage.of_frames(self._contents.frames)
         is_binary = not format.is_text
@@ -418,41 +409,16 @@ class Input:
             yield message
         if first_damage:
             records, size = counted(self.skipped, "damaged record"), counted(self.skipped_bytes, "byte")
-            warn(self.name, f"skipped {records}, starting with {first_damage} ({size} passed over)")
+            foretell("damaged", self.name, f"skipped {records}, starting with {first_damage} ({size} passed over)")
 
     def _explained(self, error: ParseError) -> ParseError:
         """Return the error for the first message, which may mean that the format or the type is wrong."""
         better = diagnosis.wrong_format(error, self._contents.head, self.detection.format)
         if not better and (types := self.detection.sample.better_than(self.message_class)):
             diagnosis.remarked(error, f"the content fits {listed(types, 3)}")
-        if not better and error.schema and self._type_guess:
+        if not better and error.schema and self._doubts.type_guess:
             error.remedy = Remedy("the type is a guess: give the file's schema with {schema}")
         return better or error
-
-    def _check_fit(self, whole: Raw) -> None:
-        """Warn or raise if binary data parses, but not as its type would. `whole` is the one message, or None."""
-        misfit = self.detection.sample.misfit(self.message_class, whole)
-        if misfit or (self._type_guess and not self._has_warned_of_guess):
-            self._warn_of_fit(misfit, is_whole=whole is not None)
-
-    def _warn_of_fit(self, misfit: str | None, *, is_whole: bool) -> None:
-        """Warn of a misfit, or else that the type is a guess. Raise if the data is something else altogether."""
-        if is_whole and (mistake := diagnosis.mistaken(self._contents.head, self.detection.format)):
-            raise mistake
-        is_detected = self._options.type is None
-        reason = misfit or self._type_guess or ""
-        if is_detected and self._named.other:
-            raise ParseError(reason)
-        self.misfits, self._has_warned_of_guess = bool(misfit), True
-        if misfit and is_detected:
-            reason += "; the type was detected, so the file may need another schema"
-        advice = "give the schema with {schema} and the type with {type}"
-        if not self.detection.format.is_text:
-            advice += ", or read it by field numbers with {type:raw}"
-        if self._type_guess:
-            foretell("guess", self.name, reason, Remedy(advice))
-        else:
-            warn(self.name, reason, Remedy(advice) if is_detected else None)
 
     def _warn_of_required(self, message: Message, number: int | None) -> bool:
         """Warn if required fields are not set, and say whether that was so."""

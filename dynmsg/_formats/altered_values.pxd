@@ -12,13 +12,17 @@ cdef unsigned long long _ALL_32_BITS, _HIGHEST_INT32, _LOWEST_INT32, _SHORT_NEGA
 cdef class AlterationSearch(Walker):
     cdef object _known_types, _file, _output, _output_bytes
     cdef bint _may_merge
+    cdef readonly bint has_spared_an_any
+    cdef dict _can_alter
 
     cpdef first(self, TypeModel model, bytes data, file, output)
     @cython.locals(
-        field=FieldModel, seen=dict, set_aside=list, begin=Py_ssize_t, offset=Py_ssize_t, start=Py_ssize_t,
-        end=Py_ssize_t, has_lacked=cython.bint
+        field=FieldModel, inner=TypeModel, begin=Py_ssize_t, start=Py_ssize_t, end=Py_ssize_t, highest=cython.int,
+        has_member=cython.bint, is_member=cython.bint, may_collide=cython.bint
     )
     cdef _in_message(self, TypeModel model, bytes data, Py_ssize_t position, Py_ssize_t stop, int depth)
+    @cython.locals(field=FieldModel, seen=dict, lacking=list, offset=Py_ssize_t, start=Py_ssize_t, end=Py_ssize_t)
+    cdef _collision(self, TypeModel model, bytes data, Py_ssize_t position, Py_ssize_t stop, int depth)
     @cython.locals(entry=TypeModel, key_field=FieldModel)
     cdef _key_of(self, FieldModel field, bytes data, Py_ssize_t position, Py_ssize_t stop)
     @cython.locals(bits=cython.ulonglong, is_bool=cython.bint)

@@ -39,7 +39,8 @@ class AlterationSearch(Walker):
         self._file: KeptFile | None = None
         self._output: Callable[[], bytes] | None = None
         self._output_bytes: bytes | None = None
-        self._may_merge = False
+        self._may_merge = self.has_spared_an_any = False
+        self._can_alter: dict[TypeModel, bool] = {}
 
     def first(
         self, model: TypeModel, data: bytes, file: KeptFile | None, output: Callable[[], bytes] | None
@@ -49,7 +50,7 @@ class AlterationSearch(Walker):
         `output` returns what is written in the data's place, if that is binary. An Any that it still has loses nothing.
         """
         self._file, self._output, self._output_bytes = file, output, None
-        self._may_merge = self.has_unknown = False
+        self._may_merge = self.has_unknown = self.has_spared_an_any = False
         found = self._in_message(model, data, 0, len(data), 0)
         if found is not None and model.name in self._known_types:
             self._may_merge = True
@@ -61,49 +62,71 @@ class AlterationSearch(Walker):
     def _in_message(self, model: TypeModel, data: bytes, position: int, stop: int, depth: int) -> Error | None:
         object_primitives.check_interrupt()
         begin = position
-        seen: dict[object, FieldModel] = {}  # By a singular field's `exclusion`, and by a map's number and key.
-        set_aside: list[FieldModel] | None = None  # Closed enums that had a value which they lack.
-        previous = None
+        # Most messages have rising numbers, at most one member of a oneof and one map entry, and nothing unknown.
+        highest, has_member, may_collide = 0, False, False
         while position < stop:
             field = self.read(model, data, position)
-            offset, start, end, position = position, self.start, self.stop, self.end
+            start, end, position = self.start, self.stop, self.end
             if field is None:
-                self.has_unknown, previous = True, None
-                enum = model.field_for(self.varint(data, offset) >> 3, VARINT) if data[offset] & 7 == VARINT else None
-                if enum is not None and (set_aside is None or enum not in set_aside):
-                    set_aside = [*(set_aside or ()), enum]
+                self.has_unknown = may_collide = True
                 continue
-
             if field.is_map or not field.repeated:
-                key = (field.number, self._key_of(field, data, start, end)) if field.is_map else field.exclusion
-                if key in seen:
-                    may_start_anew = field is not previous or (self._may_merge and field.is_message)
-                    if depth > 0 or seen[key] is not field or not may_start_anew:
-                        return _repetition(field, seen[key])
-                    seen.clear()
-                seen[key] = field
-            previous = field
-
+                is_member = type(field.exclusion) is str
+                if field.number <= highest or (is_member and has_member):
+                    may_collide = True
+                highest, has_member = field.number, has_member or is_member
             if field.is_message:
-                found = self._in_message(field.inner(), data, start, end, depth + 1)
+                inner = field.inner()
+                if inner not in self._can_alter:
+                    self._can_alter[inner] = _can_alter(inner)
+                if not (self._can_alter[inner] or self._may_merge):
+                    continue
+                found = self._in_message(inner, data, start, end, depth + 1)
                 if found is not None:
                     prepend(found, field.step + ("[*]" if field.repeated else ""))
                     return found
             elif field.wire_type == VARINT and not field.is_64_bits:
                 if not self._numbers_fit(field, data, start, end):
                     return Error(f"a number does not fit in {field.type_name}, and would change", path=field.key)
-                if field.is_closed_enum:
-                    has_lacked = set_aside is not None and field in set_aside
-                    if self._is_reordered(field, data, start, end, has_lacked):
-                        return Error(f"a value that {field.type_name} lacks would move to the end", path=field.key)
+                if field.is_closed_enum and field.repeated:
+                    may_collide = True
+        if may_collide and (found := self._collision(model, data, begin, stop, depth)) is not None:
+            return found
         return self._in_any(model, data[begin:stop], depth) if model.well_known == "Any" else None
+
+    def _collision(self, model: TypeModel, data: bytes, position: int, stop: int, depth: int) -> Error | None:
+        """Find a value among a message's own that takes the place of another."""
+        seen: dict[object, FieldModel] = {}  # By a field's `exclusion`, and by a map's number and key.
+        lacking: list[FieldModel] = []  # Closed enums that have had a value which they lack.
+        previous = None
+        while position < stop:
+            field = self.read(model, data, position)
+            offset, start, end, position = position, self.start, self.stop, self.end
+            if field is None:
+                if data[offset] & 7 == VARINT:
+                    enum = model.field_for(self.varint(data, offset) >> 3, VARINT)
+                    if enum is not None and enum not in lacking:
+                        lacking.append(enum)
+            elif field.is_closed_enum and self._is_reordered(field, data, start, end, field in lacking):
+                return Error(f"a value that {field.type_name} lacks would move to the end", path=field.key)
+            elif field.is_map or not field.repeated:
+                may_start_anew = field is not previous or (self._may_merge and field.is_message and not field.is_map)
+                if depth == 0 and may_start_anew and seen.get(field.exclusion) is field:
+                    seen.clear()
+                key = (field.number, self._key_of(field, data, start, end)) if field.is_map else field.exclusion
+                if key in seen:
+                    return _repetition(field, seen[key])
+                seen[key] = seen[field.exclusion] = field
+            previous = field
+        return None
 
     def _key_of(self, field: FieldModel, data: bytes, position: int, stop: int) -> object:
         """Return the key of a map's entry."""
         entry = field.inner()
-        key_field = entry.entry_key
+        key_field: FieldModel = entry.entry_key
         while position < stop:
-            if self.read(entry, data, position) is key_field:
+            part = self.read(entry, data, position)
+            if part is not None and part is key_field:
                 return data[self.start : self.stop] if key_field.is_string else self.number(key_field, data, self.start)
             position = self.end
         return b"" if key_field.is_string else 0
@@ -145,7 +168,10 @@ class AlterationSearch(Walker):
         except ParseError:  # Then nothing enters it.
             return None
         found = self._in_message(packed, content, 0, len(content), depth + 1)
-        if found is None or self._is_copied(content):
+        if found is None:
+            return None
+        if self._is_copied(content):
+            self.has_spared_an_any = True
             return None
         prepend(found, f".({packed.name})")
         return found
@@ -159,6 +185,14 @@ class AlterationSearch(Walker):
 def first_alteration(model: TypeModel, data: bytes) -> Error | None:
     """Return what parsing has dropped or changed in some bytes, which must have parsed as this type."""
     return AlterationSearch(()).first(model, data, None, None)
+
+
+def _can_alter(model: TypeModel) -> bool:
+    """Say whether a type needs a look. One that has only lists of strings and full-width numbers keeps all."""
+    return model.is_extendable or any(
+        not field.repeated or field.is_message or (field.wire_type == VARINT and not field.is_64_bits)
+        for field in model.fields
+    )
 
 
 def _repetition(field: FieldModel, earlier: FieldModel) -> Error:

@@ -72,9 +72,11 @@ def split(data: bytes) -> Any:
 
     This is over twice as fast as `reader.spans`, but copies the values and tells neither offsets nor faults.
     """
-    from google.protobuf import empty_pb2, message, unknown_fields
+    from google.protobuf import empty_pb2, message
+
+    from dynmsg._wire.unknown_sets import unknown_in
 
     try:
-        return unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(data))
+        return unknown_in(empty_pb2.Empty.FromString(data))
     except message.DecodeError:
         return None

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import io
 import json
+import shutil
 import sys
 import tempfile
 import warnings
@@ -82,6 +83,20 @@ class Corpus:
             yield from self.detected(entry)
         if entry["expect"] == "ok" and "warn" not in entry:
             yield from round_trips(outcome.messages, self.schema(entry["schema"]))
+        if is_ordinary and "warn" not in entry:
+            yield from self.written(entry)
+
+    def written(self, entry: Entry) -> Iterator[str]:
+        """Convert a sound file and replace a copy of it, with its type detected and with no loss allowed."""
+        path = self.root / entry["path"]
+        schema = None if entry["schema"] in (None, "tensorflow") else self.schema(entry["schema"])
+        with tempfile.TemporaryDirectory() as folder:
+            copy = shutil.copyfile(path, Path(folder, path.name))
+            try:
+                dynmsg.open(path, schema=schema).convert(Path(folder, "converted.jsonl"))
+                dynmsg.open(copy, schema=schema).apply(dynmsg.compact).save()
+            except dynmsg.Error as error:
+                yield f"not written: {error}"
 
     def loaded(self, entry: Entry) -> Iterator[dynmsg.Message]:
         dynmsg.load(self.root / entry["path"])

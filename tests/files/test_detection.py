@@ -52,12 +52,12 @@ def saved(tmp_path):
 @pytest.mark.parametrize("name", ["data", "data.pb", "data.pbtxt", "DATA.JSON.GZ", "data.tfrecord"])
 def test_the_content_decides_whatever_the_name(tmp_path, shop, name, format, compression):
     order = shop["shop.Order"](buyer="Zoë", items=[{"sku": "tea", "count": 2}], total=4.5)
-    path, orders = tmp_path / name, [order] * (3 if format in stream_formats() else 1)
+    path, orders = tmp_path / "written", [order] * (3 if format in stream_formats() else 1)
     if format in stream_formats():
         dynmsg.write_records(path, orders, format=format, compression=compression)
     else:
         dynmsg.write(path, order, format=format, compression=compression)
-    with open_input(path, schema=shop) as opened:
+    with open_input(path.rename(tmp_path / name), schema=shop) as opened:
         assert (opened.format, opened.compression, list(opened)) == (format, compression, orders)
 
 

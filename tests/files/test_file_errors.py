@@ -156,7 +156,7 @@ def test_an_empty_file_reads_with_a_warning_at_the_callers_line(tmp_path, name, 
 
 @pytest.mark.parametrize("format", ["text", "json", "yaml"])
 def test_output_that_drops_unknown_fields_says_where(format):
-    with pytest.warns(dynmsg.DataWarning, match=rf"{format} output drops unknown fields: 98, node\[3\].99$"):
+    with pytest.raises(dynmsg.LossError, match=rf"(?i){format}.* drops unknown fields: 98, node\[3\].99;"):
         dynmsg.encode(NEWER, format=format)
 
 
@@ -165,18 +165,18 @@ def test_unknown_fields_are_found_at_any_depth(tmp_path, zoo, suffix):
     data = b"\x98\x06\x01"
     for _ in range(95):
         data = delimited(3, data)
-    with pytest.warns(dynmsg.DataWarning, match=r"drops unknown fields: annex\..*\.annex\.99"):
+    with pytest.raises(dynmsg.LossError, match=r"drops unknown fields: annex\..*\.annex\.99"):
         dynmsg.write(tmp_path / f"x.{suffix}", zoo["zoo3.Pen"].parseFrom(data))
 
 
-def test_a_stream_warns_once_about_dropped_fields(tmp_path):
-    with pytest.warns(dynmsg.DataWarning, match="in record 1, and others in 2 more records") as caught:
+def test_a_stream_warns_once_about_fields_that_it_may_drop(tmp_path):
+    with dynmsg.allow("unknown"), pytest.warns(dynmsg.DataWarning, match="drops unknown fields: 98") as caught:
         dynmsg.write_records(tmp_path / "x.jsonl", [GRAPH, NEWER, NEWER, NEWER])
     assert len(caught) == 1
 
 
 def test_a_loss_that_is_made_an_error_writes_nothing(tmp_path):
-    with warnings.catch_warnings():
+    with dynmsg.allow("unknown"), warnings.catch_warnings():
         warnings.simplefilter("error", dynmsg.DataWarning)
         with pytest.raises(dynmsg.DataWarning):
             dynmsg.write(tmp_path / "x.json", NEWER)
@@ -234,7 +234,7 @@ def test_a_schema_that_is_something_else_is_named():
         dynmsg.load(b"version https://git-lfs.github.com/spec/v1\n")
 
 
-def test_records_of_two_types_get_one_warning(tmp_path):
-    with pytest.warns(dynmsg.DataWarning, match="record 1 is a tensorflow.NodeDef, but record 0 is a") as caught:
-        assert dynmsg.write_records(tmp_path / "x.tfrecord", [GRAPH, *GRAPH.node]) == 4
-    assert len(caught) == 1
+def test_records_of_two_types_are_refused(tmp_path):
+    with pytest.raises(dynmsg.ArgumentTypeError, match="record 1: this is a tensorflow.NodeDef, but record 0 is a"):
+        dynmsg.write_records(tmp_path / "x.tfrecord", [GRAPH, *GRAPH.node])
+    assert not list(tmp_path.iterdir())

@@ -88,3 +88,53 @@ def test_a_capture_is_not_taken_for_a_type_that_reads_a_message_as_text():
     with pytest.warns(DataWarning, match="so it is read raw"):
         document = dynmsg.open(io.BytesIO(len(data).to_bytes(5, "big") + data), fallback="raw")
     assert (document.type, document.format) == (dynmsg.Raw, "grpc")
+
+
+UNSURE = {
+    "little evidence": ("x.pb", PAIRS.toByteArray(), None),
+    "an empty file": ("x.pb", b"", None),
+    "a name that the content contradicts": ("x.meta", b"\xf8\x07\x01\xfa\x7f\x01a", None),
+    "zeros that may be a header": ("x", bytes(2) + b"\x05\n\x03abc", "NodeDef"),
+}
+
+
+@pytest.mark.filterwarnings("ignore::dynmsg.DataWarning")
+@pytest.mark.parametrize(("name", "data", "type"), UNSURE.values(), ids=UNSURE)
+def test_a_guess_is_read_but_neither_replaced_nor_given_names(tmp_path, name, data, type):
+    (path := tmp_path / name).write_bytes(data)
+    document = dynmsg.open(path, type).apply(lambda old: old.toBuilder().mergeFrom(b"\xa0\x06\x01").build())
+    assert list(document)
+    for write in (document.save, lambda: dynmsg.open(path, type).convert(tmp_path / "out.jsonl")):
+        with pytest.raises(dynmsg.LossError, match="a guess") as caught:
+            write()
+        assert caught.value.kind == "guess"
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (data, [path])
+
+
+def test_a_guess_that_is_allowed_gives_one_warning(tmp_path):
+    (path := tmp_path / "x.pb").write_bytes(PAIRS.toByteArray())
+    with dynmsg.allow("guess"), pytest.warns(DataWarning, match="only a guess") as caught:
+        dynmsg.open(path).edit("node[0].op = red").save()
+    assert (len(caught), GraphDef.parseFrom(path.read_bytes()).node[0].op) == (1, "red")
+
+
+def test_unknown_fields_do_not_make_a_sure_type_a_guess(tmp_path):
+    graph = GraphDef(node=[{"name": "x", "op": "Placeholder"}])
+    (path := tmp_path / "model.meta").write_bytes(delimited(2, graph.toByteArray()) + b"\xa0\x06\x01")
+    with pytest.warns(DataWarning, match="unknown fields"):
+        dynmsg.open(path).edit("graph_def.node[0].device = d").save()
+    assert path.read_bytes().endswith(b"\x01d\xa0\x06\x01")
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (b'my_password: "hunter2"\nmy_user { }', {}),
+        (b"my password = hunter2", {"format": "binary"}),
+        (b'[{"name": "a"}, "password": "hunter2"}]', {"type": "NodeDef"}),
+    ],
+)
+def test_an_error_quotes_no_value_from_a_text_that_it_cannot_place(text, options):
+    with pytest.raises(ParseError) as caught:
+        list(dynmsg.open(io.BytesIO(text), **options))
+    assert "hunter2" not in str(caught.value)

@@ -10,7 +10,7 @@ from fnmatch import fnmatch
 from typing import NamedTuple
 
 from dynmsg._errors import Error, FileError, listed, warn
-from dynmsg._files import urls
+from dynmsg._files import unfinished_saves, urls
 from dynmsg._files.detect import sniff
 from dynmsg._files.file_names import Conventions, Hints
 from dynmsg._files.listing import SHARD, Listing, is_aside, is_model, is_stored, paths_in
@@ -60,6 +60,7 @@ def distinct_files(listings: Sequence[Listing | Stream]) -> tuple[list[str | Str
 
 def gaps_in(listings: Sequence[Listing], read: Set[str], conventions: Conventions) -> Iterator[str]:
     """Yield the gaps, given the files that are read. Warn of what else is in a folder."""
+    yield from unfinished_saves.reasons_for(path for path in read if not urls.is_url(path))
     yield from _gaps_in_numbers(listings, read, conventions)
     real_paths = set(map(_real_path, read)) if any(listing.others for listing in listings) else set()
     reached = real_paths | set(map(os.path.dirname, real_paths))

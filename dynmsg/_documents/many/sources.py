@@ -10,9 +10,10 @@ from dynmsg._documents.origin import Origin, origin_of
 from dynmsg._documents.pack import conventions
 from dynmsg._documents.read_write import FilePath
 from dynmsg._errors import ArgumentValueError
+from dynmsg._files.detect.doubts import foretell
 from dynmsg._files.file_names import path_text
 from dynmsg._files.listing import Listing, listing_of
-from dynmsg._files.reading import Stream, foretell
+from dynmsg._files.reading import Stream
 
 Sources = FilePath | Stream | Iterable[FilePath | Stream]
 

@@ -99,7 +99,7 @@ class Sample:
             return None
         files = declared_files(head)
         if files and os.path.basename(cls.getDescriptor().file.name) not in map(os.path.basename, files):
-            return f"the type {name} is only a guess: the header names {files[0]}, which is not at hand"
+            return f"the type {name} is only a guess: the header names {files[0]}, and it is not from there"
         return None
 
     def _is_confirmed_by_view(self, cls: type[Message]) -> bool:

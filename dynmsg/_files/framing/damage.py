@@ -8,11 +8,6 @@ from dynmsg._errors import ParseError
 from dynmsg._files.framing.frames import Frame
 from dynmsg._files.source import Source
 from dynmsg._files.tables import Format
-from dynmsg.display import counted
-
-
-def amount_skipped(records: int, size: int) -> str:
-    return f"{counted(records, 'damaged record')} ({counted(size, 'byte')})"
 
 
 class DamageCount:
