@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dynmsg._descriptors.value_checks import wrong_type
@@ -18,13 +18,19 @@ SHOWN = 8  # How many values a summary has.
 VALUE_KINDS = "float", "double", "int32", "int64", "uint32", "uint64", "bool", "bytes", "complex"
 
 # By the identity of each array that `to_dict` gave out: its tensor. One value has several stored forms, and an array
-# that comes back to `from_dict` as it went out gets the form that it had.
+# that comes back to `from_dict` as it went out gets the form that it had. One that was changed keeps its name.
 _ORIGINALS: dict[int, Any] = {}
 
 
 class ArrayView(View):
-    """The base of each framework's view of its tensors."""
+    """The base of each framework's view of its tensors.
 
+    Attributes:
+        array_fields: The fields that say what the array is and where it lies. The others, such as a name, stay when
+            a new array takes a tensor's place.
+    """
+
+    array_fields: Sequence[str]
     expected, annotation = "an array", "SupportsFloat"
     is_one_value = True
 
@@ -47,11 +53,17 @@ class ArrayView(View):
             error.path = path
             raise
         original = _ORIGINALS.get(id(value))
-        is_ours = original is not None and type_of(original).name == message_type.name
-        if is_ours and self.from_numpy(self.to_numpy(original)) == tensor:
-            tensor = original
-        cls = message_type.message_class
-        return tensor if type(tensor) is cls else cls.parseFrom(tensor.toByteArray())
+        if original is not None and type_of(original).name == message_type.name:
+            is_unchanged = self.from_numpy(self.to_numpy(original)) == tensor
+            tensor = original if is_unchanged else self.replacing(original, _as_class(type(original), tensor))
+        return _as_class(message_type.message_class, tensor)
+
+    def replacing(self, old: Any, new: Any) -> Any:
+        builder = old.toBuilder()
+        for name in self.array_fields:
+            if name in type_of(old).by_key:
+                builder.clearField(name)
+        return builder.mergeFrom(new).buildPartial()
 
     def plain(self, message: Any) -> object:
         try:
@@ -71,6 +83,10 @@ class ArrayView(View):
         if "values" in lists and not self.has_shape(builder):
             lists.setdefault("shape", [len(lists["values"])])
         super().fill(builder, lists)
+
+
+def _as_class(cls: Any, tensor: Any) -> Any:
+    return tensor if type(tensor) is cls else cls.parseFrom(tensor.toByteArray())
 
 
 def listed_values(stored: Stored) -> Listed:

@@ -138,6 +138,10 @@ def as_array(array: Any) -> Any:
             return np.array(list(map(int, objects.reshape(-1))), "int64").reshape(objects.shape)
         except OverflowError:
             raise ArgumentValueError(f"{brief(max(objects.flat, key=abs))} is out of range for int64") from None
+    if values.dtype.kind in "fc" and any(issubclass(kind, (int, np.integer)) for kind in kinds):
+        for given, held in zip(objects.flat, values.reshape(-1).tolist(), strict=True):
+            if isinstance(given, (int, np.integer)) and int(given) != held:
+                raise ArgumentValueError(f"{values.dtype}, which the other numbers need, would round {int(given)}")
     if values.dtype == object:
         for index, value in enumerate(objects.flat):
             if not isinstance(value, (int, float, np.number, np.bool_)):
@@ -155,7 +159,7 @@ def _with_bytes(value: object, depth: int = 0) -> object:
         return value
     if depth > _MAX_RANK:
         raise ValueError("too deep")
-    return [_with_bytes(each, depth + 1) for each in value]
+    return [_with_bytes(element, depth + 1) for element in value]
 
 
 def encoded_strings(values: Array) -> list[bytes]:

@@ -10,7 +10,7 @@ import pytest
 
 import dynmsg
 from dynmsg._packs.tensorflow.tensors.tensor_view import TensorView
-from dynmsg.tf import Example, NodeDef, TensorProto, example_from_dict, example_to_dict, from_numpy, to_numpy
+from dynmsg.tf import Example, GraphDef, NodeDef, TensorProto, example_from_dict, example_to_dict, from_numpy, to_numpy
 
 summary = TensorView().summary
 
@@ -309,3 +309,21 @@ def test_buffers_are_strings_and_objects_may_be_numbers(given, dtype, values):
 def test_objects_that_make_no_feature_are_refused(given, words):
     with pytest.raises(dynmsg.Error, match=words):
         example_from_dict({"x": given})
+
+
+def test_an_integer_is_not_rounded_to_suit_the_floats_beside_it():
+    assert to_numpy(from_numpy([2**53, 0.5])).tolist() == [2**53, 0.5]
+    for given in ([2**53 + 1, 0.5], objects(np.int64(2**53 + 1), 0.5)):
+        with pytest.raises(dynmsg.ArgumentValueError, match="would round 9007199254740993"):
+            from_numpy(given)
+
+
+@pytest.mark.parametrize("values", [{"float_val": [1, 2]}, {"tensor_content": bytes(8)}])
+def test_values_that_have_no_effect_are_a_finding(values, tmp_path):
+    def findings(**more):
+        attributes = {"dtype": {"type": "DT_FLOAT"}, "value": {"tensor": tensor("DT_FLOAT", [2], **values, **more)}}
+        dynmsg.write(tmp_path / "graph.pb", GraphDef(node=[{"name": "w", "op": "Const", "attr": attributes}]))
+        return [str(finding.problem) for finding in dynmsg.check(tmp_path / "graph.pb", type=GraphDef)]
+
+    assert findings() == []
+    assert ["int_val has no effect" in finding for finding in findings(int_val=[1])] == [True]

@@ -55,6 +55,8 @@ def _listed(tensor: Any, dtype: Dtype, shape: list[int]) -> bytes | Sequence[Any
             dtype.field, f"expected {expected} values for {dtype.name} of shape {shape}, got {len(values)}"
         )
     if is_listed_packed(dtype):
+        if outside := next((value for value in values if not -128 <= value <= 255), None):
+            raise dtype.fault(dtype.field, f"expected a byte of packed {dtype.name} values, got {outside}")
         return unpacked(dtype, bytes(value % 256 for value in values), elements)
     if dtype.code in ("?", "I"):  # Their fields have another type than their elements.
         try:

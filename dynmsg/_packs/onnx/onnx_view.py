@@ -69,6 +69,7 @@ class _Shape(Computed):
 
 class OnnxTensorView(ArrayView):
     needs = "dims", "data_type", "segment", "name", "raw_data", *LISTS
+    array_fields = "dims", "data_type", "segment", *_Values.fields
     members = {"shape": _Shape(), "values": _Values()}  # noqa: RUF012
 
     def to_numpy(self, tensor: Any) -> Any:
@@ -99,5 +100,5 @@ class OnnxTensorView(ArrayView):
         summary: dict[str, object] = {"name": message.name} if message.name else {}
         summary |= {"data_type": stored.dtype.name, "shape": stored.shape, "values": values}
         if is_external(message):
-            summary["external_data"] = [{"key": each.key, "value": each.value} for each in message.external_data]
+            summary["external_data"] = [{"key": entry.key, "value": entry.value} for entry in message.external_data]
         return summary

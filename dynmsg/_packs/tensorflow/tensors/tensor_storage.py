@@ -14,6 +14,9 @@ from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name
 from dynmsg._tensors.elements import Dtype, Stored
 from dynmsg._wire.wire import read_varint
 
+_LISTS = sorted({dtype.field for dtype in DTYPES.values()})
+_STORES = frozenset({"tensor_content", *_LISTS})
+
 
 def bad_tensor(field: str, reason: str) -> ArgumentValueError:
     return ArgumentValueError(reason, path=f"tensorflow.TensorProto.{field}")
@@ -49,8 +52,10 @@ def fault_of(tensor: TfMessage) -> str | None:
             dtype.check_limits(min(values), max(values))
     except ArgumentValueError as error:
         return f"{str(error.path).rpartition('.')[2]}: {error.reason}"
-    if length and len(getattr(tensor, dtype.field, ())):
-        return f"{dtype.field} has no effect, since tensor_content is set; .values writes to the one that counts"
+    counting = "tensor_content" if length else dtype.field
+    for name in _LISTS:
+        if name != counting and len(getattr(tensor, name, ())):
+            return f"{name} has no effect, since the values are in {counting}; .values writes to the one that counts"
     return None
 
 
@@ -60,12 +65,13 @@ def is_plainly_sound(tensor: Raw, length_of_bytes: Callable[[bytes], int]) -> bo
     sizes = [dim.size for dim in shape.dim[:9]]
     if dtype is None or dtype.limits or shape.unknown_rank or len(sizes) > 8 or min(sizes, default=1) < 1:
         return False
-    length, count, elements = (
-        length_of_bytes(tensor.tensor_content),
-        len(getattr(tensor, dtype.field)),
-        math.prod(sizes),
-    )
-    return (length, count) in ((0, elements * dtype.parts), (elements * dtype.size or -1, 0))
+    stores = [(field.name, value) for field, value in tensor.ListFields() if field.name in _STORES]
+    if len(stores) != 1:
+        return False
+    ((name, values),) = stores
+    if name == "tensor_content":
+        return length_of_bytes(values) == math.prod(sizes) * dtype.size
+    return name == dtype.field and len(values) == math.prod(sizes) * dtype.parts
 
 
 def sizes_of(shape: TfMessage) -> list[int] | None:

@@ -71,6 +71,7 @@ class _Shape(Computed):
 
 class TensorView(ArrayView):
     needs = "dtype", "tensor_shape", "tensor_content"
+    array_fields = "dtype", "tensor_shape", "resource_handle_val", "variant_val", *_Values.fields
     members = {"shape": _Shape(), "values": _Values()}  # noqa: RUF012
 
     def to_numpy(self, tensor: TfMessage) -> Any:
