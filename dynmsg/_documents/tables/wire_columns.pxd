@@ -40,5 +40,7 @@ cdef class Scanner(Walker):
     cdef int _unpack(self, _Node node, list scalars) except -1
     @cython.locals(field=FieldModel)
     cdef _scalar(self, _Node node, Py_ssize_t start, Py_ssize_t stop)
+    @cython.locals(bits=cython.ulonglong)
+    cdef _number(self, FieldModel field, Py_ssize_t start)
     cdef bint _value(self, _Node node, Py_ssize_t start, Py_ssize_t stop) except -1
     cdef bint _cell(self, _Node node, stored) except -1

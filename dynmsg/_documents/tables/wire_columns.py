@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 from dynmsg._compiled import object_primitives
+from dynmsg._descriptors.model import FieldModel
 from dynmsg._documents.tables.cells import OPEN, Typed
 from dynmsg._errors import Error
 from dynmsg._formats.walking import Walker
@@ -49,7 +50,8 @@ class _Node:
         rest: Any = walk.rest
         slot = walk.slot
         self.field, self.value_field, self.number = field, field.value_field, field.number
-        self.rivals = {each.number for each in field.oneof.members.values()} - {field.number} if field.oneof else set()
+        members = field.oneof.members.values() if field.oneof else ()
+        self.rivals = {member.number for member in members if member.number != field.number}
         self.default = field.default if walk.even_unset and not field.repeated else None
         self.mode, self.index = WHOLE if field.repeated else ONE, 0
         self.key: Any = None
@@ -83,7 +85,7 @@ def _nodes_of(walk: Any, binding: Binder, typed: Callable[[Slot], Typed]) -> lis
     is_choice = type(walk) is walks.Branches
     if is_choice and any(step.kind in ("fields", "all") for step in binding.path.steps):
         raise _Irregular
-    return [_Node(each, binding, typed) for each in (walk.branches if is_choice else [walk])]
+    return [_Node(branch, binding, typed) for branch in (walk.branches if is_choice else [walk])]
 
 
 def _columns_of(walk: Any, binding: Binder, typed: Callable[[Slot], Typed]) -> list[list[_Node]]:
@@ -195,7 +197,7 @@ class Scanner(Walker):
         ):
             raise _Irregular
         if key_field.wire_type != LENGTH:
-            return bool(self.number(key_field, self.data, key_start) == node.key)
+            return bool(self._number(key_field, key_start) == node.key)
         return key_stop - key_start == len(node.key) and self.data.startswith(node.key, key_start)
 
     def _unpack(self, node: _Node, scalars: list[Any]) -> None:
@@ -213,8 +215,16 @@ class Scanner(Walker):
         field = node.value_field
         if field.wire_type == LENGTH:
             return self.data[start:stop].decode() if field.is_string else self.data[start:stop]
-        number = self.number(field, self.data, start)
-        return bool(number) if field.kind == "bool" else number
+        return self._number(field, start)
+
+    def _number(self, field: FieldModel, start: int) -> Any:
+        """Read a number as a parser does, which drops the bits of a varint that its field has no room for."""
+        if field.wire_type != VARINT or field.is_64_bits:
+            return self.number(field, self.data, start)
+        bits = self.varint(self.data, start)
+        if field.kind == "bool":
+            return bits != 0
+        return field.decode(bits & 0xFFFF_FFFF) if bits >> 31 or field.is_zigzag else bits
 
     def _value(self, node: _Node, start: int, stop: int) -> bool:
         if node.kind is None:
