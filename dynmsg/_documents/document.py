@@ -319,7 +319,8 @@ class Document(Displayed, Generic[_M]):
         """
         from dynmsg._documents.exporting import Query, export
 
-        export(self._content, Query(path, _read(variables), count, exact, Style(**style)), stream, format, executor)
+        query = Query(path, _read(variables), count, exact, Style(**style))
+        export(self._content, query, stream, format, executor, self._also_read + _files_among(variables))
 
     def table(self, path: str = ".", *, variables: Variables = None, executor: Executor | None = None) -> Any:
         """Return a `pyarrow.Table` with a row for each match. It needs the extra `arrow`.

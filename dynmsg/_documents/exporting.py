@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, cast
 
@@ -13,7 +13,8 @@ from dynmsg._documents.read_write import EXPORT_FORMATS, FilePath, hints_of
 from dynmsg._documents.reports import exact_values
 from dynmsg._documents.reports.matching import matches, refuse_empty
 from dynmsg._errors import ArgumentValueError, Remedy
-from dynmsg._files.file_names import path_text
+from dynmsg._files.file_names import EXPORT_SUFFIXES, path_text, refuse_contradicting_name
+from dynmsg._files.streams import is_written_directly, taking_all
 from dynmsg._files.tables import choice
 from dynmsg._formats.style import USUAL, Style
 from dynmsg._paths.syntax import Variables, parse_path
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from dynmsg._documents.tables.tabulating import Rows
 
 Target = FilePath | BinaryIO
-_BY_SUFFIX = {".csv": "csv", ".parquet": "parquet", ".pq": "parquet", ".npy": "npy"}
+Stage = Callable[[str], AbstractContextManager[BinaryIO]]
 
 
 class Query(NamedTuple):
@@ -37,65 +38,99 @@ class Query(NamedTuple):
     style: Style
 
 
-def export(content: Content, query: Query, target: Target, format: str | None, executor: Executor | None) -> None:
+class ExportTarget:
+    """A caller's stream, or a file that is written atomically and compressed as its name says.
+
+    Args:
+        format: One of `EXPORT_FORMATS`, or None for what the file's name says.
+        stage: Gives the stream for a file's name. It knows which files were read, and refuses to replace one.
+
+    Attributes:
+        file: The file's name, or None for a stream.
+        format: The one that is given or that the name asks for, if any.
+    """
+
+    def __init__(self, target: Target, format: str | None, stage: Stage) -> None:
+        self._target, self._stage = target, stage
+        self.file = None if hasattr(target, "writelines") else path_text(target)
+        self.format = None if format is None else choice("format", format, EXPORT_FORMATS)
+        if self.file is not None and self.format is None:
+            self.format = _format_named(self.file)
+        elif self.file is not None and self.format != "binary":  # That may be a bytes value, which suits any name.
+            refuse_contradicting_name(self.file, self.format)
+
+    @classmethod
+    def made_from(cls, files: Sequence[str], target: Target, format: str | None) -> ExportTarget:
+        """Return the target for what is read from some files, and not from a document."""
+        from dynmsg._documents.saving.exports import staged_extract
+
+        return cls(target, format, partial(staged_extract, files))
+
+    @property
+    def is_screen(self) -> bool:
+        return hasattr(self._target, "isatty") and self._target.isatty()
+
+    @property
+    def is_staged(self) -> bool:
+        """Whether an exception takes back what was written."""
+        return self.file is not None and not is_written_directly(self.file)
+
+    @contextmanager
+    def opened(self) -> Iterator[BinaryIO]:
+        if self.file is None:
+            yield taking_all(cast(BinaryIO, self._target))
+            return
+        from tempfile import TemporaryFile
+
+        from dynmsg._files.wrapping import BARE
+        from dynmsg._files.writing import packed
+
+        compression = hints_of(self.file).compression_to_write()
+        with self._stage(self.file) as stream:
+            if compression is None:
+                yield stream
+                return
+            with TemporaryFile() as plain:
+                yield cast(BinaryIO, plain)
+                plain.seek(0)
+                stream.writelines(packed(iter(partial(plain.read, 1 << 16), b""), compression, BARE, self.file))
+
+
+def export(
+    content: Content,
+    query: Query,
+    target: Target,
+    format: str | None,
+    executor: Executor | None,
+    also_read: Sequence[str],
+) -> None:
+    """Write what a query matches. `also_read` are the inputs that are not the content's, such as variables."""
+
+    def stage(name: str) -> AbstractContextManager[BinaryIO]:
+        from dynmsg._documents.saving.exports import staged_export
+
+        return staged_export(content.origin, also_read, name)
+
     path = parse_path(query.path, query.variables)
-    format = format_for(content.origin.files, target, format)
-    if format == "npy":
-        _array(content, query, target, executor)
-    elif query.counts or format in ("table", "csv", "parquet") or (path.steps and path.steps[-1].kind == "row"):
+    output = ExportTarget(target, format, stage)
+    if output.format == "npy":
+        _array(content, query, output, executor)
+    elif query.counts or output.format in ("table", "csv", "parquet") or (path.steps and path.steps[-1].kind == "row"):
         from dynmsg._documents.tables.tabulating import Tabulation
 
         rows = Tabulation(content, query.path, query.variables, executor, count=query.counts, must_match=True)
-        write_rows(rows, target, format, query.exact, query.style)
+        write_table(rows, output, query.exact, query.style)
     else:
-        with output(target) as stream:
-            exact_values.write(
-                _over_files(content, query, partial(_values, query, format), executor), stream, format, query.style
-            )
+        form = exact_values.OutputForm(output.format, query.style, output.file)
+        with output.opened() as stream:
+            exact_values.write(_over_files(content, query, partial(_values, query, form), executor), stream, form)
 
 
-def format_for(inputs: list[str], target: Target, format: str | None) -> str | None:
-    """Return the format that is given or that a file's name asks for, and refuse a file that is one of the inputs."""
-    format = None if format is None else choice("format", format, EXPORT_FORMATS)
-    if hasattr(target, "writelines"):
-        return format
-    from dynmsg._documents.many.outputs import refuse_input
-
-    refuse_input(inputs, path_text(target))
-    return format or format_named(path_text(target))
-
-
-def format_named(name: str) -> str | None:
+def _format_named(name: str) -> str | None:
     """Return the one of `EXPORT_FORMATS` that a file's name asks for."""
     hints = hints_of(name)
     suffix = os.path.splitext(os.path.splitext(name)[0] if hints.compression else name)[1].lower()
-    if suffix in (".tsv", ".xlsx", ".xls", ".npz", ".arrow", ".feather"):
-        raise ArgumentValueError(f"cannot write {suffix}", file=name, remedy=Remedy("choose a format with {format}"))
-    return _BY_SUFFIX.get(suffix) or (None if suffix == ".txt" else hints.format)
-
-
-@contextmanager
-def output(target: Target) -> Iterator[BinaryIO]:
-    """Yield a caller's stream, or one for a file, which is written atomically and compressed as its name says."""
-    if hasattr(target, "writelines"):
-        yield cast(BinaryIO, target)
-        return
-    from tempfile import TemporaryFile
-
-    from dynmsg._files.atomic import atomic_write
-    from dynmsg._files.wrapping import BARE
-    from dynmsg._files.writing import packed
-
-    name = path_text(target)
-    compression = hints_of(name).compression_to_write()
-    with atomic_write(name) as stream:
-        if compression is None:
-            yield stream
-            return
-        with TemporaryFile() as plain:
-            yield cast(BinaryIO, plain)
-            plain.seek(0)
-            stream.writelines(packed(iter(partial(plain.read, 1 << 16), b""), compression, BARE, name))
+    return EXPORT_SUFFIXES.get(suffix[1:]) or (None if suffix == ".txt" else hints.format)
 
 
 def _over_files(content: Content, query: Query, work: Any, executor: Executor | None) -> Iterator[Any]:
@@ -113,8 +148,8 @@ def _over_files(content: Content, query: Query, work: Any, executor: Executor | 
         refuse_empty(content, parse_path(query.path, query.variables))
 
 
-def _values(query: Query, format: str | None, content: Content) -> Iterator[exact_values.Item]:
-    return exact_values.items(matches(content, parse_path(query.path, query.variables)), format)
+def _values(query: Query, form: exact_values.OutputForm, content: Content) -> Iterator[exact_values.Item]:
+    return exact_values.items(matches(content, parse_path(query.path, query.variables)), form)
 
 
 def _arrays(query: Query, content: Content) -> Iterator[Any]:
@@ -123,7 +158,7 @@ def _arrays(query: Query, content: Content) -> Iterator[Any]:
     return npy.arrays(matches(content, parse_path(query.path, query.variables)))
 
 
-def _array(content: Content, query: Query, target: Target, executor: Executor | None) -> None:
+def _array(content: Content, query: Query, output: ExportTarget, executor: Executor | None) -> None:
     from dynmsg._documents.tables import npy
     from dynmsg._documents.tables.tabulating import refuse_style
 
@@ -131,25 +166,36 @@ def _array(content: Content, query: Query, target: Target, executor: Executor | 
     if query.counts:
         raise ArgumentValueError("counts are a table, and not an array", remedy=Remedy("use {format:csv}"))
     found = list(_over_files(content, query, partial(_arrays, query), executor))
-    with output(target) as stream:
-        npy.write(
-            content.origin.name, found, len(found) == 1 and (content.limit == 1 or not content.origin.is_stream), stream
-        )
+    is_one = len(found) == 1 and (content.limit == 1 or not content.origin.is_stream)
+    with output.opened() as stream:
+        npy.write(content.origin.name, found, is_one, stream)
 
 
-def write_rows(rows: Rows, target: Target, format: str | None, exact: bool, style: Style = USUAL) -> None:
+def write_table(rows: Rows, output: ExportTarget, exact: bool, style: Style = USUAL) -> None:
     from dynmsg._documents.tables.tabulating import refuse_style
 
-    if format != "parquet":
-        pieces = rows.text(format, style, exact)
-        with output(target) as stream:
-            stream.writelines(piece.encode(errors="backslashreplace") for piece in pieces)
+    if output.format == "parquet":
+        refuse_style(style)
+        rows.arrow().write_parquet(output.opened, is_atomic=output.is_staged)
         return
-    refuse_style(style)
-    arrow = rows.arrow()
+    if output.file is not None and output.format is None:
+        refuse_contradicting_name(output.file, "aligned columns")
+    with output.opened() as stream:
+        pieces = rows.text(output.format, style, exact, output.is_screen)
+        stream.writelines(piece.encode(errors="backslashreplace") for piece in pieces)
 
-    def write() -> None:
-        with output(target) as stream:
-            arrow.write_parquet(stream)
 
-    arrow.until_settled(write, rows.can_repeat and not hasattr(target, "writelines"))
+def format_for(inputs: list[str], target: Target, format: str | None) -> str | None:
+    from dynmsg._documents.many.outputs import refuse_input
+
+    if not hasattr(target, "writelines"):
+        refuse_input(inputs, path_text(target))
+    return ExportTarget.made_from(inputs, target, format).format
+
+
+def output(target: Target) -> AbstractContextManager[BinaryIO]:
+    return ExportTarget.made_from([], target, None).opened()
+
+
+def write_rows(rows: Rows, target: Target, format: str | None, exact: bool) -> None:
+    write_table(rows, ExportTarget.made_from([], target, format), exact)

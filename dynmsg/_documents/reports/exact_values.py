@@ -6,10 +6,11 @@ import json
 import math
 from base64 import b64encode
 from collections.abc import Iterator
-from itertools import chain, groupby
-from typing import Any, BinaryIO
+from itertools import chain, groupby, islice
+from typing import Any, BinaryIO, NamedTuple
 
-from dynmsg._errors import ArgumentValueError
+from dynmsg._errors import ArgumentValueError, Remedy
+from dynmsg._files.file_names import refuse_contradicting_name
 from dynmsg._files.tables import FORMATS
 from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Message, to_raw, type_of
@@ -17,34 +18,100 @@ from dynmsg._paths.places import Place
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, Slot, UnknownSlot
 from dynmsg._wire.scalar_types import shortest_float32, utf8_of
 
-Item = bytes | Message  # A scalar as it is printed, or a message.
+
+class OutputForm(NamedTuple):
+    """How values are written. `file` is the output's name, or None for a stream."""
+
+    format: str | None
+    style: Style
+    file: str | None
 
 
-def items(matches: Iterator[tuple[int, list[Place]]], format: str | None) -> Iterator[Item]:
-    """Yield the values of each match. A list with no elements gives empty bytes, which show that there was one."""
-    for place in (place for _, places in matches for place in places):
-        if isinstance(place.slot, ListSlot) and not len(place.value):
-            yield b""
-        for value in _values(place):
-            slot, stored = _as_scalar(*value) if format is None else value
-            yield stored if isinstance(slot, MessageSlot) else _spelled(slot, stored, format)
+class _Blob(bytes):
+    """A value's own bytes, with no line end, which may be all of a file."""
 
 
-def write(found: Iterator[Item], stream: BinaryIO, format: str | None, style: Style) -> None:
+Item = bytes | Message | None  # A scalar as it is printed, or a message. None is a match with no values.
+
+
+def items(matches: Iterator[tuple[int, list[Place]]], form: OutputForm) -> Iterator[Item]:
+    """Yield the values of each match, and at least one item for each."""
+    for _, places in matches:
+        for place in places:
+            if isinstance(place.slot, ListSlot) and not len(place.value):
+                yield None
+            for value in _values(place):
+                slot, stored = _as_scalar(*value) if form.format is None else value
+                yield stored if isinstance(slot, MessageSlot) else _spelled(slot, stored, form)
+
+
+def write(found: Iterator[Item], stream: BinaryIO, form: OutputForm) -> None:
     """Write one scalar a line, and each run of messages as a stream, which is YAML if no format is given."""
-    for are_scalars, run in groupby((each for each in found if each != b""), lambda item: type(item) is bytes):
-        _write_run(run, are_scalars, stream, format, style)
+    values = (item for item in found if item is not None)
+    if form.format == "binary" or form.file:
+        first = list(islice(values, 2))
+        if len(first) == 1 and type(first[0]) is _Blob:
+            stream.write(first[0])
+            return
+        if len(first) > 1:
+            _refuse_several(first, form)
+        values = (item for item in chain(first, values))
+    runs: Iterator[tuple[bool, Iterator[Any]]] = groupby(values, lambda item: isinstance(item, bytes))
+    for index, (are_scalars, run) in enumerate(runs):
+        if index and form.format == "yaml":
+            stream.write(b"---\n")
+        if are_scalars:
+            _write_scalars(run, stream, form)
+        else:
+            _write_messages(run, stream, form)
 
 
-def _write_run(run: Iterator[Any], are_scalars: bool, stream: BinaryIO, format: str | None, style: Style) -> None:
-    if are_scalars:
+def _refuse_several(first: list[bytes | Message], form: OutputForm) -> None:
+    """Refuse a format in which no reader could tell where one value ends and the next begins."""
+    if form.format == "binary":
+        raise _several("there are several values, and their bytes would be joined into one file", form)
+    is_for_reading = form.file is None or form.file.lower().endswith(".txt")
+    if form.format == "text" and not is_for_reading and not any(isinstance(item, bytes) for item in first):
+        raise _several("there are several messages, and a file in text format holds one", form)
+
+
+def _several(reason: str, form: OutputForm) -> ArgumentValueError:
+    remedy = Remedy("name one by its index, take one record with {limit:1}, or write all with {format:jsonl}")
+    return ArgumentValueError(reason, file=form.file, remedy=remedy)
+
+
+def _write_scalars(run: Iterator[bytes], stream: BinaryIO, form: OutputForm) -> None:
+    if form.file:
+        run = (_line_of(item, form) if type(item) is _Blob else item for item in run)
+        first = next(run)
+        refuse_contradicting_name(form.file, "lines of values" if form.format in (None, "text") else form.format)
+        run = chain([first], run)
+    if form.format == "yaml":  # Lines in a row would be one text.
+        stream.write(next(run))
+        stream.writelines(b"---\n" + line for line in run)
+    elif form.format == "json-array":
+        stream.write(b"[\n" + next(run)[:-1])
+        stream.writelines(b",\n" + line[:-1] for line in run)
+        stream.write(b"\n]\n")
+    else:
         stream.writelines(run)
-        return
-    from dynmsg._documents.destination import write_several
+
+
+def _line_of(blob: bytes, form: OutputForm) -> bytes:
+    text = blob.decode(errors="replace")
+    if "\ufffd" in text or "\0" in text:
+        raise _several("there are several values, and bytes that are not text would be joined into one file", form)
+    return blob + b"\n"
+
+
+def _write_messages(run: Iterator[Message], stream: BinaryIO, form: OutputForm) -> None:
+    from dynmsg._documents.saving.staging import write_several
 
     first = next(run)
-    usual = "text" if type_of(first).is_schemaless else "yaml"
-    write_several(stream, chain([first], run), format or usual, style=style)
+    format = form.format or ("text" if type_of(first).is_schemaless else "yaml")
+    if form.file:
+        refuse_contradicting_name(form.file, format)
+    write_several(stream, chain([first], run), format, style=form.style, only_looks=True)
 
 
 def _values(place: Place) -> Iterator[tuple[Slot, Any]]:
@@ -77,17 +144,20 @@ def _as_scalar(slot: Slot, stored: Any) -> tuple[Slot, Any]:
     return (slot, stored) if value is None else (Slot(), value)
 
 
-def _spelled(slot: Slot, stored: Any, to: str | None) -> bytes:
+def _spelled(slot: Slot, stored: Any, form: OutputForm) -> bytes:
+    to = form.format
     if isinstance(slot, UnknownSlot):
         stored = stored[1].toByteArray() if hasattr(stored[1], "toByteArray") else stored[1]
-        if to == "json" and isinstance(stored, bytes):
+        if to and FORMATS[to].syntax.name in ("json", "yaml") and isinstance(stored, bytes):
             return b'"%s"\n' % b64encode(stored)
     if to and not FORMATS[to].is_text:
         if to != "binary" or not isinstance(stored, (str, bytes)):
             raise ArgumentValueError(f"this value cannot be written as {to}: it is {slot}")
-        return utf8_of(stored)
+        return _Blob(utf8_of(stored))
     if isinstance(slot, MapSlot) or (to and slot.field):
-        return _formatted(slot, stored, to or "yaml").rstrip("\n").encode(errors="backslashreplace") + b"\n"
+        return _formatted(slot, stored, to or "yaml", form.style).rstrip("\n").encode(errors="backslashreplace") + b"\n"
+    if form.file and to is None and isinstance(stored, bytes):
+        return _Blob(stored)
     descriptor = slot.field and slot.field.value_descriptor
     if descriptor and descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
         stored = value.name
@@ -96,12 +166,12 @@ def _spelled(slot: Slot, stored: Any, to: str | None) -> bytes:
     return utf8_of(stored if isinstance(stored, (str, bytes)) else repr(stored).lower()) + b"\n"
 
 
-def _formatted(slot: Slot, stored: Any, to: str) -> str:
+def _formatted(slot: Slot, stored: Any, to: str, style: Style) -> str:
     from dynmsg._formats.protojson.tree_out import Writer
     from dynmsg._formats.text import text_out
     from dynmsg._formats.yaml import yaml_out
 
-    field, writer = slot.field, Writer(json=to != "yaml")
+    field, writer = slot.field, Writer(json=to != "yaml", style=style)
     assert field is not None
     if isinstance(slot, MapSlot):
         entries = {key: to_raw(value) if field.holds_messages else value for key, value in stored.items()}

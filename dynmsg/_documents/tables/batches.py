@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from dynmsg._documents.origin import Bulk, Origin, Row
-from dynmsg._documents.tables.cells import OPEN, Kind, Typed, common_kind, list_cell, typed
-from dynmsg._documents.tables.wire_columns import scanner_for
+from dynmsg._documents.tables.cells import OPEN, TIMES, Kind, Typed, common_kind, list_cell, typed
+from dynmsg._documents.tables.wire_columns import Scanner, scanner_for
 from dynmsg._errors import Error
 from dynmsg._messages.direct import scratch
 from dynmsg._messages.interface import Message, parse_partial, type_of
@@ -55,7 +55,7 @@ class Table:
 
     def _declared(self, rows: list[RowSlot], index: int) -> Kind:
         columns = [row.columns[index] for row in rows]
-        kinds = {(each.is_list, self.typed(slot).kind) for each in columns for slot in each.slots}
+        kinds = {(column.is_list, self.typed(slot).kind) for column in columns for slot in column.slots}
         if len(kinds) != 1 or OPEN in next(iter(kinds)):
             return OPEN
         ((is_list, kind),) = kinds
@@ -73,25 +73,36 @@ class Table:
         scanner = scanner_for(self._binding, self.typed)
         batch, weight = self._empty(), 0
         try:
-            for each in records:
-                if not isinstance(each, Bulk):
-                    self._add(batch, origin, each[0], each[2])
-                    weight += scratch.weight(each[2], _MOST_BYTES)
+            for record in records:
+                if isinstance(record, Bulk):
+                    self._add_bulk(batch, origin, record, scanner)
+                    weight = _MOST_BYTES
                 else:
-                    weight, index = _MOST_BYTES, 0
-                    while (index := scanner.scan(each.records, index, *batch) if scanner else index) < len(
-                        each.records
-                    ):
-                        message = parse_partial(self._binding.root, each.records[index])
-                        self._add(batch, origin, each.first + index, message)
-                        index += 1
+                    number, _, message = record
+                    self._add(batch, origin, number, message)
+                    weight += scratch.weight(message, _MOST_BYTES)
                 if weight >= _MOST_BYTES or batch.size >= _MOST_ROWS:
                     full, batch, weight = batch, self._empty(), 0
-                    yield from [full] if full.size else ()
+                    if full.size:
+                        yield full
         except Error:
-            yield from [batch] if batch.size else ()
+            if batch.size:
+                yield batch
             raise
-        yield from [batch] if batch.size else ()
+        if batch.size:
+            yield batch
+
+    def _add_bulk(self, batch: Batch, origin: Origin, bulk: Bulk, scanner: Scanner | None) -> None:
+        """Add the rows of some records. Only those that the scanner leaves are parsed."""
+        assert self._binding is not None
+        index = 0
+        while True:
+            if scanner:
+                index = scanner.scan(bulk.records, index, batch.kinds, batch.values)
+            if index == len(bulk.records):
+                return
+            self._add(batch, origin, bulk.first + index, parse_partial(self._binding.root, bulk.records[index]))
+            index += 1
 
     def _empty(self) -> Batch:
         return Batch([[] for _ in self.names], [[] for _ in self.names])
@@ -102,7 +113,8 @@ class Table:
             for row in self._binding.run(message):
                 assert isinstance(row.slot, RowSlot)
                 cells = [
-                    self._cell(each.is_list, places) for each, places in zip(row.slot.columns, row.value, strict=True)
+                    self._cell(column.is_list, places)
+                    for column, places in zip(row.slot.columns, row.value, strict=True)
                 ]
                 for kinds, values, (kind, value) in zip(batch.kinds, batch.values, cells, strict=True):
                     kinds.append(kind)
@@ -126,7 +138,7 @@ def _with_row(path: Path, origin: Origin) -> Binding:
     binding = bound(path, type_of(origin.type), schemas=origin.schemas)
     if is_row(path):
         return binding
-    end, slots, steps = len(path.source), binding.slots, list(path.steps)
+    end, slots, steps = len(path.source), binding.declared_slots, list(path.steps)
     view = slots[0].message_type and slots[0].message_type.view
     if view and view.whole and len(slots) == 1:
         return _with_row(path._replace(steps=(*steps, Step(end, "name", view.whole))), origin)
@@ -136,9 +148,7 @@ def _with_row(path: Path, origin: Origin) -> Binding:
     only = slots[0].message_type if len({slot.message_type for slot in slots}) == 1 else None
     columns = [Column(end, column_name(path.steps), "@", ())]
     if only and only.fields and not only.view:
-        columns = [
-            Column(end, each.key, "@", (Step(end + each.number, "number", each.number),)) for each in only.fields
-        ]
+        columns = [Column(end, field.key, "@", (Step(end + field.number, "name", field.key),)) for field in only.fields]
     steps.append(Step(end, "row", tuple(columns)))
     return bound(path._replace(steps=tuple(steps)), type_of(origin.type), schemas=origin.schemas)
 
@@ -154,9 +164,13 @@ def counts_of(batches: Iterable[Batch], are_counted: bool = False) -> Iterator[B
     """Return each distinct row after its count, the commonest first. With `are_counted`, add up such results."""
     counts: dict[str, list[Any]] = {}
     for batch in batches:
+        has_times = any(kind in column for column in batch.kinds for kind in TIMES)
         for kinds, values in batch.rows():
             more, kinds, values = (values[0], kinds[1:], values[1:]) if are_counted else (1, kinds, values)
-            counts.setdefault(repr(values), [0, kinds, values])[0] += more
+            key = repr(values)
+            if has_times:  # Their values are nanoseconds, which could pass for each other or for numbers.
+                key += "".join(f"{index}{kind}" for index, kind in enumerate(kinds) if kind in TIMES)
+            counts.setdefault(key, [0, kinds, values])[0] += more
     rows = sorted(counts.values(), key=lambda row: (-row[0], [_rank(value) for value in row[2]]))
     for start in range(0, len(rows), _MOST_ROWS):
         part = rows[start : start + _MOST_ROWS]

@@ -28,11 +28,13 @@ from dynmsg._wire.scalar_types import shortest_float32
 
 Kind = Any
 Convert = Callable[[Stored], Any]
+Spell = Callable[[Kind, bytes], str]  # Gives the text for bytes, or for a string that is not UTF-8.
 
 INTEGERS = "int32", "int64", "uint32", "uint64"
 NUMBERS = *INTEGERS, "float", "double"
+TIMES = "time", "duration"
 OPEN = "open"  # Not a cell's kind: it says that only the data can tell.
-_TIMES = {"Timestamp": "time", "Duration": "duration"}
+_TIME_KINDS = {"Timestamp": "time", "Duration": "duration"}
 _MOST_FIELDS = 500  # In one struct, at all depths. The types of a large schema can nest without end.
 
 
@@ -118,8 +120,8 @@ class _Shapes:
 
     def message(self, message_type: MessageType) -> Typed:
         name, view = message_type.well_known, message_type.view
-        if name in _TIMES:
-            return Typed(_TIMES[name], _nanoseconds)
+        if name in _TIME_KINDS:
+            return Typed(_TIME_KINDS[name], _nanoseconds)
         if name == "FieldMask" or (view and view.wraps):
             kind, convert = self.field(only := message_type.fields[0])
             return Typed(kind, only.stored if convert is None else lambda message: convert(only.stored(message)))
@@ -153,9 +155,9 @@ def common_kind(kinds: Iterable[Kind]) -> Kind:
         return next(iter(distinct), None)
     if all(kind[0] == "list" for kind in distinct):
         return "list", common_kind(kind[1] for kind in distinct)
-    if distinct <= set(NUMBERS):
-        return "double" if distinct - set(INTEGERS) else "uint64" if distinct == {"uint32", "uint64"} else "int64"
-    return "json"
+    if distinct <= set(INTEGERS):
+        return "uint64" if distinct == {"uint32", "uint64"} else "int64"
+    return "double" if distinct <= set(NUMBERS) else "json"
 
 
 def widened(kind: Kind, value: Any, wider: Kind) -> Any:
@@ -164,7 +166,7 @@ def widened(kind: Kind, value: Any, wider: Kind) -> Any:
         return value
     if wider == "json":
         return json.dumps(jsonable(kind, value), ensure_ascii=False)
-    return [widened(kind[1], each, wider[1]) for each in value]
+    return [widened(kind[1], element, wider[1]) for element in value]
 
 
 def list_cell(cells: list[tuple[Kind, Any]]) -> tuple[Kind, Any]:
@@ -177,23 +179,28 @@ def base64_of(data: bytes) -> str:
     return b64encode(data).decode()
 
 
-def jsonable(kind: Kind, value: Any, spell_bytes: Callable[[bytes], str] = base64_of) -> Any:
+def spelled_for_json(kind: Kind, data: bytes) -> str:
+    """Spell bytes in base64, and a string's stray bytes as lone surrogates, as a message in JSON has them."""
+    return data.decode(errors="surrogateescape") if kind == "string" else base64_of(data)
+
+
+def jsonable(kind: Kind, value: Any, spell_bytes: Spell = spelled_for_json) -> Any:
     """Return a cell as protobuf's JSON has it, but with every integer as a number, as tools for tables need."""
     if value is None:
         return None
     if isinstance(kind, tuple):
         if kind[0] == "list":
-            return [jsonable(kind[1], each, spell_bytes) for each in value]
+            return [jsonable(kind[1], element, spell_bytes) for element in value]
         if kind[0] == "map":
-            return {jsonable(kind[1], key, spell_bytes): jsonable(kind[2], each, spell_bytes) for key, each in value}
+            return {jsonable(kind[1], key, spell_bytes): jsonable(kind[2], item, spell_bytes) for key, item in value}
         return {name: jsonable(part, value[name], spell_bytes) for name, part in kind[1] if name in value}
     if type(value) is bytes:  # Also a string that is not UTF-8.
-        return spell_bytes(value)
+        return spell_bytes(kind, value)
     if type(value) is float:
         if not math.isfinite(value):
             return "NaN" if value != value else "Infinity" if value > 0 else "-Infinity"
         return shortest_float32(value) if kind == "float" else value
-    if kind in ("time", "duration"):
+    if kind in TIMES:
         sign = -1 if kind == "duration" and value < 0 else 1
         seconds, nanos = divmod(sign * value, 10**9)
         form = STRING_FORMS["Timestamp" if kind == "time" else "Duration"]

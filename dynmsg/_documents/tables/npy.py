@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 from dynmsg._documents.tables.cells import NUMBERS, typed
@@ -23,38 +24,72 @@ def numpy() -> Any:
 
 def arrays(matches: Iterator[tuple[int, list[Place]]]) -> Iterator[Any]:
     """Yield each match as an array: a tensor, a list or a single number."""
+    for _, places in matches:
+        for place in places:
+            array = _array_at(place)
+            if array is None or array.dtype.kind in "OSU":
+                raise EncodeError(f"an array holds numbers, and this is {place.slot}", path=place.path())
+            yield array
+
+
+def _array_at(place: Place) -> Any:
+    slot = place.slot
+    has_view = bool(slot.message_type and slot.message_type.view)
+    if slot.field is None and not has_view:
+        return None
+    value = plain_value(slot, place.value)
+    elements = value if isinstance(value, list) else [value]
+    if any(isinstance(element, (list, dict)) for element in elements):
+        return None
+    kind = None if has_view else typed(slot).kind
+    if isinstance(kind, tuple):
+        kind = kind[1]
+    if kind in NUMBERS:
+        return numpy().asarray(value, _DTYPES.get(kind, kind))
+    if isinstance(value, list) and any(hasattr(element, "ndim") for element in value):  # A list of tensors.
+        return _stacked(place.path(), value)
+    return numpy().asarray(value)
+
+
+def _stacked(name: str, found: list[Any]) -> Any:
+    """Return arrays of one shape along a new first axis, in a dtype that holds each of their values."""
     np = numpy()
-    for place in (place for _, places in matches for place in places):
-        view = place.slot.message_type and place.slot.message_type.view
-        if place.slot.field is None and not view:
-            raise EncodeError(f"an array holds numbers, and this is {place.slot}", path=place.path())
-        value = plain_value(place.slot, place.value)
-        kind = None if view else typed(place.slot).kind
-        kind = kind[1] if isinstance(kind, tuple) else kind
-        array = np.asarray(value, _DTYPES.get(kind, kind) if kind in NUMBERS else None) if _is_flat(value) else None
-        if array is None or array.dtype.kind in "OSU":
-            raise EncodeError(f"an array holds numbers, and this is {place.slot}", path=place.path())
-        yield array
+    for array in found:
+        if array.shape != found[0].shape:
+            raise EncodeError(f"the matches have different shapes, {found[0].shape} and {array.shape}", file=name)
+    dtypes = {array.dtype for array in found}
+    if len(dtypes) == 1:
+        return np.stack(found)
+    found = list(map(_standard, found))
+    stacked = np.stack(found)
+    for array, row in zip(found, stacked, strict=True):
+        if array.dtype.kind in "iu" and row.tolist() != array.tolist():  # Python compares ints with floats exactly.
+            names = " and ".join(sorted(map(str, dtypes)))
+            raise EncodeError(f"the matches are {names}, and no dtype holds all their values", file=name)
+    return stacked
 
 
-def _is_flat(value: object) -> bool:
-    return not (isinstance(value, list) and any(isinstance(each, (list, dict)) for each in value))
+def _standard(array: Any) -> Any:
+    """Return the same values in one of NumPy's own dtypes for numbers. It would store ml_dtypes' as untyped bytes."""
+    if array.dtype.names:
+        return array[array.dtype.names[0]]
+    if array.dtype.isbuiltin == 2:
+        return array.astype("float32" if "float" in array.dtype.name else "int8")
+    return array
 
 
 def write(name: str, found: list[Any], is_one: bool, stream: BinaryIO) -> None:
     """Write the only array, or all of them along a new first axis."""
     np = numpy()
-    if other := next((each.shape for each in found if each.shape != found[0].shape), None):
-        raise EncodeError(f"the matches have different shapes, {found[0].shape} and {other}", file=name)
-    array = found[0] if is_one else np.stack(found) if found else np.array([])
-    if array.dtype.names:
-        array = array[array.dtype.names[0]]
-    if array.dtype.isbuiltin == 2:  # One of ml_dtypes, which NumPy would store as bytes of no type.
-        wider = "float32" if "float" in array.dtype.name else "int8"
-        warn(name, f"a .npy file cannot hold {array.dtype.name}, so it has the same values as {wider}")
-        array = array.astype(wider)
+    if not found:
+        found, is_one = [np.array([])], True
+    given = found[0] if is_one else _stacked(name, found)
+    array = _standard(given)
+    if given.dtype.isbuiltin == 2:
+        warn(name, f"a .npy file cannot hold {given.dtype.name}, so it has the same values as {array.dtype.name}")
     if array.dtype.kind == "O":  # NumPy would pickle them.
-        if any(each.endswith(b"\0") for each in array.flat):
+        if any(string.endswith(b"\0") for string in array.flat):
             raise EncodeError("a .npy file would drop the zero bytes that end some of these strings", file=name)
         array = array.astype("S")
-    np.save(stream, array, allow_pickle=False)
+    # Given a real file, NumPy writes to its descriptor through C's buffer, and misses the error of the last part.
+    np.save(SimpleNamespace(write=stream.write), array, allow_pickle=False)

@@ -13,9 +13,9 @@ from dynmsg._documents.reports.matching import refuse_empty
 from dynmsg._documents.tables import table_text
 from dynmsg._documents.tables.arrow import ArrowTable
 from dynmsg._documents.tables.batches import Batch, Table, counts_of
-from dynmsg._documents.tables.cells import Kind, base64_of
+from dynmsg._documents.tables.cells import Kind, spelled_for_json
 from dynmsg._errors import ArgumentValueError, Remedy
-from dynmsg._formats.style import USUAL, Style
+from dynmsg._formats.style import BYTES_STYLES, USUAL, Style
 from dynmsg._paths.syntax import Variables, parse_path
 
 if TYPE_CHECKING:
@@ -57,16 +57,17 @@ class Rows:
         return chain([first] if first else [], batches)
 
     def arrow(self) -> ArrowTable:
-        return ArrowTable(self.name, self.names, self._declared, self.batches)
+        return ArrowTable(self.name, self.names, self._declared, self.batches, self.can_repeat)
 
     def table(self) -> Any:
-        arrow = self.arrow()
-        return arrow.until_settled(arrow.table, self.can_repeat)
+        return self.arrow().table()
 
-    def text(self, format: str | None, style: Style, exact: bool) -> Iterator[str]:
-        """Return the rows in a format of text. With none, they are for people."""
-        refuse_style(style._replace(bytes=None) if style.bytes == "base64" else style)
-        spell = base64_of if style.bytes else table_text.text_or_base64
+    def text(self, format: str | None, style: Style, exact: bool, is_for_screen: bool) -> Iterator[str]:
+        """Return the rows in a format of text. With none, they are for people. Only a screen gets long values cut."""
+        refuse_style(style._replace(bytes=None) if style.bytes in BYTES_STYLES else style)
+        spell = spelled_for_json if style.bytes == "base64" else table_text.text_or_base64
+        if style.bytes == "text" and format in ("json", "jsonl"):
+            raise ArgumentValueError("JSON has bytes only in base64", remedy=Remedy("leave out {bytes}"))
         if format not in (None, "table", "csv", "json", "jsonl", "yaml"):
             raise ArgumentValueError(f"rows cannot be written as {format}: use table, csv, jsonl, yaml or parquet")
         batches = self.batches()
@@ -75,10 +76,10 @@ class Rows:
         if format in ("json", "jsonl"):
             return table_text.json_lines(self.names, batches)
         if format == "yaml":
-            return table_text.yaml_list(self.names, batches, spell)
+            return table_text.yaml_list(self.names, batches, tags_text=style.bytes == "text")
         if format is None and self.is_count_of_values:
             return table_text.count_lines(batches, spell)
-        return table_text.aligned(self.names, batches, spell)
+        return table_text.aligned(self.names, batches, spell, cuts=is_for_screen)
 
 
 class Tabulation(Rows):
