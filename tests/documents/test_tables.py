@@ -24,8 +24,8 @@ from small_schemas import run_python
 import dynmsg
 from dynmsg import tf
 from dynmsg._descriptors.locations import key_step
+from dynmsg._documents import origin
 from dynmsg._documents.tables import batches
-from dynmsg._files import sound_records
 from dynmsg._messages.interface import type_of
 
 pytestmark = pytest.mark.usefixtures("samples")
@@ -89,7 +89,8 @@ TO_ARROW = [
 @pytest.fixture
 def many_batches(monkeypatch):
     """Make a batch of each record, so that the fortieth is past all that a pass holds to look ahead."""
-    monkeypatch.setattr(sound_records, "_MOST_RECORDS", 1)
+    rows_of = origin._rows_of
+    monkeypatch.setattr(origin, "_rows_of", lambda opened, in_bulk: rows_of(opened, False))
     monkeypatch.setattr(batches, "_MOST_ROWS", 1)
 
 
@@ -258,6 +259,7 @@ def test_yaml_reads_back_as_the_same_rows_and_values(zoo):
     assert json.loads(exported(document, "notes", format="json-array")) == ["a", "b c"] * 2
 
 
+@pytest.mark.filterwarnings("ignore:.*the content fits")
 def test_a_string_that_is_not_utf8_does_not_pass_for_its_base64(zoo):
     document = document_of(zoo["zoo2.Ticket"].parseFrom(b"\x0a\x02a\xff"))
     assert json.loads(exported(document, ".{title}", format="jsonl")) == {"title": "a\udcff"}

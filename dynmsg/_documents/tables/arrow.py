@@ -164,7 +164,7 @@ class ArrowTable:
             unit = self._units.unit(route)
             return pa.timestamp(unit, "UTC") if kind == "time" else pa.duration(unit)
         if not isinstance(kind, tuple):
-            return getattr(pa, _NAMES.get(kind, kind))()
+            return getattr(pa, str(_NAMES.get(kind, kind)))()
         if kind[0] == "struct":
             return pa.struct([(name, self._arrow_type((*route, name), part)) for name, part in kind[1]])
         parts = [self._arrow_type(route, part) for part in kind[1:]]
