@@ -35,9 +35,11 @@ def stages(program: Program | None, old: Message, new: Message) -> list[Stage]:
     if program is None:
         return [Stage(new, False, _trail_in_storage(old, new))]
     statements = program.statements
+    if not any(map(leaves_trail, statements)):
+        return [Stage(new, True, Trail())]
     if any(bound.statement.function for bound in statements[:-1]):
         # Finding the stages runs the statements again, and a function may answer otherwise.
-        return [Stage(new, True, _trail_in_storage(old, new) if any(map(leaves_trail, statements)) else Trail())]
+        return [Stage(new, True, _trail_in_storage(old, new))]
     workspace, found = Workspace(old), []
     runs = _runs(statements)
     with quietly(), collected_warnings():  # The first run of the statements has judged them.
