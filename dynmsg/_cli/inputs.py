@@ -140,7 +140,6 @@ def _variables(texts: Sequence[str], contents: Sequence[str]) -> dict[str, objec
 
     variables: dict[str, object] = {}
     context = click.get_current_context()
-    is_edit = context.command.name == "edit"  # The library refuses an edit that leaves a variable unused.
     others = repr([value for name, value in context.params.items() if name not in ("texts", "contents")])
     for flag, pairs, make in (("--arg", texts, dynmsg.Text), ("--arg-file", contents, Path)):
         for name, equals, value in (pair.partition("=") for pair in pairs):
@@ -148,8 +147,12 @@ def _variables(texts: Sequence[str], contents: Sequence[str]) -> dict[str, objec
                 raise click.UsageError(f"{flag} takes a name, '=' and the value, as in {flag} v=x, and not {name!r}.")
             if name in variables:
                 raise click.UsageError(f"The variable {name} is given twice.")
-            if not is_edit and not re.search(rf"\${name}\b", others):
-                terminal.note(f"${name} is not used; in double quotes, the shell replaces it first", "warning")
+            # `edit` leaves this to the library, which knows what its statements use.
+            if context.command.name != "edit" and not re.search(rf"\${name}\b", others):
+                remark = f"${name} is not used; in double quotes, the shell replaces it first"
+                if context.command.name == "convert":  # Its condition would choose other records to write.
+                    raise dynmsg.ArgumentValueError(remark)
+                terminal.note(remark, "warning")
             variables[name] = make(value)
     return variables
 

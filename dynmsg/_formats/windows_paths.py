@@ -59,7 +59,8 @@ def unmistakable(source: str) -> str:
         character = chr(int(escape[1], 16)) if escape[1] else _YAML_CODES.get(escape[2])
         return f"\\u{ord(character):04x}" if character else escape[0]
 
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for match in _paths_in(source, "yaml", is_path):
         pieces += source[done : match.start(1)], _YAML_ESCAPE.sub(as_code, match[1])
         done = match.end(1)

@@ -215,6 +215,7 @@ def test_a_name_matches_the_keys_that_a_struct_has(Job, is_parsed):
     assert edit(job, "del ..api_key") == Job(login={}, meta={"list": [{"b": 2}, {}], "c": {}})
     meta = {"api_key": "x", "list": [{"api_key": "x", "b": 2}, {}], "c": {}}
     assert edit(job, "..api_key = x") == Job(login={"api_key": "x"}, meta=meta)
+    assert edit(job, "del meta.list", "..api_key += s") == Job(login={"api_key": "ks"}, meta={"api_key": "ks", "c": {}})
     assert edit(job, "meta..api_key = x").meta == Job(meta=meta).meta
     assert [match.value for match in select(edit(job, "..b = 3"), "..b")] == [3]
 

@@ -34,6 +34,7 @@ MEANT_OTHERWISE = [
     "upper(.label) + x",
     "a; area = 2",
     "a, area=2",
+    "a; annex = {area: 1}",
     "a area = 2",
     "a && .area = 2",
     "a\ndel notes",

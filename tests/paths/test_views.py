@@ -151,4 +151,6 @@ def test_values_from_outside_stay_what_they_are():
     assert (graph.node[0].device, graph.node[3].name) == ("{a: b} # $w", "added")
     assert tf.to_numpy(graph.node[1].attr["value"].tensor).tolist() == [[1, 0], [0, 1]]
     assert "$v is not used" in run("get", "graph.pb", "node[0].name", "--arg", "v=1").stderr
+    assert "$v is not used" in run("convert", "graph.pb", "g.json", "--arg", "v=1", status=2).stderr
+    assert "not use the variable $v" in run("edit", "graph.pb", "del node", "--arg", "v=1", "-i", status=2).stderr
     assert "device: $V" in run("edit", "graph.pb", "node[0].device = $V", "--to", "yaml").stdout

@@ -178,7 +178,8 @@ def _with_whole_characters(source: str) -> str:
     def joined(pair: re.Match[str]) -> str:
         return f"\\U{ord(bytes.fromhex(pair[1] + pair[2]).decode('utf-16-be')):08x}" if pair[1] else pair[0]
 
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     of_same_length = _SURROGATE_PAIR.sub(lambda pair: "x" * len(pair[0]) if pair[1] else pair[0], source)
     for start in yaml_in.double_quotes(of_same_length):
         if string := _DOUBLE_QUOTED.match(source, start):
@@ -191,7 +192,14 @@ def _value_node(source: str) -> tree.Node:
     """Load a statement's value. Refuse one that starts with a sign which YAML would silently take for its own."""
     if source.startswith(("@", "`", "%")):
         raise ParseError(f"a value is not computed, and cannot start with {source[0]}; {ADVICE}")
-    node = yaml_tree(source)
+    try:
+        node = yaml_tree(source)
+    except ParseError as error:
+        if "<document start>" in error.reason:
+            error.reason = "the value ends before this: nothing is computed, and each statement is given on its own"
+        if "quotes" not in error.reason:
+            error.reason += f"; {ADVICE}"
+        raise
     if node is None and source.startswith("#"):
         raise ParseError(f"expected a value, got a comment; {ADVICE}")
     if node is None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import chain
 
 from dynmsg._errors import ParseError, PathError
 from dynmsg._formats.protojson import tree
@@ -64,9 +65,9 @@ class Comments:
 
 
 def unquoted_in(node: Node) -> Iterator[tree.Scalar]:
-    """Yield the values in a tree that have neither quotes nor a tag."""
+    """Yield the keys and the values in a tree that have neither quotes nor a tag."""
     if isinstance(node, (dict, list)):
-        for child in node.values() if isinstance(node, dict) else node:
+        for child in chain(node, node.values()) if isinstance(node, dict) else node:
             yield from unquoted_in(child)
     elif type(node) is tree.Scalar and node.plain and node.tag is None:
         yield node

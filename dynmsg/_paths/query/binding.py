@@ -147,7 +147,7 @@ class Binding:
                 return self._elements(slot, self.bind(index, slot.element))
             view = slot.message_type.view if slot.message_type and slot.message_type.well_known else None
             if self.purpose == EXTEND and slot.message_type and view and view.to_list:
-                return inner_steps.along(slot.message_type, view.to_list, partial(self.bind, index), may_create=True)
+                return inner_steps.extended(slot.message_type, partial(self.bind, index))
             self.slots.append(slot)
             return walks.Walk()
         if step.kind == "descent":
@@ -318,7 +318,7 @@ class Binding:
 
 
 def _is_in_struct(slot: Slot) -> bool:
-    return slot.field is not None and slot.field.owner.well_known in ("Struct", "ListValue")
+    return slot.field is not None and slot.field.owner.well_known in ("Struct", "ListValue", "Value")
 
 
 def _inner_first(place: Place) -> list[object]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Descriptor, all_fields, is_message, leading_to
+from dynmsg._descriptors.model import FieldModel
 from dynmsg._descriptors.well_known_types import well_known_name
 from dynmsg._errors import InvalidProtocolBufferException, PathError, brief, located, nearest
 from dynmsg._messages.interface import MessageType, too_deep
@@ -143,9 +144,9 @@ class Descent(Walk):
         if extension := target.extension(argument):
             return Sought(frozenset([extension.name]), extension.number)
         after = next((step for step in self.path.steps[self.index + 1 :] if step.kind != "condition"), None)
-        field = target.find(after.argument) if after and after.kind in ("name", "number") else None
-        if after and after.kind == "name":
-            field = field or target.by_json_key.get(after.argument)
+        field: FieldModel | None = None
+        if after and after.kind in ("name", "number"):
+            field = target.find(after.argument) or target.by_json_key.get(after.argument)
         if field is None:
             return Sought(is_message=True)
         return Sought(frozenset([field.name, field.json_name, field.text_name]), field.number, is_message=True)

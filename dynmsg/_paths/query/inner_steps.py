@@ -37,6 +37,16 @@ def along(
     return walks.IntoField(field, slot, rest, even_unset=not route[1:], may_create=may_create)
 
 
+def extended(owner: MessageType, then: Callable[[Slot], Walk]) -> Walk:
+    """Return the walk to what `+=` adds to in a message that stands for a list. A `Value` may also be text."""
+    to_list = along(owner, owner.view.to_list, then, may_create=True)
+    if owner.well_known != "Value":
+        return to_list
+    text = owner.by_key["string_value"]
+    to_text = along(owner, (text.key,), then, may_create=False)
+    return walks.Onward(lambda place, _: [(place, to_text if place.value and text.has(place.value) else to_list)])
+
+
 def member(binder: Binder, index: int, name: str, owner: MessageType) -> Walk | None:
     """Bind a name that is no field of a type. Return None if its view does not know the name either."""
     view = owner.view

@@ -234,7 +234,7 @@ def _unlikely_holder(values: Iterable[tuple[str, UnknownValue]], number: int, de
 
 def _route_to(place: Place) -> tuple[tuple[int, ...], bool]:
     """Return the numbers of the fields that lead to a place, as far as the first Any, and whether there is one."""
-    numbers = []
+    numbers: list[int] = []
     for outer in place.lineage():
         if isinstance(outer, Content):
             return tuple(numbers), True

@@ -42,7 +42,7 @@ class _Search(Walker):
 
     def __init__(self, data: bytes, number: int | None) -> None:
         Walker.__init__(self)
-        self.data, self.number = data, number
+        self.data, self.wanted = data, number
 
     def path_in(self, model: TypeModel, position: int, stop: int) -> str | None:
         object_primitives.check_interrupt()
@@ -51,7 +51,7 @@ class _Search(Walker):
             end = self.end
             if field is None:
                 unknown, wire_type, _, start, last, _ = next(spans(self.data, position))
-                if wire_type in (LENGTH, START_GROUP) and could_hold(self.data[start:last], self.number):
+                if wire_type in (LENGTH, START_GROUP) and could_hold(self.data[start:last], self.wanted):
                     return f".?{unknown}" if unknown in model.descriptor.fields_by_number else f".{unknown}"
             elif field.is_message and (below := self.path_in(field.inner(), self.start, self.stop)) is not None:
                 if model.is_entry:
