@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import groupby
@@ -80,15 +80,20 @@ class Step:
     def run(self, rows: Iterator[Row]) -> Iterator[Row]:
         """Return the rows after this step. A single message goes through it only once, and the result is kept."""
         if self.origin.is_stream:
-            return self._noted(self._run(rows))
+            return self._noted(rows)
         if self._result is None:
-            self._result = list(self._noted(self._run(rows)))
+            self._result = list(self._noted(rows))
         return iter(self._result)
 
     def _noted(self, rows: Iterator[Row]) -> Iterator[Row]:
-        for row in rows:
-            self.latest = row[2]
-            yield row
+        try:
+            for row in self._run(rows):
+                self.latest = row[2]
+                yield row
+        finally:
+            # An error's traceback would keep the pass alive, and its late end would close the files of the next one.
+            if isinstance(rows, Generator):
+                rows.close()
 
     def _run(self, rows: Iterator[Row]) -> Iterator[Row]:
         raise NotImplementedError
