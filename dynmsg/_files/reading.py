@@ -6,7 +6,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from dynmsg._errors import (
@@ -133,7 +132,7 @@ class Input:
         self.skipped = 0
         self._damage = DamageCount(source, self.detection.format, prefix)
         self._started = False
-        self._unchecked: tuple[int | None, bytes | bytearray] | None = None  # The last message's number and bytes.
+        self._unchecked: tuple[int | None, bytes, Message] | None = None  # The last message, its number and its bytes.
         self._keeps_bytes = may_keep_file  # That is asked for by documents, which may be written later.
         self._kept_file: KeptFile | None = None
         self._search: AlterationSearch | None = None
@@ -232,19 +231,24 @@ class Input:
         """
         if self._unchecked is None:
             return None
-        if self._search is None:
-            from dynmsg._formats.altered_values import AlterationSearch
-
-            self._search = AlterationSearch(self._named.conventions.likely_records)
-        number, data = self._unchecked
-        model = type_of(self.message_class)
-        output = None if as_binary is None else partial(to_bytes, as_binary)
-        found = self._search.first(model, bytes(data), self._kept_file, output)
+        search = self._search or self._new_search()
+        number, data, message = self._unchecked
+        if number is not None and search.is_plainly_intact(data, to_raw(message)):
+            return None
+        found = search.first(data, self._kept_file, as_binary)
         if found is not None:
-            return Error(f"the data does not fit {model.name}: {found.reason}", record=number, path=found.path)
-        if not self._search.has_spared_an_any:  # No other output can lose anything either, so the bytes can go.
+            reason = f"the data does not fit {type_of(self.message_class).name}: {found.reason}"
+            return Error(reason, record=number, path=found.path)
+        if number is None and not search.has_spared_an_any:  # No other output can lose anything either.
             self._unchecked = self._kept_file = None
         return None
+
+    def _new_search(self) -> AlterationSearch:
+        from dynmsg._formats.altered_values import AlterationSearch
+
+        model = type_of(self.message_class)
+        self._search = AlterationSearch(model, model.name in self._named.conventions.likely_records, to_bytes)
+        return self._search
 
     def refuse_if_altered(self, as_binary: Message | None = None) -> None:
         """Refuse to write the message that was yielded last, if it has an `alteration`."""
@@ -332,7 +336,7 @@ class Input:
             raise better from None
         self._doubts.check_fit(cls, to_raw(message))
         if isinstance(data, bytes) and self._keeps_bytes:
-            self._unchecked = None, data
+            self._unchecked = None, data, message
         if remark := codec.windows_path(data, format):
             warn(self.name, str(remark))
         start = b"".join(part[: sniff.OPENING] for part in parts)
@@ -357,9 +361,9 @@ class Input:
         except ParseError:
             return None
         self._doubts.check_fit(cls, raw)
-        self._unchecked, self._kept_file = (None, data), kept if len(data) < kept.size else None
         self._contents.parts[:] = [self._contents.head]
         message = wrap(cls, raw, len(data), kept if len(data) < kept.size else self._file_for_links(cls))
+        self._unchecked, self._kept_file = (None, bytes(data), message), kept if len(data) < kept.size else None
         self._warn_of_required(message, None)
         return message
 
@@ -398,7 +402,7 @@ class Input:
                     self._damage.add_record(data)
                 continue
             if is_binary:
-                self._unchecked = number, data
+                self._unchecked = number, data, message
             else:
                 self.latest_text = data
             if watch_required and self._warn_of_required(message, number):

@@ -4,18 +4,21 @@ from dynmsg._compiled cimport object_primitives
 from dynmsg._descriptors.model cimport FieldModel, TypeModel
 from dynmsg._formats.walking cimport Walker
 
-cdef int MAX_DEPTH, VARINT
+cdef int MAX_DEPTH, VARINT, _SMALL
 cdef unsigned long long _ALL_32_BITS, _HIGHEST_INT32, _LOWEST_INT32, _SHORT_NEGATIVE
 
 
 @cython.final
 cdef class AlterationSearch(Walker):
-    cdef object _known_types, _file, _output, _output_bytes
-    cdef bint _may_merge
+    cdef TypeModel _model
+    cdef object _serialize, _serialize_raw, _can_only_drop, _file, _output, _output_bytes
+    cdef bint _is_certain, _may_merge
     cdef readonly bint has_spared_an_any
     cdef dict _can_alter
 
-    cpdef first(self, TypeModel model, bytes data, file, output)
+    @cython.locals(again=bytes)
+    cpdef bint is_plainly_intact(self, bytes data, parsed) except -1
+    cpdef first(self, bytes data, file, output)
     @cython.locals(
         field=FieldModel, inner=TypeModel, begin=Py_ssize_t, start=Py_ssize_t, end=Py_ssize_t, highest=cython.int,
         has_member=cython.bint, is_member=cython.bint, may_collide=cython.bint

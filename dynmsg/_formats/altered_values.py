@@ -6,9 +6,12 @@ a number only the bits that fit. Only the original bytes show that: the size of 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
+from typing import Any
+from zlib import adler32
 
 from dynmsg._compiled import object_primitives
+from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, Raw, all_fields, reachable, wire_type_of
 from dynmsg._descriptors.locations import prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._errors import Error, ParseError
@@ -17,6 +20,7 @@ from dynmsg._wire.kept_file import KeptFile
 from dynmsg._wire.reader import payloads
 from dynmsg._wire.wire import MAX_DEPTH, VARINT
 
+_SMALL = 1 << 12  # Up to this size, serializing a message takes less time than a search.
 _ALL_32_BITS = 0xFFFF_FFFF
 _HIGHEST_INT32 = 0x7FFF_FFFF
 _LOWEST_INT32 = 0xFFFF_FFFF_8000_0000
@@ -30,31 +34,45 @@ class AlterationSearch(Walker):
 
     Messages that follow one another are by definition one message, in which later values replace earlier ones. That is
     taken to be meant where a field at the top comes again after another, since writers keep a list's values together.
-    In the `known_types`, whose schema is beyond doubt, a message that comes twice in a row is meant to merge too.
+    If the type `is_certain`, a message that comes twice in a row at the top is meant to merge too.
     """
 
-    def __init__(self, known_types: Container[str]) -> None:
+    def __init__(self, model: TypeModel, is_certain: bool, serialize: Callable[[Any], bytes]) -> None:
         super().__init__()
-        self._known_types = known_types
+        self._model, self._is_certain, self._serialize = model, is_certain, serialize
+        self._serialize_raw = model.raw_class.SerializePartialToString
+        self._can_only_drop: bool | None = None
         self._file: KeptFile | None = None
-        self._output: Callable[[], bytes] | None = None
+        self._output: object = None
         self._output_bytes: bytes | None = None
         self._may_merge = self.has_spared_an_any = False
         self._can_alter: dict[TypeModel, bool] = {}
 
-    def first(
-        self, model: TypeModel, data: bytes, file: KeptFile | None, output: Callable[[], bytes] | None
-    ) -> Error | None:
+    def is_plainly_intact(self, data: bytes, parsed: Raw) -> bool:
+        """Say quickly that a small record needs no search, in a type whose values can be dropped but not changed.
+
+        The engine then writes the same bytes again, though a map's entries in another order. A dropped value makes
+        them fewer. Other packing could make up for that by chance, so their sum, which Adler-32 has, must agree too.
+        """
+        if self._can_only_drop is None:
+            self._can_only_drop = not any(map(_can_change_a_value, reachable(self._model.descriptor).values()))
+        if not self._can_only_drop or len(data) > _SMALL:
+            return False
+        again = self._serialize_raw(parsed)
+        return len(again) == len(data) and (adler32(again) ^ adler32(data)) & 0xFFFF == 0
+
+    def first(self, data: bytes, file: KeptFile | None, output: object) -> Error | None:
         """Return the first alteration. `file` has the values that the data has placeholders for.
 
-        `output` returns what is written in the data's place, if that is binary. An Any that it still has loses nothing.
+        `output` is what is written in the data's place, for `serialize`, or None if that is not in binary. An Any that
+        it still has loses nothing.
         """
         self._file, self._output, self._output_bytes = file, output, None
         self._may_merge = self.has_unknown = self.has_spared_an_any = False
-        found = self._in_message(model, data, 0, len(data), 0)
-        if found is not None and model.name in self._known_types:
+        found = self._in_message(self._model, data, 0, len(data), 0)
+        if found is not None and self._is_certain:
             self._may_merge = True
-            if self._in_message(model, data, 0, len(data), 0) is None and not self.has_unknown:
+            if self._in_message(self._model, data, 0, len(data), 0) is None and not self.has_unknown:
                 found = None
         self._file = self._output = self._output_bytes = None
         return found
@@ -77,9 +95,10 @@ class AlterationSearch(Walker):
                 highest, has_member = field.number, has_member or is_member
             if field.is_message:
                 inner = field.inner()
-                if inner not in self._can_alter:
-                    self._can_alter[inner] = _can_alter(inner)
-                if not (self._can_alter[inner] or self._may_merge):
+                can_alter = self._can_alter.get(inner)
+                if can_alter is None:
+                    can_alter = self._can_alter[inner] = _can_alter(inner)
+                if not (can_alter or self._may_merge):
                     continue
                 found = self._in_message(inner, data, start, end, depth + 1)
                 if found is not None:
@@ -178,13 +197,20 @@ class AlterationSearch(Walker):
 
     def _is_copied(self, content: bytes) -> bool:
         if self._output is not None and self._output_bytes is None:
-            self._output_bytes = self._output()
+            self._output_bytes = self._serialize(self._output)
         return self._output_bytes is not None and content in self._output_bytes
 
 
 def first_alteration(model: TypeModel, data: bytes) -> Error | None:
     """Return what parsing has dropped or changed in some bytes, which must have parsed as this type."""
-    return AlterationSearch(()).first(model, data, None, None)
+    return AlterationSearch(model, False, bytes).first(data, None, None)
+
+
+def _can_change_a_value(descriptor: Descriptor) -> bool:
+    """Say whether a type has a field that cuts numbers, or is an Any, whose content is parsed only later."""
+    return descriptor.full_name == "google.protobuf.Any" or any(
+        wire_type_of(field) == VARINT and not TYPE_NAMES[field.type].endswith("64") for field in all_fields(descriptor)
+    )
 
 
 def _can_alter(model: TypeModel) -> bool:

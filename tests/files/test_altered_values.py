@@ -210,3 +210,16 @@ def test_examples_that_were_joined_are_one_example():
     parts = [Example(features={"feature": {name: {"int64_list": {"value": [1]}}}}) for name in "ab"]
     data = edit(Example, b"".join(part.toByteArray() for part in parts), 'del features.feature["a"]')
     assert Example.parseFrom(data) == parts[1]
+
+
+@pytest.mark.parametrize("floats", [0, 5])
+def test_a_dropped_value_in_a_record_is_found_though_other_packing_makes_up_its_size(floats):
+    def entry(key, feature):
+        return delimited(1, delimited(1, key) + delimited(2, feature))
+
+    one_float = delimited(2, tag(1, 5) + bytes(4))  # Packed, it takes a byte more.
+    rivals = delimited(1, delimited(1, b"x")) + delimited(3, b"")
+    record = delimited(1, b"".join(entry(b"%d" % n, one_float) for n in range(floats)) + entry(b"k", rivals))
+    assert (Example.parseFrom(record).getSerializedSize() == len(record)) == bool(floats)
+    with pytest.raises(dynmsg.LossError, match=r"record 0: .*bytes_list of the same oneof"):
+        edit(Example, varint(len(record)) + record, 'features.feature["new"] = {}', name="examples.delimited")

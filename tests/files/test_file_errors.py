@@ -235,6 +235,6 @@ def test_a_schema_that_is_something_else_is_named():
 
 
 def test_records_of_two_types_are_refused(tmp_path):
-    with pytest.raises(dynmsg.ArgumentTypeError, match="record 1: this is a tensorflow.NodeDef, but record 0 is a"):
+    with pytest.raises(dynmsg.ArgumentTypeError, match=r"record 1: this is a tensorflow.NodeDef, but record 0 is a"):
         dynmsg.write_records(tmp_path / "x.tfrecord", [GRAPH, *GRAPH.node])
     assert not list(tmp_path.iterdir())
