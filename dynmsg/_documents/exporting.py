@@ -183,19 +183,3 @@ def write_table(rows: Rows, output: ExportTarget, exact: bool, style: Style = US
     with output.opened() as stream:
         pieces = rows.text(output.format, style, exact, output.is_screen)
         stream.writelines(piece.encode(errors="backslashreplace") for piece in pieces)
-
-
-def format_for(inputs: list[str], target: Target, format: str | None) -> str | None:
-    from dynmsg._documents.many.outputs import refuse_input
-
-    if not hasattr(target, "writelines"):
-        refuse_input(inputs, path_text(target))
-    return ExportTarget.made_from(inputs, target, format).format
-
-
-def output(target: Target) -> AbstractContextManager[BinaryIO]:
-    return ExportTarget.made_from([], target, None).opened()
-
-
-def write_rows(rows: Rows, target: Target, format: str | None, exact: bool) -> None:
-    write_table(rows, ExportTarget.made_from([], target, format), exact)

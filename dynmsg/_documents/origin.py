@@ -176,7 +176,11 @@ class Origin:
     def stop_early(self) -> None:
         """Warn of the damage that a pass has met. A pass that reaches the end does so itself."""
         if self.skipped:
-            warn(self.name, f"skipped {counted(self.skipped, 'damaged record')} in the part that was read")
+            latest = self.current.latest
+            amount = (
+                latest.skipped_amount if latest and not self.is_several else counted(self.skipped, "damaged record")
+            )
+            warn(self.name, f"skipped {amount} in the part that was read")
 
     def placed(self, error: Error, number: int) -> Error:
         """Give an error the file's name and the number of the record that it is about."""

@@ -349,9 +349,9 @@ def class_of(wanted: type[Message] | str, schema: Schema | None, default: Schema
 
 def _checked_compression(name: str, format: str, compression: str | None) -> str:
     """Return the compression for a file, after checking that its name says nothing against it or the format."""
-    refuse_contradicting_name(name, choice("format", format, FORMATS))
+    refuse_contradicting_name(name, choice("format", format, tables.FORMATS))
     if compression is not None:
-        choice("compression", compression, COMPRESSIONS)
+        choice("compression", compression, tables.COMPRESSIONS)
     return hints_of(name).compression_to_write(compression) or "none"
 
 

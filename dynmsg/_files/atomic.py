@@ -29,9 +29,3 @@ def descriptor_of(path: str) -> int | str | None:
             return _STANDARD_STREAMS.get(path)
         path = os.path.join(folder, os.readlink(path))
     return None
-
-
-def atomic_write(path):  # type: ignore
-    from dynmsg._files.transaction import atomic_write
-
-    return atomic_write(path)

@@ -41,7 +41,7 @@ class Source:
     Attributes:
         path: The file, which for a folder is the one inside it; None for a caller's stream.
         name: What errors call it.
-        stamp: The file's when it was opened, for `atomic_write`; None for a stream that is no file.
+        stamp: The file's when it was opened, for an edit in place; None for a stream that is no file.
         size: The length of a regular local file, else None.
         consumed: How many bytes have been read from the stream, before decompression.
         offset: How many bytes have been taken, after decompression.

@@ -17,7 +17,6 @@ from typing import BinaryIO, NamedTuple
 
 from dynmsg._errors import ArgumentValueError, Error, file_error, located, naming_file
 from dynmsg._files import disk, streams, unfinished_saves, urls
-from dynmsg._files.file_names import path_text
 from dynmsg._files.stamps import Stamp
 
 FILE_MODE, FOLDER_MODE = 0o666, 0o777  # Of what is new and no copy, before the umask.
@@ -344,10 +343,3 @@ def mode_of_copy(originals: Iterable[str], usual: int = FILE_MODE) -> int:
             mode &= os.stat(original).st_mode
             is_known = True
     return mode | (usual & 0o700) if is_known else usual
-
-
-@contextmanager
-def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Yield a stream whose content replaces one file when the block ends."""
-    with Transaction() as transaction, transaction.stage(path_text(path)) as stream:
-        yield stream

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, BinaryIO
@@ -107,7 +107,8 @@ def rows_to_write(
     with writing(), origin.watching(partial(refusals.guarding_input, destination, keeps_layout)):
         copies_unchanged = keeps_layout or (may_stay and not origin.is_stream)
         rows = content.rows() if destination.is_alone else content.watched_rows()
-        yield refusals.without_altered_values(origin, rows, destination, copies_unchanged)
+        with closing(rows):
+            yield refusals.without_altered_values(origin, rows, destination, copies_unchanged)
 
 
 def _serialized_rows(destination: Destination, content: Content) -> Iterator[tuple[int, bool, bytes]]:

@@ -78,7 +78,8 @@ class Scalars(Iterable[dict[str, Any]]):
     def export(self, target: BinaryIO | FilePath, *, format: str | None = None, exact: bool = False) -> None:
         """Write the rows as `Document.export` does. It is a `NoMatchError` if there are none."""
         inputs = [file for _, file in self._files if isinstance(file, str) and is_stored(file)]
-        exporting.write_rows(self._rows(must_match=True), target, exporting.format_for(inputs, target, format), exact)
+        output = exporting.ExportTarget.made_from(inputs, target, format)
+        exporting.write_table(self._rows(must_match=True), output, exact)
 
     def _rows(self, must_match: bool) -> Rows:
         def batches() -> Iterator[Batch]:

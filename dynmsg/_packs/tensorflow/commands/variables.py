@@ -49,8 +49,8 @@ def variables(model: str, name: str | None, to: str | None, output: str | None, 
     array = opened[key := opened.key_for(name)]
     if is_array:
         target = standard_output("npy") if output in (None, "-") else output
-        exporting.format_for([prefixes.index_of(opened.prefix), *prefixes.data_files_at(opened.prefix)], target, "npy")
-        with exporting.output(target) as stream:
+        files = [prefixes.index_of(opened.prefix), *prefixes.data_files_at(opened.prefix)]
+        with exporting.ExportTarget.made_from(files, target, "npy").opened() as stream:
             npy.write(key, [array], True, stream)
         return
     facts = {"name": key, "dtype": DTYPES[dtype_number(array, DTYPES, "TensorFlow")].name, "shape": list(array.shape)}

@@ -1,1 +1,0 @@
-from dynmsg._documents.saving.staging import write_several as write_several
