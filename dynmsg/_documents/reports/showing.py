@@ -9,7 +9,7 @@ from itertools import chain
 from dynmsg._documents.content import Content
 from dynmsg._documents.reports import outline
 from dynmsg._documents.reports.matching import matches
-from dynmsg._formats.protojson.tree import TEXT_TAG
+from dynmsg._formats.protojson.tree import CUT_REMARK, TEXT_TAG
 from dynmsg._messages.interface import type_of
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.selection import bound
@@ -59,8 +59,7 @@ def outlines(content: Content, path: str, variables: Variables, whole: bool) -> 
     if not shown and limit != 0:
         yield [*heading, _remark("no records")]
     if is_any_cut:
-        # This is no comment, so that a YAML reader refuses the outline and does not take what is left for all.
-        yield [[("... some values are left out: a PATH narrows the view, and --all shows everything", "comment")]]
+        yield [_remark(CUT_REMARK)]
 
 
 def _tree(places: list[Place], is_concrete: bool, outliner: outline.Outliner) -> outline.Leaf | outline.Branch:

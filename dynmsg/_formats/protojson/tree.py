@@ -22,6 +22,9 @@ NULLS = ("", "~", "null")
 # An Any whose content cannot be written as fields has its bytes under this key, in base64.
 RAW_CONTENT_KEY = "@bytes"
 
+# The comment that ends an outline in which `show` has cut values short. Such a text is not read as a message.
+CUT_REMARK = "some values are left out: a PATH narrows the view, and --all shows everything"
+
 JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
