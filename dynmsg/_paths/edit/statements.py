@@ -17,6 +17,7 @@ from dynmsg._paths.values import Value, YamlValue, value_of
 
 OPERATIONS = {"=": "set", "+=": "append", "*=": "merge", "del": "delete", "insert": "insert"}
 _SURROGATE_PAIR = re.compile(r"\\\\|\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
+_YAML_SIGN = re.compile(r"&|--- |! |[|>](?!.*\n)")
 _DOUBLE_QUOTED = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"', re.DOTALL)
 
 
@@ -157,14 +158,17 @@ def _with_variables(node: tree.Node, variables: Mapping[str, object]) -> tree.No
 
 def yaml_tree(source: str) -> tree.Node:
     """Load the YAML of a statement or a patch. It may have all of JSON's escapes, but no Windows path."""
-    from dynmsg._formats import windows_paths
     from dynmsg._formats.yaml import yaml_in
 
+    if "\\" not in source:
+        return yaml_in.load(source)
+    from dynmsg._formats import windows_paths
+
     try:
-        source = _with_whole_characters(source) if "\\u" in source else source
+        source = _with_whole_characters(source)
         node = yaml_in.load(source)
     except ParseError as error:
-        if "escape" in error.reason or "hexdecimal" in error.reason or "hexadecimal" in error.reason:
+        if re.search("escape|hexa?decimal", error.reason):
             error.reason += "; in double quotes a backslash starts an escape, so double it, or use single quotes"
         raise
     windows_paths.refuse_in_yaml(source)
@@ -204,7 +208,7 @@ def _value_node(source: str) -> tree.Node:
         raise ParseError(f"expected a value, got a comment; {ADVICE}")
     if node is None:
         raise ParseError('expected a value; an empty string is "" (whose quotes a shell may have removed)')
-    if isinstance(node, str) and (sign := re.match(r"&|--- |! |[|>](?!.*\n)", source)):
+    if isinstance(node, str) and (sign := _YAML_SIGN.match(source)):
         raise ParseError(f"YAML would leave out the {sign[0].strip()} and what belongs to it; {ADVICE}")
     return node
 

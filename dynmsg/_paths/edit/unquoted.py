@@ -85,6 +85,8 @@ def refuse_variables(node: Node, names: Collection[str]) -> None:
 def refuse_expressions(node: Node, target: Path, root: MessageType) -> None:
     """Raise a `ParseError` for a call, a path that fits the type, or a second statement whose field exists."""
     for text in unquoted_in(node):
+        if text.isalnum():
+            continue
         if _CALL.search(text):
             reason: str | None = "this reads as a call, and values have no functions"
         else:
