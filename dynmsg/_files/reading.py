@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, cast
 
+from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import (
     ArgumentTypeError,
     ArgumentValueError,
@@ -34,6 +35,7 @@ from dynmsg._files.framing.frames import Frame
 from dynmsg._files.source import Source
 from dynmsg._files.source import Stream as Stream
 from dynmsg._files.tables import COMPRESSIONS, ENCODINGS, FORMATS, UNCOMPRESSED, choice
+from dynmsg._formats.binary import parse as parse_binary
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Message, require, to_bytes, to_raw, type_of, wrap
 from dynmsg._wire.kept_file import KeptFile, SourceFile
@@ -132,7 +134,7 @@ class Input:
         self.skipped = 0
         self._damage = DamageCount(source, self.detection.format, prefix)
         self._started = False
-        self._unchecked: tuple[int | None, bytes, Message] | None = None  # The last message, its number and its bytes.
+        self._unchecked: tuple[int | None, bytes, Raw] | None = None  # The last message's number, bytes and content.
         self._keeps_bytes = may_keep_file  # That is asked for by documents, which may be written later.
         self._kept_file: KeptFile | None = None
         self._search: AlterationSearch | None = None
@@ -232,8 +234,8 @@ class Input:
         if self._unchecked is None:
             return None
         search = self._search or self._new_search()
-        number, data, message = self._unchecked
-        if number is not None and search.is_plainly_intact(data, to_raw(message)):
+        number, data, raw = self._unchecked
+        if number is not None and search.is_plainly_intact(data, raw):
             return None
         found = search.first(data, self._kept_file, as_binary)
         if found is not None:
@@ -336,7 +338,7 @@ class Input:
             raise better from None
         self._doubts.check_fit(cls, to_raw(message))
         if isinstance(data, bytes) and self._keeps_bytes:
-            self._unchecked = None, data, message
+            self._unchecked = None, data, to_raw(message)
         if remark := codec.windows_path(data, format):
             warn(self.name, str(remark))
         start = b"".join(part[: sniff.OPENING] for part in parts)
@@ -363,7 +365,7 @@ class Input:
         self._doubts.check_fit(cls, raw)
         self._contents.parts[:] = [self._contents.head]
         message = wrap(cls, raw, len(data), kept if len(data) < kept.size else self._file_for_links(cls))
-        self._unchecked, self._kept_file = (None, bytes(data), message), kept if len(data) < kept.size else None
+        self._unchecked, self._kept_file = (None, bytes(data), raw), kept if len(data) < kept.size else None
         self._warn_of_required(message, None)
         return message
 
@@ -375,7 +377,7 @@ class Input:
         self._doubts.check_fit(cls, None)
         if self._options.skip_damaged:
             self._contents.frames = self._damage.of_frames(self._contents.frames)
-        is_binary = not format.is_text
+        is_binary, raw_class = not format.is_text, type_of(cls).raw_class
         frames: Iterator[tuple[int, Any]] = enumerate(self._contents.frames)
         if in_bulk and not (format.is_text or watch_required):
             from dynmsg._files.sound_records import in_runs
@@ -389,7 +391,13 @@ class Input:
             try:
                 if isinstance(data, ParseError):
                     raise data
-                message = parse(data)
+                if is_binary:
+                    raw = parse_binary(data, raw_class)
+                    message = wrap(cls, raw, len(data))
+                    self._unchecked = number, data, raw
+                else:
+                    message = parse(data)
+                    self.latest_text = data
             except ParseError as error:
                 if first_damage is None:
                     first_damage = placed(error, number, place)
@@ -401,10 +409,6 @@ class Input:
                 if isinstance(data, bytes):
                     self._damage.add_record(data)
                 continue
-            if is_binary:
-                self._unchecked = number, data, message
-            else:
-                self.latest_text = data
             if watch_required and self._warn_of_required(message, number):
                 watch_required = False
             if watch_paths and (remark := codec.windows_path(data, format)):
