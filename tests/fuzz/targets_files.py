@@ -19,8 +19,9 @@ import dynmsg
 from dynmsg._files.skeleton import skeleton_of
 from dynmsg._files.tables import COMPRESSIONS, FORMATS, stream_formats
 from dynmsg._files.writing import write_to
+from dynmsg._formats.altered_values import first_alteration
 from dynmsg._messages.interface import type_of, wrap
-from dynmsg._wire import kept_file
+from dynmsg._wire import file_changes, kept_file
 
 FRAMINGS = list(product(stream_formats(), COMPRESSIONS))
 NAMES = ["x", "x.pb", "x.pbtxt", "x.json", "x.yaml", "x.jsonl", "x.tfrecord", "x.delimited", "x.pb.gz", "x.zz"]
@@ -105,10 +106,26 @@ def printers(data: bytes) -> None:
         assert dynmsg.encode(message, format=format) == dynmsg.encode(known, format=format)
 
 
+def alterations(data: bytes) -> None:
+    """The search takes all that parses, and finds nothing in what has been parsed and written again."""
+    pen = zoo_schema()["zoo3.Pen"]
+    message = pen.parseFrom(data)
+    first_alteration(type_of(pen), data)
+    found = first_alteration(type_of(pen), message.toByteArray())
+    # An Any's bytes stay as they are, and so does a map's entry that has unknown parts.
+    assert found is None or ".(" in found.path or "[*]" in found.path
+
+
+def alterations_seeds() -> Iterator[bytes]:
+    rng = random.Random(0)
+    for _ in range(20):
+        yield random_message(rng, zoo_class("zoo3.Pen")).SerializePartialToString()
+
+
 def skeleton(data: bytes) -> None:
     """Reading with large values left in the file must give what a plain parse gives."""
     pen, data = zoo_schema()["zoo3.Pen"], data.replace(_LARGE_MARK, _LARGE_VALUE, 8)
-    with tempfile.TemporaryFile(buffering=0) as file, mock.patch.object(kept_file, "_TICK", 0):
+    with tempfile.TemporaryFile(buffering=0) as file, mock.patch.object(file_changes, "_TICK", 0):
         file.write(data)
         kept = kept_file.KeptFile(file.fileno(), "file")
         small = skeleton_of(kept, type_of(pen))
@@ -135,6 +152,7 @@ def skeleton_seeds() -> Iterator[bytes]:
 
 TARGETS = {
     "printers": (printers, locator_seeds),
+    "alterations": (alterations, alterations_seeds),
     "skeleton": (skeleton, skeleton_seeds),
     "framing": (framing, framing_seeds),
     "detection": (detection, detection_seeds),
