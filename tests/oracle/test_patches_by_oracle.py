@@ -9,6 +9,7 @@ from subjects import FORMS, ours, seeded, theirs
 import dynmsg
 
 KEYS = {"spares": "name"}
+CHANGES = "field", "field", "field", "add", "remove", "shuffle"
 SPARES = Pen.DESCRIPTOR.fields_by_name["spares"]
 NOT_KEYS = [field for field in FIELDS if field.name not in ("name", "spares") and not field.containing_oneof]
 
@@ -50,7 +51,7 @@ def with_named_spares(rng, pen):
     return pen
 
 
-def with_changed_spares(rng, pen, prefix, changes=("field", "field", "field", "add", "remove", "shuffle")):
+def with_changed_spares(rng, pen, prefix, changes=CHANGES):
     spares = plain(SPARES, pen.spares, False)
     for number in range(rng.randint(1, 3)):
         change = rng.choice(changes)
@@ -75,13 +76,16 @@ def by_name(pen):
 
 
 @pytest.mark.parametrize("form", ["built", "parsed"])
-def test_a_keyed_patch_changes_the_elements_with_its_keys_or_refuses(form):
+@pytest.mark.parametrize(
+    ("keys", "changes"), [(KEYS, CHANGES), (None, ("field",))], ids=["keyed", "fields of elements by content"]
+)
+def test_a_patch_changes_the_elements_that_it_was_made_for_or_refuses(form, keys, changes):
     applied = 0
     for seed, rng in seeded(f"drift {form}", 80):
         old = with_named_spares(rng, Pen())
-        new = with_changed_spares(rng, old, "new")
+        new = with_changed_spares(rng, old, "new", changes)
         drifted = with_changed_spares(rng, old, "other", changes=("add", "remove", "shuffle"))
-        patch = through_yaml(dynmsg.diff(ours(old, form, None), ours(new, form, None), keys=KEYS))
+        patch = through_yaml(dynmsg.diff(ours(old, form, None), ours(new, form, None), keys=keys))
         try:
             result = theirs(patch.apply(ours(drifted, form, None)))
         except (dynmsg.EditError, dynmsg.NoMatchError):

@@ -45,7 +45,7 @@ def csv(name: str, names: list[str], batches: Iterator[Batch], spell: Spell, exa
     def cell(kind: Kind, value: Any) -> str:
         nonlocal guarded
         text = cell_text(kind, value, spell)
-        if not exact and kind not in NUMBERS and kind not in TIMES and _is_formula(text):
+        if not exact and kind not in NUMBERS and _FORMULA.match(text) and not _is_harmless(kind, text):
             text, guarded = f"'{text}", guarded + 1
         return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
 
@@ -59,8 +59,9 @@ def csv(name: str, names: list[str], batches: Iterator[Batch], spell: Spell, exa
         warn(name, reason, Remedy("{exact} leaves them as they are"))
 
 
-def _is_formula(text: str) -> bool:
-    return _FORMULA.match(text) is not None and _SIGNED_NUMBER.fullmatch(text) is None
+def _is_harmless(kind: Kind, text: str) -> bool:
+    """Say whether a text that starts like a formula is only a signed number or a duration."""
+    return kind in TIMES or _SIGNED_NUMBER.fullmatch(text) is not None
 
 
 def _dicts(names: list[str], batch: Batch, spell: Spell) -> list[dict[str, Any]]:

@@ -15,7 +15,6 @@ from dynmsg._tensors.elements import Dtype, Stored
 from dynmsg._wire.wire import read_varint
 
 _LISTS = sorted({dtype.field for dtype in DTYPES.values()})
-_STORES = frozenset({"tensor_content", *_LISTS})
 
 
 def bad_tensor(field: str, reason: str) -> ArgumentValueError:
@@ -61,17 +60,16 @@ def fault_of(tensor: TfMessage) -> str | None:
 
 def is_plainly_sound(tensor: Raw, length_of_bytes: Callable[[bytes], int]) -> bool:
     """Say quickly whether an engine's tensor has just the bytes or the values that it needs. If not, ask `fault_of`."""
-    dtype, shape = DTYPES.get(tensor.dtype), tensor.tensor_shape
-    sizes = [dim.size for dim in shape.dim[:9]]
+    fields = tensor.ListFields()  # In the order of their numbers.
+    if len(fields) != 3 or fields[1][0].name != "tensor_shape":
+        return False
+    (_, number), (_, shape), (store, values) = fields
+    dtype, sizes = DTYPES.get(number), [dim.size for dim in shape.dim[:9]]
     if dtype is None or dtype.limits or shape.unknown_rank or len(sizes) > 8 or min(sizes, default=1) < 1:
         return False
-    stores = [(field.name, value) for field, value in tensor.ListFields() if field.name in _STORES]
-    if len(stores) != 1:
-        return False
-    ((name, values),) = stores
-    if name == "tensor_content":
+    if store.name == "tensor_content":
         return length_of_bytes(values) == math.prod(sizes) * dtype.size
-    return name == dtype.field and len(values) == math.prod(sizes) * dtype.parts
+    return bool(store.name == dtype.field and len(values) == math.prod(sizes) * dtype.parts)
 
 
 def sizes_of(shape: TfMessage) -> list[int] | None:
