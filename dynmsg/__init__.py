@@ -12,15 +12,15 @@ __version__ = "0.1.0"
 # The public names, by module. Each is imported on first use, so a program pays only for what it calls.
 _EXPORTS = {
     "_compiled": "implementation",
-    "_documents.checking": "Finding check check_each",
-    "_documents.document": "Document Report open",
-    "_documents.read_write": "COMPRESSIONS EXPORT_FORMATS FORMATS TEXT_FORMATS Records decode encode read read_records"
+    "_reports.checking": "Finding check check_each",
+    "_api.document": "Document Report open",
+    "_api.read_write": "COMPRESSIONS EXPORT_FORMATS FORMATS TEXT_FORMATS Records decode encode read read_records"
     " write write_records",
-    "_documents.reports.differences": "Difference",
-    "_documents.from_protobuf": "from_protobuf type_of",
+    "_reports.differences": "Difference",
+    "_api.from_protobuf": "from_protobuf type_of",
     "_documents.pack": "Pack bundled packs",
-    "_documents.schema_input": "load",
-    "_documents.schema_output": "write_schema write_stubs",
+    "_documents.opening.schema_input": "load",
+    "_api.schema_output": "write_schema write_stubs",
     "_errors": "ArgumentTypeError ArgumentValueError DataWarning EditError EncodeError Error FileError"
     " InvalidProtocolBufferException LossError MissingExtraError NoMatchError NotFoundError OutOfRangeError"
     " ParseError PathError Remedy SchemaError UninitializedMessageException",
@@ -54,33 +54,29 @@ _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in nam
 if TYPE_CHECKING:
     from dynmsg import onnx as onnx
     from dynmsg import tf as tf
+    from dynmsg._api.document import Document as Document
+    from dynmsg._api.document import Report as Report
+    from dynmsg._api.document import open as open
+    from dynmsg._api.from_protobuf import from_protobuf as from_protobuf
+    from dynmsg._api.from_protobuf import type_of as type_of
+    from dynmsg._api.read_write import COMPRESSIONS as COMPRESSIONS
+    from dynmsg._api.read_write import EXPORT_FORMATS as EXPORT_FORMATS
+    from dynmsg._api.read_write import FORMATS as FORMATS
+    from dynmsg._api.read_write import TEXT_FORMATS as TEXT_FORMATS
+    from dynmsg._api.read_write import Records as Records
+    from dynmsg._api.read_write import decode as decode
+    from dynmsg._api.read_write import encode as encode
+    from dynmsg._api.read_write import read as read
+    from dynmsg._api.read_write import read_records as read_records
+    from dynmsg._api.read_write import write as write
+    from dynmsg._api.read_write import write_records as write_records
+    from dynmsg._api.schema_output import write_schema as write_schema
+    from dynmsg._api.schema_output import write_stubs as write_stubs
     from dynmsg._compiled import implementation as implementation
-    from dynmsg._documents.checking import Finding as Finding
-    from dynmsg._documents.checking import check as check
-    from dynmsg._documents.checking import check_each as check_each
-    from dynmsg._documents.document import Document as Document
-    from dynmsg._documents.document import Report as Report
-    from dynmsg._documents.document import open as open
-    from dynmsg._documents.from_protobuf import from_protobuf as from_protobuf
-    from dynmsg._documents.from_protobuf import type_of as type_of
+    from dynmsg._documents.opening.schema_input import load as load
     from dynmsg._documents.pack import Pack as Pack
     from dynmsg._documents.pack import bundled as bundled
     from dynmsg._documents.pack import packs as packs
-    from dynmsg._documents.read_write import COMPRESSIONS as COMPRESSIONS
-    from dynmsg._documents.read_write import EXPORT_FORMATS as EXPORT_FORMATS
-    from dynmsg._documents.read_write import FORMATS as FORMATS
-    from dynmsg._documents.read_write import TEXT_FORMATS as TEXT_FORMATS
-    from dynmsg._documents.read_write import Records as Records
-    from dynmsg._documents.read_write import decode as decode
-    from dynmsg._documents.read_write import encode as encode
-    from dynmsg._documents.read_write import read as read
-    from dynmsg._documents.read_write import read_records as read_records
-    from dynmsg._documents.read_write import write as write
-    from dynmsg._documents.read_write import write_records as write_records
-    from dynmsg._documents.reports.differences import Difference as Difference
-    from dynmsg._documents.schema_input import load as load
-    from dynmsg._documents.schema_output import write_schema as write_schema
-    from dynmsg._documents.schema_output import write_stubs as write_stubs
     from dynmsg._errors import ArgumentTypeError as ArgumentTypeError
     from dynmsg._errors import ArgumentValueError as ArgumentValueError
     from dynmsg._errors import DataWarning as DataWarning
@@ -123,6 +119,10 @@ if TYPE_CHECKING:
     from dynmsg._paths.query.selection import get as get
     from dynmsg._paths.query.selection import select as select
     from dynmsg._paths.values import Text as Text
+    from dynmsg._reports.checking import Finding as Finding
+    from dynmsg._reports.checking import check as check
+    from dynmsg._reports.checking import check_each as check_each
+    from dynmsg._reports.differences import Difference as Difference
     from dynmsg._schema.any_packing import pack as pack
     from dynmsg._schema.any_packing import unpack as unpack
     from dynmsg._schema.by_descriptor import options as options

@@ -31,7 +31,7 @@ class Displayed:
     __slots__ = ()
 
     def _repr_html_(self) -> str:
-        from dynmsg._documents.reports.notebook import html_of
+        from dynmsg._api.notebook import html_of
 
         return html_of(self)
 

@@ -223,6 +223,12 @@ def has_links(cls: type[Message]) -> bool:
     return type_of(cls).name in conventions().types_with_links
 
 
+def linked_files(message: Message) -> list[tuple[str, str | None]]:
+    """Return what `Pack.linked_files` gives for a message. A mere namesake of a pack's type has none."""
+    pack = pack_of_type(type_of(message).name) if has_links(type(message)) else None
+    return list(pack.linked_files(message)) if pack and inspector_of(type(message)) else []
+
+
 def model_folder_of(path: str) -> ModelFolder | None:
     """Return the kind of model whose message is in a file of this name, if any."""
     name = os.path.basename(path)

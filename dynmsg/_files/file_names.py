@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described
+from dynmsg._files.storage.urls import is_url, without_file_scheme
 from dynmsg._files.tables import COMPRESSIONS, FORMATS, Compression, Format
-from dynmsg._files.urls import is_url, without_file_scheme
 
 # Compressions and archives that dynmsg does not write.
 _FOREIGN_SUFFIXES = (

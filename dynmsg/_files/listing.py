@@ -7,10 +7,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from dynmsg._errors import file_error, naming_file
-from dynmsg._files import urls
-from dynmsg._files.atomic import descriptor_of
+from dynmsg._errors import file_error
+from dynmsg._files import storage
 from dynmsg._files.file_names import Conventions, Hints
+from dynmsg._files.storage import urls
+from dynmsg._files.storage.open_descriptors import descriptor_of
 from dynmsg._files.tables import FORMATS
 
 SHARD = re.compile(r"[-_]([0-9]{1,6})[-_]of[-_]([0-9]{1,6})(?![0-9])")
@@ -42,7 +43,7 @@ def is_stored(path: str) -> bool:
 
 def listing_of(name: str, conventions: Conventions) -> Listing:
     """List a path or a URL. A file that exists is never a pattern, and a model is one file."""
-    if urls.is_folder(name):
+    if storage.is_folder(name):
         return Listing(name, [name]) if is_model(name, conventions) else _of_folder(name, conventions)
     is_url = urls.is_url(name)
     if not re.search(r"[*?[]", name) or (urls.facts(name) if is_url else os.path.lexists(name)):
@@ -53,7 +54,7 @@ def listing_of(name: str, conventions: Conventions) -> Listing:
     for match in sorted(urls.listing(name, is_pattern=True) if is_url else glob(name, recursive=True)):
         if is_url and os.path.basename(match).startswith("."):
             continue
-        if urls.is_folder(match) and not is_model(match, conventions):
+        if storage.is_folder(match) and not is_model(match, conventions):
             folders.append(match)
         else:
             files.append(match)
@@ -63,7 +64,7 @@ def listing_of(name: str, conventions: Conventions) -> Listing:
 
 
 def is_model(folder: str, conventions: Conventions) -> bool:
-    return any(urls.is_file(f"{folder.rstrip('/')}/{name}") for name in conventions.folder_files)
+    return any(storage.is_file(f"{folder.rstrip('/')}/{name}") for name in conventions.folder_files)
 
 
 def _is_named_as_stream(path: str, conventions: Conventions) -> bool:
@@ -78,18 +79,13 @@ def is_aside(path: str) -> bool:
 
 def paths_in(folder: str) -> list[str]:
     """Return what a folder holds, sorted, without the hidden files."""
-    with naming_file(folder):
-        if urls.is_url(folder):
-            paths = urls.listing(folder, is_pattern=False)
-        else:
-            paths = [entry.path for entry in os.scandir(folder)]
-    return [path for path in sorted(paths) if not os.path.basename(path).startswith(".")]
+    return [path for path in storage.paths_in(folder) if not os.path.basename(path).startswith(".")]
 
 
 def _of_folder(folder: str, conventions: Conventions) -> Listing:
     """List a folder's shards. If nothing is named like a stream of records, they are the files of any known format."""
     paths = paths_in(folder)
-    files = [path for path in paths if not is_aside(path) and not urls.is_folder(path)]
+    files = [path for path in paths if not is_aside(path) and not storage.is_folder(path)]
     choices: list[Callable[[str], object]] = [
         lambda path: _is_named_as_stream(path, conventions),
         lambda path: Hints(path, conventions).format,

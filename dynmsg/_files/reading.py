@@ -22,7 +22,6 @@ from dynmsg._errors import (
     warn,
 )
 from dynmsg._files import codec
-from dynmsg._files.atomic import is_local_file
 from dynmsg._files.detect import diagnosis, sniff
 from dynmsg._files.detect.contents import ReadOptions
 from dynmsg._files.detect.detection import detect, detect_type
@@ -34,6 +33,7 @@ from dynmsg._files.framing.damage import DamageCount
 from dynmsg._files.framing.frames import Frame
 from dynmsg._files.source import Source
 from dynmsg._files.source import Stream as Stream
+from dynmsg._files.storage.open_descriptors import is_local_file
 from dynmsg._files.tables import COMPRESSIONS, ENCODINGS, FORMATS, UNCOMPRESSED, choice
 from dynmsg._formats.binary import parse as parse_binary
 from dynmsg._losses import refuse_unless_allowed
@@ -221,10 +221,6 @@ class Input:
                 yield frame
 
         self._contents.frames = watched(self._contents.frames)
-
-    def keep_bytes(self) -> None:
-        """Hold on to the bytes of a single message when it is read, for `alteration`. A document's input does so."""
-        self._keeps_bytes = True
 
     def alteration(self, as_binary: Message | None = None) -> Error | None:
         """Return the first value that parsing dropped or changed in the message that was yielded last.

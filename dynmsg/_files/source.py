@@ -14,9 +14,10 @@ from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, cast
 
 from dynmsg._errors import ArgumentTypeError, ParseError, file_error, naming_file
-from dynmsg._files import urls
+from dynmsg._files import storage
 from dynmsg._files.compression.method import Decompressor, Method
-from dynmsg._files.stamps import Stamp
+from dynmsg._files.storage import urls
+from dynmsg._files.storage.stamps import Stamp
 from dynmsg._wire.file_changes import StreamWatch, changed_while_read
 from dynmsg._wire.wire import MAX_SIZE
 
@@ -54,7 +55,7 @@ class Source:
         if isinstance(file, str):
             self.name = _file_at(file, folder_files)
             with naming_file(self.name):
-                opened = urls.Reader(self.name) if urls.is_url(self.name) else io.FileIO(self.name)
+                opened = storage.open_to_read(self.name)
             self._stream = cast(BinaryIO, opened)
             self.path: str | None = self.name
         else:
@@ -64,7 +65,7 @@ class Source:
             if not isinstance(file.read(0), bytes):
                 raise ArgumentTypeError("expected a binary stream, got a text stream", file=self.name)
         self.size = _remaining_size(self._stream)
-        if isinstance(self._stream, urls.Reader):
+        if isinstance(self._stream, urls.UrlReader):
             self.stamp = Stamp.of(self.name)
         else:
             self.stamp = Stamp.of(self._stream.fileno()) if self.path or self.size else None
@@ -273,7 +274,7 @@ class Source:
         """Raise a `FileError` if the file has been changed other than by appending. An empty chunk is the end."""
         if self._watch:
             self._watch.check(chunk)
-        elif not chunk and self.stamp and isinstance(self._stream, urls.Reader):
+        elif not chunk and self.stamp and isinstance(self._stream, urls.UrlReader):
             now = Stamp.of(self.name)
             if now and now != self.stamp and now.size <= self.stamp.size:
                 raise changed_while_read(self.name)
@@ -281,10 +282,10 @@ class Source:
 
 def _file_at(path: str, folder_files: Sequence[str]) -> str:
     """Return a path, or for a folder that of the first of `folder_files` which it has."""
-    if not (folder_files and urls.is_folder(path)):
+    if not (folder_files and storage.is_folder(path)):
         return path
     for name in folder_files:
-        if urls.is_file(inside := os.path.join(path, name)):
+        if storage.is_file(inside := os.path.join(path, name)):
             return inside
     raise file_error(IsADirectoryError(f"this is a folder, and it has no {' or '.join(folder_files)}"), path)
 

@@ -171,6 +171,7 @@ _XZ = Compression("xz", "xz", "_files.compression.stepwise:XZ", b"\xfd7zXZ\0")
 _SNAPPY = Compression("snappy", "snappy", "_files.compression.snappy:SNAPPY", is_header=_is_snappy_header)
 COMPRESSIONS = {each.name: each for each in (UNCOMPRESSED, GZIP, ZLIB, _ZSTD, _BZIP2, _XZ, _SNAPPY)}
 
+EXPORT_FORMATS = (*FORMATS, "table", "csv", "parquet", "npy")  # What `get` writes.
 ENCODINGS = ("base64", "hex")
 
 

@@ -6,6 +6,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -144,3 +145,33 @@ class Output:
                 raise located(error, file=self._name, record=number if self._is_stream else None) from None
             yield pieces
             self.count += 1
+
+
+def write_several(
+    stream: BinaryIO,
+    messages: Iterable[Message],
+    format: str,
+    compression: str = "none",
+    *,
+    style: Style = USUAL,
+    wrapping: Wrapping = BARE,
+    only_looks: bool = False,
+) -> None:
+    """Write messages as `write_to` does. But several as JSON are lines, and as text have blank lines between them."""
+    write = partial(write_to, stream, compression=compression, style=style, wrapping=wrapping, only_looks=only_looks)
+    for_several = "jsonl" if format == "json" else format
+    remaining = iter(messages)
+    first = list(islice(remaining, 1))
+    try:
+        first += islice(remaining, 1)
+    except Exception:
+        write(first, for_several)  # What was sound goes out before the error.
+        raise
+    if len(first) == 1:
+        write(first[0], format)
+    elif format != "text" or compression != "none":
+        write(chain(first, remaining), for_several)
+    else:
+        for index, message in enumerate(chain(first, remaining)):
+            stream.write(b"\n" if index else b"")
+            write(message, format)

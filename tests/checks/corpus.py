@@ -19,7 +19,7 @@ from typing import Any
 from google.protobuf import descriptor_pb2
 
 import dynmsg
-from dynmsg._documents.read_write import open_input
+from dynmsg._documents.opening.inputs import open_input
 
 Entry = dict[str, Any]
 

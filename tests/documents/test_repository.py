@@ -13,7 +13,7 @@ from click.testing import CliRunner
 import dynmsg
 from dynmsg import DataWarning, SchemaError
 from dynmsg._cli import commands
-from dynmsg._documents import schema_input
+from dynmsg._documents.opening import schema_input
 from dynmsg._schema.schema import schema_of, source_files
 
 PROTO = 'syntax = "proto3"; package shop; message Order { int32 count = 1; } message Stock { int32 count = 1; }'

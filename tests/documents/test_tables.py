@@ -24,9 +24,9 @@ from small_schemas import run_python
 import dynmsg
 from dynmsg import tf
 from dynmsg._descriptors.locations import key_step
-from dynmsg._documents import origin
-from dynmsg._documents.tables import batches
+from dynmsg._documents.running.passes import Pass
 from dynmsg._messages.interface import type_of
+from dynmsg._tables import batches
 
 pytestmark = pytest.mark.usefixtures("samples")
 LABEL = 'features.feature["label"].values[0]'
@@ -89,8 +89,7 @@ TO_ARROW = [
 @pytest.fixture
 def many_batches(monkeypatch):
     """Make a batch of each record, so that the fortieth is past all that a pass holds to look ahead."""
-    rows_of = origin._rows_of
-    monkeypatch.setattr(origin, "_rows_of", lambda opened, in_bulk: rows_of(opened, False))
+    monkeypatch.setattr(Pass, "blocks", Pass.records)
     monkeypatch.setattr(batches, "_MOST_ROWS", 1)
 
 

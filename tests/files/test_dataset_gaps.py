@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import dynmsg
-from dynmsg._files.unfinished_saves import leave_notes
+from dynmsg._files.storage.unfinished_saves import leave_notes
 from dynmsg.tf import NodeDef
 
 

@@ -10,7 +10,7 @@ import pytest
 from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
 
 import dynmsg
-from dynmsg._documents.read_write import open_input
+from dynmsg._documents.opening.inputs import open_input
 from dynmsg._files.detect import type_ranking
 from dynmsg._files.tables import COMPRESSIONS, FORMATS, stream_formats
 from dynmsg._formats import binary

@@ -10,7 +10,7 @@ import pytest
 from checksums import checked
 
 import dynmsg
-from dynmsg._documents.read_write import open_input
+from dynmsg._documents.opening.inputs import open_input
 from dynmsg._files import source
 from dynmsg._files.tables import stream_formats
 from dynmsg._files.writing import write_to

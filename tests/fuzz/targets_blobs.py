@@ -16,7 +16,7 @@ from pathlib import Path
 from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
 
 import dynmsg
-from dynmsg._documents.project_file import read_project
+from dynmsg._documents.opening.project_file import read_project
 from dynmsg._schema.sources import archives
 from dynmsg._schema.sources.found import Archived
 

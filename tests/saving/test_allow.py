@@ -11,7 +11,7 @@ from running import run
 
 import dynmsg
 from dynmsg._cli import commands
-from dynmsg._documents.many import tasks
+from dynmsg._documents.running import tasks
 from dynmsg._errors import collected_warnings
 from dynmsg._losses import refuse_unless_allowed
 

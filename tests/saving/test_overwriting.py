@@ -14,9 +14,9 @@ from click.testing import CliRunner
 
 import dynmsg
 from dynmsg._cli import commands
-from dynmsg._documents.read_write import open_input
+from dynmsg._documents.opening.inputs import open_input
 from dynmsg._documents.saving import staging
-from dynmsg._files.transaction import Transaction
+from dynmsg._files.storage.transaction import Transaction
 from dynmsg.tf import NodeDef, SavedModel
 
 OLD, NEW = NodeDef(name="old"), NodeDef(name="new")

@@ -6,15 +6,16 @@ import io
 import os
 from typing import BinaryIO, NamedTuple, TypeGuard
 
-from dynmsg._documents.origin import Origin
+from dynmsg._documents.opening.input_files import InputFile
+from dynmsg._documents.opening.inputs import FilePath, hints_of
 from dynmsg._documents.pack import model_folder_of
-from dynmsg._documents.read_write import FilePath, hints_of
+from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.saving.sidecars import refuse_unloadable
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Remedy, warn
-from dynmsg._files import urls
-from dynmsg._files.atomic import descriptor_of
+from dynmsg._files import storage
 from dynmsg._files.file_names import PortablePath, path_text, refuse_contradicting_name, same_file
-from dynmsg._files.stamps import Stamp
+from dynmsg._files.storage.open_descriptors import descriptor_of
+from dynmsg._files.storage.stamps import Stamp
 from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice
 from dynmsg._formats.style import Style
 
@@ -57,21 +58,22 @@ class Destination(NamedTuple):
 
 
 def destination_for(
-    origin: Origin, target: FilePath | BinaryIO, form: Form, *, is_named_after_input: bool = False
+    dataset: Dataset, target: FilePath | BinaryIO, form: Form, *, is_named_after_input: bool = False
 ) -> Destination:
-    """Settle an output. One that is named after its input keeps whatever quarrel with its content that name had."""
+    """Settle an output. One that is named after its input keeps that name, even if it does not suit the content."""
+    file = dataset.files.first
     if form.format is not None:
         choice("format", form.format, FORMATS)
     if form.compression is not None:
         choice("compression", form.compression, COMPRESSIONS)
     if is_stream(target):
         _require_a_choice(form, None)
-        planned = Destination(None, target, form.format or origin.format, form.compression or "none", *form[2:])
-    elif _is_own_file(origin, path_text(target)):
-        planned = _in_place(origin, form)
+        planned = Destination(None, target, form.format or file.format, form.compression or "none", *form[2:])
+    elif not dataset.is_several and _is_own_file(file, path_text(target)):
+        planned = _in_place(file, form)
     else:
-        planned = _elsewhere(origin, path_text(target), form, is_named_after_input)
-    is_alike = (planned.format, planned.compression) == (origin.format, origin.compression)
+        planned = _elsewhere(dataset, path_text(target), form, is_named_after_input)
+    is_alike = (planned.format, planned.compression) == (file.format, file.compression)
     if planned.name and not planned.is_folder and not (planned.is_input and is_alike):
         refuse_unloadable(planned.name, planned.format, planned.compression)
     name = planned.name and PortablePath(planned.name)
@@ -84,52 +86,52 @@ def is_stream(target: FilePath | BinaryIO) -> TypeGuard[BinaryIO]:
     return hasattr(target, "writelines")
 
 
-def _is_own_file(origin: Origin, name: str) -> bool:
+def _is_own_file(file: InputFile, name: str) -> bool:
     """Say whether a target is the input's file, or for a model its folder."""
-    if origin.file is None or descriptor_of(name) is not None:
+    if file.path is None or descriptor_of(name) is not None:
         return False
-    is_model = model_folder_of(origin.file) is not None
-    return same_file(name, origin.file) or (is_model and same_file(name, os.path.dirname(origin.file)))
+    is_model = model_folder_of(file.path) is not None
+    return same_file(name, file.path) or (is_model and same_file(name, os.path.dirname(file.path)))
 
 
-def _in_place(origin: Origin, form: Form) -> Destination:
+def _in_place(file: InputFile, form: Form) -> Destination:
     """A file keeps the format that it has, whatever its name says."""
-    assert origin.file is not None
-    if form.format not in (None, origin.format):
-        reason = f"writing in place keeps the format, {origin.format}: give another target"
-        raise ArgumentValueError(reason, file=origin.name)
-    hints = hints_of(origin.file)
-    if form.compression not in (None, origin.compression):
+    assert file.path is not None
+    if form.format not in (None, file.format):
+        reason = f"writing in place keeps the format, {file.format}: give another target"
+        raise ArgumentValueError(reason, file=file.name)
+    hints = hints_of(file.path)
+    if form.compression not in (None, file.compression):
         hints.compression_to_write(form.compression)
-    elif hints.packing and origin.compression == "none":
-        warn(origin.name, f"the name says {hints.packing}, but the file is not compressed, and stays so")
-    compression = form.compression or origin.compression
-    return Destination(origin.file, None, origin.format, compression, *form[2:], is_input=True, stamp=origin.stamp)
+    elif hints.packing and file.compression == "none":
+        warn(file.name, f"the name says {hints.packing}, but the file is not compressed, and stays so")
+    compression = form.compression or file.compression
+    return Destination(file.path, None, file.format, compression, *form[2:], is_input=True, stamp=file.stamp)
 
 
-def _elsewhere(origin: Origin, name: str, form: Form, is_named_after_input: bool) -> Destination:
-    hints = hints_of(name)
+def _elsewhere(dataset: Dataset, name: str, form: Form, is_named_after_input: bool) -> Destination:
+    file, hints = dataset.files.first, hints_of(name)
     chosen = form.format or hints.format
-    is_plain_folder = not os.path.basename(name) or urls.is_folder(name)
+    is_plain_folder = not os.path.basename(name) or storage.is_folder(name)
     compression = form.compression
     if not (is_plain_folder or is_named_after_input):
         compression = hints.compression_to_write(compression)
     says_file = bool(chosen or compression not in (None, "none"))
-    is_model = origin.file is not None and model_folder_of(origin.file) is not None
+    is_model = dataset.path is not None and model_folder_of(dataset.path) is not None
     is_folder = is_model and (is_plain_folder or not (says_file or Stamp.of(name)))
     if not is_folder:
         _require_a_choice(form._replace(format=chosen, compression=hints.compression), name)
 
     # To an edit, a name such as .bin or .json says only the syntax, and the framing stays.
-    keeps_framing = form.is_edit and form.format is None and chosen == FORMATS[origin.format].syntax.name
-    format = origin.format if keeps_framing or not chosen else chosen
+    keeps_framing = form.is_edit and form.format is None and chosen == FORMATS[file.format].syntax.name
+    format = file.format if keeps_framing or not chosen else chosen
     if compression is None:
-        compression = "none" if chosen else origin.compression
+        compression = "none" if chosen else file.compression
     if not (is_plain_folder or is_named_after_input):
         refuse_contradicting_name(name, format)
-    now = Stamp.of(name) if origin.stamp and descriptor_of(name) is None else None
-    is_redirected_input = now and origin.stamp and now.identity == origin.stamp.identity
-    stamp = origin.stamp if is_redirected_input else None
+    now = Stamp.of(name) if file.stamp and descriptor_of(name) is None else None
+    is_redirected_input = now and file.stamp and now.identity == file.stamp.identity
+    stamp = file.stamp if is_redirected_input else None
     return Destination(
         name, None, format, compression, *form[2:], is_folder=is_folder, stamp=stamp, keeps_encoding=not hints.packing
     )

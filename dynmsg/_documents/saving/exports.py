@@ -6,24 +6,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO
 
-from dynmsg._documents.origin import Origin
 from dynmsg._documents.pack import has_links
+from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.saving import refusals, sidecars
-from dynmsg._files import urls
-from dynmsg._files.transaction import FILE_MODE, Transaction, mode_of_copy
+from dynmsg._files import storage
+from dynmsg._files.storage.transaction import FILE_MODE, Transaction, mode_of_copy
 
 
 @contextmanager
-def staged_export(origin: Origin, also_read: Sequence[str], name: str) -> Iterator[BinaryIO]:
-    """Yield a stream for a file that is made from a document. `also_read` are the other inputs, such as variables."""
-    with refusals.transaction_for(origin, also_read) as transaction:
-        if urls.is_file(name):
-            for file in origin.files:
+def staged_export(dataset: Dataset, name: str) -> Iterator[BinaryIO]:
+    """Yield a stream for a file that is made from a document."""
+    with refusals.transaction_for(dataset) as transaction:
+        if storage.is_file(name):
+            for file in dataset.files.paths:
                 sidecars.protect(file, None, name, transaction)
-            if origin.type and has_links(origin.type) and not origin.is_stream:
-                for _, message, _ in origin.rows():
-                    sidecars.protect(origin.file, message, name, transaction)
-        with _staged(transaction, origin.files, name) as stream:
+            if dataset.type and has_links(dataset.type) and not dataset.is_stream:
+                for record in dataset._replace(steps=()).start().records():
+                    sidecars.protect(dataset.path, record.before, name, transaction)
+        with _staged(transaction, dataset.files.paths, name) as stream:
             yield stream
 
 

@@ -5,32 +5,35 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from dynmsg._documents.origin import Origin
+from dynmsg._documents.opening.input_files import InputFile
+from dynmsg._documents.opening.inputs import hints_of
 from dynmsg._documents.pack import model_folder_of
-from dynmsg._documents.read_write import hints_of
+from dynmsg._documents.running.dataset import Dataset
 from dynmsg._errors import ArgumentValueError
-from dynmsg._files import urls
-from dynmsg._files.stamps import Stamp
+from dynmsg._files import storage
+from dynmsg._files.storage.stamps import Stamp
 from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice
 
 
-def folder_for(origin: Origin, target: str, *, needs_one: bool) -> str | None:
+def folder_for(dataset: Dataset, target: str, *, needs_one: bool) -> str | None:
     """Return a target if it is a folder to put each file into. A model's own new folder is not one.
 
     If several files need one, a new name that tells no format is one too, since a `pathlib.Path` drops a final slash.
     """
-    if origin.path and model_folder_of(origin.path):
+    if dataset.path and model_folder_of(dataset.path):
         return None
-    if target.endswith(("/", os.sep)) or urls.is_folder(target):
+    if target.endswith(("/", os.sep)) or storage.is_folder(target):
         return target
     hints = hints_of(target)
-    is_new = needs_one and origin.is_several and not (hints.format or hints.packing or Stamp.of(target))
+    is_new = needs_one and dataset.is_several and not (hints.format or hints.packing or Stamp.of(target))
     return target if is_new else None
 
 
-def outputs_for(parts: Sequence[Origin], folder: str | None, format: str | None, compression: str | None) -> list[str]:
+def outputs_for(
+    parts: Sequence[InputFile], folder: str | None, format: str | None, compression: str | None
+) -> list[str]:
     """Return each file itself, or its name in a folder."""
-    files = [part.file for part in parts if part.file]
+    files = [part.path for part in parts if part.path]
     if len(files) < len(parts):
         raise ArgumentValueError("a pipe or an open stream has no name under which it could be saved", file=folder)
     outputs = files
@@ -44,7 +47,7 @@ def outputs_for(parts: Sequence[Origin], folder: str | None, format: str | None,
     return outputs
 
 
-def _name_for(part: Origin, format: str | None, compression: str | None) -> str:
+def _name_for(part: InputFile, format: str | None, compression: str | None) -> str:
     """Return a file's name, with the suffixes of another format or compression. A model goes by its folder's name."""
     if model_folder_of(part.name):
         return os.path.basename(os.path.dirname(os.path.abspath(part.name))) + "/"

@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from dynmsg._documents.pack import model_folder_of
-from dynmsg._errors import ArgumentValueError, file_error, naming_file
-from dynmsg._files import urls
-from dynmsg._files.containment import refuse_outside
+from dynmsg._errors import ArgumentValueError, file_error
+from dynmsg._files import storage
 from dynmsg._files.file_names import same_file
-from dynmsg._files.transaction import FOLDER_MODE, Transaction, is_temporary, mode_of_copy
+from dynmsg._files.storage import urls
+from dynmsg._files.storage.containment import refuse_outside
+from dynmsg._files.storage.transaction import FOLDER_MODE, Transaction, is_temporary, mode_of_copy
 
 _MOST_VISITS = 8  # Links may lead to one folder this often. Without a limit, a few could make a copy grow for ever.
 
@@ -48,9 +49,9 @@ def stage_copy(
     transaction.stage_folder(target, mode_of_copy([source], FOLDER_MODE))
     for path in contents:
         original, copy = os.path.join(source, path), os.path.join(target, path)
-        if urls.is_folder(original):
+        if storage.is_folder(original):
             transaction.stage_folder(copy, mode_of_copy([original], FOLDER_MODE))
-        elif urls.is_file(original):
+        elif storage.is_file(original):
             transaction.copy(original, copy)
         elif os.path.islink(original) and not os.path.exists(original) and not urls.is_url(target):
             transaction.link(os.readlink(original), copy)  # It was broken before. A socket or a pipe has no content.
@@ -58,7 +59,7 @@ def stage_copy(
 
 
 def _refuse_unfit(target: str) -> None:
-    if urls.is_folder(target):
+    if storage.is_folder(target):
         if _names_in(target):
             raise ArgumentValueError("this folder is not empty: name a new one, or remove it first", file=target)
     elif not urls.is_url(target) and not os.path.isdir(os.path.dirname(os.path.realpath(target))):
@@ -66,9 +67,8 @@ def _refuse_unfit(target: str) -> None:
 
 
 def _names_in(folder: str) -> list[str]:
-    with naming_file(folder):
-        paths = urls.listing(folder, is_pattern=False) if urls.is_url(folder) else os.listdir(folder)
-    return sorted(name for path in paths if not is_temporary(name := os.path.basename(path.rstrip("/"))))
+    names = map(os.path.basename, storage.paths_in(folder))
+    return [name for name in names if not is_temporary(name)]
 
 
 class _Walk:
@@ -89,7 +89,7 @@ class _Walk:
             if os.path.islink(path) and os.path.exists(path):
                 self._check_link(relative, path)
             yield relative
-            if urls.is_folder(path):
+            if storage.is_folder(path):
                 yield from self.below(relative)
 
     def _check_link(self, relative: str, path: str) -> None:

@@ -8,20 +8,24 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 
-from dynmsg._documents import losses
-from dynmsg._documents.content import Content
-from dynmsg._documents.origin import Origin, Row
-from dynmsg._documents.read_write import hints_of, open_input
+from dynmsg._documents.inspector import Inspector
+from dynmsg._documents.opening.input_files import InputFile
+from dynmsg._documents.opening.inputs import hints_of, open_input
+from dynmsg._documents.running.dataset import Dataset
+from dynmsg._documents.running.passes import Pass, Record
+from dynmsg._documents.saving.afresh import written_afresh
 from dynmsg._documents.saving.destination import Destination
-from dynmsg._errors import ArgumentValueError, Error, Remedy, collected_warnings, listed, naming_file
-from dynmsg._files import urls
-from dynmsg._files.atomic import descriptor_of
+from dynmsg._documents.saving.new_flaws import refuse_new_flaws
+from dynmsg._errors import ArgumentValueError, Error, Remedy, collected_warnings, listed
+from dynmsg._files import storage
 from dynmsg._files.file_names import are_siblings
-from dynmsg._files.stamps import Stamp
+from dynmsg._files.reading import Input
+from dynmsg._files.storage.open_descriptors import descriptor_of
+from dynmsg._files.storage.stamps import Stamp
+from dynmsg._files.storage.transaction import Transaction
 from dynmsg._files.tables import FORMATS
-from dynmsg._files.transaction import Transaction
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import type_of
 from dynmsg._schema.schema import schema_of, source_files
@@ -29,83 +33,102 @@ from dynmsg._schema.schema import schema_of, source_files
 _SHARD = re.compile(r"-[0-9]{5}-of-([0-9]{5})")
 
 
-def transaction_for(origin: Origin, also_read: Sequence[str]) -> Transaction:
-    """Begin to write from a document. `also_read` are its other inputs, such as patches."""
-    for gap in origin.gaps:
-        refuse_unless_allowed("incomplete", gap, file=origin.name)
+def transaction_for(dataset: Dataset) -> Transaction:
+    """Begin to write from a dataset. The transaction knows all that was read for it."""
+    for gap in dataset.gaps:
+        refuse_unless_allowed("incomplete", gap, file=dataset.name)
     transaction = Transaction()
-    transaction.protect([*origin.files, *also_read], "an input")
-    for schema in (origin.schema, schema_of(origin.type) if origin.type else None):
+    transaction.protect([*dataset.files.paths, *dataset.also_read], "an input")
+    for schema in (dataset.schema, schema_of(dataset.type) if dataset.type else None):
         if schema is not None:
             transaction.protect(source_files(schema), "a source of the schema")
     return transaction
 
 
-@contextmanager
-def guarding_input(destination: Destination, keeps_layout: bool, origin: Origin) -> Iterator[None]:
-    """Refuse what writing would lose of one input, which the block reads."""
+def start_writing(dataset: Dataset, destination: Destination, keeps_layout: bool = False) -> Pass:
+    """Begin a pass that refuses a file if its type is a guess, or if the output would drop a part of its text."""
     in_place = destination.stamp is not None
-    is_raw = origin.type is None or type_of(origin.type).is_schemaless
-    crosses_names = FORMATS[destination.format].is_text != FORMATS[origin.format].is_text and not is_raw
-    if (in_place or crosses_names) and origin.guess:
-        harm = "replacing the file may damage it" if in_place else "the output may have the wrong fields"
-        instead = "give the schema with {schema}, the type with {type} or the format with {from_format}"
-        refuse_unless_allowed("guess", f"{origin.guess}, so {harm}", file=origin.name, instead=instead)
-    with nullcontext() if keeps_layout else losses.written_afresh(origin, origin.input(), in_place=in_place):
-        yield
+
+    def guard(file: InputFile, opened: Input) -> AbstractContextManager[None]:
+        _refuse_guess(file, destination)
+        if keeps_layout:
+            return nullcontext()
+        return written_afresh(opened, ignore_unknown=dataset.ignore_unknown, in_place=in_place)
+
+    return dataset.start(is_writing=True, guard=guard)
 
 
-def without_altered_values(
-    origin: Origin, rows: Iterator[Row], destination: Destination, copies_unchanged: bool
-) -> Iterator[Row]:
-    """Refuse a message that parsing has altered, unless it is unchanged and its own bytes will stay."""
-    is_binary = not FORMATS[destination.format].is_text
-    for row in rows:
-        if row[1] is not row[2] or not copies_unchanged:
-            opened = origin.current.latest
-            assert opened is not None
-            opened.refuse_if_altered(row[2] if is_binary else None)
-        yield row
+def _refuse_guess(file: InputFile, destination: Destination) -> None:
+    if file.guess is None:
+        return
+    is_raw = file.type is None or type_of(file.type).is_schemaless
+    if destination.stamp:
+        harm = "replacing the file may damage it"
+    elif FORMATS[destination.format].is_text != FORMATS[file.format].is_text and not is_raw:
+        harm = "the output may have the wrong fields"
+    else:
+        return
+    instead = "give the schema with {schema}, the type with {type} or the format with {from_format}"
+    refuse_unless_allowed("guess", f"{file.guess}, so {harm}", file=file.name, instead=instead)
 
 
-def refuse_dropped_damage(origin: Origin) -> None:
+def checked_records(
+    pass_: Pass, inspector: Inspector | None, is_binary: bool, copies_unchanged: bool
+) -> Iterator[Record]:
+    """Yield a pass's records, each after `check_record`, since standard output cannot be taken back.
+
+    With `copies_unchanged`, an unchanged record keeps its own bytes, and so needs no check.
+    """
+    for record in pass_.records():
+        if record.changes or not copies_unchanged:
+            check_record(record, pass_, inspector, is_binary)
+        yield record
+
+
+def check_record(record: Record, pass_: Pass, inspector: Inspector | None, is_binary: bool) -> None:
+    """Refuse a record that parsing has altered, or in which a pack finds more wrong than before the steps."""
+    pass_.input.refuse_if_altered(record.after if is_binary else None)
+    if inspector and record.changes:
+        refuse_new_flaws(inspector, record)
+
+
+def refuse_dropped_damage(pass_: Pass) -> None:
     """After the pass for an edit in place: what could not be read may still be recoverable, while it is there."""
-    if origin.skipped and origin.latest:
-        reason = f"replacing the file drops {origin.latest.skipped_amount}, among which there may be sound ones"
-        refuse_unless_allowed("damaged", reason, file=origin.name, instead="write to another file")
+    if pass_.skipped:
+        reason = f"replacing the file drops {pass_.input.skipped_amount}, among which there may be sound ones"
+        refuse_unless_allowed("damaged", reason, file=pass_.file.name, instead="write to another file")
 
 
-def refuse_conversion_in_place(content: Content, destination: Destination) -> None:
+def refuse_conversion_in_place(dataset: Dataset, destination: Destination) -> None:
     """`convert` may print a file afresh onto itself. To leave records out of it, an edit in place must be asked for."""
-    origin = content.origin
-    if destination.stamp and (destination.format != origin.format or any(step.drops_records for step in content.steps)):
+    if destination.stamp and (destination.format != dataset.format or dataset.drops_records):
         raise ArgumentValueError("this output is also the input: give it another name", file=destination.name)
 
 
-def refuse_second_input(origin: Origin, destination: Destination) -> None:
+def refuse_second_input(dataset: Dataset, destination: Destination) -> None:
     """Refuse an output that looks like another input, as when a shell's pattern matches two files."""
     name = destination.name
-    if name is None or not urls.is_file(name) or descriptor_of(name) is not None:
+    if name is None or not storage.is_file(name) or descriptor_of(name) is not None:
         return
     stamp = Stamp.of(name)
     if stamp is None or not stamp.size:  # As mktemp leaves it.
         return
-    if hints_of(name).format == origin.format or _format_of(name, origin) == origin.format:
-        problem = f"is in the input's format, {origin.format}"
-    elif are_siblings(origin.name, name):
-        problem = f"is named like another shard of {origin.name}"
+    if hints_of(name).format == dataset.format or _format_of(name, dataset) == dataset.format:
+        problem = f"is in the input's format, {dataset.format}"
+    elif are_siblings(dataset.name, name):
+        problem = f"is named like another shard of {dataset.name}"
     else:
         return
     remedy = Remedy("to replace this file, use {force}")
     raise ArgumentValueError(f"this file exists and {problem}, so it may be another input", file=name, remedy=remedy)
 
 
-def _format_of(name: str, origin: Origin) -> str | None:
+def _format_of(name: str, dataset: Dataset) -> str | None:
     """Return the format of a file that is not named as any, or that is named as the input is."""
-    if hints_of(name).format not in (None, hints_of(origin.name).format):
+    if hints_of(name).format not in (None, hints_of(dataset.name).format):
         return None
     try:
-        with collected_warnings(), open_input(name, origin.type, may_keep_file=True) as opened:
+        with collected_warnings(), open_input(name, dataset.type, may_keep_file=True) as opened:
             return opened.format
     except Error:
         return None
@@ -113,7 +136,7 @@ def _format_of(name: str, origin: Origin) -> str | None:
 
 def refuse_sibling(inputs: Sequence[str], output: str) -> None:
     """After `-o PATTERN`, the shell has made the first input the output."""
-    if urls.is_file(output):
+    if storage.is_file(output):
         for file in inputs:
             if are_siblings(file, output):
                 reason = f"this file exists and is named like another shard of {file}: to replace it, remove it first"
@@ -124,10 +147,9 @@ def refuse_other_splits(names: Sequence[str]) -> None:
     """Refuse to put shards into a folder that has some of the same name with another count."""
     counts = {_SHARD.sub("", os.path.basename(name)): found[1] for name in names if (found := _count_in(name))}
     folder = os.path.dirname(names[0])
-    if not (counts and urls.is_folder(folder or os.curdir)):
+    if not (counts and storage.is_folder(folder or os.curdir)):
         return
-    with naming_file(folder):
-        paths = urls.listing(folder, is_pattern=False) if urls.is_url(folder) else os.listdir(folder or os.curdir)
+    paths = storage.paths_in(folder)
     ours = set(map(os.path.basename, names))
     stale = [
         name

@@ -5,38 +5,39 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from dynmsg._documents.pack import has_links, inspector_of, model_folder_of, pack_of_type, packs
+from dynmsg._documents.pack import linked_files, model_folder_of, packs
 from dynmsg._errors import ArgumentValueError, listed, naming_file, warn
-from dynmsg._files import urls
-from dynmsg._files.containment import is_plain, refuse_outside
+from dynmsg._files import storage
 from dynmsg._files.file_names import same_file
-from dynmsg._files.streams import is_written_directly
-from dynmsg._files.transaction import Transaction
+from dynmsg._files.storage import urls
+from dynmsg._files.storage.containment import is_plain, refuse_outside
+from dynmsg._files.storage.streams import is_written_directly
+from dynmsg._files.storage.transaction import Transaction
 from dynmsg._losses import refuse_unless_allowed
-from dynmsg._messages.interface import Message, type_of
+from dynmsg._messages.interface import Message
 
 if TYPE_CHECKING:
-    from dynmsg._documents.origin import Origin, Row
+    from dynmsg._documents.running.passes import Record
     from dynmsg._documents.saving.destination import Destination
 
 _BLOCK = 1 << 20
 
 
-def stage_for_edit(origin: Origin, row: Row, destination: Destination, transaction: Transaction) -> str | None:
+def stage_for_edit(record: Record, destination: Destination, transaction: Transaction) -> str | None:
     """Stage all that must go with a file's one message. Return the file to write that to, or None for a stream."""
-    _, old, new = row
+    old, new, path = record.before, record.after, record.file.path
     name = destination.name
     if name and destination.is_folder:
         from dynmsg._documents.saving.model_folders import stage_copy
 
-        assert origin.file is not None
-        origin.check_unchanged()  # Otherwise the other files may be those of another message.
-        return stage_copy(origin.file, name, destination.format, destination.compression, transaction, new is not old)
+        assert path is not None
+        record.file.check_unchanged()  # Otherwise the other files may be those of another message.
+        return stage_copy(path, name, destination.format, destination.compression, transaction, new is not old)
     if name and not destination.is_input:
-        protect(origin.file, old, name, transaction)
-        if origin.file and model_folder_of(origin.file):
-            refuse_without_weights(new, name, origin.file)
-    stage_linked_files(new, origin.file, name, transaction)
+        protect(path, old, name, transaction)
+        if path and model_folder_of(path):
+            refuse_without_weights(new, name, path)
+    stage_linked_files(new, path, name, transaction)
     if name and (new is not old or not destination.is_input):
         remove_digests(name, transaction)
     return name
@@ -44,7 +45,7 @@ def stage_for_edit(origin: Origin, row: Row, destination: Destination, transacti
 
 def protect(file: str | None, message: Message | None, output: str, transaction: Transaction) -> None:
     """Keep an output from replacing a sidecar of an input. They are looked for only if the output exists."""
-    if not urls.is_file(output):
+    if not storage.is_file(output):
         return
     role = "a file that belongs with the input"
     if file and not urls.is_url(file):
@@ -66,9 +67,9 @@ def refuse_without_weights(message: Message, name: str, source: str | None) -> N
     model = model_folder_of(name)
     if model is None:
         return
-    lacking = [part for part in model.needed_by(message) if not _exists(_beside(name, part))]
+    lacking = [part for part in model.needed_by(message) if not storage.exists(_beside(name, part))]
     if source:
-        lacking = [part for part in lacking if _exists(_beside(source, part))]
+        lacking = [part for part in lacking if storage.exists(_beside(source, part))]
     if lacking:
         instead = "name a new folder" if source else "use open(...).replace(message).save(folder) to copy them too"
         reason = f"only the message is written, and the model would lack its {listed(lacking)}"
@@ -79,7 +80,7 @@ def remove_digests(name: str, transaction: Transaction) -> None:
     """If a model's file is about to change, remove the files beside it that would give it the old one's identity."""
     if model := model_folder_of(name):
         for digest in model.digests:
-            if _exists(path := _beside(name, digest)):
+            if storage.exists(path := _beside(name, digest)):
                 transaction.remove(path)
 
 
@@ -103,10 +104,10 @@ def stage_linked_files(message: Message, file: str | None, output: str | None, t
 def _stage_linked_file(location: str, model: str, output: str, transaction: Transaction) -> None:
     original, copy = _beside(model, location), _beside(output, location)
     refuse_outside(location, os.path.dirname(model), model)
-    if not urls.is_file(original):
+    if not storage.is_file(original):
         warn(original, "the message names this file, but there is none to copy")
-    elif _exists(copy):
-        if not (urls.is_file(copy) and _have_same_content(original, copy)):
+    elif storage.exists(copy):
+        if not (storage.is_file(copy) and _have_same_content(original, copy)):
             reason = f"this file exists and differs from {original}: remove it, or write to another folder"
             raise ArgumentValueError(reason, file=copy)
     elif not is_plain(location):
@@ -120,10 +121,7 @@ def _stage_linked_file(location: str, model: str, output: str, transaction: Tran
 
 def _links_of(message: Message, file: str | None) -> list[tuple[str, str]]:
     """Return each file that a message names, as its location and the model's file that this is relative to."""
-    pack = pack_of_type(type_of(message).name) if has_links(type(message)) else None
-    if pack is None or inspector_of(type(message)) is None:  # A mere namesake has no inspector.
-        return []
-    links = ((location, model or file) for location, model in pack.linked_files(message))
+    links = ((location, model or file) for location, model in linked_files(message))
     return list(dict.fromkeys((location, model) for location, model in links if model))
 
 
@@ -131,14 +129,10 @@ def _beside(file: str, name: str) -> str:
     return os.path.join(os.path.dirname(file), name)
 
 
-def _exists(path: str) -> bool:
-    return urls.exists(path) if urls.is_url(path) else os.path.lexists(path)
-
-
 def _have_same_content(one: str, other: str) -> bool:
     if same_file(one, other):
         return True
-    with naming_file(one), urls.open_to_read(one) as first, urls.open_to_read(other) as second:
+    with naming_file(one), storage.open_to_read(one) as first, storage.open_to_read(other) as second:
         while block := first.read(_BLOCK):
             if block != second.read(len(block)):
                 return False

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from dynmsg._errors import ArgumentValueError, brief, file_error, naming_file
-from dynmsg._files.containment import refuse_outside
+from dynmsg._files.storage.containment import refuse_outside
 from dynmsg._messages.interface import Message
 from dynmsg._packs.onnx.data_types import TENSOR
 from dynmsg._paths.query.descent import quietly

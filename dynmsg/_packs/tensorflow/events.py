@@ -8,21 +8,21 @@ from glob import escape, glob
 from itertools import islice
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from dynmsg._documents import exporting
-from dynmsg._documents.document import open
-from dynmsg._documents.many.sources import expanded
-from dynmsg._documents.read_write import FilePath
-from dynmsg._documents.tables.batches import Batch
-from dynmsg._documents.tables.tabulating import Rows
+from dynmsg._api.document import open
+from dynmsg._documents.opening.inputs import FilePath
+from dynmsg._documents.opening.sources import expanded
 from dynmsg._errors import Error, NoMatchError, brief, file_error, warn
 from dynmsg._files.listing import is_stored
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.tensors.tensor_storage import stored_in
+from dynmsg._tables import exporting
+from dynmsg._tables.batches import Batch
+from dynmsg._tables.tabulating import Rows
 from dynmsg._tensors.plain_numbers import elements_of, kind_of
 from dynmsg._wire.scalar_types import shortest_float32
 
 if TYPE_CHECKING:
-    from dynmsg._documents.many.sources import Sources
+    from dynmsg._documents.opening.sources import Sources
 
 _COLUMNS = {"run": "string", "tag": "string", "step": "int64", "wall_time": "double", "value": "double"}
 _SCALAR_CLASS = 1

@@ -38,14 +38,13 @@ _M = TypeVar("_M", bound=Message)
 
 
 class Program:
-    """Statements bound to one type. `counts` says how many places each has matched, over all messages so far."""
+    """Statements bound to one type."""
 
     def __init__(
         self, statements: Iterable[Statement], message_type: MessageType, schemas: Sequence[Schema] = ()
     ) -> None:
         self.message_type, self.schemas = message_type, schemas
         self.statements: list[BoundStatement | BoundCopy] = []
-        self.counts: list[int] = []
         self._bindings: dict[Hashable, Binding] = {}
         self._by_hand = False  # Whether any is not from a diff. Only then are required fields checked.
         self._writes_anys = False
@@ -56,7 +55,6 @@ class Program:
         for statement in statements:
             checked = (BoundStatement if statement.origin is None else BoundCopy)(statement, self._bind)
             self.statements.append(checked)
-            self.counts.append(0)
             self.may_descend |= statement.may_descend
             if not statement.is_recorded:
                 self._by_hand = True
@@ -75,12 +73,18 @@ class Program:
             binding = self._bindings[tuple(without_keys)] = bound(path, self.message_type, purpose, self.schemas)
         return binding, binding.keys_of(path)
 
-    def run(self, message: _M, allow_empty: bool, record: StoredRecord | None = None) -> _M:
-        """Return the edited message. `record` says how it was stored, if it is a document's."""
+    def run(
+        self, message: _M, allow_empty: bool, record: StoredRecord | None = None, counts: list[int] | None = None
+    ) -> _M:
+        """Return the edited message.
+
+        For a document's, `record` says how it was stored, and each statement's matches are added to `counts`.
+        """
         workspace = Workspace(message)
         for index, checked in enumerate(self.statements):
             count = _watched(checked, workspace, record) if checked.statement.may_descend else checked.run(workspace)
-            self.counts[index] += count
+            if counts is not None:
+                counts[index] += count
             if not (count or allow_empty or checked.statement.optional):
                 raise self._no_match(checked.statement, workspace.root)
         result: Any = workspace.result()

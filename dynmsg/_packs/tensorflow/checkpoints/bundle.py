@@ -12,7 +12,7 @@ from google_crc32c import extend
 
 from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, naming_file, nearest
 from dynmsg._files.framing.tfrecord import masked_crc
-from dynmsg._files.stamps import Stamp
+from dynmsg._files.storage.stamps import Stamp
 from dynmsg._first_use import lazy
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.checkpoints import entry_forms, prefixes

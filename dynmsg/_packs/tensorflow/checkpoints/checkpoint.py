@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._displayed import DisplayedDict, DisplayedList
-from dynmsg._documents.read_write import FilePath
+from dynmsg._documents.opening.inputs import FilePath
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, file_error
-from dynmsg._files import urls
 from dynmsg._files.file_names import path_text
-from dynmsg._files.transaction import Transaction
+from dynmsg._files.storage import urls
+from dynmsg._files.storage.transaction import Transaction
 from dynmsg._packs.tensorflow.checkpoints import prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import Bundle
 from dynmsg._packs.tensorflow.checkpoints.bundle_writing import Variable, piece_of, staged_checkpoint

@@ -8,10 +8,10 @@ import re
 from functools import partial
 from glob import escape, glob
 
-from dynmsg._documents.read_write import read
+from dynmsg._api.read_write import read
 from dynmsg._errors import ArgumentValueError, ParseError, brief, file_error, listed, naming_file
-from dynmsg._files import urls
-from dynmsg._files.containment import is_inside, refuse_outside
+from dynmsg._files.storage import urls
+from dynmsg._files.storage.containment import is_inside, refuse_outside
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._packs.tensorflow.checkpoints.sorted_table import MAGIC
 from dynmsg._packs.tensorflow.model_folders import model_file_in

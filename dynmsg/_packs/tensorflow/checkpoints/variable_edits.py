@@ -8,16 +8,17 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from dynmsg._documents import document
-from dynmsg._documents.read_write import FilePath, hints_of
+from dynmsg._api import document
+from dynmsg._documents.opening.inputs import FilePath, hints_of
 from dynmsg._documents.saving.destination import Form, destination_for
 from dynmsg._documents.saving.model_folders import stage_copy
 from dynmsg._documents.saving.staging import stage
 from dynmsg._errors import ArgumentValueError, brief
-from dynmsg._files import urls
-from dynmsg._files.containment import refuse_outside
+from dynmsg._files import storage
 from dynmsg._files.file_names import path_text, same_file
-from dynmsg._files.transaction import FOLDER_MODE, Transaction, mode_of_copy
+from dynmsg._files.storage import urls
+from dynmsg._files.storage.containment import refuse_outside
+from dynmsg._files.storage.transaction import FOLDER_MODE, Transaction, mode_of_copy
 from dynmsg._formats.style import USUAL
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
@@ -151,11 +152,11 @@ def _stage_graph(
     """Stage the graph that goes with a checkpoint."""
     if recipe is not None:
         with document.open(file, class_named(type_name)) as opened:
-            edited = opened.apply(recipe)._content
-            destination = destination_for(edited.origin, name, Form(None, None, USUAL, is_edit=True))
+            edited = opened.apply(recipe)._dataset
+            destination = destination_for(edited, name, Form(None, None, USUAL, is_edit=True))
             stage(edited, destination._replace(is_alone=True), transaction)
     elif not same_file(file, name):
-        with urls.open_to_read(file) as original, transaction.stage(name, mode=mode_of_copy([file])) as copy:
+        with storage.open_to_read(file) as original, transaction.stage(name, mode=mode_of_copy([file])) as copy:
             shutil.copyfileobj(original, copy)
 
 

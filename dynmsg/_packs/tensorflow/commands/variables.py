@@ -10,13 +10,12 @@ import click
 
 from dynmsg._cli import terminal
 from dynmsg._cli.options import FILE, standard_output
-from dynmsg._documents import exporting
-from dynmsg._documents.file_values import FileValue
-from dynmsg._documents.tables import npy
-from dynmsg._documents.tables.cells import base64_of
+from dynmsg._documents.opening.file_values import FileValue
 from dynmsg._packs.tensorflow.checkpoints import checkpoint, prefixes, variable_edits
 from dynmsg._packs.tensorflow.commands.reporting import print_report
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES
+from dynmsg._tables import exporting, npy
+from dynmsg._tables.cells import base64_of
 from dynmsg._tensors.numpy_arrays import array_module, dtype_number
 from dynmsg.display import Line, columns
 

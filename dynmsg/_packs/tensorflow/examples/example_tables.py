@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from dynmsg._documents.document import Document, open
-from dynmsg._documents.tables.arrow import pyarrow
+from dynmsg._api.document import Document, open
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, located
 from dynmsg._messages.interface import Message, to_raw
 from dynmsg._packs.tensorflow.arguments import checked_as, class_named
 from dynmsg._packs.tensorflow.examples.example_dicts import example_from_dict
 from dynmsg._schema.schema import Schema
+from dynmsg._tables.arrow import pyarrow
 
 if TYPE_CHECKING:
-    from dynmsg._documents.many.sources import Sources
+    from dynmsg._documents.opening.sources import Sources
     from dynmsg.tf import Example
 
 _ARROW_TYPES = {"int64_list": "int64", "float_list": "float32", "bytes_list": "binary", None: "null"}

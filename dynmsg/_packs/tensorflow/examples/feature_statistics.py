@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from dynmsg._api.document import Document
 from dynmsg._displayed import DisplayedList
-from dynmsg._documents.document import Document
 from dynmsg._errors import brief, warn
 from dynmsg._messages.interface import Message, to_raw
 from dynmsg._packs.tensorflow.arguments import checked_as, type_name
@@ -16,7 +16,7 @@ from dynmsg._packs.tensorflow.examples.example_tables import examples_in
 from dynmsg._wire.scalar_types import shortest_float32
 
 if TYPE_CHECKING:
-    from dynmsg._documents.many.sources import Sources
+    from dynmsg._documents.opening.sources import Sources
 
 _BINS = 20  # At most.
 _HELD = 4096  # Numbers are added up in batches of this size.

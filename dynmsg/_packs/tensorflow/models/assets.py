@@ -7,10 +7,10 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from dynmsg._api.read_write import read_records
 from dynmsg._documents.inspector import Flaw
-from dynmsg._documents.read_write import read_records
 from dynmsg._errors import ArgumentValueError, ParseError, brief, collected_warnings, naming_file
-from dynmsg._files.containment import is_inside, refuse_outside
+from dynmsg._files.storage.containment import is_inside, refuse_outside
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 
 _FOLDERS = "assets", "assets.extra"

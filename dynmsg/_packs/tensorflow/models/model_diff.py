@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dynmsg._displayed import DisplayedList
-from dynmsg._documents.reports.differences import Difference
 from dynmsg._errors import ArgumentValueError, Error, LossError, ParseError, warn
 from dynmsg._messages.interface import type_of
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
@@ -18,6 +17,7 @@ from dynmsg._packs.tensorflow.models.sidecar_diff import Change, change_of, side
 from dynmsg._packs.tensorflow.tensors.dtypes import is_float
 from dynmsg._paths.diff.differ import Differ
 from dynmsg._paths.edit.programs import edit
+from dynmsg._reports.differences import Difference
 from dynmsg.display import Line, one_line
 
 _Parts = dict[tuple[str, str], TfMessage]  # By the part of the report and the place.

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
+from itertools import islice
 from typing import Any, NamedTuple
 
-from dynmsg._documents.document import Document, open
-from dynmsg._documents.read_write import FilePath
-from dynmsg._documents.reports.passed_over import PassedOver
-from dynmsg._errors import Error, located
+from dynmsg._api.document import Document, open
+from dynmsg._documents.opening.inputs import FilePath
+from dynmsg._errors import Error, ParseError, located
 from dynmsg._files.file_names import path_text
 from dynmsg._messages.interface import Message
 from dynmsg._packs.tensorflow.arguments import TfMessage, checked_as, type_name
@@ -19,6 +19,7 @@ from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.graphs.savers import restored_keys
 from dynmsg._packs.tensorflow.model_folders import model_file_in
 from dynmsg._packs.tensorflow.models.assets import asset_names
+from dynmsg._reports.passed_over import PassedOver
 
 ModelSource = Message | Document[Any] | FilePath
 
@@ -92,8 +93,12 @@ def opened_model(source: ModelSource) -> Model:
     try:
         if source.type:
             checked_as(source.type.getDefaultInstance(), "GraphDef", "MetaGraphDef", "SavedModel")
-        watch = PassedOver(source._origin)
-        model = model_of(source.message, source._origin.local_file)
+        watch = PassedOver(source._dataset)
+        records = list(islice(watch.records(), 2))
+        if len(records) != 1:
+            raise ParseError(f"expected one model, but there are {'several' if records else 'no'} records")
+        watch.check_latest()
+        model = model_of(records[0].after, source._dataset.files.first.local_path)
         return model._replace(name=source.name, passed_over=watch.reason())
     except Error as error:
         raise located(error, file=source.name) from None

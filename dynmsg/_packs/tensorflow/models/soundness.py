@@ -7,10 +7,10 @@ from collections import Counter, deque
 from collections.abc import Callable, Container, Iterator
 from typing import Any
 
+from dynmsg._api.read_write import read
 from dynmsg._descriptors.engine import Raw
 from dynmsg._displayed import DisplayedList
 from dynmsg._documents.inspector import NOT_CHECKED, Flaw
-from dynmsg._documents.read_write import read
 from dynmsg._errors import ArgumentValueError, Error, FileError, LossError, MissingExtraError, brief
 from dynmsg._messages.interface import Message, skim
 from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, checked_as

@@ -1,0 +1,1 @@
+"""The public face of files: `Document`, `open`, `read`, `write` and their kin."""

@@ -1,1 +1,0 @@
-"""Documents of many files: reading them as one, a task for each, and splitting into shards."""

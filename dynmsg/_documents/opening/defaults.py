@@ -1,0 +1,108 @@
+"""The schema and the type that a file's header or its project gives, where the caller gives none."""
+
+from __future__ import annotations
+
+import os
+from functools import lru_cache
+from typing import NamedTuple
+
+from dynmsg._documents.opening.project_file import Project, folders_above, is_trusted, project_of
+from dynmsg._documents.pack import packs
+from dynmsg._errors import MissingExtraError, Remedy, SchemaError, listed, warn
+from dynmsg._files.detect import sniff
+from dynmsg._files.storage.stamps import Stamp
+from dynmsg._files.storage.urls import is_url
+from dynmsg._schema.schema import Schema, source_files, state_of
+
+
+class Defaults(NamedTuple):
+    """`project` is the file that gave the type."""
+
+    schema: Schema | None = None
+    type: str | None = None
+    project: str | None = None
+
+
+def defaults_of(file: str, *, wants_schema: bool) -> Defaults:
+    """Return the defaults for a path. A type that the header names is left for detection to find there."""
+    if is_url(file):
+        return Defaults()
+    project, comments = project_of(file), _comments_of(file)
+    schema = _from_header(file, comments, project) if wants_schema else None
+    if project is None:
+        return Defaults(schema)
+    if wants_schema and schema is None and project.schema:
+        schema = _loaded((project.path,), ())
+    return Defaults(schema, None if sniff.declared_type(comments) else project.type_of(file), project.path)
+
+
+def _comments_of(file: str) -> bytes:
+    """Return the comments that a file starts with. A pipe is not looked at, since that would take from it."""
+    try:
+        if not os.path.isfile(file) or file.startswith("/dev/"):
+            return b""
+        with open(file, "rb", buffering=0) as stream:
+            head = stream.read(sniff.HEAD)
+    except OSError:  # Reading it will say so.
+        return b""
+    return head[: len(head) - len(sniff.content_of(head))] if b"proto-" in head else b""
+
+
+def _from_header(file: str, comments: bytes, project: Project | None) -> Schema | None:
+    """Compile what `# proto-file:` and `# proto-import:` name. Many files name one that is not at hand."""
+    roots = {name: root for name in sniff.declared_files(comments) if (root := _root_of(name, file, project))}
+    if not roots:
+        return None
+    paths = tuple(os.path.normpath(os.path.join(root, name)) for name, root in roots.items())
+    include = project.include if project else ()
+    try:
+        return _loaded(paths, tuple(dict.fromkeys((*include, *roots.values()))))
+    except (SchemaError, MissingExtraError) as error:
+        if all(_is_known(name, path, project) for name, path in zip(roots, paths, strict=True)):
+            return None
+        reason = f"cannot use the header's {listed(list(roots))}: {error.reason}"
+        raise type(error)(reason, file=file, remedy=Remedy("give the schema with {schema}")) from None
+
+
+def _root_of(name: str, file: str, project: Project | None) -> str | None:
+    """Return the folder in which a header's .proto file is. A project vouches for all that is in its own folders."""
+    own = [os.path.dirname(project.path), *project.include] if project else []
+    for folder in (*folders_above(file), *own[1:]):
+        path = os.path.join(folder, name)
+        if os.path.isfile(path):
+            if any(os.path.join(folder, "").startswith(os.path.join(top, "")) for top in own) or is_trusted(path, file):
+                return folder
+            remedy = Remedy("to use it, give it as {schema}")
+            warn(file, f"{path}, which the header names, belongs to another user, and is not used", remedy)
+    return None
+
+
+def _is_known(name: str, path: str, project: Project | None) -> bool:
+    """Say whether a header's file is part of the project's schema or of a pack, which also have its imports."""
+    schemas = [pack.schema for pack in packs().values()]
+    if project and project.schema:
+        schemas.append(_loaded((project.path,), ()))
+    return any(name in state_of(schema).files or path in source_files(schema) for schema in schemas)
+
+
+def _loaded(sources: tuple[str, ...], include: tuple[str, ...]) -> Schema:
+    """Files with the same sources share one schema, and so their classes, until a file that it came from changes."""
+    from dynmsg._documents.opening.schema_input import load
+
+    latest = _latest_load(sources, include)
+    for schema, stamps in latest:
+        if stamps == _stamps_of(schema):
+            return schema
+    schema = load(*sources, include=include)
+    latest[:] = [(schema, _stamps_of(schema))]
+    return schema
+
+
+def _stamps_of(schema: Schema) -> list[Stamp | None]:
+    return [Stamp.of(path) for path in source_files(schema)]
+
+
+@lru_cache(maxsize=32)
+def _latest_load(sources: tuple[str, ...], include: tuple[str, ...]) -> list[tuple[Schema, list[Stamp | None]]]:
+    """Return the place for the one schema that was loaded last from some sources."""
+    return []

@@ -1,0 +1,137 @@
+"""A variable whose value is the content of a file, as `--arg-file` gives it."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from typing import Any
+
+from dynmsg._documents.opening.inputs import open_input
+from dynmsg._errors import ArgumentValueError, Error, ParseError, collected_warnings, located, naming_file
+from dynmsg._files import codec
+from dynmsg._files.reading import Input
+from dynmsg._files.source import Source
+from dynmsg._files.tables import FORMATS
+from dynmsg._formats.protojson import tree
+from dynmsg._messages.interface import Message, MessageType, to_bytes, wrap
+from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, ScalarSlot, Slot, Stored
+from dynmsg._paths.stand_ins import is_stand_in
+from dynmsg._paths.syntax import Variables
+from dynmsg._paths.values import Text, Value
+from dynmsg._schema.schema import schema_of
+from dynmsg._wire.wire import MAX_DEPTH
+
+
+def with_files(variables: Variables) -> Variables:
+    """Read each variable that is a `pathlib.Path`. That is done now, so that other processes need no file."""
+    if not isinstance(variables, Mapping):
+        return variables
+    return {name: FileValue(value) if isinstance(value, os.PathLike) else value for name, value in variables.items()}
+
+
+class FileValue(Value):
+    """Bytes, text, a message in any format or a `.npy` array, as each place needs."""
+
+    def __init__(self, path: os.PathLike[str]) -> None:
+        self.name = os.fsdecode(path)
+        source = Source(self.name)
+        try:
+            with naming_file(self.name):
+                self.data = source.take_all()
+        except Error as error:
+            raise located(error, file=self.name) from None
+        finally:
+            source.close()
+        self.is_array = self.data.startswith(b"\x93NUMPY")
+
+    def is_list(self) -> bool:
+        return self.is_array
+
+    def node(self) -> tree.Node:
+        return tree.scalar(b64encode(self.data).decode(), tag=tree.BINARY_TAG)
+
+    def to_merge(self, slot: MessageSlot) -> tuple[Message, object]:
+        message, message_type = self.stored(slot), slot.message_type
+        if self.is_array:
+            return message, self.array()
+        if message_type.view and message_type.view.wraps:
+            return message, None
+        with collected_warnings():  # `stored` has given them.
+            return message, self._written_fields(message_type)
+
+    def _written_fields(self, message_type: MessageType) -> tree.Node:
+        """Return which fields the one message in the file writes out, zeros too."""
+        from dynmsg._paths.edit.written_fields import written_in
+
+        with self._opened(message_type) as opened:
+            next(iter(opened))
+            text = opened.latest_text
+        if text is not None:
+            source = text if isinstance(text, str) else codec.text_of(text)
+            return written_in(source, FORMATS[opened.format].syntax.name, message_type)
+        with open_input(io.BytesIO(self.data), "raw", format=opened.format, compression=opened.compression) as raw:
+            return written_in(to_bytes(next(iter(raw))), "binary", message_type)
+
+    def stored(self, slot: Slot) -> Stored:
+        try:
+            return self._stored(slot)
+        except ParseError as error:  # Its place is in this file, and not in the statement.
+            raise ArgumentValueError(str(located(error, file=self.name))) from None
+
+    def _stored(self, slot: Slot) -> Stored:
+        message_type, field = slot.message_type, slot.field
+        if message_type and message_type.view and message_type.view.wraps:
+            field = message_type.by_key[message_type.view.wraps]
+            return slot.from_object(self._stored(ScalarSlot(field)))
+        kind = field.value_field.kind if field and not message_type else "message" if message_type else "bytes"
+        if isinstance(slot, MapSlot):
+            return self._entries(slot)
+        if field and field.hex_size and re.fullmatch(rb"\s*[0-9a-fA-F]{%d}\s*" % (2 * field.hex_size), self.data):
+            return Text(self.data.decode().strip()).stored(slot)
+        if kind == "bytes" and not (self.is_array and field and is_stand_in(field)):  # A tensor of strings.
+            return slot.from_object([self.data] if isinstance(slot, ListSlot) else self.data)
+        if self.is_array:
+            array = self.array()
+            if isinstance(slot, ListSlot):
+                return slot.from_object([array] if kind == "message" else array.reshape(-1))
+            return slot.from_object(array if message_type or array.size != 1 else array.item())
+        if isinstance(slot, ListSlot) and slot.element.message_type:
+            return slot.from_object(self._messages(slot.element.message_type))
+        if message_type is None:
+            text = codec.text_of(self.data).removeprefix("\ufeff")
+            return Text(text if kind == "string" else text.strip()).stored(slot)
+        messages = self._messages(message_type)
+        if len(messages) != 1:
+            raise ParseError(f"expected one message, got {len(messages)}")
+        return slot.from_object(messages[0])
+
+    def array(self) -> Any:
+        from dynmsg._tables.npy import numpy
+
+        if not self.is_array:
+            raise ParseError("expected a .npy file, as numpy.save writes it", file=self.name)
+        try:
+            return numpy().load(io.BytesIO(self.data), allow_pickle=False)
+        except (ValueError, EOFError, SyntaxError, MemoryError) as error:
+            raise ParseError(f"not a sound .npy file of numbers or text: {error}", file=self.name) from None
+
+    def _entries(self, slot: MapSlot) -> Stored:
+        """Read a YAML or JSON mapping, as it would stand in a file of the message that has the map."""
+        from dynmsg._formats.protojson.tree_in import Reader
+        from dynmsg._formats.yaml import yaml_in
+
+        owner, node = slot.field.owner, yaml_in.load(codec.text_of(self.data).removeprefix("\ufeff"))
+        raw = Reader().message({slot.field.name: node}, owner.raw_class)
+        return slot.field.stored(wrap(owner.message_class, raw, len(self.data) + 2 * MAX_DEPTH))
+
+    def _messages(self, message_type: MessageType) -> list[Message]:
+        with self._opened(message_type) as opened:
+            return list(opened)
+
+    def _opened(self, message_type: MessageType) -> Input:
+        stream: Any = io.BytesIO(self.data)
+        stream.name = self.name
+        return open_input(stream, message_type.message_class, schema=schema_of(message_type.message_class))

@@ -1,0 +1,91 @@
+"""Opening one input with its defaults, and with the packs' schemas and file names."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from dynmsg._documents.opening.defaults import Defaults, defaults_of
+from dynmsg._documents.pack import PackSchemas, conventions
+from dynmsg._errors import ArgumentTypeError, NotFoundError, described, located
+from dynmsg._files.detect.sample import Schemas
+from dynmsg._files.file_names import Hints, path_text
+from dynmsg._files.reading import Input, Stream
+from dynmsg._messages.interface import Message
+from dynmsg._schema.schema import Schema, schema_of
+
+if TYPE_CHECKING:
+    pass
+
+FilePath = str | os.PathLike[str]
+_RAW = "raw"
+
+
+# The keywords of `read`, `read_records` and `open`, so that their overloads need not repeat them.
+class MessageOptions(TypedDict, total=False):
+    schema: Schema | None
+    format: str | None
+    compression: str | None
+    encoding: str | None
+    prefix: int
+    ignore_unknown: bool
+
+
+class RecordOptions(MessageOptions, total=False):
+    skip_damaged: bool
+
+
+class OpenOptions(RecordOptions, total=False):
+    fallback: str | None
+
+
+def open_input(
+    file: FilePath | Stream, type: type[Message] | str | None = None, *, schema: Schema | None = None, **options: Any
+) -> Input:
+    """Open an input with its defaults, and the packs' schemas and conventions. The options are those of `Input`."""
+    if schema is not None and not isinstance(schema, Schema):
+        raise ArgumentTypeError(f"schema must be a Schema, as load() returns, got {described(schema)}")
+    path = path_text(file) if isinstance(file, (str, os.PathLike)) else None
+    is_complete = not (type is None or (isinstance(type, str) and type != _RAW and schema is None))
+    defaults = Defaults() if path is None or is_complete else defaults_of(path, wants_schema=schema is None)
+    cls = None
+    if type is not None:
+        cls = class_of(type, schema, defaults.schema)
+    elif defaults.type:
+        try:
+            cls = class_of(defaults.type, schema, defaults.schema)
+        except NotFoundError as error:
+            if schema is None:  # Another schema than the project's need not have its types.
+                raise located(error, file=defaults.project) from None
+    chosen = schema if schema is not None else schema_of(cls) if cls else defaults.schema
+    usual = hints_of(path).type if path else None
+    # Beside a default schema the packs take part too, since a project's folder may hold a model.
+    schemas = [chosen] if chosen is not None and (cls or schema is not None) else PackSchemas(usual, first=chosen)
+    return Input(file, cls, Schemas(schemas, chosen), conventions(), **options)
+
+
+def hints_of(path: FilePath) -> Hints:
+    """Return what a file's name says about its format and compression."""
+    return Hints(path_text(path), conventions())
+
+
+def class_of(wanted: type[Message] | str, schema: Schema | None, default: Schema | None = None) -> type[Message]:
+    """Return the class that a caller means. Without a `schema`, a name is looked up in `default` and then the packs."""
+    if wanted == _RAW and not (schema and _RAW in schema):
+        from dynmsg._schema.schemaless import Raw
+
+        return Raw
+    if isinstance(wanted, str):
+        errors = []
+        for each in [schema] if schema is not None else PackSchemas(wanted, first=default):
+            try:
+                return each.find(wanted)
+            except NotFoundError as error:
+                errors.append(error)
+                if error.candidates:
+                    break
+        raise errors[-1] if errors[-1].candidates else errors[0]
+    if isinstance(wanted, type) and issubclass(wanted, Message) and wanted is not Message:
+        return wanted
+    got = f"the class {wanted.__qualname__}" if isinstance(wanted, type) else described(wanted)
+    raise ArgumentTypeError(f"type must be a message class of a dynmsg schema, or its name, got {got}")

@@ -1,0 +1,92 @@
+"""`load`, which knows the packs, the formats and project files as well as the sources that `_schema` reads."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from dynmsg._documents.opening.project_file import FILE_NAME, read_project
+from dynmsg._documents.pack import bundled, packs
+from dynmsg._errors import ParseError, SchemaError, listed
+from dynmsg._schema.schema import Schema, state_of
+from dynmsg._schema.schema_files import File
+from dynmsg._schema.sources import loading
+
+_Path = str | os.PathLike[str]
+_SET = "google.protobuf.FileDescriptorSet"
+
+
+def load(*sources: object, include: _Path | Iterable[_Path] = ()) -> Schema:
+    """Load types from any number of sources into a pool of their own. Nothing in a source is run.
+
+    Args:
+        sources: Descriptor sets in any format (a path, bytes or a `FileDescriptorSet`); `.proto` files, or folders,
+            zips and JARs of them; wheels or folders with `_pb2.py` files; native programs; `"py:PACKAGE"`;
+            `"grpc://HOST:PORT"`; a pack's name; a `dynmsg.yaml`; `_pb2` modules, descriptors and message classes; and
+            other schemas. Files may come in any order or twice. Those that a pack has may be left out.
+        include: Import roots for `.proto` files. A file under none of them is compiled from its own folder.
+
+    Raises:
+        SchemaError: A source is damaged, an import is missing, or two sources conflict.
+        FileError: A source cannot be read.
+    """
+    resolved: list[object] = []
+    projects = []
+    for source in sources:
+        if isinstance(source, (str, os.PathLike)) and os.path.basename(source) == FILE_NAME:
+            project = read_project(os.fsdecode(source))
+            include = [*([include] if isinstance(include, (str, os.PathLike)) else include), *project.include]
+            projects.append(os.path.abspath(project.path))
+            resolved += project.schema or [next(iter(packs()))]
+        else:
+            resolved.append(source)
+    schema = loading.load([_pack_or(source) for source in resolved], include, _Surroundings())
+    state_of(schema).source_files += tuple(projects)
+    names = [_short(os.fsdecode(source)) for source in sources if isinstance(source, (str, os.PathLike))]
+    state_of(schema).name = listed(names, 3) if len(names) == len(sources) else ""
+    return schema
+
+
+def _short(source: str) -> str:
+    """Return what errors call a source: a path below the working folder loses its start."""
+    return source.removeprefix(os.path.join(os.path.abspath(os.curdir), "")) if os.path.isabs(source) else source
+
+
+def _pack_or(source: object) -> object:
+    return bundled(source) if isinstance(source, str) and source in packs() and not os.path.exists(source) else source
+
+
+class _Surroundings:
+    def bundled_file(self, name: str) -> File | None:
+        return next((files[name] for pack in packs().values() if name in (files := state_of(pack.schema).files)), None)
+
+    def binary_set(self, data: bytes, origin: str) -> bytes | None:
+        from dynmsg._files import codec
+        from dynmsg._files.detect import sniff
+        from dynmsg._files.source import Source
+
+        source = Source(io.BytesIO(data))
+        if (compression := sniff.compression_of(source, None)).is_compressed:
+            source.decompress(compression.method)
+        formats = [each.single_form for each in sniff.formats_of(source, None) if each.is_text]
+        try:
+            data = source.take_all()
+        except ParseError as error:
+            raise SchemaError(error.reason, file=origin) from None
+        if not (formats and b"file" in data[: sniff.OPENING]):
+            return data
+        errors = []
+        for format in formats:
+            # Names are skipped since buf adds its own. Custom options are known only once the set has been read.
+            try:
+                found = codec.parser(bundled("descriptor")[_SET], format, ignore_unknown=True)(data).toByteArray()
+            except ParseError as error:
+                errors.append(error)
+                continue
+            with suppress(SchemaError, ParseError):
+                if found and _SET in (own := loading.load([found], (), self)):
+                    found = codec.parser(own[_SET], format, ignore_unknown=True)(data).toByteArray()
+            return found
+        raise SchemaError(f"this is not a sound descriptor set: {errors[0]}", file=origin)

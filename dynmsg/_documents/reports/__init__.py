@@ -1,1 +1,0 @@
-"""What a document says about its content: outlines, exact values, sizes and differences."""

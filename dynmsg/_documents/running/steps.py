@@ -1,0 +1,211 @@
+"""The steps between a dataset's files and its records. A step never changes: what it counts belongs to the pass."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable
+from itertools import groupby
+from typing import NamedTuple
+
+from dynmsg._documents.pack import PackSchemas, has_links, linked_files
+from dynmsg._documents.running.passes import Pass, Record, Records
+from dynmsg._errors import ArgumentValueError, EditError, Error, NoMatchError, described
+from dynmsg._files.tables import FORMATS
+from dynmsg._messages.interface import Message, checked_message, type_of, wrong_message
+from dynmsg._paths.query.misses import MissWatch, StoredRecord
+from dynmsg._paths.query.selection import bound
+from dynmsg._paths.syntax import Variables, parse_condition
+from dynmsg._schema.schema import Schema
+
+
+class Subject(NamedTuple):
+    """The dataset that a step is for, as far as it needs to know."""
+
+    name: str
+    type: builtins.type[Message] | None
+    schema: Schema | None
+    ignore_unknown: bool
+    is_stream: bool
+
+    def stored(self, record: Record, pass_: Pass) -> StoredRecord:
+        """Return how the record that was read last is stored, so that a descent can tell what it may have missed."""
+        syntax = FORMATS[record.file.format].syntax.name
+        return StoredRecord(type_of(record.after), pass_.input.latest_text, syntax, self.ignore_unknown)
+
+
+class Step:
+    """Something that is done to each record. It pickles as its arguments, for work in another process.
+
+    Attributes:
+        limit: The most records that it acts on.
+        drops_records: Whether fewer records may come out than go in.
+        is_for_each_record: Whether it needs no count of all records.
+    """
+
+    limit: int | None = None
+    drops_records = False
+    is_for_each_record = True
+
+    def __init__(self, subject: Subject, *arguments: object) -> None:
+        self.subject = subject
+        self._arguments = subject, *arguments
+        self._has_links = subject.type is not None and has_links(subject.type)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), self._arguments
+
+    def new_counts(self) -> list[int]:
+        """Return what a pass holds for this step at its start."""
+        return []
+
+    def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
+        """Yield the records after this step."""
+        raise NotImplementedError
+
+    def has_matched(self, counts: list[int]) -> bool:
+        """Say whether the records so far are enough for the pass to end without a `NoMatchError`."""
+        return True
+
+    def matches(self, counts: list[int]) -> list[tuple[str, list[int]]]:
+        """After a pass, return this step's part of `Report.matches`."""
+        return []
+
+    def _is_same(self, old: Message, new: Message) -> bool:
+        """Equal tensors from two models name other files, and so have other values."""
+        return new is old or (new == old and not (self._has_links and linked_files(new) != linked_files(old)))
+
+
+class Choice:
+    """The records that `where` and `limit` choose."""
+
+    def __init__(self, subject: Subject, where: str | None, limit: int | None, variables: Variables) -> None:
+        if limit is not None and (type(limit) is not int or limit < 0):
+            raise ArgumentValueError(f"limit must be a whole number from 0 up, got {described(limit)}")
+        self._subject, self._limit = subject, limit
+        self._where = None if where is None else parse_condition(where, variables)
+        self._test = None
+        if self._where and subject.type:
+            self._test = bound(self._where, type_of(subject.type), schemas=PackSchemas(first=subject.schema))
+        self._may_descend = where is not None and ".." in where
+
+    def holds_for(self, record: Record, pass_: Pass, is_written: bool) -> bool:
+        """Test a record. If the outcome decides what `is_written`, refuse one that a missed match could change."""
+        if self._test is None:
+            return True
+        try:
+            if not (is_written and self._may_descend):
+                return bool(self._test.run(record.after))
+            watch = MissWatch(self._test.path, self._subject.stored(record, pass_))
+            holds = bool(watch.over(self._test.run, record.after))
+            watch.refuse_miss()
+            return holds
+        except Error as error:
+            raise record.placed(error) from None
+
+    def refuse_empty(self) -> None:
+        """When no record was chosen: raise if that is due to the condition."""
+        if self._where and self._limit != 0:
+            raise NoMatchError(f"no record matches the condition {self._where.text}", file=self._subject.name)
+
+
+class Filter(Step):
+    """Keeps the chosen records, which it counts, and stops reading at the limit."""
+
+    drops_records = True
+
+    def __init__(
+        self, subject: Subject, where: str | None, limit: int | None, allow_empty: bool, variables: Variables
+    ) -> None:
+        super().__init__(subject, where, limit, allow_empty, variables)
+        self._choice = Choice(subject, where, limit, variables)
+        self._allow_empty = allow_empty or where is None
+        self.limit = limit
+
+    def new_counts(self) -> list[int]:
+        return [0]
+
+    def has_matched(self, counts: list[int]) -> bool:
+        return self._allow_empty or counts[0] > 0
+
+    def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
+        if self.limit == 0:
+            return
+        for record in records:
+            if self._choice.holds_for(record, pass_, pass_.is_writing):
+                counts[0] += 1
+                yield record
+                if counts[0] == self.limit:
+                    pass_.stop_early()
+                    return
+        if not (self.has_matched(counts) or pass_.is_part):
+            self._choice.refuse_empty()
+
+
+class RandomShare(Step):
+    """Keeps each record with some probability. Each file has its own random numbers, so that tasks choose alike."""
+
+    drops_records = True
+
+    def __init__(self, subject: Subject, share: float, seed: int) -> None:
+        super().__init__(subject, share, seed)
+        if isinstance(share, bool) or not isinstance(share, (int, float)) or not 0 < share <= 1:
+            raise ArgumentValueError(f"the share must be above 0 and at most 1, got {described(share)}")
+        if type(seed) is not int:
+            raise ArgumentValueError(f"the seed must be a whole number, got {described(seed)}")
+        self._share, self._seed = share, seed
+
+    def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
+        from random import Random
+
+        for index, of_file in groupby(records, lambda record: record.file.index):
+            draw = Random(f"{self._seed} {index}").random
+            yield from (record for record in of_file if draw() < self._share)
+
+
+class Apply(Step):
+    """Puts the result of a function in the place of each record. For a single message it is called only once."""
+
+    def __init__(self, subject: Subject, function: Callable[[Message], Message]) -> None:
+        super().__init__(subject, function)
+        self._function = function
+        self._result: Message | None = None
+
+    def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
+        for record in records:
+            new = self._applied(record) if self._result is None else self._result
+            if not self.subject.is_stream:
+                self._result = new
+            if not self._is_same(record.after, new):
+                record.change(new)
+            yield record
+
+    def _applied(self, record: Record) -> Message:
+        try:
+            return _of_same_type(self._function(record.after), record.after)
+        except Error as error:
+            raise record.placed(error) from None
+
+
+class Replace(Step):
+    """Puts another message in the place of the only one."""
+
+    is_for_each_record = False
+
+    def __init__(self, subject: Subject, message: Message) -> None:
+        super().__init__(subject, message)
+        self._message = checked_message(message)
+
+    def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
+        first = next(records, None)
+        if first is None or next(records, None):
+            reason = f"replace() is for one message, and there are {'several' if first else 'no'} records: use apply()"
+            raise EditError(reason, file=self.subject.name)
+        if not self._is_same(first.after, _of_same_type(self._message, first.after)):
+            first.change(self._message)
+        yield first
+
+
+def _of_same_type(new: Message, old: Message) -> Message:
+    if type(new) is not type(old):
+        raise wrong_message(type_of(old).name, type_of(old).name, checked_message(new))
+    return new

@@ -1,0 +1,47 @@
+"""What a save did, and the counting for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from dynmsg._documents.running.dataset import Dataset
+from dynmsg._documents.running.passes import Pass, Record
+
+
+class Report(NamedTuple):
+    """What a save did, or would do.
+
+    Attributes:
+        records: How many records the result has; 1 for a single message.
+        changed: How many of them the edits changed.
+        matches: For each statement or patch, its path or its file's name, and how many places each change matched.
+        is_written: False after a preview, and if every file was left alone because it would have been the same.
+    """
+
+    records: int
+    changed: int
+    matches: list[tuple[str, list[int]]]
+    is_written: bool
+
+
+class Count:
+    """Counts records as they go by."""
+
+    records = changed = 0
+
+    def of(self, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            self.records += 1
+            if record.after is not record.before:
+                self.changed += 1
+            yield record
+
+    def add(self, report: Report) -> None:
+        self.records += report.records
+        self.changed += report.changed
+
+    def report(self, dataset: Dataset, pass_: Pass, is_written: bool) -> Report:
+        steps = zip(dataset.steps, pass_.counts, strict=True)
+        matches = [match for step, counts in steps for match in step.matches(counts)]
+        return Report(self.records, self.changed, matches, is_written)

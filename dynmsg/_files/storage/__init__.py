@@ -1,0 +1,62 @@
+"""Where files are kept: on a disk or at a URL. These functions serve both, and a `Transaction` writes to both."""
+
+from __future__ import annotations
+
+import io
+from typing import Protocol
+
+from dynmsg._errors import naming_file
+from dynmsg._files.storage import disk, urls
+from dynmsg._files.storage.open_descriptors import descriptor_of
+
+
+class Storage(Protocol):
+    """What the modules `disk` and `urls` both have."""
+
+    def exists(self, path: str, /) -> bool: ...
+    def is_file(self, path: str, /) -> bool: ...
+    def is_folder(self, path: str, /) -> bool: ...
+    def paths_in(self, folder: str, /) -> list[str]: ...
+    def real_path(self, path: str, /) -> str: ...
+    def open_to_read(self, path: str, /) -> io.RawIOBase: ...
+    def keep_as(self, path: str, backup: str, /) -> None: ...
+    def move(self, staged: str, target: str, /) -> None: ...
+    def remove(self, path: str, /) -> None: ...
+
+
+def storage_of(path: str) -> Storage:
+    return urls if urls.is_url(path) else disk
+
+
+def exists(path: str) -> bool:
+    """Say whether anything has this name, be it only a broken link."""
+    return storage_of(path).exists(path)
+
+
+def is_file(path: str) -> bool:
+    return storage_of(path).is_file(path)
+
+
+def is_stored_file(path: str) -> bool:
+    """Say whether a path is a file in a folder, and not a pipe or an open descriptor, which may lead to one."""
+    return is_file(path) and (urls.is_url(path) or descriptor_of(path) is None)
+
+
+def is_folder(path: str) -> bool:
+    return storage_of(path).is_folder(path)
+
+
+def paths_in(folder: str) -> list[str]:
+    """Return the paths of all that a folder holds, sorted."""
+    with naming_file(folder):
+        return sorted(storage_of(folder).paths_in(folder))
+
+
+def real_path(path: str) -> str:
+    """Return a path with its links followed."""
+    return storage_of(path).real_path(path)
+
+
+def open_to_read(path: str) -> io.RawIOBase:
+    with naming_file(path):
+        return storage_of(path).open_to_read(path)

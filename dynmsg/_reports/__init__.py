@@ -1,0 +1,1 @@
+"""What `show`, `info`, `diff` and `check` say about a dataset."""

@@ -1,0 +1,152 @@
+"""`check`: reading files to their ends, and gathering all that is wrong with them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from dynmsg._documents.opening.inputs import FilePath, class_of, open_input
+from dynmsg._documents.opening.project_file import FILE_NAME, read_project
+from dynmsg._documents.opening.schema_input import load
+from dynmsg._documents.opening.sources import Sources, gathered, listings_of
+from dynmsg._documents.pack import inspector_of
+from dynmsg._documents.running import tasks
+from dynmsg._errors import DataWarning, Error, collected_warnings, listed, located
+from dynmsg._files.dropped_fields import places
+from dynmsg._files.file_names import PortablePath
+from dynmsg._files.listing import Listing, is_stored
+from dynmsg._files.reading import Stream
+from dynmsg._files.storage.open_descriptors import is_local_file
+from dynmsg._messages.interface import Message, to_raw, type_of
+from dynmsg._reports.any_faults import AnyChecker
+from dynmsg._reports.passed_over import SkippedNames
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from typing_extensions import Unpack
+
+    from dynmsg._documents.opening.inputs import RecordOptions
+
+Problem = DataWarning | Error
+
+
+class Finding(NamedTuple):
+    """Something wrong with a file: a `DataWarning` if it reads all the same, and else an `Error`."""
+
+    file: str
+    problem: DataWarning | Error
+
+    @property
+    def is_error(self) -> bool:
+        return isinstance(self.problem, Error)
+
+
+def check(
+    *files: Sources,
+    type: type[Message] | str | None = None,
+    executor: Executor | None = None,
+    **options: Unpack[RecordOptions],
+) -> list[Finding]:
+    """Read each file whole, and return every warning and error. The arguments are those of `open`.
+
+    Unlike other reading, this looks for unknown fields in all of a file, and not only in a sample, and runs the
+    packs' checks. The files may be of different types.
+    A `dynmsg.yaml` is checked as a project file. `executor` gets one task for each file.
+    """
+    return [
+        finding for _, findings in check_each(*files, type=type, executor=executor, **options) for finding in findings
+    ]
+
+
+def check_each(
+    *files: Sources,
+    type: type[Message] | str | None = None,
+    executor: Executor | None = None,
+    **options: Unpack[RecordOptions],
+) -> Iterator[tuple[str, list[Finding]]]:
+    """Do as `check` does, but yield each file's name and its findings as soon as it has been read."""
+    listings: list[Listing | Stream] = []
+    for source in files:
+        problems = _problems_of(partial(_add_files, listings, source))
+        if problems:
+            yield _name_of(source), [Finding(_name_of(source), problem) for problem in problems]
+    with collected_warnings() as gaps:
+        found = gathered(listings).sources
+    if gaps:
+        yield _name_of(files[0]), [Finding(_name_of(files[0]), gap) for gap in gaps]
+    paths = [file for file in found if isinstance(file, str) and is_stored(file)]
+    is_shared = len(paths) == len(found) and tasks.can_reach(executor, paths)
+    checks = (
+        partial(_problems_in, PortablePath(file) if isinstance(file, str) else file, type, options) for file in found
+    )
+    for file, problems in zip(found, tasks.in_order(checks, executor if is_shared else None), strict=True):
+        yield _name_of(file), [Finding(_name_of(file), problem) for problem in problems]
+
+
+def _name_of(file: object) -> str:
+    return os.fsdecode(file) if isinstance(file, (str, os.PathLike)) else str(getattr(file, "name", "<stream>"))
+
+
+def _add_files(listings: list[Listing | Stream], source: Sources) -> list[Problem]:
+    listings += listings_of(source)
+    return []
+
+
+def _problems_of(work: Callable[[], Sequence[Problem]]) -> list[Problem]:
+    """Return the warnings that some work gives, and then its own result or its error."""
+    with collected_warnings() as warned:
+        try:
+            problems = work()
+        except Error as error:
+            problems = [error]
+    return [*warned, *problems]
+
+
+def _problems_in(file: str | Stream, type: type[Message] | str | None, options: Any) -> list[Problem]:
+    if os.path.basename(_name_of(file)) == FILE_NAME:
+        return _problems_of(partial(_of_project, _name_of(file)))
+    return _problems_of(partial(_of_messages, file, type, options))
+
+
+def _of_project(path: str) -> list[Error]:
+    """Load a project's schema, and return an error for each type that the project file names and the schemas lack."""
+    schema, errors = load(path), []
+    for name in read_project(path).types.values():
+        try:
+            class_of(name, None, schema)
+        except Error as error:
+            errors.append(located(error, file=path))
+    return errors
+
+
+def _of_messages(file: FilePath | Stream, type: type[Message] | str | None, options: Any) -> list[DataWarning]:
+    """Return the first unknown fields or skipped names, what is wrong in Anys, and all that a pack finds wrong."""
+    found: list[DataWarning] = []
+    has_unknown = has_altered = False
+    with open_input(file, type, may_keep_file=True, **options) as opened:
+        is_binary = not opened.detection.format.is_text
+        local = opened.path if opened.path and is_local_file(opened.path) else None
+        inspector = inspector_of(opened.detection.type)
+        skipped_names = SkippedNames(opened) if options.get("ignore_unknown") else None
+        anys = AnyChecker()
+        for number, message in enumerate(opened):
+            model = type_of(message)
+            if inspector:  # It knows which of its Anys matter.
+                reasons = [flaw.message for flaw in inspector.findings(message, local, True)]
+            else:
+                reasons = list(anys.faults_in(message))
+            is_known = has_unknown or opened.misfits or model.is_schemaless  # Reading warns of its sample.
+            if is_binary and not is_known and (paths := places(to_raw(message), deep=False)):
+                has_unknown = True
+                reasons.append(f"unknown fields for {model.name}: {listed(paths)}")
+            if not has_altered and (altered := opened.alteration()):
+                has_altered = True
+                reasons.append(f"{altered.path}: {altered.reason}")
+            where = f"record {number}: " if reasons and opened.is_stream else ""
+            found += (DataWarning(f"{opened.name}: {where}{reason}") for reason in reasons)
+        if skipped_names and skipped_names.first:
+            found.append(DataWarning(f"{opened.name}: what was skipped is not checked: {skipped_names.first}"))
+    return found

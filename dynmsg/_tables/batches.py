@@ -1,0 +1,187 @@
+"""Running a path over records, and gathering its rows into batches of cells."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from dynmsg._documents.running.dataset import Dataset
+from dynmsg._documents.running.passes import Block, Record
+from dynmsg._errors import Error
+from dynmsg._messages.direct import scratch
+from dynmsg._messages.interface import parse_partial, type_of
+from dynmsg._paths.places import Place
+from dynmsg._paths.query.binding import Binding
+from dynmsg._paths.query.rows import RowSlot
+from dynmsg._paths.query.selection import bound
+from dynmsg._paths.slots import ListSlot, Slot
+from dynmsg._paths.syntax import Column, Path, Step, column_name
+from dynmsg._tables.cells import OPEN, TIMES, Kind, Typed, common_kind, list_cell, typed
+from dynmsg._tables.wire_columns import Scanner, scanner_for
+
+_MOST_ROWS = 4096
+_MOST_BYTES = 1 << 23
+
+
+class Batch(NamedTuple):
+    """Some rows, by column: each cell's kind and its value."""
+
+    kinds: list[list[Kind]]
+    values: list[list[Any]]
+
+    @property
+    def size(self) -> int:
+        return len(self.values[0])
+
+    def rows(self) -> Iterator[tuple[tuple[Kind, ...], tuple[Any, ...]]]:
+        return zip(zip(*self.kinds, strict=True), zip(*self.values, strict=True), strict=True)
+
+
+class Table:
+    """A path as a table. If it does not end in a row, a message's fields are the columns, and any other value is one.
+
+    Attributes:
+        names: The columns' names.
+        declared: Each column's kind as the schema tells it, or `OPEN`.
+    """
+
+    def __init__(self, path: Path, dataset: Dataset) -> None:
+        self.is_row = is_row(path)
+        self._binding = binding = _with_row(path, dataset) if dataset.type else None
+        self._typed: dict[int, Typed] = {}  # By the identity of a slot. The binding keeps the slots alive.
+        rows = [slot for slot in binding.slots if isinstance(slot, RowSlot)] if binding else []
+        given = path.steps[-1].argument if self.is_row else []
+        self.names: list[str] = [column.name for column in (rows[0].columns if rows else given)] or ["value"]
+        self.declared = [self._declared(rows, index) for index in range(len(self.names))]
+
+    def _declared(self, rows: list[RowSlot], index: int) -> Kind:
+        columns = [row.columns[index] for row in rows]
+        kinds = {(column.is_list, self.typed(slot).kind) for column in columns for slot in column.slots}
+        if len(kinds) != 1 or OPEN in next(iter(kinds)):
+            return OPEN
+        ((is_list, kind),) = kinds
+        return ("list", kind) if is_list else kind
+
+    def typed(self, slot: Slot) -> Typed:
+        if id(slot) not in self._typed:
+            self._typed[id(slot)] = typed(slot)
+        return self._typed[id(slot)]
+
+    def batches(self, records: Iterator[Record | Block]) -> Iterator[Batch]:
+        """Yield the rows of all records. Those before a damaged record come before its error."""
+        if self._binding is None:
+            return
+        scanner = scanner_for(self._binding, self.typed)
+        batch, weight = self._empty(), 0
+        try:
+            for record in records:
+                if isinstance(record, Block):
+                    self._add_block(batch, record, scanner)
+                    weight = _MOST_BYTES
+                else:
+                    self._add(batch, record)
+                    weight += scratch.weight(record.after, _MOST_BYTES)
+                if weight >= _MOST_BYTES or batch.size >= _MOST_ROWS:
+                    full, batch, weight = batch, self._empty(), 0
+                    if full.size:
+                        yield full
+        except Error:
+            if batch.size:
+                yield batch
+            raise
+        if batch.size:
+            yield batch
+
+    def _add_block(self, batch: Batch, block: Block, scanner: Scanner | None) -> None:
+        """Add the rows of some records. Only those that the scanner leaves are parsed."""
+        assert self._binding is not None
+        index = 0
+        while True:
+            if scanner:
+                index = scanner.scan(block.records, index, batch.kinds, batch.values)
+            if index == len(block.records):
+                return
+            message = parse_partial(self._binding.root, block.records[index])
+            self._add(batch, Record(block.file, block.first + index, message))
+            index += 1
+
+    def _empty(self) -> Batch:
+        return Batch([[] for _ in self.names], [[] for _ in self.names])
+
+    def _add(self, batch: Batch, record: Record) -> None:
+        assert self._binding is not None
+        try:
+            for row in self._binding.run(record.after):
+                assert isinstance(row.slot, RowSlot)
+                cells = [
+                    self._cell(column.is_list, places)
+                    for column, places in zip(row.slot.columns, row.value, strict=True)
+                ]
+                for kinds, values, (kind, value) in zip(batch.kinds, batch.values, cells, strict=True):
+                    kinds.append(kind)
+                    values.append(value)
+        except Error as error:
+            raise record.placed(error) from None
+
+    def _cell(self, is_list: bool, places: list[Place]) -> tuple[Kind, Any]:
+        if is_list:
+            return list_cell([self.typed(place.slot).cell(place.value) for place in places])
+        return self.typed(places[0].slot).cell(places[0].value) if places else (None, None)
+
+
+def is_row(path: Path) -> bool:
+    return bool(path.steps) and path.steps[-1].kind == "row"
+
+
+def _with_row(path: Path, dataset: Dataset) -> Binding:
+    """Bind a path, with a row as its last step if it has none."""
+    assert dataset.type is not None
+    binding = bound(path, type_of(dataset.type), schemas=dataset.schemas)
+    if is_row(path):
+        return binding
+    end, slots, steps = len(path.source), binding.declared_slots, list(path.steps)
+    view = slots[0].message_type and slots[0].message_type.view
+    if view and view.whole and len(slots) == 1:
+        return _with_row(path._replace(steps=(*steps, Step(end, "name", view.whole))), dataset)
+    if all(isinstance(slot, ListSlot) for slot in slots):
+        steps.append(Step(end, "all", None))
+        slots = [slot.element for slot in slots if isinstance(slot, ListSlot)]
+    only = slots[0].message_type if len({slot.message_type for slot in slots}) == 1 else None
+    columns = [Column(end, column_name(path.steps), "@", ())]
+    if only and only.fields and not only.view:
+        columns = [Column(end, field.key, "@", (Step(end + field.number, "name", field.key),)) for field in only.fields]
+    steps.append(Step(end, "row", tuple(columns)))
+    return bound(path._replace(steps=tuple(steps)), type_of(dataset.type), schemas=dataset.schemas)
+
+
+def kind_in(kinds: Sequence[Kind]) -> Kind:
+    """Return the kind that holds a column's cells. Most are one object, and a struct's kind is slow to hash."""
+    if kinds and kinds.count(kinds[0]) == len(kinds):
+        return kinds[0]
+    return common_kind(dict(zip(map(id, kinds), kinds, strict=True)).values())
+
+
+def counts_of(batches: Iterable[Batch], are_counted: bool = False) -> Iterator[Batch]:
+    """Return each distinct row after its count, the commonest first. With `are_counted`, add up such results."""
+    counts: dict[str, list[Any]] = {}
+    for batch in batches:
+        has_times = any(kind in column for column in batch.kinds for kind in TIMES)
+        for kinds, values in batch.rows():
+            more, kinds, values = (values[0], kinds[1:], values[1:]) if are_counted else (1, kinds, values)
+            key = repr(values)
+            if has_times:  # Their values are nanoseconds, which could pass for each other or for numbers.
+                key += "".join(f"{index}{kind}" for index, kind in enumerate(kinds) if kind in TIMES)
+            counts.setdefault(key, [0, kinds, values])[0] += more
+    rows = sorted(counts.values(), key=lambda row: (-row[0], [_rank(value) for value in row[2]]))
+    for start in range(0, len(rows), _MOST_ROWS):
+        part = rows[start : start + _MOST_ROWS]
+        kinds_by_column = zip(*(("int64", *kinds) for _, kinds, _ in part), strict=True)
+        values_by_column = zip(*((count, *values) for count, _, values in part), strict=True)
+        yield Batch(list(map(list, kinds_by_column)), list(map(list, values_by_column)))
+
+
+def _rank(value: object) -> tuple[int, Any]:
+    """Return a key by which values of any types sort."""
+    if isinstance(value, (int, float)) and value == value:
+        return 0, value
+    return (1, value) if isinstance(value, str) else (2, repr(value))

@@ -1,0 +1,189 @@
+"""The matches of a path as exact values, for scripts."""
+
+from __future__ import annotations
+
+import json
+import math
+from base64 import b64encode
+from collections.abc import Iterator
+from itertools import chain, groupby, islice
+from typing import Any, BinaryIO, NamedTuple
+
+from dynmsg._errors import ArgumentValueError, Remedy
+from dynmsg._files.file_names import refuse_contradicting_name
+from dynmsg._files.tables import FORMATS
+from dynmsg._formats.style import Style
+from dynmsg._messages.interface import Message, to_raw, type_of
+from dynmsg._paths.places import Place
+from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, Slot, UnknownSlot
+from dynmsg._wire.scalar_types import shortest_float32, utf8_of
+
+
+class OutputForm(NamedTuple):
+    """How values are written. `file` is the output's name, or None for a stream."""
+
+    format: str | None
+    style: Style
+    file: str | None
+
+
+class _Blob(bytes):
+    """A value's own bytes, with no line end, which may be all of a file."""
+
+
+Item = bytes | Message | None  # A scalar as it is printed, or a message. None is a match with no values.
+
+
+def items(matches: Iterator[tuple[object, list[Place]]], form: OutputForm) -> Iterator[Item]:
+    """Yield the values of each match, and at least one item for each."""
+    for _, places in matches:
+        for place in places:
+            if isinstance(place.slot, ListSlot) and not len(place.value):
+                yield None
+            for value in _values(place):
+                slot, stored = _as_scalar(*value) if form.format is None else value
+                yield stored if isinstance(slot, MessageSlot) else _spelled(slot, stored, form)
+
+
+def write(found: Iterator[Item], stream: BinaryIO, form: OutputForm) -> None:
+    """Write one scalar a line, and each run of messages as a stream, which is YAML if no format is given."""
+    values = (item for item in found if item is not None)
+    if form.format == "binary" or form.file:
+        first = list(islice(values, 2))
+        if len(first) == 1 and type(first[0]) is _Blob:
+            stream.write(first[0])
+            return
+        if len(first) > 1:
+            _refuse_several(first, form)
+        values = (item for item in chain(first, values))
+    runs: Iterator[tuple[bool, Iterator[Any]]] = groupby(values, lambda item: isinstance(item, bytes))
+    for index, (are_scalars, run) in enumerate(runs):
+        if index and form.format == "yaml":
+            stream.write(b"---\n")
+        if are_scalars:
+            _write_scalars(run, stream, form)
+        else:
+            _write_messages(run, stream, form)
+
+
+def _refuse_several(first: list[bytes | Message], form: OutputForm) -> None:
+    """Refuse a format in which no reader could tell where one value ends and the next begins."""
+    if form.format == "binary":
+        raise _several("there are several values, and their bytes would be joined into one file", form)
+    is_for_reading = form.file is None or form.file.lower().endswith(".txt")
+    if form.format == "text" and not is_for_reading and not any(isinstance(item, bytes) for item in first):
+        raise _several("there are several messages, and a file in text format holds one", form)
+
+
+def _several(reason: str, form: OutputForm) -> ArgumentValueError:
+    remedy = Remedy("name one by its index, take one record with {limit:1}, or write all with {format:jsonl}")
+    return ArgumentValueError(reason, file=form.file, remedy=remedy)
+
+
+def _write_scalars(run: Iterator[bytes], stream: BinaryIO, form: OutputForm) -> None:
+    if form.file:
+        run = (_line_of(item, form) if type(item) is _Blob else item for item in run)
+        first = next(run)
+        refuse_contradicting_name(form.file, "lines of values" if form.format in (None, "text") else form.format)
+        run = chain([first], run)
+    if form.format == "yaml":  # Lines in a row would be one text.
+        stream.write(next(run))
+        stream.writelines(b"---\n" + line for line in run)
+    elif form.format == "json-array":
+        stream.write(b"[\n" + next(run)[:-1])
+        stream.writelines(b",\n" + line[:-1] for line in run)
+        stream.write(b"\n]\n")
+    else:
+        stream.writelines(run)
+
+
+def _line_of(blob: bytes, form: OutputForm) -> bytes:
+    text = blob.decode(errors="replace")
+    if "\ufffd" in text or "\0" in text:
+        raise _several("there are several values, and bytes that are not text would be joined into one file", form)
+    return blob + b"\n"
+
+
+def _write_messages(run: Iterator[Message], stream: BinaryIO, form: OutputForm) -> None:
+    from dynmsg._files.writing import write_several
+
+    first = next(run)
+    format = form.format or ("text" if type_of(first).is_schemaless else "yaml")
+    if form.file:
+        refuse_contradicting_name(form.file, format)
+    write_several(stream, chain([first], run), format, style=form.style, only_looks=True)
+
+
+def _values(place: Place) -> Iterator[tuple[Slot, Any]]:
+    if isinstance(place.slot, ListSlot):
+        element = place.slot.element
+        yield from ((element, value) for value in place.value)
+    else:
+        yield place.slot, place.value
+
+
+def _as_scalar(slot: Slot, stored: Any) -> tuple[Slot, Any]:
+    """Return a well-known message whose form is a scalar as that scalar, and any other value as it is."""
+    if not isinstance(slot, MessageSlot) or type_of(stored).well_known in ("", "Any", "Struct", "ListValue"):
+        return slot, stored
+    from dynmsg._formats.protojson.tree_out import Writer
+    from dynmsg._formats.well_known import STRING_FORMS
+
+    raw, kind = to_raw(stored), type_of(stored).well_known
+    value: Any
+    if kind in STRING_FORMS:
+        value = STRING_FORMS[kind].write(raw)  # None if it is out of range.
+    elif kind != "Value":
+        value = shortest_float32(raw.value) if kind == "FloatValue" else raw.value
+    elif (held := raw.WhichOneof("kind")) == "number_value" and math.isfinite(raw.number_value):
+        value = Writer().of_message(raw)  # A whole number has no ".0".
+    elif held in (None, "struct_value", "list_value"):
+        value = None
+    else:
+        value = "null" if held == "null_value" else getattr(raw, held)
+    return (slot, stored) if value is None else (Slot(), value)
+
+
+def _spelled(slot: Slot, stored: Any, form: OutputForm) -> bytes:
+    to = form.format
+    if isinstance(slot, UnknownSlot):
+        stored = stored[1].toByteArray() if hasattr(stored[1], "toByteArray") else stored[1]
+        if to and FORMATS[to].syntax.name in ("json", "yaml") and isinstance(stored, bytes):
+            return b'"%s"\n' % b64encode(stored)
+    if to and not FORMATS[to].is_text:
+        if to != "binary" or not isinstance(stored, (str, bytes)):
+            raise ArgumentValueError(f"this value cannot be written as {to}: it is {slot}")
+        return _Blob(utf8_of(stored))
+    if isinstance(slot, MapSlot) or (to and slot.field):
+        return _formatted(slot, stored, to or "yaml", form.style).rstrip("\n").encode(errors="backslashreplace") + b"\n"
+    if form.file and to is None and isinstance(stored, bytes):
+        return _Blob(stored)
+    descriptor = slot.field and slot.field.value_descriptor
+    if descriptor and descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
+        stored = value.name
+    elif descriptor and descriptor.type == descriptor.TYPE_FLOAT:
+        stored = shortest_float32(stored)
+    return utf8_of(stored if isinstance(stored, (str, bytes)) else repr(stored).lower()) + b"\n"
+
+
+def _formatted(slot: Slot, stored: Any, to: str, style: Style) -> str:
+    from dynmsg._formats.protojson.tree_out import Writer
+    from dynmsg._formats.text import text_out
+    from dynmsg._formats.yaml import yaml_out
+
+    field, writer = slot.field, Writer(json=to != "yaml", style=style)
+    assert field is not None
+    if isinstance(slot, MapSlot):
+        entries = {key: to_raw(value) if field.holds_messages else value for key, value in stored.items()}
+        if to == "text":
+            return text_out.render_map(field, entries)
+        node = writer.of_map(entries, field)
+    elif to == "text":
+        return text_out.spell(field.value_field, stored)
+    else:
+        node = writer.of_element(stored, field)
+    return (
+        yaml_out.dump(node, flow=not isinstance(slot, MapSlot))
+        if to == "yaml"
+        else json.dumps(node, ensure_ascii=False)
+    )

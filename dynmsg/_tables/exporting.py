@@ -1,0 +1,184 @@
+"""The output of `get`: choosing between values, a table and an array, and writing it to a stream or a file."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, cast
+
+from dynmsg._documents.opening.inputs import FilePath, hints_of
+from dynmsg._documents.running.dataset import Dataset
+from dynmsg._documents.running.matching import matches, refuse_empty
+from dynmsg._errors import ArgumentValueError, Remedy
+from dynmsg._files.file_names import EXPORT_SUFFIXES, path_text, refuse_contradicting_name
+from dynmsg._files.storage.streams import is_written_directly, taking_all
+from dynmsg._files.tables import EXPORT_FORMATS, choice
+from dynmsg._formats.style import USUAL, Style
+from dynmsg._paths.syntax import Variables, parse_path
+from dynmsg._tables import exact_values
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from dynmsg._tables.tabulating import Rows
+
+Target = FilePath | BinaryIO
+Stage = Callable[[str], AbstractContextManager[BinaryIO]]
+
+
+class Query(NamedTuple):
+    """The arguments of `Document.export` that say what to write."""
+
+    path: str
+    variables: Variables
+    counts: bool
+    exact: bool
+    style: Style
+
+
+class ExportTarget:
+    """A caller's stream, or a file that is written atomically and compressed as its name says.
+
+    Args:
+        format: One of `EXPORT_FORMATS`, or None for what the file's name says.
+        stage: Gives the stream for a file's name. It knows which files were read, and refuses to replace one.
+
+    Attributes:
+        file: The file's name, or None for a stream.
+        format: The one that is given or that the name asks for, if any.
+    """
+
+    def __init__(self, target: Target, format: str | None, stage: Stage) -> None:
+        self._target, self._stage = target, stage
+        self.file = None if hasattr(target, "writelines") else path_text(target)
+        self.format = None if format is None else choice("format", format, EXPORT_FORMATS)
+        if self.file is not None and self.format is None:
+            self.format = _format_named(self.file)
+        elif self.file is not None and self.format != "binary":  # That may be a bytes value, which suits any name.
+            refuse_contradicting_name(self.file, self.format)
+
+    @classmethod
+    def made_from(cls, files: Sequence[str], target: Target, format: str | None) -> ExportTarget:
+        """Return the target for what is read from some files, and not from a document."""
+        from dynmsg._documents.saving.exports import staged_extract
+
+        return cls(target, format, partial(staged_extract, files))
+
+    @property
+    def is_screen(self) -> bool:
+        return hasattr(self._target, "isatty") and self._target.isatty()
+
+    @property
+    def is_staged(self) -> bool:
+        """Whether an exception takes back what was written."""
+        return self.file is not None and not is_written_directly(self.file)
+
+    @contextmanager
+    def opened(self) -> Iterator[BinaryIO]:
+        if self.file is None:
+            yield taking_all(cast(BinaryIO, self._target))
+            return
+        from tempfile import TemporaryFile
+
+        from dynmsg._files.wrapping import BARE
+        from dynmsg._files.writing import packed
+
+        compression = hints_of(self.file).compression_to_write()
+        with self._stage(self.file) as stream:
+            if compression is None:
+                yield stream
+                return
+            with TemporaryFile() as plain:
+                yield cast(BinaryIO, plain)
+                plain.seek(0)
+                stream.writelines(packed(iter(partial(plain.read, 1 << 16), b""), compression, BARE, self.file))
+
+
+def export(
+    dataset: Dataset,
+    query: Query,
+    target: Target,
+    format: str | None,
+    executor: Executor | None,
+) -> None:
+    """Write what a query matches."""
+
+    def stage(name: str) -> AbstractContextManager[BinaryIO]:
+        from dynmsg._documents.saving.exports import staged_export
+
+        return staged_export(dataset, name)
+
+    path = parse_path(query.path, query.variables)
+    output = ExportTarget(target, format, stage)
+    if output.format == "npy":
+        _array(dataset, query, output, executor)
+    elif query.counts or output.format in ("table", "csv", "parquet") or (path.steps and path.steps[-1].kind == "row"):
+        from dynmsg._tables.tabulating import Tabulation
+
+        rows = Tabulation(dataset, query.path, query.variables, executor, count=query.counts, must_match=True)
+        write_table(rows, output, query.exact, query.style)
+    else:
+        form = exact_values.OutputForm(output.format, query.style, output.file)
+        with output.opened() as stream:
+            exact_values.write(_over_files(dataset, query, partial(_values, query, form), executor), stream, form)
+
+
+def _format_named(name: str) -> str | None:
+    """Return the one of `EXPORT_FORMATS` that a file's name asks for."""
+    hints = hints_of(name)
+    suffix = os.path.splitext(os.path.splitext(name)[0] if hints.compression else name)[1].lower()
+    return EXPORT_SUFFIXES.get(suffix[1:]) or (None if suffix == ".txt" else hints.format)
+
+
+def _over_files(dataset: Dataset, query: Query, work: Any, executor: Executor | None) -> Iterator[Any]:
+    """Yield what some work gives for the document, which is at least one item for each match."""
+    if executor is None or not dataset.is_several:
+        yield from work(dataset)
+        return
+    from dynmsg._documents.running import tasks
+
+    is_found = False
+    for item in tasks.gathered(dataset, work, executor) if tasks.can_share(dataset, executor) else work(dataset):
+        is_found = True
+        yield item
+    if not is_found:
+        refuse_empty(dataset, parse_path(query.path, query.variables))
+
+
+def _values(query: Query, form: exact_values.OutputForm, dataset: Dataset) -> Iterator[exact_values.Item]:
+    return exact_values.items(matches(dataset, parse_path(query.path, query.variables)), form)
+
+
+def _arrays(query: Query, dataset: Dataset) -> Iterator[Any]:
+    from dynmsg._tables import npy
+
+    return npy.arrays(matches(dataset, parse_path(query.path, query.variables)))
+
+
+def _array(dataset: Dataset, query: Query, output: ExportTarget, executor: Executor | None) -> None:
+    from dynmsg._tables import npy
+    from dynmsg._tables.tabulating import refuse_style
+
+    refuse_style(query.style)
+    if query.counts:
+        raise ArgumentValueError("counts are a table, and not an array", remedy=Remedy("use {format:csv}"))
+    found = list(_over_files(dataset, query, partial(_arrays, query), executor))
+    is_one = len(found) == 1 and (dataset.limit == 1 or not dataset.is_stream)
+    with output.opened() as stream:
+        npy.write(dataset.name, found, is_one, stream)
+
+
+def write_table(rows: Rows, output: ExportTarget, exact: bool, style: Style = USUAL) -> None:
+    from dynmsg._tables.tabulating import refuse_style
+
+    if output.format == "parquet":
+        refuse_style(style)
+        rows.arrow().write_parquet(output.opened, is_atomic=output.is_staged)
+        return
+    if output.file is not None and output.format is None:
+        refuse_contradicting_name(output.file, "aligned columns")
+    with output.opened() as stream:
+        pieces = rows.text(output.format, style, exact, output.is_screen)
+        stream.writelines(piece.encode(errors="backslashreplace") for piece in pieces)
