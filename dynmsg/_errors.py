@@ -11,7 +11,8 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from types import FrameType
+from importlib import import_module
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 _E = TypeVar("_E", bound="Error")
@@ -270,6 +271,14 @@ def naming_file(path: str) -> Iterator[None]:
 def missing_extra(job: str, extra: str) -> MissingExtraError:
     """Make the error for a job whose optional dependencies are not installed."""
     return MissingExtraError(f"{job} needs the extra '{extra}': in dynmsg's folder, run pip install '.[{extra}]'")
+
+
+def import_extra(module: str, job: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra a job needs."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise missing_extra(job, extra) from None
 
 
 def located(error: _E, **facts: Any) -> _E:

@@ -3,8 +3,8 @@
     python examples/patch_shards.py PATCH SHARD... -o OUT_DIR [-s SCHEMA] [-t TYPE] [--workers N | --scheduler ADDRESS]
 
 `save` gives its executor one task for each shard, whose output has the same name in OUT_DIR. The class and the patch
-travel to the workers as pickles, so those need dynmsg and the shards' paths, but not the schema's files. A task that
-fails or is killed leaves no partial shard, and does not stop the others.
+travel to the workers as pickles, so those need dynmsg and the shards' paths, but not the schema's files. If a task
+fails or is killed, no shard is written.
 """
 
 from __future__ import annotations

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
-from importlib import import_module
 from itertools import islice
 from typing import Any, BinaryIO
 
-from dynmsg._errors import EncodeError, brief, missing_extra, warn
+from dynmsg._errors import EncodeError, brief, import_extra, warn
 from dynmsg._losses import is_allowed, refuse_unless_allowed
 from dynmsg._tables.batches import Batch, kind_in
 from dynmsg._tables.cells import OPEN, TIMES, Kind, common_kind, widened
@@ -20,10 +19,7 @@ _NAMES = {"float": "float32", "double": "float64", "bool": "bool_", "bytes": "bi
 
 
 def pyarrow(module: str = "pyarrow") -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise missing_extra("an Arrow table or a Parquet file", "arrow") from None
+    return import_extra(module, "an Arrow table or a Parquet file", "arrow")
 
 
 class _Unsettled(Exception):

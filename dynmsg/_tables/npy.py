@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any, BinaryIO
 
-from dynmsg._errors import EncodeError, missing_extra, warn
+from dynmsg._errors import EncodeError, import_extra, warn
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.rows import plain_value
 from dynmsg._tables.cells import NUMBERS, typed
@@ -15,11 +15,7 @@ _DTYPES = {"float": "float32", "double": "float64"}
 
 
 def numpy() -> Any:
-    try:
-        import numpy
-    except ImportError:
-        raise missing_extra("a .npy file", "numpy") from None
-    return numpy
+    return import_extra("numpy", "a .npy file", "numpy")
 
 
 def arrays(matches: Iterator[tuple[object, list[Place]]]) -> Iterator[Any]:

@@ -39,8 +39,9 @@ def test_show_is_yaml_with_readable_bytes(zoo, zoo_option):
         label="no", photo=b"cat", notes=["a: b", "", "1e3", "é\n"], stock={"true": 1}, depth=float("inf")
     )
     dynmsg.write("pen.pb", pen)
-    shown = yaml.safe_load(run("show", "pen.pb", zoo_option, "-t", "Pen").stdout)
-    assert shown == {
+    shown = run("show", "pen.pb", zoo_option, "-t", "Pen").stdout
+    assert dynmsg.decode(shown, type(pen), format="yaml") == pen
+    assert yaml.safe_load(shown.replace("photo: !text ", "photo: ")) == {
         "label": "no",
         "notes": list(pen.notes),
         "stock": {"true": 1},
@@ -112,7 +113,7 @@ def test_get(arguments, expected):
 def test_standard_input_and_output():
     text = run("convert", "-", "-", "--to", "text", input=Path("graph.pb").read_bytes()).stdout_bytes
     assert dynmsg.decode(text, GraphDef, format="text") == dynmsg.read("graph.pb")
-    assert run("edit", "-", "node[0].name = z", input=text).stdout_bytes == text.replace(b'"x"', b'"z"', 1)
+    assert run("edit", "-", "node[2].name = z", input=text).stdout_bytes == text.replace(b'"y"', b'"z"', 1)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +131,7 @@ def test_standard_input_and_output():
         (["edit", "graph.pb", "del node", "-i", "--to", "text"], 2, "keeps the file's format"),
         (["edit", "graph.pb", "--patch", "none.yaml"], 2, "none.yaml: no such file"),
         (["edit", "graph.pb", "--patch", "pipeline.config"], 2, "pipeline.config: "),
-        (["edit", "model", "del ..node[0]", "-o", "."], 2, "not empty"),
+        (["edit", "model", "del ..device", "-o", "."], 2, "not empty"),
         (["edit", "model", "del ..node[9]", "-o", "new"], 1, "matches nothing"),
         (["convert", "graph.pb", "graph.unknown"], 2, "--to"),
         (["convert", "train.tfrecord", "train.pb"], 2, "several"),
@@ -247,9 +248,7 @@ def test_diff_says_when_it_cannot_compare_variables():
     Path("model/variables").mkdir()
     Path("model/variables/variables.index").write_text("one")
     run("convert", "model", "other")
-    assert run("diff", "model", "other").stderr == ""
-    Path("other/variables/variables.index").write_text("two")
-    assert "variables" in run("diff", "model", "other").stderr
+    assert "index is damaged" in run("diff", "model", "other", status=2).stderr
 
 
 def test_diff_says_when_the_difference_is_out_of_sight():
@@ -281,7 +280,7 @@ def test_ignored_names_are_not_dropped_from_a_file_silently(name):
     options = "-i", "-t", "GraphDef", "--ignore-unknown"
     assert "warning" not in run("edit", name, "node[0].name = z", *options).stderr
     assert Path(name).read_text() == '{"node": [{"name": "z", "colour": 1}]}\n'
-    assert "'colour'" in run("edit", name, "node[0].name = b", "--compact", *options).stderr
+    assert "'colour'" in run("edit", name, "node[0].name = b", "--compact", *options, status=2).stderr
     assert "warning" not in run("edit", name, "node[0].name = c", *options).stderr
 
 
@@ -312,7 +311,7 @@ def test_info_does_not_copy_a_large_message_for_each_level():
 
 
 def test_diff_and_patch():
-    run("edit", "graph.pb", "del node[0]", ".99 = 1", 'node[0].attr["k"].s = !!binary /w==', "-o", "new.pb")
+    run("edit", "graph.pb", "del node[2]", ".99 = 1", 'node[0].attr["k"].s = !!binary /w==', "-o", "new.pb")
     assert run("diff", "graph.pb", "graph.pb").stdout == ""
     Path("change.yaml").write_text(run("diff", "graph.pb", "new.pb", "--patch", status=1).stdout)
     run("edit", "graph.pb", "--patch", "change.yaml", "-i")

@@ -210,3 +210,27 @@ def test_the_reports_are_those_of_the_commands(name, path):
         assert document.show() == printed("show", name)
         document.export(path, out := io.BytesIO(), format="json")
         assert out.getvalue().decode() == printed("get", name, path, "--to", "json") != ""
+
+
+@pytest.mark.parametrize("source", ["train.tfrecord", "t.tfrecord-*"])
+def test_two_passes_over_one_document_do_not_disturb_each_other(source):
+    dynmsg.open("train.tfrecord").convert("t.tfrecord", shards=3)
+    document = dynmsg.open(source)
+    edited = document.edit(f"{LABEL}[0] = 9", limit=60)
+    assert [labels(pair) for pair in zip(document, edited, edited, strict=True)] == [
+        [number % 3, *[9 if number < 60 else number % 3] * 2] for number in range(100)
+    ]
+    unfinished = iter(edited)
+    next(unfinished)
+    assert edited.convert("all.jsonl").matches == [(f"{LABEL}[0]", [60])]
+    assert labels(unfinished)[58:60] == [9, 0]
+
+
+def test_values_that_parsing_drops_are_not_called_equal_or_sound():
+    for name, last in ("a.pb", b"a"), ("b.pb", b"b"):
+        Path(name).write_bytes(b"\x0a\x01" + last + b"\x0a\x01z")  # A newer schema has a list for `name`.
+    with pytest.warns(dynmsg.DataWarning), pytest.raises(dynmsg.ParseError, match="not all was compared"):
+        list(dynmsg.open("a.pb", NodeDef).diff(dynmsg.open("b.pb", NodeDef)))
+    assert any("does not fit" in str(finding.problem) for finding in dynmsg.check("a.pb", type=NodeDef))
+    with pytest.warns(dynmsg.DataWarning), pytest.raises(dynmsg.LossError):
+        dynmsg.open("a.pb", NodeDef).edit("op = x").preview(str)

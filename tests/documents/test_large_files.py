@@ -105,9 +105,10 @@ def test_each_use_gives_the_real_bytes_or_says_that_the_file_has_changed(file, u
 @pytest.mark.filterwarnings("ignore:.*after this edit")
 def test_saving_gives_the_same_bytes_as_an_edit_in_memory(file, statement):
     expected, document = dynmsg.encode(dynmsg.edit(WHOLE, statement)), dynmsg.open(file).edit(statement)
-    assert saved(document) == expected
-    assert gzip.decompress(saved(document, compression="gzip")) == expected
-    assert next(dynmsg.read_records(io.BytesIO(saved(document, format="tfrecord")), GraphDef)) == document.message
+    with dynmsg.allow("broken"):  # One of the edits leaves a tensor with too few bytes.
+        assert saved(document) == expected
+        assert gzip.decompress(saved(document, compression="gzip")) == expected
+        assert next(dynmsg.read_records(io.BytesIO(saved(document, format="tfrecord")), GraphDef)) == document.message
     document.save()
     assert file.read_bytes() == expected
 

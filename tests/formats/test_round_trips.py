@@ -10,6 +10,7 @@ from random_texts import random_text
 import dynmsg
 from dynmsg._formats.text.text_out import render
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*looks like a Windows path")  # As some random strings do.
 every_format = pytest.mark.parametrize("format", ["text", "json", "yaml"])
 
 

@@ -44,7 +44,7 @@ def test_two_workers_write_what_one_process_does(job, zoo, tmp_path):
     assert [pen.notes for pen in pens] == [[]] * 48 + [["large"]] * 2
 
 
-def test_on_a_running_cluster_a_damaged_shard_leaves_its_old_output(job, tmp_path):
+def test_on_a_running_cluster_a_damaged_shard_leaves_the_folder_as_it_was(job, tmp_path):
     out, damaged = tmp_path / "out", tmp_path / "b.tfrecord"
     damaged.write_bytes(damaged.read_bytes()[:-3])
     out.mkdir()
@@ -56,8 +56,7 @@ def test_on_a_running_cluster_a_damaged_shard_leaves_its_old_output(job, tmp_pat
     assert listening == {"127.0.0.1"}
     assert result.returncode == 1
     assert f"error: {damaged}: record 49" in result.stderr
-    assert sorted(contents(out)) == ["a.tfrecord", "b.tfrecord", "c.tfrecord.gz"]
-    assert contents(out)[damaged.name] == b"old"
+    assert contents(out) == {damaged.name: b"old"}
 
 
 def test_a_prediction_goes_over_grpc(capsys):

@@ -103,7 +103,7 @@ def test_an_input_that_changed_is_not_replaced(command, monkeypatch):
         return write_to(*arguments, **options)
 
     monkeypatch.setattr(staging, "write_to", interrupted)
-    result = CliRunner().invoke(commands, command.split() + ["del meta_graphs"] * command.startswith("edit"))
+    result = CliRunner().invoke(commands, command.split() + ["del ..device"] * command.startswith("edit"))
     assert result.exit_code == 2
     assert "changed after it was read" in result.output
     assert (dynmsg.read("m"), os.listdir("m")) == (theirs, ["saved_model.pb"])

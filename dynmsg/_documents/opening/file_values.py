@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dynmsg._documents.opening.inputs import open_input
-from dynmsg._errors import ArgumentValueError, Error, ParseError, collected_warnings, located, naming_file
+from dynmsg._errors import ArgumentValueError, Error, ParseError, collected_warnings, import_extra, located, naming_file
 from dynmsg._files import codec
 from dynmsg._files.reading import Input
 from dynmsg._files.source import Source
@@ -109,12 +109,11 @@ class FileValue(Value):
         return slot.from_object(messages[0])
 
     def array(self) -> Any:
-        from dynmsg._tables.npy import numpy
-
         if not self.is_array:
             raise ParseError("expected a .npy file, as numpy.save writes it", file=self.name)
+        numpy = import_extra("numpy", "a .npy file", "numpy")
         try:
-            return numpy().load(io.BytesIO(self.data), allow_pickle=False)
+            return numpy.load(io.BytesIO(self.data), allow_pickle=False)
         except (ValueError, EOFError, SyntaxError, MemoryError) as error:
             raise ParseError(f"not a sound .npy file of numbers or text: {error}", file=self.name) from None
 
