@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping
 from itertools import islice
 from typing import Any
 
+from dynmsg import _hooks
+
 _ELEMENTS = 20
 _WIDTH = 1000
 
@@ -31,9 +33,7 @@ class Displayed:
     __slots__ = ()
 
     def _repr_html_(self) -> str:
-        from dynmsg._api.notebook import html_of
-
-        return html_of(self)
+        return _hooks.html_of(self)
 
     def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
         printer.text(short_repr(self))

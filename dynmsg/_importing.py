@@ -7,9 +7,10 @@ meanwhile, Python does not wait for the first, looks for a file and finds none. 
 from __future__ import annotations
 
 import sys
-from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+
+from dynmsg import _hooks
 
 
 def _pack_module(name: str) -> str:
@@ -31,7 +32,7 @@ class Importer:
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         if spec.name not in sys.modules:
-            import_module(_pack_module(spec.name))  # This waits. `find_spec` cannot: it holds the import lock.
+            _hooks.import_pack_module(_pack_module(spec.name))  # It waits, as `find_spec` cannot under the import lock.
         if spec.name not in sys.modules:
             raise ModuleNotFoundError(f"No module named {spec.name!r}", name=spec.name)
         return sys.modules[spec.name]

@@ -58,6 +58,13 @@ def _with_allow(command: click.Command) -> click.Command:
     return command
 
 
+def pack_commands(word: str) -> click.Command:
+    """Return the commands of the pack whose `command` is this word."""
+    (name,) = (pack.name for pack in dynmsg.packs().values() if pack.command == word)
+    group: click.Command = import_module(f"dynmsg._packs.{name}.commands").group
+    return group
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*_COMMANDS, *(pack.command for pack in dynmsg.packs().values() if pack.command)]

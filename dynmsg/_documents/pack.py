@@ -1,7 +1,6 @@
 """Packs: all that dynmsg knows about one field of work, such as a machine learning framework.
 
-A pack is a sub-folder of `dynmsg/_packs` whose `__init__.py` has a `Pack` named `PACK`. That is the one plug-in seam:
-this module is the only one that reaches up into `_packs`, and no other code needs a pack's name.
+Packs lie in `dynmsg/_packs`, above this layer, and are reached through `_hooks`. No other code needs a pack's name.
 The layers below this one get what they need from the packs as arguments.
 
 Most commands import every pack's `__init__.py`, so that file holds only a few constants. Each method imports its part
@@ -11,15 +10,14 @@ of the pack when it is called.
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
-from importlib import import_module
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
+from dynmsg import _hooks
 from dynmsg._errors import NotFoundError, brief
 from dynmsg._first_use import LOCK
 from dynmsg._messages.interface import Message, type_of
@@ -90,7 +88,7 @@ class Pack:
                 if self._schema is None:
                     self._schema = self._load()
         if self.module:
-            __import__(self.module)  # It installs the schema, so the classes have their public names from the start.
+            _hooks.import_pack_module(self.module)  # It installs the schema, which gives the classes public names.
         return self._schema
 
     def _load(self) -> Schema:
@@ -99,18 +97,6 @@ class Pack:
         state = PicklableState(File(proto, self.name) for proto in protos)
         state.found_by, state.name = (bundled, (self.name,)), f"bundled {self.name}"
         return state.schema
-
-    def module_hooks(self) -> tuple[Any, Any]:
-        """Return `__getattr__` and `__dir__` for the pack's module. Each of `functions` is imported on first use."""
-        space = vars(sys.modules[str(self.module)])
-
-        def function(name: str) -> object:
-            if name not in self.functions:
-                raise AttributeError(f"module {self.module!r} has no attribute {name!r}")
-            space[name] = getattr(import_module(self.functions[name]), name)
-            return space[name]
-
-        return function, lambda: [*space, *self.functions]
 
     def descriptor_set(self) -> bytes:
         """Return the serialized schema. By default that is `descriptors/NAME.binpb`."""
@@ -149,34 +135,24 @@ class Pack:
         return ()
 
     def commands(self) -> click.Command | None:
-        """Return what runs as `dynmsg COMMAND`: the click group named `group` in the pack's sub-folder `commands`."""
-        return import_module(f"dynmsg._packs.{self.name}.commands").group if self.command else None
-
-
-@cache
-def _folders() -> list[str]:
-    roots = import_module("dynmsg._packs").__path__
-    found = ((root, name) for root in roots for name in os.listdir(root))
-    return sorted(name for root, name in found if os.path.isfile(os.path.join(root, name, "__init__.py")))
-
-
-def _pack_named(name: str) -> Pack:
-    pack: Pack = import_module(f"dynmsg._packs.{name}").PACK
-    return pack
+        """Return the click group that runs as `dynmsg COMMAND`."""
+        group: click.Command | None = _hooks.pack_commands(self.command) if self.command else None
+        return group
 
 
 @cache
 def packs() -> Mapping[str, Pack]:
     """Return the packs that ship with dynmsg by name, the default one first. No schema is loaded for this."""
-    found = sorted(map(_pack_named, _folders()), key=lambda pack: not pack.is_default)
+    found = sorted(map(_hooks.pack_named, _hooks.pack_names()), key=lambda pack: not pack.is_default)
     return MappingProxyType({pack.name: pack for pack in found})
 
 
 def bundled(name: str) -> Schema:
     """Return the schema of one of the `packs()`, always the same object."""
-    if not isinstance(name, str) or name not in _folders():
+    if not isinstance(name, str) or name not in _hooks.pack_names():
         raise NotFoundError(f"there is no bundled schema {brief(name)}", suggestion=", ".join(packs()))
-    return _pack_named(name).schema
+    pack: Pack = _hooks.pack_named(name)
+    return pack.schema
 
 
 bundled.__module__ = "dynmsg"  # Pickles name it, and only the public name is sure to last.
@@ -204,6 +180,14 @@ def pack_of_type(full_name: str) -> Pack | None:
     """Return the pack whose package a type is in. If one pack's package lies inside another's, the inner one wins."""
     owners = (pack for pack in packs().values() if full_name.startswith(f"{pack.package}.") and not pack.shares_package)
     return max(owners, key=lambda pack: len(pack.package), default=None)
+
+
+def view_of(full_name: str) -> View | None:
+    """Types go by name, so a pack's views also serve another version of its schema that the user has loaded."""
+    for pack in packs().values():
+        if full_name.startswith(f"{pack.package}.") and (view := pack.view(full_name)):
+            return view
+    return None
 
 
 def inspector_of(cls: type[Message] | None) -> Inspector | None:

@@ -109,7 +109,7 @@ def test_saving_gives_the_same_bytes_as_an_edit_in_memory(file, statement):
         assert saved(document) == expected
         assert gzip.decompress(saved(document, compression="gzip")) == expected
         assert next(dynmsg.read_records(io.BytesIO(saved(document, format="tfrecord")), GraphDef)) == document.message
-    document.save()
+        document.save()
     assert file.read_bytes() == expected
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, TypeAlias, TypeVar, cast
 
+from dynmsg import _hooks
 from dynmsg._errors import ArgumentTypeError, InvalidProtocolBufferException
 from dynmsg._formats import binary
 from dynmsg._messages.classes.builder import Builder as _Builder
@@ -50,10 +51,8 @@ class Message(MessageOrBuilder):
     def newBuilder(cls, prototype: Any = None) -> _Builder:
         """Return a builder that is empty, or has a message's content. `Message` itself also takes a descriptor."""
         if cls is Message:
-            import dynmsg  # Finding a descriptor's schema is the work of a layer above.
-
             is_message = isinstance(prototype, MessageOrBuilder)
-            own = dynmsg.type_of(prototype.getDescriptorForType() if is_message else prototype)
+            own = _hooks.class_for_descriptor(prototype.getDescriptorForType() if is_message else prototype)
             return cast(_Builder, own.newBuilder(prototype if is_message else None))
         builder: _Builder = cls._type.new_builder()
         return builder if prototype is None else builder._merge_own(prototype)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import dynmsg
+from dynmsg import _hooks
 from dynmsg._messages.storage.core import MessageType
 from dynmsg._messages.views.holders import AnyView, WrapperView
 from dynmsg._messages.views.structs import ListValueView, StructView, ValueView
@@ -21,10 +21,7 @@ _WELL_KNOWN = {
 
 
 def find_view(message_type: MessageType) -> View | None:
-    """Types go by name, so a pack's views also serve another version of its schema that the user has loaded."""
     if message_type.well_known:
         return _WELL_KNOWN.get(message_type.well_known) or WrapperView()
-    for pack in dynmsg.packs().values():
-        if message_type.name.startswith(f"{pack.package}.") and (view := pack.view(message_type.name)):
-            return view if all(name in message_type.by_key for name in view.needs) else None
-    return None
+    view: View | None = _hooks.pack_view(message_type.name)
+    return view if view and all(name in message_type.by_key for name in view.needs) else None
