@@ -49,7 +49,7 @@ class Literal(NamedTuple):
     form: str  # word, string, binary or variable; yaml for the value of a statement
 
 
-class Step(NamedTuple):
+class PathStep(NamedTuple):
     """One step of a path. Its `kind` says what `argument` is.
 
     name: a str. number, unknown: an int. full_name: a str. descent: the member's own step.
@@ -66,7 +66,7 @@ class Test(NamedTuple):
 
     at: int
     subject: str  # What the steps start from: `@` for the place itself, `@key` or `@field`.
-    steps: tuple[Step, ...]
+    steps: tuple[PathStep, ...]
     operator: str | None
     literals: tuple[Literal, ...]
 
@@ -75,7 +75,7 @@ class Column(NamedTuple):
     at: int
     name: str
     subject: str  # As in a Test.
-    steps: tuple[Step, ...]
+    steps: tuple[PathStep, ...]
 
 
 class Logic(NamedTuple):
@@ -86,7 +86,7 @@ class Logic(NamedTuple):
 class Path(NamedTuple):
     source: str  # All the text that it came from, which may be a statement.
     text: str
-    steps: tuple[Step, ...]
+    steps: tuple[PathStep, ...]
 
     def error(self, at: int, reason: str, suggestion: str | None = None) -> PathError:
         return PathError(reason, source=self.source, column=at + 1, suggestion=suggestion)
@@ -140,7 +140,7 @@ def parse_path(source: str, variables: Variables = None, *, is_by_hand: bool = F
 def parse_condition(source: str, variables: Variables = None) -> Path:
     """Parse a condition alone, as the path that matches a message if the condition holds for it."""
     parser = _Parser(source, variables, is_by_hand=True)
-    step = Step(0, "condition", parser.condition())
+    step = PathStep(0, "condition", parser.condition())
     parser.end("'and', 'or' or the end of the condition")
     return Path(source, source, (step,))
 
@@ -176,7 +176,7 @@ def without_positions(part: object) -> object:
     return tuple(map(without_positions, part[1:] if hasattr(part, "at") else part))
 
 
-def column_name(steps: tuple[Step, ...], subject: str = "@") -> str:
+def column_name(steps: tuple[PathStep, ...], subject: str = "@") -> str:
     """Return the last field or key in some steps."""
     for _, kind, argument in reversed(steps):
         if kind == "descent":
@@ -253,7 +253,7 @@ class _Parser:
             raise self.expected("a path, which has a dot before a field's number" if is_number else "a path")
         return Path(self.source, self.source[start : self.at], steps)
 
-    def steps(self) -> tuple[Step, ...]:
+    def steps(self) -> tuple[PathStep, ...]:
         steps = [self.member()] if _FIRST.match(self.source, self.at) else []
         while self.source.startswith((".", "["), at := self.at):
             if steps and steps[-1].kind == "row":
@@ -261,12 +261,12 @@ class _Parser:
             if plain := self.match(_PLAIN_STEP):
                 name, index = plain.groups()
                 steps.append(
-                    Step(at + 1, "name", name) if name else Step(at + 1, "key", Literal(at + 1, index, "word"))
+                    PathStep(at + 1, "name", name) if name else PathStep(at + 1, "key", Literal(at + 1, index, "word"))
                 )
             elif self.accept(".."):
                 if self.source.startswith("{", self.at):
                     raise self.expected("a field's name, '*' or a type in parentheses")
-                steps.append(Step(at, "descent", self.member()))
+                steps.append(PathStep(at, "descent", self.member()))
             elif self.accept("["):
                 steps.append(self.selector())
             elif self.accept(".") and (steps or re.match(r"[\w(?{]|\*(?!=)", self.source[self.at : self.at + 1])):
@@ -276,22 +276,22 @@ class _Parser:
                 raise self.error(f"the path is past the limit of {MAX_STEPS} steps", at)
         return tuple(steps)
 
-    def member(self) -> Step:
+    def member(self) -> PathStep:
         at = self.at
         if name := self.match(_NAME):
-            return Step(at, "name", name[0])
+            return PathStep(at, "name", name[0])
         if self.accept("*"):
-            return Step(at, "fields", None)
+            return PathStep(at, "fields", None)
         if self.accept("{"):
-            return Step(at, "row", self.columns())
+            return PathStep(at, "row", self.columns())
         if self.accept("("):
             if not (name := self.take(_FULL_NAME)):
                 raise self.expected("the full name of a type or an extension")
             self.close(")")
-            return Step(name.start(), "full_name", name[1])
+            return PathStep(name.start(), "full_name", name[1])
         kind = "unknown" if self.accept("?") else "number"
         if number := self.match(_NUMBER):
-            return Step(at, kind, int(number[0]))
+            return PathStep(at, kind, int(number[0]))
         raise self.expected("a field's name or number, or a full name in parentheses")
 
     def columns(self) -> tuple[Column, ...]:
@@ -320,7 +320,7 @@ class _Parser:
         subject, steps = self.subject()
         return Column(at, column_name(steps, subject) if name is None else name, subject, steps)
 
-    def subject(self) -> tuple[str, tuple[Step, ...]]:
+    def subject(self) -> tuple[str, tuple[PathStep, ...]]:
         """Read the path of a test or a column."""
         at, subject = self.at, word[0] if (word := self.match(_SUBJECT)) else "@"
         if not word and self.accept("@") and _FIRST.match(self.source, self.at):
@@ -330,17 +330,17 @@ class _Parser:
             raise self.expected("a path or '@'")
         return subject, steps
 
-    def selector(self) -> Step:
+    def selector(self) -> PathStep:
         self.skip()
         at = self.at
         if self.accept("*"):
-            step = Step(at, "all", None)
+            step = PathStep(at, "all", None)
         elif bounds := self.match(_SLICE):
-            step = Step(at, "slice", slice(*(None if bound is None else int(bound) for bound in bounds.groups())))
+            step = PathStep(at, "slice", slice(*(None if bound is None else int(bound) for bound in bounds.groups())))
         elif _KEY_WORD.match(self.source, at) or self.source.startswith(('"', "'", "$"), at):
-            step = Step(at, "key", self.literal())
+            step = PathStep(at, "key", self.literal())
         elif re.match(r"[A-Za-z_.(@\[]", self.source[at : at + 1]):
-            step = Step(at, "condition", self.condition())
+            step = PathStep(at, "condition", self.condition())
             self.close("]", "a comparison, 'and', 'or' or ")
             return step
         else:

@@ -15,7 +15,7 @@ from dynmsg._paths.query.binding import Binding
 from dynmsg._paths.query.rows import RowSlot
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import ListSlot, Slot
-from dynmsg._paths.syntax import Column, Path, Step, column_name
+from dynmsg._paths.syntax import Column, Path, PathStep, column_name
 from dynmsg._tables.cells import OPEN, TIMES, Kind, Typed, common_kind, list_cell, typed
 from dynmsg._tables.wire_columns import Scanner, scanner_for
 
@@ -142,15 +142,17 @@ def _with_row(path: Path, dataset: Dataset) -> Binding:
     end, slots, steps = len(path.source), binding.declared_slots, list(path.steps)
     view = slots[0].message_type and slots[0].message_type.view
     if view and view.whole and len(slots) == 1:
-        return _with_row(path._replace(steps=(*steps, Step(end, "name", view.whole))), dataset)
+        return _with_row(path._replace(steps=(*steps, PathStep(end, "name", view.whole))), dataset)
     if all(isinstance(slot, ListSlot) for slot in slots):
-        steps.append(Step(end, "all", None))
+        steps.append(PathStep(end, "all", None))
         slots = [slot.element for slot in slots if isinstance(slot, ListSlot)]
     only = slots[0].message_type if len({slot.message_type for slot in slots}) == 1 else None
     columns = [Column(end, column_name(path.steps), "@", ())]
     if only and only.fields and not only.view:
-        columns = [Column(end, field.key, "@", (Step(end + field.number, "name", field.key),)) for field in only.fields]
-    steps.append(Step(end, "row", tuple(columns)))
+        columns = [
+            Column(end, field.key, "@", (PathStep(end + field.number, "name", field.key),)) for field in only.fields
+        ]
+    steps.append(PathStep(end, "row", tuple(columns)))
     return bound(path._replace(steps=tuple(steps)), type_of(dataset.type), schemas=dataset.schemas)
 
 

@@ -17,7 +17,7 @@ from dynmsg._paths.query.binding import WIDE
 from dynmsg._paths.query.rows import plain_value
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import ListSlot, RepeatedSlot, Slot, Stored, UnknownsSlot
-from dynmsg._paths.syntax import Step, without_positions
+from dynmsg._paths.syntax import PathStep, without_positions
 from dynmsg._paths.unknown.forms import Unfitted, fitted, refuse_one_for_several, refuse_other_kind
 from dynmsg._paths.unknown.readings import UnknownValue
 from dynmsg._paths.workspace import Address, Workspace
@@ -135,7 +135,7 @@ def _detach(place: Place) -> None:
         outer.attached = None
 
 
-def _shared_steps(one: tuple[Step, ...], other: tuple[Step, ...]) -> int:
+def _shared_steps(one: tuple[PathStep, ...], other: tuple[PathStep, ...]) -> int:
     """Count the steps up to the last wide one with which both paths start."""
     count = 0
     for index, (left, right) in enumerate(zip(one, other, strict=False)):

@@ -30,7 +30,7 @@ from dynmsg._paths.slots import (
     UnknownsSlot,
     slot_of,
 )
-from dynmsg._paths.syntax import Literal, Path, Step, unescaped
+from dynmsg._paths.syntax import Literal, Path, PathStep, unescaped
 from dynmsg._paths.values import Text
 from dynmsg._paths.workspace import Address, Draft
 from dynmsg._schema.schema import Schema
@@ -116,7 +116,7 @@ class Binding:
         except RecursionError:
             raise self.path.error(0, "the path and the message are nested too deeply together") from None
 
-    def inner(self, steps: tuple[Step, ...], slot: Slot, purpose: str) -> Binding:
+    def inner(self, steps: tuple[PathStep, ...], slot: Slot, purpose: str) -> Binding:
         """Bind a path that starts further down, such as that of a test or a column."""
         key = steps[0].at if steps else None, len(steps), slot, purpose
         if isinstance(known := self._tests.get(key), Binding):
@@ -164,7 +164,7 @@ class Binding:
         self.may_repeat = True
         return walks.IntoElements(slot, rest, part)
 
-    def _row(self, step: Step, slot: Slot) -> Walk:
+    def _row(self, step: PathStep, slot: Slot) -> Walk:
         from dynmsg._paths.query import rows
 
         if self.purpose != READ:
@@ -182,7 +182,7 @@ class Binding:
         """Say whether a step writes to a single place, so that it is an error if that cannot be made."""
         return self.writes and index < self._first_wide
 
-    def _descent(self, index: int, step: Step, slot: Slot) -> Walk:
+    def _descent(self, index: int, step: PathStep, slot: Slot) -> Walk:
         self.may_repeat = True
         if isinstance(slot, UnknownsSlot):
             return walks.IntoElements(slot, self.bind(index, slot.element))
@@ -201,7 +201,7 @@ class Binding:
         search_unlikely(self.path, place, number)
         return [(place, descent)]
 
-    def _member(self, index: int, step: Step, slot: Slot) -> Walk:
+    def _member(self, index: int, step: PathStep, slot: Slot) -> Walk:
         message_type = slot.message_type
         if isinstance(slot, UnknownSlot) and step.kind == "number":
             return self._unknown(index, step)
@@ -253,7 +253,7 @@ class Binding:
         even_unset = has_default or not field.has_presence
         return walks.IntoField(field, slot, rest, even_unset=even_unset, may_create=self.may_create(index))
 
-    def _unknown(self, index: int, step: Step) -> Walk:
+    def _unknown(self, index: int, step: PathStep) -> Walk:
         if not FIELD_NUMBERS.low <= step.argument <= FIELD_NUMBERS.high:
             raise self.path.error(step.at, f"a field's number is from {FIELD_NUMBERS.low} to {FIELD_NUMBERS.high}")
         slot, may_create = UnknownsSlot(), self.may_create(index) and self.steps[index].kind != "descent"
@@ -262,7 +262,7 @@ class Binding:
             step.argument, slot, self.bind(index + 1, slot), may_create=may_create, goes_on=goes_on
         )
 
-    def selector(self, index: int, step: Step, slot: Slot) -> Walk:
+    def selector(self, index: int, step: PathStep, slot: Slot) -> Walk:
         if not isinstance(slot, CollectionSlot):
             if (
                 slot.message_type
@@ -283,12 +283,12 @@ class Binding:
             raise self.path.error(step.at, f"{_subject(slot)} is a map, which has keys and no positions")
         return self._elements(slot, rest, step.argument if step.kind == "slice" else None)
 
-    def only_if(self, index: int, step: Step, slot: Slot) -> Walk:
+    def only_if(self, index: int, step: PathStep, slot: Slot) -> Walk:
         """Bind a condition on a single value."""
         rest = self.bind(index + 1, slot)
         return walks.OnlyIf(conditions.bind(self, step.argument, slot, slot), rest)
 
-    def _no_members(self, step: Step, slot: Slot) -> PathError:
+    def _no_members(self, step: PathStep, slot: Slot) -> PathError:
         reason = f"{_subject(slot)} is {slot}"
         if not isinstance(slot, RepeatedSlot):
             ending = " with no schema" if isinstance(slot, UnknownSlot) else ", which has no fields"
@@ -297,7 +297,7 @@ class Binding:
         reason += f": choose {'keys' if slot.field.is_map else 'elements'} first"
         return self.path.error(step.at, reason, slot.field.key + selector if step.kind == "name" else None)
 
-    def _no_such_member(self, step: Step, message_type: MessageType) -> PathError:
+    def _no_such_member(self, step: PathStep, message_type: MessageType) -> PathError:
         if message_type.is_schemaless:
             return self.path.error(step.at, "without a schema there are no names: give a field's number, as in .1.2")
         fields = all_fields(message_type.descriptor)

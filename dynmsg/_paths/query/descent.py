@@ -19,7 +19,7 @@ from dynmsg._paths.query.misses import quietly as quietly
 from dynmsg._paths.query.type_names import type_named
 from dynmsg._paths.query.walks import Found, Walk
 from dynmsg._paths.slots import MessageSlot, Slot, slot_of
-from dynmsg._paths.syntax import Path, Step
+from dynmsg._paths.syntax import Path, PathStep
 from dynmsg._wire.wire import MAX_DEPTH
 
 Bind = Callable[[Slot], Walk]
@@ -68,7 +68,7 @@ class Descent(Walk):
     ) -> None:
         self.path, self.index, self.start = path, index, start
         self.inner_first, self.warned = inner_first, warned
-        self.step: Step = path.steps[index].argument
+        self.step: PathStep = path.steps[index].argument
         self.follows_another = any(step.kind == "descent" for step in path.steps[:index])
         self.bind = bind_member
         if self.step.kind == "full_name":

@@ -16,7 +16,7 @@ from dynmsg._paths.query.type_names import type_named
 from dynmsg._paths.query.walks import Drafts, Walk
 from dynmsg._paths.slots import CollectionSlot, MessageSlot, PlainSlot, RepeatedSlot, Slot, UnknownSlot, slot_of
 from dynmsg._paths.stand_ins import stand_in_type
-from dynmsg._paths.syntax import Logic, Step, Test
+from dynmsg._paths.syntax import Logic, PathStep, Test
 from dynmsg._wire.wire import LENGTH
 
 _Next = Iterator[tuple[Place, Walk]]
@@ -102,7 +102,7 @@ def _computed(binder: Binder, index: int, name: str, computed: Computed) -> Walk
     return walks.Onward(inside)
 
 
-def selector(binder: Binder, index: int, step: Step, slot: Slot) -> Walk | None:
+def selector(binder: Binder, index: int, step: PathStep, slot: Slot) -> Walk | None:
     """Bind a step in brackets to the map or the list that a message stands for. Return None if it stands for none."""
     owner = slot.message_type
     if not (owner and owner.well_known and (owner.view.to_map or owner.view.to_list)):
@@ -136,7 +136,7 @@ def _names_a_field(condition: Test | Logic, owner: MessageType) -> bool:
     return owner.find(argument) is not None if kind == "name" else kind not in ("key", "all", "slice")
 
 
-def packed(binder: Binder, index: int, step: Step, slot: Slot) -> Walk:
+def packed(binder: Binder, index: int, step: PathStep, slot: Slot) -> Walk:
     """Bind `.(Type)` after bytes or an unknown value."""
     content = MessageSlot(type_named(binder.path, step, binder.root, binder.schemas))
     rest, name = binder.bind(index + 1, content), content.message_type.name

@@ -13,7 +13,7 @@ from dynmsg._paths.query.binder import READ, Binder
 from dynmsg._paths.query.declared import declaration_place, declaration_slot
 from dynmsg._paths.slots import RepeatedSlot, ScalarSlot, Slot, Stored, UnknownSlot
 from dynmsg._paths.stand_ins import stand_in_type
-from dynmsg._paths.syntax import Column, Step
+from dynmsg._paths.syntax import Column, PathStep
 
 
 class BoundColumn(NamedTuple):
@@ -61,7 +61,7 @@ class Row(Place):
         return self.slot.spelling or ""
 
 
-def bind(binder: Binder, step: Step, slot: Slot) -> tuple[RowSlot, walks.Walk]:
+def bind(binder: Binder, step: PathStep, slot: Slot) -> tuple[RowSlot, walks.Walk]:
     columns = [_column(binder, column, slot) for column in step.argument]
     row_slot, end = RowSlot(columns, "." + binder.path.source[step.at :].rstrip()), walks.Walk()
 
@@ -86,5 +86,5 @@ def _column(binder: Binder, column: Column, slot: Slot) -> BoundColumn:
     inner = binder.inner(column.steps, slot, READ)
     view = inner.slots[0].message_type and inner.slots[0].message_type.view
     if len(inner.slots) == 1 and view and view.whole:
-        inner = binder.inner((*column.steps, Step(column.at, "name", view.whole)), slot, READ)
+        inner = binder.inner((*column.steps, PathStep(column.at, "name", view.whole)), slot, READ)
     return BoundColumn(column.name, inner.slots, inner.may_repeat, inner.below, inner)

@@ -15,7 +15,7 @@ from dynmsg._paths.query.binding import Binding
 from dynmsg._paths.query.matches import Match, matches_at
 from dynmsg._paths.query.misses import quietly
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot
-from dynmsg._paths.syntax import Path, Step, Variables, parse_path
+from dynmsg._paths.syntax import Path, PathStep, Variables, parse_path
 from dynmsg._schema.schema import Schema
 
 
@@ -78,7 +78,7 @@ def no_match(path: Path, message: State | None = None, schemas: Sequence[Schema]
     return NoMatchError(reason, path=path.text)
 
 
-def _why(step: Step, place: Place) -> str:
+def _why(step: PathStep, place: Place) -> str:
     """Say why a step leads nowhere from a place."""
     where = "the message" if place.parent is None else place.path()
     if step.kind == "descent" and step.argument.kind == "name" and place.slot.message_type:

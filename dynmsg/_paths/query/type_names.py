@@ -7,11 +7,11 @@ from itertools import chain
 
 from dynmsg._errors import NotFoundError, brief
 from dynmsg._messages.interface import MessageType, type_of
-from dynmsg._paths.syntax import Path, Step
+from dynmsg._paths.syntax import Path, PathStep
 from dynmsg._schema.schema import Schema, schema_of
 
 
-def type_named(path: Path, step: Step, beside: MessageType, others: Iterable[Schema] = ()) -> MessageType:
+def type_named(path: Path, step: PathStep, beside: MessageType, others: Iterable[Schema] = ()) -> MessageType:
     """Return the type with a full or a unique short name: in the schema of another type, or else in one of `others`."""
     suggestion = None
     for schema in chain([schema_of(beside.message_class)], others):
