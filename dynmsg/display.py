@@ -24,7 +24,19 @@ def columns(rows: Sequence[Sequence[str]], roles: Sequence[str]) -> Iterator[Lin
         yield list(zip(padded, roles, strict=False))
 
 
+def escaped(text: str, *, keep: str = "") -> str:
+    """Write the characters that do not print as Python's escapes, except for those in `keep`."""
+    rest = text
+    for character in keep:
+        rest = rest.replace(character, "")
+    if rest.isprintable():
+        return text
+    escapes = {ord(character): ascii(character)[1:-1] for character in set(rest) if not character.isprintable()}
+    return text.translate(escapes)
+
+
 def one_line(text: str) -> str:
+    """Return a name as it is, or as a Python literal if it has a character that does not print."""
     return text if text.isprintable() else ascii(text)
 
 

@@ -106,7 +106,7 @@ def _rewritten(source, new, **options):
 
 def _texts_like(source, raw, place):
     """Yield the statement at a place, and those that cannot be told from it: equal elements on the way."""
-    parser, model = text_in.Parser(source), model_of(type(raw))
+    parser, model = text_in.TextParser(source), model_of(type(raw))
     statements = parser.statements_at(model, 0, 0)
 
     def value_of(field, item):

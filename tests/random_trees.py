@@ -6,7 +6,7 @@ import warnings
 from collections import Counter
 
 from dynmsg._formats.json import json_in
-from dynmsg._formats.layout import json_layout, yaml_layout
+from dynmsg._formats.layout.trees import json_layout, yaml_layout
 from dynmsg._formats.protojson.tree_out import Writer
 from dynmsg._formats.style import Style
 from dynmsg._formats.text import text_out

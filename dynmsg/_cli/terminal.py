@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, BinaryIO, cast
 
 import click
 
-from dynmsg.display import Line
+from dynmsg.display import Line, escaped
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -67,9 +67,7 @@ def is_unicode() -> bool:
 
 def safe(text: str) -> str:
     """Escape all that a terminal would act on or hide, but for line ends and tabs."""
-    if text.replace("\n", "").isprintable():
-        return text
-    return "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text)
+    return escaped(text, keep="\n\t")
 
 
 def _print(lines: Iterable[Line], stream: IO[str]) -> None:

@@ -12,7 +12,7 @@ from typing import Any, Literal, cast
 
 from google.protobuf.message import DecodeError
 
-from dynmsg._descriptors import dialects, engine, redaction
+from dynmsg._descriptors import dialects, engine
 from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, Raw, RawValue
 from dynmsg._descriptors.well_known_types import packed_descriptor, well_known_name
 from dynmsg._errors import ParseError, brief, nearest
@@ -255,7 +255,11 @@ class TypeModel:
 
     @lazy
     def may_hold_secrets(self) -> bool:
-        return redaction.may_hold_secrets(self)
+        """Whether the type can have a field marked `debug_redact` at some depth, which it can inside any Any."""
+        types = engine.reachable(self.descriptor)
+        if "google.protobuf.Any" in types:
+            return True
+        return any(field.GetOptions().debug_redact for holder in types.values() for field in engine.all_fields(holder))
 
     @lazy
     def reserved_names(self) -> frozenset[str]:
@@ -266,6 +270,13 @@ class TypeModel:
         """Return the field or extension that a parser gives this tag to, or None if it becomes an unknown field."""
         descriptor = engine.field_for(self.descriptor, number, wire_type)
         return None if descriptor is None else self.by_descriptor[descriptor]
+
+    def field_for_key(self, key: str, is_json: bool) -> FieldModel | None:
+        """Return the field or extension that a key of JSON or of YAML names."""
+        by_key = self.by_json_key if is_json else self.by_yaml_key
+        if key in by_key:
+            return by_key[key]
+        return self.extension(key[1:-1]) if key.startswith("[") else None
 
     def extension(self, name: str) -> FieldModel | None:
         """Find an extension of this type by its full name."""

@@ -2,25 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from dynmsg._descriptors.engine import all_fields, reachable
+from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._errors import Error
-
-if TYPE_CHECKING:
-    from dynmsg._descriptors.model import FieldModel, TypeModel
 
 REDACTED = "[REDACTED]"
 
 _E = TypeVar("_E", bound=Error)
-
-
-def may_hold_secrets(model: TypeModel) -> bool:
-    """Say whether a type can have a redacted field at some depth, which it can inside any Any."""
-    types = reachable(model.descriptor)
-    if "google.protobuf.Any" in types:
-        return True
-    return any(field.GetOptions().debug_redact for holder in types.values() for field in all_fields(holder))
 
 
 def may_pack_secrets(holder: TypeModel, type_url: str | bytes) -> bool:

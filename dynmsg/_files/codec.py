@@ -44,7 +44,7 @@ def windows_path(data: bytes | str, format: Format) -> ParseError | None:
     """Return a remark on a Windows path that escapes have changed, in a message or a record that has parsed."""
     if not format.is_text or not ("\\" in data if isinstance(data, str) else b"\\" in data):
         return None
-    from dynmsg._formats import windows_paths
+    from dynmsg._formats.faults import windows_paths
 
     return windows_paths.find(data if isinstance(data, str) else text_of(data), format.syntax.name)
 

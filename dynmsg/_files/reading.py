@@ -44,7 +44,7 @@ from dynmsg.display import counted
 
 if TYPE_CHECKING:
     from dynmsg._files.wrapping import Spelling, Wrapping
-    from dynmsg._formats.altered_values import AlterationSearch
+    from dynmsg._formats.faults.altered_values import AlterationSearch
 
 
 def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, partial: bool) -> Message:
@@ -242,7 +242,7 @@ class Input:
         return None
 
     def _new_search(self) -> AlterationSearch:
-        from dynmsg._formats.altered_values import AlterationSearch
+        from dynmsg._formats.faults.altered_values import AlterationSearch
 
         model = type_of(self.message_class)
         self._search = AlterationSearch(model, model.name in self._named.conventions.likely_records, to_bytes)

@@ -129,13 +129,13 @@ _TEXT = Syntax(
     has_unknown_fields=True,
 )
 _JSON = Syntax(
-    "json", "_formats.json.json_in:parse", "_formats.json.json_out:printed", "_formats.layout.json_layout:rewrite"
+    "json", "_formats.json.json_in:parse", "_formats.json.json_out:printed", "_formats.layout.trees.json_layout:rewrite"
 )
 _YAML = Syntax(
     "yaml",
     "_formats.yaml.yaml_format:parse",
     "_formats.yaml.yaml_format:printed",
-    "_formats.layout.yaml_layout:rewrite",
+    "_formats.layout.trees.yaml_layout:rewrite",
 )
 
 BINARY = Format("binary", "binary", "pb binpb bin protobin desc protoset onnx", _BINARY, stream_name="delimited")

@@ -16,6 +16,6 @@ def parse(data: bytes | memoryview, raw_class: type[Raw]) -> Raw:
     try:
         return raw_class.FromString(data)
     except (DecodeError, UnicodeDecodeError) as error:  # The second comes from the pure Python engine.
-        from dynmsg._formats.binary_faults import locate
+        from dynmsg._formats.faults.binary_faults import locate
 
         raise locate(memoryview(data), raw_class.DESCRIPTOR, error) from None

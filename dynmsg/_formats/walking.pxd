@@ -9,7 +9,7 @@ cdef object _KEY
 
 
 @cython.final
-cdef class Entry:
+cdef class WireEntry:
     cdef readonly object key
     cdef Py_ssize_t key_start, key_stop, start, stop
 
@@ -33,11 +33,11 @@ cdef class Walker:
     cdef Py_ssize_t value_end(self, int wire_type, bytes data, Py_ssize_t position) except -1
     @cython.locals(bits=cython.ulonglong)
     cdef number(self, FieldModel field, bytes data, Py_ssize_t start)
-    @cython.locals(entry=Entry, key_field=FieldModel, part=FieldModel, inner=Py_ssize_t, index=Py_ssize_t, end=Py_ssize_t)
+    @cython.locals(entry=WireEntry, key_field=FieldModel, part=FieldModel, inner=Py_ssize_t, index=Py_ssize_t, end=Py_ssize_t)
     cdef list entries(self, FieldModel field, bytes data, Py_ssize_t position, Py_ssize_t stop)
     @cython.locals(field=FieldModel)
     cdef bytes in_order(self, TypeModel model, bytes data, Py_ssize_t position, Py_ssize_t stop)
 
 
-@cython.locals(entry=Entry)
+@cython.locals(entry=WireEntry)
 cdef _key_at(list entries, Py_ssize_t index)

@@ -27,7 +27,7 @@ _SHORT_MAP = 8
 _BLOCK = 1 << 16  # Output is gathered in blocks of about this size, which stay in the processor's cache.
 
 
-class Entry:
+class WireEntry:
     """Where the key and the value of a map's entry lie. A string key is held as bytes, which sort as its text does."""
 
     __slots__ = ("key", "key_start", "key_stop", "start", "stop")
@@ -162,16 +162,16 @@ class Walker:
         bits = self.varint(data, start)
         return bits if bits < 0x8000_0000 and not field.is_zigzag else field.decode(bits)
 
-    def entries(self, field: FieldModel, data: bytes, position: int, stop: int) -> list[Entry]:
+    def entries(self, field: FieldModel, data: bytes, position: int, stop: int) -> list[WireEntry]:
         """Read a map's entries from the one just read, at `position`. Set `end` to the position after them.
 
         The engine keeps an entry that has unknown parts as an unknown field, so the result may be empty.
         """
-        entries: list[Entry] = []
+        entries: list[WireEntry] = []
         entry_type = field.inner()
         key_field = entry_type.entry_key
         while True:
-            entry = Entry.__new__(Entry)
+            entry = WireEntry.__new__(WireEntry)
             inner, end = self.start, self.end
             entry.key_start = entry.key_stop = entry.start = entry.stop = -1
             part = key_field
@@ -213,7 +213,7 @@ class Walker:
         return b"".join([data[start:end] for _, start, end in sorted(pieces)]) + data[position:stop]
 
 
-def _key_at(entries: list[Entry], index: int) -> Any:
+def _key_at(entries: list[WireEntry], index: int) -> Any:
     entry = entries[index]
     return entry.key
 

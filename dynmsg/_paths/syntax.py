@@ -388,7 +388,7 @@ class _Parser:
         if text[0] == "'" or "\\" not in text:
             return text[1:-1]
         if self.is_by_hand and not is_pattern and not _CONTROL_ESCAPES.isdisjoint(_escapes_in(text)):
-            from dynmsg._formats import windows_paths
+            from dynmsg._formats.faults import windows_paths
 
             if windows_paths.is_path(text[1:-1]):
                 raise self.error(windows_paths.REFUSAL, at)

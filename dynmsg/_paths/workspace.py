@@ -33,7 +33,7 @@ def is_newly_partial(old: Message, new: Message) -> bool:
 
 def refuse_if_altered(message_type: MessageType, data: bytes, path: Callable[[], str]) -> None:
     """Refuse to rewrite the message in some bytes, if parsing it has dropped or changed one of its values."""
-    from dynmsg._formats.altered_values import first_alteration
+    from dynmsg._formats.faults.altered_values import first_alteration
 
     if fault := first_alteration(message_type, data):
         reason = f"these bytes do not fit {message_type.name}, so rewriting them would change more than the edit"

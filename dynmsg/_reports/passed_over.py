@@ -5,10 +5,10 @@ from __future__ import annotations
 from contextlib import AbstractContextManager, nullcontext
 
 from dynmsg._documents.opening.input_files import InputFile
+from dynmsg._documents.opening.skipped_names import SkippedNameSearch
 from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.passes import Records
-from dynmsg._errors import Error, ParseError
-from dynmsg._files.codec import parser
+from dynmsg._errors import Error
 from dynmsg._files.reading import Input
 from dynmsg.display import counted
 
@@ -26,15 +26,13 @@ class SkippedNames:
 
         self.first: str | None = None
         self.digest = sha256()
-        self._opened = opened
+        self._search = SkippedNameSearch(opened)
         if opened.detection.format.is_text:
             opened.watch(self._look)
 
     def _look(self, text: str) -> None:
         self.digest.update(b"\xff")  # It parts the records, since UTF-8 has no such byte.
-        try:
-            parser(self._opened.message_class, self._opened.detection.format, False)(text)
-        except ParseError as error:
+        if error := self._search.error_in(text):
             self.first = self.first or error.reason
             self.digest.update(text.encode(errors="surrogatepass"))
 

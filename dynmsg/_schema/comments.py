@@ -9,6 +9,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._wire.scalar_types import text_of
+from dynmsg.display import escaped
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _PARTS = ("message_type", "nested_type", "enum_type", "field", "extension", "oneof_decl", "value", "service", "method")
@@ -27,7 +28,7 @@ def comments_of(proto: FileDescriptorProto) -> dict[str, str]:
 def _tidied(text: str | bytes) -> str:
     """Drop the indentation, and escape what a terminal would obey when `help` or a command shows the comment."""
     lines = textwrap.dedent(text_of(text).replace("\r\n", "\n")).strip()
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], lines)
+    return _CONTROLS.sub(lambda match: escaped(match[0]), lines)
 
 
 def _name_at(proto: FileDescriptorProto, path: list[int]) -> str | None:

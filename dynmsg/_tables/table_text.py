@@ -11,7 +11,7 @@ from typing import Any
 from dynmsg._errors import Remedy, warn
 from dynmsg._tables.batches import Batch
 from dynmsg._tables.cells import NUMBERS, TIMES, Kind, Spell, base64_of, jsonable, spelled_for_json
-from dynmsg.display import counted
+from dynmsg.display import counted, escaped
 
 _WIDEST = 60
 # What a spreadsheet takes for a formula. Some skip spaces first, and some take the signs of full width too.
@@ -95,7 +95,7 @@ def count_lines(batches: Iterator[Batch], spell: Spell) -> Iterator[str]:
     """Yield each value after its count, as `uniq -c` does."""
     for batch in batches:
         yield "".join(
-            f"{count:7} {_escaped(cell_text(kind, value, spell))}\n" for (_, kind), (count, value) in batch.rows()
+            f"{count:7} {escaped(cell_text(kind, value, spell))}\n" for (_, kind), (count, value) in batch.rows()
         )
 
 
@@ -105,13 +105,13 @@ def aligned(names: list[str], batches: Iterator[Batch], spell: Spell, *, cuts: b
     is_cut = False
     for batch in batches:
         columns = [
-            [_escaped(cell_text(kind, value, spell)) for kind, value in zip(kinds, values, strict=True)]
+            [escaped(cell_text(kind, value, spell)) for kind, value in zip(kinds, values, strict=True)]
             for kinds, values in zip(batch.kinds, batch.values, strict=True)
         ]
         if cuts and any(len(text) > _WIDEST for column in columns for text in column):
             columns, is_cut = [list(map(_cut, column)) for column in columns], True
         if not widths:
-            columns = [[_escaped(name), *column] for name, column in zip(names, columns, strict=True)]
+            columns = [[escaped(name), *column] for name, column in zip(names, columns, strict=True)]
             widths = [max(_width(text[:_WIDEST]) for text in column) for column in columns]
             are_numbers = [all(kind is None or kind in NUMBERS for kind in kinds) for kinds in batch.kinds]
         rows = ("  ".join(map(_padded, row, widths, are_numbers)).rstrip() for row in zip(*columns, strict=True))
@@ -122,12 +122,6 @@ def aligned(names: list[str], batches: Iterator[Batch], spell: Spell, *, cuts: b
 
 def _cut(text: str) -> str:
     return text if len(text) <= _WIDEST else text[: _WIDEST - 3] + "..."
-
-
-def _escaped(text: str) -> str:
-    if text.isprintable():
-        return text
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def _width(text: str) -> int:

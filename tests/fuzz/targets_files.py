@@ -19,7 +19,7 @@ import dynmsg
 from dynmsg._files.skeleton import skeleton_of
 from dynmsg._files.tables import COMPRESSIONS, FORMATS, stream_formats
 from dynmsg._files.writing import write_to
-from dynmsg._formats.altered_values import first_alteration
+from dynmsg._formats.faults.altered_values import first_alteration
 from dynmsg._messages.interface import type_of, wrap
 from dynmsg._wire import file_changes, kept_file
 

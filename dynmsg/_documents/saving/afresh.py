@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dynmsg._descriptors.engine import proto_of
+from dynmsg._documents.opening.skipped_names import SkippedNameSearch
 from dynmsg._errors import ParseError, brief
-from dynmsg._files.codec import parser
 from dynmsg._files.framing.frames import Frame
 from dynmsg._files.reading import Input
 from dynmsg._files.tables import TEXT, YAML
@@ -47,13 +47,13 @@ def _refuse_comments(opened: Input) -> None:
 
 def _refuse_reserved_names(opened: Input, text: str, ignore_unknown: bool) -> None:
     """The text format skips the names that a schema reserves, even without being asked to."""
-    from dynmsg._formats.text.text_in import Parser
+    from dynmsg._formats.text.text_in import TextParser
 
     model = type_of(opened.message_class)
     names = {name for descriptor in model.reachable.values() for name in proto_of(descriptor).reserved_name}
     if not any(re.search(rf"{re.escape(name)}\s*[:{{<#]", text) for name in names):
         return
-    text_parser = Parser(text, ignore_unknown)
+    text_parser = TextParser(text, ignore_unknown)
     try:
         text_parser.document(model)
     except ParseError:  # Reading reports the damage.
@@ -86,26 +86,10 @@ def _watch_yaml_comments(opened: Input) -> None:
 
 
 def _watch_skipped_names(opened: Input) -> None:
-    cls, format = opened.message_class, opened.detection.format
-    strictly, leniently = parser(cls, format, False), parser(cls, format, True)
-    is_found = False
-
-    def first_skipped(text: str) -> ParseError | None:
-        try:
-            strictly(text)
-            return None
-        except ParseError as error:
-            skipped = error
-        try:
-            leniently(text)
-        except ParseError:  # Reading reports the damage.
-            return None
-        return skipped
+    search = SkippedNameSearch(opened)
 
     def look(text: str) -> None:
-        nonlocal is_found
-        if not is_found and (skipped := first_skipped(text)):
-            is_found = True
+        if search.first is None and (skipped := search.error_in(text)):
             reason = f"what was skipped would be dropped: {skipped.reason}"
             instead = "give a schema that has it with {schema}"
             refuse_unless_allowed("unknown", reason, file=opened.name, path=skipped.path, instead=instead)

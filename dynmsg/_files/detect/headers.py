@@ -9,7 +9,7 @@ from dynmsg._errors import InvalidProtocolBufferException, ParseError, Remedy
 from dynmsg._files.detect import sniff
 from dynmsg._files.source import Source
 from dynmsg._files.tables import GRPC, TFRECORD
-from dynmsg._formats.other_files import identify
+from dynmsg._formats.faults.other_files import identify
 from dynmsg._wire.faults import WireFault
 from dynmsg._wire.wire import read_varint
 

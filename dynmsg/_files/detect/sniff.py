@@ -20,7 +20,7 @@ from dynmsg._files.tables import (
     Compression,
     Format,
 )
-from dynmsg._formats.other_files import identify
+from dynmsg._formats.faults.other_files import identify
 from dynmsg._wire.faults import Truncated, WireFault
 from dynmsg._wire.reader import spans
 

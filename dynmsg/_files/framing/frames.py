@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dynmsg._errors import ParseError
 from dynmsg._files.source import CHUNK, Source
-from dynmsg._formats.other_files import line_end_follows
+from dynmsg._formats.faults.other_files import line_end_follows
 from dynmsg._wire.faults import WireFault
 from dynmsg._wire.wire import MAX_SIZE
 

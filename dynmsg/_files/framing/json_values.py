@@ -13,7 +13,7 @@ from typing import Any
 from dynmsg._errors import ParseError, brief
 from dynmsg._files.framing.frames import BOM, Frame, Framing
 from dynmsg._files.source import CHUNK, Source
-from dynmsg._formats.other_files import json_mistake
+from dynmsg._formats.faults.other_files import json_mistake
 
 # All up to the next bracket that is not in a string, or up to a string that the data ends in.
 _TO_BRACKET: Any = re.compile(rb'[^"{}\[\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"{}\[\]]*)*', re.DOTALL)

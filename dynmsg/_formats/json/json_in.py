@@ -11,8 +11,8 @@ from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import line_and_column
 from dynmsg._descriptors.model import model_of
 from dynmsg._errors import ParseError, Remedy, brief, located
+from dynmsg._formats.faults.other_files import json_mistake
 from dynmsg._formats.json.json_pieces import LARGE, PieceReader
-from dynmsg._formats.other_files import json_mistake
 from dynmsg._formats.protojson.tree import Invalid, Node, Number
 from dynmsg._formats.protojson.tree_in import Reader
 from dynmsg._wire.wire import TOO_DEEP

@@ -10,7 +10,7 @@ cdef Py_ssize_t _BASE64_BLOCK
 
 
 @cython.final
-cdef class _Printer(MappingWalker):
+cdef class _JsonPrinter(MappingWalker):
     cdef bint _compact, _is_first
     cdef bytes _colon
     cdef Py_ssize_t _level

@@ -23,14 +23,14 @@ _SEPARATORS = [b"," + each for each in _BREAKS]
 
 def printed(raw: Raw, *, style: Style = USUAL) -> tuple[bytes, bool]:
     """Print a message, and say whether unknown fields were left out."""
-    model, printer = model_of(type(raw)), _Printer(style)
+    model, printer = model_of(type(raw)), _JsonPrinter(style)
     data = model.serialize(raw, deterministic=False)
     printer.message(model, data, 0, len(data), 0)
     printer.out += b"\n"
     return printer.output(), printer.has_unknown
 
 
-class _Printer(MappingWalker):
+class _JsonPrinter(MappingWalker):
     def __init__(self, style: Style) -> None:
         MappingWalker.__init__(self, True, style)
         self._compact = style.compact

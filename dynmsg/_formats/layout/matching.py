@@ -13,7 +13,7 @@ from typing import NamedTuple
 from dynmsg._descriptors.engine import PURE_PYTHON, Raw, RawValue
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._formats.alignment import Pairs, align, align_similar, gaps
-from dynmsg._formats.layout.trails import Guide, Loose, Move, Source, Trail, staying, step_of
+from dynmsg._formats.layout.trails import Guide, Loose, Move, MoveSource, Trail, staying, step_of
 from dynmsg._formats.text import text_out
 from dynmsg._wire.scalar_types import utf8_of
 
@@ -164,7 +164,7 @@ def _note_unpaired(
         return
     for i in known.keys() - pairs.keys():
         inner = guide.into(i, known[i])
-        guide.leftovers.moves[inner.new] = Move(Source(inner.old), inner.new, Trail("unknown", inner.trail.below))
+        guide.leftovers.moves[inner.new] = Move(MoveSource(inner.old), inner.new, Trail("unknown", inner.trail.below))
     gone = [i for i in range(len(old)) if i not in pairs and i not in known]
     taken = {*pairs.values(), *known.values()}
     note_leftovers(field, guide, ((i, old[i]) for i in gone), (pair for pair in enumerate(new) if pair[0] not in taken))

@@ -17,7 +17,7 @@ from dynmsg._errors import ParseError
 from dynmsg._formats.layout import matching
 from dynmsg._formats.layout.splicer import Splicer
 from dynmsg._formats.layout.spots import Spot, Spots, without_space
-from dynmsg._formats.layout.trails import Guide, Leftovers, Move, Source, Trail, moves_on
+from dynmsg._formats.layout.trails import Guide, Leftovers, Move, MoveSource, Trail, moves_on
 from dynmsg._losses import refuse_unless_allowed
 
 _V = TypeVar("_V")
@@ -142,7 +142,7 @@ def _equal_values(leftovers: Leftovers) -> Iterator[Move]:
         if gone[identity] == come[identity] == 1:
             del leftovers.come[target]
             leftovers.unexplained.discard(sources[identity])
-            yield Move(Source(sources[identity]), target, Trail())
+            yield Move(MoveSource(sources[identity]), target, Trail())
 
 
 def _transplants(

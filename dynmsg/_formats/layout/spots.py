@@ -12,10 +12,10 @@ from dynmsg._errors import ParseError
 from dynmsg._formats.any_content import content_field
 from dynmsg._formats.layout.splicer import Splicer
 from dynmsg._formats.layout.trails import CONTENT, Route, step_of
-from dynmsg._formats.layout.tree_editor import Editor, Entry
+from dynmsg._formats.layout.trees.tree_editor import Editor, Entry
 from dynmsg._formats.protojson import tree, tree_scalars
 from dynmsg._formats.protojson.tree_in import Reader
-from dynmsg._formats.text.text_in import Item, Parser
+from dynmsg._formats.text.text_in import Item, TextParser
 from dynmsg._formats.text.text_literals import comments_in
 
 _V = TypeVar("_V")
@@ -83,7 +83,7 @@ class TextValue(NamedTuple):
 class TextSpots(Spots[TextValue]):
     def __init__(self, source: str, model: TypeModel, ignore_unknown: bool) -> None:
         self.splicer = Splicer(source)
-        self._model, self._parser = model, Parser(source, ignore_unknown)
+        self._model, self._parser = model, TextParser(source, ignore_unknown)
         self._parts: dict[Route, dict[Route, Spot[TextValue]]] = {}  # By a message's route, and from there.
 
     def find(self, route: Route) -> Spot[TextValue] | None:
@@ -149,7 +149,7 @@ class TextSpots(Spots[TextValue]):
     def check_strictly(self, spot: Spot[TextValue]) -> None:
         if item := spot.value.item:
             model = spot.field.value_field.message_type
-            Parser(self.splicer.source).message_at(model, item.start, spot.value.depth + 1)
+            TextParser(self.splicer.source).message_at(model, item.start, spot.value.depth + 1)
 
 
 class TreeSpots(Spots[Entry]):

@@ -18,7 +18,7 @@ from dynmsg._formats.layout.splicer import Lines, Splicer
 from dynmsg._formats.layout.spots import TextSpots, TextValue
 from dynmsg._formats.layout.trails import Guide, Trail, step_of
 from dynmsg._formats.text import text_out
-from dynmsg._formats.text.text_in import Item, Parser, Statement
+from dynmsg._formats.text.text_in import Item, TextParser, TextStatement
 from dynmsg._formats.text.text_literals import as_multiline, scalar_tokens, skip_space
 
 _Added = dict[int, list[RawValue]]  # New values, by the index of the item that they follow; -1 is the start.
@@ -31,13 +31,13 @@ def rewrite(source: str, new: Raw, *, old: Raw = None, trail: Trail | None = Non
 
 class _TextRewriter(Rewriter[TextValue]):
     def parse(self, text: str) -> Raw:
-        return Parser(text, self.ignore_unknown).document(self.model)
+        return TextParser(text, self.ignore_unknown).document(self.model)
 
     def spots(self, text: str) -> TextSpots:
         return TextSpots(text, self.model, self.ignore_unknown)
 
     def edited(self, text: str, old: Raw, new: Raw, guide: Guide) -> str:
-        parser, splicer = Parser(text, self.ignore_unknown), Splicer(text)
+        parser, splicer = TextParser(text, self.ignore_unknown), Splicer(text)
         root = _Block(parser, splicer, self.keep_zeros, parser.statements_at(self.model, 0, 0), None, 0)
         root.update(self.model, old, new, guide)
         result = splicer.result()
@@ -54,10 +54,10 @@ class _TextRewriter(Rewriter[TextValue]):
 class _Block:
     """The statements of one message in the text. `item` is that message as a value, or None for the root."""
 
-    parser: Parser
+    parser: TextParser
     splicer: Splicer
     keep_zeros: bool
-    statements: list[Statement]
+    statements: list[TextStatement]
     item: Item | None
     depth: int
     stands_alone: bool = True  # Whether the message begins a line.
@@ -66,7 +66,7 @@ class _Block:
         self.source = self.parser.source
         self.deleted: set[int] = set()
         # Each new statement: the index of the one it follows (None for a new field), and a sibling to look like.
-        self.added: list[tuple[int | None, FieldModel, RawValue, Statement | None]] = []
+        self.added: list[tuple[int | None, FieldModel, RawValue, TextStatement | None]] = []
 
     def update(self, model: TypeModel, old: Raw, new: Raw, guide: Guide) -> None:
         expand = not any(statement.field and not statement.field.packed_url for statement in self.statements)
@@ -159,13 +159,13 @@ class _Block:
         if statement.end > statement.value_end:
             self.splicer.delete(statement.end - 1, statement.end)
 
-    def _has_comment(self, statement: Statement) -> bool:
+    def _has_comment(self, statement: TextStatement) -> bool:
         """Say whether a list has a comment between its items."""
         starts = [statement.start, *(item.end for item in statement.items)]
         ends = [*(item.start for item in statement.items), statement.value_end]
         return any("#" in self.source[start:end] for start, end in zip(starts, ends, strict=True))
 
-    def _edit_list(self, field: FieldModel, statement: Statement, stays: list[int], following: _Added) -> None:
+    def _edit_list(self, field: FieldModel, statement: TextStatement, stays: list[int], following: _Added) -> None:
         splicer, items = self.splicer, statement.items
         last = stays[-1] if stays else -1
         indent = self._indent_among([item.start for item in items], statement.value_start)
@@ -234,7 +234,7 @@ class _Block:
         start = next(filter(self.splicer.starts_line, starts), None)
         return self.splicer.indent(opening) + self.splicer.unit if start is None else self.splicer.indent(start)
 
-    def _has_blank_lines(self, sibling: Statement, index: int) -> bool:
+    def _has_blank_lines(self, sibling: TextStatement, index: int) -> bool:
         """Say whether blank lines separate the statements of a field, near an index."""
         near = self.statements[max(index - 1, 0) : index + 2]
         siblings = [statement for statement in near if statement.field is sibling.field]
@@ -244,8 +244,8 @@ class _Block:
         self,
         field: FieldModel,
         value: RawValue,
-        sibling: Statement | None,
-        neighbour: Statement | None,
+        sibling: TextStatement | None,
+        neighbour: TextStatement | None,
         *,
         inline: bool,
     ) -> Lines:

@@ -23,7 +23,7 @@ CONTENT = 0  # The step from an Any to its content. No field has this number.
 Fate = Literal["edited", "merged", "replaced", "unknown"]
 
 
-class Source(NamedTuple):
+class MoveSource(NamedTuple):
     """Where a value was before a move or a copy. Only one of the same type can have the same text."""
 
     route: Route
@@ -46,7 +46,7 @@ class Trail:
     fate: Fate | None = None
     below: dict[Hashable, Trail] = field(default_factory=dict)
     origins: list[int | None] | None = None
-    source: Source | None = None
+    source: MoveSource | None = None
     parts: dict[Hashable, Trail] = field(default_factory=dict)
 
     def at(self, route: Route) -> Trail:
@@ -93,7 +93,7 @@ class Trail:
 class Move(NamedTuple):
     """A value whose text goes to `target`, a route in the new message. `trail` is what else became of it."""
 
-    source: Source
+    source: MoveSource
     target: Route
     trail: Trail
 
@@ -187,4 +187,4 @@ def moves_on(trail: Trail, old: Route = (), new: Route = ()) -> Iterator[Move]:
             if origin in stays or inner.source:
                 yield from moves_on(inner, (*old, origin), (*new, index))
             else:
-                yield Move(Source((*old, origin)), (*new, index), inner)
+                yield Move(MoveSource((*old, origin)), (*new, index), inner)

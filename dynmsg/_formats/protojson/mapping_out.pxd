@@ -1,7 +1,7 @@
 cimport cython
 
 from dynmsg._descriptors.model cimport FieldModel, TypeModel
-from dynmsg._formats.walking cimport Entry, Walker
+from dynmsg._formats.walking cimport WireEntry, Walker
 
 cdef int MAX_DEPTH
 
@@ -27,7 +27,7 @@ cdef class MappingWalker(Walker):
     cdef _default_fields(self, TypeModel model, int after, int before, int depth)
     @cython.locals(index=Py_ssize_t, start=Py_ssize_t, end=Py_ssize_t, position=Py_ssize_t, is_packed=bint)
     cdef Py_ssize_t _list(self, FieldModel field, bytes data, Py_ssize_t stop, int depth) except -1
-    @cython.locals(entry=Entry, value_field=FieldModel, has_bool_keys=bint)
+    @cython.locals(entry=WireEntry, value_field=FieldModel, has_bool_keys=bint)
     cdef _map(self, FieldModel field, list entries, bytes data, int depth)
     cdef whole_map(self, FieldModel field, bytes data)
     cdef value(self, FieldModel field, bytes data, Py_ssize_t start, Py_ssize_t stop, int depth)

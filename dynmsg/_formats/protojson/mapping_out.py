@@ -12,7 +12,7 @@ from dynmsg._formats.any_content import content_bytes, unpack
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node
 from dynmsg._formats.style import Style
-from dynmsg._formats.walking import NO_VALUE, Entry, Walker
+from dynmsg._formats.walking import NO_VALUE, Walker, WireEntry
 from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._wire.scalar_types import shortest_float32, utf8_of
 from dynmsg._wire.wire import MAX_DEPTH, MAX_FIELD_NUMBER, TOO_DEEP
@@ -142,7 +142,7 @@ class MappingWalker(Walker):
         self.close(False)
         return position
 
-    def _map(self, field: FieldModel, entries: list[Entry], data: bytes, depth: int) -> None:
+    def _map(self, field: FieldModel, entries: list[WireEntry], data: bytes, depth: int) -> None:
         if depth >= MAX_DEPTH and entries:
             raise EncodeError(TOO_DEEP)
         value_field, has_bool_keys = field.inner().entry_value, field.inner().entry_key.kind == "bool"

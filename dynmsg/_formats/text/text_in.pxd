@@ -15,13 +15,13 @@ cdef class Item:
 
 
 @cython.final
-cdef class Statement:
+cdef class TextStatement:
     cdef readonly object field, items
     cdef readonly Py_ssize_t start, value_start, value_end, end
 
 
 @cython.final
-cdef class Parser:
+cdef class TextParser:
     cdef readonly str source
     cdef bint ignore_unknown
     cdef bytearray _out

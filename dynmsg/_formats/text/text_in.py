@@ -33,7 +33,7 @@ class Item:
         object_primitives.untrack(self)
 
 
-class Statement:
+class TextStatement:
     """A name with its value, or with a list of values.
 
     Attributes:
@@ -55,10 +55,10 @@ class Statement:
 
 def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) -> Raw:
     """Parse a message, without checking required fields. `ignore_unknown` skips names that the schema lacks."""
-    return Parser(source, ignore_unknown).document(model_of(raw_class))
+    return TextParser(source, ignore_unknown).document(model_of(raw_class))
 
 
-class Parser:
+class TextParser:
     """A recursive descent over one text. Methods take the position of a token and return the one after what they read.
 
     Inside, an error's `offset` is its position in the text. A model or a field of None means "skip this".
@@ -87,9 +87,9 @@ class Parser:
 
     # These two are for a text that has parsed. `start` is a message's opening bracket; the root has none.
 
-    def statements_at(self, model: TypeModel, start: int, depth: int) -> list[Statement]:
+    def statements_at(self, model: TypeModel, start: int, depth: int) -> list[TextStatement]:
         """Return the statements of a message, without reading the messages inside it."""
-        statements: list[Statement] = []
+        statements: list[TextStatement] = []
         self._message(model, start if depth else int(self.source.startswith("\ufeff")), depth, statements)
         self._out = bytearray()
         return statements
@@ -103,7 +103,7 @@ class Parser:
         """Return a character, or NUL past the end."""
         return self.source[position] if position < len(self.source) else "\0"
 
-    def _message(self, model: TypeModel | None, start: int, depth: int, statements: list[Statement] | None) -> int:
+    def _message(self, model: TypeModel | None, start: int, depth: int, statements: list[TextStatement] | None) -> int:
         """Read the message that opens at `start`; at depth 0 it has no brackets."""
         if depth > MAX_DEPTH:
             raise ParseError(TOO_DEEP, offset=start)
@@ -226,7 +226,7 @@ class Parser:
         return name, position + 1
 
     def _statement(
-        self, field: FieldModel | None, start: int, after: int, depth: int, found: list[Statement] | None
+        self, field: FieldModel | None, start: int, after: int, depth: int, found: list[TextStatement] | None
     ) -> int:
         """Read what follows a name, which ends at `after`."""
         source = self.source
@@ -257,7 +257,7 @@ class Parser:
             raise self._unexpected("',' or ']'", position)
         end = self._separator(position + listed)
         if found is not None:
-            found.append(Statement(field, start, value_start, position + listed, end, items))
+            found.append(TextStatement(field, start, value_start, position + listed, end, items))
         return end
 
     def _value(self, field: FieldModel | None, start: int, colon: bool, depth: int, items: list[Item] | None) -> int:

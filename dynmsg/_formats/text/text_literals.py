@@ -17,7 +17,7 @@ _RARE_ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|[xX]([0-9a-fA-F]{1,2})|(u[0-9a-fA-
 _INTEGER = re.compile(r"-?(?:([1-9][0-9]*)|(0[0-7]*)|0[xX][0-9a-fA-F]+)")
 _FLOAT = re.compile(r"(-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?)f?|(-?(?:inf|infinity|nan))")
 _MULTILINE = re.compile(r"<<(\w{1,100})[ \t]*(\r?\n)", re.ASCII)  # TensorFlow's addition to the format.
-_STRING_OR_COMMENT = r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|#[^\r\n]*"""
+STRING_OR_COMMENT = r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|#[^\r\n]*"""
 _BOOLS = {"true": 1, "True": 1, "t": 1, "false": 0, "False": 0, "f": 0}
 
 NAME = re.compile(r"\w+", re.ASCII)
@@ -179,5 +179,5 @@ def _unescape(escape: re.Match[str]) -> bytes:
 
 def comments_in(source: str) -> list[str]:
     """Return the comments of a valid text, or of a part of one that starts and ends between tokens."""
-    matches = re.finditer(_STRING_OR_COMMENT, without_multiline(source))
+    matches = re.finditer(STRING_OR_COMMENT, without_multiline(source))
     return [match[0] for match in matches if match[0].startswith("#")]

@@ -2,7 +2,7 @@ cimport cython
 
 from dynmsg._compiled cimport byte_primitives
 from dynmsg._descriptors.model cimport FieldModel, TypeModel
-from dynmsg._formats.walking cimport Entry, Walker
+from dynmsg._formats.walking cimport WireEntry, Walker
 
 cdef bytes _ESCAPES
 cdef list _INDENTS
@@ -10,7 +10,7 @@ cdef int MAX_DEPTH
 
 
 @cython.final
-cdef class _Printer(Walker):
+cdef class _TextPrinter(Walker):
     cdef bint unknown_fields, sort_all
     cdef public bint redacts
     cdef int margin
@@ -20,7 +20,7 @@ cdef class _Printer(Walker):
     @cython.locals(indent=bytes)
     cdef _field(self, FieldModel field, bytes data, Py_ssize_t start, Py_ssize_t stop, int depth)
     cdef _packed(self, FieldModel field, bytes data, Py_ssize_t start, Py_ssize_t stop, int depth)
-    @cython.locals(entry=Entry, indent=bytes, key_field=FieldModel, value_field=FieldModel)
+    @cython.locals(entry=WireEntry, indent=bytes, key_field=FieldModel, value_field=FieldModel)
     cdef _map(self, FieldModel field, list entries, bytes data, int depth)
     @cython.locals(mark=Py_ssize_t, text=str)
     cpdef scalar(self, FieldModel field, bytes data, Py_ssize_t start, Py_ssize_t stop)

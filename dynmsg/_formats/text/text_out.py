@@ -10,7 +10,7 @@ from dynmsg._descriptors.redaction import REDACTED, may_pack_secrets
 from dynmsg._errors import EncodeError
 from dynmsg._formats.any_content import content_bytes, unpack
 from dynmsg._formats.text.text_literals import is_type_url
-from dynmsg._formats.walking import Entry, Walker, payload_of
+from dynmsg._formats.walking import Walker, WireEntry, payload_of
 from dynmsg._wire import wire
 from dynmsg._wire.scalar_types import shortest_float32, utf8_of
 from dynmsg._wire.unknown_sets import unknown_in
@@ -30,7 +30,7 @@ def printed(raw: Raw, *, unknown_fields: bool = False, sort_all: bool = False) -
 
     Raises EncodeError only for a message that is nested too deeply to be parsed in any format.
     """
-    model, printer = model_of(type(raw)), _Printer(unknown_fields, sort_all, 0)
+    model, printer = model_of(type(raw)), _TextPrinter(unknown_fields, sort_all, 0)
     data = model.serialize(raw, deterministic=False)
     printer.fields(model, data, 0, len(data), 0)
     return printer.output(), printer.has_unknown
@@ -43,7 +43,7 @@ def render(raw: Raw, *, unknown_fields: bool = False, sort_all: bool = False) ->
 
 def render_redacted(raw: Raw) -> str:
     """Print a message for a log: with its unknown fields, and without the values that are marked `debug_redact`."""
-    model, printer = model_of(type(raw)), _Printer(True, False, 0)
+    model, printer = model_of(type(raw)), _TextPrinter(True, False, 0)
     printer.redacts = True
     data = model.serialize(raw, deterministic=False)
     printer.fields(model, data, 0, len(data), 0)
@@ -54,7 +54,7 @@ def render_inside(field: FieldModel, value: RawValue, depth: int) -> str:
     """Print what stands between the brackets of one message, or of a map's pair. `depth` is that of its owner."""
     if depth >= MAX_DEPTH:
         raise EncodeError(TOO_DEEP)
-    data, printer = payload_of(field, value), _Printer(False, False, depth)
+    data, printer = payload_of(field, value), _TextPrinter(False, False, depth)
     printer.fields(field.message_type, data, 0, len(data), depth + 1)
     return printer.output().decode()
 
@@ -69,14 +69,14 @@ def render_unknown(data: bytes) -> str:
     fields = wire.split(data)
     if fields is None:
         raise EncodeError("the bytes are not a sequence of fields")
-    printer = _Printer(True, False, 0)
+    printer = _TextPrinter(True, False, 0)
     printer.unknown(fields, b"", _GUESSED_LEVELS)
     return printer.output().decode()
 
 
 def spell(field: FieldModel, value: RawValue) -> str:
     """Print one scalar."""
-    data, printer = payload_of(field, value), _Printer(False, False, 0)
+    data, printer = payload_of(field, value), _TextPrinter(False, False, 0)
     printer.scalar(field, data, 0, len(data))
     return printer.output().decode()
 
@@ -87,7 +87,7 @@ def expansion(model: TypeModel, raw: Raw, depth: int) -> tuple[FieldModel, Raw] 
     return found if found and "/" in raw.type_url and is_type_url(raw.type_url) else None
 
 
-class _Printer(Walker):
+class _TextPrinter(Walker):
     """A `depth` is that of the message whose fields are printed. At `margin`, they are not indented."""
 
     def __init__(self, unknown_fields: bool, sort_all: bool, margin: int) -> None:
@@ -152,7 +152,7 @@ class _Printer(Walker):
             start = end
             self.pause()
 
-    def _map(self, field: FieldModel, entries: list[Entry], data: bytes, depth: int) -> None:
+    def _map(self, field: FieldModel, entries: list[WireEntry], data: bytes, depth: int) -> None:
         if depth >= MAX_DEPTH:
             raise EncodeError(TOO_DEEP)
         indent, key_field, value_field = (

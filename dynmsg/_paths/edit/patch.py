@@ -109,7 +109,7 @@ class Patch(Displayed, Sequence[Change]):
         return self._yaml_of(_node_of)
 
     def _yaml_of(self, node_of: Callable[[Statement], Node]) -> str:
-        from dynmsg._formats import windows_paths
+        from dynmsg._formats.faults import windows_paths
         from dynmsg._formats.yaml import yaml_out
 
         header = {VERSION_KEY: VERSION} | ({"type": self._type_name} if self._type_name else {})

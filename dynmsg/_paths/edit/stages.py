@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from dynmsg._errors import collected_warnings
-from dynmsg._formats.layout.trails import CONTENT, Route, Source, Trail
+from dynmsg._formats.layout.trails import CONTENT, MoveSource, Route, Trail
 from dynmsg._messages.interface import Message, State, edited_fields, origins_of
 from dynmsg._paths.edit.applying import BoundStatement
 from dynmsg._paths.edit.copying import BoundCopy
@@ -154,7 +154,7 @@ def _note_transfer(trail: Trail, source: Place, target: Place, is_copy: bool) ->
     # A value that moves takes along the moves inside it.
     moved = Trail() if is_copy else trail.at(origin[:-1]).below.pop(origin[-1], Trail())
     is_same_type = source.field.value_field.type_name == target.field.value_field.type_name
-    moved.source = Source(origin, is_copy, is_same_type and type(source.slot) is type(target.slot))
+    moved.source = MoveSource(origin, is_copy, is_same_type and type(source.slot) is type(target.slot))
     keys: list[Hashable] = []
     if isinstance(source.slot, (ListSlot, MapSlot)):
         keys += source.value.keys() if isinstance(source.slot, MapSlot) else range(len(source.value))

@@ -162,7 +162,7 @@ def yaml_tree(source: str) -> tree.Node:
 
     if "\\" not in source:
         return yaml_in.load(source)
-    from dynmsg._formats import windows_paths
+    from dynmsg._formats.faults import windows_paths
 
     try:
         source = _with_whole_characters(source)

@@ -10,7 +10,7 @@ import json
 
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._formats.protojson import tree
-from dynmsg._formats.text.text_in import Parser
+from dynmsg._formats.text.text_in import TextParser
 from dynmsg._wire.faults import WireFault
 from dynmsg._wire.reader import spans
 from dynmsg._wire.wire import MAX_DEPTH
@@ -24,7 +24,7 @@ def written_in(source: str | bytes, syntax: str, model: TypeModel) -> tree.Node:
     if syntax == "json":
         return json.loads(source, object_pairs_hook=tree.Mapping, parse_int=tree.Number)
     if syntax == "text":
-        return _in_text(Parser(source), model, 0, 0)
+        return _in_text(TextParser(source), model, 0, 0)
     from dynmsg._formats.yaml import yaml_in
 
     return yaml_in.load(source)
@@ -39,7 +39,7 @@ def _as_content(model: TypeModel, written: tree.Node) -> tree.Node:
     return tree.Mapping(value=written) if model.well_known else written
 
 
-def _in_text(parser: Parser, model: TypeModel, start: int, depth: int) -> tree.Node:
+def _in_text(parser: TextParser, model: TypeModel, start: int, depth: int) -> tree.Node:
     if model.well_known not in ("", "Any"):
         return None
     written = tree.Mapping()

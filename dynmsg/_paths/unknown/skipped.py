@@ -9,15 +9,14 @@ from typing import NamedTuple
 from dynmsg._descriptors.model import TypeModel
 from dynmsg._formats.json import json_in
 from dynmsg._formats.protojson import tree
-from dynmsg._formats.text.text_in import Parser
-from dynmsg._formats.text.text_literals import without_multiline
+from dynmsg._formats.text.text_in import TextParser
+from dynmsg._formats.text.text_literals import STRING_OR_COMMENT, without_multiline
 
 Numbers = tuple[int, ...]
 
 ANY_NAME = "*"  # Stands for names that cannot be told.
 
-_STRING_OR_COMMENT = r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|#[^\r\n]*"""
-_TEXT_NAME = re.compile(rf"{_STRING_OR_COMMENT}|(\[[\w./]+\]|\w+)(?=(?:\s|#[^\r\n]*[\r\n])*[:{{<\[])|\w+")
+_TEXT_NAME = re.compile(rf"{STRING_OR_COMMENT}|(\[[\w./]+\]|\w+)(?=(?:\s|#[^\r\n]*[\r\n])*[:{{<\[])|\w+")
 
 
 class SkippedPart(NamedTuple):
@@ -37,7 +36,7 @@ def skipped_parts(text: str, syntax: str, model: TypeModel) -> Iterator[SkippedP
     """Yield what was skipped in a text, JSON or YAML that has parsed as a type."""
     text = text.removeprefix("\ufeff")
     if syntax == "text":
-        return _in_text(Parser(text, ignore_unknown=True), model, 0, 0, _Route())
+        return _in_text(TextParser(text, ignore_unknown=True), model, 0, 0, _Route())
     if syntax == "json":
         return _in_tree(json_in.value_at(text, len(text) - len(text.lstrip()))[0], model, True, _Route())
     from dynmsg._formats.yaml import yaml_in
@@ -55,7 +54,7 @@ class _Route(NamedTuple):
         return self if owner.is_entry else _Route((*self.numbers, number))
 
 
-def _in_text(parser: Parser, model: TypeModel, start: int, depth: int, route: _Route) -> Iterator[SkippedPart]:
+def _in_text(parser: TextParser, model: TypeModel, start: int, depth: int, route: _Route) -> Iterator[SkippedPart]:
     for statement in parser.statements_at(model, start, depth):
         field = statement.field
         if field is None:
@@ -75,9 +74,8 @@ def _in_tree(node: tree.Node, model: TypeModel, is_json: bool, route: _Route) ->
         return
     if model.well_known:
         return
-    fields = model.by_json_key if is_json else model.by_yaml_key
     for key, value in node.items():
-        field = fields.get(key) or (model.extension(key[1:-1]) if key.startswith("[") else None)
+        field = model.field_for_key(key, is_json)
         if field is None:
             yield SkippedPart(route.numbers, str(key), frozenset(_keys_in(value)))
         elif field.holds_messages and isinstance(value, (dict, list)):

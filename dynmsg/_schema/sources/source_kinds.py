@@ -179,7 +179,7 @@ def files_in_set(data: bytes, origin: str) -> list[File]:
 
 
 def not_a_set(data: bytes, origin: str) -> SchemaError:
-    from dynmsg._formats.other_files import identify
+    from dynmsg._formats.faults.other_files import identify
 
     remedy = "protoc --include_imports --descriptor_set_out=FILE"
     if re.search(_PROTO_SOURCE, data[:65536]):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from dynmsg._messages.classes.python_names import free_name
+from dynmsg.display import escaped
 
 _SOURCES = {
     "builtins": "bool bytearray bytes classmethod float int memoryview property str",
@@ -82,14 +83,9 @@ def docstring(text: str | None) -> list[str]:
     """Return the lines of a string literal that holds any text."""
     if not text:
         return []
-    lines = [_escaped(line) for line in text.split("\n")]
+    lines = escaped(text.replace("\\", "\\\\").replace('"', '\\"'), keep="\n").split("\n")
     lines[0] = '"""' + lines[0]
     return [lines[0] + '"""'] if len(lines) == 1 else [*lines, '"""']
-
-
-def _escaped(line: str) -> str:
-    line = line.replace("\\", "\\\\").replace('"', '\\"')
-    return line if line.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
 
 
 def indented(lines: Iterable[str]) -> list[str]:

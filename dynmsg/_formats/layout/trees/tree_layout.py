@@ -9,11 +9,11 @@ from dynmsg._descriptors.engine import Raw, RawValue
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._formats.any_content import unpack
 from dynmsg._formats.layout import matching
-from dynmsg._formats.layout.habits import Habits
 from dynmsg._formats.layout.matching import Differing, Matched
 from dynmsg._formats.layout.spots import is_value
 from dynmsg._formats.layout.trails import CONTENT, Guide
-from dynmsg._formats.layout.tree_editor import Editor, Entry, New
+from dynmsg._formats.layout.trees.habits import Habits
+from dynmsg._formats.layout.trees.tree_editor import Editor, Entry, New
 from dynmsg._formats.protojson import tree, tree_scalars
 from dynmsg._formats.protojson.tree_in import Reader
 from dynmsg._formats.well_known import STRING_FORMS

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from dynmsg._formats.layout.tree_editor import Entry, Part
+from dynmsg._formats.layout.trees.tree_editor import Entry, Part
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node
 from dynmsg._formats.yaml import yaml_in

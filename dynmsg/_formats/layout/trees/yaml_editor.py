@@ -7,8 +7,8 @@ from collections import Counter
 
 from dynmsg._first_use import lazy
 from dynmsg._formats.layout.splicer import Lines
-from dynmsg._formats.layout.tree_editor import Editor, Entry, New, Part, collection_of
-from dynmsg._formats.layout.yaml_parts import Anchor, YamlParts, comments_between, last_scalar
+from dynmsg._formats.layout.trees.tree_editor import Editor, Entry, New, Part, collection_of
+from dynmsg._formats.layout.trees.yaml_parts import Anchor, YamlParts, comments_between, last_scalar
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node
 from dynmsg._formats.yaml import yaml_out

@@ -26,7 +26,7 @@ class _GaveUp(Exception):
 
 def locate(data: memoryview, descriptor: Descriptor, refusal: Exception) -> InvalidProtocolBufferException:
     """Return the error that explains a refusal, with the offset and the field path of the first fault."""
-    search = _Search(data, descriptor.full_name)
+    search = _FaultSearch(data, descriptor.full_name)
     try:
         search.message(descriptor, 0, len(data), (), is_open=True)
         # Every field parses on its own, so the only fault left is that they nest too deeply together.
@@ -41,7 +41,7 @@ def locate(data: memoryview, descriptor: Descriptor, refusal: Exception) -> Inva
     return InvalidProtocolBufferException(f"not a valid {descriptor.full_name}")
 
 
-class _Search:
+class _FaultSearch:
     """A walk that raises at the first fault. The engine tries each field, and only those that it refuses are entered.
 
     A message `is_open` if it ends where the data does, so that a field which runs past its end means truncation.

@@ -6,7 +6,7 @@ import re
 
 from dynmsg._descriptors.engine import Raw, RawValue
 from dynmsg._descriptors.model import FieldModel
-from dynmsg._formats.layout.tree_editor import Entry, New, Part
+from dynmsg._formats.layout.trees.tree_editor import Entry, New, Part
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node, Number
 from dynmsg._formats.protojson.tree_out import Writer

@@ -15,8 +15,8 @@ from dynmsg._formats.layout.rewriting import Rewriter
 from dynmsg._formats.layout.splicer import Lines
 from dynmsg._formats.layout.spots import TreeSpots
 from dynmsg._formats.layout.trails import Guide, Trail
-from dynmsg._formats.layout.tree_editor import Editor, Entry, New, Part
-from dynmsg._formats.layout.tree_layout import TreeEdit
+from dynmsg._formats.layout.trees.tree_editor import Editor, Entry, New, Part
+from dynmsg._formats.layout.trees.tree_layout import TreeEdit
 from dynmsg._formats.protojson.tree import Node
 
 _TOKEN = re.compile(r"[^\s\ufeff]|\Z")

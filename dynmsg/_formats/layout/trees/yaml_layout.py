@@ -20,10 +20,10 @@ from dynmsg._formats.layout.rewriting import Rewriter
 from dynmsg._formats.layout.splicer import Splicer
 from dynmsg._formats.layout.spots import Spot, Spots, TreeSpots
 from dynmsg._formats.layout.trails import Guide, Trail
-from dynmsg._formats.layout.tree_editor import Entry, New, Part
-from dynmsg._formats.layout.tree_layout import TreeEdit
-from dynmsg._formats.layout.yaml_editor import YamlEditor
-from dynmsg._formats.layout.yaml_parts import YamlParts, comments_between, last_scalar, scalars_in
+from dynmsg._formats.layout.trees.tree_editor import Entry, New, Part
+from dynmsg._formats.layout.trees.tree_layout import TreeEdit
+from dynmsg._formats.layout.trees.yaml_editor import YamlEditor
+from dynmsg._formats.layout.trees.yaml_parts import YamlParts, comments_between, last_scalar, scalars_in
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.text.text_literals import skip_space
 from dynmsg._formats.yaml import yaml_format, yaml_in, yaml_out

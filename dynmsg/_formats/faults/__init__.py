@@ -1,0 +1,1 @@
+"""Finding out what is wrong with an input, beyond what its parser says."""
