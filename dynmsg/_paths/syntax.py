@@ -1,14 +1,13 @@
-"""The grammar of paths and statements. Parsing knows no types; each part keeps its position for errors."""
+"""The grammar of paths and statements. Parsing knows no types, and gives the parts of `syntax_tree.py`."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from typing import Any, NamedTuple
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, PathError, described, nearest
+from dynmsg._paths.syntax_tree import Column, Literal, Logic, Path, PathStep, Test, column_name
 
 Variables = Mapping[str, object] | None  # What each `$name` stands for.
 
@@ -39,57 +38,6 @@ _NOT = re.compile(r"not(?![A-Za-z0-9_.\[])(?!\s*[\]=!<>)])")
 _COMMA = re.compile(",")
 _SPACE = re.compile(r"\s*")
 _JOINS = {word: re.compile(word + r"(?![A-Za-z0-9_])") for word in ("or", "and")}
-
-
-class Literal(NamedTuple):
-    """A key or a value in a path or a statement. Here and below, `at` is a position in the source."""
-
-    at: int
-    value: Any  # The text, or a variable's object.
-    form: str  # word, string, binary or variable; yaml for the value of a statement
-
-
-class PathStep(NamedTuple):
-    """One step of a path. Its `kind` says what `argument` is.
-
-    name: a str. number, unknown: an int. full_name: a str. descent: the member's own step.
-    all, fields: None. key: a Literal. slice: a slice. condition: a Test or a Logic. row: a tuple of Columns.
-    """
-
-    at: int
-    kind: str
-    argument: Any
-
-
-class Test(NamedTuple):
-    """The simplest condition: a path that must match, or its comparison with a literal, or with `in`, several."""
-
-    at: int
-    subject: str  # What the steps start from: `@` for the place itself, `@key` or `@field`.
-    steps: tuple[PathStep, ...]
-    operator: str | None
-    literals: tuple[Literal, ...]
-
-
-class Column(NamedTuple):
-    at: int
-    name: str
-    subject: str  # As in a Test.
-    steps: tuple[PathStep, ...]
-
-
-class Logic(NamedTuple):
-    operator: str  # not, and, or
-    parts: tuple[Test | Logic, ...]
-
-
-class Path(NamedTuple):
-    source: str  # All the text that it came from, which may be a statement.
-    text: str
-    steps: tuple[PathStep, ...]
-
-    def error(self, at: int, reason: str, suggestion: str | None = None) -> PathError:
-        return PathError(reason, source=self.source, column=at + 1, suggestion=suggestion)
 
 
 class TrackedVariables(Mapping[str, object]):
@@ -165,35 +113,6 @@ def parse_statement(source: str, variables: Variables = None) -> tuple[Path, str
     if variables is not None and _VARIABLE.fullmatch(source, parser.at):
         return path, word or operator[0], parser.literal()
     return path, word or operator[0], Literal(parser.at, source[parser.at :], "yaml")
-
-
-def without_positions(part: object) -> object:
-    """Return steps in a form that is equal for equal steps, wherever in a source they stand."""
-    if not isinstance(part, tuple):
-        return part
-    if isinstance(part, Literal) and part.form == "variable":
-        return id(part.value)
-    return tuple(map(without_positions, part[1:] if hasattr(part, "at") else part))
-
-
-def column_name(steps: tuple[PathStep, ...], subject: str = "@") -> str:
-    """Return the last field or key in some steps."""
-    for _, kind, argument in reversed(steps):
-        if kind == "descent":
-            _, kind, argument = argument
-        if kind in ("name", "number", "unknown", "full_name"):
-            return str(argument)
-        if kind == "key" and argument.form != "word" and isinstance(argument.value, str):
-            return str(argument.value)
-    return subject.removeprefix("@") or "value"
-
-
-def unescaped(key: object) -> object:
-    """Return the bytes of a key that is not UTF-8, which a path spells with surrogates, or else the key."""
-    if isinstance(key, str) and re.search("[\udc80-\udcff]", key):
-        with suppress(UnicodeEncodeError):
-            return key.encode(errors="surrogateescape")
-    return key
 
 
 def _escapes_in(text: str) -> list[str]:

@@ -18,7 +18,7 @@ from dynmsg._messages.interface import Message, MessageType, type_of
 from dynmsg._paths.diff.by_value import natural_path
 from dynmsg._paths.diff.differ import Differ, diff
 from dynmsg._paths.edit.patch import Patch, statements_for
-from dynmsg._paths.edit.statements import Statement
+from dynmsg._paths.statements.statement import Statement
 from dynmsg._paths.syntax import parse_path
 from dynmsg._reports import outline
 from dynmsg._reports.passed_over import PassedOver

@@ -15,7 +15,7 @@ from dynmsg._paths.query.binding import Binding
 from dynmsg._paths.query.rows import RowSlot
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import ListSlot, Slot
-from dynmsg._paths.syntax import Column, Path, PathStep, column_name
+from dynmsg._paths.syntax_tree import Column, Path, PathStep, column_name
 from dynmsg._tables.cells import OPEN, TIMES, Kind, Typed, common_kind, list_cell, typed
 from dynmsg._tables.wire_columns import Scanner, scanner_for
 

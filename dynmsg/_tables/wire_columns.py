@@ -16,10 +16,10 @@ from dynmsg._descriptors.model import FieldModel
 from dynmsg._errors import Error
 from dynmsg._formats.walking import Walker
 from dynmsg._messages.interface import parse_partial
-from dynmsg._paths.query import walks
 from dynmsg._paths.query.binder import Binder
 from dynmsg._paths.query.rows import RowSlot
 from dynmsg._paths.slots import Slot
+from dynmsg._paths.walking import walks
 from dynmsg._tables.cells import OPEN, Typed
 
 # Repeated here, since compiled code needs them as its own constants.

@@ -18,8 +18,8 @@ from dynmsg._messages.interface import Message, type_of
 from dynmsg._paths.edit.patch import Patch, refuse_variables_in, statements_for
 from dynmsg._paths.edit.programs import Program
 from dynmsg._paths.edit.stages import leaves_trail
-from dynmsg._paths.edit.statements import statement_of
 from dynmsg._paths.query.selection import no_match
+from dynmsg._paths.statements.reading import statement_of
 from dynmsg._paths.syntax import TrackedVariables
 
 Named = tuple[str | None, object]  # A statement or a patch, after the name of the file that it came from, if any.

@@ -10,7 +10,7 @@ from dynmsg._errors import Error, located
 from dynmsg._messages.interface import type_of
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.selection import bound, no_match
-from dynmsg._paths.syntax import Path
+from dynmsg._paths.syntax_tree import Path
 
 
 def matches(dataset: Dataset, path: Path, pass_: Pass | None = None) -> Iterator[tuple[Record, list[Place]]]:

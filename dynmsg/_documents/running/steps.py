@@ -12,9 +12,9 @@ from dynmsg._documents.running.passes import Pass, Record, Records
 from dynmsg._errors import ArgumentValueError, EditError, Error, NoMatchError, described
 from dynmsg._files.tables import FORMATS
 from dynmsg._messages.interface import Message, checked_message, type_of, wrong_message
-from dynmsg._paths.query.misses import MissWatch, StoredRecord
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.syntax import Variables, parse_condition
+from dynmsg._paths.walking.misses import MissWatch, StoredRecord
 from dynmsg._schema.schema import Schema
 
 

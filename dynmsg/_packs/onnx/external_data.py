@@ -11,8 +11,8 @@ from dynmsg._errors import ArgumentValueError, brief, file_error, naming_file
 from dynmsg._files.storage.containment import refuse_outside
 from dynmsg._messages.interface import Message
 from dynmsg._packs.onnx.data_types import TENSOR
-from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
+from dynmsg._paths.walking.misses import quietly
 
 _EXTERNAL = 1
 

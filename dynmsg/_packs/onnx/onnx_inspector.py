@@ -14,8 +14,8 @@ from dynmsg._messages.interface import folder_of, length_of
 from dynmsg._packs.onnx.data_types import DATA_TYPES, TENSOR, raw_length, unpacked
 from dynmsg._packs.onnx.external_data import external_data, is_external
 from dynmsg._packs.onnx.onnx_storage import LISTS, form_of, stored_in
-from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
+from dynmsg._paths.walking.misses import quietly
 from dynmsg._tensors.distances_in_blocks import BLOCK, Gap, gap_between
 from dynmsg._tensors.elements import Stored, Weight, totals_of
 from dynmsg.display import Line

@@ -10,9 +10,9 @@ from dynmsg._first_use import lazy
 from dynmsg._messages.interface import Message, MessageType, fields_that_may_differ, type_of, unknown_of
 from dynmsg._messages.views.view import Computed
 from dynmsg._paths.diff.distances import distance
-from dynmsg._paths.edit.statements import Statement
 from dynmsg._paths.places import plain_key_step
 from dynmsg._paths.slots import MessageSlot, slot_of
+from dynmsg._paths.statements.statement import Statement
 from dynmsg._paths.syntax import parse_path
 from dynmsg._paths.values import RecordedValue
 

@@ -23,16 +23,16 @@ from dynmsg._paths.diff.by_value import WholeChange
 from dynmsg._paths.diff.identities import ComparedList, Identity
 from dynmsg._paths.edit.patch import Patch, patch_of
 from dynmsg._paths.edit.programs import Program
-from dynmsg._paths.edit.statements import Statement
 from dynmsg._paths.inner_places import Packed, Viewed
 from dynmsg._paths.places import CONTENT_RANK, Content, Place, key_rank, unknown_step
 from dynmsg._paths.query.binder import DELETE
-from dynmsg._paths.query.descent import types_within
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, ScalarSlot, Slot, Stored, slot_of
+from dynmsg._paths.statements.statement import Statement
 from dynmsg._paths.syntax import parse_path
 from dynmsg._paths.unknown.readings import by_number
 from dynmsg._paths.values import RecordedValue, YamlValue
+from dynmsg._paths.walking.descent import types_within
 from dynmsg._paths.workspace import Address
 from dynmsg._wire.wire import MAX_DEPTH
 

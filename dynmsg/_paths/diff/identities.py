@@ -13,8 +13,8 @@ from dynmsg._first_use import lazy
 from dynmsg._messages.direct.scratch import size_if_small
 from dynmsg._messages.interface import Field, Items, Message, MessageField, ScalarField, type_of
 from dynmsg._paths.diff.pairing import fingerprint
-from dynmsg._paths.edit.expectations import EXPECT, FIND, LENGTHS, Expectation
 from dynmsg._paths.slots import ListSlot, Stored, slot_of
+from dynmsg._paths.statements.statement import EXPECT, FIND, LENGTHS, Expectation
 from dynmsg._paths.values import RecordedValue
 
 _Fields = tuple[Field, ...]  # From an element down to one of its scalars.

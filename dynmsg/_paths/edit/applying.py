@@ -15,12 +15,9 @@ from dynmsg._paths.edit.array_values import in_place_of
 from dynmsg._paths.edit.expectations import Binder, BoundExpectations, require_length, require_value, stale
 from dynmsg._paths.edit.in_place import InPlace, few_matches
 from dynmsg._paths.edit.merging import merge
-from dynmsg._paths.edit.statements import Statement, in_source
-from dynmsg._paths.edit.unquoted import refuse_expressions
 from dynmsg._paths.inner_places import Packed
 from dynmsg._paths.places import Member, Place, UnknownElement, UnknownNumber
 from dynmsg._paths.query.binder import DELETE, EXTEND, UPDATE, WRITE
-from dynmsg._paths.query.walks import Keys
 from dynmsg._paths.slots import (
     CollectionSlot,
     ListSlot,
@@ -31,9 +28,13 @@ from dynmsg._paths.slots import (
     Stored,
     UnknownsSlot,
 )
+from dynmsg._paths.statements.reading import in_source
+from dynmsg._paths.statements.statement import Statement
+from dynmsg._paths.statements.unquoted import refuse_expressions
 from dynmsg._paths.unknown.forms import fitted, refuse_one_for_several
 from dynmsg._paths.unknown.readings import UnknownValue
 from dynmsg._paths.values import PythonValue, RecordedValue, Value, YamlValue
+from dynmsg._paths.walking.walks import Keys
 from dynmsg._paths.workspace import Address, Workspace
 from dynmsg._wire.wire import LENGTH, START_GROUP
 from dynmsg.display import counted

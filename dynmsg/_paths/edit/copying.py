@@ -10,14 +10,14 @@ from dynmsg._errors import ArgumentTypeError, EditError, Error
 from dynmsg._messages.interface import Entries, Items, State, frozen
 from dynmsg._paths.edit.applying import delete
 from dynmsg._paths.edit.expectations import Binder
-from dynmsg._paths.edit.statements import Statement
 from dynmsg._paths.places import Element, Member, Place, UnknownElement, UnknownNumber
 from dynmsg._paths.query.binder import DELETE, WRITE
 from dynmsg._paths.query.binding import WIDE
 from dynmsg._paths.query.rows import plain_value
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import ListSlot, RepeatedSlot, Slot, Stored, UnknownsSlot
-from dynmsg._paths.syntax import PathStep, without_positions
+from dynmsg._paths.statements.statement import Statement
+from dynmsg._paths.syntax_tree import PathStep, without_positions
 from dynmsg._paths.unknown.forms import Unfitted, fitted, refuse_one_for_several, refuse_other_kind
 from dynmsg._paths.unknown.readings import UnknownValue
 from dynmsg._paths.workspace import Address, Workspace

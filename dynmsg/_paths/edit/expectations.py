@@ -6,35 +6,18 @@ from collections.abc import Callable, Hashable, Sequence
 
 from dynmsg._descriptors.redaction import REDACTED
 from dynmsg._errors import EditError, Error, PathError, brief, located
-from dynmsg._first_use import lazy
 from dynmsg._messages.interface import Field, Items, ScalarField
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binder import DELETE
 from dynmsg._paths.query.binding import Binding
-from dynmsg._paths.query.walks import Keys
 from dynmsg._paths.slots import ListSlot, ScalarSlot, Slot, Stored
-from dynmsg._paths.syntax import Path, parse_path
+from dynmsg._paths.statements.statement import EXPECT, FIND, KINDS, Expectation
+from dynmsg._paths.syntax_tree import Path
 from dynmsg._paths.values import Value
+from dynmsg._paths.walking.walks import Keys
 from dynmsg._paths.workspace import Workspace
 
 Binder = Callable[[Path, str], tuple[Binding, Keys | None]]  # See `Program._bind`.
-
-# The kinds, as a patch file names them, in the order in which they are checked.
-FIND = "find"  # The path is an element's key. If the element at its index has another, the one that has it is meant.
-EXPECT = "expect"  # The path must have the value.
-LENGTHS = "lengths"  # The path is a list, which must have so many elements.
-KINDS = FIND, EXPECT, LENGTHS
-
-
-class Expectation:
-    """One of `KINDS` about one concrete path. Its `value` is an int for a length."""
-
-    def __init__(self, kind: str, text: str, value: Value | int) -> None:
-        self.kind, self.text, self.value = kind, text, value
-
-    @lazy
-    def path(self) -> Path:
-        return parse_path(self.text)
 
 
 def stale(path: str, reason: str) -> EditError:

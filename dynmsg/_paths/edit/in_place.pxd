@@ -4,7 +4,7 @@ from dynmsg._messages.direct cimport scratch
 from dynmsg._messages.direct.scratch cimport Scratch
 from dynmsg._paths cimport places
 from dynmsg._paths.places cimport Place
-from dynmsg._paths.query.walks cimport Found, Matches
+from dynmsg._paths.walking.walks cimport Found, Matches
 
 
 @cython.final

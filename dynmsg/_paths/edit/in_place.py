@@ -15,8 +15,8 @@ from dynmsg._messages.interface import same_scalar
 from dynmsg._paths import places
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binding import Binding
-from dynmsg._paths.query.walks import Found, Keys, Matches
 from dynmsg._paths.slots import ListSlot, ScalarSlot, Slot, Stored
+from dynmsg._paths.walking.walks import Found, Keys, Matches
 from dynmsg._paths.workspace import Workspace
 
 _FEW = 64  # So few matches are not worth weighing the message for.

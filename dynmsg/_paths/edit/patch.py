@@ -21,10 +21,11 @@ from dynmsg._errors import (
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node
 from dynmsg._messages.interface import Message, MessageType, checked_message, type_of
-from dynmsg._paths.edit.expectations import KINDS, LENGTHS, Expectation
 from dynmsg._paths.edit.programs import Program
-from dynmsg._paths.edit.statements import Statement, statement_of, yaml_tree
-from dynmsg._paths.edit.unquoted import Comments, refuse_variables
+from dynmsg._paths.statements.comments import Comments
+from dynmsg._paths.statements.reading import statement_of, yaml_tree
+from dynmsg._paths.statements.statement import KINDS, LENGTHS, Expectation, Statement
+from dynmsg._paths.statements.unquoted import refuse_variables
 from dynmsg._paths.syntax import parse_path
 from dynmsg._paths.values import RecordedValue, YamlValue
 

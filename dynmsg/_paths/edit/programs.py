@@ -22,15 +22,17 @@ from dynmsg._messages.interface import (
 from dynmsg._paths.anys import packed_type
 from dynmsg._paths.edit.applying import BoundStatement
 from dynmsg._paths.edit.copying import BoundCopy
-from dynmsg._paths.edit.statements import Statement, statement_of
 from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query.binder import DELETE
 from dynmsg._paths.query.binding import WIDE, Binding
-from dynmsg._paths.query.misses import MissWatch, StoredRecord, is_quiet, quietly
 from dynmsg._paths.query.selection import bound, no_match
-from dynmsg._paths.query.walks import Keys, Matches
 from dynmsg._paths.slots import MessageSlot, Slot
-from dynmsg._paths.syntax import Path, TrackedVariables, parse_path
+from dynmsg._paths.statements.reading import statement_of
+from dynmsg._paths.statements.statement import Statement
+from dynmsg._paths.syntax import TrackedVariables, parse_path
+from dynmsg._paths.syntax_tree import Path
+from dynmsg._paths.walking.misses import MissWatch, StoredRecord, is_quiet, quietly
+from dynmsg._paths.walking.walks import Keys, Matches
 from dynmsg._paths.workspace import Workspace, is_newly_partial, lacking
 from dynmsg._schema.schema import Schema
 

@@ -13,8 +13,8 @@ from dynmsg._paths.edit.applying import BoundStatement
 from dynmsg._paths.edit.copying import BoundCopy
 from dynmsg._paths.edit.programs import Program
 from dynmsg._paths.places import Content, Element, Member, Place
-from dynmsg._paths.query.misses import quietly
 from dynmsg._paths.slots import ListSlot, MapSlot, ScalarSlot
+from dynmsg._paths.walking.misses import quietly
 from dynmsg._paths.workspace import Workspace
 
 _MOST_RUNS = 4

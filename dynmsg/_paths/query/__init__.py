@@ -1,1 +1,1 @@
-"""Binding a path to a type, and finding its matches."""
+"""Binding a path to a type, and reading its matches."""

@@ -7,9 +7,9 @@ from typing import Protocol, TypeVar
 
 from dynmsg._messages.interface import Field, MessageType
 from dynmsg._paths.places import Place
-from dynmsg._paths.query.walks import Keys, Walk
 from dynmsg._paths.slots import Slot
-from dynmsg._paths.syntax import Path, PathStep
+from dynmsg._paths.syntax_tree import Path, PathStep
+from dynmsg._paths.walking.walks import Keys, Walk
 from dynmsg._schema.schema import Schema
 
 _T = TypeVar("_T")

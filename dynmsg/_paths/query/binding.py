@@ -13,12 +13,8 @@ from dynmsg._descriptors.value_checks import as_int
 from dynmsg._errors import Error, PathError, brief, located, nearest
 from dynmsg._messages.interface import Field, Key, MessageType, State
 from dynmsg._paths.places import Place, place_of
-from dynmsg._paths.query import conditions, inner_steps, walks
+from dynmsg._paths.query import conditions, inner_steps
 from dynmsg._paths.query.binder import COMPARE, EXTEND, PRESENT, READ, UPDATE, WRITE
-from dynmsg._paths.query.descent import Descent
-from dynmsg._paths.query.misses import search_unlikely
-from dynmsg._paths.query.type_names import type_named
-from dynmsg._paths.query.walks import Found, Keys, Matches, Walk
 from dynmsg._paths.slots import (
     CollectionSlot,
     MapSlot,
@@ -30,8 +26,13 @@ from dynmsg._paths.slots import (
     UnknownsSlot,
     slot_of,
 )
-from dynmsg._paths.syntax import Literal, Path, PathStep, unescaped
+from dynmsg._paths.syntax_tree import Literal, Path, PathStep, unescaped
 from dynmsg._paths.values import Text
+from dynmsg._paths.walking import walks
+from dynmsg._paths.walking.descent import Descent
+from dynmsg._paths.walking.misses import search_unlikely
+from dynmsg._paths.walking.type_names import type_named
+from dynmsg._paths.walking.walks import Found, Keys, Matches, Walk
 from dynmsg._paths.workspace import Address, Draft
 from dynmsg._schema.schema import Schema
 from dynmsg._wire.scalar_types import FIELD_NUMBERS

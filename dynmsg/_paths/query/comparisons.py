@@ -13,7 +13,7 @@ from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree_in import Reader
 from dynmsg._formats.protojson.tree_scalars import read_base64
 from dynmsg._paths.slots import ScalarSlot, Slot, Stored, UnknownSlot
-from dynmsg._paths.syntax import Literal, Path, Test
+from dynmsg._paths.syntax_tree import Literal, Path, Test
 from dynmsg._paths.values import Text, Value, value_of
 from dynmsg._wire.scalar_types import text_of
 

@@ -1,7 +1,7 @@
 cimport cython
 
 from dynmsg._paths.places cimport Place
-from dynmsg._paths.query.walks cimport Condition, Found, Walk
+from dynmsg._paths.walking.walks cimport Condition, Found, Walk
 
 
 @cython.final

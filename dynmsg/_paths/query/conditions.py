@@ -12,10 +12,10 @@ from dynmsg._messages.interface import MessageType
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binder import COMPARE, PRESENT, Binder
 from dynmsg._paths.query.comparisons import Comparison, comparison, of_one_kind
-from dynmsg._paths.query.misses import watch_of
-from dynmsg._paths.query.walks import Condition, Found
 from dynmsg._paths.slots import MapSlot, ScalarSlot, Slot
-from dynmsg._paths.syntax import Literal, Logic, Path, Test, unescaped
+from dynmsg._paths.syntax_tree import Literal, Logic, Path, Test, unescaped
+from dynmsg._paths.walking.misses import watch_of
+from dynmsg._paths.walking.walks import Condition, Found
 
 
 def bind(binding: Binder, condition: Test | Logic, slot: Slot, collection: Slot) -> Condition:

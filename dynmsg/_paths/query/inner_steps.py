@@ -10,13 +10,13 @@ from dynmsg._messages.interface import MessageType, records_of, unknown_of
 from dynmsg._messages.views.view import Computed, Route
 from dynmsg._paths.inner_places import Packed, Viewed
 from dynmsg._paths.places import Place, place_of
-from dynmsg._paths.query import walks
 from dynmsg._paths.query.binder import Binder
-from dynmsg._paths.query.type_names import type_named
-from dynmsg._paths.query.walks import Drafts, Walk
 from dynmsg._paths.slots import CollectionSlot, MessageSlot, PlainSlot, RepeatedSlot, Slot, UnknownSlot, slot_of
 from dynmsg._paths.stand_ins import stand_in_type
-from dynmsg._paths.syntax import Logic, PathStep, Test
+from dynmsg._paths.syntax_tree import Logic, PathStep, Test
+from dynmsg._paths.walking import walks
+from dynmsg._paths.walking.type_names import type_named
+from dynmsg._paths.walking.walks import Drafts, Walk
 from dynmsg._wire.wire import LENGTH
 
 _Next = Iterator[tuple[Place, Walk]]

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from dynmsg._messages.views.plain_values import ToPlain
 from dynmsg._paths.places import Place, place_of
-from dynmsg._paths.query import walks
 from dynmsg._paths.query.binder import READ, Binder
 from dynmsg._paths.query.declared import declaration_place, declaration_slot
 from dynmsg._paths.slots import RepeatedSlot, ScalarSlot, Slot, Stored, UnknownSlot
 from dynmsg._paths.stand_ins import stand_in_type
-from dynmsg._paths.syntax import Column, PathStep
+from dynmsg._paths.syntax_tree import Column, PathStep
+from dynmsg._paths.walking import walks
 
 
 class BoundColumn(NamedTuple):

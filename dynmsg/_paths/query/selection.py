@@ -13,9 +13,10 @@ from dynmsg._paths.places import Place
 from dynmsg._paths.query.binder import READ
 from dynmsg._paths.query.binding import Binding
 from dynmsg._paths.query.matches import Match, matches_at
-from dynmsg._paths.query.misses import quietly
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot
-from dynmsg._paths.syntax import Path, PathStep, Variables, parse_path
+from dynmsg._paths.syntax import Variables, parse_path
+from dynmsg._paths.syntax_tree import Path, PathStep
+from dynmsg._paths.walking.misses import quietly
 from dynmsg._schema.schema import Schema
 
 

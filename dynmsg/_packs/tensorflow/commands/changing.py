@@ -16,7 +16,7 @@ from dynmsg._files.file_names import same_file
 from dynmsg._packs.tensorflow.arguments import as_bundled
 from dynmsg._packs.tensorflow.graphs import node_names, signature_defs, stripping
 from dynmsg._packs.tensorflow.surgery import bypassing, extracting, input_shapes
-from dynmsg._paths.query.descent import quietly
+from dynmsg._paths.walking.misses import quietly
 from dynmsg.display import counted
 
 

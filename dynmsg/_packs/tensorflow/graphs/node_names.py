@@ -15,8 +15,8 @@ from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_met
 from dynmsg._packs.tensorflow.graphs.scopes import node_of
 from dynmsg._paths.anys import packed_name
 from dynmsg._paths.edit.programs import edit
-from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
+from dynmsg._paths.walking.misses import quietly
 from dynmsg._wire import wire
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][\w./-]*(?:>[A-Za-z0-9.][\w./-]*)*", re.ASCII)

@@ -12,8 +12,8 @@ from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_met
 from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
 from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
 from dynmsg._paths.edit.programs import edit
-from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
+from dynmsg._paths.walking.misses import quietly
 
 RESERVED = ("__saved_model_init_op", "__saved_model_train_op")  # Loaders find these ops by their keys.
 

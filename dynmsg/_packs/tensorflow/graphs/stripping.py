@@ -8,7 +8,7 @@ from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, checked_as
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import bundled_op, bundled_ops, defaults_of, without_defaults
 from dynmsg._paths.edit.programs import edit
-from dynmsg._paths.query.descent import quietly
+from dynmsg._paths.walking.misses import quietly
 
 _CLEAR_DEVICES = [
     f'..(tensorflow.{holder})[device != ""].device = ""' for holder in ("NodeDef", "SavedVariable", "SavedResource")

@@ -19,7 +19,7 @@ from dynmsg._packs.tensorflow.graphs.savers import object_graph_constants
 from dynmsg._packs.tensorflow.graphs.scopes import COLOCATION, colocations, data_inputs, is_control, node_of
 from dynmsg._packs.tensorflow.models.object_ids import object_paths
 from dynmsg._paths.edit.programs import edit
-from dynmsg._paths.query.descent import quietly
+from dynmsg._paths.walking.misses import quietly
 
 Names = Mapping[str, str]
 

@@ -13,8 +13,8 @@ from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.models.model_source import Model, model_of
 from dynmsg._packs.tensorflow.models.soundness import UNCHECKED_FIELDS, findings_in
 from dynmsg._packs.tensorflow.tensors.tensor_storage import fault_of
-from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
+from dynmsg._paths.walking.misses import quietly
 from dynmsg.display import Line
 
 _MODELS = "GraphDef", "MetaGraphDef", "SavedModel"

@@ -24,8 +24,8 @@ from dynmsg._packs.tensorflow.surgery.batch_size import BatchChange, with_shapes
 from dynmsg._packs.tensorflow.surgery.shape_flow import Flow
 from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
 from dynmsg._paths.edit.programs import edit
-from dynmsg._paths.query.descent import quietly
 from dynmsg._paths.query.selection import select
+from dynmsg._paths.walking.misses import quietly
 from dynmsg.display import counted
 
 Sizes = list[int] | None

@@ -20,7 +20,7 @@ from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import MessageType, State, records_of, type_of, unknown_of
 from dynmsg._paths.anys import packed_name
 from dynmsg._paths.places import Content, Member, Place
-from dynmsg._paths.syntax import Path
+from dynmsg._paths.syntax_tree import Path
 from dynmsg._paths.unknown.readings import UnknownValue, likely_records
 from dynmsg._wire.wire import LENGTH, MAX_DEPTH
 

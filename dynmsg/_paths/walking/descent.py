@@ -14,12 +14,11 @@ from dynmsg._messages.storage.core import Field
 from dynmsg._paths import places
 from dynmsg._paths.anys import packed_type
 from dynmsg._paths.places import Place
-from dynmsg._paths.query.misses import Sought, pass_over_any, spellings, watch_of
-from dynmsg._paths.query.misses import quietly as quietly
-from dynmsg._paths.query.type_names import type_named
-from dynmsg._paths.query.walks import Found, Walk
 from dynmsg._paths.slots import MessageSlot, Slot, slot_of
-from dynmsg._paths.syntax import Path, PathStep
+from dynmsg._paths.syntax_tree import Path, PathStep
+from dynmsg._paths.walking.misses import Sought, pass_over_any, spellings, watch_of
+from dynmsg._paths.walking.type_names import type_named
+from dynmsg._paths.walking.walks import Found, Walk
 from dynmsg._wire.wire import MAX_DEPTH
 
 Bind = Callable[[Slot], Walk]

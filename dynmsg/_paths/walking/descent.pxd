@@ -4,7 +4,7 @@ from dynmsg._compiled cimport object_primitives
 from dynmsg._messages.storage.core cimport Field
 from dynmsg._paths cimport places
 from dynmsg._paths.places cimport Place
-from dynmsg._paths.query.walks cimport Found, Walk
+from dynmsg._paths.walking.walks cimport Found, Walk
 
 cdef int MAX_DEPTH
 

@@ -7,7 +7,7 @@ from itertools import chain
 
 from dynmsg._errors import NotFoundError, brief
 from dynmsg._messages.interface import MessageType, type_of
-from dynmsg._paths.syntax import Path, PathStep
+from dynmsg._paths.syntax_tree import Path, PathStep
 from dynmsg._schema.schema import Schema, schema_of
 
 
