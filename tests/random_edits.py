@@ -87,7 +87,6 @@ def check_edit(source, old, new, deleted):
     if lost := Counter(before) - Counter(after):
         inside = (Counter(comments(text)) for text in _texts_like(source, old, deleted)) if deleted else ()
         assert any(lost <= allowed for allowed in inside), f"comments are lost: {list(lost)}"
-    assert result.startswith("\ufeff") == source.startswith("\ufeff"), "the byte order mark changed"
     if len(line_ends := set(re.findall(r"\r\n?|\n", source))) == 1:
         assert set(re.findall(r"\r\n?|\n", result)) <= line_ends, "the line ends changed"
     return result

@@ -8,7 +8,7 @@ from dynmsg._formats.text import text_out
 
 def random_text(rng, raw):
     """Return a text of a plain google.protobuf message. No two of its comments are the same."""
-    newline, numbers, parts = rng.choice(["\n", "\r\n"]), itertools.count(), [rng.choice(["", "\ufeff"])]
+    newline, numbers, parts = rng.choice(["\n", "\r\n"]), itertools.count(), []
     spaces = rng.choice(
         [[" "], [" ", " ", " ", "\n  ", "#"], ["", " ", "\t", "\n", "\n\n", "\n    ", "#", " #", "\n#"]]
     )

@@ -20,6 +20,7 @@ from dynmsg._documents.running.passes import size_of
 from dynmsg._documents.running.steps import Apply, Filter, RandomShare, Replace, Step
 from dynmsg._documents.saving.report import Report as Report
 from dynmsg._errors import ArgumentTypeError, ParseError, described
+from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.reading import Stream
 from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Message
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from dynmsg._api.read_write import StyleOptions
-    from dynmsg._documents.opening.inputs import OpenOptions
+    from dynmsg._files.read_options import OpenOptions
     from dynmsg._paths.edit.patch import Patch
     from dynmsg._reports.differences import Difference
 
@@ -64,9 +65,8 @@ def open(
     Opening finds the compression, the format and the type. Parsing, with its errors and warnings, waits until a message
     is needed. With `fallback="raw"`, binary data that no type fits is opened as `Raw` with a warning, as `show` does.
     """
-    options = {"schema": schema, "format": format, "compression": compression, "encoding": encoding, "prefix": prefix}
-    leniency = {"ignore_unknown": ignore_unknown, "skip_damaged": skip_damaged, "fallback": fallback}
-    return Document(open_dataset(source, type, options | leniency))
+    options = ReadOptions(schema, format, compression, encoding, prefix, ignore_unknown, skip_damaged, fallback)
+    return Document(open_dataset(source, type, options))
 
 
 class Document(Displayed, Generic[_M]):

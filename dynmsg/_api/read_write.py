@@ -7,13 +7,15 @@ from collections.abc import Iterable
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, overload
 
-from dynmsg._documents.opening.inputs import FilePath, MessageOptions, RecordOptions, class_of, hints_of, open_input
+from dynmsg._documents.opening.inputs import FilePath, class_of, hints_of, open_input
 from dynmsg._documents.pack import conventions
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described
-from dynmsg._files import reading, tables
-from dynmsg._files.file_names import path_text, refuse_contradicting_name
+from dynmsg._files import file_formats, reading
+from dynmsg._files.file_formats import choice, message_formats, stream_formats
+from dynmsg._files.file_names import refuse_contradicting_name
+from dynmsg._files.file_paths import path_text
+from dynmsg._files.read_options import MessageOptions, ReadOptions, RecordOptions
 from dynmsg._files.reading import Input, Stream
-from dynmsg._files.tables import choice, message_formats, stream_formats
 from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Message, checked_message, type_of
 from dynmsg._schema.schema import Schema, schema_of, source_files
@@ -27,10 +29,10 @@ _M = TypeVar("_M", bound=Message)
 _Data = bytes | bytearray | memoryview | str
 
 # The values of `format=` and `compression=`.
-FORMATS = tuple(tables.FORMATS)
-EXPORT_FORMATS = tables.EXPORT_FORMATS
-TEXT_FORMATS = tuple(name for name, entry in tables.FORMATS.items() if entry.is_text)
-COMPRESSIONS = tuple(tables.COMPRESSIONS)
+FORMATS = tuple(file_formats.FORMATS)
+EXPORT_FORMATS = file_formats.EXPORT_FORMATS
+TEXT_FORMATS = tuple(name for name, entry in file_formats.FORMATS.items() if entry.is_text)
+COMPRESSIONS = tuple(file_formats.COMPRESSIONS)
 
 
 # The keywords of the functions below, so that their overloads need not repeat them.
@@ -136,8 +138,8 @@ def read(
         ParseError: The content is damaged or not protobuf, or its type cannot be told.
         FileError: The file cannot be read.
     """
-    options = {"format": format, "compression": compression, "encoding": encoding, "prefix": prefix}
-    with open_input(path, type, schema=schema, ignore_unknown=ignore_unknown, **options) as opened:
+    options = ReadOptions(schema, format, compression, encoding, prefix, ignore_unknown)
+    with open_input(path, type, options) as opened:
         messages = list(islice(opened, 2))
     if len(messages) != 1:
         reason = f"this {opened.format} stream has {'several' if messages else 'no'} records: use read_records()"
@@ -197,9 +199,10 @@ def read_records(
     `ParseError` with the damaged one's number and place. With `skip_damaged`, reading goes on at the next sound record,
     the result's `skipped` counts the others, and a `DataWarning` at the end gives the count.
     """
-    options = {"format": format, "compression": compression, "encoding": encoding, "prefix": prefix}
-    leniency = {"ignore_unknown": ignore_unknown, "skip_damaged": skip_damaged}
-    return Records(open_input(path, type, schema=schema, prefer_records=True, **options, **leniency))
+    options = ReadOptions(
+        schema, format, compression, encoding, prefix, ignore_unknown, skip_damaged, prefer_records=True
+    )
+    return Records(open_input(path, type, options))
 
 
 def write(
@@ -262,7 +265,7 @@ def write_records(
     if isinstance(messages, (Message, str, bytes)) or not isinstance(messages, Iterable):
         raise ArgumentTypeError(f"expected an iterable of messages, got {described(messages)}")
     if format is None:
-        named = tables.FORMATS[hints_of(path).format or "tfrecord"]
+        named = file_formats.FORMATS[hints_of(path).format or "tfrecord"]
         if named.stream_form is None:
             reason = f"the name says {named.title}, which holds one message: give one of {', '.join(stream_formats())}"
             raise ArgumentValueError(reason, file=path_text(path))
@@ -277,9 +280,9 @@ def write_records(
 
 def _checked_compression(name: str, format: str, compression: str | None) -> str:
     """Return the compression for a file, after checking that its name says nothing against it or the format."""
-    refuse_contradicting_name(name, choice("format", format, tables.FORMATS))
+    refuse_contradicting_name(name, choice("format", format, file_formats.FORMATS))
     if compression is not None:
-        choice("compression", compression, tables.COMPRESSIONS)
+        choice("compression", compression, file_formats.COMPRESSIONS)
     return hints_of(name).compression_to_write(compression) or "none"
 
 

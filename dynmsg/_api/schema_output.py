@@ -6,7 +6,8 @@ import os
 
 from dynmsg._documents.pack import conventions
 from dynmsg._errors import ArgumentValueError
-from dynmsg._files.file_names import Hints, path_text, suits_name
+from dynmsg._files.file_names import Hints, suits_name
+from dynmsg._files.file_paths import path_text
 from dynmsg._files.storage.transaction import Transaction
 from dynmsg._schema.schema import Schema, checked_schema, source_files
 

@@ -8,18 +8,18 @@ from typing import Any
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import line_and_column
 from dynmsg._errors import EncodeError, ParseError, Remedy
-from dynmsg._files.tables import Format, load
+from dynmsg._files.file_formats import Format, load
 from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Message, to_pieces, to_ranges, to_raw, to_string, type_of, wrap
 from dynmsg._wire.wire import MAX_DEPTH
 
 
 def text_of(data: bytes | bytearray) -> str:
-    """Decode UTF-8, keeping a byte order mark and the line ends."""
+    """Decode UTF-8, without a byte order mark. The line ends are kept."""
     try:
-        return str(data, "utf-8")
+        return str(data, "utf-8-sig")
     except UnicodeDecodeError as error:
-        before = str(data[: error.start], "utf-8-sig")
+        before = str(error.object[: error.start], "utf-8")
         reason = "the text must be UTF-8, and is not; UTF-16 is the usual cause"
         raise ParseError(reason, **line_and_column(before, len(before))) from None
 
@@ -33,9 +33,7 @@ def parser(cls: type[Message], format: Format, ignore_unknown: bool) -> Callable
 
     def from_text(data: bytes | str) -> Message:
         text = data if isinstance(data, str) else text_of(data)
-        return wrap(
-            cls, parse(text.removeprefix("\ufeff"), raw_type, ignore_unknown=ignore_unknown), len(text) + 2 * MAX_DEPTH
-        )
+        return wrap(cls, parse(text, raw_type, ignore_unknown=ignore_unknown), len(text) + 2 * MAX_DEPTH)
 
     return from_text
 
@@ -52,7 +50,7 @@ def windows_path(data: bytes | str, format: Format) -> ParseError | None:
 def renderer(format: Format, style: Style) -> Callable[[Message], tuple[list[Any], bool]]:
     """Return a function that gives one message's bytes in pieces, and says whether unknown fields are left out.
 
-    There is no framing. In the binary format alone, a piece may be a `Range` of the file that was read.
+    There is no framing. In the binary format alone, a piece may be a `FileRange` of the file that was read.
     """
     if not format.is_text:
         serialize = to_pieces if format.is_stream else to_ranges

@@ -9,7 +9,7 @@ from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import brief_key_step, shortened
 from dynmsg._descriptors.model import TypeModel, model_of
 from dynmsg._errors import listed
-from dynmsg._files.tables import Format
+from dynmsg._files.file_formats import Format
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._wire.unknown_sets import has_unknown_near_top, unknown_in
 

@@ -8,9 +8,8 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described
-from dynmsg._files.storage.urls import is_url, without_file_scheme
-from dynmsg._files.tables import COMPRESSIONS, FORMATS, Compression, Format
+from dynmsg._errors import ArgumentValueError
+from dynmsg._files.file_formats import COMPRESSIONS, FORMATS, Compression, Format
 
 # Compressions and archives that dynmsg does not write.
 _FOREIGN_SUFFIXES = (
@@ -156,52 +155,3 @@ def are_siblings(one: str, other: str) -> bool:
 def _entry_for(suffix: str, table: Mapping[str, Format | Compression]) -> str | None:
     """Return the name of the format or the compression that has a suffix."""
     return next((name for name, entry in table.items() if suffix in entry.suffixes.split()), None)
-
-
-def path_text(path: object) -> str:
-    """Return a path as a string, after checking that it is one."""
-    if not isinstance(path, (str, os.PathLike)):
-        raise ArgumentTypeError(f"expected a file's path, got {described(path)}")
-    text = os.fsdecode(path)
-    if not text or "\0" in text:
-        raise ArgumentValueError(f"expected a file's path, got {described(text)}")
-    return without_file_scheme(text)
-
-
-def same_file(one: str, other: str) -> bool:
-    """Say whether two paths or URLs name one file or folder."""
-    if is_url(one) or is_url(other):
-        return one.rstrip("/") == other.rstrip("/")
-    try:  # The paths are compared first, since another process may replace the file between two looks at it.
-        return os.path.realpath(one) == os.path.realpath(other) or os.path.samefile(one, other or os.curdir)
-    except OSError:
-        return False
-
-
-class PortablePath(str):
-    """A path that remembers what it meant when it was made, also in a worker with another working folder."""
-
-    absolute: str
-
-    def __new__(cls, path: str, absolute: str | None = None) -> PortablePath:
-        if isinstance(path, PortablePath):
-            return path
-        portable = super().__new__(cls, path)
-        portable.absolute = absolute or _anchored(path)
-        return portable
-
-    def here(self) -> PortablePath:
-        """Return the path as it was given if that still means the same, and else the absolute one."""
-        return self if _anchored(self) == self.absolute else PortablePath(self.absolute)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return _as_seen_here, (str(self), self.absolute)
-
-
-def _anchored(path: str) -> str:
-    """Return an absolute path. Unlike `abspath` it keeps a final slash, and `..` after a link."""
-    return str(path) if is_url(path) or os.path.isabs(path) else os.path.join(os.getcwd(), path)
-
-
-def _as_seen_here(path: str, absolute: str) -> PortablePath:
-    return PortablePath(path, absolute).here()

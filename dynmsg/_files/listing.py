@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from dynmsg._errors import file_error
 from dynmsg._files import storage
+from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.file_names import Conventions, Hints
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.open_descriptors import descriptor_of
-from dynmsg._files.tables import FORMATS
 
 SHARD = re.compile(r"[-_]([0-9]{1,6})[-_]of[-_]([0-9]{1,6})(?![0-9])")
 

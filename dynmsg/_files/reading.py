@@ -23,23 +23,25 @@ from dynmsg._errors import (
 )
 from dynmsg._files import codec
 from dynmsg._files.detect import diagnosis, sniff
-from dynmsg._files.detect.contents import ReadOptions
 from dynmsg._files.detect.detection import detect, detect_type
 from dynmsg._files.detect.doubts import Doubts, foretell
 from dynmsg._files.detect.headers import header_of
 from dynmsg._files.detect.sample import Schemas
-from dynmsg._files.file_names import Conventions, Hints, path_text
+from dynmsg._files.file_formats import COMPRESSIONS, FORMATS, UNCOMPRESSED
+from dynmsg._files.file_names import Conventions, Hints
+from dynmsg._files.file_paths import path_text
 from dynmsg._files.framing.damage import DamageCount
 from dynmsg._files.framing.frames import Frame
+from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import Source
 from dynmsg._files.source import Stream as Stream
 from dynmsg._files.storage.open_descriptors import is_local_file
-from dynmsg._files.tables import COMPRESSIONS, ENCODINGS, FORMATS, UNCOMPRESSED, choice
+from dynmsg._files.storage.urls import is_url
 from dynmsg._formats.binary import parse as parse_binary
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Message, require, to_bytes, to_raw, type_of, wrap
+from dynmsg._plain_text import without_mark
 from dynmsg._wire.kept_file import KeptFile, SourceFile
-from dynmsg._wire.wire import MAX_SIZE
 from dynmsg.display import counted
 
 if TYPE_CHECKING:
@@ -54,6 +56,8 @@ def decode(data: object, cls: type[Message], format: str, ignore_unknown: bool, 
         data = bytes(data)
     if not isinstance(data, (bytes, str) if entry.is_text else bytes):
         raise ArgumentTypeError(f"expected {'bytes or str' if entry.is_text else 'bytes'}, got {described(data)}")
+    if isinstance(data, str):
+        data = without_mark(data)
     try:
         message = codec.parser(cls, entry, ignore_unknown)(data)
     except ParseError as error:
@@ -87,43 +91,27 @@ class Input:
         type: type[Message] | None,
         schemas: Schemas,
         conventions: Conventions,
-        *,
-        format: str | None = None,
-        compression: str | None = None,
-        ignore_unknown: bool = False,
-        skip_damaged: bool = False,
-        prefer_records: bool = False,
-        may_keep_file: bool = False,
-        encoding: str | None = None,
-        prefix: int = 0,
-        fallback: str | None = None,
+        options: ReadOptions,
     ) -> None:
-        self._options = given = ReadOptions(
-            type,
-            None if format is None else FORMATS[choice("format", format, FORMATS)],
-            None if compression is None else COMPRESSIONS[choice("compression", compression, COMPRESSIONS)],
-            ignore_unknown,
-            skip_damaged,
-            prefer_records,
-            may_keep_file,
-            None if fallback is None else choice("fallback", fallback, ["raw"]),
-        )
-        if not isinstance(prefix, int) or isinstance(prefix, bool) or not 0 <= prefix <= MAX_SIZE:
-            raise ArgumentValueError(f"prefix must be a number of bytes, got {described(prefix)}")
-        self.encoding = None if encoding is None else choice("encoding", encoding, ENCODINGS)
+        self._options = options
+        self.encoding, prefix = options.encoding, options.prefix
         is_path = isinstance(file, os.PathLike) or not hasattr(file, "read")
         self._source = source = Source(path_text(file) if is_path else cast(Stream, file), conventions.folder_files)
         self.path, self.name, self.size, self.stamp = source.path, source.name, source.size, source.stamp
         self._named = Hints(self.name, conventions)
         with self._guarded():
             self._spelling = self._decode(self.encoding) if self.encoding else None
-            packed = given.compression or sniff.compression_of(source, self._named.compression)
+            packed = (
+                COMPRESSIONS[options.compression]
+                if options.compression
+                else sniff.compression_of(source, self._named.compression)
+            )
             if packed.is_compressed:
                 source.decompress(packed.method)
             self.prefix = source.take(prefix)
             if len(self.prefix) < prefix:
                 raise ParseError(source.damage or f"there are only {len(self.prefix)} bytes, fewer than the prefix")
-            self.detection, self._contents = detect(source, given, self._named, schemas)
+            self.detection, self._contents = detect(source, type, options, self._named, schemas)
             if type is not None and type_of(type).is_schemaless and self.detection.format.is_text:
                 remedy = Remedy("if it is binary after all, use {from_format:binary}")
                 reason = f"the type raw is for binary data, and this is {self.detection.format.title}"
@@ -131,16 +119,17 @@ class Input:
         self.format, self.compression = self.detection.format.name, packed.name
         self.is_stream, self.text = self._contents.is_stream, self._contents.text
         self.latest_text: str | bytes | None = self.text
+        self.mark = self._contents.mark
         self.skipped = 0
-        self._damage = DamageCount(source, self.detection.format, prefix)
+        self._damage = DamageCount(source, self.detection.format, prefix + len(self.mark))
         self._started = False
         self._unchecked: tuple[int | None, bytes, Raw] | None = None  # The last message's number, bytes and content.
-        self._keeps_bytes = may_keep_file  # That is asked for by documents, which may be written later.
+        self._keeps_bytes = options.may_keep_file  # That is asked for by documents, which may be written later.
         self._kept_file: KeptFile | None = None
         self._search: AlterationSearch | None = None
         self._after_prefix = None
         if self.prefix and not self.is_stream:
-            self._after_prefix = self._contents.parts[0] if self.text is None else self.text.encode()
+            self._after_prefix = self._contents.parts[0] if self.text is None else self.mark + self.text.encode()
         if not self.is_stream:
             self.close()
         with self._guarded():
@@ -347,7 +336,11 @@ class Input:
 
     def _file_for_links(self, cls: type[Message]) -> SourceFile | None:
         has_links = type_of(cls).name in self._named.conventions.types_with_links
-        return SourceFile(self.path) if has_links and self.path and is_local_file(self.path) else None
+        if not (has_links and self.path):
+            return None
+        if is_url(self.path):
+            return SourceFile(self.name, self.path)
+        return SourceFile(self.name, os.path.abspath(self.path)) if is_local_file(self.path) else None
 
     def _without_large_values(self, cls: type[Message], kept: KeptFile) -> Message | None:
         """Parse a large binary message. Return None if it is damaged, since only all of its bytes tell where."""

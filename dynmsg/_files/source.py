@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 
 from dynmsg._errors import ArgumentTypeError, ParseError, file_error, naming_file
 from dynmsg._files import storage
-from dynmsg._files.compression.method import Decompressor, Method
+from dynmsg._files.compression.method import CompressionMethod, Decompressor
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.stamps import Stamp
 from dynmsg._wire.file_changes import StreamWatch, changed_while_read
@@ -99,7 +99,7 @@ class Source:
         """Whether taking more would have to read."""
         return self._position == len(self._buffer)
 
-    def decompress(self, method: Method) -> None:
+    def decompress(self, method: CompressionMethod) -> None:
         """From here on, give the decompressed bytes."""
         chunks = filter(None, chain([self._buffer[self._position :]], self._chunks))  # An empty one means the end.
         self._chunks = self._decompressor = method.decompress(chunks)

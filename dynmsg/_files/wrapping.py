@@ -14,10 +14,11 @@ from dynmsg._descriptors.locations import line_and_column
 from dynmsg._errors import ParseError, brief
 from dynmsg._files.codec import text_of
 from dynmsg._losses import refuse_unless_allowed
+from dynmsg._plain_text import mark_of
 from dynmsg._wire import wire
 
 _STRAY = {"base64": r"[^-\w+/=\s]", "hex": r"[^0-9a-fA-F:\s]"}
-_START = {"base64": r"\ufeff?\s*", "hex": r"\ufeff?\s*(?:0x|\\x)?"}  # PostgreSQL prints bytes after \x.
+_START = {"base64": r"\s*", "hex": r"\s*(?:0x|\\x)?"}  # PostgreSQL prints bytes after \x.
 
 
 class Spelling(NamedTuple):
@@ -70,7 +71,7 @@ def decoded(data: bytes, encoding: str) -> tuple[bytes, Spelling]:
     except ValueError:
         raise ParseError(f"the {encoding} is cut off or damaged: its digits do not make whole bytes") from None
     line_end = "\r\n" if "\r\n" in text else "\n"
-    spelling = Spelling(encoding, before, text[len(before) + len(body) :], 0, line_end, False)
+    spelling = Spelling(encoding, mark_of(data).decode() + before, text[len(before) + len(body) :], 0, line_end, False)
     width = len(lines[0]) if len(lines) > 1 else 0
     if encoding == "base64":
         is_padded = "=" in digits or len(digits) % 4 == 0

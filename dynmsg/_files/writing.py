@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, BinaryIO
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, LossError, Remedy, located
 from dynmsg._files.codec import renderer
 from dynmsg._files.dropped_fields import refuse_dropping
-from dynmsg._files.tables import BINARY, COMPRESSIONS, FORMATS, UNCOMPRESSED, YAML, Format, choice, stream_formats
+from dynmsg._files.file_formats import BINARY, COMPRESSIONS, FORMATS, UNCOMPRESSED, YAML, Format, choice, stream_formats
 from dynmsg._files.wrapping import BARE, Wrapping
 from dynmsg._formats.style import BYTES_STYLES, USUAL, Style
 from dynmsg._messages.interface import Message, checked_message, to_raw, type_of
 
 if TYPE_CHECKING:
-    from dynmsg._wire.kept_file import Piece, Range
+    from dynmsg._wire.kept_file import FileRange, Piece
 
 
 def write_to(
@@ -50,7 +50,7 @@ def write_to(
     return output.count
 
 
-def _copy(piece: Range, stream: BinaryIO) -> None:
+def _copy(piece: FileRange, stream: BinaryIO) -> None:
     """Write a range of a file. Where the system can, it copies the bytes without passing them through this process."""
     done = 0
     if isinstance(getattr(stream, "raw", None), io.FileIO) and hasattr(os, "copy_file_range"):

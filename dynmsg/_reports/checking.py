@@ -15,8 +15,9 @@ from dynmsg._documents.pack import inspector_of
 from dynmsg._documents.running import tasks
 from dynmsg._errors import DataWarning, Error, collected_warnings, listed, located
 from dynmsg._files.dropped_fields import places
-from dynmsg._files.file_names import PortablePath
+from dynmsg._files.file_paths import PortablePath
 from dynmsg._files.listing import Listing, is_stored
+from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.reading import Stream
 from dynmsg._files.storage.open_descriptors import is_local_file
 from dynmsg._messages.interface import Message, to_raw, type_of
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
     from typing_extensions import Unpack
 
-    from dynmsg._documents.opening.inputs import RecordOptions
+    from dynmsg._files.read_options import RecordOptions
 
 Problem = DataWarning | Error
 
@@ -126,7 +127,7 @@ def _of_messages(file: FilePath | Stream, type: type[Message] | str | None, opti
     """Return the first unknown fields or skipped names, what is wrong in Anys, and all that a pack finds wrong."""
     found: list[DataWarning] = []
     has_unknown = has_altered = False
-    with open_input(file, type, may_keep_file=True, **options) as opened:
+    with open_input(file, type, ReadOptions(may_keep_file=True, **options)) as opened:
         is_binary = not opened.detection.format.is_text
         local = opened.path if opened.path and is_local_file(opened.path) else None
         inspector = inspector_of(opened.detection.type)

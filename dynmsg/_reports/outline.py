@@ -24,6 +24,7 @@ from dynmsg._paths.query.rows import BoundColumn, RowSlot
 from dynmsg._paths.slots import CollectionSlot, MapSlot, MessageSlot, ScalarSlot, Slot, UnknownsSlot, slot_of
 from dynmsg._paths.unknown import readings
 from dynmsg._paths.unknown.readings import UnknownValue
+from dynmsg._plain_text import is_readable, readable_text
 from dynmsg._wire import wire
 from dynmsg._wire.scalar_types import shortest_float32
 from dynmsg.display import Line, counted, sized
@@ -234,7 +235,7 @@ class Outliner:
             leaf = Leaf("!!binary " + b64encode(value[:limit]).decode(), "string")
         else:
             is_plain = _PLAIN.fullmatch(text) and not is_quoted
-            leaf = Leaf(text if is_plain else json.dumps(text, ensure_ascii=not _is_text(text)), "string")
+            leaf = Leaf(text if is_plain else json.dumps(text, ensure_ascii=not is_readable(text)), "string")
         if len(value) <= limit:
             return leaf
         size = counted(len(value), "character") if isinstance(value, str) else sized(len(value))
@@ -248,15 +249,10 @@ class Redacting(Outliner):
         return Leaf(REDACTED, "comment") if is_secret(field, owner) else super().field(field, owner, stored, depth)
 
 
-def _is_text(text: str) -> bool:
-    return re.sub(r"[\t\n\r]", "", text).isprintable()
-
-
 def _readable(data: bytes, limit: int) -> str | None:
     """Return the start of some bytes if it is text. Serialized messages, which start with a line feed, are not."""
-    text = data[:limit].decode(errors="replace")
-    text = text.removesuffix("\ufffd") if len(data) > limit else text
-    return text if _is_text(text) and "\ufffd" not in text and not text.startswith("\n") else None
+    text = readable_text(data, limit)
+    return None if text is None or text.startswith("\n") else text
 
 
 def fitted(

@@ -10,8 +10,8 @@ from itertools import chain, groupby, islice
 from typing import Any, BinaryIO, NamedTuple
 
 from dynmsg._errors import ArgumentValueError, Remedy
+from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.file_names import refuse_contradicting_name
-from dynmsg._files.tables import FORMATS
 from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Message, to_raw, type_of
 from dynmsg._paths.places import Place

@@ -12,9 +12,10 @@ from dynmsg._documents.opening.inputs import FilePath, hints_of
 from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.matching import matches, refuse_empty
 from dynmsg._errors import ArgumentValueError, Remedy
-from dynmsg._files.file_names import EXPORT_SUFFIXES, path_text, refuse_contradicting_name
+from dynmsg._files.file_formats import EXPORT_FORMATS, choice
+from dynmsg._files.file_names import EXPORT_SUFFIXES, refuse_contradicting_name
+from dynmsg._files.file_paths import path_text
 from dynmsg._files.storage.streams import is_written_directly, taking_all
-from dynmsg._files.tables import EXPORT_FORMATS, choice
 from dynmsg._formats.style import USUAL, Style
 from dynmsg._paths.syntax import Variables, parse_path
 from dynmsg._tables import exact_values

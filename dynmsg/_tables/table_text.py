@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Any
 
 from dynmsg._errors import Remedy, warn
+from dynmsg._plain_text import readable_text
 from dynmsg._tables.batches import Batch
 from dynmsg._tables.cells import NUMBERS, TIMES, Kind, Spell, base64_of, jsonable, spelled_for_json
 from dynmsg.display import counted, escaped
@@ -22,13 +23,8 @@ _NEEDS_QUOTES = re.compile(r'[",\r\n;\t]')  # The last two, since some spreadshe
 
 def text_or_base64(kind: Kind, data: bytes) -> str:
     """Spell bytes as the text that they are, or else as YAML marks base64."""
-    text = _as_text(data)
+    text = readable_text(data)
     return f"!!binary {base64_of(data)}" if text is None or text.startswith("!!binary ") else text
-
-
-def _as_text(data: bytes) -> str | None:
-    text = data.decode(errors="replace")
-    return text if "\ufffd" not in text and re.sub(r"[\t\n\r]", "", text).isprintable() else None
 
 
 def cell_text(kind: Kind, value: Any, spell: Spell = text_or_base64) -> str:
@@ -84,7 +80,7 @@ def yaml_list(names: list[str], batches: Iterator[Batch], *, tags_text: bool) ->
     def spell(kind: Kind, data: bytes) -> str:
         if kind == "string":
             return tree.scalar(base64_of(data), tag=tree.BINARY_TAG)
-        text = _as_text(data) if tags_text else None
+        text = readable_text(data) if tags_text else None
         return base64_of(data) if text is None else tree.scalar(text, tag=tree.TEXT_TAG)
 
     for batch in batches:

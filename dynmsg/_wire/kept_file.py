@@ -24,12 +24,22 @@ _BLOCK = 1 << 20
 
 
 class SourceFile:
-    """The file that a message was read from, for a message that refers to bytes in it or to files beside it."""
+    """The file that a message was read from, for a message that refers to bytes in it or to files beside it.
 
-    def __init__(self, name: str) -> None:
+    Attributes:
+        name: What errors call it.
+        path: Its absolute path, or its URL.
+    """
+
+    def __init__(self, name: str, path: str) -> None:
         self.name = name
-        self.folder = os.path.dirname(os.path.abspath(name))
+        self.path = path
         self.mark = os.urandom(16)
+
+    @property
+    def folder(self) -> str:
+        """The absolute path or the URL of the folder that the file is in."""
+        return os.path.dirname(self.path)
 
     def filled(self, value: bytes) -> bytes:
         """Return the bytes that a value stands for if it is a placeholder, and else the value."""
@@ -47,7 +57,7 @@ class KeptFile(SourceFile):
     """An open file, for as long as a message has bytes in it. Only writing into it does harm."""
 
     def __init__(self, descriptor: int, name: str) -> None:
-        super().__init__(name)
+        super().__init__(name, os.path.abspath(name))
         self.descriptor = os.dup(descriptor)
         weakref.finalize(self, os.close, self.descriptor)
         self._watch = ContentWatch(self.descriptor, name)
@@ -57,7 +67,7 @@ class KeptFile(SourceFile):
         return _PLACEHOLDER.pack(self.mark, offset, length)
 
     def filled(self, value: bytes) -> bytes:
-        return bytes(Range(self, *_PLACEHOLDER.unpack(value)[1:])) if self._is_placeholder(value) else value
+        return bytes(FileRange(self, *_PLACEHOLDER.unpack(value)[1:])) if self._is_placeholder(value) else value
 
     def read(self, offset: int, length: int) -> bytes:
         """Return some bytes, unchecked: `check` must follow before they are used."""
@@ -72,7 +82,7 @@ class KeptFile(SourceFile):
         self._watch.check()
 
 
-class Range:
+class FileRange:
     """Some bytes of a kept file. `len` and `bytes` work on it."""
 
     __slots__ = ("file", "length", "offset")
@@ -91,10 +101,10 @@ class Range:
     def blocks(self, start: int = 0) -> Iterator[bytes]:
         """Yield the bytes from a position on, in parts of bounded size."""
         for done in range(start, self.length, _BLOCK):
-            yield bytes(Range(self.file, self.offset + done, min(_BLOCK, self.length - done)))
+            yield bytes(FileRange(self.file, self.offset + done, min(_BLOCK, self.length - done)))
 
 
-Piece = bytes | Range
+Piece = bytes | FileRange
 
 
 class Joined:
@@ -120,8 +130,8 @@ class Joined:
             number = bisect_right(self._starts, start) - 1
             piece, offset = self._pieces[number], start - self._starts[number]
             size = min(stop - start, len(piece) - offset)
-            if isinstance(piece, Range):
-                parts.append(bytes(Range(piece.file, piece.offset + offset, size)))
+            if isinstance(piece, FileRange):
+                parts.append(bytes(FileRange(piece.file, piece.offset + offset, size)))
             else:
                 parts.append(piece[offset : offset + size])
             start += size
@@ -162,7 +172,7 @@ def _add_pieces(
         pieces.append(b"")  # For all that comes before the value, once its length is known.
         if positions[-1] == start:
             mark, position, length = _PLACEHOLDER.unpack_from(data, positions.pop())
-            pieces.append(Range(files[mark], position, length))
+            pieces.append(FileRange(files[mark], position, length))
         else:
             length = _add_pieces(pieces, data[:stop], start, positions, files)
         prefix = wire.varint(length)

@@ -20,6 +20,7 @@ from google.protobuf import descriptor_pb2
 
 import dynmsg
 from dynmsg._documents.opening.inputs import open_input
+from dynmsg._files.read_options import ReadOptions
 
 Entry = dict[str, Any]
 
@@ -131,7 +132,7 @@ class Corpus:
                 with warnings.catch_warnings(record=True) as caught:
                     warnings.simplefilter("always")
                     schema = None if entry["schema"] in (None, "tensorflow") else self.schema(entry["schema"])
-                    with open_input(file, schema=schema) as opened:
+                    with open_input(file, options=ReadOptions(schema=schema)) as opened:
                         name = next(iter(opened)).getDescriptorForType().full_name
             except dynmsg.Error as error:
                 if file is not path and wanted[0] in getattr(error, "candidates", ()):

@@ -32,7 +32,7 @@ RUNS, EDITS_IN_A_RUN = 10, 10
 
 def check_with_peer(text: str, wanted: Any) -> None:
     pool = wanted.DESCRIPTOR.file.pool
-    read = text_format.Parse(text.removeprefix("\ufeff"), type(wanted)(), descriptor_pool=pool)
+    read = text_format.Parse(text, type(wanted)(), descriptor_pool=pool)
     assert text_out.render(read) == text_out.render(wanted), "google.protobuf reads another message"
 
 
@@ -93,7 +93,7 @@ def trees_failing(corpus: Path) -> int:
         for path in sorted((corpus / "public").glob(pattern)):
             document = dynmsg.open(path, type_name, schema=schema, ignore_unknown=True)
             raw = dynmsg.to_protobuf(document.message)
-            found = list(tree_problems(path.name, path.read_bytes().decode(), raw, document.format))
+            found = list(tree_problems(path.name, path.read_bytes().decode("utf-8-sig"), raw, document.format))
             count, failed = count + 1, failed + bool(found)
             for problem in found:
                 print(f"FAIL {path.name}: {problem}")
@@ -109,7 +109,7 @@ def main(shared: str) -> int:
     for entry in texts:
         name = entry["schema"]
         schema: Any = dynmsg.bundled(name) if name == "tensorflow" else dynmsg.load(corpus / name)
-        source = (corpus / entry["path"]).read_bytes().decode()
+        source = (corpus / entry["path"]).read_bytes().decode("utf-8-sig")
         raw = text_in.parse(source, type(dynmsg.to_protobuf(schema[entry["type"]]())))
         found = list(problems(entry["path"], source, raw))
         failed += bool(found)

@@ -12,7 +12,8 @@ from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
 import dynmsg
 from dynmsg._documents.opening.inputs import open_input
 from dynmsg._files.detect import type_ranking
-from dynmsg._files.tables import COMPRESSIONS, FORMATS, stream_formats
+from dynmsg._files.file_formats import COMPRESSIONS, FORMATS, stream_formats
+from dynmsg._files.read_options import ReadOptions
 from dynmsg._formats import binary
 from dynmsg.tf import Event, Example, GraphDef, SavedModel, SequenceExample, TensorProto
 
@@ -57,7 +58,7 @@ def test_the_content_decides_whatever_the_name(tmp_path, shop, name, format, com
         dynmsg.write_records(path, orders, format=format, compression=compression)
     else:
         dynmsg.write(path, order, format=format, compression=compression)
-    with open_input(path.rename(tmp_path / name), schema=shop) as opened:
+    with open_input(path.rename(tmp_path / name), options=ReadOptions(schema=shop)) as opened:
         assert (opened.format, opened.compression, list(opened)) == (format, compression, orders)
 
 
@@ -189,7 +190,7 @@ def test_a_message_of_unknown_fields_does_not_pass_for_a_cut_off_stream(saved):
 
 def test_lines_that_text_format_and_yaml_share(shop):
     for text, format in [(b'sku: "tea"\ncount: 2\n', "text"), (b"sku: tea\ncount: 2\n", "yaml")]:
-        with open_input(io.BytesIO(text), schema=shop) as opened:
+        with open_input(io.BytesIO(text), options=ReadOptions(schema=shop)) as opened:
             assert (opened.format, list(opened)) == (format, [shop["shop.Item"](sku="tea", count=2)])
 
 

@@ -4,26 +4,27 @@ import io
 
 import dynmsg
 from dynmsg._documents.pack import conventions
-from dynmsg._files.detect.contents import ReadOptions
 from dynmsg._files.detect.detection import detect
 from dynmsg._files.detect.sample import Schemas
+from dynmsg._files.file_formats import JSON, TEXT, YAML
 from dynmsg._files.file_names import Hints
+from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import Source
-from dynmsg._files.tables import BINARY, JSON, TEXT, YAML
 from dynmsg.tf import GraphDef, NodeDef
 
 TENSORFLOW = dynmsg.bundled("tensorflow")
 GRAPH = GraphDef(node=[{"name": "input", "op": "Placeholder"}])
 
 
-def detected(data, name="data", schemas=(TENSORFLOW,), **given):
-    return detect(Source(io.BytesIO(data)), ReadOptions(**given), Hints(name, conventions()), Schemas(schemas))[0]
+def detected(data, name="data", schemas=(TENSORFLOW,), type=None, **options):
+    source = Source(io.BytesIO(data))
+    return detect(source, type, ReadOptions(**options), Hints(name, conventions()), Schemas(schemas))[0]
 
 
 def test_the_name_and_the_content_are_kept_apart():
     found = detected(dynmsg.encode(GRAPH, format="json"), "graph.pb")
     assert (found.format, found.type) == (JSON, GraphDef)
-    assert (found.given.format, found.named.format, found.shown) == (None, "binary", [JSON])
+    assert (found.is_type_given, found.named.format, found.shown) == (False, "binary", [JSON])
 
 
 def test_content_that_two_formats_allow_shows_both():
@@ -34,20 +35,19 @@ def test_content_that_two_formats_allow_shows_both():
 def test_a_type_that_won_a_tie_has_runners_up_that_fit_as_well():
     found = detected(GRAPH.toByteArray())
     assert found.fit == ("tensorflow.GraphDef", 3, 0)
-    assert found.runners_up[0].score == found.fit.score
-    assert found.fit not in found.runners_up
+    assert [fit.score for fit in found.sample.ranking.fits[:2]] == [found.fit.score] * 2
 
 
 def test_a_given_type_is_judged_too():
-    found = detected(dynmsg.encode(GRAPH), type=NodeDef, format=BINARY)
+    found = detected(dynmsg.encode(GRAPH), type=NodeDef, format="binary")
     assert (found.type, found.shown) == (NodeDef, [])
-    assert found.runners_up[0].name == "tensorflow.GraphDef"
-    assert found.runners_up[0].score > found.fit.score
+    assert found.sample.ranking.fits[0].name == "tensorflow.GraphDef"
+    assert found.sample.ranking.fits[0].score > found.fit.score
 
 
 def test_an_empty_stream_has_no_type_and_no_fit():
     found = detected(b"", "a.tfrecord")
-    assert (found.type, found.fit, found.runners_up) == (None, None, [])
+    assert (found.type, found.fit) == (None, None)
 
 
 def test_types_come_from_all_the_schemas(tmp_path):

@@ -12,7 +12,7 @@ from checksums import checked
 import dynmsg
 from dynmsg._documents.opening.inputs import open_input
 from dynmsg._files import source
-from dynmsg._files.tables import COMPRESSIONS, stream_formats
+from dynmsg._files.file_formats import COMPRESSIONS, stream_formats
 from dynmsg._files.writing import write_to
 from dynmsg._wire.wire import delimited, varint
 from dynmsg.tf import GraphDef, NodeDef

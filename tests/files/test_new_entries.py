@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 import dynmsg
-from dynmsg._files.compression.method import Method
+from dynmsg._files.compression.method import CompressionMethod
+from dynmsg._files.file_formats import BINARY, COMPRESSIONS, FORMATS, Compression, Format, load
 from dynmsg._files.framing.frames import Framing, cut_off
-from dynmsg._files.tables import BINARY, COMPRESSIONS, FORMATS, Compression, Format, load
 from dynmsg.tf import Example
 
 ROWS = [Example(features={"feature": {"id": {"int64_list": {"value": [number]}}}}) for number in range(1, 4)]
@@ -63,7 +63,7 @@ def flip(pieces):
 def made_up(monkeypatch):
     module = SimpleNamespace(
         SIZED=Framing(split_sized, join_sized, records_in=sized_records_in),
-        FLIP=Method(Unflipper, flip),
+        FLIP=CompressionMethod(Unflipper, flip),
     )
     monkeypatch.setitem(sys.modules, "dynmsg.made_up", module)
     monkeypatch.setitem(FORMATS, "sized", Format("sized", "a sized stream", "sized", BINARY.syntax, "made_up:SIZED"))
@@ -102,7 +102,7 @@ def test_every_entry_names_code_that_exists():
         assert callable(load(format.syntax.parser))
         assert not format.is_text or callable(load(format.syntax.printer))
         assert not format.is_stream or isinstance(format.framing, Framing)
-    assert all(isinstance(each.method, Method) for each in COMPRESSIONS.values() if each.is_compressed)
+    assert all(isinstance(each.method, CompressionMethod) for each in COMPRESSIONS.values() if each.is_compressed)
 
 
 def test_the_modules_of_other_entries_stay_unloaded(tmp_path):

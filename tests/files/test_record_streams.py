@@ -12,7 +12,8 @@ from checksums import checked
 import dynmsg
 from dynmsg._documents.opening.inputs import open_input
 from dynmsg._files import source
-from dynmsg._files.tables import stream_formats
+from dynmsg._files.file_formats import stream_formats
+from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.writing import write_to
 from dynmsg.tf import NodeDef
 
@@ -87,7 +88,7 @@ def test_damaged_records_can_be_skipped_and_are_counted(case):
 def test_the_bytes_that_are_skipped_are_all_but_those_of_the_sound_records(case, in_bulk):
     data, _, _, _, saved = DAMAGED[case]
     lost = len(data) - len(written("delimited" if "delimited" in case else "tfrecord", [NODES[n] for n in saved]))
-    opened = open_input(io.BytesIO(data), NodeDef, skip_damaged=True)
+    opened = open_input(io.BytesIO(data), NodeDef, ReadOptions(skip_damaged=True))
     with pytest.warns(dynmsg.DataWarning, match=f"{lost} bytes passed over"):
         list(opened.read(in_bulk=in_bulk))
     assert opened.skipped_bytes == lost

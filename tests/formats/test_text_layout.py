@@ -16,7 +16,7 @@ SETS = [
     ("area:0x1 , label : 'a' # c", "area:2 , label : 'a' # c"),
     ("label: 'a'\ndepth: .080", "label: 'b'\ndepth: .080"),
     ('label: "a" "b";', 'label: "c";'),
-    ("\ufeffannex <\r\n\tarea: 1\r\n>\r\n", "\ufeffannex <\r\n\tarea: 0\r\n>\r\n"),
+    ("annex <\r\n\tarea: 1\r\n>\r\n", "annex <\r\n\tarea: 0\r\n>\r\n"),
     ("weights: [1e0,2, 2]", "weights: [1e0,1.0, 2]"),
     ("stock { value: 1 key: 'b' } stock { key: 'a' }", "stock { value: 1 key: 'b' } stock { key: 'a' value: 2 }"),
     ("stock {key:'a' value:1} stock {key:'a' value:2}", "stock {key:'a' value:1} stock {key:'a' value:3}"),

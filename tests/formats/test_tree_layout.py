@@ -33,7 +33,7 @@ def cases(seed, syntax, anchors=False):
             raw.stalls[-1].area = 9
         source = random_layout(rng, raw, syntax, anchors=anchors)
         try:
-            yield rng, source, SYNTAXES[syntax][0](source.removeprefix("\ufeff"), type(raw))
+            yield rng, source, SYNTAXES[syntax][0](source, type(raw))
         except dynmsg.ParseError:  # The generator has merged keys of bools into a map of numbers.
             assert "<<" in source
 

@@ -38,7 +38,11 @@ HANDWRITTEN = {
 
 def _split(data: bytes) -> tuple[str, Any, bool]:
     ignore_unknown, number = divmod(data[0] if data else 0, 128)
-    return data[1:].decode(errors="replace"), zoo_class(ZOO_TYPES[number % len(ZOO_TYPES)]), bool(ignore_unknown)
+    return (
+        data[1:].decode("utf-8-sig", errors="replace"),
+        zoo_class(ZOO_TYPES[number % len(ZOO_TYPES)]),
+        bool(ignore_unknown),
+    )
 
 
 @contextmanager
@@ -93,7 +97,7 @@ def rewrite_tree(syntax: str, data: bytes) -> None:
     """Make a random edit in JSON or YAML. A YAML layout that cannot be kept may cost a warning or a refusal."""
     source, raw_class, ignore_unknown = _split(data)
     parse, rewrite = SYNTAXES[syntax]
-    old = parse(source.removeprefix("\ufeff"), raw_class, ignore_unknown=ignore_unknown)
+    old = parse(source, raw_class, ignore_unknown=ignore_unknown)
     try:
         new, deleted = random_edit(random.Random(zlib.crc32(data)), old)
     except UnicodeDecodeError:
@@ -101,7 +105,7 @@ def rewrite_tree(syntax: str, data: bytes) -> None:
     FORMATS[syntax][1](new)  # JSON cannot hold every message.
     with nullcontext() if ignore_unknown else _no_refusal():
         result = rewrite(source, new, keep_zeros=deleted is None, ignore_unknown=ignore_unknown)
-    written = parse(result.removeprefix("\ufeff"), raw_class, ignore_unknown=ignore_unknown)
+    written = parse(result, raw_class, ignore_unknown=ignore_unknown)
     assert text_out.render(written, sort_all=True) == text_out.render(new, sort_all=True)
 
 

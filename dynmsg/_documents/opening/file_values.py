@@ -12,9 +12,10 @@ from typing import Any
 from dynmsg._documents.opening.inputs import open_input
 from dynmsg._errors import ArgumentValueError, Error, ParseError, collected_warnings, import_extra, located, naming_file
 from dynmsg._files import codec
+from dynmsg._files.file_formats import FORMATS
+from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.reading import Input
 from dynmsg._files.source import Source
-from dynmsg._files.tables import FORMATS
 from dynmsg._formats.protojson import tree
 from dynmsg._messages.interface import Message, MessageType, to_bytes, wrap
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, ScalarSlot, Slot, Stored
@@ -72,7 +73,9 @@ class FileValue(Value):
         if text is not None:
             source = text if isinstance(text, str) else codec.text_of(text)
             return written_in(source, FORMATS[opened.format].syntax.name, message_type)
-        with open_input(io.BytesIO(self.data), "raw", format=opened.format, compression=opened.compression) as raw:
+        with open_input(
+            io.BytesIO(self.data), "raw", ReadOptions(format=opened.format, compression=opened.compression)
+        ) as raw:
             return written_in(to_bytes(next(iter(raw))), "binary", message_type)
 
     def stored(self, slot: Slot) -> Stored:
@@ -101,7 +104,7 @@ class FileValue(Value):
         if isinstance(slot, ListSlot) and slot.element.message_type:
             return slot.from_object(self._messages(slot.element.message_type))
         if message_type is None:
-            text = codec.text_of(self.data).removeprefix("\ufeff")
+            text = codec.text_of(self.data)
             return Text(text if kind == "string" else text.strip()).stored(slot)
         messages = self._messages(message_type)
         if len(messages) != 1:
@@ -122,7 +125,7 @@ class FileValue(Value):
         from dynmsg._formats.protojson.tree_in import Reader
         from dynmsg._formats.yaml import yaml_in
 
-        owner, node = slot.field.owner, yaml_in.load(codec.text_of(self.data).removeprefix("\ufeff"))
+        owner, node = slot.field.owner, yaml_in.load(codec.text_of(self.data))
         raw = Reader().message({slot.field.name: node}, owner.raw_class)
         return slot.field.stored(wrap(owner.message_class, raw, len(self.data) + 2 * MAX_DEPTH))
 
@@ -133,4 +136,4 @@ class FileValue(Value):
     def _opened(self, message_type: MessageType) -> Input:
         stream: Any = io.BytesIO(self.data)
         stream.name = self.name
-        return open_input(stream, message_type.message_class, schema=schema_of(message_type.message_class))
+        return open_input(stream, message_type.message_class, ReadOptions(schema=schema_of(message_type.message_class)))

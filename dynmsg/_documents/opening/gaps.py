@@ -12,11 +12,11 @@ from typing import NamedTuple
 from dynmsg._errors import Error, FileError, listed, warn
 from dynmsg._files import storage
 from dynmsg._files.detect import sniff
+from dynmsg._files.file_formats import FORMATS, Format
 from dynmsg._files.file_names import Conventions, Hints
 from dynmsg._files.listing import SHARD, Listing, is_aside, is_model, is_stored, paths_in
 from dynmsg._files.source import Source, Stream
 from dynmsg._files.storage import unfinished_saves, urls
-from dynmsg._files.tables import FORMATS, Format
 from dynmsg._first_use import lazy
 
 _MOST_OF_ONE_SUFFIX = 32  # After this many files with some suffix that are no shards, the others are not opened.

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
-from typing import Any
 
 from dynmsg._documents.opening.defaults import defaults_of
 from dynmsg._documents.opening.inputs import open_input
 from dynmsg._errors import ArgumentValueError, ParseError, Remedy, file_error, listed
 from dynmsg._files import storage
-from dynmsg._files.file_names import PortablePath
+from dynmsg._files.file_paths import PortablePath
 from dynmsg._files.listing import is_stored
+from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.reading import Input, Stream
 from dynmsg._files.storage.stamps import Stamp
 from dynmsg._files.storage.urls import is_url
 from dynmsg._messages.interface import Message, type_of
-
-Options = Mapping[str, Any]  # The keywords of `open_input`.
 
 
 class InputFile:
@@ -31,7 +29,7 @@ class InputFile:
         guess: Why the type or the framing is a guess, if it is.
     """
 
-    def __init__(self, opened: Input, options: Options, index: int) -> None:
+    def __init__(self, opened: Input, options: ReadOptions, index: int) -> None:
         self.name, self.index, self.stamp, self.guess = opened.name, index, opened.stamp, opened.guess
         self.format, self.compression, self.encoding = opened.format, opened.compression, opened.encoding
         self.type = None if opened.is_typeless else opened.message_class
@@ -73,8 +71,10 @@ class InputFile:
             if self.path is None:
                 raise ArgumentValueError("a pipe or an open stream can be read only once", file=self.name) from None
         self.check_unchanged()
-        settled = {"format": self.format, "compression": self.compression, "prefer_records": self.is_stream}
-        return open_input(self.path, self.type, **{**self._options, **settled})
+        settled = self._options._replace(
+            format=self.format, compression=self.compression, prefer_records=self.is_stream
+        )
+        return open_input(self.path, self.type, settled)
 
     def message_in(self, opened: Input) -> Message:
         """Return the single message. It is parsed once, and kept until `release`."""
@@ -119,9 +119,9 @@ class InputFiles:
         first: The first file that has records, or else the last. Its type and format stand for all.
     """
 
-    def __init__(self, sources: Sequence[str | Stream], type: type[Message] | str | None, options: Options) -> None:
+    def __init__(self, sources: Sequence[str | Stream], type: type[Message] | str | None, options: ReadOptions) -> None:
         self._sources = [PortablePath(source) if isinstance(source, str) else source for source in sources]
-        self._is_type_given, self._options = type is not None, {**options, "may_keep_file": True}
+        self._is_type_given, self._options = type is not None, options._replace(may_keep_file=True)
         self._opened: dict[int, InputFile] = {}
         for index in range(len(sources)):
             # Among several files, an empty one is a shard with no records.
@@ -150,7 +150,8 @@ class InputFiles:
     def _open(self, index: int, type: type[Message] | str | None, prefer_records: bool) -> InputFile:
         given = self._sources[index]
         source = str(given.here()) if isinstance(given, PortablePath) else given
-        return InputFile(open_input(source, type, prefer_records=prefer_records, **self._options), self._options, index)
+        options = self._options._replace(prefer_records=prefer_records)
+        return InputFile(open_input(source, type, options), options, index)
 
     def _refuse_other_type(self, file: InputFile) -> None:
         """Refuse a file whose project or content speaks against the type of the first."""

@@ -3,48 +3,28 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, TypedDict
 
 from dynmsg._documents.opening.defaults import Defaults, defaults_of
 from dynmsg._documents.pack import PackSchemas, conventions
 from dynmsg._errors import ArgumentTypeError, NotFoundError, described, located
 from dynmsg._files.detect.sample import Schemas
-from dynmsg._files.file_names import Hints, path_text
+from dynmsg._files.file_names import Hints
+from dynmsg._files.file_paths import path_text
+from dynmsg._files.read_options import NO_OPTIONS, ReadOptions
 from dynmsg._files.reading import Input, Stream
 from dynmsg._messages.interface import Message
 from dynmsg._schema.schema import Schema, schema_of
-
-if TYPE_CHECKING:
-    pass
 
 FilePath = str | os.PathLike[str]
 _RAW = "raw"
 
 
-# The keywords of `read`, `read_records` and `open`, so that their overloads need not repeat them.
-class MessageOptions(TypedDict, total=False):
-    schema: Schema | None
-    format: str | None
-    compression: str | None
-    encoding: str | None
-    prefix: int
-    ignore_unknown: bool
-
-
-class RecordOptions(MessageOptions, total=False):
-    skip_damaged: bool
-
-
-class OpenOptions(RecordOptions, total=False):
-    fallback: str | None
-
-
 def open_input(
-    file: FilePath | Stream, type: type[Message] | str | None = None, *, schema: Schema | None = None, **options: Any
+    file: FilePath | Stream, type: type[Message] | str | None = None, options: ReadOptions = NO_OPTIONS
 ) -> Input:
-    """Open an input with its defaults, and the packs' schemas and conventions. The options are those of `Input`."""
-    if schema is not None and not isinstance(schema, Schema):
-        raise ArgumentTypeError(f"schema must be a Schema, as load() returns, got {described(schema)}")
+    """Open an input with its defaults, and the packs' schemas and conventions."""
+    options.check()
+    schema = options.schema
     path = path_text(file) if isinstance(file, (str, os.PathLike)) else None
     is_complete = not (type is None or (isinstance(type, str) and type != _RAW and schema is None))
     defaults = Defaults() if path is None or is_complete else defaults_of(path, wants_schema=schema is None)
@@ -61,7 +41,7 @@ def open_input(
     usual = hints_of(path).type if path else None
     # Beside a default schema the packs take part too, since a project's folder may hold a model.
     schemas = [chosen] if chosen is not None and (cls or schema is not None) else PackSchemas(usual, first=chosen)
-    return Input(file, cls, Schemas(schemas, chosen), conventions(), **options)
+    return Input(file, cls, Schemas(schemas, chosen), conventions(), options)
 
 
 def hints_of(path: FilePath) -> Hints:

@@ -86,7 +86,7 @@ def read_project(path: str) -> Project:
     try:
         if len(data) > _LARGEST:
             raise ParseError("it is past the limit of 1 MiB")
-        return _project(path, yaml_in.load(text_of(data).removeprefix("\ufeff")) or {})
+        return _project(path, yaml_in.load(text_of(data)) or {})
     except ParseError as error:
         raise located(SchemaError(**vars(error)), file=path) from None
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from dynmsg._documents.opening.inputs import FilePath
 from dynmsg._documents.pack import conventions
 from dynmsg._files.detect.doubts import foretell
-from dynmsg._files.file_names import path_text
+from dynmsg._files.file_paths import path_text
 from dynmsg._files.listing import Listing, listing_of
 from dynmsg._files.reading import Stream
 

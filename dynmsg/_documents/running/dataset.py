@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from copy import copy
 from typing import NamedTuple
 
-from dynmsg._documents.opening.input_files import InputFiles, Options
+from dynmsg._documents.opening.input_files import InputFiles
 from dynmsg._documents.opening.sources import Sources, gathered, listings_of
 from dynmsg._documents.pack import PackSchemas
 from dynmsg._documents.running.passes import Guard, Pass, PassLog
 from dynmsg._documents.running.steps import Step, Subject
 from dynmsg._errors import ArgumentValueError, Error, NoMatchError, collected_warnings
-from dynmsg._files.file_names import path_text
+from dynmsg._files.file_paths import path_text
+from dynmsg._files.read_options import ReadOptions
 from dynmsg._messages.interface import Message
 from dynmsg._schema.schema import Schema
 from dynmsg.display import counted
@@ -141,7 +142,7 @@ class Dataset(NamedTuple):
         self.files.close()
 
 
-def open_dataset(source: Sources, type: type[Message] | str | None, options: Options) -> Dataset:
+def open_dataset(source: Sources, type: type[Message] | str | None, options: ReadOptions) -> Dataset:
     """Open what a user names, with the options of `open`."""
     found, gaps = gathered(listings_of(source))
     if not found:
@@ -151,4 +152,4 @@ def open_dataset(source: Sources, type: type[Message] | str | None, options: Opt
     if len(files) > 1:
         is_one_name = isinstance(source, (str, os.PathLike))
         name = path_text(source) if is_one_name else f"{name} and {counted(len(files) - 1, 'other file')}"
-    return Dataset(name, files, PassLog(), options["schema"], options["ignore_unknown"], options["skip_damaged"], gaps)
+    return Dataset(name, files, PassLog(), options.schema, options.ignore_unknown, options.skip_damaged, gaps)

@@ -13,7 +13,7 @@ from dynmsg._documents.running.passes import Pass, Record, Records
 from dynmsg._documents.running.steps import Choice, Step, Subject
 from dynmsg._errors import Error, NoMatchError, file_error, located
 from dynmsg._files import codec
-from dynmsg._files.tables import FORMATS
+from dynmsg._files.file_formats import FORMATS
 from dynmsg._messages.interface import Message, type_of
 from dynmsg._paths.edit.patch import Patch, refuse_variables_in, statements_for
 from dynmsg._paths.edit.programs import Program

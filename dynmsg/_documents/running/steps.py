@@ -10,7 +10,7 @@ from typing import NamedTuple
 from dynmsg._documents.pack import PackSchemas, has_links, linked_files
 from dynmsg._documents.running.passes import Pass, Record, Records
 from dynmsg._errors import ArgumentValueError, EditError, Error, NoMatchError, described
-from dynmsg._files.tables import FORMATS
+from dynmsg._files.file_formats import FORMATS
 from dynmsg._messages.interface import Message, checked_message, type_of, wrong_message
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.syntax import Variables, parse_condition

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from dynmsg._descriptors.engine import proto_of
 from dynmsg._documents.opening.skipped_names import SkippedNameSearch
 from dynmsg._errors import ParseError, brief
+from dynmsg._files.file_formats import TEXT, YAML
 from dynmsg._files.framing.frames import Frame
 from dynmsg._files.reading import Input
-from dynmsg._files.tables import TEXT, YAML
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import type_of
 

@@ -13,10 +13,11 @@ from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.saving.sidecars import refuse_unloadable
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Remedy, warn
 from dynmsg._files import storage
-from dynmsg._files.file_names import PortablePath, path_text, refuse_contradicting_name, same_file
+from dynmsg._files.file_formats import COMPRESSIONS, FORMATS, choice
+from dynmsg._files.file_names import refuse_contradicting_name
+from dynmsg._files.file_paths import PortablePath, path_text, same_file
 from dynmsg._files.storage.open_descriptors import descriptor_of
 from dynmsg._files.storage.stamps import Stamp
-from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice
 from dynmsg._formats.style import Style
 
 

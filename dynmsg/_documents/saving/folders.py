@@ -11,8 +11,8 @@ from dynmsg._documents.pack import model_folder_of
 from dynmsg._documents.running.dataset import Dataset
 from dynmsg._errors import ArgumentValueError
 from dynmsg._files import storage
+from dynmsg._files.file_formats import COMPRESSIONS, FORMATS, choice
 from dynmsg._files.storage.stamps import Stamp
-from dynmsg._files.tables import COMPRESSIONS, FORMATS, choice
 
 
 def folder_for(dataset: Dataset, target: str, *, needs_one: bool) -> str | None:

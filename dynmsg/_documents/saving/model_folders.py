@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dynmsg._documents.pack import model_folder_of
 from dynmsg._errors import ArgumentValueError, file_error
 from dynmsg._files import storage
-from dynmsg._files.file_names import same_file
+from dynmsg._files.file_paths import same_file
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.containment import refuse_outside
 from dynmsg._files.storage.transaction import FOLDER_MODE, Transaction, is_temporary, mode_of_copy

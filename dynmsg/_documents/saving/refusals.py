@@ -20,17 +20,17 @@ from dynmsg._documents.saving.destination import Destination
 from dynmsg._documents.saving.new_flaws import refuse_new_flaws
 from dynmsg._errors import ArgumentValueError, Error, Remedy, collected_warnings, listed
 from dynmsg._files import storage
+from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.file_names import are_siblings
+from dynmsg._files.listing import SHARD
+from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.reading import Input
 from dynmsg._files.storage.open_descriptors import descriptor_of
 from dynmsg._files.storage.stamps import Stamp
 from dynmsg._files.storage.transaction import Transaction
-from dynmsg._files.tables import FORMATS
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import type_of
 from dynmsg._schema.schema import schema_of, source_files
-
-_SHARD = re.compile(r"-[0-9]{5}-of-([0-9]{5})")
 
 
 def transaction_for(dataset: Dataset) -> Transaction:
@@ -128,7 +128,7 @@ def _format_of(name: str, dataset: Dataset) -> str | None:
     if hints_of(name).format not in (None, hints_of(dataset.name).format):
         return None
     try:
-        with collected_warnings(), open_input(name, dataset.type, may_keep_file=True) as opened:
+        with collected_warnings(), open_input(name, dataset.type, ReadOptions(may_keep_file=True)) as opened:
             return opened.format
     except Error:
         return None
@@ -145,7 +145,7 @@ def refuse_sibling(inputs: Sequence[str], output: str) -> None:
 
 def refuse_other_splits(names: Sequence[str]) -> None:
     """Refuse to put shards into a folder that has some of the same name with another count."""
-    counts = {_SHARD.sub("", os.path.basename(name)): found[1] for name in names if (found := _count_in(name))}
+    counts = {SHARD.sub("", os.path.basename(name)): int(found[2]) for name in names if (found := _count_in(name))}
     folder = os.path.dirname(names[0])
     if not (counts and storage.is_folder(folder or os.curdir)):
         return
@@ -154,7 +154,9 @@ def refuse_other_splits(names: Sequence[str]) -> None:
     stale = [
         name
         for name in sorted(map(os.path.basename, paths))
-        if name not in ours and (found := _count_in(name)) and counts.get(_SHARD.sub("", name), found[1]) != found[1]
+        if name not in ours
+        and (found := _count_in(name))
+        and counts.get(SHARD.sub("", name), int(found[2])) != int(found[2])
     ]
     if stale:
         reason = f"the shards of another split are there, and a pattern would match both: {listed(stale, 3)}"
@@ -162,4 +164,4 @@ def refuse_other_splits(names: Sequence[str]) -> None:
 
 
 def _count_in(path: str) -> re.Match[str] | None:
-    return _SHARD.search(os.path.basename(path))
+    return SHARD.search(os.path.basename(path))

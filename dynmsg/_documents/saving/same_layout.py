@@ -11,8 +11,8 @@ from dynmsg._documents.running.passes import Record
 from dynmsg._errors import EncodeError, Error
 from dynmsg._files.codec import text_of
 from dynmsg._files.dropped_fields import places, refuse_dropping
+from dynmsg._files.file_formats import FORMATS, load
 from dynmsg._files.reading import Input
-from dynmsg._files.tables import FORMATS, load
 from dynmsg._messages.interface import Message, to_bytes, to_raw, type_of
 from dynmsg._paths.edit.stages import stages
 
@@ -28,6 +28,7 @@ def can_keep(dataset: Dataset) -> bool:
 
 def pieces(opened: Input, records: Iterator[Record], *, ignore_unknown: bool, in_place: bool) -> Iterator[bytes]:
     """Yield the new file. The records must come from `opened`. With `in_place`, it replaces the input."""
+    yield opened.mark
     if opened.text is not None:
         for record in records:
             yield _rewritten(opened.text, record, ignore_unknown, in_place).encode()

@@ -18,7 +18,7 @@ from dynmsg._documents.saving.destination import Destination, Form, destination_
 from dynmsg._documents.saving.report import Count, Report
 from dynmsg._documents.saving.staging import stage
 from dynmsg._errors import ArgumentValueError, Error, Remedy, located
-from dynmsg._files.file_names import path_text
+from dynmsg._files.file_paths import path_text
 from dynmsg._files.storage.transaction import FOLDER_MODE, Transaction, mode_of_copy
 
 if TYPE_CHECKING:

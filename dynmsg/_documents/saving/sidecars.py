@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from dynmsg._documents.pack import linked_files, model_folder_of, packs
 from dynmsg._errors import ArgumentValueError, listed, naming_file, warn
 from dynmsg._files import storage
-from dynmsg._files.file_names import same_file
+from dynmsg._files.file_paths import same_file
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.containment import is_plain, refuse_outside
 from dynmsg._files.storage.streams import is_written_directly

@@ -15,9 +15,9 @@ from dynmsg._documents.running.passes import Pass, Record
 from dynmsg._documents.saving import refusals, same_layout, sidecars
 from dynmsg._documents.saving.destination import Destination
 from dynmsg._documents.saving.report import Count, Report
+from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.storage.streams import taking_all
 from dynmsg._files.storage.transaction import Transaction, mode_of_copy
-from dynmsg._files.tables import FORMATS
 from dynmsg._files.wrapping import BARE, Wrapping
 from dynmsg._files.writing import packed, write_several, write_to
 from dynmsg._formats.style import USUAL

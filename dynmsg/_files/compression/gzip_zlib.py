@@ -9,7 +9,7 @@ from copy import copy
 from functools import partial
 from itertools import tee
 
-from dynmsg._files.compression.method import PIECE, Method, in_pieces
+from dynmsg._files.compression.method import PIECE, CompressionMethod, in_pieces
 
 _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "zlib": zlib.MAX_WBITS}
 
@@ -81,4 +81,6 @@ def deflate(pieces: Iterable[bytes], compression: str) -> Iterator[bytes]:
     yield deflater.flush()
 
 
-GZIP, ZLIB = (Method(partial(Inflater, compression=name), partial(deflate, compression=name)) for name in _WINDOW_BITS)
+GZIP, ZLIB = (
+    CompressionMethod(partial(Inflater, compression=name), partial(deflate, compression=name)) for name in _WINDOW_BITS
+)

@@ -27,7 +27,7 @@ class Decompressor(Iterator[bytes], Protocol):
         """Yield the bytes to come, and then any damage, so that they can be counted without being kept or taken."""
 
 
-class Method(NamedTuple):
+class CompressionMethod(NamedTuple):
     """The two directions of a compression. Each takes the bytes in pieces."""
 
     decompress: Callable[[Iterator[bytes]], Decompressor]

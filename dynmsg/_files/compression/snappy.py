@@ -8,7 +8,7 @@ from itertools import tee
 from typing import Any
 
 from dynmsg._errors import ParseError, missing_extra
-from dynmsg._files.compression.method import PIECE, Method, in_pieces
+from dynmsg._files.compression.method import PIECE, CompressionMethod, in_pieces
 
 _LARGEST_BLOCK = 1 << 28  # Decompressed. A block is one piece, and TensorFlow makes a long record one block.
 
@@ -99,4 +99,4 @@ def _compressed(pieces: Iterable[bytes]) -> Iterator[bytes]:
         yield block()
 
 
-SNAPPY = Method(_Reader, _compressed)
+SNAPPY = CompressionMethod(_Reader, _compressed)

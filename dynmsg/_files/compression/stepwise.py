@@ -11,7 +11,7 @@ from tempfile import SpooledTemporaryFile
 from typing import Any, NamedTuple
 
 from dynmsg._errors import missing_extra
-from dynmsg._files.compression.method import PIECE, Method, in_pieces
+from dynmsg._files.compression.method import PIECE, CompressionMethod, in_pieces
 
 _XZ_MEMORY = 1 << 28  # For the dictionary, of which `xz -9` needs a quarter. zstd has such a limit of its own.
 _SHELF_MEMORY = 1 << 25
@@ -143,8 +143,8 @@ def _xz() -> _Library:
     )
 
 
-def _method(library: Callable[[], _Library]) -> Method:
-    return Method(lambda chunks: _Reader(chunks, library()), lambda pieces: _compressed(pieces, library()))
+def _method(library: Callable[[], _Library]) -> CompressionMethod:
+    return CompressionMethod(lambda chunks: _Reader(chunks, library()), lambda pieces: _compressed(pieces, library()))
 
 
 ZSTD, BZIP2, XZ = map(_method, (_zstd, _bzip2, _xz))

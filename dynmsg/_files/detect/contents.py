@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
 
 from dynmsg._errors import ParseError
 from dynmsg._files.codec import text_of
 from dynmsg._files.detect.diagnosis import mistaken
 from dynmsg._files.detect.sniff import HEAD, OPENING
+from dynmsg._files.file_formats import BINARY, Format
 from dynmsg._files.framing.frames import Frame, Place
+from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import LARGE_FILE, Source
-from dynmsg._files.tables import BINARY, Compression, Format
-from dynmsg._messages.interface import Message
+from dynmsg._plain_text import mark_of
 
 # Reading ahead in a stream stops at the first of these limits.
 _SAMPLE_RECORDS = 100
@@ -22,23 +22,11 @@ _SAMPLE_BYTES = 1 << 18
 _SAMPLE_FRAMES = 5_000  # Counting the empty and the damaged.
 
 
-class ReadOptions(NamedTuple):
-    """What the caller says about an input. The first three are None where they are to be detected."""
-
-    type: type[Message] | None = None
-    format: Format | None = None
-    compression: Compression | None = None
-    ignore_unknown: bool = False
-    skip_damaged: bool = False
-    prefer_records: bool = False  # Whether an empty input is a stream of no records, or one empty message.
-    may_keep_file: bool = False  # Whether large bytes values may stay in the file.
-    fallback: str | None = None  # "raw" to take that type, with a warning, if none can be detected.
-
-
 class Contents:
     """What a source holds, if it has some format.
 
     Attributes:
+        mark: The byte order mark of a text, if it has one. All else is what follows it.
         head: The first bytes.
         is_stream: Whether it holds records, which are then in `frames`. YAML does unless it has exactly one document.
         text: A single text, JSON or YAML message exactly as stored, else None.
@@ -47,8 +35,11 @@ class Contents:
         damage: The first damaged frame's error, if reading ahead met one.
     """
 
-    def __init__(self, source: Source, format: Format, options: ReadOptions) -> None:
+    def __init__(self, source: Source, format: Format, options: ReadOptions, *, is_type_known: bool) -> None:
         self.format = format
+        self._is_type_known = is_type_known
+        self.mark = mark_of(source.peek(3)) if format.is_text else b""
+        source.skip(len(self.mark))
         self.head = source.at_hand()[:HEAD]
         self.kept = source.kept() if options.may_keep_file and format is BINARY else None
         self.text: str | None = None
@@ -101,7 +92,9 @@ class Contents:
                 self.parts.append(data)
                 size += len(data)
             is_enough = len(self.parts) == _SAMPLE_RECORDS or size >= _SAMPLE_BYTES or len(ahead) == _SAMPLE_FRAMES
-            would_wait = options.type and source.size is None and source.is_drained  # A pipe's writer may be slow.
+            would_wait = (
+                self._is_type_known and source.size is None and source.is_drained
+            )  # A pipe's writer may be slow.
             if len(ahead) >= at_least and (is_enough or would_wait):
                 break
         if self.damage and not self.parts and (mistake := mistaken(self.head, self.format)):

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from dynmsg._errors import ParseError, Remedy, warn
 from dynmsg._files import codec
 from dynmsg._files.detect import diagnosis, sniff
-from dynmsg._files.detect.contents import Contents, ReadOptions
+from dynmsg._files.detect.contents import Contents
 from dynmsg._files.detect.format_choice import format_of
 from dynmsg._files.detect.sample import Sample, Schemas
+from dynmsg._files.file_formats import Format
 from dynmsg._files.file_names import Hints
+from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import Source
-from dynmsg._files.tables import Format
 from dynmsg._messages.interface import Message, type_of
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ class Detection(NamedTuple):
 
     format: Format
     type: type[Message] | None  # None if it was not given, and there are no records to tell it by.
-    given: ReadOptions  # What the caller said.
+    is_type_given: bool
     named: Hints  # What the file's name said.
     shown: Sequence[Format]  # The formats that the first bytes allowed, likeliest first; empty if one was given.
     sample: Sample  # The messages that the type was judged by.
@@ -36,36 +37,34 @@ class Detection(NamedTuple):
         """How well the type fits the sample."""
         return self.sample.ranking.fit_of(type_of(self.type).name) if self.type else None
 
-    @property
-    def runners_up(self) -> list[Fit]:
-        """The other types that explain more of the sample than contradicts them, best first."""
-        own = self.fit
-        return [fit for fit in self.sample.ranking.fits if fit.score > 0 and fit is not own]
 
-
-def detect(source: Source, given: ReadOptions, named: Hints, schemas: Schemas) -> tuple[Detection, Contents]:
+def detect(
+    source: Source, given: type[Message] | None, options: ReadOptions, named: Hints, schemas: Schemas
+) -> tuple[Detection, Contents]:
     """Settle what decompressed bytes are, and return that with their contents. Types come from all the schemas."""
-    format, shown, framing_guess = format_of(source, given, named, schemas)
-    contents = Contents(source, format, given)
+    format, shown, framing_guess = format_of(source, given, options, named, schemas)
+    contents = Contents(source, format, options, is_type_known=given is not None)
     sample = Sample(contents.parts, format, format.is_stream and contents.is_stream, schemas, named)
-    cls = given.type
+    cls = given
     if len(shown) > 1 and format.is_text:
         # Lines of `name: value` are both text format and YAML. The first that can read them wins.
         for trial in (Sample(contents.parts, syntax, False, schemas, named) for syntax in shown):
             try:
                 found = cls or trial.choose_type(contents.head)
-                codec.parser(found, trial.format, given.ignore_unknown)(contents.text or "")
+                codec.parser(found, trial.format, options.ignore_unknown)(contents.text or "")
             except ParseError:
                 continue
             cls, sample, contents.format = found, trial, trial.format
             break
     if cls is None and (contents.parts or contents.damage or not contents.is_stream):
-        may_be_raw = given.fallback and not format.is_text
+        may_be_raw = options.fallback and not format.is_text
         try:
             cls = detect_type(sample, contents)
         except ParseError as error:
             if contents.kept is not None:
-                return detect(source, given._replace(may_keep_file=False), named, schemas)  # All of it may tell more.
+                return detect(
+                    source, given, options._replace(may_keep_file=False), named, schemas
+                )  # All of it may tell more.
             if not may_be_raw or error.candidates is None:
                 raise
             cls = _raw(named, error.reason)
@@ -74,7 +73,7 @@ def detect(source: Source, given: ReadOptions, named: Hints, schemas: Schemas) -
             is_bundled = not (schemas.chosen and name in schemas.chosen)
             if may_be_raw and is_bundled and not named.other and sample.is_guess(cls) and sample.is_contradicted(cls):
                 cls = _raw(named, f"the content fits no type well, and {name} least badly")
-    return Detection(contents.format, cls, given, named, shown, sample, framing_guess), contents
+    return Detection(contents.format, cls, given is not None, named, shown, sample, framing_guess), contents
 
 
 def detect_type(sample: Sample, contents: Contents) -> type[Message]:

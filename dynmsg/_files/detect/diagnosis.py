@@ -10,7 +10,7 @@ from dynmsg._errors import InvalidProtocolBufferException, ParseError, brief
 from dynmsg._files import codec
 from dynmsg._files.detect.headers import wrapped
 from dynmsg._files.detect.sniff import HEAD, content_of, evident_format, is_prose
-from dynmsg._files.tables import BINARY, JSON, YAML, Format
+from dynmsg._files.file_formats import BINARY, JSON, YAML, Format
 from dynmsg._formats.faults.other_files import identify, line_end_follows
 from dynmsg._wire.faults import Truncated, WireFault
 from dynmsg._wire.reader import spans

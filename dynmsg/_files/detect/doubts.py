@@ -26,7 +26,7 @@ class Doubts:
     def __init__(self, detection: Detection, head: bytes) -> None:
         self._detection, self._head, self._name = detection, head, detection.named.path
         self.type_guess = None
-        if detection.type and not detection.given.type:
+        if detection.type and not detection.is_type_given:
             self.type_guess = detection.sample.doubt_about(detection.type, head)
         self.misfits = self._has_warned_of_guess = False
 
@@ -56,7 +56,7 @@ class Doubts:
         detection = self._detection
         if is_whole and (mistake := diagnosis.mistaken(self._head, detection.format)):
             raise mistake
-        if detection.given.type:
+        if detection.is_type_given:
             warn(self._name, reason)
             return
         if detection.named.other:

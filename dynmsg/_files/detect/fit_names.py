@@ -15,7 +15,7 @@ from google.protobuf.descriptor import FieldDescriptor as _Field
 
 from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, is_map, is_repeated
 from dynmsg._files.detect.type_index import TypeIndex
-from dynmsg._files.tables import TEXT, YAML, Format
+from dynmsg._files.file_formats import TEXT, YAML, Format
 from dynmsg._formats.text.text_literals import without_multiline
 
 _NAME = 2.0  # What a field earns. A name is better evidence than a number.

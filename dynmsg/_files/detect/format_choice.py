@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dynmsg._files.detect import sniff
-from dynmsg._files.detect.contents import ReadOptions
 from dynmsg._files.detect.headers import wrapped
 from dynmsg._files.detect.sample import Sample, Schemas
+from dynmsg._files.file_formats import BINARY, FORMATS, GRPC, JSON, JSON_ARRAY, JSONL, TEXT, Format
 from dynmsg._files.file_names import Hints
+from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import Source
-from dynmsg._files.tables import BINARY, FORMATS, GRPC, JSON, JSON_ARRAY, JSONL, TEXT, Format
-from dynmsg._messages.interface import type_of
+from dynmsg._messages.interface import Message, type_of
 
 _EMPTY_FRAME = bytes(5)
 
@@ -24,22 +24,26 @@ class FormatChoice(NamedTuple):
     guess: str | None = None  # Why it is a guess, if it is.
 
 
-def format_of(source: Source, given: ReadOptions, named: Hints, schemas: Schemas) -> FormatChoice:
+def format_of(
+    source: Source, given: type[Message] | None, options: ReadOptions, named: Hints, schemas: Schemas
+) -> FormatChoice:
     by_name = FORMATS.get(named.format or "")
-    shown = [] if given.format else sniff.formats_of(source, by_name)
-    if given.format is JSON:
+    shown = [] if options.given_format else sniff.formats_of(source, by_name)
+    if options.given_format is JSON:
         shown = sniff.recognised(source, JSON, JSON)
-    if shown == [JSON_ARRAY] and given.type and type_of(given.type).well_known in ("ListValue", "Value"):
-        return FormatChoice(JSONL if by_name is JSONL and not given.format else JSON, [])  # An array is one message.
-    if given.format:
-        return FormatChoice(shown[0] if shown else given.format, [])
+    if shown == [JSON_ARRAY] and given and type_of(given).well_known in ("ListValue", "Value"):
+        return FormatChoice(
+            JSONL if by_name is JSONL and not options.given_format else JSON, []
+        )  # An array is one message.
+    if options.given_format:
+        return FormatChoice(shown[0] if shown else options.given_format, [])
     head = source.at_hand()[: sniff.HEAD]
     if shown and (shown[0].is_text or len(shown[0].mark) > 1):
         return FormatChoice(shown[0], shown)
     if len(head) >= 8 and sniff.is_text(head) and (in_wrapping := wrapped(head)):
         raise in_wrapping  # Such digits may well be sound as fields too.
 
-    format, rival = shown[0] if shown else _fallback(head, by_name, given.prefer_records), None
+    format, rival = shown[0] if shown else _fallback(head, by_name, options.prefer_records), None
     if len(shown) > 1:
         # A less likely framing wins only if a type explains a field's worth of it.
         scores = {candidate: _score(candidate, head, given, named, schemas) for candidate in shown}
@@ -68,16 +72,16 @@ def _rival(format: Format, scores: dict[Format, float], head: bytes) -> Format |
     return None
 
 
-def _score(format: Format, head: bytes, given: ReadOptions, named: Hints, schemas: Schemas) -> float:
+def _score(format: Format, head: bytes, given: type[Message] | None, named: Hints, schemas: Schemas) -> float:
     """Return how well the type, or else the best one, explains data in a binary format."""
     records = format.framing.records_in(head) if format.is_stream else []
     # That one length after another leads to a sound message is evidence without any type.
     in_step = sum(bool(data) and whole for data, whole in records) - 1 if sniff.is_sound(format, head) else 0
-    if given.type and type_of(given.type).is_schemaless:
+    if given and type_of(given).is_schemaless:
         return max(in_step, 0)
     parts = [data for data, _ in records] if format.is_stream else [head]
     ranking = Sample(parts, format, format.is_stream, schemas, named).ranking
-    fit = ranking.fit_of(type_of(given.type).name) if given.type else next(iter(ranking.fits), None)
+    fit = ranking.fit_of(type_of(given).name) if given else next(iter(ranking.fits), None)
     return fit.score if fit else 0
 
 

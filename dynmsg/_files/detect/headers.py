@@ -7,8 +7,8 @@ import re
 
 from dynmsg._errors import InvalidProtocolBufferException, ParseError, Remedy
 from dynmsg._files.detect import sniff
+from dynmsg._files.file_formats import GRPC, TFRECORD
 from dynmsg._files.source import Source
-from dynmsg._files.tables import GRPC, TFRECORD
 from dynmsg._formats.faults.other_files import identify
 from dynmsg._wire.faults import WireFault
 from dynmsg._wire.wire import read_varint

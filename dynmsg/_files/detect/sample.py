@@ -13,8 +13,8 @@ from dynmsg._descriptors.engine import Descriptor, Raw, field_for, is_map, is_re
 from dynmsg._errors import NotFoundError, ParseError, Remedy, listed, warn
 from dynmsg._files import dropped_fields
 from dynmsg._files.detect.sniff import declared_files, declared_type, is_text
+from dynmsg._files.file_formats import Format
 from dynmsg._files.file_names import Hints
-from dynmsg._files.tables import Format
 from dynmsg._first_use import lazy
 from dynmsg._formats.binary import parse
 from dynmsg._messages.interface import Message, parse_partial, type_of

@@ -7,8 +7,7 @@ import re
 from itertools import islice
 
 from dynmsg._errors import MissingExtraError
-from dynmsg._files.source import CHUNK, Source
-from dynmsg._files.tables import (
+from dynmsg._files.file_formats import (
     BINARY,
     COMPRESSIONS,
     FORMATS,
@@ -20,6 +19,7 @@ from dynmsg._files.tables import (
     Compression,
     Format,
 )
+from dynmsg._files.source import CHUNK, Source
 from dynmsg._formats.faults.other_files import identify
 from dynmsg._wire.faults import Truncated, WireFault
 from dynmsg._wire.reader import spans

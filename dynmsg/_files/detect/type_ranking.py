@@ -12,8 +12,8 @@ from dynmsg._descriptors.engine import Descriptor
 from dynmsg._errors import ParseError, Remedy, listed
 from dynmsg._files.detect import fit_binary, fit_names
 from dynmsg._files.detect.sniff import HEAD, OPENING, content_of
+from dynmsg._files.file_formats import Format
 from dynmsg._files.file_names import Hints
-from dynmsg._files.tables import Format
 
 _EVIDENCE = 3  # A likely type wins a tie only if it explains this much, or the top level has this many fields.
 # With no schema given, a type is more than a guess from this score on. docs/detection.md has the rates that result.

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dynmsg._errors import ParseError
+from dynmsg._files.file_formats import Format
 from dynmsg._files.framing.frames import Frame
 from dynmsg._files.source import Source
-from dynmsg._files.tables import Format
 
 
 class DamageCount:

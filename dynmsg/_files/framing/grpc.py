@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from dynmsg._errors import ParseError
+from dynmsg._files.file_formats import COMPRESSIONS, UNCOMPRESSED, Compression
 from dynmsg._files.framing.frames import Frame, Framing, cut_off, first_records, record_of
 from dynmsg._files.source import CHUNK, Source
-from dynmsg._files.tables import COMPRESSIONS, UNCOMPRESSED, Compression
 
 _HEADER = 5
 _COMPRESSED = 1

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from dynmsg._errors import ParseError
 from dynmsg._files.framing.frames import BOM, Frame, Framing
 from dynmsg._files.source import CHUNK, Source
+from dynmsg._plain_text import mark_of
 
 _LONGEST_LINE = 1 << 26  # How far to look for the second line of JSON Lines.
 _LONGEST_GAP = 1 << 24  # An edit keeps this much of the blank lines or empty documents between two records.
@@ -17,7 +18,10 @@ def _split_lines(source: Source) -> Iterator[Frame]:
     """Yield each line that is not blank."""
     number, gap = 0, bytearray()
     for number, line in enumerate(_lines(source), 1):
-        if line.removeprefix(BOM).strip():
+        if line.startswith(BOM):
+            gap += BOM
+            line = line.removeprefix(BOM)
+        if line.strip():
             data = line.rstrip(b"\r\n")
             yield number, data, bytes(gap).__add__
             gap[:] = line[len(data) :]
@@ -66,10 +70,12 @@ def _split_documents(source: Source) -> Iterator[Frame]:
                 first = number + ends
             has_content, has_start = False, not ends
             gap += line if ends and len(gap) <= _LONGEST_GAP else b""
-            document += b"" if ends else rest if document else line
+            gap += b"" if ends else mark_of(line)
+            document += b"" if ends else rest
             rest = b"" if ends else rest[3:]
         else:
-            document += rest if document else line
+            gap += b"" if document else mark_of(line)
+            document += rest
         if not has_content and rest.lstrip()[:1] not in (b"", b"#") and not rest.startswith(b"%"):
             has_content = True
         if len(document) > CHUNK:

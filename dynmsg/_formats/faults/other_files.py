@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from dynmsg._plain_text import without_mark
+
 # A pattern for the first bytes, and what the file is.
 _TEXTS = (
     (
@@ -59,7 +61,7 @@ _OTHERS = (
 
 def identify(head: bytes) -> str | None:
     """Say what data with this start is, if it is something other than protobuf."""
-    start = head[:4096].removeprefix(b"\xef\xbb\xbf")
+    start = without_mark(head[:4096])
     signatures = _OTHERS if re.search(rb"[\0-\x08]", start) else _TEXTS + _OTHERS
     return next((f"this is {what}" for pattern, what in signatures if re.match(pattern, start, re.DOTALL)), None)
 

@@ -36,7 +36,6 @@ def find(source: str, format: str) -> ParseError | None:
     """Return a remark, with its line, on the first such path in a valid text, JSON or YAML."""
     if "\\" not in source:
         return None
-    source = source.removeprefix("\ufeff")
     if format == "text" and "<<" in source:
         from dynmsg._formats.text.text_literals import without_multiline
 

@@ -20,7 +20,7 @@ class _LineStarts:
 
     def __init__(self, source: str) -> None:
         self._source = source
-        self._block_starts, self._first_numbers = [int(source.startswith("\ufeff"))], [0]  # Each block starts a line.
+        self._block_starts, self._first_numbers = [0], [0]  # Each block starts a line.
         self._blocks: dict[int, list[int]] = {}
         has_returns = "\r" in source
         while True:

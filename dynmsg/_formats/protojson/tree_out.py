@@ -14,8 +14,7 @@ from dynmsg._formats.protojson.mapping_out import MappingWalker
 from dynmsg._formats.protojson.tree import Node
 from dynmsg._formats.style import USUAL, Style
 from dynmsg._formats.walking import encoded, payload_of
-
-_SPACES = str.maketrans("\t\n\r", "   ")
+from dynmsg._plain_text import readable_text
 
 
 class Writer(MappingWalker):
@@ -99,8 +98,5 @@ class Writer(MappingWalker):
 
 def _readable(data: bytes) -> str | None:
     """Return bytes as text if they are UTF-8, printable apart from tabs and line ends, and not only space."""
-    try:
-        text = data.decode()
-    except UnicodeDecodeError:
-        return None
-    return text if not text.isspace() and (text.isprintable() or text.translate(_SPACES).isprintable()) else None
+    text = readable_text(data)
+    return None if text is None or text.isspace() else text

@@ -74,7 +74,7 @@ class TextParser:
     def document(self, model: TypeModel) -> Raw:
         """Parse the whole text."""
         try:
-            self._message(model, int(self.source.startswith("\ufeff")), 0, None)
+            self._message(model, 0, 0, None)
             return model.parse(self._out)
         except UnicodeEncodeError:
             raise ParseError("the text has a lone surrogate, which is not a Unicode character") from None
@@ -90,7 +90,7 @@ class TextParser:
     def statements_at(self, model: TypeModel, start: int, depth: int) -> list[TextStatement]:
         """Return the statements of a message, without reading the messages inside it."""
         statements: list[TextStatement] = []
-        self._message(model, start if depth else int(self.source.startswith("\ufeff")), depth, statements)
+        self._message(model, start if depth else 0, depth, statements)
         self._out = bytearray()
         return statements
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from dynmsg._documents.pack import bundled
 from dynmsg._errors import ArgumentTypeError
-from dynmsg._files.file_names import path_text
+from dynmsg._files.file_paths import path_text
 from dynmsg._messages.interface import Message, checked_message, type_of
 from dynmsg._packs.onnx.data_types import DATA_TYPES, TENSOR, packed
 from dynmsg._packs.onnx.onnx_storage import stored_in

@@ -28,6 +28,7 @@ from dynmsg._paths.statements.statement import KINDS, LENGTHS, Expectation, Stat
 from dynmsg._paths.statements.unquoted import refuse_variables
 from dynmsg._paths.syntax import parse_path
 from dynmsg._paths.values import RecordedValue, YamlValue
+from dynmsg._plain_text import without_mark
 
 _M = TypeVar("_M", bound=Message)
 
@@ -126,7 +127,7 @@ class Patch(Displayed, Sequence[Change]):
         """
         if not isinstance(text, str):
             raise ArgumentTypeError(f"expected a patch file's content as a str, got {described(text)}")
-        root = yaml_tree(text := text.removeprefix("\ufeff"))
+        root = yaml_tree(text := without_mark(text))
         if not isinstance(root, dict) or VERSION_KEY not in root:
             raise ParseError(f"this is not a patch: one starts with the line '{VERSION_KEY}: {VERSION}'")
         if root[VERSION_KEY] != str(VERSION):

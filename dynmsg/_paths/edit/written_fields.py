@@ -20,7 +20,6 @@ def written_in(source: str | bytes, syntax: str, model: TypeModel) -> tree.Node:
     """Return the mapping for a text, or for a binary message, that has parsed as a type."""
     if isinstance(source, bytes):
         return _in_binary(source, model, 0)
-    source = source.removeprefix("\ufeff")
     if syntax == "json":
         return json.loads(source, object_pairs_hook=tree.Mapping, parse_int=tree.Number)
     if syntax == "text":

@@ -9,6 +9,7 @@ from typing import Any
 
 from dynmsg._errors import InvalidProtocolBufferException
 from dynmsg._messages.interface import Record, UnknownFieldSet, records_of
+from dynmsg._plain_text import readable_text
 from dynmsg._wire import wire
 from dynmsg._wire.faults import WireFault
 from dynmsg._wire.reader import spans
@@ -58,9 +59,7 @@ def likely_records(value: UnknownValue) -> tuple[Record, ...] | None:
 
 
 def is_text(data: bytes) -> bool:
-    text = data[:_LOOKED_AT].decode(errors="replace")
-    text = text.removesuffix("\ufffd") if len(data) > _LOOKED_AT else text
-    return "\ufffd" not in text and re.sub(r"[\t\n\r]", "", text).isprintable()
+    return readable_text(data, _LOOKED_AT) is not None
 
 
 def packed_numbers(data: bytes, most: int) -> tuple[str, list[Any], int] | None:

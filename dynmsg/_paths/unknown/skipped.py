@@ -34,7 +34,6 @@ class SkippedPart(NamedTuple):
 
 def skipped_parts(text: str, syntax: str, model: TypeModel) -> Iterator[SkippedPart]:
     """Yield what was skipped in a text, JSON or YAML that has parsed as a type."""
-    text = text.removeprefix("\ufeff")
     if syntax == "text":
         return _in_text(TextParser(text, ignore_unknown=True), model, 0, 0, _Route())
     if syntax == "json":

@@ -19,7 +19,7 @@ from dynmsg._formats.layout.trees.tree_editor import Editor, Entry, New, Part
 from dynmsg._formats.layout.trees.tree_layout import TreeEdit
 from dynmsg._formats.protojson.tree import Node
 
-_TOKEN = re.compile(r"[^\s\ufeff]|\Z")
+_TOKEN = re.compile(r"\S|\Z")
 
 
 def rewrite(source: str, new: Raw, *, old: Raw = None, trail: Trail | None = None, **options: bool) -> str:
@@ -29,7 +29,7 @@ def rewrite(source: str, new: Raw, *, old: Raw = None, trail: Trail | None = Non
 
 class _JsonRewriter(Rewriter[Entry]):
     def parse(self, text: str) -> Raw:
-        return json_in.parse(text.removeprefix("\ufeff"), self.model.raw_class, ignore_unknown=self.ignore_unknown)
+        return json_in.parse(text, self.model.raw_class, ignore_unknown=self.ignore_unknown)
 
     def spots(self, text: str) -> TreeSpots:
         return TreeSpots(_JsonEditor(text), self.model)

@@ -41,10 +41,6 @@ def rewrite(source: str, new: Raw, *, old: Raw = None, trail: Trail | None = Non
 class _YamlRewriter(Rewriter[Entry]):
     """For one document. If its layout cannot be kept, it is printed afresh, unless that would lose something."""
 
-    def rewrite(self, text: str, new: Raw, old: Raw = None, trail: Trail | None = None) -> str:
-        mark = "\ufeff" if text.startswith("\ufeff") else ""
-        return mark + super().rewrite(text.removeprefix(mark), new, old, trail)
-
     def parse(self, text: str) -> Raw:
         return yaml_format.parse(text, self.model.raw_class, ignore_unknown=self.ignore_unknown)
 

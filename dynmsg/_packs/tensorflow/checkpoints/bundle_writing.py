@@ -12,7 +12,7 @@ from google_crc32c import extend
 
 from dynmsg._documents.saving.sidecars import remove_digests
 from dynmsg._errors import ArgumentValueError
-from dynmsg._files.file_names import same_file
+from dynmsg._files.file_paths import same_file
 from dynmsg._files.framing.tfrecord import masked_crc
 from dynmsg._files.storage.containment import refuse_outside
 from dynmsg._files.storage.transaction import Transaction, mode_of_copy

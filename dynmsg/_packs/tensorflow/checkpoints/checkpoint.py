@@ -10,7 +10,7 @@ from dynmsg._descriptors.value_checks import string_check
 from dynmsg._displayed import DisplayedDict, DisplayedList
 from dynmsg._documents.opening.inputs import FilePath
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, file_error
-from dynmsg._files.file_names import path_text
+from dynmsg._files.file_paths import path_text
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.transaction import Transaction
 from dynmsg._packs.tensorflow.checkpoints import prefixes

@@ -15,7 +15,7 @@ from dynmsg._documents.saving.model_folders import stage_copy
 from dynmsg._documents.saving.staging import stage
 from dynmsg._errors import ArgumentValueError, brief
 from dynmsg._files import storage
-from dynmsg._files.file_names import path_text, same_file
+from dynmsg._files.file_paths import path_text, same_file
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.containment import refuse_outside
 from dynmsg._files.storage.transaction import FOLDER_MODE, Transaction, mode_of_copy

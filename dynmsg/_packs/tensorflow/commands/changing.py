@@ -12,7 +12,7 @@ from dynmsg._cli import terminal
 from dynmsg._cli.editing import Target, target_options
 from dynmsg._cli.inputs import Source, message_options
 from dynmsg._cli.options import FILE
-from dynmsg._files.file_names import same_file
+from dynmsg._files.file_paths import same_file
 from dynmsg._packs.tensorflow.arguments import as_bundled
 from dynmsg._packs.tensorflow.graphs import node_names, signature_defs, stripping
 from dynmsg._packs.tensorflow.surgery import bypassing, extracting, input_shapes

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from dynmsg._api.document import Document, open
 from dynmsg._documents.opening.inputs import FilePath
 from dynmsg._errors import Error, ParseError, located
-from dynmsg._files.file_names import path_text
+from dynmsg._files.file_paths import path_text
 from dynmsg._messages.interface import Message
 from dynmsg._packs.tensorflow.arguments import TfMessage, checked_as, type_name
 from dynmsg._packs.tensorflow.checkpoints import prefixes

@@ -1,8 +1,8 @@
 """The formats and the compressions. Other code asks an entry for its facts, and does not compare names.
 
 To add a framing, write a module in `framing/` with a `Framing`, and add a `Format` here. To add a compression, write a
-module in `compression/` with a `Method`, and add a `Compression`. An entry names its code as `module:object`, so
-that the module is imported only when a file needs it.
+module in `compression/` with a `CompressionMethod`, and add a `Compression`. An entry names its code as
+`module:object`, so that the module is imported only when a file needs it.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from dynmsg._wire.faults import WireFault
 from dynmsg._wire.wire import read_varint
 
 if TYPE_CHECKING:
-    from dynmsg._files.compression.method import Method
+    from dynmsg._files.compression.method import CompressionMethod
     from dynmsg._files.framing.frames import Framing
 
 
@@ -90,8 +90,8 @@ class Compression(NamedTuple):
         return self.is_header(start) if self.is_header else bool(self.magic) and start.startswith(self.magic)
 
     @property
-    def method(self) -> Method:
-        method: Method = load(self.method_code)
+    def method(self) -> CompressionMethod:
+        method: CompressionMethod = load(self.method_code)
         return method
 
 

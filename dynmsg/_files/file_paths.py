@@ -1,0 +1,57 @@
+"""Paths as callers give them: checking one, comparing two, and taking one to another process."""
+
+from __future__ import annotations
+
+import os
+
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described
+from dynmsg._files.storage.urls import is_url, without_file_scheme
+
+
+def path_text(path: object) -> str:
+    """Return a path as a string, after checking that it is one."""
+    if not isinstance(path, (str, os.PathLike)):
+        raise ArgumentTypeError(f"expected a file's path, got {described(path)}")
+    text = os.fsdecode(path)
+    if not text or "\0" in text:
+        raise ArgumentValueError(f"expected a file's path, got {described(text)}")
+    return without_file_scheme(text)
+
+
+def same_file(one: str, other: str) -> bool:
+    """Say whether two paths or URLs name one file or folder."""
+    if is_url(one) or is_url(other):
+        return one.rstrip("/") == other.rstrip("/")
+    try:  # The paths are compared first, since another process may replace the file between two looks at it.
+        return os.path.realpath(one) == os.path.realpath(other) or os.path.samefile(one, other or os.curdir)
+    except OSError:
+        return False
+
+
+class PortablePath(str):
+    """A path that remembers what it meant when it was made, also in a worker with another working folder."""
+
+    absolute: str
+
+    def __new__(cls, path: str, absolute: str | None = None) -> PortablePath:
+        if isinstance(path, PortablePath):
+            return path
+        portable = super().__new__(cls, path)
+        portable.absolute = absolute or _anchored(path)
+        return portable
+
+    def here(self) -> PortablePath:
+        """Return the path as it was given if that still means the same, and else the absolute one."""
+        return self if _anchored(self) == self.absolute else PortablePath(self.absolute)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _as_seen_here, (str(self), self.absolute)
+
+
+def _anchored(path: str) -> str:
+    """Return an absolute path. Unlike `abspath` it keeps a final slash, and `..` after a link."""
+    return str(path) if is_url(path) or os.path.isabs(path) else os.path.join(os.getcwd(), path)
+
+
+def _as_seen_here(path: str, absolute: str) -> PortablePath:
+    return PortablePath(path, absolute).here()
