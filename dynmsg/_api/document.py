@@ -21,7 +21,7 @@ from dynmsg._documents.running.steps import Apply, Filter, RandomShare, Replace,
 from dynmsg._documents.saving.report import Report as Report
 from dynmsg._errors import ArgumentTypeError, ParseError, described
 from dynmsg._files.read_options import ReadOptions
-from dynmsg._files.reading import Stream
+from dynmsg._files.source import Stream
 from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Message
 from dynmsg._schema.schema import Schema

@@ -15,7 +15,8 @@ from dynmsg._files.file_formats import choice, message_formats, stream_formats
 from dynmsg._files.file_names import refuse_contradicting_name
 from dynmsg._files.file_paths import path_text
 from dynmsg._files.read_options import MessageOptions, ReadOptions, RecordOptions
-from dynmsg._files.reading import Input, Stream
+from dynmsg._files.reading import Input
+from dynmsg._files.source import Stream
 from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Message, checked_message, type_of
 from dynmsg._schema.schema import Schema, schema_of, source_files

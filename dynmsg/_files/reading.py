@@ -33,8 +33,7 @@ from dynmsg._files.file_paths import path_text
 from dynmsg._files.framing.damage import DamageCount
 from dynmsg._files.framing.frames import Frame
 from dynmsg._files.read_options import ReadOptions
-from dynmsg._files.source import Source
-from dynmsg._files.source import Stream as Stream
+from dynmsg._files.source import Source, Stream
 from dynmsg._files.storage.open_descriptors import is_local_file
 from dynmsg._files.storage.urls import is_url
 from dynmsg._formats.binary import parse as parse_binary

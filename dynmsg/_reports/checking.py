@@ -18,7 +18,7 @@ from dynmsg._files.dropped_fields import places
 from dynmsg._files.file_paths import PortablePath
 from dynmsg._files.listing import Listing, is_stored
 from dynmsg._files.read_options import ReadOptions
-from dynmsg._files.reading import Stream
+from dynmsg._files.source import Stream
 from dynmsg._files.storage.open_descriptors import is_local_file
 from dynmsg._messages.interface import Message, to_raw, type_of
 from dynmsg._reports.any_faults import AnyChecker

@@ -12,7 +12,8 @@ from dynmsg._files import storage
 from dynmsg._files.file_paths import PortablePath
 from dynmsg._files.listing import is_stored
 from dynmsg._files.read_options import ReadOptions
-from dynmsg._files.reading import Input, Stream
+from dynmsg._files.reading import Input
+from dynmsg._files.source import Stream
 from dynmsg._files.storage.stamps import Stamp
 from dynmsg._files.storage.urls import is_url
 from dynmsg._messages.interface import Message, type_of

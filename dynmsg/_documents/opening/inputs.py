@@ -11,7 +11,8 @@ from dynmsg._files.detect.sample import Schemas
 from dynmsg._files.file_names import Hints
 from dynmsg._files.file_paths import path_text
 from dynmsg._files.read_options import NO_OPTIONS, ReadOptions
-from dynmsg._files.reading import Input, Stream
+from dynmsg._files.reading import Input
+from dynmsg._files.source import Stream
 from dynmsg._messages.interface import Message
 from dynmsg._schema.schema import Schema, schema_of
 

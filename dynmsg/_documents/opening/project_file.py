@@ -45,7 +45,11 @@ def _matches(parts: list[str], pattern: list[str]) -> bool:
 
 def folders_above(file: str) -> list[str]:
     """Return a file's folder and all those above it, nearest first."""
-    folders = [os.path.dirname(os.path.abspath(file))]
+    return _folders_from(os.path.dirname(os.path.abspath(file)))
+
+
+def _folders_from(folder: str) -> list[str]:
+    folders = [folder]
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
     return folders
@@ -53,10 +57,19 @@ def folders_above(file: str) -> list[str]:
 
 def project_of(file: str) -> Project | None:
     """Read the nearest project file above a file. One that another user has put there is passed over."""
-    for folder in folders_above(file):
+    return _first_project(folders_above(file), file)
+
+
+def project_at(folder: str) -> Project | None:
+    """Read the nearest project file in a folder or above it, by the same rule."""
+    return _first_project(_folders_from(os.path.abspath(folder)), folder)
+
+
+def _first_project(folders: list[str], data_file: str) -> Project | None:
+    for folder in folders:
         path = os.path.join(folder, FILE_NAME)
         if os.path.isfile(path):
-            if is_trusted(path, file):
+            if is_trusted(path, data_file):
                 return read_project(path)
             remedy = Remedy("to use it, give it as {schema}, and the type with {type}")
             warn(path, "this project file belongs to another user, and is not used", remedy)

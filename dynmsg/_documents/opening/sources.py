@@ -11,7 +11,7 @@ from dynmsg._documents.pack import conventions
 from dynmsg._files.detect.doubts import foretell
 from dynmsg._files.file_paths import path_text
 from dynmsg._files.listing import Listing, listing_of
-from dynmsg._files.reading import Stream
+from dynmsg._files.source import Stream
 
 Sources = FilePath | Stream | Iterable[FilePath | Stream]
 
