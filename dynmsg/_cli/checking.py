@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from dynmsg._cli import terminal
-from dynmsg._cli.inputs import Source, files_options
+from dynmsg._cli.inputs import InputFlags, files_options
 from dynmsg._cli.options import FILE
 from dynmsg._cli.wording import text_of
 from dynmsg.display import counted
@@ -16,7 +16,7 @@ from dynmsg.display import counted
 @click.command(short_help="Read files strictly, and report all that is wrong.")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
 @files_options
-def check(files: Sequence[str], source: Source) -> int:
+def check(files: Sequence[str], source: InputFlags) -> int:
     """Read each FILE to its end, and print every warning and error. The schema is loaded once.
 
     Exit status: 0 if there are none, 1 if there are only warnings, 2 if a file cannot be read.

@@ -9,7 +9,7 @@ import click
 
 from dynmsg import Difference, Document, Message, NoMatchError
 from dynmsg._cli import terminal
-from dynmsg._cli.inputs import Source, source_options
+from dynmsg._cli.inputs import InputFlags, source_options
 from dynmsg._cli.options import FILE
 from dynmsg.display import counted
 
@@ -32,7 +32,7 @@ def print_changes(difference: Difference, document: Document[Message], is_stream
 @click.option("--tolerance", type=float, default=0.0, metavar="X", help="Floats may differ by X, or by that share.")
 @source_options
 def diff(
-    old: str, new: str, as_patch: bool, keys: Sequence[str], ignore: Sequence[str], tolerance: float, source: Source
+    old: str, new: str, as_patch: bool, keys: Sequence[str], ignore: Sequence[str], tolerance: float, source: InputFlags
 ) -> int:
     """Print how NEW differs from OLD, whatever their formats. The exit status is 1 if it does.
 

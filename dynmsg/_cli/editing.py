@@ -12,7 +12,7 @@ import click
 
 from dynmsg import COMPRESSIONS, Document, Message, PathError, Report
 from dynmsg._cli import terminal
-from dynmsg._cli.inputs import Source, dataset_options, names_files
+from dynmsg._cli.inputs import InputFlags, dataset_options, names_files
 from dynmsg._cli.options import FILE, STYLE, TO, grouped, standard_output, style_options
 from dynmsg.display import counted
 
@@ -89,7 +89,9 @@ target_options = grouped(
 @click.option("--allow-empty", is_flag=True, help="Let a statement match nothing.")
 @target_options
 @dataset_options
-def edit(arguments: Sequence[str], patches: Sequence[str], allow_empty: bool, target: Target, source: Source) -> None:
+def edit(
+    arguments: Sequence[str], patches: Sequence[str], allow_empty: bool, target: Target, source: InputFlags
+) -> None:
     """Change FILE by statements: PATH = VALUE, PATH += VALUE, PATH *= VALUE, del PATH, insert PATH = VALUE,
     copy PATH to PATH or move PATH to PATH.
 
@@ -150,7 +152,7 @@ def convert(
     sample: float | None,
     seed: int | None,
     style: dict[str, Any],
-    source: Source,
+    source: InputFlags,
     **options: Any,
 ) -> None:
     """Write IN as OUT, in the format that OUT's suffix or --to chooses. Either may be '-'.

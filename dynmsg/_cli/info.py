@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from dynmsg._cli import terminal
-from dynmsg._cli.inputs import Source, dataset_options
+from dynmsg._cli.inputs import InputFlags, dataset_options
 from dynmsg._cli.options import FILE
 from dynmsg.display import Line, columns, sized
 
@@ -23,7 +23,7 @@ _LEAST_SHARES = (0, 0.002, 0.01, 0.02, 0.05, 0.1, 0.25)  # Tried in turn, until 
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
 @click.option("--to", type=click.Choice(["json", "yaml"]), help="Print the facts for a script.")
 @dataset_options
-def info(files: Sequence[str], to: str | None, source: Source) -> None:
+def info(files: Sequence[str], to: str | None, source: InputFlags) -> None:
     """Check every record of FILE, and print its type, format and compression, and the fields that take up its bytes.
 
     Sizes of fields are those of the binary format, before compression. Several files are added up.

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Files = str | Sequence[str]
 
 
-class Source:
+class InputFlags:
     """How to read an input, and which of its records count.
 
     Attributes:
@@ -188,7 +188,7 @@ _SHARING = (
 )
 
 # By what a command reads: one message, one file's records, several files' messages, or their records.
-message_options = grouped("source", Source, *_READING)
-source_options = grouped("source", Source, *_READING, *_CHOOSING)
-files_options = grouped("source", Source, *_READING, *_SHARING)
-dataset_options = grouped("source", Source, *_READING, *_CHOOSING, *_SHARING)
+message_options = grouped("source", InputFlags, *_READING)
+source_options = grouped("source", InputFlags, *_READING, *_CHOOSING)
+files_options = grouped("source", InputFlags, *_READING, *_SHARING)
+dataset_options = grouped("source", InputFlags, *_READING, *_CHOOSING, *_SHARING)

@@ -10,7 +10,7 @@ import click
 
 from dynmsg import EXPORT_FORMATS, PathError
 from dynmsg._cli import terminal
-from dynmsg._cli.inputs import Source, dataset_options, names_files
+from dynmsg._cli.inputs import InputFlags, dataset_options, names_files
 from dynmsg._cli.options import FILE, TO, standard_output, style_options
 
 
@@ -19,7 +19,7 @@ from dynmsg._cli.options import FILE, TO, standard_output, style_options
 @click.option("--all", "whole", is_flag=True, help="Leave nothing out.")
 @TO
 @dataset_options
-def show(arguments: Sequence[str], whole: bool, to: str | None, source: Source) -> None:
+def show(arguments: Sequence[str], whole: bool, to: str | None, source: InputFlags) -> None:
     """Print FILE, or what PATH matches in it, as YAML for people to read.
 
     Long lists and values are cut, and a stream stops after 10 records; comments say what is left out. Other formats
@@ -39,7 +39,7 @@ def show(arguments: Sequence[str], whole: bool, to: str | None, source: Source) 
             document.export(path, standard_output(to), format=to, variables=source.variables, executor=source.executor)
 
 
-def _ends_with_path(arguments: Sequence[str], source: Source) -> bool:
+def _ends_with_path(arguments: Sequence[str], source: InputFlags) -> bool:
     """The last argument is one more FILE only if it names files, and is no path in the first one's type."""
     *files, last = arguments
     if not files or last == "-":
@@ -73,7 +73,7 @@ def get(
     count: bool,
     exact: bool,
     style: dict[str, Any],
-    source: Source,
+    source: InputFlags,
 ) -> None:
     """Print what PATH matches in FILE: one scalar a line, messages as YAML, and rows as a table.
 

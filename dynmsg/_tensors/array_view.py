@@ -10,7 +10,7 @@ from dynmsg._descriptors.value_checks import wrong_type
 from dynmsg._errors import ArgumentValueError, Error
 from dynmsg._messages.interface import MessageType, State, type_of
 from dynmsg._messages.views.view import Listed, View
-from dynmsg._tensors.elements import Dtype, Stored
+from dynmsg._tensors.elements import Dtype, StoredTensor
 from dynmsg._tensors.plain_numbers import elements_of, kind_of
 from dynmsg._wire.scalar_types import shortest_float32
 
@@ -89,11 +89,11 @@ def _as_class(cls: Any, tensor: Any) -> Any:
     return tensor if type(tensor) is cls else cls.parseFrom(tensor.toByteArray())
 
 
-def listed_values(stored: Stored) -> Listed:
+def listed_values(stored: StoredTensor) -> Listed:
     return Listed(elements_of(stored) if stored.elements else (), stored.elements)
 
 
-def first_values(stored: Stored) -> list[object]:
+def first_values(stored: StoredTensor) -> list[object]:
     """Return the first values in row-major order, as a summary shows them, and `...` if there are more."""
     first, count = list(elements_of(stored, SHOWN)), min(stored.elements, SHOWN)
     values = [_shown(stored.dtype, value) for value in (first + first[-1:] * count)[:count]]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dynmsg._paths.diff.by_value import how_different
 from dynmsg._paths.diff.distances import distance
-from dynmsg._tensors.elements import Stored
+from dynmsg._tensors.elements import StoredTensor
 from dynmsg._tensors.plain_numbers import elements_of
 
 BLOCK = 1 << 20  # Bytes. It is a multiple of every element's size.
@@ -24,7 +24,7 @@ class Gap(NamedTuple):
         return how_different(*self)
 
 
-def gap_between(olds: Iterable[Stored], news: Iterable[Stored], tolerance: float) -> Gap:
+def gap_between(olds: Iterable[StoredTensor], news: Iterable[StoredTensor], tolerance: float) -> Gap:
     """Compare two tensors of one dtype and shape, which come in blocks of equal sizes."""
     differing, largest, elements = 0, None, 0
     for old, new in zip(olds, news, strict=True):

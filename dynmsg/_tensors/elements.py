@@ -78,7 +78,7 @@ class Dtype(NamedTuple):
         return sizes
 
 
-class Stored(NamedTuple):
+class StoredTensor(NamedTuple):
     """A tensor's values as they are stored.
 
     Attributes:

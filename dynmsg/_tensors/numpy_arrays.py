@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, brief, described, missing_extra
 from dynmsg._messages.streams.binary_io import BUFFERS
-from dynmsg._tensors.elements import Dtype, Stored
+from dynmsg._tensors.elements import Dtype, StoredTensor
 from dynmsg._wire.wire import MAX_SIZE
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def array_module(name: str = "numpy") -> ModuleType:
         raise missing_extra("working with arrays", "numpy") from None
 
 
-def array_of(stored: Stored, shape_field: str) -> Array:
+def array_of(stored: StoredTensor, shape_field: str) -> Array:
     """Return stored values as a new array. `shape_field` is what an error calls the shape."""
     np, values = array_module(), _elements(stored)
     size, shaper = stored.elements * values.itemsize, np.reshape
@@ -52,7 +52,7 @@ def array_of(stored: Stored, shape_field: str) -> Array:
     return array
 
 
-def _elements(stored: Stored) -> Any:
+def _elements(stored: StoredTensor) -> Any:
     """Return the elements that are written out, as a new flat array."""
     np, dtype = array_module(), stored.dtype
     if not dtype.code:

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from dynmsg._errors import brief
-from dynmsg._tensors.elements import Dtype, Stored
+from dynmsg._tensors.elements import Dtype, StoredTensor
 from dynmsg._wire.wire import signed
 
 
@@ -100,7 +100,7 @@ def kind_of(dtype: Dtype) -> str:
     return "complex" if dtype.parts == 2 else "float" if dtype.numpy in _NARROW else _KINDS.get(dtype.code, "int32")
 
 
-def elements_of(stored: Stored, most: int | None = None) -> Sequence[Any]:
+def elements_of(stored: StoredTensor, most: int | None = None) -> Sequence[Any]:
     """Return the elements that are written out, or the first `most` of them. If none is, that stands for a zero."""
     dtype, parts = stored.dtype, stored.values
     if not parts:

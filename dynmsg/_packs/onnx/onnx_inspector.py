@@ -17,7 +17,7 @@ from dynmsg._packs.onnx.onnx_storage import LISTS, form_of, stored_in
 from dynmsg._paths.query.selection import select
 from dynmsg._paths.walking.misses import quietly
 from dynmsg._tensors.distances_in_blocks import BLOCK, Gap, gap_between
-from dynmsg._tensors.elements import Stored, Weight, totals_of
+from dynmsg._tensors.elements import StoredTensor, Weight, totals_of
 from dynmsg.display import Line
 
 _ONLY_LOCAL = "it is read only beside a model in a local folder"
@@ -175,11 +175,11 @@ def _gap_in(tensors: tuple[Any, Any], folders: tuple[str, str], tolerance: float
     dtype, shape = form_of(tensors[0])
     elements, step = math.prod(shape), BLOCK // max(dtype.size, 1)
 
-    def blocks(tensor: Any, folder: str) -> Iterator[Stored]:
+    def blocks(tensor: Any, folder: str) -> Iterator[StoredTensor]:
         data = external_data(tensor, folder, raw_length(dtype, elements))
         for start in range(0, elements, step):
             count = min(step, elements - start)
             block = data.read(raw_length(dtype, start), raw_length(dtype, count))
-            yield Stored(dtype, [count], count, unpacked(dtype, block, count))
+            yield StoredTensor(dtype, [count], count, unpacked(dtype, block, count))
 
     return gap_between(blocks(tensors[0], folders[0]), blocks(tensors[1], folders[1]), tolerance)

@@ -11,7 +11,7 @@ from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.interface import folder_of, length_of
 from dynmsg._packs.onnx.data_types import DATA_TYPES, TENSOR, is_listed_packed, raw_length, unpacked
 from dynmsg._packs.onnx.external_data import external_data, is_external
-from dynmsg._tensors.elements import Dtype, Stored
+from dynmsg._tensors.elements import Dtype, StoredTensor
 
 LISTS = sorted({dtype.field for dtype in DATA_TYPES.values()})
 
@@ -26,14 +26,14 @@ def form_of(tensor: Any) -> tuple[Dtype, list[int]]:
     return dtype, dtype.check_shape("dims", list(tensor.dims))
 
 
-def stored_in(tensor: Any, folder: str | None = None, most: int | None = None) -> Stored:
+def stored_in(tensor: Any, folder: str | None = None, most: int | None = None) -> StoredTensor:
     """Return what a tensor holds. With `most`, that may be only so many of its first elements, or even none."""
     dtype, shape = form_of(tensor)
     elements = math.prod(shape)
     wanted = elements if most is None else min(most, elements)
     length = raw_length(dtype, elements)
     if not (is_external(tensor) or length_of(tensor, "raw_data")):
-        return Stored(dtype, shape, elements, _listed(tensor, dtype, shape))
+        return StoredTensor(dtype, shape, elements, _listed(tensor, dtype, shape))
     if not dtype.code:
         raise dtype.fault("raw_data", "strings can be stored only in string_data")
     if is_external(tensor):
@@ -42,7 +42,7 @@ def stored_in(tensor: Any, folder: str | None = None, most: int | None = None) -
         raise dtype.fault("raw_data", f"expected {length} bytes for {dtype.name} of shape {shape}, got {found}")
     else:
         data = tensor.raw_data[: raw_length(dtype, wanted)] if wanted else b""
-    return Stored(dtype, shape, elements, unpacked(dtype, data, wanted))
+    return StoredTensor(dtype, shape, elements, unpacked(dtype, data, wanted))
 
 
 def _listed(tensor: Any, dtype: Dtype, shape: list[int]) -> bytes | Sequence[Any]:

@@ -19,7 +19,7 @@ from dynmsg._tensors.plain_numbers import content_of, kind_of, parts_of
 _EXTERNAL = "external_data", "data_location"
 
 
-class _Values(Computed):
+class _OnnxValues(Computed):
     kinds, fields = VALUE_KINDS, ("raw_data", *LISTS, *_EXTERNAL)
 
     def kind(self, message: Any) -> str | None:
@@ -46,7 +46,7 @@ class _Values(Computed):
             builder.setField(dtype.field, list(map(int, parts)) if dtype.code == "?" else list(parts))
 
 
-class _Shape(Computed):
+class _OnnxShape(Computed):
     kinds, fields = ("int64",), ("dims",)
 
     def kind(self, message: Any) -> str | None:
@@ -69,8 +69,8 @@ class _Shape(Computed):
 
 class OnnxTensorView(ArrayView):
     needs = "dims", "data_type", "segment", "name", "raw_data", *LISTS
-    array_fields = "dims", "data_type", "segment", *_Values.fields
-    members = {"shape": _Shape(), "values": _Values()}  # noqa: RUF012
+    array_fields = "dims", "data_type", "segment", *_OnnxValues.fields
+    members = {"shape": _OnnxShape(), "values": _OnnxValues()}  # noqa: RUF012
 
     def to_numpy(self, tensor: Any) -> Any:
         return onnx_arrays.to_numpy(tensor)

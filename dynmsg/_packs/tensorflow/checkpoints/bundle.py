@@ -20,7 +20,7 @@ from dynmsg._packs.tensorflow.checkpoints.sorted_table import pairs_in
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name, is_float
 from dynmsg._packs.tensorflow.tensors.tensor_storage import lengths_in
 from dynmsg._tensors.distances_in_blocks import BLOCK
-from dynmsg._tensors.elements import Dtype, Stored, Weight
+from dynmsg._tensors.elements import Dtype, StoredTensor, Weight
 from dynmsg._tensors.numpy_arrays import array_module, array_of, parts_in
 
 OBJECT_GRAPH = "_CHECKPOINTABLE_OBJECT_GRAPH"  # The entry in which TensorFlow 2 says which object has which key.
@@ -136,9 +136,9 @@ class Bundle:
         data, shape = b"".join(self.bytes_of(name, entry)), shape_of(entry)
         with self._naming(name):
             values = data if dtype.code else entry_forms.strings_in(data, math.prod(shape))
-            return array_of(Stored(dtype, shape, math.prod(shape), values), "shape")
+            return array_of(StoredTensor(dtype, shape, math.prod(shape), values), "shape")
 
-    def in_blocks(self, name: str) -> Iterator[Stored]:
+    def in_blocks(self, name: str) -> Iterator[StoredTensor]:
         """Yield a variable's values in row-major order: numbers in blocks of one size, and strings all at once."""
         dtype, entry = self.dtype_of(name), self.entries[name]
         if not dtype.code:
@@ -146,12 +146,12 @@ class Bundle:
                 data = b"" if entry.slices else b"".join(self.bytes_of(name, entry))
                 count = math.prod(shape_of(entry))
                 strings = list(self.array(name).flat) if entry.slices else entry_forms.strings_in(data, count)
-            yield Stored(dtype, [count], count, strings)
+            yield StoredTensor(dtype, [count], count, strings)
             return
         whole = parts_in(self.array(name), dtype).tobytes() if entry.slices else b""
         pieces = (whole[start : start + BLOCK] for start in range(0, len(whole), BLOCK))
         for block in pieces if entry.slices else self.bytes_of(name, entry):
-            yield Stored(dtype, [len(block) // dtype.size], len(block) // dtype.size, block)
+            yield StoredTensor(dtype, [len(block) // dtype.size], len(block) // dtype.size, block)
 
     def check_data_files(self) -> None:
         """Raise if a data file is missing or cut short. No data is read."""

@@ -10,7 +10,7 @@ import click
 from dynmsg import ArgumentValueError, Message, read, select
 from dynmsg._cli import terminal
 from dynmsg._cli.editing import Target, target_options
-from dynmsg._cli.inputs import Source, message_options
+from dynmsg._cli.inputs import InputFlags, message_options
 from dynmsg._cli.options import FILE
 from dynmsg._files.file_paths import same_file
 from dynmsg._packs.tensorflow.arguments import as_bundled
@@ -20,14 +20,14 @@ from dynmsg._paths.walking.misses import quietly
 from dynmsg.display import counted
 
 
-def _run(source: Source, file: str, target: Target, recipe: Callable[[Message], Message]) -> None:
+def _run(source: InputFlags, file: str, target: Target, recipe: Callable[[Message], Message]) -> None:
     with source.open(file) as document:
         report = target.save(document.apply(recipe))
     target.summarize(document, report)
 
 
 def _remove(
-    source: Source, file: str, target: Target, recipe: Callable[[Message], Message], noun: str, path: str
+    source: InputFlags, file: str, target: Target, recipe: Callable[[Message], Message], noun: str, path: str
 ) -> None:
     """Run a recipe that removes things. `path` matches all such things, to count those that went."""
     count = 0
@@ -60,7 +60,7 @@ def _writing(name: str, short_help: str, *arguments: str) -> Callable[[Callable[
 
 
 @_writing("clear-devices", "Remove every device.")
-def clear_devices(file: str, target: Target, source: Source) -> None:
+def clear_devices(file: str, target: Target, source: InputFlags) -> None:
     """Clear the devices of the graph, the function bodies and the object graph's variables and resources.
 
     \b
@@ -71,7 +71,7 @@ def clear_devices(file: str, target: Target, source: Source) -> None:
 
 
 @_writing("rename-node", "Rename a node, and all that refers to it.", "old", "new")
-def rename_node(file: str, old: str, new: str, target: Target, source: Source) -> None:
+def rename_node(file: str, old: str, new: str, target: Target, source: InputFlags) -> None:
     """Rename the node OLD to NEW. Inputs, colocations, signatures, savers and collections follow.
 
     \b
@@ -82,7 +82,7 @@ def rename_node(file: str, old: str, new: str, target: Target, source: Source) -
 
 
 @_writing("rename-signature", "Rename a signature, for every loader.", "old", "new")
-def rename_signature(file: str, old: str, new: str, target: Target, source: Source) -> None:
+def rename_signature(file: str, old: str, new: str, target: Target, source: InputFlags) -> None:
     """Rename the signature OLD to NEW, both in signature_def and in the object graph.
 
     \b
@@ -96,7 +96,7 @@ def rename_signature(file: str, old: str, new: str, target: Target, source: Sour
 @click.option(
     "--ops", metavar="FILE", type=FILE, help="The OpList with the defaults. Default: the model's, or else 2.22's."
 )
-def strip_default_attrs(file: str, ops: str | None, target: Target, source: Source) -> None:
+def strip_default_attrs(file: str, ops: str | None, target: Target, source: InputFlags) -> None:
     """Remove the attributes that equal their op's default, so that an older TensorFlow can load the model.
 
     \b
@@ -112,7 +112,7 @@ def strip_default_attrs(file: str, ops: str | None, target: Target, source: Sour
 
 
 @_writing("set-shape", "Give an input another shape, for every loader.", "input", "shape")
-def set_shape(file: str, input: str, shape: str, target: Target, source: Source) -> None:
+def set_shape(file: str, input: str, shape: str, target: Target, source: InputFlags) -> None:
     """Give INPUT, a signature's input or a placeholder, the SHAPE in every place that holds it. ? is any size.
 
     \b
@@ -125,7 +125,7 @@ def set_shape(file: str, input: str, shape: str, target: Target, source: Source)
 @_writing("extract", "Cut out the part of a graph that some outputs need.")
 @click.option("--outputs", metavar="A,B", multiple=True, required=True, help="The nodes whose values are wanted.")
 @click.option("--inputs", metavar="C,D", multiple=True, help="The tensors that become placeholders.")
-def extract(file: str, outputs: Sequence[str], inputs: Sequence[str], target: Target, source: Source) -> None:
+def extract(file: str, outputs: Sequence[str], inputs: Sequence[str], target: Target, source: InputFlags) -> None:
     """Keep only the nodes and functions of a GraphDef that the outputs need, starting from the inputs.
 
     \b
@@ -137,7 +137,7 @@ def extract(file: str, outputs: Sequence[str], inputs: Sequence[str], target: Ta
 
 
 @_writing("bypass", "Remove nodes, and join their neighbours.", "condition")
-def bypass(file: str, condition: str, target: Target, source: Source) -> None:
+def bypass(file: str, condition: str, target: Target, source: InputFlags) -> None:
     """Remove the nodes for which CONDITION holds, also in functions. What took a node's value takes its input.
 
     \b

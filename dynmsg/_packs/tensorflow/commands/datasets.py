@@ -11,7 +11,7 @@ import click
 
 from dynmsg import Error, NoMatchError
 from dynmsg._cli import terminal
-from dynmsg._cli.inputs import Source, source_options
+from dynmsg._cli.inputs import InputFlags, source_options
 from dynmsg._cli.options import FILE, standard_output
 from dynmsg._errors import located
 from dynmsg._packs.tensorflow.commands.reporting import TO, bars, number_text, print_report
@@ -24,7 +24,7 @@ _POINTS = 16  # A sparkline has from so many characters to twice as many.
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
 @TO
 @source_options
-def features(files: Sequence[str], to: str, source: Source) -> None:
+def features(files: Sequence[str], to: str, source: InputFlags) -> None:
     """Print each feature's kind, how many records have it, its lengths and its range; on a terminal, a histogram too.
 
     \b

@@ -11,7 +11,7 @@ import click
 
 from dynmsg import Document, Message, NoMatchError, read
 from dynmsg._cli import terminal
-from dynmsg._cli.inputs import Source, message_options
+from dynmsg._cli.inputs import InputFlags, message_options
 from dynmsg._cli.options import FILE
 from dynmsg._packs.tensorflow.commands.reporting import TO, number_text, print_report, shape_text
 from dynmsg._packs.tensorflow.graphs import signature_defs
@@ -24,7 +24,7 @@ _MOST_CHANGES = 40  # Of each part of a diff.
 
 
 @contextmanager
-def _model(source: Source, file: str) -> Iterator[Document[Message] | str]:
+def _model(source: InputFlags, file: str) -> Iterator[Document[Message] | str]:
     if names_checkpoint(file):
         yield file
     else:
@@ -36,7 +36,7 @@ def _model(source: Source, file: str) -> Iterator[Document[Message] | str]:
 @click.argument("model", type=FILE)
 @TO
 @message_options
-def summary(model: str, to: str, source: Source) -> None:
+def summary(model: str, to: str, source: InputFlags) -> None:
     """Print the inputs and outputs of MODEL, the ops that inference needs, its parameters and its largest tensors.
 
     \b
@@ -83,7 +83,7 @@ def _summary_lines(facts: dict[str, Any]) -> Iterator[Line]:
 @click.option("--tolerance", type=float, default=0.0, metavar="X", help="Floats may differ by X, or by that share.")
 @TO
 @message_options
-def diff(old: str, new: str, tolerance: float, to: str, source: Source) -> int:
+def diff(old: str, new: str, tolerance: float, to: str, source: InputFlags) -> int:
     """Compare the signatures, the structure and the weights of two models, or two checkpoints. Exit 1 if they differ.
 
     The numbers and the order that TensorFlow gives to functions and objects do not count.
@@ -117,7 +117,7 @@ def diff(old: str, new: str, tolerance: float, to: str, source: Source) -> int:
 @click.option("--ops", metavar="OPLIST", type=FILE, help="Also find what the runtime with this OpList lacks.")
 @TO
 @message_options
-def check(model: str, ops: str | None, to: str, source: Source) -> int:
+def check(model: str, ops: str | None, to: str, source: InputFlags) -> int:
     """Find dangling inputs, repeated names, missing functions and variables, and damaged tensors. Exit 1 for any.
 
     \b
@@ -139,7 +139,7 @@ def check(model: str, ops: str | None, to: str, source: Source) -> int:
 @click.argument("file", type=FILE)
 @TO
 @message_options
-def signatures(file: str, to: str, source: Source) -> None:
+def signatures(file: str, to: str, source: InputFlags) -> None:
     """List the tags and signatures of FILE, with the dtype, shape and tensor of each input and output.
 
     \b

@@ -11,7 +11,7 @@ from dynmsg._errors import ArgumentValueError, ParseError
 from dynmsg._messages.interface import length_of
 from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name
-from dynmsg._tensors.elements import Dtype, Stored
+from dynmsg._tensors.elements import Dtype, StoredTensor
 from dynmsg._wire.wire import read_varint
 
 _LISTS = sorted({dtype.field for dtype in DTYPES.values()})
@@ -21,7 +21,7 @@ def bad_tensor(field: str, reason: str) -> ArgumentValueError:
     return ArgumentValueError(reason, path=f"tensorflow.TensorProto.{field}")
 
 
-def stored_in(tensor: TfMessage) -> Stored:
+def stored_in(tensor: TfMessage) -> StoredTensor:
     """Return what a tensor holds. Raises ArgumentValueError if that makes no array."""
     if tensor.dtype not in DTYPES:
         raise bad_tensor("dtype", f"a tensor of dtype {dtype_name(tensor.dtype)} has no array form")
@@ -32,11 +32,11 @@ def stored_in(tensor: TfMessage) -> Stored:
     elements = math.prod(shape)
     content = tensor.tensor_content
     if not content:
-        return Stored(dtype, shape, elements, _listed(tensor, dtype, shape))
+        return StoredTensor(dtype, shape, elements, _listed(tensor, dtype, shape))
     if not dtype.code:
-        return Stored(dtype, shape, elements, _strings(content, shape))
+        return StoredTensor(dtype, shape, elements, _strings(content, shape))
     _check_length(len(content), dtype, shape)
-    return Stored(dtype, shape, elements, content)
+    return StoredTensor(dtype, shape, elements, content)
 
 
 def fault_of(tensor: TfMessage) -> str | None:

@@ -16,7 +16,7 @@ from dynmsg._tensors.array_view import VALUE_KINDS, ArrayView, first_values, lis
 from dynmsg._tensors.plain_numbers import content_of, kind_of, parts_of
 
 
-class _Values(Computed):
+class _TensorValues(Computed):
     kinds = VALUE_KINDS
     fields = "tensor_content", *sorted({dtype.field for dtype in DTYPES.values()})
 
@@ -47,7 +47,7 @@ class _Values(Computed):
         builder.clear().mergeFrom(new)
 
 
-class _Shape(Computed):
+class _TensorShape(Computed):
     kinds, fields = ("int64",), ("tensor_shape",)
 
     def kind(self, message: TfMessage) -> str | None:
@@ -71,8 +71,8 @@ class _Shape(Computed):
 
 class TensorView(ArrayView):
     needs = "dtype", "tensor_shape", "tensor_content"
-    array_fields = "dtype", "tensor_shape", "resource_handle_val", "variant_val", *_Values.fields
-    members = {"shape": _Shape(), "values": _Values()}  # noqa: RUF012
+    array_fields = "dtype", "tensor_shape", "resource_handle_val", "variant_val", *_TensorValues.fields
+    members = {"shape": _TensorShape(), "values": _TensorValues()}  # noqa: RUF012
 
     def to_numpy(self, tensor: TfMessage) -> Any:
         return tensor_arrays.to_numpy(tensor)
