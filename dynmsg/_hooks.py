@@ -3,13 +3,18 @@
 They are there however a schema or a message came to be, also from a pickle, since that imports the package first.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import click
 
 pack_names: Callable[[], Sequence[str]]
 pack_named: Callable[[str], Any]  # A `Pack`.
 pack_view: Callable[[str], Any]  # The `View` that a pack has for a type's full name, or None.
-pack_commands: Callable[[str], Any]  # The click group for a pack's command word.
+pack_commands: Callable[[str], click.Command]  # The group for a pack's command word.
 import_pack_module: Callable[[str], object]  # Imports a public module such as `dynmsg.tf`, or waits for who does.
 class_for_descriptor: Callable[[Any], Any]  # For Java's `Message.newBuilder(descriptor)`.
 html_of: Callable[[object], str]  # What a notebook shows.

@@ -8,7 +8,6 @@ import signal
 import sys
 import warnings
 from importlib import import_module
-from typing import Any
 
 import click
 
@@ -60,9 +59,17 @@ def _with_allow(command: click.Command) -> click.Command:
 
 def pack_commands(word: str) -> click.Command:
     """Return the commands of the pack whose `command` is this word."""
-    (name,) = (pack.name for pack in dynmsg.packs().values() if pack.command == word)
-    group: click.Command = import_module(f"dynmsg._packs.{name}.commands").group
+    group: click.Command = import_module(f"{__name__}.{word}").group
     return group
+
+
+def _suggestion_for(name: str, known: list[str]) -> str:
+    from difflib import get_close_matches
+
+    if os.path.exists(name):
+        return f" Did you mean 'dynmsg show {name}'?"
+    close = get_close_matches(name.lower(), known)
+    return f" Did you mean 'dynmsg {close[0]}'?" if close else ""
 
 
 class _Commands(click.Group):
@@ -70,24 +77,24 @@ class _Commands(click.Group):
         return [*_COMMANDS, *(pack.command for pack in dynmsg.packs().values() if pack.command)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            group = next((pack.commands() for pack in dynmsg.packs().values() if pack.command == cmd_name), None)
-            return group and _with_allow(group)
-        module, function = _COMMANDS[cmd_name].split(".")
-        return _with_allow(getattr(import_module(f"dynmsg._cli.{module}"), function))
+        if cmd_name in _COMMANDS:
+            module, function = _COMMANDS[cmd_name].split(".")
+            return _with_allow(getattr(import_module(f"{__name__}.{module}"), function))
+        if cmd_name in self.list_commands(ctx):
+            return _with_allow(pack_commands(cmd_name))
+        return None
 
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
         name = args[0]
-        if name not in self.list_commands(ctx) and not name.startswith("-") and not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
-            close = (
-                [f"show {name}"] if os.path.exists(name) else get_close_matches(name.lower(), self.list_commands(ctx))
-            )
-            ctx.fail(f"No such command {name!r}." + (f" Did you mean 'dynmsg {close[0]}'?" if close else ""))
+        if name not in _COMMANDS and not name.startswith("-") and not ctx.resilient_parsing:
+            known = self.list_commands(ctx)
+            if name not in known:
+                ctx.fail(f"No such command {name!r}.{_suggestion_for(name, known)}")
         return super().resolve_command(ctx, args)
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> None:
         with warnings.catch_warnings():
             warnings.simplefilter("always", DataWarning)
             warnings.showwarning = lambda message, *_, **__: terminal.note(text_of(message), "warning")

@@ -3,8 +3,8 @@
 Packs lie in `dynmsg/_packs`, above this layer, and are reached through `_hooks`. No other code needs a pack's name.
 The layers below this one get what they need from the packs as arguments.
 
-Most commands import every pack's `__init__.py`, so that file holds only a few constants. Each method imports its part
-of the pack when it is called.
+A pack is one declaration, `PACK = Pack(...)`. Most commands import that of every pack, so it only names the parts that
+have code, with `_packs.part`, and those are imported when they are first called.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
@@ -22,7 +22,7 @@ from dynmsg._errors import NotFoundError, brief
 from dynmsg._first_use import LOCK
 from dynmsg._messages.interface import Message, type_of
 from dynmsg._schema.pickling import PicklableState
-from dynmsg._schema.schema import Schema, state_of
+from dynmsg._schema.schema import Schema, checked_schema, state_of
 from dynmsg._schema.schema_files import File
 
 if TYPE_CHECKING:
@@ -31,6 +31,10 @@ if TYPE_CHECKING:
     from dynmsg._documents.inspector import Inspector
     from dynmsg._files.file_names import Conventions
     from dynmsg._messages.views.view import View
+
+
+_T = TypeVar("_T")
+_EMPTY: Mapping[str, NoReturn] = MappingProxyType({})
 
 
 class ModelFolder(NamedTuple):
@@ -48,6 +52,10 @@ class ModelFolder(NamedTuple):
     needed_by: Callable[[Message], Sequence[str]]
 
 
+def _nothing(subject: object) -> tuple[()]:
+    return ()
+
+
 class Pack:
     """The schema, file names, views, sidecars, checks and commands for one field of work.
 
@@ -58,23 +66,55 @@ class Pack:
         name: The word for `bundled` and for `-s`, which is the name of the pack's folder.
         package: The protobuf package of its types.
         shares_package: Whether other schemas have these types too, so that their names do not lead to this pack.
+        is_default: Whether its schema is the one to use when nothing suggests another.
+        descriptors: Returns the serialized schema, if that is not `descriptors/NAME.binpb`.
         module: The Python package from which programs import its classes, if it has one.
         functions: The functions that this module has beside the classes: by name, the module that defines each.
-        command: The word after `dynmsg` for its commands, if it has any.
-        is_default: Whether its schema is the one to use when nothing suggests another.
+        command: The word after `dynmsg` for its commands, if it has any. They are the `group` of `_cli/WORD`.
+        conventions: Returns the usual names of its files, and the types that they usually hold.
+        views, inspectors: By a type's name within the package, what makes its view and its inspector.
         model_folder: What its models are like, if they are folders.
+        sidecars: Returns the files that belong with a local file because of its name. They need not exist.
+        linked_files: Returns the files that a message of one of the conventions' `types_with_links` names. Each is a
+            location, with the file that this part of the message was read from if that is known.
     """
 
-    package: str
-    shares_package = False
     module: str | None = None
-    functions: Mapping[str, str] = MappingProxyType({})
+    functions: Mapping[str, str] = _EMPTY
     command: str | None = None
-    is_default = False
-    model_folder: ModelFolder | None = None
 
-    def __init__(self) -> None:
-        self.name = type(self).__module__.rpartition(".")[2]
+    def __init__(
+        self,
+        name: str,
+        *,
+        package: str,
+        shares_package: bool = False,
+        is_default: bool = False,
+        descriptors: Callable[[], bytes] | None = None,
+        module: str | None = None,
+        functions: Mapping[str, str] = _EMPTY,
+        command: str | None = None,
+        conventions: Callable[[], Conventions] | None = None,
+        views: Mapping[str, Callable[[], View]] = _EMPTY,
+        inspectors: Mapping[str, Callable[[], Inspector]] = _EMPTY,
+        model_folder: ModelFolder | None = None,
+        sidecars: Callable[[str], Iterable[str]] = _nothing,
+        linked_files: Callable[[Message], Iterable[tuple[str, str | None]]] = _nothing,
+    ) -> None:
+        self.name = name
+        self.package = package
+        self.shares_package = shares_package
+        self.is_default = is_default
+        self.descriptors = descriptors
+        self.module = module
+        self.functions = functions
+        self.command = command
+        self.conventions = conventions
+        self.views = views
+        self.inspectors = inspectors
+        self.model_folder = model_folder
+        self.sidecars = sidecars
+        self.linked_files = linked_files
         self._schema: Schema | None = None
 
     def __repr__(self) -> str:
@@ -95,49 +135,48 @@ class Pack:
         """Skip the checks of `load`, to start sooner: the descriptor set passed them when it was made."""
         protos = FileDescriptorSet.FromString(self.descriptor_set()).file
         state = PicklableState(File(proto, self.name) for proto in protos)
-        state.found_by, state.name = (bundled, (self.name,)), f"bundled {self.name}"
+        state.found_by = bundled, (self.name,)
+        state.name = f"bundled {self.name}"
         return state.schema
 
     def descriptor_set(self) -> bytes:
-        """Return the serialized schema. By default that is `descriptors/NAME.binpb`."""
-        return self.bundled_file(f"{self.name}.binpb")
+        """Return the serialized schema."""
+        return self.descriptors() if self.descriptors else bundled_file(f"{self.name}.binpb")
 
-    def bundled_file(self, name: str) -> bytes:
-        """Read a file of the folder `descriptors`."""
-        package = os.path.dirname(os.path.dirname(__file__))
-        folder = os.path.join(package, "descriptors")
-        if not os.path.isdir(folder):  # In the repository, the folder is beside the package.
-            folder = os.path.join(os.path.dirname(package), "descriptors")
-        with open(os.path.join(folder, name), "rb") as file:
-            return file.read()
-
-    def conventions(self) -> Conventions | None:
-        """Return the usual names of the pack's files, and the types that they usually hold."""
-        return None
+    def class_named(self, name: str, schema: Schema | None = None) -> type[Message]:
+        """Return the class for a name within the package, from a caller's schema or else from the pack's own."""
+        chosen = self.schema if schema is None else checked_schema(schema)
+        cls: type[Message] = chosen[f"{self.package}.{name}"]
+        return cls
 
     def view(self, full_name: str) -> View | None:
-        """Return the view of one of the pack's types, if it has one."""
-        return None
+        """Return the view of a type, if the pack has one."""
+        make = self.views.get(self._within_package(full_name))
+        return make() if make else None
 
     def inspector(self, full_name: str) -> Inspector | None:
-        """Return the inspector of one of the pack's types, if it has one."""
-        return None
+        """Return the inspector of a type, if the pack has one."""
+        make = self.inspectors.get(self._within_package(full_name))
+        return make() if make else None
 
-    def sidecars(self, file: str) -> Iterable[str]:
-        """Return the paths of the files that belong with a local file because of its name. They need not exist."""
-        return ()
-
-    def linked_files(self, message: Message) -> Iterable[tuple[str, str | None]]:
-        """Return the files that a message of one of the `types_with_links` names.
-
-        Each is a location, with the file that this part of the message was read from if that is known.
-        """
-        return ()
+    def _within_package(self, full_name: str) -> str:
+        """Return a type's name without the package, or nothing if it lies in another."""
+        prefix = f"{self.package}."
+        return full_name.removeprefix(prefix) if full_name.startswith(prefix) else ""
 
     def commands(self) -> click.Command | None:
         """Return the click group that runs as `dynmsg COMMAND`."""
-        group: click.Command | None = _hooks.pack_commands(self.command) if self.command else None
-        return group
+        return _hooks.pack_commands(self.command) if self.command else None
+
+
+def bundled_file(name: str) -> bytes:
+    """Read a file of the folder `descriptors`."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    folder = os.path.join(package, "descriptors")
+    if not os.path.isdir(folder):  # In the repository, the folder is beside the package.
+        folder = os.path.join(os.path.dirname(package), "descriptors")
+    with open(os.path.join(folder, name), "rb") as file:
+        return file.read()
 
 
 @cache
@@ -166,7 +205,8 @@ class PackSchemas(Sequence[Schema]):
 
     def __init__(self, type_name: str | None = None, *, first: Schema | None = None) -> None:
         own = pack_of_type(type_name or "")
-        self._items = [*([] if first is None else [first]), *sorted(packs().values(), key=lambda pack: pack is not own)]
+        self._items: list[Schema | Pack] = [] if first is None else [first]
+        self._items += sorted(packs().values(), key=lambda pack: pack is not own)
 
     def __len__(self) -> int:
         return len(self._items)
@@ -174,6 +214,19 @@ class PackSchemas(Sequence[Schema]):
     def __getitem__(self, index: Any) -> Any:
         item = self._items[index]
         return item.schema if isinstance(item, Pack) else item
+
+
+def first_found(schemas: Iterable[Schema], look_up: Callable[[Schema], _T]) -> _T:
+    """Look a name up in one schema after another. A name that is ambiguous in one is not looked for in the next."""
+    errors = []
+    for schema in schemas:
+        try:
+            return look_up(schema)
+        except NotFoundError as error:
+            if error.candidates:
+                raise
+            errors.append(error)
+    raise errors[0]
 
 
 def pack_of_type(full_name: str) -> Pack | None:
@@ -185,21 +238,28 @@ def pack_of_type(full_name: str) -> Pack | None:
 def view_of(full_name: str) -> View | None:
     """Types go by name, so a pack's views also serve another version of its schema that the user has loaded."""
     for pack in packs().values():
-        if full_name.startswith(f"{pack.package}.") and (view := pack.view(full_name)):
+        if view := pack.view(full_name):
             return view
     return None
 
 
 def inspector_of(cls: type[Message] | None) -> Inspector | None:
     """Types go by name, so an inspector also serves another version of its pack's schema, but not a mere namesake."""
-    name = type_of(cls).name if cls else ""
-    pack = pack_of_type(name)
-    inspector = pack.inspector(name) if pack else None
-    if not (cls and pack and inspector):
+    if cls is None:
         return None
-    ours, theirs = ({field.number: field.key for field in type_of(each).fields} for each in (pack.schema[name], cls))
+    name = type_of(cls).name
+    pack = pack_of_type(name)
+    if pack is None or (inspector := pack.inspector(name)) is None:
+        return None
+    return inspector if _is_version_of(cls, pack.schema[name]) else None
+
+
+def _is_version_of(cls: type[Message], own: type[Message]) -> bool:
+    """Say whether a class has at least half of the fields of a pack's own, and all of those under the same names."""
+    ours = {field.number: field.key for field in type_of(own).fields}
+    theirs = {field.number: field.key for field in type_of(cls).fields}
     shared = ours.keys() & theirs.keys()
-    return inspector if 2 * len(shared) >= len(ours) and all(ours[each] == theirs[each] for each in shared) else None
+    return 2 * len(shared) >= len(ours) and all(ours[number] == theirs[number] for number in shared)
 
 
 def has_links(cls: type[Message]) -> bool:
@@ -209,15 +269,21 @@ def has_links(cls: type[Message]) -> bool:
 
 def linked_files(message: Message) -> list[tuple[str, str | None]]:
     """Return what `Pack.linked_files` gives for a message. A mere namesake of a pack's type has none."""
-    pack = pack_of_type(type_of(message).name) if has_links(type(message)) else None
-    return list(pack.linked_files(message)) if pack and inspector_of(type(message)) else []
+    if not has_links(type(message)):
+        return []
+    pack = pack_of_type(type_of(message).name)
+    if pack is None or inspector_of(type(message)) is None:
+        return []
+    return list(pack.linked_files(message))
 
 
 def model_folder_of(path: str) -> ModelFolder | None:
     """Return the kind of model whose message is in a file of this name, if any."""
     name = os.path.basename(path)
-    kinds = (pack.model_folder for pack in packs().values())
-    return next((kind for kind in kinds if kind and name in kind.message_files.values()), None)
+    for pack in packs().values():
+        if pack.model_folder and name in pack.model_folder.message_files.values():
+            return pack.model_folder
+    return None
 
 
 @cache
@@ -225,7 +291,7 @@ def conventions() -> Conventions:
     """Return the conventions of all packs as one, for `_files`. Where two disagree, the earlier pack wins."""
     from dynmsg._files.file_names import Conventions
 
-    parts = [part for pack in packs().values() if (part := pack.conventions())]
+    parts = [pack.conventions() for pack in packs().values() if pack.conventions]
     return Conventions(
         files=[row for part in parts for row in part.files],
         other_files=[row for part in parts for row in part.other_files],

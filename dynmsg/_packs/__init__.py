@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -23,7 +23,29 @@ def named(name: str) -> Pack:
     return pack
 
 
-def module_hooks(pack: Pack) -> tuple[Any, Callable[[], list[str]]]:
+def part(name: str) -> Callable[..., Any]:
+    """Return a stand-in for a pack's function or class, such as `onnx.onnx_view.OnnxTensorView`.
+
+    Its module is imported only when it is called, so that declaring a pack costs next to nothing.
+    """
+    module, _, member = name.rpartition(".")
+
+    def call(*arguments: object) -> object:
+        return getattr(import_module(f"{__name__}.{module}"), member)(*arguments)
+
+    return call
+
+
+def exports(pack: str, names_by_module: Mapping[str, str]) -> dict[str, str]:
+    """Return `Pack.functions`, given each of a pack's modules with the public names that it defines."""
+    modules = {}
+    for module, public_names in names_by_module.items():
+        for name in public_names.split():
+            modules[name] = f"{__name__}.{pack}.{module}"
+    return modules
+
+
+def module_hooks(pack: Pack) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """Return `__getattr__` and `__dir__` for a pack's module. Each of its `functions` is imported on first use."""
     space = vars(sys.modules[str(pack.module)])
 

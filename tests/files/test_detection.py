@@ -133,9 +133,10 @@ def test_tensorflows_names_give_the_type(tmp_path, saved):
 
 
 def test_every_type_that_the_conventions_name_exists():
-    from dynmsg._packs.tensorflow.conventions import CONVENTIONS
+    from dynmsg._packs.tensorflow.conventions import conventions
 
-    names = {*CONVENTIONS.likely_messages, *CONVENTIONS.likely_records, *(name for *_, name in CONVENTIONS.files)}
+    usual = conventions()
+    names = {*usual.likely_messages, *usual.likely_records, *(name for *_, name in usual.files)}
     assert names <= set(dynmsg.bundled("tensorflow"))
 
 

@@ -15,7 +15,7 @@ from small_models import constant, floats, node, placeholder, saved_model, write
 
 import dynmsg
 from dynmsg import tf
-from dynmsg._packs.tensorflow.commands import datasets
+from dynmsg._cli.tf import datasets
 from dynmsg._packs.tensorflow.graphs.op_registry import bundled_op, bundled_ops
 
 pytestmark = pytest.mark.usefixtures("folder")

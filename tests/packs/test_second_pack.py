@@ -1,4 +1,4 @@
-"""A second pack is one new folder: nothing else in dynmsg changes, and other work does not load it."""
+"""A second pack is only new files: nothing else in dynmsg changes, and other work does not load it."""
 
 import os
 import shutil
@@ -37,6 +37,7 @@ def installation(tmp_path_factory):
     shutil.copytree(Path(__file__).parents[2] / "descriptors", package / "descriptors", dirs_exist_ok=True)
     pack = shutil.copytree(Path(__file__).with_name("bakery"), package / "_packs" / "bakery")
     (pack / "schema.binpb").write_bytes(SCHEMA.SerializeToString())
+    (pack / "commands.py").rename(package / "_cli" / "bake.py")
     (package / "bakery").mkdir()
     (package / "bakery" / "__init__.py").write_text(PUBLIC_MODULE)
     return root

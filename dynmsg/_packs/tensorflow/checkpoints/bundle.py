@@ -64,8 +64,12 @@ class Bundle:
             raise ParseError(f"this checkpoint {which}, which dynmsg does not read", file=self.index)
         self.shards: int = header.num_shards
 
+    def weight(self, name: str) -> Weight:
+        entry = self.entries[name]
+        return Weight(name, dtype_name(entry.dtype), shape_of(entry), is_float(entry.dtype))
+
     def weights(self) -> list[Weight]:
-        return [Weight(name, dtype_name(e.dtype), shape_of(e), is_float(e.dtype)) for name, e in self.entries.items()]
+        return list(map(self.weight, self.entries))
 
     @lazy
     def object_graph(self) -> TfMessage:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._displayed import DisplayedDict, DisplayedList
@@ -16,6 +16,7 @@ from dynmsg._files.storage.transaction import Transaction
 from dynmsg._packs.tensorflow.checkpoints import prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import Bundle
 from dynmsg._packs.tensorflow.checkpoints.bundle_writing import Variable, piece_of, staged_checkpoint
+from dynmsg._tensors.elements import Weight
 from dynmsg._tensors.numpy_arrays import as_array
 
 if TYPE_CHECKING:
@@ -47,6 +48,18 @@ class Checkpoint(Mapping[str, "Array"]):
         """Return the key for a variable's own name, or for a key without `/.ATTRIBUTES/VARIABLE_VALUE`."""
         return self._bundle.resolve(string_check("name")(name))
 
+    def describe(self, key: str) -> dict[str, object]:
+        """Return a variable's `name`, `dtype` and `shape`, as `variables` lists them."""
+        if key not in self:
+            raise self._bundle.missing(key)
+        return _described(self._bundle.weight(key))
+
+    def export(self, key: str, target: FilePath | BinaryIO) -> None:
+        """Write a variable as `.npy`, to a binary stream or atomically to a file, which is none of the checkpoint's."""
+        from dynmsg._tensors.npy_files import write_npy
+
+        write_npy(key, self[key], target, prefixes.files_at(self.prefix))
+
     def __getitem__(self, key: str) -> Array:
         if key not in self:
             raise self._bundle.missing(key)
@@ -69,7 +82,7 @@ class Checkpoint(Mapping[str, "Array"]):
         return Checkpoint, (os.path.abspath(self.prefix),)
 
     def _repr_html_(self) -> str:
-        forms = {each.name: {"dtype": each.dtype, "shape": each.shape} for each in self._bundle.weights()}
+        forms = {weight.name: {"dtype": weight.dtype, "shape": weight.shape} for weight in self._bundle.weights()}
         return DisplayedDict(forms)._repr_html_()
 
     def _ipython_key_completions_(self) -> list[str]:
@@ -86,12 +99,16 @@ def variables(path: FilePath, *, own_names: bool = False) -> list[dict[str, Any]
     the program called the variable. In TensorFlow 2 the key is a path of attributes, such as `variables/7`.
     """
     bundle = Bundle(prefixes.find_prefix(path_text(path)))
-    names = bundle.own_names() if own_names else None
-    return DisplayedList(
-        {"name": each.name, "dtype": each.dtype, "shape": each.shape}
-        | ({} if names is None else {"own_name": names.get(each.name, each.name)})
-        for each in bundle.weights()
-    )
+    listing = DisplayedList(map(_described, bundle.weights()))
+    if own_names:
+        names = bundle.own_names()
+        for variable in listing:
+            variable["own_name"] = names.get(variable["name"], variable["name"])
+    return listing
+
+
+def _described(weight: Weight) -> dict[str, object]:
+    return {"name": weight.name, "dtype": weight.dtype, "shape": weight.shape}
 
 
 def write_checkpoint(prefix: FilePath, arrays: Mapping[str, ArrayLike]) -> None:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import filecmp
 import os
 import re
+from collections.abc import Iterable
 from functools import partial
 from glob import escape, glob
 
 from dynmsg._api.read_write import read
 from dynmsg._errors import ArgumentValueError, ParseError, brief, file_error, listed, naming_file
+from dynmsg._files.file_paths import path_text
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.containment import is_inside, refuse_outside
 from dynmsg._losses import refuse_unless_allowed
+from dynmsg._packs.tensorflow import SAVED_MODEL
 from dynmsg._packs.tensorflow.checkpoints.sorted_table import MAGIC
-from dynmsg._packs.tensorflow.model_folders import model_file_in
+from dynmsg._packs.tensorflow.model_folders import model_file_in, sidecars_in
 
 _SUFFIX = re.compile(r"\.(?:index|meta|data-[0-9]{5,}-of-[0-9]{5,})\Z")
 _STATE = "checkpoint"  # The file that names a folder's latest checkpoint.
@@ -69,6 +72,24 @@ def model_file_of(prefix: str) -> str | None:
     folder = os.path.dirname(os.path.dirname(os.path.abspath(prefix)))
     is_inside = os.path.abspath(prefix) == prefix_in_model(folder)
     return model_file_in(folder if os.path.isabs(prefix) else os.path.relpath(folder)) if is_inside else None
+
+
+def sidecars_of(file: str) -> Iterable[str]:
+    """Return the files that belong with a local file because of its name."""
+    if os.path.basename(file) in SAVED_MODEL.message_files.values():
+        return sidecars_in(os.path.dirname(file))
+    if file.endswith(".meta"):
+        return files_at(file.removesuffix(".meta"))
+    return ()
+
+
+def names_checkpoint(path: str | os.PathLike[str]) -> bool:
+    """Say whether a path means a checkpoint alone, and not a graph or a model, which `dynmsg.open` would take."""
+    name = path_text(path)
+    if os.path.isdir(name):
+        return model_file_in(name) is None
+    is_part = without_suffix(name) != name and not name.endswith(".meta")
+    return is_part or exists(name) or os.path.basename(name) == _STATE
 
 
 def find_prefix(path: str) -> str:

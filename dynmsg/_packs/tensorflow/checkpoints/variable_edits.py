@@ -77,13 +77,22 @@ def _with_saver_following(old: str, new: str, model: TfMessage) -> TfMessage:
 
 
 def set_variable(
-    source: FilePath, name: str, array: ArrayLike, target: FilePath | None = None, *, dry_run: bool = False
+    source: FilePath,
+    name: str,
+    array: ArrayLike | os.PathLike[str],
+    target: FilePath | None = None,
+    *,
+    dry_run: bool = False,
 ) -> str:
     """Give a variable other values of the same dtype and shape, and return its key.
 
-    Python numbers and lists of them have no dtype, and take the variable's. The other arguments are those of
-    `rename_variable`.
+    Python numbers and lists of them have no dtype, and take the variable's. A `pathlib.Path` stands for the array in
+    a `.npy` file. The other arguments are those of `rename_variable`.
     """
+    if isinstance(array, os.PathLike):
+        from dynmsg._tensors.npy_files import read_npy
+
+        array = read_npy(array)
     bundle = Bundle(prefixes.find_prefix(path_text(source)))
     key = bundle.resolve(checked_name(name))
     entry, values = bundle.entries[key], _fitted(array, bundle, key)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from dynmsg._api.document import Document
 from dynmsg._displayed import DisplayedList
-from dynmsg._errors import brief, warn
+from dynmsg._errors import Error, brief, located, warn
 from dynmsg._messages.interface import Message, to_raw
 from dynmsg._packs.tensorflow.arguments import checked_as, type_name
 from dynmsg._packs.tensorflow.examples.example_tables import examples_in
@@ -35,20 +35,31 @@ def features(source: Sources | Document[Any] | Iterable[Message]) -> list[dict[s
         min, max, mean: Of the finite numbers, or None if there are none. `not_finite` counts the others.
         histogram: The `counts` of bins of one `width`, of which the first begins at `start`.
     """
+    examples = examples_in(source, None)
+    try:
+        found = _statistics_of(examples)
+    except Error as error:
+        raise located(error, file=examples.current_file if isinstance(examples, Document) else None) from None
+    for (name, _), count in Counter(key[:2] for key in found if key[2]).items():
+        if count > 1:
+            warn(None, f"the feature {brief(name)} has values of {count} kinds, which no parser takes together")
+    descriptions = DisplayedList()
+    for name, is_sequence, kind in sorted(found, key=lambda key: (key[0], key[1], str(key[2]))):
+        identity = {"name": name, "kind": kind.removesuffix("_list") if kind else None, "is_sequence": is_sequence}
+        descriptions.append(identity | found[name, is_sequence, kind].result())
+    return descriptions
+
+
+def _statistics_of(examples: Iterable[Message]) -> dict[tuple[str, bool, str | None], _Statistics]:
+    """Return the figures by a feature's name, whether it is a sequence, and its kind."""
     found: dict[tuple[str, bool, str | None], _Statistics] = {}
-    for number, example in enumerate(examples_in(source, None)):
+    for number, example in enumerate(examples):
         for name, is_sequence, feature in _features_in(checked_as(example, "Example", "SequenceExample")):
             kind = feature.WhichOneof("kind")
             if (key := (name, is_sequence, kind)) not in found:
                 found[key] = _Statistics(kind)
             found[key].add(number, getattr(feature, kind).value if kind else ())
-    for (name, _), count in Counter(key[:2] for key in found if key[2]).items():
-        if count > 1:
-            warn(None, f"the feature {brief(name)} has values of {count} kinds, which no parser takes together")
-    return DisplayedList(
-        {"name": name, "kind": kind and kind.removesuffix("_list"), "is_sequence": is_sequence} | each.result()
-        for (name, is_sequence, kind), each in sorted(found.items(), key=lambda pair: (*pair[0][:2], str(pair[0][2])))
-    )
+    return found
 
 
 def _features_in(example: Message) -> Iterator[tuple[str, bool, Any]]:

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from dynmsg._packs.tensorflow import PACK
+from dynmsg._documents.pack import bundled_file
 from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
 from dynmsg._packs.tensorflow.graphs.scopes import Scope, functions_in, scopes_of
-from dynmsg._wire.reader import spans
+from dynmsg._wire import wire
 
 _MOST_OUTPUTS = 1 << 20
 _OPS_FILE = "tensorflow_ops.binpb"
@@ -17,7 +17,7 @@ _OPS_FILE = "tensorflow_ops.binpb"
 
 def bundled_ops() -> TfMessage:
     """Return the `OpList` of the TensorFlow that the bundled schema is from."""
-    return class_named("OpList").parseFrom(PACK.bundled_file(_OPS_FILE))
+    return class_named("OpList").parseFrom(bundled_file(_OPS_FILE))
 
 
 def bundled_op(name: str) -> TfMessage | None:
@@ -33,8 +33,7 @@ def _parsed_op(name: str) -> TfMessage:
 @cache
 def _serialized_ops() -> dict[str, bytes]:
     """Each op starts with its name: a tag, a length of one byte, and the text."""
-    data = PACK.bundled_file(_OPS_FILE)
-    ops = (data[start:stop] for _, _, _, start, stop, _ in spans(data))
+    ops = (field.data for field in wire.split(bundled_file(_OPS_FILE)))
     return {op[2 : 2 + op[1]].decode(): op for op in ops}
 
 

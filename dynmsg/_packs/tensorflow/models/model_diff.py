@@ -18,12 +18,11 @@ from dynmsg._packs.tensorflow.tensors.dtypes import is_float
 from dynmsg._paths.diff.differ import Differ
 from dynmsg._paths.edit.programs import edit
 from dynmsg._reports.differences import Difference
-from dynmsg.display import Line, one_line
+from dynmsg.display import one_line
 
 _Parts = dict[tuple[str, str], TfMessage]  # By the part of the report and the place.
 
 _PARTS = "signatures", "structure", "weights"
-_SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 
 
 def diff(old: ModelSource, new: ModelSource, *, tolerance: float = 0.0) -> list[Change]:
@@ -66,14 +65,6 @@ def _require_whole(model: Model, other: Model) -> None:
         reason = "its graph cannot be compared, since the other is only a checkpoint"
         advice = f": to compare just the variables, name {prefixes.index_of(model.prefix)}" if model.prefix else ""
         raise ArgumentValueError(reason + advice, file=model.name)
-
-
-def lines_of(change: Change) -> Iterator[Line]:
-    """Yield a change for people to read."""
-    first, *others = change["detail"].splitlines() or [""]
-    title = (f"{_SIGNS[change['change']]} {one_line(change['place'])}", change["change"])
-    yield [title, (f": {first.removeprefix('~ ')}" if first and not others else "", "")]
-    yield from ([(f"    {line}", "")] for line in ([first, *others] if others else ()))
 
 
 def _of_meta_graphs(olds: list[TfMessage], news: list[TfMessage], tolerance: float) -> Iterator[Change]:

@@ -17,7 +17,6 @@ from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, Bundle
 from dynmsg._packs.tensorflow.graphs.meta_graphs import meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.graphs.savers import restored_keys
-from dynmsg._packs.tensorflow.model_folders import model_file_in
 from dynmsg._packs.tensorflow.models.assets import asset_names
 from dynmsg._reports.passed_over import PassedOver
 
@@ -74,19 +73,11 @@ def model_of(message: Message, file: str | None) -> Model:
     )
 
 
-def names_checkpoint(path: str) -> bool:
-    """Say whether a path means a checkpoint alone, and not a graph or a model."""
-    if os.path.isdir(path):
-        return model_file_in(path) is None
-    is_part = prefixes.without_suffix(path) != path and not path.endswith(".meta")
-    return is_part or prefixes.exists(path) or os.path.basename(path) == "checkpoint"
-
-
 def opened_model(source: ModelSource) -> Model:
     if isinstance(source, Message):
         return Model(meta_graphs(source), None)
     if not isinstance(source, Document):
-        if names_checkpoint(path := path_text(source)):
+        if prefixes.names_checkpoint(path := path_text(source)):
             return Model([], prefixes.find_prefix(path), name=path, state_file=_state_file(path))
         with open(path) as document:
             return opened_model(document)

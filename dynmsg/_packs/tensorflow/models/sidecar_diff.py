@@ -12,12 +12,29 @@ from dynmsg._packs.tensorflow.models.assets import changed_assets
 from dynmsg._packs.tensorflow.models.model_source import Model
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name
 from dynmsg._tensors.distances_in_blocks import gap_between
+from dynmsg.display import Line, one_line
 
 Change = dict[str, Any]
+
+_SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 
 
 def change_of(part: str, place: str, change: str, detail: str = "") -> Change:
     return {"part": part, "place": place, "change": change, "detail": detail}
+
+
+def change_lines(change: Change) -> Iterator[Line]:
+    """Yield one of the changes that `diff` returns as lines for people to read, ready to be coloured."""
+    title = f"{_SIGNS[change['change']]} {one_line(change['place'])}", change["change"]
+    details = change["detail"].splitlines()
+    if len(details) > 1:
+        yield [title]
+        for detail in details:
+            yield [(f"    {detail}", "")]
+    elif any(details):
+        yield [title, (f": {details[0].removeprefix('~ ')}", "")]
+    else:
+        yield [title]
 
 
 def sidecar_changes(old: Model, new: Model, tolerance: float) -> Iterator[Change]:

@@ -17,16 +17,6 @@ from dynmsg._paths.query.selection import select
 from dynmsg._paths.walking.misses import quietly
 from dynmsg.display import Line
 
-_MODELS = "GraphDef", "MetaGraphDef", "SavedModel"
-
-
-def inspector_for(full_name: str) -> Inspector:
-    """Return the inspector of a model, of the file `checkpoint`, or of a tensor or a type that holds some."""
-    name = full_name.removeprefix("tensorflow.")
-    if name in _MODELS:
-        return ModelInspector()
-    return StateInspector() if name == "CheckpointState" else TensorInspector()
-
 
 class TensorInspector(Inspector):
     unchecked_fields = UNCHECKED_FIELDS
@@ -74,11 +64,10 @@ class ModelInspector(Inspector):
         # A graph, or a model's message under some other name, is all that there is of it.
         if any(model.prefix is None and not model.is_out_of_reach for model in models):
             return
-        from dynmsg._packs.tensorflow.models.model_diff import lines_of
-        from dynmsg._packs.tensorflow.models.sidecar_diff import sidecar_changes
+        from dynmsg._packs.tensorflow.models.sidecar_diff import change_lines, sidecar_changes
 
         for change in sidecar_changes(*models, tolerance):
-            yield from lines_of(change)
+            yield from change_lines(change)
 
 
 def _model(message: TfMessage, file: str | None) -> Model:

@@ -1,8 +1,8 @@
-"""`dynmsg tf`. This folder is a part of the command line, so it alone in the pack may import `_cli`."""
+"""`dynmsg tf`: the commands of TensorFlow's pack, which call the functions of `dynmsg.tf`."""
 
 import click
 
-from dynmsg._packs.tensorflow.commands import changing, datasets, inspecting, variables
+from dynmsg._cli.tf import changing, datasets, inspecting, variables
 
 _COMMANDS = (
     *(inspecting.summary, inspecting.signatures, inspecting.diff, inspecting.check),

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from base64 import b64encode
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import click
 
+import dynmsg
 from dynmsg._cli import terminal
 from dynmsg._cli.options import FILE, standard_output
-from dynmsg._documents.opening.file_values import FileValue
-from dynmsg._packs.tensorflow.checkpoints import checkpoint, prefixes, variable_edits
-from dynmsg._packs.tensorflow.commands.reporting import print_report
-from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES
-from dynmsg._tables import exporting, npy
-from dynmsg._tables.cells import base64_of
-from dynmsg._tensors.numpy_arrays import array_module, dtype_number
+from dynmsg._cli.tf.reporting import print_report
 from dynmsg.display import Line, columns
 
 
@@ -40,33 +35,45 @@ def variables(model: str, name: str | None, to: str | None, output: str | None, 
     if is_array and (name is None or to not in (None, "npy")):
         raise click.UsageError("--to npy and -o write one variable as an array: give its NAME, and no other format.")
     if name is None:
-        listing = checkpoint.variables(model, own_names=own_names)
-        rows = [[str(value) for value in each.values()] for each in listing]
-        print_report(to or "table", listing, columns(rows, ("key", "name", "number", "string")))
+        listing = dynmsg.tf.variables(model, own_names=own_names)
+        print_report(to or "table", listing, _rows(listing))
         return
-    opened = checkpoint.Checkpoint(model)
-    array = opened[key := opened.key_for(name)]
+    checkpoint = dynmsg.tf.Checkpoint(model)
+    key = checkpoint.key_for(name)
     if is_array:
-        target = standard_output("npy") if output in (None, "-") else output
-        files = [prefixes.index_of(opened.prefix), *prefixes.data_files_at(opened.prefix)]
-        with exporting.ExportTarget.made_from(files, target, "npy").opened() as stream:
-            npy.write(key, [array], True, stream)
+        checkpoint.export(key, standard_output("npy") if output in (None, "-") else output)
+    else:
+        _print_variable(checkpoint, key, to)
+
+
+def _rows(listing: Iterable[Mapping[str, object]]) -> Iterator[Line]:
+    rows = [[str(value) for value in variable.values()] for variable in listing]
+    return columns(rows, ("key", "name", "number", "string"))
+
+
+def _print_variable(checkpoint: dynmsg.tf.Checkpoint, key: str, to: str | None) -> None:
+    facts = checkpoint.describe(key)
+    array = checkpoint[key]
+    if array.dtype.names:  # A quantized type, whose one field has the numbers.
+        array = array[array.dtype.names[0]]
+    if to == "json":
+        print_report(to, facts | {"values": _plain(array.tolist())}, ())
         return
-    facts = {"name": key, "dtype": DTYPES[dtype_number(array, DTYPES, "TensorFlow")].name, "shape": list(array.shape)}
-    plain = array[array.dtype.names[0]] if array.dtype.names else array
-    values = _plain(plain.tolist()) if to == "json" else None
-    text = array_module().array2string(plain, separator=", ", max_line_width=100)
-    lines: list[Line] = [*columns([[str(each) for each in facts.values()]], ("key", "name", "number"))]
-    print_report(to or "table", facts | {"values": values}, [*lines, *([(line, "")] for line in text.splitlines())])
+    import numpy
+
+    text = numpy.array2string(array, separator=", ", max_line_width=100)
+    terminal.emit([*_rows([facts]), *([(line, "")] for line in text.splitlines())])
 
 
-def _plain(value: Any) -> object:
+def _plain(value: object) -> object:
     """Return values as JSON can hold them: bytes in base64, and a complex number as its two parts."""
     if isinstance(value, list):
         return list(map(_plain, value))
-    return (
-        base64_of(value) if isinstance(value, bytes) else [value.real, value.imag] if type(value) is complex else value
-    )
+    if isinstance(value, bytes):
+        return b64encode(value).decode()
+    if isinstance(value, complex):
+        return [value.real, value.imag]
+    return value
 
 
 def _writing(command: Callable[..., None]) -> Callable[..., None]:
@@ -100,7 +107,7 @@ def rename_variable(model: str, old: str, new: str, output: str | None, in_place
       dynmsg tf rename-variable model.ckpt-200 encoder/w bert/encoder/w -o renamed.ckpt
     """
     _check_target(output, in_place, dry_run)
-    keys = variable_edits.rename_variable(model, old, new, output, dry_run=dry_run)
+    keys = dynmsg.tf.rename_variable(model, old, new, output, dry_run=dry_run)
     terminal.note(f"{'would rename' if dry_run else 'renamed'} {keys[0]} to {keys[1]}")
     if "/.ATTRIBUTES/" in keys[0]:
         terminal.note("only the key changes: TensorFlow 2 still restores it into the same attribute")
@@ -119,5 +126,5 @@ def set_variable(model: str, name: str, file: str, output: str | None, in_place:
       dynmsg tf set-variable model/ dense/bias bias.npy -o tuned/
     """
     _check_target(output, in_place, dry_run)
-    key = variable_edits.set_variable(model, name, FileValue(Path(file)).array(), output, dry_run=dry_run)
+    key = dynmsg.tf.set_variable(model, name, Path(file), output, dry_run=dry_run)
     terminal.note(f"{'would set' if dry_run else 'set'} {key}")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import click
 
@@ -23,10 +22,10 @@ def print_report(to: str, report: object, lines: Iterable[Line]) -> None:
         terminal.emit(lines)
 
 
-def _finite(value: Any) -> object:
+def _finite(value: object) -> object:
     """JSON has no numbers for NaN and infinity, so they become the strings that protobuf's JSON has for them."""
     if isinstance(value, dict):
-        return {key: _finite(each) for key, each in value.items()}
+        return {key: _finite(inner) for key, inner in value.items()}
     if isinstance(value, list):
         return list(map(_finite, value))
     return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
@@ -37,11 +36,19 @@ def shape_text(shape: list[int] | None) -> str:
 
 
 def number_text(number: float | None) -> str:
-    return "" if number is None else f"{number:.5g}" if isinstance(number, float) else str(number)
+    if number is None:
+        return ""
+    return f"{number:.5g}" if isinstance(number, float) else str(number)
 
 
 def bars(numbers: Sequence[float], low: float, high: float) -> str:
     """Draw a character for each number, as high as it lies between two bounds. One that is not finite is a `!`."""
     levels = _LEVELS if terminal.is_unicode() else "_.-~=+*#"
-    shares = ((number - low) / (high - low) if high > low else number * 0 for number in numbers)
-    return "".join(levels[min(int(share * 8), 7)] if math.isfinite(share) else "!" for share in shares)
+    drawn = []
+    for number in numbers:
+        share = (number - low) / (high - low) if high > low else 0.0
+        if math.isfinite(number) and math.isfinite(share):
+            drawn.append(levels[min(int(share * len(levels)), len(levels) - 1)])
+        else:
+            drawn.append("!")
+    return "".join(drawn)

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 
 import click
 
-from dynmsg import ArgumentValueError, Message, read, select
+import dynmsg
+from dynmsg import ArgumentValueError, Message, read
 from dynmsg._cli import terminal
 from dynmsg._cli.editing import Target, target_options
 from dynmsg._cli.inputs import InputFlags, message_options
 from dynmsg._cli.options import FILE
-from dynmsg._files.file_paths import same_file
-from dynmsg._packs.tensorflow.arguments import as_bundled
-from dynmsg._packs.tensorflow.graphs import node_names, signature_defs, stripping
-from dynmsg._packs.tensorflow.surgery import bypassing, extracting, input_shapes
-from dynmsg._paths.walking.misses import quietly
 from dynmsg.display import counted
 
 
@@ -26,22 +23,28 @@ def _run(source: InputFlags, file: str, target: Target, recipe: Callable[[Messag
     target.summarize(document, report)
 
 
-def _remove(
-    source: InputFlags, file: str, target: Target, recipe: Callable[[Message], Message], noun: str, path: str
-) -> None:
-    """Run a recipe that removes things. `path` matches all such things, to count those that went."""
+def _remove(source: InputFlags, file: str, target: Target, recipe: Callable[[Message], Message], kind: str) -> None:
+    """Run a recipe that removes things of one kind, and say how many went."""
     count = 0
 
     def counting(old: Message) -> Message:
         nonlocal count
         new = recipe(old)
-        with quietly():
-            count += len(select(as_bundled(old), path)) - len(select(as_bundled(new), path))
+        count += dynmsg.tf.count_parts(old, kind) - dynmsg.tf.count_parts(new, kind)
         return new
 
     _run(source, file, target, counting)
     if count:
-        terminal.note(f"{'would remove' if target.dry_run else 'removed'} {counted(count, noun)}")
+        terminal.note(f"{'would remove' if target.dry_run else 'removed'} {counted(count, kind)}")
+
+
+def _is_same_file(one: str, other: str) -> bool:
+    paths = [name.removeprefix("file://") for name in (one, other)]
+    return paths[0] == paths[1] or (all(map(os.path.exists, paths)) and os.path.samefile(*paths))
+
+
+def _names_in(lists: Sequence[str]) -> list[str]:
+    return [name.strip() for names in lists for name in names.split(",")]
 
 
 def _writing(name: str, short_help: str, *arguments: str) -> Callable[[Callable[..., None]], click.Command]:
@@ -67,7 +70,7 @@ def clear_devices(file: str, target: Target, source: InputFlags) -> None:
     Example:
       dynmsg tf clear-devices model/ -o cpu_model/
     """
-    _remove(source, file, target, stripping.clear_devices, "device", '..device[@ != ""]')
+    _remove(source, file, target, dynmsg.tf.clear_devices, "device")
 
 
 @_writing("rename-node", "Rename a node, and all that refers to it.", "old", "new")
@@ -78,7 +81,7 @@ def rename_node(file: str, old: str, new: str, target: Target, source: InputFlag
     Example:
       dynmsg tf rename-node frozen.pb input image -i
     """
-    _run(source, file, target, lambda model: node_names.rename_node(model, old, new))
+    _run(source, file, target, lambda model: dynmsg.tf.rename_node(model, old, new))
 
 
 @_writing("rename-signature", "Rename a signature, for every loader.", "old", "new")
@@ -89,7 +92,7 @@ def rename_signature(file: str, old: str, new: str, target: Target, source: Inpu
     Example:
       dynmsg tf rename-signature model/ serving_default predict -i
     """
-    _run(source, file, target, lambda model: signature_defs.rename_signature(model, old, new))
+    _run(source, file, target, lambda model: dynmsg.tf.rename_signature(model, old, new))
 
 
 @_writing("strip-default-attrs", "Remove attributes that equal their defaults.")
@@ -104,11 +107,11 @@ def strip_default_attrs(file: str, ops: str | None, target: Target, source: Inpu
       dynmsg tf strip-default-attrs model/ -i
       dynmsg tf strip-default-attrs frozen.pb --ops ops.pbtxt -o small.pb
     """
-    if ops and target.output and same_file(ops, target.output):
+    if ops and target.output and _is_same_file(ops, target.output):
         raise ArgumentValueError("this is the list of ops, which an output does not replace", file=target.output)
     op_list = None if ops is None else read(ops, "tensorflow.OpList")
-    recipe = partial(stripping.strip_default_attrs, ops=op_list)
-    _remove(source, file, target, recipe, "attribute", "..(tensorflow.NodeDef).attr[*]")
+    recipe = partial(dynmsg.tf.strip_default_attrs, ops=op_list)
+    _remove(source, file, target, recipe, "attribute")
 
 
 @_writing("set-shape", "Give an input another shape, for every loader.", "input", "shape")
@@ -119,7 +122,7 @@ def set_shape(file: str, input: str, shape: str, target: Target, source: InputFl
     Example:
       dynmsg tf set-shape model/ image '?,224,224,3' -o batched/
     """
-    _run(source, file, target, lambda model: input_shapes.set_shape(model, input, shape))
+    _run(source, file, target, lambda model: dynmsg.tf.set_shape(model, input, shape))
 
 
 @_writing("extract", "Cut out the part of a graph that some outputs need.")
@@ -132,8 +135,7 @@ def extract(file: str, outputs: Sequence[str], inputs: Sequence[str], target: Ta
     Example:
       dynmsg tf extract frozen.pb --inputs pool --outputs logits -o head.pb
     """
-    results, fed = ([name.strip() for names in given for name in names.split(",")] for given in (outputs, inputs))
-    _run(source, file, target, lambda graph: extracting.extract(graph, results, fed))
+    _run(source, file, target, lambda graph: dynmsg.tf.extract(graph, _names_in(outputs), _names_in(inputs)))
 
 
 @_writing("bypass", "Remove nodes, and join their neighbours.", "condition")
@@ -144,4 +146,4 @@ def bypass(file: str, condition: str, target: Target, source: InputFlags) -> Non
     Example:
       dynmsg tf bypass frozen.pb 'op in [CheckNumerics, StopGradient]' -o lean.pb
     """
-    _remove(source, file, target, lambda model: bypassing.bypass(model, condition), "node", "..(tensorflow.NodeDef)")
+    _remove(source, file, target, lambda model: dynmsg.tf.bypass(model, condition), "node")

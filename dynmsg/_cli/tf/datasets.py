@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from dynmsg import Error, NoMatchError
+import dynmsg
+from dynmsg import NoMatchError
 from dynmsg._cli import terminal
 from dynmsg._cli.inputs import InputFlags, source_options
 from dynmsg._cli.options import FILE, standard_output
-from dynmsg._errors import located
-from dynmsg._packs.tensorflow.commands.reporting import TO, bars, number_text, print_report
+from dynmsg._cli.tf.reporting import TO, bars, number_text, print_report
 from dynmsg.display import Line, columns
 
 _POINTS = 16  # A sparkline has from so many characters to twice as many.
@@ -31,32 +31,33 @@ def features(files: Sequence[str], to: str, source: InputFlags) -> None:
     Example:
       dynmsg tf features 'train-*' --limit 10000
     """
-    from dynmsg._packs.tensorflow.examples import feature_statistics
-
     with source.chosen(files) as document:
-        try:
-            described = feature_statistics.features(document)
-        except Error as error:
-            raise located(error, file=document.current_file) from None
+        described = dynmsg.tf.features(document)
     if not described:
         raise NoMatchError("there are no features", file=document.name)
     header = ["name", "kind", "records", "lengths", "min", "max", "mean", "", ""]
-    roles = "key", "name", *["number"] * 5, "string", "warning"
+    roles = "key", "name", "number", "number", "number", "number", "number", "string", "warning"
     print_report(to, described, _with_header(header, map(_feature_row, described), roles))
 
 
 def _feature_row(feature: dict[str, Any]) -> list[str]:
-    counts = feature["histogram"]["counts"] if feature["histogram"] and sys.stdout.isatty() else []
-    drawn = (bar if count else " " for bar, count in zip(bars(counts, 0, max(counts, default=0)), counts, strict=True))
+    kind = feature["kind"] or "none"
+    has_histogram = feature["histogram"] and sys.stdout.isatty()
     return [
         feature["name"],
-        (feature["kind"] or "none") + " sequence" * feature["is_sequence"],
+        f"{kind} sequence" if feature["is_sequence"] else kind,
         f"{feature['records']:,}",
         "-".join(map(str, dict.fromkeys(feature["lengths"]))),
         *(number_text(feature[name]) for name in ("min", "max", "mean")),
-        "".join(drawn),
+        _histogram(feature["histogram"]["counts"]) if has_histogram else "",
         f"{feature['not_finite']:,} not finite" if feature["not_finite"] else "",
     ]
+
+
+def _histogram(counts: list[int]) -> str:
+    """Draw a bar for each bin, and leave a gap for an empty one."""
+    drawn = bars(counts, 0, max(counts, default=0))
+    return "".join(bar if count else " " for bar, count in zip(drawn, counts, strict=True))
 
 
 def _with_header(header: list[str], rows: Iterable[list[str]], roles: Sequence[str]) -> Iterator[Line]:
@@ -81,9 +82,8 @@ def scalars(files: Sequence[str], to: str | None, output: str | None, exact: boo
       dynmsg tf scalars logs/
       dynmsg tf scalars logs/ -o curves.parquet
     """
-    from dynmsg._packs.tensorflow import events
-
-    rows = events.scalars([sys.stdin.buffer if each == "-" else each for each in files], skip_damaged=skip_damaged)
+    sources = [sys.stdin.buffer if file == "-" else file for file in files]
+    rows = dynmsg.tf.scalars(sources, skip_damaged=skip_damaged)
     if to or output or not sys.stdout.isatty():
         rows.export(standard_output(to) if output in (None, "-") else output, format=to, exact=exact)
         return
@@ -102,7 +102,8 @@ class _Curve:
 
     def __init__(self) -> None:
         self._sums: list[float] = []
-        self._count, self._stride = 0, 1
+        self._count = 0
+        self._stride = 1  # How many values each sum has.
         self._low, self._high = math.inf, -math.inf
 
     def add(self, step: int, value: float) -> None:
@@ -114,7 +115,9 @@ class _Curve:
         if self._count % self._stride == 0:
             self._sums.append(0.0)
         self._sums[-1] += value
-        self._count, self._last_step, self._last = self._count + 1, step, value
+        self._count += 1
+        self._last_step = step
+        self._last = value
         self._low, self._high = min(self._low, value), max(self._high, value)
 
     def cells(self) -> list[str]:
