@@ -89,7 +89,7 @@ class Error(Exception):
     written: tuple[str, ...] | None = None
     not_written: tuple[str, ...] | None = None
 
-    def __init__(self, reason: str, **facts: Any) -> None:
+    def __init__(self, reason: str, **facts: object) -> None:
         super().__init__(reason)
         self.reason = reason
         vars(self).update(facts)
@@ -100,8 +100,10 @@ class Error(Exception):
         text = ": ".join(part for part in (self.file, position, self.path, self.reason) if part)
         if self.remedy:
             text = self.remedy.after(text)
-        text += f"; did you mean {self.suggestion}?" if self.suggestion else ""
-        text += f" (schema: {self.schema})" if self.schema else ""
+        if self.suggestion:
+            text += f"; did you mean {self.suggestion}?"
+        if self.schema:
+            text += f" (schema: {self.schema})"
         if self.written:
             return f"{text}\n  written ({len(self.written)}): {listed(self.written, 10)}"
         return f"{text}\n  nothing was written" if self.not_written else text
@@ -166,7 +168,7 @@ class PathError(Error, ValueError):
             return super().__str__()
         facts = {name: value for name, value in vars(self).items() if name != "column"}
         start = max(self.column - 61, 0)
-        shown = "".join(each if each.isprintable() else " " for each in self.source[start : start + 100])
+        shown = "".join(char if char.isprintable() else " " for char in self.source[start : start + 100])
         return f"{Error(**facts)}\n  {shown}\n  {'^':>{self.column - start}}"
 
 
@@ -205,7 +207,7 @@ class UninitializedMessageException(Error, ValueError):
 class FileError(Error, OSError):
     """The operating system refused to read or write a file."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         facts = {name: getattr(self, name) for name in ("errno", "strerror", "filename")}
         return type(self), (self.reason,), vars(self) | facts
 
@@ -245,7 +247,7 @@ class DataWarning(UserWarning):
         self.remedy = remedy
         self.kind = kind
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.reason, self.remedy, self.kind)
 
 
@@ -281,7 +283,7 @@ def import_extra(module: str, job: str, extra: str) -> ModuleType:
         raise missing_extra(job, extra) from None
 
 
-def located(error: _E, **facts: Any) -> _E:
+def located(error: _E, **facts: object) -> _E:
     """Give an error those facts that it does not have yet, and return it."""
     for name, value in facts.items():
         if getattr(error, name, None) is None:
@@ -321,7 +323,8 @@ def collected_warnings() -> Iterator[list[DataWarning]]:
 
 def listed(names: Sequence[str], most: int = 5) -> str:
     """Join the first few names, and say if there are more."""
-    return ", ".join(names[:most]) + " and more" * (len(names) > most)
+    text = ", ".join(names[:most])
+    return f"{text} and more" if len(names) > most else text
 
 
 def nearest(name: str, choices: Iterable[str]) -> str | None:

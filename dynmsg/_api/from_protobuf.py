@@ -47,7 +47,7 @@ def _schema_for(descriptor: Descriptor, data: bytes) -> Schema:
     pack = pack_of_type(descriptor.full_name)
     if pack is None or descriptor.full_name not in pack.schema:
         return mirror_of(descriptor, *packed)
-    if lost := [each.full_name for each in packed if each.full_name not in pack.schema]:
+    if lost := [inner.full_name for inner in packed if inner.full_name not in pack.schema]:
         remedy = "the content is kept, but to read it give from_protobuf a schema that has both"
         warn(None, f"an Any holds {listed(lost)}, which {pack.module or pack.name} lacks: {remedy}")
     return pack.schema

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from html import escape
 from itertools import islice
-from typing import Any
 
 from dynmsg._api.document import Document
 from dynmsg._errors import Error, collected_warnings
@@ -44,9 +43,9 @@ class _ForNotebook(Redacting):
 
     _image_bytes = 0
 
-    def plain(self, value: Any, *, is_quoted: bool = False) -> Leaf:
-        kinds = (kind for start, kind in _IMAGE_TYPES.items() if isinstance(value, bytes) and value.startswith(start))
-        if (kind := next(kinds, None)) is None:
+    def plain(self, value: object, *, is_quoted: bool = False) -> Leaf:
+        kind = _image_type(value) if isinstance(value, bytes) else None
+        if kind is None or not isinstance(value, bytes):
             return super().plain(value, is_quoted=is_quoted)
         note = f"{kind.upper()}, {sized(len(value))}"
         if self._image_bytes + len(value) > _IMAGE_BYTES:
@@ -54,7 +53,7 @@ class _ForNotebook(Redacting):
         self._image_bytes += len(value)
         return Leaf(f"data:image/{kind};base64,{b64encode(value).decode()}", "image", note)
 
-    def anything(self, value: Any, depth: int = 0) -> Leaf | Branch:
+    def anything(self, value: object, depth: int = 0) -> Leaf | Branch:
         """Return the tree of a message, a match, a change, a plain value, or a list or a map of those."""
         self.spend()
         if isinstance(value, State):
@@ -70,12 +69,22 @@ class _ForNotebook(Redacting):
             is_plain = isinstance(value, (str, bytes)) or type(value) in (int, float, bool, type(None))
             return self.plain(value) if is_plain else Leaf(str(getattr(value, "name", value))[:_LONGEST], "name")
         shown = max(self.elements, 10) if depth < min(self.levels, 50) else 0
-        pairs = value.items() if isinstance(value, Mapping) else ((_title_of(each), each) for each in value)
-        items = [
-            (key if key is None else str(key), self.anything(each, depth + 1)) for key, each in islice(pairs, shown)
-        ]
+        items: list[tuple[str | None, Leaf | Branch]] = []
+        if isinstance(value, Mapping):
+            for key, inner in islice(value.items(), shown):
+                items.append((str(key), self.anything(inner, depth + 1)))
+        else:
+            for element in islice(value, shown):
+                items.append((_title_of(element), self.anything(element, depth + 1)))
         note = f"... {len(value) - shown:,} more of {len(value):,}" if len(value) > shown else ""
         return Branch(items, not isinstance(value, Mapping) and all(key is None for key, _ in items), note)
+
+
+def _image_type(data: bytes) -> str | None:
+    for start, kind in _IMAGE_TYPES.items():
+        if data.startswith(start):
+            return kind
+    return None
 
 
 def _title_of(element: object) -> str | None:
@@ -84,7 +93,7 @@ def _title_of(element: object) -> str | None:
     return element.path if isinstance(element, Match) else None
 
 
-def html_of(value: Any) -> str:
+def html_of(value: object) -> str:
     try:
         with collected_warnings():
             title, content = _titled(value)
@@ -94,7 +103,7 @@ def html_of(value: Any) -> str:
     return f'<div class="dynmsg"><style>{_STYLE}</style>{"".join(_html(tree, [(title, "title")], 0))}</div>'
 
 
-def _titled(value: Any) -> tuple[str, Any]:
+def _titled(value: object) -> tuple[str, object]:
     if isinstance(value, Document):
         title = f"{value.name}: {type_of(value.type).name if value.type else 'no records'} ({value.format})"
         if not value.is_stream:
@@ -102,28 +111,35 @@ def _titled(value: Any) -> tuple[str, Any]:
         if not value.files:
             return f"{title}, not shown, since it can be read only once", []
         records = list(value.records(limit=_RECORDS))
-        return title + f", the first {_RECORDS} records" * (len(records) == _RECORDS), records
+        if len(records) == _RECORDS:
+            title += f", the first {_RECORDS} records"
+        return title, records
     if isinstance(value, State):
         return type_of(value).name, value
     if isinstance(value, Patch):
         return f"a patch of {counted(len(value), 'change')}", value
     if isinstance(value, Mapping):
         return counted(len(value), "entry", "entries"), value
-    is_matches = len(value) and isinstance(value[0], Match)
-    return counted(len(value), *(("match", "matches") if is_matches else ("element",))), value
+    assert isinstance(value, Sequence)
+    if len(value) and isinstance(value[0], Match):
+        return counted(len(value), "match", "matches"), value
+    return counted(len(value), "element"), value
 
 
 def _html(node: Leaf | Branch, label: Line, depth: int) -> Iterator[str]:
     note = [(f"  # {node.note}", "comment")] if node.note else []
-    has_numbers = isinstance(node, Branch) and all(_is_number(each) for _, each in node.items)
+    has_numbers = isinstance(node, Branch) and all(_is_number(child) for _, child in node.items)
     inline = outline.flow(node, 10**9) if isinstance(node, Leaf) or has_numbers else outline.flow(node)
     if inline is not None or isinstance(node, Leaf):
         yield f"<div>{_spans([*label, (' ', ''), *(inline or ()), *note])}</div>"
         return
-    first = next((each for _, each in node.items[:1] if isinstance(each, Leaf) and each.role != "image"), None)
-    hint = [(f" {first.text[:60]}", "comment")] if first and not node.is_list and depth else []
+    hint: Line = []  # A folded message shows its first value, which is often its name.
+    if depth and node.items and not node.is_list:
+        first = node.items[0][1]
+        if isinstance(first, Leaf) and first.role != "image":
+            hint = [(f" {first.text[:60]}", "comment")]
     is_open = depth < 2 or len(node.items) == 1 or _has_image(node)
-    yield f"<details{' open' * is_open}><summary>{_spans([*label, *hint])}</summary>"
+    yield f"<details{' open' if is_open else ''}><summary>{_spans([*label, *hint])}</summary>"
     for index, (key, value) in enumerate(node.items):
         own = [(f"[{index}]", "comment")] if key is None else [(key[:_LONGEST], "key"), (":", "")]
         yield from _html(value, own, depth + 1)
@@ -135,7 +151,7 @@ def _is_number(node: Leaf | Branch) -> bool:
 
 
 def _has_image(node: Leaf | Branch) -> bool:
-    return node.role == "image" if isinstance(node, Leaf) else any(_has_image(each) for _, each in node.items)
+    return node.role == "image" if isinstance(node, Leaf) else any(_has_image(child) for _, child in node.items)
 
 
 def _spans(line: Line) -> str:

@@ -27,24 +27,25 @@ from dynmsg.display import Line, one_line, text_of
 _MOST_LINES = 12  # Of one value.
 
 
-class Difference(NamedTuple):
+class _Pair(NamedTuple):
+    record: int
+    old: Message | None
+    new: Message | None
+    patch: Patch | None
+
+
+class Difference(_Pair):
     """How one record differs in two documents. Its `str` is what `dynmsg diff` prints, less `debug_redact` values.
 
     Attributes:
         record: Its number in the old file, or in the new one if only that has it.
         old, new: The two messages. One is None after the end of the shorter document.
         patch: The exact changes, which are none if the two are equal; None if one is missing.
+        outside: The changes in what the two keep in other files, such as a model's variables, and what could not be
+            read. It is no part of the tuple, which unpacks as the other four.
     """
 
-    record: int
-    old: Message | None
-    new: Message | None
-    patch: Patch | None
-
-    @property
-    def outside(self) -> Sequence[Line]:
-        """The changes in what the two keep in other files, such as a model's variables, and what could not be read."""
-        return getattr(self, "_outside", ())
+    outside: Sequence[Line] = ()
 
     def whole_patch(self) -> Patch | None:
         """Return `patch`, or raise a `LossError` if it would not lead to the new model, since `outside` has lines."""
@@ -89,12 +90,6 @@ class Difference(NamedTuple):
         return text_of(self._lines(is_redacted=True)).removesuffix("\n")
 
 
-class _WithOutside(Difference):
-    """A subclass can have one more attribute, and still unpack as four values."""
-
-    _outside: Sequence[Line]
-
-
 def differ_for(
     old: Dataset, new: Dataset, keys: Mapping[str, str] | None, ignore: str | Iterable[str], tolerance: float
 ) -> Differ | None:
@@ -128,7 +123,7 @@ def compared(differ: Differ, olds: Dataset, news: Dataset) -> Iterator[Differenc
         else:
             pair = Difference(old.number, old.after, new.after, differ.patch(old.after, new.after))
             if inspector:
-                pair = _with_outside(pair, inspector, old.file, new.file, differ.tolerance)
+                pair.outside = _changes_outside(pair, inspector, old.file, new.file, differ.tolerance)
         is_equal = is_equal and not pair.differs
         if is_equal:
             for pass_ in passes:
@@ -140,10 +135,10 @@ def compared(differ: Differ, olds: Dataset, news: Dataset) -> Iterator[Differenc
         refuse_unread()
 
 
-def _with_outside(
+def _changes_outside(
     pair: Difference, inspector: Inspector, old: InputFile, new: InputFile, tolerance: float
-) -> Difference:
-    """Add the changes in other files. If those cannot be read, only a pair that differs anyway is an answer."""
+) -> list[Line]:
+    """Return the changes in other files. If those cannot be read, only a pair that differs anyway is an answer."""
     lines: list[Line] = []
     try:
         for line in inspector.differences((pair.old, old.local_path), (pair.new, new.local_path), tolerance):
@@ -154,9 +149,7 @@ def _with_outside(
         if not (lines or pair.differs):
             raise
         lines.append([("? not compared", "warning"), (f": {one_line(str(error))}", "")])
-    whole = _WithOutside(*pair)
-    whole._outside = lines
-    return whole
+    return lines
 
 
 def change_of(record: Record) -> Difference:

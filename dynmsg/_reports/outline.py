@@ -12,12 +12,13 @@ import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from dynmsg._descriptors.model import FieldModel
 from dynmsg._errors import Error
 from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._messages.content.printing import REDACTED, is_secret
-from dynmsg._messages.interface import Field, Record, records_of, to_raw, type_of, unknown_of
+from dynmsg._messages.interface import Field, Message, Record, records_of, to_raw, type_of, unknown_of
 from dynmsg._paths.anys import content_of
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.rows import BoundColumn, RowSlot
@@ -37,6 +38,9 @@ _PLAIN = re.compile(r"(?!(?i:null|true|false|yes|no|on|off)$)[A-Za-z_/^][\w./^-]
 _CUTS = (*((elements, 100) for elements in (1000, 100, 40, 20, 10, 5, 3)), (3, 8), (2, 6), (2, 4), (1, 2), (1, 1))
 
 
+_O = TypeVar("_O", bound="Outliner")
+
+
 class Leaf(NamedTuple):
     text: str
     role: str
@@ -46,7 +50,7 @@ class Leaf(NamedTuple):
 class Branch(NamedTuple):
     """A mapping, or with None for every key, a list."""
 
-    items: list[tuple[str | None, Any]]
+    items: list[tuple[str | None, Leaf | Branch]]
     is_list: bool
     note: str = ""
 
@@ -78,7 +82,7 @@ class Outliner:
         if self.budget < 0:
             raise _TooLong
 
-    def field(self, field: Field, owner: Any, stored: Any, depth: int) -> Leaf | Branch:
+    def field(self, field: Field, owner: Message, stored: object, depth: int) -> Leaf | Branch:
         return self.value(slot_of(field), stored, depth)
 
     def value(self, slot: Slot, stored: Any, depth: int = 0) -> Leaf | Branch:
@@ -110,7 +114,9 @@ class Outliner:
         only = matches.items[0][1] if places else Leaf("null", "name")
         return self.plain(column.name).text, matches._replace(is_list=True) if column.is_list else only
 
-    def branch(self, entries: Iterable[tuple[str | None, Slot, Any]], count: int, depth: int, shown: int = 0) -> Branch:
+    def branch(
+        self, entries: Iterable[tuple[str | None, Slot, object]], count: int, depth: int, shown: int = 0
+    ) -> Branch:
         shown = shown or (self.elements if self.is_whole else max(self.elements, min(4 * self.elements, 20)))
         items = [(key, self.value(slot, value, depth)) for key, slot, value in islice(entries, shown)]
         return Branch(items, False, self._left_out(f"{count - shown:,} more of {count:,}") if count > shown else "")
@@ -119,7 +125,7 @@ class Outliner:
         self.elided = True
         return f"... {what}"
 
-    def _message(self, message: Any, depth: int) -> Leaf | Branch:
+    def _message(self, message: Message, depth: int) -> Leaf | Branch:
         message_type, unknown = type_of(message), unknown_of(message)
         special = None if records_of(unknown) else self._special(message, depth)
         if special is not None:
@@ -127,7 +133,7 @@ class Outliner:
         present = message_type.present(message)
         if present and depth >= min(self.levels, 2 * wire.MAX_DEPTH):
             return Branch([], False, self._left_out(counted(len(present), "field")))
-        items: list[tuple[str | None, Any]] = [
+        items: list[tuple[str | None, Leaf | Branch]] = [
             (
                 f'"[{field.full_name}]"' if field.is_extension else field.key,
                 self.field(field, message, stored, depth + 1),
@@ -148,7 +154,7 @@ class Outliner:
         entries = ((str(number), UnknownsSlot(), values) for number, values in fields.items())
         return self.branch(entries, len(fields), depth + 1)
 
-    def _special(self, message: Any, depth: int) -> Leaf | Branch | None:
+    def _special(self, message: Message, depth: int) -> Leaf | Branch | None:
         """Return the short form of a well-known type or a tensor, if there is one."""
         message_type = type_of(message)
         name = message_type.well_known
@@ -165,7 +171,7 @@ class Outliner:
         summary = message_type.view.summary(message) if message_type.view and not self.is_whole else None
         return None if summary is None else self._plain_tree(summary)
 
-    def _any(self, message: Any, depth: int) -> Branch | None:
+    def _any(self, message: Message, depth: int) -> Branch | None:
         if depth >= min(self.levels, wire.MAX_DEPTH):
             return None
         try:
@@ -176,17 +182,17 @@ class Outliner:
             return None
         if not isinstance(content, Branch) or type_of(packed).well_known:
             content = Branch([("value", content)], False)
-        return content._replace(items=[('"@type"', self.plain(message.type_url)), *content.items])
+        return content._replace(items=[('"@type"', self.plain(message.getField("type_url"))), *content.items])
 
-    def _plain_tree(self, value: Any) -> Leaf | Branch:
+    def _plain_tree(self, value: object) -> Leaf | Branch:
         if isinstance(value, dict):
-            return Branch([(key, self._plain_tree(each)) for key, each in value.items()], False)
+            return Branch([(key, self._plain_tree(inner)) for key, inner in value.items()], False)
         if isinstance(value, (list, tuple)):
             self.elided |= ... in value
-            return Branch([(None, self._plain_tree(each)) for each in value], True)
+            return Branch([(None, self._plain_tree(element)) for element in value], True)
         return Leaf("...", "comment") if value is ... else self.plain(value)
 
-    def _scalar(self, kind: Any, stored: Any) -> Leaf:
+    def _scalar(self, kind: FieldModel, stored: Any) -> Leaf:
         descriptor = kind.descriptor
         if descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
             return Leaf(value.name, "name")
@@ -207,7 +213,9 @@ class Outliner:
             number = readings.as_float(unknown)
             if not self.notes_readings:
                 return Leaf(f"{{fixed{width}: {value}}}" if number is None else repr(number), "number")
-            as_integer = f"fixed{width} {value}" + f", signed {wire.signed(value, width)}" * (value >> width - 1)
+            as_integer = f"fixed{width} {value}"
+            if wire.signed(value, width) < 0:
+                as_integer += f", signed {wire.signed(value, width)}"
             note = as_integer if number is None else f"{'float' if width == 32 else 'double'} {number}, {as_integer}"
             return Leaf(f"0x{value:0{width // 4}x}", "number", note)
         records = readings.likely_records(unknown)
@@ -220,17 +228,19 @@ class Outliner:
         if packed := readings.packed_numbers(value, _ALL if self.is_whole else min(max(self.elements, 10), 40)):
             form, numbers, count = packed
             note = self._left_out(f"{count - len(numbers):,} more of {count:,}") if count > len(numbers) else ""
-            return Branch([(form, Branch([(None, self.plain(each)) for each in numbers], True, note))], False)
+            return Branch([(form, Branch([(None, self.plain(number)) for number in numbers], True, note))], False)
         return self.plain(value)
 
-    def plain(self, value: Any, *, is_quoted: bool = False) -> Leaf:
+    def plain(self, value: object, *, is_quoted: bool = False) -> Leaf:
         if isinstance(value, bool) or value is None:
             return Leaf(json.dumps(value), "name")
         if isinstance(value, (int, float)):
             return Leaf({"inf": ".inf", "-inf": "-.inf", "nan": ".nan"}.get(repr(value), repr(value)), "number")
+        assert isinstance(value, (str, bytes))
         limit = _ALL if self.is_whole else 200
         text = value[:limit] if isinstance(value, str) else _readable(value, limit)
         if text is None:
+            assert isinstance(value, bytes)
             limit = _ALL if self.is_whole else 36
             leaf = Leaf("!!binary " + b64encode(value[:limit]).decode(), "string")
         else:
@@ -245,7 +255,7 @@ class Outliner:
 class Redacting(Outliner):
     """Like a `repr`, it hides what is marked `debug_redact`."""
 
-    def field(self, field: Field, owner: Any, stored: Any, depth: int) -> Leaf | Branch:
+    def field(self, field: Field, owner: Message, stored: object, depth: int) -> Leaf | Branch:
         return Leaf(REDACTED, "comment") if is_secret(field, owner) else super().field(field, owner, stored, depth)
 
 
@@ -256,7 +266,7 @@ def _readable(data: bytes, limit: int) -> str | None:
 
 
 def fitted(
-    build: Callable[[Any], Leaf | Branch], most_lines: int | None, cls: type[Outliner] = Outliner
+    build: Callable[[_O], Leaf | Branch], most_lines: int | None, cls: type[_O]
 ) -> tuple[Leaf | Branch, Iterable[Line], bool]:
     """Return the fullest tree of `build` that fits, its lines, and whether anything is left out."""
     if most_lines is None:
@@ -300,7 +310,7 @@ def lines(node: Leaf | Branch, lead: Line | None = None, indent: str = "") -> It
     if isinstance(node, Leaf) or not node.items:
         inline = flow(node, _ALL)
     else:
-        numbers = node.is_list and all(isinstance(each, Leaf) and each.role != "string" for _, each in node.items)
+        numbers = node.is_list and all(isinstance(item, Leaf) and item.role != "string" for _, item in node.items)
         inline = flow(node, _ALL if numbers else _WIDTH) if lead or numbers else None
     if inline is not None or isinstance(node, Leaf):
         yield [*(lead or ()), (" " if lead else "", ""), *(inline or ()), *comment]

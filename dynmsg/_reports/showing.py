@@ -34,7 +34,8 @@ def outlines(dataset: Dataset, path: str, variables: Variables, whole: bool) -> 
     heading: list[Line] = []
     if dataset.type and not parsed.steps:
         packing = "" if dataset.compression == "none" else f", {dataset.compression}"
-        packing += f", {counted(len(dataset.files), 'file')}" if dataset.is_several else ""
+        if dataset.is_several:
+            packing += f", {counted(len(dataset.files), 'file')}"
         model = type_of(dataset.type)
         if model.is_schemaless:
             heading.append(_remark(f"raw ({dataset.format}{packing}): fields by number; what each holds is a guess"))

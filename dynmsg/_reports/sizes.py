@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from dynmsg._descriptors.engine import Descriptor, field_for, field_step, is_map
 from dynmsg._descriptors.locations import key_step
@@ -27,10 +27,11 @@ _BATCH = SHORT
 Data = Any  # bytes, a memoryview or `Joined`.
 
 
-def info(dataset: Dataset, executor: Executor | None) -> dict[str, Any]:
+def info(dataset: Dataset, executor: Executor | None) -> dict[str, object]:
     """Return the result of `Document.info`."""
     if not dataset.is_several:
-        facts, inspector = _facts(dataset), None if dataset.is_stream else inspector_of(dataset.type)
+        facts: dict[str, object] = dict(_facts(dataset))
+        inspector = None if dataset.is_stream else inspector_of(dataset.type)
         if inspector:
             for record in dataset.start().records():
                 facts |= inspector.facts(record.after, record.file.local_path)
@@ -38,29 +39,61 @@ def info(dataset: Dataset, executor: Executor | None) -> dict[str, Any]:
     from dynmsg._documents.running import tasks
 
     if not (dataset.files.can_reopen and dataset.is_divisible):
-        return _facts(dataset) | {"files": len(dataset.files.paths)}
+        return {**_facts(dataset), "files": len(dataset.files.paths)}
     parts = list(tasks.gathered(dataset, _facts_of_part, executor if tasks.can_share(dataset, executor) else None))
-    names = {key: ", ".join(dict.fromkeys(part[key] for part in parts)) for key in ("format", "compression")}
-    sums = {key: sum(part[key] or 0 for part in parts) for key in ("records", "damaged", "file_bytes", "message_bytes")}
-    fields = _merged([field for part in parts for field in part["fields"]])
-    return parts[0] | names | sums | {"file": _printable(dataset.name), "fields": fields, "files": len(parts)}
+    return {
+        "file": _printable(dataset.name),
+        "type": parts[0]["type"],
+        "format": ", ".join(dict.fromkeys(part["format"] for part in parts)),
+        "compression": ", ".join(dict.fromkeys(part["compression"] for part in parts)),
+        "records": sum(part["records"] for part in parts),
+        "damaged": sum(part["damaged"] for part in parts),
+        "file_bytes": sum(part["file_bytes"] or 0 for part in parts),
+        "message_bytes": sum(part["message_bytes"] for part in parts),
+        "fields": _merged([field for part in parts for field in part["fields"]]),
+        "files": len(parts),
+    }
 
 
-def _facts_of_part(part: Dataset) -> list[dict[str, Any]]:
+class FieldShare(TypedDict):
+    """One field in the tree of `info`."""
+
+    name: str
+    bytes: int
+    count: int
+    fields: list[FieldShare]
+
+
+class Facts(TypedDict):
+    """What `info` says about any file."""
+
+    file: str
+    type: str | None
+    format: str
+    compression: str
+    records: int
+    damaged: int
+    file_bytes: int | None
+    message_bytes: int
+    fields: list[FieldShare]
+
+
+def _facts_of_part(part: Dataset) -> list[Facts]:
     return [_facts(part)]
 
 
-def _merged(fields: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _merged(fields: list[FieldShare]) -> list[FieldShare]:
     """Add up the fields of one name."""
     by_name = defaultdict(list)
     for field in fields:
         by_name[field["name"]].append(field)
     merged = [
-        {
-            "name": name,
-            **{key: sum(each[key] for each in same) for key in ("bytes", "count")},
-            "fields": _merged([inner for each in same for inner in each["fields"]]),
-        }
+        FieldShare(
+            name=name,
+            bytes=sum(field["bytes"] for field in same),
+            count=sum(field["count"] for field in same),
+            fields=_merged([inner for field in same for inner in field["fields"]]),
+        )
         for name, same in by_name.items()
     ]
     return sorted(merged, key=lambda field: (-field["bytes"], field["name"]))
@@ -70,7 +103,7 @@ def _printable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def _facts(dataset: Dataset) -> dict[str, Any]:
+def _facts(dataset: Dataset) -> Facts:
     cls, pass_ = dataset.type, dataset.start()
     root = FieldSizes(type_of(cls).name if cls else "", cls and cls.getDescriptor())
     for record in pass_.records():
@@ -90,7 +123,7 @@ def _facts(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def _tree(sizes: FieldSizes) -> list[dict[str, object]]:
+def _tree(sizes: FieldSizes) -> list[FieldShare]:
     return [
         {"name": part.name, "bytes": part.size, "count": part.count, "fields": _tree(part)} for part in sizes.parts()
     ]
@@ -108,7 +141,7 @@ class FieldSizes:
         self._descriptor = descriptor if depth < _LEVELS else None
         self._depth = depth
         self._by_key = False
-        self._parts: dict[Any, FieldSizes] = {}
+        self._parts: dict[bytes | int | None, FieldSizes] = {}
         self._pending: list[Data] = []
         self._scanned = 0
 
@@ -123,11 +156,10 @@ class FieldSizes:
                 self._scan()
 
     def _add_entries(self, entries: list[Data], overhead: float) -> None:
-        groups: dict[Any, list[Data]] = defaultdict(list)
+        groups: dict[bytes | None, list[Data]] = defaultdict(list)
         for entry in entries:
-            groups[
-                bytes(entry[2 : 2 + entry[1]]) if len(entry) > 1 and entry[0] == 0x0A and entry[1] < 0x80 else None
-            ].append(entry)
+            starts_with_short_key = len(entry) > 1 and entry[0] == 0x0A and entry[1] < 0x80
+            groups[bytes(entry[2 : 2 + entry[1]]) if starts_with_short_key else None].append(entry)
         for key, group in groups.items():
             key = key if key in self._parts or len(self._parts) < _KEYS else None
             if key not in self._parts:
@@ -148,8 +180,9 @@ class FieldSizes:
         for record in wire.split(small) or ():
             groups[record.field_number, record.wire_type].append(record.data)
         for data in pending:
-            for number, wire_type, value in _records(data) if len(data) >= _BATCH else ():
-                groups[number, wire_type].append(value)
+            if len(data) >= _BATCH:
+                for number, wire_type, value in _records(data):
+                    groups[number, wire_type].append(value)
         for (number, wire_type), values in groups.items():
             size = _size(number, wire_type, values)
             self._part(number, wire_type).add(size, values if wire_type == wire.LENGTH else [], len(values))
@@ -190,7 +223,7 @@ def _size(number: int, wire_type: int, values: list[Any]) -> int:
             len(group) if isinstance(group, (bytes, memoryview, Joined)) else _size_of_group(group) for group in values
         )
     numbers = values if wire_type == wire.VARINT else list(map(len, values))
-    varints = len(numbers) + sum((each.bit_length() - 1) // 7 for each in numbers if each > 0x7F)
+    varints = len(numbers) + sum((number.bit_length() - 1) // 7 for number in numbers if number > 0x7F)
     return tags + varints + (sum(numbers) if wire_type == wire.LENGTH else 0)
 
 

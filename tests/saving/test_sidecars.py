@@ -221,6 +221,15 @@ def test_two_models_cannot_put_different_weights_under_one_name():
     assert value_in("out/m.onnx") == value_in("out/n.onnx") == 1
 
 
+@pytest.mark.parametrize("location", ["../private/w.bin", "x/y::memory://private/w.bin"])
+def test_a_model_at_a_url_takes_in_nothing_from_elsewhere(memory, location):
+    write_external("a", 1)
+    model = dynmsg.edit(dynmsg.read("a/m.onnx"), ("graph.initializer[0].external_data[0].value", location))
+    memory.pipe({"/m/m.onnx": model.toByteArray(), "/private/w.bin": b"1234"})
+    with pytest.raises(dynmsg.LossError, match="outside"):
+        dynmsg.open("memory://m/m.onnx").save("out.onnx")
+
+
 def test_external_data_goes_to_a_url_and_back(memory):
     write_external("a", 1)
     dynmsg.open("a/m.onnx").save("memory://bucket/m.onnx")

@@ -107,7 +107,7 @@ class Edit(Step):
             if chosen != self.limit and self._choice.holds_for(record, pass_, True):
                 chosen += 1
                 new = self._edited(program, record, pass_, counts)
-                if (may_move_text and FORMATS[record.file.format].is_text) or not self._is_same(record.after, new):
+                if not self._is_same(record.after, new) or (may_move_text and _has_moved_text(record, new)):
                     record.change(new, program)
             yield record
         for checked, count in zip(program.statements, counts, strict=True):
@@ -129,3 +129,8 @@ class Edit(Step):
         if not is_stream:
             self._result = new, list(counts)
         return new
+
+
+def _has_moved_text(record: Record, equal: Message) -> bool:
+    """Say whether statements that left a message equal have written to it, and it is stored as text."""
+    return equal is not record.after and FORMATS[record.file.format].is_text

@@ -37,9 +37,8 @@ class Record:
         self.changes: tuple[tuple[Program | None, Message], ...] = ()
 
     def change(self, message: Message, program: Program | None = None) -> None:
-        if message is not self.after:
-            self.after = message
-            self.changes += ((program, message),)
+        self.after = message
+        self.changes += ((program, message),)
 
     def placed(self, error: Error) -> Error:
         """Give an error the file's name and this record's number."""

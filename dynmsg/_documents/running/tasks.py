@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.passes import Pass, Tally
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 Task = Callable[[], _T]
+_Outcome = tuple[_T | None, Error | None, list[DataWarning]]  # The result or the error, and the warnings.
 
 
 def can_reach(executor: Executor | None, paths: Iterable[str]) -> bool:
@@ -46,12 +47,12 @@ def can_share(dataset: Dataset, executor: Executor | None, target: str | None = 
     return can_reach(executor, [*dataset.files.paths, target or ""]) and dataset.files.can_reopen
 
 
-def _submit(executor: Executor, task: Task[_T]) -> Future[Any]:
+def _submit(executor: Executor, task: Task[_T]) -> Future[_Outcome[_T]]:
     """Start a task with what the caller allows, whatever was allowed when its worker was forked."""
     return executor.submit(_outcome, task, allowed_kinds())
 
 
-def _outcome(task: Task[_T], allowed: Iterable[str]) -> tuple[_T | None, Error | None, list[DataWarning]]:
+def _outcome(task: Task[_T], allowed: Iterable[str]) -> _Outcome[_T]:
     """Run a task. Warnings in another process would not reach the caller, so they are returned."""
     with allow_only(allowed), collected_warnings() as warnings:
         try:
@@ -60,13 +61,13 @@ def _outcome(task: Task[_T], allowed: Iterable[str]) -> tuple[_T | None, Error |
             return None, error, warnings
 
 
-def _result(future: Future[Any]) -> Any:
+def _result(future: Future[_Outcome[_T]]) -> _T:
     result, error, warnings = future.result()
     for warning in warnings:
         pass_on(warning)
     if error:
         raise error
-    return result
+    return cast(_T, result)
 
 
 def in_order(tasks: Iterable[Task[_T]], executor: Executor | None) -> Iterator[_T]:
@@ -74,7 +75,7 @@ def in_order(tasks: Iterable[Task[_T]], executor: Executor | None) -> Iterator[_
     if executor is None:
         yield from (task() for task in tasks)
         return
-    pending: deque[Future[Any]] = deque()
+    pending: deque[Future[_Outcome[_T]]] = deque()
     ahead = 2 * getattr(executor, "_max_workers", os.cpu_count() or 1)
     try:
         for task in tasks:
@@ -129,7 +130,7 @@ def all_or_none(
         return
     from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
-    futures: list[Future[Any]] = []
+    futures: list[Future[_Outcome[_T]]] = []
     try:
         futures.extend(_submit(executor, task) for task in tasks)
         yield map(_result, futures)
@@ -138,6 +139,8 @@ def all_or_none(
         if isinstance(executor, (ProcessPoolExecutor, ThreadPoolExecutor)) or not isinstance(error, Exception):
             futures = [future for future in futures if not future.cancel()]
         for future in futures:
-            if not future.cancelled() and future.exception() is None and future.result()[1] is None:
-                undo(future.result()[0])
+            if not future.cancelled() and future.exception() is None:
+                result, _, _ = future.result()
+                if result is not None:
+                    undo(result)
         raise

@@ -18,6 +18,7 @@ from dynmsg._documents.running.passes import Pass, Record
 from dynmsg._documents.saving.afresh import written_afresh
 from dynmsg._documents.saving.destination import Destination
 from dynmsg._documents.saving.new_flaws import refuse_new_flaws
+from dynmsg._documents.saving.report import Count
 from dynmsg._errors import ArgumentValueError, Error, Remedy, collected_warnings, listed
 from dynmsg._files import storage
 from dynmsg._files.file_formats import FORMATS
@@ -73,22 +74,26 @@ def _refuse_guess(file: InputFile, destination: Destination) -> None:
 
 
 def checked_records(
-    pass_: Pass, inspector: Inspector | None, is_binary: bool, copies_unchanged: bool
+    pass_: Pass, count: Count, inspector: Inspector | None, is_binary: bool, copies_unchanged: bool
 ) -> Iterator[Record]:
-    """Yield a pass's records, each after `check_record`, since standard output cannot be taken back.
+    """Yield and count a pass's records, each after `check_record`, since standard output cannot be taken back.
 
     With `copies_unchanged`, an unchanged record keeps its own bytes, and so needs no check.
     """
     for record in pass_.records():
-        if record.changes or not copies_unchanged:
+        count.records += 1
+        if record.changes:
+            count.changed += 1
             check_record(record, pass_, inspector, is_binary)
+        elif not copies_unchanged:
+            check_record(record, pass_, None, is_binary)
         yield record
 
 
 def check_record(record: Record, pass_: Pass, inspector: Inspector | None, is_binary: bool) -> None:
     """Refuse a record that parsing has altered, or in which a pack finds more wrong than before the steps."""
     pass_.input.refuse_if_altered(record.after if is_binary else None)
-    if inspector and record.changes:
+    if inspector:
         refuse_new_flaws(inspector, record)
 
 

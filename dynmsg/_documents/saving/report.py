@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dynmsg._documents.running.dataset import Dataset
-from dynmsg._documents.running.passes import Pass, Record
+from dynmsg._documents.running.passes import Pass
 
 
 class Report(NamedTuple):
@@ -26,16 +25,9 @@ class Report(NamedTuple):
 
 
 class Count:
-    """Counts records as they go by."""
+    """How many records have been written so far, and how many of them were changed."""
 
     records = changed = 0
-
-    def of(self, records: Iterable[Record]) -> Iterator[Record]:
-        for record in records:
-            self.records += 1
-            if record.after is not record.before:
-                self.changed += 1
-            yield record
 
     def add(self, report: Report) -> None:
         self.records += report.records

@@ -82,8 +82,10 @@ def preview(dataset: Dataset, look: Callable[[Record], object]) -> Report:
     """Show each changed record and write nothing. A record that a save would refuse is refused after it is shown."""
     inspector, count = inspector_of(dataset.type), Count()
     with closing(dataset.start(is_writing=True)) as pass_:
-        for record in count.of(pass_.records()):
+        for record in pass_.records():
+            count.records += 1
             if record.changes:
+                count.changed += 1
                 look(record)
                 refusals.check_record(record, pass_, inspector, is_binary=True)
     return count.report(dataset, pass_, is_written=False)

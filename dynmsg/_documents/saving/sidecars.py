@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from dynmsg._documents.pack import linked_files, model_folder_of, packs
 from dynmsg._errors import ArgumentValueError, listed, naming_file, warn
@@ -16,31 +15,7 @@ from dynmsg._files.storage.transaction import Transaction
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Message
 
-if TYPE_CHECKING:
-    from dynmsg._documents.running.passes import Record
-    from dynmsg._documents.saving.destination import Destination
-
 _BLOCK = 1 << 20
-
-
-def stage_for_edit(record: Record, destination: Destination, transaction: Transaction) -> str | None:
-    """Stage all that must go with a file's one message. Return the file to write that to, or None for a stream."""
-    old, new, path = record.before, record.after, record.file.path
-    name = destination.name
-    if name and destination.is_folder:
-        from dynmsg._documents.saving.model_folders import stage_copy
-
-        assert path is not None
-        record.file.check_unchanged()  # Otherwise the other files may be those of another message.
-        return stage_copy(path, name, destination.format, destination.compression, transaction, new is not old)
-    if name and not destination.is_input:
-        protect(path, old, name, transaction)
-        if path and model_folder_of(path):
-            refuse_without_weights(new, name, path)
-    stage_linked_files(new, path, name, transaction)
-    if name and (new is not old or not destination.is_input):
-        remove_digests(name, transaction)
-    return name
 
 
 def protect(file: str | None, message: Message | None, output: str, transaction: Transaction) -> None:

@@ -45,7 +45,7 @@ def stage_shards(
     folder = None if urls.is_url(target) else os.path.dirname(target) or os.curdir
     with naming_file(target), TemporaryFile(dir=folder) as spool:
         with closing(refusals.start_writing(dataset, output)) as pass_:
-            for record in count.of(records_to_write(dataset, pass_, output, executor)):
+            for record in records_to_write(dataset, pass_, count, output, executor):
                 data = to_bytes(record.after)
                 spool.write(len(data).to_bytes(4, "big") + data)
         spool.seek(0)

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, BinaryIO
 
-from dynmsg._documents.pack import inspector_of
+from dynmsg._documents.pack import inspector_of, model_folder_of
 from dynmsg._documents.running import tasks
 from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.passes import Pass, Record
@@ -38,14 +38,14 @@ def stage(
     with closing(refusals.start_writing(dataset, destination, keeps_layout)) as pass_:
         wrapping, count, name = _wrapping_for(pass_, destination), Count(), destination.name
         copies_unchanged = keeps_layout or (may_stay and not dataset.is_stream)
-        records = count.of(records_to_write(dataset, pass_, destination, executor, copies_unchanged))
+        records = records_to_write(dataset, pass_, count, destination, executor, copies_unchanged)
         if not dataset.is_stream:  # One message is edited and checked before anything is opened for writing.
             single = list(records)
             if may_stay and not count.changed:
                 pass_.file.check_unchanged()
                 return count.report(dataset, pass_, is_written=False)
             if single and not destination.is_alone:
-                name = sidecars.stage_for_edit(single[0], destination, transaction)
+                name = _stage_sidecars(single[0], destination, transaction)
             records = iter(single)
 
         with _output(dataset, destination, name, transaction) as stream:
@@ -64,28 +64,54 @@ def stage(
 
 
 def records_to_write(
-    dataset: Dataset, pass_: Pass, destination: Destination, executor: Executor | None, copies_unchanged: bool = False
+    dataset: Dataset,
+    pass_: Pass,
+    count: Count,
+    destination: Destination,
+    executor: Executor | None,
+    copies_unchanged: bool = False,
 ) -> Iterator[Record]:
-    """Return the checked records of a pass. With an executor, tasks read several files."""
+    """Return the records of a pass, checked and counted. With an executor, tasks read several files."""
     if dataset.type and dataset.is_several and tasks.can_share(dataset, executor):
         work = partial(_serialized_records, destination._replace(stream=None))
-        return _parsed_records(dataset.type, pass_, tasks.gathered(dataset, work, executor, pass_))
+        return _parsed_records(dataset.type, pass_, count, tasks.gathered(dataset, work, executor, pass_))
     inspector = inspector_of(dataset.type) if dataset.steps and not destination.is_alone else None
-    return refusals.checked_records(pass_, inspector, not FORMATS[destination.format].is_text, copies_unchanged)
+    return refusals.checked_records(pass_, count, inspector, not FORMATS[destination.format].is_text, copies_unchanged)
 
 
 def _serialized_records(destination: Destination, part: Dataset) -> Iterator[tuple[int, bool, bytes]]:
     """A task's side: read, choose and edit the records of one file, and send them back as bytes."""
-    for record in records_to_write(part, refusals.start_writing(part, destination), destination, None):
+    for record in records_to_write(part, refusals.start_writing(part, destination), Count(), destination, None):
         yield record.number, bool(record.changes), to_bytes(record.after)
 
 
-def _parsed_records(cls: type[Message], pass_: Pass, serialized: Iterable[tuple[int, bool, bytes]]) -> Iterator[Record]:
+def _parsed_records(
+    cls: type[Message], pass_: Pass, count: Count, serialized: Iterable[tuple[int, bool, bytes]]
+) -> Iterator[Record]:
     for number, is_changed, data in serialized:
-        record = Record(pass_.file, number, parse_partial(type_of(cls), data))
-        if is_changed:
-            record.before = cls.getDefaultInstance()  # From here on it only matters that it differs.
-        yield record
+        count.records += 1
+        count.changed += is_changed
+        yield Record(pass_.file, number, parse_partial(type_of(cls), data))
+
+
+def _stage_sidecars(record: Record, destination: Destination, transaction: Transaction) -> str | None:
+    """Stage all that must go with a file's one message. Return the file to write that to, or None for a stream."""
+    old, new, path = record.before, record.after, record.file.path
+    name = destination.name
+    if name and destination.is_folder:
+        from dynmsg._documents.saving.model_folders import stage_copy
+
+        assert path is not None
+        record.file.check_unchanged()  # Otherwise the other files may be those of another message.
+        return stage_copy(path, name, destination.format, destination.compression, transaction, new is not old)
+    if name and not destination.is_input:
+        sidecars.protect(path, old, name, transaction)
+        if path and model_folder_of(path):
+            sidecars.refuse_without_weights(new, name, path)
+    sidecars.stage_linked_files(new, path, name, transaction)
+    if name and (new is not old or not destination.is_input):
+        sidecars.remove_digests(name, transaction)
+    return name
 
 
 def _wrapping_for(pass_: Pass, destination: Destination) -> Wrapping:

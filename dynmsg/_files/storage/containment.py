@@ -21,8 +21,10 @@ def is_inside(location: str, folder: str, model_file: str | None = None) -> bool
     The folder of the model file's real path counts too. In a cache such as Hugging Face's, a model's files are all
     links into one folder of blobs.
     """
-    if is_url(folder) or not is_plain(location):
-        return is_plain(location)
+    if not is_plain(location):
+        return False
+    if is_url(folder):
+        return "::" not in location  # fsspec reads that as a chain of URLs, which could name another host.
     roots = [os.path.realpath(folder)]
     if model_file:
         roots.append(os.path.dirname(os.path.realpath(model_file)))

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-from dynmsg._errors import Error, file_error, missing_extra
+from dynmsg._errors import Error, file_error, import_extra
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 _SCHEME = re.compile(r"[A-Za-z][\w+.-]+(?:::[\w+.-]+)*://")  # Two letters at least, since `C://` is a drive.
 _VERSION_KEYS = "ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "created"
@@ -30,12 +33,9 @@ def without_file_scheme(path: str) -> str:
 @contextmanager
 def _file_system(url: str) -> Iterator[tuple[Any, str]]:
     """Yield the file system of a URL, and the path in it."""
-    try:
-        from fsspec.core import url_to_fs  # type: ignore[import-untyped, import-not-found, unused-ignore]
-    except ImportError:
-        raise missing_extra("a URL", "urls") from None
+    fsspec = import_extra("fsspec.core", "a URL", "urls")
     with _naming(url):
-        found = url_to_fs(url)
+        found = fsspec.url_to_fs(url)
     yield found
 
 
@@ -60,7 +60,7 @@ def facts(url: str) -> dict[str, Any] | None:
     return None
 
 
-def version_of(known: dict[str, Any]) -> str:
+def version_of(known: Mapping[str, object]) -> str:
     """Return what changes when a file is replaced. Each file system has another key for that."""
     return repr([known.get(key) for key in _VERSION_KEYS])
 
@@ -88,9 +88,9 @@ def listing(url: str, *, is_pattern: bool) -> list[str]:
         found = system.glob(path) if is_pattern else system.ls(path, detail=False)
         # A file system's paths lack the host and the other parts of the URL.
         stem = url.rstrip("/")
-        return [
-            stem.replace(path, each, 1) if path and path in stem else system.unstrip_protocol(each) for each in found
-        ]
+        if path and path in stem:
+            return [stem.replace(path, name, 1) for name in found]
+        return [system.unstrip_protocol(name) for name in found]
 
 
 def make_folder(url: str) -> None:
@@ -102,12 +102,14 @@ class UrlReader(io.RawIOBase):
     """A file at a URL. It keeps its own position, since the memory file system gives all readers the same object."""
 
     def __init__(self, url: str) -> None:
-        self._url, self._position, self._file = url, 0, None
+        self._url = url
+        self._position = 0
+        self._file: BinaryIO = io.BytesIO()  # What `close` finds if opening fails.
         with _file_system(url) as (system, path), _naming(url):
             self._file = system.open(path, "rb")
 
     def read(self, size: int = -1) -> bytes:
-        file: Any = self._file
+        file = self._file
         with _naming(self._url):
             if isinstance(file, io.BytesIO):
                 with file.getbuffer() as whole:
@@ -118,7 +120,7 @@ class UrlReader(io.RawIOBase):
         return data
 
     def close(self) -> None:
-        if self._file is not None and not isinstance(self._file, io.BytesIO):
+        if not isinstance(self._file, io.BytesIO):
             self._file.close()
 
 
@@ -126,19 +128,27 @@ def open_to_read(url: str) -> io.RawIOBase:
     return UrlReader(url)
 
 
+def read_range(url: str, start: int, length: int) -> bytes:
+    with _file_system(url) as (system, path), _naming(url):
+        data = bytes(system.cat_file(path, start, start + length))
+        if len(data) > length:
+            raise OSError("the server does not send parts of a file: copy it first")
+    return data
+
+
 class _UrlWriter(io.RawIOBase):
     """A file whose write errors name the target, and so differ from errors of the code that produces the content."""
 
-    def __init__(self, file: Any, url: str) -> None:
+    def __init__(self, file: BinaryIO, url: str) -> None:
         self._file, self._url = file, url
 
     def writable(self) -> bool:
         return True
 
-    def write(self, data: Any, /) -> int:
+    def write(self, data: ReadableBuffer, /) -> int:
         with _naming(self._url):
             self._file.write(data)
-        return len(data)
+        return memoryview(data).nbytes
 
 
 @contextmanager
