@@ -2,7 +2,7 @@
 
 A page's blocks run in order in one folder. A `proto` or `yaml` block whose first line is a comment with a file's name
 is written to that file, and `python` blocks share a namespace. In a `console` block each `$` line is run, and what
-follows it must be its output, where a line of `...` stands for any lines. Such a page starts with the sample files.
+follows it must be its output, where a line of `...` stands for any lines. Each page starts with the sample files.
 """
 
 import os
@@ -35,8 +35,7 @@ def test_the_examples_of_a_page_work(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     blocks = BLOCK.findall(page.read_text("utf-8"))
-    if any(language == "console" for language, _ in blocks):
-        runpy.run_path(str(ROOT / "examples" / "sample_files.py"))["main"](tmp_path)
+    runpy.run_path(str(ROOT / "examples" / "sample_files.py"))["main"](tmp_path)
     namespace = {"__name__": "example"}
     for language, block in blocks:
         if language == "python":
@@ -48,7 +47,23 @@ def test_the_examples_of_a_page_work(page, tmp_path, monkeypatch):
             Path(name[1]).write_text(block, encoding="utf-8")
 
 
+def anchors(page):
+    """Return the anchors that GitHub gives a page's headings."""
+    prose = re.sub(r"^```.*?^```$", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+    headings = re.findall(r"^#+ (.*)$", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_links_between_pages_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target in re.findall(r"\]\(([\w./]+)[#)]", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page.name} links to {name}"
+            if anchor:
+                assert anchor in anchors(target), f"{page.name} links to {name}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    for page in ROOT.glob("docs/*.md"):
+        assert f"](docs/{page.name})" in readme
