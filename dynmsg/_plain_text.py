@@ -8,19 +8,19 @@ from __future__ import annotations
 import codecs
 from typing import AnyStr
 
-_MARK = "\ufeff"
+MARK = codecs.BOM_UTF8
 
 
 def without_mark(text: AnyStr) -> AnyStr:
     """Return a text, or its bytes in UTF-8, without the byte order mark that it may start with."""
     if isinstance(text, str):
-        return text.removeprefix(_MARK)
-    return text.removeprefix(codecs.BOM_UTF8)
+        return text.removeprefix("\ufeff")
+    return text.removeprefix(MARK)
 
 
 def mark_of(data: bytes) -> bytes:
     """Return the byte order mark that some bytes start with, which is empty if there is none."""
-    return codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+    return MARK if data.startswith(MARK) else b""
 
 
 def is_readable(text: str) -> bool:

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, overload
 
 from dynmsg._documents.opening.inputs import FilePath, class_of, hints_of, open_input
 from dynmsg._documents.pack import conventions
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, ParseError, described
-from dynmsg._files import file_formats, reading
+from dynmsg._errors import (
+    ArgumentTypeError,
+    ArgumentValueError,
+    InvalidProtocolBufferException,
+    ParseError,
+    described,
+    warn,
+)
+from dynmsg._files import codec, file_formats
+from dynmsg._files.detect import diagnosis
 from dynmsg._files.file_formats import choice, message_formats, stream_formats
 from dynmsg._files.file_names import refuse_contradicting_name
 from dynmsg._files.file_paths import path_text
@@ -18,7 +26,8 @@ from dynmsg._files.read_options import MessageOptions, ReadOptions, RecordOption
 from dynmsg._files.reading import Input
 from dynmsg._files.source import Stream
 from dynmsg._formats.style import Style
-from dynmsg._messages.interface import Message, checked_message, type_of
+from dynmsg._messages.interface import Message, checked_message, require, type_of
+from dynmsg._plain_text import without_mark
 from dynmsg._schema.schema import Schema, schema_of, source_files
 
 if TYPE_CHECKING:
@@ -62,7 +71,7 @@ def decode(
     format: str = "binary",
     ignore_unknown: bool = False,
     partial: bool = False,
-) -> Any:
+) -> Message:
     """Parse one message from `binary`, `text`, `json` or `yaml`. The last three are UTF-8, or a `str`.
 
     Args:
@@ -74,7 +83,24 @@ def decode(
         ParseError: The data is not a message of this type; for binary data, `InvalidProtocolBufferException`.
     """
     cls = class_of(type, None)
-    return reading.decode(data, cls, choice("format", format, message_formats()), ignore_unknown, partial)
+    entry = file_formats.FORMATS[choice("format", format, message_formats())]
+    if isinstance(data, (bytes, bytearray, memoryview)):
+        data = bytes(data)
+    elif isinstance(data, str) and entry.is_text:
+        data = without_mark(data)
+    else:
+        raise ArgumentTypeError(f"expected {'bytes or str' if entry.is_text else 'bytes'}, got {described(data)}")
+    try:
+        message = codec.parser(cls, entry, ignore_unknown)(data)
+    except ParseError as error:
+        if isinstance(data, bytes):
+            raise diagnosis.explained(error, data, entry) from None
+        raise
+    if remark := codec.windows_path(data, entry):
+        warn(None, str(remark))
+    if not partial:
+        require(message, ParseError if entry.is_text else InvalidProtocolBufferException)
+    return message
 
 
 def encode(
@@ -121,7 +147,7 @@ def read(
     encoding: str | None = None,
     prefix: int = 0,
     ignore_unknown: bool = False,
-) -> Any:
+) -> Message:
     """Read the one message in a file, a model's folder or a binary stream. What is left out is detected.
 
     An empty file, unknown fields, a type that fits badly and unset required fields each give a `DataWarning`.
@@ -153,7 +179,7 @@ class Records(Generic[_M]):
 
     def __init__(self, opened: Input) -> None:
         self._input = opened
-        self._messages: Any = iter(opened)
+        self._messages: Generator[Any, None, None] = opened.read(in_bulk=False)
 
     @property
     def skipped(self) -> int:
@@ -227,7 +253,8 @@ def write(
     from dynmsg._documents.saving import sidecars
     from dynmsg._files.storage.transaction import Transaction
 
-    name, message = path_text(path), checked_message(message)
+    name = path_text(path)
+    message = checked_message(message)
     inside = _file_for(message, name, format) if os.path.isdir(name) else None
     name = inside or name
     if format is None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import line_and_column
@@ -12,6 +12,9 @@ from dynmsg._files.file_formats import Format, load
 from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Message, to_pieces, to_ranges, to_raw, to_string, type_of, wrap
 from dynmsg._wire.wire import MAX_DEPTH
+
+if TYPE_CHECKING:
+    from dynmsg._wire.kept_file import Piece
 
 
 def text_of(data: bytes | bytearray) -> str:
@@ -24,7 +27,7 @@ def text_of(data: bytes | bytearray) -> str:
         raise ParseError(reason, **line_and_column(before, len(before))) from None
 
 
-def parser(cls: type[Message], format: Format, ignore_unknown: bool) -> Callable[[Any], Message]:
+def parser(cls: type[Message], format: Format, ignore_unknown: bool) -> Callable[[bytes | str], Message]:
     """Return the function that parses one message or record, from bytes or for a text also from a string."""
     raw_type = type_of(cls).raw_class
     parse: Callable[..., Raw] = load(format.syntax.parser)
@@ -40,21 +43,27 @@ def parser(cls: type[Message], format: Format, ignore_unknown: bool) -> Callable
 
 def windows_path(data: bytes | str, format: Format) -> ParseError | None:
     """Return a remark on a Windows path that escapes have changed, in a message or a record that has parsed."""
-    if not format.is_text or not ("\\" in data if isinstance(data, str) else b"\\" in data):
+    if not format.is_text:
+        return None
+    has_backslash = "\\" in data if isinstance(data, str) else b"\\" in data
+    if not has_backslash:
         return None
     from dynmsg._formats.faults import windows_paths
 
     return windows_paths.find(data if isinstance(data, str) else text_of(data), format.syntax.name)
 
 
-def renderer(format: Format, style: Style) -> Callable[[Message], tuple[list[Any], bool]]:
-    """Return a function that gives one message's bytes in pieces, and says whether unknown fields are left out.
+def single_renderer(format: Format, style: Style) -> Callable[[Message], tuple[Sequence[Piece], bool]]:
+    """The same as `renderer`, for a file of one message. In binary, a piece may be a part of the file that was read."""
+    if format.is_text:
+        return renderer(format, style)
+    return lambda message: (to_ranges(message), False)
 
-    There is no framing. In the binary format alone, a piece may be a `FileRange` of the file that was read.
-    """
+
+def renderer(format: Format, style: Style) -> Callable[[Message], tuple[list[bytes], bool]]:
+    """Return a function that gives one message's bytes in pieces, and says whether unknown fields are left out."""
     if not format.is_text:
-        serialize = to_pieces if format.is_stream else to_ranges
-        return lambda message: (serialize(message), False)
+        return lambda message: (to_pieces(message), False)
     printer = load(format.syntax.printer)
     options = {}
     if not format.syntax.has_unknown_fields:

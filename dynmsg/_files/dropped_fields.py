@@ -46,7 +46,12 @@ def _walk(raw: Raw, model: TypeModel) -> Iterator[str]:
         field = model.by_descriptor[descriptor]
         if not field.holds_messages:
             continue
-        children = field.entries(value, raw) if field.is_map else enumerate(value if field.repeated else [value])
+        inner = field.value_field.message_type
+        if not field.repeated:
+            for path in _walk(value, inner):
+                yield field.step + path
+            continue
+        children = field.entries(value, raw) if field.is_map else enumerate(value)
         for key, child in children:
-            for path in _walk(child, field.value_field.message_type):
-                yield field.step + (brief_key_step(key) if field.repeated else "") + path
+            for path in _walk(child, inner):
+                yield field.step + brief_key_step(key) + path

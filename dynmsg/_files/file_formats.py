@@ -16,7 +16,7 @@ from dynmsg._wire.faults import WireFault
 from dynmsg._wire.wire import read_varint
 
 if TYPE_CHECKING:
-    from dynmsg._files.compression.method import CompressionMethod
+    from dynmsg._files.compression.members import CompressionMethod
     from dynmsg._files.framing.frames import Framing
 
 
@@ -57,6 +57,11 @@ class Format(NamedTuple):
         return self.name == self.syntax.name
 
     @property
+    def has_sure_headers(self) -> bool:
+        """Whether its records' headers are too particular to come about by chance."""
+        return len(self.mark) > 1
+
+    @property
     def single_form(self) -> Format:
         """The format of one record."""
         return FORMATS[self.syntax.name]
@@ -87,7 +92,9 @@ class Compression(NamedTuple):
 
     def may_start(self, start: bytes) -> bool:
         """Say whether its data can have these first bytes."""
-        return self.is_header(start) if self.is_header else bool(self.magic) and start.startswith(self.magic)
+        if self.is_header:
+            return self.is_header(start)
+        return bool(self.magic) and start.startswith(self.magic)
 
     @property
     def method(self) -> CompressionMethod:
@@ -97,7 +104,10 @@ class Compression(NamedTuple):
 
 def _is_zlib_header(start: bytes) -> bool:
     """RFC 1950: the method is deflate, there is no preset dictionary, and the two bytes are a multiple of 31."""
-    return len(start) > 1 and start[0] & 0x8F == 8 and not start[1] & 0x20 and (start[0] << 8 | start[1]) % 31 == 0
+    if len(start) < 2:
+        return False
+    method, flags = start[:2]
+    return method & 0x8F == 8 and not flags & 0x20 and (method << 8 | flags) % 31 == 0
 
 
 def _is_zstd_header(start: bytes) -> bool:
@@ -117,7 +127,8 @@ def _is_snappy_header(start: bytes) -> bool:
     except WireFault:
         return False
     stored = int.from_bytes(start[:4], "big")
-    return size // 32 < stored <= size + size // 6 + 8 and start[after : after + 1] != b"" and not start[after] & 3
+    starts_with_literal = after < len(start) and start[after] & 3 == 0
+    return starts_with_literal and size // 32 < stored <= size + size // 6 + 8
 
 
 _BINARY = Syntax("binary", "_formats.binary:parse", has_unknown_fields=True)
@@ -150,12 +161,26 @@ TFRECORD = Format(
     "_files.framing.tfrecord:FRAMING",
     mark=b"\0\0\0",
 )
-DELIMITED = Format("delimited", "a length-delimited stream", "delimited", _BINARY, "_files.framing.delimited:FRAMING")
+DELIMITED = Format(
+    "delimited", "a length-delimited stream", "delimited", _BINARY, "_files.framing.length_prefixed:DELIMITED"
+)
 JSONL = Format("jsonl", "JSON Lines", "jsonl ndjson", _JSON, "_files.framing.lines:JSON_LINES", is_one_line=True)
 GRPC = Format("grpc", "a gRPC body", "grpc", _BINARY, "_files.framing.grpc:FRAMING", mark=b"\0")
-_BIG_ENDIAN, _LITTLE_ENDIAN = (
-    Format(name, f"a stream with {order}-endian lengths", name, _BINARY, f"_files.framing.sized:{code}", mark=b"\0")
-    for name, order, code in (("fixed32be", "big", "BIG_ENDIAN"), ("fixed32le", "little", "LITTLE_ENDIAN"))
+_BIG_ENDIAN = Format(
+    "fixed32be",
+    "a stream with big-endian lengths",
+    "fixed32be",
+    _BINARY,
+    "_files.framing.length_prefixed:BIG_ENDIAN",
+    mark=b"\0",
+)
+_LITTLE_ENDIAN = Format(
+    "fixed32le",
+    "a stream with little-endian lengths",
+    "fixed32le",
+    _BINARY,
+    "_files.framing.length_prefixed:LITTLE_ENDIAN",
+    mark=b"\0",
 )
 JSON_ARRAY = Format("json-array", "a JSON array", "", _JSON, "_files.framing.json_values:ARRAY")
 JSON_OBJECTS = Format("json-objects", "JSON objects in a row", "", _JSON, "_files.framing.json_values:OBJECTS")
@@ -165,11 +190,11 @@ FORMATS = {format.name: format for format in (BINARY, TEXT, JSON, YAML, *_RECORD
 UNCOMPRESSED = Compression("none")
 GZIP = Compression("gzip", "gz gzip", "_files.compression.gzip_zlib:GZIP", b"\x1f\x8b")
 ZLIB = Compression("zlib", "zz zlib", "_files.compression.gzip_zlib:ZLIB", b"\x78", _is_zlib_header)
-_ZSTD = Compression("zstd", "zst zstd", "_files.compression.stepwise:ZSTD", b"\x28\xb5\x2f\xfd", _is_zstd_header)
-_BZIP2 = Compression("bzip2", "bz2 bzip2", "_files.compression.stepwise:BZIP2", b"BZh", _is_bzip2_header)
-_XZ = Compression("xz", "xz", "_files.compression.stepwise:XZ", b"\xfd7zXZ\0")
+_ZSTD = Compression("zstd", "zst zstd", "_files.compression.zstd_bzip2_xz:ZSTD", b"\x28\xb5\x2f\xfd", _is_zstd_header)
+_BZIP2 = Compression("bzip2", "bz2 bzip2", "_files.compression.zstd_bzip2_xz:BZIP2", b"BZh", _is_bzip2_header)
+_XZ = Compression("xz", "xz", "_files.compression.zstd_bzip2_xz:XZ", b"\xfd7zXZ\0")
 _SNAPPY = Compression("snappy", "snappy", "_files.compression.snappy:SNAPPY", is_header=_is_snappy_header)
-COMPRESSIONS = {each.name: each for each in (UNCOMPRESSED, GZIP, ZLIB, _ZSTD, _BZIP2, _XZ, _SNAPPY)}
+COMPRESSIONS = {entry.name: entry for entry in (UNCOMPRESSED, GZIP, ZLIB, _ZSTD, _BZIP2, _XZ, _SNAPPY)}
 
 EXPORT_FORMATS = (*FORMATS, "table", "csv", "parquet", "npy")  # What `get` writes.
 ENCODINGS = ("base64", "hex")
@@ -182,7 +207,8 @@ def message_formats() -> list[str]:
 
 def stream_formats() -> list[str]:
     """Return the names of the formats for records, first those that are for nothing else."""
-    return sorted((name for name in FORMATS if FORMATS[name].is_stream), key=lambda name: FORMATS[name].is_single)
+    names = [name for name, format in FORMATS.items() if format.is_stream]
+    return sorted(names, key=lambda name: FORMATS[name].is_single)
 
 
 def choice(option: str, value: object, choices: Collection[str]) -> str:
@@ -190,7 +216,8 @@ def choice(option: str, value: object, choices: Collection[str]) -> str:
     if isinstance(value, str) and value in choices:
         return value
     *others, last = choices
-    reason = f"{option} must be {', '.join(others) + ' or ' if others else ''}{last}, got {described(value)}"
+    allowed = f"{', '.join(others)} or {last}" if others else last
+    reason = f"{option} must be {allowed}, got {described(value)}"
     if not isinstance(value, str):
         raise ArgumentTypeError(reason)
     raise ArgumentValueError(reason, suggestion=None if value in FORMATS else nearest(value, choices))

@@ -27,7 +27,9 @@ _OTHER_FORMATS = (
     *("proto", "py", "pyi", "xml", "html", "htm", "toml", "ini", "md", "pdf", "docx", "ipynb", "whl", "jar"),
     *("png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff", "svg", "wav", "mp3", "flac", "mp4"),
 )
-_ANY_TEXT, _ANY_BINARY = ("txt", "config"), ("bin",)  # Suffixes that promise no more than that.
+# Suffixes that promise no more than text, or binary data.
+_ANY_TEXT = ("txt", "config")
+_ANY_BINARY = ("bin",)
 
 
 class Conventions(NamedTuple):
@@ -68,16 +70,25 @@ class Hints:
 
     def __init__(self, path: str, conventions: Conventions) -> None:
         name, suffix, packings = _parts_of(path)
-        self.packing = "".join(f".{each}" for each in packings)
+        self.packing = "".join(f".{packing}" for packing in packings)
         self.compression = _entry_for(packings[-1], COMPRESSIONS) if packings else None
-        usual = next((row for row in conventions.files if fnmatchcase(name, row[0])), (None, None, None))
-        self.format = _entry_for(suffix, FORMATS) or usual[1]
-        self.type = usual[2]
-        self.path, self.conventions, self._name = path, conventions, name
+        self.format = _entry_for(suffix, FORMATS)
+        self.type: str | None = None
+        for pattern, usual_format, usual_type in conventions.files:
+            if fnmatchcase(name, pattern):
+                self.format = self.format or usual_format
+                self.type = usual_type
+                break
+        self.path = path
+        self.conventions = conventions
+        self._name = name
 
     @property
     def other(self) -> str | None:
-        return next((what for pattern, what in self.conventions.other_files if fnmatchcase(self._name, pattern)), None)
+        for pattern, what in self.conventions.other_files:
+            if fnmatchcase(self._name, pattern):
+                return what
+        return None
 
     def compression_to_write(self, given: str | None = None) -> str | None:
         """Return the compression that is given or that the name asks for. Refuse one that contradicts the name."""
@@ -102,7 +113,7 @@ def refuse_contradicting_name(path: str, format: str | None) -> None:
     """
     if format is None or suits_name(path, format):
         return
-    suffix = _parts_of(path)[1]
+    suffix = _parts_of(path).suffix
     if suffix in _OTHER_FORMATS:
         raise ArgumentValueError(f"cannot write .{suffix}: give the output another suffix", file=path)
     named = EXPORT_SUFFIXES.get(suffix) or _entry_for(suffix, FORMATS)
@@ -111,7 +122,8 @@ def refuse_contradicting_name(path: str, format: str | None) -> None:
 
 def suits_name(path: str, format: str) -> bool:
     """Say whether a file's suffix has nothing against a format."""
-    suffix, entry = _parts_of(path)[1], FORMATS.get(format)
+    suffix = _parts_of(path).suffix
+    entry = FORMATS.get(format)
     is_text = entry.is_text if entry else format not in ("parquet", "npy")
     if suffix in _ANY_TEXT or suffix in _ANY_BINARY:
         return is_text == (suffix in _ANY_TEXT)
@@ -120,12 +132,19 @@ def suits_name(path: str, format: str) -> bool:
     named = FORMATS.get(_entry_for(suffix, FORMATS) or "")
     if named is None:
         return suffix not in _OTHER_FORMATS
-    # A suffix such as .pb or .json says only the syntax, and leaves the framing open.
-    return entry is not None and (entry is named or (named.is_single and entry.syntax is named.syntax))
+    if entry is not None and named.is_single:  # A suffix such as .pb or .json leaves the framing open.
+        return entry.syntax is named.syntax
+    return entry is named
 
 
-def _parts_of(path: str) -> tuple[str, str, list[str]]:
-    """Return a file's name without our compression suffixes, the suffix for its format, and those for packings.
+class _NameParts(NamedTuple):
+    name: str  # In lower case, and without the suffixes of our compressions.
+    suffix: str  # The one for the format.
+    packings: list[str]  # The suffixes for compressions and archives.
+
+
+def _parts_of(path: str) -> _NameParts:
+    """Take a file's name apart.
 
     A shard's number may follow any suffix, as in train.tfrecord-00001-of-00010.gz and train.tfrecord.gz.1.
     """
@@ -141,17 +160,23 @@ def _parts_of(path: str) -> tuple[str, str, list[str]]:
         if compression or word in _FOREIGN_SUFFIXES:
             packings.insert(0, word)
         elif not (word.isdigit() or word in ("part", "shard")):
-            return ".".join([stem, *suffixes[:index]]) + "".join(suffixes[index:]), word, packings
-    return stem + "".join(suffixes), "", packings
+            return _NameParts(".".join([stem, *suffixes[:index]]) + "".join(suffixes[index:]), word, packings)
+    return _NameParts(stem + "".join(suffixes), "", packings)
 
 
 def are_siblings(one: str, other: str) -> bool:
     """Say whether two paths differ only in their numbers, and perhaps their compression, as those of shards do."""
-    paths = (os.path.join(os.path.realpath(os.path.dirname(path)), _parts_of(path)[0]) for path in (one, other))
-    first, second = (re.split("([0-9]+)", path) for path in paths)
-    return first[::2] == second[::2] and first != second
+    first, second = _without_compression(one), _without_compression(other)
+    return first != second and re.split("[0-9]+", first) == re.split("[0-9]+", second)
+
+
+def _without_compression(path: str) -> str:
+    return os.path.join(os.path.realpath(os.path.dirname(path)), _parts_of(path).name)
 
 
 def _entry_for(suffix: str, table: Mapping[str, Format | Compression]) -> str | None:
     """Return the name of the format or the compression that has a suffix."""
-    return next((name for name, entry in table.items() if suffix in entry.suffixes.split()), None)
+    for name, entry in table.items():
+        if suffix in entry.suffixes.split():
+            return name
+    return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from dynmsg._errors import file_error
@@ -38,7 +38,9 @@ def shard_name(name: str, index: int, count: int) -> str:
 
 def is_stored(path: str) -> bool:
     """Say whether a path can be read again, and by another process, as a pipe or an open descriptor cannot."""
-    return urls.is_url(path) or (descriptor_of(path) is None and (os.path.isfile(path) or os.path.isdir(path)))
+    if urls.is_url(path):
+        return True
+    return descriptor_of(path) is None and (os.path.isfile(path) or os.path.isdir(path))
 
 
 def listing_of(name: str, conventions: Conventions) -> Listing:
@@ -51,7 +53,8 @@ def listing_of(name: str, conventions: Conventions) -> Listing:
     from glob import glob
 
     files, folders = [], []
-    for match in sorted(urls.listing(name, is_pattern=True) if is_url else glob(name, recursive=True)):
+    matches = urls.listing(name, is_pattern=True) if is_url else glob(name, recursive=True)
+    for match in sorted(matches):
         if is_url and os.path.basename(match).startswith("."):
             continue
         if storage.is_folder(match) and not is_model(match, conventions):
@@ -69,7 +72,9 @@ def is_model(folder: str, conventions: Conventions) -> bool:
 
 def _is_named_as_stream(path: str, conventions: Conventions) -> bool:
     format = Hints(path, conventions).format
-    return not FORMATS[format].is_single if format else bool(SHARD.search(os.path.basename(path)))
+    if format:
+        return not FORMATS[format].is_single
+    return bool(SHARD.search(os.path.basename(path)))
 
 
 def is_aside(path: str) -> bool:
@@ -86,13 +91,10 @@ def _of_folder(folder: str, conventions: Conventions) -> Listing:
     """List a folder's shards. If nothing is named like a stream of records, they are the files of any known format."""
     paths = paths_in(folder)
     files = [path for path in paths if not is_aside(path) and not storage.is_folder(path)]
-    choices: list[Callable[[str], object]] = [
-        lambda path: _is_named_as_stream(path, conventions),
-        lambda path: Hints(path, conventions).format,
-        bool,
-    ]
-    for choice in choices:
-        if chosen := list(filter(choice, files)):
-            return Listing(folder, chosen, sorted(set(paths) - set(chosen)), is_folder=True)
+    chosen = [path for path in files if _is_named_as_stream(path, conventions)]
+    if not chosen:
+        chosen = [path for path in files if Hints(path, conventions).format] or files
+    if chosen:
+        return Listing(folder, chosen, sorted(set(paths) - set(chosen)), is_folder=True)
     reason = f"this is a folder, and it has no shards and no {' or '.join(conventions.folder_files)}"
     raise file_error(IsADirectoryError(reason), folder)

@@ -11,11 +11,11 @@ import stat
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, TypeGuard, cast
 
 from dynmsg._errors import ArgumentTypeError, ParseError, file_error, naming_file
 from dynmsg._files import storage
-from dynmsg._files.compression.method import CompressionMethod, Decompressor
+from dynmsg._files.compression.members import CompressionMethod, Decompressor
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.stamps import Stamp
 from dynmsg._wire.file_changes import StreamWatch, changed_while_read
@@ -34,6 +34,11 @@ _UNCOUNTED_MESSAGE = 1 << 28
 _UNCOUNTED_TEXT = 1 << 20
 _UNCHECKED_RECORD = 1 << 24  # A longer record is checked before it is kept, since its length may be false.
 _TOO_LARGE = "past the limit of 2 GiB for one message"
+
+
+def is_stream(file: object) -> TypeGuard[Stream]:
+    """Say whether a caller has given an open stream. Some kinds of path have a method `read` too."""
+    return hasattr(file, "read") and not isinstance(file, os.PathLike)
 
 
 class Source:
@@ -61,14 +66,17 @@ class Source:
         else:
             name = getattr(file, "name", None)
             self.name = name if isinstance(name, str) else "<stream>"
-            self.path, self._stream = None, cast(BinaryIO, file)
+            self._stream = cast(BinaryIO, file)
+            self.path = None
             if not isinstance(file.read(0), bytes):
                 raise ArgumentTypeError("expected a binary stream, got a text stream", file=self.name)
         self.size = _remaining_size(self._stream)
         if isinstance(self._stream, urls.UrlReader):
             self.stamp = Stamp.of(self.name)
+        elif self.path or self.size:
+            self.stamp = Stamp.of(self._stream.fileno())
         else:
-            self.stamp = Stamp.of(self._stream.fileno()) if self.path or self.size else None
+            self.stamp = None
         self._watch = StreamWatch(self._stream, self.name) if self.size else None
         self.consumed = 0
         self.offset = 0
@@ -92,7 +100,9 @@ class Source:
     @property
     def damage(self) -> str | None:
         """Why the bytes ended early, once they have."""
-        return self._refusal or (self._decompressor.damage if self._decompressor else None)
+        if self._refusal or self._decompressor is None:
+            return self._refusal
+        return self._decompressor.damage
 
     @property
     def is_drained(self) -> bool:
@@ -107,7 +117,9 @@ class Source:
 
     def replace(self, data: bytes) -> None:
         """After all bytes have been taken: start again with others, which they stand for."""
-        self._buffer, self._position, self.offset, self._chunks = data, 0, 0, iter(())
+        self._buffer, self._position = data, 0
+        self._chunks = iter(())
+        self.offset = 0
         self._is_replaced = True
 
     def peek(self, count: int) -> bytes:
@@ -169,13 +181,9 @@ class Source:
 
     def kept(self) -> KeptFile | None:
         """Return the file for reading at any offset, if it is a large one that was named by its path and not packed."""
-        if (
-            not (self.path and hasattr(os, "pread"))
-            or self._decompressor
-            or self._is_replaced
-            or self.offset
-            or not LARGE_FILE < (self.size or 0) <= MAX_SIZE
-        ):
+        is_as_stored = not (self._decompressor or self._is_replaced or self.offset)
+        is_large = LARGE_FILE < (self.size or 0) <= MAX_SIZE
+        if not (self.path and is_as_stored and is_large and hasattr(os, "pread")):
             return None
         from dynmsg._wire.kept_file import KeptFile
 
@@ -220,7 +228,8 @@ class Source:
         `length` bytes of it have been taken, and it ends at `stop` or with the source. The bytes ahead are counted
         without being kept, so a decompression bomb takes little memory.
         """
-        if length > (_UNCOUNTED_TEXT if stop else _UNCOUNTED_MESSAGE) and self.offset > self._counted:
+        uncounted = _UNCOUNTED_TEXT if stop else _UNCOUNTED_MESSAGE
+        if length > uncounted and self.offset > self._counted:
             self._counted = self.offset
             with closing(self._ahead()) as ahead:
                 for data in ahead:
@@ -229,7 +238,8 @@ class Source:
                     length += len(data)
                     self._counted += len(data)
         if length > MAX_SIZE:
-            self._refusal, self._chunks = _TOO_LARGE, iter(())
+            self._refusal = _TOO_LARGE
+            self._chunks = iter(())
 
     def _ahead(self) -> Generator[bytes, None, None]:
         """Yield the bytes to come and leave them to be taken, where that is possible."""
@@ -294,4 +304,6 @@ def _remaining_size(stream: BinaryIO) -> int | None:
     if not isinstance(getattr(stream, "raw", stream), io.FileIO):
         return None
     status = os.fstat(stream.fileno())
-    return status.st_size - stream.tell() if stat.S_ISREG(status.st_mode) and status.st_size else None
+    if not stat.S_ISREG(status.st_mode) or not status.st_size:  # The files under /proc say that they are empty.
+        return None
+    return status.st_size - stream.tell()

@@ -37,7 +37,7 @@ class Spelling(NamedTuple):
     after: str
     width: int
     line_end: str
-    is_other_alphabet: bool
+    is_other_alphabet: bool = False
     is_padded: bool = True
     separator: str = ""
 
@@ -48,11 +48,10 @@ class Spelling(NamedTuple):
         else:
             digits = base64.b64encode(data, b"-_" if self.is_other_alphabet else None).decode()
             digits = digits if self.is_padded else digits.rstrip("=")
-        step = self.width + len(self.separator)
-        lines = (
-            [digits[start : start + self.width] for start in range(0, len(digits), step)] if self.width else [digits]
-        )
-        return (self.before + self.line_end.join(lines) + self.after).encode()
+        if self.width:
+            starts = range(0, len(digits), self.width + len(self.separator))
+            digits = self.line_end.join(digits[start : start + self.width] for start in starts)
+        return (self.before + digits + self.after).encode()
 
 
 def decoded(data: bytes, encoding: str) -> tuple[bytes, Spelling]:
@@ -71,12 +70,13 @@ def decoded(data: bytes, encoding: str) -> tuple[bytes, Spelling]:
     except ValueError:
         raise ParseError(f"the {encoding} is cut off or damaged: its digits do not make whole bytes") from None
     line_end = "\r\n" if "\r\n" in text else "\n"
-    spelling = Spelling(encoding, mark_of(data).decode() + before, text[len(before) + len(body) :], 0, line_end, False)
+    after = text[len(before) + len(body) :]
     width = len(lines[0]) if len(lines) > 1 else 0
+    spelling = Spelling(encoding, mark_of(data).decode() + before, after, width, line_end)
     if encoding == "base64":
         is_padded = "=" in digits or len(digits) % 4 == 0
         has_url_digits = "-" in digits or "_" in digits
-        return content, spelling._replace(width=width, is_other_alphabet=has_url_digits, is_padded=is_padded)
+        return content, spelling._replace(is_other_alphabet=has_url_digits, is_padded=is_padded)
     separator = body[2:3] if body[2:3] in (" ", ":") else ""
     width -= (width + len(separator)) % (2 + len(separator))  # Whole bytes, whatever grouping the file had.
     return content, spelling._replace(width=max(width, 0), is_other_alphabet=digits.isupper(), separator=separator)
@@ -136,21 +136,27 @@ class Wrapping(NamedTuple):
         sums = list(zip(_checksums(old, size), _checksums(new, size), strict=True))
         lengths = zip(_lengths(len(old), size), _lengths(len(new), size), strict=True)
         renewed = {after for before, after in (*lengths, *sums) if before == self.prefix}
-        if size > 1 and [len(prefix) for prefix in renewed] == [size]:  # One byte may well match by chance.
-            return renewed.pop()
+        if size > 1 and len(renewed) == 1:  # One byte may well match by chance.
+            (prefix,) = renewed
+            if len(prefix) == size:  # The new length may be too large for it.
+                return prefix
         if old and any(before != after and before in self.prefix for before, after in sums):
             refuse_unless_allowed("guess", "the prefix is kept, but holds a checksum of the old content", file=name)
         self._refuse_stale_length(len(old), len(new), name)
         return self.prefix
 
     def _refuse_stale_length(self, old: int, new: int, name: str | None) -> None:
-        prefix = self.prefix
-        for form in _lengths(old, len(prefix)):
-            is_there = form in prefix if len(form) >= 4 else prefix.startswith(form) or prefix.endswith(form)
-            if old != new and form and is_there and (any(form) or form == prefix):
-                reason = f"the prefix is kept, but seems to hold the old length, {old}; it is now {new}"
-                refuse_unless_allowed("guess", reason, file=name)
-                return
+        if old != new and any(self._seems_to_hold(form) for form in _lengths(old, len(self.prefix))):
+            reason = f"the prefix is kept, but seems to hold the old length, {old}; it is now {new}"
+            refuse_unless_allowed("guess", reason, file=name)
+
+    def _seems_to_hold(self, form: bytes) -> bool:
+        """Say whether the prefix has some bytes, other than by chance. A few count only at its start or its end."""
+        if not any(form):
+            return form == self.prefix
+        if len(form) >= 4:
+            return form in self.prefix
+        return self.prefix.startswith(form) or self.prefix.endswith(form)
 
     def spelled(self, pieces: Iterable[bytes]) -> Iterable[bytes]:
         return [self.spelling.text_for(b"".join(pieces))] if self.spelling else pieces

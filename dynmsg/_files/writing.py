@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, LossError, Remedy, located
-from dynmsg._files.codec import renderer
+from dynmsg._files.codec import renderer, single_renderer
 from dynmsg._files.dropped_fields import refuse_dropping
 from dynmsg._files.file_formats import BINARY, COMPRESSIONS, FORMATS, UNCOMPRESSED, YAML, Format, choice, stream_formats
 from dynmsg._files.wrapping import BARE, Wrapping
@@ -20,6 +20,8 @@ from dynmsg._messages.interface import Message, checked_message, to_raw, type_of
 
 if TYPE_CHECKING:
     from dynmsg._wire.kept_file import FileRange, Piece
+
+_Pieces = TypeVar("_Pieces")
 
 
 def write_to(
@@ -57,10 +59,11 @@ def _copy(piece: FileRange, stream: BinaryIO) -> None:
         stream.flush()
         with suppress(OSError):  # Not all files allow it. A real fault comes again below, with the file's name.
             source, target = piece.file.descriptor, stream.fileno()
-            while done < len(piece) and (
-                more := os.copy_file_range(source, target, len(piece) - done, piece.offset + done)
-            ):
-                done += more
+            while done < len(piece):
+                copied = os.copy_file_range(source, target, len(piece) - done, piece.offset + done)
+                if not copied:
+                    break
+                done += copied
         piece.file.check()
     stream.writelines(piece.blocks(done))
 
@@ -68,8 +71,11 @@ def _copy(piece: FileRange, stream: BinaryIO) -> None:
 def packed(pieces: Iterable[bytes], compression: str, wrapping: Wrapping, name: str | None) -> Iterable[bytes]:
     """Return some bytes as a file has them: in a wrapping, and in the compression with this name, or `none`."""
     entry = COMPRESSIONS[choice("compression", compression, COMPRESSIONS)]
-    pieces = wrapping.prefixed(pieces, name) if wrapping.prefix else pieces
-    return wrapping.spelled(entry.method.compress(pieces) if entry.is_compressed else pieces)
+    if wrapping.prefix:
+        pieces = wrapping.prefixed(pieces, name)
+    if entry.is_compressed:
+        pieces = entry.method.compress(pieces)
+    return wrapping.spelled(pieces)
 
 
 def _check_style(style: Style, format: Format) -> None:
@@ -114,25 +120,39 @@ class Output:
 
     def __iter__(self) -> Iterator[bytes]:
         if self._format.is_stream and (self._is_stream or not self._format.is_single):
-            return self._format.framing.join(self._records())
-        return chain.from_iterable([piece] if isinstance(piece, bytes) else piece.blocks() for piece in self.pieces())
+            return self._format.framing.join(self._rendered(renderer(self._format, self._style)))
+        return self._blocks()
+
+    def _blocks(self) -> Iterator[bytes]:
+        for piece in self.pieces():
+            if isinstance(piece, bytes):
+                yield piece
+            else:
+                yield from piece.blocks()
 
     def pieces(self) -> Iterator[Piece]:
         """For a format of one message: yield its bytes, of which some may still be in a file."""
-        return chain.from_iterable(self._records())
+        return chain.from_iterable(self._rendered(single_renderer(self._format, self._style)))
 
-    def _records(self) -> Iterator[list[bytes]]:
-        format, messages = self._format, self._messages
-        if not format.is_stream and len(messages := list(islice(messages, 2))) != 1:
+    def _the_only_message(self) -> Message:
+        messages = list(islice(self._messages, 2))
+        if len(messages) != 1:
             problem = "there are several" if messages else "there is none"
-            reason = f"{format.name} holds one message, but {problem}: write records as {', '.join(stream_formats())}"
-            raise EncodeError(reason, file=self._name)
-        render = renderer(format, self._style)
-        first_type, last_class, must_keep_unknown = "", None, not self._only_looks
+            advice = f"write records as {', '.join(stream_formats())}"
+            raise EncodeError(f"{self._format.name} holds one message, but {problem}: {advice}", file=self._name)
+        return messages[0]
+
+    def _rendered(self, render: Callable[[Message], tuple[_Pieces, bool]]) -> Iterator[_Pieces]:
+        format = self._format
+        messages = self._messages if format.is_stream else [self._the_only_message()]
+        first_type = ""
+        last_class = None
+        must_keep_unknown = not self._only_looks
         for number, message in enumerate(messages):
             try:
                 if type(message) is not last_class:
-                    last_class, type_name = type(message), type_of(checked_message(message)).name
+                    last_class = type(message)
+                    type_name = type_of(checked_message(message)).name
                     first_type = first_type or type_name
                     if type_name != first_type and not self._only_looks:
                         reason = f"this is a {type_name}, but record 0 is a {first_type}, and a file has one type"
@@ -173,5 +193,6 @@ def write_several(
         write(chain(first, remaining), for_several)
     else:
         for index, message in enumerate(chain(first, remaining)):
-            stream.write(b"\n" if index else b"")
+            if index:
+                stream.write(b"\n")
             write(message, format)

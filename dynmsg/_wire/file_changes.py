@@ -9,7 +9,8 @@ from typing import BinaryIO
 from dynmsg._errors import FileError, file_error
 
 _TICK = 0.02  # Seconds. File systems take their times from a clock that moves in steps of up to half as much.
-_SAMPLES, _SAMPLE_SIZE = 64, 256
+_SAMPLES = 64
+_SAMPLE_SIZE = 256
 
 
 def changed_while_read(name: str) -> FileError:
@@ -20,7 +21,8 @@ class StreamWatch:
     """Watches a regular file that is read from start to end. It may grow meanwhile, as a log does."""
 
     def __init__(self, stream: BinaryIO, name: str) -> None:
-        self._stream, self._name = stream, name
+        self._stream = stream
+        self._name = name
         self._opened = self._latest = os.fstat(stream.fileno())
         self._ends: list[tuple[int, bytes]] = []  # The first chunk and the latest, each after its offset.
 
@@ -52,7 +54,9 @@ class ContentWatch:
     """Watches a file that is read at any offset and at any time, and so must stay just as it is."""
 
     def __init__(self, descriptor: int, name: str) -> None:
-        self._descriptor, self._name, self._path = descriptor, name, os.path.realpath(name)
+        self._descriptor = descriptor
+        self._name = name
+        self._path = os.path.realpath(name)
         self._settle(os.fstat(descriptor))
         self.size = self._status.st_size
         self._samples = self._sampled()

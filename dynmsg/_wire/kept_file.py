@@ -12,7 +12,7 @@ import weakref
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import overload
 
 from dynmsg._errors import naming_file
 from dynmsg._wire import reader, wire
@@ -67,13 +67,19 @@ class KeptFile(SourceFile):
         return _PLACEHOLDER.pack(self.mark, offset, length)
 
     def filled(self, value: bytes) -> bytes:
-        return bytes(FileRange(self, *_PLACEHOLDER.unpack(value)[1:])) if self._is_placeholder(value) else value
+        if not self._is_placeholder(value):
+            return value
+        _, offset, length = _PLACEHOLDER.unpack(value)
+        return bytes(FileRange(self, offset, length))
 
     def read(self, offset: int, length: int) -> bytes:
         """Return some bytes, unchecked: `check` must follow before they are used."""
         with naming_file(self.name):
             data = os.pread(self.descriptor, length, offset)
-            while len(data) < length and (more := os.pread(self.descriptor, length - len(data), offset + len(data))):
+            while len(data) < length:
+                more = os.pread(self.descriptor, length - len(data), offset + len(data))
+                if not more:
+                    break
                 data += more
         return data
 
@@ -88,7 +94,9 @@ class FileRange:
     __slots__ = ("file", "length", "offset")
 
     def __init__(self, file: KeptFile, offset: int, length: int) -> None:
-        self.file, self.offset, self.length = file, offset, length
+        self.file = file
+        self.offset = offset
+        self.length = length
 
     def __len__(self) -> int:
         return self.length
@@ -118,7 +126,11 @@ class Joined:
     def __len__(self) -> int:
         return len(self._part)
 
-    def __getitem__(self, index: Any) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> int: ...
+    @overload
+    def __getitem__(self, index: slice) -> bytes | Joined: ...
+    def __getitem__(self, index: int | slice) -> int | bytes | Joined:
         if not isinstance(index, slice):
             return self._read(self._part[index], self._part[index] + 1)[0]
         part = self._part[index]
@@ -128,7 +140,8 @@ class Joined:
         parts = []
         while start < stop:
             number = bisect_right(self._starts, start) - 1
-            piece, offset = self._pieces[number], start - self._starts[number]
+            piece = self._pieces[number]
+            offset = start - self._starts[number]
             size = min(stop - start, len(piece) - offset)
             if isinstance(piece, FileRange):
                 parts.append(bytes(FileRange(piece.file, piece.offset + offset, size)))

@@ -46,7 +46,8 @@ def spans(data: bytes | memoryview, position: int = 0, *, enter_groups: bool = F
             if outermost is None:
                 yield number, wire_type, offset, start, position, position
             elif not groups:
-                whole, outermost = (*outermost[:4], offset, position), None
+                whole = (*outermost[:4], offset, position)
+                outermost = None
                 yield whole
         if groups:
             raise Truncated("truncated inside a group", offset=size)
@@ -73,4 +74,6 @@ def _value(data: bytes | memoryview, position: int, wire_type: int) -> tuple[int
 
 def packs(data: bytes | memoryview, wire_type: int) -> bool:
     """Say whether data could be a packed list: it does not end in the middle of a value."""
-    return len(data) % WIDTHS[wire_type] == 0 if wire_type in WIDTHS else not data or data[-1] < 0x80
+    if wire_type in WIDTHS:
+        return len(data) % WIDTHS[wire_type] == 0
+    return not data or data[-1] < 0x80

@@ -31,14 +31,19 @@ class Range(NamedTuple):
         return f"{brief(got)} is out of range for {self.name}, {self.low} to {self.high}"
 
 
+def _unsigned(kind: str, bits: int) -> Range:
+    return Range(f"{kind}{bits}", 0, 2**bits - 1)
+
+
+def _signed(kind: str, bits: int) -> Range:
+    return Range(f"{kind}{bits}", -(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+
+
+_INTEGERS = [_unsigned(kind, bits) for kind in ("uint", "fixed") for bits in (32, 64)]
+_INTEGERS += [_signed(kind, bits) for kind in ("int", "sint", "sfixed") for bits in (32, 64)]
 # By the name of the type in a .proto file.
 RANGES = {
-    **{f"{n}{bits}": Range(f"{n}{bits}", 0, 2**bits - 1) for n in ("uint", "fixed") for bits in (32, 64)},
-    **{
-        f"{n}{bits}": Range(f"{n}{bits}", -(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
-        for n in ("int", "sint", "sfixed")
-        for bits in (32, 64)
-    },
+    **{integer.name: integer for integer in _INTEGERS},
     "enum": Range("an enum number", -(2**31), 2**31 - 1),
     "bool": Range("bool", 0, 1),
 }
@@ -59,7 +64,8 @@ def to_float32(number: float) -> float:
 def shortest_float32(number: float) -> float:
     """Return the number with the fewest digits that rounds to this 32-bit float."""
     # A normal float is exact to six digits, so the search can start there: %g drops trailing zeros by itself.
-    for form in _PRECISIONS if abs(number) < _SMALLEST_NORMAL else _PRECISIONS[5:]:
+    forms = _PRECISIONS if abs(number) < _SMALLEST_NORMAL else _PRECISIONS[5:]
+    for form in forms:
         short = float(form % number)
         if to_float32(short) == number:
             return short

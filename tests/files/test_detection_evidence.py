@@ -6,6 +6,7 @@ import dynmsg
 from dynmsg._documents.pack import conventions
 from dynmsg._files.detect.detection import detect
 from dynmsg._files.detect.sample import Schemas
+from dynmsg._files.detect.sniff import formats_in
 from dynmsg._files.file_formats import JSON, TEXT, YAML
 from dynmsg._files.file_names import Hints
 from dynmsg._files.read_options import ReadOptions
@@ -24,12 +25,13 @@ def detected(data, name="data", schemas=(TENSORFLOW,), type=None, **options):
 def test_the_name_and_the_content_are_kept_apart():
     found = detected(dynmsg.encode(GRAPH, format="json"), "graph.pb")
     assert (found.format, found.type) == (JSON, GraphDef)
-    assert (found.is_type_given, found.named.format, found.shown) == (False, "binary", [JSON])
+    assert (found.is_type_given, found.named.format) == (False, "binary")
 
 
 def test_content_that_two_formats_allow_shows_both():
-    found = detected(b"name: input\nop: Placeholder\n", type=NodeDef)
-    assert (found.format, found.shown) == (YAML, [TEXT, YAML])
+    data = b"name: input\nop: Placeholder\n"
+    found = detected(data, type=NodeDef)
+    assert (found.format, formats_in(data)) == (YAML, [TEXT, YAML])
 
 
 def test_a_type_that_won_a_tie_has_runners_up_that_fit_as_well():
@@ -40,7 +42,7 @@ def test_a_type_that_won_a_tie_has_runners_up_that_fit_as_well():
 
 def test_a_given_type_is_judged_too():
     found = detected(dynmsg.encode(GRAPH), type=NodeDef, format="binary")
-    assert (found.type, found.shown) == (NodeDef, [])
+    assert (found.type, found.is_type_given) == (NodeDef, True)
     assert found.sample.ranking.fits[0].name == "tensorflow.GraphDef"
     assert found.sample.ranking.fits[0].score > found.fit.score
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 import dynmsg
-from dynmsg._files.compression.method import CompressionMethod
+from dynmsg._files.compression.members import CompressionMethod, Decompressor
 from dynmsg._files.file_formats import BINARY, COMPRESSIONS, FORMATS, Compression, Format, load
 from dynmsg._files.framing.frames import Framing, cut_off
 from dynmsg.tf import Example
@@ -41,18 +41,12 @@ def sized_records_in(head):
 class Unflipper:
     """The data is FLIP, each byte inverted, and END."""
 
-    def __init__(self, chunks):
-        data = b"".join(chunks)
-        self.members = int(data.endswith(b"END"))
-        self.is_truncated = not self.members
-        self.damage = None if self.members else "truncated: the flipped data ends early"
-        self.pieces = iter([bytes(byte ^ 0xFF for byte in data[4:].removesuffix(b"END"))])
+    eof, needs_input, unused_data, held = False, True, b"", b""
 
-    def __iter__(self):
-        return self
-
-    def __next__(self):
-        return next(self.pieces)
+    def decompress(self, data, max_length):
+        self.held += data
+        self.eof = self.held.endswith(b"END")
+        return bytes(byte ^ 0xFF for byte in self.held[4:-3]) if self.eof else b""
 
 
 def flip(pieces):
@@ -63,7 +57,7 @@ def flip(pieces):
 def made_up(monkeypatch):
     module = SimpleNamespace(
         SIZED=Framing(split_sized, join_sized, records_in=sized_records_in),
-        FLIP=CompressionMethod(Unflipper, flip),
+        FLIP=CompressionMethod(lambda chunks: Decompressor(chunks, "flipped", Unflipper), flip),
     )
     monkeypatch.setitem(sys.modules, "dynmsg.made_up", module)
     monkeypatch.setitem(FORMATS, "sized", Format("sized", "a sized stream", "sized", BINARY.syntax, "made_up:SIZED"))
@@ -102,7 +96,7 @@ def test_every_entry_names_code_that_exists():
         assert callable(load(format.syntax.parser))
         assert not format.is_text or callable(load(format.syntax.printer))
         assert not format.is_stream or isinstance(format.framing, Framing)
-    assert all(isinstance(each.method, CompressionMethod) for each in COMPRESSIONS.values() if each.is_compressed)
+    assert all(isinstance(entry.method, CompressionMethod) for entry in COMPRESSIONS.values() if entry.is_compressed)
 
 
 def test_the_modules_of_other_entries_stay_unloaded(tmp_path):
@@ -110,5 +104,5 @@ def test_the_modules_of_other_entries_stay_unloaded(tmp_path):
     program = "import sys, dynmsg; dynmsg.read(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program, tmp_path / "a.pb"], text=True).split()
     names = {name.rpartition(".")[2] for name in loaded if name.startswith("dynmsg._files.")}
-    assert "tables" in names
-    assert not names & {"tfrecord", "lines", "gzip_zlib", "stepwise", "json_values"}
+    assert "file_formats" in names
+    assert not names & {"tfrecord", "lines", "gzip_zlib", "zstd_bzip2_xz", "json_values"}

@@ -16,8 +16,8 @@ from unittest import mock
 from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
 
 import dynmsg
+from dynmsg._files.binary.skeleton import skeleton_of
 from dynmsg._files.file_formats import COMPRESSIONS, FORMATS, stream_formats
-from dynmsg._files.skeleton import skeleton_of
 from dynmsg._files.writing import write_to
 from dynmsg._formats.faults.altered_values import first_alteration
 from dynmsg._messages.interface import type_of, wrap

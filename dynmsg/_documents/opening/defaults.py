@@ -27,7 +27,8 @@ def defaults_of(file: str, *, wants_schema: bool) -> Defaults:
     """Return the defaults for a path. A type that the header names is left for detection to find there."""
     if is_url(file):
         return Defaults()
-    project, comments = project_of(file), _comments_of(file)
+    project = project_of(file)
+    comments = _comments_of(file)
     schema = _from_header(file, comments, project) if wants_schema else None
     if project is None:
         return Defaults(schema)
@@ -45,7 +46,7 @@ def _comments_of(file: str) -> bytes:
             head = stream.read(sniff.HEAD)
     except OSError:  # Reading it will say so.
         return b""
-    return head[: len(head) - len(sniff.content_of(head))] if b"proto-" in head else b""
+    return sniff.comments_of(head) if b"proto-" in head else b""
 
 
 def _from_header(file: str, comments: bytes, project: Project | None) -> Schema | None:
@@ -66,11 +67,13 @@ def _from_header(file: str, comments: bytes, project: Project | None) -> Schema 
 
 def _root_of(name: str, file: str, project: Project | None) -> str | None:
     """Return the folder in which a header's .proto file is. A project vouches for all that is in its own folders."""
-    own = [os.path.dirname(project.path), *project.include] if project else []
-    for folder in (*folders_above(file), *own[1:]):
+    include = project.include if project else ()
+    own = [os.path.dirname(project.path), *include] if project else []
+    for folder in (*folders_above(file), *include):
         path = os.path.join(folder, name)
         if os.path.isfile(path):
-            if any(os.path.join(folder, "").startswith(os.path.join(top, "")) for top in own) or is_trusted(path, file):
+            is_in_project = any(os.path.join(folder, "").startswith(os.path.join(top, "")) for top in own)
+            if is_in_project or is_trusted(path, file):
                 return folder
             remedy = Remedy("to use it, give it as {schema}")
             warn(file, f"{path}, which the header names, belongs to another user, and is not used", remedy)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence, Set
 from fnmatch import fnmatch
 from typing import NamedTuple
 
+from dynmsg._documents.opening.project_file import FILE_NAME
 from dynmsg._errors import Error, FileError, listed, warn
 from dynmsg._files import storage
 from dynmsg._files.detect import sniff
@@ -50,12 +51,14 @@ def distinct_files(listings: Sequence[Listing | Stream]) -> tuple[list[str | Str
             continue
         for path in listing.files:
             earlier = names.setdefault(_identity_of(path), []) if is_stored(path) else []
-            first = next((name for name in earlier if not _are_two_shards(name, path)), None)
-            if first is None:
+            for name in earlier:
+                if not _are_two_shards(name, path):
+                    if not urls.is_url(path) and storage.real_path(name) != storage.real_path(path):
+                        gaps.append(f"{path} is a hard link to {name}, and is passed over")
+                    break
+            else:  # No earlier name stands for it.
                 earlier.append(path)
                 sources.append(path)
-            elif not urls.is_url(path) and storage.real_path(first) != storage.real_path(path):
-                gaps.append(f"{path} is a hard link to {first}, and is passed over")
     return sources, gaps
 
 
@@ -66,7 +69,9 @@ def gaps_in(listings: Sequence[Listing], read: Set[str], conventions: Convention
     real_paths = set(map(storage.real_path, read)) if any(listing.others for listing in listings) else set()
     reached = real_paths | set(map(os.path.dirname, real_paths))
     for listing in listings:
-        if shard := _PassedOver(listing, real_paths, conventions).first_shard() if listing.others else None:
+        if not listing.others:
+            continue
+        if shard := _PassedOver(listing, real_paths, conventions).first_shard():
             yield f"{shard} looks like a shard, but is not among the files of {listing.name}"
         elif listing.is_folder:
             unread = [path for path in listing.others if not is_aside(path) and storage.real_path(path) not in reached]
@@ -134,7 +139,8 @@ def _gaps_in_dataset(shards: list[_ShardFile], listings: list[Listing]) -> Itera
         split = [shard for shard in shards if shard.total == total]
         by_number: dict[int, _ShardFile] = {}
         for shard in split:
-            if (first := by_number.setdefault(shard.number, shard)) is not shard:
+            first = by_number.setdefault(shard.number, shard)
+            if first is not shard:
                 yield f"{first.path} and {shard.path} are the same shard, so its records may be read twice"
         if missing := _missing_shard(split, listings):
             yield f"the shard {missing} is missing"
@@ -142,15 +148,16 @@ def _gaps_in_dataset(shards: list[_ShardFile], listings: list[Listing]) -> Itera
 
 def _missing_shard(split: list[_ShardFile], listings: list[Listing]) -> str | None:
     """Return a shard that does not exist, though the way in which the others were chosen would have taken it in."""
-    model, numbers = split[0], {shard.number for shard in split}
+    model = split[0]
+    numbers = {shard.number for shard in split}
     counts_from_one = 0 not in numbers and (model.total in numbers or storage.is_file(model.sibling(model.total)))
     expected = range(1, model.total + 1) if counts_from_one else range(model.total)
     unread = [model.sibling(number) for number in expected if number not in numbers]
     patterns = [os.path.basename(listing.name) for listing in listings if listing.is_pattern]
     has_folder = any(listing.is_folder for listing in listings)
     # Several names look like a shell's expansion of a pattern, unless they leave out a shard that is there.
-    names = sum(not (listing.is_folder or listing.is_pattern) for listing in listings)
-    is_expansion = names > 1 and not any(map(storage.is_file, unread))
+    names = [listing for listing in listings if not (listing.is_folder or listing.is_pattern)]
+    is_expansion = len(names) > 1 and not any(map(storage.is_file, unread))
     for path in unread:
         is_meant = has_folder or is_expansion or any(fnmatch(os.path.basename(path), pattern) for pattern in patterns)
         if is_meant and not storage.is_file(path):
@@ -163,7 +170,9 @@ class _PassedOver:
 
     def __init__(self, listing: Listing, read: set[str], conventions: Conventions) -> None:
         """`read` has the real paths of all the files that are read."""
-        self._listing, self._read, self._conventions = listing, read, conventions
+        self._listing = listing
+        self._read = read
+        self._conventions = conventions
         self._first = listing.files[0]
         self._entered = {storage.real_path(listing.name)}
         self._opened: Counter[str] = Counter()
@@ -188,7 +197,7 @@ class _PassedOver:
             return []
 
     def _is_shard(self, path: str) -> bool:
-        if os.path.basename(path) == "dynmsg.yaml" or not storage.is_file(path):
+        if os.path.basename(path) == FILE_NAME or not storage.is_file(path):
             return False
         named = Hints(path, self._conventions).format
         if named and not FORMATS[named].is_single:
@@ -215,7 +224,9 @@ class _PassedOver:
         """The first file's format, if a look at another file can tell whether it has that too."""
         named = FORMATS.get(self._named_format or "")
         found = _format_by_content(self._first, named) or named
-        return None if found is None or (found.is_text and found.is_single) else found
+        if found and found.is_text and found.is_single:
+            return None
+        return found
 
 
 def _format_by_content(path: str, named: Format | None) -> Format | None:
@@ -225,13 +236,16 @@ def _format_by_content(path: str, named: Format | None) -> Format | None:
     except Error:
         return None
     try:
-        if (compression := sniff.compression_of(source, None)).is_compressed:
-            source.decompress(compression.method)
-        formats, head = sniff.formats_of(source, named), source.peek(sniff.HEAD)
+        sniff.decompress(source)
+        formats = sniff.formats_of(source, named)
+        head = source.peek(sniff.HEAD)
     except Error:
         return None
     finally:
         source.close()
-    if not formats or formats[0].is_text or len(formats[0].mark) > 1:
-        return formats[0] if formats else None
-    return formats[0] if sniff.is_sound(formats[0], head) and not sniff.is_text(head) else None
+    if not formats:
+        return None
+    format = formats[0]
+    if format.is_text or format.has_sure_headers:
+        return format
+    return format if sniff.is_sound(format, head) and not sniff.is_text(head) else None

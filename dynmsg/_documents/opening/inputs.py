@@ -27,8 +27,11 @@ def open_input(
     options.check()
     schema = options.schema
     path = path_text(file) if isinstance(file, (str, os.PathLike)) else None
-    is_complete = not (type is None or (isinstance(type, str) and type != _RAW and schema is None))
-    defaults = Defaults() if path is None or is_complete else defaults_of(path, wants_schema=schema is None)
+    # A class or `raw` needs no defaults, and nor does a name that comes with its schema.
+    needs_defaults = type is None or (isinstance(type, str) and type != _RAW and schema is None)
+    defaults = Defaults()
+    if path is not None and needs_defaults:
+        defaults = defaults_of(path, wants_schema=schema is None)
     cls = None
     if type is not None:
         cls = class_of(type, schema, defaults.schema)
@@ -38,11 +41,14 @@ def open_input(
         except NotFoundError as error:
             if schema is None:  # Another schema than the project's need not have its types.
                 raise located(error, file=defaults.project) from None
-    chosen = schema if schema is not None else schema_of(cls) if cls else defaults.schema
-    usual = hints_of(path).type if path else None
-    # Beside a default schema the packs take part too, since a project's folder may hold a model.
-    schemas = [chosen] if chosen is not None and (cls or schema is not None) else PackSchemas(usual, first=chosen)
-    return Input(file, cls, Schemas(schemas, chosen), conventions(), options)
+    if schema is None and cls is not None:
+        schema = schema_of(cls)
+    if schema is not None:
+        schemas = Schemas([schema], schema)
+    else:  # Beside a default schema the packs take part too, since a project's folder may hold a model.
+        usual = hints_of(path).type if path else None
+        schemas = Schemas(PackSchemas(usual, first=defaults.schema), defaults.schema)
+    return Input(file, cls, schemas, conventions(), options)
 
 
 def hints_of(path: FilePath) -> Hints:

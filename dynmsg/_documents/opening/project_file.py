@@ -6,7 +6,7 @@ import os
 import re
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dynmsg._documents.pack import packs
 from dynmsg._errors import ParseError, Remedy, SchemaError, brief, located, naming_file, nearest, warn
@@ -28,7 +28,8 @@ class Project(NamedTuple):
         """Return the type after the first pattern that matches a file. One without a slash matches in any folder."""
         parts = os.path.relpath(file, os.path.dirname(self.path) or os.curdir).split(os.sep)
         for pattern, name in self.types.items():
-            if _matches(parts, pattern.removeprefix("./").strip("/").split("/") if "/" in pattern else ["**", pattern]):
+            pieces = pattern.removeprefix("./").strip("/").split("/") if "/" in pattern else ["**", pattern]
+            if _matches(parts, pieces):
                 return name
         return None
 
@@ -104,18 +105,20 @@ def read_project(path: str) -> Project:
         raise located(SchemaError(**vars(error)), file=path) from None
 
 
-def _project(path: str, root: Any) -> Project:
+def _project(path: str, root: object) -> Project:
     from dynmsg._formats.protojson.tree import at_node, is_null, unexpected
 
-    def text(node: Any, expected: str) -> str:
+    def text(node: object, expected: str) -> str:
         if not isinstance(node, str) or is_null(node) or "\0" in node:
             raise at_node(unexpected(expected, node), node)
         return str(node)
 
-    def paths(key: str) -> tuple[str, ...]:
-        nodes = root.get(key)
+    def paths(key: str, value: object) -> tuple[str, ...]:
+        if is_null(value):
+            return ()
+        nodes = value if isinstance(value, list) else [value]
         found = []
-        for node in nodes if isinstance(nodes, list) else [] if is_null(nodes) else [nodes]:
+        for node in nodes:
             name = text(node, "a path")
             if re.match(r"\w+://|[/\\]{2}", name):  # Opening a file must not reach out to an address that it brings.
                 raise at_node(ParseError(f"{brief(name, 80)} is a network address, which only a flag may give"), node)
@@ -132,4 +135,6 @@ def _project(path: str, root: Any) -> Project:
     types = {} if is_null(root.get("types")) else root["types"]
     if not isinstance(types, dict):
         raise at_node(unexpected("a mapping from patterns to types", types), types)
-    return Project(path, paths("schema"), paths("include"), {str(key): text(types[key], "a type") for key in types})
+    schema = paths("schema", root.get("schema"))
+    include = paths("include", root.get("include"))
+    return Project(path, schema, include, {str(pattern): text(name, "a type") for pattern, name in types.items()})

@@ -37,9 +37,12 @@ def load(*sources: object, include: _Path | Iterable[_Path] = ()) -> Schema:
     for source in sources:
         if isinstance(source, (str, os.PathLike)) and os.path.basename(source) == FILE_NAME:
             project = read_project(os.fsdecode(source))
-            include = [*([include] if isinstance(include, (str, os.PathLike)) else include), *project.include]
+            if isinstance(include, (str, os.PathLike)):
+                include = [include]
+            include = [*include, *project.include]
             projects.append(os.path.abspath(project.path))
-            resolved += project.schema or [next(iter(packs()))]
+            first_pack = next(iter(packs()))
+            resolved += project.schema or [first_pack]
         else:
             resolved.append(source)
     schema = loading.load([_pack_or(source) for source in resolved], include, _Surroundings())
@@ -55,12 +58,19 @@ def _short(source: str) -> str:
 
 
 def _pack_or(source: object) -> object:
-    return bundled(source) if isinstance(source, str) and source in packs() and not os.path.exists(source) else source
+    """Return the schema of the pack that a source names, or else the source. A file of that name comes first."""
+    if isinstance(source, str) and source in packs() and not os.path.exists(source):
+        return bundled(source)
+    return source
 
 
 class _Surroundings:
     def bundled_file(self, name: str) -> File | None:
-        return next((files[name] for pack in packs().values() if name in (files := state_of(pack.schema).files)), None)
+        for pack in packs().values():
+            files = state_of(pack.schema).files
+            if name in files:
+                return files[name]
+        return None
 
     def binary_set(self, data: bytes, origin: str) -> bytes | None:
         from dynmsg._files import codec
@@ -68,9 +78,8 @@ class _Surroundings:
         from dynmsg._files.source import Source
 
         source = Source(io.BytesIO(data))
-        if (compression := sniff.compression_of(source, None)).is_compressed:
-            source.decompress(compression.method)
-        formats = [each.single_form for each in sniff.formats_of(source, None) if each.is_text]
+        sniff.decompress(source)
+        formats = [format.single_form for format in sniff.formats_of(source, None) if format.is_text]
         try:
             data = source.take_all()
         except ParseError as error:
@@ -86,7 +95,9 @@ class _Surroundings:
                 errors.append(error)
                 continue
             with suppress(SchemaError, ParseError):
-                if found and _SET in (own := loading.load([found], (), self)):
-                    found = codec.parser(own[_SET], format, ignore_unknown=True)(data).toByteArray()
+                if found:
+                    own = loading.load([found], (), self)
+                    if _SET in own:
+                        found = codec.parser(own[_SET], format, ignore_unknown=True)(data).toByteArray()
             return found
         raise SchemaError(f"this is not a sound descriptor set: {errors[0]}", file=origin)

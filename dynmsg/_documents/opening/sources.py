@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dynmsg._documents.opening.inputs import FilePath
 from dynmsg._documents.pack import conventions
 from dynmsg._files.detect.doubts import foretell
 from dynmsg._files.file_paths import path_text
 from dynmsg._files.listing import Listing, listing_of
-from dynmsg._files.source import Stream
+from dynmsg._files.source import Stream, is_stream
 
 Sources = FilePath | Stream | Iterable[FilePath | Stream]
 
@@ -23,9 +23,9 @@ class Gathered(NamedTuple):
     gaps: tuple[str, ...] = ()
 
 
-def listings_of(source: Any) -> list[Listing | Stream]:
+def listings_of(source: object) -> list[Listing | Stream]:
     """List a path, a pattern, a folder or a URL, or each in a list of these. A stream stands for itself."""
-    if hasattr(source, "read") and not isinstance(source, os.PathLike):
+    if is_stream(source):
         return [source]
     if isinstance(source, (str, bytes, bytearray, memoryview, os.PathLike)) or not isinstance(source, Iterable):
         return [listing_of(path_text(source), conventions())]
@@ -35,18 +35,20 @@ def listings_of(source: Any) -> list[Listing | Stream]:
 def gathered(listings: Sequence[Listing | Stream]) -> Gathered:
     """Join listings, and warn of their gaps and of what else a folder has."""
     if len(listings) == 1 and not _is_chosen(listings[0]):
-        return Gathered([listings[0].name if isinstance(listings[0], Listing) else listings[0]])
+        (only,) = listings
+        return Gathered([only.name if isinstance(only, Listing) else only])
     from dynmsg._documents.opening.gaps import distinct_files, gaps_in
 
     sources, gaps = distinct_files(listings)
     chosen = [listing for listing in listings if isinstance(listing, Listing)]
     gaps += gaps_in(chosen, {source for source in sources if isinstance(source, str)}, conventions())
-    for gap in dict.fromkeys(gaps):
+    distinct_gaps = tuple(dict.fromkeys(gaps))
+    for gap in distinct_gaps:
         foretell("incomplete", None, gap)
-    return Gathered(sources, tuple(dict.fromkeys(gaps)))
+    return Gathered(sources, distinct_gaps)
 
 
-def expanded(source: Any) -> list[str | Stream]:
+def expanded(source: object) -> list[str | Stream]:
     """Return the files and streams for a path, a pattern, a folder, a URL or a stream, or for a list of these."""
     return gathered(listings_of(source)).sources
 

@@ -208,7 +208,7 @@ def _records_in(file: InputFile, opened: Input, in_blocks: bool) -> Iterator[Rec
     count = 0
     try:
         for item in opened.read(in_bulk=in_blocks):
-            if type(item) is list:
+            if isinstance(item, list):
                 yield Block(file, count + opened.skipped, item)
                 count += len(item)
             else:

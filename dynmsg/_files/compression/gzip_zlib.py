@@ -1,86 +1,67 @@
-"""gzip and zlib, in pieces of bounded size."""
+"""gzip and zlib."""
 
 from __future__ import annotations
 
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from copy import copy
 from functools import partial
-from itertools import tee
 
-from dynmsg._files.compression.method import PIECE, CompressionMethod, in_pieces
+from dynmsg._files.compression.members import CompressionMethod, Decompressor, compressed
 
 _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "zlib": zlib.MAX_WBITS}
 
 
-class Inflater:
-    """The `Decompressor` for both."""
+class _Inflater:
+    """zlib's object as a `Member`. At damage, it first gives all that precedes it, and raises in the next step."""
 
-    def __init__(self, chunks: Iterator[bytes], compression: str) -> None:
-        self.damage: str | None = None
-        self.is_truncated = False
-        self.members = 0
-        self._chunks = chunks
-        self._compression = compression
-        self._member: zlib._Decompress | None = None
-        self._pending = b""
+    def __init__(self, compression: str) -> None:
+        self.eof = False
+        self.needs_input = True
+        self.unused_data = b""
+        self._state = zlib.decompressobj(_WINDOW_BITS[compression])
+        self._error: zlib.error | None = None
 
-    def __iter__(self) -> Inflater:
-        return self
+    def __copy__(self) -> _Inflater:
+        other = object.__new__(_Inflater)
+        vars(other).update(vars(self), _state=self._state.copy())
+        return other
 
-    def __next__(self) -> bytes:
-        while not self.damage:
-            if self._member is None:
-                while not (pending := self._pending.lstrip(b"\0")):  # Zeros after a member are padding.
-                    self._pending = next(self._chunks)
-                self._member, self._pending = zlib.decompressobj(_WINDOW_BITS[self._compression]), pending
-            if data := self._inflate(self._member):
-                return data
-            if self._member and not self._pending and not self.damage:
-                self._pending = next(self._chunks, b"")
-                if not self._pending:
-                    self.is_truncated = True
-                    self.damage = f"truncated: the {self._compression} data ends early"
-        raise StopIteration
-
-    def _inflate(self, member: zlib._Decompress) -> bytes:
-        before = member.copy()
+    def decompress(self, data: bytes, max_length: int) -> bytes:
+        if self._error:
+            raise self._error
+        data = self._state.unconsumed_tail + data
+        before = self._state.copy()
         try:
-            data = member.decompress(self._pending, PIECE)
+            output = self._state.decompress(data, max_length)
         except zlib.error as error:
-            detail = str(error).rpartition(": ")[2].replace("incorrect data check", "its checksum does not match")
-            self.damage = f"the {self._compression} data is damaged: {detail}"
-            # A call that fails gives no output, so go over it again in steps to save what precedes the damage.
-            saved = bytearray()
-            with suppress(zlib.error):
-                for index in range(len(self._pending)):
-                    saved += before.decompress(self._pending[index : index + 1])
-            return bytes(saved)
-        if member.eof:
-            self.members += 1
-            self._member, self._pending = None, member.unused_data
-        else:
-            self._pending = member.unconsumed_tail
-        return data
+            self._error = error
+            self.needs_input = False
+            return _output_before_damage(before, data)
+        self.eof = self._state.eof
+        self.unused_data = self._state.unused_data
+        self.needs_input = len(output) < max_length and not self._state.unconsumed_tail
+        return output
 
-    def ahead(self) -> Iterator[bytes | str]:
-        """Of what is read ahead, only the compressed form is kept."""
-        other = copy(self)
-        other._member = self._member and self._member.copy()
-        self._chunks, other._chunks = tee(self._chunks)
-        yield from other
-        if other.damage:
-            yield other.damage
+
+def _output_before_damage(state: zlib._Decompress, data: bytes) -> bytes:
+    """A call that fails gives no output, so go over its input again, a byte at a time."""
+    output = bytearray()
+    with suppress(zlib.error):
+        for index in range(len(data)):
+            output += state.decompress(data[index : index + 1])
+    return bytes(output)
 
 
 def deflate(pieces: Iterable[bytes], compression: str) -> Iterator[bytes]:
     """Compress into one member. The header holds no name and no time, so equal input gives equal output."""
-    deflater = zlib.compressobj(wbits=_WINDOW_BITS[compression])
-    yield from map(deflater.compress, in_pieces(pieces))
-    yield deflater.flush()
+    return compressed(pieces, zlib.compressobj(wbits=_WINDOW_BITS[compression]))
 
 
-GZIP, ZLIB = (
-    CompressionMethod(partial(Inflater, compression=name), partial(deflate, compression=name)) for name in _WINDOW_BITS
-)
+def _method(name: str) -> CompressionMethod:
+    decompress = partial(Decompressor, name=name, new_member=partial(_Inflater, name), error=zlib.error)
+    return CompressionMethod(decompress, partial(deflate, compression=name))
+
+
+GZIP = _method("gzip")
+ZLIB = _method("zlib")

@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from copy import copy
-from itertools import tee
-from typing import Any
+from types import ModuleType
 
-from dynmsg._errors import ParseError, missing_extra
-from dynmsg._files.compression.method import PIECE, CompressionMethod, in_pieces
+from dynmsg._errors import ParseError, import_extra
+from dynmsg._files.compression.members import CompressionMethod, Decompressor, compressed
 
 _LARGEST_BLOCK = 1 << 28  # Decompressed. A block is one piece, and TensorFlow makes a long record one block.
+_WRITTEN_BLOCK = 1 << 17  # TensorFlow's reader takes blocks of up to 256 KiB, both before and after decompression.
 
 
-def _library() -> Any:
-    try:
-        import cramjam
-    except ImportError:
-        raise missing_extra("snappy", "compression") from None
-    return cramjam
+def _cramjam() -> ModuleType:
+    return import_extra("cramjam", "snappy", "compression")
 
 
 def decompressed_block(block: bytes | bytearray) -> bytes:
-    cramjam = _library()
+    cramjam = _cramjam()
     try:
         size = cramjam.snappy.decompress_raw_len(block)
         if size > min(_LARGEST_BLOCK, 32 * len(block)):  # Three bytes of snappy stand for at most 64.
@@ -32,71 +27,64 @@ def decompressed_block(block: bytes | bytearray) -> bytes:
         raise ParseError(f"the snappy data is damaged: {str(error).removeprefix('snappy: ')}") from None
 
 
-class _Reader:
-    """The `Decompressor`. Each block is a member."""
+class _BlockReader:
+    """One block as a `Member`. It can only be decompressed whole."""
 
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self.damage: str | None = None
-        self.is_truncated = False
-        self.members = 0
-        self._chunks, self._pending = chunks, bytearray()
-        _library()  # So that a missing extra is reported at once.
+    needs_input = True
 
-    def __iter__(self) -> _Reader:
-        return self
+    def __init__(self, held: bytes | bytearray = b"") -> None:
+        self.eof = False
+        self.unused_data = b""
+        self._held = bytearray(held)
 
-    def __next__(self) -> bytes:
-        while not self.damage and self._has(1):
-            size = int.from_bytes(self._pending[:4], "big") if self._has(4) else 0
-            if size > 2 * _LARGEST_BLOCK:
-                self.damage = f"the snappy data is damaged: a block cannot have {size} bytes"
-            elif not self._has(4 + size):
-                self.is_truncated, self.damage = True, "truncated: the snappy data ends early"
-            else:
-                block = self._pending[4 : 4 + size]
-                del self._pending[: 4 + size]
-                if data := self._decompressed(block):
-                    return data
-        raise StopIteration
+    def __copy__(self) -> _BlockReader:
+        return _BlockReader(self._held)
 
-    def _has(self, count: int) -> bool:
-        while len(self._pending) < count and (chunk := next(self._chunks, None)) is not None:
-            self._pending += chunk
-        return len(self._pending) >= count
-
-    def _decompressed(self, block: bytearray) -> bytes:
-        try:
-            data = decompressed_block(block)
-        except ParseError as error:
-            self.damage = error.reason
+    def decompress(self, data: bytes, max_length: int) -> bytes:
+        self._held += data
+        if len(self._held) < 4:
             return b""
-        self.members += 1
-        return data
-
-    def ahead(self) -> Iterator[bytes | str]:
-        other = copy(self)
-        other._pending = self._pending.copy()
-        self._chunks, other._chunks = tee(self._chunks)
-        yield from other
-        if other.damage:
-            yield other.damage
-
-
-def _compressed(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """TensorFlow's reader takes blocks of up to 256 KiB, both before and after decompression."""
-    compress, waiting = _library().snappy.compress_raw, bytearray()
-
-    def block() -> bytes:
-        data = bytes(compress(waiting[: PIECE // 2]))
-        del waiting[: PIECE // 2]
-        return len(data).to_bytes(4, "big") + data
-
-    for piece in in_pieces(pieces):
-        waiting += piece
-        while len(waiting) >= PIECE // 2:
-            yield block()
-    if waiting:
-        yield block()
+        size = int.from_bytes(self._held[:4], "big")
+        if size > 2 * _LARGEST_BLOCK:
+            raise ParseError(f"the snappy data is damaged: a block cannot have {size} bytes")
+        end = 4 + size
+        if len(self._held) < end:
+            return b""
+        self.eof = True
+        self.unused_data = bytes(self._held[end:])
+        return decompressed_block(self._held[4:end])
 
 
-SNAPPY = CompressionMethod(_Reader, _compressed)
+class _BlockWriter:
+    """A `Compressor` that fills one block after another."""
+
+    def __init__(self) -> None:
+        self._compress_raw = _cramjam().snappy.compress_raw
+        self._waiting = bytearray()
+
+    def compress(self, data: memoryview) -> bytes:
+        self._waiting += data
+        blocks = b""
+        while len(self._waiting) >= _WRITTEN_BLOCK:
+            blocks += self._next_block()
+        return blocks
+
+    def flush(self) -> bytes:
+        return self._next_block() if self._waiting else b""
+
+    def _next_block(self) -> bytes:
+        block = bytes(self._compress_raw(self._waiting[:_WRITTEN_BLOCK]))
+        del self._waiting[:_WRITTEN_BLOCK]
+        return len(block).to_bytes(4, "big") + block
+
+
+def _decompress(chunks: Iterator[bytes]) -> Decompressor:
+    _cramjam()  # So that a missing extra is reported at once.
+    return Decompressor(chunks, "snappy", _BlockReader, has_padding=False)
+
+
+def _compress(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    return compressed(pieces, _BlockWriter())
+
+
+SNAPPY = CompressionMethod(_decompress, _compress)

@@ -14,7 +14,7 @@ from dynmsg._files.file_formats import BINARY, Format
 from dynmsg._files.framing.frames import Frame, Place
 from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import LARGE_FILE, Source
-from dynmsg._plain_text import mark_of
+from dynmsg._plain_text import MARK, mark_of
 
 # Reading ahead in a stream stops at the first of these limits.
 _SAMPLE_RECORDS = 100
@@ -38,7 +38,7 @@ class Contents:
     def __init__(self, source: Source, format: Format, options: ReadOptions, *, is_type_known: bool) -> None:
         self.format = format
         self._is_type_known = is_type_known
-        self.mark = mark_of(source.peek(3)) if format.is_text else b""
+        self.mark = mark_of(source.peek(len(MARK))) if format.is_text else b""
         source.skip(len(self.mark))
         self.head = source.at_hand()[:HEAD]
         self.kept = source.kept() if options.may_keep_file and format is BINARY else None
@@ -52,8 +52,11 @@ class Contents:
         if format.is_stream and format.is_single:
             with source.copying() as whole:
                 count = self._read_ahead(source, options, at_least=2)
-            if not self.damage and (count == 1 or not (count or wants_records)):
-                self.is_stream, self.text, self.frames = False, self._decoded(whole), iter(())
+            is_one_message = count == 1 or (count == 0 and not wants_records)
+            if is_one_message and not self.damage:
+                self.is_stream = False
+                self.text = self._decoded(whole)
+                self.frames = iter(())
         elif format.is_stream:
             self._read_ahead(source, options, at_least=1)
         elif self.kept:
@@ -61,8 +64,10 @@ class Contents:
         elif not self.is_stream:
             data = source.take_all()
             self.head = data[:HEAD]
-            self.text = self._decoded(data) if format.is_text else None
-            self.parts = [data[:OPENING] if format.is_text else data]
+            if format.is_text:
+                self.text = self._decoded(data)
+                data = data[:OPENING]
+            self.parts = [data]
 
     def placed(self, error: ParseError, number: int, place: Place) -> ParseError:
         """Restate a position in a record as one in the file: the record's offset, or the line."""
@@ -70,9 +75,10 @@ class Contents:
         if not self.format.is_text:
             error.offset = line
         elif error.record is None:
-            if error.column and (error.line or 1) == 1:
+            line_in_record = error.line or 1
+            if error.column and line_in_record == 1:
                 error.column += column - 1
-            error.line = line + (error.line or 1) - 1
+            error.line = line + line_in_record - 1
         error.record = number
         return error
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from dynmsg._errors import ParseError, Remedy, warn
@@ -28,7 +27,6 @@ class Detection(NamedTuple):
     type: type[Message] | None  # None if it was not given, and there are no records to tell it by.
     is_type_given: bool
     named: Hints  # What the file's name said.
-    shown: Sequence[Format]  # The formats that the first bytes allowed, likeliest first; empty if one was given.
     sample: Sample  # The messages that the type was judged by.
     framing_guess: str | None  # Why the format is a guess, if it is.
 
@@ -48,32 +46,39 @@ def detect(
     cls = given
     if len(shown) > 1 and format.is_text:
         # Lines of `name: value` are both text format and YAML. The first that can read them wins.
-        for trial in (Sample(contents.parts, syntax, False, schemas, named) for syntax in shown):
+        for syntax in shown:
+            trial = Sample(contents.parts, syntax, False, schemas, named)
             try:
                 found = cls or trial.choose_type(contents.head)
-                codec.parser(found, trial.format, options.ignore_unknown)(contents.text or "")
+                codec.parser(found, syntax, options.ignore_unknown)(contents.text or "")
             except ParseError:
                 continue
-            cls, sample, contents.format = found, trial, trial.format
+            cls = found
+            sample = trial
+            contents.format = syntax
             break
-    if cls is None and (contents.parts or contents.damage or not contents.is_stream):
+    has_messages = contents.parts or contents.damage or not contents.is_stream
+    if cls is None and has_messages:
         may_be_raw = options.fallback and not format.is_text
         try:
             cls = detect_type(sample, contents)
         except ParseError as error:
-            if contents.kept is not None:
-                return detect(
-                    source, given, options._replace(may_keep_file=False), named, schemas
-                )  # All of it may tell more.
+            if contents.kept is not None:  # All of the file may tell more than its start.
+                return detect(source, given, options._replace(may_keep_file=False), named, schemas)
             if not may_be_raw or error.candidates is None:
                 raise
             cls = _raw(named, error.reason)
         else:
-            name = type_of(cls).name
-            is_bundled = not (schemas.chosen and name in schemas.chosen)
-            if may_be_raw and is_bundled and not named.other and sample.is_guess(cls) and sample.is_contradicted(cls):
-                cls = _raw(named, f"the content fits no type well, and {name} least badly")
-    return Detection(contents.format, cls, given is not None, named, shown, sample, framing_guess), contents
+            if may_be_raw and not named.other and _is_bad_guess(cls, sample, schemas):
+                cls = _raw(named, f"the content fits no type well, and {type_of(cls).name} least badly")
+    return Detection(contents.format, cls, given is not None, named, sample, framing_guess), contents
+
+
+def _is_bad_guess(cls: type[Message], sample: Sample, schemas: Schemas) -> bool:
+    """Say whether a type is a bundled one that has little for it, and something against it."""
+    if schemas.chosen and type_of(cls).name in schemas.chosen:
+        return False
+    return sample.is_guess(cls) and sample.is_contradicted(cls)
 
 
 def detect_type(sample: Sample, contents: Contents) -> type[Message]:

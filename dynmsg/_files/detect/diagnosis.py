@@ -28,7 +28,7 @@ def mistaken(head: bytes, format: Format) -> ParseError | None:
         if actual is None or actual.is_text == format.is_text:
             return None
         reason = f"this is {actual.title}, not {format.title}: read it as {actual.name}"
-    return (ParseError if format.is_text else InvalidProtocolBufferException)(reason)
+    return ParseError(reason) if format.is_text else InvalidProtocolBufferException(reason)
 
 
 def explained(error: ParseError, data: bytes, format: Format) -> ParseError:
@@ -75,7 +75,8 @@ def untyped(error: ParseError, head: bytes, format: Format) -> ParseError:
         try:
             list(spans(head))
         except Truncated:
-            error = (len(head) < HEAD and line_end_after(head, lambda data: list(spans(data)))) or error
+            if len(head) < HEAD:
+                error = line_end_after(head, lambda data: list(spans(data))) or error
         except WireFault as fault:
             error = InvalidProtocolBufferException(f"not protobuf, or damaged: {fault.reason}", offset=fault.offset)
     elif format.is_text and content_of(head) and error.candidates == ():
@@ -86,7 +87,8 @@ def untyped(error: ParseError, head: bytes, format: Format) -> ParseError:
 def _quoted(text: bytes) -> str:
     """Quote a text up to its first value, which may be a secret. Without a type, no field is known to be safe."""
     names, *values = re.split("(?<=[:=])", text.decode(errors="replace").strip(), maxsplit=1)
-    return brief(names) + ("..." if any(values) and len(names) <= 40 else "")
+    needs_dots = any(values) and len(names) <= 40  # A longer text gets them from `brief`.
+    return f"{brief(names)}..." if needs_dots else brief(names)
 
 
 def remarked(error: ParseError, remark: str) -> ParseError:

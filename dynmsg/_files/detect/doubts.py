@@ -12,7 +12,8 @@ from dynmsg._messages.interface import Message
 
 def foretell(kind: str, file: str | None, reason: str, remedy: Remedy | None = None) -> None:
     """Warn of what would make a write a loss. Where that kind of loss is allowed, this is its one warning."""
-    pass_on(DataWarning(f"{file}: {reason}" if file else reason, remedy, kind if is_allowed(kind) else None))
+    text = f"{file}: {reason}" if file else reason
+    pass_on(DataWarning(text, remedy, kind if is_allowed(kind) else None))
 
 
 class Doubts:
@@ -24,7 +25,9 @@ class Doubts:
     """
 
     def __init__(self, detection: Detection, head: bytes) -> None:
-        self._detection, self._head, self._name = detection, head, detection.named.path
+        self._detection = detection
+        self._head = head
+        self._name = detection.named.path
         self.type_guess = None
         if detection.type and not detection.is_type_given:
             self.type_guess = detection.sample.doubt_about(detection.type, head)

@@ -15,11 +15,12 @@ from itertools import islice
 from google.protobuf.descriptor import FieldDescriptor as _Field
 
 from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, is_repeated, wire_type_of
+from dynmsg._files.detect.sniff import is_text
 from dynmsg._files.detect.type_index import TypeIndex
 from dynmsg._wire.faults import Truncated, WireFault
 from dynmsg._wire.reader import WIDTHS, packs, spans
 from dynmsg._wire.scalar_types import RANGES
-from dynmsg._wire.wire import END_GROUP, LENGTH, START_GROUP, VARINT, read_varint
+from dynmsg._wire.wire import END_GROUP, LENGTH, START_GROUP, VARINT, read_varint, signed
 
 Part = tuple[memoryview, bool]  # A message or a value, and whether it is whole.
 _Tag = tuple[int, int]  # A field number and a wire type.
@@ -31,7 +32,6 @@ _MOST_FIELDS = 2_000  # Scanned for one outline.
 _MOST_IN_ALL = 40_000  # Scanned for all the outlines of a sample.
 _MOST_LEVELS = 10
 _LOOKED_AT = 256  # Bytes of one value.
-_CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
 _WORD = re.compile(rb"[\x04-\x40][A-Za-z][a-z]{3}")  # A short length and the start of a word, as a string field has.
 
 
@@ -43,23 +43,23 @@ class _Shared:
         self.index = TypeIndex(_tags_of)
 
 
-class _Column:
+class _TagColumn:
     """The values of one tag in all the messages of an outline."""
 
     def __init__(self) -> None:
         self.values: list[Part] = []
         self.repeats = False
-        self.inner: Outline | None = None
+        self.inner: TagOutline | None = None
         self.credits: dict[tuple[int, bool, object], float | None] = {}
 
 
-class Outline:
+class TagOutline:
     """The fields of some messages that are at the same place in the data, and so of one type."""
 
     def __init__(self, parts: Iterable[Part], shared: _Shared | None = None, level: int = 0) -> None:
         self._shared = shared or _Shared()
         self._level = level
-        self.columns: dict[_Tag, _Column] = defaultdict(_Column)
+        self.columns: dict[_Tag, _TagColumn] = defaultdict(_TagColumn)
         self._layouts: set[frozenset[int]] = set()  # The field numbers of each message that was seen to its end.
         self._fits: dict[str, tuple[float, float]] = {}
         self._left = min(_MOST_FIELDS, self._shared.fields)
@@ -87,7 +87,8 @@ class Outline:
                 if wire_type == START_GROUP:
                     groups.append(stop)
                 elif wire_type == END_GROUP:
-                    wire_type, start, stop = START_GROUP, groups.pop(), offset
+                    wire_type = START_GROUP
+                    start, stop = groups.pop(), offset
                 if not groups:
                     self._add((number, wire_type), (data[start:stop], True), seen)
         except Truncated as cut:
@@ -115,33 +116,42 @@ class Outline:
 
     def _fit(self, descriptor: Descriptor) -> tuple[float, float]:
         known = self._shared.index.fields_among(descriptor, self.columns)
-        explained, cost = 0.0, _FAULT * (bool(self._broken) + len(self.columns) - len(known))
+        explained = 0.0
+        cost = _FAULT * (len(self.columns) - len(known))
+        if self._broken:
+            cost += _FAULT
         for (number, wire_type), field in known:
             column = self.columns[number, wire_type]
             if column.repeats and not is_repeated(field):
                 cost += _FAULT
             if field.message_type:
                 earned, lost = self._fit_messages(column, field)
+                explained += earned
+                cost += lost
+                continue
+            kind = field.type, field.has_presence or is_repeated(field), field.enum_type
+            if kind not in column.credits:
+                column.credits[kind] = _credit(column.values, wire_type, field)
+            credit = column.credits[kind]
+            if credit is None:
+                cost += _IMPOSSIBLE
             else:
-                kind = field.type, field.has_presence or is_repeated(field), field.enum_type
-                if kind not in column.credits:
-                    column.credits[kind] = _credit(column.values, wire_type, field)
-                credit = column.credits[kind]
-                earned, lost = (0.0, _IMPOSSIBLE) if credit is None else (credit, 0.0)
-            explained, cost = explained + earned, cost + lost
+                explained += credit
         if explained:
             choices = {field.number: field.containing_oneof for _, field in known if field.containing_oneof}
             chosen = ([choices[number] for number in choices if number in layout] for layout in self._layouts)
             required = self._shared.index.required(descriptor)
-            cost += _FAULT * any(len(set(oneofs)) < len(oneofs) for oneofs in chosen)
-            cost += _FAULT / 4 * any(not required <= layout for layout in self._layouts)
+            if any(len(set(oneofs)) < len(oneofs) for oneofs in chosen):  # Two members of one oneof are set.
+                cost += _FAULT
+            if not all(required <= layout for layout in self._layouts):
+                cost += _FAULT / 4
         return explained, cost
 
-    def _fit_messages(self, column: _Column, field: FieldDescriptor) -> tuple[float, float]:
+    def _fit_messages(self, column: _TagColumn, field: FieldDescriptor) -> tuple[float, float]:
         if self._level >= _MOST_LEVELS or not any(value for value, _ in column.values):
             return 0.5, 0.0
         if column.inner is None:
-            column.inner = Outline(column.values, self._shared, self._level + 1)
+            column.inner = TagOutline(column.values, self._shared, self._level + 1)
         if column.inner._broken > 0.5:
             return 0.0, _FAULT
         explained, cost = column.inner.fit(field.message_type)
@@ -165,20 +175,21 @@ def _credit(values: list[Part], wire_type: int, field: FieldDescriptor) -> float
         return _fixed_credit([value for value, _ in values], field)
     if not any(value for value, _ in values):
         return 0.5
-    texts = [_text(value) for value, _ in values]
-    is_text = all(text is not None and not _CONTROL.search(text) for text in texts)
+    starts = [bytes(value[:_LOOKED_AT]) for value, _ in values]
+    are_utf8 = all(map(_is_utf8, starts))
+    are_texts = are_utf8 and is_text(b"".join(starts))
     if field.type == _Field.TYPE_STRING:
-        return 1 if is_text else None if None in texts else 0.25
+        if not are_utf8:
+            return None
+        return 1 if are_texts else 0.25
     if field.type == _Field.TYPE_BYTES:
-        return 0.75 if is_text else 0.5
+        return 0.75 if are_texts else 0.5
     element = wire_type_of(field)
     if not all(packs(value, element) for value, whole in values if whole):
         return None
     if all(_is_worded_message(*part) for part in values):
         return None
-    if is_text or (
-        field.type == _Field.TYPE_BOOL and any(max(value[:_LOOKED_AT], default=0) > 1 for value, _ in values)
-    ):
+    if are_texts or (field.type == _Field.TYPE_BOOL and max(b"".join(starts)) > 1):
         return 0.25
     if element in WIDTHS:
         return 0.75 * _fixed_credit([value[: WIDTHS[element]] for value, _ in values], field)
@@ -196,11 +207,12 @@ def _is_worded_message(value: memoryview, whole: bool) -> bool:
     return True
 
 
-def _text(value: memoryview) -> str | None:
+def _is_utf8(start: bytes) -> bool:
     try:
-        return str(value[:_LOOKED_AT], "utf-8")
+        start.decode()
     except UnicodeDecodeError as error:
-        return str(value[: error.start], "utf-8") if error.start > _LOOKED_AT - 4 else None
+        return error.start > _LOOKED_AT - 4  # The last character may have been cut.
+    return True
 
 
 def _integer_credit(numbers: list[int], field: FieldDescriptor) -> float | None:
@@ -208,16 +220,20 @@ def _integer_credit(numbers: list[int], field: FieldDescriptor) -> float | None:
     if field.type in (_Field.TYPE_SINT32, _Field.TYPE_SINT64):
         low, high = 0, high - low
     elif low:
-        numbers = [number - (number >> 63 << 64) for number in numbers]
+        numbers = [signed(number, 64) for number in numbers]
     if not low <= min(numbers) <= max(numbers) <= high:
         return None
     if field.enum_type and not all(number in field.enum_type.values_by_number for number in numbers):
         return 0
-    return 0.25 if 0 in numbers and not field.has_presence and not is_repeated(field) else 1
+    writes_zeros = field.has_presence or is_repeated(field)
+    return 0.25 if 0 in numbers and not writes_zeros else 1
 
 
 def _fixed_credit(values: list[memoryview], field: FieldDescriptor) -> float:
     """Tell floats from fixed-width integers: the bits of an integer seldom make a float of ordinary size."""
     numbers = [struct.unpack("<f" if len(value) == 4 else "<d", value)[0] for value in values if len(value) in (4, 8)]
-    ordinary = sum(number == 0 or 1e-20 < abs(number) < 1e20 for number in numbers) * 2 >= len(numbers)
-    return 1 if ordinary == (field.type in (_Field.TYPE_FLOAT, _Field.TYPE_DOUBLE)) else 0.75 if ordinary else 0.5
+    ordinary = [number for number in numbers if number == 0 or 1e-20 < abs(number) < 1e20]
+    look_like_floats = 2 * len(ordinary) >= len(numbers)
+    if field.type in (_Field.TYPE_FLOAT, _Field.TYPE_DOUBLE):
+        return 1 if look_like_floats else 0.5
+    return 0.75 if look_like_floats else 1

@@ -33,23 +33,23 @@ _TOKEN = re.compile(
 )
 
 
-class _Column:
+class _NameColumn:
     """The values of one name in all the messages of an outline."""
 
     def __init__(self) -> None:
         self.scalars: set[str] = set()  # A few, as they are written.
         self.repeats = False
-        self.inner: Outline | None = None
+        self.inner: NameOutline | None = None
 
 
-class Outline:
+class NameOutline:
     """The names in some messages that are at the same place in the data, and so of one type."""
 
     def __init__(self, format: Format, samples: Iterable[str] = (), index: TypeIndex[str] | None = None) -> None:
         self._index = index or TypeIndex(lambda field: _names_of(field, format))
         self._fits: dict[str, tuple[float, float]] = {}
         self._format = format
-        self.columns: dict[str, _Column] = {}
+        self.columns: dict[str, _NameColumn] = {}
         for sample in samples:
             text = without_multiline(sample) if format is TEXT else sample
             tokens = _yaml_tokens(text) if format is YAML else filter(None, _TOKEN.findall(text))
@@ -66,14 +66,14 @@ class Outline:
         while level < _MOST_LEVELS and (name := next(tokens)) not in "}>":
             token = next(tokens)
             name = name.strip().strip('"')
-            column = self.columns.setdefault(name, _Column())
+            column = self.columns.setdefault(name, _NameColumn())
             column.repeats |= name in seen or token == "["
             seen.add(name)
             lists = 0
             while True:
                 if token in "{<":
                     if column.inner is None:
-                        column.inner = Outline(self._format, index=self._index)
+                        column.inner = NameOutline(self._format, index=self._index)
                     column.inner._skim(tokens, level + 1)
                 elif token in "[]":
                     lists += 1 if token == "[" else -1
@@ -91,29 +91,33 @@ class Outline:
             return math.inf, 0.0  # No field can have that name.
         if descriptor.full_name not in self._fits:
             known = self._index.fields_among(descriptor, self.columns)
-            explained, cost = 0.0, _FAULT * (len(self.columns) - len(known) - ("<<" in self.columns))
+            unknown = len(self.columns) - len(known)
+            if "<<" in self.columns:  # YAML's key for merging.
+                unknown -= 1
+            explained = 0.0
+            cost = _FAULT * unknown
             for name, field in known:
                 earned, lost = self._fit_field(self.columns[name], field)
-                explained, cost = explained + earned, cost + lost
+                explained += earned
+                cost += lost
             self._fits[descriptor.full_name] = explained, cost
         return self._fits[descriptor.full_name]
 
-    def _fit_field(self, column: _Column, field: FieldDescriptor) -> tuple[float, float]:
+    def _fit_field(self, column: _NameColumn, field: FieldDescriptor) -> tuple[float, float]:
         held, inner = field.message_type, column.inner
-        if (
-            held
-            and held.full_name.startswith("google.protobuf.")
-            and held.file.name != "google/protobuf/descriptor.proto"
-        ):
-            return _NAME, 0.0  # Well-known types have forms of their own.
-        if (column.repeats and not is_repeated(field)) or (column.scalars if held else inner is not None):
+        if held and _is_well_known(held):
+            return _NAME, 0.0  # Those have forms of their own.
+        is_other_kind = bool(column.scalars) if held else inner is not None
+        if is_other_kind or (column.repeats and not is_repeated(field)):
             return 0.0, _FAULT
         if inner is None:
-            return _NAME * (1 if all(self._takes(field, scalar) for scalar in column.scalars) else 0.5), 0.0
+            takes_all = all(self._takes(field, scalar) for scalar in column.scalars)
+            return (_NAME if takes_all else _NAME / 2), 0.0
         if self._format is not TEXT and is_map(field):
             first = islice(inner.columns.values(), _MOST_ENTRIES)
             entries = [inner._fit_field(entry, held.fields_by_name["value"]) for entry in first]
-            explained, cost = map(max, zip((0.0, 0.0), *entries, strict=True))
+            explained = max((earned for earned, _ in entries), default=0.0)
+            cost = max((lost for _, lost in entries), default=0.0)
             return _NAME + max(explained - _NAME / 2, 0), cost  # Any names fit as keys, which proves less.
         explained, cost = inner.fit(held)
         return _NAME + explained, cost
@@ -129,6 +133,11 @@ class Outline:
         if field.cpp_type in (_Field.CPPTYPE_FLOAT, _Field.CPPTYPE_DOUBLE):
             return word[:1].isdigit() or word[:3].lower() in ("inf", "nan")
         return word[:1].isdigit() and "." not in word
+
+
+def _is_well_known(descriptor: Descriptor) -> bool:
+    is_googles = descriptor.full_name.startswith("google.protobuf.")
+    return bool(is_googles and descriptor.file.name != "google/protobuf/descriptor.proto")
 
 
 def _names_of(field: FieldDescriptor, format: Format) -> Iterator[str]:

@@ -28,39 +28,41 @@ def format_of(
     source: Source, given: type[Message] | None, options: ReadOptions, named: Hints, schemas: Schemas
 ) -> FormatChoice:
     by_name = FORMATS.get(named.format or "")
-    shown = [] if options.given_format else sniff.formats_of(source, by_name)
-    if options.given_format is JSON:
+    if options.given_format is None:
+        shown = sniff.formats_of(source, by_name)
+    elif options.given_format is JSON:  # That leaves the framing open.
         shown = sniff.recognised(source, JSON, JSON)
+    else:
+        shown = []
     if shown == [JSON_ARRAY] and given and type_of(given).well_known in ("ListValue", "Value"):
-        return FormatChoice(
-            JSONL if by_name is JSONL and not options.given_format else JSON, []
-        )  # An array is one message.
+        is_lines = by_name is JSONL and not options.given_format
+        return FormatChoice(JSONL if is_lines else JSON, [])  # An array is one message.
     if options.given_format:
         return FormatChoice(shown[0] if shown else options.given_format, [])
     head = source.at_hand()[: sniff.HEAD]
-    if shown and (shown[0].is_text or len(shown[0].mark) > 1):
+    if shown and (shown[0].is_text or shown[0].has_sure_headers):
         return FormatChoice(shown[0], shown)
     if len(head) >= 8 and sniff.is_text(head) and (in_wrapping := wrapped(head)):
         raise in_wrapping  # Such digits may well be sound as fields too.
 
-    format, rival = shown[0] if shown else _fallback(head, by_name, options.prefer_records), None
+    format = shown[0] if shown else _fallback(head, by_name, options.prefer_records)
+    rival = None
     if len(shown) > 1:
-        # A less likely framing wins only if a type explains a field's worth of it.
         scores = {candidate: _score(candidate, head, given, named, schemas) for candidate in shown}
-        format = max((other for other in shown if other is format or scores[other] >= 1), key=scores.__getitem__)
+        # A less likely framing wins only if a type explains a field's worth of it.
+        contenders = [shown[0], *(other for other in shown[1:] if scores[other] >= 1)]
+        format = max(contenders, key=scores.__getitem__)
         rival = _rival(format, scores, head)
     if format.is_text or format is by_name or named.other:
         return FormatChoice(format, shown)
+    guess = None
     if sniff.starts_empty(format, head):
         if in_wrapping := wrapped(head):
             raise in_wrapping
         guess = f"it is a guess that this is {format.title}, and that the zeros at its start are empty records"
-        return FormatChoice(format, shown, guess)
-    if rival:
-        return FormatChoice(
-            format, shown, f"it is a guess that this is {format.title}: it is as sound as {rival.title}"
-        )
-    return FormatChoice(format, shown)
+    elif rival:
+        guess = f"it is a guess that this is {format.title}: it is as sound as {rival.title}"
+    return FormatChoice(format, shown, guess)
 
 
 def _rival(format: Format, scores: dict[Format, float], head: bytes) -> Format | None:
@@ -75,13 +77,15 @@ def _rival(format: Format, scores: dict[Format, float], head: bytes) -> Format |
 def _score(format: Format, head: bytes, given: type[Message] | None, named: Hints, schemas: Schemas) -> float:
     """Return how well the type, or else the best one, explains data in a binary format."""
     records = format.framing.records_in(head) if format.is_stream else []
-    # That one length after another leads to a sound message is evidence without any type.
-    in_step = sum(bool(data) and whole for data, whole in records) - 1 if sniff.is_sound(format, head) else 0
     if given and type_of(given).is_schemaless:
-        return max(in_step, 0)
+        # That one length after another leads to a sound message is evidence without any type.
+        whole_records = [data for data, is_whole in records if data and is_whole]
+        return max(len(whole_records) - 1, 0) if sniff.is_sound(format, head) else 0
     parts = [data for data, _ in records] if format.is_stream else [head]
     ranking = Sample(parts, format, format.is_stream, schemas, named).ranking
-    fit = ranking.fit_of(type_of(given).name) if given else next(iter(ranking.fits), None)
+    if given is None:
+        return ranking.fits[0].score if ranking.fits else 0
+    fit = ranking.fit_of(type_of(given).name)
     return fit.score if fit else 0
 
 
@@ -91,4 +95,6 @@ def _fallback(head: bytes, named: Format | None, prefer_records: bool) -> Format
         return GRPC
     if prefer_records and named in (None, BINARY) and len(head) < 64 and not any(head):  # A few empty records.
         return FORMATS[BINARY.stream_name]
-    return named or (TEXT if head and sniff.is_text(head) else BINARY)
+    if named:
+        return named
+    return TEXT if head and sniff.is_text(head) else BINARY

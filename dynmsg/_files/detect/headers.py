@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-import io
 import re
+from typing import NamedTuple
 
 from dynmsg._errors import InvalidProtocolBufferException, ParseError, Remedy
 from dynmsg._files.detect import sniff
 from dynmsg._files.file_formats import GRPC, TFRECORD
-from dynmsg._files.source import Source
 from dynmsg._formats.faults.other_files import identify
+from dynmsg._plain_text import without_mark
 from dynmsg._wire.faults import WireFault
 from dynmsg._wire.wire import read_varint
 
 # Hex comes first, since all of it is base64 too. Base64 has no spaces, which keeps prose out.
 _LOOKS = {
-    "hex": rb"(?:\xef\xbb\xbf)? *(?:0x|\\x)?(?:[0-9a-fA-F]{2}[:\s]*){2,}[0-9a-fA-F]?",
-    "base64": rb"(?:\xef\xbb\xbf)?[-\w+/]{3}[-\w+/=\r\n]* *",
+    "hex": rb" *(?:0x|\\x)?(?:[0-9a-fA-F]{2}[:\s]*){2,}[0-9a-fA-F]?",
+    "base64": rb"[-\w+/]{3}[-\w+/=\r\n]* *",
 }
+
+
+class KnownHeader(NamedTuple):
+    name: str
+    size: int
 
 
 def wrapped(head: bytes) -> ParseError | None:
@@ -26,22 +31,24 @@ def wrapped(head: bytes) -> ParseError | None:
         remedy = Remedy(f"read it with {{encoding:{encoding}}}")
         return InvalidProtocolBufferException(f"this looks like a message in {encoding}", remedy=remedy)
     if found := header_of(head):
-        remedy = Remedy(f"skip it with {{prefix:{found[1]}}}")
-        return InvalidProtocolBufferException(f"this looks like a message after {found[0]}", remedy=remedy)
+        remedy = Remedy(f"skip it with {{prefix:{found.size}}}")
+        return InvalidProtocolBufferException(f"this looks like a message after {found.name}", remedy=remedy)
     return None
 
 
 def _encoding_of(head: bytes) -> str | None:
     from dynmsg._files.wrapping import bytes_of
 
+    text = without_mark(head)
+    is_cut = len(head) == sniff.HEAD
     for encoding, pattern in _LOOKS.items():
-        if re.fullmatch(pattern, head):
-            digits = re.sub(r"^(0x|\\x)|[\s:]", "", head.decode("utf-8-sig").lstrip())
+        if re.fullmatch(pattern, text):
+            digits = re.sub(r"^(0x|\\x)|[\s:]", "", text.decode().lstrip())
             try:
-                content = bytes_of(digits[: len(digits) // 4 * 4] if len(head) == sniff.HEAD else digits, encoding)
+                content = bytes_of(digits[: len(digits) // 4 * 4] if is_cut else digits, encoding)
             except ValueError:
                 continue
-            if _holds_messages(content, is_cut=len(head) == sniff.HEAD):
+            if _holds_messages(content, is_cut=is_cut):
                 return encoding
     return None
 
@@ -49,14 +56,14 @@ def _encoding_of(head: bytes) -> str | None:
 def _holds_messages(data: bytes, *, is_cut: bool) -> bool:
     if header_of(data) or "decompress it" in (identify(data) or ""):
         return True
-    formats = sniff.formats_of(Source(io.BytesIO(data)), None)
+    formats = sniff.formats_in(data)
     return bool(formats) and (is_cut or formats[0] is TFRECORD or sniff.is_sound(formats[0], data))
 
 
-def header_of(head: bytes) -> tuple[str, int] | None:
-    """Return the name and the length of a known header that a sound message follows."""
+def header_of(head: bytes) -> KnownHeader | None:
+    """Return a known header that a sound message follows."""
     if head.startswith(b"k8s\0"):
-        return "Kubernetes' header", 4
+        return KnownHeader("Kubernetes' header", 4)
     if len(head) < 6 or head[0] or head[1] or not any(head[2:5]):  # A zero, and a schema's number in four bytes.
         return None
     if sniff.is_sound(GRPC, head):  # Its frames start in the same way.
@@ -70,4 +77,4 @@ def header_of(head: bytes) -> tuple[str, int] | None:
     except WireFault:
         return None
     is_sound = sniff.is_message(head[length:], is_cut=len(head) == sniff.HEAD)
-    return ("the header of Confluent's Kafka serializer", length) if is_sound else None
+    return KnownHeader("the header of Confluent's Kafka serializer", length) if is_sound else None

@@ -56,7 +56,7 @@ class Sample:
 
         def among(schemas: Sequence[Schema]) -> Ranking:
             # Of two types with one name, that of the earlier schema counts.
-            types = {each.full_name: each for schema in reversed(schemas) for each in message_descriptors(schema)}
+            types = {type.full_name: type for schema in reversed(schemas) for type in message_descriptors(schema)}
             return Ranking(self.parts, self.format, types.values(), self._likely, self._named, self._chosen or ())
 
         # Where the first pack leaves no doubt, the others are not loaded, so each new pack costs its own files only.
@@ -73,7 +73,8 @@ class Sample:
             found = self._find(usual)
             if self._is_ordinary(found):
                 return found
-            better, fit = self.better_than(found), self.ranking.fit_of(usual)
+            better = self.better_than(found)
+            fit = self.ranking.fit_of(usual)
             if len(better) != 1:
                 if better or (fit and fit.cost > 2 * fit.explained):
                     self._doubt_of_name = f"the type {usual} is only a guess, from the file's name"
@@ -113,8 +114,11 @@ class Sample:
 
     def is_contradicted(self, cls: type[Message]) -> bool:
         """Say whether binary data contradicts a type. For one that is not likely, anything unusual counts."""
-        fit = self.ranking.fit_of(name := type_of(cls).name)
-        return bool(fit and fit.cost) or not (name in self._likely or self._is_ordinary(cls))
+        name = type_of(cls).name
+        fit = self.ranking.fit_of(name)
+        if fit and fit.cost:
+            return True
+        return name not in self._likely and not self._is_ordinary(cls)
 
     def better_than(self, cls: type[Message]) -> list[str]:
         return self.ranking.better_than(type_of(cls).name)
@@ -147,7 +151,10 @@ class Sample:
         return self._ordinary[cls]
 
     def _find(self, name: str) -> type[Message]:
-        return next((schema for schema in self._schemas if name in schema), self._schemas[0]).find(name)
+        for schema in self._schemas:
+            if name in schema:
+                return schema.find(name)
+        return self._schemas[0].find(name)  # It may be a short name. If not, this gives the error.
 
     def _declared(self, name: str) -> type[Message]:
         """Return the type that a header names. The content decides if only the last part of the name matches."""
@@ -155,7 +162,7 @@ class Sample:
             return self._find(name)
         except NotFoundError as error:
             short = name.rpartition(".")[2]
-            matches = [fit.name for fit in self.ranking.leaders() if fit.name.rpartition(".")[2] == short]
+            matches = [fit.name for fit in self.ranking.leaders() if fit.short_name == short]
             if len(matches) == 1:
                 return self._find(matches[0])
             reason = f"cannot use the proto-message header: {error.reason}"
@@ -170,7 +177,8 @@ def _start_of(data: bytes, descriptor: Descriptor) -> bytes:
 
 def _first_fields(data: memoryview, descriptor: Descriptor, levels: int) -> bytes:
     """Return the fields that end within `_START` bytes, and the first fields of a message that crosses that line."""
-    kept, crossing = 0, None
+    kept = 0
+    crossing = None
     try:
         for span in spans(data[: _START + 15]):  # The 15 bytes hold the tag and the length of a field at the line.
             if span[-1] > _START:
@@ -206,6 +214,7 @@ def _is_usual(data: bytes, raw_class: type[Raw]) -> bool:
 
 def _first_strings(raw: Raw) -> Iterator[object]:
     for field, value in type(raw).ListFields(raw):
-        if field.type == field.TYPE_STRING or (field.message_type and not is_map(field)):
-            for first in value[:1] if is_repeated(field) else [value]:
-                yield from _first_strings(first) if field.message_type else [first]
+        if field.type == field.TYPE_STRING:
+            yield value[0] if is_repeated(field) else value
+        elif field.message_type and not is_map(field):
+            yield from _first_strings(value[0] if is_repeated(field) else value)

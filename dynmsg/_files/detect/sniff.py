@@ -21,6 +21,7 @@ from dynmsg._files.file_formats import (
 )
 from dynmsg._files.source import CHUNK, Source
 from dynmsg._formats.faults.other_files import identify
+from dynmsg._plain_text import without_mark
 from dynmsg._wire.faults import Truncated, WireFault
 from dynmsg._wire.reader import spans
 
@@ -33,7 +34,7 @@ OPENING = 1 << 20  # How far comments may go before the content of a text.
 _BROKEN, _CUT_OFF, _SOUND = range(3)
 
 # Patterns are compiled on first use, so that binary files do not pay for them.
-_BLANK = rb"(?:\xef\xbb\xbf)?\s*(?:#[^\r\n]*\s*)*"
+_BLANK = rb"\s*(?:#[^\r\n]*\s*)*"
 _CONTROL = rb"[\0-\x08\x0e-\x1f]"
 _NAME = rb"(?:[A-Za-z_]\w*|\[[A-Za-z_][\w./-]*\])"
 _KEY = rb"""(?:[^\s#:"'{}<>\[\]][^\r\n#:"'{}<>]*|"[^"\r\n]*"[ \t]*|'[^'\r\n]*'[ \t]*):"""
@@ -44,29 +45,47 @@ _OPEN_KEY = _KEY + rb"(?:[ \t]+[|>!&*]|" + _END + rb"\s*" + _KEY + rb"\s)"  # A 
 _ONLY_YAML = _LINE_START + rb"(?:---\s|%YAML|[ \t]*- |" + _OPEN_KEY + rb")"
 
 
-def compression_of(source: Source, named: str | None) -> Compression:
-    """Return the compression. Uncompressed data can start with the same bytes, so a part is decompressed on trial."""
+def decompress(source: Source, named: str | None = None) -> Compression:
+    """Have a source decompressed if it is compressed, and return the compression. `named` is that of its name."""
+    compression = _compression_of(source, named)
+    if compression.is_compressed:
+        source.decompress(compression.method)
+    return compression
+
+
+def _compression_of(source: Source, named: str | None) -> Compression:
+    """Uncompressed data can start with the same bytes as compressed data, so a part is decompressed on trial."""
     start = source.peek(_START)
-    found = next((each for each in COMPRESSIONS.values() if each.may_start(start)), None)
-    if found is None or recognised(source, BINARY, None):
+    possible = [compression for compression in COMPRESSIONS.values() if compression.may_start(start)]
+    if not possible or recognised(source, BINARY, None):
         return UNCOMPRESSED
+    found = possible[0]
+    is_named = named == found.name
     head = source.peek(HEAD)
     # Without magic bytes, only a whole member is evidence. It follows its length.
-    sample = head[:1024] if found.magic else source.peek(min(4 + int.from_bytes(start[:4], "big"), _LONGEST_TRIAL))
+    member_end = min(4 + int.from_bytes(start[:4], "big"), _LONGEST_TRIAL)
+    sample = head[:1024] if found.magic else source.peek(member_end)
     try:
         trial = found.method.decompress(iter([sample]))
     except MissingExtraError:
-        if found.magic or named == found.name:
+        if found.magic or is_named:
             raise
         return UNCOMPRESSED
+    if is_named:
+        return found
     size = sum(map(len, islice(trial, 8)))
     if not found.magic:
-        return found if named == found.name or (trial.members and size >= 16) else UNCOMPRESSED
-    is_sure = size >= 512 or len(found.magic) > 2
-    if trial.members or named == found.name or (is_sure and (trial.is_truncated or not trial.damage)):
+        return found if trial.members and size >= 16 else UNCOMPRESSED
+    is_undamaged = trial.is_truncated or not trial.damage
+    if trial.members or (is_undamaged and (size >= 512 or len(found.magic) > 2)):
         return found
     is_plain = _SOUND in _grades(head).values() or (is_text(head) and head.isascii())
     return UNCOMPRESSED if is_plain or not start.startswith(found.magic) else found
+
+
+def formats_in(data: bytes) -> list[Format]:
+    """Return `formats_of` some bytes that have no name."""
+    return formats_of(Source(io.BytesIO(data)), None)
 
 
 def formats_of(source: Source, named: Format | None) -> list[Format]:
@@ -77,38 +96,55 @@ def formats_of(source: Source, named: Format | None) -> list[Format]:
     if not head:
         return []
     grades = _grades(head)
-    has_sound = _SOUND in grades.values()
-    named_text = named if named and named.is_text else None
-    is_named_binary = named is not None and not named.is_text
-    texts = _text_formats(source, head, named_text) if is_text(head[:16]) else []
-    if is_text(head):
-        # Binary data can pass for text, if all its tags and lengths are printable. Field 1's tag is a line feed.
-        has_tag = head.startswith(b"\n")
-        if texts:
-            is_binary = is_named_binary or (has_tag and not named and not head.endswith(b"\n"))
-            if not (is_binary and has_sound and len(head) < HEAD):
-                return texts
-        elif has_tag + has_sound < (2 if named_text else 1):
-            return []
-    elif not has_sound and not is_named_binary:
-        if not texts and named_text and len(re.findall(_CONTROL, head)) <= 2:  # A text with a stray control character.
-            texts = _text_formats(source, head, named_text)
-        if texts:
-            return texts
-    if not has_sound:
+    is_sound_binary = _SOUND in grades.values()
+    texts = _formats_as_text(source, head, named, is_sound_binary)
+    if texts is not None:
+        return texts
+    if not is_sound_binary:
         # A sound header after a damaged one tells the framing, unless this is an archive that has such a file in it.
-        damaged = [each for each in _framed(BINARY, head) if each.framing.has_header(head)]
+        damaged = [format for format in _framed(BINARY, head) if format.framing.has_header(head)]
         if damaged and not identify(head):
             return damaged[:1]
         if head.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16, which decoding will refuse with a clear error.
-            return [named_text or TEXT]
-        if named and len(named.mark) > 1:  # Its headers are missing, and its own reader says that best.
+            return [named if named and named.is_text else TEXT]
+        if named and named.has_sure_headers:  # Its headers are missing, and its own reader says that best.
             return []
-    # Leading zeros are taken for empty records only if no framing has a use for them.
-    doubtful = {each for each in grades if each is not named and starts_empty(each, head)}
-    if any(each.is_stream and each.framing.records_in(head)[0][1] for each in grades.keys() - doubtful if doubtful):
-        grades = {each: grade for each, grade in grades.items() if each not in doubtful}
-    return sorted(grades, key=lambda format: (-grades[format], format is not named, format in doubtful))
+    return _by_likelihood(grades, head, named)
+
+
+def _formats_as_text(source: Source, head: bytes, named: Format | None, is_sound_binary: bool) -> list[Format] | None:
+    """Return the formats that a text may have, which may be none. Return None if the data is taken to be binary."""
+    named_text = named if named and named.is_text else None
+    is_named_binary = named is not None and not named.is_text
+    if not is_text(head):
+        if is_sound_binary or is_named_binary:
+            return None
+        # It may be a text with stray control characters.
+        if is_text(head[:16]) or (named_text and len(re.findall(_CONTROL, head)) <= 2):
+            return _text_formats(source, head, named_text) or None
+        return None
+    # Binary data can pass for text, if all its tags and lengths are printable. Field 1's tag is a line feed.
+    has_tag = head.startswith(b"\n")
+    if texts := _text_formats(source, head, named_text):
+        looks_binary = is_named_binary or (has_tag and not named and not head.endswith(b"\n"))
+        return None if looks_binary and is_sound_binary and len(head) < HEAD else texts
+    may_be_binary = (has_tag and is_sound_binary) if named_text else (has_tag or is_sound_binary)
+    return None if may_be_binary else []
+
+
+def _by_likelihood(grades: dict[Format, int], head: bytes, named: Format | None) -> list[Format]:
+    """Order binary formats. Leading zeros are taken for empty records only if no framing has a use for them."""
+    doubtful = {format for format in grades if format is not named and starts_empty(format, head)}
+    formats = list(grades)
+    if doubtful:
+        others = [format for format in formats if format not in doubtful]
+        if any(_has_whole_first_record(format, head) for format in others):
+            formats = others
+    return sorted(formats, key=lambda format: (-grades[format], format is not named, format in doubtful))
+
+
+def _has_whole_first_record(format: Format, head: bytes) -> bool:
+    return format.is_stream and format.framing.records_in(head)[0][1]
 
 
 def starts_empty(format: Format, head: bytes) -> bool:
@@ -128,16 +164,18 @@ def is_message(data: bytes, *, is_cut: bool) -> bool:
 
 def evident_format(head: bytes, tried: Format) -> Format | None:
     """Return the format that data with this start has beyond reasonable doubt, unless it may be the one `tried`."""
-    formats = formats_of(Source(io.BytesIO(head)), None)
+    formats = formats_in(head)
     if not formats or tried in formats or not content_of(head):
         return None
     grade = _grades(head).get(formats[0])
-    return formats[0] if grade is None or (grade == _SOUND and len(formats) == 1 and not is_text(head)) else None
+    if grade is None:  # A text, or a framing that was recognised.
+        return formats[0]
+    return formats[0] if grade == _SOUND and len(formats) == 1 and not is_text(head) else None
 
 
 def is_prose(head: bytes) -> bool:
     """Say whether data is a text that has none of the formats."""
-    return head[:3].isalnum() and b" " in head and is_text(head) and not formats_of(Source(io.BytesIO(head)), None)
+    return head[:3].isalnum() and b" " in head and is_text(head) and not formats_in(head)
 
 
 def is_text(head: bytes) -> bool:
@@ -147,44 +185,51 @@ def is_text(head: bytes) -> bool:
 
 def declared_type(head: bytes) -> str | None:
     """Return the name in a `# proto-message:` comment that precedes the content."""
-    comments = head[: len(head) - len(content_of(head))]
-    found = re.search(rb"#[ \t]*proto-message:[ \t]*\.?([\w.]+)", comments)
+    found = re.search(rb"#[ \t]*proto-message:[ \t]*\.?([\w.]+)", comments_of(head))
     return found[1].decode() if found else None
 
 
 def declared_files(head: bytes) -> list[str]:
     """Return the names in the `# proto-file:` and `# proto-import:` comments that precede the content."""
-    comments = head[: len(head) - len(content_of(head))].decode(errors="replace")
+    comments = comments_of(head).decode(errors="replace")
     return re.findall(r"#[ \t]*proto-(?:file|import):[ \t]*/*([^\s:\0\\]+\.proto)\b", comments)
 
 
 def content_of(text: bytes) -> bytes:
     """Return a text without the white space and comments at its start."""
+    text = without_mark(text)
     blank = re.match(_BLANK, text)
     return text[blank.end() :] if blank else text
 
 
+def comments_of(text: bytes) -> bytes:
+    """Return all that comes before the `content_of` a text."""
+    return text[: len(text) - len(content_of(text))]
+
+
 def _framed(single: Format, data: bytes) -> list[Format]:
     """Return the streams of a format's messages that some data may be. The modules of the others stay unloaded."""
-    return [each for each in FORMATS.values() if each.is_stream and each.single_form is single and each.mark in data]
+    streams = (format for format in FORMATS.values() if format.is_stream)
+    return [format for format in streams if format.single_form is single and format.mark in data]
 
 
 def recognised(source: Source, single: Format, named: Format | None) -> list[Format]:
     """Return the stream of a format's messages that the source surely is, in a list that is empty if there is none."""
-    for each in _framed(single, source.peek(_START)):
-        if each.framing.recognises(source, named is each if named in (each, single) else None):
-            return [each]
+    for format in _framed(single, source.peek(_START)):
+        is_named = (named is format) if named in (format, single) else None
+        if format.framing.recognises(source, is_named):
+            return [format]
     return []
 
 
 def _grades(head: bytes) -> dict[Format, int]:
     """Grade data as one binary message, and as records in each framing. Formats that it cannot have are left out."""
     grades = {BINARY: _as_message(head, is_cut=len(head) == HEAD)}
-    for each in _framed(BINARY, head[:_START]):
-        records = each.framing.records_in(head)
-        grades[each] = _as_records(records, is_cut=len(head) == HEAD)
-        if each.mark and grades[each] == _CUT_OFF and grades[BINARY] == _SOUND and not records[0][1]:
-            grades[each] = _BROKEN  # A sound message has a zero among its first bytes, and that is all.
+    for format in _framed(BINARY, head[:_START]):
+        records = format.framing.records_in(head)
+        grades[format] = _as_records(records, is_cut=len(head) == HEAD)
+        if format.mark and grades[format] == _CUT_OFF and grades[BINARY] == _SOUND and not records[0][1]:
+            grades[format] = _BROKEN  # A sound message has a zero among its first bytes, and that is all.
     return {format: grade for format, grade in grades.items() if grade != _BROKEN}
 
 
@@ -224,12 +269,16 @@ def _text_formats(source: Source, head: bytes, named: Format | None) -> list[For
     if named and named.single_form is JSON and re.match(rb"\[|(?:true|false|null)\s", content):  # Of well-known types.
         return recognised(source, JSON, named) or [named]
     if content.startswith(b"{"):
-        is_yaml = named is YAML or b"#" in head[: -len(content)] or re.search(rb"[\r\n]---\s", content)
+        is_yaml = named is YAML or b"#" in comments_of(head) or re.search(rb"[\r\n]---\s", content)
         has_bare_key = not named and re.match(rb"\{\s*[A-Za-z_]", content)
-        return [YAML] if is_yaml or has_bare_key else recognised(source, JSON, named) or [JSON]
+        if is_yaml or has_bare_key:
+            return [YAML]
+        return recognised(source, JSON, named) or [JSON]
     if not re.match(rb"---\s|%YAML|" + _NAME + rb"(?:\s|#[^\r\n]*[\r\n])*[:{<\[]|[\"'][^\r\n]*[\"'] *:", content):
-        is_array = named is not YAML and re.match(rb"\[\s*[{\]]" if named else rb"\[\s*[{\]\"]", content)
-        return (recognised(source, JSON, named) or [JSON]) if is_array else []
+        array_start = rb"\[\s*[{\]]" if named else rb"\[\s*[{\]\"]"
+        if named is YAML or not re.match(array_start, content):
+            return []
+        return recognised(source, JSON, named) or [JSON]
     evidence = re.search(rb"(%s)|%s" % (_ONLY_TEXT, _ONLY_YAML), content + b"\n")
     if evidence:
         return [TEXT if evidence[1] else YAML]

@@ -10,14 +10,17 @@ from typing import NamedTuple
 
 from dynmsg._descriptors.engine import Descriptor
 from dynmsg._errors import ParseError, Remedy, listed
-from dynmsg._files.detect import fit_binary, fit_names
-from dynmsg._files.detect.sniff import HEAD, OPENING, content_of
+from dynmsg._files.detect.fit_binary import TagOutline
+from dynmsg._files.detect.fit_names import NameOutline
+from dynmsg._files.detect.sniff import HEAD, OPENING, comments_of
 from dynmsg._files.file_formats import Format
 from dynmsg._files.file_names import Hints
 
 _EVIDENCE = 3  # A likely type wins a tie only if it explains this much, or the top level has this many fields.
 # With no schema given, a type is more than a guess from this score on. docs/detection.md has the rates that result.
-_SURE, _SURE_IF_LIKELY, _SURE_IF_LIKELY_AND_DEEP = 9, 7, 5
+_SURE = 9
+_SURE_IF_LIKELY = 7
+_SURE_IF_LIKELY_AND_DEEP = 5
 _DEEP = 3  # Levels of messages. A few strings side by side fit many types by chance, and such nesting does not.
 _VERSION = re.compile(r"\.v[0-9]+(?=\w*\.)")  # Without the alpha or beta that may follow.
 _CLEARLY = 2  # By how much a bundled type must beat those of the user's schema.
@@ -35,6 +38,10 @@ class Fit(NamedTuple):
     def score(self) -> float:
         return self.explained - self.cost
 
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
 
 class Ranking:
     """How well each type fits some messages, or the starts of them. `fits` has the best first.
@@ -51,22 +58,26 @@ class Ranking:
         named: Hints,
         chosen: Container[str] = (),
     ) -> None:
-        outline: fit_binary.Outline | fit_names.Outline
+        outline: TagOutline | NameOutline
         if format.is_text:
-            outline = fit_names.Outline(format, map(_opening, samples))
+            outline = NameOutline(format, map(_opening, samples))
         else:
-            outline = fit_binary.Outline((memoryview(sample), False) for sample in samples)
-        self.has_content, self._width = bool(outline), len(outline.columns)
+            outline = TagOutline((memoryview(sample), False) for sample in samples)
+        self.has_content = bool(outline)
+        self._width = len(outline.columns)
         fits = (Fit(type.full_name, *outline.fit(type)) for type in types if not type.GetOptions().map_entry)
         packages = named.conventions.packages()
         self._from_other_packages = {type.full_name for type in types if type.file.package not in packages}
         self._rank = {name: index - len(likely) for index, name in enumerate(likely)}
         self.fits = sorted(fits, key=lambda fit: (-fit.score, self._rank.get(fit.name, 0), fit.name))
         self._chosen = chosen
-        if best := next((fit for fit in self.fits if fit.name in chosen), None):
-            self.fits = [fit for fit in self.fits if fit.name in chosen or fit.score > max(best.score, 0) + _CLEARLY]
-        self._is_deep = isinstance(outline, fit_binary.Outline) and outline.levels() >= _DEEP
-        self._samples, self._format, self._conventions = samples, format, named.conventions
+        if chosen_scores := [fit.score for fit in self.fits if fit.name in chosen]:
+            to_beat = max(0, *chosen_scores) + _CLEARLY
+            self.fits = [fit for fit in self.fits if fit.name in chosen or fit.score > to_beat]
+        self._is_deep = isinstance(outline, TagOutline) and outline.levels() >= _DEEP
+        self._samples = samples
+        self._format = format
+        self._conventions = named.conventions
         self._file = re.sub("[^a-z0-9]", "", os.path.basename(named.path).lower())
 
     def fit_of(self, name: str) -> Fit | None:
@@ -79,9 +90,7 @@ class Ranking:
         best = self.fits[0]
         close = [fit for fit in self.fits if fit.score >= best.score - _MARGIN and fit.cost <= best.cost]
         tied = [fit for fit in close if fit.score == best.score]
-        # A tie goes to the longest short name, of four letters or more, that is part of the file's name.
-        lengths = {fit: len(short) for fit in tied if (short := fit.name.rpartition(".")[2].lower()) in self._file}
-        if named := [fit for fit in lengths if lengths[fit] == max(4, *lengths.values())]:
+        if named := self._in_file_name(tied):
             tied = close = named
         if versioned := self._of_version_in_urls(close):
             return versioned
@@ -89,6 +98,12 @@ class Ranking:
         if likely and not any(fit.name in self._from_other_packages for fit in tied):
             return likely[:1]
         return [fit for fit in tied if not fit.name.startswith("google.protobuf.")] or tied
+
+    def _in_file_name(self, tied: list[Fit]) -> list[Fit]:
+        """Return the types with the longest short name, of four letters or more, that is part of the file's name."""
+        lengths = {fit: len(fit.short_name) for fit in tied if fit.short_name.lower() in self._file}
+        longest = max([4, *lengths.values()])
+        return [fit for fit, length in lengths.items() if length == longest]
 
     def leaves_no_doubt(self) -> bool:
         """Say whether a likely type explains so much, with nothing against it, that no other needs to be tried."""
@@ -108,14 +123,18 @@ class Ranking:
 
     def is_guess(self, name: str) -> bool:
         """Say whether there is too little evidence for a type."""
-        own, is_likely, has_schema = self.fit_of(name), name in self._rank, name in self._chosen
+        own = self.fit_of(name)
+        is_likely = name in self._rank
+        has_schema = name in self._chosen
         if own is None:
             return False
         if not self.has_content:
             return len(self.fits) > 1 and not self._is_named_after(name)
         if self._format.is_text:  # Names are evidence, unless many are unknown.
             return not has_schema and own.explained < 4 * own.cost
-        enough = _SURE if not is_likely else _SURE_IF_LIKELY_AND_DEEP if self._is_deep else _SURE_IF_LIKELY
+        enough = _SURE
+        if is_likely:
+            enough = _SURE_IF_LIKELY_AND_DEEP if self._is_deep else _SURE_IF_LIKELY
         if own.score >= enough and own.explained >= 4 * own.cost:
             return False
         if not own.cost and (self._is_named_after(name) or (is_likely and self._has_telltale())):
@@ -138,11 +157,12 @@ class Ranking:
         own = self.fit_of(name)
         if own is None:
             return []
-        return [
-            fit.name
-            for fit in self.leaders()
-            if (fit.cost < own.cost and fit.score > own.score) or fit.score > max(2 * own.score, own.score + _EVIDENCE)
-        ]
+        far_more = max(2 * own.score, own.score + _EVIDENCE)
+        better = []
+        for fit in self.leaders():
+            if fit.score > far_more or (fit.cost < own.cost and fit.score > own.score):
+                better.append(fit.name)
+        return better
 
     def choose(self) -> str:
         """Return the name of the one best type. The error's `candidates` are those that tie."""
@@ -169,5 +189,5 @@ class Ranking:
 def _opening(text: bytes) -> str:
     """Return the start of a text, from the first line that is not a comment."""
     start = text[:OPENING]
-    blank = start[: len(start) - len(content_of(start))]
-    return start[len(blank.rstrip(b" \t")) :][:HEAD].decode(errors="replace")
+    first_line = len(comments_of(start).rstrip(b" \t"))
+    return start[first_line : first_line + HEAD].decode(errors="replace")

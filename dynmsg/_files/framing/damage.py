@@ -14,16 +14,21 @@ class DamageCount:
     """`size` is how many bytes have been passed over: after decompression, or as stored where that has failed."""
 
     def __init__(self, source: Source, format: Format, start: int) -> None:
-        self._source, self._format, self._start = source, format, start
+        self._source = source
+        self._format = format
+        self._start = start
         self.size = 0
 
     def add_record(self, data: bytes) -> None:
         """Count a record that does not parse, though its frame is sound."""
-        self.size += len(data) if self._format.is_text else sum(map(len, self._format.framing.join([[data]])))
+        pieces = [data] if self._format.is_text else self._format.framing.join([[data]])
+        self.size += sum(map(len, pieces))
 
     def of_frames(self, frames: Iterator[Frame]) -> Iterator[Frame]:
         """Yield the frames, and count from each damaged one up to the next, or to the end."""
-        is_text, position, is_damaged = self._format.is_text, self._start, False
+        is_text = self._format.is_text
+        position = self._start
+        is_damaged = False
         for frame in frames:
             place, data, reframe = frame
             if not is_text:
@@ -38,4 +43,5 @@ class DamageCount:
         if is_damaged:
             source = self._source
             source.skip_rest()
-            self.size += source.offset - position + max((source.size or 0) - source.consumed, 0)
+            never_decompressed = max((source.size or 0) - source.consumed, 0)
+            self.size += source.offset - position + never_decompressed

@@ -6,13 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from dynmsg._errors import ParseError
-from dynmsg._files.source import CHUNK, Source
+from dynmsg._files.source import Source
 from dynmsg._formats.faults.other_files import line_end_follows
-from dynmsg._wire.faults import WireFault
-from dynmsg._wire.wire import MAX_SIZE
-
-BOM = b"\xef\xbb\xbf"
-_FIRST_RECORDS = 64
 
 Place = int | tuple[int, int]  # A record's offset in a binary stream. In a text: its first line, or line and column.
 # Takes a record's data, old or new, and returns it as the file had it, after all that lay between it and the last one.
@@ -55,26 +50,3 @@ def cut_off(source: Source, where: str, rest: bytes = b"") -> ParseError:
 
 def oversized(length: int) -> ParseError:
     return ParseError(f"a record of {length} bytes is past the limit of 2 GiB")
-
-
-def record_of(source: Source, header: bytes, length: int) -> bytes | ParseError:
-    """Take a record whose header has been read. Its length may be false."""
-    if length > MAX_SIZE:
-        return oversized(length)
-    is_false = length > CHUNK and source.should_preview(length) and sum(map(len, source.preview(length))) < length
-    data = b"" if is_false else source.take(length)
-    return data if len(data) == length else cut_off(source, f"inside a record of {length} bytes", header + data[:2])
-
-
-def first_records(header_at: Callable[[bytes, int], tuple[int, int]], head: bytes) -> list[tuple[bytes, bool]]:
-    """A `Framing.records_in`, given the function that reads a header and returns the record's length and start."""
-    records: list[tuple[bytes, bool]] = []
-    end = filled = 0
-    while end < len(head) and filled < _FIRST_RECORDS and len(records) < 64 * _FIRST_RECORDS:
-        try:
-            length, start = header_at(head, end)
-        except WireFault:
-            return [*records, (head[end:], False)]
-        end, filled = start + length, filled + bool(length)
-        records.append((head[start:end], end <= len(head)))
-    return records

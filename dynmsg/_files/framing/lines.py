@@ -1,4 +1,7 @@
-"""The framings of texts: JSON Lines, and YAML's documents."""
+"""The framings of texts: JSON Lines, and YAML's documents.
+
+Where files were joined, a line may start with a byte order mark. That goes into the gap before the record.
+"""
 
 from __future__ import annotations
 
@@ -6,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from dynmsg._errors import ParseError
-from dynmsg._files.framing.frames import BOM, Frame, Framing
+from dynmsg._files.framing.frames import Frame, Framing
 from dynmsg._files.source import CHUNK, Source
-from dynmsg._plain_text import mark_of
+from dynmsg._plain_text import MARK, without_mark
 
 _LONGEST_LINE = 1 << 26  # How far to look for the second line of JSON Lines.
 _LONGEST_GAP = 1 << 24  # An edit keeps this much of the blank lines or empty documents between two records.
@@ -16,15 +19,16 @@ _LONGEST_GAP = 1 << 24  # An edit keeps this much of the blank lines or empty do
 
 def _split_lines(source: Source) -> Iterator[Frame]:
     """Yield each line that is not blank."""
-    number, gap = 0, bytearray()
+    number = 0
+    gap = bytearray()
     for number, line in enumerate(_lines(source), 1):
-        if line.startswith(BOM):
-            gap += BOM
-            line = line.removeprefix(BOM)
-        if line.strip():
-            data = line.rstrip(b"\r\n")
+        rest = line.removeprefix(MARK)
+        if rest.strip():
+            if len(rest) < len(line):
+                gap += MARK
+            data = rest.rstrip(b"\r\n")
             yield number, data, bytes(gap).__add__
-            gap[:] = line[len(data) :]
+            gap[:] = rest[len(data) :]
         elif len(gap) < _LONGEST_GAP:
             gap += line
     source.tail = bytes(gap)
@@ -35,18 +39,20 @@ def _split_lines(source: Source) -> Iterator[Frame]:
 def _is_json_lines(source: Source, is_named: bool | None) -> bool:
     """Say whether the first line, however long, is a whole object that something else follows."""
     size = CHUNK
-    if not source.peek(size).removeprefix(BOM).lstrip().startswith(b"{"):
+    if not without_mark(source.peek(size)).lstrip().startswith(b"{"):
         return False
     while True:
         head = source.peek(size)
-        first, *others = islice(filter(bytes.strip, head.removeprefix(BOM).splitlines()), 2)
+        first, *others = islice(filter(bytes.strip, without_mark(head).splitlines()), 2)
         if others or len(head) < size or size >= _LONGEST_LINE:
             break
         size *= 4
     if not others:
         return bool(is_named)
-    following = others[0].lstrip()[:1]
-    return first.rstrip().endswith(b"}") and (following == b"{" if is_named is False else following not in b",]}")
+    if not first.rstrip().endswith(b"}"):
+        return False
+    following = without_mark(others[0]).lstrip()[:1]
+    return following == b"{" if is_named is False else following not in b",]}"
 
 
 def _split_documents(source: Source) -> Iterator[Frame]:
@@ -54,43 +60,53 @@ def _split_documents(source: Source) -> Iterator[Frame]:
 
     A line that starts with `---` or `...` is a marker wherever it stands, even in a quoted or block scalar.
     """
-    document, gap = bytearray(), bytearray()
-    first = 1
+    document = bytearray()
+    gap = bytearray()
+    first_line = 1
     has_content = has_start = False
     for number, line in enumerate(_lines(source), 1):
-        rest = line.removeprefix(BOM)
-        if rest.startswith((b"---", b"...")) and not rest[3:4].strip():
-            ends = rest.startswith(b".")
+        rest = line.removeprefix(MARK)
+        is_marker = rest.startswith((b"---", b"...")) and not rest[3:4].strip()
+        if is_marker:
+            is_end = rest.startswith(b".")
             if has_content:
-                yield first, bytes(document), bytes(gap).__add__
+                yield first_line, bytes(document), bytes(gap).__add__
                 gap.clear()
-            if has_content or has_start or ends:  # Otherwise what came before is this document's directives.
-                gap += b"" if has_content or len(gap) > _LONGEST_GAP else document
+            if has_content or has_start or is_end:  # Otherwise what came before is this document's directives.
+                if not has_content and len(gap) <= _LONGEST_GAP:
+                    gap += document
                 document.clear()
-                first = number + ends
-            has_content, has_start = False, not ends
-            gap += line if ends and len(gap) <= _LONGEST_GAP else b""
-            gap += b"" if ends else mark_of(line)
-            document += b"" if ends else rest
-            rest = b"" if ends else rest[3:]
-        else:
-            gap += b"" if document else mark_of(line)
-            document += rest
-        if not has_content and rest.lstrip()[:1] not in (b"", b"#") and not rest.startswith(b"%"):
-            has_content = True
+                first_line = number + 1 if is_end else number
+            has_content = False
+            has_start = not is_end
+            if is_end:
+                if len(gap) <= _LONGEST_GAP:
+                    gap += line
+                continue
+        if not document and len(rest) < len(line) and len(gap) <= _LONGEST_GAP:
+            gap += MARK
+        document += rest
+        if not has_content:
+            has_content = _is_content(rest[3:] if is_marker else rest)
         if len(document) > CHUNK:
             source.limit(len(document), stop=b"\n---")
     if source.damage:
-        yield first, ParseError(source.damage), None
+        yield first_line, ParseError(source.damage), None
     elif has_content:
-        yield first, bytes(document), bytes(gap).__add__
+        yield first_line, bytes(document), bytes(gap).__add__
     else:
         source.tail = bytes(gap + document)
 
 
+def _is_content(line: bytes) -> bool:
+    """Say whether a line of YAML is more than space, a comment or a directive."""
+    return line.lstrip()[:1] not in (b"", b"#") and not line.startswith(b"%")
+
+
 def _join_documents(records: Iterable[list[bytes]]) -> Iterator[bytes]:
     for pieces in records:
-        yield from (b"---\n", *pieces)
+        yield b"---\n"
+        yield from pieces
 
 
 def _lines(source: Source) -> Iterator[bytes]:

@@ -41,8 +41,11 @@ def _length_in(header: bytes) -> int | None:
 def _find_header(data: bytes) -> int | None:
     """Return the position of the first sound header."""
     end = len(data.rstrip(b"\0")) + 3  # A checksum is not all zeros, and long runs of them are slow to search.
-    starts = (match.start() for match in _CANDIDATE.finditer(data, 0, end))
-    return next((start for start in starts if _length_in(data[start : start + _HEADER.size]) is not None), None)
+    for candidate in _CANDIDATE.finditer(data, 0, end):
+        start = candidate.start()
+        if _length_in(data[start : start + _HEADER.size]) is not None:
+            return start
+    return None
 
 
 def _split(source: Source) -> Iterator[Frame]:
@@ -66,11 +69,8 @@ def _split(source: Source) -> Iterator[Frame]:
         elif length > MAX_SIZE:
             yield offset, oversized(length), None
         else:
-            if (
-                length > CHUNK
-                and source.should_preview(length)
-                and (after := _after_damaged(source, length)) is not None
-            ):
+            after = _after_damaged(source, length) if length > CHUNK and source.should_preview(length) else None
+            if after is not None:
                 data = footer = b""  # It is damaged, and was only previewed.
             else:
                 data = take(length)
@@ -105,7 +105,9 @@ def _after_damaged(source: Source, length: int) -> bytes | None:
     """Check a record without taking it. Return None if sound, else the bytes of its footer and the next header."""
     if source.end is not None and source.end < source.offset + length + _FOOTER.size:
         return b""
-    crc, left, after = 0, length, b""
+    crc = 0
+    left = length
+    after = b""
     for data in source.preview(length + _FOOTER.size + _HEADER.size):
         crc = extend(crc, data[:left])
         after += data[left:]

@@ -8,40 +8,42 @@ from __future__ import annotations
 
 from dynmsg._compiled import byte_primitives, object_primitives
 from dynmsg._descriptors.model import FieldModel, TypeModel
-from dynmsg._errors import ParseError
-from dynmsg._formats import encoding
-from dynmsg._wire import wire
+from dynmsg._formats import encoding, walking
 from dynmsg._wire.kept_file import KeptFile
-from dynmsg._wire.wire import FIXED32, FIXED64, LENGTH, MAX_DEPTH, VARINT
+from dynmsg._wire.wire import LENGTH, MAX_DEPTH
 
 _LARGE_FIELD = 1 << 15
 _WINDOW = 1 << 12  # How much is read at once after a skip. Without skips it doubles, up to the size of a large field.
 _LONGEST_HEADER = 20  # A tag, and a varint after it.
+_LONGEST_SOUND_HEADER = 10  # A tag and a length. Whether a longer spelling is damage is left to the engine.
 
 
 def skeleton_of(file: KeptFile, model: TypeModel) -> bytearray:
     """Return a file's bytes with placeholders for the large values. Whether they are a sound message is left open."""
-    scan = _Scan(file)
+    scan = _SkeletonScan(file)
     scan.message(model, 0, file.size, 0)
     file.check()
     return scan.out
 
 
-class _Scan:
+class _SkeletonScan:
     """`budget` is how many more fields are looked at. A file of only small ones is quicker to read whole."""
 
     def __init__(self, file: KeptFile) -> None:
         self.file = file
         self.out = bytearray()
         self.budget = 10_000 + file.size // 2000
-        self.window, self.window_start = b"", 0
+        self.walker = walking.Walker()
+        self.window = b""
+        self.window_start = 0
         self.tag = self.start = self.end = 0
 
     def message(self, model: TypeModel, position: int, stop: int, depth: int) -> None:
         done = position
         while position < stop and self.budget > 0 and self._read_header(position, stop):
             start, end = self.start, self.end
-            field = self._large_field(model, start, end) if end - start >= _LARGE_FIELD and depth < MAX_DEPTH else None
+            is_large = end - start >= _LARGE_FIELD and depth < MAX_DEPTH
+            field = self._large_field(model, start, end) if is_large else None
             if field is not None:
                 self._copy(done, position)
                 mark = encoding.begin(self.out, field)
@@ -78,24 +80,16 @@ class _Scan:
         if not 0 <= index <= len(self.window) - _LONGEST_HEADER:
             is_next = 0 <= index <= len(self.window)
             size = min(max(2 * len(self.window), _WINDOW), _LARGE_FIELD) if is_next else _WINDOW
-            self.window, self.window_start, index = self.file.read(position, size), position, 0
+            self.window = self.file.read(position, size)
+            self.window_start = position
+            index = 0
         try:
-            tag, index = wire.read_varint(self.window, index)
-            if tag & 7 == LENGTH:
-                length, index = wire.read_varint(self.window, index)
-            elif tag & 7 == VARINT:
-                length = wire.read_varint(self.window, index)[1] - index
-            elif tag & 7 in (FIXED32, FIXED64):
-                length = 4 if tag & 7 == FIXED32 else 8
-            else:
-                return False
-        except ParseError:
+            self.tag = self.walker.next_field(self.window, index)
+        except (IndexError, OverflowError):
             return False
-        if tag >> 32 or length > stop - self.window_start - index:
-            return False
-        self.tag, self.start = tag, self.window_start + index
-        self.end = self.start + length
-        return True
+        self.start = self.window_start + self.walker.start
+        self.end = self.window_start + self.walker.end
+        return self.tag != 0 and self.end <= stop and self.start - position <= _LONGEST_SOUND_HEADER
 
     def _copy(self, start: int, stop: int) -> None:
         if start == stop:

@@ -1,0 +1,1 @@
+"""What reading does only for binary messages: leaving values in the file, bulk records, and altered values."""
