@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-from dynmsg._descriptors.engine import (
-    Descriptor,
-    FieldDescriptor,
-    is_map,
-    is_repeated,
-    is_required,
-    proto_of,
-    type_name,
-)
+from google.protobuf.descriptor import Descriptor, FieldDescriptor, OneofDescriptor
+
+from dynmsg._descriptors.engine import is_map, is_repeated, is_required, proto_of, type_name
 from dynmsg._errors import brief
 
 
-def real_oneofs(descriptor: Descriptor) -> list[Descriptor]:
+def real_oneofs(descriptor: Descriptor) -> list[OneofDescriptor]:
     """Return a type's oneofs, without those that only stand for a proto3 `optional`."""
     oneofs = list(descriptor.oneofs)
     if all(len(oneof.fields) > 1 for oneof in oneofs):
@@ -23,16 +17,16 @@ def real_oneofs(descriptor: Descriptor) -> list[Descriptor]:
     return [oneof for index, oneof in enumerate(oneofs) if index not in synthetic]
 
 
-def declaration(field: FieldDescriptor, oneofs: list[Descriptor]) -> str:
+def declaration(field: FieldDescriptor, oneofs: list[OneofDescriptor]) -> str:
     """Return a line such as `repeated string input = 3;`. `oneofs` are the real ones of its type."""
     if is_repeated(field):
         label = "" if is_map(field) else "repeated "
     elif is_required(field):
         label = "required "
+    elif field.has_presence and field.message_type is None and field.containing_oneof not in oneofs:
+        label = "optional "
     else:
-        label = (
-            "optional " if field.has_presence and not (field.message_type or field.containing_oneof in oneofs) else ""
-        )
+        label = ""
     default = f" [default = {_default(field)}]" if field.has_default_value else ""
     return f"{label}{type_name(field)} {field.name} = {field.number}{default};"
 

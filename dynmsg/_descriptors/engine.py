@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from google.protobuf.descriptor import Descriptor as _Type
+from google.protobuf.descriptor import EnumValueDescriptor
 from google.protobuf.descriptor import Error as DescriptorError
 from google.protobuf.descriptor import FieldDescriptor as _Field
 from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
@@ -18,10 +20,12 @@ from dynmsg._wire.reader import payloads
 from dynmsg._wire.scalar_types import ENCODINGS
 from dynmsg._wire.wire import LENGTH, START_GROUP
 
+RawMessage = Message  # A message of the engine, where only its methods are used.
+
 # The engine's descriptors and messages get their attributes at run time.
 Descriptor = Any
 FieldDescriptor = Any
-Raw = Any  # A message of the engine.
+Raw = Any  # A message of the engine whose fields are read by their names.
 RawValue = Any  # What the engine holds in a field: a scalar, a message, or its list or map of them.
 
 # Unknown fields that the engine would mistake for extensions are hidden from it inside one field, after this mark.
@@ -41,17 +45,25 @@ def engine_class(descriptor: Descriptor) -> Raw:
     found = getattr(descriptor, "_concrete_class", None)
     if found is not None:
         return found
-    metaclass: Any = type(DescriptorProto)
-    needed, pending = {descriptor: None}, [descriptor]
-    while pending and not _MAKES_CLASSES:
-        each = pending.pop()
-        for child in (field.message_type for field in (*each.fields, *each.extensions)):
-            if child and child not in needed and not hasattr(child, "_concrete_class"):
-                needed[child] = None
-                pending.append(child)
-    for each in reversed(needed):
-        found = metaclass(each.name, (Message,), {"DESCRIPTOR": each, "__module__": None})
+    metaclass: type[type] = type(DescriptorProto)
+    needed = [descriptor] if _MAKES_CLASSES else _without_classes(descriptor)
+    for message_type in reversed(needed):
+        found = metaclass(message_type.name, (Message,), {"DESCRIPTOR": message_type, "__module__": None})
     return found
+
+
+def _without_classes(descriptor: _Type) -> list[_Type]:
+    """Return a type, and after it the types below it that have no class yet."""
+    found = {descriptor: None}
+    pending = [descriptor]
+    while pending:
+        holder = pending.pop()
+        for field in (*holder.fields, *holder.extensions):
+            child = field.message_type
+            if child and child not in found and not hasattr(child, "_concrete_class"):
+                found[child] = None
+                pending.append(child)
+    return list(found)
 
 
 def is_out_of_memory(refusal: Exception) -> bool:
@@ -68,20 +80,20 @@ def is_required(field: FieldDescriptor) -> bool:
     return bool(field.is_required if hasattr(field, "is_required") else field.label == _Field.LABEL_REQUIRED)
 
 
-def is_map(field: FieldDescriptor) -> bool:
+def is_map(field: _Field) -> bool:
     return field.message_type is not None and bool(field.message_type.GetOptions().map_entry) and is_repeated(field)
 
 
-def is_group_like(field: FieldDescriptor) -> bool:
+def is_group_like(field: _Field) -> bool:
     """Say whether a field is shaped like a proto2 group, which text format and Java name after its type."""
-    if field.type != _Field.TYPE_GROUP:
-        return False
     group = field.message_type
+    if group is None or field.type != _Field.TYPE_GROUP:
+        return False
     scope = field.extension_scope if field.is_extension else field.containing_type
     return bool(group.name.lower() == field.name and group.file is field.file and group.containing_type is scope)
 
 
-def demands_utf8(field: FieldDescriptor) -> bool:
+def demands_utf8(field: _Field) -> bool:
     """Say whether a string field refuses other bytes. No descriptor attribute tells, so the engine is asked."""
     try:
         engine_class(field.containing_type).FromString(wire.delimited(field.number, b"\xff"))
@@ -99,11 +111,11 @@ def proto_of(descriptor: Descriptor) -> Raw:
             siblings = proto_of(outer).nested_type
         else:
             siblings = FileDescriptorProto.FromString(descriptor.file.serialized_pb).message_type
-        return next(each for each in siblings if each.name == descriptor.name)
+        return next(sibling for sibling in siblings if sibling.name == descriptor.name)
     return proto
 
 
-def custom_json_name(value: Descriptor) -> str | None:
+def custom_json_name(value: EnumValueDescriptor) -> str | None:
     """Return an enum value's `(pb.enumvalue.json).string`. It is read from the wire, since older engines lack it."""
     options = value.GetOptions().SerializeToString() if value.has_options else b""
     fields = wire.split(b"".join(payloads(options, _JSON_OPTION))) or ()
@@ -111,23 +123,23 @@ def custom_json_name(value: Descriptor) -> str | None:
     return str(names[-1], "utf-8", "replace") if names else None
 
 
-def type_name(field: FieldDescriptor) -> str:
+def type_name(field: _Field) -> str:
     """Return a field's type as a .proto file writes it, without `repeated`."""
-    if is_map(field):
+    if field.message_type and is_map(field):
         return "map<{}, {}>".format(*map(type_name, field.message_type.fields))
     named = field.message_type or field.enum_type
-    return str(named.full_name) if named else TYPE_NAMES[field.type]
+    return named.full_name if named else TYPE_NAMES[field.type]
 
 
 _WIRE_TYPES = {type: START_GROUP if name == "group" else ENCODINGS[name][0] for type, name in TYPE_NAMES.items()}
 
 
-def wire_type_of(field: FieldDescriptor) -> int:
+def wire_type_of(field: _Field) -> int:
     """Return the wire type of one value of a field."""
     return _WIRE_TYPES[field.type]
 
 
-def field_for(descriptor: Descriptor, number: int, wire_type: int) -> FieldDescriptor | None:
+def field_for(descriptor: _Type, number: int, wire_type: int) -> FieldDescriptor | None:
     """Return the field or extension that a parser gives this tag to, or None if it becomes an unknown field."""
     field = descriptor.fields_by_number.get(number)
     if field is None and descriptor.extension_ranges:
@@ -138,21 +150,24 @@ def field_for(descriptor: Descriptor, number: int, wire_type: int) -> FieldDescr
     if field is None:
         return None
     own = wire_type_of(field)
-    return field if wire_type == own or (wire_type == LENGTH and own != START_GROUP and is_repeated(field)) else None
+    if wire_type == own:
+        return field
+    is_packed = wire_type == LENGTH and own != START_GROUP and is_repeated(field)
+    return field if is_packed else None
 
 
-def field_step(field: FieldDescriptor) -> str:
+def field_step(field: _Field) -> str:
     """Return a field as a path names it."""
-    return f"({field.full_name})" if field.is_extension else str(field.name)
+    return f"({field.full_name})" if field.is_extension else field.name
 
 
-def all_fields(descriptor: Descriptor) -> list[FieldDescriptor]:
+def all_fields(descriptor: _Type) -> list[FieldDescriptor]:
     """Return the descriptors of a type's fields and of the extensions that its schema has for it."""
     extensions = descriptor.file.pool.FindAllExtensions(descriptor) if descriptor.extension_ranges else ()
     return [*descriptor.fields, *sorted(extensions, key=lambda extension: extension.number)]
 
 
-def reachable(descriptor: Descriptor) -> dict[str, Descriptor]:
+def reachable(descriptor: _Type) -> dict[str, Descriptor]:
     """Return, by full name, a type and all the message types that it can contain."""
     found = {descriptor.full_name: descriptor}
     pending = [descriptor]
@@ -165,15 +180,15 @@ def reachable(descriptor: Descriptor) -> dict[str, Descriptor]:
     return found
 
 
-def leading_to(descriptor: Descriptor, is_target: Callable[[Descriptor], bool]) -> dict[str, bool]:
+def leading_to(descriptor: _Type, is_target: Callable[[Descriptor], bool]) -> dict[str, bool]:
     """Say, by full name, for each `reachable` type whether it is a target or can contain one at any depth."""
     types = reachable(descriptor)
     holders = defaultdict(set)
-    for name, each in types.items():
-        for field in all_fields(each):
+    for name, holder in types.items():
+        for field in all_fields(holder):
             if field.message_type:
                 holders[field.message_type.full_name].add(name)
-    found = {name for name, each in types.items() if is_target(each)}
+    found = {name for name, message_type in types.items() if is_target(message_type)}
     pending = list(found)
     while pending:
         fresh = holders[pending.pop()] - found
@@ -182,5 +197,5 @@ def leading_to(descriptor: Descriptor, is_target: Callable[[Descriptor], bool]) 
     return {name: name in found for name in types}
 
 
-def is_message(descriptor: Descriptor) -> bool:
+def is_message(descriptor: object) -> bool:
     return hasattr(descriptor, "fields_by_name")

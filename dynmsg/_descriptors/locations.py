@@ -53,7 +53,9 @@ def joined(path: str, step: str) -> str:
 def prepend(error: Error, step: str) -> None:
     """Put a step in front of an error's path, as the error passes up through a field."""
     rest = error.path or ""
-    error.path = shortened(step.removeprefix(".") + ("." if rest[:1] not in ("", "[") else "") + rest)
+    if rest and not rest.startswith("["):
+        rest = "." + rest
+    error.path = shortened(step.removeprefix(".") + rest)
 
 
 def shortened(path: str, limit: int = 240, *, head: int = 118, tail: int = 118) -> str:

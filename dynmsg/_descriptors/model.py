@@ -5,15 +5,14 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, cast
+from typing import Any, Literal, get_args
 
 from google.protobuf.message import DecodeError
 
 from dynmsg._descriptors import dialects, engine
-from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, Raw, RawValue
+from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, Raw, RawMessage, RawValue
 from dynmsg._descriptors.well_known_types import packed_descriptor, well_known_name
 from dynmsg._errors import ParseError, brief, nearest
 from dynmsg._first_use import lazy
@@ -22,6 +21,9 @@ from dynmsg._wire.reader import payloads
 from dynmsg._wire.scalar_types import DECODINGS, ENCODINGS, RANGES, utf8_of
 
 Kind = Literal["message", "string", "bytes", "enum", "bool", "float", "double", "integer"]
+
+# By declared type. The rest are integers. The values are literals, which compiled code compares fastest.
+_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)} | {"group": "message"}
 
 SCHEMALESS = "dynmsg.Raw"  # The type that declares no fields, for data whose schema is not at hand.
 _MODEL = "dynmsg model"  # The attribute of an engine class that holds its model. No field can have this name.
@@ -66,15 +68,16 @@ class FieldModel:
             self.name = self.json_name = self.text_name = f"[{self.full_name}]"
 
         declared = TYPE_NAMES[descriptor.type]
-        kind = "message" if declared == "group" else "integer" if declared[-1].isdigit() else declared
-        self.kind = cast(Kind, sys.intern(kind))  # Compiled code compares interned strings fastest.
+        self.kind = kind = _KINDS.get(declared, "integer")
         self.value_descriptor = descriptor.message_type.fields_by_name["value"] if self.is_map else descriptor
         self.holds_messages = self.value_descriptor.message_type is not None
         self.type_name = engine.type_name(descriptor)
         self.range = RANGES.get(declared, RANGES["bool"])
-        self.is_string, self.is_message = kind == "string", kind == "message"
+        self.is_string = kind == "string"
+        self.is_message = kind == "message"
         self.is_closed_enum = kind == "enum" and descriptor.enum_type.is_closed
-        self.is_zigzag, self.is_64_bits = declared.startswith("sint"), declared.endswith("64")
+        self.is_zigzag = declared.startswith("sint")
+        self.is_64_bits = declared.endswith("64")
         self.wire_type = engine.wire_type_of(descriptor)
         self.head, self.encode = _encoding(descriptor)
         self.has_length = self.encode is ENCODINGS["bytes"][1]
@@ -117,7 +120,9 @@ class FieldModel:
 
     @lazy
     def enum_numbers(self) -> dict[str, int]:
-        return {value.name: value.number for value in self.descriptor.enum_type.values} if self.kind == "enum" else {}
+        if self.kind != "enum":
+            return {}
+        return {value.name: value.number for value in self.descriptor.enum_type.values}
 
     @lazy
     def enum_names(self) -> dict[int, str]:
@@ -170,7 +175,7 @@ class FieldModel:
     def no_such_value(self, name: str) -> ParseError:
         return ParseError(f"{self.type_name} has no value {brief(name)}", suggestion=nearest(name, self.enum_numbers))
 
-    def entries(self, mapping: RawValue, owner: Raw = None) -> list[tuple[Any, RawValue]]:
+    def entries(self, mapping: RawValue, owner: RawMessage | None = None) -> list[tuple[RawValue, RawValue]]:
         """Return the items of this map field, sorted by key. `owner` is the message that has the map, if any."""
         try:
             return [(key, mapping[key]) for key in sorted(mapping)]
@@ -214,14 +219,14 @@ class TypeModel:
         self.by_tag: list[FieldModel | None] = []
         self.content_fields: dict[str, FieldModel] = {}
         self.well_known = well_known_name(descriptor)
-        self.list_fields: Callable[[Raw], list[tuple[FieldDescriptor, RawValue]]] = self.raw_class.ListFields
-        self.has_field: Callable[[Raw, str], bool] = self.raw_class.HasField
+        self.list_fields: Callable[[RawMessage], list[tuple[FieldDescriptor, RawValue]]] = self.raw_class.ListFields
+        self.has_field: Callable[[RawMessage, str], bool] = self.raw_class.HasField
         self.by_descriptor: Mapping[FieldDescriptor, FieldModel] = _ByDescriptor(self._make_field)
         declared = (self.by_descriptor[field] for field in descriptor.fields)
         self.fields: Sequence[FieldModel] = sorted(declared, key=lambda field: field.number)
-        # Compiled code reaches these two faster than through `fields`.
-        self.entry_key: Any = self.fields[0] if self.is_entry else None
-        self.entry_value: Any = self.fields[1] if self.is_entry else None
+        # Only a map's entry has these two. Compiled code reaches them faster than through `fields`.
+        if self.is_entry:
+            self.entry_key, self.entry_value = self.fields
         uses = Counter(field.json_name for field in self.fields)
         for field in self.fields:
             if uses[field.json_name] > 1:  # proto2 allows foo_bar beside fooBar.
@@ -302,7 +307,7 @@ class TypeModel:
         except (DecodeError, UnicodeDecodeError) as error:  # The second comes from the pure Python engine.
             raise ParseError(f"not a valid {self.name}") from error
 
-    def serialize(self, raw: Raw, deterministic: bool = True) -> bytes:
+    def serialize(self, raw: RawMessage, deterministic: bool = True) -> bytes:
         """Return a message's bytes. With `deterministic`, which takes longer, map entries come in a fixed order."""
         serialize = self.raw_class.SerializePartialToString
         data: bytes = serialize(raw, deterministic=True) if deterministic else serialize(raw)

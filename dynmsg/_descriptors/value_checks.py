@@ -7,7 +7,9 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from dynmsg._descriptors.engine import TYPE_NAMES, FieldDescriptor
+from google.protobuf.descriptor import FieldDescriptor
+
+from dynmsg._descriptors.engine import TYPE_NAMES
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, brief, described
 from dynmsg._wire.scalar_types import RANGES, Range, to_float32
 
@@ -48,7 +50,7 @@ def integer_check(path: str, allowed: Range) -> Check:
 def float_check(path: str, name: str) -> Check:
     single = name == "float"
 
-    def check(value: Any) -> float:
+    def check(value: object) -> float:
         if type(value) is not float and type(value) is not int:
             import numbers
 
@@ -108,5 +110,10 @@ def scalar_check(field: FieldDescriptor, path: str) -> Check:
     name = TYPE_NAMES[field.type]
     if name in ("float", "double"):
         return float_check(path, name)
-    others = {"bool": bool_check, "string": string_check, "bytes": bytes_check}
-    return others[name](path) if name in others else integer_check(path, RANGES[name])
+    if name == "bool":
+        return bool_check(path)
+    if name == "string":
+        return string_check(path)
+    if name == "bytes":
+        return bytes_check(path)
+    return integer_check(path, RANGES[name])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dynmsg._descriptors.engine import Descriptor, is_repeated, type_name
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+
+from dynmsg._descriptors.engine import is_repeated, type_name
 
 TYPE_URL_PREFIX = "type.googleapis.com/"
 _PACKAGE = "google.protobuf."
@@ -26,18 +28,27 @@ _WELL_KNOWN = {
 
 def well_known_name(descriptor: Descriptor) -> str:
     """Return the short name of a well-known type that has a form of its own, such as "Any", or else ""."""
-    short: str = descriptor.full_name.removeprefix(_PACKAGE)
+    short = descriptor.full_name.removeprefix(_PACKAGE)
     if short not in _WELL_KNOWN or short == descriptor.full_name:
         return ""
     fields = sorted(descriptor.fields, key=lambda field: field.number)
-    declared = ", ".join("repeated " * is_repeated(field) + f"{type_name(field)} {field.name}" for field in fields)
+    declared = ", ".join(map(_declared, fields))
     return short if _WELL_KNOWN[short] == declared.replace(_PACKAGE, "") else ""
+
+
+def _declared(field: FieldDescriptor) -> str:
+    label = "repeated " if is_repeated(field) else ""
+    return f"{label}{type_name(field)} {field.name}"
 
 
 def packed_descriptor(holder: Descriptor, type_url: str | bytes) -> Descriptor | None:
     """Return the message type that an Any's URL names after its last slash, if the pool of `holder` has it."""
-    name = type_url.rpartition("/")[2] if isinstance(type_url, str) else ""
+    if not isinstance(type_url, str):  # The engine gives bytes for a URL that is not UTF-8.
+        return None
+    name = type_url.rpartition("/")[2]
+    if not (name.isascii() and name.isprintable()):
+        return None
     try:
-        return holder.file.pool.FindMessageTypeByName(name) if name.isascii() and name.isprintable() else None
+        return holder.file.pool.FindMessageTypeByName(name)
     except KeyError:
         return None

@@ -8,9 +8,13 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 Pairs = list[tuple[int, int]]
 Run = tuple[int, int, int]  # An old index, a new index, and how many items match from there on.
+Matching = Callable[[int, int, int], int]  # How many items match from an old and a new index on, up to some number.
 # A way through both sequences, as in Myers's diff: the old index that it has reached, the length of its last run, the
-# route before that run, and its diagonal (the old index minus the new one).
+# route before that run, and its diagonal (the old index minus the new one). It is a plain tuple for speed.
 _Route = tuple[int, int, "_Route | None", int]
+
+# An edit, as how far it moves on in the old and in the new sequence.
+_DELETE, _INSERT, _REPLACE = (1, 0), (0, 1), (1, 1)
 
 _LOOKAHEAD = 48  # How many insertions and deletions one round of the search looks ahead.
 _PASSES = 3  # How often `align_similar` looks again between the pairs that it has found.
@@ -24,10 +28,14 @@ def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
     Of two that are as long, one that leaves items at their indexes is preferred.
     """
     shorter = min(len(old), len(new))
-    head = next((i for i in range(shorter) if old[i] != new[i]), shorter)
-    tail = next((i for i in range(shorter - head) if old[-1 - i] != new[-1 - i]), shorter - head)
+    head = tail = 0
+    while head < shorter and old[head] == new[head]:
+        head += 1
+    while head + tail < shorter and old[-1 - tail] == new[-1 - tail]:
+        tail += 1
     old_middle, new_middle = range(head, len(old) - tail), range(head, len(new) - tail)
 
+    # Items that only one side has cannot match, and the others are compared as small numbers.
     shared = {old[i] for i in old_middle} & {new[j] for j in new_middle}
     codes = {item: code for code, item in enumerate(shared)}
     old_kept = [i for i in old_middle if old[i] in codes]
@@ -36,7 +44,9 @@ def align(old: Sequence[Hashable], new: Sequence[Hashable]) -> Pairs:
     middle = [(old_kept[i], new_kept[j]) for i, j in found]
     if len(old) == len(new):
         middle = max([(i, i) for i in old_middle if old[i] == new[i]], middle, key=len)
-    return [(i, i) for i in range(head)] + middle + [(len(old) - i, len(new) - i) for i in range(tail, 0, -1)]
+    head_pairs = [(i, i) for i in range(head)]
+    tail_pairs = [(len(old) - i, len(new) - i) for i in range(tail, 0, -1)]
+    return head_pairs + middle + tail_pairs
 
 
 def align_similar(old: Sequence[Sequence[Hashable]], new: Sequence[Sequence[Hashable]]) -> Pairs:
@@ -49,80 +59,55 @@ def align_similar(old: Sequence[Sequence[Hashable]], new: Sequence[Sequence[Hash
     open_gaps = [(range(len(old)), range(len(new)))]
     for _ in range(_PASSES):  # A feature that is common overall may be unique between two pairs.
         for old_gap, new_gap in open_gaps:
-            old_owners, new_owners = _sole_owners(old, old_gap), _sole_owners(new, new_gap)
-            votes: Counter[tuple[int, int]] = Counter()
-            for feature, i in old_owners.items():
-                if feature in new_owners:
-                    votes[i, new_owners[feature]] += 1
-            chosen: dict[int, int] = {}
-            taken = set()
-            for (i, j), _ in votes.most_common():
-                if i not in chosen and j not in taken:
-                    chosen[i] = j
-                    taken.add(j)
-            pairs += increasing(chosen.items())
+            pairs += _by_unique_features(_sole_owners(old, old_gap), _sole_owners(new, new_gap))
         pairs.sort()
-        open_gaps = [gap for gap in gaps(pairs, len(old), len(new)) if all(gap)]
-    pairs = sorted(pairs + [pair for gap in open_gaps for pair in zip(*gap, strict=False)])
+        open_gaps = [(olds, news) for olds, news in gaps(pairs, len(old), len(new)) if olds and news]
+    for old_gap, new_gap in open_gaps:
+        pairs += zip(old_gap, new_gap, strict=False)
+    pairs.sort()
     if len(old) != len(new) or all(i == j for i, j in pairs):
         return pairs
     in_place = [(i, i) for i in range(len(old))]
     return max(in_place, pairs, key=lambda match: sum(len(set(old[i]).intersection(new[j])) for i, j in match))
 
 
-def follow(matching: Callable[[int, int, int], int], old: range, new: range, *, replacing: bool) -> list[Run]:
+def follow(matching: Matching, old: range, new: range, *, replacing: bool) -> list[Run]:
     """Return the matching runs of two sequences, up to where they differ too much. Items need not be hashable.
 
-    `matching(i, j, most)` says how many items match from two indexes on. `replacing` counts a replaced item as one
-    edit, and not as two. Like `_search` this goes in rounds, but it gives up after one that matches little.
+    `replacing` counts a replaced item as one edit, and not as two. Like `_search` this goes in rounds, but it gives up
+    after one that matches little.
     """
-    runs: list[Run] = []
+    edits = (_REPLACE, _DELETE, _INSERT) if replacing else (_DELETE, _INSERT)
     least = _LOOKAHEAD * (6 if replacing else 1)  # More than a round matches by chance, even in random bits.
+    runs: list[Run] = []
     i, j = old.start, new.start
     while i < old.stop and j < new.stop:
         if length := matching(i, j, min(old.stop - i, new.stop - j)):
             runs.append((i, j, length))
-        step: _Route | None
-        step = best = _round(matching, range(i + length, old.stop), range(j + length, new.stop), replacing)
-        i, j, found = best[0], best[0] - best[3], []
-        while step:
-            x, length, step, diagonal = step
-            found += [(x - length, x - length - diagonal, length)] * (length > 0)
-        if (i, j) != (old.stop, new.stop) and best[1] < _LONG_RUN and sum(run[2] for run in found) < least:
+        old_rest, new_rest = range(i + length, old.stop), range(j + length, new.stop)
+        route = _round(matching, old_rest, new_rest, edits, _LONG_RUN, preferred=old.stop - new.stop)
+        i, last_length, _, diagonal = route
+        j = i - diagonal
+        found = _runs_of(route)
+        is_in_step = (i, j) == (old.stop, new.stop) or last_length >= _LONG_RUN
+        if not is_in_step and sum(length for _, _, length in found) < least:
             break
-        runs += reversed(found)
+        runs += found
     return runs
-
-
-def _round(matching: Callable[[int, int, int], int], old: range, new: range, replacing: bool) -> _Route:
-    """Return the route of fewest edits to the end or through a long run, or else the one that gets furthest."""
-    moves = [(1, 1)] * replacing + [(1, 0), (0, 1)]
-    routes: list[_Route] = [(old.start, 0, None, old.start - new.start)]
-    for _ in range(_LOOKAHEAD):
-        reached: list[_Route] = []
-        extended: dict[int, _Route] = {}
-        for x, _, before, diagonal in routes:
-            length = matching(x, x - diagonal, min(_LONG_RUN, old.stop - x, new.stop - x + diagonal))
-            x, y = x + length, x + length - diagonal
-            reached.append(route := (x, length, before, diagonal))
-            if length == _LONG_RUN or (x, y) == (old.stop, new.stop):
-                return route
-            for right, down in moves:
-                turn = diagonal + right - down
-                if extended.get(turn, (-1,))[0] < x + right <= old.stop and y + down <= new.stop:
-                    extended[turn] = (x + right, 0, route, turn)
-        routes = sorted(extended.values(), key=lambda route: abs(route[3] - old.stop + new.stop))
-    return max(reached, key=lambda route: 2 * route[0] - route[3])
 
 
 def increasing(pairs: Iterable[tuple[int, int]]) -> Pairs:
     """Return the most pairs that increase on both sides. No index may be used twice on the left."""
     ordered = sorted(pairs)
     tops: list[int] = []  # The least right index that ends a chain of each length.
-    ranks = []
+    ranks = []  # For each pair, how many come before it in the longest chain that it ends.
     for _, j in ordered:
-        ranks.append(bisect_left(tops, j))
-        tops[ranks[-1] : ranks[-1] + 1] = [j]
+        rank = bisect_left(tops, j)
+        ranks.append(rank)
+        if rank == len(tops):
+            tops.append(j)
+        else:
+            tops[rank] = j
     chain: Pairs = []
     for pair, rank in zip(reversed(ordered), reversed(ranks), strict=True):
         if rank == len(tops) - len(chain) - 1:
@@ -149,6 +134,18 @@ def _sole_owners(items: Sequence[Sequence[Hashable]], indexes: range) -> dict[Ha
     return {feature: index for feature, index in owners.items() if index >= 0}
 
 
+def _by_unique_features(old_owners: dict[Hashable, int], new_owners: dict[Hashable, int]) -> Pairs:
+    """Pair each item with the one that has the most of its own features, as far as the pairs are in order."""
+    votes = Counter((i, new_owners[feature]) for feature, i in old_owners.items() if feature in new_owners)
+    chosen: dict[int, int] = {}
+    taken = set()
+    for (i, j), _ in votes.most_common():
+        if i not in chosen and j not in taken:
+            chosen[i] = j
+            taken.add(j)
+    return increasing(chosen.items())
+
+
 def _match(old: list[int], new: list[int]) -> Pairs:
     """Return the better of two matches: a direct search, and one that first pairs the items that occur only once.
 
@@ -167,29 +164,65 @@ def _match(old: list[int], new: list[int]) -> Pairs:
 
 
 def _search(old: list[int], new: list[int], old_range: range, new_range: range) -> Pairs:
-    """Run Myers's search in rounds of bounded depth, each from the furthest point of the last."""
+    """Match two ranges to their ends, in rounds that each start from the furthest point of the last."""
+
+    def matching(i: int, j: int, most: int) -> int:
+        length = 0
+        while length < most and old[i + length] == new[j + length]:
+            length += 1
+        return length
+
     pairs: Pairs = []
-    i, j, old_end, new_end = old_range.start, new_range.start, old_range.stop, new_range.stop
-    while i < old_end and j < new_end:
-        routes: dict[int, _Route] = {i - j: (i, 0, None, i - j)}  # The furthest one on each diagonal.
-        for _ in range(_LOOKAHEAD):
-            extended: dict[int, _Route] = {}
-            for diagonal, route in routes.items():
-                start = x = route[0]
-                while x < old_end and x - diagonal < new_end and old[x] == new[x - diagonal]:
-                    x += 1
-                routes[diagonal] = route = (x, x - start, route[2], diagonal)
-                if x < old_end:
-                    extended[diagonal + 1] = (x + 1, 0, route, diagonal + 1)
-                if x - diagonal < new_end and extended.get(diagonal - 1, (-1,))[0] < x:
-                    extended[diagonal - 1] = (x, 0, route, diagonal - 1)
-            best = max(routes.values(), key=lambda route: 2 * route[0] - route[3])
-            i, j = best[0], best[0] - best[3]
-            if (i, j) == (old_end, new_end):
-                break
-            routes = dict(sorted(extended.items()))
-        step: _Route | None = best
-        while step:
-            x, run, step, diagonal = step
-            pairs += [(index, index - diagonal) for index in range(x - run, x)]
-    return sorted(pairs)
+    while old_range and new_range:
+        # No run is long enough to end a round, since a longest match is wanted. Insertions go before deletions.
+        route = _round(matching, old_range, new_range, (_DELETE, _INSERT), len(old) + 1, preferred=-len(new))
+        for i, j, length in _runs_of(route):
+            pairs += zip(range(i, i + length), range(j, j + length), strict=True)
+        i, _, _, diagonal = route
+        old_range, new_range = range(i, old_range.stop), range(i - diagonal, new_range.stop)
+    return pairs
+
+
+def _round(
+    matching: Matching, old: range, new: range, edits: tuple[tuple[int, int], ...], long_run: int, preferred: int
+) -> _Route:
+    """Run Myers's search for a bounded number of edits.
+
+    Return the route of fewest edits to the end or through a `long_run`, or else the one that gets furthest. Of routes
+    that are as good, the one nearest to the `preferred` diagonal wins.
+    """
+    old_stop, new_stop = old.stop, new.stop
+    routes: list[_Route] = [(old.start, 0, None, old.start - new.start)]
+    for _ in range(_LOOKAHEAD):
+        reached: list[_Route] = []
+        extended: dict[int, _Route] = {}  # With one more edit: the furthest route on each diagonal.
+        for i, _, before, diagonal in routes:
+            old_left, new_left = old_stop - i, new_stop - i + diagonal
+            most = old_left if old_left < new_left else new_left
+            length = matching(i, i - diagonal, most if most < long_run else long_run)
+            route = (i + length, length, before, diagonal)
+            if length == long_run or length == old_left == new_left:
+                return route
+            reached.append(route)
+            for old_step, new_step in edits:
+                if length + old_step <= old_left and length + new_step <= new_left:
+                    next_i, next_diagonal = i + length + old_step, diagonal + old_step - new_step
+                    if next_diagonal not in extended or extended[next_diagonal][0] < next_i:
+                        extended[next_diagonal] = (next_i, 0, route, next_diagonal)
+        routes = sorted(extended.values(), key=lambda route: abs(route[3] - preferred))
+    return max(reached, key=_progress)
+
+
+def _progress(route: _Route) -> int:
+    """Return how many items of both sequences lie behind the end of a route."""
+    i, _, _, diagonal = route
+    return i + (i - diagonal)
+
+
+def _runs_of(route: _Route | None) -> list[Run]:
+    runs = []
+    while route:
+        end, length, route, diagonal = route
+        if length:
+            runs.append((end - length, end - length - diagonal, length))
+    return runs[::-1]

@@ -10,9 +10,11 @@ from dynmsg._descriptors.model import FieldModel
 
 BATCH = 1000  # The most words to give `encode_numerals`: its pattern takes memory for each.
 
+_REALS = r"(?:-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?,)+"
 _NUMERALS = {
     "integer": r"(?:(?:0|-?[1-9][0-9]{0,19}),)+",
-    **dict.fromkeys(("float", "double"), r"(?:-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?,)+"),
+    "float": _REALS,
+    "double": _REALS,
 }
 
 

@@ -32,7 +32,7 @@ class WireEntry:
 
     __slots__ = ("key", "key_start", "key_stop", "start", "stop")
 
-    key: Any
+    key: Any  # Bytes or an int, and the same in all entries of a map.
     key_start: int
     key_stop: int
     start: int
@@ -61,7 +61,8 @@ class Walker:
         """Call this between values. Once the output has a full block, it is put away, and Ctrl-C can get through."""
         if len(self.out) > _BLOCK:
             object_primitives.check_interrupt()
-            self._written = self._written or io.BytesIO()
+            if self._written is None:
+                self._written = io.BytesIO()
             self._written.write(self.out)
             self.out = bytearray()
 
@@ -127,7 +128,8 @@ class Walker:
             return None
         self.is_packed = wire_type != field.wire_type
         if field.is_closed_enum and not self.is_packed:
-            end, value = self.end, self.number(field, data, self.start)
+            end = self.end
+            value = self.number(field, data, self.start)
             self.end = end
             return field if value in field.enum_names else None
         if not (self.is_packed or model.is_message_set) and tag < _REMEMBERED_TAGS:
@@ -213,7 +215,8 @@ class Walker:
         return b"".join([data[start:end] for _, start, end in sorted(pieces)]) + data[position:stop]
 
 
-def _key_at(entries: list[WireEntry], index: int) -> Any:
+def _key_at(entries: list[WireEntry], index: int) -> object:
+    """The typed variable lets compiled code read the key directly."""
     entry = entries[index]
     return entry.key
 
@@ -229,5 +232,7 @@ def payload_of(field: FieldModel, value: RawValue) -> bytes:
 
 def encoded(field: FieldModel, value: RawValue) -> bytes:
     """Return the same as a whole field."""
-    is_number = field.wire_type not in (LENGTH, START_GROUP)
-    return field.head + (payload_of(field, value) if is_number else field.encode(payload_of(field, value)))
+    payload = payload_of(field, value)
+    if field.wire_type in (LENGTH, START_GROUP):
+        payload = field.encode(payload)
+    return field.head + payload

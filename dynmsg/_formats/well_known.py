@@ -67,12 +67,16 @@ def _read_duration(text: str) -> _Fields | None:
 def _write_duration(raw: Raw) -> str | None:
     if abs(raw.seconds) > _LONGEST or abs(raw.nanos) >= 10**9 or raw.seconds * raw.nanos < 0:
         return None
-    return f"{'-' if min(raw.seconds, raw.nanos) < 0 else ''}{abs(raw.seconds)}{_fraction(abs(raw.nanos))}s"
+    sign = "-" if raw.seconds < 0 or raw.nanos < 0 else ""
+    return f"{sign}{abs(raw.seconds)}{_fraction(abs(raw.nanos))}s"
 
 
 def _read_mask(text: str) -> _Fields | None:
-    paths: list[str] = re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), text).split(",") if text else []
-    return {"paths": paths} if text.isprintable() and "_" not in text and all(paths) else None
+    if not text.isprintable() or "_" in text:
+        return None
+    in_snake_case = re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), text)
+    paths: list[str] = in_snake_case.split(",") if text else []
+    return {"paths": paths} if all(paths) else None
 
 
 def _write_mask(raw: Raw) -> str | None:

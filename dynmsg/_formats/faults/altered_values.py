@@ -11,7 +11,7 @@ from typing import Any
 from zlib import adler32
 
 from dynmsg._compiled import object_primitives
-from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, Raw, all_fields, reachable, wire_type_of
+from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, RawMessage, all_fields, reachable, wire_type_of
 from dynmsg._descriptors.locations import prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._errors import Error, ParseError
@@ -39,7 +39,9 @@ class AlterationSearch(Walker):
 
     def __init__(self, model: TypeModel, is_certain: bool, serialize: Callable[[Any], bytes]) -> None:
         super().__init__()
-        self._model, self._is_certain, self._serialize = model, is_certain, serialize
+        self._model = model
+        self._is_certain = is_certain
+        self._serialize = serialize
         self._serialize_raw = model.raw_class.SerializePartialToString
         self._can_only_drop: bool | None = None
         self._file: KeptFile | None = None
@@ -48,7 +50,7 @@ class AlterationSearch(Walker):
         self._may_merge = self.has_spared_an_any = False
         self._can_alter: dict[TypeModel, bool] = {}
 
-    def is_plainly_intact(self, data: bytes, parsed: Raw) -> bool:
+    def is_plainly_intact(self, data: bytes, parsed: RawMessage) -> bool:
         """Say quickly that a small record needs no search, in a type whose values can be dropped but not changed.
 
         The engine then writes the same bytes again, though a map's entries in another order. A dropped value makes
@@ -67,7 +69,9 @@ class AlterationSearch(Walker):
         `output` is what is written in the data's place, for `serialize`, or None if that is not in binary. An Any that
         it still has loses nothing.
         """
-        self._file, self._output, self._output_bytes = file, output, None
+        self._file = file
+        self._output = output
+        self._output_bytes = None
         self._may_merge = self.has_unknown = self.has_spared_an_any = False
         found = self._in_message(self._model, data, 0, len(data), 0)
         if found is not None and self._is_certain:
@@ -81,7 +85,8 @@ class AlterationSearch(Walker):
         object_primitives.check_interrupt()
         begin = position
         # Most messages have rising numbers, at most one member of a oneof and one map entry, and nothing unknown.
-        highest, has_member, may_collide = 0, False, False
+        highest = 0
+        has_member = may_collide = False
         while position < stop:
             field = self.read(model, data, position)
             start, end, position = self.start, self.stop, self.end
@@ -92,7 +97,8 @@ class AlterationSearch(Walker):
                 is_member = type(field.exclusion) is str
                 if field.number <= highest or (is_member and has_member):
                     may_collide = True
-                highest, has_member = field.number, has_member or is_member
+                highest = field.number
+                has_member = has_member or is_member
             if field.is_message:
                 inner = field.inner()
                 can_alter = self._can_alter.get(inner)
@@ -119,8 +125,9 @@ class AlterationSearch(Walker):
         lacking: list[FieldModel] = []  # Closed enums that have had a value which they lack.
         previous = None
         while position < stop:
+            offset = position
             field = self.read(model, data, position)
-            offset, start, end, position = position, self.start, self.stop, self.end
+            start, end, position = self.start, self.stop, self.end
             if field is None:
                 if data[offset] & 7 == VARINT:
                     enum = model.field_for(self.varint(data, offset) >> 3, VARINT)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import DecodeError
 
 from dynmsg._descriptors import engine
-from dynmsg._descriptors.engine import Descriptor, FieldDescriptor
 from dynmsg._descriptors.locations import key_step, path_through
 from dynmsg._errors import InvalidProtocolBufferException, located
 from dynmsg._wire.faults import Span, Truncated, WireFault
@@ -17,7 +17,7 @@ from dynmsg._wire.wire import END_GROUP, LENGTH, MAX_DEPTH, START_GROUP
 
 _MOST_FIELDS = 1_000_000  # The search gives up after this many, which take a few seconds.
 
-_Path = tuple[tuple[FieldDescriptor, int, int | None], ...]  # Each step's field if known, number and index.
+_Path = tuple[tuple[FieldDescriptor | None, int, int | None], ...]  # Each step's field if known, number and index.
 
 
 class _GaveUp(Exception):
@@ -66,10 +66,11 @@ class _FaultSearch:
         counts: Counter[int] = Counter()
         while (span := self.next_field(reader, first, limit, path, is_open)) and span[1] != END_GROUP:
             number, wire_type, offset, start, end, _ = span
-            field = descriptor and engine.field_for(descriptor, number, wire_type)
+            field = engine.field_for(descriptor, number, wire_type) if descriptor else None
             inner = (*path, (field, number, counts[number]))
-            counts[number] += bool(field)
-            nested = field and field.message_type
+            if field:
+                counts[number] += 1
+            nested = field.message_type if field else None
             if wire_type == START_GROUP:
                 self.fields(nested, reader, start, limit, inner, is_open)
             elif end > limit:
@@ -85,7 +86,7 @@ class _FaultSearch:
                     raise self.invalid(reason, offset, (*path, (field, number, None)))
                 self.message(nested, start, end, inner, is_open=False)
             elif not (field or self.checks_depth):  # protobuf 5.29 refuses a repeated group with another wire type.
-                known = descriptor and descriptor.fields_by_number.get(number)
+                known = descriptor.fields_by_number.get(number) if descriptor else None
                 if known and self.is_suspect(known, offset, end, len(path)):
                     raise self.invalid(f"{known.name} cannot have wire type {wire_type}", offset, path)
 
@@ -130,6 +131,10 @@ def _fault(reason: str, offset: int | None, path: _Path) -> InvalidProtocolBuffe
     """Make an error. A map's entries are numbered like a list's, since a damaged entry may have no key."""
     steps = []
     for field, number, index in path:
-        name = engine.field_step(field) if field else str(number)
-        steps.append(name + key_step(index) if field and engine.is_repeated(field) and index is not None else name)
+        if field is None:
+            steps.append(str(number))
+        elif index is not None and engine.is_repeated(field):
+            steps.append(engine.field_step(field) + key_step(index))
+        else:
+            steps.append(engine.field_step(field))
     return InvalidProtocolBufferException(reason, offset=offset, path=path_through(steps) or None)

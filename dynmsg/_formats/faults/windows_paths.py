@@ -82,7 +82,9 @@ def _short_strings(source: str) -> Iterator[re.Match[str]]:
     """Yield what looks like a short string with a backslash in it. Lines without one are passed over."""
     end = 0
     while (backslash := source.find("\\", end)) >= 0:
-        start, end = max(end, backslash - 201), source.find("\n", backslash + 200) + 1 or len(source)
+        start = max(end, backslash - 201)
+        line_end = source.find("\n", backslash + 200)
+        end = len(source) if line_end < 0 else line_end + 1
         for pattern in _SHORT_STRINGS:
             yield from pattern.finditer(source, start, end)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
+from itertools import count
 
 from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Raw
@@ -32,7 +33,8 @@ def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) ->
         reason = error.msg[0].lower() + error.msg[1:].removesuffix(" at").removesuffix(" starting")
         if 0 < len(source.rstrip()) <= error.pos:
             reason += " where the text ends, so it may be truncated"
-        reason = reason if source.strip() else "the text is empty, and a message with no fields is {}"
+        if not source.strip():
+            reason = "the text is empty, and a message with no fields is {}"
         raise _syntax_error(source, error.pos, reason) from None
     except RecursionError:
         raise ParseError(TOO_DEEP) from None
@@ -78,13 +80,14 @@ def _find(source: str, trail: list[str | int]) -> int:
     found = value = token(0)
     try:
         for step in trail:
-            found, index = token(value + 1), 0
-            while True:
-                key, end = (index, found) if isinstance(step, int) else _DECODER.raw_decode(source, found)
+            found = token(value + 1)
+            for index in count():
+                key, end = (index, found) if isinstance(step, int) else value_at(source, found)
                 value = token(end)
                 if key == step:
                     break
-                found, index = token(_DECODER.raw_decode(source, value)[1]), index + 1
+                _, end = value_at(source, value)
+                found = token(end)
     except RecursionError:  # A neighbour is nested to the very limit of the json module.
         pass
     return found

@@ -7,10 +7,9 @@ from binascii import b2a_base64
 
 from dynmsg._compiled import byte_primitives
 from dynmsg._compiled.byte_primitives import escape_table
-from dynmsg._descriptors.engine import Raw
+from dynmsg._descriptors.engine import RawMessage
 from dynmsg._descriptors.model import FieldModel, model_of
 from dynmsg._formats.protojson.mapping_out import MappingWalker
-from dynmsg._formats.protojson.tree import Node
 from dynmsg._formats.style import USUAL, Style
 from dynmsg._wire.wire import MAX_DEPTH
 
@@ -18,12 +17,13 @@ _ESCAPES = escape_table([json.dumps(chr(byte), ensure_ascii=False)[1:-1] for byt
 _BASE64_BLOCK = 3 << 14  # Long bytes are encoded in blocks of this size, which need no padding.
 # By level of brackets: what comes before the first item and before the closing bracket, and what between two items.
 _BREAKS = [b"\n" + b"  " * level for level in range(2 * MAX_DEPTH + 4)]
-_SEPARATORS = [b"," + each for each in _BREAKS]
+_SEPARATORS = [b"," + line_break for line_break in _BREAKS]
 
 
-def printed(raw: Raw, *, style: Style = USUAL) -> tuple[bytes, bool]:
+def printed(raw: RawMessage, *, style: Style = USUAL) -> tuple[bytes, bool]:
     """Print a message, and say whether unknown fields were left out."""
-    model, printer = model_of(type(raw)), _JsonPrinter(style)
+    model = model_of(type(raw))
+    printer = _JsonPrinter(style)
     data = model.serialize(raw, deterministic=False)
     printer.message(model, data, 0, len(data), 0)
     printer.out += b"\n"
@@ -64,7 +64,10 @@ class _JsonPrinter(MappingWalker):
         if field.json_label is None:
             field.json_label = json.dumps(field.json_name, ensure_ascii=False).encode() + b": "
         self.item()
-        byte_primitives.append_range(self.out, field.json_label, 0, len(field.json_label) - self._compact)
+        if self._compact:  # Without the space after the colon.
+            byte_primitives.append_range(self.out, field.json_label, 0, len(field.json_label) - 1)
+        else:
+            byte_primitives.append(self.out, field.json_label)
 
     def key(self, key: bytes | int) -> None:
         text = key if isinstance(key, bytes) else str(key).lower().encode()
@@ -87,11 +90,13 @@ class _JsonPrinter(MappingWalker):
             self.pause()
         byte_primitives.append(self.out, b'"')
 
-    def scalar(self, node: Node) -> None:
+    def scalar(self, node: object) -> None:
         if isinstance(node, str):
             data = str.encode(node)
             byte_primitives.append_quoted(self.out, data, 0, len(data), _ESCAPES)
-        elif node is None or node is True or node is False:
-            byte_primitives.append(self.out, b"null" if node is None else b"true" if node else b"false")
+        elif node is None:
+            byte_primitives.append(self.out, b"null")
+        elif node is True or node is False:
+            byte_primitives.append(self.out, b"true" if node else b"false")
         else:
             byte_primitives.append(self.out, repr(node).encode())

@@ -25,7 +25,8 @@ class PieceReader(Reader):
 
     def __init__(self, source: str, decode: Callable[[str, int], tuple[Node, int]], ignore_unknown: bool) -> None:
         Reader.__init__(self, json=True, ignore_unknown=ignore_unknown)
-        self._source, self._decode = str.__str__(source), decode
+        self._source = str.__str__(source)  # Compiled code takes no subclass.
+        self._decode = decode
 
     def document(self, model: TypeModel) -> Raw | None:
         """Return the message, or None if the text is faulty."""
@@ -69,7 +70,8 @@ class PieceReader(Reader):
             else:
                 node, position = self._decode(self._source, start)
                 self._one(node, field, depth)
-            size, position = position - start, self._token(position)
+            size = position - start
+            position = self._token(position)
         return position + 1
 
     def _child(self, field: FieldModel, position: int, depth: int) -> int:

@@ -11,24 +11,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from dynmsg._descriptors.engine import Raw
+from dynmsg._descriptors.engine import Raw, RawMessage
 from dynmsg._descriptors.model import TypeModel
-from dynmsg._errors import ParseError
-from dynmsg._formats.layout import matching
-from dynmsg._formats.layout.splicer import Splicer
-from dynmsg._formats.layout.spots import Spot, Spots, without_space
-from dynmsg._formats.layout.trails import Guide, Leftovers, Move, MoveSource, Trail, moves_on
+from dynmsg._errors import EncodeError, ParseError
+from dynmsg._formats.layout.comparing import are_same, reads_as
+from dynmsg._formats.layout.guide import Guide, Leftovers
+from dynmsg._formats.layout.splicer import Splicer, reindented
+from dynmsg._formats.layout.spots import Pasted, Spot, Spots
+from dynmsg._formats.layout.trails import Move, MoveSource, Trail, moves_on
 from dynmsg._losses import refuse_unless_allowed
 
-_V = TypeVar("_V")
+_V = TypeVar("_V")  # What a syntax knows of a value in its text.
 
-
-_Transplant = tuple[Move, Spot[_V]]  # With the spot of its source.
+_Transplant = tuple[Move, Spot[_V]]  # A move, with the spot of its source in the old text.
 
 
 @dataclass
 class Rewriter(Generic[_V]):
-    """A subclass knows one syntax.
+    """A subclass knows one syntax, and has `parse`, `edited` and `spots`.
 
     Attributes:
         keep_zeros: A field without presence cannot tell "set to zero" from "deleted". With this it stays and shows
@@ -45,7 +45,7 @@ class Rewriter(Generic[_V]):
     def parse(self, text: str) -> Raw:
         raise NotImplementedError
 
-    def edited(self, text: str, old: Raw, new: Raw, guide: Guide) -> str:
+    def edited(self, text: str, old: RawMessage, new: RawMessage, guide: Guide) -> str:
         """Return the text with the difference written into it, after checking that it parses to `new`."""
         raise NotImplementedError
 
@@ -53,7 +53,7 @@ class Rewriter(Generic[_V]):
         """Return None for a text that is blank."""
         raise NotImplementedError
 
-    def rewrite(self, text: str, new: Raw, old: Raw = None, trail: Trail | None = None) -> str:
+    def rewrite(self, text: str, new: RawMessage, old: RawMessage | None = None, trail: Trail | None = None) -> str:
         """Return a text that parses to `new` and keeps every byte of this one that the difference does not concern.
 
         Args:
@@ -65,102 +65,137 @@ class Rewriter(Generic[_V]):
             EncodeError: No text can hold the message.
             LossError: A comment or a skipped name might be lost.
         """
-        old, trail = self.parse(text) if old is None else old, trail or Trail("unknown")
-        if not trail.below and matching.are_same(self.model, old, new):
+        if old is None:
+            old = self.parse(text)
+        if trail is None:
+            trail = Trail("unknown")
+        if not trail.below and are_same(self.model, old, new):
             return text
+
+        # Write the difference. Moves are looked for only if the text may have more than the message does.
         has_comments = "#" in text
         leftovers = Leftovers() if has_comments or self.ignore_unknown else None
         guide = Guide(trail, trail.fate or "edited", leftovers)
         result = self.edited(text, old, new, guide)
+
+        # Find what has moved.
         moves = list(moves_on(trail))
         if leftovers:
-            moves += [*leftovers.moves.values(), *_equal_values(leftovers)]
-        if leftovers and self.ignore_unknown:
-            self._refuse_doubts(text, leftovers)
-        before, after = (self.spots(text), self.spots(result)) if moves else (None, None)
+            moves += leftovers.moves.values()
+            moves += _take_equal_values(leftovers)
+            if self.ignore_unknown:
+                self._refuse_doubts(text, leftovers)
+        if not moves:
+            return result
+        before, after = self.spots(text), self.spots(result)
         if before is None or after is None:
             return result
         transplants = list(_transplants(moves, before, after, has_comments))
+
+        # The comments around those values must not stay behind, so the difference is written again without them.
         stripped = _without_comments(before, transplants)
         if stripped != text:
-            result = self.edited(stripped, old, new, guide._replace(leftovers=leftovers and Leftovers()))
+            if leftovers:
+                guide = guide._replace(leftovers=Leftovers())
+            result = self.edited(stripped, old, new, guide)
+
+        # Paste the old texts. They hold the old values, so what else became of those is written last.
         try:
             result, written, rest = self._pasted(result, before, transplants, verbatim=True)
         except ParseError:  # As when an alias now comes before its anchor.
             result, written, rest = self._pasted(result, before, transplants, verbatim=False)
         return self.rewrite(result, new, written, rest)
 
+    def check(self, text: str, wanted: RawMessage, name: str, hint: str = "") -> None:
+        """Raise an `EncodeError` unless an edited text holds a message. `name` is what the error calls the text."""
+        try:
+            written = self.parse(text)
+        except ParseError as error:
+            raise EncodeError(f"the edited {name} would not parse: {error.reason}", path=error.path) from error
+        if not reads_as(self.model, written, wanted):
+            raise EncodeError(f"the edited {name} would not equal the message{hint}")
+
     def _pasted(
         self, text: str, before: Spots[_V], transplants: list[_Transplant[_V]], *, verbatim: bool
-    ) -> tuple[str, Raw, Trail]:
+    ) -> tuple[str, RawMessage, Trail]:
         """Return the text with the old texts in it, what that parses to, and the trail from there."""
-        spots, rest = self.spots(text), Trail()
+        spots = self.spots(text)
         assert spots is not None
+        rest = Trail()
         for (source, target, trail), origin in transplants:
             spot = spots.find(target)
             assert spot is not None
-            is_pasted = has_comments = False
+            pasted = Pasted.NOTHING
             if source.is_same_type:
-                is_pasted, has_comments = spots.paste(spot, before, origin, verbatim=verbatim)
-            if is_pasted:
+                pasted = spots.paste(spot, before, origin, verbatim=verbatim)
+            if pasted is not Pasted.NOTHING:
                 trail.rebase(source.route, target)
                 rest.at(target[:-1]).below[target[-1]] = Trail(trail.fate, trail.below, trail.origins)
             if not source.is_copy:
-                _add_comments(spots, spot, before, origin, before.comments_in(origin, with_value=not has_comments))
+                left_behind = before.comments_in(origin, with_value=pasted is not Pasted.TEXT)
+                _add_comments(spots, spot, before, origin, left_behind)
         result = spots.splicer.result()
         return result, self.parse(result), rest.pruned()
 
     def _refuse_doubts(self, text: str, leftovers: Leftovers) -> None:
         """Refuse to drop skipped names with a value, unless it surely is the one that was deleted."""
-        new_types = {loose.field.value_field.type_name for loose in leftovers.come.values()}
-        doubtful = [
-            route
-            for route, loose in leftovers.gone.items()
-            if route in leftovers.unexplained and loose.field.value_field.type_name in new_types
-        ]
-        spots = self.spots(text) if doubtful or leftovers.rivals else None
-        if spots is None:
-            return
-        suspects = [(spots.find(route), "whether a value was deleted, or moved and changed") for route in doubtful]
-        for routes in leftovers.rivals.items():
-            one, other = map(spots.find, routes)
-            if one and other and without_space(spots, one) != without_space(spots, other):
-                suspects += [(spot, "which element is which") for spot in (one, other)]
-        for spot, doubt in suspects:
-            if spot and (skipped := spots.skipped_in(spot)):
+        for spots, spot, doubt in self._doubts(text, leftovers):
+            if skipped := spots.skipped_in(spot):
                 reason = f"it is unclear {doubt}, so what was skipped may be lost: {skipped.reason}"
                 instead = "say what is meant in statements"
                 refuse_unless_allowed("unknown", reason, path=spot.field.key, instead=instead)
                 return
 
+    def _doubts(self, text: str, leftovers: Leftovers) -> Iterator[tuple[Spots[_V], Spot[_V], str]]:
+        """Yield each old value whose fate is a guess, with what is unclear about it."""
+        new_types = {loose.field.value_field.type_name for loose in leftovers.come.values()}
+        perhaps_moved = [
+            route
+            for route, loose in leftovers.gone.items()
+            if route in leftovers.unexplained and loose.field.value_field.type_name in new_types
+        ]
+        if not perhaps_moved and not leftovers.rivals:
+            return
+        spots = self.spots(text)
+        if spots is None:
+            return
+        for route in perhaps_moved:
+            if spot := spots.find(route):
+                yield spots, spot, "whether a value was deleted, or moved and changed"
+        for route, rival_route in leftovers.rivals.items():
+            spot, rival = spots.find(route), spots.find(rival_route)
+            if spot and rival and spots.without_space(spot) != spots.without_space(rival):
+                yield spots, spot, "which element is which"
+                yield spots, rival, "which element is which"
 
-def _equal_values(leftovers: Leftovers) -> Iterator[Move]:
-    """Yield a move for each value that is gone from one place and new in one other, and take it off the leftovers."""
-    gone, come = (Counter(loose.identity for loose in side.values()) for side in (leftovers.gone, leftovers.come))
+
+def _take_equal_values(leftovers: Leftovers) -> list[Move]:
+    """Return a move for each value that is gone from one place and new in one other, and take it off the leftovers."""
+    times_gone = Counter(loose.identity for loose in leftovers.gone.values())
+    times_come = Counter(loose.identity for loose in leftovers.come.values())
     sources = {loose.identity: route for route, loose in leftovers.gone.items()}
+    moves = []
     for target, (_, identity) in list(leftovers.come.items()):
-        if gone[identity] == come[identity] == 1:
+        if times_gone[identity] == 1 and times_come[identity] == 1:
             del leftovers.come[target]
             leftovers.unexplained.discard(sources[identity])
-            yield Move(MoveSource(sources[identity]), target, Trail())
+            moves.append(Move(MoveSource(sources[identity]), target, Trail()))
+    return moves
 
 
 def _transplants(
     moves: list[Move], before: Spots[_V], after: Spots[_V], has_comments: bool
 ) -> Iterator[_Transplant[_V]]:
-    """Yield the moves that have a text at both ends, and something in it that the value lacks."""
+    """Yield the moves that have a text at both ends, and may have something in it that the value lacks."""
     for move in moves:
-        source = before.find(move.source.route)
-        if source is None or after.find(move.target) is None:
+        origin = before.find(move.source.route)
+        if origin is None or after.find(move.target) is None:
             # A whole list has no one place in the text format, so its elements move one by one.
-            parts = (
-                Move(trail.source, (*move.target, step), trail)
-                for step, trail in move.trail.parts.items()
-                if trail.source
-            )
-            yield from _transplants(list(parts), before, after, has_comments)
-        elif has_comments or source.field.holds_messages:
-            yield move, source
+            parts = move.trail.parts.items()
+            element_moves = [Move(trail.source, (*move.target, step), trail) for step, trail in parts if trail.source]
+            yield from _transplants(element_moves, before, after, has_comments)
+        elif has_comments or origin.field.holds_messages:
+            yield move, origin
 
 
 def _without_comments(spots: Spots[_V], transplants: list[_Transplant[_V]]) -> str:
@@ -175,14 +210,14 @@ def _without_comments(spots: Spots[_V], transplants: list[_Transplant[_V]]) -> s
 
 def _add_comments(spots: Spots[_V], spot: Spot[_V], before: Spots[_V], origin: Spot[_V], inner: list[str]) -> None:
     """Put the comments around a value's old place around its new one. Those that fit nowhere else go above."""
-    splicer, old = spots.splicer, before.splicer
-    above = old.source[slice(*old.comments_above(origin.start, origin.following))].splitlines() + inner
-    after = old.source[slice(*old.comments_after(origin.start, origin.end))]
-    line_end = splicer.line_end(spot.end)
+    old, new = before.splicer, spots.splicer
+    start, end = old.comments_above(origin.start, origin.following)
+    above = old.source[start:end].splitlines() + inner
+    start, end = old.comments_after(origin.start, origin.end)
+    after = old.source[start:end]
+    line_end = new.line_end(spot.end)
     if after and line_end is not None and spots.takes_comment(spot):
-        splicer.replace(
-            line_end, line_end, splicer.indented(after, old.indent(origin.start), splicer.indent(spot.start))
-        )
+        new.insert(line_end, reindented(after, old.indent(origin.start), new.indent(spot.start)))
     else:
         above += after.splitlines()
-    splicer.add_comments(spot.start, [line.strip() for line in above if line.strip()])
+    new.add_comments(spot.start, [line.strip() for line in above if line.strip()])

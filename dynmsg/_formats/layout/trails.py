@@ -1,11 +1,16 @@
 """What an edit did to each value, as far as two messages do not show it: which element is which, and what has moved.
 
 With that, a comment or a skipped name stays with its element. Where it is not known, values are matched by content.
+
+A trail is a tree with the shape of the old message. If `layers` is field 3 and has three elements, deleting
+`layers[0]` and then replacing the last one leaves
+
+    Trail(below={3: Trail(origins=[1, 2], below={2: Trail("replaced")})})
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -16,6 +21,7 @@ from dynmsg._formats.alignment import increasing
 Route = tuple[Hashable, ...]
 CONTENT = 0  # The step from an Any to its content. No field has this number.
 
+# What may have become of a value:
 # edited: elements keep their indexes, unless `origins` says otherwise.
 # merged: the same, but a map's values may be other ones.
 # replaced: a statement has put another value here, so what was skipped in the old one goes.
@@ -62,9 +68,9 @@ class Trail:
         for step in route:
             if trail.origins is not None:
                 assert isinstance(step, int)
-                step = trail.origins[step] if step < len(trail.origins) else None
-                if step is None:
+                if step >= len(trail.origins) or trail.origins[step] is None:
                     return Trail()
+                step = trail.origins[step]
             trail = trail.below.setdefault(step, Trail())
         return trail
 
@@ -78,7 +84,8 @@ class Trail:
     def pruned(self) -> Trail:
         """Drop the trails below that say nothing, and return this one."""
         for step, trail in list(self.below.items()):
-            if not (trail.pruned().below or trail.fate or trail.source) and trail.origins is None:
+            trail.pruned()
+            if not (trail.below or trail.fate or trail.source) and trail.origins is None:
                 del self.below[step]
         return self
 
@@ -98,65 +105,8 @@ class Move(NamedTuple):
     trail: Trail
 
 
-class Loose(NamedTuple):
-    """A value that has no counterpart at its place in the other message. Equal values have the same `identity`."""
-
-    field: FieldModel
-    identity: Hashable
-
-
-@dataclass
-class Leftovers:
-    """What matching by content could not settle, by route.
-
-    Attributes:
-        gone, come: The values that only the old message has there, and only the new one.
-        moves: The elements that are known to have changed places, by their targets.
-        rivals: Pairs of old elements that may have been taken for each other.
-        unexplained: Those of `gone` that no statement has deleted.
-    """
-
-    gone: dict[Route, Loose] = field(default_factory=dict)
-    come: dict[Route, Loose] = field(default_factory=dict)
-    moves: dict[Route, Move] = field(default_factory=dict)
-    rivals: dict[Route, Route] = field(default_factory=dict)
-    unexplained: set[Route] = field(default_factory=set)
-
-
-_NO_TRAIL = Trail()
-
-
-class Guide(NamedTuple):
-    """A walk's place on a trail, with its routes in both messages. Without `leftovers`, no one looks for moves."""
-
-    trail: Trail
-    fate: Fate
-    leftovers: Leftovers | None
-    old: Route = ()
-    new: Route = ()
-
-    @property
-    def is_exact(self) -> bool:
-        return self.fate in ("edited", "merged")
-
-    @property
-    def marked(self) -> Collection[Hashable]:
-        """The parts in which something may have happened, even if they are equal."""
-        return self.trail.below if self.is_exact else ()
-
-    def into(self, step: Hashable, new_step: Hashable = None, *, is_entry: bool = False) -> Guide:
-        """Go to a part. `new_step` is an element's new index, and `is_entry` says that the part is a map's value."""
-        trail = self.trail.below.get(step, _NO_TRAIL)
-        old, new = (*self.old, step), (*self.new, step if new_step is None else new_step)
-        if trail.source:  # The source's text will take the place of what is written here.
-            return Guide(_NO_TRAIL, "replaced", None, old, new)
-        fate = trail.fate or self.fate
-        if self.fate == "merged" and is_entry and fate != "replaced":
-            fate = "unknown"
-        return Guide(trail if trail.fate or fate != "unknown" else _NO_TRAIL, fate, self.leftovers, old, new)
-
-
 def step_of(field: FieldModel) -> int:
+    """Return a field as a step of a route."""
     return CONTENT if field.packed_url else field.number
 
 
@@ -166,7 +116,7 @@ def staying(origins: list[int | None]) -> list[tuple[int, int]]:
     if pairs == sorted(pairs):
         return pairs
     # If the first is first no more, it is the one to move: the comments above it might be taken for a heading.
-    return increasing(pair for pair in pairs if pair[0] > 0 or pair == pairs[0])
+    return increasing((origin, index) for origin, index in pairs if origin > 0 or (origin, index) == pairs[0])
 
 
 def moves_on(trail: Trail, old: Route = (), new: Route = ()) -> Iterator[Move]:

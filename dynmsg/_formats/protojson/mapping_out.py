@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from binascii import b2a_base64
 
+from dynmsg._descriptors.engine import Raw, RawMessage
 from dynmsg._descriptors.locations import brief_key_step, prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._errors import EncodeError
@@ -31,8 +32,10 @@ class MappingWalker(Walker):
 
     def __init__(self, json: bool, style: Style) -> None:
         Walker.__init__(self)
-        self.json, self.proto_names = json, style.proto_names or not json
-        self._defaults, self._enum_numbers = style.defaults, style.enum_numbers
+        self.json = json
+        self.proto_names = style.proto_names or not json
+        self._defaults = style.defaults
+        self._enum_numbers = style.enum_numbers
         self.writes_hex = style.bytes != "base64"
 
     # What a subclass does with the parts. Each value in a mapping follows a key, and each in a list an `item()`.
@@ -59,7 +62,7 @@ class MappingWalker(Walker):
     def binary(self, data: bytes, start: int, stop: int) -> None:
         raise NotImplementedError
 
-    def scalar(self, node: Node) -> None:
+    def scalar(self, node: object) -> None:
         raise NotImplementedError
 
     # The walk.
@@ -131,7 +134,8 @@ class MappingWalker(Walker):
                     self.item()
                     self.value(field, data, start, end, depth)
                     self.pause()
-                    start, index = end, index + 1
+                    start = end
+                    index += 1
                     if not is_packed or start >= position:
                         break
                 if position >= stop or self.read(field.owner, data, position) is not field:
@@ -145,7 +149,8 @@ class MappingWalker(Walker):
     def _map(self, field: FieldModel, entries: list[WireEntry], data: bytes, depth: int) -> None:
         if depth >= MAX_DEPTH and entries:
             raise EncodeError(TOO_DEEP)
-        value_field, has_bool_keys = field.inner().entry_value, field.inner().entry_key.kind == "bool"
+        value_field = field.inner().entry_value
+        has_bool_keys = field.inner().entry_key.kind == "bool"
         self.open(True)
         for entry in entries:
             key = bool(entry.key) if has_bool_keys else entry.key
@@ -176,7 +181,7 @@ class MappingWalker(Walker):
         else:
             self.scalar(self._node_of(field, self.number(field, data, start)))
 
-    def _node_of(self, field: FieldModel, number: Node) -> Node:
+    def _node_of(self, field: FieldModel, number: Node) -> object:
         kind = field.kind
         if kind == "enum":
             if number == 0 and field.type_name == "google.protobuf.NullValue":
@@ -188,7 +193,9 @@ class MappingWalker(Walker):
         if kind == "bool":
             return bool(number)
         if not math.isfinite(number):
-            return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
+            if math.isnan(number):
+                return "NaN"
+            return "Infinity" if number > 0 else "-Infinity"
         return shortest_float32(number) if kind == "float" else number
 
     def _well_known(self, model: TypeModel, data: bytes, start: int, stop: int, depth: int) -> bool:
@@ -214,7 +221,7 @@ class MappingWalker(Walker):
         self.has_unknown |= start < stop
         return True
 
-    def _string_form(self, model: TypeModel, raw: Node) -> bool:
+    def _string_form(self, model: TypeModel, raw: RawMessage) -> bool:
         form = STRING_FORMS[model.well_known]
         text = form.write(raw)
         if text is not None:
@@ -249,14 +256,15 @@ class MappingWalker(Walker):
         else:
             self.value(field, data, self.start, self.stop, depth)
 
-    def _any(self, model: TypeModel, raw: Node, depth: int) -> bool:
+    def _any(self, model: TypeModel, raw: Raw, depth: int) -> bool:
         self.open(True)
         if model.list_fields(raw):
             url = utf8_of(raw.type_url)
             self.key(b"@type")
             self.string(url, 0, len(url))
             if found := unpack(model, raw, depth):
-                self._content(found[0], content_bytes(found[0].message_type, found[1], raw.value), depth)
+                field, content = found
+                self._content(field, content_bytes(field.message_type, content, raw.value), depth)
             else:
                 self.key(tree.RAW_CONTENT_KEY.encode())
                 self.scalar(b2a_base64(raw.value, newline=False).decode())
@@ -265,7 +273,8 @@ class MappingWalker(Walker):
 
     def _content(self, field: FieldModel, data: bytes, depth: int) -> None:
         """Walk the content of an Any, beside its `@type`."""
-        sorts, self.sorts = self.sorts, False
+        sorts = self.sorts
+        self.sorts = False
         try:
             if field.inner().well_known:
                 self.key(b"value")

@@ -70,44 +70,56 @@ class Invalid:
 def scalar(text: str, *, plain: bool = False, tag: str | None = None) -> Scalar:
     """Make a scalar that comes from no file."""
     node = Scalar(text)
-    node.plain, node.tag, node.line, node.column = plain, tag, None, None
+    node.plain = plain
+    node.tag = tag
+    node.line = node.column = None
     return node
 
 
-def is_bare(node: Node) -> bool:
+def is_bare(node: object) -> bool:
     """Say whether a node is a YAML scalar that may mean something other than a string."""
     if type(node) is not Scalar:
         return False
     return node.plain if node.tag is None else node.tag.removeprefix(CORE_TAGS) in ("int", "float", "bool", "null")
 
 
-def is_merge_key(node: Node) -> bool:
+def is_merge_key(node: object) -> bool:
     return type(node) is Scalar and node == "<<" and node.plain and node.tag is None
 
 
-def is_null(node: Node, *, textual: bool = False) -> bool:
+def is_null(node: object, *, textual: bool = False) -> bool:
     """Say whether a node is null. Where text is expected, `Null` and `NULL` are text."""
     if type(node) is not Scalar:
         return node is None
-    return (node in NULLS or (not textual and node in ("Null", "NULL"))) and is_bare(node)
+    is_spelled_so = node in NULLS or (not textual and node in ("Null", "NULL"))
+    return is_spelled_so and is_bare(node)
 
 
-def at_node(error: ParseError, node: Node) -> ParseError:
+def at_node(error: ParseError, node: object) -> ParseError:
     """Give an error the line and column of a YAML node, unless it has its own."""
     return located(error, line=getattr(node, "line", None), column=getattr(node, "column", None))
 
 
-def unexpected(expected: str, node: Node) -> ParseError:
+def unexpected(expected: str, node: object) -> ParseError:
     """Make the error for a node of the wrong kind."""
     if isinstance(node, Invalid):
         return ParseError(node.reason)
-    if isinstance(node, (dict, list)):
-        got = "a mapping" if isinstance(node, dict) else "a list"
-    elif is_null(node) or isinstance(node, bool):
-        got = "null" if is_null(node) else str(node).lower()
-    elif type(node) is Scalar and node.tag not in (None, ARGUMENT_TAG):
-        got = f"{brief(node)} with the tag {brief(node.tag.replace(CORE_TAGS, '!!'))}"
-    else:
-        is_string = isinstance(node, str) and type(node) is not Number and not is_bare(node)
-        got = ("the string " if is_string else "the number " if type(node) is Number else "") + brief(node)
-    return ParseError(f"expected {expected}, got {got}")
+    return ParseError(f"expected {expected}, got {_described(node)}")
+
+
+def _described(node: object) -> str:
+    if isinstance(node, dict):
+        return "a mapping"
+    if isinstance(node, list):
+        return "a list"
+    if is_null(node):
+        return "null"
+    if isinstance(node, bool):
+        return str(node).lower()
+    if type(node) is Scalar and node.tag is not None and node.tag != ARGUMENT_TAG:
+        return f"{brief(node)} with the tag {brief(node.tag.replace(CORE_TAGS, '!!'))}"
+    if type(node) is Number:
+        return f"the number {brief(node)}"
+    if isinstance(node, str) and not is_bare(node):
+        return f"the string {brief(node)}"
+    return brief(node)

@@ -32,12 +32,15 @@ class Reader:
     """
 
     def __init__(self, *, json: bool = False, ignore_unknown: bool = False, bytes_as_text: bool = False) -> None:
-        self.json, self.ignore_unknown, self.bytes_as_text = json, ignore_unknown, bytes_as_text
+        self.json = json
+        self.ignore_unknown = ignore_unknown
+        self.bytes_as_text = bytes_as_text
         self.trail: list[str | int] = []  # After an error: the keys and indexes that lead to it, innermost first.
         self._out = bytearray()
 
-    def message(self, node: Node, raw_class: type[Raw]) -> Raw:
-        model, self._out = model_of(raw_class), bytearray()
+    def message(self, node: object, raw_class: type[Raw]) -> Raw:
+        model = model_of(raw_class)
+        self._out = bytearray()
         try:
             self._message(node, model, 0)
         except ParseError as error:
@@ -66,7 +69,7 @@ class Reader:
 
     # The rest append wire bytes. A `depth` is that of the message being converted, or of the one that has the field.
 
-    def _message(self, node: Node, model: TypeModel, depth: int) -> None:
+    def _message(self, node: object, model: TypeModel, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise ParseError(TOO_DEEP)
         if model.well_known and (self.json or model.well_known not in STRING_FORMS or not isinstance(node, dict)):
@@ -99,7 +102,7 @@ class Reader:
             if len(self._out) > size:
                 seen[field.exclusion] = field
 
-    def _extension(self, key: Node, model: TypeModel) -> FieldModel | None:
+    def _extension(self, key: object, model: TypeModel) -> FieldModel | None:
         """Look up a key that names no declared field. None means that it is to be skipped."""
         name = str(key)
         field = model.extension(name[1:-1]) if name.startswith("[") and name.endswith("]") else None
@@ -108,7 +111,7 @@ class Reader:
         self.trail.append(name)
         raise at_node(model.no_such_field(name), key)
 
-    def _collection(self, node: Node, field: FieldModel, depth: int) -> None:
+    def _collection(self, node: object, field: FieldModel, depth: int) -> None:
         if field.is_map:
             self._map(node, field, depth)
         elif not isinstance(node, list):
@@ -123,15 +126,16 @@ class Reader:
                 except ParseError as error:
                     raise self._located(error, index, brief_key_step(index), element) from None
 
-    def _map(self, node: Node, field: FieldModel, depth: int) -> None:
+    def _map(self, node: object, field: FieldModel, depth: int) -> None:
         if not isinstance(node, dict):
             raise unexpected("a mapping", node)
         if node and depth >= MAX_DEPTH:
             raise ParseError(TOO_DEEP)
-        out, key_field, value_field = self._out, field.inner().entry_key, field.inner().entry_value
+        out = self._out
+        key_field, value_field = field.inner().entry_key, field.inner().entry_value
         keys: set[Encodable] = set()
         for name, value in node.items():
-            key, place = name, name
+            key = place = name  # What an error names, and the node that it points at.
             try:
                 is_plain = type(name) is str and key_field.has_length and object_primitives.is_ascii(name)
                 key = str.encode(name) if is_plain else tree_scalars.read_key(key_field, name)
@@ -147,7 +151,7 @@ class Reader:
             except ParseError as error:
                 raise self._located(error, name, brief_key_step(key), place) from None
 
-    def _one(self, node: Node, field: FieldModel, depth: int) -> None:
+    def _one(self, node: object, field: FieldModel, depth: int) -> None:
         """Append one value with its tag, or nothing if it is skipped."""
         if field.is_message:
             start = encoding.begin(self._out, field)
@@ -176,7 +180,7 @@ class Reader:
             return tree_scalars.read_bytes(node, as_text=True)
         return READERS[field.kind](field, node)
 
-    def _well_known(self, node: Node, model: TypeModel, depth: int) -> None:
+    def _well_known(self, node: object, model: TypeModel, depth: int) -> None:
         if form := STRING_FORMS.get(model.well_known):
             text = tree_scalars.read_text(node, form.description)
             is_yaml_time = model.well_known == "Timestamp" and not self.json  # YAML's own may have a space for the T.
@@ -193,7 +197,7 @@ class Reader:
             else:
                 self._one(node, field, depth)
 
-    def _any(self, node: Node, model: TypeModel, depth: int) -> None:
+    def _any(self, node: object, model: TypeModel, depth: int) -> None:
         if not isinstance(node, dict):
             raise unexpected(f"a mapping for {model.name}", node)
         if not node:
@@ -226,7 +230,7 @@ class Reader:
         except ParseError as error:
             raise self._located(error, "value" if wrapped else None, field.step, content) from None
 
-    def _located(self, error: ParseError, key: str | int | None, step: str = "", node: Node = None) -> ParseError:
+    def _located(self, error: ParseError, key: str | int | None, step: str = "", node: object = None) -> ParseError:
         """Add a key or an index to the place of an error, as it passes up through a mapping or a list."""
         if key is not None:
             self.trail.append(key)
@@ -238,7 +242,8 @@ class Reader:
 def _numerals(nodes: list[Node], field: FieldModel) -> bytes | None:
     """Encode a list in batches, if it holds nothing but plainly written numbers."""
     kinds = set(map(type, nodes))
-    if not (kinds <= {Number, str} or (kinds == {Scalar} and not any(map(attrgetter("tag"), nodes)))):
+    is_untagged_yaml = kinds == {Scalar} and not any(map(attrgetter("tag"), nodes))
+    if not (is_untagged_yaml or kinds <= {Number, str}):
         return None
     parts = []
     for start in range(0, len(nodes), BATCH):
@@ -248,12 +253,15 @@ def _numerals(nodes: list[Node], field: FieldModel) -> bytes | None:
     return b"".join(parts)
 
 
-def _is_absent(node: Node, field: FieldModel) -> bool:
+def _is_absent(node: object, field: FieldModel) -> bool:
     """Say whether a node leaves a field unset. Null does, unless it is one of the field's values."""
     if not is_null(node):
         return False
-    takes_null = field.type_name in ("google.protobuf.Value", "google.protobuf.NullValue") and not field.repeated
-    return not takes_null and is_null(node, textual=field.kind in ("string", "bytes", "enum") and not field.repeated)
+    if field.repeated:
+        return True
+    if field.type_name in ("google.protobuf.Value", "google.protobuf.NullValue"):
+        return False
+    return is_null(node, textual=field.kind in ("string", "bytes", "enum"))
 
 
 def _kind_of_value(node: Node) -> str:
@@ -270,7 +278,7 @@ def _kind_of_value(node: Node) -> str:
     return "string_value"
 
 
-def _as_engine_value(field: FieldModel, value: Encodable) -> RawValue:
+def _as_engine_value(field: FieldModel, value: Encodable) -> Encodable | str:
     """Turn a string's bytes into a str, unless they are not UTF-8."""
     try:
         return value.decode() if isinstance(value, bytes) and field.kind == "string" else value

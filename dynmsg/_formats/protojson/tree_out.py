@@ -6,7 +6,7 @@ from base64 import b64encode
 from collections.abc import Mapping
 
 from dynmsg._compiled import object_primitives
-from dynmsg._descriptors.engine import Raw, RawValue
+from dynmsg._descriptors.engine import RawMessage, RawValue
 from dynmsg._descriptors.model import FieldModel, model_of
 from dynmsg._errors import EncodeError
 from dynmsg._formats.protojson import tree
@@ -31,9 +31,9 @@ class Writer(MappingWalker):
         self.tag_text = not json and (tag_binary or style.bytes == "text")
         self.writes_hex = self.writes_hex and not tag_binary
         self._open: list[Node] = [[]]  # The collections that are being filled. The first receives the results.
-        self._key: Node = None
+        self._key: str | int | None = None
 
-    def of_message(self, raw: Raw) -> Node:
+    def of_message(self, raw: RawMessage) -> Node:
         model = model_of(type(raw))
         data = model.serialize(raw, deterministic=False)
         self.message(model, data, 0, len(data), 0)
@@ -74,20 +74,21 @@ class Writer(MappingWalker):
 
     def binary(self, data: bytes, start: int, stop: int) -> None:
         data = data[start:stop]
-        if text := _readable(data) if self.tag_text else None:
+        text = _readable(data) if self.tag_text else None
+        if text:
             self.scalar(tree.scalar(text, tag=tree.TEXT_TAG))
         else:
             text = b64encode(data).decode()
             self.scalar(tree.scalar(text, tag=tree.BINARY_TAG) if text and self.tag_binary else text)
 
-    def scalar(self, node: Node) -> None:
+    def scalar(self, node: object) -> None:
         parent = self._open[-1]
         if type(parent) is dict:
             parent[self._key] = node
         else:
             parent.append(node)
 
-    def _text(self, data: bytes) -> Node:
+    def _text(self, data: bytes) -> str:
         try:
             return data.decode()
         except UnicodeDecodeError:  # proto2 allows any bytes.

@@ -25,7 +25,7 @@ _TEXT_TAGS = (None, "!", TEXT_TAG, tree.ARGUMENT_TAG, tree.CORE_TAGS + "str")
 _LIKE_BASE64 = re.compile(r"[A-Za-z0-9+/]+={1,2}|(?=.*[A-Z])[A-Za-z0-9+/]{16,}")
 
 
-def read_text(node: Node, expected: str) -> str:
+def read_text(node: object, expected: str) -> str:
     """Return a node that is a string, or any YAML scalar that is not null and has no special tag."""
     if type(node) is str or (type(node) is Scalar and node.tag is None and node not in tree.NULLS):
         return node
@@ -38,7 +38,9 @@ def read_base64(node: Node) -> bytes:
     """Decode either alphabet, with or without padding."""
     in_yaml = type(node) is Scalar
     text = node if in_yaml and node.tag == BINARY_TAG else read_text(node, "a string in base64")
-    text = (text.replace("\n", "") if in_yaml else text).replace("-", "+").replace("_", "/")
+    if in_yaml:
+        text = text.replace("\n", "")
+    text = text.replace("-", "+").replace("_", "/")
     digits = text.rstrip("=")
     padded = digits + "=" * (-len(digits) % 4)
     try:
@@ -50,7 +52,7 @@ def read_base64(node: Node) -> bytes:
     raise ParseError(f"expected bytes in base64, got {brief(node)}{hint}")
 
 
-def read_bytes(node: Node, *, as_text: bool = False) -> bytes:
+def read_bytes(node: object, *, as_text: bool = False) -> bytes:
     tag = node.tag if type(node) is Scalar else None
     if as_text and tag is None and isinstance(node, str) and len(node) % 4 == 0 and _LIKE_BASE64.fullmatch(node):
         raise ParseError(f"{brief(node)} could be text or base64: write {TEXT_TAG} or !!binary before it")
@@ -59,7 +61,7 @@ def read_bytes(node: Node, *, as_text: bool = False) -> bytes:
     return read_base64(node)
 
 
-def read_hex(field: FieldModel, node: Node, *, is_json: bool, as_text: bool) -> bytes | None:
+def read_hex(field: FieldModel, node: object, *, is_json: bool, as_text: bool) -> bytes | None:
     """Read a field that JSON has in hex. Return None if it is written as other bytes are, which dynmsg also takes."""
     if not isinstance(node, str) or type(node) is Number or is_null(node):
         return None
@@ -80,7 +82,7 @@ def _utf8(text: str) -> bytes:
         raise ParseError(f"the string has the lone surrogate {brief(text[error.start])}") from None
 
 
-def read_utf8(field: FieldModel, node: Node) -> bytes:
+def read_utf8(field: FieldModel, node: object) -> bytes:
     """Return a string's bytes. Those that are not UTF-8 come as !!binary in YAML, and as U+DC80 to U+DCFF in JSON."""
     if type(node) is Scalar and node.tag == BINARY_TAG:
         data = read_base64(node)
@@ -95,11 +97,15 @@ def read_utf8(field: FieldModel, node: Node) -> bytes:
     return data
 
 
-def _numeral(node: Node, expected: str) -> str:
-    return node if type(node) is Number else repr(node) if type(node) in (int, float) else read_text(node, expected)
+def _numeral(node: object, expected: str) -> str:
+    if type(node) is Number:
+        return node
+    if type(node) in (int, float):
+        return repr(node)
+    return read_text(node, expected)
 
 
-def _integer(field: FieldModel, node: Node) -> int:
+def _integer(field: FieldModel, node: object) -> int:
     text = node if type(node) is str else _numeral(node, "an integer")
     if len(text) <= 20 and text.isascii() and text.removeprefix("-").isdigit():
         return field.check_integer(int(text))
@@ -117,7 +123,7 @@ def _integer(field: FieldModel, node: Node) -> int:
     raise unexpected("an integer", node)
 
 
-def _real(field: FieldModel, node: Node) -> float:
+def _real(field: FieldModel, node: object) -> float:
     text = _numeral(node, "a number")
     if not _DECIMAL.fullmatch(text):
         lenient = type(node) in (Scalar, float) and _YAML_SPECIAL.fullmatch(text)
@@ -130,15 +136,17 @@ def _real(field: FieldModel, node: Node) -> float:
     return number
 
 
-def _bool(field: FieldModel, node: Node) -> bool:
-    is_word = is_bare(node) or (type(node) is Scalar and node.tag in (TEXT_TAG, tree.ARGUMENT_TAG))
-    value = node if isinstance(node, bool) else _YAML_BOOLS.get(node.lower()) if is_word else None
-    if value is None:
-        raise unexpected("true or false", node)
-    return value
+def _bool(field: FieldModel, node: object) -> bool:
+    if isinstance(node, bool):
+        return node
+    if type(node) is Scalar and (is_bare(node) or node.tag in (TEXT_TAG, tree.ARGUMENT_TAG)):
+        value = _YAML_BOOLS.get(node.lower())
+        if value is not None:
+            return value
+    raise unexpected("true or false", node)
 
 
-def _enum(field: FieldModel, node: Node) -> int:
+def _enum(field: FieldModel, node: object) -> int:
     if field.type_name == "google.protobuf.NullValue" and is_null(node):
         return 0
     text = _numeral(node, f"a name in {field.type_name}")
@@ -162,20 +170,22 @@ def is_unknown_name(field: FieldModel, node: Node) -> bool:
     return node not in field.enum_json_numbers and field.enum_number_in_any_case(node) is None
 
 
-def is_enum_name(node: Node) -> bool:
+def is_enum_name(node: object) -> bool:
     """Say whether a node in an enum field is meant as a name, not as a number."""
     return isinstance(node, str) and not is_null(node) and not (_DECIMAL.fullmatch(node) or _PREFIXED.fullmatch(node))
 
 
-def read_key(field: FieldModel, node: Node) -> Encodable:
+def read_key(field: FieldModel, node: object) -> Encodable:
     """Return a map's key. JSON quotes keys of every type, and no key is null."""
     if field.kind == "bool" and node in ("true", "false"):
         return bool(node == "true")
-    return READERS[field.kind](field, str(node) if type(node) is Scalar and is_null(node) else node)
+    if type(node) is Scalar and is_null(node):
+        node = str(node)
+    return READERS[field.kind](field, node)
 
 
 # By kind of field, the function that reads a node.
-READERS: dict[str, Callable[[FieldModel, Node], Encodable]] = {
+READERS: dict[str, Callable[[FieldModel, object], Encodable]] = {
     "string": read_utf8,
     "bytes": lambda _, node: read_bytes(node),
     "integer": _integer,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Hashable
 
 from dynmsg._compiled import object_primitives, text_primitives
 from dynmsg._descriptors.engine import Raw
@@ -47,8 +48,10 @@ class TextStatement:
     def __init__(
         self, field: FieldModel | None, start: int, value_start: int, value_end: int, end: int, items: list[Item]
     ) -> None:
-        self.field, self.items = field, items
-        self.start, self.value_start, self.value_end, self.end = start, value_start, value_end, end
+        self.field = field
+        self.items = items
+        self.start, self.end = start, end
+        self.value_start, self.value_end = value_start, value_end
         object_primitives.untrack(self)
         object_primitives.untrack(items)
 
@@ -85,7 +88,7 @@ class TextParser:
         finally:
             self._out = bytearray()
 
-    # These two are for a text that has parsed. `start` is a message's opening bracket; the root has none.
+    # These three are for a text that has parsed. `start` is a message's opening bracket; the root has none.
 
     def statements_at(self, model: TypeModel, start: int, depth: int) -> list[TextStatement]:
         """Return the statements of a message, without reading the messages inside it."""
@@ -96,8 +99,14 @@ class TextParser:
 
     def message_at(self, model: TypeModel, start: int, depth: int) -> Raw:
         self._message(model, start, depth, None)
-        data, self._out = self._out, bytearray()
+        data = self._out
+        self._out = bytearray()
         return model.parse(data)
+
+    def key_at(self, field: FieldModel, start: int, depth: int) -> Hashable:
+        """Return the key of an entry of a map field."""
+        key: Hashable = self.message_at(field.message_type, start, depth).key
+        return key
 
     def _at(self, position: int) -> str:
         """Return a character, or NUL past the end."""
@@ -107,18 +116,23 @@ class TextParser:
         """Read the message that opens at `start`; at depth 0 it has no brackets."""
         if depth > MAX_DEPTH:
             raise ParseError(TOO_DEEP, offset=start)
-        source, out, size = self.source, self._out, len(self.source)
-        closer = ("}" if source[start] == "{" else ">") if depth else "\0"
+        source, out = self.source, self._out
+        size = len(source)
+        closer = "\0"
+        if depth:
+            closer = "}" if source[start] == "{" else ">"
         fields = model.by_text_name if model is not None and statements is None else _NO_FIELDS
         seen: dict[str | int, FieldModel] = {}
         first = len(out)
-        position, field = text_literals.skip_space(source, start + 1 if depth else start), None
+        position = text_literals.skip_space(source, start + 1 if depth else start)
+        field = None  # The one that is being read, for an error's path.
         try:
             while position < size:
                 if source[position] == closer and depth:
                     return position + 1
                 object_primitives.check_interrupt()
-                done, end = len(out), text_primitives.name_end(source, position)
+                done = len(out)
+                end = text_primitives.name_end(source, position)
                 field = fields.get(source[position:end])
                 if field is not None and field.exclusion not in seen and end + 3 < size:
                     after = self._usual_value(field, end, depth)
@@ -153,13 +167,16 @@ class TextParser:
         """
         source, out = self.source, self._out
         has_colon = source[position] == ":"
-        position += has_colon
-        position += source[position] == " "
+        if has_colon:
+            position += 1
+        if source[position] == " ":
+            position += 1
         character = source[position]
         if field.is_message:
             if character != "{":
                 return 0
-            before, mark = len(out), encoding.begin(out, field)
+            before = len(out)
+            mark = encoding.begin(out, field)
             try:
                 end = self._message(field.inner(), position, depth + 1, None)
             except ParseError:
@@ -200,22 +217,30 @@ class TextParser:
         elif source[start] == "[":
             inside, end = self._bracketed(start)
             name = f"[{inside}]"
-            is_url = model and model.well_known == "Any" and "/" in inside
-            field = None if not model else content_field(model, inside) if is_url else model.extension(inside)
-            if model and model.well_known == "Any" and not field and not self.ignore_unknown:
-                raise ParseError(f"the schema has no type for {brief(inside, 120)}")
+            field = self._bracketed_field(model, inside) if model else None
         else:
             raise self._unexpected(f"a field name or {closer!r}" if closer else "a field name", start)
-        if model and not field and name in model.reserved_names:
-            self.reserved_name = name
-        elif model and not field and not self.ignore_unknown:
-            self._unknown_name = name
-            raise model.no_such_field(name)
+        if model is not None and field is None:
+            if name in model.reserved_names:
+                self.reserved_name = name
+            elif not self.ignore_unknown:
+                self._unknown_name = name
+                raise model.no_such_field(name)
         return field, end
+
+    def _bracketed_field(self, model: TypeModel, name: str) -> FieldModel | None:
+        """Look up an extension, or the content of an Any by its URL."""
+        if model.well_known != "Any":
+            return model.extension(name)
+        field = content_field(model, name) if "/" in name else model.extension(name)
+        if field is None and not self.ignore_unknown:
+            raise ParseError(f"the schema has no type for {brief(name, 120)}")
+        return field
 
     def _bracketed(self, start: int) -> tuple[str, int]:
         """Read an extension's name or a type URL, which space and comments may interrupt."""
-        pieces, position = [], text_literals.skip_space(self.source, start + 1)
+        pieces = []
+        position = text_literals.skip_space(self.source, start + 1)
         while (match := text_literals.URL_CHARACTERS.match(self.source, position)) and match[0]:
             pieces.append(match[0])
             position = text_literals.skip_space(self.source, match.end())
@@ -255,9 +280,11 @@ class TextParser:
 
         if listed and self._at(position) != "]":
             raise self._unexpected("',' or ']'", position)
-        end = self._separator(position + listed)
+        if listed:
+            position += 1
+        end = self._separator(position)
         if found is not None:
-            found.append(TextStatement(field, start, value_start, position + listed, end, items))
+            found.append(TextStatement(field, start, value_start, position, end, items))
         return end
 
     def _value(self, field: FieldModel | None, start: int, colon: bool, depth: int, items: list[Item] | None) -> int:
@@ -268,7 +295,8 @@ class TextParser:
             end = self._after_brackets(start)
             items.append(Item(start, end))
             return end
-        out, before = self._out, len(self._out)
+        out = self._out
+        before = len(out)
         is_sized = field is not None and (field.has_length or field.is_message)
         mark = encoding.begin(out, field) if field is not None and is_sized else before
         try:
@@ -292,7 +320,8 @@ class TextParser:
 
     def _after_brackets(self, position: int) -> int:
         """Return the position after a sound message."""
-        source, level = self.source, 0
+        source = self.source
+        level = 0
         while True:
             position = text_primitives.punctuation_at(source, position)
             character = source[position]
@@ -327,7 +356,8 @@ class TextParser:
         if self._at(start) == "<" and self._at(start + 1) == "<" and (field is None or field.has_length):
             return text_literals.read_multiline(self._out, source, start)
         if self._at(start) in "'\"" and (field is None or field.has_length):
-            mark, position, end = len(self._out), start, start
+            mark = len(self._out)
+            position = end = start
             while self._at(position) in "'\"":
                 end = text_literals.read_string(self._out, source, position)
                 position = text_literals.skip_space(source, end)
@@ -355,12 +385,14 @@ class TextParser:
         """Add this message's step to an error's path, and a hint if a name unknown further in is a field here."""
         if self._unknown_name in model.by_text_name and not model.is_entry:
             error.reason += f"; the {model.name} around it has, so a closing bracket may be missing"
-            error.suggestion, self._unknown_name = None, ""
+            error.suggestion = None
+            self._unknown_name = ""
         if field is not None and field.is_redacted:
             without_value(error, field)
         if model.is_entry:
             entry = model.parse(out)
-            prepend(error, brief_key_step(entry.key) if out.startswith(model.fields[0].head) or entry.key else "[*]")
+            has_key = entry.key or out.startswith(model.fields[0].head)
+            prepend(error, brief_key_step(entry.key) if has_key else "[*]")
         elif field and field.repeated and not field.is_map:
             index = [part.field_number for part in wire.split(out) or ()].count(field.number)
             prepend(error, field.step + brief_key_step(index))
@@ -372,7 +404,8 @@ def _claim(field: FieldModel, seen: dict[str | int, FieldModel]) -> None:
     """Note that a field is set, and refuse it if it may not be set again."""
     if field.repeated:
         return
-    for slot in (1, 2) if field.packed_url else (field.exclusion,):
+    slots = (1, 2) if field.packed_url else (field.exclusion,)  # The content of an Any sets both of its fields.
+    for slot in slots:
         other = seen.get(slot)
         if other and other.text_name == field.text_name:
             raise ParseError("the field is set twice, but it is not repeated")

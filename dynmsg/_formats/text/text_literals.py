@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from dynmsg._compiled import text_primitives
 from dynmsg._descriptors.model import FieldModel
@@ -30,7 +29,8 @@ def skip_space(source: str, position: int) -> int:
     """Return the position of the next token, past space and comments."""
     position = text_primitives.space_end(source, position)
     while position < len(source) and source[position] == "#":
-        comment: Any = _LINE.match(source, position)
+        comment = _LINE.match(source, position)
+        assert comment is not None  # The pattern matches anywhere.
         position = text_primitives.space_end(source, comment.end())
     return position
 
@@ -42,7 +42,8 @@ def is_type_url(url: str) -> bool:
 
 def read_string(out: bytearray, source: str, start: int) -> int:
     """Append the bytes of the quoted string at `start`, and return the position after it. An error has an `offset`."""
-    quote, position = source[start], start + 1
+    quote = source[start]
+    position = start + 1
     while True:
         position = text_primitives.unescape(out, source, position, quote)
         if position < len(source) and source[position] == quote:
@@ -80,14 +81,16 @@ def as_multiline(source: str, start: int, value: object) -> str | None:
     opening = _MULTILINE.match(source, start)
     if not (opening and isinstance(value, str) and value.replace("\n", "").replace("\t", "").isprintable()):
         return None
-    return (
-        None if f"\n{opening[1]}" in f"\n{value}" else opening[0] + f"{value}\n".replace("\n", opening[2]) + opening[1]
-    )
+    word, newline = opening.groups()
+    if f"\n{word}" in f"\n{value}":  # That line would end the string.
+        return None
+    return opening[0] + value.replace("\n", newline) + newline + word
 
 
 def without_multiline(source: str) -> str:
     """Return a text with blanks for its multi-line strings, for code that looks for quotes and comments."""
-    pieces, done = [], 0
+    pieces = []
+    done = 0
     while opening := _MULTILINE.search(source, done):
         try:
             end = read_multiline(bytearray(), source, opening.start())
@@ -127,7 +130,9 @@ def read_word(field: FieldModel, word: str) -> int | float:
         if match := _INTEGER.fullmatch(word):
             if len(match[1] or "") > 40 or (word[0] == "-" and field.range.low == 0):
                 raise field.out_of_range(word)
-            return field.check_integer(int(word, 10 if match[1] else 8 if match[2] else 16))
+            if match[1]:
+                return field.check_integer(int(word))
+            return field.check_integer(int(word, 8 if match[2] else 16))
         if kind == "enum":
             number = field.enum_number_in_any_case(word)
             if number is None:
@@ -162,8 +167,10 @@ def describe_token(source: str, position: int) -> str:
         return f"{source[position : position + 2]!r}; a comment starts with #"
     if source.startswith("<<", position) and (name := NAME.match(source, position + 2)):
         return brief("<<" + name[0])
+    if character in "\"'":
+        return "a string"
     word = WORD.match(source, position)
-    return "a string" if character in "\"'" else brief(word[0] if word else character)
+    return brief(word[0] if word else character)
 
 
 def _unescape(escape: re.Match[str]) -> bytes:
@@ -171,7 +178,11 @@ def _unescape(escape: re.Match[str]) -> bytes:
     try:
         if character:
             return chr(int(character[1:], 16)).encode()
-        return bytes([int(octal, 8) if octal else int(hexadecimal, 16) if hexadecimal else ord("?")])
+        if octal:
+            return bytes([int(octal, 8)])
+        if hexadecimal:
+            return bytes([int(hexadecimal, 16)])
+        return b"?"
     except (ValueError, OverflowError):
         what = "a Unicode character" if character else "a byte"
         raise ParseError(f"{escape[0]} is not {what}", offset=escape.start()) from None

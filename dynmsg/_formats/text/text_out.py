@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dynmsg._compiled import byte_primitives
 from dynmsg._compiled.byte_primitives import escape_table
-from dynmsg._descriptors.engine import UNMERGED_MARK, Raw, RawValue
+from dynmsg._descriptors.engine import UNMERGED_MARK, Raw, RawMessage, RawValue
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._descriptors.redaction import REDACTED, may_pack_secrets
 from dynmsg._errors import EncodeError
@@ -17,33 +17,36 @@ from dynmsg._wire.unknown_sets import unknown_in
 from dynmsg._wire.wire import MAX_DEPTH, TOO_DEEP
 
 _NAMED_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t", '"': r"\"", "'": r"\'", "\\": r"\\"}
-_BYTE_ESCAPES = [_NAMED_ESCAPES.get(chr(n), chr(n) if 32 <= n < 127 else f"\\{n:03o}") for n in range(256)]
+_UNNAMED_ESCAPES = [chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}" for byte in range(256)]
+_BYTE_ESCAPES = [_NAMED_ESCAPES.get(chr(byte), text) for byte, text in enumerate(_UNNAMED_ESCAPES)]
 _ESCAPES = escape_table(_BYTE_ESCAPES)
 _INDENTS = [b"  " * level for level in range(MAX_DEPTH + 1)]
 _GUESSED_LEVELS = 10  # How deep the bytes of an unknown field are tried as a message.
 
 
-def printed(raw: Raw, *, unknown_fields: bool = False, sort_all: bool = False) -> tuple[bytes, bool]:
+def printed(raw: RawMessage, *, unknown_fields: bool = False, sort_all: bool = False) -> tuple[bytes, bool]:
     """Print a message, and say whether it has unknown fields. Those are left out, or printed by number.
 
     With `sort_all`, even the maps and extensions inside an Any are sorted.
 
     Raises EncodeError only for a message that is nested too deeply to be parsed in any format.
     """
-    model, printer = model_of(type(raw)), _TextPrinter(unknown_fields, sort_all, 0)
+    model = model_of(type(raw))
+    printer = _TextPrinter(unknown_fields, sort_all, 0)
     data = model.serialize(raw, deterministic=False)
     printer.fields(model, data, 0, len(data), 0)
     return printer.output(), printer.has_unknown
 
 
-def render(raw: Raw, *, unknown_fields: bool = False, sort_all: bool = False) -> str:
+def render(raw: RawMessage, *, unknown_fields: bool = False, sort_all: bool = False) -> str:
     """Return the text of `printed`."""
     return printed(raw, unknown_fields=unknown_fields, sort_all=sort_all)[0].decode()
 
 
-def render_redacted(raw: Raw) -> str:
+def render_redacted(raw: RawMessage) -> str:
     """Print a message for a log: with its unknown fields, and without the values that are marked `debug_redact`."""
-    model, printer = model_of(type(raw)), _TextPrinter(True, False, 0)
+    model = model_of(type(raw))
+    printer = _TextPrinter(True, False, 0)
     printer.redacts = True
     data = model.serialize(raw, deterministic=False)
     printer.fields(model, data, 0, len(data), 0)
@@ -54,7 +57,8 @@ def render_inside(field: FieldModel, value: RawValue, depth: int) -> str:
     """Print what stands between the brackets of one message, or of a map's pair. `depth` is that of its owner."""
     if depth >= MAX_DEPTH:
         raise EncodeError(TOO_DEEP)
-    data, printer = payload_of(field, value), _TextPrinter(False, False, depth)
+    data = payload_of(field, value)
+    printer = _TextPrinter(False, False, depth)
     printer.fields(field.message_type, data, 0, len(data), depth + 1)
     return printer.output().decode()
 
@@ -76,15 +80,20 @@ def render_unknown(data: bytes) -> str:
 
 def spell(field: FieldModel, value: RawValue) -> str:
     """Print one scalar."""
-    data, printer = payload_of(field, value), _TextPrinter(False, False, 0)
+    data = payload_of(field, value)
+    printer = _TextPrinter(False, False, 0)
     printer.scalar(field, data, 0, len(data))
     return printer.output().decode()
 
 
 def expansion(model: TypeModel, raw: Raw, depth: int) -> tuple[FieldModel, Raw] | None:
     """Return the content of a message that is an Any, if the text format can show it as fields."""
-    found = unpack(model, raw, depth) if model.well_known == "Any" else None
-    return found if found and "/" in raw.type_url and is_type_url(raw.type_url) else None
+    if model.well_known != "Any":
+        return None
+    found = unpack(model, raw, depth)
+    if found is None or "/" not in raw.type_url or not is_type_url(raw.type_url):
+        return None
+    return found
 
 
 class _TextPrinter(Walker):
@@ -155,11 +164,8 @@ class _TextPrinter(Walker):
     def _map(self, field: FieldModel, entries: list[WireEntry], data: bytes, depth: int) -> None:
         if depth >= MAX_DEPTH:
             raise EncodeError(TOO_DEEP)
-        indent, key_field, value_field = (
-            _INDENTS[depth - self.margin],
-            field.inner().entry_key,
-            field.inner().entry_value,
-        )
+        indent = _INDENTS[depth - self.margin]
+        key_field, value_field = field.inner().entry_key, field.inner().entry_value
         for entry in entries:
             byte_primitives.append(self.out, indent)
             byte_primitives.append(self.out, field.text_label)
@@ -169,7 +175,8 @@ class _TextPrinter(Walker):
             byte_primitives.append(self.out, b"}\n")
 
     def scalar(self, field: FieldModel, data: bytes, start: int, stop: int) -> None:
-        kind, out = field.kind, self.out
+        kind = field.kind
+        out = self.out
         if field.has_length:
             mark = len(out)
             if not byte_primitives.append_quoted(out, data, start, stop, _ESCAPES) and field.is_string:
@@ -205,9 +212,11 @@ class _TextPrinter(Walker):
             self._field(model.fields[0], url, 0, len(url), depth)
             self._redacted(model.fields[1], depth)
             return True
-        content, sorts = content_bytes(found[0].message_type, found[1], raw.value), self.sorts
+        field, message = found
+        content = content_bytes(field.message_type, message, raw.value)
+        sorts = self.sorts
         self.sorts = self.sort_all
-        self._field(found[0], content, 0, len(content), depth)
+        self._field(field, content, 0, len(content), depth)
         self.sorts = sorts
         position = 0
         while position < len(data) and self.read(model, data, position) is not None:

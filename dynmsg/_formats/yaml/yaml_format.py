@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dynmsg._descriptors.engine import Raw
+from dynmsg._descriptors.engine import Raw, RawMessage
 from dynmsg._errors import ParseError
 from dynmsg._formats.protojson.tree import CUT_REMARK
 from dynmsg._formats.protojson.tree_in import Reader
@@ -19,9 +19,12 @@ def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) ->
     return raw_class() if root is None else Reader(ignore_unknown=ignore_unknown).message(root, raw_class)
 
 
-def printed(raw: Raw, *, style: Style = USUAL) -> tuple[bytes, bool]:
+def printed(raw: RawMessage, *, style: Style = USUAL) -> tuple[bytes, bool]:
     """Print a document with no `---` before it, and say whether unknown fields were left out."""
     writer = Writer(style=style)
     node = writer.of_message(raw)
     is_flow = style.compact and isinstance(node, (dict, list))
-    return (yaml_out.dump(node, flow=is_flow) + "\n" * is_flow).encode(), writer.has_unknown
+    text = yaml_out.dump(node, flow=is_flow)
+    if is_flow:
+        text += "\n"
+    return text.encode(), writer.has_unknown

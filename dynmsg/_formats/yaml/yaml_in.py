@@ -18,7 +18,7 @@ from dynmsg._wire.wire import MAX_DEPTH, TOO_DEEP
 
 MAX_NESTING = 2 * MAX_DEPTH + 20  # A level of a message is up to two of YAML, and a patch wraps a few around them.
 
-LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # PyYAML may be built without libyaml.
+LOADER: type[yaml.BaseLoader] = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # PyYAML may be built without libyaml.
 
 # A few aliases can expand to gigabytes, so a document is weighed: each node counts as its characters plus a little.
 # Aliases may add the allowance, and this many times the weight of the rest.
@@ -65,7 +65,7 @@ def double_quotes(source: str) -> Iterator[int]:
 
 
 @contextmanager
-def _parser(source: str) -> Iterator[Any]:
+def _parser(source: str) -> Iterator[yaml.BaseLoader]:
     try:
         yield LOADER(str(source))
     except yaml.MarkedYAMLError as error:
@@ -77,7 +77,8 @@ def _parser(source: str) -> Iterator[Any]:
         raise ParseError(f"not valid YAML: {problem}", **place) from None
     except yaml.reader.ReaderError as error:
         at = error.position  # libyaml counts bytes, and PyYAML's own reader characters.
-        at = at if LOADER is yaml.BaseLoader else len(source.encode()[:at].decode(errors="ignore"))
+        if LOADER is not yaml.BaseLoader:
+            at = len(source.encode()[:at].decode(errors="ignore"))
         place = line_and_column(source, at)
         raise ParseError(f"not valid YAML: {error.reason}, and {error.character:#x} is one", **place) from None
     except UnicodeEncodeError:
@@ -90,7 +91,8 @@ def _parser(source: str) -> Iterator[Any]:
 
 def _document(next_event: Callable[[], Any]) -> Node:
     """Build a document's tree. An alias shares its anchor's node, but counts as a copy."""
-    stack: list[tuple[list[Node], Any, int, int]] = []  # For each open collection, its start and the state outside it.
+    # For each open collection: the items before it, its first event, and the weight and the depth outside it.
+    stack: list[tuple[list[Node], yaml.CollectionStartEvent, int, int]] = []
     items: list[Node] = []
     anchors: dict[str, tuple[Node, int, int]] = {}  # Each node with its weight and its height.
     node: Node
@@ -101,7 +103,9 @@ def _document(next_event: Callable[[], Any]) -> Node:
         if kind is yaml.ScalarEvent:
             node = Scalar(event.value)
             mark = event.start_mark
-            node.plain, node.tag, node.line, node.column = not event.style, event.tag, mark.line + 1, mark.column + 1
+            node.plain = not event.style
+            node.tag = event.tag
+            node.line, node.column = mark.line + 1, mark.column + 1
             weight += _NODE_WEIGHT + len(node)
             if event.anchor:
                 anchors[event.anchor] = node, _NODE_WEIGHT + len(node), 0
@@ -109,7 +113,9 @@ def _document(next_event: Callable[[], Any]) -> Node:
             if event.tag not in (None, "!", CORE_TAGS + "map", CORE_TAGS + "seq"):
                 raise _error(f"the tag {brief(event.tag)} has no meaning here", event)
             stack.append((items, event, weight, deepest))
-            items, weight, deepest = [], weight + _NODE_WEIGHT, len(stack)
+            items = []
+            weight += _NODE_WEIGHT
+            deepest = len(stack)
             if deepest > MAX_NESTING:
                 raise _error(TOO_DEEP, event)
             continue
@@ -117,7 +123,9 @@ def _document(next_event: Callable[[], Any]) -> Node:
             if event.anchor not in anchors:
                 raise _error(f"no anchor {brief(event.anchor)} ends before this alias", event)
             node, added, height = anchors[event.anchor]
-            weight, aliased, deepest = weight + added, aliased + added, max(deepest, len(stack) + height)
+            weight += added
+            aliased += added
+            deepest = max(deepest, len(stack) + height)
             if deepest > MAX_NESTING:
                 raise _error(TOO_DEEP, event)
             if aliased > ALIAS_ALLOWANCE + ALIAS_FACTOR * (weight - aliased):
@@ -125,6 +133,7 @@ def _document(next_event: Callable[[], Any]) -> Node:
         else:
             node = mapping_of(items) if kind is yaml.MappingEndEvent else Sequence(items)
             items, start, weight_before, deepest_before = stack.pop()
+            assert start.start_mark is not None
             node.line, node.column = start.start_mark.line + 1, start.start_mark.column + 1
             if start.anchor:
                 anchors[start.anchor] = node, weight - weight_before, deepest - len(stack)
@@ -136,12 +145,14 @@ def _document(next_event: Callable[[], Any]) -> Node:
 
 def mapping_of(items: list[Node]) -> Mapping:
     """Pair keys with values, and fill in from a merge key what they leave out."""
-    node, merged = Mapping(), None
+    node = Mapping()
+    merged = None
     for key, value in zip(items[::2], items[1::2], strict=True):
         if type(key) is not Scalar:
             raise at_node(unexpected("a scalar as a key", key), key)
         merges = is_merge_key(key)
-        if merged is not None if merges else key in node:
+        is_repeated = merged is not None if merges else key in node
+        if is_repeated:
             raise at_node(ParseError(f"the key {brief(key)} is there twice"), key)
         if merges:
             merged = value if isinstance(value, list) else [value]
@@ -154,5 +165,6 @@ def mapping_of(items: list[Node]) -> Mapping:
     return node
 
 
-def _error(reason: str, event: Any) -> ParseError:
+def _error(reason: str, event: yaml.Event) -> ParseError:
+    assert event.start_mark is not None
     return ParseError(reason, line=event.start_mark.line + 1, column=event.start_mark.column + 1)

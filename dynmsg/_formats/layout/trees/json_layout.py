@@ -5,24 +5,25 @@ from __future__ import annotations
 import json
 import re
 
-from dynmsg._descriptors.engine import Raw
+from dynmsg._descriptors.engine import Raw, RawMessage
 from dynmsg._descriptors.model import model_of
-from dynmsg._errors import EncodeError, ParseError
 from dynmsg._first_use import lazy
 from dynmsg._formats.json import json_in
-from dynmsg._formats.layout import matching
+from dynmsg._formats.layout.guide import Guide
 from dynmsg._formats.layout.rewriting import Rewriter
 from dynmsg._formats.layout.splicer import Lines
-from dynmsg._formats.layout.spots import TreeSpots
-from dynmsg._formats.layout.trails import Guide, Trail
+from dynmsg._formats.layout.trails import Trail
 from dynmsg._formats.layout.trees.tree_editor import Editor, Entry, New, Part
 from dynmsg._formats.layout.trees.tree_layout import TreeEdit
+from dynmsg._formats.layout.trees.tree_spots import TreeSpots
 from dynmsg._formats.protojson.tree import Node
 
 _TOKEN = re.compile(r"\S|\Z")
 
 
-def rewrite(source: str, new: Raw, *, old: Raw = None, trail: Trail | None = None, **options: bool) -> str:
+def rewrite(
+    source: str, new: RawMessage, *, old: RawMessage | None = None, trail: Trail | None = None, **options: bool
+) -> str:
     """Edit JSON. `Rewriter` has the options, and its `rewrite` the other arguments."""
     return _JsonRewriter(model_of(type(new)), **options).rewrite(source, new, old, trail)
 
@@ -34,16 +35,11 @@ class _JsonRewriter(Rewriter[Entry]):
     def spots(self, text: str) -> TreeSpots:
         return TreeSpots(_JsonEditor(text), self.model)
 
-    def edited(self, text: str, old: Raw, new: Raw, guide: Guide) -> str:
+    def edited(self, text: str, old: RawMessage, new: RawMessage, guide: Guide) -> str:
         editor = _JsonEditor(text)
         TreeEdit(editor, keep_zeros=self.keep_zeros).run(self.model, old, new, guide)
         result = editor.splicer.result()
-        try:
-            written = self.parse(result)
-        except ParseError as error:
-            raise EncodeError(f"the edited JSON would not parse: {error.reason}", path=error.path) from error
-        if not matching.reads_as(self.model, written, new):
-            raise EncodeError("the edited JSON would not equal the message")
+        self.check(result, new, "JSON")
         return result
 
 
@@ -55,31 +51,37 @@ class _JsonEditor(Editor):
     def __init__(self, source: str) -> None:
         super().__init__(source)
         start = self._token(0)
-        is_collection = source[start] in "{["
-        self.root = Entry(None, self._part(start, len(source.rstrip()) if is_collection else None), start, start, None)
-        self._is_pretty = self.splicer.line(start) != self.splicer.line(self.root.end) or (
-            self.root.end - start == 2 and source.endswith("\n")
-        )
+        is_collection = source[start] in "{["  # Then its end is known without decoding it.
+        root = self._collection(start, len(source.rstrip())) if is_collection else self._part(start)
+        self.root = Entry(None, root, start, start, None)
+        is_empty_file = root.end - start == 2 and source.endswith("\n")
+        self._is_pretty = self._is_folded(root) or is_empty_file  # Whether new values are spread over lines.
 
     def _token(self, position: int) -> int:
         match = _TOKEN.search(self.source, position)
         return match.start() if match else position
 
-    def _part(self, start: int, end: int | None = None) -> Part:
-        node, end = json_in.value_at(self.source, start) if end is None else (None, end)
+    def _part(self, start: int) -> Part:
+        node, end = json_in.value_at(self.source, start)
         if self.source[start] in "{[":
-            return Part("mapping" if self.source[start] == "{" else "list", start, end, style="flow")
+            return self._collection(start, end)
         return Part("scalar", start, end, node, '"' if self.source[start] == '"' else "")
 
+    def _collection(self, start: int, end: int) -> Part:
+        return Part("mapping" if self.source[start] == "{" else "list", start, end, style="flow")
+
     def entries(self, part: Part) -> list[Entry]:
-        position = part.end if part.entries else self._token(part.start + 1)
+        if part.entries or part.kind == "scalar":
+            return part.entries
+        position = self._token(part.start + 1)
         while position < part.end - 1:
             key = self._part(position) if part.kind == "mapping" else None
             head = self._token(key.end) + 1 if key else position
             entry = Entry(key, self._part(self._token(head)), position, head, part)
             position = self._token(entry.end)
             if self.source[position] == ",":
-                entry.comma, position = position, self._token(position + 1)
+                entry.comma = position
+                position = self._token(position + 1)
             part.entries.append(entry)
         return part.entries
 
@@ -88,24 +90,30 @@ class _JsonEditor(Editor):
 
     def replace(self, entry: Entry, node: Node) -> None:
         old, splicer = entry.value, self.splicer
-        was_filled = old.kind != "scalar" and bool(self.entries(old))
-        stands_alone = self._is_pretty and (entry.owner is None or splicer.starts_line(entry.start))
-        lines = self._lines(node, is_folded=self._is_folded(old) if was_filled else stands_alone)
-        splicer.replace(old.start, old.end, (splicer.newline(old.start) + splicer.indent(old.start)).join(lines))
+        if self.entries(old):
+            is_folded = self._is_folded(old)
+        else:
+            is_folded = self._is_pretty and (entry.owner is None or splicer.starts_line(entry.start))
+        joint = splicer.newline(old.start) + splicer.indent(old.start)
+        splicer.replace(old.start, old.end, joint.join(self._lines(node, is_folded=is_folded)))
 
     def spelled(self, new: New, sibling: Entry) -> Lines:
-        old = sibling.value
-        is_alike = old.kind != "scalar" and bool(self.entries(old)) and (new.key is None or self._is_folded(old))
-        is_folded = self._is_folded(old) if is_alike else self._is_pretty and self.splicer.starts_line(sibling.start)
+        like = sibling.value
+        if self.entries(like) and (new.key is None or self._is_folded(like)):
+            is_folded = self._is_folded(like)
+        else:
+            is_folded = self._is_pretty and self.splicer.starts_line(sibling.start)
         lines = self._lines(new.value, is_folded=is_folded)
         if sibling.key:
-            colon = self.source[sibling.key.end : old.start]
+            colon = self.source[sibling.key.end : like.start]
+            if len(colon) > 3:  # It lines values up, or breaks the line.
+                colon = self._colon
             key = new.key if isinstance(new.key, str) else str(new.key).lower()
-            lines[0] = self._lines(key, is_folded=False)[0] + (colon if len(colon) <= 3 else self._colon) + lines[0]
+            lines[0] = self._lines(key, is_folded=False)[0] + colon + lines[0]
         return lines
 
     def usual_gap(self) -> str:
-        return " " * self._colon.endswith(" ")
+        return " " if self._colon.endswith(" ") else ""
 
     @lazy
     def _colon(self) -> str:
@@ -116,9 +124,9 @@ class _JsonEditor(Editor):
         return self.splicer.line(part.start) != self.splicer.line(part.end)
 
     def _lines(self, node: Node, *, is_folded: bool) -> Lines:
-        separators = "," if is_folded else "," + self.usual_gap(), self._colon
+        comma = "," if is_folded else "," + self.usual_gap()
         indent = self.splicer.unit if is_folded else None
-        text = json.dumps(node, ensure_ascii=self._escapes, indent=indent, separators=separators)
+        text = json.dumps(node, ensure_ascii=self._escapes, indent=indent, separators=(comma, self._colon))
         return text.encode(errors="backslashreplace").decode().split("\n")
 
     @lazy

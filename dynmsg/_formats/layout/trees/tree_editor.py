@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from dynmsg._descriptors.model import FieldModel, TypeModel
+from dynmsg._descriptors.model import FieldModel
+from dynmsg._formats.layout.matching import AT_START
 from dynmsg._formats.layout.splicer import Lines, Splicer
+from dynmsg._formats.protojson import tree, tree_scalars
 from dynmsg._formats.protojson.tree import Node
 
 
@@ -30,7 +32,13 @@ class Part:
 
 @dataclass(eq=False)
 class Entry:
-    """A value with its key or its dash, or the root. `head` is the position after the colon or the dash."""
+    """A value with its key or its dash, or the root.
+
+    Attributes:
+        head: The position after the colon or the dash.
+        owner: The collection that it is in, or None for the root.
+        comma: The position of a comma after it.
+    """
 
     key: Part | None
     value: Part
@@ -42,6 +50,12 @@ class Entry:
     @property
     def end(self) -> int:
         return max(self.value.end, self.head)
+
+    def is_value_of(self, field: FieldModel) -> bool:
+        """Say whether this item of a list or a map is one of the message's values, and no merge key or skipped name."""
+        if self.key and tree.is_merge_key(self.key.node):
+            return False
+        return not tree_scalars.is_unknown_name(field, self.value.node)
 
 
 class New(NamedTuple):
@@ -68,10 +82,6 @@ class Editor:
         """Return what a part means."""
         raise NotImplementedError
 
-    def field_of(self, model: TypeModel, key: Node) -> FieldModel | None:
-        by_key = model.by_json_key if self.is_json else model.by_yaml_key
-        return by_key.get(key) or (model.extension(key[1:-1]) if key.startswith("[") else None)
-
     def enter(self, entry: Entry) -> bool:
         """Note that a value is about to change, and say whether it is written here and not somewhere else."""
         return True
@@ -97,44 +107,63 @@ class Editor:
 
     def rearrange(self, holder: Entry, kept: set[int], added: dict[int, list[New]]) -> None:
         """Delete the entries of a collection that are not kept, and add new ones after those with some indexes."""
-        entries, splicer = self.entries(holder.value), self.splicer
         if not kept:
             self.replace(holder, collection_of(holder.value, added))
             return
-        first, last, has_last_comma = min(kept), max(kept), entries[-1].comma is not None
+        entries = self.entries(holder.value)
+        first, last = min(kept), max(kept)
+        has_final_comma = entries[-1].comma is not None
         for index, entry in enumerate(entries):
             if index not in kept:
-                splicer.delete(entry.start, entry.end)
+                self.splicer.delete(entry.start, entry.end)
                 if entry.comma is not None:
-                    splicer.delete(entry.comma, entry.comma + 1)
+                    self.splicer.delete(entry.comma, entry.comma + 1)
                 continue
-            joint = splicer.newline(entry.start) + splicer.indent(entry.start)
-            gap = joint if splicer.starts_line(entry.start) else self._gap_in(entries)
-            if index == first and added.get(-1):
-                before = (joint.join(self.spelled(new, entry)) + "," + gap for new in added[-1])
-                start = entry.start
-                if gap == joint:  # The comments above stay with their entry.
-                    start = splicer.comments_above(entry.start)[0]
-                    start += len(splicer.indent(start))
-                splicer.replace(start, start, "".join(before))
-            after = [self.spelled(new, entry) for new in added.get(index, [])]
-            end = entry.end if entry.comma is None else entry.comma + 1
-            has_comma, wants_comma = entry.comma is not None, index != last or has_last_comma
-            if after and gap == joint and splicer.line_end(end) is not None:  # A comment stays with its entry.
-                for lines in after[: None if wants_comma else -1]:
-                    lines[-1] += ","
-                splicer.replace(end, end, "" if has_comma else ",")
-                splicer.add_after(end, after, splicer.indent(entry.start))
-                continue
-            if after:
-                splicer.replace(entry.end, entry.end, "".join("," + gap + joint.join(lines) for lines in after))
-            if has_comma and not wants_comma:
-                splicer.delete(end - 1, end)
+            if index == first and added.get(AT_START):
+                self._add_before(entry, added[AT_START], entries)
+            if added.get(index):
+                self._add_after(entry, added[index], entries, wants_comma=index != last or has_final_comma)
+            elif index == last and entry.comma is not None and not has_final_comma:
+                self.splicer.delete(entry.comma, entry.comma + 1)
+
+    def _add_before(self, entry: Entry, news: list[New], entries: list[Entry]) -> None:
+        splicer = self.splicer
+        joint = splicer.newline(entry.start) + splicer.indent(entry.start)
+        if splicer.starts_line(entry.start):  # The comments above stay with their entry.
+            top, _ = splicer.comments_above(entry.start)
+            position, gap = top + len(splicer.indent(top)), joint
+        else:
+            position, gap = entry.start, self._gap_in(entries)
+        splicer.insert(position, "".join(joint.join(self.spelled(new, entry)) + "," + gap for new in news))
+
+    def _add_after(self, entry: Entry, news: list[New], entries: list[Entry], *, wants_comma: bool) -> None:
+        """`wants_comma` says whether a comma is to follow the last of the new entries."""
+        splicer = self.splicer
+        spelled = [self.spelled(new, entry) for new in news]
+        end = entry.end if entry.comma is None else entry.comma + 1
+        starts_line = splicer.starts_line(entry.start)
+        if starts_line and splicer.line_end(end) is not None:  # They go below, so that a comment stays with its entry.
+            with_comma = spelled if wants_comma else spelled[:-1]
+            for lines in with_comma:
+                lines[-1] += ","
+            if entry.comma is None:
+                splicer.insert(end, ",")
+            splicer.add_after(end, spelled, splicer.indent(entry.start))
+            return
+        joint = splicer.newline(entry.start) + splicer.indent(entry.start)
+        gap = joint if starts_line else self._gap_in(entries)
+        splicer.insert(entry.end, "".join("," + gap + joint.join(lines) for lines in spelled))
+        if entry.comma is not None and not wants_comma:
+            splicer.delete(entry.comma, end)
 
     def _gap_in(self, entries: list[Entry]) -> str:
+        """Return what a collection has after a comma within a line."""
         comma = entries[0].comma
-        gap = self.source[comma + 1 : entries[1].start] if len(entries) > 1 and comma is not None else "\n"
-        return gap if gap in ("", " ") else self.usual_gap()
+        if len(entries) > 1 and comma is not None:
+            gap = self.source[comma + 1 : entries[1].start]
+            if gap in ("", " "):
+                return gap
+        return self.usual_gap()
 
 
 def collection_of(part: Part, added: dict[int, list[New]]) -> Node:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import yaml
 
@@ -14,10 +13,14 @@ from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree import Node
 from dynmsg._formats.yaml import yaml_in
 
-_SPACE: Any = re.compile(r"(?:\s+|#[^\r\n]*)*")
+BLOCK_SCALARS = ("|", ">")  # The styles of a scalar whose lines follow a header.
+
+_SPACE = re.compile(r"(?:\s+|#[^\r\n]*)*")
 _COMMENT = re.compile(r"#[^\r\n]*")
-_ENDS: Any = yaml.MappingEndEvent, yaml.SequenceEndEvent
-_PROPERTY: Any = re.compile(r"&[-\w]+|![^\s,\[\]{}]*")
+_PROPERTY = re.compile(r"&[-\w]+|![^\s,\[\]{}]*")  # An anchor or a tag.
+_HEADER = re.compile(r"(?P<indicators>[^|>]*[|>][-+0-9]*)(?P<comment>[^\r\n]*)")
+_STARTS = (yaml.ScalarEvent, yaml.CollectionStartEvent)
+_ENDS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 
 
 @dataclass(eq=False)
@@ -41,76 +44,109 @@ class YamlParts:
         self.all_entries: list[Entry] = []
         self._by_name: dict[str, Anchor] = {}
         self.root: Entry | None = None
-        self._events: Iterator[Any] = yaml.parse(source, yaml_in.LOADER)
+        self._events: Iterator[yaml.Event] = yaml.parse(source, yaml_in.LOADER)
         for event in self._events:
             if type(event) is yaml.DocumentStartEvent:
-                first = next(self._events)
-                part = self._part(first)
+                part = self._part(next(self._events))
                 if part.end > part.start:
                     self.root = Entry(None, part, part.start, part.start, None)
 
     def tree_of(self, part: Part) -> Node:
         """Return what a part means, with aliases and merge keys followed."""
+        if part.kind == "scalar":
+            return part.node
         if part.kind == "alias":
             return self.tree_of(self.targets[part].part)
-        items = [self.tree_of(each) for entry in part.entries for each in (entry.key, entry.value) if each]
-        return part.node if part.kind == "scalar" else yaml_in.mapping_of(items) if part.kind == "mapping" else items
+        items = [self.tree_of(inner) for entry in part.entries for inner in (entry.key, entry.value) if inner]
+        return yaml_in.mapping_of(items) if part.kind == "mapping" else items
 
     def _token(self, position: int) -> int:
-        end: int = _SPACE.match(self._source, position).end()
-        return end
+        """Return the position after any space and comments."""
+        match = _SPACE.match(self._source, position)
+        return match.end() if match else position
 
-    def _part(self, event: Any) -> Part:
-        source, start, end = self._source, event.start_mark.index, event.end_mark.index
-        if type(event) is yaml.AliasEvent:
+    def _part(self, event: yaml.Event) -> Part:
+        """Read the value that starts with an event."""
+        start, end = _span(event)
+        if isinstance(event, yaml.AliasEvent):
             anchor = self._by_name[str(event.anchor)]
-            self.targets[part := Part("alias", start, end, anchor.part.node)] = anchor
+            part = Part("alias", start, end, anchor.part.node)
+            self.targets[part] = anchor
             return part
-        content, anchor_span = start, (start, start)  # A tag and an anchor may come first, in either order.
-        for _ in filter(None, (event.anchor, event.tag)):
-            match = _PROPERTY.match(source, self._token(content))
-            content, anchor_span = match.end(), match.span() if match[0].startswith("&") else anchor_span
-        if type(event) is yaml.ScalarEvent:
-            start = min(self._token(anchor_span[1]), end) if event.anchor and anchor_span[0] == start else start
-            if event.style in ("|", ">"):  # The event takes in the blank lines after it, which only `|+` needs.
-                text = source[start:end]
-                keeps_lines = re.match(r"[^|>]*[|>][0-9]?\+", text)
-                end = start + len(re.sub(r"(?:\r\n?|\n)\Z" if keeps_lines else r"(?<![\r\n])(?:[\r\n] *)+\Z", "", text))
-            part = Part("scalar", start, end, tree.scalar(event.value, plain=not event.style, tag=event.tag))
-            part.style = event.style or ""
+
+        assert isinstance(event, _STARTS)
+        content = start
+        anchor_span = start, start
+        for written in (event.anchor, event.tag):  # They come first, in either order.
+            if written and (match := _PROPERTY.match(self._source, self._token(content))):
+                content = match.end()
+                if match[0].startswith("&"):
+                    anchor_span = match.span()
+
+        if isinstance(event, yaml.ScalarEvent):
+            if event.anchor and anchor_span[0] == start:  # A scalar's span has its tag, but not its anchor.
+                start = min(self._token(anchor_span[1]), end)
+            if event.style in BLOCK_SCALARS:
+                end = start + len(_without_blank_lines(self._source[start:end]))
+            node = tree.scalar(event.value, plain=not event.style, tag=event.tag)
+            part = Part("scalar", start, end, node, event.style or "")
         else:
             part = Part("mapping" if type(event) is yaml.MappingStartEvent else "list", self._token(content), end)
             part.style = "flow" if event.flow_style else "block"
             self._fill(part)
         if event.anchor:
-            self.anchors.append(anchor := Anchor(event.anchor, *anchor_span, part))
+            anchor = Anchor(event.anchor, *anchor_span, part)
+            self.anchors.append(anchor)
             self._by_name[event.anchor] = anchor
         return part
 
     def _fill(self, part: Part) -> None:
         """Read a collection's entries, and find its end."""
         source = self._source
-        has_brackets = part.style == "flow" and source[part.start] == "{["[part.kind == "list"]
-        position = part.start + has_brackets
+        # A single pair in a list is a mapping in flow style that has no braces.
+        has_brackets = part.style == "flow" and source[part.start] == ("[" if part.kind == "list" else "{")
+        position = part.start + 1 if has_brackets else part.start
         while type(event := next(self._events)) not in _ENDS:
-            start, key = self._token(position), None
+            start = self._token(position)
             if part.kind == "mapping":
                 key = self._part(event)
-                colon, event = self._token(key.end), next(self._events)
+                colon = self._token(key.end)
                 head = colon + 1 if source.startswith(":", colon) else key.end
+                event = next(self._events)
             else:
-                head = start + (part.style == "block")
+                key = None
+                head = start + 1 if part.style == "block" else start
             entry = Entry(key, self._part(event), start, head, part)
-            if entry.value.kind == "scalar" and event.start_mark.index == event.end_mark.index:  # Nothing is written.
+            value_start, value_end = _span(event)
+            if entry.value.kind == "scalar" and value_start == value_end:  # Nothing is written.
                 entry.value.start = entry.value.end = head
             position = entry.end
             if has_brackets and source.startswith(",", comma := self._token(position)):
-                entry.comma, position = comma, comma + 1
+                entry.comma = comma
+                position = comma + 1
             if entry.value.kind == "alias":
                 self.targets[entry.value].aliases.append(entry)
             part.entries.append(entry)
-        part.end = event.end_mark.index if has_brackets else position
+        part.end = _span(event)[1] if has_brackets else position
         self.all_entries += part.entries
+
+
+def _span(event: yaml.Event) -> tuple[int, int]:
+    assert event.start_mark is not None
+    assert event.end_mark is not None
+    return event.start_mark.index, event.end_mark.index
+
+
+def _without_blank_lines(scalar: str) -> str:
+    """A block scalar's event takes in the blank lines after it. Only with `|+` are they a part of its value."""
+    if re.match(r"[^|>]*[|>][0-9]?\+", scalar):
+        return re.sub(r"(?:\r\n?|\n)\Z", "", scalar)
+    return re.sub(r"(?<![\r\n])(?:[\r\n] *)+\Z", "", scalar)
+
+
+def block_header(source: str, part: Part) -> re.Match[str] | None:
+    """Match the first line of a block scalar: its `indicators`, and then any space and `comment`."""
+    return _HEADER.match(source, part.start, part.end) if part.style in BLOCK_SCALARS else None
 
 
 def last_scalar(part: Part) -> Part:
@@ -131,5 +167,8 @@ def scalars_in(entry: Entry) -> Iterator[Part]:
 
 def comments_between(source: str, start: int, end: int, spans: list[tuple[int, int]]) -> list[str]:
     """Return the comments in a range, outside some spans. Those are in order, and cover all of its scalars."""
-    starts, ends = [start, *(span[1] for span in spans)], [*(span[0] for span in spans), end]
-    return [comment for gap in zip(starts, ends, strict=True) for comment in _COMMENT.findall(source, *gap)]
+    comments = []
+    for span_start, span_end in spans:
+        comments += _COMMENT.findall(source, start, span_start)
+        start = span_end
+    return comments + _COMMENT.findall(source, start, end)
