@@ -22,7 +22,8 @@ from dynmsg._wire.wire import LENGTH, START_GROUP
 
 RawMessage = Message  # A message of the engine, where only its methods are used.
 
-# The engine's descriptors and messages get their attributes at run time.
+# The engine's descriptors and messages get their attributes at run time. Where the stubs of google.protobuf say
+# enough, use its own classes. They do not know, say, that a message field has a `message_type`.
 Descriptor = Any
 FieldDescriptor = Any
 Raw = Any  # A message of the engine whose fields are read by their names.
@@ -84,11 +85,11 @@ def is_map(field: _Field) -> bool:
     return field.message_type is not None and bool(field.message_type.GetOptions().map_entry) and is_repeated(field)
 
 
-def is_group_like(field: _Field) -> bool:
+def is_group_like(field: FieldDescriptor) -> bool:
     """Say whether a field is shaped like a proto2 group, which text format and Java name after its type."""
-    group = field.message_type
-    if group is None or field.type != _Field.TYPE_GROUP:
+    if field.type != _Field.TYPE_GROUP:
         return False
+    group = field.message_type
     scope = field.extension_scope if field.is_extension else field.containing_type
     return bool(group.name.lower() == field.name and group.file is field.file and group.containing_type is scope)
 
@@ -139,7 +140,7 @@ def wire_type_of(field: _Field) -> int:
     return _WIRE_TYPES[field.type]
 
 
-def field_for(descriptor: _Type, number: int, wire_type: int) -> FieldDescriptor | None:
+def field_for(descriptor: Descriptor, number: int, wire_type: int) -> FieldDescriptor | None:
     """Return the field or extension that a parser gives this tag to, or None if it becomes an unknown field."""
     field = descriptor.fields_by_number.get(number)
     if field is None and descriptor.extension_ranges:
@@ -167,7 +168,7 @@ def all_fields(descriptor: _Type) -> list[FieldDescriptor]:
     return [*descriptor.fields, *sorted(extensions, key=lambda extension: extension.number)]
 
 
-def reachable(descriptor: _Type) -> dict[str, Descriptor]:
+def reachable(descriptor: Descriptor) -> dict[str, Descriptor]:
     """Return, by full name, a type and all the message types that it can contain."""
     found = {descriptor.full_name: descriptor}
     pending = [descriptor]

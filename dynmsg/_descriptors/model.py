@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args
 from google.protobuf.message import DecodeError
 
 from dynmsg._descriptors import dialects, engine
-from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, Raw, RawMessage, RawValue
+from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, Raw, RawValue
 from dynmsg._descriptors.well_known_types import packed_descriptor, well_known_name
 from dynmsg._errors import ParseError, brief, nearest
 from dynmsg._first_use import lazy
@@ -175,7 +175,7 @@ class FieldModel:
     def no_such_value(self, name: str) -> ParseError:
         return ParseError(f"{self.type_name} has no value {brief(name)}", suggestion=nearest(name, self.enum_numbers))
 
-    def entries(self, mapping: RawValue, owner: RawMessage | None = None) -> list[tuple[RawValue, RawValue]]:
+    def entries(self, mapping: RawValue, owner: Raw = None) -> list[tuple[RawValue, RawValue]]:
         """Return the items of this map field, sorted by key. `owner` is the message that has the map, if any."""
         try:
             return [(key, mapping[key]) for key in sorted(mapping)]
@@ -219,14 +219,14 @@ class TypeModel:
         self.by_tag: list[FieldModel | None] = []
         self.content_fields: dict[str, FieldModel] = {}
         self.well_known = well_known_name(descriptor)
-        self.list_fields: Callable[[RawMessage], list[tuple[FieldDescriptor, RawValue]]] = self.raw_class.ListFields
-        self.has_field: Callable[[RawMessage, str], bool] = self.raw_class.HasField
+        self.list_fields: Callable[[Raw], list[tuple[FieldDescriptor, RawValue]]] = self.raw_class.ListFields
+        self.has_field: Callable[[Raw, str], bool] = self.raw_class.HasField
         self.by_descriptor: Mapping[FieldDescriptor, FieldModel] = _ByDescriptor(self._make_field)
         declared = (self.by_descriptor[field] for field in descriptor.fields)
         self.fields: Sequence[FieldModel] = sorted(declared, key=lambda field: field.number)
         # Only a map's entry has these two. Compiled code reaches them faster than through `fields`.
         if self.is_entry:
-            self.entry_key, self.entry_value = self.fields
+            self.entry_key, self.entry_value = self.fields[:2]
         uses = Counter(field.json_name for field in self.fields)
         for field in self.fields:
             if uses[field.json_name] > 1:  # proto2 allows foo_bar beside fooBar.
@@ -307,7 +307,7 @@ class TypeModel:
         except (DecodeError, UnicodeDecodeError) as error:  # The second comes from the pure Python engine.
             raise ParseError(f"not a valid {self.name}") from error
 
-    def serialize(self, raw: RawMessage, deterministic: bool = True) -> bytes:
+    def serialize(self, raw: Raw, deterministic: bool = True) -> bytes:
         """Return a message's bytes. With `deterministic`, which takes longer, map entries come in a fixed order."""
         serialize = self.raw_class.SerializePartialToString
         data: bytes = serialize(raw, deterministic=True) if deterministic else serialize(raw)

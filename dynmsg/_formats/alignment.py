@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from operator import itemgetter
 
 Pairs = list[tuple[int, int]]
 Run = tuple[int, int, int]  # An old index, a new index, and how many items match from there on.
@@ -16,6 +17,7 @@ _Route = tuple[int, int, "_Route | None", int]
 # An edit, as how far it moves on in the old and in the new sequence.
 _DELETE, _INSERT, _REPLACE = (1, 0), (0, 1), (1, 1)
 
+_DIAGONAL = itemgetter(3)  # Of a route.
 _LOOKAHEAD = 48  # How many insertions and deletions one round of the search looks ahead.
 _PASSES = 3  # How often `align_similar` looks again between the pairs that it has found.
 _LONG_RUN = 256  # So many matching items in a row show that two sequences are in step again.
@@ -79,13 +81,17 @@ def follow(matching: Matching, old: range, new: range, *, replacing: bool) -> li
     """
     edits = (_REPLACE, _DELETE, _INSERT) if replacing else (_DELETE, _INSERT)
     least = _LOOKAHEAD * (6 if replacing else 1)  # More than a round matches by chance, even in random bits.
+
+    def distance_from_end(route: _Route) -> int:
+        return abs(route[3] - (old.stop - new.stop))
+
     runs: list[Run] = []
     i, j = old.start, new.start
     while i < old.stop and j < new.stop:
         if length := matching(i, j, min(old.stop - i, new.stop - j)):
             runs.append((i, j, length))
         old_rest, new_rest = range(i + length, old.stop), range(j + length, new.stop)
-        route = _round(matching, old_rest, new_rest, edits, _LONG_RUN, preferred=old.stop - new.stop)
+        route = _round(matching, old_rest, new_rest, edits, _LONG_RUN, distance_from_end)
         i, last_length, _, diagonal = route
         j = i - diagonal
         found = _runs_of(route)
@@ -175,7 +181,7 @@ def _search(old: list[int], new: list[int], old_range: range, new_range: range) 
     pairs: Pairs = []
     while old_range and new_range:
         # No run is long enough to end a round, since a longest match is wanted. Insertions go before deletions.
-        route = _round(matching, old_range, new_range, (_DELETE, _INSERT), len(old) + 1, preferred=-len(new))
+        route = _round(matching, old_range, new_range, (_DELETE, _INSERT), len(old) + 1, _DIAGONAL)
         for i, j, length in _runs_of(route):
             pairs += zip(range(i, i + length), range(j, j + length), strict=True)
         i, _, _, diagonal = route
@@ -184,12 +190,17 @@ def _search(old: list[int], new: list[int], old_range: range, new_range: range) 
 
 
 def _round(
-    matching: Matching, old: range, new: range, edits: tuple[tuple[int, int], ...], long_run: int, preferred: int
+    matching: Matching,
+    old: range,
+    new: range,
+    edits: tuple[tuple[int, int], ...],
+    long_run: int,
+    order: Callable[[_Route], int],
 ) -> _Route:
     """Run Myers's search for a bounded number of edits.
 
     Return the route of fewest edits to the end or through a `long_run`, or else the one that gets furthest. Of routes
-    that are as good, the one nearest to the `preferred` diagonal wins.
+    that are as good, the first in `order` wins.
     """
     old_stop, new_stop = old.stop, new.stop
     routes: list[_Route] = [(old.start, 0, None, old.start - new.start)]
@@ -209,7 +220,7 @@ def _round(
                     next_i, next_diagonal = i + length + old_step, diagonal + old_step - new_step
                     if next_diagonal not in extended or extended[next_diagonal][0] < next_i:
                         extended[next_diagonal] = (next_i, 0, route, next_diagonal)
-        routes = sorted(extended.values(), key=lambda route: abs(route[3] - preferred))
+        routes = sorted(extended.values(), key=order)
     return max(reached, key=_progress)
 
 

@@ -176,7 +176,7 @@ class Walker:
             entry = WireEntry.__new__(WireEntry)
             inner, end = self.start, self.end
             entry.key_start = entry.key_stop = entry.start = entry.stop = -1
-            part = key_field
+            part: FieldModel | None = key_field
             while inner < end and part is not None:
                 part = self.read(entry_type, data, inner)
                 inner = self.end

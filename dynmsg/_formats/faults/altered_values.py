@@ -149,7 +149,7 @@ class AlterationSearch(Walker):
     def _key_of(self, field: FieldModel, data: bytes, position: int, stop: int) -> object:
         """Return the key of a map's entry."""
         entry = field.inner()
-        key_field: FieldModel = entry.entry_key
+        key_field = entry.entry_key
         while position < stop:
             part = self.read(entry, data, position)
             if part is not None and part is key_field:

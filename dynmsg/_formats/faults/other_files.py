@@ -63,7 +63,10 @@ def identify(head: bytes) -> str | None:
     """Say what data with this start is, if it is something other than protobuf."""
     start = without_mark(head[:4096])
     signatures = _OTHERS if re.search(rb"[\0-\x08]", start) else _TEXTS + _OTHERS
-    return next((f"this is {what}" for pattern, what in signatures if re.match(pattern, start, re.DOTALL)), None)
+    for pattern, what in signatures:
+        if re.match(pattern, start, re.DOTALL):
+            return f"this is {what}"
+    return None
 
 
 def json_mistake(rest: str) -> str | None:
@@ -74,7 +77,9 @@ def json_mistake(rest: str) -> str | None:
         return "a trailing comma, which JSON does not allow: delete it"
     if rest.startswith(("```", "~~~")):
         return "a Markdown fence: delete that line"
-    return "single quotes, where JSON needs double ones" if rest.startswith("'") else None
+    if rest.startswith("'"):
+        return "single quotes, where JSON needs double ones"
+    return None
 
 
 def line_end_follows(line_end: bytes) -> str:

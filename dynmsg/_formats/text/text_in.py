@@ -341,10 +341,14 @@ class TextParser:
     def _plain_elements(self, field: FieldModel, position: int) -> int:
         """Read the first elements of a list in batches, as long as they are plain and a comma follows each."""
         is_string = field.kind in ("string", "bytes")
-        while run := (_STRINGS if is_string else _NUMBERS).match(self.source, position):
+        pattern = _STRINGS if is_string else _NUMBERS
+        while run := pattern.match(self.source, position):
             if is_string:
-                data = field.head + field.head.join(map(field.encode, run[0].encode().split(b'"')[1::2]))
-            elif not (data := encode_numerals(field, run[0].replace(",", " ").split()) or b""):
+                between_quotes = run[0].encode().split(b'"')[1::2]
+                data = field.head + field.head.join(map(field.encode, between_quotes))
+            elif numbers := encode_numerals(field, run[0].replace(",", " ").split()):
+                data = numbers
+            else:
                 break
             self._out += data
             position = text_literals.skip_space(self.source, run.end())

@@ -39,9 +39,10 @@ def load(source: str) -> Node:
 def _documents(source: str) -> Iterator[Node]:
     """Yield the tree of each document that is not blank."""
     with _parser(source) as parser:
-        while event := parser.get_event():
+        next_event: Callable[[], yaml.Event | None] = parser.get_event
+        while event := next_event():
             if type(event) is yaml.DocumentStartEvent:
-                root = _document(parser.get_event)
+                root = _document(next_event)
                 if not (root == "" and root.plain and root.tag is None):
                     yield root
 
