@@ -16,5 +16,6 @@ cdef bint _message(bytearray out, State message, int depth) except -1
 
 cdef bint _field(bytearray out, Field field, stored, int depth) except -1
 cdef bint _list(bytearray out, Field field, Items items, int depth) except -1
+@cython.locals(entry_type=MessageType)
 cdef bint _map(bytearray out, Field field, Entries entries, int depth) except -1
 cdef bint _value(bytearray out, Field field, value, int depth) except -1

@@ -66,7 +66,7 @@ def _list(out: bytearray, field: Field, items: Items, depth: int) -> bool:
 def _map(out: bytearray, field: Field, entries: Entries, depth: int) -> bool:
     if len(entries.source) or depth >= MAX_DEPTH:
         return False
-    entry_type = field.inner()
+    entry_type = field.message_type
     for key, value in entries.changes().items():
         if value is not None:
             start = encoding.begin(out, field)

@@ -386,6 +386,8 @@ class MessageType(TypeModel):
 
     fields: Sequence[Field]
     by_descriptor: Mapping[FieldDescriptor, Field]
+    entry_key: Field
+    entry_value: Field
 
     def __init__(self, descriptor: Descriptor, types: TypeSource) -> None:
         self.types = types
