@@ -2,6 +2,8 @@
 
 from dynmsg import onnx as onnx
 from dynmsg import tf as tf
+from dynmsg._api.default_schema import default_schema as default_schema
+from dynmsg._api.default_schema import describe as describe
 from dynmsg._api.document import Document as Document
 from dynmsg._api.document import Report as Report
 from dynmsg._api.document import open as open

@@ -353,6 +353,17 @@ class Document(Displayed, Generic[_M]):
     def _then(self, step: Step, also_read: tuple[str, ...] = ()) -> Document[_M]:
         return Document(self._dataset.then(step, also_read))
 
+    def _whole_message(self) -> tuple[Message, str | None, str | None]:
+        """For a pack's functions: return the one message, its path, and why reading has left out a part, if it has."""
+        from dynmsg._reports.passed_over import PassedOver
+
+        watch = PassedOver(self._dataset)
+        records = list(islice(watch.records(), 2))
+        if len(records) != 1:
+            raise ParseError(f"expected one model, but there are {'several' if records else 'no'} records")
+        watch.check_latest()
+        return records[0].after, records[0].file.path, watch.reason()
+
 
 def _files_among(variables: Variables, *statements: object) -> tuple[str, ...]:
     values = variables.values() if isinstance(variables, Mapping) else ()

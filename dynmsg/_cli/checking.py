@@ -26,14 +26,17 @@ def check(files: Sequence[str], source: InputFlags) -> int:
       dynmsg check configs/*.yaml
       dynmsg check orders/* -s shop.proto -t Order
     """
-    status, count, failed, seen = 0, 0, 0, set()
+    status = count = failed = 0
+    seen = set()
     for _, findings in source.check(files):
         count += 1
-        failed += bool(findings)
+        if findings:
+            failed += 1
         for finding in findings:
-            status = max(status, 1 + finding.is_error)
+            status = max(status, 2 if finding.is_error else 1)
             if (text := text_of(finding.problem)) not in seen:  # A fault in the schema comes up with every file.
                 terminal.note(text, "error" if finding.is_error else "warning")
                 seen.add(text)
-    terminal.note(f"checked {counted(count, 'file')}: {f'{failed} with findings' if failed else 'no findings'}")
+    outcome = f"{failed} with findings" if failed else "no findings"
+    terminal.note(f"checked {counted(count, 'file')}: {outcome}")
     return status

@@ -65,7 +65,8 @@ def diff(
 
 def _print_patch(pairs: Iterator[Difference]) -> int:
     pair = next(pairs, None)
-    patch = pair.whole_patch() if pair and not next(pairs, None) else None
+    is_only_pair = next(pairs, None) is None
+    patch = pair.whole_patch() if pair and is_only_pair else None
     if pair is None or patch is None:
         raise click.UsageError("A patch is for one message: choose one record of each file with --where or --limit.")
     terminal.output().write(patch.to_yaml().encode())

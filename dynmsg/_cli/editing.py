@@ -6,18 +6,20 @@ import sys
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from dynmsg import COMPRESSIONS, Document, Message, PathError, Report
 from dynmsg._cli import terminal
 from dynmsg._cli.inputs import InputFlags, dataset_options, names_files
-from dynmsg._cli.options import FILE, STYLE, TO, grouped, standard_output, style_options
+from dynmsg._cli.options import FILE, STYLE, TO, StyleFlags, grouped, standard_output, style_options
 from dynmsg.display import counted
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+    from typing_extensions import Unpack
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
 _COMPRESSION = click.option(
@@ -29,11 +31,21 @@ class Target:
     """The options that say where an edit goes."""
 
     def __init__(
-        self, output: str | None, in_place: bool, dry_run: bool, to: str | None, compression: str | None, **style: Any
+        self,
+        output: str | None,
+        in_place: bool,
+        dry_run: bool,
+        to: str | None,
+        compression: str | None,
+        **style: Unpack[StyleFlags],
     ):
         if in_place and output:
             raise click.UsageError("Give -i or -o, not both.")
-        self.output, self.in_place, self.dry_run, self.to, self.compression = output, in_place, dry_run, to, compression
+        self.output = output
+        self.in_place = in_place
+        self.dry_run = dry_run
+        self.to = to
+        self.compression = compression
         self.style = style
 
     def save(self, document: Document[Message], executor: Executor | None = None) -> Report:
@@ -124,7 +136,7 @@ def edit(
                 variables=source.variables,
             )
         except PathError as error:
-            if any(each in ("=", "+=", "*=", "del") for each in statements):
+            if any(statement in ("=", "+=", "*=", "del") for statement in statements):
                 error.reason += "; put each whole statement in single quotes"
             raise
         report = target.save(edited, source.executor)
@@ -151,9 +163,11 @@ def convert(
     to: str | None,
     sample: float | None,
     seed: int | None,
-    style: dict[str, Any],
+    style: StyleFlags,
     source: InputFlags,
-    **options: Any,
+    compression: str | None,
+    shards: int | None,
+    unknown_fields: bool,
 ) -> None:
     """Write IN as OUT, in the format that OUT's suffix or --to chooses. Either may be '-'.
 
@@ -178,8 +192,17 @@ def convert(
         else:
             chosen = document.filter(source.where, variables=source.variables).sample(sample, seed or 0)
             chosen = chosen.filter(limit=source.limit)
-        target = _output(output or files[1], to, options["compression"])
-        report = chosen.convert(target, format=to, force=bool(output), executor=source.executor, **options, **style)
+        target = _output(output or files[1], to, compression)
+        report = chosen.convert(
+            target,
+            format=to,
+            force=bool(output),
+            compression=compression,
+            shards=shards,
+            unknown_fields=unknown_fields,
+            executor=source.executor,
+            **style,
+        )
     if (document.is_stream or sample) and isinstance(target, str):
-        shards = f" in {counted(options['shards'], 'shard')}" if options["shards"] else ""
-        terminal.note(f"wrote {counted(report.records, 'record')}{shards}")
+        split = f" in {counted(shards, 'shard')}" if shards else ""
+        terminal.note(f"wrote {counted(report.records, 'record')}{split}")

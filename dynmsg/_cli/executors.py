@@ -12,9 +12,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
+from typing import TypeVar
 
 from dynmsg import Error, MissingExtraError
+
+_T = TypeVar("_T")
 
 _PATIENCE = 2  # Seconds that a worker has to remove what it has staged.
 _is_interrupted = False  # In a worker process.
@@ -46,7 +48,7 @@ def _end_with_the_command() -> None:
     os._exit(1)
 
 
-def _interruptible(function: Callable[..., Any], *arguments: Any) -> Any:
+def _interruptible(function: Callable[..., _T], *arguments: object) -> _T:
     """Run a task that Ctrl-C rolls back. After one, the tasks that this worker has already been given are dropped."""
     try:
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -61,7 +63,7 @@ def _interruptible(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 class _Processes(ProcessPoolExecutor):
-    def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:  # type: ignore[override]
+    def submit(self, function: Callable[..., _T], /, *arguments: object) -> Future[_T]:  # type: ignore[override]
         return super().submit(_interruptible, function, *arguments)
 
 

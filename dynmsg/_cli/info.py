@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 import click
 
@@ -16,7 +16,13 @@ from dynmsg.display import Line, columns, sized
 _BAR = 24
 _ROWS = 30
 _ASCII = str.maketrans("├└│█▉▊▋▌", "+`|#####", "▍▎▏")
-_LEAST_SHARES = (0, 0.002, 0.01, 0.02, 0.05, 0.1, 0.25)  # Tried in turn, until the rows fit.
+_LEAST_SHARES = (0, 0.002, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5)  # Tried in turn, until the rows fit.
+
+
+class _FieldSize(TypedDict):
+    name: str
+    bytes: int
+    fields: list[_FieldSize]
 
 
 @click.command(short_help="Say what a file is, and where its bytes go.")
@@ -45,36 +51,53 @@ def info(files: Sequence[str], to: str | None, source: InputFlags) -> None:
 
 
 def _report(facts: dict[str, Any]) -> Iterator[Line]:
-    total, stored = facts["message_bytes"], facts["file_bytes"]
-    size = sized(total if stored is None else stored)
-    values: dict[str, str] = {
+    for name, value in _headings(facts).items():
+        yield [(f"{name:<13}", "key"), (value, "")]
+    largest = [(tensor["name"], tensor["dtype"], str(tensor["shape"])) for tensor in facts.get("largest", ())]
+    for index, line in enumerate(columns(largest, ("string", "name", "number"))):
+        yield [(f"{'' if index else 'largest':<13}", "key"), *line]
+    yield from _tree(facts["fields"], facts["message_bytes"])
+
+
+def _headings(facts: dict[str, Any]) -> dict[str, str]:
+    headings = {
         "type": facts["type"] or "not known, since there are no records",
         "format": facts["format"],
         "compression": facts["compression"],
-        **({"files": f"{facts['files']:,}"} if "files" in facts else {}),
-        "records": f"{facts['records']:,}" + (f", and {facts['damaged']:,} damaged" if facts["damaged"] else ""),
-        "size": size if size == sized(total) else f"{size}; as binary messages, {sized(total)}",
-        **{name: f"{facts[name]:,}" for name in ("variables", "parameters") if name in facts},
     }
-    yield from ([(f"{name:<13}", "key"), (value, "")] for name, value in values.items())
-    largest = [(each["name"], each["dtype"], str(each["shape"])) for each in facts.get("largest", ())]
-    for index, line in enumerate(columns(largest, ("string", "name", "number"))):
-        yield [(f"{'' if index else 'largest':<13}", "key"), *line]
-    trees = (list(_rows(facts["fields"], least * total, None)) for least in _LEAST_SHARES)
-    rows = next((rows for rows in trees if len(rows) <= _ROWS), None) or list(_rows(facts["fields"], total / 2, None))
+    if "files" in facts:
+        headings["files"] = f"{facts['files']:,}"
+    headings["records"] = f"{facts['records']:,}"
+    if facts["damaged"]:
+        headings["records"] += f", and {facts['damaged']:,} damaged"
+    as_messages = sized(facts["message_bytes"])
+    stored = as_messages if facts["file_bytes"] is None else sized(facts["file_bytes"])
+    headings["size"] = stored if stored == as_messages else f"{stored}; as binary messages, {as_messages}"
+    for name in ("variables", "parameters"):
+        if name in facts:
+            headings[name] = f"{facts[name]:,}"
+    return headings
+
+
+def _tree(fields: list[_FieldSize], total: int) -> Iterator[Line]:
+    """Yield a row with a bar for each of the larger fields."""
+    for least_share in _LEAST_SHARES:
+        rows = list(_rows(fields, least_share * total, None))
+        if len(rows) <= _ROWS:
+            break
     if rows:
         yield []
     width = max((len(branches + name) for branches, name, _ in rows), default=0)
-    for branches, name, size_of_row in rows:
-        eighths = round(8 * _BAR * size_of_row / total)
+    for branches, name, size in rows:
+        eighths = round(8 * _BAR * size / total)
         bar = "█" * (eighths // 8) + " ▏▎▍▌▋▊▉"[eighths % 8].strip()
-        figures = f" {sized(size_of_row):>8} {size_of_row / total:>4.0%} "
+        figures = f" {sized(size):>8} {size / total:>4.0%} "
         if not terminal.is_unicode():
             branches, bar = branches.translate(_ASCII), bar.translate(_ASCII)
         yield [(branches, "comment"), (name.ljust(width - len(branches)), "key"), (figures, ""), (bar, "number")]
 
 
-def _rows(fields: list[dict[str, Any]], least: float, indent: str | None) -> Iterator[tuple[str, str, int]]:
+def _rows(fields: list[_FieldSize], least: float, indent: str | None) -> Iterator[tuple[str, str, int]]:
     """Yield the branches, the name and the size of each row. A field with just one inside it shares its row."""
     shown = [field for field in fields if field["bytes"] >= least]
     rest = fields[len(shown) :]
@@ -83,8 +106,16 @@ def _rows(fields: list[dict[str, Any]], least: float, indent: str | None) -> Ite
     elif rest and (shown or indent is None):
         shown.append({"name": f"{len(rest)} others", "bytes": sum(field["bytes"] for field in rest), "fields": []})
     for field in shown:
-        name, inner, is_last = field["name"], field["fields"], field is shown[-1]
+        name, inner = field["name"], field["fields"]
         while len(inner) == 1 and len(name + inner[0]["name"]) < 36:
-            name, inner = name + "." * (inner[0]["name"][0] != "[") + inner[0]["name"], inner[0]["fields"]
-        yield "" if indent is None else indent + ("└ " if is_last else "├ "), name[:48], field["bytes"]
-        yield from _rows(inner, least, "" if indent is None else indent + ("  " if is_last else "│ "))
+            step = inner[0]["name"]
+            name += step if step.startswith("[") else f".{step}"
+            inner = inner[0]["fields"]
+        if indent is None:  # The top level has no branches.
+            branches, below = "", ""
+        elif field is shown[-1]:
+            branches, below = f"{indent}└ ", f"{indent}  "
+        else:
+            branches, below = f"{indent}├ ", f"{indent}│ "
+        yield branches, name[:48], field["bytes"]
+        yield from _rows(inner, least, below)

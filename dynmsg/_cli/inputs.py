@@ -49,10 +49,13 @@ class InputFlags:
         if jobs and scheduler:
             raise click.UsageError("Give --jobs or --scheduler, not both.")
         self.schema = schema_from(schemas, include) if schemas else None
-        self.type, self.where, self.limit = type, where, limit
+        self.type = type
+        self.where = where
+        self.limit = limit
         self.variables = _variables(texts, contents) if texts or contents else None
         self.executor: Executor | None = None
-        self._jobs, self._scheduler = jobs or 1, scheduler
+        self._jobs = jobs or 1
+        self._scheduler = scheduler
         self._options = {"compression": from_compression, **options}
 
     def _workers(self) -> AbstractContextManager[Executor | None]:
@@ -91,12 +94,17 @@ class InputFlags:
 
     def check(self, files: Sequence[str]) -> Iterator[tuple[str, list[dynmsg.Finding]]]:
         done = 0
-        with (
-            self._workers() as executor,
-            terminal.progress(_title(files), lambda: (done, len(files) if done < len(files) > 1 else None)),
-        ):
-            options: dict[str, Any] = {"type": self.type, "schema": self.schema, "executor": executor, **self._options}
-            for checked in dynmsg.check_each(*map(_input, files), **options):
+
+        def measure() -> tuple[int, int | None]:
+            """One argument may stand for many files, and then the total is not known."""
+            is_known = len(files) > 1 and done < len(files)
+            return done, len(files) if is_known else None
+
+        with self._workers() as executor, terminal.progress(_title(files), measure):
+            inputs = map(_input, files)
+            for checked in dynmsg.check_each(
+                *inputs, type=self.type, schema=self.schema, executor=executor, **self._options
+            ):
                 done += 1
                 yield checked
 
@@ -111,8 +119,9 @@ def names_files(argument: str) -> bool:
     """Say whether an argument that could also be a path or a statement is a URL, or names files that exist."""
     from glob import iglob
 
-    is_url = re.match(r"[A-Za-z][\w+.:-]+://", argument)
-    return bool(is_url or os.path.lexists(argument) or (" " not in argument and next(iglob(argument), None)))
+    if re.match(r"[A-Za-z][\w+.:-]+://", argument) or os.path.lexists(argument):
+        return True
+    return " " not in argument and any(iglob(argument))
 
 
 def _title(files: Files) -> str:
@@ -122,7 +131,7 @@ def _title(files: Files) -> str:
     return "standard input" if names[0] == "-" else os.path.normpath(names[0])
 
 
-def _inputs(files: Files) -> Any:
+def _inputs(files: Files) -> str | BinaryIO | list[str | BinaryIO]:
     names = [files] if isinstance(files, str) else list(files)
     if names.count("-") > 1:
         raise click.UsageError("Only one FILE can be standard input.")

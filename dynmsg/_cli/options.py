@@ -5,25 +5,23 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, BinaryIO
+from typing import BinaryIO, TypedDict
 
 import click
 
+import dynmsg
 from dynmsg import FORMATS, TEXT_FORMATS, Error, Schema, bundled, load, packs
 from dynmsg._cli import terminal
 
-Command = Callable[..., Any]
+Command = Callable[..., object]
 
 FILE = click.Path(allow_dash=True, readable=False)  # Reading reports its own errors; this type gives completion.
 
 
 def schema_from(sources: Sequence[str], include: Sequence[str]) -> Schema:
-    """Load what -s names. Without it, the schema is that of the project which the working folder is in."""
+    """Load what -s names, if anything."""
     if not sources:
-        from pathlib import Path
-
-        projects = (folder / "dynmsg.yaml" for folder in (Path.cwd(), *Path.cwd().parents))
-        sources = [next((str(path) for path in projects if path.is_file()), next(iter(packs())))]
+        return dynmsg.default_schema(include=include)
     if len(sources) == 1 and sources[0] in packs() and not os.path.exists(sources[0]):
         return bundled(sources[0])
     return load(*sources, include=include)
@@ -34,8 +32,9 @@ def complete_type(context: click.Context, parameter: click.Parameter, typed: str
         names = list(schema_from(context.params.get("schemas") or (), context.params.get("include") or ()))
     except Error:
         return []
-    short = (name.rpartition(".")[2] for name in names if typed)
-    return sorted({name for name in (*names, *short) if name.startswith(typed)})
+    if typed:
+        names += [name.rpartition(".")[2] for name in names]
+    return sorted({name for name in names if name.startswith(typed)})
 
 
 def grouped(name: str, make: Command, *options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -80,6 +79,17 @@ STYLE = (
         help="text: YAML has readable bytes as !text, which only dynmsg reads. base64: also the ids that would be hex.",
     ),
 )
+
+
+class StyleFlags(TypedDict):
+    """What the options in `STYLE` give."""
+
+    proto_names: bool
+    defaults: bool
+    enum_numbers: bool
+    compact: bool
+    bytes: str | None
+
 
 style_options = grouped("style", dict, *STYLE)
 schema_options = grouped("schema", lambda schemas, include: schema_from(schemas, include), SCHEMAS, INCLUDE)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import chain
 
 import click
 
@@ -37,20 +36,13 @@ def describe(name: str | None, option: str | None, schemas: Sequence[str], inclu
       dynmsg describe NodeDef
       dynmsg describe -s shop.proto
     """
-    name, schema = name or option, schema_from(schemas, include)
+    name = name or option
     if name is None:
+        schema = schema_from(schemas, include)
         terminal.emit([(full_name, "")] for full_name in (*schema, *schema.services()))
         return
-    errors = []
-    for each in chain([schema], () if schemas else (pack.schema for pack in dynmsg.packs().values())):
-        try:
-            terminal.emit(map(_highlighted, each.describe(name).split("\n")))
-            return
-        except dynmsg.NotFoundError as error:
-            if error.candidates:
-                raise
-            errors.append(error)
-    raise errors[0]
+    text = schema_from(schemas, include).describe(name) if schemas else dynmsg.describe(name, include=include)
+    terminal.emit(map(_highlighted, text.split("\n")))
 
 
 def _highlighted(line: str) -> Line:

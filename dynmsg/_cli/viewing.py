@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import click
 
 from dynmsg import EXPORT_FORMATS, PathError
 from dynmsg._cli import terminal
 from dynmsg._cli.inputs import InputFlags, dataset_options, names_files
-from dynmsg._cli.options import FILE, TO, standard_output, style_options
+from dynmsg._cli.options import FILE, TO, StyleFlags, standard_output, style_options
 
 
 @click.command(short_help="Look at a file, or at a part of it.")
@@ -72,7 +71,7 @@ def get(
     to: str | None,
     count: bool,
     exact: bool,
-    style: dict[str, Any],
+    style: StyleFlags,
     source: InputFlags,
 ) -> None:
     """Print what PATH matches in FILE: one scalar a line, messages as YAML, and rows as a table.

@@ -28,13 +28,58 @@ from dynmsg._schema.schema_files import File
 if TYPE_CHECKING:
     import click
 
-    from dynmsg._documents.inspector import Inspector
     from dynmsg._files.file_names import Conventions
     from dynmsg._messages.views.view import View
+    from dynmsg.display import Line
 
+
+NOT_CHECKED = "not checked"  # The kind of flaw for a part that could not be read.
+
+MessageAndFile = tuple[Message, str | None]
 
 _T = TypeVar("_T")
 _EMPTY: Mapping[str, NoReturn] = MappingProxyType({})
+
+
+class Flaw(NamedTuple):
+    """Something that would stop a message from working.
+
+    Attributes:
+        kind: A few words that many flaws share. An edit is refused if it leaves more of one kind than it found.
+        times: How many it counts for, as where one name is taken three times.
+    """
+
+    kind: str
+    message: str
+    times: int = 1
+
+
+class Inspector:
+    """What a pack knows about one type beyond its schema: what makes a message sound, and what lies outside it.
+
+    Each `file` is the path or the URL that the message was read from, or None for a pipe or an open stream.
+
+    Attributes:
+        unchecked_fields: The full names of fields that `findings` never reads. An edit of only those is not judged.
+    """
+
+    unchecked_fields: frozenset[str] = frozenset()
+
+    def findings(self, message: Message, file: str | None, is_thorough: bool) -> Iterable[Flaw]:
+        """Say what would stop the message from working.
+
+        Edits call this without `is_thorough`, and then weights are not read. With it, a part that is out of reach is a
+        flaw of the kind `NOT_CHECKED`.
+        """
+        return ()
+
+    def facts(self, message: Message, file: str | None) -> Mapping[str, object]:
+        """Return what `info` adds: `variables`, `parameters` and `largest`."""
+        return {}
+
+    def differences(self, old: MessageAndFile, new: MessageAndFile, tolerance: float) -> Iterable[Line]:
+        """Given two messages with their files, say how the data outside them differs. Raise if it cannot be read."""
+        return ()
 
 
 class ModelFolder(NamedTuple):

@@ -65,13 +65,13 @@ __all__ = [
     "equal",
     "equal_ends",
     "fields_that_may_differ",
-    "folder_of",
     "frozen",
     "is_untouched",
     "items_of",
     "length_of",
     "may_differ",
     "missing",
+    "origin_of",
     "origins_of",
     "parse_partial",
     "records_as_written",
@@ -118,10 +118,10 @@ def wrap(cls: type[_M], raw: Raw, size: int, file: SourceFile | None = None) -> 
     return wrapped(cls, raw, facts_of(size, file))
 
 
-def folder_of(message: State) -> str | None:
-    """Return the folder of the file that a message was read from, if its type may refer to files there."""
+def origin_of(message: State) -> str | None:
+    """Return the absolute path or the URL that a message was read from, if its type may refer to files beside that."""
     file = message._facts.file
-    return None if file is None else file.folder
+    return None if file is None else file.path
 
 
 def skim(message: State) -> tuple[Raw, Callable[[bytes], int]]:

@@ -14,12 +14,12 @@ from dynmsg._documents.opening.sources import Sources, gathered, listings_of
 from dynmsg._documents.pack import inspector_of
 from dynmsg._documents.running import tasks
 from dynmsg._errors import DataWarning, Error, collected_warnings, listed, located
+from dynmsg._files import storage
 from dynmsg._files.dropped_fields import places
 from dynmsg._files.file_paths import PortablePath
 from dynmsg._files.listing import Listing, is_stored
 from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import Stream
-from dynmsg._files.storage.open_descriptors import is_local_file
 from dynmsg._messages.interface import Message, to_raw, type_of
 from dynmsg._reports.any_faults import AnyChecker
 from dynmsg._reports.passed_over import SkippedNames
@@ -129,14 +129,14 @@ def _of_messages(file: FilePath | Stream, type: type[Message] | str | None, opti
     has_unknown = has_altered = False
     with open_input(file, type, ReadOptions(may_keep_file=True, **options)) as opened:
         is_binary = not opened.detection.format.is_text
-        local = opened.path if opened.path and is_local_file(opened.path) else None
+        path = opened.path if opened.path and storage.is_stored_file(opened.path) else None
         inspector = inspector_of(opened.detection.type)
         skipped_names = SkippedNames(opened) if options.get("ignore_unknown") else None
         anys = AnyChecker()
         for number, message in enumerate(opened):
             model = type_of(message)
             if inspector:  # It knows which of its Anys matter.
-                reasons = [flaw.message for flaw in inspector.findings(message, local, True)]
+                reasons = [flaw.message for flaw in inspector.findings(message, path, True)]
             else:
                 reasons = list(anys.faults_in(message))
             is_known = has_unknown or opened.misfits or model.is_schemaless  # Reading warns of its sample.

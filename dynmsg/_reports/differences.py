@@ -7,9 +7,8 @@ from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
 from dynmsg._descriptors.redaction import REDACTED
-from dynmsg._documents.inspector import Inspector
 from dynmsg._documents.opening.input_files import InputFile
-from dynmsg._documents.pack import inspector_of
+from dynmsg._documents.pack import Inspector, inspector_of
 from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.passes import Record
 from dynmsg._errors import ArgumentTypeError, Error, LossError, ParseError
@@ -141,7 +140,7 @@ def _changes_outside(
     """Return the changes in other files. If those cannot be read, only a pair that differs anyway is an answer."""
     lines: list[Line] = []
     try:
-        for line in inspector.differences((pair.old, old.local_path), (pair.new, new.local_path), tolerance):
+        for line in inspector.differences((pair.old, old.path), (pair.new, new.path), tolerance):
             lines.append(line)
     except LossError:
         raise

@@ -34,7 +34,7 @@ def info(dataset: Dataset, executor: Executor | None) -> dict[str, object]:
         inspector = None if dataset.is_stream else inspector_of(dataset.type)
         if inspector:
             for record in dataset.start().records():
-                facts |= inspector.facts(record.after, record.file.local_path)
+                facts |= inspector.facts(record.after, record.file.path)
         return facts
     from dynmsg._documents.running import tasks
 

@@ -26,7 +26,8 @@ class Gap(NamedTuple):
 
 def gap_between(olds: Iterable[StoredTensor], news: Iterable[StoredTensor], tolerance: float) -> Gap:
     """Compare two tensors of one dtype and shape, which come in blocks of equal sizes."""
-    differing, largest, elements = 0, None, 0
+    differing = elements = 0
+    largest = None
     for old, new in zip(olds, news, strict=True):
         elements += old.elements
         if old.elements and old.values != new.values:

@@ -106,13 +106,13 @@ class Weight(NamedTuple):
         return math.prod(max(size, 0) for size in self.shape[:_MAX_RANK])
 
 
-def totals_of(weights: Iterable[Weight]) -> dict[str, Any]:
+def totals_of(weights: Iterable[Weight]) -> dict[str, object]:
     """Return `parameters`, which are the floating-point elements, and the `largest` tensors."""
     by_size = sorted(weights, key=lambda weight: -weight.elements)
     return {
         "parameters": sum(weight.elements for weight in by_size if weight.is_float),
         "largest": [
-            {"name": each.name, "dtype": each.dtype, "shape": each.shape, "elements": each.elements}
-            for each in by_size[:_LARGEST]
+            {"name": weight.name, "dtype": weight.dtype, "shape": weight.shape, "elements": weight.elements}
+            for weight in by_size[:_LARGEST]
         ],
     }

@@ -5,12 +5,11 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping
 from functools import cache
-from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from dynmsg._descriptors.value_checks import string_check
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, brief, described, missing_extra
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, brief, described, import_extra
 from dynmsg._messages.streams.binary_io import BUFFERS
 from dynmsg._tensors.elements import Dtype, StoredTensor
 from dynmsg._wire.wire import MAX_SIZE
@@ -27,36 +26,36 @@ _NUMBERS_AND_STRINGS = frozenset({bool, int, float, str, bytes})
 
 def array_module(name: str = "numpy") -> ModuleType:
     """Import a module of the extra `numpy`. Not done on import, so that `from dynmsg.tf import *` needs no extra."""
-    try:
-        return sys.modules.get(name) or import_module(name)
-    except ImportError:
-        raise missing_extra("working with arrays", "numpy") from None
+    return sys.modules.get(name) or import_extra(name, "working with arrays", "numpy")
 
 
 def array_of(stored: StoredTensor, shape_field: str) -> Array:
     """Return stored values as a new array. `shape_field` is what an error calls the shape."""
-    np, values = array_module(), _elements(stored)
-    size, shaper = stored.elements * values.itemsize, np.reshape
-    if len(values) < stored.elements:
-        if len(values) <= 1 and size > _LARGE:
-            shaper, values = np.broadcast_to, _padded(values, 1)
-        elif size > MAX_SIZE:
+    np = array_module()
+    values = _elements(stored)
+    size = stored.elements * values.itemsize
+    is_broadcast = len(values) < stored.elements and len(values) <= 1 and size > _LARGE
+    if is_broadcast:
+        values = _padded(values, 1)
+    elif len(values) < stored.elements:
+        if size > MAX_SIZE:
             reason = f"repeating the last of {len(values)} values would take {size} bytes, past the limit of 2 GiB"
             raise stored.dtype.fault(stored.dtype.field, reason)
-        else:
-            values = _padded(values, stored.elements)
+        values = _padded(values, stored.elements)
     try:
-        array: Array = shaper(values, stored.shape)
+        return np.broadcast_to(values, stored.shape) if is_broadcast else values.reshape(stored.shape)
     except ValueError:
         raise stored.dtype.fault(shape_field, f"the shape {brief(stored.shape, 80)} is past NumPy's limits") from None
-    return array
 
 
-def _elements(stored: StoredTensor) -> Any:
+def _elements(stored: StoredTensor) -> Array:
     """Return the elements that are written out, as a new flat array."""
-    np, dtype = array_module(), stored.dtype
+    np = array_module()
+    dtype = stored.dtype
+    parts: Array
     if not dtype.code:
-        return np.fromiter(stored.values, object, len(stored.values))
+        parts = np.fromiter(stored.values, object, len(stored.values))
+        return parts
     if isinstance(stored.values, bytes):
         parts = np.frombuffer(stored.values, "B" if dtype.code == "?" else f"<{dtype.code}").astype(dtype.code)
     else:
@@ -69,8 +68,8 @@ def _elements(stored: StoredTensor) -> Any:
     return parts.view(numpy_dtype(dtype))
 
 
-def _padded(values: Array, count: int) -> Any:
-    padded = array_module().zeros(count, values.dtype)
+def _padded(values: Array, count: int) -> Array:
+    padded: Array = array_module().zeros(count, values.dtype)
     if len(values):
         padded[: len(values)] = values
         padded[len(values) :] = values[-1:]
@@ -92,11 +91,16 @@ def numpy_dtype(dtype: Dtype) -> Any:
 def dtype_number(array: Array, dtypes: Mapping[int, Dtype], framework: str) -> int:
     """Return the key of a framework's dtype for an array."""
     own = array.dtype
-    name = "object" if own.kind in "OSUT" else own.names[0] if own.names else own.name
-    number = next((number for number, dtype in dtypes.items() if dtype.numpy == name), None)
-    if number is None or not (name == "object" or array_module().can_cast(own, numpy_dtype(dtypes[number]), "equiv")):
-        raise ArgumentTypeError(f"{framework} has no dtype for {brief(own)}")
-    return number
+    if own.kind in "OSUT":
+        name = "object"
+    elif own.names:  # A quantized type is told by its one field.
+        name = own.names[0]
+    else:
+        name = own.name
+    for number, dtype in dtypes.items():
+        if dtype.numpy == name and (name == "object" or array_module().can_cast(own, numpy_dtype(dtype), "equiv")):
+            return number
+    raise ArgumentTypeError(f"{framework} has no dtype for {brief(own)}")
 
 
 def parts_in(array: Array, dtype: Dtype) -> Array:
@@ -110,11 +114,13 @@ def check_size(array: Array, dtype: Dtype) -> None:
         raise ArgumentValueError(f"an array of shape {array.shape} is past a message's limit of 2 GiB")
 
 
-def as_array(array: Any) -> Any:
+def as_array(array: object) -> Array:
     """Convert as `numpy.asarray` does, but never cut strings or round integers."""
     np = array_module()
     if type(array) is not np.ndarray and isinstance(array, np.ndarray) and np.ma.is_masked(array):
         raise ArgumentValueError("the array has masked elements: fill them first")
+    objects: Array
+    values: Array
     try:
         array = _with_bytes(array)
         # Objects come first, since NumPy's own strings drop trailing zero bytes and are all as wide as the widest.
@@ -123,7 +129,8 @@ def as_array(array: Any) -> Any:
             return objects
         if 0 in objects.strides and objects.size > 1:  # A broadcast array may have too many elements to look at.
             distinct = objects[tuple(slice(None if stride else 1) for stride in objects.strides)]
-            return np.broadcast_to(as_array(distinct.copy()), objects.shape)
+            values = np.broadcast_to(as_array(distinct.copy()), objects.shape)
+            return values
         kinds = set(map(type, objects.reshape(-1)))
         if any(issubclass(kind, (str, *BUFFERS)) for kind in kinds):
             return objects
@@ -133,9 +140,16 @@ def as_array(array: Any) -> Any:
             values = np.array(objects.tolist()) if objects.size else objects
     except ValueError:
         raise ArgumentValueError("expected an array, got sequences of different lengths") from None
+    return _without_rounding(values, objects, kinds)
+
+
+def _without_rounding(values: Array, objects: Array, kinds: set[type]) -> Array:
+    """Return the numbers that NumPy has made of some objects, of the classes `kinds`, if it has kept each integer."""
+    np = array_module()
     if values.dtype.kind in "fO" and kinds and all(issubclass(kind, (int, np.integer)) for kind in kinds):
         try:  # NumPy found no integer dtype, and would round them.
-            return np.array(list(map(int, objects.reshape(-1))), "int64").reshape(objects.shape)
+            integers: Array = np.array(list(map(int, objects.reshape(-1))), "int64")
+            return integers.reshape(objects.shape)
         except OverflowError:
             raise ArgumentValueError(f"{brief(max(objects.flat, key=abs))} is out of range for int64") from None
     if values.dtype.kind in "fc" and any(issubclass(kind, (int, np.integer)) for kind in kinds):
@@ -163,7 +177,8 @@ def _with_bytes(value: object, depth: int = 0) -> object:
 
 
 def encoded_strings(values: Array) -> list[bytes]:
-    strings, check = values.reshape(-1).tolist(), string_check("")
+    strings = values.reshape(-1).tolist()
+    check = string_check("")
     for string in strings:
         if not isinstance(string, (str, *BUFFERS)):
             raise ArgumentTypeError(f"expected only numbers, or only str and bytes, got {described(string)}")

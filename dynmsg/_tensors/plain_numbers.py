@@ -1,6 +1,9 @@
 """A tensor's elements as Python numbers, and back. It needs no NumPy.
 
 A *part* is one number as a tensor stores it: a narrow float's bit pattern, or half of a complex number.
+
+Narrow floats are decoded and encoded here, although ml_dtypes does that for arrays: showing, comparing and editing a
+tensor work without the extra `numpy`, and a value that does not fit must be refused, not turned into NaN or infinity.
 """
 
 from __future__ import annotations
@@ -14,6 +17,7 @@ from typing import Any, NamedTuple
 
 from dynmsg._errors import brief
 from dynmsg._tensors.elements import Dtype, StoredTensor
+from dynmsg._wire.scalar_types import shortest_float32
 from dynmsg._wire.wire import signed
 
 
@@ -34,7 +38,8 @@ class _Narrow(NamedTuple):
         return self.sign_bit - (1 << self.fraction_bits)
 
     def number(self, pattern: int) -> float:
-        sign, magnitude = -1.0 if pattern & self.sign_bit else 1.0, pattern % self.sign_bit
+        sign = -1.0 if pattern & self.sign_bit else 1.0
+        magnitude = pattern % self.sign_bit
         exponent, fraction = divmod(magnitude, 1 << self.fraction_bits)
         if self.special == "ieee" and magnitude >= self.infinity:
             return math.nan if fraction else sign * math.inf
@@ -60,7 +65,9 @@ class _Narrow(NamedTuple):
         magnitude = (exponent - 1 << self.fraction_bits) + steps
         if magnitude >= self.sign_bit or not math.isfinite(self.number(magnitude)):
             raise OverflowError
-        return magnitude | sign if magnitude or self.special != "negative zero" else 0
+        if magnitude == 0 and self.special == "negative zero":  # That pattern is NaN.
+            return 0
+        return sign | magnitude
 
 
 class _PowerOfTwo:
@@ -97,16 +104,26 @@ _KINDS = {"": "bytes", "?": "bool", "f": "float", "d": "double", "q": "int64", "
 
 def kind_of(dtype: Dtype) -> str:
     """Name the scalar type of protobuf that holds every element of a dtype, or `complex`."""
-    return "complex" if dtype.parts == 2 else "float" if dtype.numpy in _NARROW else _KINDS.get(dtype.code, "int32")
+    if dtype.parts == 2:
+        return "complex"
+    if dtype.numpy in _NARROW:
+        return "float"
+    return _KINDS.get(dtype.code, "int32")
+
+
+def as_printed(number: float, kind: str) -> float:
+    """Return a number as people expect to read it. A `float` gets the fewest digits that identify it."""
+    return shortest_float32(number) if kind == "float" else number
 
 
 def elements_of(stored: StoredTensor, most: int | None = None) -> Sequence[Any]:
     """Return the elements that are written out, or the first `most` of them. If none is, that stands for a zero."""
-    dtype, parts = stored.dtype, stored.values
+    dtype = stored.dtype
+    parts = stored.values
     if not parts:
         parts = bytes(dtype.size) if dtype.code else [b""]
     if isinstance(parts, bytes):
-        parts = array(dtype.code.replace("?", "B"), parts[: most and most * dtype.size])
+        parts = array(dtype.code.replace("?", "B"), parts if most is None else parts[: most * dtype.size])
         if sys.byteorder == "big":
             parts.byteswap()
     else:
@@ -131,20 +148,23 @@ def _decoded(dtype: Dtype, part: int) -> object:
 
 def parts_of(dtype: Dtype, elements: Sequence[Any]) -> list[Any]:
     """Return the parts of some elements, or raise at the first that the dtype cannot hold."""
-    parts: list[Any] = []
-    narrow, limits, part = _NARROW.get(dtype.numpy), dtype.limits, struct.Struct(f"<{dtype.code}")
+    parts: list[object] = []
+    narrow = _NARROW.get(dtype.numpy)
+    limits = dtype.limits
+    packer = struct.Struct(f"<{dtype.code}")
     for index, element in enumerate(elements):
         try:
             if not dtype.code:
                 parts.append(element.encode() if isinstance(element, str) else bytes(memoryview(element)))
                 continue
             if dtype.parts == 2:
-                own = [(number := complex(element)).real, number.imag]
+                number = complex(element)
+                own = [number.real, number.imag]
             else:
                 own = [narrow.pattern(element) if narrow else element]
-            for each in own:
-                part.pack(each)
-                if (limits and each not in limits) or (dtype.code == "?" and each not in (False, True)):
+            for part in own:
+                packer.pack(part)
+                if (limits and part not in limits) or (dtype.code == "?" and part not in (False, True)):
                     raise OverflowError
             parts += [bool(element)] if dtype.code == "?" else own
         except (OverflowError, TypeError, ValueError, struct.error):
@@ -152,7 +172,7 @@ def parts_of(dtype: Dtype, elements: Sequence[Any]) -> list[Any]:
     return parts
 
 
-def content_of(dtype: Dtype, parts: Sequence[Any]) -> bytes:
+def content_of(dtype: Dtype, parts: Sequence[int]) -> bytes:
     """Return parts as little-endian bytes, with a byte or more for each."""
     if dtype.bits:
         return bytes(part % (1 << dtype.bits) for part in parts)

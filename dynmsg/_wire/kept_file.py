@@ -36,11 +36,6 @@ class SourceFile:
         self.path = path
         self.mark = os.urandom(16)
 
-    @property
-    def folder(self) -> str:
-        """The absolute path or the URL of the folder that the file is in."""
-        return os.path.dirname(self.path)
-
     def filled(self, value: bytes) -> bytes:
         """Return the bytes that a value stands for if it is a placeholder, and else the value."""
         return value

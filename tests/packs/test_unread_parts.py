@@ -78,14 +78,14 @@ def test_weights_behind_a_link_out_of_the_folder_are_not_read_and_stop_no_edit()
 
 
 @pytest.mark.usefixtures("twins")
-def test_a_model_from_a_pipe_or_a_url_is_not_vouched_for(tmp_path):
+def test_a_model_from_a_pipe_or_alone_at_a_url_is_not_vouched_for(tmp_path):
     data, url = Path("a/saved_model.pb").read_bytes(), f"memory://{tmp_path.name}/saved_model.pb"
     fsspec.filesystem("memory").pipe(url, data)
-    for source in ("-", url):
+    for source, reason in (("-", "only in a model's folder"), (url, "variables.index")):
         for command, status in ((["diff", source, "b"], 2), (["check", source], 1)):
             for family in ([], ["tf"]):
                 result = run(*family, *command, "-t", "SavedModel", input=data, status=status)
-                assert "local folder" in said(result)
+                assert reason in said(result)
     assert tf.check(saved_model()) == tf.diff(saved_model(), saved_model()) == []
 
 

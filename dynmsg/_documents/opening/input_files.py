@@ -15,7 +15,6 @@ from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.reading import Input
 from dynmsg._files.source import Stream
 from dynmsg._files.storage.stamps import Stamp
-from dynmsg._files.storage.urls import is_url
 from dynmsg._messages.interface import Message, type_of
 
 
@@ -55,12 +54,6 @@ class InputFile:
     def path(self) -> str | None:
         """The path or URL, unless this is a pipe or an open stream, which cannot be read again or replaced."""
         return None if self._path is None else str(self._path.here())
-
-    @property
-    def local_path(self) -> str | None:
-        """The path, if it is in a folder of this machine."""
-        path = self.path
-        return None if path is None or is_url(path) else path
 
     def open(self) -> Input:
         """Return an input for one pass. That of a single message which has been parsed is the same again."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from dynmsg._documents.opening.defaults import Defaults, defaults_of
-from dynmsg._documents.pack import PackSchemas, conventions
+from dynmsg._documents.pack import PackSchemas, conventions, first_found
 from dynmsg._errors import ArgumentTypeError, NotFoundError, described, located
 from dynmsg._files.detect.sample import Schemas
 from dynmsg._files.file_names import Hints
@@ -63,15 +63,8 @@ def class_of(wanted: type[Message] | str, schema: Schema | None, default: Schema
 
         return Raw
     if isinstance(wanted, str):
-        errors = []
-        for each in [schema] if schema is not None else PackSchemas(wanted, first=default):
-            try:
-                return each.find(wanted)
-            except NotFoundError as error:
-                errors.append(error)
-                if error.candidates:
-                    break
-        raise errors[-1] if errors[-1].candidates else errors[0]
+        schemas = PackSchemas(wanted, first=default) if schema is None else [schema]
+        return first_found(schemas, lambda candidate: candidate.find(wanted))
     if isinstance(wanted, type) and issubclass(wanted, Message) and wanted is not Message:
         return wanted
     got = f"the class {wanted.__qualname__}" if isinstance(wanted, type) else described(wanted)

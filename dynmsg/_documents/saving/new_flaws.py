@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from dynmsg._documents.inspector import Flaw, Inspector
+from dynmsg._documents.pack import Flaw, Inspector
 from dynmsg._documents.running.passes import Record
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Entries, Field, Items, Message, fields_that_may_differ, may_differ
@@ -19,7 +19,7 @@ def refuse_new_flaws(inspector: Inspector, record: Record) -> None:
     old, new = record.before, record.after
     if not _touches_checked_fields(old, new, inspector.unchecked_fields):
         return
-    file = record.file.local_path
+    file = record.file.path
     after = list(inspector.findings(new, file, False))
     if not after:
         return

@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
-from dynmsg._documents.inspector import Inspector
 from dynmsg._documents.opening.input_files import InputFile
 from dynmsg._documents.opening.inputs import hints_of, open_input
+from dynmsg._documents.pack import Inspector
 from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.passes import Pass, Record
 from dynmsg._documents.saving.afresh import written_afresh

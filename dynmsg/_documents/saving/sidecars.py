@@ -5,17 +5,16 @@ from __future__ import annotations
 import os
 
 from dynmsg._documents.pack import linked_files, model_folder_of, packs
-from dynmsg._errors import ArgumentValueError, listed, naming_file, warn
+from dynmsg._errors import ArgumentValueError, listed, warn
 from dynmsg._files import storage
 from dynmsg._files.file_paths import same_file
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.containment import is_plain, refuse_outside
+from dynmsg._files.storage.ranges import have_same_content
 from dynmsg._files.storage.streams import is_written_directly
 from dynmsg._files.storage.transaction import Transaction
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Message
-
-_BLOCK = 1 << 20
 
 
 def protect(file: str | None, message: Message | None, output: str, transaction: Transaction) -> None:
@@ -82,7 +81,8 @@ def _stage_linked_file(location: str, model: str, output: str, transaction: Tran
     if not storage.is_file(original):
         warn(original, "the message names this file, but there is none to copy")
     elif storage.exists(copy):
-        if not (storage.is_file(copy) and _have_same_content(original, copy)):
+        is_same = storage.is_file(copy) and (same_file(original, copy) or have_same_content(original, copy))
+        if not is_same:
             reason = f"this file exists and differs from {original}: remove it, or write to another folder"
             raise ArgumentValueError(reason, file=copy)
     elif not is_plain(location):
@@ -102,13 +102,3 @@ def _links_of(message: Message, file: str | None) -> list[tuple[str, str]]:
 
 def _beside(file: str, name: str) -> str:
     return os.path.join(os.path.dirname(file), name)
-
-
-def _have_same_content(one: str, other: str) -> bool:
-    if same_file(one, other):
-        return True
-    with naming_file(one), storage.open_to_read(one) as first, storage.open_to_read(other) as second:
-        while block := first.read(_BLOCK):
-            if block != second.read(len(block)):
-                return False
-        return not second.read(1)

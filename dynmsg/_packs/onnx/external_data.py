@@ -1,18 +1,23 @@
-"""The values of a tensor that lie in another file, beside the model."""
+"""The values of a tensor that lie in another file, beside the model, on a disk or at a URL."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from dynmsg._errors import ArgumentValueError, brief, file_error, naming_file
+from dynmsg._errors import ArgumentValueError, brief, file_error
+from dynmsg._files import storage
+from dynmsg._files.file_paths import PortablePath, same_file
 from dynmsg._files.storage.containment import refuse_outside
-from dynmsg._messages.interface import Message
+from dynmsg._files.storage.ranges import RangeReader, size_of_file
+from dynmsg._messages.interface import Message, origin_of
 from dynmsg._packs.onnx.data_types import TENSOR
-from dynmsg._paths.query.selection import select
-from dynmsg._paths.walking.misses import quietly
+from dynmsg._paths.recipes import quiet_select
+
+if TYPE_CHECKING:
+    from dynmsg import onnx
 
 _EXTERNAL = 1
 
@@ -26,74 +31,96 @@ class ExternalData(NamedTuple):
 
     def read(self, start: int = 0, most: int | None = None) -> bytes:
         count = self.length - start if most is None else min(most, self.length - start)
-        with naming_file(self.path), open(self.path, "rb") as file:
-            file.seek(self.offset + start)
-            data = file.read(count)
+        with RangeReader(self.path) as file:
+            data = file.read(self.offset + start, count)
         if len(data) < count:
             raise file_error(OSError("the file became shorter while it was read"), self.path)
         return data
 
 
-def is_external(tensor: Any) -> bool:
+class DataFinder:
+    """Finds each tensor's data beside the model that it was read from, even if it has since moved into another.
+
+    Args:
+        model_file: For a tensor that was read from no file, the model that it is now a part of.
+        folder: Where to look instead, for all tensors.
+    """
+
+    def __init__(self, model_file: str | None = None, folder: str | None = None) -> None:
+        self._model_file = PortablePath(model_file).absolute if model_file else None
+        self._folder = folder
+        self._sizes: dict[str, int] = {}  # Many tensors share one file, and at a URL each look at it takes long.
+
+    def can_find(self, tensor: onnx.TensorProto) -> bool:
+        return bool(self._folder or self._model_file or origin_of(tensor))
+
+    def find(self, tensor: onnx.TensorProto, length: int) -> ExternalData:
+        """Return where a tensor's bytes are, after checking that there are as many as its dtype and shape need."""
+        entries = _entries(tensor)
+        path = self._path_of(entries.get("location", ""), origin_of(tensor) or self._model_file)
+        size = self._size_of(path)
+        offset = _number(entries, "offset")
+        claimed = _number(entries, "length") or length  # Without one, runtimes take as many as they need.
+        if claimed != length:
+            raise _fault(f"expected a length of {length} for this data type and these dims, got {claimed}")
+        if offset + length > size:
+            raise _fault(f"expected {length} bytes from offset {offset}, but {path} has only {size} in all")
+        return ExternalData(path, offset, length)
+
+    def _path_of(self, location: str, model_file: str | None) -> str:
+        """Refuse a location that leads out of the folder, also through a link.
+
+        Otherwise a stranger's model could have any of the user's files read as its weights, or copied along with it.
+        """
+        folder = self._folder or os.path.dirname(model_file or "")
+        if not folder:
+            reason = "this tensor was not read from a file, so its folder is not known"
+            raise _fault(f"its values are in {brief(location, 200)}, but {reason}")
+        if not _is_name(location):
+            raise _fault(f"expected the name of a file under the key 'location', got {brief(location)}")
+        if self._folder and model_file and not same_file(os.path.dirname(model_file), folder):
+            model_file = None
+        refuse_outside(location, folder, model_file)
+        return os.path.join(folder, os.path.normpath(location))
+
+    def _size_of(self, path: str) -> int:
+        if path not in self._sizes:
+            if not storage.is_file(path):
+                raise file_error(FileNotFoundError(2, "This file of external data is missing"), path)
+            self._sizes[path] = size_of_file(path)
+        return self._sizes[path]
+
+
+def is_external(tensor: onnx.TensorProto) -> bool:
     return bool(getattr(tensor, "data_location", 0) == _EXTERNAL)  # The oldest schemas have no such field.
 
 
-def location_of(tensor: Any, folder: str) -> str:
-    """Return the relative path of a tensor's file. One that leads out of the folder is refused, also through a link.
-
-    Otherwise a model from a stranger could have any of the user's files read as its weights, or copied along with it.
-    """
-    location = _entries(tensor).get("location", "")
-    if not location or "\0" in location:
-        raise _fault(f"expected the name of a file under the key 'location', got {brief(location)}")
-    model = _file_of(tensor)
-    refuse_outside(location, folder, model if model and os.path.dirname(model) == os.path.abspath(folder) else None)
-    return os.path.normpath(location)
+def tensors_in(message: Message) -> list[tuple[str, onnx.TensorProto]]:
+    """Return each tensor after its path."""
+    return [(match.path, match.value) for match in quiet_select(message, f"..({TENSOR})")]
 
 
 def linked_files(message: Message) -> Iterator[tuple[str, str | None]]:
     """Yield the location of each external tensor's file, with the model's file that the tensor was read from."""
-    with quietly():
-        matches = select(message, f"..({TENSOR})")
-    for match in matches:
-        location = _entries(match.value).get("location", "") if is_external(match.value) else ""
-        if location and "\0" not in location:
-            yield location, _file_of(match.value)
+    for match in quiet_select(message, f"..({TENSOR})"):
+        if is_external(match.value):
+            location = _entries(match.value).get("location", "")
+            if _is_name(location):
+                yield location, origin_of(match.value)
 
 
-def _file_of(tensor: Message) -> str | None:
-    file = tensor._facts.file
-    return None if file is None else os.path.join(file.folder, os.path.basename(file.name))
+def _is_name(location: str) -> bool:
+    return bool(location) and "\0" not in location
 
 
-def external_data(tensor: Any, folder: str | None, length: int) -> ExternalData:
-    """Return where a tensor's bytes are, after checking that there are as many as its dtype and shape need."""
-    entries = _entries(tensor)
-    if folder is None:
-        reason = "this tensor was not read from a local file, so its folder is not known"
-        raise _fault(f"its values are in {brief(entries.get('location', ''), 200)}, but {reason}")
-    path = os.path.join(folder, location_of(tensor, folder))
-    if not os.path.isfile(path):
-        raise file_error(FileNotFoundError(2, "This file of external data is missing"), path)
-    with naming_file(path):
-        size = os.path.getsize(path)
-    offset = _number(entries, "offset", 0)
-    claimed = _number(entries, "length", 0) or length  # Without one, runtimes take as many as they need.
-    if claimed != length:
-        raise _fault(f"expected a length of {length} for this data type and these dims, got {claimed}")
-    if offset + length > size:
-        raise _fault(f"expected {length} bytes from offset {offset}, but {path} has only {size} in all")
-    return ExternalData(path, offset, length)
-
-
-def _entries(tensor: Any) -> dict[str, str]:
+def _entries(tensor: onnx.TensorProto) -> dict[str, str]:
     return {entry.key: entry.value for entry in tensor.external_data}
 
 
-def _number(entries: dict[str, str], key: str, default: int) -> int:
+def _number(entries: dict[str, str], key: str) -> int:
     if key in entries and not re.fullmatch("[0-9]{1,19}", entries[key]):
         raise _fault(f"expected a number of bytes under the key '{key}', got {brief(entries[key])}")
-    return int(entries.get(key, default))
+    return int(entries.get(key, 0))
 
 
 def _fault(reason: str) -> ArgumentValueError:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from dynmsg._documents.pack import bundled
+from dynmsg import Schema
 from dynmsg._errors import ArgumentTypeError
 from dynmsg._files.file_paths import path_text
 from dynmsg._messages.interface import Message, checked_message, type_of
+from dynmsg._packs.onnx import PACK
 from dynmsg._packs.onnx.data_types import DATA_TYPES, TENSOR, packed
+from dynmsg._packs.onnx.external_data import DataFinder
 from dynmsg._packs.onnx.onnx_storage import stored_in
-from dynmsg._schema.schema import Schema, checked_schema
 from dynmsg._tensors.numpy_arrays import array_of, as_array, check_size, dtype_number, encoded_strings, parts_in
 
 if TYPE_CHECKING:
@@ -32,7 +33,8 @@ def to_numpy(tensor: Message, *, folder: str | os.PathLike[str] | None = None) -
     """
     if (given := type_of(checked_message(tensor)).name) != TENSOR:
         raise ArgumentTypeError(f"expected ONNX's TensorProto, got {given}")
-    return array_of(stored_in(tensor, None if folder is None else path_text(folder)), "dims")
+    finder = DataFinder(folder=None if folder is None else path_text(folder))
+    return array_of(stored_in(tensor, finder), "dims")
 
 
 def from_numpy(array: ArrayLike, name: str | None = None, *, schema: Schema | None = None) -> TensorProto:
@@ -44,14 +46,12 @@ def from_numpy(array: ArrayLike, name: str | None = None, *, schema: Schema | No
         ArgumentTypeError: ONNX has no such data type, or objects are neither all numbers nor all strings.
         ArgumentValueError: The array is ragged, has masked elements, or is larger than 2 GiB.
     """
-    cls: Any = (bundled("onnx") if schema is None else checked_schema(schema))[TENSOR]
+    cls = PACK.class_named("TensorProto", schema)
     values = as_array(array)
-    dtype = DATA_TYPES[number := dtype_number(values, DATA_TYPES, "ONNX")]
+    number = dtype_number(values, DATA_TYPES, "ONNX")
+    dtype = DATA_TYPES[number]
     check_size(values, dtype)
-    content: dict[str, object] = (
-        {"raw_data": packed(dtype, parts_in(values, dtype).tobytes())}
-        if dtype.code
-        else {"string_data": encoded_strings(values)}
-    )
-    tensor: TensorProto = cls(name=name, data_type=number, dims=values.shape, **content)
-    return tensor
+    if dtype.code:
+        content = packed(dtype, parts_in(values, dtype).tobytes())
+        return cls(name=name, data_type=number, dims=values.shape, raw_data=content)
+    return cls(name=name, data_type=number, dims=values.shape, string_data=encoded_strings(values))

@@ -5,18 +5,21 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dynmsg._errors import ArgumentValueError
-from dynmsg._messages.interface import folder_of, length_of
+from dynmsg._messages.interface import length_of
 from dynmsg._packs.onnx.data_types import DATA_TYPES, TENSOR, is_listed_packed, raw_length, unpacked
-from dynmsg._packs.onnx.external_data import external_data, is_external
+from dynmsg._packs.onnx.external_data import DataFinder, is_external
 from dynmsg._tensors.elements import Dtype, StoredTensor
+
+if TYPE_CHECKING:
+    from dynmsg import onnx
 
 LISTS = sorted({dtype.field for dtype in DATA_TYPES.values()})
 
 
-def form_of(tensor: Any) -> tuple[Dtype, list[int]]:
+def form_of(tensor: onnx.TensorProto) -> tuple[Dtype, list[int]]:
     """Return a tensor's dtype and shape. Raises ArgumentValueError if those make no array."""
     dtype = DATA_TYPES.get(tensor.data_type)
     if dtype is None:
@@ -26,7 +29,7 @@ def form_of(tensor: Any) -> tuple[Dtype, list[int]]:
     return dtype, dtype.check_shape("dims", list(tensor.dims))
 
 
-def stored_in(tensor: Any, folder: str | None = None, most: int | None = None) -> StoredTensor:
+def stored_in(tensor: onnx.TensorProto, finder: DataFinder | None = None, most: int | None = None) -> StoredTensor:
     """Return what a tensor holds. With `most`, that may be only so many of its first elements, or even none."""
     dtype, shape = form_of(tensor)
     elements = math.prod(shape)
@@ -37,7 +40,7 @@ def stored_in(tensor: Any, folder: str | None = None, most: int | None = None) -
     if not dtype.code:
         raise dtype.fault("raw_data", "strings can be stored only in string_data")
     if is_external(tensor):
-        data = external_data(tensor, folder or folder_of(tensor), length).read(most=raw_length(dtype, wanted))
+        data = (finder or DataFinder()).find(tensor, length).read(most=raw_length(dtype, wanted))
     elif (found := length_of(tensor, "raw_data")) != length:
         raise dtype.fault("raw_data", f"expected {length} bytes for {dtype.name} of shape {shape}, got {found}")
     else:
@@ -45,7 +48,7 @@ def stored_in(tensor: Any, folder: str | None = None, most: int | None = None) -
     return StoredTensor(dtype, shape, elements, unpacked(dtype, data, wanted))
 
 
-def _listed(tensor: Any, dtype: Dtype, shape: list[int]) -> bytes | Sequence[Any]:
+def _listed(tensor: onnx.TensorProto, dtype: Dtype, shape: list[int]) -> Sequence[object]:
     """Unlike TensorFlow, ONNX lists every value."""
     values: Sequence[Any] = getattr(tensor, dtype.field)
     elements = math.prod(shape)
@@ -55,8 +58,9 @@ def _listed(tensor: Any, dtype: Dtype, shape: list[int]) -> bytes | Sequence[Any
             dtype.field, f"expected {expected} values for {dtype.name} of shape {shape}, got {len(values)}"
         )
     if is_listed_packed(dtype):
-        if outside := next((value for value in values if not -128 <= value <= 255), None):
-            raise dtype.fault(dtype.field, f"expected a byte of packed {dtype.name} values, got {outside}")
+        for value in values:
+            if not -128 <= value <= 255:
+                raise dtype.fault(dtype.field, f"expected a byte of packed {dtype.name} values, got {value}")
         return unpacked(dtype, bytes(value % 256 for value in values), elements)
     if dtype.code in ("?", "I"):  # Their fields have another type than their elements.
         try:

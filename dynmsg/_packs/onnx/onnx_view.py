@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dynmsg._errors import Error
-from dynmsg._messages.interface import length_of
+from dynmsg._messages.interface import Message, length_of
 from dynmsg._messages.views.view import Computed, Listed
 from dynmsg._packs.onnx import onnx_arrays
 from dynmsg._packs.onnx.data_types import DATA_TYPES, is_listed_packed, packed
@@ -16,19 +16,26 @@ from dynmsg._packs.onnx.onnx_storage import LISTS, form_of, stored_in
 from dynmsg._tensors.array_view import SHOWN, VALUE_KINDS, ArrayView, first_values, listed_values
 from dynmsg._tensors.plain_numbers import content_of, kind_of, parts_of
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from dynmsg import onnx
+    from dynmsg._tensors.numpy_arrays import Array
+
 _EXTERNAL = "external_data", "data_location"
 
 
 class _OnnxValues(Computed):
-    kinds, fields = VALUE_KINDS, ("raw_data", *LISTS, *_EXTERNAL)
+    kinds = VALUE_KINDS
+    fields = "raw_data", *LISTS, *_EXTERNAL
 
-    def kind(self, message: Any) -> str | None:
+    def kind(self, message: onnx.TensorProto) -> str | None:
         return kind_of(DATA_TYPES[message.data_type]) if message.data_type in DATA_TYPES else None
 
-    def read(self, message: Any) -> Listed:
+    def read(self, message: onnx.TensorProto) -> Listed:
         return listed_values(stored_in(message))
 
-    def write(self, builder: Any, values: Sequence[Any]) -> None:
+    def write(self, builder: onnx.TensorProto.Builder, values: Sequence[object]) -> None:
         """The values go where the old ones were. External ones move into the model, since their file is shared."""
         dtype, shape = form_of(builder)
         if len(values) != math.prod(shape):
@@ -38,7 +45,8 @@ class _OnnxValues(Computed):
         is_raw = dtype.code and (is_external(builder) or length_of(builder, "raw_data"))
         if is_raw or is_listed_packed(dtype):
             parts = packed(dtype, content_of(dtype, parts))
-        for name in (*LISTS, "raw_data", *(_EXTERNAL if is_external(builder) else ())):
+        stale = self.fields if is_external(builder) else ("raw_data", *LISTS)
+        for name in stale:
             builder.clearField(name)
         if is_raw:
             builder.setField("raw_data", parts)
@@ -47,15 +55,16 @@ class _OnnxValues(Computed):
 
 
 class _OnnxShape(Computed):
-    kinds, fields = ("int64",), ("dims",)
+    kinds = ("int64",)
+    fields = ("dims",)
 
-    def kind(self, message: Any) -> str | None:
+    def kind(self, message: onnx.TensorProto) -> str | None:
         return "int64"
 
-    def read(self, message: Any) -> Listed:
+    def read(self, message: onnx.TensorProto) -> Listed:
         return Listed(list(message.dims), len(message.dims))
 
-    def write(self, builder: Any, values: Sequence[int]) -> None:
+    def write(self, builder: onnx.TensorProto.Builder, values: Sequence[int]) -> None:
         """The number of elements must stay, unless there are no values yet."""
         new = builder.clone().setField("dims", values)
         if builder.data_type in DATA_TYPES:
@@ -72,23 +81,23 @@ class OnnxTensorView(ArrayView):
     array_fields = "dims", "data_type", "segment", *_OnnxValues.fields
     members = {"shape": _OnnxShape(), "values": _OnnxValues()}  # noqa: RUF012
 
-    def to_numpy(self, tensor: Any) -> Any:
+    def to_numpy(self, tensor: Message) -> Array:
         return onnx_arrays.to_numpy(tensor)
 
-    def from_numpy(self, array: Any) -> Any:
+    def from_numpy(self, array: ArrayLike) -> onnx.TensorProto:
         return onnx_arrays.from_numpy(array)
 
-    def has_shape(self, builder: Any) -> bool:
+    def has_shape(self, builder: onnx.TensorProto.Builder) -> bool:
         return bool(builder.dims)
 
-    def is_telling(self, message: Any) -> bool:
+    def is_telling(self, message: onnx.TensorProto) -> bool:
         """Its dims and its data type say exactly how many values there must be."""
         try:
             return stored_in(message, most=0).elements > 1
         except Error:
             return False
 
-    def summary(self, message: Any) -> dict[str, object] | None:
+    def summary(self, message: onnx.TensorProto) -> dict[str, object] | None:
         """Return name, data type, shape and the first values, or None if the tensor makes no array or has notes."""
         if getattr(message, "doc_string", "") or getattr(message, "metadata_props", ()):
             return None

@@ -1,17 +1,21 @@
-"""Checking the arguments of the pack's functions. Types are compared by name, so any TensorFlow version's will do."""
+"""Checking the arguments of the pack's functions. Types are compared by name, so any TensorFlow version's will do.
+
+The pack's annotations name the bundled classes, such as `tf.NodeDef`, whose stubs the build generates.
+"""
 
 from __future__ import annotations
 
+import os
 from functools import cache
 from typing import Any
 
-from dynmsg._documents.pack import bundled
+from dynmsg import Schema
 from dynmsg._errors import ArgumentTypeError
 from dynmsg._messages.interface import Message, checked_message, type_of
-from dynmsg._schema.schema import Schema, checked_schema
+from dynmsg._packs.tensorflow import PACK
+from dynmsg._tensors.versions import converted
 
-# A message of TensorFlow's schema. Its fields are attributes that are made at run time, so a checker cannot know them.
-TfMessage = Any
+FilePath = str | os.PathLike[str]
 
 
 def type_name(message: Message) -> str:
@@ -19,31 +23,25 @@ def type_name(message: Message) -> str:
     return str(message.getDescriptorForType().full_name).removeprefix("tensorflow.")
 
 
-def checked_as(message: Message, *names: str) -> TfMessage:
+def checked_as(message: Message, *names: str) -> Any:
     """Return the argument of a public function if it is a message of one of these types."""
     given = type_of(checked_message(message)).name
     if not (given.startswith("tensorflow.") and given.removeprefix("tensorflow.") in names):
-        listed = " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-        raise ArgumentTypeError(f"expected TensorFlow's {listed}, got {given}")
+        expected = f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else names[0]
+        raise ArgumentTypeError(f"expected TensorFlow's {expected}, got {given}")
     return message
 
 
-def converted(message: Message, cls: type[TfMessage]) -> TfMessage:
-    """Return a message as another version's class for it. Fields that this one lacks are kept as unknown fields."""
-    return message if type(message) is cls else cls.parseFrom(message.toByteArray())
-
-
-def as_bundled(message: Message) -> TfMessage:
+def as_bundled(message: Message) -> Any:
     """Return a message as the bundled schema's class for it."""
     return converted(message, class_named(type_name(message)))
 
 
-def class_named(name: str, schema: Schema | None = None) -> type[TfMessage]:
+def class_named(name: str, schema: Schema | None = None) -> type[Any]:
     """Return a schema's class for a name without TensorFlow's package. By default the schema is the bundled one."""
-    cls: type[TfMessage] = _bundled_class(name) if schema is None else checked_schema(schema)[f"tensorflow.{name}"]
-    return cls
+    return _bundled_class(name) if schema is None else PACK.class_named(name, schema)
 
 
 @cache
-def _bundled_class(name: str) -> Any:
-    return bundled("tensorflow")[f"tensorflow.{name}"]
+def _bundled_class(name: str) -> type[Message]:
+    return PACK.class_named(name)

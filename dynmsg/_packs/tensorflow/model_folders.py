@@ -5,17 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
+from dynmsg._files import storage
 from dynmsg._messages.interface import Message, type_of
 from dynmsg._packs.tensorflow import SAVED_MODEL
 from dynmsg._packs.tensorflow.arguments import as_bundled
 
 _SIDECARS = ("variables", "assets", "assets.extra", "debug", "keras_metadata.pb", "fingerprint.pb")
-_VARIABLE_OPS = ("VarHandleOp", "VariableV2", "Variable")
+VARIABLE_OPS = ("VarHandleOp", "VariableV2", "Variable")
 
 
 def model_file_in(folder: str) -> str | None:
-    paths = (os.path.join(folder, name) for name in SAVED_MODEL.message_files.values())
-    return next(filter(os.path.isfile, paths), None)
+    for name in SAVED_MODEL.message_files.values():
+        if storage.is_file(path := os.path.join(folder, name)):
+            return path
+    return None
 
 
 def sidecars_in(folder: str) -> Iterator[str]:
@@ -30,8 +33,9 @@ def needed_by(message: Message) -> list[str]:
     """Return the sub-folders without which a SavedModel does not load."""
     if type_of(message).name != "tensorflow.SavedModel":
         return []
-    graphs, needed = as_bundled(message).meta_graphs, []
-    if any(node.op in _VARIABLE_OPS for graph in graphs for node in graph.graph_def.node):
+    graphs = as_bundled(message).meta_graphs
+    needed = []
+    if any(node.op in VARIABLE_OPS for graph in graphs for node in graph.graph_def.node):
         needed.append("variables")
     if any(graph.asset_file_def or "saved_model_assets" in graph.collection_def for graph in graphs):
         needed.append("assets")

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from dynmsg._documents.inspector import Flaw, Inspector
+from dynmsg._documents.pack import Flaw, Inspector
 from dynmsg._files.file_names import Conventions
 from dynmsg._messages.views.view import View
 

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 from google_crc32c import extend
 
-from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, naming_file, nearest
+from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest
 from dynmsg._files.framing.tfrecord import masked_crc
-from dynmsg._files.storage.stamps import Stamp
+from dynmsg._files.storage.ranges import RangeReader, size_of_file
 from dynmsg._first_use import lazy
-from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
+from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.checkpoints import entry_forms, prefixes
 from dynmsg._packs.tensorflow.checkpoints.sorted_table import pairs_in
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name, is_float
@@ -22,6 +21,10 @@ from dynmsg._packs.tensorflow.tensors.tensor_storage import lengths_in
 from dynmsg._tensors.distances_in_blocks import BLOCK
 from dynmsg._tensors.elements import Dtype, StoredTensor, Weight
 from dynmsg._tensors.numpy_arrays import array_module, array_of, parts_in
+
+if TYPE_CHECKING:
+    from dynmsg import tf
+    from dynmsg._tensors.numpy_arrays import Array
 
 OBJECT_GRAPH = "_CHECKPOINTABLE_OBJECT_GRAPH"  # The entry in which TensorFlow 2 says which object has which key.
 VALUE_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
@@ -41,15 +44,18 @@ class Bundle:
     """
 
     def __init__(self, prefix: str) -> None:
-        self.prefix, self.index = prefix, prefixes.index_of(prefix)
-        self.entries: dict[str, TfMessage] = {}
-        self.slices: dict[bytes, TfMessage] = {}
-        with naming_file(self.index), open(self.index, "rb") as file:
-            self.stamp, data = Stamp.of(file.fileno()), file.read()
+        self.prefix = prefix
+        self.index = prefixes.index_of(prefix)
+        self.entries: dict[str, tf.BundleEntryProto] = {}
+        self.slices: dict[bytes, tf.BundleEntryProto] = {}
+        with RangeReader(self.index) as file:
+            self.stamp = file.stamp()
+            data = file.read(0, self.stamp.size)
         try:
             pairs = pairs_in(data)
             key, value = next(pairs, (None, b""))
-            header, parse = class_named("BundleHeaderProto").parseFrom(value), class_named("BundleEntryProto").parseFrom
+            header = class_named("BundleHeaderProto").parseFrom(value)
+            parse = class_named("BundleEntryProto").parseFrom
             if key != b"" or header.num_shards < 0:
                 raise ParseError("it has no header")
             for key, value in pairs:
@@ -72,22 +78,23 @@ class Bundle:
         return list(map(self.weight, self.entries))
 
     @lazy
-    def object_graph(self) -> TfMessage:
+    def object_graph(self) -> tf.TrackableObjectGraph:
         """The `TrackableObjectGraph`, which is empty in a checkpoint of TensorFlow 1."""
         is_there = OBJECT_GRAPH in self.entries and self.entries[OBJECT_GRAPH].dtype.name == "DT_STRING"
-        strings = [each for block in self.in_blocks(OBJECT_GRAPH) for each in block.values] if is_there else []
+        strings = [string for block in self.in_blocks(OBJECT_GRAPH) for string in block.values] if is_there else []
         with self._naming(OBJECT_GRAPH):
             return class_named("TrackableObjectGraph").parseFrom(strings[0] if strings else b"")
 
     def own_names(self) -> dict[str, str]:
         """Return, by key, the name that a variable had in the program. TensorFlow 2's keys are paths of attributes."""
-        attributes = (each for node in self.object_graph.nodes for each in node.attributes)
-        return {each.checkpoint_key: each.full_name for each in attributes if each.full_name}
+        attributes = (attribute for node in self.object_graph.nodes for attribute in node.attributes)
+        return {attribute.checkpoint_key: attribute.full_name for attribute in attributes if attribute.full_name}
 
     def resolve(self, name: str) -> str:
         """Return the key for a key, one without TensorFlow 2's suffix, or a variable's own name."""
-        if key := next((each for each in (name, name + VALUE_SUFFIX) if each in self.entries), None):
-            return key
+        for key in (name, name + VALUE_SUFFIX):
+            if key in self.entries:
+                return key
         own = self.own_names()
         keys = [key for key in own if own[key] == name.removesuffix(":0") and key in self.entries]
         if len(keys) > 1:
@@ -108,54 +115,74 @@ class Bundle:
             raise ArgumentValueError(reason, file=self.index)
         return DTYPES[number]
 
-    def parts_of(self, name: str) -> list[tuple[TfMessage | None, TfMessage]]:
-        """Return the entries that have a variable's bytes, each after its `TensorSliceProto` if it is a slice."""
+    def parts_of(self, name: str) -> list[tuple[tf.TensorSliceProto | None, tf.BundleEntryProto]]:
+        """Return the entries that have a variable's bytes, each after its place in the variable if it is a slice."""
         entry = self.entries[name]
-        parts = [(each, self.slices.get(entry_forms.slice_key(key_of(name), each))) for each in entry.slices]
+        if not entry.slices:
+            return [(None, entry)]
+        parts = []
         with self._naming(name):
-            if any(part is None or part.dtype != entry.dtype for _, part in parts):
-                raise ParseError("one of its slices is missing")
-        return [*parts] if parts else [(None, entry)]
+            for place in entry.slices:
+                part = self.slices.get(entry_forms.slice_key(key_of(name), place))
+                if part is None or part.dtype != entry.dtype:
+                    raise ParseError("one of its slices is missing")
+                parts.append((place, part))
+        return parts
 
-    def array(self, name: str) -> Any:
-        dtype, shape, parts = self.dtype_of(name), shape_of(self.entries[name]), self.parts_of(name)
+    def array(self, name: str) -> Array:
+        dtype = self.dtype_of(name)
+        shape = shape_of(self.entries[name])
+        parts = self.parts_of(name)
         if parts[0][0] is None:
             return self._array_in(name, parts[0][1], dtype)
         np = array_module()
         with self._naming(name):
             regions = [entry_forms.region_of(part, shape) for part, _ in parts]
-            sizes = [[each.stop - each.start for each in region] for region in regions]
+            sizes = [[span.stop - span.start for span in region] for region in regions]
             if sizes != [shape_of(entry) for _, entry in parts] or sum(map(math.prod, sizes)) != math.prod(shape):
                 raise ParseError("its slices do not add up to its shape")
         arrays = [self._array_in(name, entry, dtype) for _, entry in parts]
-        whole, is_set = np.empty(shape, arrays[0].dtype), np.zeros(shape, bool)
+        whole: Array = np.empty(shape, arrays[0].dtype)
+        is_set = np.zeros(shape, bool)
         for region, array in zip(regions, arrays, strict=True):
-            whole[region], is_set[region] = array, True
+            whole[region] = array
+            is_set[region] = True
         with self._naming(name):
             if not is_set.all():
                 raise ParseError("its slices overlap")
         return whole
 
-    def _array_in(self, name: str, entry: TfMessage, dtype: Dtype) -> Any:
-        data, shape = b"".join(self.bytes_of(name, entry)), shape_of(entry)
+    def _array_in(self, name: str, entry: tf.BundleEntryProto, dtype: Dtype) -> Array:
+        data = b"".join(self.bytes_of(name, entry))
+        shape = shape_of(entry)
         with self._naming(name):
             values = data if dtype.code else entry_forms.strings_in(data, math.prod(shape))
             return array_of(StoredTensor(dtype, shape, math.prod(shape), values), "shape")
 
     def in_blocks(self, name: str) -> Iterator[StoredTensor]:
         """Yield a variable's values in row-major order: numbers in blocks of one size, and strings all at once."""
-        dtype, entry = self.dtype_of(name), self.entries[name]
-        if not dtype.code:
-            with self._naming(name):
-                data = b"" if entry.slices else b"".join(self.bytes_of(name, entry))
-                count = math.prod(shape_of(entry))
-                strings = list(self.array(name).flat) if entry.slices else entry_forms.strings_in(data, count)
-            yield StoredTensor(dtype, [count], count, strings)
-            return
-        whole = parts_in(self.array(name), dtype).tobytes() if entry.slices else b""
-        pieces = (whole[start : start + BLOCK] for start in range(0, len(whole), BLOCK))
-        for block in pieces if entry.slices else self.bytes_of(name, entry):
-            yield StoredTensor(dtype, [len(block) // dtype.size], len(block) // dtype.size, block)
+        dtype = self.dtype_of(name)
+        if dtype.code:
+            for block in self._number_blocks(name, dtype):
+                count = len(block) // dtype.size
+                yield StoredTensor(dtype, [count], count, block)
+        else:
+            strings = self._strings(name)
+            yield StoredTensor(dtype, [len(strings)], len(strings), strings)
+
+    def _number_blocks(self, name: str, dtype: Dtype) -> Iterator[bytes]:
+        entry = self.entries[name]
+        if not entry.slices:
+            return self.bytes_of(name, entry)
+        whole = parts_in(self.array(name), dtype).tobytes()
+        return (whole[start : start + BLOCK] for start in range(0, len(whole), BLOCK))
+
+    def _strings(self, name: str) -> list[bytes]:
+        entry = self.entries[name]
+        with self._naming(name):
+            if entry.slices:
+                return list(self.array(name).flat)
+            return entry_forms.strings_in(b"".join(self.bytes_of(name, entry)), math.prod(shape_of(entry)))
 
     def check_data_files(self) -> None:
         """Raise if a data file is missing or cut short. No data is read."""
@@ -165,40 +192,44 @@ class Bundle:
                 ends[entry.shard_id] = max(ends.get(entry.shard_id, 0), entry.offset + entry.size)
         for shard, end in ends.items():
             path = prefixes.data_file(self.prefix, shard, self.shards)
-            with naming_file(path):
-                size = os.path.getsize(path)
+            size = size_of_file(path)
             if size < end:
                 reason = f"the checkpoint is damaged: the file is cut short: it has {size:,} bytes of {end:,}"
                 raise ParseError(reason, file=path)
 
-    def bytes_of(self, name: str, entry: TfMessage) -> Iterator[bytes]:
+    def bytes_of(self, name: str, entry: tf.BundleEntryProto) -> Iterator[bytes]:
         """Yield an entry's bytes in blocks. The checksum is checked after the last."""
-        path, dtype = prefixes.data_file(self.prefix, entry.shard_id, self.shards), DTYPES.get(entry.dtype)
+        path = prefixes.data_file(self.prefix, entry.shard_id, self.shards)
+        dtype = DTYPES.get(entry.dtype)
         with self._naming(name):
             count = self._checked_count(entry, dtype)
-        with self._naming(name, path), naming_file(path), open(path, "rb") as file:
-            if entry.offset + entry.size > (size := os.fstat(file.fileno()).st_size):
-                raise ParseError(
-                    f"the file is cut short: it has {size:,} bytes of {entry.offset + entry.size:,} or more"
-                )
-            file.seek(entry.offset)
-            crc, left = 0, entry.size
-            if dtype and not dtype.code and count:
-                lengths, end = lengths_in(head := file.read(min(left, 10 * count)), count)
-                crc, left = extend(entry_forms.crc_of_lengths(lengths), head[end:]), left - len(head)
+        position, end = entry.offset, entry.offset + entry.size
+        with self._naming(name, path), RangeReader(path) as file:
+            if end > (size := file.stamp().size):
+                raise ParseError(f"the file is cut short: it has {size:,} bytes of {end:,} or more")
+            crc = 0
+            if dtype and not dtype.code and count:  # Strings start with their lengths, of up to ten bytes each.
+                head = file.read(position, min(entry.size, 10 * count))
+                lengths, after_lengths = lengths_in(head, count)
+                crc = extend(entry_forms.crc_of_lengths(lengths), head[after_lengths:])
+                position += len(head)
                 yield head
-            while left and (block := file.read(min(left, BLOCK))):
-                crc, left = extend(crc, block), left - len(block)
+            while position < end and (block := file.read(position, min(end - position, BLOCK))):
+                crc = extend(crc, block)
+                position += len(block)
                 yield block
             # The checksum of a variant, such as an iterator's state, is over another form than the stored one.
-            if left or (dtype and masked_crc(crc) != entry.crc32c):
+            if position < end or (dtype and masked_crc(crc) != entry.crc32c):
                 raise ParseError("the checksum does not match")
 
-    def _checked_count(self, entry: TfMessage, dtype: Dtype | None) -> int:
+    def _checked_count(self, entry: tf.BundleEntryProto, dtype: Dtype | None) -> int:
         if min(entry.offset, entry.size, entry.shard_id, self.shards - entry.shard_id - 1) < 0:
             raise ParseError("its place in the data files is not valid")
-        count = math.prod(dtype.check_shape("shape", shape_of(entry))) if dtype else 0
-        if dtype and (entry.size != count * dtype.size if dtype.code else entry.size < count):
+        if dtype is None:
+            return 0
+        count = math.prod(dtype.check_shape("shape", shape_of(entry)))
+        is_fitting = entry.size == count * dtype.size if dtype.code else entry.size >= count
+        if not is_fitting:
             raise ParseError(f"{entry.size:,} bytes do not fit its dtype and shape")
         return count
 
@@ -210,11 +241,10 @@ class Bundle:
         except (ParseError, ArgumentValueError) as error:
             if error.file:
                 raise
-            if self.stamp:
-                self.stamp.check(self.index)
+            self.stamp.check(self.index)
             reason = f"the variable {brief(name, 200)} is damaged: {error.reason}"
             raise ParseError(reason, file=file or self.index) from None
 
 
-def shape_of(entry: TfMessage) -> list[int]:
+def shape_of(entry: tf.BundleEntryProto) -> list[int]:
     return [dim.size for dim in entry.shape.dim]

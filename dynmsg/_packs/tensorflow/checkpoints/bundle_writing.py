@@ -5,18 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import count
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from google_crc32c import extend
 
-from dynmsg._documents.saving.sidecars import remove_digests
+from dynmsg._api.model_transaction import ModelTransaction
 from dynmsg._errors import ArgumentValueError
 from dynmsg._files.file_paths import same_file
 from dynmsg._files.framing.tfrecord import masked_crc
-from dynmsg._files.storage.containment import refuse_outside
-from dynmsg._files.storage.transaction import Transaction, mode_of_copy
-from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
+from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.checkpoints import entry_forms, prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import VERSION, Bundle, key_of
 from dynmsg._packs.tensorflow.checkpoints.sorted_table import table_of
@@ -24,11 +21,15 @@ from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES
 from dynmsg._tensors.distances_in_blocks import BLOCK
 from dynmsg._tensors.numpy_arrays import dtype_number, encoded_strings, parts_in
 
+if TYPE_CHECKING:
+    from dynmsg import tf
+    from dynmsg._tensors.numpy_arrays import Array
+
 
 class Piece(NamedTuple):
     """One entry with its bytes. Where those will lie is filled in by the writer."""
 
-    entry: TfMessage
+    entry: tf.BundleEntryProto
     blocks: Iterable[bytes]
 
 
@@ -37,14 +38,16 @@ class Variable(NamedTuple):
 
     name: str
     pieces: Iterable[Piece]
-    listing: TfMessage = None
+    listing: tf.BundleEntryProto | None = None
 
 
-def piece_of(array: Any) -> Piece:
-    dtype = DTYPES[number := dtype_number(array, DTYPES, "TensorFlow")]
+def piece_of(array: Array) -> Piece:
+    number = dtype_number(array, DTYPES, "TensorFlow")
+    dtype = DTYPES[number]
     if dtype.code:
         data = parts_in(array, dtype).view("B")
-        starts, crc = range(0, len(data), BLOCK), 0
+        starts = range(0, len(data), BLOCK)
+        crc = 0
         for start in starts:
             crc = extend(crc, data[start : start + BLOCK].tobytes())
         blocks: Iterable[bytes] = (data[start : start + BLOCK].tobytes() for start in starts)
@@ -62,7 +65,7 @@ def copy_of(bundle: Bundle, name: str, new_name: str | None = None) -> Variable:
 
 @contextmanager
 def staged_checkpoint(
-    transaction: Transaction,
+    transaction: ModelTransaction,
     prefix: str,
     variables: Iterable[Variable],
     old_names: Mapping[str, str] | None = None,
@@ -78,21 +81,19 @@ def staged_checkpoint(
         old_names: By a variable's new name, the one that a model uses until the block's files replace it.
         source: The checkpoint that the variables come from. If it has changed since, it is not replaced.
     """
-    index, final = prefixes.index_of(prefix), prefixes.data_file(prefix, 0, 1)
+    index = prefixes.index_of(prefix)
+    final = prefixes.data_file(prefix, 0, 1)
     old_files = prefixes.data_files_at(prefix)
-    if link := next(filter(os.path.islink, (index, *old_files)), None):
-        raise ArgumentValueError("this is a link, whose file others may share: write a new checkpoint", file=link)
-    if model := prefixes.model_file_of(prefix):
-        folder = os.path.dirname(model) or os.curdir
-        refuse_outside(os.path.relpath(index, folder), folder)
-        remove_digests(model, transaction)
+    for path in (index, *old_files):
+        if os.path.islink(path):
+            raise ArgumentValueError("this is a link, whose file others may share: write a new checkpoint", file=path)
     originals = prefixes.files_at(source.prefix) if source else []
     stamp = source.stamp if source and same_file(index, source.index) else None
-    if stamp is None:
-        transaction.protect(originals, "a file of the input")
-    mode = mode_of_copy(originals)
+    mode = transaction.prepare_sidecar(index, prefixes.model_file_of(prefix), originals, is_in_place=stamp is not None)
 
-    spare = next(shards for shards in count(2) if not any(file.endswith(f"{shards:05}") for file in old_files))
+    spare = 2
+    while any(file.endswith(f"{spare:05}") for file in old_files):
+        spare += 1
     first = prefixes.data_file(prefix, 0, spare) if old_files else final
     with transaction.stage(first, mode=mode, replaced=min(old_files, default=None)) as stream:
         entries, aliases = _write_data(stream, variables, old_names or {})
@@ -111,10 +112,10 @@ def staged_checkpoint(
 
 def _write_data(
     out: BinaryIO, variables: Iterable[Variable], old_names: Mapping[str, str]
-) -> tuple[dict[bytes, TfMessage], dict[bytes, TfMessage]]:
+) -> tuple[dict[bytes, tf.BundleEntryProto], dict[bytes, tf.BundleEntryProto]]:
     """Write the bytes. Return the entries by key, and those for the old names."""
-    entries: dict[bytes, TfMessage] = {}
-    aliases: dict[bytes, TfMessage] = {}
+    entries: dict[bytes, tf.BundleEntryProto] = {}
+    aliases: dict[bytes, tf.BundleEntryProto] = {}
     offset = 0
     for name, pieces, listing in variables:
         placed = []
@@ -123,17 +124,20 @@ def _write_data(
             placed.append(entry.toBuilder().setShardId(0).setOffset(offset).setSize(size).build())
             offset += size
         entries |= _by_key(key_of(name), placed, listing)
-        aliases |= _by_key(key_of(old_names[name]), placed, listing) if name in old_names else {}
+        if name in old_names:
+            aliases |= _by_key(key_of(old_names[name]), placed, listing)
     return entries, aliases
 
 
-def _by_key(key: bytes, placed: list[TfMessage], listing: TfMessage) -> dict[bytes, TfMessage]:
+def _by_key(
+    key: bytes, placed: list[tf.BundleEntryProto], listing: tf.BundleEntryProto | None
+) -> dict[bytes, tf.BundleEntryProto]:
     if listing is None:
         return {key: placed[0]}
-    keys = (entry_forms.slice_key(key, each) for each in listing.slices)
+    keys = (entry_forms.slice_key(key, place) for place in listing.slices)
     return {key: listing, **dict(zip(keys, placed, strict=True))}
 
 
-def _index_of(entries: Mapping[bytes, TfMessage], shards: int) -> bytes:
+def _index_of(entries: Mapping[bytes, tf.BundleEntryProto], shards: int) -> bytes:
     header = class_named("BundleHeaderProto")(num_shards=shards, version={"producer": VERSION})
     return table_of((key, message.toByteArray()) for key, message in {b"": header, **entries}.items())

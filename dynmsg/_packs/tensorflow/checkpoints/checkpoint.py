@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._displayed import DisplayedDict, DisplayedList
-from dynmsg._documents.opening.inputs import FilePath
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, file_error
-from dynmsg._files.file_paths import path_text
-from dynmsg._files.storage import urls
-from dynmsg._files.storage.transaction import Transaction
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described
+from dynmsg._files.file_paths import PortablePath, path_text
+from dynmsg._packs.tensorflow.arguments import FilePath
 from dynmsg._packs.tensorflow.checkpoints import prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import Bundle
 from dynmsg._packs.tensorflow.checkpoints.bundle_writing import Variable, piece_of, staged_checkpoint
@@ -63,8 +61,7 @@ class Checkpoint(Mapping[str, "Array"]):
     def __getitem__(self, key: str) -> Array:
         if key not in self:
             raise self._bundle.missing(key)
-        array: Array = self._bundle.array(key)
-        return array
+        return self._bundle.array(key)
 
     def __contains__(self, key: object) -> bool:
         return isinstance(key, str) and key in self._bundle.entries
@@ -78,8 +75,8 @@ class Checkpoint(Mapping[str, "Array"]):
     def __repr__(self) -> str:
         return f"<Checkpoint {self.prefix!r} of {len(self)}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Checkpoint, (os.path.abspath(self.prefix),)
+    def __reduce__(self) -> tuple[object, ...]:
+        return Checkpoint, (PortablePath(self.prefix).absolute,)
 
     def _repr_html_(self) -> str:
         forms = {weight.name: {"dtype": weight.dtype, "shape": weight.shape} for weight in self._bundle.weights()}
@@ -119,8 +116,11 @@ def write_checkpoint(prefix: FilePath, arrays: Mapping[str, ArrayLike]) -> None:
     """
     if not isinstance(arrays, Mapping):
         raise ArgumentTypeError(f"expected a mapping from names to arrays, got {described(arrays)}")
+    from dynmsg._api.model_transaction import ModelTransaction
+
     named = (_variable(checked_name(name), arrays) for name in arrays)
-    with Transaction() as transaction, staged_checkpoint(transaction, checked_prefix(prefix), named):
+    transaction = ModelTransaction()
+    with transaction, staged_checkpoint(transaction, checked_prefix(prefix), named):
         pass
 
 
@@ -140,10 +140,11 @@ def checked_name(name: str) -> str:
 
 
 def checked_prefix(given: FilePath) -> str:
+    from dynmsg._api.model_transaction import require_folder_for
+
     prefix = path_text(given)
-    if urls.is_url(prefix) or not os.path.basename(prefix) or os.path.isdir(prefix):
+    if not os.path.basename(prefix) or os.path.isdir(prefix):
         reason = "expected what a checkpoint's files start with, in a local folder, such as out/model.ckpt"
         raise ArgumentValueError(reason, file=prefix)
-    if not os.path.isdir(os.path.dirname(prefix) or os.curdir):
-        raise file_error(FileNotFoundError("the folder that should hold it does not exist: make that first"), prefix)
+    require_folder_for(prefix)
     return prefixes.without_suffix(prefix)

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING
 
 from google_crc32c import extend
 from google_crc32c import value as crc32c
 
 from dynmsg._errors import ParseError
 from dynmsg._files.framing.tfrecord import masked_crc
-from dynmsg._packs.tensorflow.arguments import TfMessage
 from dynmsg._packs.tensorflow.tensors.tensor_storage import lengths_in
 from dynmsg._wire.wire import varint
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 _ESCAPED = {0: b"\0\xff", 255: b"\xff\0"}
 
@@ -38,14 +41,15 @@ def encoded_strings_with_crc(strings: Sequence[bytes]) -> tuple[bytes, int]:
     return b"".join(map(varint, lengths)) + rest, extend(crc, rest)
 
 
-def slice_key(key: bytes, part: TfMessage) -> bytes:
-    """Return the key of one `TensorSliceProto` of a partitioned variable, in TensorFlow's order-preserving code."""
-    name, rank = b"".join(_ESCAPED.get(byte, bytes([byte])) for byte in key), len(part.extent)
-    bounds = (each for extent in part.extent for each in (extent.start, _length_of(extent)))
-    return b"\0" + name + b"\0\1" + (bytes([1, rank % 256]) if rank else b"\0") + b"".join(map(_signed, bounds))
+def slice_key(key: bytes, part: tf.TensorSliceProto) -> bytes:
+    """Return the key of one slice of a partitioned variable, in TensorFlow's order-preserving code."""
+    name = b"".join(_ESCAPED.get(byte, bytes([byte])) for byte in key)
+    rank = bytes([1, len(part.extent) % 256]) if part.extent else b"\0"
+    bounds = b"".join(_signed(extent.start) + _signed(_length_of(extent)) for extent in part.extent)
+    return b"\0" + name + b"\0\1" + rank + bounds
 
 
-def region_of(part: TfMessage, shape: Sequence[int]) -> tuple[slice, ...]:
+def region_of(part: tf.TensorSliceProto, shape: Sequence[int]) -> tuple[slice, ...]:
     """Return the index of a slice in its variable's array."""
     if len(part.extent) != len(shape):
         raise ParseError("a slice has another rank than the variable")
@@ -53,16 +57,18 @@ def region_of(part: TfMessage, shape: Sequence[int]) -> tuple[slice, ...]:
         slice(0, size) if _length_of(extent) < 0 else slice(extent.start, extent.start + extent.length)
         for extent, size in zip(part.extent, shape, strict=True)
     )
-    if not all(0 <= each.start <= each.stop <= size for each, size in zip(region, shape, strict=True)):
+    if not all(0 <= span.start <= span.stop <= size for span, size in zip(region, shape, strict=True)):
         raise ParseError("a slice lies outside the variable")
     return region
 
 
-def _length_of(extent: TfMessage) -> int:
+def _length_of(extent: tf.TensorSliceProto.Extent) -> int:
     return int(extent.length) if extent.hasLength() else -1  # The whole dimension.
 
 
 def _signed(number: int) -> bytes:
     """A number takes n bytes if it fits 7n bits with its sign. The first n bits are inverted, and so tell n."""
     size = max(number, ~number).bit_length() // 7 + 1
-    return (number % (1 << 8 * size) ^ (1 << size) - 1 << 7 * size).to_bytes(size, "big")
+    twos_complement = number % (1 << (8 * size))
+    first_bits = ((1 << size) - 1) << (7 * size)
+    return (twos_complement ^ first_bits).to_bytes(size, "big")

@@ -1,19 +1,21 @@
-"""A checkpoint's files, which all start with its *prefix*, and finding that from what a user names."""
+"""A checkpoint's files, which all start with its *prefix*, and finding that from what a user names.
+
+They are read on a disk or at a URL.
+"""
 
 from __future__ import annotations
 
-import filecmp
 import os
 import re
 from collections.abc import Iterable
-from functools import partial
 from glob import escape, glob
 
-from dynmsg._api.read_write import read
-from dynmsg._errors import ArgumentValueError, ParseError, brief, file_error, listed, naming_file
+from dynmsg import read
+from dynmsg._errors import ArgumentValueError, FileError, ParseError, brief, file_error, listed, naming_file
+from dynmsg._files import storage
 from dynmsg._files.file_paths import path_text
-from dynmsg._files.storage import urls
 from dynmsg._files.storage.containment import is_inside, refuse_outside
+from dynmsg._files.storage.ranges import have_same_content
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._packs.tensorflow import SAVED_MODEL
 from dynmsg._packs.tensorflow.checkpoints.sorted_table import MAGIC
@@ -32,7 +34,17 @@ def data_file(prefix: str, shard: int, shards: int) -> str:
 
 
 def data_files_at(prefix: str) -> list[str]:
-    return [path for path in glob(f"{escape(prefix)}.data-*") if _SUFFIX.match(path, len(prefix))]
+    folder, stem = os.path.split(prefix)
+    names = (name for name in _names_in(folder) if name.startswith(f"{stem}.data-"))
+    return [prefix + name.removeprefix(stem) for name in names if _SUFFIX.match(name, len(stem))]
+
+
+def _names_in(folder: str) -> list[str]:
+    """A folder may be missing, or allow no listing, as on many web servers. Files that are named still open."""
+    try:
+        return [os.path.basename(path) for path in storage.paths_in(folder)]
+    except FileError:
+        return []
 
 
 def files_at(prefix: str) -> list[str]:
@@ -50,28 +62,38 @@ def prefix_in_model(folder: str) -> str:
 
 def prefix_beside(file: str | None) -> str | None:
     """Return where the checkpoint of a SavedModel's file or of a `.meta` file would be."""
-    if file and os.path.basename(file) in ("saved_model.pb", "saved_model.pbtxt"):
+    if file is None:
+        return None
+    if os.path.basename(file) in SAVED_MODEL.message_files.values():
         return prefix_in_model(os.path.dirname(file))
-    return file.removesuffix(".meta") if file and file.endswith(".meta") else None
+    return file.removesuffix(".meta") if file.endswith(".meta") else None
 
 
 def exists(prefix: str | None) -> bool:
-    return prefix is not None and os.path.isfile(index_of(prefix))
+    return prefix is not None and storage.is_file(index_of(prefix))
 
 
 def have_same_bytes(one: str, other: str) -> bool:
+    """Return True only if two checkpoints have data files, and all their files are the same."""
     ours, theirs = files_at(one), files_at(other)
+    if len(ours) != len(theirs) or len(ours) == 1:
+        return False
     try:
-        return len(ours) == len(theirs) and all(map(partial(filecmp.cmp, shallow=False), ours, theirs))
-    except OSError:
+        return all(map(have_same_content, ours, theirs))
+    except FileError:
         return False
 
 
 def model_file_of(prefix: str) -> str | None:
     """Return the file of the SavedModel that a checkpoint belongs to, if any."""
-    folder = os.path.dirname(os.path.dirname(os.path.abspath(prefix)))
-    is_inside = os.path.abspath(prefix) == prefix_in_model(folder)
-    return model_file_in(folder if os.path.isabs(prefix) else os.path.relpath(folder)) if is_inside else None
+    folder = os.path.dirname(os.path.dirname(prefix))
+    if prefix == prefix_in_model(folder):
+        return model_file_in(folder)
+    absolute = os.path.abspath(prefix)  # Its own words may not tell, as from within the model's folder.
+    folder = os.path.dirname(os.path.dirname(absolute))
+    if absolute != prefix_in_model(folder):
+        return None
+    return model_file_in(folder if os.path.isabs(prefix) else os.path.relpath(folder))
 
 
 def sidecars_of(file: str) -> Iterable[str]:
@@ -86,7 +108,7 @@ def sidecars_of(file: str) -> Iterable[str]:
 def names_checkpoint(path: str | os.PathLike[str]) -> bool:
     """Say whether a path means a checkpoint alone, and not a graph or a model, which `dynmsg.open` would take."""
     name = path_text(path)
-    if os.path.isdir(name):
+    if storage.is_folder(name):
         return model_file_in(name) is None
     is_part = without_suffix(name) != name and not name.endswith(".meta")
     return is_part or exists(name) or os.path.basename(name) == _STATE
@@ -94,21 +116,21 @@ def names_checkpoint(path: str | os.PathLike[str]) -> bool:
 
 def find_prefix(path: str) -> str:
     """Return the prefix for a model, or for a checkpoint's prefix, folder or any of its files."""
-    if urls.is_url(path):
-        raise ArgumentValueError("a checkpoint is read only from a local folder: copy it first", file=path)
-    if os.path.isdir(path) and not exists(path):
+    if exists(path):
+        prefix = path
+    elif storage.is_folder(path):
         prefix = _prefix_in_folder(path)
-    elif os.path.basename(path) == _STATE and not exists(path) and os.path.isfile(path):
+    elif os.path.basename(path) == _STATE and storage.is_file(path):
         prefix = _latest(path)
     else:
-        prefix = path if exists(path) else prefix_beside(path) or without_suffix(path)
+        prefix = prefix_beside(path) or without_suffix(path)
     if exists(prefix):
         refuse_links_outside(prefix)
         return prefix
     if any(map(_is_table, (prefix, *glob(f"{escape(prefix)}-?????-of-?????")))):
         reason = "this checkpoint has the format from before TensorFlow 0.12, and is no tensor bundle"
         raise ParseError(f"{reason}: restore it with TensorFlow, and save it again", file=prefix)
-    if prefix == path and os.path.isfile(path):
+    if prefix == path and storage.is_file(path):
         raise ParseError("this is not a checkpoint, and not a model with one", file=path)
     raise file_error(FileNotFoundError(2, "There is no checkpoint here: this file is missing"), index_of(prefix))
 
@@ -121,23 +143,39 @@ def refuse_links_outside(prefix: str) -> None:
         refuse_outside(os.path.relpath(file, folder), folder, model)
 
 
+def state_file_of(path: str) -> str | None:
+    """Return the file `checkpoint`, if a path names that or its folder."""
+    file = os.path.join(path, _STATE) if storage.is_folder(path) else path
+    return file if os.path.basename(file) == _STATE and storage.is_file(file) else None
+
+
 def _prefix_in_folder(folder: str) -> str:
     if model_file_in(folder):
         return prefix_in_model(folder)
-    if os.path.isfile(state := os.path.join(folder, _STATE)):
+    if state := state_file_of(folder):
         return _latest(state)
-    found = sorted(glob(os.path.join(escape(folder), "*.index")))
-    if len(found) > 1:
-        names = listed([os.path.basename(without_suffix(each)) for each in found])
-        raise ArgumentValueError(f"this folder has several checkpoints ({names}): name one", file=folder)
-    old = (each for each in sorted(glob(os.path.join(escape(folder), "*"))) if _is_table(each))
-    return without_suffix(found[0]) if found else next(old, prefix_in_model(folder))
+    names = [name for name in _names_in(folder) if not name.startswith(".")]
+    stems = [without_suffix(name) for name in names if name.endswith(".index")]
+    if len(stems) > 1:
+        raise ArgumentValueError(f"this folder has several checkpoints ({listed(stems)}): name one", file=folder)
+    if stems:
+        return os.path.join(folder, stems[0])
+    for name in names:
+        if _is_table(path := os.path.join(folder, name)):  # A checkpoint in the old format, which gets its own error.
+            return path
+    return prefix_in_model(folder)
 
 
 def _latest(state: str) -> str:
     """The file often has a path of the machine that trained the model. Then the files of that name beside it count."""
-    folder, named = os.path.dirname(state), str(read(state, "tensorflow.CheckpointState").model_checkpoint_path)
-    beside, as_named = os.path.join(folder, os.path.basename(named)), os.path.join(folder, named)
+    folder = os.path.dirname(state)
+    named = str(read(state, "tensorflow.CheckpointState").model_checkpoint_path)
+    beside = os.path.join(folder, os.path.basename(named))
+    as_named = os.path.join(folder, named)
+    if "://" in named or "::" in named:  # Opening a file must not reach out to an address that it brings.
+        if not is_inside(os.path.basename(named), folder):
+            raise ParseError(f"{brief(named, 200)} is not the name of a checkpoint", file=state)
+        return beside
     if not exists(as_named):
         return beside
     location = os.path.relpath(os.path.realpath(os.path.dirname(as_named)), os.path.realpath(folder))

@@ -35,7 +35,8 @@ def pairs_in(data: bytes) -> Iterator[Pair]:
     footer = data[-_FOOTER:]
     _, _, position = _handle(footer, 0)
     start, size, _ = _handle(footer, position)
-    end, previous = 0, None
+    end = 0
+    previous = None
     for _, handle in _pairs_in_block(_block(data, start, size)):
         start, size, _ = _handle(handle, 0)
         if start < end:
@@ -70,7 +71,9 @@ def _pairs_in_block(block: bytes) -> Iterator[Pair]:
     end = len(block) - 4 - 4 * int.from_bytes(block[-4:], "little")  # The positions of the whole keys come last.
     if end < 0:
         raise ParseError("a block is too short")
-    position, key, allowance = 0, b"", _MOST_GROWTH * len(block)
+    position = 0
+    key = b""
+    allowance = _MOST_GROWTH * len(block)
     while position < end:
         shared, position = read_varint(block, position)
         own, position = read_varint(block, position)
@@ -108,7 +111,9 @@ def _groups(pairs: list[Pair]) -> Iterator[list[Pair]]:
 
 
 def _block_of(pairs: list[Pair]) -> bytes:
-    block, restarts, previous = bytearray(), [], b""
+    block = bytearray()
+    restarts = []
+    previous = b""
     for index, (key, value) in enumerate(pairs):
         if index % _RESTART == 0:
             restarts.append(len(block))

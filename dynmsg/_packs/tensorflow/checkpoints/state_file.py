@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from dynmsg._documents.inspector import Flaw
+from dynmsg._documents.pack import Flaw
 from dynmsg._errors import brief, listed
-from dynmsg._packs.tensorflow.arguments import TfMessage
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 
-def state_flaws(state: TfMessage, file: str) -> Iterator[Flaw]:
+def state_flaws(state: tf.CheckpointState, file: str) -> Iterator[Flaw]:
     """Report paths out of the file's folder. After a folder was copied, TensorFlow would restore from the original."""
     folder = os.path.dirname(file)
     root = os.path.join(os.path.realpath(folder), "")

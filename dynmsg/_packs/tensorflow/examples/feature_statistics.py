@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
-from dynmsg._api.document import Document
+from dynmsg import Document
 from dynmsg._displayed import DisplayedList
 from dynmsg._errors import Error, brief, located, warn
 from dynmsg._messages.interface import Message, to_raw
 from dynmsg._packs.tensorflow.arguments import checked_as, type_name
-from dynmsg._packs.tensorflow.examples.example_tables import examples_in
-from dynmsg._wire.scalar_types import shortest_float32
-
-if TYPE_CHECKING:
-    from dynmsg._documents.opening.sources import Sources
+from dynmsg._packs.tensorflow.examples.example_tables import ExampleSource, examples_in
+from dynmsg._tensors.plain_numbers import as_printed
 
 _BINS = 20  # At most.
 _HELD = 4096  # Numbers are added up in batches of this size.
 
 
-def features(source: Sources | Document[Any] | Iterable[Message]) -> list[dict[str, Any]]:
+def features(source: ExampleSource) -> list[dict[str, Any]]:
     """Describe each feature of some `Example`s or `SequenceExample`s, in one pass and in constant memory.
 
     The source is as for `examples_to_table`. A feature that has values of two kinds is described once for each.
@@ -63,29 +60,39 @@ def _statistics_of(examples: Iterable[Message]) -> dict[tuple[str, bool, str | N
 
 
 def _features_in(example: Message) -> Iterator[tuple[str, bool, Any]]:
-    raw, is_sequence = to_raw(example), type_name(example) == "SequenceExample"
+    """Yield each of the engine's features after its name, and whether it is a step of a sequence."""
+    raw = to_raw(example)
+    is_sequence = type_name(example) == "SequenceExample"
     for name, feature in (raw.context if is_sequence else raw.features).feature.items():
         yield name, False, feature
-    for name, steps in raw.feature_lists.feature_list.items() if is_sequence else ():
-        yield from ((name, True, feature) for feature in steps.feature)
+    if is_sequence:
+        for name, steps in raw.feature_lists.feature_list.items():
+            for feature in steps.feature:
+                yield name, True, feature
 
 
 class _Statistics:
     """The figures of one feature. The histogram's bins double in width whenever the range outgrows them."""
 
     def __init__(self, kind: str | None) -> None:
-        self._is_float, self._is_number = kind == "float_list", kind in ("float_list", "int64_list")
-        self._records, self._latest = 0, -1
+        self._is_float = kind == "float_list"
+        self._is_number = kind in ("float_list", "int64_list")
+        self._records = 0
+        self._latest_record = -1
         self._shortest, self._longest = math.inf, 0
-        self._held: list[Any] = []
-        self._count = self._not_finite = 0
-        self._low, self._high, self._total = math.inf, -math.inf, 0
-        self._width: Any = 2.0**-149 if self._is_float else 1
-        self._bins: Counter[Any] = Counter()  # By a number's quotient by the width.
+        self._held: list[float] = []  # The numbers that are not added up yet.
+        self._count = 0
+        self._not_finite = 0
+        self._low, self._high = math.inf, -math.inf
+        self._total: float = 0
+        self._width: float = 2.0**-149 if self._is_float else 1
+        self._bins: Counter[float] = Counter()  # By a number's quotient by the width.
 
-    def add(self, record: int, values: Any) -> None:
-        self._records += record != self._latest
-        self._latest, length = record, len(values)
+    def add(self, record: int, values: Sequence[float]) -> None:
+        if record != self._latest_record:
+            self._records += 1
+            self._latest_record = record
+        length = len(values)
         self._shortest, self._longest = min(self._shortest, length), max(self._longest, length)
         if self._is_number:
             self._held += values[:]
@@ -98,23 +105,36 @@ class _Statistics:
         self._held = []
         if not numbers:
             return
-        self._count, self._total = self._count + len(numbers), self._total + sum(numbers)
+        self._count += len(numbers)
+        self._total += sum(numbers)
         self._low, self._high = min(self._low, min(numbers)), max(self._high, max(numbers))
-        factor, finest = 1, max(-self._low, self._high) * 2.0**-24 * self._is_float
+        self._widen_bins()
+        width = self._width
+        self._bins.update(number // width for number in numbers)
+
+    def _widen_bins(self) -> None:
+        finest = max(-self._low, self._high) * 2.0**-24 if self._is_float else 0  # As a float tells numbers apart.
+        factor = 1
         while (width := self._width * factor) < finest or self._high // width - self._low // width >= _BINS:
             factor *= 2
-        earlier, self._bins, self._width = self._bins, Counter(number // width for number in numbers), width
-        for index, count in earlier.items():
-            self._bins[index // factor] += count
+        wider: Counter[float] = Counter()
+        for index, count in self._bins.items():
+            wider[index // factor] += count
+        self._bins = wider
+        self._width = width
 
-    def result(self) -> dict[str, Any]:
+    def result(self) -> dict[str, object]:
         self._add_up()
-        facts = {"records": self._records, "lengths": [self._shortest, self._longest]}
+        facts: dict[str, object] = {"records": self._records, "lengths": [self._shortest, self._longest]}
         if not self._count:
             return facts | {"min": None, "max": None, "mean": None, "not_finite": self._not_finite, "histogram": None}
-        low, high = (shortest_float32(each) if self._is_float else each for each in (self._low, self._high))
+        kind = "float" if self._is_float else "int64"
         first, last = int(min(self._bins)), int(max(self._bins))
         counts = [self._bins[index] for index in range(first, last + 1)]
-        histogram = {"start": first * self._width, "width": self._width, "counts": counts}
-        figures = {"min": low, "max": high, "mean": self._total / self._count, "not_finite": self._not_finite}
-        return facts | figures | {"histogram": histogram}
+        return facts | {
+            "min": as_printed(self._low, kind),
+            "max": as_printed(self._high, kind),
+            "mean": self._total / self._count,
+            "not_finite": self._not_finite,
+            "histogram": {"start": first * self._width, "width": self._width, "counts": counts},
+        }

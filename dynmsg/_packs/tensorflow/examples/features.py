@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dynmsg._descriptors.engine import Raw
+from dynmsg import Builder
 from dynmsg._errors import ArgumentTypeError, Error, brief
-from dynmsg._messages.interface import Message, MessageType, State, to_bytes, wrap
+from dynmsg._messages.interface import Message, MessageType, State, to_bytes, type_of, wrap
 from dynmsg._messages.views.view import View
-from dynmsg._packs.tensorflow.arguments import TfMessage, checked_as, class_named
+from dynmsg._packs.tensorflow.arguments import checked_as, class_named
 from dynmsg._tensors.numpy_arrays import array_module, as_array, encoded_strings
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 KINDS = "int64_list", "float_list", "bytes_list"
 _KIND_OF_CLASS = {int: "int64_list", float: "float_list", bytes: "bytes_list", str: "bytes_list"}
@@ -22,14 +25,15 @@ _SHORT = 256  # A longer array is quicker as a block of bytes than element by el
 
 class FeatureView(View):
     needs = KINDS
-    expected, annotation = "a list of numbers or of strings", "Iterable[Any]"
+    expected = "a list of numbers or of strings"
+    annotation = "Iterable[Any]"
     members = {"values": [(kind, "value") for kind in KINDS]}  # noqa: RUF012
     whole = "values"
 
     def takes(self, message_type: MessageType, value: object) -> bool:
         return isinstance(value, (list, tuple)) or (hasattr(value, "__array__") and not isinstance(value, State))
 
-    def message(self, message_type: MessageType, value: Any, path: str, depth: int) -> TfMessage:
+    def message(self, message_type: MessageType, value: object, path: str, depth: int) -> Message:
         raw = message_type.raw_class()
         try:
             size = fill_feature(raw, value)
@@ -38,20 +42,26 @@ class FeatureView(View):
             raise
         return wrap(message_type.message_class, raw, size)
 
-    def plain(self, message: TfMessage) -> object:
+    def plain(self, message: tf.Feature) -> object:
         """An empty list could not tell its kind."""
         kind = message.getOneofFieldDescriptor("kind")
-        return [] if kind is None else list(message.getField(kind).value) or NotImplemented
+        if kind is None:
+            return []
+        return list(message.getField(kind).value) or NotImplemented
 
-    def fill(self, builder: TfMessage, members: Mapping[str, Any]) -> None:
+    def fill(self, builder: Builder, members: Mapping[str, object]) -> None:
         if members:
-            builder.mergeFrom(self.message(builder._type, members["values"], "tensorflow.Feature.values", 0))
+            builder.mergeFrom(self.message(type_of(builder), members["values"], "tensorflow.Feature.values", 0))
 
 
-def fill_feature(feature: Raw, given: Any) -> int:
+def fill_feature(feature: Any, given: Any) -> int:
     """Put an array, a list, a single value or a `Feature` into the engine's empty one. Return its rough size."""
-    values: Any = given if type(given) in (list, tuple) else (given,) if type(given) in _KIND_OF_CLASS else None
-    if values is None and type(given).__name__ == "ndarray" and given.size <= _SHORT and given.dtype.kind in "iufO":
+    values: Any = None
+    if type(given) in (list, tuple):
+        values = given
+    elif type(given) in _KIND_OF_CLASS:
+        values = (given,)
+    elif type(given).__name__ == "ndarray" and given.size <= _SHORT and given.dtype.kind in "iufO":
         values = given.ravel().tolist() or None  # An empty array has its kind in its dtype.
         if values and (kind := _KIND_OF_DTYPE.get(given.dtype.char)):
             getattr(feature, kind).value.extend(values)
@@ -62,7 +72,9 @@ def fill_feature(feature: Raw, given: Any) -> int:
     cls = classes.pop() if len(classes) == 1 else None
     try:  # Values of one plain class need no conversion. Whatever is wrong with them is reported below.
         if cls is bytes or cls is str:
-            feature.bytes_list.value.extend(values := values if cls is bytes else list(map(str.encode, values)))
+            if cls is str:
+                values = list(map(str.encode, values))
+            feature.bytes_list.value.extend(values)
             return 16 + sum(map(len, values))
         if cls is int or (cls is float and min(values) > -_LARGEST_FLOAT and max(values) < _LARGEST_FLOAT):
             getattr(feature, _KIND_OF_CLASS[cls]).value.extend(values)
@@ -75,8 +87,9 @@ def fill_feature(feature: Raw, given: Any) -> int:
     return 16 + len(data)
 
 
-def _converted(array: Any) -> dict[str, object]:
-    np, values = array_module(), as_array(array).reshape(-1)
+def _converted(array: object) -> dict[str, object]:
+    np = array_module()
+    values = as_array(array).reshape(-1)
     if values.dtype.kind in "OSUT":
         return {"bytes_list": {"value": encoded_strings(values)}}
     if values.dtype.kind in "iu":

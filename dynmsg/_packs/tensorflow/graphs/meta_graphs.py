@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.interface import Message
-from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, checked_as, class_named, converted, type_name
+from dynmsg._packs.tensorflow.arguments import as_bundled, checked_as, class_named, type_name
+from dynmsg._tensors.versions import converted
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 M = TypeVar("M", bound=Message)
 
 
-def meta_graphs(model: Message) -> list[TfMessage]:
+def meta_graphs(model: Message) -> list[tf.MetaGraphDef]:
     """Return a model's meta graphs. A `GraphDef` gets one that holds nothing else."""
     own = as_bundled(checked_as(model, "GraphDef", "MetaGraphDef", "SavedModel"))
     if type_name(own) == "GraphDef":
@@ -24,12 +28,11 @@ def meta_graphs(model: Message) -> list[TfMessage]:
     return list(own.meta_graphs)
 
 
-def with_meta_graphs(model: M, edited: Iterable[TfMessage]) -> M:
+def with_meta_graphs(model: M, edited: Iterable[tf.MetaGraphDef]) -> M:
     """Put edited meta graphs back where `meta_graphs` took them from. The result is of the model's own class."""
     if type_name(model) == "SavedModel":
         result = as_bundled(model).toBuilder().setField("meta_graphs", edited).build()
     else:
         (meta_graph,) = edited
         result = meta_graph.graph_def if type_name(model) == "GraphDef" else meta_graph
-    own: M = converted(result, type(model))
-    return own
+    return converted(result, type(model))

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
 
-from dynmsg._descriptors.locations import key_step
+from dynmsg import edit
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest
 from dynmsg._losses import refuse_unless_allowed
-from dynmsg._messages.interface import to_bytes
-from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
+from dynmsg._messages.interface import Message, to_bytes
+from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.scopes import node_of
-from dynmsg._paths.anys import packed_name
-from dynmsg._paths.edit.programs import edit
-from dynmsg._paths.query.selection import select
-from dynmsg._paths.walking.misses import quietly
+from dynmsg._paths.recipes import quiet_edit, quiet_select
 from dynmsg._wire import wire
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9.][\w./-]*(?:>[A-Za-z0-9.][\w./-]*)*", re.ASCII)
 
@@ -85,41 +86,49 @@ def rename_node(model: M, old: str, new: str) -> M:
         raise ArgumentValueError(f"{brief(new, 200)} is not a valid name for a node: {rule}")
     found = meta_graphs(model)
     names = [{node.name for node in meta_graph.graph_def.node} for meta_graph in found]
-    if not any(old in each for each in names):
+    if not any(old in own for own in names):
         raise _missing(model, old, set().union(*names))
-    if any(old in each and new in each for each in names):
+    if any(old in own and new in own for own in names):
         raise ArgumentValueError(f"there is a node {brief(new, 200)} already")
     renaming = _Renaming(old, new)
-    renamed = [renaming.meta_graph(each) if old in own else each for each, own in zip(found, names, strict=True)]
+    renamed = [renaming.meta_graph(graph) if old in own else graph for graph, own in zip(found, names, strict=True)]
     return with_meta_graphs(model, renamed)
 
 
-@quietly()
-def named_outside_graph(meta_graph: TfMessage) -> set[str]:
+def named_outside_graph(meta_graph: tf.MetaGraphDef) -> set[str]:
     """Return the nodes that a meta graph's signatures, savers, collections and objects name."""
     holders = [meta_graph]
     for key in meta_graph.collection_def.keys() & _SERIALIZED.keys():
         holders += map(class_named(_SERIALIZED[key]).parseFrom, meta_graph.collection_def[key].bytes_list.value)
-    paths = ((each, f'{path}[@ != ""]') for each in holders for path in REFERENCES[each.getDescriptor().name])
-    return {node_of(match.value) for each, path in paths for match in select(each, path)}
+    names: set[str] = set()
+    for holder in holders:
+        for path in REFERENCES[holder.getDescriptor().name]:
+            names.update(node_of(match.value) for match in quiet_select(holder, f'{path}[@ != ""]'))
+    return names
 
 
-def refuse_mentions(meta_graph: TfMessage, names: Collection[str], *, are_bindings_done: bool = False) -> None:
+def refuse_mentions(meta_graph: tf.MetaGraphDef, names: Collection[str], *, are_bindings_done: bool = False) -> None:
     """Refuse to take away the names of nodes if a collection whose form is not known seems to hold one.
 
     With `are_bindings_done`, the caller has seen to those of a session bundle.
     """
-    known_types = {"tensorflow.AssetFileDef", *(_SESSION_BUNDLE if are_bindings_done else ())}
+    known_types = {"tensorflow.AssetFileDef"}
+    if are_bindings_done:
+        known_types.update(_SESSION_BUNDLE)
     for key, collection in meta_graph.collection_def.items():
         if key in _SERIALIZED or (key == "serving_graph" and are_bindings_done):
             continue
-        anys = (packed for packed in collection.any_list.value if packed_name(packed) not in known_types)
+        anys = (packed for packed in collection.any_list.value if _name_in(packed.type_url) not in known_types)
         for data in (*collection.bytes_list.value, *(packed.value for packed in anys)):
             for name in names:
                 if _may_name(data, name.encode()):
                     reason = f"the collection {brief(key, 200)} may name the node {brief(name, 200)}"
                     refuse_unless_allowed("guess", f"{reason}, but its form is not known, so it cannot follow")
                     return
+
+
+def _name_in(type_url: str) -> str:
+    return type_url.rpartition("/")[2]
 
 
 def _may_name(data: bytes, name: bytes) -> bool:
@@ -132,12 +141,12 @@ def _may_name(data: bytes, name: bytes) -> bool:
     return any(form in data for form in (wire.varint(len(name)) + name, *with_port))
 
 
-@quietly()
-def _missing(model: TfMessage, old: str, names: set[str]) -> NotFoundError:
+def _missing(model: Message, old: str, names: set[str]) -> NotFoundError:
     reason = f"the graph has no node {brief(old, 200)}"
     path = "..(tensorflow.FunctionDef)[node_def[*].name == $old].signature.name"
-    for match in select(model, path, variables={"old": old}):
-        return NotFoundError(f"{reason}; that of the function {brief(match.value, 200)} cannot be named from outside")
+    if functions := quiet_select(model, path, {"old": old}):
+        function = brief(functions[0].value, 200)
+        return NotFoundError(f"{reason}; that of the function {function} cannot be named from outside")
     node = node_of(old)
     return NotFoundError(reason, suggestion=node if node in names else nearest(old, names))
 
@@ -156,14 +165,14 @@ class _Renaming:
     def follow_bytes(self, data: bytes) -> bytes:
         return self.follow(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
-    @quietly()
-    def edited(self, message: TfMessage, *statements: tuple[str, object]) -> TfMessage:
+    def edited(self, message: M, *statements: tuple[str, object]) -> M:
         """Follow the references that the message's type has, and then apply the statements."""
         references = [(f"{path}[@ =~ $reference]", self.follow) for path in REFERENCES[message.getDescriptor().name]]
-        return edit(message, *references, *statements, allow_empty=True, variables=self.variables)
+        return quiet_edit(message, *references, *statements, variables=self.variables)
 
-    def graph(self, graph: TfMessage) -> TfMessage:
-        colocations, location = 'attr["_class"].list.s[@ == $location]', f"loc:@{self.new}".encode()
+    def graph(self, graph: tf.GraphDef) -> tf.GraphDef:
+        colocations = 'attr["_class"].list.s[@ == $location]'
+        location = f"loc:@{self.new}".encode()
         keys = {self.old: self.new, f"{self.old}@": f"{self.new}@"}  # A trace's key is node@function.
 
         def rekeyed(traces: Mapping[str, object]) -> dict[str, object]:
@@ -177,7 +186,7 @@ class _Renaming:
             *((f"debug_info[{name}].{name}", rekeyed) for name in ("traces", "name_to_trace_id")),
         )
 
-    def meta_graph(self, meta_graph: TfMessage) -> TfMessage:
+    def meta_graph(self, meta_graph: tf.MetaGraphDef) -> tf.MetaGraphDef:
         builder = self.edited(
             meta_graph,
             ("graph_def", self.graph),
@@ -188,22 +197,23 @@ class _Renaming:
                 builder.putCollectionDef(key, self.collection(key, collection))
             except ParseError as error:
                 reason = f"expected serialized {_SERIALIZED[key]} messages: {error.reason}"
-                raise ParseError(reason, path=f"collection_def{key_step(key)}") from None
+                raise ParseError(reason, path=f"collection_def[{brief(key)}]") from None
         renamed = builder.build()
         refuse_mentions(renamed, [self.old], are_bindings_done=True)
         return renamed
 
-    def collection(self, key: str, collection: TfMessage) -> TfMessage:
+    def collection(self, key: str, collection: tf.CollectionDef) -> tf.CollectionDef:
         def in_bytes(data: bytes) -> bytes:
             if key in _SERIALIZED:
                 return self.serialized(data, _SERIALIZED[key])
             # Users keep the names of tensors as strings too. A bare name may just as well be a label.
             return self.follow_bytes(data) if b":" in data else data
 
-        def in_any(packed: TfMessage) -> TfMessage:
-            name = packed_name(packed)
+        def in_any(packed: Message) -> Message:
+            name = _name_in(packed.getField("type_url"))
             if name in _SESSION_BUNDLE:
-                return packed.toBuilder().setValue(self.by_number(packed.value, _SESSION_BUNDLE[name])).build()
+                renamed = self.by_number(packed.getField("value"), _SESSION_BUNDLE[name])
+                return packed.toBuilder().setField("value", renamed).build()
             return packed
 
         return edit(collection, ("bytes_list.value[*]", in_bytes), ("any_list.value[*]", in_any), allow_empty=True)
@@ -226,5 +236,10 @@ class _Renaming:
         fields = wire.split(data)
         if fields is None or any(field.wire_type != wire.LENGTH for field in fields):
             return data
-        pairs = ((field.field_number, field.data) for field in fields)
-        return b"".join(wire.delimited(n, self.by_number(part, ways[n]) if n in ways else part) for n, part in pairs)
+        parts = []
+        for field in fields:
+            number = field.field_number
+            parts.append(
+                wire.delimited(number, self.by_number(field.data, ways[number]) if number in ways else field.data)
+            )
+        return b"".join(parts)

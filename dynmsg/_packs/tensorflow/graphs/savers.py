@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
+from dynmsg import edit
 from dynmsg._errors import Error
-from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
+from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.graphs.scopes import Scope, data_inputs, node_of, value_of
 from dynmsg._packs.tensorflow.tensors.tensor_storage import stored_in
-from dynmsg._paths.edit.programs import edit
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 _RESTORES = "RestoreV2", "RestoreSlice", "Restore"
 _SAVES = "SaveV2", "SaveSlices", "Save"
@@ -23,22 +27,25 @@ def restored_keys(graph: Graph) -> Iterator[tuple[str, int | None]]:
         return
     needed = graph.top.needed_for([node_of(graph.meta_graph.saver_def.restore_op_name)])
     nodes = [node for node in graph.top.nodes if node.name in needed]
-    for scope, members in ((graph.top, nodes), *((each, each.nodes) for each in graph.reached_from(nodes))):
-        for node in (node for node in members if node.op in _RESTORES):
+    members = {graph.top: nodes} | {scope: scope.nodes for scope in graph.reached_from(nodes)}
+    for scope, own in members.items():
+        for node in own:
+            if node.op not in _RESTORES:
+                continue
             dtypes = [dtype for _, dtype in graph.outputs_of(node) or ()]
             for index, key in enumerate(_strings_in(_keys_constant(scope, node))):
                 yield key.decode(errors="surrogateescape"), dtypes[index] if index < len(dtypes) else None
 
 
-def object_graph_constants(graph: Graph) -> list[TfMessage]:
+def object_graph_constants(graph: Graph) -> list[tf.NodeDef]:
     """Return the constant from which a TensorFlow 2 model's saver writes the checkpoint's object graph, if any."""
     call = graph.top.by_name.get(node_of(graph.meta_graph.saver_def.save_tensor_name))
     inputs = data_inputs(call) if call is not None and graph.meta_graph.hasObjectGraphDef() else []
-    nodes = (graph.top.by_name.get(node_of(each)) for each in inputs[1:])
+    nodes = (graph.top.by_name.get(node_of(reference)) for reference in inputs[1:])
     return [node for node in nodes if len(_strings_in(node)) == 1]
 
 
-def with_new_key(objects: TfMessage, old: str, new: str) -> TfMessage:
+def with_new_key(objects: tf.TrackableObjectGraph, old: str, new: str) -> tf.TrackableObjectGraph:
     """Return a `TrackableObjectGraph` with a key renamed."""
     statement = "nodes[*].attributes[checkpoint_key == $old].checkpoint_key", new
     return edit(objects, statement, allow_empty=True, variables={"old": old})
@@ -46,10 +53,10 @@ def with_new_key(objects: TfMessage, old: str, new: str) -> TfMessage:
 
 def with_key_renamed(model: M, old: str, new: str) -> M:
     """Return a model that saves and restores a variable under another key."""
-    return with_meta_graphs(model, [_renamed(Graph(each), old, new) for each in meta_graphs(model)])
+    return with_meta_graphs(model, [_renamed(Graph(meta_graph), old, new) for meta_graph in meta_graphs(model)])
 
 
-def _renamed(graph: Graph, old: str, new: str) -> TfMessage:
+def _renamed(graph: Graph, old: str, new: str) -> tf.MetaGraphDef:
     values: dict[tuple[Scope, str], list[bytes]] = {}
     for scope in graph.scopes:
         for constant in (_keys_constant(scope, node) for node in scope.nodes if node.op in (*_RESTORES, *_SAVES)):
@@ -67,14 +74,14 @@ def _renamed(graph: Graph, old: str, new: str) -> TfMessage:
     return meta_graph
 
 
-def _keys_constant(scope: Scope, node: TfMessage) -> TfMessage | None:
+def _keys_constant(scope: Scope, node: tf.NodeDef) -> tf.NodeDef | None:
     inputs = data_inputs(node)
     return scope.by_name.get(node_of(inputs[1])) if len(inputs) > 1 else None
 
 
-def _strings_in(node: TfMessage | None) -> list[bytes]:
+def _strings_in(node: tf.NodeDef | None) -> list[bytes]:
     tensor = value_of(node)
     with suppress(Error):
         if tensor is not None and not (stored := stored_in(tensor)).dtype.code:
-            return list(stored.values)  # type: ignore[arg-type]
+            return list(map(bytes, stored.values))
     return []

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from dynmsg._errors import brief
 from dynmsg._first_use import lazy
-from dynmsg._packs.tensorflow.arguments import TfMessage
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 COLOCATION = b"loc:@"
 CONSTANTS = "Const", "HostConst"
@@ -22,19 +25,23 @@ def is_control(reference: str) -> bool:
     return reference.startswith("^")
 
 
-def data_inputs(node: TfMessage) -> list[str]:
-    return [each for each in node.input if not is_control(each)]
+def data_inputs(node: tf.NodeDef) -> list[str]:
+    return [reference for reference in node.input if not is_control(reference)]
 
 
-def colocations(node: TfMessage) -> list[str]:
+def colocations(node: tf.NodeDef) -> list[str]:
     """Return the names of the nodes that must be on a node's device."""
-    locations = node.attr["_class"].list.s if "_class" in node.attr else ()
-    return [each[len(COLOCATION) :].decode(errors="replace") for each in locations if each.startswith(COLOCATION)]
+    if "_class" not in node.attr:
+        return []
+    notes = node.attr["_class"].list.s
+    return [note.removeprefix(COLOCATION).decode(errors="replace") for note in notes if note.startswith(COLOCATION)]
 
 
-def value_of(node: TfMessage | None) -> TfMessage | None:
+def value_of(node: tf.NodeDef | None) -> tf.TensorProto | None:
     """Return a constant's tensor."""
-    value = node.attr.get("value") if node is not None and node.op in CONSTANTS else None
+    if node is None or node.op not in CONSTANTS:
+        return None
+    value = node.attr.get("value")
     return value.tensor if value is not None and value.hasTensor() else None
 
 
@@ -49,24 +56,29 @@ class Scope:
         arguments: The names of the function's inputs, in order.
     """
 
-    def __init__(self, graph: TfMessage, index: int | None = None) -> None:
-        function = None if index is None else graph.library.function[index]
-        self.function: TfMessage = function
-        self.name: str = "" if function is None else function.signature.name
-        self.path = "node" if function is None else f"library.function[{index}].node_def"
-        self.listed: Sequence[TfMessage] = graph.node if function is None else function.node_def
-        self.arguments: list[str] = [] if function is None else [each.name for each in function.signature.input_arg]
+    def __init__(self, graph: tf.GraphDef, index: int | None = None) -> None:
+        self.function: tf.FunctionDef | None = None
+        self.name = ""
+        self.path = "node"
+        self.listed: Sequence[tf.NodeDef] = graph.node
+        self.arguments: list[str] = []
+        if index is not None:
+            self.function = function = graph.library.function[index]
+            self.name = function.signature.name
+            self.path = f"library.function[{index}].node_def"
+            self.listed = function.node_def
+            self.arguments = [argument.name for argument in function.signature.input_arg]
 
     @lazy
-    def nodes(self) -> list[TfMessage]:
+    def nodes(self) -> list[tf.NodeDef]:
         return list(self.listed)
 
     @lazy
-    def by_name(self) -> dict[str, TfMessage]:
+    def by_name(self) -> dict[str, tf.NodeDef]:
         return {node.name: node for node in self.nodes}
 
     @lazy
-    def consumers(self) -> dict[str, list[TfMessage]]:
+    def consumers(self) -> dict[str, list[tf.NodeDef]]:
         """By the name of a node or an argument, the nodes that have it among their inputs."""
         found = defaultdict(list)
         for node in self.nodes:
@@ -100,15 +112,22 @@ class Scope:
         return needed
 
 
-def scopes_of(graph: TfMessage) -> list[Scope]:
+def scopes_of(graph: tf.GraphDef) -> list[Scope]:
     """Return the top graph's scope, and then each function's."""
     return [Scope(graph), *(Scope(graph, index) for index in range(len(graph.library.function)))]
 
 
-def functions_in(attrs: TfMessage) -> Iterator[str]:
+def functions_in(attrs: Mapping[str, tf.AttrValue]) -> Iterator[str]:
     """Yield the names of the functions that a map of attributes refers to."""
     for value in attrs.values():
-        for function in [value.func] if value.hasFunc() else value.list.func if value.hasList() else ():
+        functions: Sequence[tf.NameAttrList]
+        if value.hasFunc():
+            functions = [value.func]
+        elif value.hasList():
+            functions = value.list.func
+        else:
+            continue
+        for function in functions:
             if function.name:  # An optional function that is left out has no name.
                 yield function.name
             yield from functions_in(function.attr)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from dynmsg import select
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentValueError, NotFoundError, brief, listed, nearest
 from dynmsg._messages.interface import Message
-from dynmsg._packs.tensorflow.arguments import TfMessage, type_name
+from dynmsg._packs.tensorflow.arguments import type_name
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
 from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
-from dynmsg._paths.edit.programs import edit
-from dynmsg._paths.query.selection import select
-from dynmsg._paths.walking.misses import quietly
+from dynmsg._paths.recipes import quiet_edit
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 RESERVED = ("__saved_model_init_op", "__saved_model_train_op")  # Loaders find these ops by their keys.
 
@@ -26,16 +28,18 @@ def signatures(model: Message) -> list[dict[str, Any]]:
     A sparse or composite one has None as its name, and `"components"`: the names of its tensors.
     """
     found = meta_graphs(model)
+    if type_name(model) == "GraphDef":
+        return []
     return [
         {
             "tags": list(meta_graph.meta_info_def.tags),
             "signatures": {key: _described(signature) for key, signature in meta_graph.signature_def.items()},
         }
-        for meta_graph in ([] if type_name(model) == "GraphDef" else found)
+        for meta_graph in found
     ]
 
 
-def _described(signature: TfMessage) -> dict[str, object]:
+def _described(signature: tf.SignatureDef) -> dict[str, object]:
     return {
         "method": signature.method_name,
         "inputs": {key: described_tensor(info) for key, info in signature.inputs.items()},
@@ -43,12 +47,13 @@ def _described(signature: TfMessage) -> dict[str, object]:
     }
 
 
-def described_tensor(info: TfMessage) -> dict[str, object]:
+def described_tensor(info: tf.TensorInfo) -> dict[str, object]:
     dtype, shape = info.dtype, info.tensor_shape
     if info.hasCompositeTensor():  # TensorFlow leaves the two unset here, and keeps them in the type's state.
         state = info.composite_tensor.type_spec
-        dtype = next((match.value for match in select(state, "..tensor_dtype_value")), dtype)
-        shape = next((match.value for match in select(state, "..tensor_shape_value")), None)
+        dtypes, shapes = select(state, "..tensor_dtype_value"), select(state, "..tensor_shape_value")
+        dtype = dtypes[0].value if dtypes else dtype
+        shape = shapes[0].value if shapes else None
     sizes = None if shape is None else sizes_of(shape)
     described = {"name": info.name, "dtype": dtype_name(dtype), "shape": sizes}
     if info.hasCooSparse() or info.hasCompositeTensor():
@@ -56,7 +61,7 @@ def described_tensor(info: TfMessage) -> dict[str, object]:
     return described
 
 
-def tensor_names(info: TfMessage) -> list[str]:
+def tensor_names(info: tf.TensorInfo) -> list[str]:
     if info.hasCooSparse():
         sparse = info.coo_sparse
         return [sparse.indices_tensor_name, sparse.values_tensor_name, sparse.dense_shape_tensor_name]
@@ -86,27 +91,28 @@ def rename_signature(model: M, old: str, new: str) -> M:
     if old not in keys:
         there = f"there are {listed([brief(key) for key in keys])}" if keys else f"this {type_name(model)} has none"
         raise NotFoundError(f"there is no signature {brief(old, 200)}: {there}", suggestion=nearest(old, keys))
-    return with_meta_graphs(model, [_renamed(each, old, new) if old in _keys(each) else each for each in found])
+    return with_meta_graphs(model, [_renamed(graph, old, new) if old in _keys(graph) else graph for graph in found])
 
 
-def _signature_map(meta_graph: TfMessage) -> int | None:
+def _signature_map(meta_graph: tf.MetaGraphDef) -> int | None:
     """Return the index of the root's signature map. Models that were loaded into this one have maps of their own."""
     objects = meta_graph.object_graph_def.nodes
-    for child in objects[0].children if objects else ():
+    if not objects:
+        return None
+    for child in objects[0].children:
         is_map = 0 <= child.node_id < len(objects) and objects[child.node_id].user_object.identifier == "signature_map"
         if child.local_name == "signatures" and is_map:
             return int(child.node_id)
     return None
 
 
-def _keys(meta_graph: TfMessage) -> set[str]:
+def _keys(meta_graph: tf.MetaGraphDef) -> set[str]:
     index = _signature_map(meta_graph)
     children = () if index is None else meta_graph.object_graph_def.nodes[index].children
     return {*meta_graph.signature_def, *(child.local_name for child in children)}
 
 
-@quietly()
-def _renamed(meta_graph: TfMessage, old: str, new: str) -> TfMessage:
+def _renamed(meta_graph: tf.MetaGraphDef, old: str, new: str) -> tf.MetaGraphDef:
     if new in _keys(meta_graph):
         raise ArgumentValueError(f"there is a signature {brief(new, 200)} already")
     statements: list[str | tuple[str, object]] = []
@@ -115,4 +121,4 @@ def _renamed(meta_graph: TfMessage, old: str, new: str) -> TfMessage:
     index = _signature_map(meta_graph)
     if index is not None:
         statements += [(f"object_graph_def.nodes[{index}].children[local_name == $old].local_name", new)]
-    return edit(meta_graph, *statements, allow_empty=True, variables={"old": old, "new": new})
+    return quiet_edit(meta_graph, *statements, variables={"old": old, "new": new})

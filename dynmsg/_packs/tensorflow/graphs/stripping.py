@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
+from dynmsg import edit
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.interface import Message
-from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, checked_as
+from dynmsg._packs.tensorflow.arguments import as_bundled, checked_as
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import bundled_op, bundled_ops, defaults_of, without_defaults
-from dynmsg._paths.edit.programs import edit
-from dynmsg._paths.walking.misses import quietly
+from dynmsg._paths.recipes import quiet_edit
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 _CLEAR_DEVICES = [
     f'..(tensorflow.{holder})[device != ""].device = ""' for holder in ("NodeDef", "SavedVariable", "SavedResource")
@@ -20,8 +25,7 @@ def clear_devices(model: M) -> M:
 
     That covers the graph, the function bodies, and the object graph's variables and resources. Colocations stay.
     """
-    with quietly():
-        cleared = [edit(meta_graph, *_CLEAR_DEVICES, allow_empty=True) for meta_graph in meta_graphs(model)]
+    cleared = [quiet_edit(meta_graph, *_CLEAR_DEVICES) for meta_graph in meta_graphs(model)]
     return with_meta_graphs(model, cleared)
 
 
@@ -43,23 +47,23 @@ def strip_default_attrs(model: M, *, ops: Message | None = None) -> M:
         raise ArgumentValueError("the op list is empty, so the defaults are not known")
     stripped = []
     for meta_graph in meta_graphs(model):
-        own = meta_graph.meta_info_def.stripped_op_list
-        stripped.append(_stripped(meta_graph, given if given is not None else own if own.op else bundled_ops()))
+        op_list = meta_graph.meta_info_def.stripped_op_list if given is None else given
+        stripped.append(_stripped(meta_graph, op_list if op_list.op else bundled_ops()))
     return with_meta_graphs(model, stripped)
 
 
-def _undisputed_defaults(op: TfMessage) -> dict[str, TfMessage]:
+def _undisputed_defaults(op: tf.OpDef) -> dict[str, tf.AttrValue]:
     """A loader fills in its own default, so an attribute on which two lists of ops differ must stay."""
     ours = defaults_of(bundled_op(op.name))
     return {name: value for name, value in defaults_of(op).items() if ours.get(name, value) == value}
 
 
-def _stripped(meta_graph: TfMessage, op_list: TfMessage) -> TfMessage:
+def _stripped(meta_graph: tf.MetaGraphDef, op_list: tf.OpList) -> tf.MetaGraphDef:
     functions = {function.signature.name for function in meta_graph.graph_def.library.function}
     definitions = {op.name: op for op in op_list.op if op.name not in functions}
-    defaults: dict[str, dict[str, TfMessage]] = {}
+    defaults: dict[str, dict[str, tf.AttrValue]] = {}
 
-    def strip(node: TfMessage) -> TfMessage:
+    def strip(node: tf.NodeDef) -> tf.NodeDef:
         if node.op not in defaults:
             defaults[node.op] = _undisputed_defaults(definitions[node.op]) if node.op in definitions else {}
         return without_defaults(node, defaults[node.op]).build()

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-import filecmp
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from dynmsg._api.read_write import read_records
-from dynmsg._documents.inspector import Flaw
-from dynmsg._errors import ArgumentValueError, ParseError, brief, collected_warnings, naming_file
+from dynmsg import read_records
+from dynmsg._documents.pack import Flaw
+from dynmsg._errors import ArgumentValueError, ParseError, brief, collected_warnings
+from dynmsg._files import storage
 from dynmsg._files.storage.containment import is_inside, refuse_outside
-from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
+from dynmsg._files.storage.ranges import have_same_content
+from dynmsg._packs.tensorflow.arguments import class_named
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 _FOLDERS = "assets", "assets.extra"
 _WARM_UP = "assets.extra/tf_serving_warmup_requests"
 _LOGS = "predict_log", "classify_log", "regress_log"
 
 
-def asset_names(meta_graph: TfMessage) -> list[str]:
+def asset_names(meta_graph: tf.MetaGraphDef) -> list[str]:
     """Return the files in `assets` that a meta graph names. TensorFlow 1 lists them in a collection."""
     names = [asset.filename for asset in meta_graph.asset_file_def]
     if "saved_model_assets" in meta_graph.collection_def:
@@ -28,10 +33,10 @@ def asset_names(meta_graph: TfMessage) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-def asset_flaws(meta_graphs: list[TfMessage], model_file: str) -> Iterator[Flaw]:
+def asset_flaws(meta_graphs: list[tf.MetaGraphDef], model_file: str) -> Iterator[Flaw]:
     folder = os.path.dirname(model_file)
     for name in dict.fromkeys(name for meta_graph in meta_graphs for name in asset_names(meta_graph)):
-        if not os.path.exists(os.path.join(folder, "assets", name)):
+        if not _has_asset(folder, name):
             yield Flaw("missing asset", f"the asset {brief(name, 200)} is not in the folder assets")
     keys = {key for meta_graph in meta_graphs for key in meta_graph.signature_def}
     for key in sorted(_warmed_up_signatures(model_file) - keys):
@@ -39,11 +44,18 @@ def asset_flaws(meta_graphs: list[TfMessage], model_file: str) -> Iterator[Flaw]
         yield Flaw("missing signature", reason)
 
 
+def _has_asset(folder: str, name: str) -> bool:
+    path = os.path.join(folder, "assets", name)
+    if not is_inside(os.path.join("assets", name), folder):  # On a disk, a look does no harm. No address is asked.
+        return os.path.exists(path)
+    return storage.is_file(path) or storage.is_folder(path)
+
+
 def _warmed_up_signatures(model_file: str) -> set[str]:
     folder = os.path.dirname(model_file)
     path = os.path.join(folder, _WARM_UP)
     keys = set()
-    if os.path.isfile(path) and is_inside(_WARM_UP, folder, model_file):
+    if storage.is_file(path) and is_inside(_WARM_UP, folder, model_file):
         with suppress(ParseError), collected_warnings():  # The records before any damage still tell.
             for log in read_records(path, "tensorflow.serving.PredictionLog", format="tfrecord"):
                 for name in filter(log.hasField, _LOGS):
@@ -51,37 +63,39 @@ def _warmed_up_signatures(model_file: str) -> set[str]:
     return keys
 
 
-def changed_assets(old_file: str, new_file: str) -> Iterator[tuple[str, str]]:
-    """Given two models' files, yield the path of each asset that is `added`, `removed` or `changed`, with that word."""
-    olds, news = _files_of(old_file), _files_of(new_file)
+def changed_assets(old_file: str, new_file: str, named: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Given two models' files, yield the path of each asset that is `added`, `removed` or `changed`, with that word.
+
+    `named` are those that their graphs name.
+    """
+    olds, news = _files_of(old_file, named), _files_of(new_file, named)
     for name in sorted(olds.keys() | news.keys()):
-        if name not in olds or name not in news:
-            yield name, "added" if name in news else "removed"
-        elif not _have_same_bytes(olds[name], news[name]):
+        if name not in olds:
+            yield name, "added"
+        elif name not in news:
+            yield name, "removed"
+        elif not have_same_content(olds[name], news[name]):
             yield name, "changed"
 
 
-def _have_same_bytes(one: str, other: str) -> bool:
-    filecmp.clear_cache()  # It would trust a size and a time.
-    with naming_file(one), open(one, "rb"), naming_file(other):
-        return filecmp.cmp(one, other, shallow=False)
-
-
-def _files_of(model_file: str) -> dict[str, str]:
+def _files_of(model_file: str, named: Sequence[str]) -> dict[str, str]:
     """Return where each asset is, by its path within the model."""
+    root = os.path.dirname(model_file)
+    pending = list(_FOLDERS)
+    if not any(storage.is_folder(os.path.join(root, name)) for name in _FOLDERS):  # A web server may list none.
+        expected = [_WARM_UP, *(f"assets/{name}" for name in named)]
+        pending += [name for name in expected if is_inside(name, root)]
     files = {}
     folders: set[str] = set()
-    root, pending = os.path.dirname(model_file), list(_FOLDERS)
     for name in pending:
         path = os.path.join(root, name)
         if os.path.islink(path):
             refuse_outside(name, root, model_file)
-        if os.path.isdir(path):
-            if (real := os.path.realpath(path)) in folders:
+        if storage.is_folder(path):
+            if (real := storage.real_path(path)) in folders:
                 raise ArgumentValueError("a link leads to this folder a second time, as in a loop", file=path)
             folders.add(real)
-            with naming_file(path):
-                pending += [f"{name}/{inner}" for inner in os.listdir(path)]
-        elif os.path.isfile(path) or os.path.islink(path):  # A broken link is an error when it is read.
+            pending += [f"{name}/{os.path.basename(inner)}" for inner in storage.paths_in(path)]
+        elif storage.is_file(path) or os.path.islink(path):  # A broken link is an error when it is read.
             files[name] = path
     return files

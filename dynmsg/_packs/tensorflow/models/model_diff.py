@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+import dynmsg
+from dynmsg import Difference, edit
 from dynmsg._displayed import DisplayedList
 from dynmsg._errors import ArgumentValueError, Error, LossError, ParseError, warn
-from dynmsg._messages.interface import type_of
-from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
+from dynmsg._messages.interface import Message
+from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.checkpoints import prefixes
 from dynmsg._packs.tensorflow.graphs.scopes import scopes_of, value_of
 from dynmsg._packs.tensorflow.models import renumbering
@@ -15,12 +18,12 @@ from dynmsg._packs.tensorflow.models.model_source import Model, ModelSource, ope
 from dynmsg._packs.tensorflow.models.object_ids import with_shared_ids
 from dynmsg._packs.tensorflow.models.sidecar_diff import Change, change_of, sidecar_changes
 from dynmsg._packs.tensorflow.tensors.dtypes import is_float
-from dynmsg._paths.diff.differ import Differ
-from dynmsg._paths.edit.programs import edit
-from dynmsg._reports.differences import Difference
 from dynmsg.display import one_line
 
-_Parts = dict[tuple[str, str], TfMessage]  # By the part of the report and the place.
+if TYPE_CHECKING:
+    from dynmsg import tf
+
+_Parts = dict[tuple[str, str], Message]  # By the part of the report and the place.
 
 _PARTS = "signatures", "structure", "weights"
 
@@ -38,7 +41,8 @@ def diff(old: ModelSource, new: ModelSource, *, tolerance: float = 0.0) -> list[
     Args:
         tolerance: Floats count as equal if they differ by at most this, or by this share of the larger.
     """
-    Differ(type_of(class_named("NodeDef")), None, (), tolerance)  # It checks the tolerance.
+    empty = class_named("NodeDef")()
+    dynmsg.diff(empty, empty, tolerance=tolerance)  # This checks the tolerance, also for models that turn out equal.
     before, after = opened_model(old), opened_model(new)
     changes: list[Change] = []
     if before.meta_graphs and after.meta_graphs:
@@ -67,7 +71,7 @@ def _require_whole(model: Model, other: Model) -> None:
         raise ArgumentValueError(reason + advice, file=model.name)
 
 
-def _of_meta_graphs(olds: list[TfMessage], news: list[TfMessage], tolerance: float) -> Iterator[Change]:
+def _of_meta_graphs(olds: list[tf.MetaGraphDef], news: list[tf.MetaGraphDef], tolerance: float) -> Iterator[Change]:
     """Loaders choose a meta graph by its tags, so those pair them, unless there is just one on each side."""
     if len(olds) == len(news) == 1:
         yield from _of_pair(olds[0], news[0], tolerance)
@@ -82,8 +86,8 @@ def _of_meta_graphs(olds: list[TfMessage], news: list[TfMessage], tolerance: flo
             yield change_of("structure", place, "added" if tags in after else "removed")
 
 
-def _by_tags(meta_graphs: list[TfMessage]) -> dict[str, TfMessage]:
-    found: dict[str, TfMessage] = {}
+def _by_tags(meta_graphs: list[tf.MetaGraphDef]) -> dict[str, tf.MetaGraphDef]:
+    found: dict[str, tf.MetaGraphDef] = {}
     for meta_graph in meta_graphs:
         tags = ", ".join(sorted(meta_graph.meta_info_def.tags))
         while tags in found:
@@ -92,7 +96,7 @@ def _by_tags(meta_graphs: list[TfMessage]) -> dict[str, TfMessage]:
     return found
 
 
-def _of_pair(old: TfMessage, new: TfMessage, tolerance: float) -> Iterator[Change]:
+def _of_pair(old: tf.MetaGraphDef, new: tf.MetaGraphDef, tolerance: float) -> Iterator[Change]:
     old = renumbering.plain_form(old)
     new, keys = renumbering.in_terms_of(old, renumbering.plain_form(new))
     for now, was in keys.items():  # Callers name an input by its key.
@@ -108,7 +112,7 @@ def _of_pair(old: TfMessage, new: TfMessage, tolerance: float) -> Iterator[Chang
                 message = other if one is None else one
                 yield change_of(part, place, "added" if one is None else "removed", getattr(message, "op", ""))
         elif one != other:
-            patch = Differ(type_of(one), None, (), tolerance).patch(one, other)
+            patch = dynmsg.diff(one, other, tolerance=tolerance)
             if (difference := Difference(0, one, other, patch)).differs:
                 tensor = value_of(one) if hasattr(one, "op") else None
                 is_value = all(change.path.startswith('attr["value"].tensor') for change in patch)
@@ -116,9 +120,11 @@ def _of_pair(old: TfMessage, new: TfMessage, tolerance: float) -> Iterator[Chang
                 yield change_of("weights" if is_weight else part, place, "changed", str(difference))
 
 
-def _parts_of(meta_graph: TfMessage, ids: dict[str, int]) -> _Parts:
+def _parts_of(meta_graph: tf.MetaGraphDef, ids: dict[str, int]) -> _Parts:
     """Take a meta graph apart into small messages. `ids` gives objects with the same path the same id."""
-    parts: _Parts = {("signatures", f"signature {key}"): each for key, each in meta_graph.signature_def.items()}
+    parts: _Parts = {}
+    for key, signature in meta_graph.signature_def.items():
+        parts["signatures", f"signature {key}"] = signature
     parts["signatures", "tags"] = type(meta_graph.meta_info_def)(tags=sorted(meta_graph.meta_info_def.tags))
     for scope in scopes_of(meta_graph.graph_def):
         owner = f"function {scope.name}"
@@ -130,9 +136,9 @@ def _parts_of(meta_graph: TfMessage, ids: dict[str, int]) -> _Parts:
                 place += " (again)"
             parts["structure", place] = renumbering.with_sorted_controls(node)
     objects, functions = with_shared_ids(meta_graph, ids)
-    parts |= {("structure", f"object {path}"): each for path, each in objects.items()}
-    parts |= {("structure", f"arguments of {name}"): each for name, each in functions.items()}
-    parts |= {("structure", f"collection {key}"): each for key, each in meta_graph.collection_def.items()}
+    for title, members in (("object", objects), ("arguments of", functions), ("collection", meta_graph.collection_def)):
+        for name, member in members.items():
+            parts["structure", f"{title} {name}"] = member
     library = meta_graph.graph_def.library
     gradients = {name: sorted(getattr(library, name), key=str) for name in ("gradient", "registered_gradients")}
     parts["structure", "gradients"] = type(library)(**gradients)

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import os
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dynmsg._api.document import Document, open
-from dynmsg._documents.opening.inputs import FilePath
-from dynmsg._errors import Error, ParseError, located
+import dynmsg
+from dynmsg import Document
+from dynmsg._errors import Error, located
 from dynmsg._files.file_paths import path_text
 from dynmsg._messages.interface import Message
-from dynmsg._packs.tensorflow.arguments import TfMessage, checked_as, type_name
+from dynmsg._packs.tensorflow.arguments import FilePath, checked_as, type_name
 from dynmsg._packs.tensorflow.checkpoints import prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, Bundle
 from dynmsg._packs.tensorflow.graphs.meta_graphs import meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.graphs.savers import restored_keys
 from dynmsg._packs.tensorflow.models.assets import asset_names
-from dynmsg._reports.passed_over import PassedOver
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 ModelSource = Message | Document[Any] | FilePath
 
@@ -28,18 +29,18 @@ class Model(NamedTuple):
 
     Attributes:
         prefix: Where its checkpoint is or should be, if its place tells.
-        model_file: Its `saved_model.pb`, if it is a SavedModel in a local folder.
-        is_out_of_reach: Whether it came from a pipe or a URL, where it may have other files that are not read.
+        model_file: Its `saved_model.pb`, if it is a SavedModel in a folder.
+        is_piped: Whether it came through a pipe or an open stream, which leaves behind any other files that it has.
         lacks_folder: Whether that is so, or it is a SavedModel's message under some other name.
         name: What errors call it.
         passed_over: Why reading has left out a part of its message, if it has.
         state_file: The file `checkpoint` through which it was found.
     """
 
-    meta_graphs: list[TfMessage]
+    meta_graphs: list[tf.MetaGraphDef]
     prefix: str | None
     model_file: str | None = None
-    is_out_of_reach: bool = False
+    is_piped: bool = False
     lacks_folder: bool = False
     name: str | None = None
     passed_over: str | None = None
@@ -59,16 +60,17 @@ class Model(NamedTuple):
 
 
 def model_of(message: Message, file: str | None) -> Model:
-    """Return the model that was read from a local file, or with None, from a pipe or a URL."""
-    prefix, name = prefixes.prefix_beside(file), type_name(message)
+    """Return the model that was read from a path or a URL, or with None, from a pipe or an open stream."""
+    prefix = prefixes.prefix_beside(file)
+    name = type_name(message)
     is_in_folder = prefix is not None and prefix == prefixes.prefix_in_model(os.path.dirname(file or ""))
-    is_out_of_reach = file is None and name != "GraphDef"
+    is_piped = file is None and name != "GraphDef"
     return Model(
         meta_graphs(message),
         prefix,
         model_file=file if is_in_folder else None,
-        is_out_of_reach=is_out_of_reach,
-        lacks_folder=is_out_of_reach or (name == "SavedModel" and prefix is None),
+        is_piped=is_piped,
+        lacks_folder=is_piped or (name == "SavedModel" and prefix is None),
         name=file,
     )
 
@@ -78,23 +80,13 @@ def opened_model(source: ModelSource) -> Model:
         return Model(meta_graphs(source), None)
     if not isinstance(source, Document):
         if prefixes.names_checkpoint(path := path_text(source)):
-            return Model([], prefixes.find_prefix(path), name=path, state_file=_state_file(path))
-        with open(path) as document:
+            return Model([], prefixes.find_prefix(path), name=path, state_file=prefixes.state_file_of(path))
+        with dynmsg.open(path) as document:
             return opened_model(document)
     try:
         if source.type:
             checked_as(source.type.getDefaultInstance(), "GraphDef", "MetaGraphDef", "SavedModel")
-        watch = PassedOver(source._dataset)
-        records = list(islice(watch.records(), 2))
-        if len(records) != 1:
-            raise ParseError(f"expected one model, but there are {'several' if records else 'no'} records")
-        watch.check_latest()
-        model = model_of(records[0].after, source._dataset.files.first.local_path)
-        return model._replace(name=source.name, passed_over=watch.reason())
+        message, file, passed_over = source._whole_message()
+        return model_of(message, file)._replace(name=source.name, passed_over=passed_over)
     except Error as error:
         raise located(error, file=source.name) from None
-
-
-def _state_file(path: str) -> str | None:
-    file = os.path.join(path, "checkpoint") if os.path.isdir(path) else path
-    return file if os.path.basename(file) == "checkpoint" and os.path.isfile(file) else None

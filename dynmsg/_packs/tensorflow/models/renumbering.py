@@ -11,15 +11,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
-from dynmsg._packs.tensorflow.arguments import TfMessage
 from dynmsg._packs.tensorflow.graphs.node_names import REFERENCES
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph, defaults_of, without_defaults
 from dynmsg._packs.tensorflow.graphs.savers import object_graph_constants
 from dynmsg._packs.tensorflow.graphs.scopes import COLOCATION, colocations, data_inputs, is_control, node_of
 from dynmsg._packs.tensorflow.models.object_ids import object_paths
-from dynmsg._paths.edit.programs import edit
-from dynmsg._paths.walking.misses import quietly
+from dynmsg._paths.recipes import quiet_edit
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 Names = Mapping[str, str]
 
@@ -28,7 +30,8 @@ _NOTES = '..attr[@key in ["_user_specified_name", "_gradient_op_type", "debug_na
 _FUNCTION_NOTES = '..attr[@key in ["forward_function_name", "backward_function_name"]].s'
 _FUNCTION_NAMES = (
     "..(tensorflow.NameAttrList).name",
-    *(f"graph_def.library.{each}" for each in ("gradient[*].function_name", "gradient[*].gradient_func")),
+    "graph_def.library.gradient[*].function_name",
+    "graph_def.library.gradient[*].gradient_func",
     "graph_def.library.registered_gradients[*].gradient_func",
     "graph_def.library.function[*].signature.name",
     "object_graph_def.nodes[*].function.concrete_functions[*]",
@@ -61,31 +64,29 @@ def paired(olds: Iterable[str], news: Iterable[str], *, is_order_telling: bool =
             names.update(zip(new, old, strict=True))
         elif len(old) != len(new):  # Those that both sides have stay, and the others pair up as far as they go.
             both = set(old) & set(new)
-            names.update(zip((n for n in new if n not in both), (o for o in old if o not in both), strict=False))
+            only_new = [name for name in new if name not in both]
+            only_old = [name for name in old if name not in both]
+            names.update(zip(only_new, only_old, strict=False))
     return {new: old for new, old in names.items() if new != old}
 
 
-@quietly()
-def _edited(message: TfMessage, *statements: str | tuple[str, object]) -> TfMessage:
-    return edit(message, *statements, allow_empty=True)
-
-
-def plain_form(meta_graph: TfMessage) -> TfMessage:
+def plain_form(meta_graph: tf.MetaGraphDef) -> tf.MetaGraphDef:
     """Return a meta graph without debugging notes, defaults, and the numbers in names that are only labels."""
     graph = Graph(meta_graph)
-    defaults = {op: defaults_of(graph.definition(op)) for op in {n.op for scope in graph.scopes for n in scope.nodes}}
+    ops = {node.op for scope in graph.scopes for node in scope.nodes}
+    defaults = {op: defaults_of(graph.definition(op)) for op in ops}
     copies = {node.name for node in object_graph_constants(graph)}
     resources: dict[bytes, bytes] = {}
 
-    def plain_node(node: TfMessage) -> TfMessage:
+    def plain_node(node: tf.NodeDef) -> tf.NodeDef:
         builder = without_defaults(node, defaults[node.op]).clearExperimentalDebugInfo()
-        inputs = [each.removesuffix(":0") if each.count(":") == 1 else each for each in node.input]
+        inputs = [name.removesuffix(":0") if name.count(":") == 1 else name for name in node.input]
         return builder.setField("input", inputs).build()
 
     def without_numbers(text: bytes) -> bytes:
         return stem_of(text.decode(errors="replace")).encode()
 
-    plain = _edited(
+    plain = quiet_edit(
         meta_graph,
         "del graph_def.debug_info",
         ("..(tensorflow.NodeDef)", plain_node),
@@ -95,7 +96,7 @@ def plain_form(meta_graph: TfMessage) -> TfMessage:
     )
     if not meta_graph.hasObjectGraphDef():
         return plain
-    return _edited(
+    return quiet_edit(
         plain,
         (
             "graph_def.node[*]",
@@ -108,27 +109,33 @@ def plain_form(meta_graph: TfMessage) -> TfMessage:
     )
 
 
-def in_terms_of(old: TfMessage, new: TfMessage) -> tuple[TfMessage, dict[str, str]]:
+def in_terms_of(old: tf.MetaGraphDef, new: tf.MetaGraphDef) -> tuple[tf.MetaGraphDef, dict[str, str]]:
     """Return the new meta graph with the old one's names, and which of the signatures' inputs that has renamed."""
     keys: dict[str, str] = {}
     if old.hasObjectGraphDef() and new.hasObjectGraphDef():  # Otherwise, callers use the names of the top graph.
         names = paired((node.name for node in old.graph_def.node), (node.name for node in new.graph_def.node))
         follow = partial(_followed, names)
         references = ((f'{path}[@ != ""]', follow) for path in REFERENCES["MetaGraphDef"])
-        new = _edited(new, ("graph_def.node[*]", partial(_renamed_node, names)), *references) if names else new
+        if names:
+            new = quiet_edit(new, ("graph_def.node[*]", partial(_renamed_node, names)), *references)
         for key in old.signature_def.keys() & new.signature_def.keys():
             keys |= paired(old.signature_def[key].inputs, new.signature_def[key].inputs)
-        new = _with_keys(new, keys) if keys else new
+        if keys:
+            new = _with_keys(new, keys)
     new = _with_functions(new, paired(_functions_in_order(old), _functions_in_order(new), is_order_telling=True))
     theirs = {function.signature.name: function for function in old.graph_def.library.function}
-    return _edited(
-        new, ("graph_def.library.function[*]", lambda each: _like(theirs.get(each.signature.name), each))
-    ), keys
+
+    def like_theirs(function: tf.FunctionDef) -> tf.FunctionDef:
+        return _like(theirs.get(function.signature.name), function)
+
+    return quiet_edit(new, ("graph_def.library.function[*]", like_theirs)), keys
 
 
-def with_sorted_controls(node: TfMessage) -> TfMessage:
+def with_sorted_controls(node: tf.NodeDef) -> tf.NodeDef:
     controls = sorted(filter(is_control, node.input))
-    return node.toBuilder().setField("input", [*data_inputs(node), *controls]).build() if controls[1:] else node
+    if len(controls) < 2:
+        return node
+    return node.toBuilder().setField("input", [*data_inputs(node), *controls]).build()
 
 
 def _followed(names: Names, reference: str) -> str:
@@ -136,19 +143,19 @@ def _followed(names: Names, reference: str) -> str:
     return reference.replace(name, names[name], 1) if name in names else reference
 
 
-def _renamed_node(names: Names, node: TfMessage) -> TfMessage:
+def _renamed_node(names: Names, node: tf.NodeDef) -> tf.NodeDef:
     builder = node.toBuilder().setName(names.get(node.name, node.name))
     if located := colocations(node):
-        builder.putAttr("_class", {"list": {"s": [COLOCATION + names.get(each, each).encode() for each in located]}})
-    return builder.setField("input", [_followed(names, each) for each in node.input]).build()
+        builder.putAttr("_class", {"list": {"s": [COLOCATION + names.get(name, name).encode() for name in located]}})
+    return builder.setField("input", [_followed(names, name) for name in node.input]).build()
 
 
 def _rekeyed(names: Names, entries: Mapping[str, object]) -> dict[str, object]:
     return {names.get(key, key): value for key, value in entries.items()}
 
 
-def _with_keys(meta_graph: TfMessage, keys: Names) -> TfMessage:
-    return _edited(
+def _with_keys(meta_graph: tf.MetaGraphDef, keys: Names) -> tf.MetaGraphDef:
+    return quiet_edit(
         meta_graph,
         ("signature_def[*].inputs", partial(_rekeyed, keys)),
         ("object_graph_def..canonicalized_input_signature..dict_value.fields", partial(_rekeyed, keys)),
@@ -157,26 +164,28 @@ def _with_keys(meta_graph: TfMessage, keys: Names) -> TfMessage:
     )
 
 
-def _functions_in_order(meta_graph: TfMessage) -> list[str]:
+def _functions_in_order(meta_graph: tf.MetaGraphDef) -> list[str]:
     """List the functions as they are reached from the top graph and from the objects, and then the others."""
-    graph, objects = Graph(meta_graph), meta_graph.object_graph_def.nodes
+    graph = Graph(meta_graph)
+    objects = meta_graph.object_graph_def.nodes
     of_objects = (
         name
-        for each in map(objects.__getitem__, object_paths(meta_graph))
-        for name in (*each.function.concrete_functions, each.bare_concrete_function.concrete_function_name)
+        for saved in map(objects.__getitem__, object_paths(meta_graph))
+        for name in (*saved.function.concrete_functions, saved.bare_concrete_function.concrete_function_name)
     )
     others = sorted(graph.functions, key=lambda name: (len(name), name))
     nodes = sorted(graph.top.nodes, key=lambda node: node.name)
     return [scope.name for scope in graph.reached_from(nodes, [*of_objects, *others])]
 
 
-def _with_functions(meta_graph: TfMessage, names: Names) -> TfMessage:
+def _with_functions(meta_graph: tf.MetaGraphDef, names: Names) -> tf.MetaGraphDef:
     def in_bytes(name: bytes) -> bytes:
-        return names.get(text := name.decode(errors="replace"), text).encode()
+        text = name.decode(errors="replace")
+        return names.get(text, text).encode()
 
     if not names:
         return meta_graph
-    return _edited(
+    return quiet_edit(
         meta_graph,
         *((path, lambda name: names.get(name, name)) for path in _FUNCTION_NAMES),
         (_FUNCTION_NOTES, in_bytes),
@@ -184,15 +193,15 @@ def _with_functions(meta_graph: TfMessage, names: Names) -> TfMessage:
     )
 
 
-def _like(old: TfMessage | None, new: TfMessage) -> TfMessage:
+def _like(old: tf.FunctionDef | None, new: tf.FunctionDef) -> tf.FunctionDef:
     """Return a function with the names of another's arguments, nodes and results."""
     if old is None:
         return new
     names = paired(_names_in(old), _names_in(new))
-    results = paired(*([each.name for each in function.signature.output_arg] for function in (old, new)))
+    results = paired(_results_of(old), _results_of(new))
     if not (names or results):
         return new
-    return _edited(
+    return quiet_edit(
         new,
         ("node_def[*]", partial(_renamed_node, names)),
         *((path, partial(_followed, names)) for path in ("signature.input_arg[*].name", "signature.control_output[*]")),
@@ -203,5 +212,9 @@ def _like(old: TfMessage | None, new: TfMessage) -> TfMessage:
     )
 
 
-def _names_in(function: TfMessage) -> Sequence[str]:
-    return [*(each.name for each in function.signature.input_arg), *(node.name for node in function.node_def)]
+def _names_in(function: tf.FunctionDef) -> Sequence[str]:
+    return [*(argument.name for argument in function.signature.input_arg), *(node.name for node in function.node_def)]
+
+
+def _results_of(function: tf.FunctionDef) -> Sequence[str]:
+    return [result.name for result in function.signature.output_arg]

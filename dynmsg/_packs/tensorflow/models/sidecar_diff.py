@@ -8,7 +8,7 @@ from typing import Any
 from dynmsg._errors import ArgumentValueError, MissingExtraError, file_error
 from dynmsg._packs.tensorflow.checkpoints import prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, Bundle, shape_of
-from dynmsg._packs.tensorflow.models.assets import changed_assets
+from dynmsg._packs.tensorflow.models.assets import asset_names, changed_assets
 from dynmsg._packs.tensorflow.models.model_source import Model
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name
 from dynmsg._tensors.distances_in_blocks import gap_between
@@ -38,9 +38,10 @@ def change_lines(change: Change) -> Iterator[Line]:
 
 
 def sidecar_changes(old: Model, new: Model, tolerance: float) -> Iterator[Change]:
-    """Yield the changes, and then raise if some of those files are missing, damaged or out of reach."""
+    """Yield the changes, and then raise if some of those files are missing or damaged, or a model has no folder."""
     if old.model_file and new.model_file:
-        for name, change in changed_assets(old.model_file, new.model_file):
+        named = [name for meta_graph in (*old.meta_graphs, *new.meta_graphs) for name in asset_names(meta_graph)]
+        for name, change in changed_assets(old.model_file, new.model_file, named):
             yield change_of("weights", f"asset {name}", change, "its bytes differ" if change == "changed" else "")
     if old.prefix and new.prefix:
         yield from _of_checkpoints(old.prefix, new.prefix, tolerance)
@@ -52,7 +53,7 @@ def _require_sidecars(model: Model, other: Model) -> None:
     """Raise if a model lacks the files that it needs, or those that the other has."""
     if model.prefix is None:
         if prefixes.exists(other.prefix) or (model.lacks_folder and model.names_sidecars()):
-            reason = "the variables and assets cannot be compared: they are read only in a model's local folder"
+            reason = "the variables and assets cannot be compared: they are read only in a model's folder"
             raise ArgumentValueError(reason, file=model.name)
         return
     if prefixes.exists(model.prefix):

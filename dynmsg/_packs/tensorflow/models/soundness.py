@@ -1,19 +1,18 @@
-"""Flaw what would stop a model from loading."""
+"""Finding what would stop a model from loading."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Container, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dynmsg._api.read_write import read
-from dynmsg._descriptors.engine import Raw
+from dynmsg import read
 from dynmsg._displayed import DisplayedList
-from dynmsg._documents.inspector import NOT_CHECKED, Flaw
+from dynmsg._documents.pack import NOT_CHECKED, Flaw
 from dynmsg._errors import ArgumentValueError, Error, FileError, LossError, MissingExtraError, brief
 from dynmsg._messages.interface import Message, skim
-from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled, checked_as
+from dynmsg._packs.tensorflow.arguments import as_bundled, checked_as
 from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, Bundle, shape_of
 from dynmsg._packs.tensorflow.checkpoints.state_file import state_flaws
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
@@ -25,6 +24,9 @@ from dynmsg._packs.tensorflow.models.model_source import Model, ModelSource, ope
 from dynmsg._packs.tensorflow.models.older_runtime import lacking_in
 from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
 from dynmsg._packs.tensorflow.tensors.tensor_storage import fault_of, is_plainly_sound, sizes_of
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 _FUNCTION_NAME = re.compile(r"__.*|[a-z].*_[0-9]+")  # As TensorFlow makes them. No op is named so.
 
@@ -63,7 +65,7 @@ def check(model: ModelSource, *, ops: Message | None = None) -> list[dict[str, A
         raise ArgumentValueError("the op list is empty")
     opened = opened_model(model)
     flaws = findings_in(opened, is_thorough=True)
-    found: list[dict[str, Any]] = [{"kind": flaw.kind, "message": flaw.message} for flaw in flaws]
+    found: list[dict[str, object]] = [{"kind": flaw.kind, "message": flaw.message} for flaw in flaws]
     if op_list is not None:
         for meta_graph in opened.meta_graphs:
             found += lacking_in(Graph(meta_graph), op_list)
@@ -85,7 +87,7 @@ def findings_in(model: Model, is_thorough: bool) -> Iterator[Flaw]:
     if model.state_file:
         yield from state_flaws(read(model.state_file, "tensorflow.CheckpointState"), model.state_file)
     if model.lacks_folder and model.names_sidecars():
-        reason = "the variables and assets are not checked: they are read only in a model's local folder"
+        reason = "the variables and assets are not checked: they are read only in a model's folder"
         yield Flaw(NOT_CHECKED, reason)
     if model.passed_over:
         yield Flaw(NOT_CHECKED, f"not all is checked, since {model.passed_over}")
@@ -114,12 +116,12 @@ def _unreadable(error: Error) -> Flaw:
 
 def _of_graph(graph: Graph) -> Iterator[Flaw]:
     functions = Counter(scope.name for scope in graph.scopes[1:])
-    for name in (name for name, count in functions.items() if count > 1):
-        yield Flaw("repeated name", f"{functions[name]} functions are named {brief(name, 200)}", functions[name] - 1)
+    for name, count in functions.items():
+        if count > 1:
+            yield Flaw("repeated name", f"{count} functions are named {brief(name, 200)}", count - 1)
     raw, length = skim(graph.meta_graph.graph_def)
-    for scope, nodes in zip(
-        graph.scopes, (raw.node, *(function.node_def for function in raw.library.function[:])), strict=True
-    ):
+    node_lists = [raw.node, *(function.node_def for function in raw.library.function[:])]
+    for scope, nodes in zip(graph.scopes, node_lists, strict=True):
         yield from _of_scope(graph, scope, nodes[:], length)
     meta_graph = graph.meta_graph
     for key, signature in meta_graph.signature_def.items():
@@ -135,12 +137,13 @@ def _of_graph(graph: Graph) -> Iterator[Flaw]:
             yield Flaw("missing function", f"the object graph's function {brief(name, 200)} is not in the library")
 
 
-def _of_scope(graph: Graph, scope: Scope, nodes: list[Raw], length: Callable[[bytes], int]) -> Iterator[Flaw]:
+def _of_scope(graph: Graph, scope: Scope, nodes: list[Any], length: Callable[[bytes], int]) -> Iterator[Flaw]:
     """Every edit runs this, so it goes through the engine's nodes, and makes messages only of the doubtful ones."""
     counts = Counter([*scope.arguments, *(node.name for node in nodes)])
     if len(counts) < len(nodes) + len(scope.arguments):
-        for name in (name for name, count in counts.items() if count > 1):
-            yield Flaw("repeated name", f"{scope.title(name)}: {counts[name]} nodes have this name", counts[name] - 1)
+        for name, count in counts.items():
+            if count > 1:
+                yield Flaw("repeated name", f"{scope.title(name)}: {count} nodes have this name", count - 1)
     references = {reference for node in nodes for reference in node.input[:]} - counts.keys()
     dangling = {reference for reference in references if not _is_there(graph, scope, counts, reference)}
     callers = {op for op in {node.op for node in nodes} if graph.takes_functions(op)}
@@ -164,8 +167,11 @@ def _of_scope(graph: Graph, scope: Scope, nodes: list[Raw], length: Callable[[by
                 yield Flaw("dangling input", f"function {brief(scope.name, 200)}: {reason}")
 
 
-def _of_node(graph: Graph, scope: Scope, node: TfMessage, names: Container[str]) -> Iterator[Flaw]:
-    for name in (*graph.called_by(node), *filter(_FUNCTION_NAME.fullmatch, [node.op])):
+def _of_node(graph: Graph, scope: Scope, node: tf.NodeDef, names: Container[str]) -> Iterator[Flaw]:
+    functions = graph.called_by(node)
+    if _FUNCTION_NAME.fullmatch(node.op):
+        functions.append(node.op)
+    for name in functions:
         if graph.definition(name) is None:
             yield Flaw("missing function", f"its function {brief(name, 200)} is not in the library")
     if (tensor := value_of(node)) is not None and (fault := fault_of(tensor)):
@@ -230,7 +236,7 @@ def _of_data(bundle: Bundle, graphs: list[Graph]) -> Iterator[Flaw]:
                 yield from _of_shape(saved, stored, bundle)
 
 
-def _of_shape(saved: TfMessage, stored: TfMessage, bundle: Bundle) -> Iterator[Flaw]:
+def _of_shape(saved: tf.SavedObject, stored: tf.TrackableObjectGraph.TrackableObject, bundle: Bundle) -> Iterator[Flaw]:
     wanted = sizes_of(saved.variable.shape)
     for key in (value.checkpoint_key for value in stored.attributes if value.checkpoint_key in bundle.entries):
         found = shape_of(bundle.entries[key])

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from dynmsg._packs.tensorflow.arguments import TfMessage
+from dynmsg import edit
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.graphs.scopes import Scope, data_inputs, node_of, value_of
 from dynmsg._packs.tensorflow.surgery import op_kinds
 from dynmsg._packs.tensorflow.surgery.known_values import integer_attr, integers_at, integers_of
 from dynmsg._packs.tensorflow.surgery.shape_flow import Flow, squeezed_axes, takes_whole_batch
 from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
-from dynmsg._paths.edit.programs import edit
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 # Where a shape is known, `tf.shape` and `tf.size` make a constant, which keeps the name that the op would have had.
 _FOLDED = re.compile(r"(?:.*/)?(Shape|Size)(?:_[0-9]+)?")
@@ -35,8 +37,12 @@ class BatchChange:
     def __init__(self, graph: Graph, flow: Flow, scope: Scope, old: list[int], new: int, is_shared: bool) -> None:
         self.shapes: dict[str, list[int]] = {}
         self.doubts: list[str] = []
-        self._graph, self._flow, self._scope = graph, flow, scope
-        self._old_shape, self._old, self._new = old, old[0], -1 if is_shared else new
+        self._graph = graph
+        self._flow = flow
+        self._scope = scope
+        self._old_shape = old
+        self._old = old[0]
+        self._new = -1 if is_shared else new
         self._is_free = new < 0
         self._dependent = flow.dependent[scope]
         self._made_for_old = self._values_made_for_old_size()
@@ -44,7 +50,7 @@ class BatchChange:
             if node.name in self._dependent and (doubt := self._doubt_about(node)):
                 self.doubts.append(f"{scope.title(node.name)} {doubt}")
 
-    def _doubt_about(self, node: TfMessage) -> str | None:
+    def _doubt_about(self, node: tf.NodeDef) -> str | None:
         inputs = data_inputs(node)
         fixed = {index: name for index, name in enumerate(inputs) if node_of(name) not in self._dependent}
         position = op_kinds.SHAPE_INPUTS.get(node.op)
@@ -56,11 +62,11 @@ class BatchChange:
             return "takes another tensor of the old size"
         return "takes the batch apart, or relies on its size" if self._cuts_batch(node) else None
 
-    def _has_batch_first(self, node: TfMessage, position: int) -> bool:
+    def _has_batch_first(self, node: tf.NodeDef, position: int) -> bool:
         names = [node_of(name) for name in data_inputs(node)[position : position + 1]]
         return any(name in self._dependent and name not in self._flow.rearranged[self._scope] for name in names)
 
-    def _can_follow(self, node: TfMessage, reference: str) -> bool:
+    def _can_follow(self, node: tf.NodeDef, reference: str) -> bool:
         """Say whether a node's constant shape fits the new size, after noting in `shapes` what it must become."""
         sizes = integers_of(self._scope, reference)
         if sizes is None:
@@ -79,7 +85,7 @@ class BatchChange:
             self.shapes[node.name] = wanted
         return wanted is not None
 
-    def _reshaped(self, node: TfMessage, sizes: list[int]) -> list[int] | None:
+    def _reshaped(self, node: tf.NodeDef, sizes: list[int]) -> list[int] | None:
         """Return a shape that starts with the old size for the new one. It can leave only one size open."""
         rest = sizes[1:]
         if -1 not in rest:
@@ -93,7 +99,7 @@ class BatchChange:
                 return [-1, *(math.prod(whole) // others if size == -1 else size for size in rest)]
         return [self._new, *rest] if self._new >= 0 else None
 
-    def _cuts_batch(self, node: TfMessage) -> bool:
+    def _cuts_batch(self, node: tf.NodeDef) -> bool:
         op, scope = node.op, self._scope
         if op == "Squeeze":  # With no axes it drops every size of 1, so the rank hangs on the batch size.
             axes = squeezed_axes(node)
@@ -116,7 +122,7 @@ class BatchChange:
         nodes = (self._scope.by_name.get(node_of(reference)) for reference in references)
         return any(node is not None and node.op == "Shape" for node in nodes)
 
-    def _must_agree(self, node: TfMessage, reference: str) -> bool:
+    def _must_agree(self, node: tf.NodeDef, reference: str) -> bool:
         """Say whether a node needs an input that stays as it is to have the new size, while that has the old one."""
         is_broadcast = node.op in op_kinds.BROADCASTING
         if not (node.op in op_kinds.JOINING or (is_broadcast and self._old > 1)):
@@ -126,7 +132,8 @@ class BatchChange:
         source = self._source_of(reference)
         if source is not None and source.op == "Placeholder" and self._is_free:
             return False  # The old size still runs, and the other input can be freed next.
-        sizes, result = self._noted(reference) or self._sizes_from(source), self._noted(node.name)
+        sizes = self._noted(reference) or self._sizes_from(source)
+        result = self._noted(node.name)
         if not sizes or sizes[0] != self._old:
             return False
         if is_broadcast and result is not None:
@@ -137,15 +144,16 @@ class BatchChange:
         shape = self._graph.shape_of(self._scope, reference)
         return None if shape is None else sizes_of(shape)
 
-    def _source_of(self, reference: str) -> TfMessage | None:
+    def _source_of(self, reference: str) -> tf.NodeDef | None:
         """Return the node that gives a tensor its shape."""
-        node, seen = self._scope.by_name.get(node_of(reference)), set()
+        node = self._scope.by_name.get(node_of(reference))
+        seen = set()
         while node is not None and node.op in _PASSING and node.name not in seen and (inputs := data_inputs(node)):
             seen.add(node.name)
             node = self._scope.by_name.get(node_of(inputs[0]))
         return node
 
-    def _sizes_from(self, node: TfMessage | None) -> list[int] | None:
+    def _sizes_from(self, node: tf.NodeDef | None) -> list[int] | None:
         if node is None:
             return None
         if (tensor := value_of(node)) is not None:
@@ -156,7 +164,8 @@ class BatchChange:
 
     def _values_made_for_old_size(self) -> set[str]:
         """Return the nodes that do not depend on the input, but on its folded shape, and noise of its old size."""
-        scope, found = self._scope, set()
+        scope = self._scope
+        found = set()
         pending = [node for node in scope.nodes if node.name not in self._dependent and self._starts_from_size(node)]
         while pending:
             node = pending.pop()
@@ -169,7 +178,7 @@ class BatchChange:
                 pending += (taker for taker in takers if node.name in map(node_of, data_inputs(taker)))
         return found
 
-    def _starts_from_size(self, node: TfMessage) -> bool:
+    def _starts_from_size(self, node: tf.NodeDef) -> bool:
         if node.op in op_kinds.RANDOM:
             return (integers_at(self._scope, node, 0) or [])[:1] == [self._old]
         folded = _FOLDED.fullmatch(node.name) if node.op == "Const" else None
@@ -179,25 +188,25 @@ class BatchChange:
         return value[0] == self._old if folded[1] == "Shape" else value[0] == math.prod(self._old_shape)
 
 
-def with_shapes(graph: Graph, scope: Scope, nodes: list[TfMessage], shapes: dict[str, list[int]]) -> list[TfMessage]:
+def with_shapes(graph: Graph, scope: Scope, nodes: list[tf.NodeDef], shapes: dict[str, list[int]]) -> list[tf.NodeDef]:
     """Return a scope's nodes with other values for some inputs that are shapes.
 
     A constant changes where it is if it serves nothing else. Otherwise the node gets a new one.
     """
     results = set() if scope.function is None else set(map(node_of, scope.function.ret.values()))
     taken = {*scope.by_name, *scope.arguments}
-    changed: dict[str, TfMessage] = {}
-    added: dict[str, TfMessage] = {}
+    changed: dict[str, tf.NodeDef] = {}
+    added: dict[str, tf.NodeDef] = {}
     for node in nodes:
         if (sizes := shapes.get(node.name)) is None:
             continue
         position = op_kinds.SHAPE_INPUTS[node.op]
         source = scope.by_name[node_of(node.input[position])]
-        takers = scope.consumers[source.name]
-        if source.op == "Const" and source.name not in results and all(shapes.get(t.name) == sizes for t in takers):
+        is_unanimous = all(shapes.get(taker.name) == sizes for taker in scope.consumers[source.name])
+        if source.op == "Const" and source.name not in results and is_unanimous:
             changed[source.name] = edit(source, ('attr["value"].tensor.values', sizes))
             continue
-        name = _free_name(f"{node.name}/shape", taken.__contains__)
+        name = _free_name(f"{node.name}/shape", taken)
         taken.add(name)
         dtype = graph.dtype_of(scope, node.input[position]) or "DT_INT32"
         blank = {"dtype": dtype, "tensor_shape": {"dim": [{"size": len(sizes)}]}}
@@ -218,9 +227,9 @@ def with_shapes(graph: Graph, scope: Scope, nodes: list[TfMessage], shapes: dict
     return result
 
 
-def _free_name(wanted: str, is_taken: Callable[[str], bool]) -> str:
+def _free_name(wanted: str, taken: set[str]) -> str:
     name, number = wanted, 0
-    while is_taken(name):
+    while name in taken:
         number += 1
         name = f"{wanted}_{number}"
     return name

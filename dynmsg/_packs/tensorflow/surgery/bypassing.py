@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
+from typing import TYPE_CHECKING
 
+from dynmsg import edit
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import EditError, NoMatchError, brief, listed, warn
 from dynmsg._losses import refuse_unless_allowed
-from dynmsg._messages.interface import type_of
-from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
+from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.node_names import named_outside_graph, refuse_mentions
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
@@ -18,18 +20,15 @@ from dynmsg._packs.tensorflow.graphs.scopes import COLOCATION, Scope, colocation
 from dynmsg._packs.tensorflow.surgery.op_kinds import PER_EXAMPLE, SHAPE_KEEPING
 from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
 from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
-from dynmsg._paths.edit.programs import edit
-from dynmsg._paths.query.selection import bound
-from dynmsg._paths.syntax import parse_condition
+from dynmsg._paths.recipes import condition_on
 from dynmsg.display import one_line
 
+if TYPE_CHECKING:
+    from dynmsg import tf
+
 _SWITCHES, _MERGES = ("Switch", "RefSwitch"), ("Merge", "RefMerge")
-_CONTROL_FLOW = (
-    *_SWITCHES,
-    *_MERGES,
-    "LoopCond",
-    *(r + op for op in ("Enter", "Exit", "NextIteration") for r in ("", "Ref")),
-)
+_LOOP_STEPS = "Enter", "RefEnter", "Exit", "RefExit", "NextIteration", "RefNextIteration", "LoopCond"
+_CONTROL_FLOW = *_SWITCHES, *_MERGES, *_LOOP_STEPS
 _KEEPING_ITS_ONE_INPUT = SHAPE_KEEPING | {"AddN", "IdentityN"}
 
 
@@ -44,12 +43,13 @@ def bypass(model: M, condition: str, *, variables: Mapping[str, object] | None =
             dtype or shape, it steers a loop or a branch, or a signature, a saver or a collection names it.
         LossError: It is a `guess`: the node may change the shape, or a collection of unknown form may name it.
     """
-    test = bound(parse_condition(string_check("condition")(condition), variables), type_of(class_named("NodeDef")))
-    edited, is_found = [], False
+    holds_for = condition_on(class_named("NodeDef"), string_check("condition")(condition), variables)
+    edited = []
+    is_found = False
     for meta_graph in meta_graphs(model):
         graph = Graph(meta_graph)
         for scope in graph.scopes:
-            if chosen := {node.name: node for node in scope.nodes if test.run(node)}:
+            if chosen := {node.name: node for node in scope.nodes if holds_for(node)}:
                 is_found = True
                 meta_graph = edit(meta_graph, *_Bypass(graph, scope, chosen).statements())
         edited.append(meta_graph)
@@ -61,7 +61,7 @@ def bypass(model: M, condition: str, *, variables: Mapping[str, object] | None =
 class _Bypass:
     """The removal of some nodes from one scope."""
 
-    def __init__(self, graph: Graph, scope: Scope, chosen: dict[str, TfMessage]) -> None:
+    def __init__(self, graph: Graph, scope: Scope, chosen: dict[str, tf.NodeDef]) -> None:
         self.graph, self.scope, self.chosen = graph, scope, chosen
         self.results: dict[str, str] = {} if scope.function is None else dict(scope.function.ret)
         self.inputs: dict[str, list[str]] = {}  # Of each chosen node, with the other chosen ones bypassed.
@@ -86,11 +86,15 @@ class _Bypass:
         return EditError(f"cannot bypass {self.scope.title(name)}: {reason}")
 
     def _check_all(self) -> None:
-        scope, uses = self.scope, defaultdict(list)
-        for reference in (*(each for node in scope.nodes for each in data_inputs(node)), *self.results.values()):
+        scope = self.scope
+        uses = defaultdict(list)
+        for reference in chain(*map(data_inputs, scope.nodes), self.results.values()):
             uses[node_of(reference)].append(reference)
         is_top = scope.function is None
-        named = named_outside_graph(self.graph.meta_graph) if is_top else set(scope.function.control_ret.values())
+        if scope.function is None:
+            named = named_outside_graph(self.graph.meta_graph)
+        else:
+            named = set(scope.function.control_ret.values())
         outputs: list[str] = []
         for name, node in self.chosen.items():
             if name in named:
@@ -111,20 +115,22 @@ class _Bypass:
         if outputs:
             warn(None, f"nothing takes the value of {listed(outputs)}, so whoever fetches that must now name its input")
 
-    def _check_value(self, node: TfMessage, uses: list[str]) -> None:
+    def _check_value(self, node: tf.NodeDef, uses: list[str]) -> None:
         """Refuse a node whose input cannot stand for its value."""
-        graph, scope, inputs = self.graph, self.scope, data_inputs(node)
+        graph, scope = self.graph, self.scope
+        inputs = data_inputs(node)
         if len(inputs) != 1:
             raise self._refusal(node.name, f"it has {len(inputs)} data inputs, and just one could take its place")
-        if other := next((each for each in uses if graph.port_of(node, each) and ":" in each), None):
-            raise self._refusal(node.name, f"its further output {brief(other, 200)} is used")
+        for reference in uses:
+            if graph.port_of(node, reference):
+                raise self._refusal(node.name, f"its further output {brief(reference, 200)} is used")
         own, given = graph.dtype_of(scope, node.name), graph.dtype_of(scope, inputs[0])
         if uses and own and given and own != given:
             raise self._refusal(node.name, f"it gives {dtype_name(own)}, but its input is {dtype_name(given)}")
         if uses:
             self._check_shape(node, inputs[0])
 
-    def _check_shape(self, node: TfMessage, source: str) -> None:
+    def _check_shape(self, node: tf.NodeDef, source: str) -> None:
         shapes = (self.graph.shape_of(self.scope, reference) for reference in (node.name, source))
         new, old = (None if shape is None else sizes_of(shape) for shape in shapes)
         if new is not None and old is not None:
@@ -136,7 +142,7 @@ class _Bypass:
         if node.op not in _KEEPING_ITS_ONE_INPUT:
             self.reshaping.append(f"{self.scope.title(node.name)} ({one_line(node.op)})")
 
-    def _joined(self, node: TfMessage) -> list[str]:
+    def _joined(self, node: tf.NodeDef) -> list[str]:
         """Return a node's inputs, with those of the chosen nodes in their place."""
         data: list[str] = []
         controls: list[str] = []
@@ -145,13 +151,13 @@ class _Bypass:
             if name not in self.chosen:
                 (controls if is_control(reference) else data).append(reference)
                 continue
-            values = [each for each in self.inputs[name] if not is_control(each)]
-            inherited = [each for each in self.inputs[name] if is_control(each)]
+            values = [own for own in self.inputs[name] if not is_control(own)]
+            inherited = [own for own in self.inputs[name] if is_control(own)]
             if is_control(reference):
-                sources = (self.scope.by_name.get(node_of(each)) for each in values)
-                if any(each is not None and each.op in _SWITCHES for each in sources):
+                sources = (self.scope.by_name.get(node_of(value)) for value in values)
+                if any(source is not None and source.op in _SWITCHES for source in sources):
                     raise self._refusal(name, f"it decides whether {brief(node.name, 200)} runs in its branch")
-                inherited += (f"^{node_of(each)}" for each in values)
+                inherited += (f"^{node_of(value)}" for value in values)
             elif inherited and node.op in _MERGES:
                 raise self._refusal(name, f"the merge {brief(node.name, 200)} cannot inherit its control inputs")
             else:
@@ -159,7 +165,7 @@ class _Bypass:
             controls += inherited
         return [*data, *dict.fromkeys(controls)]
 
-    def _rewired(self, node: TfMessage) -> TfMessage:
+    def _rewired(self, node: tf.NodeDef) -> tf.NodeDef:
         located = colocations(node)
         if self.chosen.keys().isdisjoint([*map(node_of, node.input), *located]):
             return node
@@ -173,7 +179,8 @@ class _Bypass:
         return builder.build()
 
     def _result(self, reference: str) -> str:
-        inputs = self.inputs.get(name := node_of(reference), [reference])
+        name = node_of(reference)
+        inputs = self.inputs.get(name, [reference])
         if any(map(is_control, inputs)):
             raise self._refusal(name, "it is the function's result, which cannot inherit its control inputs")
         return inputs[0]

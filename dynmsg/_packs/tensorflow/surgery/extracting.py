@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, NotFoundError, brief, described, listed, nearest, warn
-from dynmsg._packs.tensorflow.arguments import TfMessage, class_named, type_name
+from dynmsg._packs.tensorflow.arguments import class_named, type_name
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
-from dynmsg._packs.tensorflow.graphs.scopes import COLOCATION, Scope, is_control, node_of
+from dynmsg._packs.tensorflow.graphs.scopes import COLOCATION, Scope, data_inputs, node_of
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 _Tensor = tuple[str, int]  # A node's name, and which of its outputs.
 
@@ -25,7 +29,7 @@ def extract(graph: M, outputs: str | Iterable[str], inputs: str | Iterable[str] 
         ArgumentValueError: It is no bare graph; a name lies inside a loop; an input is not needed, or its dtype is not
             known; or another output of an input's node is needed too.
     """
-    (meta_graph, *_) = meta_graphs(graph)
+    meta_graph = meta_graphs(graph)[0]
     if type_name(graph) != "GraphDef":
         inner = "meta_graphs[0].graph_def" if type_name(graph) == "SavedModel" else "graph_def"
         reason = f"a part of a {type_name(graph)} would not load, since its signatures and its saver need the rest"
@@ -66,7 +70,8 @@ def _table_initializers(scope: Scope, names: set[str]) -> set[str]:
 def _tensors(graph: Graph, names: str | Iterable[str], what: str) -> list[_Tensor]:
     if not isinstance(names, Iterable):
         raise ArgumentTypeError(f"expected the {what} as a list of names, got {described(names)}")
-    tensors, in_loops = [], _in_loops(graph.top)
+    tensors = []
+    in_loops = _in_loops(graph.top)
     for reference in map(string_check(what), [names] if isinstance(names, str) else names):
         name = node_of(reference)
         if (node := graph.top.by_name.get(name)) is None:
@@ -98,14 +103,20 @@ def _in_loops(scope: Scope) -> set[str]:
     return {name for name, depth in depths.items() if depth > 0}
 
 
-def _placeholder(graph: Graph, tensor: _Tensor) -> TfMessage:
+def _placeholder(graph: Graph, tensor: _Tensor) -> tf.NodeDef:
     name, port = tensor
     node = graph.top.by_name[name]
     outputs, shape = graph.outputs_of(node), graph.shape_of(graph.top, f"{name}:{port}")
     if outputs is None:
         raise ArgumentValueError(f"the dtype of {brief(name, 200)} is not known: its op {brief(node.op)} does not tell")
-    if not outputs or outputs[port][0].is_ref or node.op in ("Switch", "RefSwitch"):
-        what = "no value" if not outputs else "a variable" if outputs[port][0].is_ref else "the choice of a branch"
+    what = None
+    if not outputs:
+        what = "no value"
+    elif outputs[port][0].is_ref:
+        what = "a variable"
+    elif node.op in ("Switch", "RefSwitch"):
+        what = "the choice of a branch"
+    if what:
         raise ArgumentValueError(f"{brief(name, 200)} gives {what}, which a placeholder cannot stand for")
     if port and f"{name}_{port}" in graph.top.by_name:
         raise ArgumentValueError(f"the placeholder would be named {brief(f'{name}_{port}', 200)}, which is taken")
@@ -116,47 +127,57 @@ def _placeholder(graph: Graph, tensor: _Tensor) -> TfMessage:
     return class_named("NodeDef")(name=f"{name}_{port}" if port else name, op="Placeholder", attr=attrs)
 
 
-def _check_cut(graph: Graph, kept: list[TfMessage], results: list[_Tensor], fed: list[_Tensor]) -> None:
-    nodes, cut = graph.top.by_name, {name for name, _ in fed}
-    references = (each for node in kept for each in node.input if not is_control(each) and node_of(each) in cut)
-    used = {(name := node_of(each), graph.port_of(nodes[name], each) or 0) for each in references}
-    used |= {tensor for tensor in results if tensor[0] in cut}
-    for name, port in sorted(used - set(fed)):
+def _check_cut(graph: Graph, kept: list[tf.NodeDef], results: list[_Tensor], fed: list[_Tensor]) -> None:
+    """Refuse inputs that are not just those tensors of their nodes which the outputs need."""
+    cut = {name for name, _ in fed}
+    used = {tensor for tensor in results if tensor[0] in cut}
+    for node in kept:
+        for reference in data_inputs(node):
+            if (name := node_of(reference)) in cut:
+                used.add((name, graph.port_of(graph.top.by_name[name], reference) or 0))
+    if lacking := used - set(fed):
+        name, port = min(lacking)
         raise ArgumentValueError(f"the outputs also need {brief(f'{name}:{port}', 200)}: give that as an input too")
-    for name, port in sorted(set(fed) - used):
+    if unused := set(fed) - used:
+        name, port = min(unused)
         raise ArgumentValueError(f"the outputs do not depend on the input {brief(f'{name}:{port}', 200)}")
 
 
-def _rewired(nodes: list[TfMessage], placeholders: dict[_Tensor, TfMessage]) -> list[TfMessage]:
+def _rewired(nodes: list[tf.NodeDef], placeholders: dict[_Tensor, tf.NodeDef]) -> list[tf.NodeDef]:
     """Return nodes that take the placeholders. Only those of later outputs have new names."""
-    renamed = {f"{name}:{port}": each.name for (name, port), each in placeholders.items() if port}
+    renamed = {f"{name}:{port}": node.name for (name, port), node in placeholders.items() if port}
     if not renamed:
         return nodes
-    gone = {name: each.name for (name, _), each in placeholders.items() if (name, 0) not in placeholders}
+    gone = {name: node.name for (name, _), node in placeholders.items() if (name, 0) not in placeholders}
     renamed |= {f"^{name}": f"^{other}" for name, other in gone.items()}
     moved = {COLOCATION + name.encode(): COLOCATION + other.encode() for name, other in gone.items()}
     rewired = []
     for node in nodes:
-        builder = node.toBuilder().setField("input", [renamed.get(each, each) for each in node.input])
+        builder = node.toBuilder().setField("input", [renamed.get(reference, reference) for reference in node.input])
         if "_class" in node.attr:
-            builder.putAttr("_class", {"list": {"s": [moved.get(each, each) for each in node.attr["_class"].list.s]}})
+            builder.putAttr("_class", {"list": {"s": [moved.get(note, note) for note in node.attr["_class"].list.s]}})
         rewired.append(builder.build())
     return rewired
 
 
-def _library_for(graph: Graph, nodes: list[TfMessage]) -> TfMessage:
+def _library_for(graph: Graph, nodes: list[tf.NodeDef]) -> tf.FunctionDefLibrary:
     """Return the library with the functions that some nodes use, and with those functions' gradients."""
     library = graph.meta_graph.graph_def.library
     used: set[str] = set()
-    notes = {node.attr["_gradient_op_type"].s for node in nodes if "_gradient_op_type" in node.attr}
+    notes = _gradient_notes(nodes)
     while True:
-        gradients = [each for each in library.gradient if each.function_name in used]
-        registered = [each for each in library.registered_gradients if each.registered_op_type.encode() in notes]
-        scopes = list(graph.reached_from(nodes, [each.gradient_func for each in (*gradients, *registered)]))
+        gradients = [entry for entry in library.gradient if entry.function_name in used]
+        registered = [entry for entry in library.registered_gradients if entry.registered_op_type.encode() in notes]
+        scopes = list(graph.reached_from(nodes, [entry.gradient_func for entry in (*gradients, *registered)]))
         if len(scopes) == len(used):
             break
         used = {scope.name for scope in scopes}
-        notes |= {n.attr["_gradient_op_type"].s for s in scopes for n in s.nodes if "_gradient_op_type" in n.attr}
-    functions = [each for each in library.function if each.signature.name in used]
+        for scope in scopes:
+            notes |= _gradient_notes(scope.nodes)
+    functions = [function for function in library.function if function.signature.name in used]
     kept = library.toBuilder().setField("function", functions).setField("gradient", gradients)
     return kept.setField("registered_gradients", registered).build()
+
+
+def _gradient_notes(nodes: list[tf.NodeDef]) -> set[bytes]:
+    return {node.attr["_gradient_op_type"].s for node in nodes if "_gradient_op_type" in node.attr}

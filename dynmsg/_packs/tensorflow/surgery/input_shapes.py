@@ -8,25 +8,26 @@ unknown, and TensorFlow works them out again when it loads the graph. A batch si
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
-from dynmsg._descriptors.locations import key_step
+from dynmsg import Match, edit
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentValueError, NotFoundError, brief, listed, nearest, warn
 from dynmsg._losses import refuse_unless_allowed
-from dynmsg._packs.tensorflow.arguments import TfMessage, class_named
+from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.graphs.scopes import Scope, node_of, value_of
 from dynmsg._packs.tensorflow.surgery.batch_size import BatchChange, with_shapes
 from dynmsg._packs.tensorflow.surgery.shape_flow import Flow
 from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
-from dynmsg._paths.edit.programs import edit
-from dynmsg._paths.query.selection import select
-from dynmsg._paths.walking.misses import quietly
+from dynmsg._paths.recipes import quiet_edit, quiet_select
 from dynmsg.display import counted
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 Sizes = list[int] | None
 _Statement = tuple[str, object]
@@ -49,48 +50,54 @@ def set_shape(model: M, input: str, shape: str | Sequence[int | None]) -> M:
     graphs = list(map(Graph, meta_graphs(model)))
     found = [_placeholders(graph, name, len(sizes)) for graph in graphs]
     if not any(found):
-        keys = [key for g in graphs for signature in g.meta_graph.signature_def.values() for key in signature.inputs]
-        known = sorted({*keys} or {node.name for g in graphs for node in g.top.nodes if node.op == "Placeholder"})
+        known = _input_names(graphs)
         reason = f"there is no input {brief(name, 200)}: there are {listed(known) or 'none'}"
         raise NotFoundError(reason, suggestion=nearest(name, known))
-    with quietly():
-        edited = [
-            edit(graph.meta_graph, *_Reshaping(graph, names, sizes).statements(), allow_empty=True)
-            if names
-            else graph.meta_graph
-            for graph, names in zip(graphs, found, strict=True)
-        ]
+    edited = [
+        _Reshaping(graph, names, sizes).result() if names else graph.meta_graph
+        for graph, names in zip(graphs, found, strict=True)
+    ]
     return with_meta_graphs(model, edited)
 
 
-def _parsed(shape: Any) -> list[int]:
-    words = shape
+def _input_names(graphs: list[Graph]) -> list[str]:
+    """Return the keys of the signatures' inputs, or if there are none, the placeholders."""
+    signatures = [signature for graph in graphs for signature in graph.meta_graph.signature_def.values()]
+    keys = {key for signature in signatures for key in signature.inputs}
+    return sorted(keys or {node.name for graph in graphs for node in graph.top.nodes if node.op == "Placeholder"})
+
+
+def _parsed(shape: object) -> list[int]:
+    sizes = shape
     if isinstance(shape, str):
-        words = [word.strip() for word in shape.strip(" []()").removesuffix(",").split(",") if shape.strip(" []()")]
-    if isinstance(words, Sequence) and all(re.fullmatch(r"\?|None|-1|[0-9]{1,18}", str(each)) for each in words):
-        return [-1 if str(each) in ("?", "None") else int(each) for each in words]
+        text = shape.strip(" []()")
+        sizes = [word.strip() for word in text.removesuffix(",").split(",")] if text else []
+    if isinstance(sizes, Sequence) and all(re.fullmatch(r"\?|None|-1|[0-9]{1,18}", str(size)) for size in sizes):
+        return [-1 if str(size) in ("?", "None") else int(size) for size in sizes]
     raise ArgumentValueError(f"expected a shape such as ?,224,224,3, got {brief(shape)}")
 
 
 def _placeholders(graph: Graph, name: str, rank: int) -> list[str]:
     """Return the nodes that an input's name stands for. Signatures may use one key for inputs of different ranks."""
-    infos = [each.inputs[name] for each in graph.meta_graph.signature_def.values() if name in each.inputs]
+    signatures = graph.meta_graph.signature_def.values()
+    infos = [signature.inputs[name] for signature in signatures if name in signature.inputs]
     fitting = [info for info in infos if info.tensor_shape.unknown_rank or len(info.tensor_shape.dim) == rank]
     if others := [node_of(info.name) for info in infos if fitting and info not in fitting]:
         warn(None, f"another signature's {brief(name, 200)} has another rank, and stays as it is: {listed(others)}")
         infos = fitting
     if not all(info.name for info in infos):
         raise ArgumentValueError(f"the input {brief(name, 200)} is made of several tensors: name a placeholder")
-    names = [each for each in [node_of(info.name) for info in infos] or [node_of(name)] if each in graph.top.by_name]
-    for each in names:
-        if (op := graph.top.by_name[each].op) not in ("Placeholder", "PlaceholderWithDefault"):
+    candidates = [node_of(info.name) for info in infos] or [node_of(name)]
+    names = [candidate for candidate in candidates if candidate in graph.top.by_name]
+    for found in names:
+        if (op := graph.top.by_name[found].op) not in ("Placeholder", "PlaceholderWithDefault"):
             raise ArgumentValueError(
-                f"the node {brief(each, 200)} is a {brief(op)}, whose shape follows from its inputs"
+                f"the node {brief(found, 200)} is a {brief(op)}, whose shape follows from its inputs"
             )
     return list(dict.fromkeys(names))
 
 
-def _proto(sizes: Sizes) -> TfMessage:
+def _proto(sizes: Sizes) -> tf.TensorShapeProto:
     cls = class_named("TensorShapeProto")
     return cls(unknown_rank=True) if sizes is None else cls(dim=[{"size": size} for size in sizes])
 
@@ -117,7 +124,11 @@ class _Reshaping:
     """
 
     def __init__(self, graph: Graph, names: list[str], new: list[int]) -> None:
-        self.graph, self.names, self.new, self.flow = graph, names, new, Flow(graph, names)
+        self.graph = graph
+        self.names = names
+        self.new = new
+        self.flow = Flow(graph, names)
+        self.variables: dict[str, str] = {}
         shapes = (graph.shape_of(graph.top, name) for name in names)
         olds = [sizes for shape in shapes if shape is not None and (sizes := sizes_of(shape)) is not None]
         _check_form(graph, names, olds, new)
@@ -125,7 +136,20 @@ class _Reshaping:
         self.changed = {index: size for old in olds for index, size in enumerate(old) if size not in (-1, new[index])}
         self.outer = {"", *(name for node in graph.top.nodes for name in graph.called_by(node))}
 
-    def statements(self) -> Iterator[_Statement]:
+    def result(self) -> tf.MetaGraphDef:
+        statements = list(self._statements())
+        return quiet_edit(self.graph.meta_graph, *statements, variables=self.variables)
+
+    def _key(self, key: str) -> str:
+        """Return the step of a path for a map's key. The key itself becomes a variable."""
+        variable = f"key{len(self.variables)}"
+        self.variables[variable] = key
+        return f"[${variable}]"
+
+    def _select(self, path: str) -> list[Match]:
+        return quiet_select(self.graph.meta_graph, path, self.variables)
+
+    def _statements(self) -> Iterator[_Statement]:
         self._check_last_size()
         batches = self._batch_changes()
         self._refuse_guess([doubt for batch in batches.values() for doubt in batch.doubts])
@@ -135,16 +159,16 @@ class _Reshaping:
                 nodes = with_shapes(self.graph, scope, nodes, batches[scope].shapes)
             yield f"graph_def.{scope.path}", nodes
             if scope.function is not None:
-                yield from self._of_function(scope)
+                yield from self._of_function(scope, scope.function.attr)
         for key, signature in self.graph.meta_graph.signature_def.items():
             for side in ("inputs", "outputs"):
                 for name, info in getattr(signature, side).items():
                     if (node := node_of(info.name)) in self.flow.dependent[self.graph.top]:
                         is_same = node in self.flow.same[self.graph.top]
                         shape = _proto(self.new) if is_same else self._declared(info.tensor_shape)
-                        yield f"signature_def{key_step(key)}.{side}{key_step(name)}.tensor_shape", shape
+                        yield f"signature_def{self._key(key)}.{side}{self._key(name)}.tensor_shape", shape
 
-    def _shape(self, scope: Scope, name: str, old: TfMessage) -> TfMessage:
+    def _shape(self, scope: Scope, name: str, old: tf.TensorShapeProto) -> tf.TensorShapeProto:
         """Return what to note for a tensor that depends on the input."""
         sizes = sizes_of(old)
         if name not in self.flow.same[scope]:
@@ -156,7 +180,7 @@ class _Reshaping:
             return old
         return _proto([size if size == new else -1 for size, new in zip(sizes, self.new, strict=True)])
 
-    def _declared(self, shape: TfMessage) -> TfMessage:
+    def _declared(self, shape: tf.TensorShapeProto) -> tf.TensorShapeProto:
         """Return the shape of a result. If just the batch size changes and it has that first, its other sizes stay."""
         sizes = sizes_of(shape)
         if not (sizes and self.changed):
@@ -166,7 +190,7 @@ class _Reshaping:
         is_free = self.changed.keys() == {0} and sizes[0] == -1  # As after the change of another input.
         return _proto([size if is_free and size != self.changed[0] else -1 for size in sizes])
 
-    def _node(self, scope: Scope, node: TfMessage) -> TfMessage:
+    def _node(self, scope: Scope, node: tf.NodeDef) -> tf.NodeDef:
         is_last = scope.name in self.outer and node.name not in scope.consumers
         is_result = is_last and node.name not in self.flow.same[scope]
         renewed = self._declared if is_result else partial(self._shape, scope, node.name)
@@ -174,24 +198,25 @@ class _Reshaping:
             node = node.toBuilder().putAttr("shape", {"shape": _proto(self.new)}).build()
         return edit(node, ("attr[*].list.shape[*]", renewed), ("attr[shape].shape", renewed), allow_empty=True)
 
-    def _of_function(self, scope: Scope) -> Iterator[_Statement]:
+    def _of_function(self, scope: Scope, attrs: Mapping[str, tf.AttrValue]) -> Iterator[_Statement]:
         """Yield the changes to a function's notes on its arguments, and to the objects that say how to call it."""
-        function, objects = f"graph_def.{scope.path.removesuffix('.node_def')}", self.graph.meta_graph.object_graph_def
+        function = f"graph_def.{scope.path.removesuffix('.node_def')}"
+        objects = self.graph.meta_graph.object_graph_def
         chosen = {index: name for index, name in enumerate(scope.arguments) if name in self.flow.dependent[scope]}
         specs = []
         if scope.name in objects.concrete_functions:
-            concrete = f"object_graph_def.concrete_functions{key_step(scope.name)}"
+            concrete = f"object_graph_def.concrete_functions{self._key(scope.name)}"
             specs.append(f"{concrete}.canonicalized_input_signature")
             yield f"{concrete}.output_signature..tensor_spec_value.shape", self._declared
-        for number, each in enumerate(objects.nodes):
-            if scope.name in (*each.function.concrete_functions, each.bare_concrete_function.concrete_function_name):
+        for number, saved in enumerate(objects.nodes):
+            if scope.name in (*saved.function.concrete_functions, saved.bare_concrete_function.concrete_function_name):
                 specs.append(f"object_graph_def.nodes[{number}]..input_signature")
         # A call's tensors, in the order of positions and keys, are the function's first arguments.
-        found = [select(self.graph.meta_graph, f"{path}..(tensorflow.TensorSpecProto)") for path in specs]
-        if chosen and any(select(self.graph.meta_graph, f"{path}..type_spec_value") for path in specs):
+        found = [self._select(f"{path}..(tensorflow.TensorSpecProto)") for path in specs]
+        if chosen and any(self._select(f"{path}..type_spec_value") for path in specs):
             reason = f"the function {brief(scope.name, 200)} also takes sparse or ragged tensors"
             raise ArgumentValueError(f"{reason}, so there is no telling which of its arguments is this input")
-        noted = scope.function.attr["_input_shapes"].list.shape if "_input_shapes" in scope.function.attr else ()
+        noted = attrs["_input_shapes"].list.shape if "_input_shapes" in attrs else ()
         for index, name in chosen.items():
             paths = [f"{matches[index].path}.shape" for matches in found if index < len(matches)]
             if index < len(noted):
@@ -236,9 +261,9 @@ class _Reshaping:
         refuse_unless_allowed("guess", reason, instead="export the model again with that shape")
 
 
-def _weighs_last_size(node: TfMessage) -> bool:
-    attrs = node.attr
-    is_turned = ("transpose_a" in attrs and attrs["transpose_a"].b) or (
-        "data_format" in attrs and attrs["data_format"].s == b"NCHW"
-    )
-    return node.op in _WEIGHING and not is_turned
+def _weighs_last_size(node: tf.NodeDef) -> bool:
+    if node.op not in _WEIGHING:
+        return False
+    is_transposed = "transpose_a" in node.attr and node.attr["transpose_a"].b
+    has_channels_first = "data_format" in node.attr and node.attr["data_format"].s == b"NCHW"
+    return not (is_transposed or has_channels_first)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from dynmsg._first_use import lazy
-from dynmsg._packs.tensorflow.arguments import TfMessage
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.graphs.scopes import Scope, data_inputs, node_of
 from dynmsg._packs.tensorflow.surgery import op_kinds
 from dynmsg._packs.tensorflow.surgery.known_values import integer_attr, integers_at
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 _PASSING = "Identity", "StopGradient", "CheckNumerics", "Cast"
 
@@ -66,10 +69,10 @@ class Flow:
                 pending += self._callers[scope]
         return found
 
-    def _is_call(self, node: TfMessage) -> bool:
+    def _is_call(self, node: tf.NodeDef) -> bool:
         return node.op in op_kinds.CALLS or node.op in self._graph.functions
 
-    def _arguments(self, node: TfMessage, positions: list[int]) -> list[tuple[Scope, str]]:
+    def _arguments(self, node: tf.NodeDef, positions: list[int]) -> list[tuple[Scope, str]]:
         """A call passes its inputs on in order. Of a loop's or a branch's arguments, any may depend on them."""
         callees = filter(None, map(self._graph.functions.get, self._graph.called_by(node)))
         return [
@@ -80,14 +83,14 @@ class Flow:
         ]
 
 
-def _takers(scope: Scope, name: str) -> Iterable[tuple[TfMessage, list[int]]]:
+def _takers(scope: Scope, name: str) -> Iterable[tuple[tf.NodeDef, list[int]]]:
     """Yield each node that takes a value of this name, with the positions at which it does."""
     for node in scope.consumers.get(name, ()):
         if positions := [index for index, reference in enumerate(data_inputs(node)) if node_of(reference) == name]:
             yield node, positions
 
 
-def _keeps_batch_first(scope: Scope, node: TfMessage, dependent: set[str]) -> bool:
+def _keeps_batch_first(scope: Scope, node: tf.NodeDef, dependent: set[str]) -> bool:
     """Say whether a node's result has the batch first, if its dependent inputs have."""
     op = node.op
     positions = [index for index, reference in enumerate(data_inputs(node)) if node_of(reference) in dependent]
@@ -123,11 +126,11 @@ def _are_later_axes(axes: list[int] | None) -> bool:
     return axes is not None and len(axes) > 0 and 0 not in axes
 
 
-def squeezed_axes(node: TfMessage) -> list[int]:
+def squeezed_axes(node: tf.NodeDef) -> list[int]:
     return list(node.attr["squeeze_dims"].list.i) if "squeeze_dims" in node.attr else []
 
 
-def takes_whole_batch(scope: Scope, node: TfMessage) -> bool:
+def takes_whole_batch(scope: Scope, node: tf.NodeDef) -> bool:
     """Say whether a `StridedSlice` leaves the first dimension as it is."""
 
     def is_set(mask: str) -> bool:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from dynmsg import Schema
 from dynmsg._messages.interface import Message
-from dynmsg._packs.tensorflow.arguments import checked_as, class_named, converted
+from dynmsg._packs.tensorflow.arguments import checked_as, class_named
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES
 from dynmsg._packs.tensorflow.tensors.tensor_storage import stored_in
-from dynmsg._schema.schema import Schema
 from dynmsg._tensors.numpy_arrays import array_of, as_array, check_size, dtype_number, encoded_strings, parts_in
+from dynmsg._tensors.versions import converted
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -41,9 +42,11 @@ def from_numpy(array: ArrayLike, *, schema: Schema | None = None) -> TensorProto
         ArgumentTypeError: TensorFlow has no such dtype, or objects are neither all numbers nor all strings.
         ArgumentValueError: The array is ragged, has masked elements, or is larger than 2 GiB.
     """
-    cls, values = class_named("TensorProto", schema), as_array(array)
+    cls = class_named("TensorProto", schema)
+    values = as_array(array)
     number = dtype_number(values, DTYPES, "TensorFlow")
-    dtype, shape = DTYPES[number], {"dim": [{"size": size} for size in values.shape]}
+    dtype = DTYPES[number]
+    shape = {"dim": [{"size": size} for size in values.shape]}
     steps = [stride for stride, size in zip(values.strides, values.shape, strict=True) if size > 1]
     is_broadcast = values.size > 1 and not any(steps)
     if is_broadcast:

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
-from dynmsg._descriptors.engine import Raw
+from google.protobuf.message import Message as EngineMessage
+
 from dynmsg._errors import ArgumentValueError, ParseError
 from dynmsg._messages.interface import length_of
-from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled
+from dynmsg._packs.tensorflow.arguments import as_bundled
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name
 from dynmsg._tensors.elements import Dtype, StoredTensor
 from dynmsg._wire.wire import read_varint
+
+if TYPE_CHECKING:
+    from dynmsg import tf
 
 _LISTS = sorted({dtype.field for dtype in DTYPES.values()})
 
@@ -21,7 +25,7 @@ def bad_tensor(field: str, reason: str) -> ArgumentValueError:
     return ArgumentValueError(reason, path=f"tensorflow.TensorProto.{field}")
 
 
-def stored_in(tensor: TfMessage) -> StoredTensor:
+def stored_in(tensor: tf.TensorProto) -> StoredTensor:
     """Return what a tensor holds. Raises ArgumentValueError if that makes no array."""
     if tensor.dtype not in DTYPES:
         raise bad_tensor("dtype", f"a tensor of dtype {dtype_name(tensor.dtype)} has no array form")
@@ -39,9 +43,10 @@ def stored_in(tensor: TfMessage) -> StoredTensor:
     return StoredTensor(dtype, shape, elements, content)
 
 
-def fault_of(tensor: TfMessage) -> str | None:
+def fault_of(tensor: tf.TensorProto) -> str | None:
     """Say why a tensor's content does not fit its dtype and shape, or is not used. Large content is not read."""
-    dtype, length = DTYPES.get(tensor.dtype), length_of(tensor, "tensor_content")
+    dtype = DTYPES.get(tensor.dtype)
+    length = length_of(tensor, "tensor_content")
     if dtype is None:
         return None if tensor.dtype else "the tensor has no dtype"
     try:
@@ -58,13 +63,14 @@ def fault_of(tensor: TfMessage) -> str | None:
     return None
 
 
-def is_plainly_sound(tensor: Raw, length_of_bytes: Callable[[bytes], int]) -> bool:
+def is_plainly_sound(tensor: EngineMessage, length_of_bytes: Callable[[bytes], int]) -> bool:
     """Say quickly whether an engine's tensor has just the bytes or the values that it needs. If not, ask `fault_of`."""
     fields = tensor.ListFields()  # In the order of their numbers.
     if len(fields) != 3 or fields[1][0].name != "tensor_shape":
         return False
     (_, number), (_, shape), (store, values) = fields
-    dtype, sizes = DTYPES.get(number), [dim.size for dim in shape.dim[:9]]
+    dtype = DTYPES.get(number)
+    sizes = [dim.size for dim in shape.dim[:9]]
     if dtype is None or dtype.limits or shape.unknown_rank or len(sizes) > 8 or min(sizes, default=1) < 1:
         return False
     if store.name == "tensor_content":
@@ -72,7 +78,7 @@ def is_plainly_sound(tensor: Raw, length_of_bytes: Callable[[bytes], int]) -> bo
     return bool(store.name == dtype.field and len(values) == math.prod(sizes) * dtype.parts)
 
 
-def sizes_of(shape: TfMessage) -> list[int] | None:
+def sizes_of(shape: tf.TensorShapeProto) -> list[int] | None:
     """Return a `TensorShapeProto` as a list, with -1 for an unknown size, or None for an unknown rank."""
     return None if shape.unknown_rank else [dim.size for dim in shape.dim]
 
@@ -82,15 +88,15 @@ def _check_length(length: int, dtype: Dtype, shape: list[int]) -> None:
         raise bad_tensor("tensor_content", f"expected {expected} bytes for {dtype.name} of shape {shape}, got {length}")
 
 
-def _shape_of(tensor: TfMessage, dtype: Dtype) -> list[int]:
+def _shape_of(tensor: tf.TensorProto, dtype: Dtype) -> list[int]:
     sizes = sizes_of(tensor.tensor_shape)
     if sizes is None:
         raise bad_tensor("tensor_shape", "expected a fully known shape, got an unknown rank")
     return dtype.check_shape("tensor_shape", sizes)
 
 
-def _listed(tensor: TfMessage, dtype: Dtype, shape: list[int]) -> Sequence[Any]:
-    values: Sequence[Any] = getattr(tensor, dtype.field)
+def _listed(tensor: tf.TensorProto, dtype: Dtype, shape: list[int]) -> Sequence[object]:
+    values: Sequence[object] = getattr(tensor, dtype.field)
     count, most = len(values), math.prod(shape) * dtype.parts
     if count == dtype.parts and not most:  # One value to fill no elements with, as tf.zeros([0], tf.string) has.
         return []
@@ -107,7 +113,8 @@ def _listed(tensor: TfMessage, dtype: Dtype, shape: list[int]) -> Sequence[Any]:
 
 def lengths_in(data: bytes, count: int) -> tuple[list[int], int]:
     """Return the lengths that a string tensor starts with, and where they end."""
-    lengths, position = [], 0
+    lengths = []
+    position = 0
     for _ in range(count):
         length, position = read_varint(data, position)
         lengths.append(length)

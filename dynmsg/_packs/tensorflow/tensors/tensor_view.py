@@ -4,29 +4,36 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from dynmsg._errors import Error
+from dynmsg._messages.interface import Message
 from dynmsg._messages.views.view import Computed, Listed
-from dynmsg._packs.tensorflow.arguments import TfMessage, as_bundled
+from dynmsg._packs.tensorflow.arguments import as_bundled
 from dynmsg._packs.tensorflow.tensors import tensor_arrays
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES
 from dynmsg._packs.tensorflow.tensors.tensor_storage import bad_tensor, stored_in
 from dynmsg._tensors.array_view import VALUE_KINDS, ArrayView, first_values, listed_values
 from dynmsg._tensors.plain_numbers import content_of, kind_of, parts_of
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from dynmsg import tf
+    from dynmsg._tensors.numpy_arrays import Array
+
 
 class _TensorValues(Computed):
     kinds = VALUE_KINDS
     fields = "tensor_content", *sorted({dtype.field for dtype in DTYPES.values()})
 
-    def kind(self, message: TfMessage) -> str | None:
+    def kind(self, message: tf.TensorProto) -> str | None:
         return kind_of(DTYPES[message.dtype]) if message.dtype in DTYPES else None
 
-    def read(self, message: TfMessage) -> Listed:
+    def read(self, message: tf.TensorProto) -> Listed:
         return listed_values(stored_in(message))
 
-    def write(self, builder: TfMessage, values: Sequence[Any]) -> None:
+    def write(self, builder: tf.TensorProto.Builder, values: Sequence[object]) -> None:
         """The values go where the old ones were. A list in which the last value stood for the rest stays short."""
         was_content = bool(builder.tensor_content)
         new = as_bundled(builder.buildPartial()).toBuilder()
@@ -41,27 +48,30 @@ class _TensorValues(Computed):
         if was_content and dtype.code:
             new.setField("tensor_content", content_of(dtype, parts))
         else:
-            while 0 < old_count < size and len(parts) > dtype.parts == 1 and repr(parts[-1]) == repr(parts[-2]):
-                parts.pop()
+            if 0 < old_count < size and dtype.parts == 1:
+                while len(parts) > 1 and repr(parts[-1]) == repr(parts[-2]):  # `==` would take -0.0 for 0.0.
+                    parts.pop()
             new.setField(dtype.field, bytes(parts) if dtype.field == "float8_val" else parts)
         builder.clear().mergeFrom(new)
 
 
 class _TensorShape(Computed):
-    kinds, fields = ("int64",), ("tensor_shape",)
+    kinds = ("int64",)
+    fields = ("tensor_shape",)
 
-    def kind(self, message: TfMessage) -> str | None:
+    def kind(self, message: tf.TensorProto) -> str | None:
         return None if message.tensor_shape.unknown_rank else "int64"
 
-    def read(self, message: TfMessage) -> Listed:
+    def read(self, message: tf.TensorProto) -> Listed:
         sizes = [dim.size for dim in message.tensor_shape.dim]
         return Listed(sizes, len(sizes))
 
-    def write(self, builder: TfMessage, values: Sequence[int]) -> None:
+    def write(self, builder: tf.TensorProto.Builder, values: Sequence[int]) -> None:
         """The number of elements must stay, unless one value, or none, fills the whole tensor."""
         new = builder.clone().setField("tensor_shape", {"dim": [{"size": size} for size in values]})
         if builder.dtype in DTYPES:
-            old, size = stored_in(builder), math.prod(values)
+            old = stored_in(builder)
+            size = math.prod(values)
             if size != old.elements and (builder.tensor_content or len(old.values) > old.dtype.parts):
                 reason = f"the shape {list(values)} has {size:,} values, but the tensor has {old.elements:,}"
                 raise bad_tensor("shape", f"{reason}; to resize, set the whole tensor")
@@ -74,16 +84,16 @@ class TensorView(ArrayView):
     array_fields = "dtype", "tensor_shape", "resource_handle_val", "variant_val", *_TensorValues.fields
     members = {"shape": _TensorShape(), "values": _TensorValues()}  # noqa: RUF012
 
-    def to_numpy(self, tensor: TfMessage) -> Any:
+    def to_numpy(self, tensor: Message) -> Array:
         return tensor_arrays.to_numpy(tensor)
 
-    def from_numpy(self, array: Any) -> TfMessage:
+    def from_numpy(self, array: ArrayLike) -> tf.TensorProto:
         return tensor_arrays.from_numpy(array)
 
-    def has_shape(self, builder: TfMessage) -> bool:
+    def has_shape(self, builder: tf.TensorProto.Builder) -> bool:
         return bool(builder.hasField("tensor_shape"))
 
-    def summary(self, message: TfMessage) -> dict[str, object] | None:
+    def summary(self, message: tf.TensorProto) -> dict[str, object] | None:
         """Return dtype, shape and the first values, or None if the tensor makes no array."""
         try:
             stored = stored_in(message)

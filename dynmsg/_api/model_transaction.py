@@ -1,0 +1,76 @@
+"""Writing a model whose sidecars a pack's function has made anew."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Sequence
+
+from dynmsg._api import document
+from dynmsg._documents.opening.inputs import hints_of
+from dynmsg._documents.saving.destination import Form, destination_for
+from dynmsg._documents.saving.model_folders import stage_copy
+from dynmsg._documents.saving.sidecars import remove_digests
+from dynmsg._documents.saving.staging import stage
+from dynmsg._errors import ArgumentValueError, file_error
+from dynmsg._files import storage
+from dynmsg._files.file_paths import same_file
+from dynmsg._files.storage import urls
+from dynmsg._files.storage.containment import refuse_outside
+from dynmsg._files.storage.transaction import FOLDER_MODE, Transaction, mode_of_copy
+from dynmsg._formats.style import USUAL
+from dynmsg._messages.interface import Message
+
+
+class ModelTransaction(Transaction):
+    """A transaction in which a pack writes a model's sidecars itself, such as a checkpoint. They go to a local disk."""
+
+    def copy_model_folder(self, model_file: str, target: str, left_out: Sequence[str]) -> str:
+        """Stage a copy of a model's folder for a changed model, and return the path for its message there."""
+        _refuse_url(target)
+        return stage_copy(model_file, target, hints_of(model_file).format or "binary", "none", self, True, left_out)
+
+    def make_folder_like(self, original: str, target: str) -> None:
+        _refuse_url(target)
+        self.make_folder(target, mode_of_copy([original], FOLDER_MODE))
+
+    def prepare_sidecar(self, path: str, model_file: str | None, originals: Sequence[str], is_in_place: bool) -> int:
+        """Check that a sidecar may be written, and return the mode for its files.
+
+        Args:
+            model_file: The message in whose folder it lies, if any. That model is about to change.
+            originals: The files that it is made from, which only an edit in place may replace.
+        """
+        _refuse_url(path)
+        if model_file:
+            folder = os.path.dirname(model_file) or os.curdir
+            refuse_outside(os.path.relpath(path, folder), folder)
+            remove_digests(model_file, self)
+        if not is_in_place:
+            self.protect(originals, "a file of the input")
+        return mode_of_copy(originals)
+
+    def stage_message(
+        self, file: str, target: str, cls: type[Message], recipe: Callable[[Message], Message] | None
+    ) -> None:
+        """Stage a model's message, with a recipe applied or else as it is. Its sidecars are the caller's to stage."""
+        if recipe is not None:
+            with document.open(file, cls) as opened:
+                edited = opened.apply(recipe)._dataset
+                destination = destination_for(edited, target, Form(None, None, USUAL, is_edit=True))
+                stage(edited, destination._replace(is_alone=True), self)
+        elif not same_file(file, target):
+            with storage.open_to_read(file) as original, self.stage(target, mode=mode_of_copy([file])) as copy:
+                shutil.copyfileobj(original, copy)
+
+
+def require_folder_for(path: str) -> None:
+    """Refuse a path for sidecars unless it is in a local folder that exists."""
+    _refuse_url(path)
+    if not os.path.isdir(os.path.dirname(path) or os.curdir):
+        raise file_error(FileNotFoundError("the folder that should hold it does not exist: make that first"), path)
+
+
+def _refuse_url(path: str) -> None:
+    if urls.is_url(path):
+        raise ArgumentValueError("new weights are written only into a local folder: name one", file=path)
