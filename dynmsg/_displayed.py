@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
 from dynmsg import _hooks
 
@@ -15,16 +15,25 @@ _WIDTH = 1000
 def short_repr(value: object, levels: int = 2) -> str:
     """Return a `repr` in which long lists, maps and strings are cut."""
     if isinstance(value, (str, bytes)):
-        return repr(value[:_WIDTH]) + "..." * (len(value) > _WIDTH)
+        start = repr(value[:_WIDTH])
+        return start + "..." if len(value) > _WIDTH else start
     if not isinstance(value, (list, dict)) and not (isinstance(value, Displayed) and isinstance(value, Collection)):
         return repr(value)
     shown = _ELEMENTS if levels else 0
     if isinstance(value, Mapping):
         parts = [f"{short_repr(key)}: {short_repr(value[key], levels - 1)}" for key in islice(value, shown)]
     else:
-        parts = [short_repr(each, levels - 1) for each in islice(value, shown)]
-    text = ", ".join(parts + [f"... {len(value) - shown:,} more"] * (len(value) > shown))
+        parts = [short_repr(element, levels - 1) for element in islice(value, shown)]
+    if len(value) > shown:
+        parts.append(f"... {len(value) - shown:,} more")
+    text = ", ".join(parts)
     return f"{{{text}}}" if isinstance(value, Mapping) else f"[{text}]"
+
+
+class PrettyPrinter(Protocol):
+    """What IPython passes to `_repr_pretty_`."""
+
+    def text(self, text: str, /) -> None: ...
 
 
 class Displayed:
@@ -35,19 +44,19 @@ class Displayed:
     def _repr_html_(self) -> str:
         return _hooks.html_of(self)
 
-    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+    def _repr_pretty_(self, printer: PrettyPrinter, is_cycle: bool) -> None:
         printer.text(short_repr(self))
 
 
 class DisplayedDict(Displayed, dict[str, Any]):
     """A report of plain values. It pickles as a plain dict."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return dict, (dict(self),)
 
 
 class DisplayedList(Displayed, list[Any]):
     """A list of matches or of plain values. It pickles as a plain list."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return list, (list(self),)

@@ -6,66 +6,72 @@ that thread was making stays half made. So a fork waits for such work to end.
 
 from __future__ import annotations
 
+import _imp
 import os
 import sys
 import time
 from _thread import RLock, get_ident  # `threading` is slower to import.
 from collections.abc import Callable
-from importlib import _bootstrap
 from types import FrameType
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
+_Owner = TypeVar("_Owner")
 _T = TypeVar("_T")
 
 LOCK = RLock()  # Held while classes and schemas are made or moved. One for all, so that no two can deadlock.
 
-_FORK_TIMEOUT = 5  # Seconds that a fork waits for an import, which might itself be waiting for the thread that forks.
-_IMPORT_LOCKS: dict[str, Any] = getattr(_bootstrap, "_module_locks", {})  # Weak references, by the module's name.
+_FORK_TIMEOUT = 60  # Seconds that a fork waits for an import, which might itself be waiting for the thread that forks.
 
 
-class lazy(Generic[_T]):
+class lazy(Generic[_Owner, _T]):
     """`functools.cached_property` without the lock that it takes before Python 3.12, which a fork can leave locked."""
 
-    def __init__(self, compute: Callable[[Any], _T]) -> None:
+    def __init__(self, compute: Callable[[_Owner], _T]) -> None:
         self.compute = compute
 
-    def __get__(self, instance: object, owner: type | None = None) -> _T:
+    def __get__(self, instance: _Owner, owner: type | None = None) -> _T:
         value = self.compute(instance)
         setattr(instance, self.compute.__name__, value)
         return value
 
 
-def _imports_under_way() -> list[str]:
-    """Return the modules that other threads are importing from within dynmsg, or as a part of it."""
-    owners = {name: getattr(lock(), "owner", None) for name, lock in _IMPORT_LOCKS.copy().items()}
-    threads = {owner for name, owner in owners.items() if name.startswith("dynmsg.")}
-    frames = sys._current_frames()
-    for thread in frames.keys() & owners.values():
-        frame: FrameType | None = frames[thread]
-        while frame and not str(frame.f_globals.get("__name__")).startswith("dynmsg."):
-            frame = frame.f_back
-        if frame:
-            threads.add(thread)
-    return [name for name, owner in owners.items() if owner in threads - {None, get_ident()}]
+def _is_in_our_import(frame: FrameType | None) -> bool:
+    """Say whether the thread at this frame is importing a part of dynmsg, or a module that dynmsg asked for."""
+    is_importing = False
+    while frame is not None:
+        module = str(frame.f_globals.get("__name__"))
+        if module == "importlib._bootstrap":
+            is_importing = True
+            module = str(frame.f_locals.get("name"))  # The one that it is asked for.
+        if is_importing and module.partition(".")[0] == "dynmsg":
+            return True
+        frame = frame.f_back
+    return False
+
+
+def _is_another_thread_importing() -> bool:
+    return any(_is_in_our_import(frame) for thread, frame in sys._current_frames().items() if thread != get_ident())
+
+
+def _hold_first_uses() -> None:
+    """Keep other threads from making a class or starting an import. `os.fork` takes the same import lock itself."""
+    LOCK.acquire()
+    _imp.acquire_lock()
+
+
+def _release_first_uses() -> None:
+    _imp.release_lock()
+    LOCK.release()
 
 
 def _before_fork() -> None:
     deadline = time.monotonic() + _FORK_TIMEOUT
-    LOCK.acquire()
-    while _imports_under_way() and time.monotonic() < deadline:
-        LOCK.release()  # The import may need it.
+    _hold_first_uses()
+    while _is_another_thread_importing() and time.monotonic() < deadline:
+        _release_first_uses()  # The import needs the locks to go on.
         time.sleep(0.001)
-        LOCK.acquire()
-
-
-def _in_child() -> None:
-    """Drop the imports that other threads had not finished, as Python drops a failed one, so they can run again."""
-    LOCK.release()
-    for name in _imports_under_way():
-        _IMPORT_LOCKS.pop(name, None)
-        if getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False):
-            del sys.modules[name]
+        _hold_first_uses()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_parent=LOCK.release, after_in_child=_in_child)
+    os.register_at_fork(before=_before_fork, after_in_parent=_release_first_uses, after_in_child=_release_first_uses)

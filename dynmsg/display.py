@@ -42,7 +42,9 @@ def one_line(text: str) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     """Write a count with its noun: `1 record`, `2,000 records`."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    if count != 1:
+        noun = plural or noun + "s"
+    return f"{count:,} {noun}"
 
 
 def sized(size: float) -> str:

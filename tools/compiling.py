@@ -60,8 +60,10 @@ class CompileHotModules(build_ext):
 
     def run(self) -> None:
         # The sources are read once, so that an edit during the build cannot get into the manifest alone.
-        paths = (each for path in sorted(Path("dynmsg").rglob("*.pxd")) for each in (path, path.with_suffix(".py")))
-        self.texts = {path: path.read_bytes() for path in paths}
+        self.texts: dict[Path, bytes] = {}
+        for declarations in sorted(Path("dynmsg").rglob("*.pxd")):
+            for path in (declarations, declarations.with_suffix(".py")):
+                self.texts[path] = path.read_bytes()
         self.parallel = self.parallel or os.cpu_count()
         self.failure: Exception | None = None
         self.manifest().unlink(missing_ok=True)
@@ -91,7 +93,8 @@ class CompileHotModules(build_ext):
     def build_extension(self, extension: Extension) -> None:
         if self.failure:
             return
-        source, target = Path(extension.sources[0]), Path(self.get_ext_fullpath(extension.name))
+        source = Path(extension.sources[0])
+        target = Path(self.get_ext_fullpath(extension.name))
         inputs = {path: self.texts[path] for path in sorted(self._needed_by(source.with_suffix(".pxd"), set()))}
         inputs[source] = _without_bare_annotations(self.texts[source], inputs[source.with_suffix(".pxd")])
         settings = [os.environ.get(name) for name in ("CC", "CFLAGS", "LDFLAGS", "LDSHARED")]
@@ -115,7 +118,7 @@ class CompileHotModules(build_ext):
         if declarations in self.texts and declarations not in found:
             found.add(declarations)
             for module, names in _CIMPORT.findall(self.texts[declarations].decode()):
-                for name in (module, *(f"{module}.{each.strip()}" for each in names.split(","))):
+                for name in (module, *(f"{module}.{member.strip()}" for member in names.split(","))):
                     self._needed_by(Path(*name.split(".")).with_suffix(".pxd"), found)
         return found
 
@@ -140,7 +143,8 @@ def _without_bare_annotations(source: bytes, declarations: bytes) -> bytes:
     lines = source.splitlines(keepends=True)
     extension_types = re.findall(r"^cdef class (\w+)", declarations.decode(), re.MULTILINE)
     for node in ast.parse(source).body:
-        for each in node.body if isinstance(node, ast.ClassDef) and node.name in extension_types else ():
-            if isinstance(each, ast.AnnAssign) and each.value is None:
-                lines[each.lineno - 1] = b" " * each.col_offset + b"pass\n"
+        if isinstance(node, ast.ClassDef) and node.name in extension_types:
+            for statement in node.body:
+                if isinstance(statement, ast.AnnAssign) and statement.value is None:
+                    lines[statement.lineno - 1] = b" " * statement.col_offset + b"pass\n"
     return b"".join(lines)

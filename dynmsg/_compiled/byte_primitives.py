@@ -27,7 +27,7 @@ def append_decimal(out: bytearray, number: int) -> None:
 
 def escape_table(escapes: list[str]) -> bytes:
     """Pack the spellings of the 256 bytes for `append_quoted`."""
-    return b"".join(each.encode("latin-1").ljust(ESCAPE_SIZE - 1, b"\0") + bytes([len(each)]) for each in escapes)
+    return b"".join(text.encode("latin-1").ljust(ESCAPE_SIZE - 1, b"\0") + bytes([len(text)]) for text in escapes)
 
 
 def append_quoted(out: bytearray, data: bytes, start: int, stop: int, table: bytes) -> bool:

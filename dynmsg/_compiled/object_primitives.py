@@ -7,10 +7,9 @@ provided that they call the functions through the module's name.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 # Makes a blank instance of a class, without the `__new__` that the class gives to its users.
-allocate: Callable[[Any], Any] = object.__new__
+allocate = object.__new__
 
 is_ascii: Callable[[str], bool] = str.isascii
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 # The repeats in these patterns are bounded to limit memory: `re` keeps a record of each turn of a repeated group, and
 # a matched piece of a string is copied at up to four bytes a character.
-_SPACE: Any = re.compile(r"[ \t-\r]*").match
-_NAME: Any = re.compile(r"\w*", re.ASCII).match
-_WORD: Any = re.compile(r"[-+.\w]*", re.ASCII).match
-_NO_PUNCTUATION: Any = re.compile(r"""[^{}<>#'"\0]*""").match
+_SPACE = re.compile(r"[ \t-\r]*").match
+_NAME = re.compile(r"\w*", re.ASCII).match
+_WORD = re.compile(r"[-+.\w]*", re.ASCII).match
+_NO_PUNCTUATION = re.compile(r"""[^{}<>#'"\0]*""").match
 _COMMON_ESCAPE = r"""\\(?:[0-3][0-7][0-7]|[abfnrtv\\'"]|x[0-9a-fA-F]{2})"""  # These mean the same in Python.
 _RUNS = {
     quote: rf"[^{quote}\\\n\0\x80-\U0010ffff]{{0,100000}}"
@@ -21,22 +20,26 @@ _RUNS = {
 
 def space_end(source: str, position: int) -> int:
     """Return the position after any white space."""
-    return _SPACE(source, position).end()  # type: ignore[no-any-return]
+    run = _SPACE(source, position)
+    return run.end() if run else position
 
 
 def name_end(source: str, position: int) -> int:
     """Return the position after any ASCII letters, digits and underscores."""
-    return _NAME(source, position).end()  # type: ignore[no-any-return]
+    run = _NAME(source, position)
+    return run.end() if run else position
 
 
 def word_end(source: str, position: int) -> int:
     """The same, with the signs and dots that a number may have."""
-    return _WORD(source, position).end()  # type: ignore[no-any-return]
+    run = _WORD(source, position)
+    return run.end() if run else position
 
 
 def punctuation_at(source: str, position: int) -> int:
     """Return the position of the next brace, angle bracket, quote, `#` or NUL, or else of the end."""
-    return _NO_PUNCTUATION(source, position).end()  # type: ignore[no-any-return]
+    run = _NO_PUNCTUATION(source, position)
+    return run.end() if run else position
 
 
 def unescape(out: bytearray, source: str, position: int, quote: str) -> int:

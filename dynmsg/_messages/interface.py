@@ -37,7 +37,7 @@ from dynmsg._messages.storage.core import Field, MessageType, State, too_deep, w
 from dynmsg._messages.storage.entries import Entries, Key
 from dynmsg._messages.storage.fields import ListField, MapField, MessageField, ScalarField
 from dynmsg._messages.storage.items import Items, items_of
-from dynmsg._messages.streams.unknown_field_set import Record, UnknownFieldSet, records_as_written
+from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet, WireField, records_as_written
 
 if TYPE_CHECKING:
     from dynmsg._wire.kept_file import SourceFile
@@ -53,10 +53,10 @@ __all__ = [
     "Message",
     "MessageField",
     "MessageType",
-    "Record",
     "ScalarField",
     "State",
     "UnknownFieldSet",
+    "WireField",
     "add_unknown",
     "checked_class",
     "checked_message",
@@ -145,7 +145,7 @@ def length_of(message: State, name: str) -> int:
     return file.length_of(getattr(message._base, name))
 
 
-def records_of(fields: UnknownFieldSet) -> tuple[Record, ...]:
+def records_of(fields: UnknownFieldSet) -> tuple[WireField, ...]:
     """Return each unknown value with its number and wire type, in their order. `UnknownFieldSet(records)` undoes it."""
     return tuple(fields._records)
 
@@ -159,10 +159,11 @@ def checked_message(value: _M) -> _M:
     """Return the argument of a public function if it is a message."""
     if isinstance(value, Message):
         return value
+    remedy = ""
     if hasattr(value, "buildPartial"):
         remedy = ": call build() first"
-    else:
-        remedy = ": convert it with from_protobuf()" if hasattr(type(value), "ListFields") else ""
+    elif hasattr(type(value), "ListFields"):
+        remedy = ": convert it with from_protobuf()"
     raise ArgumentTypeError(f"expected a dynmsg message, got {described(value)}{remedy}")
 
 

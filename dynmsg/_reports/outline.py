@@ -18,7 +18,7 @@ from dynmsg._descriptors.model import FieldModel
 from dynmsg._errors import Error
 from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._messages.content.printing import REDACTED, is_secret
-from dynmsg._messages.interface import Field, Message, Record, records_of, to_raw, type_of, unknown_of
+from dynmsg._messages.interface import Field, Message, WireField, records_of, to_raw, type_of, unknown_of
 from dynmsg._paths.anys import content_of
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.rows import BoundColumn, RowSlot
@@ -149,7 +149,7 @@ class Outliner:
             items.append((key, value._replace(note=note)))
         return Branch(items, False, numbered.note)
 
-    def _numbered(self, records: tuple[Record, ...], depth: int) -> Branch:
+    def _numbered(self, records: tuple[WireField, ...], depth: int) -> Branch:
         fields = readings.by_number(records)
         entries = ((str(number), UnknownsSlot(), values) for number, values in fields.items())
         return self.branch(entries, len(fields), depth + 1)

@@ -8,7 +8,7 @@ from google.protobuf import any_pb2
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, NotFoundError, brief
 from dynmsg._messages.interface import Message, checked_class, checked_message, type_of, wrong_message
-from dynmsg._messages.views.holders import packed
+from dynmsg._messages.views.holders import any_parts, packed
 from dynmsg._schema.conversion import class_beside
 from dynmsg._schema.schema import schema_of
 
@@ -20,7 +20,7 @@ _ANY = "google.protobuf.Any"
 def pack(message: Message, cls: type[_M]) -> _M: ...
 @overload
 def pack(message: Message, cls: None = None) -> Any: ...
-def pack(message: Message, cls: type[Message] | None = None) -> Any:
+def pack(message: Message, cls: type[Message] | None = None) -> Message:
     """Return an `Any` that holds a message. `cls` is the class for `Any`, by default that of the message's schema."""
     pool = type_of(checked_message(message)).descriptor.file.pool
     any_type = type_of(class_beside(pool, any_pb2.Any) if cls is None else checked_class(cls))
@@ -33,7 +33,7 @@ def pack(message: Message, cls: type[Message] | None = None) -> Any:
 def unpack(any: Message, type: type[_M]) -> _M: ...
 @overload
 def unpack(any: Message, type: str | None = None) -> Any: ...
-def unpack(any: Message, type: type[Message] | str | None = None) -> Any:
+def unpack(any: Message, type: type[Message] | str | None = None) -> Message:
     """Return the message in an `Any`. `type` is the class or the name that it must have, by default whichever it has.
 
     Raises:
@@ -41,19 +41,20 @@ def unpack(any: Message, type: type[Message] | str | None = None) -> Any:
         ArgumentValueError: It holds another type, or nothing.
         InvalidProtocolBufferException: Its content is damaged.
     """
-    holder: Any = checked_message(any)
+    holder = checked_message(any)
     any_type = type_of(holder)
     if any_type.well_known != "Any":
         raise wrong_message("", _ANY, holder)
-    held = holder.type_url.rpartition("/")[2]
+    url, data = any_parts(holder)
+    held = url.rpartition("/")[2]
     if not held:
         raise ArgumentValueError("this Any names no type")
     if type is None:
-        if (content_type := any_type.packed_type(holder.type_url)) is None:
+        if (content_type := any_type.packed_type(url)) is None:
             reason = f"the schema has no type {brief(held, 100)}: give its class"
             raise NotFoundError(reason, schema=any_type.schema_name())
         type = content_type.message_class
     cls = schema_of(holder.__class__).find(type) if isinstance(type, str) else checked_class(type)
     if type_of(cls).name != held:
         raise ArgumentValueError(f"this Any holds {brief(held, 100)}, not {type_of(cls).name}")
-    return cls.parseFrom(holder.value)
+    return cls.parseFrom(data)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeVar
 
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 
 from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, proto_of
 from dynmsg._errors import ArgumentTypeError, described
+from dynmsg._messages.interface import Message
 from dynmsg._schema.catalog import file_of
 from dynmsg._schema.conversion import class_beside
+
+_M = TypeVar("_M", bound=Message)
 
 
 def options(descriptor: Descriptor) -> Any:
@@ -25,7 +28,7 @@ def options(descriptor: Descriptor) -> Any:
     return class_beside(file.pool, type(declared)).parser().parsePartialFrom(declared.SerializePartialToString())
 
 
-def declaration_of(field: FieldDescriptor, cls: Any) -> Any:
+def declaration_of(field: FieldDescriptor, cls: type[_M]) -> _M:
     """Return the `FieldDescriptorProto` of a field or an extension, as a message of a class for that type."""
     if not field.is_extension:
         siblings = proto_of(field.containing_type).field
@@ -34,5 +37,5 @@ def declaration_of(field: FieldDescriptor, cls: Any) -> Any:
     else:
         siblings = FileDescriptorProto.FromString(field.file.serialized_pb).extension
     proto = FieldDescriptorProto(json_name=field.json_name)  # Not every descriptor set has it filled in.
-    proto.MergeFrom(next(each for each in siblings if each.name == field.name))
+    proto.MergeFrom(next(sibling for sibling in siblings if sibling.name == field.name))
     return cls.parser().parsePartialFrom(proto.SerializePartialToString())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from google.protobuf.descriptor_pool import DescriptorPool
 
@@ -12,6 +13,13 @@ from dynmsg._messages.classes.python_names import assign_names, free_name
 from dynmsg._messages.classes.registry import Registry
 from dynmsg._schema import schema_files
 from dynmsg._schema.schema_files import File
+
+
+class PackageMember(NamedTuple):
+    """What a name in a package's module stands for: a type, an extension, or a message's `XOrBuilder`."""
+
+    descriptor: Descriptor
+    is_or_builder: bool = False
 
 
 def file_of(descriptor: Descriptor) -> Descriptor:
@@ -25,13 +33,14 @@ def file_of(descriptor: Descriptor) -> Descriptor:
 def needed_files(descriptor: Descriptor) -> dict[str, Descriptor]:
     """Return, by name, a type's file, those with extensions that it can hold, and all that they import."""
     contained = reachable(descriptor).values() if is_message(descriptor) else ()
-    extensions = (field for each in contained for field in all_fields(each) if field.is_extension)
+    extensions = (field for message in contained for field in all_fields(message) if field.is_extension)
     return with_imports([descriptor.file, *(field.file for field in extensions)])
 
 
 def with_imports(files: Iterable[Descriptor]) -> dict[str, Descriptor]:
     """Return some files and all that they import, by name."""
-    pending, found = list(files), {}
+    pending = list(files)
+    found = {}
     while pending:
         file = pending.pop()
         if file.name not in found:
@@ -63,7 +72,7 @@ class Catalog(Registry):
         finally:
             self.files = grown
             self._comments: dict[str, dict[str, str]] = {}
-            self._packages: dict[str, dict[str, tuple[Descriptor, bool]]] = {}
+            self._packages: dict[str, dict[str, PackageMember]] = {}
             self._listed: dict[str, Descriptor] | None = None
             for message_type in self._types.values():
                 message_type.forget_contents()
@@ -83,14 +92,14 @@ class Catalog(Registry):
         """Return, in order of full name, all messages and enums but the entries of maps."""
         with LOCK:  # `extend` runs under it too.
             if self._listed is None:
-                tops = (each for name in self.files for each in self._top_level(name))
-                found = {each.full_name: each for top in tops for each in _with_nested(top)}
+                tops = (top for name in self.files for top in self._top_level(name))
+                found = {declared.full_name: declared for top in tops for declared in _with_nested(top)}
                 self._listed = {name: found[name] for name in sorted(found)}
             return self._listed
 
     def services(self) -> dict[str, Descriptor]:
         files = (self.pool.FindFileByName(name) for name, file in self.files.items() if file.proto.service)
-        return {each.full_name: each for file in files for each in file.services_by_name.values()}
+        return {service.full_name: service for file in files for service in file.services_by_name.values()}
 
     def _top_level(self, file_name: str) -> list[Descriptor]:
         file = self.pool.FindFileByName(file_name)
@@ -99,17 +108,22 @@ class Catalog(Registry):
     def package_names(self) -> set[str]:
         return {file.proto.package for file in self.files.values()}
 
-    def package(self, package: str) -> dict[str, tuple[Descriptor, bool]]:
-        """Return the names in a package's module, each with its descriptor and whether it is the `XOrBuilder`."""
+    def package(self, package: str) -> dict[str, PackageMember]:
+        """Return what a package's module has, by Python name."""
         packages = self._packages  # `extend` replaces the dict, and must not get a result from before it ran.
         if package not in packages:
-            names = [name for name, file in self.files.items() if file.proto.package == package]
-            types = [each for name in names for each in self._top_level(name)]
-            extensions = [each for name in names for each in self.pool.FindFileByName(name).extensions_by_name.values()]
+            types, extensions = [], []
+            for name, file in self.files.items():
+                if file.proto.package == package:
+                    types += self._top_level(name)
+                    extensions += self.pool.FindFileByName(name).extensions_by_name.values()
+            declared = [(descriptor.name, PackageMember(descriptor)) for descriptor in types + extensions]
+            or_builders = [
+                (free_name(message.name) + "OrBuilder", PackageMember(message, is_or_builder=True))
+                for message in filter(is_message, types)
+            ]
             taken: set[str] = set()
-            found = assign_names(((each.name, (each, False)) for each in (*types, *extensions)), taken)
-            or_builders = ((free_name(each.name) + "OrBuilder", (each, True)) for each in types if is_message(each))
-            packages[package] = found | assign_names(or_builders, taken)
+            packages[package] = assign_names(declared, taken) | assign_names(or_builders, taken)
         return packages[package]
 
     def python_name(self, descriptor: Descriptor) -> str:
@@ -117,8 +131,8 @@ class Catalog(Registry):
         name: str = descriptor.name
         if free_name(name) == name:
             return name
-        members = self.package(descriptor.file.package).items()
-        return next(python for python, (each, is_or_builder) in members if each is descriptor and not is_or_builder)
+        names = {member: python for python, member in self.package(descriptor.file.package).items()}
+        return names[PackageMember(descriptor)]
 
     def comment(self, descriptor: Descriptor) -> str:
         name = file_of(descriptor).name
@@ -138,5 +152,5 @@ def _with_nested(descriptor: Descriptor) -> Iterator[Descriptor]:
         yield descriptor
     elif not descriptor.GetOptions().map_entry:
         yield descriptor
-        for each in (*descriptor.nested_types, *descriptor.enum_types):
-            yield from _with_nested(each)
+        for nested in (*descriptor.nested_types, *descriptor.enum_types):
+            yield from _with_nested(nested)

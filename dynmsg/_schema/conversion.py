@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar, overload
+from typing import TypeVar, overload
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message import Message as PlainMessage
 
 from dynmsg._descriptors.engine import Descriptor, Raw, all_fields
@@ -26,22 +27,27 @@ _MIRRORS: dict[object, tuple[PicklableState, set[str]]] = {}
 def schema_with_pool(pool: object) -> Schema | None:
     """Return the schema that a pool belongs to, if it is one of ours."""
     with LOCK:
-        return next((state.schema for state in LIVE.values() if state.pool is pool), None)
+        for state in LIVE.values():
+            if state.pool is pool:
+                return state.schema
+    return None
 
 
 def mirror_of(descriptor: Descriptor, *others: Descriptor) -> Schema:
     """Return the schema that stands for a pool that is not ours, after copying these of its types into it."""
     pool = descriptor.file.pool
     with LOCK:
-        mirror, copied = _MIRRORS[pool] = _MIRRORS.get(pool) or (PicklableState([]), set())
-        for each in (descriptor, *others):
-            if each.full_name in copied:
+        if pool not in _MIRRORS:
+            _MIRRORS[pool] = PicklableState([]), set()
+        mirror, copied = _MIRRORS[pool]
+        for wanted in (descriptor, *others):
+            if wanted.full_name in copied:
                 continue
-            files = needed_files(each).values()
+            files = needed_files(wanted).values()
             if any(file.name not in mirror.files for file in files):
                 protos = (FileDescriptorProto.FromString(file.serialized_pb) for file in files)
                 mirror.grow(File(proto, "google.protobuf") for proto in protos)
-            copied.add(each.full_name)
+            copied.add(wanted.full_name)
     return mirror.schema
 
 
@@ -65,7 +71,7 @@ def to_protobuf(message: Message, cls: type[Raw] | None = None) -> Raw:
     return binary.parse(message.toByteArray(), cls)
 
 
-def class_beside(pool: Any, runtime_class: type[Raw]) -> Any:
+def class_beside(pool: DescriptorPool, runtime_class: type[Raw]) -> type[Message]:
     """Return the class for one of protobuf's own types as a pool has it, with the pool's extensions.
 
     If the pool lacks the type, the class is made from that of the runtime.
@@ -74,6 +80,9 @@ def class_beside(pool: Any, runtime_class: type[Raw]) -> Any:
     try:
         descriptor = pool.FindMessageTypeByName(name)
     except KeyError:
-        return mirror_of(runtime_class.DESCRIPTOR)[name]
-    own = schema_with_pool(pool)
-    return (mirror_of(descriptor, *all_fields(descriptor)[len(descriptor.fields) :]) if own is None else own)[name]
+        return mirror_of(runtime_class.DESCRIPTOR).find(name)
+    schema = schema_with_pool(pool)
+    if schema is None:
+        extensions = [field for field in all_fields(descriptor) if field.is_extension]
+        schema = mirror_of(descriptor, *extensions)
+    return schema.find(name)

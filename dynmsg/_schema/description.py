@@ -9,47 +9,62 @@ from collections.abc import Iterator
 from google.protobuf.descriptor_pb2 import EnumDescriptorProto
 
 from dynmsg._descriptors.declarations import declaration, real_oneofs
-from dynmsg._descriptors.engine import Descriptor, Raw, all_fields, is_message, proto_of
+from dynmsg._descriptors.engine import Descriptor, Raw, RawValue, all_fields, engine_class, is_message, proto_of
 from dynmsg._descriptors.locations import quoted
+from dynmsg._descriptors.model import FieldModel, model_of
 from dynmsg._errors import ParseError
 from dynmsg._formats.text import text_out
-from dynmsg._messages.interface import to_raw, type_of
-from dynmsg._schema.by_descriptor import options
 from dynmsg._schema.catalog import Catalog
 from dynmsg._wire.wire import MAX_FIELD_NUMBER
 
 
 def description(catalog: Catalog, descriptor: Descriptor) -> str:
-    if hasattr(descriptor, "methods"):
+    if _is_service(descriptor):
         body = _methods(catalog, descriptor)
+    elif is_message(descriptor):
+        body = _fields(catalog, descriptor)
     else:
-        body = _fields(catalog, descriptor) if is_message(descriptor) else _values(catalog, descriptor)
+        body = _values(catalog, descriptor)
     title = f"{_heading(descriptor)} {{  // {descriptor.file.name}"
-    declared = (f"  option {each};" for each in _options(descriptor))
-    return "\n".join([*_comment(catalog, descriptor, ""), title, *declared, *body, "}"])
+    options = (f"  option {option};" for option in _options(catalog, descriptor))
+    return "\n".join([*_comment(catalog, descriptor, ""), title, *options, *body, "}"])
+
+
+def _is_service(descriptor: Descriptor) -> bool:
+    return hasattr(descriptor, "methods")
 
 
 def _heading(descriptor: Descriptor) -> str:
-    kind = "service" if hasattr(descriptor, "methods") else "message" if is_message(descriptor) else "enum"
-    return f"{kind} {descriptor.full_name}"
+    if _is_service(descriptor):
+        return f"service {descriptor.full_name}"
+    return f"{'message' if is_message(descriptor) else 'enum'} {descriptor.full_name}"
 
 
-def _options(descriptor: Descriptor) -> list[str]:
+def _options(catalog: Catalog, descriptor: Descriptor) -> list[str]:
     """Return each option as `name = value`."""
-    try:
-        own = options(descriptor) if getattr(descriptor, "has_options", True) else None  # Old services lack it.
-    except ParseError:
-        own = None
-    if own is None:
+    if not getattr(descriptor, "has_options", True):  # The services of older engines lack the attribute.
         return []
-    model, found = type_of(own), []
-    for each, value in model.list_fields(to_raw(own)):
-        field = model.by_descriptor[each]
-        for one in value if field.repeated else [value]:
-            lines = text_out.render_inside(field, one, 0).split("\n")[:-1] if field.is_message else None
-            text = text_out.spell(field, one) if lines is None else " ".join(["{", *map(str.strip, lines), "}"])
-            found.append(f"{field.key} = {text}")
+    declared = descriptor.GetOptions()
+    # Only the schema's own copy of the options' type knows the custom options.
+    own = catalog.descriptor(declared.DESCRIPTOR.full_name)
+    model = model_of(engine_class(own if is_message(own) else declared.DESCRIPTOR))
+    try:
+        options = model.parse(declared.SerializePartialToString())
+    except ParseError:
+        return []
+    found = []
+    for option, stored in model.list_fields(options):
+        field = model.by_descriptor[option]
+        values = stored if field.repeated else [stored]
+        found += [f"{field.key} = {_on_one_line(field, value)}" for value in values]
     return found
+
+
+def _on_one_line(field: FieldModel, value: RawValue) -> str:
+    if not field.is_message:
+        return text_out.spell(field, value)
+    lines = text_out.render_inside(field, value, 0).split("\n")[:-1]
+    return " ".join(["{", *map(str.strip, lines), "}"])
 
 
 def _with_options(text: str, options: list[str]) -> str:
@@ -61,10 +76,13 @@ def _with_options(text: str, options: list[str]) -> str:
 
 
 def _reserved(proto: Raw, *, ends_are_inclusive: bool) -> Iterator[str]:
-    ranges = ((each.start, each.end - (not ends_are_inclusive)) for each in proto.reserved_range)
-    numbers = [
-        f"{low} to {'max' if high >= MAX_FIELD_NUMBER else high}" if high > low else str(low) for low, high in ranges
-    ]
+    numbers = []
+    for reserved in proto.reserved_range:
+        last = reserved.end if ends_are_inclusive else reserved.end - 1
+        if last > reserved.start:
+            numbers.append(f"{reserved.start} to {'max' if last >= MAX_FIELD_NUMBER else last}")
+        else:
+            numbers.append(str(reserved.start))
     for items in (numbers, [quoted(name) for name in proto.reserved_name]):
         if items:
             yield f"  reserved {', '.join(items)};"
@@ -72,12 +90,21 @@ def _reserved(proto: Raw, *, ends_are_inclusive: bool) -> Iterator[str]:
 
 def _methods(catalog: Catalog, service: Descriptor) -> Iterator[str]:
     for method in service.methods:
-        request = "stream " * method.client_streaming + method.input_type.full_name
-        response = "stream " * method.server_streaming + method.output_type.full_name
-        declared = [f"    option {each};" for each in _options(method)]
+        request = _rpc_argument(method.input_type, method.client_streaming)
+        response = _rpc_argument(method.output_type, method.server_streaming)
+        signature = f"  rpc {method.name}({request}) returns ({response})"
         yield from _comment(catalog, method, "  ")
-        yield f"  rpc {method.name}({request}) returns ({response})" + (" {" if declared else ";")
-        yield from [*declared, "  }"] if declared else ()
+        if options := _options(catalog, method):
+            yield signature + " {"
+            yield from (f"    option {option};" for option in options)
+            yield "  }"
+        else:
+            yield signature + ";"
+
+
+def _rpc_argument(message: Descriptor, is_stream: bool) -> str:
+    name: str = message.full_name
+    return f"stream {name}" if is_stream else name
 
 
 def _comment(catalog: Catalog, descriptor: Descriptor, indent: str) -> list[str]:
@@ -87,20 +114,23 @@ def _comment(catalog: Catalog, descriptor: Descriptor, indent: str) -> list[str]
 def _values(catalog: Catalog, enum: Descriptor) -> Iterator[str]:
     for value in enum.values:
         yield from _comment(catalog, value, "  ")
-        yield _with_options(f"  {value.name} = {value.number};", _options(value))
-    enum.CopyToProto(proto := EnumDescriptorProto())
+        yield _with_options(f"  {value.name} = {value.number};", _options(catalog, value))
+    proto = EnumDescriptorProto()
+    enum.CopyToProto(proto)
     yield from _reserved(proto, ends_are_inclusive=True)
 
 
 def _fields(catalog: Catalog, descriptor: Descriptor) -> Iterator[str]:
-    oneofs, members = real_oneofs(descriptor), catalog.members(descriptor)
+    oneofs = real_oneofs(descriptor)
+    members = catalog.members(descriptor)
     accessors: dict[Descriptor, list[str]] = defaultdict(list)
     for name, method in members.methods.items():
-        accessors[method.subject and method.subject.descriptor].append(name)
+        if method.subject is not None:
+            accessors[method.subject.descriptor].append(name)
 
     def entry(subject: Descriptor, text: str, indent: str) -> Iterator[str]:
         yield from _comment(catalog, subject, indent)
-        yield indent + (_with_options(text, _options(subject)) if text.endswith(";") else text)
+        yield indent + (_with_options(text, _options(catalog, subject)) if text.endswith(";") else text)
         yield from (f"{indent}    {line}" for line in textwrap.wrap(" ".join(accessors[subject]), 92))
 
     for field in all_fields(descriptor):

@@ -11,12 +11,11 @@ from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import FrameType, ModuleType
 
-from dynmsg._descriptors.engine import Descriptor
 from dynmsg._errors import ArgumentTypeError, SchemaError, brief, described, nearest
 from dynmsg._first_use import LOCK
 from dynmsg._importing import IMPORTER
 from dynmsg._messages.classes.python_names import free_name
-from dynmsg._schema.catalog import Catalog, file_of
+from dynmsg._schema.catalog import Catalog, PackageMember, file_of
 
 _NUMBERS = itertools.count(1)
 
@@ -40,7 +39,7 @@ class _LazyNames:
         self.earlier = {name: self.space[name] for name in ("__getattr__", "__dir__") if name in self.space}
         self.space.update(__getattr__=self, __dir__=self.names)
 
-    def members(self) -> dict[str, tuple[Descriptor, bool]]:
+    def members(self) -> dict[str, PackageMember]:
         owner = self.owner()
         return {} if owner is None else owner.catalog.package(self.package)
 
@@ -50,7 +49,7 @@ class _LazyNames:
     def __call__(self, name: str) -> object:
         if name == "__all__":
             hidden = self.space.get("_NOT_STARRED", ())
-            return [each for each in self.names() if not each.startswith("_") and each not in hidden]
+            return [known for known in self.names() if not known.startswith("_") and known not in hidden]
         owner = self.owner()
         if owner is None or name == "__path__" or name not in self.members():
             if "__getattr__" in self.earlier:
@@ -58,7 +57,8 @@ class _LazyNames:
             raise AttributeError(f"module {self.space['__name__']!r} has no attribute {name!r}")
         descriptor, is_or_builder = self.members()[name]
         value = descriptor if hasattr(descriptor, "is_extension") else owner.catalog.class_of(descriptor)
-        value = value.OrBuilder if is_or_builder else value
+        if is_or_builder:
+            value = value.OrBuilder
         if self.caches:
             self.space[name] = value
             self.cached.append(name)
@@ -84,15 +84,17 @@ def module_names(catalog: Catalog, module: str, package: str) -> dict[str, str]:
             raise ArgumentTypeError(f"expected the {what}'s name as a str, got {described(text)}")
     if not all(part.isidentifier() and not keyword.iskeyword(part) for part in module.split(".")):
         raise SchemaError(f"{brief(module)} is not a valid name for a module")
-    root = package.split(".") if package else []
-    inside = [
-        parts for name in catalog.package_names() if (parts := name.split(".") if name else [])[: len(root)] == root
-    ]
+    root = _parts(package)
+    inside = [parts for parts in map(_parts, catalog.package_names()) if parts[: len(root)] == root]
     if not inside:
         suggestion = nearest(package, catalog.package_names())
         raise SchemaError(f"the schema has no package {brief(package)}", suggestion=suggestion)
     prefixes = sorted({tuple(parts[:end]) for parts in inside for end in range(len(root), len(parts) + 1)})
     return {".".join(parts): ".".join([module, *map(free_name, parts[len(root) :])]) for parts in prefixes}
+
+
+def _parts(package: str) -> list[str]:
+    return package.split(".") if package else []
 
 
 class PackageModules:
@@ -122,22 +124,22 @@ class PackageModules:
     def install(self, module: str, package: str) -> ModuleType:
         """Do the work of `Schema.install`. An earlier schema of the same files gives up its modules to this one."""
         names = module_names(self.catalog, module, package)
-        for each, name in names.items():
-            self._check_free(name, each, may_shadow=name != module)
+        for inner, name in names.items():
+            self._check_free(name, inner, may_shadow=name != module)
         if "." in module:
             _imported_or_new(module.rpartition(".")[0])
         with LOCK:
-            for each, name in names.items():
+            for inner, name in names.items():
                 target = sys.modules.get(name) or _new_module(name)
                 if isinstance(old := vars(target).get("__getattr__"), _LazyNames):
                     old.remove()
-                    if (former := old.owner()) and former._installed.get(each) == name:
-                        del former._installed[each]
+                    if (former := old.owner()) and former._installed.get(inner) == name:
+                        del former._installed[inner]
                         former._relabel()
-                _LazyNames(target, lambda: self, each, caches=True)
+                _LazyNames(target, lambda: self, inner, caches=True)
                 sys.modules[name] = target  # Only now, or another thread could import it empty.
                 if name != "__main__":  # cloudpickle copies whatever lives there.
-                    self._installed.setdefault(each, name)
+                    self._installed.setdefault(inner, name)
                 outer, _, last = name.rpartition(".")
                 if outer:
                     vars(sys.modules[outer]).setdefault(last, target)
@@ -147,7 +149,8 @@ class PackageModules:
     def _relabel(self) -> None:
         """Make the classes that exist, and their methods, say where they now live."""
         for descriptor, cls in self.catalog.made():
-            old, cls.__module__ = cls.__module__, self.name_for(file_of(descriptor).package)
+            old = cls.__module__
+            cls.__module__ = self.name_for(file_of(descriptor).package)
             for member in vars(cls).values():
                 if hasattr(member, "__code__") and member.__module__ == old:
                     member.__module__ = cls.__module__
@@ -160,11 +163,16 @@ class PackageModules:
             other = lazy_names.owner()
             if other is None or lazy_names.package != package or _protos(other.catalog) != _protos(self.catalog):
                 raise SchemaError(f"the module {name} already holds other types: choose another name")
-        elif existing is None or not any(frame.f_globals is vars(existing) for frame in _callers()):
-            spec = existing.__spec__ if existing else None if may_shadow else _spec_of(name)
-            if spec is not None and spec.origin:
-                reason = f"there is a module {name} already: choose another name, or call install(__name__) inside it"
-                raise SchemaError(reason)
+            return
+        if existing is None:
+            spec = None if may_shadow else _spec_of(name)
+        elif any(frame.f_globals is vars(existing) for frame in _callers()):
+            return
+        else:
+            spec = existing.__spec__
+        if spec is not None and spec.origin:
+            reason = f"there is a module {name} already: choose another name, or call install(__name__) inside it"
+            raise SchemaError(reason)
 
 
 def _protos(catalog: Catalog) -> dict[str, object]:

@@ -14,7 +14,7 @@ ANY = "google.protobuf.Any"
 @lru_cache(maxsize=256)
 def _ways_to_any(descriptor: Descriptor) -> frozenset[str]:
     """Return the names of the types within a type that are an Any or can contain one."""
-    leads = leading_to(descriptor, lambda each: each.full_name == ANY)
+    leads = leading_to(descriptor, lambda inner: inner.full_name == ANY)
     return frozenset(name for name in leads if leads[name])
 
 
@@ -29,7 +29,7 @@ def packed_types(descriptor: Descriptor, data: bytes) -> list[Descriptor]:
         if records is None or depth > wire.MAX_DEPTH:
             continue
         if holder.full_name == ANY:
-            parts = {each.field_number: each.data for each in records if each.wire_type == wire.LENGTH}
+            parts = {part.field_number: part.data for part in records if part.wire_type == wire.LENGTH}
             url = str(parts.get(1, b""), "utf-8", "replace")
             if url not in found:
                 found[url] = packed_descriptor(descriptor, url)

@@ -46,14 +46,15 @@ class PicklableState(SchemaState):
 
     def serialized(self) -> _Serialized:
         with LOCK:
-            self._serialized = self._serialized or _Serialized(self)
+            if self._serialized is None:
+                self._serialized = _Serialized(self)
             return self._serialized
 
     def reduction(self, descriptor: Descriptor | None) -> Reduction:
         if self.found_by:
             return self.found_by if descriptor is None else (operator.getitem, (self.schema, descriptor.full_name))
         serialized = self.serialized()
-        name = descriptor and descriptor.full_name
+        name = None if descriptor is None else descriptor.full_name
         if name not in serialized.by_type:
             # An Any may hold any type of the schema, also in a message that the other process reads or makes.
             holds_any = is_message(descriptor) and "google.protobuf.Any" in reachable(descriptor)
@@ -83,8 +84,7 @@ def restore_1(token: bytes, digest: bytes, files: tuple[bytes, ...], name: str |
     else a new copy, which later pickles with the same token add their files to.
     """
     with LOCK:
-        twins = (each for each in reversed(list(LIVE.values())) if _has_same_files(each, digest, files))
-        state = LIVE.get(token) or next(twins, None) or PicklableState([], token)
+        state = LIVE.get(token) or _loaded_from(digest, files) or PicklableState([], token)
         # A schema that was made here can lack files too: after a fork, `from_protobuf` adds to each copy separately.
         if state.token == token and not state.serialized().contents.issuperset(files):
             is_copy = not state.files or state.serialized().is_copy
@@ -93,7 +93,11 @@ def restore_1(token: bytes, digest: bytes, files: tuple[bytes, ...], name: str |
     return state.schema if name is None else state.schema[name]
 
 
-def _has_same_files(state: PicklableState, digest: bytes, files: tuple[bytes, ...]) -> bool:
-    if FileDescriptorProto.FromString(files[-1]).name not in state.files:  # This saves working out most digests.
-        return False
-    return state.serialized().digest == digest and not state.serialized().is_copy
+def _loaded_from(digest: bytes, files: tuple[bytes, ...]) -> PicklableState | None:
+    """Return the newest schema that this process has loaded from the same files."""
+    for state in reversed(list(LIVE.values())):
+        if FileDescriptorProto.FromString(files[-1]).name not in state.files:  # This saves working out most digests.
+            continue
+        if state.serialized().digest == digest and not state.serialized().is_copy:
+            return state
+    return None

@@ -74,8 +74,9 @@ class Schema(Mapping[str, Any]):
     def _not_found(self, name: object, choices: Iterable[str]) -> NotFoundError:
         by_short_name = {choice.rpartition(".")[2]: choice for choice in sorted(choices, key=len, reverse=True)}
         short = nearest(str(name).rpartition(".")[2], by_short_name)
-        facts = {"suggestion": by_short_name.get(short or ""), "schema": self._state.name or None}
-        return NotFoundError(f"the schema has no type {brief(name, 100)}", **facts)
+        suggestion = by_short_name[short] if short else None
+        reason = f"the schema has no type {brief(name, 100)}"
+        return NotFoundError(reason, suggestion=suggestion, schema=self._state.name or None)
 
     def find(self, name: str) -> type[Message]:
         """Return the message class with a full name, or with a short one that only it has.
@@ -92,19 +93,25 @@ class Schema(Mapping[str, Any]):
         exact = self._state.descriptor(name)
         if exact is not None and (any_kind or is_message(exact)):
             return exact
-        choices = {full: each for full, each in self._state.listed().items() if any_kind or is_message(each)}
-        choices |= self._state.services() if any_kind else {}
-        if any_kind and name in choices:
-            return choices[name]
-        matches = [each for full, each in choices.items() if f".{full}".endswith(f".{str(name).removeprefix('.')}")]
-        matches = [each for each in matches if getattr(each, "containing_type", None) is None] or matches
+        if any_kind:
+            choices = self._state.listed() | self._state.services()
+            if name in choices:
+                return choices[name]
+        else:
+            choices = {message.full_name: message for message in message_descriptors(self)}
+        ending = "." + str(name).removeprefix(".")
+        matches = [choice for full_name, choice in choices.items() if f".{full_name}".endswith(ending)]
+        top_level = [match for match in matches if getattr(match, "containing_type", None) is None]
+        matches = top_level or matches
         if len(matches) > 1:
-            names = tuple(each.full_name for each in matches)
+            names = tuple(match.full_name for match in matches)
             reason = f"{name} is the name of several types; give one in full: {listed(names, 20)}"
             raise NotFoundError(reason, candidates=names)
-        if not matches:
-            raise NotFoundError(f"{name} is an enum, not a message") if exact else self._not_found(name, choices)
-        return matches[0]
+        if matches:
+            return matches[0]
+        if exact is not None:
+            raise NotFoundError(f"{name} is an enum, not a message")
+        raise self._not_found(name, choices)
 
     def describe(self, name: str) -> str:
         """Return a message, an enum or a service as text, with its comments and options. The name is as for `find`."""
@@ -152,4 +159,4 @@ def source_files(schema: Schema) -> tuple[str, ...]:
 
 
 def message_descriptors(schema: Schema) -> list[Descriptor]:
-    return [each for each in schema._state.listed().values() if is_message(each)]
+    return list(filter(is_message, schema._state.listed().values()))

@@ -6,10 +6,12 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
+from heapq import heappop, heappush
 from importlib import import_module
 from typing import NamedTuple
 
-from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
+from google.protobuf.descriptor_pb2 import DescriptorProto, FieldDescriptorProto, FileDescriptorProto
 
 from dynmsg._descriptors.engine import PURE_PYTHON, Raw
 from dynmsg._errors import SchemaError, brief
@@ -27,26 +29,37 @@ class File(NamedTuple):
 
 
 def ordered(files: Iterable[File]) -> list[File]:
-    """Drop repeats, supply missing well-known types, and put each file after its imports."""
-    by_name = distinct(files)
-    done: dict[str, File] = {}
-    for first in list(by_name):
-        chain = {first: iter(by_name[first].proto.dependency)}
-        while chain:
-            name = next(reversed(chain))
-            wanted = next((each for each in chain[name] if each not in done), None)
-            if wanted is None:
-                done[name] = by_name[name]
-                del chain[name]
-            elif wanted in chain:
-                raise SchemaError(
-                    f"files import each other: {' -> '.join([*chain, wanted])}", file=by_name[name].origin
-                )
-            else:
-                if wanted not in by_name:
-                    by_name[wanted] = _supplied(wanted, by_name[name])
-                chain[wanted] = iter(by_name[wanted].proto.dependency)
-    return list(done.values())
+    """Drop repeats, supply missing well-known types, and put each file after its imports, in protoc's order."""
+    by_name = _in_order_of_mention(distinct(files))
+    sorter = TopologicalSorter({name: file.proto.dependency for name, file in by_name.items()})
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        circle = error.args[1][::-1]
+        raise SchemaError(f"files import each other: {' -> '.join(circle)}", file=by_name[circle[-2]].origin) from None
+    ranks = {name: rank for rank, name in enumerate(by_name)}
+    ready: list[tuple[int, str]] = []
+    result = []
+    while sorter.is_active():
+        for name in sorter.get_ready():
+            heappush(ready, (ranks[name], name))
+        _, first = heappop(ready)
+        result.append(by_name[first])
+        sorter.done(first)
+    return result
+
+
+def _in_order_of_mention(given: dict[str, File]) -> dict[str, File]:
+    """Return the files as a reader meets them who follows each import at once, with the well-known ones supplied."""
+    met: dict[str, File] = {}
+    pending = list(reversed(given.values()))
+    while pending:
+        file = pending.pop()
+        if file.proto.name not in met:
+            met[file.proto.name] = file
+            imports = [given.get(name) or _supplied(name, file) for name in file.proto.dependency if name not in met]
+            pending += reversed(imports)
+    return met
 
 
 def distinct(files: Iterable[File]) -> dict[str, File]:
@@ -67,8 +80,8 @@ def _one_of(known: File, other: File) -> File:
         return max(known, other, key=lambda file: _normalized(file.proto).ByteSize())
     where = f"twice in {known.origin}" if known.origin == other.origin else f"in {known.origin} and in {other.origin}"
     ours, theirs = (dict(symbols(_normalized(file.proto))) for file in (known, other))
-    first = next((symbol for symbol in {**ours, **theirs} if ours.get(symbol) != theirs.get(symbol)), None)
-    differing = f" ({first} differs)" if first else ""
+    changed = [symbol for symbol in ours | theirs if ours.get(symbol) != theirs.get(symbol)]
+    differing = f" ({changed[0]} differs)" if changed else ""
     raise SchemaError(f"{name} is {where}, with different content{differing}: load each version as a schema of its own")
 
 
@@ -85,10 +98,7 @@ def _normalized(proto: FileDescriptorProto) -> FileDescriptorProto:
         copy.ClearField("options")
     if copy.syntax == "proto2":
         copy.ClearField("syntax")
-    for field in (
-        *copy.extension,
-        *(each for message in messages_of(copy) for each in (*message.field, *message.extension)),
-    ):
+    for field in fields_of(copy):
         if field.json_name == _default_json_name(field.name):
             field.ClearField("json_name")
         if field.default_value and field.type in (field.TYPE_FLOAT, field.TYPE_DOUBLE):
@@ -110,12 +120,21 @@ def messages_of(proto: FileDescriptorProto) -> Iterator[DescriptorProto]:
         yield message
 
 
+def fields_of(proto: FileDescriptorProto) -> Iterator[FieldDescriptorProto]:
+    """Yield all fields and extensions that a file declares, at any depth."""
+    yield from proto.extension
+    for message in messages_of(proto):
+        yield from message.field
+        yield from message.extension
+
+
 def symbols(proto: FileDescriptorProto) -> Iterator[tuple[str, object]]:
     """Yield the full name and the definition of all that a file declares at its top level."""
     prefix = f"{proto.package}." if proto.package else ""
-    values = (value for enum in proto.enum_type for value in enum.value)
-    for each in (*proto.message_type, *proto.enum_type, *proto.extension, *proto.service, *values):
-        yield prefix + each.name, each  # type: ignore[attr-defined]
+    values = [value for enum in proto.enum_type for value in enum.value]
+    for declarations in (proto.message_type, proto.enum_type, proto.extension, proto.service, values):
+        for declaration in declarations:
+            yield prefix + declaration.name, declaration
 
 
 def _supplied(name: str, importer: File) -> File:
@@ -146,9 +165,10 @@ def add(pool: Raw, file: File, earlier: Iterable[File]) -> None:
     except (TypeError, ValueError, LookupError) as error:
         own = dict(symbols(proto))
         for other in earlier:
-            for symbol in (symbol for symbol, _ in symbols(other.proto) if symbol in own):
+            shared = [symbol for symbol, _ in symbols(other.proto) if symbol in own]
+            if shared:
                 reason = (
-                    f"{symbol} is defined in both {other.proto.name} and {proto.name}: if they are one file, "
+                    f"{shared[0]} is defined in both {other.proto.name} and {proto.name}: if they are one file, "
                     "compile it under one import root; if not, load each as a schema of its own"
                 )
                 raise SchemaError(reason, file=file.origin) from None

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from google.protobuf.descriptor import FieldDescriptor as _Field
+from google.protobuf.descriptor_pb2 import DescriptorProto
 
 from dynmsg._descriptors.engine import Raw, is_repeated
 from dynmsg._errors import SchemaError, brief
 from dynmsg._schema.catalog import Catalog
-from dynmsg._schema.schema_files import File, invalid, messages_of
+from dynmsg._schema.schema_files import File, fields_of, invalid, messages_of
 from dynmsg._wire.wire import MAX_FIELD_NUMBER
 
 _NAMED_TYPES = (_Field.TYPE_MESSAGE, _Field.TYPE_GROUP, _Field.TYPE_ENUM)
@@ -21,17 +22,17 @@ def check_file(file: File) -> None:
     for name in (file.proto.name, *file.proto.dependency):
         if not (isinstance(name, str) and name.isprintable() and name):
             raise SchemaError(f"{brief(name)} is not a valid name for a file", file=file.origin)
-    for fault in _faults(file.proto):
+    if fault := next(_faults(file.proto), None):
         raise invalid(file, fault)
 
 
 def _faults(proto: Raw) -> Iterator[str]:
     messages = list(messages_of(proto))
     enums = [enum for scope in (proto, *messages) for enum in scope.enum_type]
-    fields = [*proto.extension, *(field for each in messages for field in (*each.field, *each.extension))]
+    fields = list(fields_of(proto))
     oneofs = (oneof for message in messages for oneof in message.oneof_decl)
     values = (value for enum in enums for value in enum.value)
-    names = [each.name for each in (*messages, *enums, *fields, *oneofs, *values, *proto.service)]
+    names = [declared.name for declared in (*messages, *enums, *fields, *oneofs, *values, *proto.service)]
     if proto.package:
         names += proto.package.split(".") if isinstance(proto.package, str) else [proto.package]
     for name in names:
@@ -47,7 +48,9 @@ def _faults(proto: Raw) -> Iterator[str]:
         # An extension of a message set may have a larger number.
         if field.number < 1 or (field.number > MAX_FIELD_NUMBER and not field.extendee):
             yield f"{field.number} is not a valid number for the field {field.name}"
-    yield from (f"the enum {enum.name} has no values" for enum in enums if not enum.value)
+    for enum in enums:
+        if not enum.value:
+            yield f"the enum {enum.name} has no values"
     for message in messages:
         if len({field.number for field in message.field}) < len(message.field):
             yield f"two fields of {message.name} have the same number"
@@ -55,7 +58,7 @@ def _faults(proto: Raw) -> Iterator[str]:
             yield f"{message.name} is marked as a map's entry, but is not just a key and a value"
 
 
-def _is_entry(message: Raw) -> bool:
+def _is_entry(message: DescriptorProto) -> bool:
     fields = [(field.name, field.number, field.label) for field in message.field]
     return (
         fields == [("key", 1, _Field.LABEL_OPTIONAL), ("value", 2, _Field.LABEL_OPTIONAL)]

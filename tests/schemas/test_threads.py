@@ -113,3 +113,24 @@ print(os.wait()[1], b"name: a" in work())
 )
 def test_a_child_that_is_forked_during_a_first_use_does_not_hang(place):
     assert run_python(PRELUDE + FORK.format(place=place)).strip() == b"0 True"
+
+
+# This handler runs after dynmsg's own, and lets a thread begin its first use in the last moment before the fork.
+LAST_MOMENT = """
+import os, signal
+forking = threading.Event()
+os.register_at_fork(before=lambda: (forking.set(), time.sleep(0.3)))
+import dynmsg
+
+thread = threading.Thread(target=lambda: (forking.wait(), dynmsg.tf.GraphDef))
+thread.start()
+if not os.fork():
+    signal.alarm(30)
+    os._exit(dynmsg.tf.GraphDef(version=1).version - 1)
+print(os.wait()[1], dynmsg.tf.GraphDef(version=1).version)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_first_use_that_begins_during_a_fork_does_not_hang_the_child():
+    assert run_python(PRELUDE + LAST_MOMENT).strip() == b"0 1"

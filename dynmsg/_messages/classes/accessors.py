@@ -7,10 +7,11 @@ In a signature, `{value}` is what a setter takes, `{java}` what a getter returns
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from dynmsg._descriptors.value_checks import as_int
 from dynmsg._errors import ArgumentValueError
+from dynmsg._messages.classes.enums import EnumClass
 from dynmsg._messages.classes.getters import getter
 from dynmsg._messages.classes.reflection import field_shaped
 from dynmsg._messages.content.merge import merge
@@ -98,6 +99,7 @@ def _scalar(f: ScalarField) -> Iterator[Accessor]:
 def _message(f: MessageField) -> Iterator[Accessor]:
     def merge_child(self: State, value: object) -> State:
         message = f.checked(value, 0)
+        assert isinstance(message, State)
         if not f.has(self):
             return f.put(self, message)
         merge(f.child(self), message)
@@ -249,7 +251,7 @@ def _map_values(f: MapField, suffix: str, out: str, into: str, export: Export) -
     )
 
 
-def of_oneof(oneof: Oneof, cases: Callable[[], Any]) -> Iterator[Accessor]:
+def of_oneof(oneof: Oneof, cases: Callable[[], EnumClass]) -> Iterator[Accessor]:
     """`{java}` is here the enum of the cases."""
 
     def get_case(self: State) -> object:
@@ -271,9 +273,8 @@ def _repeated_extension(self: State, extension: object, call: str) -> ListField:
 
 
 def _has_extension(self: State, extension: object) -> bool:
-    return _extension(field_shaped(self, extension, "hasExtension", ScalarField, MessageField), "hasExtension").has(
-        self
-    )
+    field = field_shaped(self, extension, "hasExtension", ScalarField, MessageField)
+    return _extension(field, "hasExtension").has(self)
 
 
 def _get_extension(self: State, extension: object, index: object = _OMITTED) -> object:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeVar, cast
-
-from google.protobuf.message import Message as PlainMessage
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from dynmsg._descriptors.engine import Descriptor, field_for, is_repeated
 from dynmsg._errors import (
@@ -46,7 +44,10 @@ class Builder(MessageOrBuilder):
     def __init__(self) -> None:
         if not hasattr(self, "_type"):
             raise ArgumentTypeError("Builder is a base class: call newBuilder() on a type's class")
-        self._base, self._changes, self._facts, self._watch = self._type.empty, {}, NO_BASE, None
+        self._base = self._type.empty
+        self._changes = {}
+        self._facts = NO_BASE
+        self._watch = None
         self._is_builder = True
 
     def build(self) -> Message:
@@ -113,7 +114,9 @@ class Builder(MessageOrBuilder):
     def newBuilderForField(self, field: FieldName) -> Builder:
         """Return an empty builder, not attached, of a field's message type; for a map, of its entries."""
         found = self._type.field(field)
-        builder: Builder = (found if found.is_map else _of_messages(found)).message_type.builder_class()
+        if not found.is_map:
+            found = _of_messages(found)
+        builder: Builder = found.message_type.builder_class()
         return builder
 
     def setUnknownFields(self: _B, fields: UnknownFieldSet) -> _B:
@@ -144,7 +147,7 @@ class Builder(MessageOrBuilder):
 
     def mergeFrom(
         self: _B,
-        source: Any,
+        source: object,
         offset: Offset = None,
         length: int | None = None,
         registry: ExtensionRegistry | None = None,
@@ -162,13 +165,12 @@ class Builder(MessageOrBuilder):
             raise wrong_message(message_type.name, message_type.name, source)
         elif (offset, length, registry) != (None, None, None):
             raise ArgumentTypeError("expected no other argument after a message", path=message_type.name)
-        elif isinstance(source, PlainMessage):
+        elif not isinstance(source, State):
             merge(self, parse_partial(message_type, serialized(source)))
+        elif source._type is message_type:
+            merge(self, source._frozen())
         else:
-            message = source._frozen()
-            merge(
-                self, message if message._type is message_type else parse_partial(message_type, message.toByteArray())
-            )
+            merge(self, parse_partial(message_type, source._frozen().toByteArray()))
         return self
 
     def _merge_own(self: _B, message: object) -> _B:

@@ -36,10 +36,6 @@ class EnumClass(enum.EnumMeta):
             )
         return cls._member_map_[name]
 
-    def _check_at(cls, path: str) -> Check:
-        """Return the function that turns a member, name, number or value descriptor into the number to store."""
-        return _enum_check(cls, path)
-
     def __dir__(cls) -> list[str]:  # Some versions of Python list only the members.
         return sorted({*super().__dir__(), *(name for name in (*vars(Enum), *vars(cls)) if name[0] != "_")})
 
@@ -76,6 +72,11 @@ class Enum(enum.IntEnum, metaclass=EnumClass):
     def equals(self, other: object) -> bool:
         """Say whether the other is this very value. `==` also takes its number."""
         return self is other
+
+    @classmethod
+    def _check_at(cls, path: str) -> Check:
+        """Return the function that turns a member, name, number or value descriptor into the number to store."""
+        return _enum_check(cls, path)
 
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:
@@ -118,7 +119,7 @@ class Enum(enum.IntEnum, metaclass=EnumClass):
         return getattr, (type(self), self._name_)
 
 
-_TAKEN = frozenset({*vars(Enum), "_check_at", *EnumClass.__annotations__, *dir(int), "mro", "name", "value"})
+_TAKEN = frozenset({*vars(Enum), *EnumClass.__annotations__, *dir(int), "mro", "name", "value"})
 
 
 class _Taken(set[str]):
@@ -140,20 +141,22 @@ def make_enum(name: str, descriptor: Descriptor, values: Iterable[tuple[str, int
     cls._unrecognized = None
     if is_open:
         member = cls._unrecognized = int.__new__(cls, _UNRECOGNIZED)
-        member._name_, member._value_ = free_name("UNRECOGNIZED", taken), _UNRECOGNIZED
+        member._name_ = free_name("UNRECOGNIZED", taken)
+        member._value_ = _UNRECOGNIZED
         setattr(cls, member._name_, member)
         cls._by_name.setdefault("UNRECOGNIZED", member)
-    for original, _, number in members if hasattr(descriptor, "values") else ():
-        if original + "_VALUE" not in taken:
-            setattr(cls, original + "_VALUE", number)
+    if hasattr(descriptor, "values"):  # The cases of a oneof have no such constants.
+        for original, _, number in members:
+            if original + "_VALUE" not in taken:
+                setattr(cls, original + "_VALUE", number)
     return cls  # type: ignore[no-any-return]
 
 
-def _enum_check(cls: Any, path: str) -> Check:
+def _enum_check(cls: type[Enum], path: str) -> Check:
     name = cls._descriptor.full_name
     in_range = integer_check(path, RANGES["enum"])
 
-    def check(value: Any) -> Any:
+    def check(value: Any) -> object:
         if type(value) is cls and value is not cls._unrecognized:
             return value._value_
         if isinstance(value, enum.Enum) and type(value) is not cls:

@@ -48,11 +48,11 @@ class Members:
         descriptor = message_type.descriptor
         self._taken = set(INHERITED)
         oneofs = real_oneofs(descriptor)
-        messages = [each for each in descriptor.nested_types if not each.GetOptions().map_entry]
+        messages = [nested for nested in descriptor.nested_types if not nested.GetOptions().map_entry]
         self.methods = self._named((method.java_name, method) for method in _methods(message_type, oneofs))
-        self.nested = self._named((each.name, each) for each in (*messages, *descriptor.enum_types))
+        self.nested = self._named((nested.name, nested) for nested in (*messages, *descriptor.enum_types))
         self.nested |= self._named((camel(oneof.name) + "Case", oneof) for oneof in oneofs)
-        self.or_builders = self._named((each.name + "OrBuilder", each) for each in messages)
+        self.or_builders = self._named((nested.name + "OrBuilder", nested) for nested in messages)
         numbered = (*descriptor.fields, *descriptor.extensions)
         self.constants = self._named((f"{field.name.upper()}_FIELD_NUMBER", field.number) for field in numbered)
         self.attributes = self._named((field.key, field) for field in declared_fields(message_type))
@@ -64,7 +64,7 @@ class Members:
 
 def declared_fields(message_type: MessageType) -> list[Field]:
     """Return the fields in the order of the .proto file."""
-    return [message_type.by_descriptor[each] for each in message_type.descriptor.fields]
+    return [message_type.by_descriptor[field] for field in message_type.descriptor.fields]
 
 
 def _methods(message_type: MessageType, oneofs: list[Descriptor]) -> Iterator[Method]:

@@ -60,18 +60,25 @@ def stems(descriptor: Descriptor) -> dict[str, str]:
 
 def free_name(name: str, taken: Container[str] = ()) -> str:
     """Add `_` to a name until it is no keyword, no `__special__` name and not taken."""
-    while keyword.iskeyword(name) or name in taken or (name[:2] == name[-2:] == "__" and name[-3:] != "___"):
+    while keyword.iskeyword(name) or name in taken or _is_special(name):
         name += "_"
     return name
+
+
+def _is_special(name: str) -> bool:
+    return name.startswith("__") and name.endswith("__") and not name.endswith("___")
 
 
 def assign_names(wanted: Iterable[tuple[str, _T]], taken: set[str]) -> dict[str, _T]:
     """Give each thing a free name, and add those to `taken`. A name that is free goes to the thing that asks for it."""
     pairs = list(wanted)
     names = [""] * len(pairs)
-    for only_exact in (True, False):
-        for index, (name, _) in enumerate(pairs):
-            if not names[index] and ((free := free_name(name, taken)) == name or not only_exact):
-                names[index] = free
-                taken.add(free)
+    for index, (name, _) in enumerate(pairs):
+        if free_name(name, taken) == name:
+            names[index] = name
+            taken.add(name)
+    for index, (name, _) in enumerate(pairs):
+        if not names[index]:
+            names[index] = free_name(name, taken)
+            taken.add(names[index])
     return {name: thing for name, (_, thing) in zip(names, pairs, strict=True)}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copyreg
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 FieldName = FieldDescriptor  # Or a name, or a number.
 
+_C = TypeVar("_C", bound=type)
 _F = TypeVar("_F", bound=Field)
 _G = TypeVar("_G", bound=Field)
 
@@ -47,11 +48,13 @@ class MessageClass(type):
             return None
         from inspect import Parameter, Signature
 
-        names = dict.fromkeys([*message_type.attributes, *(message_type.view.members if message_type.view else ())])
+        names = list(message_type.attributes)
+        if message_type.view:
+            names += [name for name in message_type.view.members if name not in names]
         return Signature([Parameter(name, Parameter.KEYWORD_ONLY, default=None) for name in names])
 
 
-def _reduce_class(cls: type) -> Any:
+def _reduce_class(cls: _C) -> str | tuple[Callable[..., _C], tuple[object, ...]]:
     reduction = vars(cls).get("_reduction")
     return cls.__qualname__ if reduction is None else reduction()
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from dynmsg._descriptors.engine import Descriptor, Raw, is_message
 from dynmsg._first_use import LOCK
-from dynmsg._messages.classes.enums import make_enum
+from dynmsg._messages.classes.enums import EnumClass, make_enum
 from dynmsg._messages.classes.members import Members
 from dynmsg._messages.classes.python_names import camel, free_name
 from dynmsg._messages.classes.synthesis import paragraphs, synthesize
@@ -33,7 +33,7 @@ class Registry:
         self.revision = 0
         self._types: dict[str, MessageType] = {}
         self._members: dict[str, Members] = {}
-        self._classes: dict[str, tuple[Descriptor, Any]] = {}
+        self._classes: dict[str, tuple[Descriptor, type]] = {}
 
     def place(self, descriptor: Descriptor) -> tuple[str, str]:
         """Return the module and the name of a top-level type."""
@@ -89,10 +89,9 @@ class Registry:
             setattr(outer, cls.__name__, cls)
         return cls
 
-    def _make_enum(self, descriptor: Descriptor) -> Any:
+    def _make_enum(self, descriptor: Descriptor) -> EnumClass:
         module, qualname = self.full_place(descriptor)
         name = qualname.rpartition(".")[2]
-        cls: Any
         if hasattr(descriptor, "values"):
             values = [(value.name, value.number) for value in descriptor.values]
             cls = make_enum(name, descriptor, values, is_open=not descriptor.is_closed)
@@ -100,9 +99,8 @@ class Registry:
             cls._reduction = partial(self.reduction, descriptor)
         else:
             values = [(field.name.upper(), field.number) for field in descriptor.fields]
-            cls = make_enum(
-                name, descriptor, [*values, (f"{camel(descriptor.name).upper()}_NOT_SET", 0)], is_open=False
-            )
+            values.append((f"{camel(descriptor.name).upper()}_NOT_SET", 0))
+            cls = make_enum(name, descriptor, values, is_open=False)
             cls.__doc__ = f"The cases of the oneof {descriptor.full_name}."
             cls._reduction = lambda: (getattr, (self.class_of(descriptor.containing_type), name))
         cls.__module__, cls.__qualname__ = module, qualname
@@ -114,11 +112,15 @@ class Registry:
         if parent is None:
             return self.place(descriptor)
         outer = self.class_of(parent)
-        names = (name for name, each in self.members(parent).nested.items() if each is descriptor)
-        return outer.__module__, f"{outer.__qualname__}.{next(names, free_name(descriptor.name))}"
+        for name, nested in self.members(parent).nested.items():
+            if nested is descriptor:
+                return outer.__module__, f"{outer.__qualname__}.{name}"
+        return outer.__module__, f"{outer.__qualname__}.{free_name(descriptor.name)}"  # A map's entry is no member.
 
     def made(self) -> Iterator[tuple[Descriptor, type]]:
         """Yield each class that exists so far, with its descriptor."""
         for descriptor, cls in list(self._classes.values()):
-            for each in (cls, cls.Builder, cls.OrBuilder) if is_message(descriptor) else (cls,):
-                yield descriptor, each
+            yield descriptor, cls
+            if is_message(descriptor):
+                yield descriptor, vars(cls)["Builder"]
+                yield descriptor, vars(cls)["OrBuilder"]

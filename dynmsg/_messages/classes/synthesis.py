@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType
-from typing import Any, cast
+from typing import cast
 
 from dynmsg._descriptors.declarations import declaration, real_oneofs
 from dynmsg._descriptors.engine import Descriptor
@@ -42,7 +42,8 @@ def paragraphs(*texts: str) -> str:
 
 def synthesize(message_type: MessageType, members: Members, module: str, qualname: str) -> type:
     """Return a type's message class, which holds its `Builder` and the `OrBuilder` base of both."""
-    types, descriptor = message_type.types, message_type.descriptor
+    types = message_type.types
+    descriptor = message_type.descriptor
     oneofs = real_oneofs(descriptor)
     docs: dict[Field | Oneof | None, str] = {
         field: paragraphs(declaration(field.descriptor, oneofs), types.comment(field.descriptor))
@@ -54,9 +55,10 @@ def synthesize(message_type: MessageType, members: Members, module: str, qualnam
     getters: dict[str, object] = {name: _attribute(field, docs[field]) for name, field in members.attributes.items()}
     setters: dict[str, object] = {}
     for name, method in members.methods.items():
-        space, owner = (setters, f"{qualname}.Builder") if method.accessor.edits else (getters, qualname)
+        space = setters if method.accessor.edits else getters
         function = space[name] = _renamed(method.accessor.function, name)
-        function.__module__, function.__qualname__ = module, f"{owner}.{name}"
+        function.__module__ = module
+        function.__qualname__ = f"{qualname}.Builder.{name}" if method.accessor.edits else f"{qualname}.{name}"
         function.__doc__ = paragraphs(method.accessor.summary + ".", docs.get(method.subject, ""))
         if name != method.java_name:
             _overload(space, method, function)
@@ -94,7 +96,7 @@ def _attribute(field: Field, doc: str) -> property:
     return property(get, refuse, doc=doc)
 
 
-def _renamed(function: Any, name: str) -> FunctionType:
+def _renamed(function: Callable[..., object], name: str) -> FunctionType:
     """Copy a function under a name of its own, which tracebacks and profiles then show."""
     if not isinstance(function, FunctionType):  # A compiled getter. Each is a closure of its own already.
         function.__name__ = name
@@ -133,7 +135,8 @@ def _overload(space: dict[str, object], method: Method, function: FunctionType) 
         if count in own:
             return function(self, *arguments, **keywords)
         if count in indexed and count in _arities(inherited) and arguments and hasattr(arguments[0], "__index__"):
-            number, rest = arguments[0], ", ..." if count > 1 else ""
+            number = arguments[0]
+            rest = ", ..." if count > 1 else ""
             key = getattr(self._type.find(number), "key", "name")
             raise ArgumentValueError(
                 f"{name}({number}{rest}) could mean the field with that number, or as in Java an element of "

@@ -38,12 +38,13 @@ def serialized(plain: Raw) -> bytes:
 @lru_cache(maxsize=256)
 def _may_be_deep(descriptor: Descriptor) -> bool:
     """Say whether a type leaves room for more levels than the limit. An extension may be declared at any time."""
-    level, seen = {descriptor}, set()
+    level = {descriptor}
+    seen = set()
     for _ in range(MAX_DEPTH):
-        if any(each.extension_ranges for each in level) or frozenset(level) in seen:
+        if any(message.extension_ranges for message in level) or frozenset(level) in seen:
             break
         seen.add(frozenset(level))
-        level = {field.message_type for each in level for field in each.fields} - {None}
+        level = {field.message_type for message in level for field in message.fields} - {None}
     return bool(level)
 
 

@@ -124,8 +124,10 @@ def may_differ(old: State, new: State) -> bool:
 def equal_ends(old: Items, new: Items) -> tuple[int, int]:
     """Return how many messages at the start of two lists are surely equal, and how many of the others at the end."""
     is_parsed = old.is_as_parsed and new.is_as_parsed and not PURE_PYTHON
-    olds, news, differ = (old.source, new.source, operator.ne) if is_parsed else (old, new, may_differ)
-    shorter, old_last, new_last = min(len(old), len(new)), len(old) - 1, len(new) - 1
+    olds, news = (old.source, new.source) if is_parsed else (old, new)
+    differ = operator.ne if is_parsed else may_differ
+    shorter = min(len(old), len(new))
+    old_last, new_last = len(old) - 1, len(new) - 1
     head = tail = 0
     while head < shorter and not differ(olds[head], news[head]):
         head += 1
@@ -139,9 +141,12 @@ def fields_that_may_differ(old: State, new: State) -> list[Field]:
     message_type = old._type
     fields = {message_type.by_key[key] for key in (*old._changes, *new._changes) if key != UNKNOWN}
     if old._base is not new._base:
-        ours, theirs = (dict(type(each._base).ListFields(each._base)) for each in (old, new))
-        listed = (message_type.by_descriptor[descriptor] for descriptor in {*ours, *theirs})
-        fields.update(f for f in listed if not _surely_equal(f, ours.get(f.descriptor), theirs.get(f.descriptor)))
+        ours = dict(type(old._base).ListFields(old._base))
+        theirs = dict(type(new._base).ListFields(new._base))
+        for descriptor in {*ours, *theirs}:
+            field = message_type.by_descriptor[descriptor]
+            if not _surely_equal(field, ours.get(descriptor), theirs.get(descriptor)):
+                fields.add(field)
     return list(fields)
 
 

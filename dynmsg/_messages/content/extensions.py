@@ -37,7 +37,8 @@ class ExtensionRegistry:
     def getUnmodifiable(self) -> ExtensionRegistry:
         """Return a view of this registry that refuses `add`."""
         view = ExtensionRegistry()
-        view._by_name, view._is_open = self._by_name, False
+        view._by_name = self._by_name
+        view._is_open = False
         return view
 
     def add(self, extension: FieldDescriptor) -> None:
@@ -52,8 +53,10 @@ class ExtensionRegistry:
         return self._by_name.get(full_name)
 
     def findExtensionByNumber(self, containing_type: Descriptor, number: int) -> FieldDescriptor | None:
-        matches = (each for each in self._by_name.values() if each.containing_type is containing_type)
-        return next((each for each in matches if each.number == number), None)
+        for extension in self._by_name.values():
+            if extension.containing_type is containing_type and extension.number == number:
+                return extension
+        return None
 
     findImmutableExtensionByName = findExtensionByName
     findImmutableExtensionByNumber = findExtensionByNumber
@@ -64,10 +67,11 @@ def restricted(message: _M, is_hidden: Callable[[str], bool]) -> _M:
     message_type = message._type
     if not message_type.can_hold_extensions:
         return message
-    builder, alone = thawed(message), message_type.builder_class()
+    builder = thawed(message)
+    hidden = message_type.builder_class()
     for field, stored in message_type.present(message):
         if field.is_extension and is_hidden(field.full_name):
-            field.put(alone, stored)
+            field.put(hidden, stored)
             field.clear(builder)
         elif isinstance(field, MessageField):
             field.put(builder, restricted(stored, is_hidden))
@@ -76,7 +80,7 @@ def restricted(message: _M, is_hidden: Callable[[str], bool]) -> _M:
                 field.set(builder, {key: restricted(child, is_hidden) for key, child in stored.items()})
             else:
                 field.set(builder, [restricted(child, is_hidden) for child in stored])
-    add_unknown(builder, UnknownFieldSet.parseFrom(alone.buildPartial().toByteArray()))
+    add_unknown(builder, UnknownFieldSet.parseFrom(hidden.buildPartial().toByteArray()))
     return cast(_M, builder._frozen())
 
 

@@ -97,7 +97,8 @@ class Fold:
     def message(self, target: Raw, state: State, held: Raw, depth: int) -> None:
         """Make `target` equal to `state`. It is now a copy of the base `held`, or of anything if that is None."""
         object_primitives.check_interrupt()
-        message_type, base = state._type, state._base
+        message_type = state._type
+        base = state._base
         if depth > MAX_DEPTH:
             raise too_deep(state)
         if base is not held and base is message_type.empty:
@@ -115,7 +116,8 @@ class Fold:
                 self.field(target, field, value, base, depth)
         if unknown:  # Last, as on the wire: the engine parses any extensions among them.
             self.count(len(unknown))
-            self.may_be_too_deep |= depth > 0 and depth + len(unknown) // 2 > MAX_DEPTH
+            if depth > 0 and depth + len(unknown) // 2 > MAX_DEPTH:
+                self.may_be_too_deep = True
             if self.unmerged is not None and message_type.descriptor.extension_ranges:
                 self.unmerged.append((message_type.descriptor, unknown))
                 unknown = wire.delimited(_UNUSED_NUMBER, UNMERGED_MARK + unknown)
@@ -144,7 +146,8 @@ class Fold:
 
     def messages(self, target: Raw, field: Field, items: Items, base: Raw, depth: int) -> None:
         in_place = _keep_or_erase(target, field, base, () if items.is_shifted else items.source)
-        container, empty = field.reach(target), field.value_type.empty
+        container = field.reach(target)
+        empty = field.value_type.empty
         if not in_place:
             add = container.add
             for value in items:
@@ -171,7 +174,8 @@ class Fold:
             field.owner.raw_class.MergeFrom(target, items.holder)
             in_place = True
         container = field.reach(target)
-        for start, values in items.added() if in_place else [(0, items.to_list())]:
+        runs = items.added() if in_place else [(0, items.to_list())]
+        for start, values in runs:
             if field.kind not in ("string", "bytes"):
                 self.count(8 * len(values))
             elif self._has_bytes(values) and field.kind == "string":
@@ -186,7 +190,8 @@ class Fold:
 
     def _has_bytes(self, values: list[Any]) -> bool:
         """Count strings or bytes values, and say whether any of them is `bytes`."""
-        found, size = False, 0
+        found = False
+        size = 0
         for value in values:
             size += len(value) + 1
             found |= type(value) is bytes
@@ -199,7 +204,8 @@ class Fold:
         in_place = _keep_or_erase(target, field, base, entries.source)
         container = field.reach(target)
         empty = field.value_type.empty if field.holds_messages else None
-        for key, value in (entries.changes() if in_place or not entries.source else dict(entries.items())).items():
+        to_write = entries.changes() if in_place or not entries.source else dict(entries.items())
+        for key, value in to_write.items():
             self.count_scalar(key)
             if value is None:
                 if key in container:
@@ -218,17 +224,17 @@ class Fold:
 
     def pieces(self, state: State, depth: int, size: int, deterministic: bool) -> list[bytes]:
         """Serialize a message of about `size` bytes, child by child while its children are large."""
-        may_split = size > _PIECE and depth < MAX_DEPTH and state._facts.file is None
-        may_split = may_split and bool(state._changes or (depth == 0 and _has_long_list(state)))
-        present = state._type.present(state) if may_split else []
-        share = _size_of_each_child(present, size) if present else 0
+        if size <= _PIECE or not _may_split(state, depth):
+            return [self.whole(state, depth, deterministic)]
+        present = state._type.present(state)
+        share = _size_of_each_child(present, size)
         if share < _PIECE or _has_suffix(state):
             return [self.whole(state, depth, deterministic)]
         message_type = state._type
         pieces = []
         for field, value in present:
             if _splits(field):
-                for child in (value,) if isinstance(field, MessageField) else value:
+                for child in field.values(value):
                     body = self.pieces(child, depth + 1, share, deterministic)
                     pieces += [wire.tag(field.number, wire.LENGTH) + wire.varint(sum(map(len, body))), *body]
             elif type(value) is bytes:  # As it is: the engine would copy it twice more.
@@ -262,12 +268,24 @@ class Fold:
             raise too_deep(self.root) from None
 
 
+def _may_split(state: State, depth: int) -> bool:
+    if depth >= MAX_DEPTH or state._facts.file is not None:
+        return False
+    return bool(state._changes) or (depth == 0 and _has_long_list(state))
+
+
 def _size_of_each_child(present: list[tuple[Field, Any]], size: int) -> int:
     """Return the average size of a message's children, or 0 if it has none that could be written by itself."""
     if not any(_splits(field) for field, _ in present):
         return 0
     # The elements of other lists and maps count too, since they would go through Python one by one.
-    return size // max(sum(len(value) if field.repeated else _splits(field) for field, value in present), 1)
+    count = 0
+    for field, value in present:
+        if field.repeated:
+            count += len(value)
+        elif _splits(field):
+            count += 1
+    return size // max(count, 1)
 
 
 def _has_long_list(state: State) -> bool:
@@ -330,7 +348,8 @@ def with_placeholders(message: State) -> tuple[Raw, list[SourceFile]]:
     """Do as `to_raw` does, but leave the placeholders in, and also return the files that they may refer to."""
     fold = Fold(message, None)
     fold.note_file(message._facts)
-    return fold.folded(message, 0) if message._changes else message._base, fold.files
+    raw = fold.folded(message, 0) if message._changes else message._base
+    return raw, fold.files
 
 
 def to_ranges(message: State, deterministic: bool = True) -> list[Piece]:

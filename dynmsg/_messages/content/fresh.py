@@ -47,7 +47,9 @@ def _field(out: bytearray, field: Field, stored: Any, depth: int) -> bool:
         return _map(out, field, stored, depth)
     if field.repeated:
         return _list(out, field, stored, depth)
-    return not (field.has_presence or core.is_set(stored)) or _value(out, field, stored, depth)
+    if field.has_presence or core.is_set(stored):
+        return _value(out, field, stored, depth)
+    return True
 
 
 def _list(out: bytearray, field: Field, items: Items, depth: int) -> bool:
@@ -70,9 +72,9 @@ def _map(out: bytearray, field: Field, entries: Entries, depth: int) -> bool:
     for key, value in entries.changes().items():
         if value is not None:
             start = encoding.begin(out, field)
-            if not (
-                _value(out, entry_type.entry_key, key, depth) and _value(out, entry_type.entry_value, value, depth + 1)
-            ):
+            if not _value(out, entry_type.entry_key, key, depth):
+                return False
+            if not _value(out, entry_type.entry_value, value, depth + 1):
                 return False
             encoding.finish(out, field, start)
     return True

@@ -65,6 +65,5 @@ def _overwrite(builder: State, records: Raw) -> None:
         if isinstance(field, ScalarField) and not field.has_presence:
             field.clear(builder)
         elif isinstance(field, MessageField) and field.has(builder):
-            _overwrite(
-                field.child(builder), wire.split(record.data) if record.wire_type == wire.LENGTH else record.data
-            )
+            inside = wire.split(record.data) if record.wire_type == wire.LENGTH else record.data
+            _overwrite(field.child(builder), inside)

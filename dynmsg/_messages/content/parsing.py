@@ -21,13 +21,14 @@ from dynmsg._wire.reader import spans
 from dynmsg._wire.wire import MAX_DEPTH
 
 _M = TypeVar("_M", covariant=True)
+_S = TypeVar("_S", bound=State)
 
 Offset = int | ExtensionRegistry | None  # Java's overloads put the registry second when there is no range.
 
 
 def parse(
-    cls: type[State], source: object, offset: Offset, length: int | None, registry: ExtensionRegistry | None
-) -> tuple[Any, bytes | memoryview]:
+    cls: type[_S], source: object, offset: Offset, length: int | None, registry: ExtensionRegistry | None
+) -> tuple[_S, bytes | memoryview]:
     """Return the message in all that a source has left, and those bytes. Required fields are not checked."""
     if isinstance(offset, ExtensionRegistry) and length is None and registry is None:
         offset, registry = None, offset
@@ -41,11 +42,15 @@ def parse_partial(message_type: MessageType, data: bytes | memoryview) -> Any:
     return _parsed(message_type.message_class, data, None, None)
 
 
-def parse_delimited(cls: type[State], source: object, registry: ExtensionRegistry | None) -> tuple[Any, bytes | None]:
+def parse_delimited(
+    cls: type[_S], source: object, registry: ExtensionRegistry | None
+) -> tuple[_S | None, bytes | None]:
     """The same for the next message that has a length before it. Both results are None at a clean end."""
     _check_registry(cls, registry)
     data = binary_io.next_delimited(source)
-    return None if data is None else _parsed(cls, data, source, registry), data
+    if data is None:
+        return None, None
+    return _parsed(cls, data, source, registry), data
 
 
 def _check_registry(cls: type[State], registry: object) -> None:
@@ -53,7 +58,7 @@ def _check_registry(cls: type[State], registry: object) -> None:
         raise wrong_type(cls._type.name, "an ExtensionRegistry", registry)
 
 
-def _parsed(cls: type[State], data: bytes | memoryview, source: object, registry: ExtensionRegistry | None) -> Any:
+def _parsed(cls: type[_S], data: bytes | memoryview, source: object, registry: ExtensionRegistry | None) -> _S:
     try:
         message = wrapped(cls, binary.parse(data, cls._type.raw_class), facts_of(len(data)))
     except InvalidProtocolBufferException as error:
@@ -93,11 +98,9 @@ def _is_deeper(message: State, levels: int) -> bool:
     return False
 
 
-def _complete(message: Any) -> Any:
-    """Raise if a parsed message lacks required fields, and else return it. None passes through."""
-    if message is None or not message._type.can_lack_required:
-        return message
-    return require(message, InvalidProtocolBufferException)
+def _check_required(message: object) -> None:
+    if isinstance(message, State) and message._type.can_lack_required:
+        require(message, InvalidProtocolBufferException)
 
 
 class Parser(Generic[_M]):
@@ -114,7 +117,8 @@ class Parser(Generic[_M]):
         registry: ExtensionRegistry | None = None,
     ) -> _M:
         """Do what the class's `parseFrom` does."""
-        message: _M = _complete(self.parsePartialFrom(source, offset, length, registry))
+        message = self.parsePartialFrom(source, offset, length, registry)
+        _check_required(message)
         return message
 
     def parsePartialFrom(
@@ -129,7 +133,8 @@ class Parser(Generic[_M]):
 
     def parseDelimitedFrom(self, source: object, registry: ExtensionRegistry | None = None) -> _M | None:
         """Do what the class's `parseDelimitedFrom` does."""
-        message: _M | None = _complete(self.parsePartialDelimitedFrom(source, registry))
+        message = self.parsePartialDelimitedFrom(source, registry)
+        _check_required(message)
         return message
 
     def parsePartialDelimitedFrom(self, source: object, registry: ExtensionRegistry | None = None) -> _M | None:

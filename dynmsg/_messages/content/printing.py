@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from dynmsg._descriptors.redaction import REDACTED as REDACTED
 from dynmsg._descriptors.redaction import may_pack_secrets
@@ -11,7 +10,9 @@ from dynmsg._errors import Error, brief
 from dynmsg._messages.content.fold import to_raw
 from dynmsg._messages.content.unknown_fields import unknown_of
 from dynmsg._messages.storage.core import Field, State
-from dynmsg._messages.storage.fields import ListField, MapField
+from dynmsg._messages.storage.entries import Entries
+from dynmsg._messages.storage.items import Items
+from dynmsg._wire.scalar_types import text_of
 
 _REPR_LENGTH = 800
 _REPR_VALUE = 120
@@ -46,38 +47,37 @@ def _message(state: State) -> Iterator[str]:
     message_type = state._type
     names = {field: name for name, field in message_type.attributes.items()}
     yield f"{type(state).__qualname__}("
-    parts = [
-        iter([f"{names.get(field, field.key)}={REDACTED}"])
-        if is_secret(field, state)
-        else _field(names.get(field, field.key), field, stored)
-        for field, stored in message_type.present(state)
-    ]
+    parts: list[Iterable[str]] = []
+    for field, stored in message_type.present(state):
+        name = names.get(field, field.key)
+        parts.append([f"{name}={REDACTED}"] if is_secret(field, state) else _field(name, field, stored))
     if numbers := list(unknown_of(state).asMap()):
-        parts.append(iter([f"<unknown fields {brief(numbers, _REPR_VALUE)}>"]))
+        parts.append([f"<unknown fields {brief(numbers, _REPR_VALUE)}>"])
     yield from _joined(parts)
     yield ")"
 
 
-def is_secret(field: Field, owner: Any) -> bool:
+def is_secret(field: Field, owner: State) -> bool:
     """Say whether a field is marked `debug_redact`, or is the bytes of an Any whose content may have such a field."""
     if field.owner.well_known == "Any" and field.key == "value":
-        return may_pack_secrets(field.owner, owner.type_url)
+        return may_pack_secrets(field.owner, text_of(owner._type.by_key["type_url"].stored(owner)))
     return field.is_redacted
 
 
-def _joined(parts: Iterable[Iterator[str]]) -> Iterator[str]:
+def _joined(parts: Iterable[Iterable[str]]) -> Iterator[str]:
     for index, part in enumerate(parts):
-        yield ", " if index else ""
+        if index:
+            yield ", "
         yield from part
 
 
-def _field(name: str, field: Field, stored: Any) -> Iterator[str]:
+def _field(name: str, field: Field, stored: object) -> Iterator[str]:
     yield f"{name}="
-    if isinstance(field, ListField):
+    if isinstance(stored, Items):
         yield "["
         yield from _joined(_value(field, value) for value in stored)
         yield "]"
-    elif isinstance(field, MapField):
+    elif isinstance(stored, Entries):
         yield "{"
         yield from _joined(_value(field, value, f"{brief(key, _REPR_VALUE)}: ") for key, value in stored.items())
         yield "}"
@@ -85,9 +85,11 @@ def _field(name: str, field: Field, stored: Any) -> Iterator[str]:
         yield from _value(field, stored)
 
 
-def _value(field: Field, stored: Any, prefix: str = "") -> Iterator[str]:
+def _value(field: Field, stored: object, prefix: str = "") -> Iterator[str]:
     yield prefix
-    if field.holds_messages:
+    if isinstance(stored, State):
         yield from _message(stored)
+    elif isinstance(stored, int) and stored in field.value_field.enum_names:
+        yield brief(field.value_field.enum_names[stored], _REPR_VALUE)
     else:
-        yield brief(field.value_field.enum_names.get(stored) or field.exported(stored), _REPR_VALUE)
+        yield brief(field.exported(stored), _REPR_VALUE)

@@ -11,8 +11,9 @@ from dynmsg._descriptors.engine import PURE_PYTHON
 from dynmsg._descriptors.locations import key_step
 from dynmsg._errors import Error, InvalidProtocolBufferException
 from dynmsg._messages.storage.containers import Container
-from dynmsg._messages.storage.core import Field, State, too_deep
-from dynmsg._messages.storage.fields import MapField, MessageField
+from dynmsg._messages.storage.core import State, too_deep
+from dynmsg._messages.storage.entries import Entries
+from dynmsg._messages.storage.items import Items
 from dynmsg._wire.scalar_types import text_of
 from dynmsg._wire.wire import MAX_DEPTH
 
@@ -22,12 +23,16 @@ _LISTED = 10
 def missing(state: State, prefix: str = "", depth: int = 0) -> Iterator[str]:
     """Yield paths in Java's order: a message's own fields as declared, then those of its children by number."""
     message_type = state._type
-    if not message_type.can_lack_required or _is_surely_complete(message := state._frozen(), depth):
+    if not message_type.can_lack_required:
+        return
+    message = state._frozen()
+    if _is_surely_complete(message, depth):
         return
     yield from (prefix + field.key for field in message_type.required if not field.has(message))
     for field, stored in message_type.present(message):
-        for selector, child in _children(field, stored) if field.holds_messages else ():
-            yield from missing(child, f"{prefix}{field.key}{selector}.", depth + 1)
+        if field.holds_messages:
+            for selector, child in _children(stored):
+                yield from missing(child, f"{prefix}{field.key}{selector}.", depth + 1)
 
 
 def _is_surely_complete(message: Any, depth: int) -> bool:
@@ -38,7 +43,8 @@ def _is_surely_complete(message: Any, depth: int) -> bool:
     if depth > MAX_DEPTH:
         raise too_deep(message)
     if not message._facts.is_complete and message._base is not message_type.empty:
-        engine, base = type(message._base), message._base
+        base = message._base
+        engine = type(base)
         # The pure Python engine's quick check does not look into maps.
         if not engine.IsInitialized(base) or (PURE_PYTHON and engine.FindInitializationErrors(base)):
             return False
@@ -57,10 +63,10 @@ def _is_surely_complete(message: Any, depth: int) -> bool:
     return True
 
 
-def _children(field: Field, stored: Any) -> Iterable[tuple[str, State]]:
-    if isinstance(field, MessageField):
+def _children(stored: State | Items | Entries) -> Iterable[tuple[str, State]]:
+    if isinstance(stored, State):
         return [("", stored)]
-    pairs = stored.items() if isinstance(field, MapField) else enumerate(stored)
+    pairs = stored.items() if isinstance(stored, Entries) else enumerate(stored)
     return ((key_step(text_of(key) if isinstance(key, bytes) else key), child) for key, child in pairs)
 
 
@@ -68,7 +74,9 @@ def require(message: Any, error: type[Error]) -> Any:
     """Return an immutable message if all its required fields are set."""
     paths = tuple(missing(message))
     if paths:
-        listed = ", ".join(paths[:_LISTED]) + (f" and {len(paths) - _LISTED} more" if len(paths) > _LISTED else "")
+        listed = ", ".join(paths[:_LISTED])
+        if len(paths) > _LISTED:
+            listed += f" and {len(paths) - _LISTED} more"
         facts = {"_unfinished": partial(copy, message)} if error is InvalidProtocolBufferException else {}
         raise error(f"required fields are missing: {listed}", path=message._type.name, missing=paths, **facts)
     message._has_required = True

@@ -12,7 +12,8 @@ from dynmsg._descriptors.engine import TYPE_NAMES
 from dynmsg._errors import EncodeError
 from dynmsg._messages.content.unknown_fields import unknown_of
 from dynmsg._messages.storage.core import Field, State, too_deep
-from dynmsg._messages.storage.fields import MapField, MessageField, ScalarField
+from dynmsg._messages.storage.entries import Entries
+from dynmsg._messages.storage.items import Items
 from dynmsg._wire.wire import MAX_DEPTH, MAX_SIZE
 
 _FIXED_SIZES = {"float": 4, "fixed32": 4, "sfixed32": 4, "double": 8, "fixed64": 8, "sfixed64": 8}
@@ -50,14 +51,14 @@ class Measurer:
             self._sizes[id(message)] = message, sum(sizes) + unknown_of(message).getSerializedSize()
         return self._sizes[id(message)][1]
 
-    def _size_of_field(self, field: Field, stored: Any, depth: int) -> int:
-        if isinstance(field, ScalarField):
-            return _size_of_scalars(field, [stored])
-        if isinstance(field, MessageField):
+    def _size_of_field(self, field: Field, stored: object, depth: int) -> int:
+        if isinstance(stored, State):
             return 2 + self._least_size(stored, depth + 1)
+        if not isinstance(stored, (Items, Entries)):
+            return _size_of_scalars(field, [stored])
         if id(stored) not in self._sizes:
-            keys = stored.keys() if isinstance(field, MapField) else []
-            values = list(field.values(stored)) if keys else stored
+            keys = stored.keys() if isinstance(stored, Entries) else []
+            values = list(field.values(stored)) if isinstance(stored, Entries) else stored
             if field.holds_messages:
                 size = sum(2 + self._least_size(child, depth + 1) for child in values)
             else:
@@ -68,6 +69,6 @@ class Measurer:
 
 def _size_of_scalars(field: Field, values: Any) -> int:
     name = TYPE_NAMES[field.value_descriptor.type]
-    return (
-        sum(map(len, values)) + len(values) if name in ("string", "bytes") else _FIXED_SIZES.get(name, 1) * len(values)
-    )
+    if name in ("string", "bytes"):
+        return sum(map(len, values)) + len(values)
+    return _FIXED_SIZES.get(name, 1) * len(values)

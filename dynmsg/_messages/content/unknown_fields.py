@@ -23,6 +23,8 @@ def put_unknown(builder: State, fields: UnknownFieldSet) -> None:
 
 def add_unknown(builder: State, fields: UnknownFieldSet) -> None:
     if fields._records:
-        before, joined = unknown_of(builder), UnknownFieldSet()
-        joined._records, joined._depth = before._records + fields._records, max(before._depth, fields._depth)
+        before = unknown_of(builder)
+        joined = UnknownFieldSet()
+        joined._records = before._records + fields._records
+        joined._depth = max(before._depth, fields._depth)
         put_unknown(builder, joined)

@@ -7,6 +7,7 @@ from typing import Any
 from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import RawValue
 from dynmsg._messages.storage import core
+from dynmsg._messages.storage.base import BaseFacts
 from dynmsg._messages.storage.core import Field
 from dynmsg._messages.storage.entries import Key
 
@@ -49,11 +50,11 @@ class Cursor:
     is_released: bool
     is_writable: bool
     raw: RawValue
-    facts: Any
+    facts: BaseFacts
     stored: Any
     holder: RawValue
 
-    def point_at(self, parent: Cursor | None, field: Field | None, key: object, stored: Any) -> None:
+    def point_at(self, parent: Cursor | None, field: Field | None, key: object, stored: object) -> None:
         self.parent, self.field, self.key, self.stored = parent, field, key, stored
         self.raw = self.holder = None
         object_primitives.untrack(self)
@@ -64,7 +65,8 @@ class Cursor:
         self.parent, self.field, self.key = parent, field, field
         self.raw = self.holder = self.stored = None
         object_primitives.untrack(self)
-        self.is_element, self.is_released, self.is_writable = False, False, parent.is_writable
+        self.is_element = self.is_released = False
+        self.is_writable = parent.is_writable
         if parent.raw is not None:
             base, facts = parent.raw, parent.facts
         else:
@@ -74,9 +76,12 @@ class Cursor:
                 self.stored = field.stored(owner)
                 return
         if field.repeated:
-            self.raw, self.facts, self.holder = field.read_from(base, facts), facts, base
+            self.raw = field.read_from(base, facts)
+            self.facts = facts
+            self.holder = base
         elif field.holds_messages:
-            self.raw, self.facts = field.read_from(base, facts), facts.below
+            self.raw = field.read_from(base, facts)
+            self.facts = facts.below
         else:
             self.stored = field.read_from(base, facts)
 
@@ -86,7 +91,9 @@ class Cursor:
         self.parent, self.field, self.key = parent, field, key
         self.raw = self.holder = self.stored = None
         object_primitives.untrack(self)
-        self.is_element, self.is_released, self.is_writable = True, False, parent.is_writable
+        self.is_element = True
+        self.is_released = False
+        self.is_writable = parent.is_writable
         if parent.raw is None or type(key) is bytes:  # The engine cannot look up a key that is not UTF-8.
             self.is_writable = False
             values = parent.value
@@ -94,7 +101,8 @@ class Cursor:
         elif field.is_map and key not in parent.raw:
             return
         elif field.holds_messages:
-            self.raw, self.facts = parent.raw[key], parent.facts.below.below if field.is_map else parent.facts.below
+            self.raw = parent.raw[key]
+            self.facts = parent.facts.below.below if field.is_map else parent.facts.below
         else:
             self.stored = parent.raw[key]
 
@@ -116,7 +124,8 @@ class Cursor:
         The engine keeps a table of all such objects that are alive, which gets slow when there are many.
         """
         if self.raw is not None and not self.is_writable:
-            self.raw, self.is_released = None, True
+            self.raw = None
+            self.is_released = True
 
     def is_there(self) -> bool:
         return self.raw is not None or self.stored is not None or self.is_released

@@ -61,7 +61,9 @@ class Scratch:
     def point(self, root: Cursor) -> None:
         """Make a blank cursor point at the copy."""
         root.point_at(None, None, None, None)
-        root.raw, root.facts, root.is_writable = self._raw, self._message._facts, True
+        root.raw = self._raw
+        root.facts = self._message._facts
+        root.is_writable = True
         root.stored = core.wrapped(type(self._message), self._raw, root.facts)
 
     def result(self) -> Any:
@@ -70,7 +72,7 @@ class Scratch:
             for owner in sorted(self._removals, key=_depth_of, reverse=True):
                 self._remove_indexes(owner, self._removals[owner])
         old = self._message
-        size = old._facts.size or base.SMALL // 2 if is_small(old) else weight(old, _UNKNOWN_SIZE)
+        size = (old._facts.size or base.SMALL // 2) if is_small(old) else weight(old, _UNKNOWN_SIZE)
         return core.wrapped(old._type.message_class, self._raw, base.of_copy(size + self.added, old._facts.file))
 
     def _target(self, cursor: Cursor) -> Raw:
@@ -86,13 +88,14 @@ class Scratch:
 
     def _owner_to_set(self, cursor: Cursor) -> Raw:
         """Return the message that has a field. If a rival in its oneof is set, builders will say what that means."""
-        owner, field = self._target(cursor.parent), cursor.field
+        owner = self._target(cursor.parent)
+        field = cursor.field
         may_clash = field.oneof is not None and not cursor.is_there()
         if may_clash and field.owner.raw_class.WhichOneof(owner, field.oneof.name) is not None:
             raise NeedsBuilders
         return owner
 
-    def put(self, cursor: Cursor, stored: Any) -> None:
+    def put(self, cursor: Cursor, stored: object) -> None:
         """Store a checked value."""
         field = cursor.field
         if field is None or type(cursor.key) is bytes:
@@ -108,7 +111,8 @@ class Scratch:
             setattr(self._owner_to_set(cursor), field.key, stored)
 
     def _put_by_fold(self, cursor: Cursor, stored: Any) -> None:
-        field, depth = cursor.field, _depth_of(cursor.parent)
+        field = cursor.field
+        depth = _depth_of(cursor.parent)
         try:
             if not cursor.is_element:
                 owner = self._owner_to_set(cursor)
@@ -126,7 +130,8 @@ class Scratch:
 
     def extend(self, cursor: Cursor, values: list[Any]) -> None:
         """Append checked values to a list."""
-        field, container = cursor.field, self._target(cursor)
+        field = cursor.field
+        container = self._target(cursor)
         self.is_changed = True
         for value in values:
             if field.holds_messages:
@@ -151,11 +156,13 @@ class Scratch:
         elif field.is_map:
             del parent.raw[cursor.key]
         else:
-            self._removals = self._removals or {}
+            if self._removals is None:
+                self._removals = {}
             self._removals.setdefault(parent, []).append(cursor.key)
 
     def _remove_indexes(self, cursor: Cursor, indexes: list[int]) -> None:
-        container, gone = cursor.raw, set(indexes)
+        container = cursor.raw
+        gone = set(indexes)
         if len(gone) <= _FEW_REMOVALS:
             for index in sorted(gone, reverse=True):
                 del container[index]
@@ -177,7 +184,10 @@ def _depth_of(cursor: Cursor) -> int:
     while cursor.parent is not None:
         field = cursor.field
         if field is not None and (cursor.is_element or not field.repeated):
-            depth += field.holds_messages + field.is_map
+            if field.is_map:
+                depth += 1
+            if field.holds_messages:
+                depth += 1
         cursor = cursor.parent
     return depth
 
@@ -187,7 +197,7 @@ def is_small(message: State) -> bool:
     return not message._changes and message._facts.most <= base.SMALL
 
 
-def weight(stored: Any, most: int, held: Raw = None, depth: int = 0) -> int:
+def weight(stored: object, most: int, held: Raw = None, depth: int = 0) -> int:
     """Return roughly how many bytes a copy of a stored value has at most. Counting may stop past `most`.
 
     `held` is what the base of the value's owner has in its place, which has been counted with that base.
@@ -198,18 +208,19 @@ def weight(stored: Any, most: int, held: Raw = None, depth: int = 0) -> int:
         if UNKNOWN in stored._changes or depth > MAX_DEPTH:  # A copy could take unknown fields for extensions.
             return _UNKNOWN_SIZE
         is_counted = stored._base is held or stored._base is stored._type.empty
-        total = 2 if is_counted else stored._facts.size or stored._facts.most
+        total = 2 if is_counted else (stored._facts.size or stored._facts.most)
+        depth += 1
     else:
         is_counted = stored.source is held or not len(stored.source)
         total = 0 if is_counted else max(stored.facts.most, 8 * len(stored.source))
     for part, replaced in _changed_parts(stored):
         if total > most:
             break
-        total += weight(part, most - total, replaced, depth + isinstance(stored, State))
+        total += weight(part, most - total, replaced, depth)
     return min(total, _UNKNOWN_SIZE)
 
 
-def _changed_parts(stored: Any) -> Iterator[tuple[object, Raw]]:
+def _changed_parts(stored: State | Container) -> Iterator[tuple[object, Raw]]:
     """Yield each value that differs from a message's base or a container's source, with the one that it replaces."""
     if isinstance(stored, State):
         for key, value in stored._changes.items():
@@ -218,13 +229,13 @@ def _changed_parts(stored: Any) -> Iterator[tuple[object, Raw]]:
     elif isinstance(stored, Entries):
         for map_key, value in stored.changes().items():
             yield value, stored.source.get(map_key)
-    else:
+    elif isinstance(stored, Items):
         for start, values in stored.added():
             for index, value in enumerate(values, start):
                 yield value, stored.source[index] if index < len(stored.source) and not stored.is_shifted else None
 
 
-def size_if_small(stored: Any) -> int | None:
+def size_if_small(stored: object) -> int | None:
     """Return the size of a stored value, or None if it is so large that it should be shared and not copied."""
     size = weight(stored, 64 * base.SMALL)
     if isinstance(stored, (State, Container)) and size <= 64 * base.SMALL:
@@ -235,7 +246,7 @@ def size_if_small(stored: Any) -> int | None:
     return size if size <= BYTES_A_MATCH else None
 
 
-def _size_of(stored: Any) -> int:
+def _size_of(stored: object) -> int:
     if isinstance(stored, Entries):
         return sum(_size_of(key) + _size_of(value) for key, value in stored.items())
     if isinstance(stored, Items):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from google.protobuf.descriptor import FieldDescriptor as _Field
@@ -13,6 +13,9 @@ from dynmsg._descriptors.value_checks import scalar_check
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.storage.items import Items
 from dynmsg._wire import wire
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
 
 Array = np.ndarray[tuple[int, ...], np.dtype[Any]]
 
@@ -31,7 +34,12 @@ _LONG = 4096  # From this many elements, serializing their message beats reading
 
 
 def to_array(
-    view: Sequence[object], items: Items, field: FieldDescriptor, base: Raw | None, dtype: Any, copy: bool | None
+    view: Sequence[object],
+    items: Items,
+    field: FieldDescriptor,
+    base: Raw | None,
+    dtype: DTypeLike | None,
+    copy: bool | None,
 ) -> Array:
     """Implement `__array__`. Strings, bytes and messages become an array of objects, so no byte is trimmed.
 
@@ -58,9 +66,9 @@ def _copied(source: Raw, field: FieldDescriptor, parent: Raw, own: np.dtype[np.g
         return np.asarray(source, own)
     is_block = len(source) >= _LONG and field.is_packed and TYPE_NAMES[field.type] in _AS_IN_MEMORY
     if is_block and getattr(parent, field.name, None) is source:
-        for each in wire.split(type(parent).SerializePartialToString(parent)):
-            if each.field_number == field.number:
-                return np.frombuffer(each.data, own).copy()
+        for record in wire.split(type(parent).SerializePartialToString(parent)):
+            if record.field_number == field.number:
+                return np.frombuffer(record.data, own).copy()
     return np.fromiter(source, own, len(source))
 
 
@@ -74,7 +82,8 @@ def holder_of(values: object, field: FieldDescriptor, raw_class: type[Raw], read
     own = _DTYPES.get(field.cpp_type)
     if own is None or not values.size or (type(values) is not np.ndarray and np.ma.is_masked(values)):
         return None
-    values, check = _standard(np.asarray(values)), scalar_check(field, field.full_name)
+    values = _standard(np.asarray(values))
+    check = scalar_check(field, field.full_name)
     if values.dtype.kind not in _SOURCE_KINDS[own.kind]:
         return None
     if own.kind in "iu":
@@ -83,8 +92,9 @@ def holder_of(values: object, field: FieldDescriptor, raw_class: type[Raw], read
     with np.errstate(over="ignore", invalid="ignore"):
         narrowed = values != 0 if own.kind == "b" else values.astype(own, copy=False)
     if own.kind == "f" and values.dtype.itemsize > own.itemsize:
-        for overflowed in values[np.isinf(narrowed) & np.isfinite(values)][:1]:
-            check(overflowed)
+        overflowed = values[np.isinf(narrowed) & np.isfinite(values)]
+        if overflowed.size:
+            check(overflowed[0])
     if TYPE_NAMES[field.type] not in _AS_IN_MEMORY:
         holder = raw_class()
         read(holder).extend(narrowed.tolist())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from dynmsg._descriptors.engine import FieldDescriptor
 from dynmsg._wire.wire import MAX_DEPTH
@@ -22,7 +22,7 @@ class Base(Protocol):
     def HasField(self, name: str, /) -> bool: ...
     def HasExtension(self, extension: FieldDescriptor, /) -> bool: ...
     def WhichOneof(self, name: str, /) -> str | None: ...
-    def ListFields(self) -> list[tuple[FieldDescriptor, Any]]: ...
+    def ListFields(self) -> list[tuple[FieldDescriptor, object]]: ...
     def IsInitialized(self) -> bool: ...
     def FindInitializationErrors(self) -> list[str]: ...
     def SerializePartialToString(self, *, deterministic: bool = ...) -> bytes: ...
@@ -45,9 +45,16 @@ class BaseFacts:
     def __init__(
         self, below: BaseFacts | None, size: int, most: int, is_complete: bool, file: SourceFile | None
     ) -> None:
-        self.below: BaseFacts = below or (self if file is None else NO_BASE)  # No cycle may keep a file open.
-        self.depth: int = 0 if below is None else below.depth + 1
-        self.size, self.most, self.is_complete, self.file = size, most, is_complete, file
+        if below is None:
+            self.below: BaseFacts = self if file is None else NO_BASE  # No cycle may keep a file open.
+            self.depth: int = 0
+        else:
+            self.below = below
+            self.depth = below.depth + 1
+        self.size = size
+        self.most = most
+        self.is_complete = is_complete
+        self.file = file
 
     def completed(self) -> BaseFacts:
         """Return these facts for a base that has all its required fields."""

@@ -6,7 +6,7 @@ into a tree first, which all later versions share.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from dynmsg._compiled import object_primitives
@@ -34,7 +34,7 @@ class Container(Stored):
 
     __slots__ = ("_has_passed", "_settled", "attached", "borrower", "cls", "edited", "facts", "shared", "source")
 
-    edited: set[Any]
+    edited: set[Hashable]
 
     def _start(self, source: Raw, cls: type[State] | None, facts: BaseFacts) -> None:
         """Do the shared part of `__init__`. Compiled code calls an ordinary method much faster than that one."""
@@ -88,7 +88,8 @@ class Container(Stored):
             return self
         copy = self._copy()
         if self.attached:
-            copy.attached, copy.edited = self.attached.copy(), self.edited
+            copy.attached = self.attached.copy()
+            copy.edited = self.edited
         return copy
 
     def _with_few_changes(self) -> Container:
@@ -101,9 +102,10 @@ class Container(Stored):
             self._settled = settled
         return self._settled
 
-    def _attach(self, place: object, value: State, owner: State) -> State:
+    def _attach(self, place: Hashable, value: State, owner: State) -> State:
         if self.attached is _NONE_ATTACHED:
-            self.attached, self.edited = {}, set()
+            self.attached = {}
+            self.edited = set()
             object_primitives.untrack(self.edited)
         child: State = core.thawed(value)
         self.attached[place] = child

@@ -7,7 +7,7 @@ builders can share one. `fields.py` has the operations of each shape of field.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, ClassVar, Protocol, TypeVar, cast
 
@@ -47,7 +47,7 @@ class Watch:
 
     __slots__ = ("above", "edited", "place")
 
-    def __init__(self, edited: set[Any], place: Any, above: Watch | None) -> None:
+    def __init__(self, edited: set[Hashable], place: Hashable, above: Watch | None) -> None:
         self.edited = edited
         self.place = place
         self.above = () if above is None else (above,)
@@ -184,9 +184,9 @@ class Field(FieldModel):
         super().__init__(descriptor, owner)
         self.oneof: Oneof | None = None
         self._check: Check | None = None
-        self.reach: Callable[[Raw], Raw] = (
-            (lambda raw: extensions_of(raw)[descriptor]) if self.is_extension else attrgetter(self.key)
-        )
+        self.reach: Callable[[Raw], Raw] = attrgetter(self.key)
+        if self.is_extension:
+            self.reach = lambda raw: extensions_of(raw)[descriptor]
         self.read: Callable[[Base], Raw] = self._read_listed if self.is_extension and self.repeated else self.reach
         self._is_attribute = not (PURE_PYTHON or self.is_extension)
 
@@ -201,7 +201,7 @@ class Field(FieldModel):
     def value_class(self) -> Any:
         """The class of one value, if that is a message or an enum's member; else None."""
         named = self.value_descriptor.message_type or self.value_descriptor.enum_type
-        return named and self.owner.types.class_of(named)
+        return None if named is None else self.owner.types.class_of(named)
 
     def _scalar_check(self) -> Check:
         if self.value_descriptor.enum_type:
@@ -209,7 +209,7 @@ class Field(FieldModel):
             return check
         return scalar_check(self.value_descriptor, self.full_name)
 
-    def check(self, value: object, depth: int = 0) -> Any:
+    def check(self, value: object, depth: int = 0) -> object:
         """Turn a caller's value into the one to store, or raise. `depth` counts the dicts that it lies in."""
         if self.is_string and type(value) is str and object_primitives.is_ascii(value):
             return value
@@ -286,7 +286,7 @@ class Field(FieldModel):
         """Return the single values in what is stored: itself, a list's elements or a map's values."""
         return (stored,)
 
-    def checked(self, value: object, depth: int) -> Any:
+    def checked(self, value: object, depth: int) -> object:
         """Turn a caller's value for the whole field into the one to store."""
         return self.check(value, depth)
 
@@ -305,13 +305,16 @@ class Field(FieldModel):
         changing(builder)[self.key] = None
         return builder
 
-    def merge(self, builder: State, stored: object) -> None:
+    def merge(self, builder: State, stored: Any) -> None:
         """Merge what another message stores for this field, unless both hold a singular message."""
         self.put(builder, stored)
 
     def _read_listed(self, base: Base) -> Raw:
         """Read a repeated extension. Before protobuf 7, asking for one that is absent adds it to the message."""
-        return next((value for each, value in type(base).ListFields(base) if each is self.descriptor), ())
+        for descriptor, value in type(base).ListFields(base):
+            if descriptor is self.descriptor:
+                return value
+        return ()
 
     def read_from(self, base: Base, facts: BaseFacts) -> Raw:
         """Return what a base holds for the field. Bytes that were left in a file are read from there."""
@@ -377,7 +380,7 @@ class TypeSource(Protocol):
     def descriptor(self, name: str) -> Descriptor | None: ...
     def listed(self) -> dict[str, Descriptor]: ...
     def comment(self, descriptor: Descriptor) -> str: ...
-    def view(self, message_type: MessageType) -> Any: ...
+    def view(self, message_type: MessageType) -> object: ...
     def reduction(self, descriptor: Descriptor) -> tuple[object, ...]: ...
 
 
@@ -391,7 +394,8 @@ class MessageType(TypeModel):
 
     def __init__(self, descriptor: Descriptor, types: TypeSource) -> None:
         self.types = types
-        self._message_class = self._builder_class = None
+        self._message_class: type[State] | None = None
+        self._builder_class: type[State] | None = None
         self.by_key: dict[str, Field] = {}  # The fields, and the extensions that have been met.
         super().__init__(descriptor)
         self.oneofs = {oneof.name: Oneof(oneof, self) for oneof in descriptor.oneofs}
@@ -422,12 +426,12 @@ class MessageType(TypeModel):
 
     # Compiled code gets the two classes faster this way.
 
-    def class_of_messages(self) -> Any:
+    def class_of_messages(self) -> type[State]:
         if self._message_class is None:
             self._message_class = self.message_class
         return self._message_class
 
-    def class_of_builders(self) -> Any:
+    def class_of_builders(self) -> type[State]:
         if self._builder_class is None:
             self._builder_class = self.builder_class
         return self._builder_class
@@ -441,9 +445,12 @@ class MessageType(TypeModel):
     def default(self) -> State:
         """The message that has nothing set."""
         # Not by `wrapped`: this one is in a cycle with its class, so the garbage collector must see it.
-        default: Any = object_primitives.allocate(self.message_class)
-        default._base, default._changes, default._facts, default._is_builder = self.empty, UNCHANGED, NO_BASE, False
-        return default  # type: ignore[no-any-return]
+        default: State = object_primitives.allocate(self.message_class)
+        default._base = self.empty
+        default._changes = UNCHANGED
+        default._facts = NO_BASE
+        default._is_builder = False
+        return default
 
     @lazy
     def view(self) -> Any:
@@ -524,12 +531,17 @@ class MessageType(TypeModel):
     def filled(self, values: Mapping[str, object], depth: int = 0) -> Any:
         """Return a builder with the fields of a constructor call or a dict. None leaves a field unset."""
         builder = self.new_builder()
-        attributes, members = self.attributes, None
+        attributes = self.attributes
+        members: dict[str, object] | None = None  # Made only if needed, since most types have no view.
         for name, value in values.items():
             field = attributes.get(name)
-            if field is None and (isinstance(name, (bool, float)) or (field := self.find(name)) is None):
-                members = {**(members or {}), name: value}
+            if field is None and not isinstance(name, (bool, float)):  # These would pass for a field's number.
+                field = self.find(name)
+            if field is None:
                 self._check_member(name)
+                if members is None:
+                    members = {}
+                members[name] = value
                 continue
             if value is None:
                 continue

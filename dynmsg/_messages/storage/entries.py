@@ -111,16 +111,15 @@ class Entries(Container):
         self.patches[place] = message
 
     def _settle(self) -> None:
-        self.trie, self.patches = shared_trees.updated(self.trie, self.patches, self.source), {}
+        self.trie = shared_trees.updated(self.trie, self.patches, self.source)
+        self.patches = {}
 
     def _copy(self) -> Entries:
         copy = Entries(self.source, self.cls, self.facts, self.read_all)
-        copy.trie, copy.patches, copy.size, copy._copy_of_source = (
-            self.trie,
-            self.patches.copy(),
-            self.size,
-            self._copy_of_source,
-        )
+        copy.trie = self.trie
+        copy.patches = self.patches.copy()
+        copy.size = self.size
+        copy._copy_of_source = self._copy_of_source
         object_primitives.untrack(copy.patches)
         return copy
 

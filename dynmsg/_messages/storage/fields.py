@@ -75,7 +75,7 @@ class MessageField(Field):
         return child
 
 
-def _in_place_of(field: Field, old: State | None, value: object, stored: State) -> Any:
+def _in_place_of(field: Field, old: State | None, value: object, stored: object) -> object:
     """Return the message that replaces `old`. For a plain value, the view says what stays, such as a tensor's name."""
     view = field.value_type.view
     if old is None or view is None or not view.takes(field.value_type, value):
@@ -114,7 +114,7 @@ class Collection(Field):
 
     def index(self, index: object, size: int, inserting: bool = False) -> int:
         position: int = index if type(index) is int else as_int(index, self.full_name, "an int as index")
-        if 0 <= position < size + inserting:
+        if 0 <= position < size or (inserting and position == size):
             return position
         raise OutOfRangeError(f"index {brief(position)} is out of range for {size} elements", path=self.full_name)
 
@@ -146,7 +146,7 @@ class ListField(Collection):
     def view(self, owner: State, export: Export) -> RepeatedView:
         return RepeatedView(*self._view_arguments(owner, export), owner._base)
 
-    def values(self, stored: Items) -> Iterable[Any]:
+    def values(self, stored: Items) -> Items:
         return stored
 
     def element(self, owner: State, index: object) -> Any:
@@ -187,7 +187,8 @@ class ListField(Collection):
         return list(values)
 
     def set_at(self, builder: Owner, index: object, value: object) -> Owner:
-        position, stored = self.index(index, self.count(builder)), self.check(value)
+        position = self.index(index, self.count(builder))
+        stored = self.check(value)
         items = self.writable(builder)
         if stored is not value and self.holds_messages:
             stored = _in_place_of(self, items[position], value, stored)
@@ -209,7 +210,8 @@ class ListField(Collection):
         return self.put(builder, items)
 
     def insert(self, builder: Owner, index: object, value: object) -> Owner:
-        position, stored = self.index(index, self.count(builder), inserting=True), self.check(value)
+        position = self.index(index, self.count(builder), inserting=True)
+        stored = self.check(value)
         self.writable(builder).insert(position, stored)
         return builder
 
@@ -218,7 +220,7 @@ class ListField(Collection):
         del self.writable(builder)[position]
         return builder
 
-    def merge(self, builder: State, stored: Any) -> None:
+    def merge(self, builder: State, stored: Items) -> None:
         self.writable(builder).tail.extend(stored)
 
     def child(self, builder: State, index: object) -> State:
@@ -278,10 +280,10 @@ class MapField(Collection):
     def view(self, owner: State, export: Export) -> MapView:
         return MapView(*self._view_arguments(owner, export), self.check_key)
 
-    def values(self, stored: Entries) -> Iterable[Any]:
+    def values(self, stored: Entries) -> Iterable[object]:
         return map(stored.get, stored.keys())
 
-    def lookup(self, owner: State, key: object) -> Any:
+    def lookup(self, owner: State, key: object) -> object:
         """Return what is stored under a key, or None."""
         entries = self.stored(owner)
         return entries.get(self.check_key(key))
@@ -309,7 +311,8 @@ class MapField(Collection):
         return entries
 
     def put_value(self, builder: Owner, key: object, value: object) -> Owner:
-        checked, stored = self.check_key(key), self.check(value)
+        checked = self.check_key(key)
+        stored = self.check(value)
         self.writable(builder).put(checked, stored)
         return builder
 
@@ -322,7 +325,7 @@ class MapField(Collection):
         self.writable(builder).put(checked, None)
         return builder
 
-    def merge(self, builder: State, stored: Any) -> None:
+    def merge(self, builder: State, stored: Entries) -> None:
         pairs = stored.items()
         entries = self.writable(builder)
         for key, value in pairs:
@@ -339,15 +342,16 @@ class MapField(Collection):
     # Reflection sees a map as Java does: as a repeated field of entry messages, here in the order of their keys.
 
     def reflect(self, owner: State) -> RepeatedView:
-        return RepeatedView(
-            items_of([self._entry(*pair) for pair in self.stored(owner).items()]), None, self.descriptor
-        )
+        entries = [self._entry(key, value) for key, value in self.stored(owner).items()]
+        return RepeatedView(items_of(entries), None, self.descriptor)
 
     def at(self, owner: Any, index: object) -> object:
         entries = self.stored(owner)
         if self.key not in owner._changes:  # Keep the sorted keys, or a loop over the indexes would be quadratic.
             last = getattr(owner, "_last_map", None)
-            entries = owner._last_map = last if last is not None and last.source is entries.source else entries
+            if last is not None and last.source is entries.source:
+                entries = last
+            owner._last_map = entries
         key = entries.keys()[self.index(index, len(entries))]
         return self._entry(key, entries.get(key))
 
@@ -357,16 +361,17 @@ class MapField(Collection):
         return builder
 
     def set_at(self, builder: Owner, index: object, entry: object) -> Owner:
-        position, (key, value) = self.index(index, self.count(builder)), self._pair(entry)
+        position = self.index(index, self.count(builder))
+        key, value = self._pair(entry)
         entries = self.writable(builder)
         if entries.keys()[position] != key:
             entries.put(entries.keys()[position], None)
         entries.put(key, value)
         return builder
 
-    def _entry(self, key: Key, value: Any) -> object:
+    def _entry(self, key: Key, value: object) -> object:
         entry = self.message_type.new_builder()
-        entry._changes.update(key=key, value=value._frozen() if self.holds_messages else value)
+        entry._changes.update(key=key, value=value._frozen() if isinstance(value, State) else value)
         return entry._frozen()
 
     def _pair(self, entry: object, depth: int = 0) -> tuple[Key, object]:
@@ -377,5 +382,5 @@ class MapField(Collection):
 
 def make_field(descriptor: FieldDescriptor, owner: MessageType) -> Field:
     if is_repeated(descriptor):
-        return (MapField if is_map(descriptor) else ListField)(descriptor, owner)
-    return (MessageField if descriptor.message_type else ScalarField)(descriptor, owner)
+        return MapField(descriptor, owner) if is_map(descriptor) else ListField(descriptor, owner)
+    return MessageField(descriptor, owner) if descriptor.message_type else ScalarField(descriptor, owner)

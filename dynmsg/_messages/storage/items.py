@@ -121,10 +121,11 @@ class Items(Container):
     def added(self) -> Iterator[tuple[int, list[Any]]]:
         """Yield the runs of elements that are not from `source`, each with its index. A later run overrides."""
         position = 0
-        for leaf in () if self.rope is None else self.rope.leaves():
-            if not isinstance(leaf, range):
-                yield position, leaf
-            position += len(leaf)
+        if self.rope is not None:
+            for leaf in self.rope.leaves():
+                if not isinstance(leaf, range):
+                    yield position, leaf
+                position += len(leaf)
         for index, value in self.patches.items():
             yield index, [value]
         if self.tail:
@@ -153,15 +154,15 @@ class Items(Container):
         if index >= self.head_size:
             self.tail.insert(index - self.head_size, value)
         else:
-            self._edit_head(
-                [(index, [value, self.patches.pop(index) if index in self.patches else self._in_head(index)])]
-            )
+            displaced = self.patches.pop(index) if index in self.patches else self._in_head(index)
+            self._edit_head([(index, [value, displaced])])
 
     def __delitem__(self, index: int) -> None:
         if self.attached:
             self.attached.pop(self._place(index), None)
             self._shift_children(index + 1, -1)
-        self.first_attached -= index < self.first_attached
+        if index < self.first_attached:
+            self.first_attached -= 1
         if index >= self.head_size:
             del self.tail[index - self.head_size]
         else:
@@ -170,7 +171,8 @@ class Items(Container):
 
     def rearrange(self, indexes: Iterable[int]) -> None:
         """Keep only the elements at these indexes, in this order. Their child builders follow them."""
-        old, attached = list(self), self.attached
+        old = list(self)
+        attached = self.attached
         values = [old[index] for index in indexes]
         Items.__init__(self)
         self.tail = values
@@ -189,7 +191,8 @@ class Items(Container):
     def _move(self, child: State, place: int) -> None:
         """Attach a child builder under a new key. It counts as edited there, since its report was for the old one."""
         assert child._watch is not None
-        self.attached[place], child._watch.place = child, place
+        self.attached[place] = child
+        child._watch.place = place
         self.edited.add(place)
 
     def _place(self, index: int) -> int:
@@ -220,17 +223,20 @@ class Items(Container):
         """Move the patches into the rope, together with edits of other indexes."""
         edits += [(index, [value]) for index, value in self.patches.items()]
         edits.sort(key=itemgetter(0))
-        self.rope = (Rope([range(self.head_size)]) if self.rope is None else self.rope).edited(edits)
-        self.patches, self.head_size = {}, len(self.rope)
+        head = Rope([range(self.head_size)]) if self.rope is None else self.rope
+        self.rope = head.edited(edits)
+        self.head_size = len(self.rope)
+        self.patches = {}
         self.is_shifted |= shifts
 
     def _settle(self) -> None:
         last = self.head_size - 1
         if last < 0:
-            self.rope, self.head_size = shared_trees.rope_of(shared_trees.runs_of(self.tail)), len(self.tail)
+            self.rope = shared_trees.rope_of(shared_trees.runs_of(self.tail))
+            self.head_size = len(self.tail)
         elif self.tail:
             value = self.patches.get(last) if last in self.patches else self._in_head(last)
-            self.patches = {index: each for index, each in self.patches.items() if index != last}
+            self.patches = {index: patch for index, patch in self.patches.items() if index != last}
             self._edit_head([(last, [value, *self.tail])], shifts=False)
         else:
             self._edit_head([], shifts=False)
@@ -238,8 +244,12 @@ class Items(Container):
 
     def _copy(self) -> Items:
         copy = Items(self.source, self.cls, self.facts, self.holder)
-        copy.rope, copy.head_size, copy.is_shifted = self.rope, self.head_size, self.is_shifted
-        copy.patches, copy.gap, copy.bias = self.patches.copy(), self.gap, self.bias
+        copy.rope = self.rope
+        copy.head_size = self.head_size
+        copy.is_shifted = self.is_shifted
+        copy.patches = self.patches.copy()
+        copy.gap = self.gap
+        copy.bias = self.bias
         copy.tail += self.tail
         return copy
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import operator
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dynmsg._descriptors.engine import FieldDescriptor, Raw
 from dynmsg._descriptors.redaction import REDACTED
-from dynmsg._displayed import Displayed, short_repr
+from dynmsg._displayed import Displayed, PrettyPrinter, short_repr
 from dynmsg._errors import (
     ArgumentTypeError,
     ArgumentValueError,
@@ -23,6 +23,11 @@ from dynmsg._messages.storage.containers import Container
 from dynmsg._messages.storage.core import Export
 from dynmsg._messages.storage.entries import Entries, Key
 from dynmsg._messages.storage.items import Items, items_of
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+    from dynmsg._messages.storage.arrays import Array
 
 
 class _View(Displayed):
@@ -41,11 +46,11 @@ class _View(Displayed):
     def _is_secret(self) -> bool:
         return bool(self._field.GetOptions().debug_redact)
 
-    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+    def _repr_pretty_(self, printer: PrettyPrinter, is_cycle: bool) -> None:
         printer.text(REDACTED if self._is_secret() else short_repr(self))
 
 
-class RepeatedView(_View, Sequence[Any]):
+class RepeatedView(_View, Sequence[object]):
     """The elements of a repeated field. It equals a list or tuple of the same elements."""
 
     __slots__ = ("_base", "_items")
@@ -60,7 +65,7 @@ class RepeatedView(_View, Sequence[Any]):
     def __len__(self) -> int:
         return len(self._items)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: int | slice) -> Any:
         items = self._items
         try:
             chosen = range(len(items))[index]
@@ -76,7 +81,7 @@ class RepeatedView(_View, Sequence[Any]):
             return RepeatedView(items_of([items[position] for position in chosen]), self._export, self._field)
         return items[chosen] if self._export is None else self._export(items[chosen])
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         elements = iter(self._items) if self._export is None else map(self._export, self._items)
         return self._holding(elements) if hasattr(self, "_earlier") else elements
 
@@ -98,14 +103,14 @@ class RepeatedView(_View, Sequence[Any]):
     def __reduce__(self) -> tuple[object, ...]:
         return list, (list(self),)
 
-    def __array__(self, dtype: object = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         """Return the elements as a new NumPy array of the field's own type."""
         from dynmsg._messages.storage import arrays
 
         return arrays.to_array(self, self._items, self._field, self._base, dtype, copy)
 
 
-class MapView(_View, Mapping[Any, Any]):
+class MapView(_View, Mapping[object, object]):
     """The entries of a map field, in ascending order of keys. Looking up a key never adds it."""
 
     __slots__ = ("_check_key", "_entries")
@@ -125,10 +130,10 @@ class MapView(_View, Mapping[Any, Any]):
     def __len__(self) -> int:
         return len(self._entries)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         return iter(self._entries.keys())
 
-    def __getitem__(self, key: object) -> Any:
+    def __getitem__(self, key: object) -> object:
         try:
             value = self._entries.get(self._check_key(key))
         except Error:
@@ -141,7 +146,7 @@ class MapView(_View, Mapping[Any, Any]):
     def __repr__(self) -> str:
         return REDACTED if self._is_secret() else repr(dict(self))
 
-    def _ipython_key_completions_(self) -> list[Any]:
+    def _ipython_key_completions_(self) -> list[object]:
         return list(self)
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -64,7 +64,8 @@ class Rope:
         node: _Part = self
         while isinstance(node, Rope):
             child = bisect_right(node.ends, index)
-            index -= node.ends[child - 1] if child else 0
+            if child:
+                index -= node.ends[child - 1]
             node = node.children[child]
         return node, index
 
@@ -112,8 +113,10 @@ def _edited(node: _Part, offset: int, edits: list[Edit]) -> list[_Part]:
             child = bisect_right(node.ends, edits[start][0] - offset)
             stop = bisect_left(edits, (offset + node.ends[child],), start)
             parts += node.children[done:child]
-            parts += _edited(node.children[child], offset + (node.ends[child - 1] if child else 0), edits[start:stop])
-            done, start = child + 1, stop
+            before = node.ends[child - 1] if child else 0
+            parts += _edited(node.children[child], offset + before, edits[start:stop])
+            done = child + 1
+            start = stop
         return _grouped(parts + node.children[done:])
     run: list[object] = []
     for index, values in [*edits, (offset + len(node), [])]:
@@ -171,9 +174,11 @@ def all_pass(node: _Part | Trie, test: Callable[[Any], bool]) -> bool:
     if isinstance(node, range) or hasattr(node, "has_passed"):
         return True
     if isinstance(node, (_Run, _Bucket)):
-        passes = all(test(value) for value in (node if isinstance(node, _Run) else node.values()) if value is not None)
+        values = node if isinstance(node, _Run) else node.values()
+        passes = all(test(value) for value in values if value is not None)
     else:
-        passes = all(all_pass(child, test) for child in (node.children if isinstance(node, Rope) else node))
+        children = node.children if isinstance(node, Rope) else node
+        passes = all(all_pass(child, test) for child in children)
     if passes:
         node.has_passed = True
     return passes

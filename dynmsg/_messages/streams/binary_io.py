@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from typing import Any
+from typing import Any, Protocol
 
 from dynmsg._descriptors.value_checks import as_int
 from dynmsg._errors import ArgumentTypeError, InvalidProtocolBufferException, OutOfRangeError, described
@@ -14,7 +14,11 @@ BUFFERS = (bytes, bytearray, memoryview)
 _CHUNK = 1 << 20
 
 
-def byte_range(data: Any, offset: object = None, length: object = None) -> memoryview:
+class _Readable(Protocol):
+    def read(self, size: int, /) -> bytes: ...
+
+
+def byte_range(data: bytes | bytearray | memoryview, offset: object = None, length: object = None) -> memoryview:
     """Return a buffer, or a part of it, as a view of single bytes."""
     view = memoryview(data)
     view = view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())
@@ -33,14 +37,14 @@ def checked_file(file: object, method: str, others: str) -> Any:
     return file
 
 
-def _read(file: Any, size: int) -> bytes:
-    chunk: bytes = file.read(size)
+def _read(file: _Readable, size: int) -> bytes:
+    chunk = file.read(size)
     if not isinstance(chunk, BUFFERS):  # None, from a file that does not block, is not the end.
         raise ArgumentTypeError(f"expected a blocking binary file, got one whose read() returns {described(chunk)}")
     return chunk
 
 
-def read_up_to(file: Any, size: int) -> bytes:
+def read_up_to(file: _Readable, size: int) -> bytes:
     """Read until there are `size` bytes or the file ends, in chunks, so a false size allocates nothing."""
     chunks = []
     while size and (chunk := _read(file, min(size, _CHUNK))):
@@ -58,9 +62,9 @@ def remainder(source: object, offset: object = None, length: object = None) -> b
     return read_up_to(checked_file(source, "read", "bytes, a CodedInputStream"), MAX_SIZE + 1)
 
 
-def next_delimited(file: object) -> bytes | None:
+def next_delimited(source: object) -> bytes | None:
     """Read a length and that many bytes, and no more. Return None at a clean end."""
-    checked_file(file, "read", "a CodedInputStream")
+    file = checked_file(source, "read", "a CodedInputStream")
     prefix = read_varint_bytes(file)
     if not prefix:
         return None
@@ -73,7 +77,7 @@ def next_delimited(file: object) -> bytes | None:
     return data
 
 
-def read_varint_bytes(file: Any) -> bytes:
+def read_varint_bytes(file: _Readable) -> bytes:
     prefix = b""
     while len(prefix) < 10 and (byte := _read(file, 1)):
         prefix += byte

@@ -29,7 +29,8 @@ class CodedInputStream:
         self._limit = _NO_LIMIT
         if isinstance(source, binary_io.BUFFERS) or length is not None:
             data = binary_io.remainder(source, offset, length)
-            source, self._limit = io.BytesIO(data), len(data)
+            source = io.BytesIO(data)
+            self._limit = len(data)
         self._file = binary_io.checked_file(source, "read", "bytes")
         self._ahead = b""
         self._position = self._counted_from = self._last_tag = 0
@@ -142,7 +143,8 @@ class CodedInputStream:
         groups: list[int] = []
         pieces: list[bytes] = []
         while True:
-            wire_type, value = tag & 7, b""
+            wire_type = tag & 7
+            value = b""
             if wire_type == START_GROUP:
                 groups.append(tag + 1)
                 if len(groups) > self._recursion_limit:
@@ -153,12 +155,17 @@ class CodedInputStream:
                 self.checkLastTagWas(groups.pop())
             elif wire_type == VARINT:
                 value = wire.varint(self.readUInt64())
-            elif wire_type in (LENGTH, FIXED32, FIXED64):
-                value = self.readRawBytes({FIXED32: 4, FIXED64: 8}.get(wire_type) or self.readUInt64())
+            elif wire_type == LENGTH:
+                value = self.readBytes()
+            elif wire_type in (FIXED32, FIXED64):
+                value = self.readRawBytes(4 if wire_type == FIXED32 else 8)
             else:
                 raise self._error(f"there is no wire type {wire_type}")
             if output is not None:
-                pieces += [wire.varint(tag), *(binary_io.with_length([value]) if wire_type == LENGTH else [value])]
+                pieces.append(wire.varint(tag))
+                if wire_type == LENGTH:
+                    pieces.append(wire.varint(len(value)))
+                pieces.append(value)
             if not groups:
                 break
             if not (tag := self.readTag()):

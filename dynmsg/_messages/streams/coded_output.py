@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Callable
-from typing import Any, Protocol, SupportsFloat, SupportsIndex, TypeVar
+from typing import Protocol, SupportsFloat, SupportsIndex, TypeVar
 
 from dynmsg._descriptors.value_checks import (
     bool_check,
@@ -99,7 +99,7 @@ def _raw(
 class CodedOutputStream:
     """Writes the binary format piece by piece. Nothing is buffered, and a write that is refused writes nothing."""
 
-    def __init__(self, sink: Any, offset: int | None = None, length: int | None = None) -> None:
+    def __init__(self, sink: object, offset: int | None = None, length: int | None = None) -> None:
         self._buffer: memoryview | None = None
         self._file = sink
         self._written = 0
@@ -113,7 +113,7 @@ class CodedOutputStream:
             binary_io.checked_file(sink, "write", "a bytearray")
 
     @classmethod
-    def newInstance(cls, sink: Any, offset: int | None = None, length: int | None = None) -> CodedOutputStream:
+    def newInstance(cls, sink: object, offset: int | None = None, length: int | None = None) -> CodedOutputStream:
         """Write to a binary file, or into a bytearray or a range of it, which does not grow.
 
         Java's buffer size after a file has no effect.

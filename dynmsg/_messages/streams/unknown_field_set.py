@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, TypeAlias
 
@@ -22,7 +22,7 @@ from dynmsg._wire.unknown_sets import unknown_in
 from dynmsg._wire.wire import END_GROUP, FIXED32, FIXED64, LENGTH, MAX_DEPTH, START_GROUP, VARINT
 
 Value = tuple[int, Any]  # A wire type, and an int, bytes or (for a group) an UnknownFieldSet.
-Record = tuple[int, int, Any]  # A field number and such a value.
+WireField = tuple[int, int, Any]  # A field number and such a value.
 
 _PATH = "UnknownFieldSet"
 _check_number = integer_check(_PATH, FIELD_NUMBERS)
@@ -132,7 +132,7 @@ class _Records:
 
     __slots__ = ("_records",)
 
-    _records: Any
+    _records: Sequence[WireField]
 
     def asMap(self) -> Mapping[int, _Field]:
         """Return the fields in ascending order of number."""
@@ -152,6 +152,8 @@ class _SetBuilder(_Records):
     """Builds an `UnknownFieldSet`."""
 
     __slots__ = ()
+
+    _records: list[WireField]
 
     def __init__(self) -> None:
         self._records = []
@@ -175,14 +177,16 @@ class _SetBuilder(_Records):
 
     def mergeFrom(self, source: object) -> _SetBuilder:
         """Add the fields of a set, or of what `UnknownFieldSet.parseFrom` takes."""
-        self._records += (source if isinstance(source, UnknownFieldSet) else UnknownFieldSet.parseFrom(source))._records
+        fields = source if isinstance(source, UnknownFieldSet) else UnknownFieldSet.parseFrom(source)
+        self._records += fields._records
         return self
 
     def mergeFieldFrom(self, tag: int, stream: CodedInputStream) -> bool:
         """Add the field whose tag was just read from a stream. Return False if the tag ends a group."""
         if not isinstance(stream, CodedInputStream):
             raise wrong_type(_PATH, "a CodedInputStream", stream)
-        is_field = stream.skipField(tag, copied := io.BytesIO())
+        copied = io.BytesIO()
+        is_field = stream.skipField(tag, copied)
         self.mergeFrom(copied.getvalue())
         return is_field
 
@@ -216,10 +220,12 @@ class UnknownFieldSet(_Records):
 
     __slots__ = ("_depth",)
 
+    _records: tuple[WireField, ...]
+
     Builder: TypeAlias = _SetBuilder
     Field: TypeAlias = _Field
 
-    def __init__(self, _records: Iterable[Record] = (), /) -> None:
+    def __init__(self, _records: Iterable[WireField] = (), /) -> None:
         self._records = tuple(_records)
         self._depth: int = max((value._depth + 1 for _, kind, value in self._records if kind == START_GROUP), default=0)
 
@@ -247,7 +253,7 @@ class UnknownFieldSet(_Records):
         return _Field(record[1:] for record in self._records if record[0] == number)
 
     def toByteArray(self) -> bytes:
-        return b"".join(each.data if type(each) is _AsWritten else _encoded(*each) for each in self._records)
+        return b"".join(record.data if type(record) is _AsWritten else _encoded(*record) for record in self._records)
 
     toByteString = toByteArray
 
@@ -273,7 +279,7 @@ class UnknownFieldSet(_Records):
     def __hash__(self) -> int:
         return hash(self._in_order())
 
-    def _in_order(self) -> tuple[Record, ...]:
+    def _in_order(self) -> tuple[WireField, ...]:
         return tuple(sorted(self._records, key=lambda record: record[:2]))
 
     def __repr__(self) -> str:
@@ -298,23 +304,25 @@ UnknownFieldSet.parseFrom.__module__ = "dynmsg"  # Pickles name it, and only the
 _EMPTY = UnknownFieldSet()
 
 
-def _encoded(number: int, wire_type: int, value: Any) -> bytes:
-    if wire_type == LENGTH:
+def _encoded(number: int, wire_type: int, value: int | bytes | UnknownFieldSet) -> bytes:
+    if isinstance(value, UnknownFieldSet):
+        body = value.toByteArray() + wire.tag(number, END_GROUP)
+    elif not isinstance(value, int):
         return wire.delimited(number, value)
-    if wire_type == START_GROUP:
-        body: bytes = value.toByteArray() + wire.tag(number, END_GROUP)
+    elif wire_type == VARINT:
+        body = wire.varint(value)
     else:
-        body = wire.varint(value) if wire_type == VARINT else value.to_bytes(4 if wire_type == FIXED32 else 8, "little")
+        body = value.to_bytes(4 if wire_type == FIXED32 else 8, "little")
     return wire.tag(number, wire_type) + body
 
 
-class _AsWritten(tuple[int, int, Any]):
+class _AsWritten(tuple[int, int, object]):
     """A record whose writer spent more bytes on a number than it needs. `data` is what that wrote."""
 
     data: bytes
 
 
-def records_as_written(data: bytes) -> tuple[Record, ...]:
+def records_as_written(data: bytes) -> tuple[WireField, ...]:
     """Return the fields of a message as records that `toByteArray` turns into the very same bytes."""
     records = list(UnknownFieldSet.parseFrom(data)._records)
     for index, (_, _, offset, _, _, end) in enumerate(spans(data)):

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Protocol
 
 from google.protobuf.message import Message as EngineMessage
 
 from dynmsg._descriptors.well_known_types import TYPE_URL_PREFIX
 from dynmsg._errors import Error
+from dynmsg._messages.classes.message import Message
 from dynmsg._messages.content.engine_messages import serialized
 from dynmsg._messages.content.fold import to_bytes
 from dynmsg._messages.content.parsing import parse_partial
 from dynmsg._messages.storage.core import MessageType, State, full_name_of
 from dynmsg._messages.views.view import View
+from dynmsg._wire.scalar_types import text_of
+
+
+class _Wrapper(Protocol):
+    value: object
 
 
 class WrapperView(View):
@@ -26,14 +32,15 @@ class WrapperView(View):
     def takes(self, message_type: MessageType, value: object) -> bool:
         return not isinstance(value, (State, EngineMessage, Mapping))
 
-    def message(self, message_type: MessageType, value: Any, path: str, depth: int) -> Any:
+    def message(self, message_type: MessageType, value: object, path: str, depth: int) -> State:
         try:
-            return message_type.built(message_type.fields[0].set(message_type.new_builder(), value))
+            wrapper: State = message_type.built(message_type.fields[0].set(message_type.new_builder(), value))
         except Error as error:
             error.path = path
             raise
+        return wrapper
 
-    def plain(self, message: Any) -> object:
+    def plain(self, message: _Wrapper) -> object:
         return message.value
 
 
@@ -45,19 +52,27 @@ class AnyView(View):
     def takes(self, message_type: MessageType, value: object) -> bool:
         return full_name_of(value) is not None
 
-    def message(self, message_type: MessageType, value: Any, path: str, depth: int) -> Any:
+    def message(self, message_type: MessageType, value: object, path: str, depth: int) -> State:
         if full_name_of(value) == message_type.name:  # An Any of another schema is not packed a second time.
-            return parse_partial(message_type, _bytes_of(value))
+            copy: State = parse_partial(message_type, _bytes_of(value))
+            return copy
         return packed(message_type, value)
 
 
-def packed(any_type: MessageType, message: Any) -> Any:
+def packed(any_type: MessageType, message: object) -> Message:
     """Return an Any that holds a message, a builder's content or a google.protobuf message."""
     fields = {"type_url": f"{TYPE_URL_PREFIX}{full_name_of(message)}", "value": _bytes_of(message)}
-    return any_type.built(any_type.filled(fields))
+    holder: Message = any_type.built(any_type.filled(fields))
+    return holder
 
 
-def _bytes_of(message: Any) -> bytes:
+def any_parts(holder: State) -> tuple[str, bytes]:
+    """Return the URL and the bytes in an Any."""
+    url, data = holder._type.fields
+    return text_of(url.stored(holder)), data.stored(holder)
+
+
+def _bytes_of(message: object) -> bytes:
     if not isinstance(message, State):
         return serialized(message)
     return to_bytes(message._type.built(message) if message._is_builder else message)

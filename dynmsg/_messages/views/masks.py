@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from dynmsg._descriptors.value_checks import wrong_type
 from dynmsg._errors import PathError, brief, nearest
 from dynmsg._messages import interface as messages
+from dynmsg._messages.content.merge import merge
 from dynmsg._messages.interface import Field, Message, MessageField, MessageType, State
 from dynmsg._messages.storage.core import full_name_of
 from dynmsg._wire.wire import MAX_DEPTH
@@ -39,9 +40,9 @@ def merge_masked(target: _M, source: _M, paths: Message | Iterable[str], *, repl
     return cast(_M, builder.buildPartial())
 
 
-def _tree(message_type: MessageType, paths: Any) -> _Tree:
+def _tree(message_type: MessageType, paths: object) -> _Tree:
     if full_name_of(paths) == "google.protobuf.FieldMask":
-        paths = paths.paths
+        paths = getattr(paths, "paths", None)
     if isinstance(paths, (str, bytes)) or not isinstance(paths, Iterable):
         raise wrong_type("", "a FieldMask or a list of its paths", paths)
     root: _Tree = {}
@@ -79,8 +80,7 @@ def _merge(builder: State, source: State, tree: _Tree, replace: bool) -> None:
             if inside and (is_given or field.has(builder)):
                 _merge(field.child(builder), field.or_builder(source), inside, replace)
             elif is_given:
-                child: Any = field.child(builder)
-                child.mergeFrom(field.stored(source))
+                merge(field.child(builder), field.stored(source))
             continue
         if replace or not field.repeated:
             field.clear(builder)

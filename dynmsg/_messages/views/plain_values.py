@@ -11,8 +11,9 @@ from dynmsg._descriptors.value_checks import string_check, wrong_type
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, NotFoundError, brief
 from dynmsg._formats.protojson.tree import RAW_CONTENT_KEY
 from dynmsg._messages import interface as messages
-from dynmsg._messages.interface import Field, MapField, Message, MessageType, State
+from dynmsg._messages.interface import Entries, Field, Items, MapField, Message, MessageType, State
 from dynmsg._messages.storage.read_only import RepeatedView
+from dynmsg._messages.views.holders import any_parts
 from dynmsg._wire.wire import MAX_DEPTH
 
 _M = TypeVar("_M", bound=Message)
@@ -30,7 +31,7 @@ def to_dict(message: Message) -> Any:
 class ToPlain:
     """Converts stored values."""
 
-    def message(self, message: State, depth: int = 0) -> Any:
+    def message(self, message: State, depth: int = 0) -> object:
         if depth > MAX_DEPTH:
             raise messages.too_deep(message)
         message_type = messages.type_of(message)
@@ -40,29 +41,34 @@ class ToPlain:
             return plain
         return {field.name: self.field(field, stored, depth + 1) for field, stored in message_type.present(message)}
 
-    def field(self, field: Field, stored: Any, depth: int = 0) -> Any:
-        if field.is_map:
+    def field(self, field: Field, stored: object, depth: int = 0) -> object:
+        if isinstance(stored, Entries):
             return {key: self.element(field, value, depth) for key, value in stored.items()}
-        if field.repeated and (field.holds_messages or field.kind == "enum"):
+        if not isinstance(stored, Items):
+            return self.element(field, stored, depth)
+        if field.holds_messages or field.kind == "enum":
             return [self.element(field, value, depth) for value in stored]
-        return list(stored) if field.repeated else self.element(field, stored, depth)
+        return list(stored)
 
-    def element(self, field: Field, stored: Any, depth: int = 0) -> Any:
+    def element(self, field: Field, stored: object, depth: int = 0) -> object:
         """Convert one value of a field. A string that is not UTF-8 is bytes, and an enum's unknown number an int."""
-        if field.holds_messages:
+        if isinstance(stored, State):
             return self.message(stored, depth)
-        return field.value_field.enum_names.get(stored, stored) if field.value_field.kind == "enum" else stored
+        return field.value_field.enum_names.get(stored, stored) if isinstance(stored, int) else stored
 
-    def _any(self, holder: Any, depth: int) -> dict[str, object]:
-        content_type = messages.type_of(holder).packed_type(holder.type_url)
+    def _any(self, holder: State, depth: int) -> dict[str, object]:
+        url, data = any_parts(holder)
+        content_type = messages.type_of(holder).packed_type(url)
         try:
-            content = messages.parse_partial(content_type, holder.value) if content_type else None
+            content = messages.parse_partial(content_type, data) if content_type else None
         except Error:
             content = None
         if content is None or messages.records_of(messages.unknown_of(content)):
-            return {"@type": holder.type_url, RAW_CONTENT_KEY: holder.value} if holder.type_url or holder.value else {}
+            return {"@type": url, RAW_CONTENT_KEY: data} if url or data else {}
         plain = self.message(content, depth + 1)
-        return {"@type": holder.type_url, **({"value": plain} if messages.type_of(content).view else plain)}
+        if isinstance(plain, dict) and not messages.type_of(content).view:
+            return {"@type": url, **plain}
+        return {"@type": url, "value": plain}
 
 
 def from_dict(cls: type[_M], value: object) -> _M:
@@ -85,17 +91,18 @@ def from_plain(message_type: MessageType, value: object, depth: int) -> Any:
         return message_type.converted(value, "", depth)
     if message_type.well_known == "Any" and "@type" in value:
         return _any_from(message_type, dict(value), depth)
-    builder, members = message_type.new_builder(), {}
+    builder = message_type.new_builder()
+    members = {}
     seen: dict[str | int, str] = {}
-    for name, each in value.items():
+    for name, given in value.items():
         field = _field_named(message_type, name)
         if field is None:
-            members[name] = each
-        elif each is not None or (field.type_name == "google.protobuf.Value" and not field.repeated):
+            members[name] = given
+        elif given is not None or (field.type_name == "google.protobuf.Value" and not field.repeated):
             if (other := seen.setdefault(field.exclusion, name)) != name:
                 raise ArgumentValueError(f"{other} and {name} are both given, but only one of the two can be set")
             try:
-                field.put(builder, _field_from(field, each, depth))
+                field.put(builder, _field_from(field, given, depth))
             except Error as error:
                 if field.is_redacted:
                     without_value(error, field)
@@ -113,15 +120,15 @@ def _field_named(message_type: MessageType, name: object) -> Field | None:
     return message_type.find(found.number) if found else None
 
 
-def _field_from(field: Field, value: Any, depth: int) -> object:
+def _field_from(field: Field, value: object, depth: int) -> object:
     """Return what a field is to store."""
     if isinstance(field, MapField) and isinstance(value, Mapping):
-        entries = messages.Entries()
-        for key, each in value.items():
-            entries.put(field.check_key(key), _element_from(field, key, each, depth + 2))
+        entries = Entries()
+        for key, element in value.items():
+            entries.put(field.check_key(key), _element_from(field, key, element, depth + 2))
         return entries
     if field.kind in ("message", "string") and field.repeated and isinstance(value, (list, tuple, RepeatedView)):
-        return messages.items_of([_element_from(field, index, each, depth + 1) for index, each in enumerate(value)])
+        return messages.items_of([_element_from(field, index, item, depth + 1) for index, item in enumerate(value)])
     return _element_from(field, None, value, depth + 1)
 
 
@@ -135,13 +142,14 @@ def _element_from(field: Field, key: str | int | None, value: object, depth: int
             return field.value_field.from_utf8(value)
         return field.check(value) if is_one else field.checked(value, depth)
     except Error as error:
-        error.path = None if error.path == field.full_name else error.path
+        if error.path == field.full_name:
+            error.path = None
         if key is not None:
             prepend(error, brief_key_step(key))
         raise
 
 
-def _any_from(any_type: MessageType, fields: dict[str, object], depth: int) -> Any:
+def _any_from(any_type: MessageType, fields: dict[str, object], depth: int) -> object:
     url = string_check("@type")(fields.pop("@type"))
     if list(fields) == [RAW_CONTENT_KEY]:
         data = fields[RAW_CONTENT_KEY]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any
 
 from google.protobuf.message import Message as EngineMessage
 
@@ -29,14 +28,15 @@ class _JsonView(View):
             return False
         return not (isinstance(value, Mapping) and all(message_type.find(key) for key in value))
 
-    def plain(self, message: Any) -> object:
+    def plain(self, message: State) -> object:
         return _plain(message, 0)
 
-    def scalars(self, message: Any) -> Sequence[object]:
+    def scalars(self, message: State) -> Sequence[object]:
         value = _plain(message, 0)
-        return [each for each in (value if isinstance(value, list) else [value]) if not isinstance(each, (dict, list))]
+        elements = value if isinstance(value, list) else [value]
+        return [element for element in elements if not isinstance(element, (dict, list))]
 
-    def message(self, message_type: MessageType, value: Any, path: str, depth: int) -> Any:
+    def message(self, message_type: MessageType, value: object, path: str, depth: int) -> State:
         try:
             return _message(message_type, value, depth)
         except Error as error:
@@ -61,50 +61,59 @@ class ValueView(_JsonView):
     expected, annotation = "what JSON can hold", "SupportsFloat | Sequence[Any]"
 
 
-def _plain(message: Any, depth: int) -> object:
+def _plain(message: State, depth: int) -> object:
     if depth > MAX_DEPTH:
         raise too_deep(message)
-    name = message._type.well_known
-    if name == "Struct":
-        return {key: _plain(value, depth + 2) for key, value in message.fields.items()}
-    if name == "ListValue":
-        return [_plain(value, depth + 1) for value in message.values]
-    field = message._type.oneofs["kind"].which(message)
+    message_type = message._type
+    if message_type.well_known == "Struct":
+        return {key: _plain(value, depth + 2) for key, value in message_type.fields[0].stored(message).items()}
+    if message_type.well_known == "ListValue":
+        return [_plain(value, depth + 1) for value in message_type.fields[0].stored(message)]
+    field = message_type.oneofs["kind"].which(message)
     if field is None or field.key == "null_value":
         return None
     value = field.get(message)
-    if field.holds_messages:
+    if isinstance(value, State):
         return _plain(value, depth + 1)
-    is_whole = type(value) is float and value.is_integer() and abs(value) <= _EXACT
-    return int(value) if is_whole and (value or math.copysign(1, value) > 0) else value
+    if type(value) is float and value.is_integer() and abs(value) <= _EXACT:
+        is_negative_zero = value == 0 and math.copysign(1, value) < 0
+        return value if is_negative_zero else int(value)
+    return value
 
 
-def _message(message_type: MessageType, value: Any, depth: int) -> Any:
+def _message(message_type: MessageType, value: object, depth: int) -> State:
     """Convert a plain value. Inside one, a dict is always data, whatever its keys are."""
-    if isinstance(value, message_type.message_class.OrBuilder):
-        return value._frozen()
+    if isinstance(value, State) and value._type is message_type:
+        message: State = value._frozen()
+        return message
     if depth > MAX_DEPTH:
         raise ArgumentValueError(f"nesting is deeper than {MAX_DEPTH} levels")
     if hasattr(value, "ndim") and hasattr(value, "tolist"):  # NumPy's arrays and numbers.
         value = value.tolist()
-    name, field = message_type.well_known, message_type.fields[0]
-    if name == "Value":
+    field = message_type.fields[0]
+    if message_type.well_known == "Value":
         field = message_type.by_key[_kind_of(value)]
-        value = _message(field.value_type, value, depth + 1) if field.holds_messages else 0 if value is None else value
-    elif not isinstance(value, Mapping if name == "Struct" else _LISTS):
-        raise wrong_type("", "a dict" if name == "Struct" else "a list", value)
-    elif isinstance(value, Mapping):
-        value = {key: _element(field.value_type, key, each, depth + 2) for key, each in value.items()}
+        if field.holds_messages:
+            value = _message(field.value_type, value, depth + 1)
+        elif value is None:
+            value = 0  # The one value of the enum `NullValue`.
+    elif message_type.well_known == "Struct":
+        if not isinstance(value, Mapping):
+            raise wrong_type("", "a dict", value)
+        value = {key: _element(field.value_type, key, item, depth + 2) for key, item in value.items()}
     else:
-        value = [_element(field.value_type, index, each, depth + 1) for index, each in enumerate(value)]
+        if not isinstance(value, _LISTS):
+            raise wrong_type("", "a list", value)
+        value = [_element(field.value_type, index, item, depth + 1) for index, item in enumerate(value)]
     try:
-        return message_type.built(field.set(message_type.new_builder(), value))
+        built: State = message_type.built(field.set(message_type.new_builder(), value))
     except Error as error:
         error.path = None  # The caller says where.
         raise
+    return built
 
 
-def _element(value_type: MessageType, key: object, value: object, depth: int) -> Any:
+def _element(value_type: MessageType, key: object, value: object, depth: int) -> State:
     try:
         return _message(value_type, value, depth)
     except Error as error:
@@ -115,8 +124,12 @@ def _element(value_type: MessageType, key: object, value: object, depth: int) ->
 def _kind_of(value: object) -> str:
     """Name the field of a `Value` that holds a plain value."""
     name = value._type.well_known if isinstance(value, State) else ""
-    if value is None or isinstance(value, (bool, str)):
-        return "null_value" if value is None else "bool_value" if isinstance(value, bool) else "string_value"
+    if value is None:
+        return "null_value"
+    if isinstance(value, bool):
+        return "bool_value"
+    if isinstance(value, str):
+        return "string_value"
     number = int(value) if isinstance(value, Integral) else 0
     if abs(number) > _EXACT and (number.bit_length() > 1023 or float(number) != number):
         raise ArgumentValueError(f"a Value holds a double, which would round {brief(number)}: give it as a str")

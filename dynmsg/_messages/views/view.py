@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from dynmsg._messages.storage.core import MessageType
+from dynmsg._messages.storage.core import MessageType, State
 
 Route = tuple[str, ...]  # The names of the fields that lead from a message down to a list or a map.
 
@@ -77,11 +77,11 @@ class View:
         """Say whether a caller's object is meant as a plain value. A dict of the type's own fields never is."""
         return False
 
-    def message(self, message_type: MessageType, value: Any, path: str, depth: int) -> Any:
+    def message(self, message_type: MessageType, value: object, path: str, depth: int) -> State:
         """Return the message for a plain value, or raise. `path` names the place in an error."""
         raise NotImplementedError
 
-    def replacing(self, old: Any, new: Any) -> Any:
+    def replacing(self, old: Any, new: Any) -> object:
         """Return the message for a plain value that takes the place of `old`. `new` is what `message` gave for it.
 
         What a plain value does not say may stay, such as a tensor's name.
@@ -98,9 +98,9 @@ class View:
 
     def texts(self, message: Any) -> Sequence[str]:
         """Return what `=~` searches."""
-        return [each for each in self.scalars(message) if isinstance(each, str)]
+        return [scalar for scalar in self.scalars(message) if isinstance(scalar, str)]
 
-    def fill(self, builder: Any, members: Mapping[str, Any]) -> None:
+    def fill(self, builder: Any, members: Mapping[str, Sequence[object]]) -> None:
         """Set the members that a constructor was given, after the real fields."""
         for name, member in self.members.items():
             if name in members and isinstance(member, Computed):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dynmsg._descriptors.locations import key_step
 from dynmsg._formats.alignment import align, gaps
-from dynmsg._messages.interface import Record, UnknownFieldSet
+from dynmsg._messages.interface import UnknownFieldSet, WireField
 from dynmsg._paths.slots import Slot, Stored, UnknownsSlot
 from dynmsg._paths.unknown.readings import UnknownValue, by_number, likely_records
 from dynmsg._wire.wire import LENGTH, MAX_DEPTH
@@ -73,5 +73,5 @@ def _inside(old: UnknownValue, new: UnknownValue, steps: tuple[_Step, ...]) -> l
     return found
 
 
-def _bytes_of(records: tuple[Record, ...]) -> bytes:
+def _bytes_of(records: tuple[WireField, ...]) -> bytes:
     return UnknownFieldSet(records).toByteArray()

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from dynmsg._messages.interface import (
     Builder,
-    Record,
     UnknownFieldSet,
+    WireField,
     records_as_written,
     records_of,
     to_bytes,
@@ -24,7 +24,7 @@ NO_FIELDS: UnknownValue = LENGTH, b""
 class Fields:
     """The unknown fields of a message, or the fields inside one unknown value."""
 
-    def __init__(self, records: tuple[Record, ...]) -> None:
+    def __init__(self, records: tuple[WireField, ...]) -> None:
         self._records = records
         self._before = by_number(records)
         self._now = dict(self._before)
@@ -57,11 +57,11 @@ class Fields:
             self._inner.setdefault(number, {})[index] = inner
         return inner
 
-    def records(self) -> list[Record]:
+    def records(self) -> list[WireField]:
         """Return the result. New numbers keep sorted fields sorted, and otherwise come last."""
         changed = {number: now for number in self._now if (now := self.values(number)) is not self._before.get(number)}
         places = {number: iter(_places(self._before.get(number, ()), now)) for number, now in changed.items()}
-        records: list[Record] = []
+        records: list[WireField] = []
         for record in self._records:
             if record[0] not in places:
                 records.append(record)

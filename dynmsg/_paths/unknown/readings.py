@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from dynmsg._errors import InvalidProtocolBufferException
-from dynmsg._messages.interface import Record, UnknownFieldSet, records_of
+from dynmsg._messages.interface import UnknownFieldSet, WireField, records_of
 from dynmsg._plain_text import readable_text
 from dynmsg._wire import wire
 from dynmsg._wire.faults import WireFault
@@ -23,7 +23,7 @@ _HIGH_NUMBER = 1 << 17  # Few schemas go past this, and other data that happens 
 _VARINT = re.compile(rb"[\x80-\xff]{0,9}[\0-\x7f]")
 
 
-def records_in(value: UnknownValue) -> tuple[Record, ...] | None:
+def records_in(value: UnknownValue) -> tuple[WireField, ...] | None:
     """Return the fields of a group, or of bytes that parse as a message, however unlikely that reading is."""
     wire_type, content = value
     try:
@@ -34,7 +34,7 @@ def records_in(value: UnknownValue) -> tuple[Record, ...] | None:
     return records_of(content) if wire_type == START_GROUP else None
 
 
-def by_number(records: tuple[Record, ...]) -> dict[int, tuple[UnknownValue, ...]]:
+def by_number(records: tuple[WireField, ...]) -> dict[int, tuple[UnknownValue, ...]]:
     """Return each number's values, in the order of the numbers."""
     lists: dict[int, list[UnknownValue]] = {}
     for record in records:
@@ -42,7 +42,7 @@ def by_number(records: tuple[Record, ...]) -> dict[int, tuple[UnknownValue, ...]
     return {number: tuple(lists[number]) for number in sorted(lists)}
 
 
-def likely_records(value: UnknownValue) -> tuple[Record, ...] | None:
+def likely_records(value: UnknownValue) -> tuple[WireField, ...] | None:
     """Return the fields of a value that is more likely a message than anything else."""
     wire_type, content = value
     if wire_type != LENGTH:

@@ -37,10 +37,10 @@ def read(path: str) -> Sequence[Found]:
 
 def _members(archive: zipfile.ZipFile, suffix: str, path: str) -> Iterator[tuple[str, bytes]]:
     """Yield the files with a suffix. Hidden ones, such as those that macOS adds, are left out."""
-    members = [each for each in archive.infolist() if each.filename.endswith(suffix)]
-    if len(members) > _MOST_FILES or sum(each.file_size for each in members) > _LARGEST:
+    members = [member for member in archive.infolist() if member.filename.endswith(suffix)]
+    if len(members) > _MOST_FILES or sum(member.file_size for member in members) > _LARGEST:
         raise SchemaError(f"its {suffix} files are past the limit of {_MOST_FILES:,} files or 256 MiB", file=path)
-    for member in sorted(members, key=lambda each: each.filename):
+    for member in sorted(members, key=lambda member: member.filename):
         if not PurePosixPath(member.filename).name.startswith("."):
             with archive.open(member) as stream:
                 yield member.filename, stream.read(member.file_size)

@@ -35,9 +35,10 @@ def in_code(code: bytes, origin: str) -> Iterator[File]:
             if sys.version_info < (3, 11):  # There `ast` overflows the C stack on nesting that this refuses.
                 symtable.symtable(code, origin, "exec")  # type: ignore[arg-type]
             tree = ast.parse(code)
-        literal = next((found for node in ast.walk(tree) if (found := _serialized(node)) is not None), None)
-        if literal is not None:
-            yield File(FileDescriptorProto.FromString(_bytes_of(literal)), origin)
+        for node in ast.walk(tree):
+            if (literal := _serialized(node)) is not None:
+                yield File(FileDescriptorProto.FromString(_bytes_of(literal)), origin)
+                break
     except SyntaxError as error:
         raise SchemaError(f"this is not valid Python: {error.msg}", file=origin, line=error.lineno) from None
     except (ValueError, DecodeError, RecursionError, MemoryError):

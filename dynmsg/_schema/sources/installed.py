@@ -39,12 +39,14 @@ def _spec_of(top: str) -> importlib.machinery.ModuleSpec | None:
 
 def imported_by(files: list[File]) -> Iterator[File]:
     """Yield the files that these import from other installed packages, where Python would find their code."""
-    seen, pending = {file.proto.name for file in files}, list(files)
+    seen = {file.proto.name for file in files}
+    pending = list(files)
     while pending:
         for name in sorted(set(pending.pop().proto.dependency) - seen):
             seen.add(name)
             if isinstance(name, str) and not (WELL_KNOWN.fullmatch(name) or ".." in name or os.path.isabs(name)):
                 module = name.removesuffix(".proto").replace("-", "_") + "_pb2.py"
                 paths = [path for root in sys.path if os.path.isfile(path := os.path.join(root, module))]
-                pending += (found := generated_code.in_files(paths[:1]))
+                found = generated_code.in_files(paths[:1])
+                pending += found
                 yield from found

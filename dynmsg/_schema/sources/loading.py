@@ -76,13 +76,16 @@ def _compiled(found: list[Found], roots: list[str], known: list[File], around: S
 
     from dynmsg._schema.sources import archives, protoc
 
-    protos = [each for each in found if isinstance(each, Uncompiled)]
+    protos = [item for item in found if isinstance(item, Uncompiled)]
+    packed = [item for item in found if isinstance(item, Archived)]
     with TemporaryDirectory() as temporary:
         origins = {}
-        for number, each in enumerate(each for each in found if isinstance(each, Archived)):
+        for number, archive in enumerate(packed):
             folder = os.path.join(os.path.realpath(temporary), f"archive{number}.d")
-            more_protos, more_roots = archives.unpacked(each, folder)
-            protos, roots, origins[folder] = protos + more_protos, roots + more_roots, each.origin
+            origins[folder] = archive.origin
+            more_protos, more_roots = archives.unpacked(archive, folder)
+            protos += more_protos
+            roots = roots + more_roots
 
         def as_given(text: str) -> str:
             for folder, origin in origins.items():
@@ -100,7 +103,8 @@ def _compiled(found: list[Found], roots: list[str], known: list[File], around: S
 def _from_packs(files: list[File], wanted: Iterable[str], around: Surroundings) -> list[File]:
     """Return the packs' files that are wanted or imported, and are not among some files."""
     seen = {file.proto.name for file in files}
-    pending, supplied = [*wanted, *(name for file in files for name in file.proto.dependency)], []
+    pending = [*wanted, *(name for file in files for name in file.proto.dependency)]
+    supplied = []
     for name in pending:
         if name not in seen and not WELL_KNOWN.fullmatch(name) and (file := around.bundled_file(name)):
             supplied.append(file)

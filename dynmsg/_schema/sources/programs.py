@@ -27,15 +27,17 @@ _VARINT_FIELDS = (10, 11, 14)
 _REPEATED_FIELDS = (3, 4, 5, 6, 7, 10, 11, 15)
 
 
-class _Scan:
+class _ProgramSearch:
     """One search through a program. Its work is bounded by the program's size, whatever the bytes claim."""
 
     def __init__(self, data: bytes, origin: str) -> None:
-        self._data, self._origin = data, origin
+        self._data = data
+        self._origin = origin
         self._allowance = 4 * len(data) + 4 * _LARGEST_FILE
 
     def plain(self) -> Iterator[FileDescriptorProto]:
-        data, position = self._data, 0
+        data = self._data
+        position = 0
         while match := _NAME_END.search(data, position):
             position = end = match.end()
             start = self._start_of(end)
@@ -49,12 +51,14 @@ class _Scan:
     def gzipped(self) -> Iterator[FileDescriptorProto]:
         view = memoryview(self._data)
         for match in _GZIPPED.finditer(self._data):
-            inflater, content = zlib.decompressobj(16 + zlib.MAX_WBITS), bytearray()
+            inflater = zlib.decompressobj(16 + zlib.MAX_WBITS)
+            content = bytearray()
             with suppress(zlib.error):
                 for start in range(match.start(), len(view), 1024):
                     content += inflater.decompress(view[start : start + 1024])
                     self._spend(1024)
-                    if inflater.eof or len(content) > _LARGEST_FILE or content[:1].strip(b"\n"):
+                    may_be_a_file = not content or content.startswith(b"\n")  # One starts with the tag of its name.
+                    if inflater.eof or len(content) > _LARGEST_FILE or not may_be_a_file:
                         break
             self._spend(len(content))
             if inflater.eof and (proto := self._parsed(bytes(content))):
@@ -72,7 +76,8 @@ class _Scan:
 
     def _field_ends(self, start: int) -> list[int]:
         """Return where each field ends, for as long as they come in the order in which a compiler writes them."""
-        ends, last = [], 0
+        ends = []
+        last = 0
         with suppress(WireFault):
             for number, wire_type, _, _, _, end in spans(self._data, start, enter_groups=True):
                 is_in_order = last < number <= 15 or (number == last and number in _REPEATED_FIELDS)
@@ -90,12 +95,7 @@ class _Scan:
             proto = FileDescriptorProto.FromString(data)
         except (DecodeError, UnicodeDecodeError):
             return None
-        declared = [*proto.message_type, *proto.enum_type, *proto.service, *proto.extension]
-        names = [proto.name, proto.package, *proto.dependency, *(each.name for each in declared)]  # type: ignore[attr-defined]
-        is_sound = all(type(name) is str for name in names) and all(names[2:]) and proto.name.endswith(".proto")
-        has_syntax = proto.syntax in ("", "proto2", "proto3", "editions")
-        has_edition = proto.HasField("edition") == (proto.syntax == "editions")
-        return proto if is_sound and has_syntax and has_edition and re.fullmatch(r"[\w.]*", proto.package) else None
+        return proto if _is_plausible(proto) else None
 
     def _spend(self, count: int) -> None:
         self._allowance -= count
@@ -103,8 +103,22 @@ class _Scan:
             raise SchemaError("too much in this program looks like a descriptor and is none", file=self._origin)
 
 
+def _is_plausible(proto: FileDescriptorProto) -> bool:
+    """Tell a compiler's output from other bytes that happen to parse."""
+    names = list(proto.dependency)
+    for declarations in (proto.message_type, proto.enum_type, proto.service, proto.extension):
+        names += [declaration.name for declaration in declarations]
+    if not all(names) or not all(type(name) is str for name in (proto.name, proto.package, *names)):
+        return False
+    if not proto.name.endswith(".proto") or not re.fullmatch(r"[\w.]*", proto.package):
+        return False
+    if proto.HasField("edition"):
+        return proto.syntax == "editions"
+    return proto.syntax in ("", "proto2", "proto3")
+
+
 def read(data: bytes, origin: str) -> list[Salvaged]:
-    scan = _Scan(data, origin)
+    scan = _ProgramSearch(data, origin)
     found = [Salvaged(File(proto, origin)) for proto in (*scan.plain(), *scan.gzipped())]
     if not found:
         reason = "this program has no descriptors in it: code for protobuf's lite runtime, and most Rust, has none"

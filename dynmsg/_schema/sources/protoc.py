@@ -39,17 +39,17 @@ def compiled(protos: list[Uncompiled], include: list[str], known: Callable[[set[
         if _under(roots, path) is None:
             roots.append(Path(default).resolve())
     files = [_under(roots, path) or Path(path) for path, _ in protos]
-    for each in (*roots, *files):  # protoc takes one argument a line, and a list of roots in each.
-        if not str(each).isprintable() or (each in roots and os.pathsep in str(each)):
+    for passed in (*roots, *files):  # protoc takes one argument a line, and a list of roots in each.
+        if not str(passed).isprintable() or (passed in roots and os.pathsep in str(passed)):
             reason = f"protoc cannot take a control character in a path, or {os.pathsep!r} in an import root"
-            raise SchemaError(f"{reason}: {brief(str(each), 200)}")
+            raise SchemaError(f"{reason}: {brief(str(passed), 200)}")
     names, absent = _once_each(files, roots)
     arguments = [*(f"--proto_path={root}" for root in roots), *names]
     others = {name: file.proto for name, file in distinct(known(absent)).items()}
 
     def is_new(proto: FileDescriptorProto) -> bool:
         """Tell a compiled file from a known one that protoc sends back, rewritten, because it was imported."""
-        on_disk = any(os.path.isfile(root / proto.name) for root in roots) or WELL_KNOWN.fullmatch(proto.name)
+        on_disk = _path_of(proto.name, roots) or WELL_KNOWN.fullmatch(proto.name)
         return proto.name not in others or bool(on_disk)
 
     made = {proto.name: proto for proto in _run(arguments, others) if is_new(proto)}
@@ -62,7 +62,11 @@ def compiled(protos: list[Uncompiled], include: list[str], known: Callable[[set[
 
 
 def _path_of(name: str, roots: list[Path]) -> str | None:
-    return next((str(root / name) for root in roots if os.path.isfile(root / name)), None)
+    """Return the file that protoc takes for an imported name."""
+    for root in roots:
+        if os.path.isfile(root / name):
+            return str(root / name)
+    return None
 
 
 def _under(roots: list[Path], given: str) -> Path | None:
@@ -92,7 +96,8 @@ def _once_each(files: list[Path], roots: list[Path]) -> tuple[list[str], set[str
             continue
         seen |= imported
         for name in sorted(imported):
-            if found := next(((root / name).resolve() for root in roots if os.path.isfile(root / name)), None):
+            if path := _path_of(name, roots):
+                found = Path(path).resolve()
                 pending.append(found)
                 if found in names:
                     names[found] = name

@@ -8,12 +8,12 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Protocol
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import DecodeError
 
-from dynmsg._errors import SchemaError, brief, missing_extra
+from dynmsg._errors import SchemaError, brief, import_extra
 from dynmsg._schema.schema_files import File
 from dynmsg._wire.faults import WireFault
 from dynmsg._wire.reader import payloads
@@ -26,22 +26,23 @@ _BY_NAME, _BY_SYMBOL, _LIST = 3, 4, 7  # The fields of a ServerReflectionRequest
 _FILES, _SERVICES = 4, 6  # Those of a ServerReflectionResponse.
 
 
+class _StreamingCall(Protocol):
+    def __call__(self, requests: Iterator[bytes], /, *, timeout: float) -> Iterable[bytes]: ...
+
+
 def read(address: str) -> list[File]:
     match = _ADDRESS.fullmatch(address)
     if not match:
         raise SchemaError("expected grpc://HOST:PORT, or grpcs://HOST:PORT for TLS", file=address)
-    try:
-        import grpc  # type: ignore[import-untyped]
-    except ImportError:
-        raise missing_extra("gRPC reflection", "grpc") from None
-    target, options = f"dns:///{match[2]}", [("grpc.max_receive_message_length", _LARGEST)]
-    credentials = grpc.ssl_channel_credentials() if match[1] else None
+    grpc = import_extra("grpc", "gRPC reflection", "grpc")
+    target = f"dns:///{match[2]}"
+    options = [("grpc.max_receive_message_length", _LARGEST)]
+    if match[1]:
+        channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(), options)
+    else:
+        channel = grpc.insecure_channel(target, options)
     deadline = time.monotonic() + SECONDS
-    with (
-        grpc.secure_channel(target, credentials, options)
-        if match[1]
-        else grpc.insecure_channel(target, options) as channel
-    ):
+    with channel:
         for version in ("v1", "v1alpha"):
             call = channel.stream_stream(f"/grpc.reflection.{version}.ServerReflection/ServerReflectionInfo")
             try:
@@ -58,21 +59,25 @@ def read(address: str) -> list[File]:
 
 
 class _Server:
-    def __init__(self, call: Any, deadline: float, address: str) -> None:
-        self._call, self._deadline, self._address = call, deadline, address
+    def __init__(self, call: _StreamingCall, deadline: float, address: str) -> None:
+        self._call = call
+        self._deadline = deadline
+        self._address = address
         self._received = 0
 
     def files(self) -> list[File]:
         """Return the files of its services, with their imports as far as it has them."""
-        services = [name for each in self._ask(_LIST, [b""], _SERVICES) for name in payloads(each, 1)]
-        kind, wanted = _BY_SYMBOL, {name for name in services if not name.startswith(b"grpc.reflection.")}
+        services = [name for service in self._ask(_LIST, [b""], _SERVICES) for name in payloads(service, 1)]
+        kind = _BY_SYMBOL
+        wanted = {name for name in services if not name.startswith(b"grpc.reflection.")}
         protos: dict[str, FileDescriptorProto] = {}
         asked: set[str] = set()
         while wanted:
             for proto in map(FileDescriptorProto.FromString, self._ask(kind, sorted(wanted), _FILES)):
                 protos.setdefault(proto.name, proto)
             missing = {name for proto in protos.values() for name in proto.dependency} - protos.keys() - asked
-            kind, wanted = _BY_NAME, {name.encode() for name in missing if isinstance(name, str)}
+            kind = _BY_NAME
+            wanted = {name.encode() for name in missing if isinstance(name, str)}
             asked |= missing
         if not protos:
             raise SchemaError("the server's reflection service describes no other service", file=self._address)

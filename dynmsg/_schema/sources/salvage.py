@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
+
 from google.protobuf.descriptor_pool import DescriptorPool
 
 from dynmsg._errors import SchemaError, listed, warn
@@ -20,26 +23,7 @@ def usable(salvaged: list[File], others: list[File]) -> list[File]:
     for name in {name for file in files.values() for name in file.proto.dependency} - files.keys():
         if WELL_KNOWN.fullmatch(name):
             files[name] = schema_files.well_known_file(name)
-    pool, added = DescriptorPool(), set()
-    lacking = {name: set(file.proto.dependency) for name, file in files.items()}
-    importers: dict[str, list[str]] = {}
-    for name, imports in lacking.items():
-        for each in imports:
-            importers.setdefault(each, []).append(name)
-    # A copy of a well-known file under another name must not take its place.
-    ready = sorted(
-        (name for name in files if not lacking[name]), key=lambda name: (not WELL_KNOWN.fullmatch(name), name)
-    )
-    for name in ready:
-        try:
-            check_file(files[name])
-            schema_files.add(pool, files[name], ())
-        except SchemaError:
-            continue
-        added.add(name)
-        for importer in importers.get(name, ()):
-            lacking[importer].discard(name)
-            ready += [] if lacking[importer] else [importer]
+    added = _accepted_by_a_pool(files)
     if left_out := sorted(candidates.keys() - added):
         origin = candidates[left_out[0]].origin
         reason = f"{len(left_out)} of its {len(candidates)} files lack an import, clash or are damaged"
@@ -47,3 +31,24 @@ def usable(salvaged: list[File], others: list[File]) -> list[File]:
             raise SchemaError(f"{reason}: {listed(left_out, 3)}", file=origin)
         warn(origin, f"{reason}, and are left out: {listed(left_out, 3)}")
     return [file for name, file in candidates.items() if name in added]
+
+
+def _accepted_by_a_pool(files: dict[str, File]) -> set[str]:
+    """Try each file once its imports are in, and return the names of those that went in."""
+    sorter = TopologicalSorter({name: file.proto.dependency for name, file in files.items()})
+    with suppress(CycleError):  # The files of a circle never get ready, and the others still do.
+        sorter.prepare()
+    pool = DescriptorPool()
+    added = set()
+    # The well-known files go first, so that a copy of one under another name cannot take its place.
+    ready = sorted(files.keys() & sorter.get_ready(), key=lambda name: (not WELL_KNOWN.fullmatch(name), name))
+    for name in ready:
+        try:
+            check_file(files[name])
+            schema_files.add(pool, files[name], ())
+        except SchemaError:
+            continue
+        added.add(name)
+        sorter.done(name)
+        ready += sorter.get_ready()
+    return added

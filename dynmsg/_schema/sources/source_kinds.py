@@ -117,7 +117,7 @@ def _read_package(source: str) -> Sequence[Found]:
     modules = [module for _, modules in walked for module in modules]
     if not modules and any(protos for protos, _ in walked):
         roots = (os.path.join(path, *[os.pardir] * len(name.split("."))) for path in paths)
-        return [Uncompiled(each, root) for root, (protos, _) in zip(roots, walked, strict=True) for each in protos]
+        return [Uncompiled(proto, root) for root, (protos, _) in zip(roots, walked, strict=True) for proto in protos]
     files = _read_generated(source, modules)
     return [*files, *installed.imported_by(files)]
 
@@ -131,7 +131,8 @@ def _descriptor_in(source: object) -> Descriptor | None:
 
 
 def _read_descriptor(source: object) -> list[File]:
-    files = with_imports([getattr(descriptor := _descriptor_in(source), "file", descriptor)])
+    descriptor = _descriptor_in(source)
+    files = with_imports([getattr(descriptor, "file", descriptor)])
     return [File(FileDescriptorProto.FromString(file.serialized_pb), "google.protobuf") for file in files.values()]
 
 
@@ -149,7 +150,8 @@ def _walk(folder: str) -> tuple[list[str], list[str]]:
     """Return the .proto and the _pb2.py files in a folder. Linked folders come last, and no folder comes twice."""
     from pathlib import Path  # Slow to import, and a descriptor set does not need it.
 
-    names, tops = [], [folder]
+    names = []
+    tops = [folder]
     seen = set(Path(folder).resolve().parents)  # A link to one of these leads out of what was asked for.
     for top in tops:
         for parent, folders, files in os.walk(top):
@@ -184,7 +186,9 @@ def not_a_set(data: bytes, origin: str) -> SchemaError:
     remedy = "protoc --include_imports --descriptor_set_out=FILE"
     if re.search(_PROTO_SOURCE, data[:65536]):
         reason = f"this is .proto source, not a descriptor set: give it a name that ends in .proto, or run {remedy}"
-    elif not (reason := identify(data) or ""):
+    elif other_format := identify(data):
+        reason = other_format
+    else:
         reason = f"this is {'damaged, or not a descriptor set' if data else 'empty'}: a set is made by {remedy}"
     return SchemaError(reason, file=origin)
 

@@ -12,7 +12,7 @@ from dynmsg._messages.classes.python_names import free_name
 from dynmsg._messages.classes.synthesis import paragraphs
 from dynmsg._messages.interface import Builder, Field
 from dynmsg._schema.catalog import Catalog, file_of
-from dynmsg._schema.stubs.stub_scope import Scope, docstring, indented
+from dynmsg._schema.stubs.stub_scope import StubScope, docstring, indented
 
 # What a scalar reads as, and what it is set from. NumPy's numbers are not all ints or floats.
 _INTEGER = "int", "SupportsIndex"
@@ -54,7 +54,7 @@ def inner_names(catalog: Catalog, descriptor: Descriptor) -> Iterator[str]:
 class ClassWriter:
     """Writes the classes of one stub, as lists of lines. `modules` has, by package, the module of its stub."""
 
-    def __init__(self, catalog: Catalog, scope: Scope, modules: Mapping[str, str]) -> None:
+    def __init__(self, catalog: Catalog, scope: StubScope, modules: Mapping[str, str]) -> None:
         self._catalog = catalog
         self._scope = scope
         self._modules = modules
@@ -82,40 +82,46 @@ class ClassWriter:
             if python.isidentifier():
                 body += [f"{python} = {int(member) if member.name == python else member.name}"]
                 body += docstring(comments.get(python))
-        constants = (each for each, value in vars(cls).items() if type(value) is int and each.endswith("_VALUE"))
-        body += [f"{each}: {self._spell('int')}" for each in constants]
+        for constant, value in vars(cls).items():
+            if type(value) is int and constant.endswith("_VALUE"):
+                body.append(f"{constant}: {self._spell('int')}")
         return _class(name, [self._spell("Enum")], cls, body)
 
     def _message(self, name: str, descriptor: Descriptor) -> list[str]:
-        cls, members = self._catalog.class_of(descriptor), self._catalog.members(descriptor)
+        cls = self._catalog.class_of(descriptor)
+        members = self._catalog.members(descriptor)
         own = self._message_parts(descriptor)
         parts: dict[object, dict[str, str]] = {field: self._parts(field) for field in members.attributes.values()}
 
         getters = [f"__match_args__ = {tuple(members.attributes)!r}"] if members.attributes else []
         keywords = []
         for python, field in members.attributes.items():
-            templates = _MAP if field.is_map else _LIST if field.repeated else _SINGULAR
-            read, written = (self._spell(each, **parts[field]) for each in templates)
+            read, written = (self._spell(template, **parts[field]) for template in _templates(field))
             getters.append(self._spell("@property"))
             getters += _function(python, f"(self) -> {read}", vars(cls.OrBuilder)[python].__doc__)
             keywords.append(f"{python}: {written} | None = None,")
         view = self._catalog.message_type(descriptor).view
-        added = (each for each in (view.members if view else ()) if each not in members.attributes)
-        keywords += [self._spell(f"{each}: Iterable[Any] | None = None,") for each in added]
+        if view is not None:
+            added = [member for member in view.members if member not in members.attributes]
+            keywords += [self._spell(f"{member}: Iterable[Any] | None = None,") for member in added]
         getters += self._narrowed(cls.OrBuilder, _OF_EITHER, own)
         setters = self._narrowed(cls.Builder, _OF_BUILDER, own)
         for python, method in members.methods.items():
-            holder, lines = (cls.Builder, setters) if method.accessor.edits else (cls.OrBuilder, getters)
-            filling = parts.get(method.subject) or self._oneof_parts(method)
-            lines += self._accessor(holder, python, method, {**filling, "self": own["child"]})
+            filling = (parts.get(method.subject) or self._oneof_parts(method)) | {"self": own["child"]}
+            if method.accessor.edits:
+                setters += self._accessor(cls.Builder, python, method, filling)
+            else:
+                getters += self._accessor(cls.OrBuilder, python, method, filling)
 
-        body = [f"{each}: {self._spell('Final')} = {number}" for each, number in members.constants.items()]
-        for python, each in (*members.extensions.items(), *members.nested.items()):
-            body += self.declare(python, each)
+        body = [f"{constant}: {self._spell('Final')} = {number}" for constant, number in members.constants.items()]
+        for python, nested in (*members.extensions.items(), *members.nested.items()):
+            body += self.declare(python, nested)
         body.append(f"OrBuilder: {self._spell('TypeAlias')} = {own['either']}")
         body += _class("Builder", [own["either"], self._spell("Builder")], cls.Builder, setters)
         receiver = free_name("_cls", members.attributes) if "cls" in members.attributes else "cls"
-        parameters = [f"{receiver},", "/,", *(["*,", *keywords] if keywords else [])]
+        parameters = [f"{receiver},", "/,"]
+        if keywords:
+            parameters += ["*,", *keywords]
         body += ["def __new__(", *indented(parameters), f") -> {own['java']}: ..."]
         body += self._narrowed(cls, _OF_MESSAGE, own)
         either = self._or_builder(descriptor).rpartition(".")[2]
@@ -128,7 +134,8 @@ class ClassWriter:
         """Declare inherited methods again, with the types that they have in this class."""
         lines = []
         for name, signature in signatures.items():
-            inherited, receiver = getattr(holder, name), "self"
+            inherited = getattr(holder, name)
+            receiver = "self"
             if inspect.ismethod(inherited):
                 lines.append(self._spell("@classmethod"))
                 receiver = "cls"
@@ -142,12 +149,12 @@ class ClassWriter:
         if name != method.java_name and hasattr(Builder, method.java_name) and method.java_name in vars(holder):
             inherited = inspect.signature(getattr(Builder, method.java_name))
             parameters = list(inherited.parameters.values())[1:]
-            arities = range(sum(each.default is each.empty for each in parameters), len(parameters) + 1)
-            listed = ", ".join(
-                f"{each.name}: Any{'' if each.default is each.empty else ' = ...'}" for each in parameters
-            )
+            required = [parameter.name for parameter in parameters if parameter.default is parameter.empty]
+            optional = [parameter.name for parameter in parameters if parameter.default is not parameter.empty]
+            arities = range(len(required), len(parameters) + 1)
+            listed = ", ".join([f"{name}: Any" for name in required] + [f"{name}: Any = ..." for name in optional])
             result = {"_B": "{self}", "bool": "bool", "int": "int"}.get(inherited.return_annotation, "Any")
-            others = [each for each in signatures if each.count(":") not in arities]
+            others = [signature for signature in signatures if signature.count(":") not in arities]
             lines += self._method(holder, method.java_name, [f"({listed}) -> {result}", *others], parts)
         return lines
 
@@ -176,7 +183,8 @@ class ClassWriter:
         return {"java": java, "value": value}
 
     def _message_parts(self, descriptor: Descriptor) -> dict[str, str]:
-        java, either = self._reference(descriptor), self._reference(descriptor, self._or_builder(descriptor))
+        java = self._reference(descriptor)
+        either = self._reference(descriptor, self._or_builder(descriptor))
         value = self._spell("{either} | Mapping[str, Any]", either=either)
         message_type = self._catalog.message_type(descriptor)
         if (view := message_type.view) and view.wraps:
@@ -198,12 +206,20 @@ class ClassWriter:
         """Return the qualified name of a message's `XOrBuilder`."""
         if descriptor.full_name not in self._or_builders:
             if (parent := descriptor.containing_type) is None:
-                members = self._catalog.package(descriptor.file.package).items()
-                self._or_builders |= {each.full_name: name for name, (each, either) in members if either}
+                for name, member in self._catalog.package(descriptor.file.package).items():
+                    if member.is_or_builder:
+                        self._or_builders[member.descriptor.full_name] = name
             else:
-                outer, nested = self._catalog.class_of(parent).__qualname__, self._catalog.members(parent).or_builders
-                self._or_builders |= {each.full_name: f"{outer}.{name}" for name, each in nested.items()}
+                outer = self._catalog.class_of(parent).__qualname__
+                for name, nested in self._catalog.members(parent).or_builders.items():
+                    self._or_builders[nested.full_name] = f"{outer}.{name}"
         return self._or_builders[descriptor.full_name]
+
+
+def _templates(field: Field) -> tuple[str, str]:
+    if field.is_map:
+        return _MAP
+    return _LIST if field.repeated else _SINGULAR
 
 
 def _class(name: str, bases: Iterable[str], cls: type, body: Iterable[str]) -> list[str]:

@@ -19,7 +19,7 @@ _SOURCE_OF = {name: module for module, names in _SOURCES.items() for name in nam
 _REFERENCE = re.compile(r"\{(\w+)\}|\b(\w+)\b(?!:)")  # A placeholder, or a word that is not a parameter's name.
 
 
-class Scope:
+class StubScope:
     """The imports of one stub. What the schema declares keeps its name, and an import of that name gets an alias.
 
     Args:
@@ -65,12 +65,13 @@ class Scope:
         """Return the lines that bind all that was spelled, and that export names from the modules given for them."""
         lines = [f"import {module} as {alias}" for module, alias in sorted(self._modules.items())]
         for module, names in _SOURCES.items():
-            used = [(name, self._names[name]) for name in names.split() if name in self._names]
-            imported = [
-                name if alias == name else f"{name} as {alias}"
-                for name, alias in used
-                if alias != name or module != "builtins"
-            ]
+            imported = []
+            used = [name for name in names.split() if name in self._names]
+            for name in used:
+                if self._names[name] != name:
+                    imported.append(f"{name} as {self._names[name]}")
+                elif module != "builtins":
+                    imported.append(name)
             if imported:
                 lines.append(f"from {module} import {', '.join(imported)}")
         lines += [f"from {module} import {name} as {name}" for name, module in exports.items()]
