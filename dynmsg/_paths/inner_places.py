@@ -6,7 +6,6 @@ Like the content of an Any, each is taken out as a draft while it is edited (see
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any
 
 from dynmsg._errors import EditError, Error, InvalidProtocolBufferException
 from dynmsg._messages.interface import Builder, Message, parse_partial, to_bytes, type_of
@@ -36,28 +35,34 @@ class Packed(Content):
     def _attach(self, workspace: Workspace) -> Stored:
         owner, address = self.owner(workspace), self.address()
         if address not in workspace.drafts:
-            content = self.parsed(data := self._current_bytes(workspace, owner))
+            data = self._current_bytes(workspace, owner)
+            content = self.parsed(data)
             refuse_if_altered(self.slot.message_type, data, self.parent.path)
             workspace.drafts[address] = _BytesDraft(self.parent, content)
         return workspace.drafts[address].value
 
     def _current_bytes(self, workspace: Workspace, owner: Builder) -> bytes:
-        place: Any = self.parent
+        place = self.parent
         if isinstance(place, UnknownElement):
             values = place.parent.current(workspace)
             return bytes(values[place.key][1]) if values else b""
         stored = place.field.stored(owner)
-        data = stored.get(place.key) if place.field.is_map else stored[place.key] if place.field.repeated else stored
-        return data or b""
+        if place.field.is_map:
+            stored = stored.get(place.key)
+        elif place.field.repeated:
+            stored = stored[place.key]
+        return stored or b""
 
 
 class _BytesDraft:
     def __init__(self, place: Place, content: Message) -> None:
-        self._place, self._before = place, content
+        self._place = place
+        self._before = content
         self.value = content.toBuilder()
 
     def put_back(self, workspace: Workspace) -> None:
-        place, content = self._place, self.value.buildPartial()
+        place = self._place
+        content = self.value.buildPartial()
         if content == self._before and place.value and place.value != (LENGTH, b""):
             return  # Serializing could put the same fields in another order.
         if is_newly_partial(self._before, content):
@@ -80,7 +85,9 @@ class Viewed(Content):
         return ""  # The stand-in's field has the member's name.
 
     def rank(self) -> Hashable:
-        return -1 - list(type_of(self.parent.value).view.members).index(self.key), False
+        """Members rank below zero, where no field does."""
+        names = list(type_of(self.parent.value).view.members)
+        return -1 - names.index(self.key), False
 
     def read(self, holder: Stored) -> Message:
         member = type_of(holder).view.members[self.key]
@@ -104,7 +111,8 @@ class _ListDraft:
         self.value = self._before.toBuilder()
 
     def put_back(self, workspace: Workspace) -> None:
-        name, content = self._place.key, self.value.buildPartial()
+        name = self._place.key
+        content = self.value.buildPartial()
         try:
             if content != self._before:
                 type_of(self._holder).view.members[name].write(self._holder, list(content.getField(name)))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
-from typing import Any, cast
+from collections.abc import Hashable, Mapping, Sequence
+from typing import cast
 
 from dynmsg._descriptors.locations import joined, key_step
 from dynmsg._descriptors.well_known_types import TYPE_URL_PREFIX
@@ -142,8 +142,8 @@ class Place(Cursor):
     def put(self, workspace: Workspace, stored: Stored) -> None:
         self.builder(workspace).clear().mergeFrom(stored)
 
-    def remove(self, workspace: Workspace, keys: list[Any]) -> None:
-        """Remove the places with these keys, which are this one and siblings of the same kind."""
+    def remove(self, workspace: Workspace, siblings: Sequence[Place]) -> None:
+        """Remove some places together, which are this one and others of its kind with the same parent."""
         raise NotImplementedError
 
 
@@ -162,8 +162,10 @@ class Member(Place):
 
     def owner_to_set(self, workspace: Workspace) -> Builder:
         """Return the owner, but refuse if setting this field would clear another member of its oneof."""
-        owner, field = self.parent.builder(workspace), self.key
-        if field.oneof and (rival := field.oneof.which(owner)) and rival is not field:
+        owner = self.parent.builder(workspace)
+        field = self.key
+        rival = field.oneof.which(owner) if field.oneof else None
+        if field.oneof and rival and rival is not field:
             raise EditError(
                 f"this would discard {rival.key}, the member of the oneof {field.oneof.name} that is set; "
                 f"if that is meant, first run: del {unset_member(self.parent, slot_of(rival), rival).path()}",
@@ -182,8 +184,9 @@ class Member(Place):
     def put(self, workspace: Workspace, stored: Stored) -> None:
         self.key.put(self.owner_to_set(workspace), stored)
 
-    def remove(self, workspace: Workspace, keys: list[Field]) -> None:
-        for field in keys:
+    def remove(self, workspace: Workspace, siblings: Sequence[Place]) -> None:
+        for sibling in siblings:
+            field = sibling.key
             field.clear(self.parent.builder(workspace))
             if workspace.drafts and field.key == "value":  # If this is an Any, a draft would bring its content back.
                 workspace.drafts.pop((*self.parent.address(), CONTENT_RANK), None)
@@ -209,8 +212,8 @@ class Element(Place):
     def put(self, workspace: Workspace, stored: Stored) -> None:
         self.parent.slot.put_element(self.owner(workspace), self.key, stored)
 
-    def remove(self, workspace: Workspace, keys: list[Key]) -> None:
-        self.parent.slot.remove_elements(self.owner(workspace), keys)
+    def remove(self, workspace: Workspace, siblings: Sequence[Place]) -> None:
+        self.parent.slot.remove_elements(self.owner(workspace), [sibling.key for sibling in siblings])
 
 
 class Content(Place):
@@ -227,16 +230,19 @@ class Content(Place):
         return CONTENT_RANK
 
     def _attach(self, workspace: Workspace) -> Stored:
-        holder, address, message_type = self.owner(workspace), self.address(), self.slot.message_type
+        holder = self.owner(workspace)
+        address = self.address()
+        message_type = self.slot.message_type
         if address not in workspace.drafts:  # Parse it again: an earlier match may have changed the content.
-            content = message_type.builder_class().mergeFrom(data := holder.getField("value"))
+            data = holder.getField("value")
+            content = message_type.builder_class().mergeFrom(data)
             refuse_if_altered(message_type, data, self.parent.path)
             workspace.drafts[address] = ContentDraft(holder, content)
             if not packed_name(holder):
                 holder.setField("type_url", TYPE_URL_PREFIX + message_type.name)
         return workspace.drafts[address].value
 
-    def remove(self, workspace: Workspace, keys: list[None]) -> None:
+    def remove(self, workspace: Workspace, siblings: Sequence[Place]) -> None:
         workspace.drafts.pop(self.address(), None)
         self.owner(workspace).clear()
 
@@ -254,8 +260,9 @@ class UnknownNumber(Place):
         return self.key, True
 
     def draft_address(self) -> Address:
-        is_nested = isinstance(self.parent, UnknownElement)
-        return self.parent.draft_address() if is_nested else (*self.parent.address(), ALL_UNKNOWN_RANK)
+        if isinstance(self.parent, UnknownElement):
+            return self.parent.draft_address()
+        return (*self.parent.address(), ALL_UNKNOWN_RANK)
 
     def owner(self, workspace: Workspace) -> Builder:
         return self.parent.owner(workspace) if isinstance(self.parent, UnknownElement) else super().owner(workspace)
@@ -276,9 +283,9 @@ class UnknownNumber(Place):
     def put(self, workspace: Workspace, stored: Stored) -> None:
         self.fields(workspace).put(self.key, stored)
 
-    def remove(self, workspace: Workspace, keys: list[int]) -> None:
-        for number in keys:
-            self.fields(workspace).put(number, ())
+    def remove(self, workspace: Workspace, siblings: Sequence[Place]) -> None:
+        for sibling in siblings:
+            self.fields(workspace).put(sibling.key, ())
 
 
 class UnknownElement(Place):
@@ -298,15 +305,17 @@ class UnknownElement(Place):
 
     def fields_inside(self, workspace: Workspace, wanted: UnknownNumber) -> Fields:
         """Return the fields in this value, for editing one of them. Refuse if it is not a message."""
-        around, number = self.parent.fields(workspace), self.parent.key
+        around = self.parent.fields(workspace)
+        number = self.parent.key
         is_new = not wanted.value or wanted.value[0] is NO_FIELDS
         is_checked = around.opened(number, self.key) or self.value == NO_FIELDS or not is_new
         if not is_checked and likely_records(self.value) is None:
             raise EditError(f"this is {brief(self.value[1])}, which does not look like a message", path=self.path())
         return around.inside(number, self.key)
 
-    def remove(self, workspace: Workspace, keys: list[int]) -> None:
-        gone, values = set(keys), self.parent.current(workspace)
+    def remove(self, workspace: Workspace, siblings: Sequence[Place]) -> None:
+        gone = {sibling.key for sibling in siblings}
+        values = self.parent.current(workspace)
         self.parent.put(workspace, [value for index, value in enumerate(values) if index not in gone])
 
 
@@ -314,7 +323,7 @@ def opened_fields(place: Place, drafts: Mapping[Address, Draft]) -> Fields | Non
     """Return the unknown fields of a message, or those inside an unknown value, if they are being edited."""
     if isinstance(place, UnknownElement):
         around = opened_fields(place.parent.parent, drafts)
-        return around and around.opened(place.parent.key, place.key)
+        return None if around is None else around.opened(place.parent.key, place.key)
     draft = drafts.get((*place.address(), ALL_UNKNOWN_RANK))
     return draft.value if draft else None
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from operator import itemgetter
-from typing import Any, cast
+from typing import Any, TypeGuard, cast
 
 from dynmsg._errors import Error, ParseError
 from dynmsg._formats import binary
@@ -130,14 +130,12 @@ class MessageSlot(Slot):
         if getattr(node, "tag", None) == WIRE_TAG:
             data = read_base64(str(node))
             return messages.wrap(message_class, binary.parse(data, raw_class), len(data))
-        if (
-            isinstance(node, dict)
-            and not node.keys() <= self.message_type.by_yaml_key.keys()
-            and self.message_type.view
-        ):
+        has_other_keys = isinstance(node, dict) and not node.keys() <= self.message_type.by_yaml_key.keys()
+        if has_other_keys and self.message_type.view:
             members = {key: node[key] for key in self.message_type.view.members if key in node}
             if members:
-                return self._with_members(self._read({key: node[key] for key in node if key not in members}), members)
+                fields = {key: node[key] for key in node if key not in members}
+                return self._with_members(self._read(fields), members)
         # `wrap` takes two bytes for each level that a message may have, and one level of YAML is at most three of a
         # message. With this bound, a large message need not be parsed again to check its depth when it is written.
         size = min(6 * _height(node) + 2, 2 * wire.MAX_DEPTH)
@@ -226,7 +224,7 @@ class UnknownsSlot(CollectionSlot):
     def same(self, left: Iterable[UnknownValue], right: Iterable[UnknownValue]) -> bool:
         return sorted(left, key=itemgetter(0)) == sorted(right, key=itemgetter(0))  # Order counts within a wire type.
 
-    def from_object(self, value: Any) -> Stored:
+    def from_object(self, value: object) -> Stored:
         if isinstance(value, UnknownFieldSet.Field):
             return messages.values_of(value)
         return tuple(map(self.element.from_object, value if is_several(value) else [value]))
@@ -245,7 +243,8 @@ class RepeatedSlot(CollectionSlot):
         self.element = element or _one_of(field)
 
     def public(self, stored: Stored) -> object:
-        return self.field.get(self.field.put(self.field.owner.builder_class(), messages.frozen(stored)))
+        holder = self.field.put(self.field.owner.builder_class(), messages.frozen(stored))
+        return self.field.get(holder)  # The getter wraps it as a read-only list or map.
 
     def from_object(self, value: object) -> Stored:
         checked: Stored = self.field.checked(value, 0)
@@ -280,7 +279,8 @@ class ListSlot(RepeatedSlot):
         if len(keys) == 1:
             self.field.remove(owner, keys[0])
         else:  # One pass, since each single removal would shift the elements after it.
-            items, gone = self.field.writable(owner), set(keys)
+            items = self.field.writable(owner)
+            gone = set(keys)
             items.rearrange(index for index in range(len(items)) if index not in gone)
 
 
@@ -300,7 +300,8 @@ class MapSlot(RepeatedSlot):
     def _read(self, node: Node) -> Entries:
         if not isinstance(node, dict):
             raise tree.unexpected("a mapping", node)
-        reader, entries = Reader(bytes_as_text=True), Entries()
+        reader = Reader(bytes_as_text=True)
+        entries = Entries()
         for key, value in node.items():
             entries.put(reader.key(key, self.field), self.element.from_node(value))
         if len(entries) < len(node):
@@ -326,7 +327,7 @@ def _one_of(field: Field) -> Slot:
     return MessageSlot(field.value_type, field) if field.holds_messages else ScalarSlot(field)
 
 
-def is_several(value: object) -> bool:
+def is_several(value: object) -> TypeGuard[Iterable[object]]:
     """Say whether a caller's object is several elements, and not one."""
     return isinstance(value, Iterable) and not isinstance(value, (str, bytes, bytearray, memoryview, Mapping))
 
@@ -334,4 +335,5 @@ def is_several(value: object) -> bool:
 def _height(node: Node) -> int:
     if not isinstance(node, (dict, list)):
         return 0
-    return 1 + max(map(_height, node.values() if isinstance(node, dict) else node), default=0)
+    children = node.values() if isinstance(node, dict) else node
+    return 1 + max(map(_height, children), default=0)

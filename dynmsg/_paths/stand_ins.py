@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
@@ -22,9 +20,8 @@ _NAME = "dynmsg.StandIn"
 def stand_in_type(name: str, kind: str) -> MessageType:
     """Return a type whose one field is a list with this name. Protobuf has no complex numbers, so they are text."""
     declared = "TYPE_STRING" if kind == "complex" else f"TYPE_{kind.upper()}"
-    field = {"name": name, "number": 1, "label": "LABEL_REPEATED", "type": declared}
-    declarations: Any = [{"name": "StandIn", "field": [field]}]
-    file = FileDescriptorProto(name=f"dynmsg/{name}_{kind}.proto", package="dynmsg", message_type=declarations)
+    file = FileDescriptorProto(name=f"dynmsg/{name}_{kind}.proto", package="dynmsg")
+    file.message_type.add(name="StandIn").field.add(name=name, number=1, label="LABEL_REPEATED", type=declared)
     return type_of(PicklableState([File(file, "dynmsg")]).schema[_NAME])
 
 
@@ -37,7 +34,8 @@ def stand_in(name: str, kind: str, member: Computed, holder: object) -> Message:
     values, size = member.read(holder)
     if size - len(values) > MOST_REPEATS:
         raise ArgumentValueError(f"one value repeats to fill {size:,} {name}, past the limit of {MOST_REPEATS:,}")
-    every: Sequence[Any] = [*values, *list(values[-1:]) * (size - len(values))]
+    every: list[object] = list(values)
+    every += every[-1:] * (size - len(values))
     if kind == "complex":
         every = [repr(value).strip("()") for value in every]
     list_type = stand_in_type(name, kind)

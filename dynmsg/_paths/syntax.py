@@ -37,7 +37,12 @@ _COLUMN_NAME = re.compile(rf"(?:{_NAME.pattern}|{_STRING.pattern})\s*:")
 _NOT = re.compile(r"not(?![A-Za-z0-9_.\[])(?!\s*[\]=!<>)])")
 _COMMA = re.compile(",")
 _SPACE = re.compile(r"\s*")
-_JOINS = {word: re.compile(word + r"(?![A-Za-z0-9_])") for word in ("or", "and")}
+_OR = re.compile(r"or(?![A-Za-z0-9_])")
+_AND = re.compile(r"and(?![A-Za-z0-9_])")
+_MEMBER_START = re.compile(r"[\w(?{*]")
+_CONDITION_START = re.compile(r"[A-Za-z_.(@\[]")
+
+_AFTER_PATH = "'.', '[' or the end of the path"
 
 
 class TrackedVariables(Mapping[str, object]):
@@ -81,7 +86,7 @@ def parse_path(source: str, variables: Variables = None, *, is_by_hand: bool = F
     """Parse a path. In one that `is_by_hand`, and not made by a program, a Windows path with escapes is refused."""
     parser = _Parser(source, variables, is_by_hand)
     path = parser.path()
-    parser.end("'.', '[' or the end of the path")
+    parser.end(_AFTER_PATH)
     return path
 
 
@@ -96,23 +101,23 @@ def parse_condition(source: str, variables: Variables = None) -> Path:
 def parse_statement(source: str, variables: Variables = None) -> tuple[Path, str, Literal | Path | None]:
     """Return the path that is written, the operator or the first word, and the value or the path that it comes from."""
     parser = _Parser(source, variables, is_by_hand=True)
-    word = keyword[1] if (keyword := parser.take(_KEYWORD)) else None
-    path, origin = parser.path(), None
+    keyword = parser.take(_KEYWORD)
+    word = keyword[1] if keyword else None
+    path = parser.path()
+    if word == "del":
+        parser.end(_AFTER_PATH)
+        return path, word, None
     if word in ("copy", "move"):
         if not parser.take(_TO):
             raise parser.expected("'to' between the two paths")
-        path, origin = parser.path(), path
-    if word and word != "insert":
-        parser.end("'.', '[' or the end of the path")
-        return path, word, origin
-    operator = parser.take(_OPERATOR)
-    if operator is None or (word and operator[0] != "="):
-        parser.at = operator.start() if operator else parser.at
-        raise parser.expected("'=' after the path" if word else "'=', '+=' or '*=' after the path, or 'del' before it")
+        target = parser.path()
+        parser.end(_AFTER_PATH)
+        return target, word, path
+    operator = parser.insert_operator() if word == "insert" else parser.operator()
     parser.skip()
     if variables is not None and _VARIABLE.fullmatch(source, parser.at):
-        return path, word or operator[0], parser.literal()
-    return path, word or operator[0], Literal(parser.at, source[parser.at :], "yaml")
+        return path, operator, parser.literal()
+    return path, operator, Literal(parser.at, source[parser.at :], "yaml")
 
 
 def _escapes_in(text: str) -> list[str]:
@@ -123,9 +128,12 @@ class _Parser:
     def __init__(self, source: str, variables: Variables, is_by_hand: bool = False) -> None:
         if not isinstance(source, str):
             raise ArgumentTypeError(f"expected a path as a str, got {described(source)}")
-        self.source, self.is_by_hand = source, is_by_hand
+        self.source = source
+        self.is_by_hand = is_by_hand
         self.variables = _checked(variables)
-        self.at = self.steps_seen = self.nesting = 0
+        self.at = 0
+        self.steps_seen = 0
+        self.nesting = 0  # Of conditions and rows.
 
     def error(self, reason: str, at: int | None = None, suggestion: str | None = None) -> PathError:
         column = (self.at if at is None else at) + 1
@@ -133,7 +141,8 @@ class _Parser:
 
     def expected(self, what: str) -> PathError:
         self.skip()
-        return self.error(f"expected {what}, got {repr(self.source[self.at]) if self.source[self.at :] else 'the end'}")
+        found = repr(self.source[self.at]) if self.at < len(self.source) else "the end"
+        return self.error(f"expected {what}, got {found}")
 
     def skip(self) -> None:
         self.match(_SPACE)
@@ -149,9 +158,10 @@ class _Parser:
         return self.match(pattern)
 
     def accept(self, text: str) -> bool:
-        found = self.source.startswith(text, self.at)
-        self.at += len(text) * found
-        return found
+        if not self.source.startswith(text, self.at):
+            return False
+        self.at += len(text)
+        return True
 
     def close(self, bracket: str, others: str = "") -> None:
         self.skip()
@@ -162,6 +172,19 @@ class _Parser:
         self.skip()
         if self.at < len(self.source):
             raise self.expected(what)
+
+    def operator(self) -> str:
+        operator = self.take(_OPERATOR)
+        if operator is None:
+            raise self.expected("'=', '+=' or '*=' after the path, or 'del' before it")
+        return operator[0]
+
+    def insert_operator(self) -> str:
+        """Read the `=` of an insert, whose operator is its first word."""
+        self.skip()
+        if self.source.startswith(("==", "=~"), self.at) or not self.accept("="):
+            raise self.expected("'=' after the path")
+        return "insert"
 
     def path(self) -> Path:
         self.skip()
@@ -174,22 +197,26 @@ class _Parser:
 
     def steps(self) -> tuple[PathStep, ...]:
         steps = [self.member()] if _FIRST.match(self.source, self.at) else []
-        while self.source.startswith((".", "["), at := self.at):
+        while self.source.startswith((".", "["), self.at):
+            at = self.at
             if steps and steps[-1].kind == "row":
                 raise self.error("a row is the last step of a path")
             if plain := self.match(_PLAIN_STEP):
                 name, index = plain.groups()
-                steps.append(
-                    PathStep(at + 1, "name", name) if name else PathStep(at + 1, "key", Literal(at + 1, index, "word"))
-                )
+                if name:
+                    steps.append(PathStep(at + 1, "name", name))
+                else:
+                    steps.append(PathStep(at + 1, "key", Literal(at + 1, index, "word")))
             elif self.accept(".."):
                 if self.source.startswith("{", self.at):
                     raise self.expected("a field's name, '*' or a type in parentheses")
                 steps.append(PathStep(at, "descent", self.member()))
             elif self.accept("["):
                 steps.append(self.selector())
-            elif self.accept(".") and (steps or re.match(r"[\w(?{]|\*(?!=)", self.source[self.at : self.at + 1])):
-                steps.append(self.member())
+            else:
+                self.accept(".")
+                if steps or _MEMBER_START.match(self.source, self.at):  # A first dot alone is the message itself.
+                    steps.append(self.member())
             self.steps_seen += 1
             if self.steps_seen > MAX_STEPS:
                 raise self.error(f"the path is past the limit of {MAX_STEPS} steps", at)
@@ -231,7 +258,8 @@ class _Parser:
 
     def column(self) -> Column:
         self.skip()
-        at, name = self.at, None
+        at = self.at
+        name = None
         if _COLUMN_NAME.match(self.source, at):
             name = self.literal().value
             self.close(":")
@@ -241,7 +269,9 @@ class _Parser:
 
     def subject(self) -> tuple[str, tuple[PathStep, ...]]:
         """Read the path of a test or a column."""
-        at, subject = self.at, word[0] if (word := self.match(_SUBJECT)) else "@"
+        at = self.at
+        word = self.match(_SUBJECT)
+        subject = word[0] if word else "@"
         if not word and self.accept("@") and _FIRST.match(self.source, self.at):
             raise self.expected("'.', '[' or a comparison after '@'")
         steps = () if subject == "@key" else self.steps()
@@ -255,10 +285,11 @@ class _Parser:
         if self.accept("*"):
             step = PathStep(at, "all", None)
         elif bounds := self.match(_SLICE):
-            step = PathStep(at, "slice", slice(*(None if bound is None else int(bound) for bound in bounds.groups())))
+            start, stop = (None if bound is None else int(bound) for bound in bounds.groups())
+            step = PathStep(at, "slice", slice(start, stop))
         elif _KEY_WORD.match(self.source, at) or self.source.startswith(('"', "'", "$"), at):
             step = PathStep(at, "key", self.literal())
-        elif re.match(r"[A-Za-z_.(@\[]", self.source[at : at + 1]):
+        elif _CONDITION_START.match(self.source, at):
             step = PathStep(at, "condition", self.condition())
             self.close("]", "a comparison, 'and', 'or' or ")
             return step
@@ -267,11 +298,17 @@ class _Parser:
         self.close("]")
         return step
 
-    def condition(self, word: str = "or") -> Test | Logic:
-        parts = [self.condition("and") if word == "or" else self.operand()]
-        while self.take(_JOINS[word]):
-            parts.append(self.condition("and") if word == "or" else self.operand())
-        return parts[0] if len(parts) == 1 else Logic(word, tuple(parts))
+    def condition(self) -> Test | Logic:
+        parts = [self.conjunction()]
+        while self.take(_OR):
+            parts.append(self.conjunction())
+        return parts[0] if len(parts) == 1 else Logic("or", tuple(parts))
+
+    def conjunction(self) -> Test | Logic:
+        parts = [self.operand()]
+        while self.take(_AND):
+            parts.append(self.operand())
+        return parts[0] if len(parts) == 1 else Logic("and", tuple(parts))
 
     def operand(self) -> Test | Logic:
         self.nesting += 1
@@ -324,8 +361,8 @@ class _Parser:
         if self.accept("$"):
             name = self.match(_NAME)
             if name is None or name[0] not in self.variables:
-                suggestion = name and nearest(name[0], map(str, self.variables))
-                raise self.error("there is no such variable", at, suggestion and f"${suggestion}")
+                similar = nearest(name[0], map(str, self.variables)) if name else None
+                raise self.error("there is no such variable", at, f"${similar}" if similar else None)
             return Literal(at, self.variables[name[0]], "variable")
         if binary := self.match(_BINARY):
             return Literal(at, binary[binary.lastindex or 0], "binary")

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from dynmsg._errors import PathError
+
+QUOTING_ADVICE = "if it is meant as text, put it in quotes"
 
 
 class Literal(NamedTuple):
@@ -56,8 +59,17 @@ class Path(NamedTuple):
     text: str
     steps: tuple[PathStep, ...]
 
+    @property
+    def ends_in_row(self) -> bool:
+        return bool(self.steps) and self.steps[-1].kind == "row"
+
     def error(self, at: int, reason: str, suggestion: str | None = None) -> PathError:
         return PathError(reason, source=self.source, column=at + 1, suggestion=suggestion)
+
+
+def most_telling(errors: Iterable[PathError]) -> PathError:
+    """Choose among the errors of a path that fits none of several types: the one that got furthest, with a hint."""
+    return max(errors, key=lambda error: (error.column, error.suggestion is not None))
 
 
 def without_positions(part: object) -> object:
@@ -66,7 +78,8 @@ def without_positions(part: object) -> object:
         return part
     if isinstance(part, Literal) and part.form == "variable":
         return id(part.value)
-    return tuple(map(without_positions, part[1:] if hasattr(part, "at") else part))
+    members = part[1:] if hasattr(part, "at") else part
+    return tuple(map(without_positions, members))
 
 
 def column_name(steps: tuple[PathStep, ...], subject: str = "@") -> str:

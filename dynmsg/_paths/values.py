@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from typing import Any, cast
+from collections.abc import Iterator
+from typing import TypeGuard
 
 from dynmsg._errors import ParseError, described
 from dynmsg._formats.protojson import tree
@@ -28,8 +29,8 @@ class Value:
         """Say whether this is several elements, and not one."""
         return isinstance(self.node(), list)
 
-    def array(self) -> Any:
-        """Return the array that this is, if `is_array`."""
+    def shape(self) -> tuple[int, ...]:
+        """Return the shape of the array that this is, if `is_array`."""
         raise NotImplementedError
 
     def to_merge(self, slot: MessageSlot) -> tuple[Message, object]:
@@ -48,17 +49,19 @@ class Value:
 class PythonValue(Value):
     """A caller's object. It is never part of a patch."""
 
-    def __init__(self, value: Any) -> None:
-        self.value: object = list(value) if hasattr(value, "__next__") else value  # It may be needed more than once.
+    def __init__(self, value: object) -> None:
+        self.value = list(value) if isinstance(value, Iterator) else value  # It may be needed more than once.
         self.is_array = hasattr(value, "__array__")
 
     def stored(self, slot: Slot) -> Stored:
-        if getattr(self.value, "ndim", 1) != 1 and isinstance(slot, ListSlot) and is_stand_in(slot.field):
-            return slot.from_object(self.array().reshape(-1))  # `in_place_of` checks its shape against each tensor's.
-        return slot.from_object(self.value)
+        value = self.value
+        is_tensor_values = isinstance(slot, ListSlot) and is_stand_in(slot.field)
+        if is_tensor_values and getattr(value, "ndim", 1) != 1 and hasattr(value, "reshape"):
+            value = value.reshape(-1)  # `in_place_of` checks its shape against each tensor's.
+        return slot.from_object(value)
 
-    def array(self) -> Any:
-        return self.value
+    def shape(self) -> tuple[int, ...]:
+        return tuple(getattr(self.value, "shape", ()))
 
     def is_list(self) -> bool:
         return is_several(self.value)
@@ -80,9 +83,9 @@ class PythonValue(Value):
 
     def to_merge(self, slot: MessageSlot) -> tuple[Message, object]:
         value = self.value
-        if isinstance(slot, PlainSlot) or not _is_fields(slot.message_type, value):
+        if isinstance(slot, PlainSlot) or not _is_fields(value, slot.message_type):
             return self.stored(slot), value if self.is_array else None
-        return _partial(slot.message_type, cast("dict[str, object]", value), 0), value
+        return _partial(slot.message_type, value, 0), value
 
 
 class Text(str, Value):
@@ -121,8 +124,10 @@ class RecordedValue(Value):
 
     def stored(self, slot: Slot) -> Stored:
         """In a message of another schema than the diff's, the value is converted through YAML."""
-        fits = slot.message_type is self.slot.message_type if slot.message_type else slot == self.slot
-        return self.value if fits else super().stored(slot)
+        is_same_type = slot.message_type is not None and slot.message_type is self.slot.message_type
+        if is_same_type or slot == self.slot:
+            return self.value
+        return super().stored(slot)
 
     def node(self) -> Node:
         return self.slot.to_node(self.value)
@@ -131,7 +136,8 @@ class RecordedValue(Value):
         return self.slot.public(self.value)
 
 
-def _is_fields(message_type: MessageType, value: object) -> bool:
+def _is_fields(value: object, message_type: MessageType) -> TypeGuard[dict[str, object]]:
+    """Say whether a caller's object is a dict of a type's fields, and not a plain value such as a `Struct` has."""
     is_plain = message_type.well_known and message_type.view.takes(message_type, value)
     return isinstance(value, dict) and not is_plain
 
@@ -141,8 +147,8 @@ def _partial(message_type: MessageType, values: dict[str, object], depth: int) -
     values = dict(values)
     for name, value in values.items():
         field = message_type.attributes.get(name) or message_type.find(name)
-        if isinstance(field, MessageField) and _is_fields(field.value_type, value) and depth < MAX_DEPTH:
-            values[name] = _partial(field.value_type, cast("dict[str, object]", value), depth + 1)
+        if isinstance(field, MessageField) and _is_fields(value, field.value_type) and depth < MAX_DEPTH:
+            values[name] = _partial(field.value_type, value, depth + 1)
     builder: Builder = message_type.filled(values)
     return builder.buildPartial()
 

@@ -54,8 +54,10 @@ class ContentDraft:
         self.value = content
 
     def put_back(self, workspace: Workspace) -> None:
-        self.holder.setField("value", to_bytes(content := self.value.buildPartial()))
-        workspace.has_packed_partial |= not content.isInitialized()
+        content = self.value.buildPartial()
+        self.holder.setField("value", to_bytes(content))
+        if not content.isInitialized():
+            workspace.has_packed_partial = True
 
 
 class Workspace:
@@ -99,7 +101,8 @@ class Workspace:
             draft = self.drafts.pop(pending.pop())
             others = len(self.drafts)
             draft.put_back(self)
-            pending += islice(reversed(self.drafts), len(self.drafts) - others)  # Bytes may go into unknown fields.
+            # Putting bytes back into an unknown field takes out further drafts, which are the last ones.
+            pending += islice(reversed(self.drafts), len(self.drafts) - others)
         return bool(done)
 
     def result(self) -> Message:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 from itertools import islice
-from typing import Any, BinaryIO
+from types import ModuleType
+from typing import BinaryIO, Protocol
 
 from dynmsg._errors import EncodeError, brief, import_extra, warn
 from dynmsg._losses import is_allowed, refuse_unless_allowed
@@ -18,8 +19,24 @@ _GROUP_ROWS, _GROUP_BYTES = 1 << 16, 1 << 25  # The most in one row group of a P
 _NAMES = {"float": "float32", "double": "float64", "bool": "bool_", "bytes": "binary", "json": "string", None: "null"}
 
 
-def pyarrow(module: str = "pyarrow") -> Any:
+def pyarrow(module: str = "pyarrow") -> ModuleType:
     return import_extra(module, "an Arrow table or a Parquet file", "arrow")
+
+
+# pyarrow has no annotations, so these say what is used of its objects. Those that are only passed on are `object`.
+class _ArrowSchema(Protocol):
+    @property
+    def types(self) -> list[object]: ...
+
+
+class _ArrowBatch(Protocol):
+    @property
+    def num_rows(self) -> int: ...
+    @property
+    def nbytes(self) -> int: ...
+
+
+_ArrowPass = tuple[_ArrowSchema, Iterator[_ArrowBatch]]
 
 
 class _Unsettled(Exception):
@@ -45,16 +62,21 @@ class ArrowTable:
         can_repeat: bool,
     ) -> None:
         self._pa = pyarrow()
-        self._name, self._names, self._batches, self._can_repeat = name, names, batches, can_repeat
+        self._name = name
+        self._names = names
+        self._batches = batches
+        self._can_repeat = can_repeat
         self._open = [index for index, kind in enumerate(declared) if kind == OPEN]
         self._kinds = [None if kind == OPEN else kind for kind in declared]
         self._units = TimeUnits()
         self._mixed: set[str] = set()  # The columns that a warning has called JSON.
 
-    def reader(self) -> Any:
+    def reader(self) -> object:
+        """Return a `pyarrow.RecordBatchReader`."""
         return self._pa.RecordBatchReader.from_batches(*self._only_pass())
 
-    def table(self) -> Any:
+    def table(self) -> object:
+        """Return a `pyarrow.Table`."""
         if not self._can_repeat:
             batches = list(self._batches())
             for batch in batches:
@@ -76,7 +98,7 @@ class ArrowTable:
                         writer.write_table(self._pa.Table.from_batches(group))
                 return
 
-    def _trial_pass(self) -> tuple[Any, Iterator[Any]]:
+    def _trial_pass(self) -> _ArrowPass:
         """Start a pass with the types of its first rows. It raises `_Unsettled` where it meets others."""
         held, rest = self._first_batches()
 
@@ -86,7 +108,7 @@ class ArrowTable:
         schema = self._schema()
         return schema, self._all_converted(held, rest, schema, start_again)
 
-    def _only_pass(self) -> tuple[Any, Iterator[Any]]:
+    def _only_pass(self) -> _ArrowPass:
         """Start a pass whose rows cannot be taken back. If it has times, as many as possible are looked at first."""
         held, rest = self._first_batches()
         if routes := self._time_routes():
@@ -104,7 +126,8 @@ class ArrowTable:
 
     def _first_batches(self) -> tuple[list[Batch], Iterator[Batch]]:
         """Start a pass, and read on until each open column has had a value. Return what was read, and the rest."""
-        batches, held = self._batches(), []
+        batches = self._batches()
+        held = []
         if self._open:
             for batch in islice(batches, _LOOK_AHEAD):
                 held.append(batch)
@@ -114,8 +137,8 @@ class ArrowTable:
         return held, batches
 
     def _all_converted(
-        self, held: list[Batch], rest: Iterator[Batch], schema: Any, on_change: Callable[[Route], None]
-    ) -> Iterator[Any]:
+        self, held: list[Batch], rest: Iterator[Batch], schema: _ArrowSchema, on_change: Callable[[Route], None]
+    ) -> Iterator[_ArrowBatch]:
         for batch in _emptied(held):
             yield self._converted(batch, schema)
         for batch in rest:
@@ -137,7 +160,8 @@ class ArrowTable:
 
     def _learn(self, batch: Batch) -> Route | None:
         """Make the kinds and the units hold a batch. Return the route of one that had to change, if any."""
-        far_before, changed = set(self._units.far), []
+        far_before = set(self._units.far)
+        changed: list[Route] = []
         for index, name in enumerate(self._names):
             found = self._kinds[index]
             if index in self._open:
@@ -150,11 +174,12 @@ class ArrowTable:
                 self._units.learn((name,), found, batch.values[index])
         return min([*changed, *(self._units.far - far_before)], default=None)
 
-    def _schema(self) -> Any:
+    def _schema(self) -> _ArrowSchema:
         columns = zip(self._names, self._kinds, strict=True)
-        return self._pa.schema([(name, self._arrow_type((name,), kind)) for name, kind in columns])
+        schema: _ArrowSchema = self._pa.schema([(name, self._arrow_type((name,), kind)) for name, kind in columns])
+        return schema
 
-    def _arrow_type(self, route: Route, kind: Kind) -> Any:
+    def _arrow_type(self, route: Route, kind: Kind) -> object:
         pa = self._pa
         if kind in TIMES:
             unit = self._units.unit(route)
@@ -163,10 +188,12 @@ class ArrowTable:
             return getattr(pa, str(_NAMES.get(kind, kind)))()
         if kind[0] == "struct":
             return pa.struct([(name, self._arrow_type((*route, name), part)) for name, part in kind[1]])
-        parts = [self._arrow_type(route, part) for part in kind[1:]]
-        return pa.list_(*parts) if kind[0] == "list" else pa.map_(*parts)
+        if kind[0] == "list":
+            return pa.list_(self._arrow_type(route, kind[1]))
+        return pa.map_(self._arrow_type(route, kind[1]), self._arrow_type(route, kind[2]))
 
-    def _converted(self, batch: Batch, schema: Any) -> Any:
+    def _converted(self, batch: Batch, schema: _ArrowSchema) -> _ArrowBatch:
+        arrow_types = schema.types
         arrays = []
         for index, (name, kind, values) in enumerate(zip(self._names, self._kinds, batch.values, strict=True)):
             if index in self._open and "json" in repr(kind):
@@ -175,12 +202,13 @@ class ArrowTable:
                 self._refuse_rounding(far)
                 values = [self._units.converted((name,), kind, value) for value in values]
             try:
-                arrays.append(self._pa.array(values, schema.field(index).type))
+                arrays.append(self._pa.array(values, arrow_types[index]))
             except (self._pa.ArrowException, OverflowError, UnicodeError) as error:
                 raise EncodeError(f"the column {brief(name)} does not fit Arrow: {error}", file=self._name) from None
-        return self._pa.RecordBatch.from_arrays(arrays, schema=schema)
+        converted: _ArrowBatch = self._pa.RecordBatch.from_arrays(arrays, schema=schema)
+        return converted
 
-    def _as_json(self, name: str, kind: Kind, kinds: list[Kind], values: list[Any]) -> list[Any]:
+    def _as_json(self, name: str, kind: Kind, kinds: list[Kind], values: list[object]) -> list[object]:
         if name not in self._mixed and any(own not in (None, kind) for own in kinds):
             self._mixed.add(name)
             warn(self._name, f"the column {brief(name)} has values of several types, so it holds JSON text")
@@ -196,23 +224,29 @@ class ArrowTable:
             refuse_unless_allowed("precision", reason, file=self._name, instead=instead)
 
 
-def _row_groups(batches: Iterator[Any]) -> Iterator[list[Any]]:
-    group: list[Any] = []
+def _row_groups(batches: Iterator[_ArrowBatch]) -> Iterator[list[_ArrowBatch]]:
+    group = []
     rows = size = 0
     for batch in batches:
         group.append(batch)
-        rows, size = rows + len(batch), size + batch.nbytes
+        rows += batch.num_rows
+        size += batch.nbytes
         if rows >= _GROUP_ROWS or size >= _GROUP_BYTES:
             yield group
-            group, rows, size = [], 0, 0
+            group = []
+            rows = size = 0
     if group:
         yield group
 
 
 def _is_unknown(kind: Kind) -> bool:
-    return kind is None or (kind[0] == "list" and _is_unknown(kind[1]))
+    """Say whether a column has had no value yet, or only empty lists."""
+    if isinstance(kind, tuple) and kind[0] == "list":
+        return _is_unknown(kind[1])
+    return kind is None
 
 
 def _emptied(held: list[Batch]) -> Iterator[Batch]:
+    """Take the batches out of a list one by one, so that each can be freed once it is converted."""
     while held:
         yield held.pop(0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.passes import Block, Record
@@ -12,12 +12,14 @@ from dynmsg._messages.direct import scratch
 from dynmsg._messages.interface import parse_partial, type_of
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binding import Binding
-from dynmsg._paths.query.rows import RowSlot
+from dynmsg._paths.query.rows import RowSlot, whole_member
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import ListSlot, Slot
 from dynmsg._paths.syntax_tree import Column, Path, PathStep, column_name
-from dynmsg._tables.cells import OPEN, TIMES, Kind, Typed, common_kind, list_cell, typed
+from dynmsg._tables.cells import OPEN, TIMES, Cell, Kind, Typed, common_kind, list_cell, typed
 from dynmsg._tables.wire_columns import Scanner, scanner_for
+
+_T = TypeVar("_T")
 
 _MOST_ROWS = 4096
 _MOST_BYTES = 1 << 23
@@ -27,13 +29,13 @@ class Batch(NamedTuple):
     """Some rows, by column: each cell's kind and its value."""
 
     kinds: list[list[Kind]]
-    values: list[list[Any]]
+    values: list[list[object]]
 
     @property
     def size(self) -> int:
         return len(self.values[0])
 
-    def rows(self) -> Iterator[tuple[tuple[Kind, ...], tuple[Any, ...]]]:
+    def rows(self) -> Iterator[tuple[tuple[Kind, ...], tuple[object, ...]]]:
         return zip(zip(*self.kinds, strict=True), zip(*self.values, strict=True), strict=True)
 
 
@@ -46,21 +48,25 @@ class Table:
     """
 
     def __init__(self, path: Path, dataset: Dataset) -> None:
-        self.is_row = is_row(path)
-        self._binding = binding = _with_row(path, dataset) if dataset.type else None
+        self.is_row = path.ends_in_row
+        self._binding = _with_row(path, dataset) if dataset.type else None
         self._typed: dict[int, Typed] = {}  # By the identity of a slot. The binding keeps the slots alive.
-        rows = [slot for slot in binding.slots if isinstance(slot, RowSlot)] if binding else []
-        given = path.steps[-1].argument if self.is_row else []
-        self.names: list[str] = [column.name for column in (rows[0].columns if rows else given)] or ["value"]
+        rows = [slot for slot in self._binding.slots if isinstance(slot, RowSlot)] if self._binding else []
+        if rows:
+            self.names = [column.name for column in rows[0].columns]
+        elif self.is_row:
+            self.names = [column.name for column in path.steps[-1].argument]
+        else:
+            self.names = ["value"]
         self.declared = [self._declared(rows, index) for index in range(len(self.names))]
 
     def _declared(self, rows: list[RowSlot], index: int) -> Kind:
         columns = [row.columns[index] for row in rows]
         kinds = {(column.is_list, self.typed(slot).kind) for column in columns for slot in column.slots}
-        if len(kinds) != 1 or OPEN in next(iter(kinds)):
+        if len(kinds) != 1:
             return OPEN
-        ((is_list, kind),) = kinds
-        return ("list", kind) if is_list else kind
+        is_list, kind = kinds.pop()
+        return ("list", kind) if is_list and kind != OPEN else kind
 
     def typed(self, slot: Slot) -> Typed:
         if id(slot) not in self._typed:
@@ -72,7 +78,8 @@ class Table:
         if self._binding is None:
             return
         scanner = scanner_for(self._binding, self.typed)
-        batch, weight = self._empty(), 0
+        batch = self._empty()
+        weight = 0
         try:
             for record in records:
                 if isinstance(record, Block):
@@ -82,7 +89,8 @@ class Table:
                     self._add(batch, record)
                     weight += scratch.weight(record.after, _MOST_BYTES)
                 if weight >= _MOST_BYTES or batch.size >= _MOST_ROWS:
-                    full, batch, weight = batch, self._empty(), 0
+                    full, batch = batch, self._empty()
+                    weight = 0
                     if full.size:
                         yield full
         except Error:
@@ -123,35 +131,35 @@ class Table:
         except Error as error:
             raise record.placed(error) from None
 
-    def _cell(self, is_list: bool, places: list[Place]) -> tuple[Kind, Any]:
+    def _cell(self, is_list: bool, places: list[Place]) -> Cell:
         if is_list:
             return list_cell([self.typed(place.slot).cell(place.value) for place in places])
         return self.typed(places[0].slot).cell(places[0].value) if places else (None, None)
-
-
-def is_row(path: Path) -> bool:
-    return bool(path.steps) and path.steps[-1].kind == "row"
 
 
 def _with_row(path: Path, dataset: Dataset) -> Binding:
     """Bind a path, with a row as its last step if it has none."""
     assert dataset.type is not None
     binding = bound(path, type_of(dataset.type), schemas=dataset.schemas)
-    if is_row(path):
+    if path.ends_in_row:
         return binding
-    end, slots, steps = len(path.source), binding.declared_slots, list(path.steps)
-    view = slots[0].message_type and slots[0].message_type.view
-    if view and view.whole and len(slots) == 1:
-        return _with_row(path._replace(steps=(*steps, PathStep(end, "name", view.whole))), dataset)
+    end = len(path.source)  # The position of the steps that are added.
+    slots = binding.declared_slots
+    steps = list(path.steps)
+    if member := whole_member(slots):
+        return _with_row(path._replace(steps=(*steps, PathStep(end, "name", member))), dataset)
     if all(isinstance(slot, ListSlot) for slot in slots):
         steps.append(PathStep(end, "all", None))
         slots = [slot.element for slot in slots if isinstance(slot, ListSlot)]
-    only = slots[0].message_type if len({slot.message_type for slot in slots}) == 1 else None
-    columns = [Column(end, column_name(path.steps), "@", ())]
+    message_types = {slot.message_type for slot in slots}
+    only = message_types.pop() if len(message_types) == 1 else None
+    columns = []
     if only and only.fields and not only.view:
-        columns = [
-            Column(end, field.key, "@", (PathStep(end + field.number, "name", field.key),)) for field in only.fields
-        ]
+        for field in only.fields:
+            step = PathStep(end + field.number, "name", field.key)  # A binding tells inner paths by their position.
+            columns.append(Column(end, field.key, "@", (step,)))
+    else:
+        columns.append(Column(end, column_name(path.steps), "@", ()))
     steps.append(PathStep(end, "row", tuple(columns)))
     return bound(path._replace(steps=tuple(steps)), type_of(dataset.type), schemas=dataset.schemas)
 
@@ -160,30 +168,46 @@ def kind_in(kinds: Sequence[Kind]) -> Kind:
     """Return the kind that holds a column's cells. Most are one object, and a struct's kind is slow to hash."""
     if kinds and kinds.count(kinds[0]) == len(kinds):
         return kinds[0]
-    return common_kind(dict(zip(map(id, kinds), kinds, strict=True)).values())
+    by_identity = {id(kind): kind for kind in kinds}
+    return common_kind(by_identity.values())
 
 
 def counts_of(batches: Iterable[Batch], are_counted: bool = False) -> Iterator[Batch]:
     """Return each distinct row after its count, the commonest first. With `are_counted`, add up such results."""
-    counts: dict[str, list[Any]] = {}
+    counts: dict[str, int] = {}
+    rows: dict[str, tuple[tuple[Kind, ...], tuple[object, ...]]] = {}
     for batch in batches:
         has_times = any(kind in column for column in batch.kinds for kind in TIMES)
         for kinds, values in batch.rows():
-            more, kinds, values = (values[0], kinds[1:], values[1:]) if are_counted else (1, kinds, values)
+            more = 1
+            if are_counted:
+                assert isinstance(values[0], int)
+                more = values[0]
+                kinds, values = kinds[1:], values[1:]
             key = repr(values)
             if has_times:  # Their values are nanoseconds, which could pass for each other or for numbers.
                 key += "".join(f"{index}{kind}" for index, kind in enumerate(kinds) if kind in TIMES)
-            counts.setdefault(key, [0, kinds, values])[0] += more
-    rows = sorted(counts.values(), key=lambda row: (-row[0], [_rank(value) for value in row[2]]))
-    for start in range(0, len(rows), _MOST_ROWS):
-        part = rows[start : start + _MOST_ROWS]
-        kinds_by_column = zip(*(("int64", *kinds) for _, kinds, _ in part), strict=True)
-        values_by_column = zip(*((count, *values) for count, _, values in part), strict=True)
-        yield Batch(list(map(list, kinds_by_column)), list(map(list, values_by_column)))
+            if key in counts:
+                counts[key] += more
+            else:
+                counts[key] = more
+                rows[key] = (kinds, values)
+    keys = sorted(counts, key=lambda key: (-counts[key], [_rank(value) for value in rows[key][1]]))
+    for start in range(0, len(keys), _MOST_ROWS):
+        part = keys[start : start + _MOST_ROWS]
+        kinds_by_row = [("int64", *rows[key][0]) for key in part]
+        values_by_row = [(counts[key], *rows[key][1]) for key in part]
+        yield Batch(_by_column(kinds_by_row), _by_column(values_by_row))
 
 
-def _rank(value: object) -> tuple[int, Any]:
-    """Return a key by which values of any types sort."""
+def _by_column(rows: Sequence[Sequence[_T]]) -> list[list[_T]]:
+    return [list(column) for column in zip(*rows, strict=True)]
+
+
+def _rank(value: object) -> tuple[int, float | str]:
+    """Return a key by which values of any types sort: numbers, then strings, then NaN and all others."""
     if isinstance(value, (int, float)) and value == value:
         return 0, value
-    return (1, value) if isinstance(value, str) else (2, repr(value))
+    if isinstance(value, str):
+        return 1, value
+    return 2, repr(value)

@@ -13,9 +13,9 @@ from dynmsg._errors import ArgumentValueError, Remedy
 from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.file_names import refuse_contradicting_name
 from dynmsg._formats.style import Style
-from dynmsg._messages.interface import Message, to_raw, type_of
+from dynmsg._messages.interface import Entries, Message, State, UnknownFieldSet, to_raw, type_of
 from dynmsg._paths.places import Place
-from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, Slot, UnknownSlot
+from dynmsg._paths.slots import ListSlot, MapSlot, Slot, UnknownSlot
 from dynmsg._wire.scalar_types import shortest_float32, utf8_of
 
 
@@ -40,14 +40,17 @@ def items(matches: Iterator[tuple[object, list[Place]]], form: OutputForm) -> It
         for place in places:
             if isinstance(place.slot, ListSlot) and not len(place.value):
                 yield None
-            for value in _values(place):
-                slot, stored = _as_scalar(*value) if form.format is None else value
-                yield stored if isinstance(slot, MessageSlot) else _spelled(slot, stored, form)
+            for slot, stored in _values(place):
+                if form.format is None and isinstance(stored, State):
+                    scalar = _as_scalar(stored)
+                    if scalar is not None:
+                        slot, stored = Slot(), scalar
+                yield stored if isinstance(stored, Message) else _spelled(slot, stored, form)
 
 
 def write(found: Iterator[Item], stream: BinaryIO, form: OutputForm) -> None:
     """Write one scalar a line, and each run of messages as a stream, which is YAML if no format is given."""
-    values = (item for item in found if item is not None)
+    values: Iterator[bytes | Message] = (item for item in found if item is not None)
     if form.format == "binary" or form.file:
         first = list(islice(values, 2))
         if len(first) == 1 and type(first[0]) is _Blob:
@@ -55,7 +58,7 @@ def write(found: Iterator[Item], stream: BinaryIO, form: OutputForm) -> None:
             return
         if len(first) > 1:
             _refuse_several(first, form)
-        values = (item for item in chain(first, values))
+        values = chain(first, values)
     runs: Iterator[tuple[bool, Iterator[Any]]] = groupby(values, lambda item: isinstance(item, bytes))
     for index, (are_scalars, run) in enumerate(runs):
         if index and form.format == "yaml":
@@ -114,41 +117,45 @@ def _write_messages(run: Iterator[Message], stream: BinaryIO, form: OutputForm) 
     write_several(stream, chain([first], run), format, style=form.style, only_looks=True)
 
 
-def _values(place: Place) -> Iterator[tuple[Slot, Any]]:
+def _values(place: Place) -> Iterator[tuple[Slot, object]]:
+    """Yield the value at a place, or each element of a list, after its slot."""
     if isinstance(place.slot, ListSlot):
         element = place.slot.element
-        yield from ((element, value) for value in place.value)
+        for value in place.value:
+            yield element, value
+    elif isinstance(place.slot, UnknownSlot):
+        _, content = place.value
+        yield place.slot, content.toByteArray() if isinstance(content, UnknownFieldSet) else content
     else:
         yield place.slot, place.value
 
 
-def _as_scalar(slot: Slot, stored: Any) -> tuple[Slot, Any]:
-    """Return a well-known message whose form is a scalar as that scalar, and any other value as it is."""
-    if not isinstance(slot, MessageSlot) or type_of(stored).well_known in ("", "Any", "Struct", "ListValue"):
-        return slot, stored
+def _as_scalar(message: State) -> object:
+    """Return the scalar that is the form of a well-known message, or None if it has none."""
+    kind = type_of(message).well_known
+    if kind in ("", "Any", "Struct", "ListValue"):
+        return None
     from dynmsg._formats.protojson.tree_out import Writer
     from dynmsg._formats.well_known import STRING_FORMS
 
-    raw, kind = to_raw(stored), type_of(stored).well_known
-    value: Any
+    raw = to_raw(message)
     if kind in STRING_FORMS:
-        value = STRING_FORMS[kind].write(raw)  # None if it is out of range.
-    elif kind != "Value":
-        value = shortest_float32(raw.value) if kind == "FloatValue" else raw.value
-    elif (held := raw.WhichOneof("kind")) == "number_value" and math.isfinite(raw.number_value):
-        value = Writer().of_message(raw)  # A whole number has no ".0".
-    elif held in (None, "struct_value", "list_value"):
-        value = None
-    else:
-        value = "null" if held == "null_value" else getattr(raw, held)
-    return (slot, stored) if value is None else (Slot(), value)
+        return STRING_FORMS[kind].write(raw)  # None if it is out of range.
+    if kind != "Value":
+        return shortest_float32(raw.value) if kind == "FloatValue" else raw.value
+    held = raw.WhichOneof("kind")
+    if held == "number_value" and math.isfinite(raw.number_value):
+        return Writer().of_message(raw)  # A whole number has no ".0".
+    if held in (None, "struct_value", "list_value"):
+        return None
+    return "null" if held == "null_value" else getattr(raw, held)
 
 
-def _spelled(slot: Slot, stored: Any, form: OutputForm) -> bytes:
+def _spelled(slot: Slot, stored: object, form: OutputForm) -> bytes:
     to = form.format
-    if isinstance(slot, UnknownSlot):
-        stored = stored[1].toByteArray() if hasattr(stored[1], "toByteArray") else stored[1]
-        if to and FORMATS[to].syntax.name in ("json", "yaml") and isinstance(stored, bytes):
+    if to and isinstance(slot, UnknownSlot) and isinstance(stored, bytes):
+        is_tree = FORMATS[to].syntax.name in ("json", "yaml")
+        if is_tree:
             return b'"%s"\n' % b64encode(stored)
     if to and not FORMATS[to].is_text:
         if to != "binary" or not isinstance(stored, (str, bytes)):
@@ -158,22 +165,25 @@ def _spelled(slot: Slot, stored: Any, form: OutputForm) -> bytes:
         return _formatted(slot, stored, to or "yaml", form.style).rstrip("\n").encode(errors="backslashreplace") + b"\n"
     if form.file and to is None and isinstance(stored, bytes):
         return _Blob(stored)
-    descriptor = slot.field and slot.field.value_descriptor
-    if descriptor and descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
-        stored = value.name
-    elif descriptor and descriptor.type == descriptor.TYPE_FLOAT:
-        stored = shortest_float32(stored)
+    if slot.field:
+        descriptor = slot.field.value_descriptor
+        if descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
+            stored = value.name
+        elif isinstance(stored, float) and descriptor.type == descriptor.TYPE_FLOAT:
+            stored = shortest_float32(stored)
     return utf8_of(stored if isinstance(stored, (str, bytes)) else repr(stored).lower()) + b"\n"
 
 
-def _formatted(slot: Slot, stored: Any, to: str, style: Style) -> str:
+def _formatted(slot: Slot, stored: object, to: str, style: Style) -> str:
     from dynmsg._formats.protojson.tree_out import Writer
     from dynmsg._formats.text import text_out
     from dynmsg._formats.yaml import yaml_out
 
-    field, writer = slot.field, Writer(json=to != "yaml", style=style)
+    field = slot.field
     assert field is not None
+    writer = Writer(json=to != "yaml", style=style)
     if isinstance(slot, MapSlot):
+        assert isinstance(stored, Entries)
         entries = {key: to_raw(value) if field.holds_messages else value for key, value in stored.items()}
         if to == "text":
             return text_out.render_map(field, entries)
@@ -182,8 +192,6 @@ def _formatted(slot: Slot, stored: Any, to: str, style: Style) -> str:
         return text_out.spell(field.value_field, stored)
     else:
         node = writer.of_element(stored, field)
-    return (
-        yaml_out.dump(node, flow=not isinstance(slot, MapSlot))
-        if to == "yaml"
-        else json.dumps(node, ensure_ascii=False)
-    )
+    if to == "yaml":
+        return yaml_out.dump(node, flow=not isinstance(slot, MapSlot))
+    return json.dumps(node, ensure_ascii=False)

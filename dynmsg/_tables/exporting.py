@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, cast
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar, cast
 
 from dynmsg._documents.opening.inputs import FilePath, hints_of
 from dynmsg._documents.running.dataset import Dataset
@@ -23,8 +23,10 @@ from dynmsg._tables import exact_values
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from dynmsg._messages.storage.arrays import Array
     from dynmsg._tables.tabulating import Rows
 
+_T = TypeVar("_T")
 Target = FilePath | BinaryIO
 Stage = Callable[[str], AbstractContextManager[BinaryIO]]
 
@@ -115,7 +117,7 @@ def export(
     output = ExportTarget(target, format, stage)
     if output.format == "npy":
         _array(dataset, query, output, executor)
-    elif query.counts or output.format in ("table", "csv", "parquet") or (path.steps and path.steps[-1].kind == "row"):
+    elif query.counts or output.format in ("table", "csv", "parquet") or path.ends_in_row:
         from dynmsg._tables.tabulating import Tabulation
 
         rows = Tabulation(dataset, query.path, query.variables, executor, count=query.counts, must_match=True)
@@ -129,19 +131,25 @@ def export(
 def _format_named(name: str) -> str | None:
     """Return the one of `EXPORT_FORMATS` that a file's name asks for."""
     hints = hints_of(name)
-    suffix = os.path.splitext(os.path.splitext(name)[0] if hints.compression else name)[1].lower()
-    return EXPORT_SUFFIXES.get(suffix[1:]) or (None if suffix == ".txt" else hints.format)
+    uncompressed = os.path.splitext(name)[0] if hints.compression else name
+    suffix = os.path.splitext(uncompressed)[1].lower().removeprefix(".")
+    if suffix in EXPORT_SUFFIXES:
+        return EXPORT_SUFFIXES[suffix]
+    return None if suffix == "txt" else hints.format
 
 
-def _over_files(dataset: Dataset, query: Query, work: Any, executor: Executor | None) -> Iterator[Any]:
+def _over_files(
+    dataset: Dataset, query: Query, work: Callable[[Dataset], Iterator[_T]], executor: Executor | None
+) -> Iterator[_T]:
     """Yield what some work gives for the document, which is at least one item for each match."""
     if executor is None or not dataset.is_several:
         yield from work(dataset)
         return
     from dynmsg._documents.running import tasks
 
+    items = tasks.gathered(dataset, work, executor) if tasks.can_share(dataset, executor) else work(dataset)
     is_found = False
-    for item in tasks.gathered(dataset, work, executor) if tasks.can_share(dataset, executor) else work(dataset):
+    for item in items:
         is_found = True
         yield item
     if not is_found:
@@ -152,7 +160,7 @@ def _values(query: Query, form: exact_values.OutputForm, dataset: Dataset) -> It
     return exact_values.items(matches(dataset, parse_path(query.path, query.variables)), form)
 
 
-def _arrays(query: Query, dataset: Dataset) -> Iterator[Any]:
+def _arrays(query: Query, dataset: Dataset) -> Iterator[Array]:
     from dynmsg._tables import npy
 
     return npy.arrays(matches(dataset, parse_path(query.path, query.variables)))

@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
 
 from dynmsg._errors import Remedy, warn
 from dynmsg._plain_text import readable_text
@@ -27,22 +26,25 @@ def text_or_base64(kind: Kind, data: bytes) -> str:
     return f"!!binary {base64_of(data)}" if text is None or text.startswith("!!binary ") else text
 
 
-def cell_text(kind: Kind, value: Any, spell: Spell = text_or_base64) -> str:
+def cell_text(kind: Kind, value: object, spell: Spell = text_or_base64) -> str:
     """Return a scalar as it is, and a list, a map or a message as JSON."""
     if type(value) is int and kind in NUMBERS:
         return str(value)
     plain = jsonable(kind, value, spell)
-    return "" if plain is None else plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
+    if plain is None:
+        return ""
+    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
 
 def csv(name: str, names: list[str], batches: Iterator[Batch], spell: Spell, exact: bool) -> Iterator[str]:
     guarded = 0
 
-    def cell(kind: Kind, value: Any) -> str:
+    def cell(kind: Kind, value: object) -> str:
         nonlocal guarded
         text = cell_text(kind, value, spell)
         if not exact and kind not in NUMBERS and _FORMULA.match(text) and not _is_harmless(kind, text):
-            text, guarded = f"'{text}", guarded + 1
+            text = f"'{text}"
+            guarded += 1
         return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
 
     header = Batch([["string"] for _ in names], [[column] for column in names])
@@ -60,7 +62,7 @@ def _is_harmless(kind: Kind, text: str) -> bool:
     return kind in TIMES or _SIGNED_NUMBER.fullmatch(text) is not None
 
 
-def _dicts(names: list[str], batch: Batch, spell: Spell) -> list[dict[str, Any]]:
+def _dicts(names: list[str], batch: Batch, spell: Spell) -> list[dict[str, object]]:
     return [
         {name: jsonable(kind, value, spell) for name, kind, value in zip(names, kinds, values, strict=True)}
         for kinds, values in batch.rows()
@@ -105,7 +107,8 @@ def aligned(names: list[str], batches: Iterator[Batch], spell: Spell, *, cuts: b
             for kinds, values in zip(batch.kinds, batch.values, strict=True)
         ]
         if cuts and any(len(text) > _WIDEST for column in columns for text in column):
-            columns, is_cut = [list(map(_cut, column)) for column in columns], True
+            columns = [list(map(_cut, column)) for column in columns]
+            is_cut = True
         if not widths:
             columns = [[escaped(name), *column] for name, column in zip(names, columns, strict=True)]
             widths = [max(_width(text[:_WIDEST]) for text in column) for column in columns]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from dynmsg._documents.running import tasks
 from dynmsg._documents.running.dataset import Dataset
@@ -43,8 +43,11 @@ class Rows:
         source: Callable[[], Iterator[Batch]],
         refuse_empty: Callable[[], object] | None,
     ) -> None:
-        self.name, self.names = name, names
-        self._declared, self._source, self._refuse_empty = declared, source, refuse_empty
+        self.name = name
+        self.names = names
+        self._declared = declared
+        self._source = source
+        self._refuse_empty = refuse_empty
 
     def batches(self) -> Iterator[Batch]:
         """Start a pass. If there must be rows, the error comes now, before any output."""
@@ -54,12 +57,13 @@ class Rows:
         first = next(batches, None)
         if first is None:
             self._refuse_empty()
-        return chain([first] if first else [], batches)
+            return batches
+        return chain([first], batches)
 
     def arrow(self) -> ArrowTable:
         return ArrowTable(self.name, self.names, self._declared, self.batches, self.can_repeat)
 
-    def table(self) -> Any:
+    def table(self) -> object:
         return self.arrow().table()
 
     def text(self, format: str | None, style: Style, exact: bool, is_for_screen: bool) -> Iterator[str]:
@@ -111,22 +115,29 @@ class Tabulation(Rows):
                 batches = table.batches(dataset.start().blocks())
             return counts_of(batches, are_counted=bool(shared)) if count else batches
 
-        counters = "count", "count_", f"count of {' '.join(table.names)}"
-        names = [next(name for name in counters if name not in table.names), *table.names] if count else table.names
-        declared = ["int64", *table.declared] if count else table.declared
-        super().__init__(
-            dataset.name, names, declared, source, partial(refuse_empty, dataset, parsed) if must_match else None
-        )
+        names, declared = table.names, table.declared
+        if count:
+            names = [_name_of_counts(names), *names]
+            declared = ["int64", *declared]
+        refuse = partial(refuse_empty, dataset, parsed) if must_match else None
+        super().__init__(dataset.name, names, declared, source, refuse)
         self.is_count_of_values = count and len(names) == 2 and not table.is_row
         self.can_repeat = dataset.files.can_reopen or not dataset.is_stream
 
 
+def _name_of_counts(names: list[str]) -> str:
+    """Return a name for the column of counts that none of the others has."""
+    for name in ("count", "count_"):
+        if name not in names:
+            return name
+    return f"count of {' '.join(names)}"
+
+
 def refuse_style(style: Style) -> None:
-    if style != USUAL:
-        option = next(name for name in style._fields if getattr(style, name))
-        raise ArgumentValueError(
-            "an option for messages does not apply to rows", remedy=Remedy(f"leave out {{{option}}}")
-        )
+    for option in style._fields:
+        if getattr(style, option) != getattr(USUAL, option):
+            remedy = Remedy(f"leave out {{{option}}}")
+            raise ArgumentValueError("an option for messages does not apply to rows", remedy=remedy)
 
 
 def _batches(path: str, variables: Variables, count: bool, part: Dataset) -> Iterator[Batch]:

@@ -6,9 +6,9 @@ Arrow counts in 64 bits. Nanoseconds then reach only the years 1677 to 2262, and
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
 
-from dynmsg._tables.cells import TIMES, Kind
+from dynmsg._tables.cells import TIMES, Kind, element_kind
 
 Route = tuple[str, ...]  # A column's name, and the names of the fields that lead from its cells down to times.
 _MOST_NANOSECONDS = 2**63 - 1
@@ -29,35 +29,40 @@ class TimeUnits:
     def unit(self, route: Route) -> str:
         return "us" if route in self.far else "ns"
 
-    def learn(self, route: Route, kind: Kind, values: list[Any]) -> None:
-        """Take note of some cells of one kind."""
-        values = [value for value in values if value is not None]
+    def learn(self, route: Route, kind: Kind, values: Iterable[object]) -> None:
+        """Take note of some cells of one kind. Those that are None have nothing to tell."""
         if kind in TIMES:
-            if any(value % 1000 for value in values):
+            times = [value for value in values if isinstance(value, int)]
+            if any(time % 1000 for time in times):
                 self.fine.add(route)
-            if max(map(abs, values), default=0) > _MOST_NANOSECONDS:
+            if max(map(abs, times), default=0) > _MOST_NANOSECONDS:
                 self.far.add(route)
-        elif not time_routes(route, kind):
+        elif not isinstance(kind, tuple) or not time_routes(route, kind):
             return
-        elif kind[0] == "list":
-            self.learn(route, kind[1], [element for value in values for element in value])
-        elif kind[0] == "map":
-            self.learn(route, kind[2], [element for value in values for _, element in value])
-        else:
+        elif kind[0] == "struct":
+            structs = [value for value in values if isinstance(value, dict)]
             for name, part in kind[1]:
-                self.learn((*route, name), part, [value.get(name) for value in values])
+                self.learn((*route, name), part, [struct.get(name) for struct in structs])
+        else:
+            elements = [element for value in values if isinstance(value, list) for element in value]
+            if kind[0] == "map":
+                elements = [element for _, element in elements]
+            self.learn(route, element_kind(kind), elements)
 
-    def converted(self, route: Route, kind: Kind, value: Any) -> Any:
+    def converted(self, route: Route, kind: Kind, value: object) -> object:
         """Return a cell with each of its times in the unit of its route."""
         if value is None:
             return None
         if not isinstance(kind, tuple):
-            return value // 1000 if kind in TIMES and route in self.far else value
+            is_far = kind in TIMES and route in self.far
+            return value // 1000 if is_far and isinstance(value, int) else value
+        if kind[0] == "struct":
+            assert isinstance(value, dict)
+            return {name: self.converted((*route, name), part, value.get(name)) for name, part in kind[1]}
+        assert isinstance(value, list)
         if kind[0] == "list":
             return [self.converted(route, kind[1], element) for element in value]
-        if kind[0] == "map":
-            return [(key, self.converted(route, kind[2], element)) for key, element in value]
-        return {name: self.converted((*route, name), part, value.get(name)) for name, part in kind[1]}
+        return [(key, self.converted(route, kind[2], element)) for key, element in value]
 
 
 def time_routes(route: Route, kind: Kind) -> list[Route]:

@@ -14,6 +14,7 @@ cdef class _Node:
     cdef unsigned char mode
     cdef set rivals
     cdef list inner, columns
+    cdef bytes text_key
     cdef object default, key, parse, kind, convert
 
 

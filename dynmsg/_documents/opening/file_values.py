@@ -7,7 +7,7 @@ import os
 import re
 from base64 import b64encode
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 from dynmsg._documents.opening.inputs import open_input
 from dynmsg._errors import ArgumentValueError, Error, ParseError, collected_warnings, import_extra, located, naming_file
@@ -24,6 +24,9 @@ from dynmsg._paths.syntax import Variables
 from dynmsg._paths.values import Text, Value
 from dynmsg._schema.schema import schema_of
 from dynmsg._wire.wire import MAX_DEPTH
+
+if TYPE_CHECKING:
+    from dynmsg._messages.storage.arrays import Array
 
 
 def with_files(variables: Variables) -> Variables:
@@ -55,7 +58,8 @@ class FileValue(Value):
         return tree.scalar(b64encode(self.data).decode(), tag=tree.BINARY_TAG)
 
     def to_merge(self, slot: MessageSlot) -> tuple[Message, object]:
-        message, message_type = self.stored(slot), slot.message_type
+        message = self.stored(slot)
+        message_type = slot.message_type
         if self.is_array:
             return message, self.array()
         if message_type.view and message_type.view.wraps:
@@ -89,7 +93,7 @@ class FileValue(Value):
         if message_type and message_type.view and message_type.view.wraps:
             field = message_type.by_key[message_type.view.wraps]
             return slot.from_object(self._stored(ScalarSlot(field)))
-        kind = field.value_field.kind if field and not message_type else "message" if message_type else "bytes"
+        kind = _kind_of(slot)
         if isinstance(slot, MapSlot):
             return self._entries(slot)
         if field and field.hex_size and re.fullmatch(rb"\s*[0-9a-fA-F]{%d}\s*" % (2 * field.hex_size), self.data):
@@ -111,21 +115,26 @@ class FileValue(Value):
             raise ParseError(f"expected one message, got {len(messages)}")
         return slot.from_object(messages[0])
 
-    def array(self) -> Any:
+    def shape(self) -> tuple[int, ...]:
+        return self.array().shape
+
+    def array(self) -> Array:
         if not self.is_array:
             raise ParseError("expected a .npy file, as numpy.save writes it", file=self.name)
         numpy = import_extra("numpy", "a .npy file", "numpy")
         try:
-            return numpy.load(io.BytesIO(self.data), allow_pickle=False)
+            array: Array = numpy.load(io.BytesIO(self.data), allow_pickle=False)
         except (ValueError, EOFError, SyntaxError, MemoryError) as error:
             raise ParseError(f"not a sound .npy file of numbers or text: {error}", file=self.name) from None
+        return array
 
     def _entries(self, slot: MapSlot) -> Stored:
         """Read a YAML or JSON mapping, as it would stand in a file of the message that has the map."""
         from dynmsg._formats.protojson.tree_in import Reader
         from dynmsg._formats.yaml import yaml_in
 
-        owner, node = slot.field.owner, yaml_in.load(codec.text_of(self.data))
+        owner = slot.field.owner
+        node = yaml_in.load(codec.text_of(self.data))
         raw = Reader().message({slot.field.name: node}, owner.raw_class)
         return slot.field.stored(wrap(owner.message_class, raw, len(self.data) + 2 * MAX_DEPTH))
 
@@ -134,6 +143,13 @@ class FileValue(Value):
             return list(opened)
 
     def _opened(self, message_type: MessageType) -> Input:
-        stream: Any = io.BytesIO(self.data)
+        stream = io.BytesIO(self.data)
         stream.name = self.name
-        return open_input(stream, message_type.message_class, ReadOptions(schema=schema_of(message_type.message_class)))
+        return open_input(stream, message_type.message_class, schema=schema_of(message_type.message_class))
+
+
+def _kind_of(slot: Slot) -> str:
+    """Return the kind of a slot's value, or of its elements. An unknown field takes a file as bytes."""
+    if slot.message_type:
+        return "message"
+    return slot.field.value_field.kind if slot.field else "bytes"

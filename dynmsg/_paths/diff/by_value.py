@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from dynmsg._errors import Error
 from dynmsg._first_use import lazy
@@ -21,19 +20,23 @@ class WholeChange:
     """The change of a message whose view is one value. The patch still has the exact changes of its fields."""
 
     def __init__(self, path: str, old: Message, new: Message, tolerance: float) -> None:
-        self._path, self._old, self._new, self._tolerance = path, old, new, tolerance
-        self._members = {name: each for name, each in type_of(old).view.members.items() if isinstance(each, Computed)}
-        self._stored_in = {name for each in self._members.values() for name in each.fields}
+        self._path = path
+        self._old, self._new = old, new
+        self._tolerance = tolerance
+        members = type_of(old).view.members
+        self._members = {name: member for name, member in members.items() if isinstance(member, Computed)}
+        self._stored_in = {name for member in self._members.values() for name in member.fields}
 
     @classmethod
-    def of(cls, path: str, old: Any, new: Any, tolerance: float) -> WholeChange | None:
+    def of(cls, path: str, old: Message, new: Message, tolerance: float) -> WholeChange | None:
         """Return the change, or None if the two hold more than one value each, and are better told field by field."""
         whole = cls(path, old, new, tolerance)
         if unknown_of(old) != unknown_of(new):
             return None
         view = type_of(old).view
         if view.members:
-            return whole if None not in (view.summary(old), view.summary(new)) and whole._shows_all() else None
+            has_summaries = view.summary(old) is not None and view.summary(new) is not None
+            return whole if has_summaries and whole._shows_all() else None
         routes = [type_of(old).by_key[route[0]] for route in (view.to_map, view.to_list) if route]
         return None if any(field.has(old) and field.has(new) for field in routes) else whole
 
@@ -44,12 +47,15 @@ class WholeChange:
     @lazy
     def _differing(self) -> list[str]:
         old, new = self._old, self._new
-        return [
-            field.key
-            for field in fields_that_may_differ(old, new)
-            if field.has(old) != field.has(new)
-            or (field.has(old) and not slot_of(field).same(field.stored(old), field.stored(new)))
-        ]
+        names = []
+        for field in fields_that_may_differ(old, new):
+            if field.has(old) and field.has(new):
+                is_same = slot_of(field).same(field.stored(old), field.stored(new))
+            else:
+                is_same = field.has(old) == field.has(new)
+            if not is_same:
+                names.append(field.key)
+        return names
 
     @lazy
     def remark(self) -> str | None:
@@ -74,25 +80,30 @@ class WholeChange:
         """Return the change as one statement, which is only for showing."""
         slot = MessageSlot(type_of(self._old))
         change = Statement("set", self._path or ".", RecordedValue(slot, self._new))
-        change.old, change.label, change.whole = RecordedValue(slot, self._old), label, self
+        change.old = RecordedValue(slot, self._old)
+        change.label = label
+        change.whole = self
         return change
 
 
 def how_different(count: int, largest: float | None, size: int, name: str = "values") -> str:
     """Put a result of `distance` into words."""
+    words = f"{count:,} of {size:,} {name} {'differs' if count == 1 else 'differ'}"
+    if largest is None:
+        return words
     amount = f"{largest:.6g}" if isinstance(largest, float) else largest
-    by = "" if largest is None else f", by {'up to ' * (count > 1)}{amount}"
-    return f"{count:,} of {size:,} {name} differ{'s' * (count == 1)}{by}"
+    return f"{words}, by up to {amount}" if count > 1 else f"{words}, by {amount}"
 
 
 def natural_path(text: str, start: MessageType) -> str:
     """Return a concrete path with its steps inside a `Struct` as a user writes them: `meta.a[0]`."""
     if not re.search(r"fields\[|values\[", text):
         return text
-    path, owner = parse_path(text), start
+    path = parse_path(text)
+    owner = start
     for index, step in enumerate(path.steps):
         if step.kind == "name" and owner.well_known in ("Struct", "Value", "ListValue"):
-            keys = [each.argument for each in path.steps[index:] if each.kind == "key"]
+            keys = [later.argument for later in path.steps[index:] if later.kind == "key"]
             if path.steps[-1].kind != "key":
                 return text
             inside = "".join(f"[{key.value}]" if key.form == "word" else plain_key_step(key.value) for key in keys)

@@ -11,7 +11,9 @@ from dynmsg._compiled import object_primitives
 _INFINITY = float("inf")
 
 
-def distance(old_values: Sequence[Any], new_values: Sequence[Any], size: int, tolerance: float) -> tuple[int, Any]:
+def distance(
+    old_values: Sequence[Any], new_values: Sequence[Any], size: int, tolerance: float
+) -> tuple[int, float | None]:
     """Count the values that differ, and return that with the largest difference, or with None if they are not numbers.
 
     Each list stands for `size` values, since its last one repeats. NaN equals NaN, and is infinitely far from a number.

@@ -6,7 +6,7 @@ Finding it takes a pass over the list, which a diff that is only looked at does 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 
 from dynmsg._descriptors.locations import joined, key_step
 from dynmsg._first_use import lazy
@@ -36,8 +36,12 @@ class ComparedList:
     def __init__(
         self, path: str, slot: ListSlot, items: Items, key: Field | None, ignored: Collection[object], is_exact: bool
     ) -> None:
-        self.path, self.slot, self.items = path, slot, items
-        self.key, self.ignored, self.is_exact = key, ignored, is_exact
+        self.path = path
+        self.slot = slot
+        self.items = items
+        self.key = key
+        self.ignored = ignored
+        self.is_exact = is_exact
         self._counts: dict[_Fields, Counter[Hashable]] = {}
 
     def is_unique(self, fields: _Fields, element: Stored) -> bool:
@@ -51,7 +55,10 @@ class Identity:
     """One element that a change is in or of. `new` is what it becomes, or None; `length` is its list's at that time."""
 
     def __init__(self, owner: ComparedList, index: int, new: Stored, length: int) -> None:
-        self._owner, self._index, self._new, self._length = owner, index, new, length
+        self._owner = owner
+        self._index = index
+        self._new = new
+        self._length = length
 
     @lazy
     def _old(self) -> Stored:
@@ -68,13 +75,17 @@ class Identity:
         if key is not None and (key.has(old) or not key.has_presence) and self._stays((key,)):
             if owner.is_unique((key,), old):
                 return [self._of(FIND, (key,))]
-            return [*(self._of(EXPECT, (field,)) for field in dict.fromkeys([key, *self._small_fields()])), length]
-        names = sorted(self._names(old, ()), key=self._rank)
-        if name := next((fields for fields in names if owner.is_unique(fields, old)), None):
-            return [self._of(EXPECT, name)] if self._stays(name) else []  # If not, a change records its old value.
+            fields = dict.fromkeys([key, *self._small_fields()])  # The key may be one of the small fields.
+            return [*self._expecting(fields), length]
+        for name in sorted(self._names(old, ()), key=self._rank):
+            if owner.is_unique(name, old):
+                return [self._of(EXPECT, name)] if self._stays(name) else []  # If not, a change records its old value.
         if len(owner.items) == 1:
             return [length]
-        return [*(self._of(EXPECT, (field,)) for field in self._small_fields()), length]
+        return [*self._expecting(self._small_fields()), length]
+
+    def _expecting(self, fields: Iterable[Field]) -> list[Expectation]:
+        return [self._of(EXPECT, (field,)) for field in fields]
 
     def _of(self, kind: str, fields: _Fields) -> Expectation:
         path = joined(self._owner.path, key_step(self._index)) + "".join(field.step for field in fields)

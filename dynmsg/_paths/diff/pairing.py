@@ -51,11 +51,18 @@ class Likeness(NamedTuple):
         def matching(i: int, j: int, most: int) -> int:
             if not most or self.old_sketch(old[i]) != self.new_sketch(new[j]):
                 return 0
-            return next((k for k in range(most) if not self.holds(old[i + k], new[j + k])), most)
+            return alike(i, j, most)
+
+        def alike(i: int, j: int, most: int, direction: int = 1) -> int:
+            """Count the messages in a row that are alike, from two positions on, forward or backward."""
+            for k in range(most):
+                if not self.holds(old[i + direction * k], new[j + direction * k]):
+                    return k
+            return most
 
         shorter = min(len(old), len(new))
-        head = next((k for k in range(shorter) if not self.holds(old[k], new[k])), shorter)
-        tail = next((k for k in range(shorter - head) if not self.holds(old[-1 - k], new[-1 - k])), shorter - head)
+        head = alike(0, 0, shorter)
+        tail = alike(-1, -1, shorter - head, direction=-1)
         old_end, new_end = len(old) - tail, len(new) - tail
         runs = [(0, 0, head), *follow(matching, range(head, old_end), range(head, new_end), replacing=False)]
         pairs = [(old[i + k], new[j + k]) for i, j, length in runs for k in range(length)]
@@ -84,7 +91,8 @@ def is_close(old: Stored, new: Stored, tolerance: float) -> bool:
 def _completed(pairs: Pairs, old_size: int, new_size: int) -> Pairing:
     """Count each element that has no partner as deleted or inserted."""
     deleted = sorted(set(range(old_size)).difference(i for i, _ in pairs))
-    return Pairing(sorted(pairs), deleted, sorted(set(range(new_size)).difference(j for _, j in pairs)))
+    inserted = sorted(set(range(new_size)).difference(j for _, j in pairs))
+    return Pairing(sorted(pairs), deleted, inserted)
 
 
 def by_key(old: list[Hashable], new: list[Hashable], likeness: Likeness | None) -> Pairing:
@@ -94,9 +102,10 @@ def by_key(old: list[Hashable], new: list[Hashable], likeness: Likeness | None) 
     waiting: dict[Hashable, deque[int]] = defaultdict(deque)
     for j, key in enumerate(new):
         waiting[fingerprint(key)].append(j)
-    pairs = [
-        (i, queue.popleft()) for i, key in enumerate(old) if key is not None and (queue := waiting[fingerprint(key)])
-    ]
+    pairs = []
+    for i, key in enumerate(old):
+        if key is not None and (queue := waiting[fingerprint(key)]):
+            pairs.append((i, queue.popleft()))
     if likeness:  # Keys that differ may still be ignored, or close.
         _, deleted, inserted = _completed(pairs, len(old), len(new))
         pairs += [pair for pair in likeness.pairs(deleted, inserted) if likeness.holds(*pair)]
@@ -110,7 +119,7 @@ def by_content(old: list[Message], new: list[Message], likeness: Likeness | None
     if likeness:
         pairs = likeness.pairs(range(len(old)), range(len(new)))
     else:
-        pairs = align([hash(to_bytes(each)) for each in old], [hash(to_bytes(each)) for each in new])
+        pairs = align([hash(to_bytes(message)) for message in old], [hash(to_bytes(message)) for message in new])
     for old_gap, new_gap in list(gaps(pairs, len(old), len(new))):
         if old_gap and new_gap and len(old_gap) + len(new_gap) > 2:
             features = likeness.features if likeness else _features
@@ -119,12 +128,14 @@ def by_content(old: list[Message], new: list[Message], likeness: Likeness | None
         else:
             pairs += zip(old_gap, new_gap, strict=False)
     found = _completed(pairs, len(old), len(new))
-    return found._replace(pairs=[pair for pair in found.pairs if not likeness.holds(*pair)]) if likeness else found
+    if likeness is None:
+        return found
+    return found._replace(pairs=[pair for pair in found.pairs if not likeness.holds(*pair)])
 
 
 def _features(message: Message) -> list[Hashable]:
     records = wire.split(to_bytes(message))
-    return [hash((each.field_number, each.data)) for each in records if each.wire_type != wire.START_GROUP]
+    return [hash((record.field_number, record.data)) for record in records if record.wire_type != wire.START_GROUP]
 
 
 def of_scalars(old: Items, new: Items, tolerance: float | None, most: int) -> Pairing | None:
@@ -132,7 +143,8 @@ def of_scalars(old: Items, new: Items, tolerance: float | None, most: int) -> Pa
 
     `tolerance` is None unless they are floats. Unchanged stretches are compared a chunk at a time.
     """
-    lists, found = _Scalars(old, new, tolerance), Pairing([], [], [])
+    lists = _Scalars(old, new, tolerance)
+    found = Pairing([], [], [])
     if not most:
         return found if len(old) == len(new) == lists.matching(0, 0, len(old)) else None
     for old_gap, new_gap in lists.gaps():
@@ -142,7 +154,8 @@ def of_scalars(old: Items, new: Items, tolerance: float | None, most: int) -> Pa
             i, j = old_gap.start + start, new_gap.start + start
             changed = list(lists.differing(i, j, min(CHUNK, shared - start)))
             found.pairs.extend((i + k, j + k) for k in changed)
-            if (most := most - len(changed)) < 0:
+            most -= len(changed)
+            if most < 0:
                 break
         if most < 0:
             return None
@@ -159,7 +172,8 @@ class _Scalars:
 
     def differing(self, i: int, j: int, size: int) -> Iterator[int]:
         """Compare `size` elements from old index `i` and new index `j` on, and yield the offsets of differences."""
-        olds, news, tolerance = self.old.slice(i, i + size), self.new.slice(j, j + size), self.tolerance
+        olds, news = self.old.slice(i, i + size), self.new.slice(j, j + size)
+        tolerance = self.tolerance
         if tolerance is None:
             return iter(()) if olds == news else compress(count(), map(ne, olds, news))
         if not tolerance:  # `==` takes 0.0 for -0.0; marshal is the quickest way to the floats' bits.
@@ -210,15 +224,19 @@ class _Scalars:
     def _end_of_block(self, old: range, new: range) -> tuple[int, int]:
         """Return the indexes where the lists match again, after a block of edits that is too long for `follow`."""
         shorter = min(len(old), len(new))
-        for size in _WINDOWS if self.tolerance or shorter > CHUNK else ():
+        if not self.tolerance and shorter <= CHUNK:
+            return old.stop, new.stop
+        for size in _WINDOWS:
             olds = self.old.slice(old.start, min(old.start + size, old.stop))
             news = self.new.slice(new.start, min(new.start + size, new.stop))
             if self.tolerance:  # Floats that are only close still rise and fall together.
-                olds, news = (list(map(lt, each, each[1:])) for each in (olds, news))
+                olds = list(map(lt, olds, olds[1:]))
+                news = list(map(lt, news, news[1:]))
             starts = reversed(range(0, len(olds) - _ANCHOR, _ANCHOR))
             anchors = {tuple(olds[x : x + _ANCHOR]): x for x in starts}
             for y in range(len(news) - _ANCHOR):
-                for x in (y if y % _ANCHOR == 0 else None, anchors.get(tuple(news[y : y + _ANCHOR]))):
+                unmoved = y if y % _ANCHOR == 0 else None
+                for x in (unmoved, anchors.get(tuple(news[y : y + _ANCHOR]))):
                     if x is not None and x + _ANCHOR <= len(olds) and self.matching(old[x], new[y], _ANCHOR) == _ANCHOR:
                         return old[x], new[y]
         size = _WINDOWS[-1]
@@ -226,7 +244,8 @@ class _Scalars:
 
     def _within_block(self, old: range, new: range) -> Iterator[tuple[range, range]]:
         pairs: Pairs = []
-        if old and new and not (len(old) == len(new) and (self.tolerance or len(old) == _WINDOWS[-1])):
+        is_index_by_index = len(old) == len(new) and (self.tolerance or len(old) == _WINDOWS[-1])
+        if old and new and not is_index_by_index:
             olds, news = self.old.slice(old.start, old.stop), self.new.slice(new.start, new.stop)
             pairs = align(list(map(fingerprint, olds)), list(map(fingerprint, news)))
         for left, right in gaps(pairs, len(old), len(new)):

@@ -42,11 +42,14 @@ def changes(
         inner = _inside(old[0], new[0], (*steps, ("", 0, 0)))
         yield from inner or [UnknownChange("set", steps, _ALL, old, new)]
         return
-    differing = [(range(len(old)), range(len(new)))] if in_step else list(gaps(align(old, new), len(old), len(new)))
-    for i, j in (pair for old_gap, new_gap in differing for pair in zip(old_gap, new_gap, strict=False)):
-        if old[i] != new[j]:
-            at = (*steps, (key_step(i), i, j))
-            yield from _inside(old[i], new[j], at) or [UnknownChange("set", at, _ALL.element, old[i], new[j])]
+    equal_pairs = [] if in_step else align(old, new)
+    differing = list(gaps(equal_pairs, len(old), len(new)))
+    for old_gap, new_gap in differing:
+        for i, j in zip(old_gap, new_gap, strict=False):
+            if old[i] != new[j]:
+                at = (*steps, (key_step(i), i, j))
+                inner = _inside(old[i], new[j], at)
+                yield from inner or [UnknownChange("set", at, _ALL.element, old[i], new[j])]
     deleted = [i for old_gap, new_gap in differing for i in old_gap[len(new_gap) :]]
     for i in reversed(deleted):
         yield UnknownChange("delete", (*steps, (key_step(i), i, -1)), _ALL.element, old[i], None)

@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import chain, groupby, product, repeat
+from itertools import groupby, product
 
 from dynmsg._descriptors.redaction import REDACTED
-from dynmsg._errors import EditError, Error, ParseError, PathError, brief, located
+from dynmsg._errors import EditError, Error, ParseError, PathError, located
 from dynmsg._first_use import lazy
 from dynmsg._formats.protojson import tree
 from dynmsg._messages.interface import ScalarField, items_of, same_scalar
 from dynmsg._paths.edit.array_values import in_place_of
-from dynmsg._paths.edit.expectations import Binder, BoundExpectations, require_length, require_value, stale
+from dynmsg._paths.edit.expectations import (
+    BindPath,
+    BoundExpectations,
+    key_field_of,
+    require_length,
+    require_value,
+    stale,
+)
 from dynmsg._paths.edit.in_place import InPlace, few_matches
 from dynmsg._paths.edit.merging import merge
 from dynmsg._paths.inner_places import Packed
@@ -31,7 +38,7 @@ from dynmsg._paths.slots import (
 from dynmsg._paths.statements.reading import in_source
 from dynmsg._paths.statements.statement import Statement
 from dynmsg._paths.statements.unquoted import refuse_expressions
-from dynmsg._paths.unknown.forms import fitted, refuse_one_for_several
+from dynmsg._paths.unknown.forms import fitted, refuse_one_for_several, with_replaced
 from dynmsg._paths.unknown.readings import UnknownValue
 from dynmsg._paths.values import PythonValue, RecordedValue, Value, YamlValue
 from dynmsg._paths.walking.walks import Keys
@@ -43,39 +50,40 @@ from dynmsg.display import counted
 class BoundStatement:
     """A statement that was checked against a type, with its value converted for each slot that it goes into."""
 
-    def __init__(self, statement: Statement, bind: Binder) -> None:
+    def __init__(self, statement: Statement, bind: BindPath) -> None:
         self.statement = statement
-        self.path, operation = statement.path, statement.operation
+        self.path = statement.path
         self._values: dict[Slot, Stored] = {}
-        if operation == "insert":
+        if statement.operation == "insert":
             self.binding, self._keys = bind(self.path._replace(steps=self.path.steps[:-1]), EXTEND)
-            self._index = self._index_of_insert()
-        elif operation == "delete":
-            self.binding, self._keys = bind(self.path, DELETE)
-        elif statement.function is not None or operation == "reorder":
-            self.binding, self._keys = bind(self.path, UPDATE)
+            self.insert_index = self._index_of_insert()
         else:
-            self.binding, self._keys = bind(self.path, EXTEND if operation == "append" else WRITE)
+            self.binding, self._keys = bind(self.path, _purpose_of(statement))
         self._expected = BoundExpectations(statement.expectations, self.path, bind) if statement.expectations else None
         if statement.value is not None:
             self._refuse_expressions()
             self._check_value()
             self._refuse_comments()
 
+    def _error_at_end(self, reason: str) -> PathError:
+        """Make an error that points at the path's last step."""
+        return self.path.error(self.path.steps[-1].at if self.path.steps else 0, reason)
+
     def _index_of_insert(self) -> int:
-        last = self.path.steps[-1] if self.path.steps else None
-        index = str(last.argument.value) if last and last.kind == "key" and last.argument.form != "string" else ""
-        is_index = re.fullmatch("-?[0-9]{1,20}", index)
-        if not (is_index and any(isinstance(slot, (ListSlot, UnknownsSlot)) for slot in self.binding.slots)):
-            raise self.path.error(last.at if last else 0, "an insert's path ends in a list and an index, as in node[3]")
-        return int(index)
+        steps = self.path.steps
+        if steps and steps[-1].kind == "key" and steps[-1].argument.form != "string":
+            index = str(steps[-1].argument.value)
+            is_in_list = any(isinstance(slot, (ListSlot, UnknownsSlot)) for slot in self.binding.slots)
+            if is_in_list and re.fullmatch("-?[0-9]{1,20}", index):
+                return int(index)
+        raise self._error_at_end("an insert's path ends in a list and an index, as in node[3]")
 
     def _check_value(self) -> None:
         """Raise unless the value fits at least one of the path's slots. One that it does not fit raises if matched."""
         errors = []
         for slot in self.binding.declared_slots:
             try:
-                self._value(slot)
+                self.value_for(slot)
                 return
             except Error as error:
                 errors.append(error)
@@ -101,15 +109,17 @@ class BoundStatement:
 
     def _placed(self, error: ParseError) -> Error:
         """Say where in the statement or the patch an error in the value is."""
-        if self.statement.value_at is not None:
-            restated = in_source(error, self.path, at := self.statement.value_at)
+        at = self.statement.value_at
+        if at is not None:
+            restated = in_source(error, self.path, at)
             if any(map(_is_redacted, self.binding.declared_slots)) or REDACTED in error.reason:
-                restated.source, restated.column = self.path.source[:at] + REDACTED, at + 1
+                restated.source = self.path.source[:at] + REDACTED
+                restated.column = at + 1
             return restated
-        error.path = self.path.text + (f": {error.path}" if error.path else "")
+        error.path = f"{self.path.text}: {error.path}" if error.path else self.path.text
         return error
 
-    def _value(self, slot: Slot) -> Stored:
+    def value_for(self, slot: Slot) -> Stored:
         """Return the statement's value, converted for a slot."""
         if (converted := self._values.get(slot)) is None:
             assert self.statement.value is not None
@@ -122,43 +132,43 @@ class BoundStatement:
     def _converted(self, value: Value, slot: Slot) -> Stored:
         """Convert a value as the operation needs it. Raise if the operation does not apply to the slot."""
         operation = self.statement.operation
+        if operation in ("set", "add"):
+            return value.stored(slot)
         if operation == "reorder":
-            return self._order(value, slot)
+            return _order_of(value, slot)
         if operation == "insert":
             if not isinstance(slot, (ListSlot, UnknownsSlot)):
-                raise self.path.error(self.path.steps[-1].at, f"an insert goes into a list, and this is {slot}")
+                raise self._error_at_end(f"an insert goes into a list, and this is {slot}")
             return value.stored(slot.element)
         if self.statement.may_multiply and _reads_as_product(value, slot):
             advice = "to append, write +=" if isinstance(slot, CollectionSlot) else "to replace the value, write ="
-            raise self.path.error(self.path.steps[-1].at if self.path.steps else 0, f"*= does not multiply; {advice}")
-        if isinstance(slot, ListSlot) and operation not in ("set", "add"):
-            return value.stored(slot) if value.is_list() else items_of([value.stored(slot.element)])
-        is_text = isinstance(slot, ScalarSlot) and slot.field.value_field.kind in ("string", "bytes")
-        if operation in ("set", "add") or isinstance(slot, CollectionSlot) or (operation == "append" and is_text):
+            raise self._error_at_end(f"*= does not multiply; {advice}")
+        if isinstance(slot, ListSlot) and not value.is_list():
+            return items_of([value.stored(slot.element)])
+        if isinstance(slot, CollectionSlot):
             return value.stored(slot)
-        if operation == "merge" and isinstance(slot, MessageSlot):
+        if operation == "append":
+            if isinstance(slot, ScalarSlot) and slot.field.value_field.kind in ("string", "bytes"):
+                return value.stored(slot)
+            raise self._error_at_end(f"+= appends to a list, a map or text, and this is {slot}")
+        if isinstance(slot, MessageSlot):
             return value.to_merge(slot)
-        takes = "+= appends to a list, a map or text" if operation == "append" else "*= merges into a message or a map"
-        raise self.path.error(self.path.steps[-1].at if self.path.steps else 0, f"{takes}, and this is {slot}")
-
-    def _order(self, value: Value, slot: Slot) -> list[int]:
-        node = value.node()
-        texts = list(map(str, node)) if isinstance(node, list) and isinstance(slot, ListSlot) else ["?"]
-        if set(texts) != set(map(str, range(len(texts)))):
-            raise tree.at_node(ParseError("a reorder takes a list's path, and each of its old indexes once"), node)
-        return list(map(int, texts))
+        raise self._error_at_end(f"*= merges into a message or a map, and this is {slot}")
 
     @lazy
     def in_place(self) -> InPlace | None:
         """The quicker way to run the statement, if it is of a kind that has one."""
         statement = self.statement
-        is_simple = statement.operation in ("set", "append", "delete") and not statement.is_recorded
-        if not (is_simple and self.path.steps and self.binding.descents <= 1 and self._expected is None):
+        if statement.operation not in ("set", "append", "delete"):
+            return None
+        if statement.is_recorded or self._expected is not None:
+            return None
+        if not self.path.steps or self.binding.descents > 1:
             return None
         if statement.operation == "set" and statement.value is not None and statement.value.is_array:
             return None  # What it gives depends on each old value.
         compute = None if statement.function is None else self._result_of_function
-        return InPlace(self.binding, self._keys, statement.operation, self._value, compute)
+        return InPlace(self.binding, self._keys, statement.operation, self.value_for, compute)
 
     def places(self, workspace: Workspace) -> list[Place]:
         """Return the places that the statement would write: for an insert, the lists. No draft may be out."""
@@ -179,17 +189,27 @@ class BoundStatement:
             in_place = None
         keys = self._aimed_keys(workspace)
         if self.binding.is_concrete:
-            places = self.binding.run(workspace.root, keys, workspace.drafts)
-            if workspace.drafts and workspace.put_back(keeping=places[0].draft_address() if places else ()):
-                places = self.binding.run(workspace.root, keys, workspace.drafts)
-            return self._apply(workspace, places)
+            return self._apply(workspace, self._concrete_places(workspace, keys))
         workspace.put_back()
-        few = None if in_place is None else few_matches(self.binding, workspace)
-        if in_place is not None and few is None and (count := in_place.run(workspace)) is not None:
-            return count
-        count = self._apply(workspace, self.binding.run(workspace.root) if few is None else few)
+        places = None
+        if in_place is not None:
+            places = few_matches(self.binding, workspace)
+            if places is None and (count := in_place.run(workspace)) is not None:
+                return count
+        if places is None:
+            places = self.binding.run(workspace.root)
+        count = self._apply(workspace, places)
         workspace.put_back()
         return count
+
+    def _concrete_places(self, workspace: Workspace, keys: Keys | None) -> list[Place]:
+        """Find the place of a concrete path, and put back the drafts that it does not lie in."""
+        places = self.binding.run(workspace.root, keys, workspace.drafts)
+        if workspace.drafts:
+            address = places[0].draft_address() if places else ()
+            if workspace.put_back(keeping=address):  # That may have changed what is there.
+                places = self.binding.run(workspace.root, keys, workspace.drafts)
+        return places
 
     def _apply(self, workspace: Workspace, places: list[Place]) -> int:
         statement = self.statement
@@ -203,7 +223,7 @@ class BoundStatement:
         if statement.operation == "delete":
             delete(workspace, places)
             return len(places)
-        write = getattr(self, f"_{statement.operation}")
+        write = _WRITERS[statement.operation]
         for unknown_number, run in groupby(places, _unknown_number_of):
             if unknown_number is not None:
                 self._set_unknown(workspace, unknown_number, run)
@@ -211,22 +231,22 @@ class BoundStatement:
             for place in run:
                 if workspace.drafts:
                     workspace.put_back(keeping=place.draft_address())
-                write(workspace, place)
+                write(self, workspace, place)
         return len(places)
 
     def _check_old(self, place: Place) -> None:
         """Raise unless a place holds what the patch recorded."""
-        statement, slot, value = self.statement, place.slot, place.value
-        length = len(self._value(slot)) if statement.operation == "reorder" else statement.length
+        statement = self.statement
+        slot, value = place.slot, place.value
+        length = len(self.value_for(slot)) if statement.operation == "reorder" else statement.length
         if length is not None and isinstance(slot, (ListSlot, UnknownsSlot)):
             require_length(place, length)
         if statement.operation == "add" and _is_set(place):
             raise stale(place.path(), "expected nothing here, found a value")
         if statement.key is not None and isinstance(slot, ListSlot):  # Only the keys of the elements were recorded.
-            field = slot.element.message_type and slot.element.message_type.find(statement.key)
-            if not isinstance(field, ScalarField):
-                raise PathError(f"its elements have no scalar field {brief(statement.key)}", path=place.path())
-            slot, value = ListSlot(slot.field, ScalarSlot(field)), list(map(field.stored, value))
+            field = key_field_of(place, statement.key)
+            slot = ListSlot(slot.field, ScalarSlot(field))
+            value = list(map(field.stored, value))
         if statement.old is None:
             return
         try:
@@ -239,11 +259,14 @@ class BoundStatement:
 
     def _set(self, workspace: Workspace, place: Place) -> None:
         if self.statement.function is None:
-            stored, old, value = self._value(place.slot), place.value, self.statement.value
+            old = place.value
+            stored = self.value_for(place.slot)
+            value = self.statement.value
             if value is not None and value.is_array:
                 stored = in_place_of(place, old, value, stored)
         else:
-            stored = self._new_value(place, old := place.current(workspace))
+            old = place.current(workspace)
+            stored = self._new_value(place, old)
         if isinstance(place, UnknownNumber):
             stored = self._fitted(place, stored, old)
         # Writing a scalar that is already there would only copy its parents, which the old message could share.
@@ -251,14 +274,13 @@ class BoundStatement:
         if not (is_same and place.parent and place.parent.value is not None):
             place.put(workspace, stored)
 
-    _add = _set
-
     def _set_unknown(self, workspace: Workspace, field: Place, places: Iterable[Place]) -> None:
         """Set values of one unknown field together, since each write copies all of them."""
         workspace.put_back(keeping=field.draft_address())
         values = list(field.current(workspace))
         for place in places:
-            (values[place.key],) = self._fitted(place, [self._new_value(place, values[place.key])], [place.value])
+            new = self._new_value(place, values[place.key])
+            values[place.key] = self._fitted(place, [new], [place.value])[0]
         field.put(workspace, values)
 
     def _fitted(self, place: Place, new: Sequence[UnknownValue], old: Sequence[UnknownValue]) -> Stored:
@@ -268,13 +290,12 @@ class BoundStatement:
             return new
         if statement.operation == "set" and statement.value is not None and not statement.value.is_list():
             refuse_one_for_several(new, old, place.path)
-        olds = chain(old, repeat(old[-1] if old else None))
         as_shown = statement.function is None
-        return tuple(fitted(value, was, place.path, as_shown=as_shown) for value, was in zip(new, olds, strict=False))
+        return tuple(fitted(value, was, place.path, as_shown=as_shown) for value, was in with_replaced(new, old))
 
     def _new_value(self, place: Place, old: Stored) -> Stored:
         if self.statement.function is None:
-            return self._value(place.slot)
+            return self.value_for(place.slot)
         known = self.in_place.results if self.in_place else None
         return known.popleft() if known else self._result_of_function(place, old)
 
@@ -283,7 +304,8 @@ class BoundStatement:
         assert function is not None
         if old is None and slot.field and isinstance(field := slot.field.value_field, ScalarField):
             old = field.default
-        new = function(shown := slot.public(old))
+        shown = slot.public(old)
+        new = function(shown)
         if new is shown and slot.message_type is None:
             return old  # The function did not see all of it: a wire type, or a string's bytes that are not UTF-8.
         value = PythonValue(new)
@@ -295,7 +317,8 @@ class BoundStatement:
         return in_place_of(place, old, value, stored) if value.is_array else stored
 
     def _append(self, workspace: Workspace, place: Place) -> None:
-        slot, value = place.slot, self._value(place.slot)
+        slot = place.slot
+        value = self.value_for(slot)
         if isinstance(slot, RepeatedSlot):
             slot.field.merge(place.owner(workspace), value)
         elif isinstance(place, UnknownNumber):
@@ -310,19 +333,21 @@ class BoundStatement:
 
     def _merge(self, workspace: Workspace, place: Place) -> None:
         if isinstance(place.slot, MessageSlot):
-            merge(workspace, place, *self._value(place.slot))
+            merge(workspace, place, *self.value_for(place.slot))
         else:
             self._append(workspace, place)
 
     def _insert(self, workspace: Workspace, place: Place) -> None:
-        value, size = self._value(place.slot), len(place.value)
-        if not -size <= self._index <= size:
+        statement = self.statement
+        value = self.value_for(place.slot)
+        size = len(place.value)
+        index = self.insert_index
+        if not -size <= index <= size:
             reason = f"the list has only {counted(size, 'element')}"
-            is_in_patch = self.statement.value_at is None and isinstance(
-                self.statement.value, (YamlValue, RecordedValue)
-            )
+            is_in_patch = statement.value_at is None and isinstance(statement.value, (YamlValue, RecordedValue))
             raise stale(self.path.text, reason) if is_in_patch else EditError(reason, path=place.path())
-        index = self._index + size if self._index < 0 else self._index
+        if index < 0:
+            index += size
         if isinstance(place, UnknownNumber):
             old = place.current(workspace)
             place.put(workspace, old[:index] + tuple(self._fitted(place, [value], old[-1:])) + old[index:])
@@ -330,7 +355,36 @@ class BoundStatement:
             place.field.writable(place.owner(workspace)).insert(index, value)
 
     def _reorder(self, workspace: Workspace, place: Place) -> None:
-        place.field.writable(place.owner(workspace)).rearrange(self._value(place.slot))
+        place.field.writable(place.owner(workspace)).rearrange(self.value_for(place.slot))
+
+
+# By operation, what writes one place. A delete is not here, since it takes all its places together.
+_WRITERS = {
+    "set": BoundStatement._set,
+    "add": BoundStatement._set,
+    "append": BoundStatement._append,
+    "merge": BoundStatement._merge,
+    "insert": BoundStatement._insert,
+    "reorder": BoundStatement._reorder,
+}
+
+
+def _purpose_of(statement: Statement) -> str:
+    if statement.operation == "delete":
+        return DELETE
+    if statement.function is not None or statement.operation == "reorder":
+        return UPDATE
+    return EXTEND if statement.operation == "append" else WRITE
+
+
+def _order_of(value: Value, slot: Slot) -> list[int]:
+    """Return the value of a reorder: a list's old indexes, in their new order."""
+    node = value.node()
+    if isinstance(node, list) and isinstance(slot, ListSlot):
+        texts = list(map(str, node))
+        if set(texts) == set(map(str, range(len(texts)))):
+            return list(map(int, texts))
+    raise tree.at_node(ParseError("a reorder takes a list's path, and each of its old indexes once"), node)
 
 
 def _is_redacted(slot: Slot) -> bool:
@@ -364,13 +418,14 @@ def _is_set(place: Place) -> bool:
 
 def delete(workspace: Workspace, places: list[Place]) -> None:
     """Attach all builders first, while the indexes still hold. Then remove the siblings of each list together."""
-    siblings: dict[object, tuple[Place, list[object]]] = {}
+    families: dict[object, list[Place]] = {}
     for match in places:
         place = match.parent if isinstance(match, Packed) else match
-        family = id(place.owner(workspace)), type(place), place.parent and place.parent.key
-        siblings.setdefault((family, _unknown_address(place)), (place, []))[1].append(place.key)
-    for place, keys in sorted(siblings.values(), key=lambda family: -len(_unknown_address(family[0]))):
-        place.remove(workspace, keys)
+        owner = place.owner(workspace)  # Raises for the message itself, which has no parent.
+        family = (id(owner), type(place), place.parent.key, _unknown_address(place))
+        families.setdefault(family, []).append(place)
+    for siblings in sorted(families.values(), key=lambda siblings: -len(_unknown_address(siblings[0]))):
+        siblings[0].remove(workspace, siblings)
 
 
 def _unknown_address(place: Place) -> Address:

@@ -23,7 +23,7 @@ def in_place_of(place: Place, old: Stored, value: Value, stored: Stored) -> Stor
             return stored
         return message_type.view.replacing(frozen(old), stored)
     if isinstance(place.slot, ListSlot) and (shape := _shape_around(place)) is not None:
-        given = list(getattr(value.array(), "shape", ()))
+        given = list(value.shape())
         if len(given) > 1 and given != shape:
             reason = f"the tensor has the shape {shape}, and the array has {given}"
             raise EditError(f"{reason}; to change the shape, set the whole tensor", path=place.path())
@@ -38,7 +38,9 @@ def _shape_around(place: Place) -> list[int] | None:
     if holder.value is None:
         return None
     view = type_of(holder.value).view
-    shape, values = (view.members.get("shape"), view.members.get("values")) if view else (None, None)
+    if view is None:
+        return None
+    shape, values = view.members.get("shape"), view.members.get("values")
     if isinstance(shape, Computed) and isinstance(values, Computed) and name in ("values", *values.fields):
         return list(shape.read(holder.value).values)
     return None

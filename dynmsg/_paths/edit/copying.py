@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from itertools import chain, repeat
 from typing import NamedTuple
 
 from dynmsg._descriptors.redaction import REDACTED
 from dynmsg._errors import ArgumentTypeError, EditError, Error
 from dynmsg._messages.interface import Entries, Items, State, frozen
 from dynmsg._paths.edit.applying import delete
-from dynmsg._paths.edit.expectations import Binder
+from dynmsg._paths.edit.expectations import BindPath
 from dynmsg._paths.places import Element, Member, Place, UnknownElement, UnknownNumber
 from dynmsg._paths.query.binder import DELETE, WRITE
 from dynmsg._paths.query.binding import WIDE
@@ -18,7 +17,7 @@ from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import ListSlot, RepeatedSlot, Slot, Stored, UnknownsSlot
 from dynmsg._paths.statements.statement import Statement
 from dynmsg._paths.syntax_tree import PathStep, without_positions
-from dynmsg._paths.unknown.forms import Unfitted, fitted, refuse_one_for_several, refuse_other_kind
+from dynmsg._paths.unknown.forms import Unfitted, fitted, refuse_one_for_several, refuse_other_kind, with_replaced
 from dynmsg._paths.unknown.readings import UnknownValue
 from dynmsg._paths.workspace import Address, Workspace
 
@@ -38,9 +37,10 @@ class BoundCopy:
     *anchors*, and the statement runs once in each. Otherwise the only anchor is the message.
     """
 
-    def __init__(self, statement: Statement, bind: Binder) -> None:
+    def __init__(self, statement: Statement, bind: BindPath) -> None:
         assert statement.origin is not None
-        self.statement, self.path = statement, statement.path
+        self.statement = statement
+        self.path = statement.path
         self._moves = statement.operation == "move"
         sources, targets = statement.origin.steps, self.path.steps
         count = _shared_steps(sources, targets)
@@ -66,7 +66,8 @@ class BoundCopy:
         # Anchors may lie inside each other. Inner ones go first, since a write around them could replace them.
         levels = [by_depth[depth] for depth in sorted(by_depth, reverse=True)]
         if not self._moves:
-            return sum(self._write(workspace, jobs) for jobs in list(map(self._jobs, levels)))
+            jobs_by_level = [self._jobs(level) for level in levels]
+            return sum(self._write(workspace, jobs) for jobs in jobs_by_level)
         count = 0
         changed: set[Address] = set()  # The places around the moves so far.
         for level in levels:
@@ -87,7 +88,7 @@ class BoundCopy:
                 _detach(job.source)
         leaving = []
         for source, targets, values in jobs:
-            if self._moves and _is_reordering(source, targets):
+            if self._moves and is_reordering(source, targets):
                 order = list(range(len(source.parent.value)))
                 order.insert(targets[0].key, order.pop(source.key))
                 source.field.writable(source.owner(workspace)).rearrange(order)
@@ -111,7 +112,7 @@ class BoundCopy:
         return self._jobs(binding.run(workspace.root, keys))
 
     def _jobs(self, anchors: list[Place]) -> list[_Transfer]:
-        return list(filter(None, map(self._job, anchors)))
+        return [job for job in map(self._job, anchors) if job is not None]
 
     def _job(self, anchor: Place) -> _Transfer | None:
         """Return what to do in an anchor, or None if it lacks the source or a target."""
@@ -119,7 +120,9 @@ class BoundCopy:
         if len(sources) > 1:
             reason = f"expected one value to {self.statement.operation}, got {len(sources)}; to pair places up, "
             raise EditError(f"{reason}start both paths with the same steps", path=sources[1].path())
-        targets = self.binding.inner(self._target_steps, anchor.slot, WRITE).below(anchor) if sources else []
+        if not sources:
+            return None
+        targets = self.binding.inner(self._target_steps, anchor.slot, WRITE).below(anchor)
         if not targets:
             return None
         (source,) = sources
@@ -141,7 +144,8 @@ def _shared_steps(one: tuple[PathStep, ...], other: tuple[PathStep, ...]) -> int
     for index, (left, right) in enumerate(zip(one, other, strict=False)):
         if without_positions(left) != without_positions(right):
             break
-        count = index + 1 if left.kind in WIDE else count
+        if left.kind in WIDE:
+            count = index + 1
     return count
 
 
@@ -149,17 +153,25 @@ def _is_within(inner: Place, outer: Place) -> bool:
     return inner.address()[: len(outer.lineage())] == outer.address()
 
 
-def _is_reordering(source: Place, targets: list[Place]) -> bool:
-    are_elements = type(source) is type(targets[0]) is Element and isinstance(source.parent.slot, ListSlot)
-    return are_elements and len(targets) == 1 and source.parent.address() == targets[0].parent.address()
+def is_in_list(place: Place) -> bool:
+    return type(place) is Element and isinstance(place.parent.slot, ListSlot)
+
+
+def is_reordering(source: Place, targets: list[Place]) -> bool:
+    """Say whether a move takes an element to another index of its own list."""
+    are_elements = len(targets) == 1 and is_in_list(source) and is_in_list(targets[0])
+    return are_elements and source.parent.address() == targets[0].parent.address()
 
 
 def _are_rivals(source: Place, target: Place) -> bool:
     """Say whether the way to the target leads through another member of the oneof that the source is in."""
     if type(source) is not Member or source.key.oneof is None:
         return False
-    members = (place for place in target.lineage() if type(place) is Member and place.key.oneof is source.key.oneof)
-    return any(other.key is not source.key and other.parent.address() == source.parent.address() for other in members)
+    for place in target.lineage():
+        is_other_member = type(place) is Member and place.key.oneof is source.key.oneof and place.key is not source.key
+        if is_other_member and place.parent.address() == source.parent.address():
+            return True
+    return False
 
 
 def _converted(source: Place, stored: Stored, target: Place) -> Stored:
@@ -194,11 +206,14 @@ def _unrounded(old: Slot, before: Stored, new: Slot, after: Stored) -> Stored:
 
 def _shape(slot: Slot) -> object:
     """Return what is equal for two slots that store their values alike."""
-    if slot.message_type or slot.field is None:
-        return slot.message_type or type(slot)
+    if slot.message_type:
+        return slot.message_type
+    if slot.field is None:
+        return type(slot)
     field = slot.field if isinstance(slot, RepeatedSlot) else slot.field.value_field
     is_strict = field.value_field.kind == "string" and field.value_field.demands_utf8
-    return type(slot), field.type_name, is_strict, field.owner.types if field.holds_messages else None
+    schema = field.owner.types if field.holds_messages else None
+    return type(slot), field.type_name, is_strict, schema
 
 
 def _in_place_of(new: UnknownValue, old: UnknownValue | None, target: Place) -> UnknownValue:
@@ -217,7 +232,6 @@ def _put(workspace: Workspace, target: Place, value: Stored) -> None:
         target.parent.put(workspace, values)
     elif isinstance(target, UnknownNumber):
         refuse_one_for_several(value, target.value, target.path)
-        olds = chain(target.value, repeat(target.value[-1] if target.value else None))
-        target.put(workspace, [_in_place_of(new, old, target) for new, old in zip(value, olds, strict=False)])
+        target.put(workspace, [_in_place_of(new, old, target) for new, old in with_replaced(value, target.value)])
     else:
         target.put(workspace, value)

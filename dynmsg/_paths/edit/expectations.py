@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
 
 from dynmsg._descriptors.redaction import REDACTED
 from dynmsg._errors import EditError, Error, PathError, brief, located
@@ -17,7 +18,7 @@ from dynmsg._paths.values import Value
 from dynmsg._paths.walking.walks import Keys
 from dynmsg._paths.workspace import Workspace
 
-Binder = Callable[[Path, str], tuple[Binding, Keys | None]]  # See `Program._bind`.
+BindPath = Callable[[Path, str], tuple[Binding, Keys | None]]  # See `Program._bind`.
 
 
 def stale(path: str, reason: str) -> EditError:
@@ -40,33 +41,55 @@ def require_length(place: Place, length: int) -> None:
         raise stale(place.path(), f"expected {length} elements, found {len(place.value)}")
 
 
+def key_field_of(place: Place, name: str) -> ScalarField:
+    """Return the field that a patch names as the key of the elements of a list."""
+    field = place.field.value_type.find(name) if place.field.holds_messages else None
+    if not isinstance(field, ScalarField):
+        raise PathError(f"its elements have no scalar field {brief(name)}", path=place.path())
+    return field
+
+
+class _Found(NamedTuple):
+    """An element that was looked for by its key: its path as recorded, the step that has its index, and its index."""
+
+    path: str
+    step: int
+    position: int
+
+
 class BoundExpectations:
     """The expectations of one change, checked against a type."""
 
-    def __init__(self, expectations: Sequence[Expectation], target: Path, bind: Binder) -> None:
+    def __init__(self, expectations: Sequence[Expectation], target: Path, bind: BindPath) -> None:
         in_order = sorted(expectations, key=lambda one: (KINDS.index(one.kind), len(one.path.steps)))
         self._checks = [_Check(expectation, target, bind) for expectation in in_order]
 
     def aim(self, workspace: Workspace, keys: Keys | None) -> Keys | None:
         """Return the keys with which the change's path names the elements that are meant, or raise."""
-        moved: list[tuple[str, int, int]] = []  # For each element that is elsewhere: its path, its step, its index.
+        found: list[_Found] = []
         for check in self._checks:
-            own = check.keys | {step: index for path, step, index in moved if check.path.text.startswith(path)}
-            places = check.binding.run(workspace.root, own, workspace.drafts)
+            on_the_way = {
+                element.step: element.position for element in found if check.path.text.startswith(element.path)
+            }
+            places = check.binding.run(workspace.root, check.keys | on_the_way, workspace.drafts)
             if not places or not (places[0].parent is None or places[0].parent.is_there()):
                 raise stale(check.path.text, "this is not there")
             if check.kind == FIND:
-                moved.append((check.element, len(check.path.steps) - 2, check.index_in(places[0], workspace)))
+                found.append(_Found(check.element, len(check.path.steps) - 2, check.index_in(places[0], workspace)))
             else:
                 check.require(places[0])
-        return (keys or {}) | {step: index for _, step, index in moved} if moved else keys
+        if not found:
+            return keys
+        return (keys or {}) | {element.step: element.position for element in found}
 
 
 class _Check:
     """One expectation. For `FIND`, its binding is that of the list."""
 
-    def __init__(self, expectation: Expectation, target: Path, bind: Binder) -> None:
-        self.kind, self.path, self._value = expectation.kind, expectation.path, expectation.value
+    def __init__(self, expectation: Expectation, target: Path, bind: BindPath) -> None:
+        self.kind = expectation.kind
+        self.path = expectation.path
+        self._value = expectation.value
         path, steps = self.path, self.path.steps
         if self.kind == FIND:
             self.element = path.text[: steps[-1].at - 1] if steps else ""
@@ -77,7 +100,10 @@ class _Check:
             path = path._replace(steps=steps[:-2])
         self.binding, keys = bind(path, DELETE)
         self.keys = keys or {}
-        self._check_slot(self.binding, *((Slot, "one place") if self.kind == EXPECT else (ListSlot, "a list")))
+        if self.kind == EXPECT:
+            self._check_slot(self.binding, Slot, "one place")
+        else:
+            self._check_slot(self.binding, ListSlot, "a list")
 
     def _check_slot(self, binding: Binding, kind: type[Slot], what: str) -> None:
         if not (binding.is_concrete and all(isinstance(slot, kind) for slot in binding.slots)):
@@ -99,16 +125,16 @@ class _Check:
 
     def index_in(self, place: Place, workspace: Workspace) -> int:
         """Return the index of the element with the key: the recorded index if it is still there, or its only other."""
-        name, items = self.path.steps[-1].argument, place.value
-        field = place.field.value_type.find(name)
-        if not isinstance(field, ScalarField):
-            raise PathError(f"its elements have no scalar field {brief(name)}", path=place.path())
+        name = self.path.steps[-1].argument
+        items = place.value
+        field = key_field_of(place, name)
         wanted = self._stored(ScalarSlot(field))
 
         def has_key(index: int) -> bool:
             return -len(items) <= index < len(items) and _key_of(field, items[index]) == repr(wanted)
 
-        if has_key(recorded := int(self.path.steps[-2].argument.value)):
+        recorded = int(self.path.steps[-2].argument.value)
+        if has_key(recorded):
             return recorded
         of_list = place.address(), field
         indexes = workspace.indexes_by_key.get(of_list, {}).get(repr(wanted), [])

@@ -41,9 +41,13 @@ class InPlace:
         value_for: Callable[[Slot], Stored],
         compute: Callable[[Place, Stored], Stored] | None,
     ) -> None:
-        self.binding, self.start, self.keys = binding, binding.start, keys
-        self.deletes, self.appends = operation == "delete", operation == "append"
-        self.value_for, self.compute = value_for, compute
+        self.binding = binding
+        self.start = binding.start
+        self.keys = keys
+        self.deletes = operation == "delete"
+        self.appends = operation == "append"
+        self.value_for = value_for
+        self.compute = compute
         self.results: deque[Stored] = deque()
         self._values: dict[Slot, _Value] = {}
         self._last: _Value | None = None
@@ -120,7 +124,8 @@ class _Writer(Found):
         elif statement.compute is not None:
             if type(place.slot) is not ScalarSlot:  # The function could keep a part of the copy, which then changes.
                 raise NeedsBuilders
-            statement.results.append(new := statement.compute(place, place.stored))
+            new = statement.compute(place, place.stored)
+            statement.results.append(new)
             self._set_scalar(place, new, scratch.weight(new, 0))
         else:
             self._write_value(place, statement.value(place.slot))

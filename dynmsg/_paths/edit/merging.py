@@ -18,7 +18,8 @@ def merge(workspace: Workspace, place: Place, source: Message, spelling: object,
     """Merge a message into a place. `spelling` is the YAML or the dict that it was made of, which shows its zeros."""
     if depth > MAX_DEPTH:
         raise messages.too_deep(source)
-    builder, message_type = place.builder(workspace), messages.type_of(source)
+    builder = place.builder(workspace)
+    message_type = messages.type_of(source)
     well_known = message_type.well_known
     if _replaces(well_known, builder, source, names_parts=depth == 0 and isinstance(spelling, dict)):
         builder.clear().mergeFrom(source)
@@ -53,11 +54,14 @@ def _replaces(well_known: str, target: Builder, source: Message, names_parts: bo
         return packed_name(source) not in ("", packed_name(target))
     if well_known == "Value":
         return not (target.hasField("struct_value") and source.hasField("struct_value"))
-    return not names_parts if well_known in STRING_FORMS else well_known not in ("", "Struct")
+    if well_known in STRING_FORMS:
+        return not names_parts
+    return well_known not in ("", "Struct")
 
 
 def _merge_content(workspace: Workspace, place: Place, source: Message, spelling: object, depth: int) -> None:
-    holder, message_type = place.builder(workspace), packed_type(source)
+    holder = place.builder(workspace)
+    message_type = packed_type(source)
     holder.setField("type_url", source.getField("type_url"))
     if message_type is None:  # Joining two messages' bytes merges them, whatever their type.
         holder.setField("value", holder.getField("value") + source.getField("value"))
@@ -75,19 +79,19 @@ def _merge_content(workspace: Workspace, place: Place, source: Message, spelling
 
 def _spelled_fields(message_type: MessageType, spelling: object) -> dict[Field, object]:
     """Return the fields to which a YAML mapping or a dict gives a value, each with that value."""
-    if not isinstance(spelling, dict):
-        return {}
-    if not isinstance(spelling, tree.Mapping):
+    fields: dict[Field, object] = {}
+    if isinstance(spelling, tree.Mapping):
+        if message_type.well_known in ("Struct", "Value"):
+            return {}
+        for key, node in spelling.items():
+            named = message_type.field_for_key(key, False)
+            if named and not tree.is_null(node, textual=named.kind in ("string", "bytes", "enum")):
+                fields[message_type.field(named.number)] = node
+    elif isinstance(spelling, dict):
         if message_type.well_known and message_type.view.takes(message_type, spelling):
             return {}
-        given = (
-            (message_type.attributes.get(name) or message_type.find(name), each) for name, each in spelling.items()
-        )
-        return {field: value for field, value in given if field and value is not None}
-    fields = {}
-    for key, node in spelling.items() if message_type.well_known not in ("Struct", "Value") else ():
-        field = message_type.extension(key[1:-1]) if key.startswith("[") else None
-        field = message_type.by_yaml_key.get(key, field)
-        if field and not tree.is_null(node, textual=field.kind in ("string", "bytes", "enum")):
-            fields[message_type.field(field.number)] = node
+        for name, value in spelling.items():
+            field = message_type.attributes.get(name) or message_type.find(name)
+            if field and value is not None:
+                fields[field] = value
     return fields

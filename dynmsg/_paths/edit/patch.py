@@ -23,7 +23,7 @@ from dynmsg._formats.protojson.tree import Node
 from dynmsg._messages.interface import Message, MessageType, checked_message, type_of
 from dynmsg._paths.edit.programs import Program
 from dynmsg._paths.statements.comments import Comments
-from dynmsg._paths.statements.reading import statement_of, yaml_tree
+from dynmsg._paths.statements.reading import refuse_windows_paths, statement_of, yaml_tree
 from dynmsg._paths.statements.statement import KINDS, LENGTHS, Expectation, Statement
 from dynmsg._paths.statements.unquoted import refuse_variables
 from dynmsg._paths.syntax import parse_path
@@ -101,7 +101,8 @@ class Patch(Displayed, Sequence[Change]):
         Raises:
             EditError: The message is of another type, or does not have the old values that the patch records.
         """
-        message_type, program = type_of(checked_message(message)), self._program
+        message_type = type_of(checked_message(message))
+        program = self._program
         if program is None or program.message_type is not message_type:
             program = self._program = Program(statements_for(self, message_type), message_type)
         return program.run(message, allow_empty)
@@ -114,9 +115,11 @@ class Patch(Displayed, Sequence[Change]):
         from dynmsg._formats.faults import windows_paths
         from dynmsg._formats.yaml import yaml_out
 
-        header = {VERSION_KEY: VERSION} | ({"type": self._type_name} if self._type_name else {})
-        changes = list(map(node_of, self._statements))
-        return windows_paths.unmistakable(yaml_out.dump(header | {"changes": changes}))
+        root: dict[str, Node] = {VERSION_KEY: VERSION}
+        if self._type_name:
+            root["type"] = self._type_name
+        root["changes"] = list(map(node_of, self._statements))
+        return windows_paths.unmistakable(yaml_out.dump(root))
 
     @staticmethod
     def from_yaml(text: str) -> Patch:
@@ -139,7 +142,12 @@ class Patch(Displayed, Sequence[Change]):
             raise tree.at_node(tree.unexpected("a list under 'changes'", changes), changes)
         comments = Comments(text, in_file=True)
         statements = [_statement_from(node, comments) for node in changes]
-        return patch_of(statements, _text(root["type"]) if "type" in root else None)
+        type_name = _text(root["type"]) if "type" in root else None
+        # A diff names its type and records every change. Nobody has typed its escapes, so they are all meant.
+        is_from_diff = type_name is not None and all(statement.is_recorded for statement in statements)
+        if not is_from_diff:
+            refuse_windows_paths(text)
+        return patch_of(statements, type_name)
 
     @overload
     def __getitem__(self, index: int) -> Change: ...
@@ -166,7 +174,7 @@ class Patch(Displayed, Sequence[Change]):
         return self._yaml_of(_redacted_node_of)
 
     def __repr__(self) -> str:
-        return f"<Patch of {len(self)} change{'s' * (len(self) != 1)}>"
+        return f"<Patch of {len(self)} {'change' if len(self) == 1 else 'changes'}>"
 
     def __reduce__(self) -> tuple[object, ...]:
         return Patch.from_yaml, (self.to_yaml(),)
@@ -204,7 +212,8 @@ def _node_of(statement: Statement) -> Node:
     if statement.optional:
         node["optional"] = True
     for expectation in sorted(statement.expectations, key=lambda one: KINDS.index(one.kind)):
-        expected, of_kind = expectation.value, node.setdefault(expectation.kind, {})
+        expected = expectation.value
+        of_kind = node.setdefault(expectation.kind, {})
         of_kind[expectation.text] = expected if isinstance(expected, int) else expected.node()
     if statement.length is not None:
         node["length"] = statement.length
@@ -222,9 +231,10 @@ def _redacted_node_of(statement: Statement) -> Node:
         return {statement.operation: statement.secret_at, "value": REDACTED}
     node = _node_of(statement)
     for key, value in (("old", statement.old), ("value", statement.value)):
-        message_type = value.slot.message_type if isinstance(value, RecordedValue) else None
-        if value and message_type and message_type.may_hold_secrets and REDACTED in (shown := str(value.python())):
-            node[key] = shown
+        if isinstance(value, RecordedValue) and value.slot.message_type and value.slot.message_type.may_hold_secrets:
+            shown = str(value.python())
+            if REDACTED in shown:
+                node[key] = shown
     return node
 
 
@@ -258,23 +268,29 @@ def _statement_from(node: Node, comments: Comments) -> Statement:
 
 
 def _described_by(node: dict[Node, Node]) -> Statement:
-    operation = next((str(key) for key in node if key in _KEYS), None)
-    if operation is None:
+    operations = [str(key) for key in node if key in _KEYS]
+    if not operations:
         reason = f"a change is a statement in quotes, or has one of the keys {', '.join(_KEYS)}"
         raise ParseError(reason, suggestion=nearest(next(iter(node), ""), _KEYS))
+    operation = operations[0]
     _check_keys(node, (operation, *_KEYS[operation], *KINDS, "optional"), f"a change with '{operation}'")
     if operation != "delete" and "value" not in node:
         raise ParseError(f"a change with '{operation}' needs a 'value'")
     is_recorded = operation in ("add", "reorder") or "old" in node or "length" in node
     path = parse_path(_text(node[operation]), is_by_hand=not is_recorded)
-    statement = Statement(operation, path, YamlValue(node["value"]) if "value" in node else None)
-    statement.old = YamlValue(node["old"]) if "old" in node else None
-    statement.key = _text(node["key"]) if "key" in node else None
+    statement = Statement(operation, path)
+    if "value" in node:
+        statement.value = YamlValue(node["value"])
+    if "old" in node:
+        statement.old = YamlValue(node["old"])
+    if "key" in node:
+        statement.key = _text(node["key"])
     optional = node.get("optional", "false")
     if optional not in ("true", "false"):
         raise tree.at_node(tree.unexpected("true or false", optional), optional)
     statement.optional = optional == "true"
-    statement.length = _length(node["length"]) if "length" in node else None
+    if "length" in node:
+        statement.length = _length(node["length"])
     statement.expectations = [expectation for kind in KINDS for expectation in _expectations(kind, node.get(kind, {}))]
     return statement
 

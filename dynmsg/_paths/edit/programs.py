@@ -55,24 +55,33 @@ class Program:
 
     def extend(self, statements: Iterable[Statement]) -> None:
         for statement in statements:
-            checked = (BoundStatement if statement.origin is None else BoundCopy)(statement, self._bind)
+            checked: BoundStatement | BoundCopy
+            if statement.origin is None:
+                checked = BoundStatement(statement, self._bind)
+            else:
+                checked = BoundCopy(statement, self._bind)
             self.statements.append(checked)
-            self.may_descend |= statement.may_descend
+            if statement.may_descend:
+                self.may_descend = True
             if not statement.is_recorded:
                 self._by_hand = True
-                self._writes_anys |= statement.operation != "delete" and any(map(_has_any, checked.binding.slots))
+                if statement.operation != "delete" and any(map(_has_any, checked.binding.slots)):
+                    self._writes_anys = True
 
     def _bind(self, path: Path, purpose: str) -> tuple[Binding, Keys | None]:
         """Return a binding and the keys to run it with. A diff's many paths differ mostly in keys, and so share one."""
-        without_keys: list[Any] = [purpose]
+        without_keys: list[Hashable] = [purpose]
         for _, kind, argument in path.steps:
             if kind in WIDE or kind == "row":
                 return bound(path, self.message_type, purpose, self.schemas), None
-            # Text and numbers lead to different parts of a `Value`.
-            without_keys += kind, (argument.form == "word", type(argument.value)) if kind == "key" else argument
-        binding = self._bindings.get(tuple(without_keys))
+            if kind == "key":  # Text and numbers lead to different parts of a `Value`.
+                without_keys += [kind, (argument.form == "word", type(argument.value))]
+            else:
+                without_keys += [kind, argument]
+        shape = tuple(without_keys)
+        binding = self._bindings.get(shape)
         if binding is None:
-            binding = self._bindings[tuple(without_keys)] = bound(path, self.message_type, purpose, self.schemas)
+            binding = self._bindings[shape] = bound(path, self.message_type, purpose, self.schemas)
         return binding, binding.keys_of(path)
 
     def run(
@@ -89,27 +98,32 @@ class Program:
                 counts[index] += count
             if not (count or allow_empty or checked.statement.optional):
                 raise self._no_match(checked.statement, workspace.root)
-        result: Any = workspace.result()
+        result = workspace.result()
+        assert isinstance(result, type(message))
         if result is message or is_untouched(result, message):
             return message
         if self._by_hand and self.message_type.can_lack_required and is_newly_partial(message, result):
             require(result, UninitializedMessageException)
         if self._by_hand and (self._writes_anys or workspace.has_packed_partial):
             self._refuse_partial_content(message, result)
-        edited: _M = result
-        return edited
+        return result
 
     def _no_match(self, statement: Statement, message: State) -> NoMatchError:
         origin = statement.origin
-        is_origin = origin is not None and not bound(origin, self.message_type, DELETE, self.schemas).run(message)
-        return no_match(origin if origin and is_origin else statement.path, message, self.schemas)
+        if origin is not None and not bound(origin, self.message_type, DELETE, self.schemas).run(message):
+            return no_match(origin, message, self.schemas)
+        return no_match(statement.path, message, self.schemas)
 
     def _refuse_partial_content(self, old: Message, new: Message) -> None:
         """Refuse if a required field is now missing from the content of more Anys than before."""
         now = list(self._unset_in_anys(new))
-        before = list(self._unset_in_anys(old)) if now else []
+        if not now:
+            return
+        before = list(self._unset_in_anys(old))
         more = Counter(field for field, _ in now) - Counter(field for field, _ in before)
-        for (type_name, field), path in sorted(now, key=set(before).__contains__):
+        known = set(before)
+        new_ones_first = sorted(now, key=lambda unset: unset in known)
+        for (type_name, field), path in new_ones_first:
             if (type_name, field) in more:
                 reason = f"the {type_name} in this Any would lack the required field {field}"
                 refuse_unless_allowed("broken", reason, path=path)
@@ -155,7 +169,9 @@ def _may_remove_miss(statement: Statement) -> bool:
 
 def _has_any(slot: Slot) -> bool:
     """Say whether writing into a slot can write an Any, or one of an Any's own fields."""
-    message_type = slot.field.value_type if slot.field and slot.field.holds_messages else slot.message_type
+    message_type = slot.message_type
+    if slot.field and slot.field.holds_messages:
+        message_type = slot.field.value_type
     if message_type is None:
         return slot.field is not None and slot.field.owner.well_known == "Any"
     return "google.protobuf.Any" in message_type.reachable
@@ -163,7 +179,7 @@ def _has_any(slot: Slot) -> bool:
 
 def edit(
     message: _M,
-    *statements: str | tuple[str, Any | Callable[[Any], Any]] | tuple[str, str, object],
+    *statements: str | tuple[str, Any | Callable[[Any], object]] | tuple[str, str, object],
     allow_empty: bool = False,
     variables: Mapping[str, object] | None = None,
 ) -> _M:

@@ -10,7 +10,7 @@ from dynmsg._errors import collected_warnings
 from dynmsg._formats.layout.trails import CONTENT, MoveSource, Route, Trail
 from dynmsg._messages.interface import Message, State, edited_fields, origins_of
 from dynmsg._paths.edit.applying import BoundStatement
-from dynmsg._paths.edit.copying import BoundCopy
+from dynmsg._paths.edit.copying import BoundCopy, is_in_list, is_reordering
 from dynmsg._paths.edit.programs import Program
 from dynmsg._paths.places import Content, Element, Member, Place
 from dynmsg._paths.slots import ListSlot, MapSlot, ScalarSlot
@@ -40,7 +40,8 @@ def stages(program: Program | None, old: Message, new: Message) -> list[Stage]:
     if any(bound.statement.function for bound in statements[:-1]):
         # Finding the stages runs the statements again, and a function may answer otherwise.
         return [Stage(new, True, _trail_in_storage(old, new))]
-    workspace, found = Workspace(old), []
+    workspace = Workspace(old)
+    found = []
     runs = _runs(statements)
     with quietly(), collected_warnings():  # The first run of the statements has judged them.
         for run in runs:
@@ -91,27 +92,29 @@ def _note(trail: Trail, bound: _Bound, workspace: Workspace) -> None:
         return
     operation = bound.statement.operation
     # All are looked up before any list changes, since the routes are those of the message as it is now.
-    found, deleted = [], []
+    found = []
+    deleted = []
     for place in bound.places(workspace):
         route, is_whole = _route_of(place)
         if not is_whole:
             trail.follow(route).fate = "unknown"
-        elif operation == "delete" and _is_in_list(place):
+        elif operation == "delete" and is_in_list(place):
             deleted.append((trail.follow(route[:-1]), place))
         elif not isinstance(place.slot, ScalarSlot):
             found.append((trail.follow(route), place))
     _note_deleted(deleted)
     for inner, place in found:
         if operation == "insert" and isinstance(place.slot, ListSlot):
-            inner.elements(len(place.value)).insert(bound._index, None)
+            inner.elements(len(place.value)).insert(bound.insert_index, None)
         elif operation == "reorder":
             origins = inner.elements(len(place.value))
-            origins[:] = [origins[index] for index in bound._value(place.slot)]
+            origins[:] = [origins[index] for index in bound.value_for(place.slot)]
         elif operation in ("append", "merge"):
             inner.fate = inner.fate or "merged"
         else:
             inner.fate = "unknown" if bound.statement.function else "replaced"
-            inner.below, inner.origins = {}, None
+            inner.below = {}
+            inner.origins = None
 
 
 def _note_deleted(elements: list[tuple[Trail, Place]]) -> None:
@@ -130,13 +133,13 @@ def _note_copies(trail: Trail, bound: BoundCopy, workspace: Workspace) -> None:
     deleted, transfers = [], []
     for source, targets, _ in bound.jobs(workspace):
         route, is_whole = _route_of(source)
-        if is_whole and not is_copy and _is_reordering(source, targets):
+        if is_whole and not is_copy and is_reordering(source, targets):
             origins = trail.at(route[:-1]).elements(len(source.parent.value))
             origins.insert(targets[0].key, origins.pop(source.key))
             continue
         target_routes = [_route_of(target)[0] for target in targets]
         stays = is_copy or any(route[: len(other)] == other for other in target_routes)
-        if is_whole and not stays and _is_in_list(source):
+        if is_whole and not stays and is_in_list(source):
             deleted.append((trail.at(route[:-1]), source))
         transfers += [(source, target, is_copy or target is not targets[0]) for target in targets]
     _note_deleted(deleted)
@@ -145,7 +148,8 @@ def _note_copies(trail: Trail, bound: BoundCopy, workspace: Workspace) -> None:
 
 
 def _note_transfer(trail: Trail, source: Place, target: Place, is_copy: bool) -> None:
-    (origin, has_origin), (route, is_whole) = _route_of(source), _route_of(target)
+    origin, has_origin = _route_of(source)
+    route, is_whole = _route_of(target)
     if not (is_whole and has_origin and origin and route):
         trail.at(route).fate = "replaced" if is_whole and not origin else "unknown"
         return
@@ -156,19 +160,12 @@ def _note_transfer(trail: Trail, source: Place, target: Place, is_copy: bool) ->
     is_same_type = source.field.value_field.type_name == target.field.value_field.type_name
     moved.source = MoveSource(origin, is_copy, is_same_type and type(source.slot) is type(target.slot))
     keys: list[Hashable] = []
-    if isinstance(source.slot, (ListSlot, MapSlot)):
-        keys += source.value.keys() if isinstance(source.slot, MapSlot) else range(len(source.value))
+    if isinstance(source.slot, MapSlot):
+        keys += source.value.keys()
+    elif isinstance(source.slot, ListSlot):
+        keys += range(len(source.value))
     moved.parts = {key: Trail(source=moved.source._replace(route=(*origin, key))) for key in keys}
     trail.at(route[:-1]).below[route[-1]] = moved
-
-
-def _is_in_list(place: Place) -> bool:
-    return type(place) is Element and isinstance(place.parent.slot, ListSlot)
-
-
-def _is_reordering(source: Place, targets: list[Place]) -> bool:
-    are_elements = len(targets) == 1 and _is_in_list(source) and _is_in_list(targets[0])
-    return are_elements and source.parent.address() == targets[0].parent.address()
 
 
 def _route_of(place: Place) -> tuple[Route, bool]:

@@ -62,7 +62,9 @@ def _in_binary(data: bytes, model: TypeModel, depth: int) -> tree.Node:
         holder = model.parse(data)
         content = model.packed_type(holder.type_url)
         try:
-            return content and _as_content(content, _in_binary(holder.value, content, depth + 1))
+            if content is None:
+                return None
+            return _as_content(content, _in_binary(holder.value, content, depth + 1))
         except WireFault:
             return None  # The merge reports damaged content, with its place.
     parts: dict[FieldModel, list[bytes]] = {}

@@ -26,7 +26,7 @@ from dynmsg._paths.slots import (
     UnknownsSlot,
     slot_of,
 )
-from dynmsg._paths.syntax_tree import Literal, Path, PathStep, unescaped
+from dynmsg._paths.syntax_tree import Literal, Path, PathStep, most_telling, unescaped
 from dynmsg._paths.values import Text
 from dynmsg._paths.walking import walks
 from dynmsg._paths.walking.descent import Descent
@@ -40,6 +40,7 @@ from dynmsg._wire.scalar_types import FIELD_NUMBERS
 _T = TypeVar("_T")
 
 WIDE = ("descent", "fields", "all", "slice", "condition")  # The steps that can match several places.
+_BOOLS = {"true": True, "false": False}
 
 
 class Binding:
@@ -59,19 +60,21 @@ class Binding:
         self, path: Path, start: Slot, purpose: str, outer: Binding | None = None, schemas: Sequence[Schema] = ()
     ) -> None:
         self.path = path
-        self.root: MessageType = outer.root if outer else cast(MessageType, start.message_type)
-        self.schemas: Sequence[Schema] = outer.schemas if outer else schemas
-        self.may_repeat = False
         self.steps = path.steps
-        self.warned: set[str] = outer.warned if outer else set()
         self.start = start
         self.purpose = purpose
         self.writes = purpose in (UPDATE, WRITE, EXTEND)
+        self.root: MessageType = outer.root if outer else cast(MessageType, start.message_type)
+        self.schemas: Sequence[Schema] = outer.schemas if outer else schemas
+        self.warned: set[str] = outer.warned if outer else set()
+        kinds = [step.kind for step in self.steps]
+        self.descents = kinds.count("descent")
+        wide = [index for index, kind in enumerate(kinds) if kind in WIDE]
+        self._first_wide = wide[0] if wide else len(kinds)
+        self.is_concrete = not wide
+        # Binding the steps fills these in.
+        self.may_repeat = False
         self.slots: list[Slot] = []
-        self.descents = sum(step.kind == "descent" for step in self.steps)
-        wide = (index for index, step in enumerate(self.steps) if step.kind in WIDE)
-        self._first_wide = next(wide, len(self.steps))
-        self.is_concrete = self._first_wide == len(self.steps)
         self.keys: Keys = {}
         self._keyed_slots: dict[int, Slot] = {}
         # A descent binds the same steps to many slots, and again from each of them. Without these two memories, the
@@ -86,7 +89,9 @@ class Binding:
     @property
     def declared_slots(self) -> list[Slot]:
         """The slots without those in a `Struct`, which a descent can always reach, unless there are no others."""
-        declared = [slot for slot in self.slots if not (self.descents and _is_in_struct(slot))]
+        if not self.descents:
+            return self.slots
+        declared = [slot for slot in self.slots if not _is_in_struct(slot)]
         return declared or self.slots
 
     def keys_of(self, path: Path) -> Keys:
@@ -106,7 +111,8 @@ class Binding:
     def below(self, start: Place) -> list[Place]:
         """Return the matches of a path that starts at a place."""
         start.resume()
-        self.walk(start, found := Matches())
+        found = Matches()
+        self.walk(start, found)
         return found.places
 
     def walk(self, start: Place, found: Found, keys: Keys | None = None) -> None:
@@ -119,7 +125,8 @@ class Binding:
 
     def inner(self, steps: tuple[PathStep, ...], slot: Slot, purpose: str) -> Binding:
         """Bind a path that starts further down, such as that of a test or a column."""
-        key = steps[0].at if steps else None, len(steps), slot, purpose
+        position = steps[0].at if steps else None
+        key = (position, len(steps), slot, purpose)
         if isinstance(known := self._tests.get(key), Binding):
             return known
         return _remembered(self._tests, key, partial(Binding, self.path._replace(steps=steps), slot, purpose, self))
@@ -133,7 +140,7 @@ class Binding:
             except PathError as error:
                 errors.append(error)
         if errors and not bound:
-            raise max(errors, key=lambda error: (error.column, error.suggestion is not None))
+            raise most_telling(errors)
         return bound
 
     def bind(self, index: int, slot: Slot) -> Walk:
@@ -141,16 +148,9 @@ class Binding:
         return _remembered(self._walks, (index, slot), partial(self._step, index, slot))
 
     def _step(self, index: int, slot: Slot) -> Walk:
-        step = self.steps[index] if index < len(self.steps) else None
-        if step is None:
-            element_wise = (READ, COMPARE) if isinstance(slot, UnknownsSlot) else (COMPARE,)
-            if isinstance(slot, CollectionSlot) and self.purpose in element_wise:
-                return self._elements(slot, self.bind(index, slot.element))
-            view = slot.message_type.view if slot.message_type and slot.message_type.well_known else None
-            if self.purpose == EXTEND and slot.message_type and view and view.to_list:
-                return inner_steps.extended(slot.message_type, partial(self.bind, index))
-            self.slots.append(slot)
-            return walks.Walk()
+        if index >= len(self.steps):
+            return self._end(index, slot)
+        step = self.steps[index]
         if step.kind == "descent":
             return self._descent(index, step, slot)
         if step.kind in ("all", "key", "slice", "condition"):
@@ -160,6 +160,20 @@ class Binding:
         if step.kind == "row":
             return self._row(step, slot)
         return self._member(index, step, slot)
+
+    def _end(self, index: int, slot: Slot) -> Walk:
+        """Bind the end of the path. For some purposes, that goes on to what the last place has or stands for."""
+        if self.purpose == COMPARE and isinstance(slot, CollectionSlot):
+            return self._elements(slot, self.bind(index, slot.element))
+        if self.purpose == READ and isinstance(slot, UnknownsSlot):
+            return self._elements(slot, self.bind(index, slot.element))
+        message_type = slot.message_type
+        if self.purpose == EXTEND and message_type and message_type.well_known:
+            view = message_type.view
+            if view and view.to_list:
+                return inner_steps.extended(message_type, partial(self.bind, index))
+        self.slots.append(slot)
+        return walks.Walk()
 
     def _elements(self, slot: CollectionSlot, rest: Walk, part: slice | None = None) -> Walk:
         self.may_repeat = True
@@ -195,7 +209,8 @@ class Binding:
         start = slot.element if isinstance(slot, RepeatedSlot) else slot
         if start.message_type is None:
             raise self.path.error(step.at, f"there are no messages below what is {start}")
-        member, rest = partial(self._member, index, step.argument), partial(self.bind, index + 1)
+        member = partial(self._member, index, step.argument)
+        rest = partial(self.bind, index + 1)
         return Descent(self.path, index, start.message_type, member, rest, self.writes, self.warned)
 
     def _watched(self, number: int, descent: Walk, place: Place, drafts: walks.Drafts) -> list[tuple[Place, Walk]]:
@@ -215,18 +230,21 @@ class Binding:
             raise self._no_members(step, slot)
         if step.kind == "full_name" and message_type.well_known == "Any":
             content = MessageSlot(type_named(self.path, step, message_type, self.schemas))
-            rest, must_match = self.bind(index + 1, content), self.must_match(index)
-            return walks.IntoContent(content, rest, may_create=self.may_create(index), must_match=must_match)
+            rest = self.bind(index + 1, content)
+            return walks.IntoContent(
+                content, rest, may_create=self.may_create(index), must_match=self.must_match(index)
+            )
         name = f"({step.argument})" if step.kind == "full_name" else step.argument
         field = None if step.kind == "unknown" else message_type.find(name)
         if field is not None and not (field.is_extension and step.kind == "name"):
             return self.field(index, field)
         if step.kind in ("number", "unknown"):
             return self._unknown(index, step)
-        if step.kind == "name" and message_type.view and (walk := inner_steps.member(self, index, name, message_type)):
-            return walk
-        if step.kind == "name" and name in message_type.by_json_key:
-            return self.field(index, message_type.by_key[message_type.by_json_key[name].key])
+        if step.kind == "name":
+            if message_type.view and (walk := inner_steps.member(self, index, name, message_type)):
+                return walk
+            if name in message_type.by_json_key:
+                return self.field(index, message_type.by_key[message_type.by_json_key[name].key])
         schema = None if message_type.is_schemaless else message_type.schema_name()
         raise located(self._no_such_member(step, message_type), schema=schema)
 
@@ -246,7 +264,8 @@ class Binding:
     def field(self, index: int, field: Field) -> Walk:
         slot = slot_of(field)
         rest = self.bind(index + 1, slot)
-        is_last, is_descent = index == len(self.steps) - 1, self.steps[index].kind == "descent"
+        is_last = index == len(self.steps) - 1
+        is_descent = self.steps[index].kind == "descent"
         if is_last and (self.purpose == PRESENT or (is_descent and self.purpose not in (WRITE, EXTEND))):
             return self._if_set(index, field)
         has_rivals = field.oneof is not None and len(field.oneof.members) > 1
@@ -257,7 +276,8 @@ class Binding:
     def _unknown(self, index: int, step: PathStep) -> Walk:
         if not FIELD_NUMBERS.low <= step.argument <= FIELD_NUMBERS.high:
             raise self.path.error(step.at, f"a field's number is from {FIELD_NUMBERS.low} to {FIELD_NUMBERS.high}")
-        slot, may_create = UnknownsSlot(), self.may_create(index) and self.steps[index].kind != "descent"
+        slot = UnknownsSlot()
+        may_create = self.may_create(index) and self.steps[index].kind != "descent"
         goes_on = any(later.kind in ("number", "full_name") for later in self.steps[index + 1 : index + 3])
         return walks.IntoUnknown(
             step.argument, slot, self.bind(index + 1, slot), may_create=may_create, goes_on=goes_on
@@ -265,18 +285,15 @@ class Binding:
 
     def selector(self, index: int, step: PathStep, slot: Slot) -> Walk:
         if not isinstance(slot, CollectionSlot):
-            if (
-                slot.message_type
-                and slot.message_type.well_known
-                and (walk := inner_steps.selector(self, index, step, slot))
-            ):
+            if walk := inner_steps.selector(self, index, step, slot):
                 return walk
             if step.kind != "condition":
                 raise self.path.error(step.at, f"{_subject(slot)} is {slot}, not a list or a map")
             return self.only_if(index, step, slot)
         rest = self.bind(index + 1, slot.element)
         if step.kind == "key":
-            self.keys[index], self._keyed_slots[index] = _key(self.path, step.argument, slot), slot
+            self.keys[index] = _key(self.path, step.argument, slot)
+            self._keyed_slots[index] = slot
             return walks.IntoOneElement(index, slot, rest, may_create=self.may_create(index))
         if step.kind == "condition":
             rest = walks.OnlyIf(conditions.bind(self, step.argument, slot.element, slot), rest)
@@ -294,9 +311,14 @@ class Binding:
         if not isinstance(slot, RepeatedSlot):
             ending = " with no schema" if isinstance(slot, UnknownSlot) else ", which has no fields"
             return self.path.error(step.at, reason + ending)
-        selector = key_step(step.argument) if slot.field.is_map else f"[*].{step.argument}"
-        reason += f": choose {'keys' if slot.field.is_map else 'elements'} first"
-        return self.path.error(step.at, reason, slot.field.key + selector if step.kind == "name" else None)
+        if slot.field.is_map:
+            reason += ": choose keys first"
+            selector = key_step(step.argument)
+        else:
+            reason += ": choose elements first"
+            selector = f"[*].{step.argument}"
+        suggestion = slot.field.key + selector if step.kind == "name" else None
+        return self.path.error(step.at, reason, suggestion)
 
     def _no_such_member(self, step: PathStep, message_type: MessageType) -> PathError:
         if message_type.is_schemaless:
@@ -306,15 +328,19 @@ class Binding:
         if step.kind == "full_name":
             reason = f"{message_type.name} is not an Any, and has no extension {brief(step.argument, 100)}"
             return self.path.error(step.at, reason, nearest(f"({step.argument})", names))
-        suggestion = nearest(step.argument, [*names, *(message_type.view.members if message_type.view else ())])
+        view_members = list(message_type.view.members) if message_type.view else []
+        suggestion = nearest(step.argument, [*names, *view_members])
         reason = f"{message_type.name} has no field {brief(step.argument, 100)}"
         if step.argument in message_type.oneofs:
             members = ", ".join(message_type.oneofs[step.argument].members)
-            reason, suggestion = f"{step.argument} is a oneof; name one of its members: {members}", None
+            reason = f"{step.argument} is a oneof; name one of its members: {members}"
+            suggestion = None
         elif message_type.well_known == "Any" and not suggestion:
             reason += f"; for a field of its content, name the type first: .(Type).{step.argument}"
         elif names and not suggestion:
-            reason += f"; it has {', '.join(list(names)[:12])}{', ...' * (len(names) > 12)}"
+            reason += f"; it has {', '.join(list(names)[:12])}"
+            if len(names) > 12:
+                reason += ", ..."
         return self.path.error(step.at, reason, suggestion)
 
 
@@ -323,6 +349,7 @@ def _is_in_struct(slot: Slot) -> bool:
 
 
 def _inner_first(place: Place) -> list[object]:
+    """Return a key that sorts places by their addresses, but each one after those inside it."""
     return [*((0, rank) for rank in place.address()), (1, 0)]
 
 
@@ -342,11 +369,10 @@ def _key(path: Path, literal: Literal, slot: Slot) -> Key:
     """Return the index or the map key that a literal stands for."""
     key = literal.value
     if literal.form == "word":
-        key = key == "true" if key in ("true", "false") else int(key)
+        key = _BOOLS[key] if key in _BOOLS else int(key)
     if isinstance(key, Text):
-        key_slot = ScalarSlot(slot.field.key_field) if isinstance(slot, MapSlot) else None
         with suppress(Error, ValueError):  # The checks below word the error.
-            key = key.stored(key_slot) if key_slot else int(key)
+            key = key.stored(ScalarSlot(slot.field.key_field)) if isinstance(slot, MapSlot) else int(key)
     if not isinstance(slot, MapSlot):
         try:
             return as_int(key, "")

@@ -6,7 +6,6 @@ import operator
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from dynmsg._errors import Error, brief
 from dynmsg._formats.protojson import tree
@@ -37,7 +36,8 @@ def comparison(path: Path, test: Test, slot: Slot) -> Comparison:
             return lambda message: of_scalar(field.stored(message))
     if test.operator == "=~":
         return _search(path, test.literals[0], slot)
-    sign, wanted = test.operator or "", []
+    sign = test.operator or ""
+    wanted = []
     for literal in test.literals:
         try:
             wanted += _readings(literal, slot, sign in _ORDER)
@@ -45,7 +45,8 @@ def comparison(path: Path, test: Test, slot: Slot) -> Comparison:
             reason = f"{slot.field.key}: {error.reason}" if slot.field else error.reason
             raise path.error(literal.at, reason, error.suggestion) from None
     if slot.message_type:
-        of_any_kind, scalars = _of_any_kind(sign, wanted), slot.message_type.view.scalars
+        of_any_kind = _of_any_kind(sign, wanted)
+        scalars = slot.message_type.view.scalars
         return lambda message: any(map(of_any_kind, scalars(message)))
     if isinstance(slot, UnknownSlot):
         of_content = _of_any_kind(sign, wanted)
@@ -60,13 +61,15 @@ def _on_text(compare: Comparison) -> Comparison:
 
 def of_one_kind(sign: str, wanted: list[Stored]) -> Comparison:
     """`wanted` has what a value may equal. For `<` and the like, the first counts."""
-    first, equal = wanted[0], sign != "!="
+    first = wanted[0]
+    equal = sign != "!="
     if sign in _ORDER:
         order = _ORDER[sign]
         return lambda value: bool(order(value, first))
-    if len(wanted) == 1 and first == first:
+    has_nan = any(choice != choice for choice in wanted)
+    if len(wanted) == 1 and not has_nan:
         return lambda value: bool(value == first) is equal
-    choices, has_nan = set(wanted), any(each != each for each in wanted)
+    choices = set(wanted)
     return lambda value: (value in choices or (has_nan and value != value)) is equal  # NaN equals NaN, as in messages.
 
 
@@ -76,17 +79,20 @@ def _kind(value: object) -> type:
 
 def _of_any_kind(sign: str, wanted: list[Stored]) -> Comparison:
     """Compare values whose kind the schema does not fix. One of another kind than the literal's only differs."""
-    kinds = {_kind(each) for each in wanted} - ({type(None)} if sign in _ORDER else set())
-    by_kind = {kind: of_one_kind(sign, [each for each in wanted if _kind(each) is kind]) for kind in kinds}
+    kinds = set(map(_kind, wanted))
+    if sign in _ORDER:
+        kinds.discard(type(None))
+    by_kind = {kind: of_one_kind(sign, [choice for choice in wanted if _kind(choice) is kind]) for kind in kinds}
     return lambda value: by_kind[_kind(value)](value) if _kind(value) in by_kind else sign == "!="
 
 
 def _readings(literal: Literal, slot: Slot, ordering: bool) -> list[Stored]:
     """Return what a literal stands for. Beside bytes, a word such as 0x00ff is both hex and, like any word, text."""
-    text, is_word = literal.value, literal.form == "word"
+    text = literal.value
+    is_word = literal.form == "word"
     as_hex = [bytes.fromhex(text[2:])] if is_word and _HEX.fullmatch(text) else []
     if isinstance(slot, UnknownSlot):
-        as_number = [int(text, 16)] if as_hex else []
+        as_number: list[object] = [int(text, 16)] if as_hex else []
         if isinstance(text, Text):  # It is typed by the value that it meets.
             as_number = [_unknown(literal._replace(form="word"))]
         return [*as_hex, *as_number, _unknown(literal)]
@@ -104,13 +110,16 @@ def _readings(literal: Literal, slot: Slot, ordering: bool) -> list[Stored]:
 def _typed(literal: Literal, slot: Slot, ordering: bool) -> Stored:
     """Convert a literal as the field would. With `<` and the like, an integer field may also meet any other number."""
     assert slot.field is not None
-    field, is_word = slot.field.value_field, literal.form == "word"
+    field = slot.field.value_field
+    is_word = literal.form == "word"
+    tag = None
     if literal.form == "binary":
-        tag: str | None = tree.BINARY_TAG
+        tag = tree.BINARY_TAG
     elif field.kind == "string":
         return field.check(literal.value)
-    else:
-        tag = tree.TEXT_TAG if field.kind == "bytes" and len(literal.value) != 2 * (field.hex_size or -1) else None
+    elif field.kind == "bytes":
+        is_hex_id = field.hex_size and len(literal.value) == 2 * field.hex_size
+        tag = None if is_hex_id else tree.TEXT_TAG
     try:
         return Reader().element(tree.scalar(literal.value, plain=is_word, tag=tag), field)
     except Error:
@@ -119,7 +128,8 @@ def _typed(literal: Literal, slot: Slot, ordering: bool) -> Stored:
         raise
 
 
-def _unknown(literal: Literal) -> Any:
+def _unknown(literal: Literal) -> object:
+    """Return the content of the unknown value that a literal stands for."""
     wanted = literal.value
     if literal.form == "binary":
         return read_base64(wanted)

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import re
 from functools import partial
-from typing import Any
 
 from dynmsg._descriptors.locations import key_step
 from dynmsg._errors import PathError
-from dynmsg._messages.interface import MessageType
+from dynmsg._messages.interface import Field, MessageType
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binder import COMPARE, PRESENT, Binder
 from dynmsg._paths.query.comparisons import Comparison, comparison, of_one_kind
 from dynmsg._paths.slots import MapSlot, ScalarSlot, Slot
-from dynmsg._paths.syntax_tree import Literal, Logic, Path, Test, unescaped
+from dynmsg._paths.syntax_tree import QUOTING_ADVICE, Literal, Logic, Path, Test, unescaped
 from dynmsg._paths.walking.misses import watch_of
 from dynmsg._paths.walking.walks import Condition, Found
 
@@ -43,7 +42,7 @@ class _Logic(Condition):
 
 
 def _holds(condition: Condition, place: Place) -> bool:
-    """Tell compiled code the class of a list's element."""
+    """Run a condition. Compiled code can call `holds` only where it knows the class, as it does for this argument."""
     return condition.holds(place)
 
 
@@ -59,11 +58,13 @@ class _PathTest(Condition):
     """A path that must match, or with a `test`, must match something for which its comparison holds."""
 
     def __init__(self, inner: Binder, test: Test) -> None:
-        self.path, self.test = inner.path, test
-        self.walk, self.keys = inner.first_walk, inner.keys
+        self.path = inner.path
+        self.test = test
+        self.walk = inner.first_walk
+        self.keys = inner.keys
         self.comparisons: dict[Slot, Comparison | PathError] = {}
         self.usual_slot: Slot | None = None  # Without a descent there is no other, and `usual` is its comparison.
-        self.usual: Any = None
+        self.usual: Comparison | None = None
         # A feature's integers differ from 0.5. But a descent passes over the fields that its literal does not fit.
         self.misfit_holds = test.operator == "!=" and not inner.descents
         if test.operator is not None:
@@ -71,7 +72,9 @@ class _PathTest(Condition):
             errors = [outcome for outcome in outcomes if isinstance(outcome, PathError)]
             if all(isinstance(self.comparisons[slot], PathError) for slot in inner.declared_slots):
                 raise errors[0]
-            self.usual_slot, self.usual = (None, None) if errors else (inner.slots[0], outcomes[0])
+            if not errors and not isinstance(outcomes[0], PathError):
+                self.usual_slot = inner.slots[0]
+                self.usual = outcomes[0]
 
     def compare_for(self, slot: Slot) -> Comparison | PathError:
         """After a descent or a view's member, the matches have several slots. The literal need fit only some."""
@@ -83,7 +86,7 @@ class _PathTest(Condition):
         return self.comparisons[slot]
 
     def accepts(self, match: Place) -> bool:
-        if match.slot is self.usual_slot:
+        if match.slot is self.usual_slot and self.usual is not None:
             return bool(self.usual(match.value if match.stored is None else match.stored))
         if self.test.operator is None:
             return True
@@ -93,7 +96,9 @@ class _PathTest(Condition):
     def probe(self) -> _Probe:
         probe = _Probe.__new__(_Probe)
         probe.drafts = probe.seen = None
-        probe.test, probe.keys, probe.has_match = self, self.keys, False
+        probe.test = self
+        probe.keys = self.keys
+        probe.has_match = False
         return probe
 
     def holds(self, place: Place) -> bool:
@@ -106,7 +111,8 @@ class _WatchedTest(Condition):
     """A test whose path has a descent, which may miss a match."""
 
     def __init__(self, test: Condition, path: Path) -> None:
-        self.run, self.path = partial(_outcome, test), path
+        self.run = partial(_outcome, test)
+        self.path = path
 
     def holds(self, place: Place) -> bool:
         watch = watch_of(self.path)
@@ -146,7 +152,7 @@ class _FieldTest(Condition):
             self.outcomes[place.field] = self._holds_for(place.field)
         return self.outcomes[place.field]
 
-    def _holds_for(self, field: Any) -> bool:
+    def _holds_for(self, field: Field | None) -> bool:
         from dynmsg._paths.query.declared import declaration_place
 
         if (declared := declaration_place(field, self.slot)) is None:
@@ -177,13 +183,15 @@ def _refuse_path(binding: Binder, literal: Literal, slot: Slot) -> None:
     for start in (slot.message_type, binding.root):
         if start is not None and _has_fields(start, literal.value[1:].split(".")):
             reason = "this reads as a path, and a test compares only with a literal"
-            raise binding.path.error(literal.at, f"{reason}; if it is meant as text, put it in quotes")
+            raise binding.path.error(literal.at, f"{reason}; {QUOTING_ADVICE}")
 
 
 def _has_fields(message_type: MessageType, names: list[str]) -> bool:
     field = message_type.find(names[0])
-    if field is None or len(names) == 1:
-        return field is not None
+    if field is None:
+        return False
+    if len(names) == 1:
+        return True
     return field.holds_messages and _has_fields(field.value_type, names[1:])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from dynmsg._errors import EditError, warn
-from dynmsg._messages.interface import MessageType, records_of, unknown_of
+from dynmsg._messages.interface import Field, MessageType, records_of, unknown_of
 from dynmsg._messages.views.view import Computed, Route
 from dynmsg._paths.inner_places import Packed, Viewed
 from dynmsg._paths.places import Place, place_of
@@ -28,13 +28,24 @@ def along(
     """Return the walk down a route. Its fields are left out of a match's path, which has `spelling` in their place."""
     field = start.by_key[route[0]]
     slot = slot_of(field)
-    slot.spelling = "" if route[1:] else spelling
     if isinstance(slot, RepeatedSlot) and field.holds_messages:
         slot.element = PlainSlot(field.value_type, field)
-    rest = (
-        along(field.value_type, route[1:], then, may_create=may_create, spelling=spelling) if route[1:] else then(slot)
-    )
-    return walks.IntoField(field, slot, rest, even_unset=not route[1:], may_create=may_create)
+    if len(route) == 1:
+        slot.spelling = spelling
+        return walks.IntoField(field, slot, then(slot), even_unset=True, may_create=may_create)
+    slot.spelling = ""
+    rest = along(field.value_type, route[1:], then, may_create=may_create, spelling=spelling)
+    return walks.IntoField(field, slot, rest, even_unset=False, may_create=may_create)
+
+
+def _by_presence(field: Field, if_set: Walk, otherwise: Walk) -> Walk:
+    """Return the walk that goes one of two ways from a message, by whether that has a field."""
+
+    def choose(place: Place, drafts: Drafts) -> list[tuple[Place, Walk]]:
+        is_set = place.value and field.has(place.value)
+        return [(place, if_set if is_set else otherwise)]
+
+    return walks.Onward(choose)
 
 
 def extended(owner: MessageType, then: Callable[[Slot], Walk]) -> Walk:
@@ -44,18 +55,18 @@ def extended(owner: MessageType, then: Callable[[Slot], Walk]) -> Walk:
         return to_list
     text = owner.by_key["string_value"]
     to_text = along(owner, (text.key,), then, may_create=False)
-    return walks.Onward(lambda place, _: [(place, to_text if place.value and text.has(place.value) else to_list)])
+    return _by_presence(text, to_text, to_list)
 
 
 def member(binder: Binder, index: int, name: str, owner: MessageType) -> Walk | None:
-    """Bind a name that is no field of a type. Return None if its view does not know the name either."""
+    """Bind a name that is no field of a type with a view. Return None if the view does not know the name either."""
     view = owner.view
-    found = view and view.members.get(name)
+    found = view.members.get(name)
     if isinstance(found, Computed):
         return _computed(binder, index, name, found)
     if found:
         return _one_of_several(binder, index, name, owner, found)
-    if view and view.to_map:
+    if view.to_map:
         binder.keys[index] = name
         may_create = binder.may_create(index) and binder.path.steps[index].kind != "descent"
         return along(owner, view.to_map, partial(_entry, binder, index, may_create), may_create=may_create)
@@ -70,15 +81,19 @@ def _entry(binder: Binder, index: int, may_create: bool, slot: Slot) -> Walk:
 
 def _one_of_several(binder: Binder, index: int, name: str, owner: MessageType, routes: list[Route]) -> Walk:
     rest = partial(binder.bind, index + 1)
-    bound = binder.fitting(partial(along, owner, each, rest, may_create=False, spelling=f".{name}") for each in routes)
+    bound = binder.fitting(
+        partial(along, owner, route, rest, may_create=False, spelling=f".{name}") for route in routes
+    )
 
     def refuse_unset(place: Place, drafts: Drafts) -> _Next:
-        if place.value is None or not any(owner.by_key[each[0]].has(place.value) for each in routes):
-            choices = " or ".join("." + ".".join(each) for each in routes)
+        if place.value is None or not any(owner.by_key[route[0]].has(place.value) for route in routes):
+            choices = " or ".join("." + ".".join(route) for route in routes)
             raise EditError(f"this has no {name} yet, so say which kind they are: {choices}", path=place.path())
         return iter(())
 
-    return walks.Branches([*bound, walks.Onward(refuse_unset)] if binder.must_match(index) else bound)
+    if binder.must_match(index):
+        bound.append(walks.Onward(refuse_unset))
+    return walks.Branches(bound)
 
 
 def _computed(binder: Binder, index: int, name: str, computed: Computed) -> Walk:
@@ -94,8 +109,9 @@ def _computed(binder: Binder, index: int, name: str, computed: Computed) -> Walk
             slot, rest = by_kind[kind]
             blank = place_of(Viewed, place, slot, name, None)
             assert isinstance(blank, Viewed)
-            draft = drafts and drafts.get(blank.address())
-            yield place_of(Viewed, place, slot, name, draft.value if draft else blank.read(place.value)), rest
+            draft = drafts.get(blank.address()) if drafts else None
+            values = draft.value if draft else blank.read(place.value)
+            yield place_of(Viewed, place, slot, name, values), rest
         elif kind is None and binder.must_match(index):
             raise EditError(f"this has no {name} to change: set all of it", path=place.path())
 
@@ -112,15 +128,17 @@ def selector(binder: Binder, index: int, step: PathStep, slot: Slot) -> Walk | N
     if step.kind == "condition":
         if not to_list or _names_a_field(step.argument, owner):
             return None
-        by_element, first = along(owner, to_list, select, may_create=False), owner.by_key[to_list[0]]
+        by_element = along(owner, to_list, select, may_create=False)
+        first = owner.by_key[to_list[0]]
         if first.repeated:
             return by_element
         whole = binder.only_if(index, step, slot)  # For a message that is something other than a list.
-        return walks.Onward(lambda place, _: [(place, by_element if place.value and first.has(place.value) else whole)])
+        return _by_presence(first, by_element, whole)
     if step.kind == "all":
-        return walks.Branches([along(owner, each, select, may_create=False) for each in (to_map, to_list) if each])
+        return walks.Branches([along(owner, route, select, may_create=False) for route in (to_map, to_list) if route])
     is_text = step.kind == "key" and step.argument.form != "word" and isinstance(step.argument.value, str)
-    route = (to_map or to_list) if is_text else (to_list or to_map)
+    preferred, other = (to_map, to_list) if is_text else (to_list, to_map)
+    route = preferred or other
     return along(owner, route, select, may_create=route is to_map and binder.may_create(index))
 
 
@@ -128,18 +146,23 @@ def _names_a_field(condition: Test | Logic, owner: MessageType) -> bool:
     """Say whether a condition is about a message's own fields, and not about the elements that it stands for."""
     if isinstance(condition, Logic):
         return any(_names_a_field(part, owner) for part in condition.parts)
-    if condition.subject != "@" or not condition.steps:
-        return condition.operator is None or condition.subject != "@"
+    if condition.subject != "@":
+        return True
+    if not condition.steps:
+        return condition.operator is None
     _, kind, argument = condition.steps[0]
     if kind == "condition":
         return _names_a_field(argument, owner)
-    return owner.find(argument) is not None if kind == "name" else kind not in ("key", "all", "slice")
+    if kind == "name":
+        return owner.find(argument) is not None
+    return kind not in ("key", "all", "slice")
 
 
 def packed(binder: Binder, index: int, step: PathStep, slot: Slot) -> Walk:
     """Bind `.(Type)` after bytes or an unknown value."""
     content = MessageSlot(type_named(binder.path, step, binder.root, binder.schemas))
-    rest, name = binder.bind(index + 1, content), content.message_type.name
+    rest = binder.bind(index + 1, content)
+    name = content.message_type.name
 
     def inside(place: Place, drafts: Drafts) -> _Next:
         data = place.value
@@ -149,8 +172,12 @@ def packed(binder: Binder, index: int, step: PathStep, slot: Slot) -> Walk:
             return
         blank = place_of(Packed, place, content, None, None)
         assert isinstance(blank, Packed)
-        draft = drafts and drafts.get(blank.address())
-        message = draft.value if draft else None if data is None else blank.parsed(data)
+        draft = drafts.get(blank.address()) if drafts else None
+        message = None
+        if draft:
+            message = draft.value
+        elif data is not None:
+            message = blank.parsed(data)
         if message is not None and name not in binder.warned and records_of(unknown_of(message)):
             binder.warned.add(name)
             warn(place.path(), f"these bytes have fields that {name} lacks, so they may be of another type")

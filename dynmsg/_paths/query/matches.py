@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from dynmsg._compiled import object_primitives
@@ -40,14 +41,15 @@ class Match:
         field = self._place.field
         return None if field is None or is_stand_in(field) else field.descriptor
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Any]:
         return iter((self.path, self.value))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Match):
             return NotImplemented
         ours, theirs = self.value, other.value
-        return self.path == other.path and bool(ours == theirs or (ours != ours and theirs != theirs))
+        are_nan = ours != ours and theirs != theirs
+        return self.path == other.path and bool(ours == theirs or are_nan)
 
     def __hash__(self) -> int:
         return hash(self.path)

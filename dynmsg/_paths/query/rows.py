@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+from dynmsg._messages.interface import Field
 from dynmsg._messages.views.plain_values import ToPlain
 from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query.binder import READ, Binder
@@ -41,7 +42,10 @@ class RowSlot(Slot):
         row: dict[str, object] = {}
         for column, places in zip(self.columns, stored, strict=True):
             values = [plain_value(place.slot, place.value) for place in places]
-            row[column.name] = values if column.is_list else values[0] if values else None
+            if column.is_list:
+                row[column.name] = values
+            else:
+                row[column.name] = values[0] if values else None
         return row
 
 
@@ -51,7 +55,17 @@ def plain_value(slot: Slot, stored: Stored) -> object:
         return ToPlain().message(stored)
     if slot.field is None:
         return slot.public(stored) if isinstance(slot, UnknownSlot) else stored
-    return (ToPlain().field if isinstance(slot, RepeatedSlot) else ToPlain().element)(slot.field, stored)
+    if isinstance(slot, RepeatedSlot):
+        return ToPlain().field(slot.field, stored)
+    return ToPlain().element(slot.field, stored)
+
+
+def whole_member(slots: list[Slot]) -> str:
+    """Return the member that is all of the plain value of a path's matches, such as a tensor's `values`, or ""."""
+    message_type = slots[0].message_type
+    if len(slots) == 1 and message_type and message_type.view:
+        return str(message_type.view.whole)
+    return ""
 
 
 class Row(Place):
@@ -63,7 +77,8 @@ class Row(Place):
 
 def bind(binder: Binder, step: PathStep, slot: Slot) -> tuple[RowSlot, walks.Walk]:
     columns = [_column(binder, column, slot) for column in step.argument]
-    row_slot, end = RowSlot(columns, "." + binder.path.source[step.at :].rstrip()), walks.Walk()
+    row_slot = RowSlot(columns, "." + binder.path.source[step.at :].rstrip())
+    end = walks.Walk()
 
     def row_at(place: Place, drafts: walks.Drafts) -> list[tuple[Place, walks.Walk]]:
         return [(place_of(Row, place, row_slot, None, [column.find(place) for column in columns]), end)]
@@ -74,17 +89,34 @@ def bind(binder: Binder, step: PathStep, slot: Slot) -> tuple[RowSlot, walks.Wal
 
 def _column(binder: Binder, column: Column, slot: Slot) -> BoundColumn:
     if column.subject == "@key":
-        if slot.field is None or not slot.field.repeated:
-            raise binder.path.error(column.at, "@key is for the values of a map, and the elements of a list")
-        key = ScalarSlot(slot.field.key_field if slot.field.is_map else stand_in_type("index", "int64").fields[0])
-        return BoundColumn(column.name, [key], False, lambda place: [place_of(Place, place, key, None, place.key)])
+        return _key_column(binder, column, slot)
     if column.subject == "@field":
-        declared = declaration_slot(binder.root)
-        inner = binder.inner(column.steps, declared, READ)
-        of_field = cache(lambda field: inner.below(start) if (start := declaration_place(field, declared)) else [])
-        return BoundColumn(column.name, inner.slots, inner.may_repeat, lambda place: of_field(place.field))
+        return _declaration_column(binder, column)
     inner = binder.inner(column.steps, slot, READ)
-    view = inner.slots[0].message_type and inner.slots[0].message_type.view
-    if len(inner.slots) == 1 and view and view.whole:
-        inner = binder.inner((*column.steps, PathStep(column.at, "name", view.whole)), slot, READ)
+    if member := whole_member(inner.slots):
+        inner = binder.inner((*column.steps, PathStep(column.at, "name", member)), slot, READ)
     return BoundColumn(column.name, inner.slots, inner.may_repeat, inner.below, inner)
+
+
+def _key_column(binder: Binder, column: Column, slot: Slot) -> BoundColumn:
+    if slot.field is None or not slot.field.repeated:
+        raise binder.path.error(column.at, "@key is for the values of a map, and the elements of a list")
+    key_field = slot.field.key_field if slot.field.is_map else stand_in_type("index", "int64").fields[0]
+    key_slot = ScalarSlot(key_field)
+
+    def find(place: Place) -> list[Place]:
+        return [place_of(Place, place, key_slot, None, place.key)]
+
+    return BoundColumn(column.name, [key_slot], is_list=False, find=find)
+
+
+def _declaration_column(binder: Binder, column: Column) -> BoundColumn:
+    declared = declaration_slot(binder.root)
+    inner = binder.inner(column.steps, declared, READ)
+
+    @cache
+    def of_field(field: Field | None) -> list[Place]:
+        start = declaration_place(field, declared)
+        return [] if start is None else inner.below(start)
+
+    return BoundColumn(column.name, inner.slots, inner.may_repeat, lambda place: of_field(place.field))

@@ -72,31 +72,45 @@ def no_match(path: Path, message: State | None = None, schemas: Sequence[Schema]
     """Make the error for a path without matches. Given the message, it says at which step they ran out."""
     reason = "matches nothing"
     if message is not None:
-        for count in reversed(range(len(path.steps))):
-            if places := bound(path._replace(steps=path.steps[:count]), type_of(message), READ, schemas).run(message):
-                reason += _why(path.steps[count], places[0]) if len(places) == 1 else ""
-                break
+        reason += _where_it_ends(path, message, schemas)
     return NoMatchError(reason, path=path.text)
+
+
+def _where_it_ends(path: Path, message: State, schemas: Sequence[Schema]) -> str:
+    """Find the longest start of a path that matches. If that is one place, say why the next step fails there."""
+    for count in reversed(range(len(path.steps))):
+        start = path._replace(steps=path.steps[:count])
+        if places := bound(start, type_of(message), READ, schemas).run(message):
+            return _why(path.steps[count], places[0]) if len(places) == 1 else ""
+    return ""
 
 
 def _why(step: PathStep, place: Place) -> str:
     """Say why a step leads nowhere from a place."""
     where = "the message" if place.parent is None else place.path()
-    if step.kind == "descent" and step.argument.kind == "name" and place.slot.message_type:
-        return _of_misspelling(step.argument.argument, place.slot.message_type)
-    if step.kind == "name" and (field := place.slot.message_type and place.slot.message_type.find(step.argument)):
-        rival = field.oneof and field.oneof.which(place.value)
-        return f": {where} has no {field.key}" + (f", but {rival.key}" if rival else " set")
-    if step.kind in ("name", "key") and place.slot.message_type and place.slot.message_type.well_known:
-        plain = place.slot.message_type.view.plain(place.value)
-        if isinstance(plain, dict):
-            return _keys_of(where, list(plain))
-        return f": {where} is {brief(plain)}" if place.slot.message_type.well_known != "Any" else ""
+    if place.slot.message_type:
+        return _why_in_message(step, place, place.slot.message_type, where)
     if step.kind == "key" and isinstance(place.slot, MapSlot):
         return _keys_of(where, place.value.keys())
     if step.kind != "descent" and isinstance(place.slot, ListSlot):
         size = len(place.value)
-        return f": {where} has {size} element{'s' * (size != 1)}{', and none fits' * (step.kind == 'condition')}"
+        reason = f": {where} has {size} {'element' if size == 1 else 'elements'}"
+        return f"{reason}, and none fits" if step.kind == "condition" else reason
+    return ""
+
+
+def _why_in_message(step: PathStep, place: Place, message_type: MessageType, where: str) -> str:
+    if step.kind == "descent" and step.argument.kind == "name":
+        return _of_misspelling(step.argument.argument, message_type)
+    if step.kind == "name" and (field := message_type.find(step.argument)):
+        rival = field.oneof.which(place.value) if field.oneof else None
+        return f": {where} has no {field.key}, but {rival.key}" if rival else f": {where} has no {field.key} set"
+    if step.kind in ("name", "key") and message_type.well_known:
+        plain = message_type.view.plain(place.value)
+        if isinstance(plain, dict):
+            return _keys_of(where, list(plain))
+        if message_type.well_known != "Any":
+            return f": {where} is {brief(plain)}"
     return ""
 
 
@@ -108,5 +122,9 @@ def _of_misspelling(name: str, start: MessageType) -> str:
 
 
 def _keys_of(where: str, keys: Sequence[object]) -> str:
-    first = ", ".join(quoted(key)[:40] for key in keys[:8]) + ", ..." * (len(keys) > 8)
-    return f": {where} has only the keys {first}" if keys else f": {where} is empty"
+    if not keys:
+        return f": {where} is empty"
+    first = [quoted(key)[:40] for key in keys[:8]]
+    if len(keys) > 8:
+        first.append("...")
+    return f": {where} has only the keys {', '.join(first)}"

@@ -24,15 +24,18 @@ class Comments:
         if type(node) is not tree.Scalar or not (node.plain and node.column and node.line):
             return ""
         # A scalar may go on over several lines, which YAML joins.
-        rest, start = node.strip(), node.column - 1
+        rest = node.strip()
+        start = node.column - 1
         for index in range(node.line - 1, len(self.lines)):
             line = self.lines[index]
             if (found := line.find(rest, start)) >= 0:
                 match = self.pattern.match(line, found + len(rest))
                 return match[0].rstrip() if match else ""
-            if not rest.startswith(part := line[start:].strip()):
+            part = line[start:].strip()
+            if not rest.startswith(part):
                 break
-            rest, start = rest.removeprefix(part).lstrip(), 0
+            rest = rest.removeprefix(part).lstrip()
+            start = 0
         return ""
 
     def readings(self, node: Node) -> Iterator[tuple[Node, Node]]:
@@ -42,7 +45,9 @@ class Comments:
         elif self.lines and isinstance(node, dict):
             packed_type = {"@type": node["@type"]} if "@type" in node else {}
             for key, child in node.items():
-                yield from ((scalar, packed_type | {key: other}) for scalar, other in self.readings(child))
+                for scalar, reading in self.readings(child):
+                    yield scalar, packed_type | {key: reading}
         elif self.lines and isinstance(node, list):
             for child in node:
-                yield from ((scalar, [other]) for scalar, other in self.readings(child))
+                for scalar, reading in self.readings(child):
+                    yield scalar, [reading]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from typing import Any, Protocol
+from typing import Protocol
 
 from dynmsg._first_use import lazy
 from dynmsg._formats.protojson import tree
@@ -34,6 +34,16 @@ class Expectation:
 class _Identified(Protocol):
     @property
     def expectations(self) -> Sequence[Expectation]: ...
+
+
+class Whole(Protocol):
+    """The change of a time or a tensor as one value. `diff/by_value.py` explains each member."""
+
+    @property
+    def remark(self) -> str | None: ...
+    @property
+    def is_same(self) -> bool: ...
+    def statement(self, label: str) -> Statement: ...
 
 
 class Statement:
@@ -68,7 +78,7 @@ class Statement:
     identities: Sequence[_Identified] = ()
     secret_at: str | None = None
     label = ""
-    whole: Any = None
+    whole: Whole | None = None
     may_multiply = False
     readings: Sequence[tuple[tree.Node, tree.Node]] = ()
 
@@ -76,8 +86,10 @@ class Statement:
         """A diff gives the path as text. That is known to be valid, so it is parsed only if the statement runs."""
         self.operation = operation
         self.value = value
-        self.text = path if isinstance(path, str) else path.text
-        if not isinstance(path, str):
+        if isinstance(path, str):
+            self.text = path
+        else:
+            self.text = path.text
             self.path = path
 
     @lazy
@@ -96,7 +108,8 @@ class Statement:
     def from_inside(self, prefix: str) -> Statement:
         """Return this change of a diff with its path made relative to the message at `prefix`."""
         inner = copy(self)
-        inner.text, inner.expectations = self.text.removeprefix(prefix), ()
+        inner.text = self.text.removeprefix(prefix)
+        inner.expectations = ()
         return inner
 
     @lazy

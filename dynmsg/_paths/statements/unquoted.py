@@ -14,9 +14,7 @@ from dynmsg._messages.interface import MessageType
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import Slot
 from dynmsg._paths.syntax import parse_statement, path_at_start
-from dynmsg._paths.syntax_tree import Path
-
-ADVICE = "if it is meant as text, put it in quotes"
+from dynmsg._paths.syntax_tree import QUOTING_ADVICE, Path
 
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)")
 _CALL = re.compile(r"(?:^|\s[-+*/|]\s+)[A-Za-z_][\w.]*\(.*\)(?:$|\s*[+*|]|\s+[-/]\s)")
@@ -30,7 +28,8 @@ _NEXT_STATEMENT = re.compile(r"(?:[;,|\s]|&&)(?=(?:del|insert|copy|move)\s|[.A-Z
 def unquoted_in(node: Node) -> Iterator[tree.Scalar]:
     """Yield the keys and the values in a tree that have neither quotes nor a tag."""
     if isinstance(node, (dict, list)):
-        for child in chain(node, node.values()) if isinstance(node, dict) else node:
+        children = chain(node, node.values()) if isinstance(node, dict) else node
+        for child in children:
             yield from unquoted_in(child)
     elif type(node) is tree.Scalar and node.plain and node.tag is None:
         yield node
@@ -42,7 +41,7 @@ def refuse_variables(node: Node, names: Collection[str]) -> None:
         for name in _VARIABLE.findall(text):
             if name in names:
                 reason = f"${name} can only be a whole value in a statement of the edit; to add it to text, use "
-                raise tree.at_node(ParseError(f"{reason}+= ${name}, or {ADVICE}"), text)
+                raise tree.at_node(ParseError(f"{reason}+= ${name}, or {QUOTING_ADVICE}"), text)
 
 
 def refuse_expressions(node: Node, target: Path, root: MessageType) -> None:
@@ -55,7 +54,7 @@ def refuse_expressions(node: Node, target: Path, root: MessageType) -> None:
         else:
             reason = _as_path(text, target, root, is_whole=text is node) or _as_statements(text, target, root)
         if reason:
-            raise tree.at_node(ParseError(f"{reason}; {ADVICE}"), text)
+            raise tree.at_node(ParseError(f"{reason}; {QUOTING_ADVICE}"), text)
 
 
 def _as_path(text: str, target: Path, root: MessageType, *, is_whole: bool) -> str | None:
@@ -89,7 +88,10 @@ def _start_of(path: Path, target: Path, root: MessageType, *, prefers_inner: boo
     starts = [("", root), *_messages_around(target, root)]
     if prefers_inner:
         starts.reverse()
-    return next((steps for steps, message_type in starts if _slots_of(path, message_type)), None)
+    for steps, message_type in starts:
+        if _slots_of(path, message_type):
+            return steps
+    return None
 
 
 def _slots_of(path: Path, start: MessageType) -> list[Slot]:

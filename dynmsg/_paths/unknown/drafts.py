@@ -59,16 +59,19 @@ class Fields:
 
     def records(self) -> list[WireField]:
         """Return the result. New numbers keep sorted fields sorted, and otherwise come last."""
-        changed = {number: now for number in self._now if (now := self.values(number)) is not self._before.get(number)}
-        places = {number: iter(_places(self._before.get(number, ()), now)) for number, now in changed.items()}
+        now = {number: self.values(number) for number in self._now}
+        changed = {number: values for number, values in now.items() if values is not self._before.get(number)}
+        places = {number: iter(_places(self._before.get(number, ()), values)) for number, values in changed.items()}
         records: list[WireField] = []
         for record in self._records:
             if record[0] not in places:
                 records.append(record)
             else:
-                values = next(places[record[0]])
-                records += [record if value == record[1:] else (record[0], *value) for value in values]
-        records += [(number, *value) for number in changed if number not in self._before for value in changed[number]]
+                for value in next(places[record[0]]):  # The old record remembers how it was written.
+                    records.append(record if value == record[1:] else (record[0], *value))
+        for number, values in changed.items():
+            if number not in self._before:
+                records += [(number, *value) for value in values]
         if all(one[0] <= other[0] for one, other in pairwise(self._records)):
             records.sort(key=lambda record: record[0])
         return records
@@ -79,7 +82,8 @@ def _places(old: Sequence[UnknownValue], new: Sequence[UnknownValue]) -> list[li
     if len(old) == len(new) or not old:
         return [[value] for value in new]
     places: list[list[UnknownValue]] = [[] for _ in old]
-    indexes, last = {id(value): index for index, value in enumerate(old)}, 0
+    indexes = {id(value): index for index, value in enumerate(old)}
+    last = 0
     for value in new:
         last = max(last, indexes.get(id(value), last))
         places[last].append(value)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import struct
 from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, repeat
 from typing import Any
 
 from dynmsg._descriptors.value_checks import bytes_check, integer_check, wrong_type
@@ -60,7 +61,9 @@ def from_node(node: Node) -> UnknownValue:
     if isinstance(node, dict):
         if len(node) == 1 and (form := next(iter(node))) in _FORMS:
             return _FORMS[form](node[form])
-        records = [(_field_number(key), *value) for key, values in node.items() for value in _values(values)]
+        records = []
+        for key, values in node.items():
+            records += [(_field_number(key), *value) for value in _values(values)]
         return _unfitted(LENGTH, UnknownFieldSet(records).toByteArray())
     if tree.is_bare(node):
         if _INTEGER.fullmatch(node):
@@ -93,6 +96,14 @@ def to_node(stored: UnknownValue) -> Node:
     return {form: value} if form else value
 
 
+def with_replaced(
+    new: Sequence[UnknownValue], old: Sequence[UnknownValue]
+) -> Iterator[tuple[UnknownValue, UnknownValue | None]]:
+    """Pair each new value of a number with the old one at its index, or past their end with the last, if any."""
+    last = old[-1] if old else None
+    return zip(new, chain(old, repeat(last)), strict=False)
+
+
 def fitted(new: UnknownValue, old: UnknownValue | None, path: Callable[[], str], *, as_shown: bool) -> UnknownValue:
     """Give a value the wire type of the one that it replaces. A reader with the schema would skip any other.
 
@@ -102,21 +113,11 @@ def fitted(new: UnknownValue, old: UnknownValue | None, path: Callable[[], str],
         return new
     if new.as_number and old and old[0] not in (LENGTH, START_GROUP):
         return fitted(new.as_number, old, path, as_shown=as_shown)
-    number, wire_type = new.number, old[0] if old else None
-    if old and wire_type in _FLOAT_CODES and number is not None:
-        if isinstance(number, float):
-            return _float(old[0], number)
-        if as_shown and number and as_float(old) is not None:
-            reason = f"the old value looks like a float, so {number} would be written as one"
-            advice = "write it with a decimal point, or for an integer as {{fixed32: N}} or {{fixed64: N}}"
-            refuse_unless_allowed("guess", reason, path=path(), instead=advice)
-            return _float(old[0], number)
-        bits = 32 if wire_type == FIXED32 else 64
-        if not BITS[bits].low <= number <= BITS[bits].high:
-            raise EditError(f"{number} does not fit into the {bits} bits of the old value", path=path())
-        return old[0], number % 2**bits
-    if isinstance(number, float):
-        raise EditError(f"say how wide the number is: {{float: {number}}} or {{double: {number}}}", path=path())
+    wire_type = old[0] if old else None
+    if old and wire_type in _FLOAT_CODES and new.number is not None:
+        return _of_fixed_width(new.number, old, path, as_shown)
+    if isinstance(new.number, float):
+        raise EditError(_ask_for_width(new.number), path=path())
     if new.is_word and wire_type != LENGTH:
         raise EditError("without a schema an enum's value is a number, and new text needs quotes", path=path())
     if wire_type == START_GROUP and new[0] == LENGTH and (fields := wire.split(new[1])) is not None and len(fields):
@@ -124,6 +125,26 @@ def fitted(new: UnknownValue, old: UnknownValue | None, path: Callable[[], str],
     if old:
         refuse_other_kind(new, old, path)
     return new[0], new[1]
+
+
+def _of_fixed_width(number: float, old: UnknownValue, path: Callable[[], str], as_shown: bool) -> UnknownValue:
+    """Return a number as what replaces a value of 32 or 64 bits."""
+    wire_type = old[0]
+    if not isinstance(number, int):
+        return _float(wire_type, number)
+    if as_shown and number and as_float(old) is not None:
+        reason = f"the old value looks like a float, so {number} would be written as one"
+        advice = "write it with a decimal point, or for an integer as {{fixed32: N}} or {{fixed64: N}}"
+        refuse_unless_allowed("guess", reason, path=path(), instead=advice)
+        return _float(wire_type, number)
+    bits = 32 if wire_type == FIXED32 else 64
+    if not BITS[bits].low <= number <= BITS[bits].high:
+        raise EditError(f"{number} does not fit into the {bits} bits of the old value", path=path())
+    return wire_type, number % 2**bits
+
+
+def _ask_for_width(number: float) -> str:
+    return f"say how wide the number is: {{float: {number}}} or {{double: {number}}}"
 
 
 def refuse_other_kind(new: UnknownValue, old: UnknownValue, path: Callable[[], str]) -> None:
@@ -142,7 +163,7 @@ def _is_surely_message(value: UnknownValue) -> bool:
 
 
 def refuse_one_for_several(new: Sequence[UnknownValue], old: Sequence[UnknownValue], path: Callable[[], str]) -> None:
-    if len(old) > 1 == len(new):
+    if len(new) == 1 and len(old) > 1:
         advice = "write [*] to set each, an index to set one, or the value as a list to replace them all"
         refuse_unless_allowed("guess", f"one value replaces all {len(old)}", path=path(), instead=advice)
 
@@ -151,7 +172,7 @@ def _values(node: Node) -> list[UnknownValue]:
     values = list(map(from_node, node if isinstance(node, list) else [node]))
     for value in values:
         if isinstance(value, Unfitted) and isinstance(value.number, float):
-            raise ParseError(f"say how wide the number is: {{float: {value.number}}} or {{double: {value.number}}}")
+            raise ParseError(_ask_for_width(value.number))
     return values
 
 
@@ -166,9 +187,11 @@ def _integer(node: Node, bits: int) -> int:
         return int(node == "true")
     if not (tree.is_bare(node) and re.fullmatch(r"-?[0-9]+|0x[0-9a-fA-F]+", node)):
         raise tree.unexpected("an integer", node)
-    if len(node) > 21 or not BITS[bits].low <= (number := int(node, 16 if "x" in node else 10)) <= BITS[bits].high:
-        raise ParseError(f"{brief(node)} does not fit into {bits} bits")
-    return number
+    if len(node) <= 21:  # A longer one cannot fit, and would take long to convert.
+        number = int(node, 16 if "x" in node else 10)
+        if BITS[bits].low <= number <= BITS[bits].high:
+            return number
+    raise ParseError(f"{brief(node)} does not fit into {bits} bits")
 
 
 def _real(node: Node) -> float:

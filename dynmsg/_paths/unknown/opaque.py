@@ -16,7 +16,8 @@ def could_hold(data: bytes, number: int | None) -> bool:
     pending = [(memoryview(data), 0)]
     while pending:
         part, depth = pending.pop()
-        has_number, inner = False, []
+        has_number = False
+        inner = []
         try:
             for found, wire_type, _, start, stop, _ in spans(part):
                 has_number = has_number or number is None or found == number

@@ -62,14 +62,27 @@ def is_text(data: bytes) -> bool:
     return readable_text(data, _LOOKED_AT) is not None
 
 
-def packed_numbers(data: bytes, most: int) -> tuple[str, list[Any], int] | None:
+def packed_numbers(data: bytes, most: int) -> tuple[str, list[float], int] | None:
     """Return how bytes read as a packed list: `floats`, `doubles` or `packed`, the first numbers, and their count."""
-    for form, code in (("floats", "f"), ("doubles", "d")):
-        count, rest = divmod(len(data), struct.calcsize(code))
-        numbers: list[Any] = [] if rest else list(struct.unpack_from(f"<{min(count, max(most, 64))}{code}", data))
-        # Half of a double often passes for a float, where the other half is zero.
-        if any(numbers) and all(map(_is_ordinary, numbers)) and (code == "d" or count % 2 or any(numbers[::2])):
-            return form, [shortest_float32(each) if code == "f" else each for each in numbers[:most]], count
+    floats = _first_floats(data, "f", most)
+    # Half of a double often passes for a float, where the other half is zero.
+    if floats and (len(data) % 8 or any(floats[::2])):
+        return "floats", [shortest_float32(number) for number in floats[:most]], len(data) // 4
+    if doubles := _first_floats(data, "d", most):
+        return "doubles", doubles[:most], len(data) // 8
+    return _packed_varints(data, most)
+
+
+def _first_floats(data: bytes, code: str, most: int) -> list[float] | None:
+    """Return the first floats of one width in some bytes, if those are of ordinary sizes and not all zero."""
+    count, rest = divmod(len(data), struct.calcsize(code))
+    if rest:
+        return None
+    numbers = list(struct.unpack_from(f"<{min(count, max(most, 64))}{code}", data))
+    return numbers if any(numbers) and all(map(_is_ordinary, numbers)) else None
+
+
+def _packed_varints(data: bytes, most: int) -> tuple[str, list[float], int] | None:
     if not data or data[-1] > 0x7F or re.search(rb"[\x80-\xff](?:\0|[\x80-\xff]{9})", data):
         return None
     parts = [match[0] for match in islice(_VARINT.finditer(data), max(most, 64))]
@@ -77,7 +90,7 @@ def packed_numbers(data: bytes, most: int) -> tuple[str, list[Any], int] | None:
     # Any bytes are varints, but in random ones half have the high bit, and the lengths vary.
     if lengths and max(lengths) - min(lengths) > 1 and 3 * sum(lengths) > 4 * len(lengths):
         return None
-    numbers = [wire.signed(wire.read_varint(part, 0)[0], 64) for part in parts[:most]]
+    numbers: list[float] = [wire.signed(wire.read_varint(part, 0)[0], 64) for part in parts[:most]]
     return "packed", numbers, len(data.translate(None, bytes(range(0x80, 0x100))))
 
 
@@ -86,7 +99,9 @@ def as_float(value: UnknownValue) -> float | None:
     wire_type, bits = value
     width = 4 if wire_type == FIXED32 else 8
     (number,) = struct.unpack("<f" if width == 4 else "<d", bits.to_bytes(width, "little"))
-    return (shortest_float32(number) if width == 4 else number) if bits and _is_ordinary(number) else None
+    if not bits or not _is_ordinary(number):
+        return None
+    return shortest_float32(number) if width == 4 else float(number)
 
 
 def _is_ordinary(number: float) -> bool:

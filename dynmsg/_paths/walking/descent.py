@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 
 from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Descriptor, all_fields, is_message, leading_to
@@ -14,8 +15,8 @@ from dynmsg._messages.storage.core import Field
 from dynmsg._paths import places
 from dynmsg._paths.anys import packed_type
 from dynmsg._paths.places import Place
-from dynmsg._paths.slots import MessageSlot, Slot, slot_of
-from dynmsg._paths.syntax_tree import Path, PathStep
+from dynmsg._paths.slots import MessageSlot, RepeatedSlot, Slot, slot_of
+from dynmsg._paths.syntax_tree import Path, PathStep, most_telling
 from dynmsg._paths.walking.misses import Sought, pass_over_any, spellings, watch_of
 from dynmsg._paths.walking.type_names import type_named
 from dynmsg._paths.walking.walks import Found, Walk
@@ -28,7 +29,7 @@ def types_within(message_type: MessageType) -> Iterator[list[Descriptor]]:
     """Yield the types that a type's fields lead to and then, if an Any is among them, all types of the schema."""
     types = list(message_type.reachable.values())
     yield types
-    if any(well_known_name(each) == "Any" for each in types):
+    if any(well_known_name(descriptor) == "Any" for descriptor in types):
         yield [*types, *filter(is_message, message_type.types.listed().values())]
 
 
@@ -65,8 +66,11 @@ class Descent(Walk):
         inner_first: bool,
         warned: set[str],
     ) -> None:
-        self.path, self.index, self.start = path, index, start
-        self.inner_first, self.warned = inner_first, warned
+        self.path = path
+        self.index = index
+        self.start = start
+        self.inner_first = inner_first
+        self.warned = warned
         self.step: PathStep = path.steps[index].argument
         self.follows_another = any(step.kind == "descent" for step in path.steps[:index])
         self.bind = bind_member
@@ -74,14 +78,20 @@ class Descent(Walk):
             try:
                 self.only_target = start.descriptor.file.pool.FindExtensionByName(self.step.argument).containing_type
             except KeyError:
-                self.only_target, self.bind = type_named(path, self.step, start).descriptor, bind_rest
+                self.only_target = type_named(path, self.step, start).descriptor
+                self.bind = bind_rest
         # A name means only the real fields that have it, as long as there are any.
-        is_real = (self.step.argument in each.fields_by_name for types in types_within(start) for each in types)
-        self.takes_other_names = self.step.kind == "name" and not any(is_real)
+        self.takes_other_names = self.step.kind == "name" and not self._names_real_field()
         self.worthwhile: dict[str, bool] = {}  # By type: whether it can hold a match, or is one.
         self.plans: dict[Slot, _Plan] = {}
         self._check()
         self.sought = self._sought()
+
+    def _names_real_field(self) -> bool:
+        for types in types_within(self.start):
+            if any(self.step.argument in descriptor.fields_by_name for descriptor in types):
+                return True
+        return False
 
     def _is_target(self, descriptor: Descriptor) -> bool:
         """Say whether a type has the member that is looked for, or is the type that is looked for."""
@@ -121,7 +131,7 @@ class Descent(Walk):
         if len(self._misfits(structs)) < len(structs) and (not errors or self.start.well_known):
             return
         if errors:
-            raise max(errors, key=lambda error: (error.column, error.suggestion is not None))
+            raise most_telling(errors)
         if self.step.kind == "full_name":
             raise self.path.error(self.step.at, f"a {self.start.name} cannot hold {self.step.argument}")
         suggestion = nearest(self.step.argument, {field.name for descriptor in types for field in descriptor.fields})
@@ -142,10 +152,10 @@ class Descent(Walk):
         target = self.start.related(self.only_target)
         if extension := target.extension(argument):
             return Sought(frozenset([extension.name]), extension.number)
-        after = next((step for step in self.path.steps[self.index + 1 :] if step.kind != "condition"), None)
+        later = [step for step in self.path.steps[self.index + 1 :] if step.kind != "condition"]
         field: FieldModel | None = None
-        if after and after.kind in ("name", "number"):
-            field = target.find(after.argument) or target.by_json_key.get(after.argument)
+        if later and later[0].kind in ("name", "number"):
+            field = target.find(later[0].argument) or target.by_json_key.get(later[0].argument)
         if field is None:
             return Sought(is_message=True)
         return Sought(frozenset([field.name, field.json_name, field.text_name]), field.number, is_message=True)
@@ -158,23 +168,23 @@ class Descent(Walk):
 
     def _is_worthwhile(self, descriptor: Descriptor) -> bool:
         if descriptor.full_name not in self.worthwhile:
-            self.worthwhile |= leading_to(
-                descriptor, lambda each: self._is_target(each) or well_known_name(each) == "Any"
-            )
+            self.worthwhile |= leading_to(descriptor, self._may_be_or_pack_match)
         return self.worthwhile[descriptor.full_name]
+
+    def _may_be_or_pack_match(self, descriptor: Descriptor) -> bool:
+        return self._is_target(descriptor) or well_known_name(descriptor) == "Any"
 
     def _plan(self, slot: Slot) -> _Plan:
         message_type = slot.message_type
         assert message_type is not None
         match = self._match(slot) if self._is_target(message_type.descriptor) else None
-        fields = [
-            message_type.field(each)
-            for each in sorted(all_fields(message_type.descriptor), key=lambda each: each.number)
-            if each.message_type and self._is_worthwhile(each.message_type)
-        ]
-        is_any = message_type.well_known == "Any"
-        with_slots = [(field, slot_of(field)) for field in fields]
-        self.plans[slot] = plan = _Plan(match if isinstance(match, Walk) else None, with_slots, is_any)
+        fields = []
+        for descriptor in sorted(all_fields(message_type.descriptor), key=attrgetter("number")):
+            if descriptor.message_type and self._is_worthwhile(descriptor.message_type):
+                field = message_type.field(descriptor)
+                fields.append((field, slot_of(field)))
+        plan = _Plan(match if isinstance(match, Walk) else None, fields, message_type.well_known == "Any")
+        self.plans[slot] = plan
         return plan
 
     def run(self, place: Place, found: Found) -> None:
@@ -187,12 +197,15 @@ class Descent(Walk):
         is_collection = place.field is not None and place.field.repeated and not place.is_element
         if is_collection and not place.size():
             return
-        slot = place.slot.element if is_collection else place.slot  # type: ignore[attr-defined]
+        slot = place.slot
+        if is_collection and isinstance(slot, RepeatedSlot):
+            slot = slot.element
         plan = self.plans.get(slot) or self._plan(slot)
         if not is_collection:
             self._visit(place, plan, found, depth)
             return
-        for key in place.keys() if place.field.is_map else range(place.size()):
+        keys = place.keys() if place.field.is_map else range(place.size())
+        for key in keys:
             object_primitives.check_interrupt()
             element = places.element(place, slot, key)
             self._visit(element, plan, found, depth)

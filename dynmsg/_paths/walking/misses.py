@@ -74,17 +74,24 @@ class StoredRecord:
     """How a document's record was stored. `text` is None for a binary format."""
 
     def __init__(self, message_type: MessageType, text: str | bytes | None, syntax: str, ignore_unknown: bool) -> None:
-        self.message_type, self.text, self.syntax, self.ignore_unknown = message_type, text, syntax, ignore_unknown
+        self.message_type = message_type
+        self.text = text
+        self.syntax = syntax
+        self.ignore_unknown = ignore_unknown
 
     @lazy
     def _source(self) -> str:
-        return self.text.decode() if isinstance(self.text, bytes) else self.text or ""
+        if isinstance(self.text, bytes):
+            return self.text.decode()
+        return self.text or ""
 
     @lazy
     def _may_have_skipped(self) -> bool:
-        """The text format skips reserved names unasked."""
-        if self.ignore_unknown or self.syntax != "text":
-            return self.ignore_unknown
+        """Whether unknown names were ignored, or the text has a reserved name, which its format always skips."""
+        if self.ignore_unknown:
+            return True
+        if self.syntax != "text":
+            return False
         root = self.message_type
         names = {name for descriptor in root.reachable.values() for name in proto_of(descriptor).reserved_name}
         return any(re.search(rf"{re.escape(name)}\s*[:{{<]", self._source) for name in names)
@@ -100,7 +107,9 @@ class StoredRecord:
 
         for part in skipped_parts(self._source, self.syntax, self.message_type):
             names = part.inner_names if sought.is_message else part.inner_names | {part.name}
-            if names and (not sought.names or ANY_NAME in names or not sought.names.isdisjoint(names)):
+            if not names:
+                continue
+            if not sought.names or ANY_NAME in names or not sought.names.isdisjoint(names):
                 yield part.route, part.name
 
 
@@ -182,14 +191,20 @@ def _after_test(before: Miss | None, during: Miss | None, holds: bool) -> Miss |
 def watch_of(path: Path) -> MissWatch | None:
     """Return the watch that a path runs under. A statement's function may run other paths, which only look."""
     watch = _WATCH.get()
-    return watch if watch is not None and watch.path.source is path.source and not _IS_QUIET.get() else None
+    if watch is None or watch.path.source is not path.source or _IS_QUIET.get():
+        return None
+    return watch
 
 
 def pass_over_any(path: Path, place: Place, sought: Sought, warned: set[str]) -> None:
     """Note that a descent cannot enter the Any at a place. Without a watch, warn once for each type."""
-    name, watch = packed_name(place.value), watch_of(path)
+    name = packed_name(place.value)
+    watch = watch_of(path)
     is_settled = name in warned if watch is None else watch.miss is not None
-    if is_settled or _IS_QUIET.get() or not (data := place.value.getField("value")):
+    if is_settled or _IS_QUIET.get():
+        return
+    data = place.value.getField("value")
+    if not data:
         return
     from dynmsg._paths.unknown.opaque import could_hold
 
@@ -251,7 +266,10 @@ def _leads_on(message: State, route: tuple[int, ...]) -> bool:
     if not field.has(message):
         return False
     stored = field.stored(message)
-    children = [stored]
-    if field.repeated:
-        children = [child for _, child in stored.items()] if field.is_map else stored
+    if field.is_map:
+        children = [child for _, child in stored.items()]
+    elif field.repeated:
+        children = stored
+    else:
+        children = [stored]
     return any(_leads_on(child, route[1:]) for child in children)

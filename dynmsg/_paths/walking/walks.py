@@ -7,11 +7,10 @@ each place that the step leads to. All that depends only on the schema was decid
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
 from dynmsg._compiled import object_primitives
 from dynmsg._errors import EditError, brief
-from dynmsg._messages.interface import records_of, type_of, unknown_of
+from dynmsg._messages.interface import Record, records_of, type_of, unknown_of
 from dynmsg._messages.storage.core import Field
 from dynmsg._paths import places
 from dynmsg._paths.anys import packed_name
@@ -101,14 +100,16 @@ class IntoContent(Walk):
         self.may_create, self.must_match = may_create, must_match
 
     def run(self, place: Place, found: Found) -> None:
-        name, holder = self.slot.message_type.name, place.value
+        name = self.slot.message_type.name
+        holder = place.value
         held = "" if holder is None else packed_name(holder)
         content = places.place_of(Content, place, self.slot, None, None)
         if held == name:
-            draft = found.drafts and found.drafts.get(content.address())
-            content = (
-                places.place_of(Content, place, self.slot, None, draft.value) if draft else place.content(self.slot)
-            )
+            draft = found.drafts.get(content.address()) if found.drafts else None
+            if draft:
+                content = places.place_of(Content, place, self.slot, None, draft.value)
+            else:
+                content = place.content(self.slot)
             self.rest.run(content, found)
         elif self.may_create and (holder is None or not type_of(holder).present(holder)):
             self.rest.run(content, found)
@@ -133,8 +134,16 @@ class IntoUnknown(Walk):
             records = records_of(unknown_of(place.value)) if place.slot.message_type else records_in(place.value)
             values = tuple([record[1:] for record in records or () if record[0] == self.number])
         if values or self.may_create:
-            values = values or ((NO_FIELDS,) if self.goes_on else ())
+            if not values and self.goes_on:
+                values = (NO_FIELDS,)
             self.rest.run(places.place_of(UnknownNumber, place, self.slot, self.number, values), found)
+
+
+def _likely_fields(place: Place) -> tuple[Record, ...] | None:
+    """Return the unknown fields of a message, or the fields in an unknown value that looks like one."""
+    if place.slot.message_type:
+        return records_of(unknown_of(place.value))
+    return likely_records(place.value)
 
 
 class BelowUnknown(Walk):
@@ -145,12 +154,14 @@ class BelowUnknown(Walk):
 
     def run(self, place: Place, found: Found) -> None:
         if place.is_there():
-            records = records_of(unknown_of(place.value)) if place.slot.message_type else likely_records(place.value)
-            self._visit(place, records, found, 0)
+            self._visit(place, _likely_fields(place), found, 0)
 
-    def _visit(self, place: Place, records: Any, found: Found, depth: int) -> None:
+    def _visit(self, place: Place, records: tuple[Record, ...] | None, found: Found, depth: int) -> None:
+        if records is None or depth > MAX_DEPTH:
+            return
         found.seen = found.seen or set()
-        if records is None or depth > MAX_DEPTH or (key := (self.position, place.address())) in found.seen:
+        key = (self.position, place.address())
+        if key in found.seen:
             return
         found.seen.add(key)
         if not self.inner_first:
@@ -159,9 +170,8 @@ class BelowUnknown(Walk):
             holder = places.place_of(UnknownNumber, place, UnknownsSlot(), number, values)
             for index, value in enumerate(values):
                 object_primitives.check_interrupt()
-                self._visit(
-                    places.element(holder, UnknownsSlot.element, index), likely_records(value), found, depth + 1
-                )
+                element = places.element(holder, UnknownsSlot.element, index)
+                self._visit(element, likely_records(value), found, depth + 1)
         if self.inner_first:
             self.match.run(place, found)
 
@@ -170,11 +180,14 @@ class IntoElements(Walk):
     """Goes to all elements, or to a part of a list."""
 
     def __init__(self, slot: CollectionSlot, rest: Walk, part: slice | None = None) -> None:
-        self.element, self.is_map, self.rest = slot.element, isinstance(slot, MapSlot), rest
+        self.element = slot.element
+        self.is_map = isinstance(slot, MapSlot)
+        self.rest = rest
         self.part = slice(None) if part is None else part
 
     def run(self, place: Place, found: Found) -> None:
-        for key in place.keys() if self.is_map else range(place.size())[self.part]:
+        keys = place.keys() if self.is_map else range(place.size())[self.part]
+        for key in keys:
             object_primitives.check_interrupt()
             element = places.element(place, self.element, key)
             self.rest.run(element, found)
@@ -186,7 +199,8 @@ class IntoOneElement(Walk):
 
     def __init__(self, position: int, slot: CollectionSlot, rest: Walk, *, may_create: bool) -> None:
         self.position, self.rest, self.may_create = position, rest, may_create
-        self.element, self.is_map = slot.element, isinstance(slot, MapSlot)
+        self.element = slot.element
+        self.is_map = isinstance(slot, MapSlot)
 
     def run(self, place: Place, found: Found) -> None:
         key = found.keys[self.position]
@@ -194,8 +208,10 @@ class IntoOneElement(Walk):
             element = places.element(place, self.element, key)
             if self.may_create or element.is_there():
                 self.rest.run(element, found)
-        elif -(size := place.size()) <= key < size:
-            self.rest.run(places.element(place, self.element, key % size), found)
+        else:
+            size = place.size()
+            if -size <= key < size:
+                self.rest.run(places.element(place, self.element, key % size), found)
 
 
 class Branches(Walk):
@@ -228,8 +244,7 @@ class IntoEachUnknown(Walk):
 
     def run(self, place: Place, found: Found) -> None:
         if place.is_there():
-            records = records_of(unknown_of(place.value)) if place.slot.message_type else likely_records(place.value)
-            for number, values in by_number(records or ()).items():
+            for number, values in by_number(_likely_fields(place) or ()).items():
                 self.rest.run(places.place_of(UnknownNumber, place, UnknownsSlot(), number, values), found)
 
 
