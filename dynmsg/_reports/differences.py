@@ -138,6 +138,8 @@ def _changes_outside(
     pair: Difference, inspector: Inspector, old: InputFile, new: InputFile, tolerance: float
 ) -> list[Line]:
     """Return the changes in other files. If those cannot be read, only a pair that differs anyway is an answer."""
+    assert pair.old is not None
+    assert pair.new is not None
     lines: list[Line] = []
     try:
         for line in inspector.differences((pair.old, old.path), (pair.new, new.path), tolerance):

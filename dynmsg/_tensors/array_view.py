@@ -62,7 +62,8 @@ class ArrayView(View):
         if original is not None and type_of(original).name == message_type.name:
             is_unchanged = self.from_numpy(self.to_numpy(original)) == tensor
             tensor = original if is_unchanged else self.replacing(original, converted(tensor, type(original)))
-        return converted(tensor, message_type.message_class)
+        cls: type[Message] = message_type.message_class
+        return converted(tensor, cls)
 
     def replacing(self, old: Message, new: Message) -> Message:
         builder = old.toBuilder()

@@ -15,9 +15,9 @@ from dynmsg._tensors.elements import Dtype, StoredTensor
 from dynmsg._wire.wire import MAX_SIZE
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    import numpy
 
-    Array = NDArray[Any]
+    Array = numpy.ndarray[tuple[int, ...], numpy.dtype[Any]]
 
 _LARGE = 1 << 20  # Past this many bytes, a tensor of one repeated value becomes a view and is not expanded.
 _MAX_RANK = 64  # NumPy's limit.
@@ -50,12 +50,11 @@ def array_of(stored: StoredTensor, shape_field: str) -> Array:
 
 def _elements(stored: StoredTensor) -> Array:
     """Return the elements that are written out, as a new flat array."""
-    np = array_module()
+    import numpy as np
+
     dtype = stored.dtype
-    parts: Array
     if not dtype.code:
-        parts = np.fromiter(stored.values, object, len(stored.values))
-        return parts
+        return np.fromiter(stored.values, object, len(stored.values))
     if isinstance(stored.values, bytes):
         parts = np.frombuffer(stored.values, "B" if dtype.code == "?" else f"<{dtype.code}").astype(dtype.code)
     else:
@@ -65,7 +64,8 @@ def _elements(stored: StoredTensor) -> Array:
         parts = parts.astype(dtype.code, copy=False)
     if dtype.bits:
         parts &= (1 << dtype.bits) - 1
-    return parts.view(numpy_dtype(dtype))
+    elements: Array = parts.view(numpy_dtype(dtype))
+    return elements
 
 
 def _padded(values: Array, count: int) -> Array:
@@ -116,11 +116,11 @@ def check_size(array: Array, dtype: Dtype) -> None:
 
 def as_array(array: object) -> Array:
     """Convert as `numpy.asarray` does, but never cut strings or round integers."""
-    np = array_module()
+    array_module()  # If NumPy is missing, this names the extra.
+    import numpy as np
+
     if type(array) is not np.ndarray and isinstance(array, np.ndarray) and np.ma.is_masked(array):
         raise ArgumentValueError("the array has masked elements: fill them first")
-    objects: Array
-    values: Array
     try:
         array = _with_bytes(array)
         # Objects come first, since NumPy's own strings drop trailing zero bytes and are all as wide as the widest.
@@ -129,8 +129,7 @@ def as_array(array: object) -> Array:
             return objects
         if 0 in objects.strides and objects.size > 1:  # A broadcast array may have too many elements to look at.
             distinct = objects[tuple(slice(None if stride else 1) for stride in objects.strides)]
-            values = np.broadcast_to(as_array(distinct.copy()), objects.shape)
-            return values
+            return np.broadcast_to(as_array(distinct.copy()), objects.shape)
         kinds = set(map(type, objects.reshape(-1)))
         if any(issubclass(kind, (str, *BUFFERS)) for kind in kinds):
             return objects

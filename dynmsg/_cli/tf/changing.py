@@ -51,12 +51,12 @@ def _writing(name: str, short_help: str, *arguments: str) -> Callable[[Callable[
     """Return the decorator of a command that takes FILE, then these arguments, and the options of `edit`."""
 
     def decorate(function: Callable[..., None]) -> click.Command:
-        function = target_options(message_options(function))
+        decorated = target_options(message_options(function))
         for argument in reversed(arguments):
-            function = click.argument(argument)(function)
+            decorated = click.argument(argument)(decorated)
         settings = {"ignore_unknown_options": "shape" in arguments}  # So that a shape may start with -1.
         return click.command(name, short_help=short_help, context_settings=settings)(
-            click.argument("file", type=FILE)(function)
+            click.argument("file", type=FILE)(decorated)
         )
 
     return decorate

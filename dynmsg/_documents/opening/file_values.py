@@ -22,7 +22,6 @@ from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, ScalarSlot, Slot
 from dynmsg._paths.stand_ins import is_stand_in
 from dynmsg._paths.syntax import Variables
 from dynmsg._paths.values import Text, Value
-from dynmsg._schema.schema import schema_of
 from dynmsg._wire.wire import MAX_DEPTH
 
 if TYPE_CHECKING:
@@ -145,7 +144,7 @@ class FileValue(Value):
     def _opened(self, message_type: MessageType) -> Input:
         stream = io.BytesIO(self.data)
         stream.name = self.name
-        return open_input(stream, message_type.message_class, schema=schema_of(message_type.message_class))
+        return open_input(stream, message_type.message_class)
 
 
 def _kind_of(slot: Slot) -> str:

@@ -19,7 +19,7 @@ class SkippedNameSearch:
         self._opened = opened
 
     def error_in(self, text: str) -> ParseError | None:
-        """Return the error for the first name that was skipped in a text. Once there is a `first`, damage counts too."""
+        """Return the error for the first name skipped in a text. Once there is a `first`, damage counts too."""
         error = self._parsing_error(text, ignore_unknown=False)
         if error and self.first is None:
             if self._parsing_error(text, ignore_unknown=True):  # The text is damaged, which reading reports.

@@ -13,7 +13,7 @@ _WINDOW_BITS = {"gzip": 16 + zlib.MAX_WBITS, "zlib": zlib.MAX_WBITS}
 
 
 class _Inflater:
-    """zlib's object as a `Member`. At damage, it first gives all that precedes it, and raises in the next step."""
+    """zlib's object as a `MemberDecompressor`. At damage, it gives what precedes it, and raises in the next step."""
 
     def __init__(self, compression: str) -> None:
         self.eof = False

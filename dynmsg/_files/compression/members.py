@@ -12,7 +12,7 @@ from dynmsg._errors import ParseError
 PIECE = 1 << 18  # How many bytes are compressed or decompressed in one call.
 
 
-class Member(Protocol):
+class MemberDecompressor(Protocol):
     """Decompresses one member, a step at a time. This is the interface of the standard library's `BZ2Decompressor`."""
 
     @property
@@ -48,7 +48,7 @@ class Decompressor:
         self,
         chunks: Iterator[bytes],
         name: str,
-        new_member: Callable[[], Member],
+        new_member: Callable[[], MemberDecompressor],
         error: type[Exception] = ParseError,
         *,
         has_padding: bool = True,
@@ -60,7 +60,7 @@ class Decompressor:
         self._new_member = new_member
         self._error = error
         self._padding = b"\0" if has_padding else b""
-        self._member: Member | None = None
+        self._member: MemberDecompressor | None = None
         self._pending = b""  # What has been read, and not yet given to a member.
         self._damage: str | None = None
 
@@ -83,7 +83,7 @@ class Decompressor:
                 return data
         raise StopIteration
 
-    def _step(self, member: Member) -> bytes:
+    def _step(self, member: MemberDecompressor) -> bytes:
         if member.needs_input and not self._pending:
             self._pending = next(self._chunks, b"")
             if not self._pending:

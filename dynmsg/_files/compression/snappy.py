@@ -28,7 +28,7 @@ def decompressed_block(block: bytes | bytearray) -> bytes:
 
 
 class _BlockReader:
-    """One block as a `Member`. It can only be decompressed whole."""
+    """One block as a `MemberDecompressor`. It can only be decompressed whole."""
 
     needs_input = True
 

@@ -13,7 +13,13 @@ from types import ModuleType
 from typing import NamedTuple
 
 from dynmsg._errors import import_extra
-from dynmsg._files.compression.members import CompressionMethod, Compressor, Decompressor, Member, compressed
+from dynmsg._files.compression.members import (
+    CompressionMethod,
+    Compressor,
+    Decompressor,
+    MemberDecompressor,
+    compressed,
+)
 
 _XZ_MEMORY = 1 << 28  # For the dictionary, of which `xz -9` needs a quarter. zstd has such a limit of its own.
 _SHELF_MEMORY = 1 << 25
@@ -23,7 +29,7 @@ class _Library(NamedTuple):
     """The parts of a compression's module. `quick` is a module whose `compress` keeps up with its decompressor."""
 
     name: str
-    new_member: Callable[[], Member]
+    new_member: Callable[[], MemberDecompressor]
     new_compressor: Callable[[], Compressor]
     error: type[Exception]
     quick: ModuleType = zlib

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from dynmsg._compiled import object_primitives
 from dynmsg._errors import EditError, brief
-from dynmsg._messages.interface import Record, records_of, type_of, unknown_of
+from dynmsg._messages.interface import WireField, records_of, type_of, unknown_of
 from dynmsg._messages.storage.core import Field
 from dynmsg._paths import places
 from dynmsg._paths.anys import packed_name
@@ -139,7 +139,7 @@ class IntoUnknown(Walk):
             self.rest.run(places.place_of(UnknownNumber, place, self.slot, self.number, values), found)
 
 
-def _likely_fields(place: Place) -> tuple[Record, ...] | None:
+def _likely_fields(place: Place) -> tuple[WireField, ...] | None:
     """Return the unknown fields of a message, or the fields in an unknown value that looks like one."""
     if place.slot.message_type:
         return records_of(unknown_of(place.value))
@@ -156,7 +156,7 @@ class BelowUnknown(Walk):
         if place.is_there():
             self._visit(place, _likely_fields(place), found, 0)
 
-    def _visit(self, place: Place, records: tuple[Record, ...] | None, found: Found, depth: int) -> None:
+    def _visit(self, place: Place, records: tuple[WireField, ...] | None, found: Found, depth: int) -> None:
         if records is None or depth > MAX_DEPTH:
             return
         found.seen = found.seen or set()

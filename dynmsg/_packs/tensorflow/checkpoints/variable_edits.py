@@ -71,7 +71,8 @@ def _with_saver_following(old: str, new: str, model: tf.MetaGraphDef | tf.SavedM
     if is_saverless and any(node.name == old for node in model.graph_def.node):
         reason = f"the .meta file has no saver, so a new one would look for {brief(old, 200)} and not find it"
         refuse_unless_allowed("broken", reason, instead="rename its node first, with rename-node")
-    return with_key_renamed(model, old, new)
+    renamed: Message = with_key_renamed(model, old, new)
+    return renamed
 
 
 def set_variable(

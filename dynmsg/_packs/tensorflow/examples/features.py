@@ -40,7 +40,8 @@ class FeatureView(View):
         except Error as error:
             error.path = path
             raise
-        return wrap(message_type.message_class, raw, size)
+        cls: type[Message] = message_type.message_class
+        return wrap(cls, raw, size)
 
     def plain(self, message: tf.Feature) -> object:
         """An empty list could not tell its kind."""

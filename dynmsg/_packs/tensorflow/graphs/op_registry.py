@@ -82,8 +82,9 @@ class Graph:
 
     def definition(self, op: str) -> tf.OpDef | None:
         """Return an op's `OpDef`, or None if it is not known."""
-        if op in self.functions:
-            return self.functions[op].function.signature
+        scope = self.functions.get(op)
+        if scope is not None and scope.function is not None:
+            return scope.function.signature
         return self._own[op] if op in self._own else bundled_op(op)
 
     def takes_functions(self, op: str) -> bool:
@@ -110,6 +111,7 @@ class Graph:
                 seen.add(name)
                 yield scope
                 inner = [callee for node in scope.nodes for callee in self.called_by(node)]
+                assert scope.function is not None
                 pending += reversed([*inner, *functions_in(scope.function.attr)])
 
     def outputs_of(self, node: tf.NodeDef) -> list[tuple[tf.OpDef.ArgDef, int]] | None:
