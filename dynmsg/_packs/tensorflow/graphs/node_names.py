@@ -197,7 +197,7 @@ class _Renaming:
                 builder.putCollectionDef(key, self.collection(key, collection))
             except ParseError as error:
                 reason = f"expected serialized {_SERIALIZED[key]} messages: {error.reason}"
-                raise ParseError(reason, path=f"collection_def[{brief(key)}]") from None
+                raise ParseError(reason, path=f'collection_def["{key}"]') from None
         renamed = builder.build()
         refuse_mentions(renamed, [self.old], are_bindings_done=True)
         return renamed
