@@ -8,6 +8,7 @@ from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._messages import interface as messages
 from dynmsg._messages.interface import Builder, Field, Message, MessageField, MessageType, ScalarField
 from dynmsg._paths.anys import packed_name, packed_type
+from dynmsg._paths.edit import unnamed_values
 from dynmsg._paths.places import Content, Place, place_of, unset_member
 from dynmsg._paths.slots import MessageSlot, slot_of
 from dynmsg._paths.workspace import Workspace
@@ -35,6 +36,8 @@ def merge(workspace: Workspace, place: Place, source: Message, spelling: object,
     for field, stored in message_type.present(source):
         member = unset_member(place, slot_of(field), field)
         member.owner_to_set(workspace)  # Raises if this would discard another member of a oneof.
+        if unnamed_values.may_have_unnamed_values(field):
+            unnamed_values.settle(workspace, place, field, replaces=not field.repeated)
         if isinstance(field, MessageField) and field.has(builder):
             merge(workspace, member, stored, spelled.get(field), depth + 1)
         else:

@@ -22,6 +22,7 @@ from dynmsg._messages.interface import (
 from dynmsg._paths.anys import packed_type
 from dynmsg._paths.edit.applying import BoundStatement
 from dynmsg._paths.edit.copying import BoundCopy
+from dynmsg._paths.edit.unnamed_values import UnnamedValues
 from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query.binder import DELETE
 from dynmsg._paths.query.binding import WIDE, Binding
@@ -48,6 +49,7 @@ class Program:
         self.message_type, self.schemas = message_type, schemas
         self.statements: list[BoundStatement | BoundCopy] = []
         self._bindings: dict[Hashable, Binding] = {}
+        self._unnamed: dict[int, UnnamedValues] = {}  # By the index of a statement that may meet any.
         self._by_hand = False  # Whether any is not from a diff. Only then are required fields checked.
         self._writes_anys = False
         self.may_descend = False
@@ -67,6 +69,8 @@ class Program:
                 self._by_hand = True
                 if statement.operation != "delete" and any(map(_has_any, checked.binding.slots)):
                     self._writes_anys = True
+                if unnamed := UnnamedValues(statement, checked.binding):
+                    self._unnamed[len(self.statements) - 1] = unnamed
 
     def _bind(self, path: Path, purpose: str) -> tuple[Binding, Keys | None]:
         """Return a binding and the keys to run it with. A diff's many paths differ mostly in keys, and so share one."""
@@ -93,7 +97,9 @@ class Program:
         """
         workspace = Workspace(message)
         for index, checked in enumerate(self.statements):
+            dropped = self._unnamed[index].settle(workspace) if index in self._unnamed else 0
             count = _watched(checked, workspace, record) if checked.statement.may_descend else checked.run(workspace)
+            count = count or dropped
             if counts is not None:
                 counts[index] += count
             if not (count or allow_empty or checked.statement.optional):

@@ -48,6 +48,7 @@ class Binding:
 
     Attributes:
         slots: What its matches can hold. After a descent there may be several.
+        fields: The fields that its steps name, each after its step's index.
         is_concrete: Whether it names a single place.
         may_repeat: Whether it can match several times, which a condition on a single value cannot.
         root: The type that the outermost path starts from.
@@ -75,6 +76,7 @@ class Binding:
         # Binding the steps fills these in.
         self.may_repeat = False
         self.slots: list[Slot] = []
+        self.fields: list[tuple[int, Field]] = []
         self.keys: Keys = {}
         self._keyed_slots: dict[int, Slot] = {}
         # A descent binds the same steps to many slots, and again from each of them. Without these two memories, the
@@ -264,6 +266,7 @@ class Binding:
     def field(self, index: int, field: Field) -> Walk:
         slot = slot_of(field)
         rest = self.bind(index + 1, slot)
+        self.fields.append((index, field))
         is_last = index == len(self.steps) - 1
         is_descent = self.steps[index].kind == "descent"
         if is_last and (self.purpose == PRESENT or (is_descent and self.purpose not in (WRITE, EXTEND))):
