@@ -19,6 +19,7 @@ from dynmsg._errors import (
 )
 from dynmsg._files import codec, file_formats
 from dynmsg._files.detect import diagnosis
+from dynmsg._files.feeding import feeding
 from dynmsg._files.file_formats import choice, message_formats, stream_formats
 from dynmsg._files.file_names import refuse_contradicting_name
 from dynmsg._files.file_paths import path_text
@@ -264,9 +265,7 @@ def write(
     if inside:
         sidecars.refuse_without_weights(message, name, None)
     with Transaction() as transaction:
-        sidecars.protect(None, message, name, transaction)
-        sidecars.stage_linked_files(message, None, name, transaction)
-        sidecars.remove_digests(name, transaction)
+        sidecars.stage_beside_new(name, message, None, transaction)
         _stage(transaction, name, message, format, compression, Style(unknown_fields, **style))
 
 
@@ -302,7 +301,7 @@ def write_records(
 
     name = path_text(path)
     compression = _checked_compression(name, choice("format", format, stream_formats()), compression)
-    with Transaction() as transaction:
+    with Transaction() as transaction, feeding(name):
         return _stage(transaction, name, messages, format, compression, Style(**style))
 
 

@@ -119,7 +119,8 @@ class Pack:
         conventions: Returns the usual names of its files, and the types that they usually hold.
         views, inspectors: By a type's name within the package, what makes its view and its inspector.
         model_folder: What its models are like, if they are folders.
-        sidecars: Returns the files that belong with a local file because of its name. They need not exist.
+        sidecars: Returns the files that belong with a file because of its name. They need not exist.
+        weights: Returns those of them that exist and hold the weights, in an order that two models share.
         linked_files: Returns the files that a message of one of the conventions' `types_with_links` names. Each is a
             location, with the file that this part of the message was read from if that is known.
     """
@@ -144,6 +145,7 @@ class Pack:
         inspectors: Mapping[str, Callable[[], Inspector]] = _EMPTY,
         model_folder: ModelFolder | None = None,
         sidecars: Callable[[str], Iterable[str]] = _nothing,
+        weights: Callable[[str], Sequence[str]] = _nothing,
         linked_files: Callable[[Message], Iterable[tuple[str, str | None]]] = _nothing,
     ) -> None:
         self.name = name
@@ -159,6 +161,7 @@ class Pack:
         self.inspectors = inspectors
         self.model_folder = model_folder
         self.sidecars = sidecars
+        self.weights = weights
         self.linked_files = linked_files
         self._schema: Schema | None = None
 

@@ -14,6 +14,7 @@ from dynmsg._files.detect import diagnosis, sniff
 from dynmsg._files.detect.detected_input import DetectedInput
 from dynmsg._files.detect.doubts import foretell
 from dynmsg._files.detect.sample import Schemas
+from dynmsg._files.feeding import is_being_replaced
 from dynmsg._files.file_names import Conventions
 from dynmsg._files.framing.damage import DamageCount
 from dynmsg._files.framing.frames import Frame, Place
@@ -106,6 +107,16 @@ class Input(DetectedInput):
             instead = "give the schema that it was written with as {schema}, or go by field numbers with {type:raw}"
             refuse_unless_allowed("guess", found.reason, file=self.name, path=path, instead=instead)
 
+    def refuse_dropped_damage(self) -> None:
+        """Refuse to replace the file if reading has passed over damage: that may be recoverable, while it is there."""
+        if self.skipped:
+            reason = f"replacing the file drops {self.skipped_amount}, among which there may be sound ones"
+            refuse_unless_allowed("damaged", reason, file=self.name, instead="write to another file")
+
+    def better_types(self) -> list[str]:
+        """After reading, return the types that fit binary data better than the one that it was read as."""
+        return self.detection.sample.better_than(self.message_class) if self._doubts.misfits else []
+
     def __iter__(self) -> Generator[Message, None, None]:
         return self.read(in_bulk=False)
 
@@ -134,6 +145,8 @@ class Input(DetectedInput):
                     yield from self._runs_of_records(cls, frames)
                 else:
                     yield from self._records(cls, frames, 0)
+                if is_being_replaced(self.path):
+                    self.refuse_dropped_damage()
                 self._warn_of_damage()
             self.close()
 
@@ -231,6 +244,7 @@ class Input(DetectedInput):
         # Each of these two warns only once.
         watch_required = model.can_lack_required
         watch_paths = format.is_text
+        is_replaced = is_being_replaced(self.path)
         for number, (place, data, _) in enumerate(frames, first_number):
             if isinstance(data, ParseError):
                 self._pass_over(data, number, place)
@@ -252,6 +266,8 @@ class Input(DetectedInput):
             if watch_paths and (remark := codec.windows_path(data, format)):
                 warn(self.name, str(self._contents.placed(remark, number, place)))
                 watch_paths = False
+            if is_replaced:
+                self.refuse_if_altered()
             yield message
 
     def _pass_over(self, error: ParseError, number: int, place: Place) -> None:

@@ -6,17 +6,20 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from itertools import chain, islice
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar, cast
 
 from dynmsg._documents.opening.inputs import FilePath, hints_of
 from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.matching import matches, refuse_empty
+from dynmsg._documents.running.passes import Pass, Record
 from dynmsg._errors import ArgumentValueError, Remedy
-from dynmsg._files.file_formats import EXPORT_FORMATS, choice
+from dynmsg._files.file_formats import EXPORT_FORMATS, FORMATS, choice
 from dynmsg._files.file_names import EXPORT_SUFFIXES, refuse_contradicting_name
 from dynmsg._files.file_paths import path_text
 from dynmsg._files.storage.streams import is_written_directly, taking_all
 from dynmsg._formats.style import USUAL, Style
+from dynmsg._messages.interface import Message
 from dynmsg._paths.syntax import Variables, parse_path
 from dynmsg._tables import exact_values
 
@@ -107,14 +110,8 @@ def export(
     executor: Executor | None,
 ) -> None:
     """Write what a query matches."""
-
-    def stage(name: str) -> AbstractContextManager[BinaryIO]:
-        from dynmsg._documents.saving.exports import staged_export
-
-        return staged_export(dataset, name)
-
     path = parse_path(query.path, query.variables)
-    output = ExportTarget(target, format, stage)
+    output = ExportTarget(target, format, partial(_staged, dataset, None))
     if output.format == "npy":
         _array(dataset, query, output, executor)
     elif query.counts or output.format in ("table", "csv", "parquet") or path.ends_in_row:
@@ -124,8 +121,36 @@ def export(
         write_table(rows, output, query.exact, query.style)
     else:
         form = exact_values.OutputForm(output.format, query.style, output.file)
+        items = _over_files(dataset, query, partial(_values, query, form), executor)
+        if not dataset.is_stream and (_is_binary(form) or (output.file and not path.steps)):
+            first = list(islice(items, 2))
+            items = chain(first, items)
+            if len(first) == 1 and isinstance(first[0], Message):
+                output = _with_sidecars(dataset, first[0], target, output)
         with output.opened() as stream:
-            exact_values.write(_over_files(dataset, query, partial(_values, query, form), executor), stream, form)
+            exact_values.write(items, stream, form)
+
+
+def _staged(dataset: Dataset, message: Message | None, name: str) -> AbstractContextManager[BinaryIO]:
+    from dynmsg._documents.saving.exports import staged_export
+
+    return staged_export(dataset, name, message)
+
+
+def _is_binary(form: exact_values.OutputForm) -> bool:
+    """Say whether messages are copied whole, with all that the schema does not name. That is more than a look."""
+    return form.format is not None and not FORMATS[form.format].is_text
+
+
+def _with_sidecars(dataset: Dataset, message: Message, target: Target, output: ExportTarget) -> ExportTarget:
+    """Return the target for a copy of one message. It may be a model, which is of no use without its weights."""
+    from dynmsg._documents.saving import sidecars
+
+    if output.file is None:
+        sidecars.refuse_without_linked_files(message, dataset.path)
+    elif output.format is not None:
+        sidecars.refuse_unloadable(output.file, output.format, hints_of(output.file).compression or "none")
+    return ExportTarget(target, output.format, partial(_staged, dataset, message))
 
 
 def _format_named(name: str) -> str | None:
@@ -157,7 +182,18 @@ def _over_files(
 
 
 def _values(query: Query, form: exact_values.OutputForm, dataset: Dataset) -> Iterator[exact_values.Item]:
-    return exact_values.items(matches(dataset, parse_path(query.path, query.variables)), form)
+    path = parse_path(query.path, query.variables)
+    pass_ = dataset.start(is_writing=_is_binary(form))
+    found = matches(dataset, path, pass_)
+    if pass_.is_writing and not path.steps:
+        found = _unaltered(found, pass_)
+    return exact_values.items(found, form)
+
+
+def _unaltered(found: Iterator[tuple[Record, _T]], pass_: Pass) -> Iterator[tuple[Record, _T]]:
+    for record, places in found:
+        pass_.input.refuse_if_altered(record.after)
+        yield record, places
 
 
 def _arrays(query: Query, dataset: Dataset) -> Iterator[Array]:

@@ -10,14 +10,24 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from dynmsg._documents.opening.inputs import open_input
-from dynmsg._errors import ArgumentValueError, Error, ParseError, collected_warnings, import_extra, located, naming_file
+from dynmsg._errors import (
+    ArgumentValueError,
+    Error,
+    ParseError,
+    collected_warnings,
+    import_extra,
+    listed,
+    located,
+    naming_file,
+)
 from dynmsg._files import codec
 from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.reading import Input
 from dynmsg._files.source import Source
 from dynmsg._formats.protojson import tree
-from dynmsg._messages.interface import Message, MessageType, to_bytes, wrap
+from dynmsg._losses import refuse_unless_allowed
+from dynmsg._messages.interface import Message, MessageType, records_of, to_bytes, type_of, unknown_of, wrap
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, ScalarSlot, Slot, Stored
 from dynmsg._paths.stand_ins import is_stand_in
 from dynmsg._paths.syntax import Variables
@@ -138,13 +148,32 @@ class FileValue(Value):
         return slot.field.stored(wrap(owner.message_class, raw, len(self.data) + 2 * MAX_DEPTH))
 
     def _messages(self, message_type: MessageType) -> list[Message]:
+        messages = []
         with self._opened(message_type) as opened:
-            return list(opened)
+            for message in opened:
+                opened.refuse_if_altered(message)
+                messages.append(message)
+            better = opened.better_types()
+        if better or any(map(_is_of_another_type, messages)):
+            sign = f"fits {listed(better, 3)} better" if better else "has other fields"
+            reason = f"a {message_type.name} is needed here, and the content {sign}"
+            refuse_unless_allowed("guess", reason, file=self.name)
+        return messages
 
     def _opened(self, message_type: MessageType) -> Input:
         stream = io.BytesIO(self.data)
         stream.name = self.name
-        return open_input(stream, message_type.message_class)
+        return open_input(stream, message_type.message_class, ReadOptions(may_keep_file=True))
+
+
+def _is_of_another_type(message: Message) -> bool:
+    """A newer version of a type has more fields. Another type has none of ours, or some in another encoding."""
+    message_type = type_of(message)
+    unknown = {number for number, _, _ in records_of(unknown_of(message))}
+    if not unknown or message_type.is_schemaless:
+        return False
+    declared = [field for field in map(message_type.find, unknown) if field]
+    return not message_type.present(message) or any(not field.value_field.is_closed_enum for field in declared)
 
 
 def _kind_of(slot: Slot) -> str:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from dynmsg._documents.pack import PackSchemas, has_links, linked_files
 from dynmsg._documents.running.passes import Pass, Record, Records
 from dynmsg._errors import ArgumentValueError, EditError, Error, NoMatchError, described
+from dynmsg._files.feeding import is_feeding_output
 from dynmsg._files.file_formats import FORMATS
 from dynmsg._messages.interface import Message, checked_message, type_of, wrong_message
 from dynmsg._paths.query.selection import bound
@@ -130,8 +131,9 @@ class Filter(Step):
     def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
         if self.limit == 0:
             return
+        is_written = pass_.is_writing or is_feeding_output()
         for record in records:
-            if self._choice.holds_for(record, pass_, pass_.is_writing):
+            if self._choice.holds_for(record, pass_, is_written):
                 counts[0] += 1
                 yield record
                 if counts[0] == self.limit:

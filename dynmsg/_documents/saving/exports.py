@@ -11,12 +11,19 @@ from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.saving import refusals, sidecars
 from dynmsg._files import storage
 from dynmsg._files.storage.transaction import FILE_MODE, Transaction, mode_of_copy
+from dynmsg._messages.interface import Message
 
 
 @contextmanager
-def staged_export(dataset: Dataset, name: str) -> Iterator[BinaryIO]:
-    """Yield a stream for a file that is made from a document."""
+def staged_export(dataset: Dataset, name: str, message: Message | None = None) -> Iterator[BinaryIO]:
+    """Yield a stream for a file that is made from a document.
+
+    If it gets just one `message`, that may be a model or a part of one, and is written with its sidecars.
+    """
     with refusals.transaction_for(dataset) as transaction:
+        if message is not None:
+            transaction.refuse_if_protected(name)
+            sidecars.stage_beside_new(name, message, dataset.path, transaction)
         if storage.is_file(name):
             for file in dataset.files.paths:
                 sidecars.protect(file, None, name, transaction)
@@ -32,6 +39,8 @@ def staged_extract(files: Sequence[str], name: str) -> Iterator[BinaryIO]:
     """Do the same for a file that is made from other files than a document's, such as a checkpoint's."""
     with Transaction() as transaction:
         transaction.protect(files, "an input")
+        for file in files:
+            sidecars.protect(file, None, name, transaction)
         with _staged(transaction, files, name) as stream:
             yield stream
 

@@ -97,13 +97,6 @@ def check_record(record: Record, pass_: Pass, inspector: Inspector | None, is_bi
         refuse_new_flaws(inspector, record)
 
 
-def refuse_dropped_damage(pass_: Pass) -> None:
-    """After the pass for an edit in place: what could not be read may still be recoverable, while it is there."""
-    if pass_.skipped:
-        reason = f"replacing the file drops {pass_.input.skipped_amount}, among which there may be sound ones"
-        refuse_unless_allowed("damaged", reason, file=pass_.file.name, instead="write to another file")
-
-
 def refuse_conversion_in_place(dataset: Dataset, destination: Destination) -> None:
     """`convert` may print a file afresh onto itself. To leave records out of it, an edit in place must be asked for."""
     if destination.stamp and (destination.format != dataset.format or dataset.drops_records):

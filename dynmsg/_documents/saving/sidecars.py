@@ -17,12 +17,28 @@ from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Message
 
 
+def stage_beside_new(
+    name: str, message: Message, source: str | None, transaction: Transaction, *, as_read: Message | None = None
+) -> None:
+    """Do all that is due to sidecars when a message goes to another file than its `source`, and not with its folder.
+
+    `as_read` is the message that the source holds, if that is another.
+    """
+    protect(source, message if as_read is None else as_read, name, transaction)
+    if source:
+        if model_folder_of(source):
+            refuse_without_weights(message, name, source)
+        _refuse_other_weights(name, source)
+    stage_linked_files(message, source, name, transaction)
+    remove_digests(name, transaction)
+
+
 def protect(file: str | None, message: Message | None, output: str, transaction: Transaction) -> None:
     """Keep an output from replacing a sidecar of an input. They are looked for only if the output exists."""
     if not storage.is_file(output):
         return
     role = "a file that belongs with the input"
-    if file and not urls.is_url(file):
+    if file:
         for pack in packs().values():
             transaction.protect(pack.sidecars(file), role)
     if message is not None:
@@ -50,6 +66,20 @@ def refuse_without_weights(message: Message, name: str, source: str | None) -> N
         refuse_unless_allowed("incomplete", reason, file=name, instead=instead)
 
 
+def _refuse_other_weights(name: str, source: str) -> None:
+    """Refuse to put a message where it would be loaded with other weights than its own."""
+    for pack in packs().values():
+        others = pack.weights(name)
+        own = pack.weights(source) if others else ()
+        if own and not (len(own) == len(others) and all(map(_is_same, own, others))):
+            reason = f"only the message is written, and it would be loaded with other weights: those of {others[0]}"
+            refuse_unless_allowed("incomplete", reason, file=name, instead="name a new folder or file")
+
+
+def _is_same(one: str, other: str) -> bool:
+    return storage.is_file(other) and (same_file(one, other) or have_same_content(one, other))
+
+
 def remove_digests(name: str, transaction: Transaction) -> None:
     """If a model's file is about to change, remove the files beside it that would give it the old one's identity."""
     if model := model_folder_of(name):
@@ -64,15 +94,19 @@ def stage_linked_files(message: Message, file: str | None, output: str | None, t
     Each comes from the model that its part of the message was read from, or else from beside `file`. One that is there
     already must have the same content, since it may belong to another model.
     """
-    links = _links_of(message, file)
     if output is None or (not urls.is_url(output) and is_written_directly(output)):
-        if names := [location for location, _ in links]:
-            reason = f"the output lacks the weights in {listed(names)}"
-            refuse_unless_allowed("incomplete", reason, file=file, instead="write to a file, which they go along with")
+        refuse_without_linked_files(message, file)
         return
-    for location, model in links:
+    for location, model in _links_of(message, file):
         if not same_file(os.path.dirname(model), os.path.dirname(output)):
             _stage_linked_file(location, model, output, transaction)
+
+
+def refuse_without_linked_files(message: Message, file: str | None) -> None:
+    """Refuse to write a message that names files to a stream, beside which nothing can lie."""
+    if names := [location for location, _ in _links_of(message, file)]:
+        reason = f"the output lacks the weights in {listed(names)}"
+        refuse_unless_allowed("incomplete", reason, file=file, instead="write to a file, which they go along with")
 
 
 def _stage_linked_file(location: str, model: str, output: str, transaction: Transaction) -> None:
@@ -81,8 +115,7 @@ def _stage_linked_file(location: str, model: str, output: str, transaction: Tran
     if not storage.is_file(original):
         warn(original, "the message names this file, but there is none to copy")
     elif storage.exists(copy):
-        is_same = storage.is_file(copy) and (same_file(original, copy) or have_same_content(original, copy))
-        if not is_same:
+        if not _is_same(original, copy):
             reason = f"this file exists and differs from {original}: remove it, or write to another folder"
             raise ArgumentValueError(reason, file=copy)
     elif not is_plain(location):

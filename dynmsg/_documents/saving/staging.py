@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, BinaryIO
 
-from dynmsg._documents.pack import inspector_of, model_folder_of
+from dynmsg._documents.pack import inspector_of
 from dynmsg._documents.running import tasks
 from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.passes import Pass, Record
@@ -54,8 +54,8 @@ def stage(
             else:
                 _write_afresh(stream, records, dataset, destination, wrapping)
 
-    if destination.stamp:
-        refusals.refuse_dropped_damage(pass_)
+    if destination.stamp and pass_.skipped:
+        pass_.input.refuse_dropped_damage()
     is_the_same = may_stay and not (count.changed or pass_.skipped)
     if is_the_same:
         pass_.file.check_unchanged()
@@ -105,11 +105,10 @@ def _stage_sidecars(record: Record, destination: Destination, transaction: Trans
         record.file.check_unchanged()  # Otherwise the other files may be those of another message.
         return stage_copy(path, name, destination.format, destination.compression, transaction, new is not old)
     if name and not destination.is_input:
-        sidecars.protect(path, old, name, transaction)
-        if path and model_folder_of(path):
-            sidecars.refuse_without_weights(new, name, path)
+        sidecars.stage_beside_new(name, new, path, transaction, as_read=old)
+        return name
     sidecars.stage_linked_files(new, path, name, transaction)
-    if name and (new is not old or not destination.is_input):
+    if name and new is not old:
         sidecars.remove_digests(name, transaction)
     return name
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+import os
+from collections.abc import Iterator
 from typing import Protocol
 
 from dynmsg._errors import naming_file
@@ -50,6 +52,16 @@ def paths_in(folder: str) -> list[str]:
     """Return the paths of all that a folder holds, sorted."""
     with naming_file(folder):
         return sorted(storage_of(folder).paths_in(folder))
+
+
+def files_below(folder: str) -> Iterator[str]:
+    """Yield the files in a folder and in its sub-folders, if it exists. Links to folders are not followed."""
+    if is_folder(folder):
+        for path in paths_in(folder):
+            if is_file(path):
+                yield path
+            elif not os.path.islink(path):
+                yield from files_below(path)
 
 
 def real_path(path: str) -> str:

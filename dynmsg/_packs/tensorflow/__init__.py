@@ -57,4 +57,5 @@ PACK = Pack(
     },
     model_folder=SAVED_MODEL,
     sidecars=part("tensorflow.checkpoints.prefixes.sidecars_of"),
+    weights=part("tensorflow.checkpoints.prefixes.weights_of"),
 )

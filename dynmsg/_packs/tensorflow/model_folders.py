@@ -25,8 +25,7 @@ def sidecars_in(folder: str) -> Iterator[str]:
     """Yield the files in a model's folder that TensorFlow wrote there."""
     for name in _SIDECARS:
         yield os.path.join(folder, name)
-        for parent, _, files in os.walk(os.path.join(folder, name)):
-            yield from (os.path.join(parent, file) for file in files)
+        yield from storage.files_below(os.path.join(folder, name))
 
 
 def needed_by(message: Message) -> list[str]:

@@ -97,12 +97,22 @@ def model_file_of(prefix: str) -> str | None:
 
 
 def sidecars_of(file: str) -> Iterable[str]:
-    """Return the files that belong with a local file because of its name."""
+    """Return the files that belong with a file because of its name."""
     if os.path.basename(file) in SAVED_MODEL.message_files.values():
         return sidecars_in(os.path.dirname(file))
-    if file.endswith(".meta"):
-        return files_at(file.removesuffix(".meta"))
-    return ()
+    if not file.endswith((".meta", ".index")):
+        return ()
+    prefix = without_suffix(file)
+    files = [*files_at(prefix), f"{prefix}.meta", os.path.join(os.path.dirname(file), _STATE)]
+    if model := model_file_of(prefix):
+        files += [model, *sidecars_of(model)]
+    return files
+
+
+def weights_of(file: str) -> list[str]:
+    """Return the files of the checkpoint that a graph in this file is loaded with, if there is one."""
+    prefix = prefix_beside(file)
+    return files_at(prefix) if prefix and exists(prefix) else []
 
 
 def names_checkpoint(path: str | os.PathLike[str]) -> bool:
