@@ -46,8 +46,8 @@ def clear_field(builder: dynmsg.Builder, target: FieldDescriptor) -> int:
 def can_hold(start: Descriptor, target: FieldDescriptor) -> bool:
     """Say whether the field can occur in a type or below it. The rest, such as weights, is shared and not visited."""
     types = [start]
-    for each in types:
-        types += {field.message_type for field in each.fields if field.message_type} - set(types)
+    for descriptor in types:
+        types += {field.message_type for field in descriptor.fields if field.message_type} - set(types)
     return target.containing_type in types
 
 

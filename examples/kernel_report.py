@@ -30,7 +30,8 @@ def sample() -> KernelList:
 
 def dtypes_of(kernel: KernelDefOrBuilder) -> set[str]:
     """Return the dtypes that a kernel allows for the attr `T`."""
-    allowed = [each.getAllowedValues().getList() for each in kernel.getConstraintList() if each.getName() == "T"]
+    constraints = [constraint for constraint in kernel.getConstraintList() if constraint.getName() == "T"]
+    allowed = [constraint.getAllowedValues().getList() for constraint in constraints]
     return {dtype.name for values in allowed for dtype in values.getTypeList()} or {"any"}
 
 

@@ -90,8 +90,10 @@ class Edit(Step):
         return all(count or checked.statement.optional for checked, count in pairs)
 
     def matches(self, counts: list[int]) -> list[tuple[str, list[int]]]:
+        if self._program is None:
+            return []
         remaining = iter(counts)
-        return [(name, list(islice(remaining, size))) for name, size in self._parts] if self._program else []
+        return [(name, list(islice(remaining, size))) for name, size in self._parts]
 
     def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
         program, subject = self._program, self.subject

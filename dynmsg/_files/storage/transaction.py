@@ -159,9 +159,8 @@ class Transaction:
     def stage_folder(self, name: str, mode: int = FOLDER_MODE) -> None:
         """Do as `make_folder` does, but let a new local folder appear in one step, with all that is staged in it."""
         target = self.place_of(name)
-        if (
-            urls.is_url(name) or os.path.lexists(target) or target != storage.real_path(name)
-        ):  # The last: it is hidden already.
+        is_in_hidden_folder = target != storage.real_path(name)
+        if urls.is_url(name) or os.path.lexists(target) or is_in_hidden_folder:
             self.make_folder(name, mode)
             return
         self.make_folder(os.path.dirname(target))
