@@ -22,26 +22,27 @@ class AnyChecker:
 
     def faults_in(self, message: Message) -> Iterator[str]:
         if self._may_hold_any(type_of(message)):
-            yield from self._walk(to_raw(message), type_of(message), "", 0)
+            yield from self._walk(message, "", 0)
 
     def _may_hold_any(self, message_type: MessageType) -> bool:
         if message_type.name not in self._leads_to_any:
             self._leads_to_any |= leading_to(message_type.descriptor, lambda other: well_known_name(other) == "Any")
         return self._leads_to_any[message_type.name]
 
-    def _walk(self, raw: Raw, message_type: MessageType, path: str, depth: int) -> Iterator[str]:
+    def _walk(self, message: Message, path: str, depth: int) -> Iterator[str]:
+        """Go through messages, and not the engine's: for those, large values would have to be fetched from the file."""
+        message_type = type_of(message)
         if message_type.well_known == "Any":
-            yield from self._look_inside(raw, message_type, path, depth)
+            yield from self._look_inside(to_raw(message), message_type, path, depth)
             return
-        for descriptor, value in message_type.list_fields(raw):
-            field = message_type.by_descriptor[descriptor]
+        for field, value in message_type.present(message):
             if not (field.holds_messages and self._may_hold_any(field.value_type)):
                 continue
             if not field.repeated:
-                yield from self._walk(value, field.value_type, path + field.step, depth + 1)
+                yield from self._walk(value, path + field.step, depth + 1)
                 continue
-            for key, child in field.entries(value, raw) if field.is_map else enumerate(value):
-                yield from self._walk(child, field.value_type, path + field.step + brief_key_step(key), depth + 1)
+            for key, child in value.items() if field.is_map else enumerate(value):
+                yield from self._walk(child, path + field.step + brief_key_step(key), depth + 1)
 
     def _look_inside(self, holder: Raw, any_type: MessageType, path: str, depth: int) -> Iterator[str]:
         name, packed = str(holder.type_url).rpartition("/")[2], any_type.packed_type(holder.type_url)
@@ -66,4 +67,4 @@ class AnyChecker:
                 self._reported.add((name, fault))
                 yield f"the Any at {path.removeprefix('.') or '.'} {fault}: {detail}"
         if content is not None and self._may_hold_any(type_of(content)):
-            yield from self._walk(to_raw(content), type_of(content), f"{path}.({name})", depth + 1)
+            yield from self._walk(content, f"{path}.({name})", depth + 1)

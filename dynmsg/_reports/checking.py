@@ -20,7 +20,7 @@ from dynmsg._files.file_paths import PortablePath
 from dynmsg._files.listing import Listing, is_stored
 from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import Stream
-from dynmsg._messages.interface import Message, to_raw, type_of
+from dynmsg._messages.interface import Message, skim, type_of
 from dynmsg._reports.any_faults import AnyChecker
 from dynmsg._reports.passed_over import SkippedNames
 
@@ -140,7 +140,7 @@ def _of_messages(file: FilePath | Stream, type: type[Message] | str | None, opti
             else:
                 reasons = list(anys.faults_in(message))
             is_known = has_unknown or opened.misfits or model.is_schemaless  # Reading warns of its sample.
-            if is_binary and not is_known and (paths := places(to_raw(message), deep=False)):
+            if is_binary and not is_known and (paths := places(skim(message)[0], deep=False)):
                 has_unknown = True
                 reasons.append(f"unknown fields for {model.name}: {listed(paths)}")
             if not has_altered and (altered := opened.alteration()):

@@ -208,6 +208,7 @@ def test_commands_take_far_less_memory_than_the_file(tmp_path):
 import dynmsg
 document = dynmsg.open({file!r})
 document.info(), document.show(), dynmsg.get(document.message, "node[9].name")
+assert len(dynmsg.check(document.name)) == len(dynmsg.tf.check(document.name)) == 50  # Each name is repeated.
 document.edit("node[*].device = cpu", "node[9].op = A").save({out!r})
 assert len(next(document.diff(dynmsg.open({out!r}))).patch) == 1501
 print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
