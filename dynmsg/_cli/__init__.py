@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
 import sys
@@ -158,5 +157,4 @@ def main() -> None:
     for number in signal.Signals:  # So that a write is rolled back, as after Ctrl-C.
         if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
-    gc.set_threshold(100_000)  # Large edits make many objects and no cycles, so frequent collections only cost time.
     commands(prog_name="dynmsg", windows_expand_args=False)

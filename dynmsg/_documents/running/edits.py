@@ -104,9 +104,10 @@ class Edit(Step):
             return
         # What was skipped in a text can move or go though the message stays the same.
         may_move_text = subject.ignore_unknown and any(map(leaves_trail, program.statements))
+        takes_all = self._choice.has_no_condition
         chosen = 0
         for record in records:
-            if chosen != self.limit and self._choice.holds_for(record, pass_, True):
+            if chosen != self.limit and (takes_all or self._choice.holds_for(record, pass_, True)):
                 chosen += 1
                 new = self._edited(program, record, pass_, counts)
                 if not self._is_same(record.after, new) or (may_move_text and _has_moved_text(record, new)):

@@ -12,7 +12,7 @@ from dynmsg._documents.running.passes import Pass, Record, Records
 from dynmsg._errors import ArgumentValueError, EditError, Error, NoMatchError, described
 from dynmsg._files.feeding import is_feeding_output
 from dynmsg._files.file_formats import FORMATS
-from dynmsg._messages.interface import Message, checked_message, type_of, wrong_message
+from dynmsg._messages.interface import Message, checked_message, equal, type_of, wrong_message
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.syntax import Variables, parse_condition
 from dynmsg._paths.walking.misses import MissWatch, StoredRecord
@@ -73,7 +73,7 @@ class Step:
 
     def _is_same(self, old: Message, new: Message) -> bool:
         """Equal tensors from two models name other files, and so have other values."""
-        return new is old or (new == old and not (self._has_links and linked_files(new) != linked_files(old)))
+        return new is old or (equal(new, old) and not (self._has_links and linked_files(new) != linked_files(old)))
 
 
 class Choice:
@@ -84,6 +84,7 @@ class Choice:
             raise ArgumentValueError(f"limit must be a whole number from 0 up, got {described(limit)}")
         self._subject, self._limit = subject, limit
         self._where = None if where is None else parse_condition(where, variables)
+        self.has_no_condition = where is None
         self._test = None
         if self._where and subject.type:
             self._test = bound(self._where, type_of(subject.type), schemas=PackSchemas(first=subject.schema))

@@ -76,25 +76,20 @@ def _refuse_guess(file: InputFile, destination: Destination) -> None:
 def checked_records(
     pass_: Pass, count: Count, inspector: Inspector | None, is_binary: bool, copies_unchanged: bool
 ) -> Iterator[Record]:
-    """Yield and count a pass's records, each after `check_record`, since standard output cannot be taken back.
+    """Yield and count a pass's records. Each is checked first, since standard output cannot be taken back.
 
+    A record is refused if parsing has altered it, or if a pack finds more wrong in it than before the steps.
     With `copies_unchanged`, an unchanged record keeps its own bytes, and so needs no check.
     """
     for record in pass_.records():
         count.records += 1
         if record.changes:
             count.changed += 1
-            check_record(record, pass_, inspector, is_binary)
-        elif not copies_unchanged:
-            check_record(record, pass_, None, is_binary)
+        if record.changes or not copies_unchanged:
+            pass_.input.refuse_if_altered(record.after if is_binary else None)
+        if inspector and record.changes:
+            refuse_new_flaws(inspector, record)
         yield record
-
-
-def check_record(record: Record, pass_: Pass, inspector: Inspector | None, is_binary: bool) -> None:
-    """Refuse a record that parsing has altered, or in which a pack finds more wrong than before the steps."""
-    pass_.input.refuse_if_altered(record.after if is_binary else None)
-    if inspector:
-        refuse_new_flaws(inspector, record)
 
 
 def refuse_conversion_in_place(dataset: Dataset, destination: Destination) -> None:

@@ -15,6 +15,7 @@ from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.passes import Record, Tally
 from dynmsg._documents.saving import folders, refusals
 from dynmsg._documents.saving.destination import Destination, Form, destination_for, is_stream
+from dynmsg._documents.saving.new_flaws import refuse_new_flaws
 from dynmsg._documents.saving.report import Count, Report
 from dynmsg._documents.saving.staging import stage
 from dynmsg._errors import ArgumentValueError, Error, Remedy, located
@@ -87,7 +88,9 @@ def preview(dataset: Dataset, look: Callable[[Record], object]) -> Report:
             if record.changes:
                 count.changed += 1
                 look(record)
-                refusals.check_record(record, pass_, inspector, is_binary=True)
+                pass_.input.refuse_if_altered(record.after)
+                if inspector:
+                    refuse_new_flaws(inspector, record)
     return count.report(dataset, pass_, is_written=False)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from itertools import chain, islice
+from operator import attrgetter
 from typing import TYPE_CHECKING, BinaryIO
 
 from dynmsg._documents.pack import inspector_of
@@ -148,7 +149,7 @@ def _write_afresh(
     stream: BinaryIO, records: Iterator[Record], dataset: Dataset, destination: Destination, wrapping: Wrapping
 ) -> None:
     format, compression, style = destination.format, destination.compression, destination.style
-    messages = (record.after for record in records)
+    messages = map(attrgetter("after"), records)
     if destination.name is None:
         write_several(stream, messages, format, compression, style=style, wrapping=wrapping)
         return
