@@ -1,49 +1,15 @@
-"""Real TensorFlow judges `set_shape`: what it accepts computes the same, and what it refuses would not have."""
+"""Real TensorFlow judges `set_shape`: what it accepts computes what an export at the new size does."""
 
 import numpy as np
 import pytest
 import tensorflow as tf
 from loaders import run_graph, run_v1, run_v2
+from zoo import DOUBTED, FOLLOWED
 
 import dynmsg
 from dynmsg import tf as ours
 
-WEIGHTS = np.arange(8, dtype="float32").reshape(4, 2)
-
-
-def size(x):
-    return -1 if x.shape[0] is None else x.shape[0]
-
-
-def recurrent(x):
-    state = tf.zeros([x.shape[0], 4])
-    return tf.while_loop(lambda i, _: i < 2, lambda i, s: (i + 1, tf.concat([s, x[:, 0]], 1)[:, 2:6]), (0, state))[1]
-
-
-def transposed_convolution(x):
-    return tf.nn.conv2d_transpose(x[:, :, :, None], tf.ones([1, 1, 1, 1]), [x.shape[0], 3, 4, 1], 1)
-
-
-# Each takes a batch of 3 by 4, and works on every example alone.
-FOLLOWED = {
-    "flatten": lambda x: tf.reshape(tf.nn.relu(x), [size(x), 12]),
-    "flatten with an open size": lambda x: tf.reshape(x * 2, [x.shape[0], -1]),
-    "folded shape": lambda x: tf.reshape(x, [tf.shape(x)[0], 2, 6]),
-    "merged and parted": lambda x: tf.reshape(tf.reshape(x, [-1, 4]) @ WEIGHTS, [size(x), 3, 2]),
-    "later axes": lambda x: tf.reshape(tf.concat(tf.unstack(x, axis=1), 1)[:, 2:8], [size(x), 2, 3]),
-    "after a call": lambda x: tf.reshape(tf.function(lambda v: tf.reduce_sum(v, 1))(x), [size(x), 2, 2]),
-    "in a call": lambda x: tf.function(lambda v: tf.reshape(v, [v.shape[0], -1]))(x),
-}
-DOUBTED = {
-    "time first": lambda x: tf.transpose(tf.reshape(tf.transpose(x, [1, 0, 2]), [3, x.shape[0], 4]), [1, 0, 2]),
-    "unstacked": lambda x: tf.stack([row * 2 for row in tf.unstack(x)]),
-    "sliced": lambda x: tf.slice(x, [0, 0, 0], [x.shape[0], 2, 2]),
-    "strided": lambda x: x[: x.shape[0], 1],
-    "joined with a constant": lambda x: tf.concat([x, tf.ones([x.shape[0], 1, 4])], 1),
-    "scaled by a folded size": lambda x: x * tf.cast(tf.shape(x)[0], tf.float32),
-    "zero state": recurrent,
-    "transposed convolution": transposed_convolution,
-}
+FIVE = np.random.default_rng(0).normal(size=[5, 3, 4]).astype("float32")
 
 
 def graph_of(function, batch, add_shapes=True):
@@ -52,36 +18,48 @@ def graph_of(function, batch, add_shapes=True):
     return ours.GraphDef.parseFrom(graph.as_graph_def(add_shapes=add_shapes).SerializeToString())
 
 
-def is_right(graph, function):
-    x = np.arange(60, dtype="float32").reshape(5, 3, 4) - 9
+def answer(graph):
+    return np.array(run_graph(graph, {"x:0": FIVE}, ["y:0"])["y:0"])
+
+
+def is_right(graph, expected):
     try:
-        return run_graph(graph, {"x:0": x}, ["y:0"]) == {"y:0": function(tf.constant(x)).numpy().tolist()}
+        found = answer(graph)
     except (ValueError, tf.errors.OpError):
         return False
+    return found.shape == expected.shape and np.allclose(found, expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("batch", [1, 2])
 @pytest.mark.parametrize("name", FOLLOWED)
-def test_a_constant_follows(name, batch):
-    for shape in ("5,3,4", "?,3,4"):
-        graph = ours.set_shape(graph_of(FOLLOWED[name], batch), "x", shape)
+def test_what_is_accepted_is_right(name):
+    expected = answer(graph_of(FOLLOWED[name], 5))
+    for batch, add_shapes, shape in [(1, False, "?,3,4"), (1, True, "5,3,4"), (2, False, "5,3,4"), (2, True, "?,3,4")]:
+        graph = ours.set_shape(graph_of(FOLLOWED[name], batch, add_shapes), "x", shape)
         assert ours.check(graph) == []
-        assert is_right(graph, FOLLOWED[name])
+        assert is_right(graph, expected)
 
 
-@pytest.mark.parametrize("batch", [1, 2])
 @pytest.mark.parametrize("name", DOUBTED)
-def test_what_is_refused_would_be_wrong(name, batch):
-    for add_shapes in (True, False):
+def test_what_is_refused_would_be_wrong(name):
+    for batch, add_shapes in [(1, False), (1, True), (2, False), (2, True)]:
         graph = graph_of(DOUBTED[name], batch, add_shapes)
         with pytest.raises(dynmsg.LossError):
-            ours.set_shape(graph, "x", "?,3,4")
+            ours.set_shape(graph, "x", "5,3,4")
     with dynmsg.allow("guess"), pytest.warns(dynmsg.DataWarning):
-        assert not is_right(ours.set_shape(graph, "x", "?,3,4"), DOUBTED[name])
+        assert not is_right(ours.set_shape(graph, "x", "5,3,4"), answer(graph_of(DOUBTED[name], 5)))
 
 
-def test_a_transposed_convolution_follows_a_fixed_size():
-    assert is_right(ours.set_shape(graph_of(transposed_convolution, 2), "x", "5,3,4"), transposed_convolution)
+@pytest.mark.parametrize("name", ["attention", "batch last", "branches", "reshape in a loop", "transposed convolution"])
+def test_both_loaders_run_a_saved_function(name, tmp_path):
+    model = tf.Module()
+    model.run = tf.function(FOLLOWED[name], input_signature=[tf.TensorSpec([2, 3, 4], name="x")], autograph=False)
+    tf.saved_model.save(model, str(tmp_path), model.run)
+    dynmsg.open(tmp_path).apply(lambda saved: ours.set_shape(saved, "x", "?,3,4")).save()
+    expected = answer(graph_of(FOLLOWED[name], 5))
+    for run in (run_v1, run_v2):
+        np.testing.assert_allclose(run(tmp_path, "serving_default", {"x": FIVE})["output_0"], expected, atol=1e-4)
+    declared = ours.summary(tmp_path)["outputs"][0]["shape"]
+    assert all(size in (-1, real) for size, real in zip(declared, expected.shape, strict=True))
 
 
 def test_both_loaders_run_a_keras_model_that_reshapes(tmp_path):

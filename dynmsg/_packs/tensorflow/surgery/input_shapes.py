@@ -1,8 +1,8 @@
 """Giving an input another shape, in every place that holds it.
 
-dynmsg does not infer shapes. Where the graph notes the shape of a tensor that depends on the input, its sizes become
-unknown, and TensorFlow works them out again when it loads the graph. A batch size is followed as far as
-`batch_size.py` knows the ops, and the change of any other size is a guess.
+Where the graph notes the shape of a tensor that depends on the input, its sizes become unknown, and TensorFlow works
+them out again when it loads the graph. A batch size is followed as far as `batches` knows the ops, and the change
+of any other size is a guess.
 """
 
 from __future__ import annotations
@@ -20,7 +20,8 @@ from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.graphs.scopes import Scope, node_of, value_of
-from dynmsg._packs.tensorflow.surgery.batch_size import BatchChange, with_shapes
+from dynmsg._packs.tensorflow.surgery.batches.batch_size import BatchChange
+from dynmsg._packs.tensorflow.surgery.batches.shape_constants import with_shapes
 from dynmsg._packs.tensorflow.surgery.shape_flow import Flow
 from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
 from dynmsg._paths.recipes import quiet_edit, quiet_select
@@ -42,7 +43,7 @@ def set_shape(model: M, input: str, shape: str | Sequence[int | None]) -> M:
     `Reshape` follows.
 
     Raises:
-        LossError: It is a `guess`: a fixed size other than the batch's changes, or a node may rely on the old one.
+        LossError: It is a `guess`: a fixed size other than the batch's changes, or a node is not known to take another.
         NotFoundError: There is no such input.
         ArgumentValueError: It is no placeholder, or the shape has another rank, or a last size that weights do not fit.
     """
@@ -121,6 +122,7 @@ class _Reshaping:
     Attributes:
         changed: By dimension, each size that the old shape promised and that no longer holds.
         outer: The names of the top graph's scope, and of the functions that it calls itself.
+        batch: What it means for the nodes, if a fixed batch size changes.
     """
 
     def __init__(self, graph: Graph, names: list[str], new: list[int]) -> None:
@@ -132,9 +134,9 @@ class _Reshaping:
         shapes = (graph.shape_of(graph.top, name) for name in names)
         olds = [sizes for shape in shapes if shape is not None and (sizes := sizes_of(shape)) is not None]
         _check_form(graph, names, olds, new)
-        self.olds = olds
         self.changed = {index: size for old in olds for index, size in enumerate(old) if size not in (-1, new[index])}
         self.outer = {"", *(name for node in graph.top.nodes for name in graph.called_by(node))}
+        self.batch = BatchChange(graph, names, self.changed, new) if 0 in self.changed else None
 
     def result(self) -> tf.MetaGraphDef:
         statements = list(self._statements())
@@ -151,12 +153,11 @@ class _Reshaping:
 
     def _statements(self) -> Iterator[_Statement]:
         self._check_last_size()
-        batches = self._batch_changes()
-        self._refuse_guess([doubt for batch in batches.values() for doubt in batch.doubts])
+        self._refuse_guess(self.batch.doubts if self.batch else [])
         for scope, dependent in self.flow.dependent.items():
             nodes = [self._node(scope, node) if node.name in dependent else node for node in scope.nodes]
-            if scope in batches:
-                nodes = with_shapes(self.graph, scope, nodes, batches[scope].shapes)
+            if self.batch:
+                nodes = with_shapes(self.graph, scope, nodes, self.batch.shapes[scope])
             yield f"graph_def.{scope.path}", nodes
             if scope.function is not None:
                 yield from self._of_function(scope, scope.function.attr)
@@ -185,6 +186,8 @@ class _Reshaping:
         sizes = sizes_of(shape)
         if not (sizes and self.changed):
             return shape
+        if not (self.batch and self.batch.stays_first):
+            return _proto([-1] * len(sizes))
         if self.changed == {0: sizes[0]}:
             return _proto([-1, *sizes[1:]])
         is_free = self.changed.keys() == {0} and sizes[0] == -1  # As after the change of another input.
@@ -234,17 +237,6 @@ class _Reshaping:
                 if node.input and node_of(node.input[0]) in same:
                     reason = f"the weights of {scope.title(node.name)} are for a last size of {self.changed[last]}"
                     raise ArgumentValueError(f"{reason}, got {self.new[last]}")
-
-    def _batch_changes(self) -> dict[Scope, BatchChange]:
-        if 0 not in self.changed:
-            return {}
-        old = next(sizes for sizes in self.olds if sizes[0] == self.changed[0])
-        if self.changed.keys() != {0}:  # Then its other sizes do not tell what a constant must be.
-            old = [old[0], *[-1] * (len(old) - 1)]
-        return {
-            scope: BatchChange(self.graph, self.flow, scope, old, self.new[0], scope.name not in self.outer)
-            for scope in list(self.flow.dependent)
-        }
 
     def _refuse_guess(self, doubts: list[str]) -> None:
         is_used = any(name in self.graph.top.consumers for name in self.names)

@@ -8,6 +8,9 @@ def _ops(names: str) -> frozenset[str]:
 
 
 CALLS = _ops("PartitionedCall StatefulPartitionedCall")
+LOOPS = _ops("StatelessWhile While")
+BRANCHES = _ops("Case If StatelessCase StatelessIf")
+VARIABLES = _ops("VarHandleOp Variable VariableV2")
 
 # The first output has the very shape of the first input.
 SHAPE_KEEPING = _ops("""
@@ -27,16 +30,25 @@ PER_EXAMPLE = SHAPE_KEEPING | _ops("""
     ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor SpaceToDepth TopKV2
 """)
 
-BROADCASTING = _ops("""
-    Add AddV2 BatchMatMulV2 BatchMatMulV3 Div DivNoNan Equal FloorDiv FloorMod Greater GreaterEqual Less LessEqual
-    LogicalAnd LogicalOr Maximum Minimum Mul MulNoNan NotEqual Pow RealDiv SelectV2 SquaredDifference Sub
+# They hand on their first input, also if it is a shape.
+PASSING = _ops("""
+    Cast Enter EnsureShape Exit Identity LoopCond NextIteration ReadVariableOp RefEnter RefIdentity RefSwitch Snapshot
+    StopGradient Switch
 """)
 
-# Their inputs, or a loop's states, must agree in the batch size.
-JOINING = _ops("""
-    AddN BatchMatMul BlockLSTM BlockLSTMV2 Concat ConcatV2 GRUBlockCell LSTMBlockCell Merge Pack Select
-    SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits StatelessWhile While
+# They work on each element alone, as most of those that keep the shape do.
+ELEMENTWISE = _ops("""
+    AsString Bucketize ComplexAbs Imag IsFinite IsInf IsNan Real StaticRegexFullMatch StaticRegexReplace StringLength
+    StringToHashBucket StringToHashBucketFast StringToHashBucketStrong StringToNumber
 """)
+
+BROADCASTING = _ops("""
+    Add AddV2 Atan2 BitwiseAnd BitwiseOr BitwiseXor ClipByValue Complex Div DivNoNan Equal FloorDiv FloorMod Greater
+    GreaterEqual Less LessEqual LogicalAnd LogicalOr Maximum Minimum Mod Mul MulNoNan NotEqual Pow RealDiv SelectV2
+    SquaredDifference StringJoin Sub TruncateDiv Xdivy Xlog1py Xlogy
+""")
+
+SCALING = _ops("Div DivNoNan FloorDiv Mul MulNoNan RealDiv TruncateDiv")
 
 REDUCING = _ops("All Any ArgMax ArgMin EuclideanNorm Max Mean Min Prod Sum")
 
@@ -45,15 +57,3 @@ RANDOM = _ops("""
     RandomStandardNormal RandomUniform RandomUniformInt StatelessRandomNormal StatelessRandomNormalV2
     StatelessRandomUniform StatelessRandomUniformV2 StatelessTruncatedNormal TruncatedNormal
 """)
-
-# By op, which of its inputs is a shape that its data must fit.
-SHAPE_INPUTS = {
-    "BroadcastTo": 1,
-    "Conv2DBackpropInput": 0,
-    "Conv3DBackpropInputV2": 0,
-    "Reshape": 1,
-    "ScatterNd": 2,
-    "SparseToDense": 1,
-    "TensorListFromTensor": 1,
-    "TensorListStack": 1,
-}
