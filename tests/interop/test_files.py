@@ -101,9 +101,9 @@ def test_we_detect_and_read_bufs_output(tmp_path, graph, name):
     assert dynmsg.read((tmp_path / name).rename(tmp_path / "nameless")) == ours
 
 
-def test_buf_reads_our_yaml_rightly_only_with_bytes_in_base64(tmp_path):
+def test_buf_reads_our_yaml_rightly_unless_bytes_are_text(tmp_path):
     ours = GraphDef(node=[{"name": "x", "attr": {"padding": {"s": b"SAME"}}}])
-    for style, is_right in (({"bytes": "base64"}, True), ({}, False)):
+    for style, is_right in (({}, True), ({"bytes": "text"}, False)):
         dynmsg.write(tmp_path / "graph.yaml", ours, **style)
         buf_convert(tmp_path, "graph.yaml", "out.binpb")
         assert (GraphDef.parseFrom((tmp_path / "out.binpb").read_bytes()) == ours) == is_right

@@ -40,6 +40,11 @@ def written_by_row(x):
     return tf.while_loop(lambda i, _: i < size(x), lambda i, a: (i + 1, a.write(i, x[i])), (0, rows))[1].stack()
 
 
+def parsed(x):
+    nothing = tf.strings.regex_replace(tf.strings.as_string(x[:, 0, 0]), ".", "")
+    return tf.io.parse_example(nothing, {"f": tf.io.FixedLenFeature([4], tf.float32, [1, 2, 3, 4])})["f"] + x[:, 0]
+
+
 def shared_with_weights(x):
     flat = tf.function(lambda v: tf.reshape(v, [size(v), -1]))
     return flat(x) + tf.reduce_sum(flat(weights(2, 3, 4)), 0)
@@ -77,8 +82,11 @@ FOLLOWED = {
     "tensordot": lambda x: tf.tensordot(x, weights(4, 5), 1),
     "normalized": lambda x: (x - tf.reduce_mean(x, -1, keepdims=True)) / tf.math.reduce_std(x, [1, 2], keepdims=True),
     "centred on the batch": lambda x: x - tf.reduce_mean(x, 0),
+    "softmax in the middle": lambda x: tf.nn.softmax(x, 1),
+    "shares of the sum": lambda x: x / tf.reduce_sum(tf.abs(x), 0),
+    "parsed": parsed,
     "tiled": lambda x: tf.tile(x, [1, 3, 1]),
-    "repeated": lambda x: tf.repeat(x, 3, axis=1),
+    "repeated": lambda x: tf.repeat(x, 2, axis=1),
     "broadcast": lambda x: tf.broadcast_to(x[:, :1], [size(x), 5, 4]),
     "padded": lambda x: tf.pad(x, [[0, 0], [1, 2], [0, 1]]),
     "sliced later": lambda x: tf.slice(x, [0, 1, 0], [-1, 2, 2]),

@@ -33,7 +33,7 @@ PER_EXAMPLE = SHAPE_KEEPING | _ops("""
 # They hand on their first input, also if it is a shape.
 PASSING = _ops("""
     Cast Enter EnsureShape Exit Identity LoopCond NextIteration ReadVariableOp RefEnter RefIdentity RefSwitch Snapshot
-    StopGradient Switch
+    StopGradient Switch _SwitchN
 """)
 
 # They work on each element alone, as most of those that keep the shape do.

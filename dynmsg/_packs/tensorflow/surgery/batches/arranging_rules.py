@@ -78,10 +78,19 @@ def _tile(step: Step) -> Known:
     if axes := axes_with_rows(shape):
         if multiples[axes[0]] != 1:
             raise DoubtError(CUTS_BATCH)
-        # Every tiling has ones in it. They tell of a batch of one only if nothing is tiled at all.
-        if set(multiples) == {1} or (step.old > 1 and step.old in multiples):
+        if _may_tile_by_batch(step, shape, multiples):
             raise DoubtError("repeats its input as often as the old size")
     return Known(tuple(map(product, zip(multiples, shape, strict=True))))
+
+
+def _may_tile_by_batch(step: Step, shape: Shape, multiples: Shape) -> bool:
+    if set(multiples) == {1}:  # Every tiling has ones in it, but only a batch of one explains that it has no more.
+        return True
+    if step.old == 1 or step.old not in multiples:
+        return False
+    # An image is scaled up by `tf.repeat`, which tiles a new axis behind the one that it stretches.
+    stretched = shape[multiples.index(step.old) - 1]
+    return not ("Repeat" in step.node.name and isinstance(stretched, int) and stretched > 1)
 
 
 def _transpose(step: Step) -> Known:
@@ -265,6 +274,16 @@ def _look_up(step: Step) -> Known:
     return Known((*step.shape(1), *step.shape(2, rank=0)))
 
 
+def _parse_examples(step: Step) -> list[Known]:
+    """Sparse and ragged features number their examples, and no rule follows those numbers."""
+    attrs = step.node.attr
+    has_others = any(name in attrs and attrs[name].list.type for name in ("sparse_types", "ragged_value_types"))
+    if has_others or "dense_shapes" not in attrs:
+        raise DoubtError("parses sparse or ragged features")
+    features = attrs["dense_shapes"].list.shape
+    return [Known((*step.shape(), *shape_from(dim.size for dim in feature.dim))) for feature in features]
+
+
 RULES: dict[str, Rule] = {
     **dict.fromkeys([*op_kinds.RANDOM, "Fill"], _fill),
     **dict.fromkeys(["Shape", "ShapeN"], _shape),
@@ -272,6 +291,7 @@ RULES: dict[str, Rule] = {
     **dict.fromkeys(["MirrorPad", "Pad", "PadV2"], _pad),
     **dict.fromkeys(["Gather", "GatherV2", "ResourceGather"], _gather),
     **dict.fromkeys(["LookupTableFind", "LookupTableFindV2"], _look_up),
+    **dict.fromkeys(["ParseExample", "ParseExampleV2"], _parse_examples),
     "BroadcastTo": _broadcast_to,
     "ExpandDims": _expand_dims,
     "GatherNd": _gather_nd,

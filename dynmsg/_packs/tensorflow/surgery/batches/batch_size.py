@@ -309,6 +309,8 @@ def _is_stale(step: Step, known: Known) -> bool:
     is_picked = step.node.op in ("StridedSlice", "Slice", "GatherV2", "Unpack")
     if is_picked and known.elements is not None and None not in known.elements:
         return any(isinstance(element, Folded) for element in known.elements)  # It may pick other sizes.
+    if step.node.op == "Transpose" or step.node.op in op_kinds.REDUCING:  # Their other input holds axes.
+        return step.input(0).is_stale
     followed = None if step.new_shape is None else step.new_shape.position
     return known.is_stale or any(given.is_stale for index, given in enumerate(step.inputs) if index != followed)
 

@@ -9,6 +9,7 @@ from dynmsg._packs.tensorflow.surgery.batches.known_values import (
     BATCH,
     VARYING,
     DoubtError,
+    Folded,
     Known,
     Rows,
     Shape,
@@ -42,9 +43,23 @@ def _broadcast(step: Step) -> Known:
     is_scaling = step.node.op in op_kinds.SCALING and any(known.is_sum for known in step.inputs)
     if is_scaling and not all(known.is_sum or known.varies for known in step.inputs):
         raise DoubtError("scales a sum over the batch by what may be the old size")
-    if step.node.op == "Mul" and not shape and all(known.elements for known in step.inputs):
-        return Known((), (product(step.elements(position)[0] for position in range(len(step.inputs))),))
+    if (
+        not shape
+        and len(step.inputs) == 2
+        and (size := _arithmetic(step.node.op, step.scalar(0), step.scalar(1))) is not None
+    ):
+        return Known((), (size,))
     return _computed(step, shape)
+
+
+def _arithmetic(op: str, left: Size, right: Size) -> Size:
+    """Work out a size or an axis that a graph computes from others."""
+    if op == "Mul":
+        return product([left, right])
+    if not (isinstance(left, int) and isinstance(right, int) and op in ("Add", "AddV2", "Sub")):
+        return None
+    result = left - right if op == "Sub" else left + right
+    return Folded(result) if isinstance(left, Folded) or isinstance(right, Folded) else result
 
 
 def _alike(step: Step) -> Known:
