@@ -11,7 +11,7 @@ a class's C declaration only in the module that defines it.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar, overload
+from typing import TypeVar, overload
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import ArgumentTypeError, described
@@ -32,15 +32,11 @@ from dynmsg._messages.content.parsing import parse_partial
 from dynmsg._messages.content.printing import to_string
 from dynmsg._messages.content.required import missing, require
 from dynmsg._messages.content.unknown_fields import add_unknown, unknown_of
-from dynmsg._messages.storage.base import facts_of
-from dynmsg._messages.storage.core import Field, MessageType, State, too_deep, wrapped, wrong_message
+from dynmsg._messages.storage.core import Field, MessageType, State, too_deep, wrap, wrong_message
 from dynmsg._messages.storage.entries import Entries, Key
 from dynmsg._messages.storage.fields import ListField, MapField, MessageField, ScalarField
 from dynmsg._messages.storage.items import Items, items_of
 from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet, WireField, records_as_written
-
-if TYPE_CHECKING:
-    from dynmsg._wire.kept_file import SourceFile
 
 __all__ = [
     "Builder",
@@ -108,14 +104,6 @@ def frozen(stored: _C) -> _C: ...
 def frozen(stored: State | Items | Entries) -> object:
     """Return a message, list or map that later edits of a builder do not change. It may be the one that was given."""
     return stored._frozen(0)
-
-
-def wrap(cls: type[_M], raw: Raw, size: int, file: SourceFile | None = None) -> _M:
-    """Adopt a parsed engine message, which nobody may change again. `size` is roughly that of its bytes.
-
-    It must be at least twice the message's depth. `file` has the bytes for which the message has placeholders.
-    """
-    return wrapped(cls, raw, facts_of(size, file))
 
 
 def origin_of(message: State) -> str | None:

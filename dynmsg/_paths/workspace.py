@@ -11,7 +11,6 @@ from collections.abc import Callable, Hashable
 from itertools import islice
 from typing import Protocol
 
-from dynmsg._first_use import lazy
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.direct import scratch
 from dynmsg._messages.interface import Builder, Message, MessageType, missing, to_bytes
@@ -73,11 +72,8 @@ class Workspace:
         self._message = message
         self._root: Builder | None = None
         self.drafts: dict[Address, Draft] = {}
+        self.indexes_by_key: dict[Hashable, dict[Hashable, list[int]]] = {}
         self.has_packed_partial = False
-
-    @lazy
-    def indexes_by_key(self) -> dict[Hashable, dict[Hashable, list[int]]]:
-        return {}
 
     @property
     def root(self) -> Builder:

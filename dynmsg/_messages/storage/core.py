@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from operator import attrgetter
-from typing import Any, ClassVar, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, cast
 
 from google.protobuf.message import Message as EngineMessage
 
@@ -20,9 +20,12 @@ from dynmsg._descriptors.redaction import without_value
 from dynmsg._descriptors.value_checks import Check, bytes_check, scalar_check
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, Error, brief, described, nearest
 from dynmsg._first_use import lazy
-from dynmsg._messages.storage.base import NO_BASE, Base, BaseFacts
+from dynmsg._messages.storage.base import NO_BASE, Base, BaseFacts, facts_of
 from dynmsg._wire.scalar_types import text_of
 from dynmsg._wire.wire import MAX_DEPTH
+
+if TYPE_CHECKING:
+    from dynmsg._wire.kept_file import SourceFile
 
 Owner = TypeVar("Owner", bound="State")  # A setter returns the builder that it was given.
 Export = Callable[[Any], object] | None  # From a stored value to what a getter gives; None if that is the same.
@@ -107,6 +110,14 @@ def wrapped(cls: type[Owner], base: Base, facts: BaseFacts) -> Owner:
     message._is_builder = False
     object_primitives.untrack(message)
     return message
+
+
+def wrap(cls: type[Owner], raw: Raw, size: int, file: SourceFile | None = None) -> Owner:
+    """Adopt a parsed engine message, which nobody may change again. `size` is roughly that of its bytes.
+
+    It must be at least twice the message's depth. `file` has the bytes for which the message has placeholders.
+    """
+    return wrapped(cls, raw, facts_of(size, file))
 
 
 def builder_over(cls: type[Owner], base: Base, facts: BaseFacts, changes: Changes) -> Owner:

@@ -308,8 +308,10 @@ class BoundStatement:
         new = function(shown)
         if new is shown and slot.message_type is None:
             return old  # The function did not see all of it: a wire type, or a string's bytes that are not UTF-8.
-        value = PythonValue(new)
         try:
+            if type(new) in (str, bytes, int, float, bool):  # Most results are these, which need no unwrapping.
+                return slot.from_object(new)
+            value = PythonValue(new)
             stored = value.stored(slot)
         except Error as error:
             error.path = place.path()

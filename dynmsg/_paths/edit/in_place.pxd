@@ -5,6 +5,7 @@ from dynmsg._messages.direct.scratch cimport Scratch
 from dynmsg._paths cimport places
 from dynmsg._paths.places cimport Place
 from dynmsg._paths.walking.walks cimport Found, Matches
+from dynmsg._paths.workspace cimport Workspace
 
 
 @cython.final
@@ -24,7 +25,7 @@ cdef class InPlace:
     cdef _Value _last
 
     @cython.locals(writer=_Writer, root=Place)
-    cpdef run(self, workspace)
+    cpdef run(self, Workspace workspace)
     cdef _Value value(self, slot)
 
 
