@@ -9,12 +9,13 @@ from __future__ import annotations
 import operator
 import os
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from dynmsg._descriptors.engine import Descriptor, is_message, reachable
 from dynmsg._first_use import LOCK
+from dynmsg._messages.interface import MessageType
 from dynmsg._schema.catalog import needed_files
 from dynmsg._schema.schema import Reduction, SchemaState
 from dynmsg._schema.schema_files import File
@@ -61,6 +62,10 @@ class PicklableState(SchemaState):
             needed = serialized.files if holds_any else needed_files(descriptor)
             serialized.by_type[name] = tuple(data for file, data in serialized.files.items() if file in needed)
         return restore_1, (self.token, serialized.digest, serialized.by_type[name], name)
+
+    def message_reduction(self, message_type: MessageType, data: bytes, hidden: Sequence[str]) -> Reduction:
+        """Say how a message with these bytes pickles. `hidden` names the extensions that it was parsed without."""
+        return message_type.message_class._unpickled, (data, *hidden)
 
 
 class _Serialized:
