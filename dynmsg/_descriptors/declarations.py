@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 from google.protobuf.descriptor import Descriptor, FieldDescriptor, OneofDescriptor
 
 from dynmsg._descriptors.engine import is_map, is_repeated, is_required, proto_of, type_name
@@ -17,8 +19,8 @@ def real_oneofs(descriptor: Descriptor) -> list[OneofDescriptor]:
     return [oneof for index, oneof in enumerate(oneofs) if index not in synthetic]
 
 
-def declaration(field: FieldDescriptor, oneofs: list[OneofDescriptor]) -> str:
-    """Return a line such as `repeated string input = 3;`. `oneofs` are the real ones of its type."""
+def declaration(field: FieldDescriptor, oneofs: Container[OneofDescriptor]) -> str:
+    """Return a line such as `repeated string input = 3;`. `oneofs` is the set of its type's real ones."""
     if is_repeated(field):
         label = "" if is_map(field) else "repeated "
     elif is_required(field):

@@ -140,14 +140,20 @@ def wire_type_of(field: _Field) -> int:
     return _WIRE_TYPES[field.type]
 
 
+def extension_with_number(descriptor: Descriptor, number: int) -> FieldDescriptor | None:
+    if not any(start <= number < end for start, end in descriptor.extension_ranges):  # The engine would cut it.
+        return None
+    try:
+        return descriptor.file.pool.FindExtensionByNumber(descriptor, number)
+    except KeyError:
+        return None
+
+
 def field_for(descriptor: Descriptor, number: int, wire_type: int) -> FieldDescriptor | None:
     """Return the field or extension that a parser gives this tag to, or None if it becomes an unknown field."""
     field = descriptor.fields_by_number.get(number)
     if field is None and descriptor.extension_ranges:
-        try:
-            field = descriptor.file.pool.FindExtensionByNumber(descriptor, number)
-        except KeyError:
-            return None
+        field = extension_with_number(descriptor, number)
     if field is None:
         return None
     own = wire_type_of(field)
@@ -164,7 +170,9 @@ def field_step(field: _Field) -> str:
 
 def all_fields(descriptor: _Type) -> list[FieldDescriptor]:
     """Return the descriptors of a type's fields and of the extensions that its schema has for it."""
-    extensions = descriptor.file.pool.FindAllExtensions(descriptor) if descriptor.extension_ranges else ()
+    if not descriptor.extension_ranges:
+        return list(descriptor.fields)
+    extensions = descriptor.file.pool.FindAllExtensions(descriptor)
     return [*descriptor.fields, *sorted(extensions, key=lambda extension: extension.number)]
 
 

@@ -13,6 +13,9 @@ from google.protobuf.message import DecodeError
 
 from dynmsg._descriptors import dialects, engine
 from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, Raw, RawValue
+from dynmsg._descriptors.enum_values import EnumValues
+from dynmsg._descriptors.schema_memory import SchemaMemory
+from dynmsg._descriptors.type_graph import Trait
 from dynmsg._descriptors.well_known_types import packed_descriptor, well_known_name
 from dynmsg._errors import ParseError, brief, nearest
 from dynmsg._first_use import lazy
@@ -119,37 +122,30 @@ class FieldModel:
         return engine.demands_utf8(self.descriptor)
 
     @lazy
+    def _enum(self) -> EnumValues:
+        return self.owner.memory.kept(EnumValues, self.descriptor.enum_type)
+
+    # The formats read these four for each value, so each is only one look-up away.
+
+    @lazy
     def enum_numbers(self) -> dict[str, int]:
-        if self.kind != "enum":
-            return {}
-        return {value.name: value.number for value in self.descriptor.enum_type.values}
+        return self._enum.numbers
 
     @lazy
     def enum_names(self) -> dict[int, str]:
-        """An enum's names by number. Among aliases, the first name wins."""
-        return {number: name for name, number in reversed(self.enum_numbers.items())}
+        return self._enum.names
 
     @lazy
     def enum_json_numbers(self) -> dict[str, int]:
-        """An enum's numbers by the names that the option `pb.enumvalue.json` gives its values."""
-        named = ((engine.custom_json_name(value), value.number) for value in self.descriptor.enum_type.values)
-        return {name: number for name, number in named if name is not None and name not in self.enum_numbers}
+        return self._enum.json_numbers
 
     @lazy
     def enum_json_names(self) -> dict[int, str]:
-        """The names that JSON writes for an enum's numbers. Among aliases, the first custom name wins."""
-        return self.enum_names | {number: name for name, number in reversed(self.enum_json_numbers.items())}
-
-    @lazy
-    def _enum_numbers_by_lower_name(self) -> dict[str, set[int]]:
-        numbers: dict[str, set[int]] = {}
-        for name, number in self.enum_numbers.items():
-            numbers.setdefault(name.lower(), set()).add(number)
-        return numbers
+        return self._enum.json_names
 
     def enum_number_in_any_case(self, name: str) -> int | None:
         """Return the number of the only enum value that has a name in some letter case. Try `enum_numbers` first."""
-        fitting = self._enum_numbers_by_lower_name.get(name.lower(), ()) if name.isascii() else ()
+        fitting = self._enum.numbers_by_lower_name.get(name.lower(), ()) if name.isascii() else ()
         return next(iter(fitting)) if len(fitting) == 1 else None
 
     def check_integer(self, number: int) -> int:
@@ -240,6 +236,19 @@ class TypeModel:
         """Return the model of another type of the same pool. It is held, or the engine would drop its class."""
         return self._related.setdefault(descriptor.full_name, model_of(engine.engine_class(descriptor)))
 
+    @property
+    def memory(self) -> SchemaMemory:
+        """Where to remember what concerns more than this type. A model without a schema has one of its own."""
+        return self._own_memory
+
+    @lazy
+    def _own_memory(self) -> SchemaMemory:
+        return SchemaMemory()
+
+    def can_hold(self, trait: Trait) -> bool:
+        """Say whether this type, or one that it can contain, has a trait. Pass the same function each time."""
+        return bool(self.memory.gathered(self.descriptor, trait))
+
     def register(self) -> None:
         """Make this the model that `model_of` finds. It is kept on the engine's class, and so dies with that."""
         setattr(self.raw_class, _MODEL, self)
@@ -258,18 +267,22 @@ class TypeModel:
         """The fields by both of their names. Where those clash, the .proto name wins."""
         return self.by_json_key | {field.name: field for field in self.fields}
 
-    @lazy
+    @property
     def may_hold_secrets(self) -> bool:
         """Whether the type can have a field marked `debug_redact` at some depth, which it can inside any Any."""
-        types = engine.reachable(self.descriptor)
-        if "google.protobuf.Any" in types:
-            return True
-        return any(field.GetOptions().debug_redact for holder in types.values() for field in engine.all_fields(holder))
+        return self.can_hold(_has_secrets)
 
     @lazy
     def reserved_names(self) -> frozenset[str]:
         """The names of removed fields, which the text format skips."""
-        return frozenset(engine.proto_of(self.descriptor).reserved_name)
+        return _reserved_names(self.descriptor)
+
+    def reserved_names_within(self) -> set[str]:
+        """Return the reserved names of this type and of all that it can contain."""
+        if not self.can_hold(_reserves_names):
+            return set()
+        types = engine.reachable(self.descriptor).values()
+        return {name for descriptor in types for name in self.memory.kept(_reserved_names, descriptor)}
 
     def field_for(self, number: int, wire_type: int) -> FieldModel | None:
         """Return the field or extension that a parser gives this tag to, or None if it becomes an unknown field."""
@@ -330,6 +343,20 @@ def model_of(raw_class: type[Raw]) -> TypeModel:
         TypeModel(raw_class.DESCRIPTOR).register()
     model: TypeModel = vars(raw_class)[_MODEL]
     return model
+
+
+def _has_secrets(descriptor: Descriptor) -> bool:
+    if descriptor.full_name == "google.protobuf.Any":
+        return True
+    return any(field.has_options and field.GetOptions().debug_redact for field in engine.all_fields(descriptor))
+
+
+def _reserved_names(descriptor: Descriptor) -> frozenset[str]:
+    return frozenset(engine.proto_of(descriptor).reserved_name)
+
+
+def _reserves_names(descriptor: Descriptor) -> bool:
+    return bool(_reserved_names(descriptor))
 
 
 def _encoding(descriptor: FieldDescriptor) -> tuple[bytes, Callable[[Any], bytes]]:

@@ -36,6 +36,10 @@ def well_known_name(descriptor: Descriptor) -> str:
     return short if _WELL_KNOWN[short] == declared.replace(_PACKAGE, "") else ""
 
 
+def is_any(descriptor: Descriptor) -> bool:
+    return well_known_name(descriptor) == "Any"
+
+
 def _declared(field: FieldDescriptor) -> str:
     label = "repeated " if is_repeated(field) else ""
     return f"{label}{type_name(field)} {field.name}"

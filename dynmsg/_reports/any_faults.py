@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dynmsg._descriptors.engine import Raw, leading_to
+from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import brief_key_step
-from dynmsg._descriptors.well_known_types import well_known_name
+from dynmsg._descriptors.well_known_types import is_any
 from dynmsg._errors import ParseError, brief, listed
 from dynmsg._files.dropped_fields import places
 from dynmsg._messages.interface import Message, MessageType, missing, parse_partial, to_raw, type_of
@@ -17,17 +17,11 @@ class AnyChecker:
     """Looks into the Anys of one file's records. It reports each sort of fault once for each packed type."""
 
     def __init__(self) -> None:
-        self._leads_to_any: dict[str, bool] = {}
         self._reported: set[tuple[str, str]] = set()
 
     def faults_in(self, message: Message) -> Iterator[str]:
-        if self._may_hold_any(type_of(message)):
+        if type_of(message).can_hold(is_any):
             yield from self._walk(to_raw(message), type_of(message), "", 0)
-
-    def _may_hold_any(self, message_type: MessageType) -> bool:
-        if message_type.name not in self._leads_to_any:
-            self._leads_to_any |= leading_to(message_type.descriptor, lambda other: well_known_name(other) == "Any")
-        return self._leads_to_any[message_type.name]
 
     def _walk(self, raw: Raw, message_type: MessageType, path: str, depth: int) -> Iterator[str]:
         if message_type.well_known == "Any":
@@ -35,7 +29,7 @@ class AnyChecker:
             return
         for descriptor, value in message_type.list_fields(raw):
             field = message_type.by_descriptor[descriptor]
-            if not (field.holds_messages and self._may_hold_any(field.value_type)):
+            if not (field.holds_messages and field.value_type.can_hold(is_any)):
                 continue
             if not field.repeated:
                 yield from self._walk(value, field.value_type, path + field.step, depth + 1)
@@ -65,5 +59,5 @@ class AnyChecker:
             if (name, fault) not in self._reported:
                 self._reported.add((name, fault))
                 yield f"the Any at {path.removeprefix('.') or '.'} {fault}: {detail}"
-        if content is not None and self._may_hold_any(type_of(content)):
+        if content is not None and type_of(content).can_hold(is_any):
             yield from self._walk(to_raw(content), type_of(content), f"{path}.({name})", depth + 1)

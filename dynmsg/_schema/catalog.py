@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from google.protobuf.descriptor_pool import DescriptorPool
 
@@ -13,6 +14,9 @@ from dynmsg._messages.classes.python_names import assign_names, free_name
 from dynmsg._messages.classes.registry import Registry
 from dynmsg._schema import schema_files
 from dynmsg._schema.schema_files import File
+
+if TYPE_CHECKING:
+    from dynmsg._schema.comments import FileComments
 
 
 class PackageMember(NamedTuple):
@@ -59,6 +63,9 @@ class Catalog(Registry):
     def __init__(self, given: Iterable[File]) -> None:
         super().__init__(DescriptorPool())
         self.files: dict[str, File] = {}
+        self._by_package: dict[str, list[str]] = {}  # The names of the files.
+        self._extending: dict[str, int] = {}  # The files with extensions that have been met, and a bit for each.
+        self._comments: dict[str, FileComments] = {}
         self.extend(given)
 
     def extend(self, given: Iterable[File]) -> None:
@@ -69,14 +76,29 @@ class Catalog(Registry):
                 if file.proto.name not in grown:
                     schema_files.add(self.pool, file, grown.values())
                     grown[file.proto.name] = file
+                    self._by_package.setdefault(file.proto.package, []).append(file.proto.name)
+                    if self.files and schema_files.has_extensions(file.proto):
+                        self.forget_contents()
         finally:
             self.files = grown
-            self._comments: dict[str, dict[str, str]] = {}
             self._packages: dict[str, dict[str, PackageMember]] = {}
             self._listed: dict[str, Descriptor] | None = None
-            for message_type in self._types.values():
-                message_type.forget_contents()
+            self._by_short_name: dict[str, list[Descriptor]] | None = None
             self.revision += 1
+
+    def needed_files(self, descriptor: Descriptor) -> dict[str, Descriptor]:
+        """Return, by name, a type's file, those with extensions that it can hold, and all that they import."""
+        with LOCK:
+            bits = self.memory.gathered(descriptor, self._files_that_extend) if is_message(descriptor) else 0
+            extending = [self.pool.FindFileByName(name) for name, bit in self._extending.items() if bits & bit]
+        return with_imports([descriptor.file, *extending])
+
+    def _files_that_extend(self, descriptor: Descriptor) -> int:
+        bits = 0
+        for field in all_fields(descriptor):
+            if field.is_extension:
+                bits |= self._extending.setdefault(field.file.name, 1 << len(self._extending))
+        return bits
 
     def descriptor(self, name: object) -> Descriptor | None:
         """Return the message or enum with a full name, or None."""
@@ -97,6 +119,16 @@ class Catalog(Registry):
                 self._listed = {name: found[name] for name in sorted(found)}
             return self._listed
 
+    def with_short_name(self, name: str) -> list[Descriptor]:
+        """Return the listed types whose full name has this last part."""
+        with LOCK:
+            if self._by_short_name is None:
+                by_short_name = defaultdict(list)
+                for descriptor in self.listed().values():
+                    by_short_name[descriptor.name].append(descriptor)
+                self._by_short_name = by_short_name
+            return self._by_short_name.get(name, [])
+
     def services(self) -> dict[str, Descriptor]:
         files = (self.pool.FindFileByName(name) for name, file in self.files.items() if file.proto.service)
         return {service.full_name: service for file in files for service in file.services_by_name.values()}
@@ -106,17 +138,16 @@ class Catalog(Registry):
         return [*file.message_types_by_name.values(), *file.enum_types_by_name.values()]
 
     def package_names(self) -> set[str]:
-        return {file.proto.package for file in self.files.values()}
+        return set(self._by_package)
 
     def package(self, package: str) -> dict[str, PackageMember]:
         """Return what a package's module has, by Python name."""
         packages = self._packages  # `extend` replaces the dict, and must not get a result from before it ran.
         if package not in packages:
             types, extensions = [], []
-            for name, file in self.files.items():
-                if file.proto.package == package:
-                    types += self._top_level(name)
-                    extensions += self.pool.FindFileByName(name).extensions_by_name.values()
+            for name in self._by_package.get(package, ()):
+                types += self._top_level(name)
+                extensions += self.pool.FindFileByName(name).extensions_by_name.values()
             declared = [(descriptor.name, PackageMember(descriptor)) for descriptor in types + extensions]
             or_builders = [
                 (free_name(message.name) + "OrBuilder", PackageMember(message, is_or_builder=True))
@@ -140,11 +171,11 @@ class Catalog(Registry):
             proto = self.files[name].proto
             if not proto.HasField("source_code_info"):
                 return ""
-            from dynmsg._schema.comments import comments_of
+            from dynmsg._schema.comments import FileComments
 
-            self._comments[name] = comments_of(proto)
+            self._comments[name] = FileComments(proto)
         full_name = getattr(descriptor, "full_name", None) or f"{descriptor.type.full_name}.{descriptor.name}"
-        return self._comments[name].get(full_name, "")
+        return self._comments[name].of(full_name)
 
 
 def _with_nested(descriptor: Descriptor) -> Iterator[Descriptor]:

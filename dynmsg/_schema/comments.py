@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 import textwrap
+from collections import defaultdict
 
-from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, SourceCodeInfo
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._wire.scalar_types import text_of
@@ -15,14 +16,33 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]
 _PARTS = ("message_type", "nested_type", "enum_type", "field", "extension", "oneof_decl", "value", "service", "method")
 
 
-def comments_of(proto: FileDescriptorProto) -> dict[str, str]:
-    """Return the comments by full name; an enum value's name is its enum's, a dot and its own."""
-    comments = {}
-    for location in proto.source_code_info.location:
-        texts = (location.leading_comments, location.trailing_comments)
-        if any(texts) and (name := _name_at(proto, list(location.path))):
-            comments[name] = "\n".join(_tidied(text) for text in texts if text)
-    return comments
+class FileComments:
+    """The comments of one file. Those within a top-level declaration are read when one of them is first asked for."""
+
+    def __init__(self, proto: FileDescriptorProto) -> None:
+        self._proto = proto
+        self._prefix = f"{proto.package}." if proto.package else ""
+        by_start = defaultdict(list)
+        for location in proto.source_code_info.location:
+            if location.leading_comments or location.trailing_comments:
+                by_start[tuple(location.path[:2])].append(location)
+        self._locations = {_name_at(proto, list(start)): locations for start, locations in by_start.items()}
+        self._texts: dict[str, dict[str, str]] = {}
+
+    def of(self, full_name: str) -> str:
+        """Return a comment, or "". An enum value's full name is here its enum's, a dot and its own."""
+        top = self._prefix + full_name.removeprefix(self._prefix).partition(".")[0]
+        if top not in self._texts:
+            self._texts[top] = self._read(self._locations.get(top, []))
+        return self._texts[top].get(full_name, "")
+
+    def _read(self, locations: list[SourceCodeInfo.Location]) -> dict[str, str]:
+        comments = {}
+        for location in locations:
+            if name := _name_at(self._proto, list(location.path)):
+                texts = (location.leading_comments, location.trailing_comments)
+                comments[name] = "\n".join(_tidied(text) for text in texts if text)
+        return comments
 
 
 def _tidied(text: str | bytes) -> str:

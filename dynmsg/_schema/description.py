@@ -121,7 +121,7 @@ def _values(catalog: Catalog, enum: Descriptor) -> Iterator[str]:
 
 
 def _fields(catalog: Catalog, descriptor: Descriptor) -> Iterator[str]:
-    oneofs = real_oneofs(descriptor)
+    oneofs = set(real_oneofs(descriptor))
     members = catalog.members(descriptor)
     accessors: dict[Descriptor, list[str]] = defaultdict(list)
     for name, method in members.methods.items():

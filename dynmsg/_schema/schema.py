@@ -93,14 +93,14 @@ class Schema(Mapping[str, Any]):
         exact = self._state.descriptor(name)
         if exact is not None and (any_kind or is_message(exact)):
             return exact
-        if any_kind:
-            choices = self._state.listed() | self._state.services()
-            if name in choices:
-                return choices[name]
-        else:
-            choices = {message.full_name: message for message in message_descriptors(self)}
+        services = self._state.services() if any_kind else {}
+        if name in services:
+            return services[name]
         ending = "." + str(name).removeprefix(".")
-        matches = [choice for full_name, choice in choices.items() if f".{full_name}".endswith(ending)]
+        choices = [*self._state.with_short_name(ending.rpartition(".")[2]), *services.values()]
+        matches = [choice for choice in choices if f".{choice.full_name}".endswith(ending)]
+        if not any_kind:
+            matches = list(filter(is_message, matches))
         top_level = [match for match in matches if getattr(match, "containing_type", None) is None]
         matches = top_level or matches
         if len(matches) > 1:
@@ -111,7 +111,9 @@ class Schema(Mapping[str, Any]):
             return matches[0]
         if exact is not None:
             raise NotFoundError(f"{name} is an enum, not a message")
-        raise self._not_found(name, choices)
+        if any_kind:
+            raise self._not_found(name, [*self, *services])
+        raise self._not_found(name, [message.full_name for message in message_descriptors(self)])
 
     def describe(self, name: str) -> str:
         """Return a message, an enum or a service as text, with its comments and options. The name is as for `find`."""

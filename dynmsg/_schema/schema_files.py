@@ -128,6 +128,10 @@ def fields_of(proto: FileDescriptorProto) -> Iterator[FieldDescriptorProto]:
         yield from message.extension
 
 
+def has_extensions(proto: FileDescriptorProto) -> bool:
+    return bool(proto.extension) or any(message.extension for message in messages_of(proto))
+
+
 def symbols(proto: FileDescriptorProto) -> Iterator[tuple[str, object]]:
     """Yield the full name and the definition of all that a file declares at its top level."""
     prefix = f"{proto.package}." if proto.package else ""

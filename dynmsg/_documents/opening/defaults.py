@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import weakref
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from dynmsg._errors import MissingExtraError, Remedy, SchemaError, listed, warn
 from dynmsg._files.detect import sniff
 from dynmsg._files.storage.stamps import Stamp
 from dynmsg._files.storage.urls import is_url
+from dynmsg._first_use import LOCK
+from dynmsg._schema.pickling import PicklableState
 from dynmsg._schema.schema import Schema, source_files, state_of
 
 
@@ -88,24 +91,48 @@ def _is_known(name: str, path: str, project: Project | None) -> bool:
     return any(name in state_of(schema).files or path in source_files(schema) for schema in schemas)
 
 
+class _Loaded:
+    """What was loaded from some sources. It keeps the compiled files, but lets the schema go when nothing uses it."""
+
+    def __init__(self, schema: Schema) -> None:
+        state = state_of(schema)
+        self._files = state.files
+        self._name = state.name
+        self._source_files = state.source_files
+        self._stamps = self._stamps_now()
+        self._schema = weakref.ref(schema)
+
+    def _stamps_now(self) -> list[Stamp | None]:
+        return [Stamp.of(path) for path in self._source_files]
+
+    def is_current(self) -> bool:
+        return self._stamps == self._stamps_now()
+
+    def schema(self) -> Schema:
+        with LOCK:
+            schema = self._schema()
+            if schema is None:
+                state = PicklableState(self._files.values())
+                state.name = self._name
+                state.source_files = self._source_files
+                schema = state.schema
+                self._schema = weakref.ref(schema)
+            return schema
+
+
 def _loaded(sources: tuple[str, ...], include: tuple[str, ...]) -> Schema:
     """Files with the same sources share one schema, and so their classes, until a file that it came from changes."""
     from dynmsg._documents.opening.schema_input import load
 
     latest = _latest_load(sources, include)
-    for schema, stamps in latest:
-        if stamps == _stamps_of(schema):
-            return schema
+    if latest and latest[0].is_current():
+        return latest[0].schema()
     schema = load(*sources, include=include)
-    latest[:] = [(schema, _stamps_of(schema))]
+    latest[:] = [_Loaded(schema)]
     return schema
 
 
-def _stamps_of(schema: Schema) -> list[Stamp | None]:
-    return [Stamp.of(path) for path in source_files(schema)]
-
-
 @lru_cache(maxsize=32)
-def _latest_load(sources: tuple[str, ...], include: tuple[str, ...]) -> list[tuple[Schema, list[Stamp | None]]]:
-    """Return the place for the one schema that was loaded last from some sources."""
+def _latest_load(sources: tuple[str, ...], include: tuple[str, ...]) -> list[_Loaded]:
+    """Return the place for what was loaded last from some sources."""
     return []

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from dynmsg._descriptors.engine import proto_of
 from dynmsg._documents.opening.skipped_names import SkippedNameSearch
 from dynmsg._errors import ParseError, brief
 from dynmsg._files.file_formats import TEXT, YAML
@@ -50,7 +49,7 @@ def _refuse_reserved_names(opened: Input, text: str, ignore_unknown: bool) -> No
     from dynmsg._formats.text.text_in import TextParser
 
     model = type_of(opened.message_class)
-    names = {name for descriptor in model.reachable.values() for name in proto_of(descriptor).reserved_name}
+    names = model.reserved_names_within()
     if not any(re.search(rf"{re.escape(name)}\s*[:{{<#]", text) for name in names):
         return
     text_parser = TextParser(text, ignore_unknown)

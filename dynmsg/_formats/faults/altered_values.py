@@ -11,7 +11,7 @@ from typing import Any
 from zlib import adler32
 
 from dynmsg._compiled import object_primitives
-from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, RawMessage, all_fields, reachable, wire_type_of
+from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, RawMessage, all_fields, wire_type_of
 from dynmsg._descriptors.locations import prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._errors import Error, ParseError
@@ -57,7 +57,7 @@ class AlterationSearch(Walker):
         them fewer. Other packing could make up for that by chance, so their sum, which Adler-32 has, must agree too.
         """
         if self._can_only_drop is None:
-            self._can_only_drop = not any(map(_can_change_a_value, reachable(self._model.descriptor).values()))
+            self._can_only_drop = not self._model.can_hold(_can_change_a_value)
         if not self._can_only_drop or len(data) > _SMALL:
             return False
         again = self._serialize_raw(parsed)

@@ -25,6 +25,7 @@ class EnumClass(enum.EnumMeta):
     _descriptor: Descriptor
     _by_name: dict[str, Any]
     _by_number: dict[int, Any]
+    _value_descriptors: dict[int, Descriptor]  # By number. Among aliases, the first wins.
     _unrecognized: Any
     _reduction: Callable[[], tuple[object, ...]]
 
@@ -59,7 +60,7 @@ class Enum(enum.IntEnum, metaclass=EnumClass):
         number, descriptor = self.getNumber(), self.getDescriptor()
         if not hasattr(descriptor, "values"):
             raise ArgumentValueError("the case of a oneof has no value descriptor", path=descriptor.full_name)
-        return next(value for value in descriptor.values if value.number == number)
+        return type(self)._value_descriptors[number]
 
     def getDescriptorForType(self) -> Descriptor:
         """Return the enum's descriptor."""
@@ -146,6 +147,7 @@ def make_enum(name: str, descriptor: Descriptor, values: Iterable[tuple[str, int
         setattr(cls, member._name_, member)
         cls._by_name.setdefault("UNRECOGNIZED", member)
     if hasattr(descriptor, "values"):  # The cases of a oneof have no such constants.
+        cls._value_descriptors = {value.number: value for value in reversed(descriptor.values)}
         for original, _, number in members:
             if original + "_VALUE" not in taken:
                 setattr(cls, original + "_VALUE", number)

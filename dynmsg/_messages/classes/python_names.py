@@ -42,8 +42,10 @@ def stems(descriptor: Descriptor) -> dict[str, str]:
         by_stem[stem + "_" if stem in _FORBIDDEN_STEMS else stem].append(field)
     clashing: set[str] = set()
     for stem, fields in by_stem.items():
+        if len(fields) > 1:
+            clashing.update(field.name for field in fields)
         for field in fields:
-            rivals = [other for other in fields if other is not field]
+            rivals = []
             if is_repeated(field):
                 suffixed = by_stem.get(stem + "Count", []) + by_stem.get(stem + "List", [])
                 rivals += [other for other in suffixed if not is_repeated(other)]

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from dynmsg._descriptors.engine import Descriptor, Raw, is_message
+from dynmsg._descriptors.schema_memory import SchemaMemory
 from dynmsg._first_use import LOCK
 from dynmsg._messages.classes.enums import EnumClass, make_enum
 from dynmsg._messages.classes.members import Members
@@ -31,6 +32,7 @@ class Registry:
     def __init__(self, pool: Raw) -> None:
         self.pool = pool
         self.revision = 0
+        self.memory = SchemaMemory()
         self._types: dict[str, MessageType] = {}
         self._members: dict[str, Members] = {}
         self._classes: dict[str, tuple[Descriptor, type]] = {}
@@ -63,6 +65,12 @@ class Registry:
                 if name not in self._types:
                     self._types[name] = MessageType(descriptor, self)
         return self._types[name]
+
+    def forget_contents(self) -> None:
+        """Drop what is known of what the types can contain, since a new extension may add to that."""
+        self.memory = SchemaMemory()
+        for message_type in self._types.values():
+            message_type.forget_contents()
 
     def class_of(self, descriptor: Descriptor) -> Any:
         """Return the class of a message, of an enum, or of a oneof's cases."""
@@ -112,10 +120,9 @@ class Registry:
         if parent is None:
             return self.place(descriptor)
         outer = self.class_of(parent)
-        for name, nested in self.members(parent).nested.items():
-            if nested is descriptor:
-                return outer.__module__, f"{outer.__qualname__}.{name}"
-        return outer.__module__, f"{outer.__qualname__}.{free_name(descriptor.name)}"  # A map's entry is no member.
+        # A map's entry is no member.
+        name = self.members(parent).nested_names.get(descriptor) or free_name(descriptor.name)
+        return outer.__module__, f"{outer.__qualname__}.{name}"
 
     def made(self) -> Iterator[tuple[Descriptor, type]]:
         """Yield each class that exists so far, with its descriptor."""

@@ -44,7 +44,7 @@ def synthesize(message_type: MessageType, members: Members, module: str, qualnam
     """Return a type's message class, which holds its `Builder` and the `OrBuilder` base of both."""
     types = message_type.types
     descriptor = message_type.descriptor
-    oneofs = real_oneofs(descriptor)
+    oneofs = set(real_oneofs(descriptor))
     docs: dict[Field | Oneof | None, str] = {
         field: paragraphs(declaration(field.descriptor, oneofs), types.comment(field.descriptor))
         for field in members.attributes.values()

@@ -7,11 +7,11 @@ from dynmsg._messages.storage.core cimport Field, MessageType, State
 from dynmsg._messages.storage.entries cimport Entries
 from dynmsg._messages.storage.items cimport Items
 
-cdef Py_ssize_t MAX_DEPTH, _MOST
+cdef Py_ssize_t MAX_DEPTH, _MOST, _FEW_UNSET
 
 cdef bytes fresh_bytes(State message)
 
-@cython.locals(message_type=MessageType, field=Field, left=Py_ssize_t)
+@cython.locals(message_type=MessageType, fields=list, field=Field, left=Py_ssize_t)
 cdef bint _message(bytearray out, State message, int depth) except -1
 
 cdef bint _field(bytearray out, Field field, stored, int depth) except -1

@@ -6,18 +6,21 @@ the order in which they were put, so this is only for output that promises no or
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 from dynmsg._compiled import byte_primitives, object_primitives
 from dynmsg._formats import encoding
 from dynmsg._messages.storage import core
-from dynmsg._messages.storage.core import Field, State
+from dynmsg._messages.storage.core import UNKNOWN, Field, State
 from dynmsg._messages.storage.entries import Entries
 from dynmsg._messages.storage.items import Items
 from dynmsg._wire import wire
 from dynmsg._wire.wire import MAX_DEPTH
 
 _MOST = 1 << 25  # Past this many bytes, folding is better: it measures the message first, and copies less.
+_FEW_UNSET = 64  # To pass over more fields that are not set takes longer than to sort those that are.
 
 
 def fresh_bytes(message: State) -> bytes | None:
@@ -32,7 +35,8 @@ def _message(out: bytearray, message: State, depth: int) -> bool:
         return False
     changes = message._changes
     left = len(changes)
-    for field in message_type.fields:
+    fields = message_type.fields if len(message_type.fields) <= left + _FEW_UNSET else _changed_fields(message)
+    for field in fields:
         if not left:
             return True
         if field.key in changes:
@@ -40,6 +44,11 @@ def _message(out: bytearray, message: State, depth: int) -> bool:
             if (stored := changes[field.key]) is not None and not _field(out, field, stored, depth):
                 return False
     return not left
+
+
+def _changed_fields(message: State) -> Sequence[Field]:
+    fields = [message._type.by_key[key] for key in message._changes if key != UNKNOWN]
+    return sorted(fields, key=attrgetter("number"))
 
 
 def _field(out: bytearray, field: Field, stored: Any, depth: int) -> bool:

@@ -45,11 +45,10 @@ def to_repr(state: State) -> str:
 
 def _message(state: State) -> Iterator[str]:
     message_type = state._type
-    names = {field: name for name, field in message_type.attributes.items()}
     yield f"{type(state).__qualname__}("
     parts: list[Iterable[str]] = []
     for field, stored in message_type.present(state):
-        name = names.get(field, field.key)
+        name = message_type.attribute_names.get(field, field.key)
         parts.append([f"{name}={REDACTED}"] if is_secret(field, state) else _field(name, field, stored))
     if numbers := list(unknown_of(state).asMap()):
         parts.append([f"<unknown fields {brief(numbers, _REPR_VALUE)}>"])

@@ -14,9 +14,11 @@ from typing import Any, ClassVar, Protocol, TypeVar, cast
 from google.protobuf.message import Message as EngineMessage
 
 from dynmsg._compiled import object_primitives
-from dynmsg._descriptors.engine import PURE_PYTHON, Descriptor, FieldDescriptor, Raw, all_fields, is_required, reachable
+from dynmsg._descriptors import engine
+from dynmsg._descriptors.engine import PURE_PYTHON, Descriptor, FieldDescriptor, Raw, is_required
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._descriptors.redaction import without_value
+from dynmsg._descriptors.schema_memory import SchemaMemory
 from dynmsg._descriptors.value_checks import Check, bytes_check, scalar_check
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, Error, brief, described, nearest
 from dynmsg._first_use import lazy
@@ -135,6 +137,7 @@ def frozen(state: State, depth: int) -> Any:
         return state
     if depth > MAX_DEPTH:
         raise too_deep(state)
+    object_primitives.check_interrupt()
     message_type = state._type
     message = wrapped(message_type.class_of_messages(), state._base, state._facts)
     changes = message._changes = state._changes.copy()
@@ -211,6 +214,7 @@ class Field(FieldModel):
 
     def check(self, value: object, depth: int = 0) -> object:
         """Turn a caller's value into the one to store, or raise. `depth` counts the dicts that it lies in."""
+        object_primitives.check_interrupt()  # Every loop over a caller's values comes by here.
         if self.is_string and type(value) is str and object_primitives.is_ascii(value):
             return value
         try:
@@ -340,7 +344,7 @@ def is_set(scalar: object) -> bool:
 
 
 class Oneof:
-    """A oneof. Setting a member records the one before it as cleared, so members read like any other field."""
+    """A oneof. Setting a member clears the one before it, so members read like any other field."""
 
     def __init__(self, descriptor: Descriptor, owner: MessageType) -> None:
         self.descriptor = descriptor
@@ -352,9 +356,14 @@ class Oneof:
 
     def which(self, owner: State) -> Field | None:
         changes = owner._changes
-        for key, value in changes.items():
-            if value is not None and key in self.members:
-                return self.members[key]
+        if len(self.members) < len(changes):  # Go through the shorter of the two, since either may have thousands.
+            for key in self.members:
+                if changes.get(key) is not None:
+                    return self.members[key]
+        else:
+            for key, value in changes.items():
+                if value is not None and key in self.members:
+                    return self.members[key]
         if owner._base is self._empty:
             return None
         name = type(owner._base).WhichOneof(owner._base, self.name)
@@ -365,6 +374,8 @@ class Oneof:
         current = self.which(builder)
         if current is not None and current is not member:
             current.clear(builder)
+            if not current.in_base(builder._base):  # There is nothing to hide, and `which` need not pass it again.
+                del builder._changes[current.key]
         return builder
 
 
@@ -372,6 +383,7 @@ class TypeSource(Protocol):
     """Where a type finds the other types of its schema, and their classes."""
 
     revision: int  # Goes up when the schema gains files. What is remembered about it holds for one revision.
+    memory: SchemaMemory
     name: str  # What errors call the schema, or "".
 
     def message_type(self, descriptor: Descriptor) -> MessageType: ...
@@ -410,6 +422,10 @@ class MessageType(TypeModel):
     def related(self, descriptor: Descriptor) -> MessageType:
         return self.types.message_type(descriptor)
 
+    @property
+    def memory(self) -> SchemaMemory:
+        return self.types.memory
+
     def schema_name(self) -> str | None:
         return self.types.name or None
 
@@ -442,6 +458,10 @@ class MessageType(TypeModel):
         return dict(zip(self.message_class.__match_args__, map(self.field, self.descriptor.fields), strict=True))
 
     @lazy
+    def attribute_names(self) -> dict[Field, str]:
+        return {field: name for name, field in self.attributes.items()}
+
+    @lazy
     def default(self) -> State:
         """The message that has nothing set."""
         # Not by `wrapped`: this one is in a cycle with its class, so the garbage collector must see it.
@@ -459,15 +479,16 @@ class MessageType(TypeModel):
 
     @lazy
     def reachable(self) -> dict[str, Descriptor]:
-        return reachable(self.descriptor)
+        """This type and all that it can contain. That may be the whole schema, so ask `can_hold` where it will do."""
+        return engine.reachable(self.descriptor)
 
     @lazy
     def can_lack_required(self) -> bool:
-        return any(is_required(field) for descriptor in self.reachable.values() for field in descriptor.fields)
+        return self.can_hold(_has_required_fields)
 
     @lazy
     def can_hold_extensions(self) -> bool:
-        return any(descriptor.extension_ranges for descriptor in self.reachable.values())
+        return self.can_hold(_is_extendable)
 
     def forget_contents(self) -> None:
         """Drop what is known of the types that this one can contain, since a new extension may add to them."""
@@ -477,13 +498,19 @@ class MessageType(TypeModel):
 
     def find(self, name: object) -> Field | None:
         """Return the field or extension with this descriptor, name or number, or None."""
-        if name not in self._known and self.descriptor.extension_ranges:
-            for extension in all_fields(self.descriptor)[len(self.fields) :]:
-                if extension.number not in self._known:
-                    field = self.by_descriptor[extension]
-                    self._known.setdefault(field.full_name, field)  # With no package, a field may have the same name.
-                    self._known.update(dict.fromkeys((extension, field.key, field.number), field))
-        return self._known.get(name)
+        field = self._known.get(name)
+        if field is None and self.is_extendable and (extension := self._find_extension(name)):
+            field = self._known[name] = self.by_descriptor[extension]
+        return field
+
+    def _find_extension(self, name: object) -> FieldDescriptor | None:
+        if isinstance(name, int):
+            return engine.extension_with_number(self.descriptor, name)
+        if isinstance(name, str):
+            field = self.extension(name[1:-1] if name.startswith("(") else name)
+            return field.descriptor if field and name in (field.key, field.full_name) else None
+        is_ours = getattr(name, "containing_type", None) is self.descriptor
+        return name if is_ours and getattr(name, "is_extension", False) else None
 
     def field(self, name: object) -> Field:
         """Like `find`, but raise an error that says what is wrong with the argument."""
@@ -496,7 +523,8 @@ class MessageType(TypeModel):
             return field
         if is_descriptor:
             raise self._of_another_type("field", name)
-        suggestion = nearest(name, self.by_key) if isinstance(name, str) else None
+        keys = [engine.field_step(descriptor) for descriptor in engine.all_fields(self.descriptor)]
+        suggestion = nearest(name, keys) if isinstance(name, str) else None
         raise ArgumentValueError(f"there is no field {brief(name)}", path=self.name, suggestion=suggestion)
 
     def oneof(self, name: Descriptor | str) -> Oneof:
@@ -586,6 +614,14 @@ class MessageType(TypeModel):
         except RecursionError:
             pass
         raise ArgumentValueError(f"nesting is deeper than {MAX_DEPTH} levels", path=path)
+
+
+def _has_required_fields(descriptor: Descriptor) -> bool:
+    return any(map(is_required, descriptor.fields))
+
+
+def _is_extendable(descriptor: Descriptor) -> bool:
+    return bool(descriptor.extension_ranges)
 
 
 def full_name_of(value: object) -> str | None:

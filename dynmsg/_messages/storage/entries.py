@@ -45,6 +45,7 @@ class Entries(Container):
 
     def get(self, key: Key) -> Any:
         """Return the value of a checked key, or None."""
+        object_primitives.check_interrupt()  # Every loop over a map comes by here.
         if key in self.attached:
             return self.attached[key]
         if key in self.patches:
@@ -77,6 +78,19 @@ class Entries(Container):
             self.size += -1 if had else 1
             self._keys = None
 
+    def replace(self, index: int, key: Key, value: object) -> bool:
+        """Put another entry in the place of one. Return False, and change nothing, if its key belongs elsewhere."""
+        keys = self.keys()
+        if key != keys[index]:
+            around = [*keys[max(index - 1, 0) : index], key, *keys[index + 1 : index + 2]]
+            if around != _in_order(list(set(around))):
+                return False
+            self.put(keys[index], None)
+            keys[index] = key
+        self.put(key, value)
+        self._keys = keys  # Or a loop over the indexes would sort them each time.
+        return True
+
     def child(self, key: Key, owner: State) -> State:
         """Return the attached builder of a key that is there. `owner` is the builder that has the map."""
         return self.attached[key] if key in self.attached else self._attach(key, self.get(key), owner)
@@ -91,7 +105,7 @@ class Entries(Container):
             changes = self.changes()
             keys = [key for key in self.source if key not in changes]
             keys += [key for key, value in changes.items() if value is not None]
-            self._keys = sorted(keys, key=_as_bytes) if bytes in map(type, keys) else sorted(keys)
+            self._keys = _in_order(keys)
         return self._keys
 
     def items(self) -> Iterator[tuple[Key, Any]]:
@@ -122,6 +136,10 @@ class Entries(Container):
         copy._copy_of_source = self._copy_of_source
         object_primitives.untrack(copy.patches)
         return copy
+
+
+def _in_order(keys: list[Key]) -> list[Key]:
+    return sorted(keys, key=_as_bytes) if bytes in map(type, keys) else sorted(keys)
 
 
 def _as_bytes(key: Key) -> bytes:

@@ -10,7 +10,7 @@ from typing import Any
 from dynmsg._descriptors.engine import PURE_PYTHON, FieldDescriptor, Raw, is_map, is_repeated
 from dynmsg._descriptors.redaction import REDACTED
 from dynmsg._descriptors.value_checks import Check, as_int, scalar_check, wrong_type
-from dynmsg._errors import Error, NotFoundError, OutOfRangeError, brief
+from dynmsg._errors import ArgumentValueError, Error, NotFoundError, OutOfRangeError, brief
 from dynmsg._first_use import lazy
 from dynmsg._messages.storage import core
 from dynmsg._messages.storage.base import BaseFacts
@@ -363,10 +363,12 @@ class MapField(Collection):
     def set_at(self, builder: Owner, index: object, entry: object) -> Owner:
         position = self.index(index, self.count(builder))
         key, value = self._pair(entry)
-        entries = self.writable(builder)
-        if entries.keys()[position] != key:
-            entries.put(entries.keys()[position], None)
-        entries.put(key, value)
+        if not self.writable(builder).replace(position, key, value):
+            reason = (
+                f"an entry with the key {REDACTED if self.is_redacted else brief(key)} cannot be at index {position}, "
+                "since a map's entries are in the order of their keys: to change keys, give setField all the entries"
+            )
+            raise ArgumentValueError(reason, path=self.full_name)
         return builder
 
     def _entry(self, key: Key, value: object) -> object:

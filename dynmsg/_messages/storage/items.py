@@ -98,6 +98,7 @@ class Items(Container):
     def _wrappers(self, cls: type[State], bases: Iterable[Raw]) -> Iterator[object]:
         facts = self.facts
         for base in bases:
+            object_primitives.check_interrupt()
             yield core.wrapped(cls, base, facts)
 
     def to_list(self) -> list[object]:

@@ -43,6 +43,13 @@ class _View(Displayed):
             if self._earlier is None:
                 container.borrower = weakref.ref(self)
 
+    def _iterator(self, elements: Iterator[object]) -> Iterator[object]:
+        return self._holding(elements) if hasattr(self, "_earlier") else elements
+
+    def _holding(self, elements: Iterator[object]) -> Iterator[object]:
+        """Keep a borrowed view alive as long as its iterator, so that the builder copies before it writes."""
+        yield from elements
+
     def _is_secret(self) -> bool:
         return bool(self._field.GetOptions().debug_redact)
 
@@ -83,11 +90,7 @@ class RepeatedView(_View, Sequence[object]):
 
     def __iter__(self) -> Iterator[object]:
         elements = iter(self._items) if self._export is None else map(self._export, self._items)
-        return self._holding(elements) if hasattr(self, "_earlier") else elements
-
-    def _holding(self, elements: Iterator[object]) -> Iterator[object]:
-        """Keep a borrowed view alive as long as its iterator, so that the builder copies before it writes."""
-        yield from elements
+        return self._iterator(elements)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, (RepeatedView, list, tuple)):
@@ -131,7 +134,7 @@ class MapView(_View, Mapping[object, object]):
         return len(self._entries)
 
     def __iter__(self) -> Iterator[object]:
-        return iter(self._entries.keys())
+        return self._iterator(iter(self._entries.keys()))
 
     def __getitem__(self, key: object) -> object:
         try:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from dynmsg._descriptors.well_known_types import is_any
 from dynmsg._errors import InvalidProtocolBufferException, NoMatchError, UninitializedMessageException
 from dynmsg._first_use import lazy
 from dynmsg._losses import refuse_unless_allowed
@@ -174,7 +175,7 @@ def _has_any(slot: Slot) -> bool:
         message_type = slot.field.value_type
     if message_type is None:
         return slot.field is not None and slot.field.owner.well_known == "Any"
-    return "google.protobuf.Any" in message_type.reachable
+    return message_type.can_hold(is_any)
 
 
 def edit(

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto
+from google.protobuf.descriptor_pool import DescriptorPool
 
 from dynmsg._messages.interface import Field, MessageType, type_of
 from dynmsg._paths.places import Place, place_of
@@ -14,10 +13,13 @@ from dynmsg._schema.by_descriptor import declaration_of
 from dynmsg._schema.conversion import class_beside
 
 
-@lru_cache(maxsize=16)
 def declaration_slot(root: MessageType) -> MessageSlot:
     """Return the slot of the declarations in a type's schema, which knows that schema's custom options."""
-    return MessageSlot(type_of(class_beside(root.descriptor.file.pool, FieldDescriptorProto)))
+    return root.memory.kept(_slot_in, root.descriptor.file.pool)
+
+
+def _slot_in(pool: DescriptorPool) -> MessageSlot:
+    return MessageSlot(type_of(class_beside(pool, FieldDescriptorProto)))
 
 
 def declaration_place(field: Field | None, slot: MessageSlot) -> Place | None:

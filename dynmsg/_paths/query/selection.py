@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -24,16 +24,22 @@ def bound(path: Path, message_type: MessageType, purpose: str = READ, schemas: S
     return Binding(path, MessageSlot(message_type), purpose, schemas=schemas)
 
 
-@lru_cache(maxsize=32)
-def _remembered(path: str, message_type: MessageType, revision: int) -> Binding:
-    """The schema's revision is only part of the cache's key: new files can give a path new matches."""
-    return bound(parse_path(path), message_type)
+def _new_cache() -> Callable[[str, MessageType, int], Binding]:
+    """Return a cache of the latest paths. Each schema has its own, which is freed with it."""
+
+    @lru_cache(maxsize=32)
+    def remembered(path: str, message_type: MessageType, revision: int) -> Binding:
+        """The schema's revision is only part of the cache's key: new files can give a path new matches."""
+        return bound(parse_path(path), message_type)
+
+    return remembered
 
 
 def _binding(message: Message, path: str, variables: Variables) -> Binding:
     message_type = type_of(checked_message(message))
     if variables is None and isinstance(path, str):
-        binding = _remembered(path, message_type, message_type.types.revision)
+        remembered = message_type.memory.kept(_new_cache)
+        binding = remembered(path, message_type, message_type.types.revision)
         binding.warned.clear()
         return binding
     return bound(parse_path(path, variables), message_type)

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from operator import attrgetter
 
 from dynmsg._compiled import object_primitives
-from dynmsg._descriptors.engine import Descriptor, all_fields, is_message, leading_to
+from dynmsg._descriptors.engine import Descriptor, all_fields, is_message
 from dynmsg._descriptors.model import FieldModel
-from dynmsg._descriptors.well_known_types import well_known_name
+from dynmsg._descriptors.type_graph import gathered
+from dynmsg._descriptors.well_known_types import is_any, well_known_name
 from dynmsg._errors import InvalidProtocolBufferException, PathError, brief, located, nearest
 from dynmsg._messages.interface import MessageType, too_deep
 from dynmsg._messages.storage.core import Field
@@ -29,7 +30,7 @@ def types_within(message_type: MessageType) -> Iterator[list[Descriptor]]:
     """Yield the types that a type's fields lead to and then, if an Any is among them, all types of the schema."""
     types = list(message_type.reachable.values())
     yield types
-    if any(well_known_name(descriptor) == "Any" for descriptor in types):
+    if message_type.can_hold(is_any):
         yield [*types, *filter(is_message, message_type.types.listed().values())]
 
 
@@ -82,7 +83,7 @@ class Descent(Walk):
                 self.bind = bind_rest
         # A name means only the real fields that have it, as long as there are any.
         self.takes_other_names = self.step.kind == "name" and not self._names_real_field()
-        self.worthwhile: dict[str, bool] = {}  # By type: whether it can hold a match, or is one.
+        self.worthwhile: dict[str, int] = {}  # By type: whether it can hold a match, or is one.
         self.plans: dict[Slot, _Plan] = {}
         self._check()
         self.sought = self._sought()
@@ -167,12 +168,10 @@ class Descent(Walk):
             return error
 
     def _is_worthwhile(self, descriptor: Descriptor) -> bool:
-        if descriptor.full_name not in self.worthwhile:
-            self.worthwhile |= leading_to(descriptor, self._may_be_or_pack_match)
-        return self.worthwhile[descriptor.full_name]
+        return bool(gathered(descriptor, self._may_be_or_pack_match, self.worthwhile))
 
     def _may_be_or_pack_match(self, descriptor: Descriptor) -> bool:
-        return self._is_target(descriptor) or well_known_name(descriptor) == "Any"
+        return self._is_target(descriptor) or is_any(descriptor)
 
     def _plan(self, slot: Slot) -> _Plan:
         message_type = slot.message_type

@@ -12,7 +12,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple, TypeVar
 
-from dynmsg._descriptors.engine import proto_of
 from dynmsg._descriptors.locations import joined
 from dynmsg._errors import brief, warn
 from dynmsg._first_use import lazy
@@ -92,8 +91,7 @@ class StoredRecord:
             return True
         if self.syntax != "text":
             return False
-        root = self.message_type
-        names = {name for descriptor in root.reachable.values() for name in proto_of(descriptor).reserved_name}
+        names = self.message_type.reserved_names_within()
         return any(re.search(rf"{re.escape(name)}\s*[:{{<]", self._source) for name in names)
 
     def skipped_with(self, sought: Sought) -> Iterator[tuple[tuple[int, ...], str]]:
