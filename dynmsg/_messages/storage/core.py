@@ -213,10 +213,16 @@ class Field(FieldModel):
         return scalar_check(self.value_descriptor, self.full_name)
 
     def check(self, value: object, depth: int = 0) -> object:
-        """Turn a caller's value into the one to store, or raise. `depth` counts the dicts that it lies in."""
+        """Turn a caller's value into the one to store, or raise.
+
+        `depth` counts the dicts and constructor calls that it lies in. There, as in what `to_dict` gives, bytes stand
+        for a string that is not UTF-8.
+        """
         object_primitives.check_interrupt()  # Every loop over a caller's values comes by here.
         if self.is_string and type(value) is str and object_primitives.is_ascii(value):
             return value
+        if type(value) is bytes and depth and self.value_field.is_string and text_of(value).encode() != value:
+            return self.from_utf8(value)
         try:
             if self.holds_messages:
                 value_type = self.value_type
@@ -268,6 +274,10 @@ class Field(FieldModel):
         return checked
 
     # These are about the whole field.
+
+    def takes_none(self) -> bool:
+        """Say whether None is a value of the whole field: it is the null of a `Value`."""
+        return self.type_name == "google.protobuf.Value" and not self.repeated
 
     def stored(self, owner: State) -> Any:
         """Return a scalar or its default, a message or None, `Items` or `Entries`."""
@@ -507,8 +517,8 @@ class MessageType(TypeModel):
         if isinstance(name, int):
             return engine.extension_with_number(self.descriptor, name)
         if isinstance(name, str):
-            field = self.extension(name[1:-1] if name.startswith("(") else name)
-            return field.descriptor if field and name in (field.key, field.full_name) else None
+            field = self.extension(name[1:-1] if name.startswith(("(", "[")) else name)
+            return field.descriptor if field and name in (field.key, field.name, field.full_name) else None
         is_ours = getattr(name, "containing_type", None) is self.descriptor
         return name if is_ours and getattr(name, "is_extension", False) else None
 
@@ -557,7 +567,9 @@ class MessageType(TypeModel):
         return builder_over(self.class_of_builders(), self.empty, NO_BASE, {})
 
     def filled(self, values: Mapping[str, object], depth: int = 0) -> Any:
-        """Return a builder with the fields of a constructor call or a dict. None leaves a field unset."""
+        """Return a builder with the fields of a constructor call or a dict. None leaves most fields unset."""
+        if self.well_known == "Any" and "@type" in values:
+            return thawed(self.view.message(self, values, self.name, depth))
         builder = self.new_builder()
         attributes = self.attributes
         members: dict[str, object] | None = None  # Made only if needed, since most types have no view.
@@ -571,12 +583,12 @@ class MessageType(TypeModel):
                     members = {}
                 members[name] = value
                 continue
-            if value is None:
+            if value is None and not field.takes_none():
                 continue
             if field.oneof is not None and (rival := field.oneof.which(builder)) is not None:
                 reason = f"{rival.key} and {field.key} are both given, but the oneof {field.oneof.name} holds only one"
                 raise ArgumentValueError(reason, path=self.name)
-            builder._changes[field.key] = field.checked(value, depth)
+            builder._changes[field.key] = field.checked(value, depth + 1)
         if members is not None:
             self.fill_members(builder, members)
         return builder
@@ -610,7 +622,7 @@ class MessageType(TypeModel):
             raise wrong_message(path, self.name, value, self.view and self.view.expected)
         try:
             if depth < _DEEPEST_DICT:
-                return self.built(self.filled(value, depth + 1))  # type: ignore[arg-type]
+                return self.built(self.filled(value, depth))  # type: ignore[arg-type]
         except RecursionError:
             pass
         raise ArgumentValueError(f"nesting is deeper than {MAX_DEPTH} levels", path=path)
