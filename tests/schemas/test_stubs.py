@@ -28,6 +28,7 @@ INTERNAL = {
     "__doc__",
     "__new__",
     "__match_args__",
+    "__parameters__",
 }
 SHORTCUTS = {"newBuilder", "build", "toByteArray", "toByteString"}  # A class may have its own, as inherited.
 

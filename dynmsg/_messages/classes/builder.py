@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 from dynmsg._descriptors.engine import Descriptor, field_for, is_repeated
 from dynmsg._errors import (
@@ -26,17 +26,24 @@ from dynmsg._messages.storage.fields import ListField, MapField, MessageField
 from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet, checked_set
 
 if TYPE_CHECKING:
+    import typing_extensions
+
     from dynmsg._messages.classes.message import Message
+
+    # With the default, a bare `Builder` is that of any message. `typing` has defaults only from Python 3.13.
+    _Built = typing_extensions.TypeVar("_Built", bound=Message, covariant=True, default=Message)
+else:
+    _Built = TypeVar("_Built", covariant=True)
 
 _B = TypeVar("_B", bound="Builder")
 _F = TypeVar("_F", bound=Field)
 
 
-class Builder(MessageOrBuilder):
+class Builder(MessageOrBuilder, Generic[_Built]):
     """A message in the making. A setter returns the builder; one that raises has changed nothing.
 
     A message value may also be a builder, which is built, or a dict of fields. An enum value is a member, a name or a
-    number. A builder is for one thread at a time.
+    number. A builder is for one thread at a time. In an annotation, `Builder[M]` is one that builds an `M`.
     """
 
     __slots__ = ()
@@ -50,21 +57,25 @@ class Builder(MessageOrBuilder):
         self._watch = None
         self._is_builder = True
 
-    def build(self) -> Message:
+    def build(self) -> _Built:
         """Return the content as a message, which no later edit changes.
 
         Raises:
             UninitializedMessageException: Required fields are not set.
         """
-        message: Message = frozen(self, 0)
+        message: _Built = frozen(self, 0)
         if self._type.can_lack_required:
             self._facts = require(message, UninitializedMessageException)._facts
         return message
 
-    def buildPartial(self) -> Message:
+    def buildPartial(self) -> _Built:
         """Build, whether or not required fields are set."""
-        message: Message = frozen(self, 0)
+        message: _Built = frozen(self, 0)
         return message
+
+    def getDefaultInstanceForType(self) -> _Built:
+        """Return the message of this type that has nothing set."""
+        return cast(_Built, self._type.default)
 
     def clear(self: _B) -> _B:
         """Clear all fields, unknown ones too. Child builders come loose."""

@@ -47,23 +47,27 @@ class Message(MessageOrBuilder):
         """Return the message that has nothing set."""
         return cast(_M, cls._type.default)
 
+    def getDefaultInstanceForType(self: _M) -> _M:
+        """Return the message of this type that has nothing set."""
+        return self.getDefaultInstance()
+
     @classmethod
-    def newBuilder(cls, prototype: Any = None) -> _Builder:
+    def newBuilder(cls: type[_M], prototype: Any = None) -> _Builder[_M]:
         """Return a builder that is empty, or has a message's content. `Message` itself also takes a descriptor."""
         if cls is Message:
             is_message = isinstance(prototype, MessageOrBuilder)
             own = _hooks.class_for_descriptor(prototype.getDescriptorForType() if is_message else prototype)
-            return cast(_Builder, own.newBuilder(prototype if is_message else None))
-        builder: _Builder = cls._type.new_builder()
+            return cast("_Builder[_M]", own.newBuilder(prototype if is_message else None))
+        builder: _Builder[_M] = cls._type.new_builder()
         return builder if prototype is None else builder._merge_own(prototype)
 
-    def newBuilderForType(self) -> _Builder:
+    def newBuilderForType(self: _M) -> _Builder[_M]:
         """Return an empty builder of this type."""
         return self.newBuilder()
 
-    def toBuilder(self) -> _Builder:
+    def toBuilder(self: _M) -> _Builder[_M]:
         """Return a builder with this content, which it shares and does not copy."""
-        builder: _Builder = thawed(self)
+        builder: _Builder[_M] = thawed(self)
         return builder
 
     @classmethod
@@ -145,7 +149,7 @@ class Message(MessageOrBuilder):
         return self
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self)._unpickled, (fold.to_bytes(self), *hidden_in(self))
+        return self._type.types.message_reduction(self._type, fold.to_bytes(self), hidden_in(self))
 
     @classmethod
     def _unpickled(cls: type[_M], data: bytes, *hidden: str) -> _M:  # Stored pickles name this method.

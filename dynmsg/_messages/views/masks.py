@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from dynmsg._descriptors.value_checks import wrong_type
 from dynmsg._errors import PathError, brief, nearest
@@ -37,7 +37,7 @@ def merge_masked(target: _M, source: _M, paths: Message | Iterable[str], *, repl
         raise messages.wrong_message(message_type.name, message_type.name, source)
     builder = target.toBuilder()
     _merge(builder, source, _tree(message_type, paths), replace)
-    return cast(_M, builder.buildPartial())
+    return builder.buildPartial()
 
 
 def _tree(message_type: MessageType, paths: object) -> _Tree:

@@ -117,7 +117,7 @@ class ClassWriter:
         for python, nested in (*members.extensions.items(), *members.nested.items()):
             body += self.declare(python, nested)
         body.append(f"OrBuilder: {self._spell('TypeAlias')} = {own['either']}")
-        body += _class("Builder", [own["either"], self._spell("Builder")], cls.Builder, setters)
+        body += _class("Builder", [own["either"], self._spell("Builder[{java}]", **own)], cls.Builder, setters)
         receiver = free_name("_cls", members.attributes) if "cls" in members.attributes else "cls"
         parameters = [f"{receiver},", "/,"]
         if keywords:
