@@ -72,12 +72,6 @@ def test_a_value_that_would_change_is_refused(zoo, fields, words):
         zoo["zoo3.Known"](**fields)
 
 
-def test_own_fields_win_in_a_constructor_but_not_in_from_dict(zoo):
-    Known, value = zoo["zoo3.Known"], {"fields": {"a": {"number_value": 1}}}
-    assert list(Known(struct=value).struct.fields) == ["a"]
-    assert list(dynmsg.from_dict(Known, {"struct": value}).struct.fields) == ["fields"]
-
-
 def test_nanoseconds_survive_a_dict_and_its_pickle(zoo):
     known = zoo["zoo3.Known"](time={"seconds": 1, "nanos": 1}, span={"nanos": 7})
     assert dynmsg.from_dict(type(known), pickle.loads(pickle.dumps(dynmsg.to_dict(known)))) == known

@@ -1,4 +1,4 @@
-"""The views of the well-known types that hold one value of another type: the wrappers, and `Any`."""
+"""The well-known types that hold one value of another type: the wrappers' view, and the parts of an `Any`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from dynmsg._errors import Error
 from dynmsg._messages.classes.message import Message
 from dynmsg._messages.content.engine_messages import serialized
 from dynmsg._messages.content.fold import to_bytes
-from dynmsg._messages.content.parsing import parse_partial
 from dynmsg._messages.storage.core import MessageType, State, full_name_of
 from dynmsg._messages.views.view import View
 from dynmsg._wire.scalar_types import text_of
@@ -44,24 +43,9 @@ class WrapperView(View):
         return message.value
 
 
-class AnyView(View):
-    """Its plain value is a dict with the key `@type`, which `plain_values.py` makes."""
-
-    expected, annotation = "any message", "MessageOrBuilder"
-
-    def takes(self, message_type: MessageType, value: object) -> bool:
-        return full_name_of(value) is not None
-
-    def message(self, message_type: MessageType, value: object, path: str, depth: int) -> State:
-        if full_name_of(value) == message_type.name:  # An Any of another schema is not packed a second time.
-            copy: State = parse_partial(message_type, _bytes_of(value))
-            return copy
-        return packed(message_type, value)
-
-
 def packed(any_type: MessageType, message: object) -> Message:
     """Return an Any that holds a message, a builder's content or a google.protobuf message."""
-    fields = {"type_url": f"{TYPE_URL_PREFIX}{full_name_of(message)}", "value": _bytes_of(message)}
+    fields = {"type_url": f"{TYPE_URL_PREFIX}{full_name_of(message)}", "value": bytes_of(message)}
     holder: Message = any_type.built(any_type.filled(fields))
     return holder
 
@@ -72,7 +56,7 @@ def any_parts(holder: State) -> tuple[str, bytes]:
     return text_of(url.stored(holder)), data.stored(holder)
 
 
-def _bytes_of(message: object) -> bytes:
+def bytes_of(message: object) -> bytes:
     if not isinstance(message, State):
         return serialized(message)
     return to_bytes(message._type.built(message) if message._is_builder else message)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+from google.protobuf.message import Message as EngineMessage
+
 from dynmsg._descriptors.locations import brief_key_step, prepend
 from dynmsg._descriptors.redaction import without_value
-from dynmsg._descriptors.value_checks import string_check, wrong_type
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, NotFoundError, brief
+from dynmsg._descriptors.value_checks import wrong_type
+from dynmsg._errors import ArgumentValueError, Error
 from dynmsg._formats.protojson.tree import RAW_CONTENT_KEY
 from dynmsg._messages import interface as messages
 from dynmsg._messages.interface import Entries, Field, Items, MapField, Message, MessageType, State
@@ -19,17 +21,24 @@ from dynmsg._wire.wire import MAX_DEPTH
 _M = TypeVar("_M", bound=Message)
 
 
-def to_dict(message: Message) -> Any:
+def to_dict(message: Message, *, defaults: bool = False) -> Any:
     """Return the fields that are set, as plain Python values under their `.proto` names.
 
     An enum is its name, an extension's key is `[its.full.name]`, and a type with a view is its plain value, such as a
     `datetime`. An `Any` is a dict with the key `@type`. Unknown fields are left out.
+
+    Args:
+        defaults: Whether to add the zeros and the empty lists and maps. A field with presence, such as a message or a
+            member of a oneof, is still left out unless it is set, so the dict stands for the same message.
     """
-    return ToPlain().message(messages.checked_message(message))
+    return ToPlain(defaults).message(messages.checked_message(message))
 
 
 class ToPlain:
     """Converts stored values."""
+
+    def __init__(self, defaults: bool = False) -> None:
+        self._defaults = defaults
 
     def message(self, message: State, depth: int = 0) -> object:
         if depth > MAX_DEPTH:
@@ -39,7 +48,12 @@ class ToPlain:
             return self._any(message, depth)
         if message_type.view and (plain := message_type.view.plain(message)) is not NotImplemented:
             return plain
-        return {field.name: self.field(field, stored, depth + 1) for field, stored in message_type.present(message)}
+        fields = message_type.present(message)
+        if self._defaults:
+            unset = [field for field in message_type.fields if not (field.has_presence or field.has(message))]
+            fields += [(field, field.stored(message)) for field in unset]
+            fields.sort(key=lambda pair: pair[0].number)
+        return {field.name: self.field(field, stored, depth + 1) for field, stored in fields}
 
     def field(self, field: Field, stored: object, depth: int = 0) -> object:
         if isinstance(stored, Entries):
@@ -74,7 +88,8 @@ class ToPlain:
 def from_dict(cls: type[_M], value: object) -> _M:
     """Return the message for what `to_dict` gives. A field may also have its JSON name, and None leaves it unset.
 
-    Unlike in a constructor, a dict in a `Struct` or a `Value` is always data, even if its keys are that type's fields.
+    For a `Value`, None is null. The dict may be of another version of the type: fields and enum values go by their
+    names, and one that `cls` lacks or cannot hold is an error.
     """
     message_type = messages.type_of(messages.checked_class(cls))
     message: _M = from_plain(message_type, value, 0)
@@ -84,13 +99,9 @@ def from_dict(cls: type[_M], value: object) -> _M:
 def from_plain(message_type: MessageType, value: object, depth: int) -> Any:
     if depth > MAX_DEPTH:
         raise ArgumentValueError(f"nesting is deeper than {MAX_DEPTH} levels")
-    view = message_type.view
-    if view and not view.is_fields_first:
-        return view.message(message_type, value, "", depth)
-    if isinstance(value, State) or not isinstance(value, Mapping):
+    is_plain = message_type.well_known and message_type.view.takes(message_type, value)
+    if is_plain or isinstance(value, EngineMessage) or not isinstance(value, Mapping):  # Its Struct is a mapping too.
         return message_type.converted(value, "", depth)
-    if message_type.well_known == "Any" and "@type" in value:
-        return _any_from(message_type, dict(value), depth)
     builder = message_type.new_builder()
     members = {}
     seen: dict[str | int, str] = {}
@@ -147,16 +158,3 @@ def _element_from(field: Field, key: str | int | None, value: object, depth: int
         if key is not None:
             prepend(error, brief_key_step(key))
         raise
-
-
-def _any_from(any_type: MessageType, fields: dict[str, object], depth: int) -> object:
-    url = string_check("@type")(fields.pop("@type"))
-    if list(fields) == [RAW_CONTENT_KEY]:
-        data = fields[RAW_CONTENT_KEY]
-    elif (content_type := any_type.packed_type(url)) is None:
-        raise NotFoundError(f"the schema has no type for {brief(url, 120)}", schema=any_type.schema_name())
-    elif content_type.view and list(fields) != ["value"]:
-        raise ArgumentTypeError(f'an Any of {content_type.name} has the keys "@type" and "value", and no others')
-    else:
-        data = messages.to_bytes(from_plain(content_type, fields["value"] if content_type.view else fields, depth + 1))
-    return any_type.built(any_type.filled({"type_url": url, "value": data}))

@@ -6,12 +6,10 @@ import math
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 
-from google.protobuf.message import Message as EngineMessage
-
 from dynmsg._descriptors.locations import brief_key_step, shortened
 from dynmsg._descriptors.value_checks import wrong_type
 from dynmsg._errors import ArgumentValueError, Error, brief
-from dynmsg._messages.storage.core import MessageType, State, too_deep
+from dynmsg._messages.storage.core import MessageType, State, full_name_of, too_deep
 from dynmsg._messages.storage.read_only import RepeatedView
 from dynmsg._messages.views.view import View
 from dynmsg._wire.wire import MAX_DEPTH
@@ -21,12 +19,8 @@ _LISTS = list, tuple, RepeatedView
 
 
 class _JsonView(View):
-    is_fields_first = False
-
     def takes(self, message_type: MessageType, value: object) -> bool:
-        if isinstance(value, (State, EngineMessage)):
-            return False
-        return not (isinstance(value, Mapping) and all(message_type.find(key) for key in value))
+        return full_name_of(value) is None
 
     def plain(self, message: State) -> object:
         return _plain(message, 0)
@@ -53,6 +47,10 @@ class ListValueView(_JsonView):
     to_list = ("values",)
     is_comparable = True
     expected, annotation = "a list", "Sequence[Any]"
+
+    def takes(self, message_type: MessageType, value: object) -> bool:
+        is_fields = isinstance(value, Mapping) and all(message_type.find(key) for key in value)
+        return super().takes(message_type, value) and not is_fields
 
 
 class ValueView(_JsonView):
@@ -82,9 +80,9 @@ def _plain(message: State, depth: int) -> object:
 
 
 def _message(message_type: MessageType, value: object, depth: int) -> State:
-    """Convert a plain value. Inside one, a dict is always data, whatever its keys are."""
-    if isinstance(value, State) and value._type is message_type:
-        message: State = value._frozen()
+    """Convert a plain value. A dict is always data, whatever its keys are."""
+    if full_name_of(value) == message_type.name:
+        message: State = message_type.converted(value, "", depth)
         return message
     if depth > MAX_DEPTH:
         raise ArgumentValueError(f"nesting is deeper than {MAX_DEPTH} levels")
@@ -123,7 +121,7 @@ def _element(value_type: MessageType, key: object, value: object, depth: int) ->
 
 def _kind_of(value: object) -> str:
     """Name the field of a `Value` that holds a plain value."""
-    name = value._type.well_known if isinstance(value, State) else ""
+    name = full_name_of(value)
     if value is None:
         return "null_value"
     if isinstance(value, bool):
@@ -135,8 +133,8 @@ def _kind_of(value: object) -> str:
         raise ArgumentValueError(f"a Value holds a double, which would round {brief(number)}: give it as a str")
     if isinstance(value, Real):
         return "number_value"
-    if isinstance(value, Mapping) or name == "Struct":
+    if isinstance(value, Mapping) or name == "google.protobuf.Struct":
         return "struct_value"
-    if isinstance(value, _LISTS) or name == "ListValue":
+    if isinstance(value, _LISTS) or name == "google.protobuf.ListValue":
         return "list_value"
     raise wrong_type("", "None, a bool, a number, a str, a list or a dict", value)

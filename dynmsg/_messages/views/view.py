@@ -60,7 +60,6 @@ class View:
         wraps: The scalar field that is all of its plain value, if one is.
         is_one_value: Whether a diff reports a change of the message as a whole, and not of its fields.
         is_comparable: Whether a condition can compare it with a literal, through `wraps` or `scalars`.
-        is_fields_first: Whether `from_dict` reads a dict as the message's fields, because no plain value is a dict.
     """
 
     needs: Sequence[str] = ()
@@ -71,10 +70,9 @@ class View:
     to_list: Route = ()
     whole = wraps = ""
     is_one_value = is_comparable = False
-    is_fields_first = True
 
     def takes(self, message_type: MessageType, value: object) -> bool:
-        """Say whether a caller's object is meant as a plain value. A dict of the type's own fields never is."""
+        """Say whether a caller's object is meant as a plain value. A dict that is not is read as the fields."""
         return False
 
     def message(self, message_type: MessageType, value: object, path: str, depth: int) -> State:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dynmsg import _hooks
 from dynmsg._messages.storage.core import MessageType
-from dynmsg._messages.views.holders import AnyView, WrapperView
+from dynmsg._messages.views.anys import AnyView
+from dynmsg._messages.views.holders import WrapperView
 from dynmsg._messages.views.structs import ListValueView, StructView, ValueView
 from dynmsg._messages.views.times import DurationView, FieldMaskView, TimestampView
 from dynmsg._messages.views.view import View
