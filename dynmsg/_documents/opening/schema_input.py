@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 
 from dynmsg._documents.opening.project_file import FILE_NAME, read_project
@@ -14,18 +13,18 @@ from dynmsg._schema.schema import Schema, state_of
 from dynmsg._schema.schema_files import File
 from dynmsg._schema.sources import loading
 
-_Path = str | os.PathLike[str]
 _SET = "google.protobuf.FileDescriptorSet"
 
 
-def load(*sources: object, include: _Path | Iterable[_Path] = ()) -> Schema:
+def load(*sources: object, include: loading.Roots = ()) -> Schema:
     """Load types from any number of sources into a pool of their own. Nothing in a source is run.
 
     Args:
         sources: Descriptor sets in any format (a path, bytes or a `FileDescriptorSet`); `.proto` files, or folders,
             zips and JARs of them; wheels or folders with `_pb2.py` files; native programs; `"py:PACKAGE"`;
-            `"grpc://HOST:PORT"`; a pack's name; a `dynmsg.yaml`; `_pb2` modules, descriptors and message classes; and
-            other schemas. Files may come in any order or twice. Those that a pack has may be left out.
+            `"grpc://HOST:PORT"`; a pack's name; a `dynmsg.yaml`; `_pb2` modules, descriptors and message classes;
+            `FileDescriptorProto`s; files and folders from `importlib.resources`; and other schemas. Files may come in
+            any order or twice. Those that a pack has may be left out.
         include: Import roots for `.proto` files. A file under none of them is compiled from its own folder.
 
     Raises:
@@ -37,9 +36,7 @@ def load(*sources: object, include: _Path | Iterable[_Path] = ()) -> Schema:
     for source in sources:
         if isinstance(source, (str, os.PathLike)) and os.path.basename(source) == FILE_NAME:
             project = read_project(os.fsdecode(source))
-            if isinstance(include, (str, os.PathLike)):
-                include = [include]
-            include = [*include, *project.include]
+            include = [*loading.listed_roots(include), *project.include]
             projects.append(os.path.abspath(project.path))
             first_pack = next(iter(packs()))
             resolved += project.schema or [first_pack]

@@ -7,19 +7,24 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO
 
 from dynmsg._errors import SchemaError, brief
 from dynmsg._schema.sources import generated_code
-from dynmsg._schema.sources.found import Archived, Found, Uncompiled
+from dynmsg._schema.sources.found import Archived, Found, Uncompiled, no_files
 
 _LARGEST = 256 << 20  # Of all the members that are read, together. An archive may claim any sizes.
 _MOST_FILES = 20_000
 
 
 def read(path: str) -> Sequence[Found]:
-    os.stat(path)  # A missing file is no damaged archive.
+    with open(path, "rb") as stream:
+        return read_stream(stream, path)
+
+
+def read_stream(stream: BinaryIO, path: str) -> Sequence[Found]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(stream) as archive:
             files = [
                 file
                 for name, code in _members(archive, "_pb2.py", path)
@@ -31,7 +36,7 @@ def read(path: str) -> Sequence[Found]:
             raise
         raise SchemaError(f"this is not a sound wheel or zip archive ({error})", file=path) from None
     if not (files or texts):
-        raise SchemaError("there are no .proto files here, and no _pb2.py files with a descriptor", file=path)
+        raise no_files(path)
     return files or [Archived(texts, path)]
 
 

@@ -2,9 +2,31 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import os
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol, TypeGuard
 
+from dynmsg._errors import SchemaError
 from dynmsg._schema.schema_files import File
+
+ARCHIVE_SUFFIXES = ".whl", ".zip", ".jar", ".aar"
+
+
+class Resource(Protocol):
+    """What is needed of `importlib.resources.abc.Traversable`, which is slow to import."""
+
+    @property
+    def name(self) -> str: ...
+    def is_dir(self) -> bool: ...
+    def is_file(self) -> bool: ...
+    def iterdir(self) -> Iterator[Resource]: ...
+    def read_bytes(self) -> bytes: ...
+
+
+def is_resource(source: object) -> TypeGuard[Resource]:
+    """Say whether a source is a package's data that has no path."""
+    methods = "is_dir", "is_file", "iterdir", "read_bytes"
+    return not isinstance(source, os.PathLike) and all(hasattr(type(source), method) for method in methods)
 
 
 class Uncompiled(NamedTuple):
@@ -12,6 +34,14 @@ class Uncompiled(NamedTuple):
 
     path: str
     default_root: str
+
+
+class Packaged(NamedTuple):
+    """The same for a resource. `name` is its path below that root, which it lacks if it cannot tell its folder."""
+
+    file: Resource
+    name: str
+    default_root: Resource | None
 
 
 class Archived(NamedTuple):
@@ -22,7 +52,7 @@ class Archived(NamedTuple):
 
 
 class Undecoded(NamedTuple):
-    """Bytes that are no descriptor set in binary, but may be one in another format or compressed."""
+    """Bytes that may be a descriptor set in any format, also compressed."""
 
     data: bytes
     origin: str
@@ -34,4 +64,13 @@ class Salvaged(NamedTuple):
     file: File
 
 
-Found = File | Uncompiled | Archived | Undecoded | Salvaged
+Found = File | Uncompiled | Packaged | Archived | Undecoded | Salvaged
+
+
+def has_all_protos(protos: list[str], modules: list[str]) -> bool:
+    """Say whether a folder's .proto files will do, which have comments. Generated code without its own means no."""
+    return bool(protos) and {name.removesuffix(".proto") + "_pb2.py" for name in protos}.issuperset(modules)
+
+
+def no_files(origin: str) -> SchemaError:
+    return SchemaError("there are no .proto files here, and no _pb2.py files with a descriptor", file=origin)

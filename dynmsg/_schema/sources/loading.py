@@ -10,11 +10,21 @@ from dynmsg._errors import ArgumentTypeError, SchemaError, described
 from dynmsg._schema.pickling import PicklableState
 from dynmsg._schema.schema import Schema, source_files, state_of
 from dynmsg._schema.schema_files import WELL_KNOWN, File
-from dynmsg._schema.sources.found import Archived, Found, Salvaged, Uncompiled, Undecoded
+from dynmsg._schema.sources.found import (
+    Archived,
+    Found,
+    Packaged,
+    Resource,
+    Salvaged,
+    Uncompiled,
+    Undecoded,
+    is_resource,
+)
 from dynmsg._schema.sources.source_kinds import files_in_set, not_a_set, read_source
 from dynmsg._schema.validity import check_file, check_maps
 
-Roots = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+Root = str | os.PathLike[str] | Resource
+Roots = Root | Iterable[Root]
 
 
 class Surroundings(Protocol):
@@ -30,10 +40,7 @@ class Surroundings(Protocol):
 def load(sources: Sequence[object], include: Roots, around: Surroundings) -> Schema:
     if not sources:
         raise ArgumentTypeError("expected at least one source of types")
-    roots = list(include) if isinstance(include, Iterable) and not isinstance(include, (str, bytes)) else [include]
-    for root in roots:
-        if not isinstance(root, (str, os.PathLike)):
-            raise ArgumentTypeError(f"include must list folders, got {described(root)}")
+    roots = listed_roots(include)
     # The files of a schema have been checked already.
     files = [file for source in sources if isinstance(source, Schema) for file in state_of(source).files.values()]
     found = [item for source in sources if not isinstance(source, Schema) for item in _read(source, around)]
@@ -45,12 +52,20 @@ def load(sources: Sequence[object], include: Roots, around: Surroundings) -> Sch
         from dynmsg._schema.sources.salvage import usable
 
         files += usable(salvaged, files + _from_packs([*files, *salvaged], (), around))
-    if any(isinstance(item, (Uncompiled, Archived)) for item in found):  # Last, so that they can import the rest.
-        files += _compiled(found, [os.fsdecode(root) for root in roots], files, around)
+    if any(isinstance(item, (Uncompiled, Packaged, Archived)) for item in found):
+        files += _compiled(found, roots, files, around)  # Last, so that they can import the rest.
     state = PicklableState(files + _from_packs(files, (), around))
     check_maps(state)
     state.source_files = _source_files(sources, files)
     return state.schema
+
+
+def listed_roots(include: Roots) -> list[Root]:
+    roots = list(include) if isinstance(include, Iterable) and not isinstance(include, (str, bytes)) else [include]
+    for root in roots:
+        if not (isinstance(root, (str, os.PathLike)) or is_resource(root)):
+            raise ArgumentTypeError(f"include must list folders, got {described(root)}")
+    return roots
 
 
 def _source_files(sources: Sequence[object], files: list[File]) -> tuple[str, ...]:
@@ -65,21 +80,25 @@ def _read(source: object, around: Surroundings) -> Sequence[Found]:
     if not (found and isinstance(found[0], Undecoded)):
         return found
     data, origin = found[0]
-    files = files_in_set(around.binary_set(data, origin) or b"", origin)
+    files = files_in_set(data, origin) or files_in_set(around.binary_set(data, origin) or b"", origin)
     if not files:
         raise not_a_set(data, origin)
     return files
 
 
-def _compiled(found: list[Found], roots: list[str], known: list[File], around: Surroundings) -> list[File]:
+def _compiled(found: list[Found], include: list[Root], known: list[File], around: Surroundings) -> list[File]:
     from tempfile import TemporaryDirectory
 
-    from dynmsg._schema.sources import archives, protoc
+    from dynmsg._schema.sources import archives, protoc, resources
 
-    protos = [item for item in found if isinstance(item, Uncompiled)]
+    given = [item for item in found if isinstance(item, (Uncompiled, Packaged))]
+    given.sort(key=_outer_resources_first)
     packed = [item for item in found if isinstance(item, Archived)]
     with TemporaryDirectory() as temporary:
-        origins = {}
+        copies = resources.Copies(os.path.realpath(temporary))
+        roots = [os.fsdecode(root) if isinstance(root, (str, os.PathLike)) else copies.root(root) for root in include]
+        protos = [copies.file(proto) for proto in given]
+        origins = dict(copies.origins)
         for number, archive in enumerate(packed):
             folder = os.path.join(os.path.realpath(temporary), f"archive{number}.d")
             origins[folder] = archive.origin
@@ -98,6 +117,11 @@ def _compiled(found: list[Found], roots: list[str], known: list[File], around: S
             error.reason = as_given(error.reason)
             raise
     return [file._replace(origin=as_given(file.origin)) for file in files]
+
+
+def _outer_resources_first(proto: Uncompiled | Packaged) -> int:
+    """As on disk, a file goes by its name under the outermost of the roots."""
+    return len(str(proto.default_root)) if isinstance(proto, Packaged) else 0
 
 
 def _from_packs(files: list[File], wanted: Iterable[str], around: Surroundings) -> list[File]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -15,11 +16,20 @@ from google.protobuf.message import DecodeError
 from dynmsg._descriptors.engine import Descriptor, Raw
 from dynmsg._errors import ArgumentTypeError, ParseError, SchemaError, brief, described, file_error
 from dynmsg._messages.content.engine_messages import serialized
-from dynmsg._messages.interface import Message
+from dynmsg._messages.interface import Builder, Message
+from dynmsg._messages.storage.core import full_name_of
 from dynmsg._schema.catalog import with_imports
 from dynmsg._schema.schema_files import File
-from dynmsg._schema.sources.found import Found, Uncompiled, Undecoded
-from dynmsg._wire.wire import MAX_SIZE
+from dynmsg._schema.sources.found import (
+    ARCHIVE_SUFFIXES,
+    Found,
+    Uncompiled,
+    Undecoded,
+    has_all_protos,
+    is_resource,
+    no_files,
+)
+from dynmsg._wire.wire import MAX_SIZE, delimited
 
 # ELF, Mach-O of 32 bits, of 64 and for several processors, Windows, a static library, and WebAssembly.
 _PROGRAM_STARTS = (
@@ -58,24 +68,41 @@ def read_source(source: object) -> Sequence[Found]:
                 return kind.read(str.__str__(source) if isinstance(source, str) else source)
             except OSError as error:
                 raise file_error(error, error.filename or str(source)) from None
-    raise ArgumentTypeError(
-        f"expected a path, bytes, a FileDescriptorSet or a Schema, or generated code, got {described(source)}"
-    )
+    expected = "a path, bytes, a FileDescriptorSet or a Schema, a FileDescriptorProto, a resource or generated code"
+    raise ArgumentTypeError(f"expected {expected}, got {described(source)}")
 
 
 def _is_set_message(source: object) -> bool:
     """Say whether an object is a `FileDescriptorSet`, of dynmsg or of google.protobuf."""
-    descriptor = source.getDescriptor() if isinstance(source, Message) else getattr(type(source), "DESCRIPTOR", None)
-    return getattr(descriptor, "full_name", None) == "google.protobuf.FileDescriptorSet"
+    return full_name_of(source) == "google.protobuf.FileDescriptorSet" and not isinstance(source, Builder)
+
+
+def _is_file_message(source: object) -> bool:
+    return full_name_of(source) == "google.protobuf.FileDescriptorProto" and not isinstance(source, Builder)
+
+
+def _are_file_messages(source: Sequence[object]) -> bool:
+    return bool(source) and all(map(_is_file_message, source))
 
 
 def _read_set_message(source: Message | Raw) -> Sequence[Found]:
     origin = "the FileDescriptorSet given"
+    return _read_set(_bytes_of(source, origin), origin)
+
+
+def _read_file_messages(sources: Sequence[Message | Raw]) -> list[File]:
+    origin = "the FileDescriptorProto given"
+    files = files_in_set(b"".join(delimited(1, _bytes_of(source, origin)) for source in sources), origin)
+    if not files:
+        raise SchemaError("it has no name, has a name that is not text, or is nested too deeply", file=origin)
+    return files
+
+
+def _bytes_of(message: Message | Raw, origin: str) -> bytes:
     try:
-        data = source.toByteArray() if isinstance(source, Message) else serialized(source)
+        return bytes(message.toByteArray() if isinstance(message, Message) else serialized(message))
     except ParseError as error:
         raise SchemaError(error.reason, file=origin) from None
-    return _read_set(bytes(data), origin)
 
 
 def _read_set_file(path: str) -> Sequence[Found]:
@@ -95,14 +122,13 @@ def _read_generated(path: str, modules: list[str]) -> list[File]:
 
     files = generated_code.in_files(modules)
     if not files:
-        raise SchemaError("there are no .proto files here, and no _pb2.py files with a descriptor", file=path)
+        raise no_files(path)
     return files
 
 
 def _read_folder(folder: str) -> Sequence[Found]:
-    """Take the .proto files, which have comments, unless there is generated code without its .proto file."""
     protos, modules = _walk(folder)
-    if protos and {name.removesuffix(".proto") + "_pb2.py" for name in protos}.issuperset(modules):
+    if has_all_protos(protos, modules):
         return [Uncompiled(name, folder) for name in protos]
     return _read_generated(folder, modules)
 
@@ -209,11 +235,15 @@ SOURCE_KINDS = (
     SourceKind(str, os.path.isdir, _read_folder),
     SourceKind(str, lambda path: path.lower().endswith(".proto"), _read_proto_file),
     SourceKind(str, lambda path: path.endswith("_pb2.py"), lambda path: _read_generated(path, [path])),
-    SourceKind(str, lambda path: path.lower().endswith((".whl", ".zip", ".jar", ".aar")), _in_module("archives")),
+    SourceKind(str, lambda path: path.lower().endswith(ARCHIVE_SUFFIXES), _in_module("archives")),
     SourceKind(str, lambda path: True, _read_set_file),
     SourceKind(
         (bytes, bytearray, memoryview), lambda data: True, lambda data: _read_set(bytes(data), "the bytes given")
     ),
     SourceKind(object, _is_set_message, _read_set_message),
+    SourceKind(object, _is_file_message, lambda message: _read_file_messages([message])),
+    SourceKind(Sequence, _are_file_messages, _read_file_messages),
+    SourceKind(io.BufferedIOBase, lambda file: not file.closed, lambda file: _read_set(file.read(), "the file given")),
+    SourceKind(object, is_resource, _in_module("resources")),
     SourceKind(object, lambda source: _descriptor_in(source) is not None, _read_descriptor),
 )
