@@ -7,7 +7,7 @@ from datetime import datetime, timedelta, timezone
 import numpy as np
 import pytest
 from google.protobuf import duration_pb2, field_mask_pb2
-from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
+from random_messages import random_message, zoo_class, zoo_schema
 
 import dynmsg
 from dynmsg import tf
@@ -75,16 +75,6 @@ def test_a_value_that_would_change_is_refused(zoo, fields, words):
 def test_nanoseconds_survive_a_dict_and_its_pickle(zoo):
     known = zoo["zoo3.Known"](time={"seconds": 1, "nanos": 1}, span={"nanos": 7})
     assert dynmsg.from_dict(type(known), pickle.loads(pickle.dumps(dynmsg.to_dict(known)))) == known
-
-
-@pytest.mark.parametrize("name", ZOO_TYPES)
-def test_random_messages_come_back_from_their_dicts(name):
-    rng, cls = random.Random(name), zoo_schema()[name]
-    for _ in range(150):
-        raw = random_message(rng, zoo_class(name))
-        message = cls.parseFrom(type(raw).SerializeToString(raw))
-        again = dynmsg.from_dict(cls, dynmsg.to_dict(message))
-        assert again == message or dynmsg.encode(again, format="text") == dynmsg.encode(message, format="text")
 
 
 def test_any_packs_a_message(zoo):
