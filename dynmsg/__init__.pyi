@@ -20,6 +20,7 @@ from dynmsg._api.read_write import read as read
 from dynmsg._api.read_write import read_records as read_records
 from dynmsg._api.read_write import write as write
 from dynmsg._api.read_write import write_records as write_records
+from dynmsg._api.schema_output import stale_stubs as stale_stubs
 from dynmsg._api.schema_output import write_schema as write_schema
 from dynmsg._api.schema_output import write_stubs as write_stubs
 from dynmsg._compiled import implementation as implementation

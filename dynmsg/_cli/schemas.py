@@ -82,13 +82,24 @@ def schema(sources: Sequence[str], output: str, schemas: Sequence[str], include:
 @click.argument("module")
 @click.option("-o", "--output", metavar="DIR", required=True, type=FILE, help="The folder to write into.")
 @click.option("--package", default="", metavar="NAME", help="The protobuf package, as given to install().")
+@click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if the stubs in DIR are stale.")
 @schema_options
-def stubs(module: str, output: str, package: str, schema: Schema) -> None:
+def stubs(module: str, output: str, package: str, check: bool, schema: Schema) -> int:
     """Write type stubs for a schema that a program installs as MODULE.
 
     \b
-    Example:
+    Examples:
       dynmsg stubs shop -s shop.binpb --package acme.shop -o .
+      dynmsg stubs shop -s shop.binpb --package acme.shop -o . --check
     """
+    if check:
+        stale = dynmsg.stale_stubs(output, schema, module, package)
+        terminal.emit([(path, "")] for path in stale)
+        if stale:
+            terminal.note(f"{counted(len(stale), 'stale file')} under {output}: run this again without --check")
+            return 1
+        terminal.note(f"the stubs under {output} are up to date")
+        return 0
     files = dynmsg.write_stubs(output, schema, module, package)
     terminal.note(f"wrote {counted(len(files), 'file')} under {output}")
+    return 0

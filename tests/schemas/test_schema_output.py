@@ -1,5 +1,7 @@
 """Describing a schema, and writing it to files."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -51,3 +53,39 @@ def test_only_a_schema_is_written(tmp_path):
     with pytest.raises(dynmsg.ArgumentTypeError, match="expected a Schema"):
         dynmsg.write_stubs(tmp_path, "shop.proto", "store")
     assert not list(tmp_path.iterdir())
+
+
+def test_stale_stubs_are_those_that_writing_would_add_change_or_remove(folder):
+    whole, without_bill = load(ITEM, BILL), load(ITEM, ORDER)
+    top, billing = (str(Path("out", "store", *inner, "__init__.pyi")) for inner in ([], ["billing"]))
+    assert dynmsg.stale_stubs("out", whole, "store", "shop") == [top, billing]
+    assert not list(folder.iterdir())
+    dynmsg.write_stubs("out", whole, "store", "shop")
+    Path(top).write_bytes(Path(top).read_bytes().replace(b"\n", b"\r\n"))
+    assert dynmsg.stale_stubs("out", whole, "store", "shop") == []
+    assert dynmsg.stale_stubs("out", load(ITEM, ORDER, BILL), "store", "shop") == [top]
+    assert dynmsg.stale_stubs("out", without_bill, "store", "shop") == [top, billing]
+    dynmsg.write_stubs("out", without_bill, "store", "shop")
+    assert dynmsg.stale_stubs("out", without_bill, "store", "shop") == []
+    assert not Path(billing).parent.exists()
+
+
+def test_the_stubs_of_others_are_neither_stale_nor_removed(folder):
+    others = dynmsg.write_stubs(".", load(BILL), "store.more", "shop.billing")
+    Path("store/mine").mkdir()
+    Path("store/mine/__init__.pyi").write_text("x: int")
+    dynmsg.write_stubs(".", load(ITEM), "store", "shop")
+    assert dynmsg.stale_stubs(".", load(ITEM), "store", "shop") == []
+    assert all(Path(path).exists() for path in [*others, "store/mine/__init__.pyi"])
+
+
+def test_the_command_checks_stubs_from_another_process_and_writes_nothing(folder):
+    def check(*files):
+        dynmsg.write_schema("shop.binpb", load(*files))
+        arguments = ["stubs", "store", "-s", "shop.binpb", "--package", "shop", "-o", "out", "--check"]
+        result = subprocess.run([sys.executable, "-m", "dynmsg", *arguments], capture_output=True, text=True)
+        return result.returncode, result.stdout.split()
+
+    (path,) = dynmsg.write_stubs("out", load(ITEM), "store", "shop")
+    assert check(ITEM, ORDER) == (1, [path])
+    assert check(ITEM) == (0, [])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 from dynmsg._descriptors.declarations import declaration
 from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, is_message
@@ -52,9 +52,17 @@ def inner_names(catalog: Catalog, descriptor: Descriptor) -> Iterator[str]:
 
 
 class ClassWriter:
-    """Writes the classes of one stub, as lists of lines. `modules` has, by package, the module of its stub."""
+    """Writes the classes of one stub, as lists of lines.
 
-    def __init__(self, catalog: Catalog, scope: StubScope, modules: Mapping[str, str]) -> None:
+    Args:
+        modules: By package, the module of its stub.
+        installed: The packages that a program can import. It has the others' messages from elsewhere.
+    """
+
+    def __init__(
+        self, catalog: Catalog, scope: StubScope, modules: Mapping[str, str], installed: Container[str]
+    ) -> None:
+        self._installed = installed
         self._catalog = catalog
         self._scope = scope
         self._modules = modules
@@ -186,6 +194,8 @@ class ClassWriter:
         java = self._reference(descriptor)
         either = self._reference(descriptor, self._or_builder(descriptor))
         value = self._spell("{either} | Mapping[str, Any]", either=either)
+        if descriptor.file.package not in self._installed:
+            value = self._spell("MessageOrBuilder | EngineMessage | Mapping[str, Any]")
         message_type = self._catalog.message_type(descriptor)
         if (view := message_type.view) and view.wraps:
             value += f" | {self._value_parts(message_type.by_key[view.wraps].descriptor)['value']}"

@@ -8,11 +8,13 @@ from collections.abc import Iterable, Mapping
 from dynmsg._messages.classes.python_names import free_name
 from dynmsg.display import escaped
 
+_ENGINE = "google.protobuf.message"
 _SOURCES = {
     "builtins": "bool bytearray bytes classmethod float int memoryview property str",
     "collections.abc": "Iterable Mapping Sequence",
     "datetime": "datetime timedelta",
     "dynmsg": "Builder Enum Message MessageOrBuilder",
+    _ENGINE: "EngineMessage",
     "typing": "Any Final SupportsFloat SupportsIndex TypeAlias TypeVar overload",
 }
 _SOURCE_OF = {name: module for module, names in _SOURCES.items() for name in names.split()}
@@ -67,6 +69,10 @@ class StubScope:
         for module, names in _SOURCES.items():
             imported = []
             used = [name for name in names.split() if name in self._names]
+            if used and module == _ENGINE:  # Its stubs are a package of their own, which the user may lack.
+                alias = self._names["EngineMessage"]
+                lines.append(f"from {module} import Message as {alias}  # type: ignore[import-untyped, unused-ignore]")
+                continue
             for name in used:
                 if self._names[name] != name:
                     imported.append(f"{name} as {self._names[name]}")
