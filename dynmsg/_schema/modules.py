@@ -6,14 +6,14 @@ import itertools
 import keyword
 import sys
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from importlib.machinery import ModuleSpec
-from types import FrameType, ModuleType
+from types import ModuleType
 
 from dynmsg._errors import ArgumentTypeError, SchemaError, brief, described, nearest
 from dynmsg._first_use import LOCK
-from dynmsg._importing import IMPORTER
+from dynmsg._importing import IMPORTER, can_be_imported, frames_in, imported_among, top_level_frame
 from dynmsg._messages.classes.python_names import free_name
 from dynmsg._schema.catalog import Catalog, PackageMember, file_of
 
@@ -55,10 +55,7 @@ class _LazyNames:
             if "__getattr__" in self.earlier:
                 return self.earlier["__getattr__"](name)
             raise AttributeError(f"module {self.space['__name__']!r} has no attribute {name!r}")
-        descriptor, is_or_builder = self.members()[name]
-        value = descriptor if hasattr(descriptor, "is_extension") else owner.catalog.class_of(descriptor)
-        if is_or_builder:
-            value = value.OrBuilder
+        value = _value_of(self.members()[name], owner.catalog)
         if self.caches:
             self.space[name] = value
             self.cached.append(name)
@@ -105,6 +102,18 @@ class PackageModules:
         self._installed: dict[str, str] = {}
         self._private: dict[str, str] = {}
         self._number = next(_NUMBERS)
+        self._installers: dict[str, str] = {}  # For each module that an import installed, the one that was imported.
+        self._is_importable: dict[str, bool] = {}
+
+    def importable_module(self) -> str | None:
+        """Return a module that holds this schema, and that would hold it in any process that imports it."""
+        for module, installer in self._installers.items():
+            if catalog_in(sys.modules.get(module)) is self.catalog:
+                if installer not in self._is_importable:
+                    self._is_importable[installer] = can_be_imported(installer)
+                if self._is_importable[installer]:
+                    return module
+        return None
 
     def name_for(self, package: str) -> str:
         """Return the module of a package's classes.
@@ -126,6 +135,7 @@ class PackageModules:
         names = module_names(self.catalog, module, package)
         for inner, name in names.items():
             self._check_free(name, inner, may_shadow=name != module)
+            self._check_none_hidden(name, inner, names)
         if "." in module:
             _imported_or_new(module.rpartition(".")[0])
         with LOCK:
@@ -144,6 +154,8 @@ class PackageModules:
                 if outer:
                     vars(sys.modules[outer]).setdefault(last, target)
             self._relabel()
+            if installer := _module_being_imported(module):
+                self._installers = {**self._installers, module: installer}  # Another thread may be iterating.
         return sys.modules[module]
 
     def _relabel(self) -> None:
@@ -166,7 +178,7 @@ class PackageModules:
             return
         if existing is None:
             spec = None if may_shadow else _spec_of(name)
-        elif any(frame.f_globals is vars(existing) for frame in _callers()):
+        elif any(frames_in(existing)):
             return
         else:
             spec = existing.__spec__
@@ -174,16 +186,59 @@ class PackageModules:
             reason = f"there is a module {name} already: choose another name, or call install(__name__) inside it"
             raise SchemaError(reason)
 
+    def _check_none_hidden(self, name: str, package: str, modules: Mapping[str, str]) -> None:
+        """Refuse to leave a type, an extension or a sub-package behind a name that its module imports."""
+        existing = sys.modules.get(name)
+        if existing is None:
+            return
+        space = vars(existing)
+        prefix = f"{package}." if package else ""
+        inside = [module.rpartition(".")[2] for module in modules.values() if module.rpartition(".")[0] == name]
+        for imported in imported_among({*self.catalog.package(package), *inside}, existing):
+            if imported not in space or not self._is_installed_value(existing, imported, package):
+                raise SchemaError(
+                    f"the module {name} imports the name {imported}, which would hide the schema's {prefix}{imported}: "
+                    f"import it under another name, as with `import ... as _{imported}`"
+                )
+
+    def _is_installed_value(self, module: ModuleType, name: str, package: str) -> bool:
+        """Say whether a module's name has what an earlier `install` gave it, or what this one would."""
+        space = vars(module)
+        value, earlier = space[name], space.get("__getattr__")
+        if isinstance(earlier, _LazyNames) and name in earlier.cached:
+            return True
+        if isinstance(value, ModuleType):
+            return value is sys.modules.get(f"{module.__name__}.{name}")
+        member = self.catalog.package(package).get(name)
+        return member is not None and value is _value_of(member, self.catalog)
+
+
+def catalog_in(module: ModuleType | None) -> Catalog | None:
+    """Return the schema that is installed in a module."""
+    lazy_names = getattr(module, "__getattr__", None)
+    owner = lazy_names.owner() if isinstance(lazy_names, _LazyNames) else None
+    return None if owner is None else owner.catalog
+
+
+def _value_of(member: PackageMember, catalog: Catalog) -> object:
+    descriptor, is_or_builder = member
+    if hasattr(descriptor, "is_extension"):
+        return descriptor
+    cls = catalog.class_of(descriptor)
+    return cls.OrBuilder if is_or_builder else cls
+
 
 def _protos(catalog: Catalog) -> dict[str, object]:
     return {name: file.proto for name, file in catalog.files.items()}
 
 
-def _callers() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe()
-    while frame is not None:
-        yield frame
-        frame = frame.f_back
+def _module_being_imported(name: str) -> str | None:
+    """Return the module of this name, or else a package above it, if that one's statements are among the callers."""
+    while name:
+        if name in sys.modules and top_level_frame(sys.modules[name]):
+            return name
+        name = name.rpartition(".")[0]
+    return None
 
 
 def _spec_of(name: str) -> ModuleSpec | None:

@@ -1,26 +1,35 @@
 """Finding a schema again from a pickle, in this process or in another.
 
-A pickle holds the schema's random token, a digest of all its files, and the files that the pickled type needs.
-Stored pickles name this module and `restore_1`, so both must stay. Another layout needs a `restore_2` beside it.
+A schema that a module installs when it is imported goes by that module's name (`restore_2`). For any other, a pickle
+holds its random token, a digest of all its files, and the files that the pickled type needs (`restore_1`).
+Stored pickles name this module and both functions, so they must stay. Another layout needs a `restore_3` beside them.
 """
 
 from __future__ import annotations
 
 import operator
 import os
+import sys
 import weakref
 from collections.abc import Iterable, Sequence
+from importlib import import_module
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from dynmsg._descriptors.engine import Descriptor, is_message, reachable
+from dynmsg._errors import SchemaError
 from dynmsg._first_use import LOCK
+from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import MessageType
 from dynmsg._schema.catalog import needed_files
+from dynmsg._schema.modules import catalog_in
+from dynmsg._schema.packed import packed_types
 from dynmsg._schema.schema import Reduction, SchemaState
 from dynmsg._schema.schema_files import File
 
 LIVE: weakref.WeakValueDictionary[bytes, PicklableState] = weakref.WeakValueDictionary()  # By token, oldest first.
+
+Outline = tuple[str, bytes]  # A type's full name, and what `outline_of` gives for it.
 
 
 class PicklableState(SchemaState):
@@ -37,12 +46,15 @@ class PicklableState(SchemaState):
         super().__init__(files)
         self.token = token or os.urandom(12)
         self._serialized: _Serialized | None = None
+        self._outlines: dict[str, Outline] = {}
+        self._fitting: set[Outline] = set()
         with LOCK:  # Other threads iterate over it.
             LIVE[self.token] = self
 
     def grow(self, files: Iterable[File], original_digest: bytes | None = None) -> None:
         """Add files. `original_digest` is given if this schema is a partial copy, made from pickles of another."""
         self.extend(files)
+        self._outlines = {}
         self._serialized = _Serialized(self, original_digest) if original_digest else None
 
     def serialized(self) -> _Serialized:
@@ -54,8 +66,10 @@ class PicklableState(SchemaState):
     def reduction(self, descriptor: Descriptor | None) -> Reduction:
         if self.found_by:
             return self.found_by if descriptor is None else (operator.getitem, (self.schema, descriptor.full_name))
-        serialized = self.serialized()
         name = None if descriptor is None else descriptor.full_name
+        if module := self.modules.importable_module():
+            return restore_2, (module, name)
+        serialized = self.serialized()
         if name not in serialized.by_type:
             # An Any may hold any type of the schema, also in a message that the other process reads or makes.
             holds_any = is_message(descriptor) and "google.protobuf.Any" in reachable(descriptor)
@@ -65,7 +79,38 @@ class PicklableState(SchemaState):
 
     def message_reduction(self, message_type: MessageType, data: bytes, hidden: Sequence[str]) -> Reduction:
         """Say how a message with these bytes pickles. `hidden` names the extensions that it was parsed without."""
-        return message_type.message_class._unpickled, (data, *hidden)
+        module = None if self.found_by else self.modules.importable_module()
+        if module is None:
+            return message_type.message_class._unpickled, (data, *hidden)
+        descriptor = message_type.descriptor
+        outlines = tuple(map(self._outline, (descriptor, *packed_types(descriptor, data))))
+        return restore_2, (module, outlines[0][0], data, outlines, *hidden)
+
+    def _outline(self, descriptor: Descriptor) -> Outline:
+        """Return the same object each time, so that one pickle holds it only once."""
+        name = descriptor.full_name
+        if name not in self._outlines:
+            from dynmsg._descriptors.outlines import outline_of  # It needs hashlib, which is slow to import.
+
+            self._outlines[name] = name, outline_of(descriptor)
+        return self._outlines[name]
+
+    def check_version(self, outline: Outline, module: str) -> None:
+        """Refuse data that was written with this outline, if the schema would read it in another way."""
+        if outline in self._fitting:
+            return
+        from dynmsg._descriptors.outlines import fits
+
+        name, data = outline
+        descriptor = self.descriptor(name)
+        if descriptor is None or fits(descriptor, data):  # An Any keeps the bytes of a type that the schema lacks.
+            self._fitting.add(outline)
+            return
+        reason = (
+            f"the pickle is of another version than the module {module} has, in which a field or an enum value within "
+            "this type is missing or has another name, number or type, so its values may be misread"
+        )
+        refuse_unless_allowed("guess", reason, path=name, instead="open it with the version that wrote it")
 
 
 class _Serialized:
@@ -96,6 +141,41 @@ def restore_1(token: bytes, digest: bytes, files: tuple[bytes, ...], name: str |
             added = (File(FileDescriptorProto.FromString(data), "a pickle") for data in files)
             state.grow(added, digest if is_copy else None)
     return state.schema if name is None else state.schema[name]
+
+
+def restore_2(
+    module: str, name: str | None, data: bytes | None = None, outlines: Sequence[Outline] = (), *hidden: str
+) -> object:
+    """Return the schema that a module installs; with a full name, its class; and with data, a message of that class.
+
+    Args:
+        outlines: Those of the message's type and of the types in its Anys, when it was pickled.
+        hidden: The full names of the extensions that the message held as unknown fields.
+    """
+    state = _installed_in(module)
+    if name is None:
+        return state.schema
+    descriptor = state.descriptor(name)
+    if descriptor is None or (data is not None and not is_message(descriptor)):
+        raise SchemaError(f"the pickle needs the type {name}, which the module {module} no longer has")
+    cls = state.class_of(descriptor)
+    if data is None:
+        return cls
+    for outline in outlines:
+        state.check_version(outline, module)
+    return cls._unpickled(data, *hidden)
+
+
+def _installed_in(module: str) -> PicklableState:
+    state = catalog_in(sys.modules.get(module))
+    if state is None:
+        try:
+            state = catalog_in(import_module(module))
+        except ImportError as error:
+            raise SchemaError(f"the pickle needs the module {module}, which cannot be imported: {error}") from error
+    if not isinstance(state, PicklableState):
+        raise SchemaError(f"the pickle needs the types of the module {module}, which no longer installs a schema")
+    return state
 
 
 def _loaded_from(digest: bytes, files: tuple[bytes, ...]) -> PicklableState | None:

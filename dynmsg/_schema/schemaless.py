@@ -9,7 +9,14 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from dynmsg._descriptors.model import SCHEMALESS
 from dynmsg._messages.interface import Message
 from dynmsg._schema.pickling import PicklableState
+from dynmsg._schema.schema import Schema, schema_of
 from dynmsg._schema.schema_files import File
+
+
+def raw_schema() -> Schema:
+    """Pickles name this function, so it must stay."""
+    return schema_of(Raw)
+
 
 if TYPE_CHECKING:
 
@@ -18,4 +25,6 @@ if TYPE_CHECKING:
 
 else:
     _FILE = FileDescriptorProto(name="dynmsg/raw.proto", package="dynmsg", message_type=[{"name": "Raw"}])
-    Raw = PicklableState([File(_FILE, "dynmsg")]).schema[SCHEMALESS]
+    _STATE = PicklableState([File(_FILE, "dynmsg")])
+    _STATE.found_by = raw_schema, ()
+    Raw = _STATE.schema[SCHEMALESS]

@@ -144,3 +144,59 @@ def test_a_traceback_names_the_accessor(zoo):
     with pytest.raises(TypeError) as caught:
         zoo["zoo3.Pen"].newBuilder().setArea("x")
     assert "setArea" in [entry.name for entry in caught.traceback]
+
+
+NAV = set_of(
+    file("nav.proto", *map(message, ["Path", "Any", "pi"]), package="nav"),
+    file("json.proto", message("Text"), package="nav.json"),
+)
+INSTALL_NAV = f"dynmsg.load({NAV.SerializeToString()!r}).install(__name__, package='nav')"
+
+
+@pytest.fixture
+def imported(schema, tmp_path, monkeypatch):
+    """A function that imports the module `mall`, which has some code before and after it installs the package nav."""
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def run(before, after):
+        (tmp_path / "mall.py").write_text(f"import dynmsg\n{before}\n{INSTALL_NAV}\n{after}\n")
+        return importlib.import_module("mall")
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "name"),
+    [
+        ("from pathlib import Path", "", "Path"),
+        ("from pathlib import *", "", "Path"),
+        ("from typing import Any", "", "Any"),
+        ("from math import pi", "", "pi"),
+        ("import os.path as Path", "", "Path"),
+        ("import json", "", "json"),
+        ("from dynmsg.tf import NodeDef as Path", "", "Path"),
+        ("", "from pathlib import Path", "Path"),
+        ("", "import json.decoder", "json"),
+    ],
+)
+def test_a_type_is_not_left_behind_an_imported_name(imported, before, after, name):
+    with pytest.raises(dynmsg.SchemaError, match=f"imports the name {name}, which would hide the schema's nav.{name}"):
+        imported(before, after)
+    assert "mall.json" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("import pathlib", ""),
+        ("from pathlib import Path as _Path", ""),
+        ("from pathlib import Path\ndel Path", ""),
+        ("def here():\n    from pathlib import Path", ""),
+        ("", "from mall import Path, json"),
+    ],
+)
+def test_an_import_that_hides_nothing_is_fine_also_on_a_reload(imported, before, after):
+    mall = imported(before, after)
+    for _ in range(2):
+        assert (mall.Path.getDescriptor().full_name, mall.json.Text.__name__) == ("nav.Path", "Text")
+        importlib.reload(mall)
