@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -51,6 +51,9 @@ class Registry:
         raise NotImplementedError
 
     def reduction(self, descriptor: Descriptor) -> tuple[object, ...]:
+        raise NotImplementedError
+
+    def message_reduction(self, message_type: MessageType, data: bytes, hidden: Sequence[str]) -> tuple[object, ...]:
         raise NotImplementedError
 
     def view(self, message_type: MessageType) -> object:

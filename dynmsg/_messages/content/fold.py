@@ -28,6 +28,7 @@ UnmergedFields = list[tuple[Descriptor, bytes]]  # For each message, its type an
 _UNUSED_NUMBER = 19_000  # protobuf reserves it, so no schema has such a field.
 _PIECE = 8192  # From this average size in bytes, writing children one by one beats copying them all first.
 _UNMEASURED = 1 << 25  # Once a fold has written this many bytes, it measures the whole message before it goes on.
+_PORTION = 1 << 20  # The engine takes this many values in well under a tenth of a second.
 _MESSAGE_COST = 64  # Roughly the engine's memory for one small message, in bytes.
 
 
@@ -56,6 +57,7 @@ class Fold:
 
     def count(self, size: int) -> None:
         """Count bytes that are about to be written, and refuse the message if it turns out to be too large."""
+        object_primitives.check_interrupt()  # Each message and each entry of a map comes by here.
         self.allowance -= size
         if self.allowance < 0:
             self.allowance = 1 << 62
@@ -96,7 +98,6 @@ class Fold:
 
     def message(self, target: Raw, state: State, held: Raw, depth: int) -> None:
         """Make `target` equal to `state`. It is now a copy of the base `held`, or of anything if that is None."""
-        object_primitives.check_interrupt()
         message_type = state._type
         base = state._base
         if depth > MAX_DEPTH:
@@ -185,14 +186,16 @@ class Fold:
                 return
             replaced = min(len(container) - start, len(values)) if in_place else 0
             for index in range(replaced):
+                object_primitives.check_interrupt()
                 container[start + index] = values[index]
-            container.extend(values[replaced:] if replaced else values)
+            _extend(container, values[replaced:] if replaced else values)
 
     def _has_bytes(self, values: list[Any]) -> bool:
         """Count strings or bytes values, and say whether any of them is `bytes`."""
         found = False
         size = 0
         for value in values:
+            object_primitives.check_interrupt()
             size += len(value) + 1
             found |= type(value) is bytes
         self.count(size)
@@ -301,6 +304,16 @@ def _splits(field: Field) -> bool:
 def _has_suffix(state: State) -> bool:
     """Say whether extensions or unknown fields may follow the fields; the engine decides on their order."""
     return bool(state._type.descriptor.extension_ranges or UNKNOWN in state._changes or len(unknown_in(state._base)))
+
+
+def _extend(container: Raw, values: list[object]) -> None:
+    """Append to an engine's list. Many values go in portions, since the engine does not look for Ctrl-C."""
+    if len(values) <= _PORTION:
+        container.extend(values)
+        return
+    for start in range(0, len(values), _PORTION):
+        object_primitives.check_interrupt()
+        container.extend(values[start : start + _PORTION])
 
 
 def _keep_or_erase(target: Raw, field: Field, base: Raw, source: Raw) -> bool:

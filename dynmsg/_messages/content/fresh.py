@@ -66,7 +66,11 @@ def _list(out: bytearray, field: Field, items: Items, depth: int) -> bool:
         return False
     values = items.to_list()
     if values and not (field.has_length or field.is_message) and field.descriptor.is_packed:
-        byte_primitives.append(out, wire.delimited(field.number, b"".join(map(field.encode, values))))
+        packed = bytearray()
+        for value in values:
+            object_primitives.check_interrupt()
+            byte_primitives.append(packed, field.encode(value))
+        byte_primitives.append(out, wire.delimited(field.number, bytes(packed)))
         return len(out) < _MOST
     for value in values:  # noqa: SIM110  # Compiled, a loop is much faster than a generator.
         if not _value(out, field, value, depth):

@@ -222,7 +222,7 @@ class Field(FieldModel):
         if self.is_string and type(value) is str and object_primitives.is_ascii(value):
             return value
         if type(value) is bytes and depth and self.value_field.is_string and text_of(value).encode() != value:
-            return self.from_utf8(value)
+            return self.value_field.from_utf8(value)
         try:
             if self.holds_messages:
                 value_type = self.value_type
@@ -404,6 +404,9 @@ class TypeSource(Protocol):
     def comment(self, descriptor: Descriptor) -> str: ...
     def view(self, message_type: MessageType) -> object: ...
     def reduction(self, descriptor: Descriptor) -> tuple[object, ...]: ...
+    def message_reduction(
+        self, message_type: MessageType, data: bytes, hidden: Sequence[str]
+    ) -> tuple[object, ...]: ...
 
 
 class MessageType(TypeModel):
@@ -557,7 +560,8 @@ class MessageType(TypeModel):
     def present(self, message: State) -> list[tuple[Field, Any]]:
         """Return each field that is set and what is stored for it, in order of number."""
         base, changes = message._base, message._changes
-        listed = {self.by_descriptor[descriptor] for descriptor, _ in type(base).ListFields(base)}
+        parsed = () if base is self.empty else type(base).ListFields(base)  # The engine asks each field in turn.
+        listed = {self.by_descriptor[descriptor] for descriptor, _ in parsed}
         fields = sorted(listed.union(self.by_key[key] for key in changes if key != UNKNOWN), key=attrgetter("number"))
         # The engine also lists a repeated extension that was parsed with no elements.
         fields = [field for field in fields if not (field.is_extension or field.key in changes) or field.has(message)]

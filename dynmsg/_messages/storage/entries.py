@@ -103,8 +103,11 @@ class Entries(Container):
         """Return the keys in ascending order; the engine's own order varies between processes."""
         if self._keys is None:
             changes = self.changes()
-            keys = [key for key in self.source if key not in changes]
-            keys += [key for key, value in changes.items() if value is not None]
+            keys = [key for key, value in changes.items() if value is not None]
+            for key in self.source:
+                object_primitives.check_interrupt()
+                if key not in changes:
+                    keys.append(key)
             self._keys = _in_order(keys)
         return self._keys
 

@@ -63,6 +63,7 @@ class Items(Container):
 
     def at(self, index: int) -> Any:
         """Return what is stored at an index, which must be in range and not negative."""
+        object_primitives.check_interrupt()
         if self.attached and (place := self._place(index)) in self.attached:
             return self.attached[place]
         if index >= self.head_size:
