@@ -16,12 +16,13 @@ from importlib import import_module
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
-from dynmsg._descriptors.engine import Descriptor, is_message, reachable
+from dynmsg._descriptors.engine import Descriptor, is_message
+from dynmsg._descriptors.outlines import fields_in, fits, is_wide, outline_of
+from dynmsg._descriptors.well_known_types import is_any
 from dynmsg._errors import SchemaError
 from dynmsg._first_use import LOCK
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import MessageType
-from dynmsg._schema.catalog import needed_files
 from dynmsg._schema.modules import catalog_in
 from dynmsg._schema.packed import packed_types
 from dynmsg._schema.schema import Reduction, SchemaState
@@ -30,6 +31,9 @@ from dynmsg._schema.schema_files import File
 LIVE: weakref.WeakValueDictionary[bytes, PicklableState] = weakref.WeakValueDictionary()  # By token, oldest first.
 
 Outline = tuple[str, bytes]  # A type's full name, and what `outline_of` gives for it.
+
+_SMALL = 1024  # The bytes of a message that is quick to look through.
+_MOST_KEPT = 10_000  # Outlines. There can be one for each set of fields.
 
 
 class PicklableState(SchemaState):
@@ -46,7 +50,8 @@ class PicklableState(SchemaState):
         super().__init__(files)
         self.token = token or os.urandom(12)
         self._serialized: _Serialized | None = None
-        self._outlines: dict[str, Outline] = {}
+        self._is_wide: dict[str, bool] = {}
+        self._outlines: dict[tuple[str, frozenset[str] | None], Outline] = {}
         self._fitting: set[Outline] = set()
         with LOCK:  # Other threads iterate over it.
             LIVE[self.token] = self
@@ -72,8 +77,8 @@ class PicklableState(SchemaState):
         serialized = self.serialized()
         if name not in serialized.by_type:
             # An Any may hold any type of the schema, also in a message that the other process reads or makes.
-            holds_any = is_message(descriptor) and "google.protobuf.Any" in reachable(descriptor)
-            needed = serialized.files if holds_any else needed_files(descriptor)
+            holds_any = is_message(descriptor) and self.memory.gathered(descriptor, is_any)
+            needed = serialized.files if holds_any else self.needed_files(descriptor)
             serialized.by_type[name] = tuple(data for file, data in serialized.files.items() if file in needed)
         return restore_1, (self.token, serialized.digest, serialized.by_type[name], name)
 
@@ -83,27 +88,39 @@ class PicklableState(SchemaState):
         if module is None:
             return message_type.message_class._unpickled, (data, *hidden)
         descriptor = message_type.descriptor
-        outlines = tuple(map(self._outline, (descriptor, *packed_types(descriptor, data))))
-        return restore_2, (module, outlines[0][0], data, outlines, *hidden)
+        outlines = [self._outline(descriptor, self._fields_to_outline(descriptor, data))]
+        if self.memory.gathered(descriptor, is_any):
+            outlines += [self._outline(packed, None) for packed in packed_types(descriptor, data)]
+        return restore_2, (module, outlines[0][0], data, tuple(outlines), *hidden)
 
-    def _outline(self, descriptor: Descriptor) -> Outline:
+    def _fields_to_outline(self, descriptor: Descriptor, data: bytes) -> frozenset[str] | None:
+        """Return None for all. A small message of a type that leads to much of the schema pays only for what it has."""
+        if len(data) > _SMALL:
+            return None
+        name = descriptor.full_name
+        if name not in self._is_wide:
+            self._is_wide[name] = is_wide(descriptor)
+        return fields_in(descriptor, data) if self._is_wide[name] else None
+
+    def _outline(self, descriptor: Descriptor, fields: frozenset[str] | None) -> Outline:
         """Return the same object each time, so that one pickle holds it only once."""
         name = descriptor.full_name
-        if name not in self._outlines:
-            from dynmsg._descriptors.outlines import outline_of  # It needs hashlib, which is slow to import.
-
-            self._outlines[name] = name, outline_of(descriptor)
-        return self._outlines[name]
+        outline = self._outlines.get((name, fields))
+        if outline is None:
+            if len(self._outlines) > _MOST_KEPT:
+                self._outlines.clear()
+            outline = self._outlines[name, fields] = name, outline_of(descriptor, fields)
+        return outline
 
     def check_version(self, outline: Outline, module: str) -> None:
         """Refuse data that was written with this outline, if the schema would read it in another way."""
         if outline in self._fitting:
             return
-        from dynmsg._descriptors.outlines import fits
-
         name, data = outline
         descriptor = self.descriptor(name)
         if descriptor is None or fits(descriptor, data):  # An Any keeps the bytes of a type that the schema lacks.
+            if len(self._fitting) > _MOST_KEPT:
+                self._fitting.clear()
             self._fitting.add(outline)
             return
         reason = (

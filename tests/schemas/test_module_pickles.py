@@ -257,6 +257,24 @@ def test_a_message_is_refused_after_a_change_that_may_alter_it(depot, statements
     assert pickle.loads(without_values) == [module.Crate, module.Colour.BLUE]
 
 
+def test_a_small_message_of_a_type_that_leads_to_a_large_schema_depends_only_on_its_own_fields(depot):
+    def ring(changed):
+        """Return a module with 400 types that lead to each other. One of them has its number in another type."""
+        types = []
+        for n in range(400):
+            number = field("n", 1, "sint32" if n == changed else "int32")
+            types.append(message(f"T{n}", number, field("next", 2, f".shop.T{(n + 1) % 400}")))
+        return depot(loading(file("ring.proto", *types)) + INSTALL)
+
+    data = pickle.dumps(ring(None).T0(next={"next": {"n": 7}}))
+    for harmless in (1, 300):
+        ring(harmless)
+        assert pickle.loads(data).next.next.n == 7
+    ring(2)
+    with pytest.raises(dynmsg.LossError):
+        pickle.loads(data)
+
+
 def test_a_stored_pickle_still_opens(depot):
     """Every later version must read this file. Never write it again."""
     module = depot(loading(crate_file()) + INSTALL)
