@@ -55,4 +55,6 @@ _hooks.pack_view = _when_called("_documents.pack", "view_of")
 _hooks.pack_commands = _when_called("_cli", "pack_commands")
 _hooks.import_pack_module = _import_pack_module
 _hooks.class_for_descriptor = _when_called("_api.from_protobuf", "type_of")
+_hooks.from_protobuf = _when_called("_api.from_protobuf", "from_protobuf")
+_hooks.is_stand_in = _when_called("_api.from_protobuf", "is_stand_in")
 _hooks.html_of = _when_called("_api.notebook", "html_of")

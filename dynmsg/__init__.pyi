@@ -8,6 +8,7 @@ from dynmsg._api.document import Document as Document
 from dynmsg._api.document import Report as Report
 from dynmsg._api.document import open as open
 from dynmsg._api.from_protobuf import from_protobuf as from_protobuf
+from dynmsg._api.from_protobuf import schema_of as schema_of
 from dynmsg._api.from_protobuf import type_of as type_of
 from dynmsg._api.read_write import COMPRESSIONS as COMPRESSIONS
 from dynmsg._api.read_write import EXPORT_FORMATS as EXPORT_FORMATS

@@ -17,4 +17,6 @@ pack_view: Callable[[str], Any]  # The `View` that a pack has for a type's full 
 pack_commands: Callable[[str], click.Command]  # The group for a pack's command word.
 import_pack_module: Callable[[str], object]  # Imports a public module such as `dynmsg.tf`, or waits for who does.
 class_for_descriptor: Callable[[Any], Any]  # For Java's `Message.newBuilder(descriptor)`.
+from_protobuf: Callable[[Any], Any]
+is_stand_in: Callable[[Any, Any], bool]  # Whether one of two descriptors is a pack's that stands in for the other.
 html_of: Callable[[object], str]  # What a notebook shows.

@@ -16,7 +16,7 @@ from dynmsg._files.dropped_fields import refuse_dropping
 from dynmsg._files.file_formats import BINARY, COMPRESSIONS, FORMATS, UNCOMPRESSED, YAML, Format, choice, stream_formats
 from dynmsg._files.wrapping import BARE, Wrapping
 from dynmsg._formats.style import BYTES_STYLES, USUAL, Style
-from dynmsg._messages.interface import Message, checked_message, to_raw, type_of
+from dynmsg._messages.interface import Message, checked_message, refuse_changes, to_raw, type_of
 
 if TYPE_CHECKING:
     from dynmsg._wire.kept_file import FileRange, Piece
@@ -145,18 +145,16 @@ class Output:
     def _rendered(self, render: Callable[[Message], tuple[_Pieces, bool]]) -> Iterator[_Pieces]:
         format = self._format
         messages = self._messages if format.is_stream else [self._the_only_message()]
-        first_type = ""
-        last_class = None
+        first: Message | None = None
         must_keep_unknown = not self._only_looks
         for number, message in enumerate(messages):
             try:
-                if type(message) is not last_class:
-                    last_class = type(message)
-                    type_name = type_of(checked_message(message)).name
-                    first_type = first_type or type_name
-                    if type_name != first_type and not self._only_looks:
-                        reason = f"this is a {type_name}, but record 0 is a {first_type}, and a file has one type"
-                        raise ArgumentTypeError(f"{reason}: write a file for each, or pack the records in Anys")
+                if first is None:
+                    first = message = checked_message(message)
+                elif type(message) is not type(first):
+                    message = checked_message(message)
+                    if not self._only_looks:
+                        _check_same_file(message, first)
                 pieces, drops_unknown = render(message)
                 if drops_unknown and must_keep_unknown:
                     refuse_dropping(to_raw(message), format, self._name)
@@ -196,3 +194,13 @@ def write_several(
             if index:
                 stream.write(b"\n")
             write(message, format)
+
+
+def _check_same_file(message: Message, first: Message) -> None:
+    """Refuse a record that would be misread as the type of a file's first one."""
+    own, expected = type_of(message), type_of(first)
+    if own.name != expected.name:
+        reason = f"this is a {own.name}, but record 0 is a {expected.name}, and a file has one type"
+        raise ArgumentTypeError(f"{reason}: write a file for each, or pack the records in Anys")
+    if own is not expected:
+        refuse_changes(message.toByteArray(), own.descriptor, expected.descriptor)

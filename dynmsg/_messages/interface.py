@@ -11,9 +11,10 @@ a class's C declaration only in the module that defines it.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar, overload
+from typing import TYPE_CHECKING, TypeVar, cast, overload
 
-from dynmsg._descriptors.engine import Raw
+from dynmsg import _hooks
+from dynmsg._descriptors.engine import Raw, RawMessage
 from dynmsg._errors import ArgumentTypeError, described
 from dynmsg._messages.classes.builder import Builder
 from dynmsg._messages.classes.message import Message
@@ -28,6 +29,7 @@ from dynmsg._messages.content.equality import (
 from dynmsg._messages.content.extensions import hidden_in
 from dynmsg._messages.content.fold import to_bytes, to_pieces, to_ranges, to_raw, with_placeholders
 from dynmsg._messages.content.lineage import edited_fields, origins_of
+from dynmsg._messages.content.meeting import bytes_of, crossed, parsed_across, refuse_changes, taken
 from dynmsg._messages.content.parsing import parse_partial
 from dynmsg._messages.content.printing import to_string
 from dynmsg._messages.content.required import missing, require
@@ -58,9 +60,11 @@ __all__ = [
     "UnknownFieldSet",
     "WireField",
     "add_unknown",
+    "bytes_of",
     "checked_class",
     "checked_message",
     "compact",
+    "crossed",
     "edited_fields",
     "equal",
     "equal_ends",
@@ -70,12 +74,15 @@ __all__ = [
     "items_of",
     "length_of",
     "may_differ",
+    "message_of_type",
     "missing",
     "origin_of",
     "origins_of",
     "parse_partial",
+    "parsed_across",
     "records_as_written",
     "records_of",
+    "refuse_changes",
     "require",
     "same_scalar",
     "skim",
@@ -155,16 +162,24 @@ def values_of(field: UnknownFieldSet.Field) -> tuple[tuple[int, object], ...]:
     return field._values
 
 
-def checked_message(value: _M) -> _M:
-    """Return the argument of a public function if it is a message."""
+@overload
+def checked_message(value: _M) -> _M: ...
+@overload
+def checked_message(value: Message | RawMessage) -> Message: ...
+def checked_message(value: Message | RawMessage) -> Message:
+    """Return the argument of a public function if it is a message, or for one of google.protobuf, a copy that is."""
     if isinstance(value, Message):
         return value
-    remedy = ""
-    if hasattr(value, "buildPartial"):
-        remedy = ": call build() first"
-    elif hasattr(type(value), "ListFields"):
-        remedy = ": convert it with from_protobuf()"
+    if isinstance(value, RawMessage):
+        return cast(Message, _hooks.from_protobuf(value))
+    remedy = ": call build() first" if hasattr(value, "buildPartial") else ""
     raise ArgumentTypeError(f"expected a dynmsg message, got {described(value)}{remedy}")
+
+
+def message_of_type(value: _M, message_type: MessageType) -> _M:
+    """Do the same for a message that must be of a type, in any schema. The result is of that type's own class."""
+    message = value if isinstance(value, RawMessage) else checked_message(value)
+    return cast(_M, taken(message_type, message, message_type.name))
 
 
 def checked_class(cls: type[_M]) -> type[_M]:
@@ -177,4 +192,5 @@ def checked_class(cls: type[_M]) -> type[_M]:
 
 def compact(message: _M) -> _M:
     """Return an equal message that shares no memory. A small part of a large parsed message keeps all of it alive."""
-    return checked_message(message)._unpickled(message.toByteArray(), *hidden_in(message))
+    message = checked_message(message)
+    return message._unpickled(message.toByteArray(), *hidden_in(message))

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, overload
 from google.protobuf import any_pb2
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, NotFoundError, brief
-from dynmsg._messages.interface import Message, checked_class, checked_message, type_of, wrong_message
+from dynmsg._messages.interface import Message, checked_class, checked_message, refuse_changes, type_of, wrong_message
 from dynmsg._messages.views.holders import any_parts, packed
 from dynmsg._schema.conversion import class_beside
 from dynmsg._schema.schema import schema_of
@@ -22,7 +22,8 @@ def pack(message: Message, cls: type[_M]) -> _M: ...
 def pack(message: Message, cls: None = None) -> Any: ...
 def pack(message: Message, cls: type[Message] | None = None) -> Message:
     """Return an `Any` that holds a message. `cls` is the class for `Any`, by default that of the message's schema."""
-    pool = type_of(checked_message(message)).descriptor.file.pool
+    message = checked_message(message)
+    pool = type_of(message).descriptor.file.pool
     any_type = type_of(class_beside(pool, any_pb2.Any) if cls is None else checked_class(cls))
     if any_type.well_known != "Any":
         raise ArgumentTypeError(f"expected the class of {_ANY}, got that of {any_type.name}")
@@ -40,6 +41,7 @@ def unpack(any: Message, type: type[Message] | str | None = None) -> Message:
         NotFoundError: No class is given, and the schema of the `Any` lacks the type.
         ArgumentValueError: It holds another type, or nothing.
         InvalidProtocolBufferException: Its content is damaged.
+        LossError: The schema of the `Any` has another version of the class, and a value differs between the two.
     """
     holder = checked_message(any)
     any_type = type_of(holder)
@@ -57,4 +59,6 @@ def unpack(any: Message, type: type[Message] | str | None = None) -> Message:
     cls = schema_of(holder.__class__).find(type) if isinstance(type, str) else checked_class(type)
     if type_of(cls).name != held:
         raise ArgumentValueError(f"this Any holds {brief(held, 100)}, not {type_of(cls).name}")
+    if (known := any_type.packed_type(url)) is not None:
+        refuse_changes(data, known.descriptor, type_of(cls).descriptor)
     return cls.parseFrom(data)

@@ -1,54 +1,18 @@
-"""Between ordinary google.protobuf messages and ours: `to_protobuf`, and the schemas that `from_protobuf` needs."""
+"""`to_protobuf`, and our classes for google.protobuf's own types."""
 
 from __future__ import annotations
 
 from typing import TypeVar, overload
 
-from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.descriptor_pool import DescriptorPool
 from google.protobuf.message import Message as PlainMessage
 
-from dynmsg._descriptors.engine import Descriptor, Raw, all_fields
+from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import ArgumentTypeError, described
-from dynmsg._first_use import LOCK
-from dynmsg._formats import binary
-from dynmsg._messages.interface import Message, checked_message, type_of
-from dynmsg._schema.catalog import needed_files
-from dynmsg._schema.pickling import LIVE, PicklableState
-from dynmsg._schema.schema import Schema
-from dynmsg._schema.schema_files import File
+from dynmsg._messages.interface import Message, checked_message, parsed_across, type_of
+from dynmsg._schema.mirrors import schema_with_types
 
 _P = TypeVar("_P", bound=PlainMessage)
-
-# For each pool that is not ours: the schema that its files are copied into on demand, and the types copied so far.
-_MIRRORS: dict[object, tuple[PicklableState, set[str]]] = {}
-
-
-def schema_with_pool(pool: object) -> Schema | None:
-    """Return the schema that a pool belongs to, if it is one of ours."""
-    with LOCK:
-        for state in LIVE.values():
-            if state.pool is pool:
-                return state.schema
-    return None
-
-
-def mirror_of(descriptor: Descriptor, *others: Descriptor) -> Schema:
-    """Return the schema that stands for a pool that is not ours, after copying these of its types into it."""
-    pool = descriptor.file.pool
-    with LOCK:
-        if pool not in _MIRRORS:
-            _MIRRORS[pool] = PicklableState([]), set()
-        mirror, copied = _MIRRORS[pool]
-        for wanted in (descriptor, *others):
-            if wanted.full_name in copied:
-                continue
-            files = needed_files(wanted).values()
-            if any(file.name not in mirror.files for file in files):
-                protos = (FileDescriptorProto.FromString(file.serialized_pb) for file in files)
-                mirror.grow(File(proto, "google.protobuf") for proto in protos)
-            copied.add(wanted.full_name)
-    return mirror.schema
 
 
 @overload
@@ -60,15 +24,19 @@ def to_protobuf(message: Message, cls: type[Raw] | None = None) -> Raw:
 
     Without a class, the result is of the schema's own google.protobuf class; `text_format` and the like work on it,
     but generated code accepts only its own classes.
+
+    Raises:
+        LossError: The class is of another version, in which a value would change. See `Builder.mergeFrom`.
     """
-    name = checked_message(message).getDescriptorForType().full_name
+    message = checked_message(message)
+    name = type_of(message).name
     if cls is None:
         cls = type_of(message).raw_class
     elif not (isinstance(cls, type) and issubclass(cls, PlainMessage) and cls.DESCRIPTOR):
         raise ArgumentTypeError(f"expected a google.protobuf message class, got {described(cls)}")
     elif cls.DESCRIPTOR.full_name != name:
         raise ArgumentTypeError(f"expected a class of {name}, got one of {cls.DESCRIPTOR.full_name}")
-    return binary.parse(message.toByteArray(), cls)
+    return parsed_across(cls, message.toByteArray(), type_of(message).descriptor)
 
 
 def class_beside(pool: DescriptorPool, runtime_class: type[Raw]) -> type[Message]:
@@ -80,9 +48,5 @@ def class_beside(pool: DescriptorPool, runtime_class: type[Raw]) -> type[Message
     try:
         descriptor = pool.FindMessageTypeByName(name)
     except KeyError:
-        return mirror_of(runtime_class.DESCRIPTOR).find(name)
-    schema = schema_with_pool(pool)
-    if schema is None:
-        extensions = [field for field in all_fields(descriptor) if field.is_extension]
-        schema = mirror_of(descriptor, *extensions)
-    return schema.find(name)
+        descriptor = runtime_class.DESCRIPTOR
+    return schema_with_types(descriptor).find(name)

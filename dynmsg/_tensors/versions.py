@@ -8,5 +8,5 @@ _M = TypeVar("_M", bound=Message)
 
 
 def converted(message: Message, cls: type[_M]) -> _M:
-    """Return a message as another version's class for it. Fields that this one lacks are kept as unknown fields."""
-    return message if isinstance(message, cls) else cls.parseFrom(message.toByteArray())
+    """Return a message as another version's class for it, as `mergeFrom` makes it."""
+    return message if isinstance(message, cls) else cls.newBuilder().mergeFrom(message).build()

@@ -11,7 +11,7 @@ from dynmsg._documents.pack import PackSchemas, has_links, linked_files
 from dynmsg._documents.running.passes import Pass, Record, Records
 from dynmsg._errors import ArgumentValueError, EditError, Error, NoMatchError, described
 from dynmsg._files.file_formats import FORMATS
-from dynmsg._messages.interface import Message, checked_message, type_of, wrong_message
+from dynmsg._messages.interface import Message, checked_message, message_of_type, type_of
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.syntax import Variables, parse_condition
 from dynmsg._paths.walking.misses import MissWatch, StoredRecord
@@ -200,12 +200,11 @@ class Replace(Step):
         if first is None or next(records, None):
             reason = f"replace() is for one message, and there are {'several' if first else 'no'} records: use apply()"
             raise EditError(reason, file=self.subject.name)
-        if not self._is_same(first.after, _of_same_type(self._message, first.after)):
-            first.change(self._message)
+        new = _of_same_type(self._message, first.after)
+        if not self._is_same(first.after, new):
+            first.change(new)
         yield first
 
 
 def _of_same_type(new: Message, old: Message) -> Message:
-    if type(new) is not type(old):
-        raise wrong_message(type_of(old).name, type_of(old).name, checked_message(new))
-    return new
+    return new if type(new) is type(old) else message_of_type(new, type_of(old))

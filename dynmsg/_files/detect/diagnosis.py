@@ -60,10 +60,10 @@ def syntax_error(text: str | bytes, format: Format) -> ParseError | None:
     """Return what keeps a text from being a message of any type."""
     from google.protobuf.empty_pb2 import Empty
 
-    from dynmsg._schema.conversion import mirror_of
+    from dynmsg._schema.mirrors import schema_with_types
 
     try:
-        codec.parser(mirror_of(Empty.DESCRIPTOR)["google.protobuf.Empty"], format, ignore_unknown=True)(text)
+        codec.parser(schema_with_types(Empty.DESCRIPTOR)["google.protobuf.Empty"], format, ignore_unknown=True)(text)
     except ParseError as error:
         return error
     return None

@@ -13,11 +13,10 @@ from dynmsg._errors import (
 )
 from dynmsg._formats import binary
 from dynmsg._messages.classes.reflection import FieldName, MessageOrBuilder, field_shaped
-from dynmsg._messages.content import parsing
-from dynmsg._messages.content.engine_messages import serialized
+from dynmsg._messages.content import meeting, parsing
 from dynmsg._messages.content.extensions import ExtensionRegistry
 from dynmsg._messages.content.merge import merge
-from dynmsg._messages.content.parsing import Offset, parse_partial
+from dynmsg._messages.content.parsing import Offset
 from dynmsg._messages.content.required import require
 from dynmsg._messages.content.unknown_fields import add_unknown, put_unknown
 from dynmsg._messages.storage.base import NO_BASE
@@ -165,8 +164,11 @@ class Builder(MessageOrBuilder, Generic[_Built]):
     ) -> _B:
         """Merge a message, or what `parseFrom` takes: scalars are replaced, lists extended and messages merged.
 
-        A message of the same full name from another schema, or a plain google.protobuf one, goes through its bytes:
-        fields that this schema lacks become unknown fields. Required fields are not checked until `build`.
+        The message may be of another version of the type, also one of google.protobuf. Fields that this version lacks
+        become unknown fields. Required fields are not checked until `build`.
+
+        Raises:
+            LossError: A value would not be the same under the same name in this version.
         """
         message_type = self._type
         name = full_name_of(source)
@@ -176,19 +178,18 @@ class Builder(MessageOrBuilder, Generic[_Built]):
             raise wrong_message(message_type.name, message_type.name, source)
         elif (offset, length, registry) != (None, None, None):
             raise ArgumentTypeError("expected no other argument after a message", path=message_type.name)
-        elif not isinstance(source, State):
-            merge(self, parse_partial(message_type, serialized(source)))
-        elif source._type is message_type:
+        elif isinstance(source, State) and source._type is message_type:
             merge(self, source._frozen())
         else:
-            merge(self, parse_partial(message_type, source._frozen().toByteArray()))
+            data = meeting.bytes_of(source)
+            merge(self, meeting.crossed(message_type, data, meeting.descriptor_of(source)), data)
         return self
 
     def _merge_own(self: _B, message: object) -> _B:
-        message_type = self._type
-        if not (isinstance(message, State) and message._type is message_type):
-            raise wrong_message(message_type.name, message_type.name, message)
-        return self.mergeFrom(message)
+        """Merge a message or a builder that must be of this very type."""
+        content = message._frozen() if isinstance(message, State) else message
+        merge(self, meeting.taken(self._type, content, self._type.name))
+        return self
 
     def mergeDelimitedFrom(self, source: object, registry: ExtensionRegistry | None = None) -> bool:
         """Read a length and then a message from a binary file, and merge it. Return False at a clean end."""

@@ -6,10 +6,12 @@ import enum
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn, TypeVar
+from weakref import WeakSet
 
 from dynmsg._descriptors.engine import Descriptor
+from dynmsg._descriptors.sameness import why_not_taken
 from dynmsg._descriptors.value_checks import Check, as_int, integer_check, wrong_type
-from dynmsg._errors import ArgumentValueError, NotFoundError, brief, nearest
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, NotFoundError, brief, nearest
 from dynmsg._messages.classes.python_names import assign_names, free_name
 from dynmsg._wire.scalar_types import RANGES
 
@@ -101,8 +103,9 @@ class Enum(enum.IntEnum, metaclass=EnumClass):
         if isinstance(name, str):
             member = cls._by_name.get(name)
         elif hasattr(name, "number") and hasattr(name, "type"):
-            if name.type is not cls._descriptor:
-                raise ArgumentValueError(f"the descriptor {brief(name.name)} belongs to another type", path=path)
+            if (found := _why_not_ours(cls, name.type)) is not None:
+                reason = f"the descriptor {brief(name.name)} belongs to another type: {found}"
+                raise ArgumentValueError(reason, path=path)
             member = cls._by_number[name.number]
         else:
             member = cls.forNumber(name)
@@ -154,15 +157,35 @@ def make_enum(name: str, descriptor: Descriptor, values: Iterable[tuple[str, int
     return cls  # type: ignore[no-any-return]
 
 
+def _why_not_ours(cls: type[Enum], other: Descriptor) -> str | None:
+    """Say why the values of an enum, given by its descriptor, are not taken for those of a class."""
+    if not (hasattr(other, "values") and hasattr(cls._descriptor, "values")):
+        return "one of the two is no enum"
+    return why_not_taken(cls._descriptor, other)
+
+
 def _enum_check(cls: type[Enum], path: str) -> Check:
     name = cls._descriptor.full_name
     in_range = integer_check(path, RANGES["enum"])
+    twins: WeakSet[type] = WeakSet()  # The classes that other schemas have for this enum, as far as they were met.
+
+    def number_of_twin(member: enum.Enum) -> int:
+        if not (isinstance(member, Enum) and member.getDescriptor().full_name == name):
+            raise wrong_type(path, f"a value of {name}", member)
+        if type(member) not in twins:
+            if (found := _why_not_ours(cls, member.getDescriptor())) is not None:
+                reason = f"expected a value of this schema's {name}, got one of another definition: {found}"
+                raise ArgumentTypeError(reason, path=path)
+            twins.add(type(member))
+        if member == _UNRECOGNIZED:
+            raise ArgumentValueError(f"expected a value of {name}, got {brief(member.name)}", path=path)
+        return int(member)
 
     def check(value: Any) -> object:
         if type(value) is cls and value is not cls._unrecognized:
             return value._value_
         if isinstance(value, enum.Enum) and type(value) is not cls:
-            raise wrong_type(path, f"a value of this schema's {name}", value)
+            return number_of_twin(value)
         if value is None or isinstance(value, (bool, float, bytes)):
             raise wrong_type(path, f"a member, name or number of {name}", value)
         if cls._unrecognized is not None and type(value) is not cls and hasattr(value, "__index__"):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from dynmsg._descriptors.engine import Descriptor, FieldDescriptor
 from dynmsg._displayed import Displayed
-from dynmsg._errors import ArgumentValueError
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError
 from dynmsg._messages.classes.enums import EnumClass
 from dynmsg._messages.content.printing import to_redacted_string, to_repr, to_string
 from dynmsg._messages.content.required import missing
@@ -81,6 +81,14 @@ class MessageOrBuilder(State, Displayed, metaclass=MessageClass):
     """
 
     __slots__ = ("__weakref__", "_last_map")
+
+    def __init_subclass__(cls) -> None:
+        """Refuse a subclass of a type's message or builder class, whose instances nothing would ever make."""
+        super().__init_subclass__()
+        for base in cls.__bases__:
+            if hasattr(base, "_type") and MessageOrBuilder not in base.__bases__:  # `XOrBuilder` is a base of both.
+                reason = f"{base.__qualname__} cannot be subclassed: write a function, or a class that holds a message"
+                raise ArgumentTypeError(reason)
 
     @classmethod
     def getDescriptor(cls) -> Descriptor:

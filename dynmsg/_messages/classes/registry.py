@@ -13,6 +13,7 @@ from dynmsg._messages.classes.enums import EnumClass, make_enum
 from dynmsg._messages.classes.members import Members
 from dynmsg._messages.classes.python_names import camel, free_name
 from dynmsg._messages.classes.synthesis import paragraphs, synthesize
+from dynmsg._messages.content.meeting import taken
 from dynmsg._messages.storage.core import MessageType
 from dynmsg._messages.storage.fields import make_field
 
@@ -28,6 +29,7 @@ class Registry:
 
     name = ""
     make_field = staticmethod(make_field)
+    taken = staticmethod(taken)
 
     def __init__(self, pool: Raw) -> None:
         self.pool = pool
@@ -55,6 +57,9 @@ class Registry:
 
     def message_reduction(self, message_type: MessageType, data: bytes, hidden: Sequence[str]) -> tuple[object, ...]:
         raise NotImplementedError
+
+    def catch_up(self, name: str) -> None:
+        """Gain the extensions that a type can hold by now. Only a schema that follows another pool can."""
 
     def view(self, message_type: MessageType) -> object:
         from dynmsg._messages.views.view_lookup import find_view  # Here, since many programs never need a view.

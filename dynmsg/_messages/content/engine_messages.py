@@ -6,16 +6,18 @@ The engine recurses in C. It gives up at 65,535 levels, but an ordinary stack ov
 from __future__ import annotations
 
 import sys
-from functools import lru_cache
+from collections import ChainMap
 
 from google.protobuf import message as engine
 
 from dynmsg._descriptors.engine import PURE_PYTHON, Descriptor, Raw
+from dynmsg._descriptors.pools import notes_on
 from dynmsg._errors import InvalidProtocolBufferException
 from dynmsg._first_use import LOCK
 from dynmsg._wire.wire import MAX_DEPTH
 
 _FEW = 40  # Visiting this many messages takes about as long as starting a thread.
+_UNBOUNDED = MAX_DEPTH + 1
 _STACK = 128 << 20  # Over twice what 65,535 levels take. Only the pages that are used cost memory.
 
 
@@ -35,17 +37,32 @@ def serialized(plain: Raw) -> bytes:
     raise InvalidProtocolBufferException(reason, path=cls.DESCRIPTOR.full_name)
 
 
-@lru_cache(maxsize=256)
 def _may_be_deep(descriptor: Descriptor) -> bool:
-    """Say whether a type leaves room for more levels than the limit. An extension may be declared at any time."""
-    level = {descriptor}
-    seen = set()
-    for _ in range(MAX_DEPTH):
-        if any(message.extension_ranges for message in level) or frozenset(level) in seen:
-            break
-        seen.add(frozenset(level))
-        level = {field.message_type for message in level for field in message.fields} - {None}
-    return bool(level)
+    """Say whether a type leaves room for more levels than the limit."""
+    known = notes_on(descriptor).facts[_most_levels]
+    if descriptor.full_name not in known:
+        known.update(_most_levels(descriptor, known))
+    return known[descriptor.full_name] > MAX_DEPTH
+
+
+def _most_levels(root: Descriptor, known: dict[str, int]) -> dict[str, int]:
+    """Return how many levels a type can have below it, and so each type within it that is not known yet.
+
+    A type that contains itself has no bound, and nor has one that an extension may be declared for at any time.
+    """
+    found = ChainMap[str, int]({}, known)
+    pending = [(root, False)]
+    while pending:
+        holder, are_children_done = pending.pop()
+        children = [field.message_type for field in holder.fields if field.message_type is not None]
+        if are_children_done:
+            found[holder.full_name] = max((found[child.full_name] + 1 for child in children), default=0)
+        elif holder.full_name not in found:
+            found[holder.full_name] = _UNBOUNDED  # This is what a child finds that leads back here.
+            if not holder.extension_ranges:
+                pending.append((holder, True))
+                pending += [(child, False) for child in children]
+    return dict(found.maps[0])
 
 
 def _is_shallow(plain: Raw, most: int) -> bool:

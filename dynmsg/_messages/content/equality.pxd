@@ -1,3 +1,4 @@
+from dynmsg._compiled cimport object_primitives
 from dynmsg._messages.storage.core cimport State
 
 cpdef bint equal(State left, State right, int depth=*) except -1

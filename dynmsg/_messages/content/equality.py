@@ -8,7 +8,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import PURE_PYTHON, Raw
+from dynmsg._descriptors.sameness import extension_difference
 from dynmsg._messages.content.fold import to_raw
 from dynmsg._messages.content.unknown_fields import unknown_of
 from dynmsg._messages.storage.base import SMALL
@@ -22,7 +24,8 @@ _LONG = 4096  # To compare longer lists of scalars, the engine would make large 
 
 
 def equal(left: State, right: State, depth: int = 0) -> bool:
-    """Compare two messages of one class."""
+    """Compare two messages of one type, which may be of two schemas."""
+    object_primitives.check_interrupt()
     if left is right:
         return True
     # The C engine tells NaNs apart by their bits, so it is only trusted when it finds two messages equal.
@@ -39,9 +42,11 @@ def equal(left: State, right: State, depth: int = 0) -> bool:
 
 def _same_fields(left: State, right: State, depth: int) -> bool:
     ours, theirs = left._type.present(left), left._type.present(right)
-    if [field for field, _ in ours] != [field for field, _ in theirs]:
+    if [field.number for field, _ in ours] != [field.number for field, _ in theirs]:
         return False
-    for (field, one), (_, other) in zip(ours, theirs, strict=True):
+    for (field, one), (their_field, other) in zip(ours, theirs, strict=True):
+        if field.is_extension and extension_difference(field.descriptor, their_field.descriptor) is not None:
+            return False
         if not _same_field(field, one, other, depth + 1):
             return False
     return unknown_of(left) == unknown_of(right)
@@ -67,6 +72,7 @@ def _same_field(field: Field, left: Any, right: Any, depth: int) -> bool:
         keys = left.keys()
         left, right = map(left.get, keys), map(right.get, keys)
     for one, other in zip(left, right, strict=True):
+        object_primitives.check_interrupt()
         if other is None or not (equal(one, other, depth) if field.holds_messages else same_scalar(one, other)):
             return False
     return True
@@ -82,11 +88,12 @@ def same_scalar(left: object, right: object) -> bool:
 
 def content_hash(message: State) -> int:
     """Hash the content. The bytes would not do: equal messages may differ in them."""
-    raw = to_raw(message)
+    raw = to_raw(message, [])  # An unknown field stays one, whether or not this schema has an extension for it.
     return hash((message._type.name, _hashed(raw), unknown_of(message)))
 
 
 def _hashed(raw: Raw) -> int:
+    object_primitives.check_interrupt()
     parts: list[object] = []
     for field, value in type(raw).ListFields(raw):
         if isinstance(value, (str, int, bytes)):
@@ -105,6 +112,7 @@ def _keys(entries: Raw) -> list[object]:
 
 
 def _part(value: Raw) -> object:
+    object_primitives.check_interrupt()
     if isinstance(value, (str, int, bytes, float)):
         return value if value == value else "nan"
     return _hashed(value)
@@ -130,8 +138,10 @@ def equal_ends(old: Items, new: Items) -> tuple[int, int]:
     old_last, new_last = len(old) - 1, len(new) - 1
     head = tail = 0
     while head < shorter and not differ(olds[head], news[head]):
+        object_primitives.check_interrupt()
         head += 1
     while head + tail < shorter and not differ(olds[old_last - tail], news[new_last - tail]):
+        object_primitives.check_interrupt()
         tail += 1
     return head, tail
 
@@ -157,7 +167,13 @@ def _surely_equal(field: Field, left: Raw, right: Raw) -> bool:
     if PURE_PYTHON and field.holds_messages:  # That engine does so inside messages too.
         return False
     if isinstance(field, MapField):
-        return len(left) == len(right) and all(type(key) is not bytes and left[key] == right.get(key) for key in left)
+        return len(left) == len(right) and all(_has_entry(right, left, key) for key in left)
     # A list of messages is left to `equal_ends`, which would only compare the same elements again.
     is_long = field.repeated and (field.holds_messages or len(left) + len(right) > _LONG)
     return not is_long and bool(left == right)
+
+
+def _has_entry(entries: Raw, other: Raw, key: object) -> bool:
+    """Say whether one of the engine's maps surely has another's entry for a key."""
+    object_primitives.check_interrupt()
+    return type(key) is not bytes and bool(other[key] == entries.get(key))

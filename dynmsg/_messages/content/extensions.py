@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar, cast
 
-from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, field_for
+from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, field_for, is_message
+from dynmsg._descriptors.sameness import difference, extension_difference
 from dynmsg._descriptors.value_checks import wrong_type
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.content.fold import UnmergedFields, to_raw
 from dynmsg._messages.content.unknown_fields import add_unknown
-from dynmsg._messages.storage.core import State, thawed
+from dynmsg._messages.storage.core import Field, State, thawed
 from dynmsg._messages.storage.fields import MapField, MessageField
 from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet
 from dynmsg._wire import wire
@@ -54,23 +55,34 @@ class ExtensionRegistry:
 
     def findExtensionByNumber(self, containing_type: Descriptor, number: int) -> FieldDescriptor | None:
         for extension in self._by_name.values():
-            if extension.containing_type is containing_type and extension.number == number:
+            if extension.number == number and _extends(extension, containing_type):
                 return extension
         return None
 
     findImmutableExtensionByName = findExtensionByName
     findImmutableExtensionByNumber = findExtensionByNumber
 
+    def _hides(self, field: Field) -> bool:
+        """Say whether an extension that was parsed is to be an unknown field. It may be listed by another schema."""
+        listed = self._by_name.get(field.full_name)
+        if listed is not None and (found := extension_difference(field.descriptor, listed)) is not None:
+            raise ArgumentValueError(f"the registry's extension has another definition: {found}", path=field.full_name)
+        return listed is None
 
-def restricted(message: _M, is_hidden: Callable[[str], bool]) -> _M:
-    """Turn some extensions, told by their full names, back into unknown fields; the engine has parsed them all."""
+
+def _extends(extension: FieldDescriptor, message_type: object) -> bool:
+    return is_message(message_type) and difference(extension.containing_type, message_type) is None
+
+
+def restricted(message: _M, is_hidden: Callable[[Field], bool]) -> _M:
+    """Turn some extensions back into unknown fields; the engine has parsed them all."""
     message_type = message._type
     if not message_type.can_hold_extensions:
         return message
     builder = thawed(message)
     hidden = message_type.builder_class()
     for field, stored in message_type.present(message):
-        if field.is_extension and is_hidden(field.full_name):
+        if field.is_extension and is_hidden(field):
             field.put(hidden, stored)
             field.clear(builder)
         elif isinstance(field, MessageField):

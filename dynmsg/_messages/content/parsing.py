@@ -59,6 +59,7 @@ def _check_registry(cls: type[State], registry: object) -> None:
 
 
 def _parsed(cls: type[_S], data: bytes | memoryview, source: object, registry: ExtensionRegistry | None) -> _S:
+    cls._type.catch_up()
     try:
         message = wrapped(cls, binary.parse(data, cls._type.raw_class), facts_of(len(data)))
     except InvalidProtocolBufferException as error:
@@ -66,7 +67,7 @@ def _parsed(cls: type[_S], data: bytes | memoryview, source: object, registry: E
     limit = getattr(source, "_recursion_limit", MAX_DEPTH)
     if limit < MAX_DEPTH and _is_deeper(message, limit):
         raise InvalidProtocolBufferException("nesting is deeper than the stream's recursion limit", path=cls._type.name)
-    return message if registry is None else restricted(message, lambda name: name not in registry._by_name)
+    return message if registry is None else restricted(message, registry._hides)
 
 
 def with_unfinished(

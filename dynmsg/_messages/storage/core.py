@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Protocol, TypeVar, cast
 from google.protobuf.message import Message as EngineMessage
 
 from dynmsg._compiled import object_primitives
-from dynmsg._descriptors import engine
+from dynmsg._descriptors import engine, sameness
 from dynmsg._descriptors.engine import PURE_PYTHON, Descriptor, FieldDescriptor, Raw, is_required
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._descriptors.redaction import without_value
@@ -398,6 +398,8 @@ class TypeSource(Protocol):
 
     def message_type(self, descriptor: Descriptor) -> MessageType: ...
     def make_field(self, descriptor: FieldDescriptor, owner: MessageType) -> Field: ...
+    def taken(self, message_type: MessageType, value: object, path: str) -> Any: ...
+    def catch_up(self, name: str) -> None: ...
     def class_of(self, descriptor: Descriptor) -> Any: ...
     def descriptor(self, name: str) -> Descriptor | None: ...
     def listed(self) -> dict[str, Descriptor]: ...
@@ -509,6 +511,11 @@ class MessageType(TypeModel):
             if name in vars(self):
                 delattr(self, name)
 
+    def catch_up(self) -> None:
+        """If the schema mirrors a pool of google.protobuf, learn of the extensions that were imported since."""
+        if self.can_hold_extensions:
+            self.types.catch_up(self.name)
+
     def find(self, name: object) -> Field | None:
         """Return the field or extension with this descriptor, name or number, or None."""
         field = self._known.get(name)
@@ -532,10 +539,13 @@ class MessageType(TypeModel):
             reason = f"expected a field's descriptor, name or number, got {described(name)}"
             raise ArgumentTypeError(reason, path=self.name)
         field = self.find(name)
+        if field is None and self.is_extendable:
+            self.catch_up()
+            field = self.find(name)
         if field is not None:
             return field
         if is_descriptor:
-            raise self._of_another_type("field", name)
+            return self._field_for_twin(name)
         keys = [engine.field_step(descriptor) for descriptor in engine.all_fields(self.descriptor)]
         suggestion = nearest(name, keys) if isinstance(name, str) else None
         raise ArgumentValueError(f"there is no field {brief(name)}", path=self.name, suggestion=suggestion)
@@ -549,13 +559,33 @@ class MessageType(TypeModel):
         if not (hasattr(name, "fields") and hasattr(name, "index")):
             raise ArgumentTypeError(f"expected a oneof's descriptor or name, got {described(name)}", path=self.name)
         if name.containing_type is not self.descriptor:
-            raise self._of_another_type("oneof", name)
+            self._check_holder("oneof", name)
+        if name.name not in self.oneofs:  # It only stands for a proto3 `optional`, and this schema has another syntax.
+            raise ArgumentValueError(f"there is no oneof {brief(name.name)}", path=self.name)
         return self.oneofs[name.name]
 
-    def _of_another_type(self, what: str, descriptor: Descriptor) -> ArgumentValueError:
-        same_name = descriptor.containing_type.full_name == self.name
-        origin = "another schema; pass its name instead" if same_name else descriptor.containing_type.full_name
-        return ArgumentValueError(f"the {what} {descriptor.full_name} belongs to {origin}", path=self.name)
+    def _field_for_twin(self, descriptor: FieldDescriptor) -> Field:
+        """Return our field for the descriptor that another schema or google.protobuf has for it, or raise."""
+        self._check_holder("field", descriptor)
+        field = self.find(descriptor.number)
+        if field is None:
+            what = "extension" if descriptor.is_extension else "field"
+            raise ArgumentValueError(f"this schema has no {what} {descriptor.full_name}", path=self.name)
+        found = sameness.extension_difference(field.descriptor, descriptor) if descriptor.is_extension else None
+        if found is not None:
+            reason = f"the extension {descriptor.full_name} has another definition: {found}"
+            raise ArgumentValueError(reason, path=self.name)
+        return field
+
+    def _check_holder(self, what: str, descriptor: Descriptor) -> None:
+        """Raise unless a field or a oneof belongs to this type, in any schema."""
+        holder = descriptor.containing_type
+        start = f"the {what} {descriptor.full_name} belongs to"
+        if holder.full_name != self.name:
+            raise ArgumentValueError(f"{start} {holder.full_name}", path=self.name)
+        if (found := sameness.why_not_taken(self.descriptor, holder)) is not None:
+            reason = f"{start} a type with another definition: {found}; pass its name instead"
+            raise ArgumentValueError(reason, path=self.name)
 
     def present(self, message: State) -> list[tuple[Field, Any]]:
         """Return each field that is set and what is stored for it, in order of number."""
@@ -620,6 +650,8 @@ class MessageType(TypeModel):
             return self.built(value)
         # The engine's Struct is a mapping too.
         is_dict = isinstance(value, (dict, Mapping)) and not isinstance(value, EngineMessage)
+        if not is_dict and full_name_of(value) == self.name:
+            return self.types.taken(self, value, path)
         if (self.well_known or not is_dict) and self.view is not None and self.view.takes(self, value):
             return self.view.message(self, value, path, depth)
         if not is_dict:
@@ -649,10 +681,5 @@ def full_name_of(value: object) -> str | None:
 
 def wrong_message(path: str, expected: str, value: object, plain: str | None = None) -> ArgumentTypeError:
     """`plain` says what else would do."""
-    name = full_name_of(value)
-    if name != expected:
-        wanted = f"{expected} or {plain}" if plain else expected
-        return ArgumentTypeError(f"expected a {wanted}, got {name or described(value)}", path=path)
-    origin = "from another schema" if isinstance(value, State) else "as a plain google.protobuf message"
-    reason = f"expected this schema's {expected}, got one {origin}; convert it with newBuilder().mergeFrom(value)"
-    return ArgumentTypeError(reason, path=path)
+    wanted = f"{expected} or {plain}" if plain else expected
+    return ArgumentTypeError(f"expected a {wanted}, got {full_name_of(value) or described(value)}", path=path)

@@ -6,6 +6,8 @@ import io
 from collections.abc import Callable
 from typing import Protocol, SupportsFloat, SupportsIndex, TypeVar
 
+from dynmsg import _hooks
+from dynmsg._descriptors.engine import RawMessage
 from dynmsg._descriptors.value_checks import (
     bool_check,
     bytes_check,
@@ -43,6 +45,8 @@ def _string_bytes(text: str) -> bytes:
 
 
 def _message_bytes(message: Serializable) -> bytes:
+    if isinstance(message, RawMessage):
+        return _message_bytes(_hooks.from_protobuf(message))
     if not hasattr(message, "writeTo"):
         raise wrong_type(_PATH, "a message", message)
     message.writeTo(buffer := io.BytesIO())

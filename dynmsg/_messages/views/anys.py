@@ -8,9 +8,8 @@ from dynmsg._descriptors.locations import prepend
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentTypeError, Error, NotFoundError, brief
 from dynmsg._messages.content.fold import to_bytes
-from dynmsg._messages.content.parsing import parse_partial
 from dynmsg._messages.storage.core import MessageType, State, full_name_of
-from dynmsg._messages.views.holders import bytes_of, packed
+from dynmsg._messages.views.holders import packed
 from dynmsg._messages.views.view import View
 
 
@@ -21,11 +20,7 @@ class AnyView(View):
         return full_name_of(value) is not None or (isinstance(value, Mapping) and "@type" in value)
 
     def message(self, message_type: MessageType, value: object, path: str, depth: int) -> State:
-        name = full_name_of(value)
-        if name == message_type.name:  # An Any of another schema is not packed a second time.
-            copy: State = parse_partial(message_type, bytes_of(value))
-            return copy
-        if name is not None or not isinstance(value, Mapping):
+        if full_name_of(value) is not None or not isinstance(value, Mapping):
             return packed(message_type, value)
         try:
             return _from_dict(message_type, dict(value), depth)

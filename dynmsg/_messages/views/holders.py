@@ -12,6 +12,7 @@ from dynmsg._errors import Error
 from dynmsg._messages.classes.message import Message
 from dynmsg._messages.content.engine_messages import serialized
 from dynmsg._messages.content.fold import to_bytes
+from dynmsg._messages.content.meeting import descriptor_of, refuse_changes
 from dynmsg._messages.storage.core import MessageType, State, full_name_of
 from dynmsg._messages.views.view import View
 from dynmsg._wire.scalar_types import text_of
@@ -45,8 +46,10 @@ class WrapperView(View):
 
 def packed(any_type: MessageType, message: object) -> Message:
     """Return an Any that holds a message, a builder's content or a google.protobuf message."""
-    fields = {"type_url": f"{TYPE_URL_PREFIX}{full_name_of(message)}", "value": bytes_of(message)}
-    holder: Message = any_type.built(any_type.filled(fields))
+    url, data = f"{TYPE_URL_PREFIX}{full_name_of(message)}", _bytes_of(message)
+    if (known := any_type.packed_type(url)) is not None:  # The Any's schema will read it as its own version.
+        refuse_changes(data, descriptor_of(message), known.descriptor)
+    holder: Message = any_type.built(any_type.filled({"type_url": url, "value": data}))
     return holder
 
 
@@ -56,7 +59,7 @@ def any_parts(holder: State) -> tuple[str, bytes]:
     return text_of(url.stored(holder)), data.stored(holder)
 
 
-def bytes_of(message: object) -> bytes:
+def _bytes_of(message: object) -> bytes:
     if not isinstance(message, State):
         return serialized(message)
     return to_bytes(message._type.built(message) if message._is_builder else message)

@@ -23,7 +23,8 @@ def mask(message: _M, paths: Message | Iterable[str]) -> _M:
     Raises:
         PathError: A path names no field, or goes on after one that is not a single message.
     """
-    return merge_masked(messages.checked_message(message).getDefaultInstance(), message, paths)
+    message = messages.checked_message(message)
+    return merge_masked(message.getDefaultInstance(), message, paths)
 
 
 def merge_masked(target: _M, source: _M, paths: Message | Iterable[str], *, replace: bool = False) -> _M:
@@ -32,9 +33,9 @@ def merge_masked(target: _M, source: _M, paths: Message | Iterable[str], *, repl
     A scalar is replaced, and cleared if `source` lacks it. A message is merged, and a list or a map extended; with
     `replace`, those are replaced too, as an update request usually means. Required fields are not checked.
     """
-    message_type = messages.type_of(messages.checked_message(target))
-    if messages.type_of(messages.checked_message(source)) is not message_type:
-        raise messages.wrong_message(message_type.name, message_type.name, source)
+    target = messages.checked_message(target)
+    message_type = messages.type_of(target)
+    source = messages.message_of_type(source, message_type)
     builder = target.toBuilder()
     _merge(builder, source, _tree(message_type, paths), replace)
     return builder.buildPartial()

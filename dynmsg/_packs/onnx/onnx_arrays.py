@@ -31,7 +31,8 @@ def to_numpy(tensor: Message, *, folder: str | os.PathLike[str] | None = None) -
         ArgumentValueError: The values disagree with the data type or the dims, or lie outside the folder.
         FileError: The file of external data cannot be read.
     """
-    if (given := type_of(checked_message(tensor)).name) != TENSOR:
+    tensor = checked_message(tensor)
+    if (given := type_of(tensor).name) != TENSOR:
         raise ArgumentTypeError(f"expected ONNX's TensorProto, got {given}")
     finder = DataFinder(folder=None if folder is None else path_text(folder))
     return array_of(stored_in(tensor, finder), "dims")

@@ -20,12 +20,13 @@ FilePath = str | os.PathLike[str]
 
 def type_name(message: Message) -> str:
     """Return a message's full name, without TensorFlow's package."""
-    return str(message.getDescriptorForType().full_name).removeprefix("tensorflow.")
+    return type_of(checked_message(message)).name.removeprefix("tensorflow.")
 
 
 def checked_as(message: Message, *names: str) -> Any:
     """Return the argument of a public function if it is a message of one of these types."""
-    given = type_of(checked_message(message)).name
+    message = checked_message(message)
+    given = type_of(message).name
     if not (given.startswith("tensorflow.") and given.removeprefix("tensorflow.") in names):
         expected = f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else names[0]
         raise ArgumentTypeError(f"expected TensorFlow's {expected}, got {given}")

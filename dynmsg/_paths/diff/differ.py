@@ -58,9 +58,9 @@ def diff(
         ignore: Paths whose matches, in either message, are not compared.
         tolerance: Floats count as equal if they differ by at most this, or by this share of the larger.
     """
-    message_type = type_of(messages.checked_message(old))
-    if type_of(messages.checked_message(new)) is not message_type:
-        raise messages.wrong_message(message_type.name, message_type.name, new)
+    old = messages.checked_message(old)
+    message_type = type_of(old)
+    new = messages.message_of_type(new, message_type)
     return Differ(message_type, keys, ignore, tolerance).patch(old, new)
 
 

@@ -101,7 +101,8 @@ class Patch(Displayed, Sequence[Change]):
         Raises:
             EditError: The message is of another type, or does not have the old values that the patch records.
         """
-        message_type = type_of(checked_message(message))
+        message = checked_message(message)
+        message_type = type_of(message)
         program = self._program
         if program is None or program.message_type is not message_type:
             program = self._program = Program(statements_for(self, message_type), message_type)

@@ -200,7 +200,8 @@ def edit(
         LossError: A `..` meets an Any that it cannot enter, or an Any's content would lack a required field.
         UninitializedMessageException: The result would lack a required field.
     """
-    message_type = type_of(checked_message(message))
+    message = checked_message(message)
+    message_type = type_of(message)
     tracked = None if variables is None else TrackedVariables(variables)
     program = Program([statement_of(statement, tracked) for statement in statements], message_type)
     if tracked is not None and not is_quiet():

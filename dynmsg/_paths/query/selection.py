@@ -36,7 +36,7 @@ def _new_cache() -> Callable[[str, MessageType, int], Binding]:
 
 
 def _binding(message: Message, path: str, variables: Variables) -> Binding:
-    message_type = type_of(checked_message(message))
+    message_type = type_of(message)
     if variables is None and isinstance(path, str):
         remembered = message_type.memory.kept(_new_cache)
         binding = remembered(path, message_type, message_type.types.revision)
@@ -53,6 +53,7 @@ def select(message: Message, path: str, *, variables: Mapping[str, object] | Non
     Raises:
         PathError: The path is not well formed, or does not fit the message's type.
     """
+    message = checked_message(message)
     return matches_at(_binding(message, path, variables).run(message))
 
 
@@ -63,6 +64,7 @@ def get(message: Message, path: str, *, variables: Mapping[str, object] | None =
         NoMatchError: It matches nothing.
         PathError: It matches several places, is not well formed, or does not fit the message's type.
     """
+    message = checked_message(message)
     binding = _binding(message, path, variables)
     places = binding.run(message)
     if not places:

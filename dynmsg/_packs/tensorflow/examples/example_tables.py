@@ -7,11 +7,13 @@ from itertools import chain
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from google.protobuf.message import Message as PlainMessage
+
 import dynmsg
 from dynmsg import Document, Schema
 from dynmsg._documents.opening.sources import Sources
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described, import_extra, located
-from dynmsg._messages.interface import Message, to_raw
+from dynmsg._messages.interface import Message, checked_message, to_raw
 from dynmsg._packs.tensorflow.arguments import checked_as, class_named
 from dynmsg._packs.tensorflow.examples.example_dicts import example_from_dict
 
@@ -35,16 +37,16 @@ def examples_in(source: ExampleSource, type: str | None = "Example") -> Iterable
     """Return the records of a document, of messages, or of anything that `open` takes. With no type, it is detected."""
     if isinstance(source, Document):
         return source
-    if isinstance(source, Message):
-        return [source]
+    if isinstance(source, (Message, PlainMessage)):
+        return [checked_message(source)]
     given: Any = source
     if isinstance(given, Iterable) and not (isinstance(given, (str, bytes)) or hasattr(given, "read")):
         rest = iter(given)  # It may be an iterator, of messages or of paths, so its first item is put back.
         first = next(rest, None)
         if first is None:
             return []
-        if isinstance(first, Message):
-            return chain([first], rest)
+        if isinstance(first, (Message, PlainMessage)):
+            return map(checked_message, chain([first], rest))
         given = chain([first], rest)
     return dynmsg.open(given, class_named(type)) if type else dynmsg.open(given)
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from google.protobuf.message import Message as PlainMessage
+
 from dynmsg import Builder
 from dynmsg._errors import ArgumentTypeError, Error, brief
 from dynmsg._messages.interface import Message, MessageType, State, to_bytes, type_of, wrap
@@ -82,7 +84,8 @@ def fill_feature(feature: Any, given: Any) -> int:
             return 16 + 4 * len(values)
     except ValueError:
         feature.Clear()
-    ready = checked_as(given, "Feature") if isinstance(given, Message) else class_named("Feature")(**_converted(given))
+    is_message = isinstance(given, (Message, PlainMessage))
+    ready = checked_as(given, "Feature") if is_message else class_named("Feature")(**_converted(given))
     data = to_bytes(ready)
     feature.MergeFromString(data)
     return 16 + len(data)

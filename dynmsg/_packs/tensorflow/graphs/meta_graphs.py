@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeVar
 
 from dynmsg._errors import ArgumentValueError
-from dynmsg._messages.interface import Message
+from dynmsg._messages.interface import Message, checked_message
 from dynmsg._packs.tensorflow.arguments import as_bundled, checked_as, class_named, type_name
 from dynmsg._tensors.versions import converted
 
@@ -30,6 +30,7 @@ def meta_graphs(model: Message) -> list[tf.MetaGraphDef]:
 
 def with_meta_graphs(model: M, edited: Iterable[tf.MetaGraphDef]) -> M:
     """Put edited meta graphs back where `meta_graphs` took them from. The result is of the model's own class."""
+    model = checked_message(model)
     if type_name(model) == "SavedModel":
         result = as_bundled(model).toBuilder().setField("meta_graphs", edited).build()
     else:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from google.protobuf.message import Message as PlainMessage
+
 import dynmsg
 from dynmsg import Document
 from dynmsg._errors import Error, located
@@ -76,7 +78,7 @@ def model_of(message: Message, file: str | None) -> Model:
 
 
 def opened_model(source: ModelSource) -> Model:
-    if isinstance(source, Message):
+    if isinstance(source, (Message, PlainMessage)):
         return Model(meta_graphs(source), None)
     if not isinstance(source, Document):
         if prefixes.names_checkpoint(path := path_text(source)):
