@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from google.protobuf import any_pb2, descriptor_pool, message_factory
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
 import dynmsg
@@ -30,6 +31,15 @@ def file(name, *messages, package="shop", **rest):
 
 def set_of(*files):
     return FileDescriptorSet(file=files)
+
+
+def plain_pool(*files):
+    """Put files into a new pool of google.protobuf, beside `Any`. Return the function that gives a type's class."""
+    pool = descriptor_pool.DescriptorPool()
+    pool.AddSerializedFile(any_pb2.DESCRIPTOR.serialized_pb)
+    for proto in files:
+        pool.AddSerializedFile(proto.SerializeToString())
+    return lambda name: message_factory.GetMessageClass(pool.FindMessageTypeByName(name))
 
 
 def load(*files):

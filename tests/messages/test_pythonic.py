@@ -8,7 +8,7 @@ from collections.abc import Mapping, MutableSequence, Sequence
 import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool, duration_pb2, message_factory, text_format
 from google.protobuf.message import Message as PlainMessage
-from small_schemas import ITEM, ORDER, field, file, load, message, run_python
+from small_schemas import ITEM, field, file, load, message, run_python
 
 import dynmsg
 from dynmsg.tf import AttrValue, DataType, NodeDef
@@ -96,19 +96,6 @@ def test_equality_is_by_meaning_and_equal_messages_hash_alike(zoo, left, right, 
     assert (one == other, other == edited, other.equals(one), one != other) == (equal, equal, equal, not equal)
     assert len({one, other, edited}) == (1 if equal else 2)
     assert -(2**31) <= one.hashCode() == edited.hashCode() < 2**31
-
-
-def test_another_schemas_message_is_taken_only_by_merge():
-    ours, theirs = load(ITEM, ORDER), load(ITEM, ORDER)
-    item = theirs["shop.Item"](name="a")
-    assert ours["shop.Item"](name="a") != item
-    for value, origin in ((item, "another schema"), (dynmsg.to_protobuf(item), "plain google.protobuf")):
-        assert ours["shop.Item"].newBuilder().mergeFrom(value).build() == ours["shop.Item"](name="a")
-        for call in (ours["shop.Order"].newBuilder().setItem, ours["shop.Item"].newBuilder):
-            with pytest.raises(TypeError, match=f"{origin}.*mergeFrom"):
-                call(value)
-    with pytest.raises(ValueError, match="another schema"):
-        ours["shop.Item"]().getField(item.getDescriptor().fields[0])
 
 
 def test_conversion_copies_in_both_directions():

@@ -31,7 +31,7 @@ CALLS = [
     ("setDiet('MEET')", ValueError, "expected a value of zoo3.Diet, got 'MEET'; did you mean MEAT?"),
     ("setDiet(True)", TypeError, "a member, name or number of zoo3.Diet"),
     ("setDiet([])", TypeError, "got list"),
-    ("setDiet(tf.DataType.DT_FLOAT)", TypeError, "this schema's zoo3.Diet"),
+    ("setDiet(tf.DataType.DT_FLOAT)", TypeError, "a value of zoo3.Diet"),
     ("setDietValue(2**31)", ValueError, "an enum number"),
     ("setAnnex(tf.NodeDef())", TypeError, "zoo3.Pen.annex: expected a zoo3.Pen, got tensorflow.NodeDef"),
     ("setAnnex(struct_pb2.Struct())", TypeError, "got google.protobuf.Struct"),

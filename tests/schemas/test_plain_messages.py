@@ -5,7 +5,7 @@ import threading
 import pytest
 from google.protobuf import any_pb2, descriptor_pool, message_factory, struct_pb2
 from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorSet
-from small_schemas import BILL, ITEM, field, file, message, run_python
+from small_schemas import BILL, ITEM, field, file, message, plain_pool, run_python
 
 import dynmsg
 
@@ -58,9 +58,12 @@ def test_an_any_of_no_known_type_is_kept_as_it_is():
 
 
 def test_a_type_that_the_bundled_schema_cannot_gain_gets_a_warning():
-    box, item, _ = plain_classes("tensorflow")
-    plain = box()
-    plain.by_key["k"].Pack(item())
+    extra = field("any_info", 3, ANY)
+    meta = message("MetaGraphDef", nested_type=[message("MetaInfoDef", extra)])
+    graph = file("m", meta, package="tensorflow", syntax="proto3", dependency=[any_pb2.DESCRIPTOR.name])
+    classes = plain_pool(ITEM, graph)
+    plain = classes("tensorflow.MetaGraphDef.MetaInfoDef")()
+    plain.any_info.Pack(classes("shop.Item")())
     with pytest.warns(dynmsg.DataWarning, match="an Any holds shop.Item"):
         dynmsg.from_protobuf(plain)
 

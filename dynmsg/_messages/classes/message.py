@@ -87,7 +87,7 @@ class Message(MessageOrBuilder):
     @overload
     @classmethod
     def parseFrom(
-        cls: type[_M], descriptor: Descriptor, source: object, /, registry: ExtensionRegistry | None = None
+        cls: type[_M], descriptor: Descriptor, source: object, registry: ExtensionRegistry | None = None, /
     ) -> _M: ...
     @classmethod
     def parseFrom(cls: type[_M], source: object, offset: Any = None, length: Any = None, registry: Any = None) -> _M:

@@ -41,7 +41,7 @@ def equal(left: State, right: State, depth: int = 0) -> bool:
 
 
 def _same_fields(left: State, right: State, depth: int) -> bool:
-    ours, theirs = left._type.present(left), left._type.present(right)
+    ours, theirs = left._type.present(left), right._type.present(right)
     if [field.number for field, _ in ours] != [field.number for field, _ in theirs]:
         return False
     for (field, one), (their_field, other) in zip(ours, theirs, strict=True):
@@ -57,6 +57,8 @@ def _engine_is_exact(left: State, right: State) -> bool:
     if PURE_PYTHON or left._facts.most > SMALL or left._facts.file or right._facts.file:
         return False
     message_type = left._type
+    if type(left._base) is not type(right._base):  # The engine never finds messages of two pools equal.
+        return False
     if message_type.can_hold_extensions:
         return False
     data = message_type.serialize(left._base, False)
