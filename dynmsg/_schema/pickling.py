@@ -89,9 +89,16 @@ class PicklableState(SchemaState):
             return message_type.message_class._unpickled, (data, *hidden)
         descriptor = message_type.descriptor
         outlines = [self._outline(descriptor, self._fields_to_outline(descriptor, data))]
-        if self.memory.gathered(descriptor, is_any):
+        if self._may_have_anys(message_type, data):
             outlines += [self._outline(packed, None) for packed in packed_types(descriptor, data)]
         return restore_2, (module, outlines[0][0], data, tuple(outlines), *hidden)
+
+    def _may_have_anys(self, message_type: MessageType, data: bytes) -> bool:
+        """Look at the fields that are set. The engine lists them far quicker than `packed_types` passes a long list."""
+        if not message_type.can_hold(is_any):
+            return False
+        inner = (field.message_type for field, _ in message_type.list_fields(message_type.parse(data)))
+        return is_any(message_type.descriptor) or any(held and self.memory.gathered(held, is_any) for held in inner)
 
     def _fields_to_outline(self, descriptor: Descriptor, data: bytes) -> frozenset[str] | None:
         """Return None for all. A small message of a type that leads to much of the schema pays only for what it has."""

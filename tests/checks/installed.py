@@ -22,11 +22,9 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in 
 # A user's module of types, by its name: its file, and the package that it installs.
 OWN_MODULES = {"shop": ("shop.py", "acme.shop"), "app.awkward": ("app/awkward/__init__.py", "awkward")}
 INSTALLER = """\
-from pathlib import Path
+import dynmsg as _dynmsg  # The package awkward has a type named dynmsg.
 
-import dynmsg
-
-dynmsg.load(Path("protos")).install(__name__, package={package!r})
+_dynmsg.load("protos").install(__name__, package={package!r})
 """
 
 Findings = dict[tuple[Path, int], str]  # A checker's complaints, by file and line.

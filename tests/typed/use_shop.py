@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import shop
+from google.protobuf.timestamp_pb2 import Timestamp  # type: ignore[import-untyped, unused-ignore]
 from shop import Order, OrderOrBuilder
 from shop.billing import Invoice  # pyright: ignore[reportMissingModuleSource]
 
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     assert_type(order.getInvoice().total, float)
     assert_type(Order.State.forNumber(1), Order.State | None)
     assert_type(Order.State.SENT_VALUE + order.placed.nanos, int)
+    Order(placed=Timestamp(seconds=60))
     match order:
         case Order(number, from_="web"):
             assert_type(number, int)
