@@ -8,6 +8,7 @@ from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
 from small_schemas import enum, field, file, load, message
 
 import dynmsg
+from dynmsg._descriptors.engine import PURE_PYTHON
 
 # The names of the well-known types' own fields, and the keys that mean something elsewhere in a dict.
 AWKWARD_KEYS = ["fields", "values", "number_value", "string_value", "null_value", "struct_value", "@type", "[a.b]", ""]
@@ -77,6 +78,13 @@ def test_a_dict_for_a_struct_or_a_value_is_data_whatever_its_keys(zoo):
         assert dynmsg.to_dict(known) == values
 
 
+def test_data_may_hold_structs_and_values_of_any_schema(zoo):
+    generated = json_format.ParseDict({"fields": [1]}, struct_pb2.Struct())
+    other = dynmsg.from_protobuf(generated)
+    data = [generated, other, generated["fields"], generated.fields["fields"], other.fields["fields"]]
+    assert dynmsg.to_dict(zoo["zoo3.Known"](list=data)) == {"list": [{"fields": [1]}] * 2 + [[1]] * 3}
+
+
 def test_none_is_null_for_a_value_and_leaves_any_other_field_unset(zoo):
     known = zoo["zoo3.Known"](value=None, struct=None, count=None, list=None)
     assert [descriptor.name for descriptor in known.getAllFields()] == ["value"]
@@ -100,6 +108,7 @@ def test_a_fault_in_an_anys_dict_has_its_place(zoo):
         Known(anys=[{"@type": "a/zoo3.Pen", "annex": {"label": 1}}])
 
 
+@pytest.mark.skipif(PURE_PYTHON, reason="that engine parses no such string")
 def test_a_string_that_is_not_utf8_comes_back(zoo):
     Ticket = zoo["zoo2.Ticket"]
     strings = b"\x0a\x01\xff\x62\x01\xfe\x72\x06\x0a\x01\xfd\x12\x01\xfc"

@@ -127,7 +127,7 @@ def test_bad_sources_raise_the_built_in_that_a_caller_catches(tmp_path):
     for name in ("gone.binpb", "gone.proto", "gone.whl", "gone_pb2.py"):
         with pytest.raises(FileNotFoundError, match=name):
             dynmsg.load(tmp_path / name)
-    for sources in ((), (3,), ([ITEM],), (ITEM,), (dict,), (pytest,)):
+    for sources in ((), (3,), ([],), ([ITEM, "a.proto"],), (dict,), (pytest,)):
         with pytest.raises(dynmsg.ArgumentTypeError):
             dynmsg.load(*sources)
     with pytest.raises(SchemaError, match=r"no \.proto files"):
