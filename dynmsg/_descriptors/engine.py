@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Callable
 from typing import Any
 
 from google.protobuf.descriptor import Descriptor as _Type
@@ -187,23 +185,6 @@ def reachable(descriptor: Descriptor) -> dict[str, Descriptor]:
                 found[child.full_name] = child
                 pending.append(child)
     return found
-
-
-def leading_to(descriptor: _Type, is_target: Callable[[Descriptor], bool]) -> dict[str, bool]:
-    """Say, by full name, for each `reachable` type whether it is a target or can contain one at any depth."""
-    types = reachable(descriptor)
-    holders = defaultdict(set)
-    for name, holder in types.items():
-        for field in all_fields(holder):
-            if field.message_type:
-                holders[field.message_type.full_name].add(name)
-    found = {name for name, message_type in types.items() if is_target(message_type)}
-    pending = list(found)
-    while pending:
-        fresh = holders[pending.pop()] - found
-        found |= fresh
-        pending += fresh
-    return {name: name in found for name in types}
 
 
 def is_message(descriptor: object) -> bool:

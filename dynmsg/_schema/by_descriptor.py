@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 
-from dynmsg._descriptors.engine import Descriptor, FieldDescriptor, proto_of
+from dynmsg._descriptors.engine import Descriptor, is_message, proto_of
 from dynmsg._errors import ArgumentTypeError, described
-from dynmsg._messages.interface import Message
+from dynmsg._messages.interface import Field, Message
 from dynmsg._schema.catalog import file_of
 from dynmsg._schema.conversion import class_beside
 
@@ -28,14 +28,20 @@ def options(descriptor: Descriptor) -> Any:
     return class_beside(file.pool, type(declared)).parser().parsePartialFrom(declared.SerializePartialToString())
 
 
-def declaration_of(field: FieldDescriptor, cls: type[_M]) -> _M:
+def declaration_of(field: Field, cls: type[_M]) -> _M:
     """Return the `FieldDescriptorProto` of a field or an extension, as a message of a class for that type."""
-    if not field.is_extension:
-        siblings = proto_of(field.containing_type).field
-    elif field.extension_scope:
-        siblings = proto_of(field.extension_scope).extension
-    else:
-        siblings = FileDescriptorProto.FromString(field.file.serialized_pb).extension
-    proto = FieldDescriptorProto(json_name=field.json_name)  # Not every descriptor set has it filled in.
-    proto.MergeFrom(next(sibling for sibling in siblings if sibling.name == field.name))
+    descriptor = field.descriptor
+    scope = (descriptor.extension_scope or descriptor.file) if field.is_extension else descriptor.containing_type
+    proto = FieldDescriptorProto(json_name=descriptor.json_name)  # Not every descriptor set has it filled in.
+    proto.MergeFrom(field.owner.memory.kept(_declared_in, scope)[descriptor.name])
     return cls.parser().parsePartialFrom(proto.SerializePartialToString())
+
+
+def _declared_in(scope: Descriptor) -> dict[str, FieldDescriptorProto]:
+    """Return by name the fields and the extensions that a message type or a file declares."""
+    if is_message(scope):
+        proto = proto_of(scope)
+        declared = [*proto.field, *proto.extension]
+    else:
+        declared = list(FileDescriptorProto.FromString(scope.serialized_pb).extension)
+    return {field.name: field for field in declared}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from google.protobuf.descriptor_pool import DescriptorPool
 
-from dynmsg._descriptors.engine import Descriptor, all_fields, is_message, reachable
+from dynmsg._descriptors.engine import Descriptor, all_fields, is_message
 from dynmsg._first_use import LOCK
 from dynmsg._messages.classes.python_names import assign_names, free_name
 from dynmsg._messages.classes.registry import Registry
@@ -32,13 +32,6 @@ def file_of(descriptor: Descriptor) -> Descriptor:
     if hasattr(descriptor, "file"):
         return descriptor.file
     return (descriptor.containing_type if hasattr(descriptor, "fields") else descriptor.type).file
-
-
-def needed_files(descriptor: Descriptor) -> dict[str, Descriptor]:
-    """Return, by name, a type's file, those with extensions that it can hold, and all that they import."""
-    contained = reachable(descriptor).values() if is_message(descriptor) else ()
-    extensions = (field for message in contained for field in all_fields(message) if field.is_extension)
-    return with_imports([descriptor.file, *(field.file for field in extensions)])
 
 
 def with_imports(files: Iterable[Descriptor]) -> dict[str, Descriptor]:

@@ -110,14 +110,17 @@ def test_a_packs_class_stands_in_only_with_each_field_alike_and_then_takes_its_p
     assert (plain.dtype, [handle.device for handle in plain.resource_handle_val]) == (1, ["a", "b"])
 
 
-@pytest.mark.parametrize("way", ["from_protobuf", "parseFrom", "class", "mergeFrom", "setter", "descriptor", "name"])
+@pytest.mark.parametrize(
+    "way", ["from_protobuf", "parseFrom", "class", "mergeFrom", "setter", "descriptor", "name", "dict", "text"]
+)
 def test_an_extension_that_is_imported_late_is_seen(way):
     classes = plain_pool(BASE)
     plain, pool = classes("shop.Outer"), classes("shop.Outer").DESCRIPTOR.file.pool
     Outer = type(dynmsg.from_protobuf(plain()))
     builder = Outer.newBuilder()
-    pool.AddSerializedFile(PLUG.SerializeToString())
     data = b"\x0a\x06" + RED
+    assert "100:" in Outer.parseFrom(data).toString()
+    pool.AddSerializedFile(PLUG.SerializeToString())
     late = {
         "from_protobuf": lambda: dynmsg.from_protobuf(plain.FromString(data)),
         "parseFrom": lambda: Message.parseFrom(plain.DESCRIPTOR, data),
@@ -128,7 +131,10 @@ def test_an_extension_that_is_imported_late_is_seen(way):
             base=builder.getBaseBuilder().setField(pool.FindExtensionByName("shop.colour"), "red")
         ),
         "name": lambda: Outer(base=builder.getBaseBuilder().setExtension("shop.colour", "red")),
+        "dict": lambda: Outer(base={"[shop.colour]": "red"}),
+        "text": lambda: dynmsg.decode(b"base { [shop.colour]: 'red' }", Outer, format="text"),
     }[way]()
+    assert '[shop.colour]: "red"' in late.toString()
     assert type(late) is Outer
     assert dynmsg.to_dict(late) == {"base": {"[shop.colour]": "red"}}
 

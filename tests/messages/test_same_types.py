@@ -9,7 +9,7 @@ import weakref
 import pytest
 from conftest import PROTOS
 from google.protobuf import any_pb2, struct_pb2, timestamp_pb2, wrappers_pb2
-from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.descriptor_pb2 import EDITION_2023, FeatureSet, FieldDescriptorProto, FileDescriptorProto
 from random_messages import ZOO_TYPES, random_message
 from small_schemas import enum, field, file, load, message, plain_pool
 
@@ -163,25 +163,25 @@ def edition(**features):
     """Write the file in edition 2023, with the features of proto2 but for some."""
 
     def change(proto, item):
-        proto.syntax, proto.edition = "editions", "EDITION_2023"
+        proto.syntax, proto.edition = "editions", EDITION_2023
         chosen = {"enum_type": "CLOSED", "utf8_validation": "NONE", **features}
-        proto.options.features.MergeFrom(type(proto.options.features)(**chosen))
+        proto.options.features.MergeFrom(FeatureSet(**chosen))
 
     return change
 
 
 def without_presence(proto, item):
     edition()(proto, item)
-    item.field[1].options.features.field_presence = "IMPLICIT"
+    item.field[1].options.features.field_presence = FeatureSet.IMPLICIT
 
 
 DIFFERENCES = {
     "field 1 of shop.Item is name here and title there": of_field(0, "name", "title"),
     "field 2 of shop.Item is count here and missing there": of_field(1, "number", 20),
     "field 7 of shop.Item is missing here and more there": lambda proto, item: item.field.add(**field("more", 7)),
-    "type of shop.Item.count is int32 here and int64 there": of_field(1, "type", "TYPE_INT64"),
-    "label of shop.Item.count is optional here and repeated": of_field(1, "label", "LABEL_REPEATED"),
-    "label of shop.Item.count is optional here and required": of_field(1, "label", "LABEL_REQUIRED"),
+    "type of shop.Item.count is int32 here and int64 there": of_field(1, "type", FieldDescriptorProto.TYPE_INT64),
+    "label of shop.Item.count is optional here and repeated": of_field(1, "label", FieldDescriptorProto.LABEL_REPEATED),
+    "label of shop.Item.count is optional here and required": of_field(1, "label", FieldDescriptorProto.LABEL_REQUIRED),
     "presence of shop.Item.count is explicit here and implicit": without_presence,
     "default of shop.Item.count is 0 here and 3 there": of_field(1, "default_value", "3"),
     "JSON name of shop.Item.count is count here and n there": of_field(1, "json_name", "n"),

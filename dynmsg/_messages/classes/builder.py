@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 from dynmsg._descriptors.engine import Descriptor, field_for, is_repeated
+from dynmsg._descriptors.sameness import difference
 from dynmsg._errors import (
     ArgumentTypeError,
     ArgumentValueError,
@@ -181,8 +182,9 @@ class Builder(MessageOrBuilder, Generic[_Built]):
         elif isinstance(source, State) and source._type is message_type:
             merge(self, source._frozen())
         else:
-            data = meeting.bytes_of(source)
-            merge(self, meeting.crossed(message_type, data, meeting.descriptor_of(source)), data)
+            data, theirs = meeting.bytes_of(source), meeting.descriptor_of(source)
+            is_same = difference(message_type.descriptor, theirs) is None  # If not, the bytes may have explicit zeros.
+            merge(self, meeting.crossed(message_type, data, theirs), None if is_same else data)
         return self
 
     def _merge_own(self: _B, message: object) -> _B:

@@ -516,6 +516,13 @@ class MessageType(TypeModel):
         if self.can_hold_extensions:
             self.types.catch_up(self.name)
 
+    def extension(self, name: str) -> FieldModel | None:
+        found = super().extension(name)
+        if found is None:
+            self.catch_up()
+            found = super().extension(name)
+        return found
+
     def find(self, name: object) -> Field | None:
         """Return the field or extension with this descriptor, name or number, or None."""
         field = self._known.get(name)

@@ -26,4 +26,4 @@ def declaration_place(field: Field | None, slot: MessageSlot) -> Place | None:
     """Return the place of a field's declaration. The root, an Any's content and unknown data have none."""
     if field is None or is_stand_in(field):
         return None
-    return place_of(Place, None, slot, None, declaration_of(field.descriptor, slot.message_type.message_class))
+    return place_of(Place, None, slot, None, declaration_of(field, slot.message_type.message_class))
