@@ -9,6 +9,7 @@ from google.protobuf.message import Message as PlainMessage
 
 from dynmsg._descriptors.engine import Raw
 from dynmsg._errors import ArgumentTypeError, described
+from dynmsg._formats import binary
 from dynmsg._messages.interface import Message, checked_message, parsed_across, type_of
 from dynmsg._schema.mirrors import schema_with_types
 
@@ -29,14 +30,15 @@ def to_protobuf(message: Message, cls: type[Raw] | None = None) -> Raw:
         LossError: The class is of another version, in which a value would change. See `Builder.mergeFrom`.
     """
     message = checked_message(message)
-    name = type_of(message).name
+    message_type = type_of(message)
+    name = message_type.name
     if cls is None:
-        cls = type_of(message).raw_class
-    elif not (isinstance(cls, type) and issubclass(cls, PlainMessage) and cls.DESCRIPTOR):
+        return binary.parse(message.toByteArray(), message_type.raw_class)
+    if not (isinstance(cls, type) and issubclass(cls, PlainMessage) and cls.DESCRIPTOR):
         raise ArgumentTypeError(f"expected a google.protobuf message class, got {described(cls)}")
-    elif cls.DESCRIPTOR.full_name != name:
+    if cls.DESCRIPTOR.full_name != name:
         raise ArgumentTypeError(f"expected a class of {name}, got one of {cls.DESCRIPTOR.full_name}")
-    return parsed_across(cls, message.toByteArray(), type_of(message).descriptor)
+    return parsed_across(cls, message.toByteArray(), message_type.descriptor, cls.DESCRIPTOR)
 
 
 def class_beside(pool: DescriptorPool, runtime_class: type[Raw]) -> type[Message]:

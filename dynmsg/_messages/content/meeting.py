@@ -50,13 +50,12 @@ def taken(message_type: MessageType, value: object, path: str) -> Any:
 def crossed(message_type: MessageType, data: bytes, source: Descriptor) -> Any:
     """Parse what another version of a type has written. What this one lacks is kept as unknown fields."""
     message_type.catch_up()
-    base = parsed_across(message_type.raw_class, data, source)
+    base = parsed_across(message_type.raw_class, data, source, message_type.descriptor)
     return wrapped(message_type.message_class, base, facts_of(len(data)))
 
 
-def parsed_across(raw_class: type[Raw], data: bytes, source: Descriptor) -> Raw:
-    """Do the same for a class of the engine."""
-    target = raw_class.DESCRIPTOR
+def parsed_across(raw_class: type[Raw], data: bytes, source: Descriptor, target: Descriptor) -> Raw:
+    """Do the same for a class of the engine, whose type is `target`."""
     if target is source:
         return binary.parse(data, raw_class)
     from dynmsg._formats.faults import version_changes  # Here, since many programs have only one schema.

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from dynmsg._descriptors.engine import Raw, field_for
+from contextlib import suppress
+
+from dynmsg._descriptors.engine import field_for
 from dynmsg._messages.content.unknown_fields import add_unknown, unknown_of
 from dynmsg._messages.storage.core import State, changing, too_deep
 from dynmsg._messages.storage.fields import MessageField, ScalarField
 from dynmsg._wire import wire
+from dynmsg._wire.faults import WireFault
+from dynmsg._wire.reader import spans
 from dynmsg._wire.wire import MAX_DEPTH
 
 
@@ -15,7 +19,8 @@ def merge(builder: State, message: State, data: bytes | memoryview | None = None
     if not _is_blank(builder):
         _check_depth(builder, message, 0)
         if data is not None:
-            _overwrite(builder, wire.split(bytes(data)))
+            with suppress(WireFault):  # The pure Python engine parses tags that no writer produces.
+                _overwrite(builder, memoryview(data))
     _merge(builder, message)
 
 
@@ -45,25 +50,24 @@ def _merge(builder: State, message: State) -> None:
     add_unknown(builder, unknown_of(message))
 
 
-def _overwrite(builder: State, records: Raw) -> None:
+def _overwrite(builder: State, data: memoryview) -> None:
     """Apply the effects of wire bytes that parsing them alone loses.
 
     An explicit zero overwrites a field without presence, and a oneof's member clears the others even if a later one
     replaces it.
     """
     message_type = builder._type
-    for record in records or ():
-        descriptor = field_for(message_type.descriptor, record.field_number, record.wire_type)
+    for number, wire_type, _, start, stop, _ in spans(data):
+        descriptor = field_for(message_type.descriptor, number, wire_type)
         if descriptor is None:
             continue
         field = message_type.field(descriptor)
         enum = descriptor.enum_type if isinstance(field, ScalarField) else None
-        if enum and enum.is_closed and wire.signed(record.data, 32) not in enum.values_by_number:
+        if enum and enum.is_closed and wire.signed(wire.read_varint(data, start)[0], 32) not in enum.values_by_number:
             continue
         if field.oneof is not None:
             field.oneof.switch(builder, field)
         if isinstance(field, ScalarField) and not field.has_presence:
             field.clear(builder)
         elif isinstance(field, MessageField) and field.has(builder):
-            inside = wire.split(record.data) if record.wire_type == wire.LENGTH else record.data
-            _overwrite(field.child(builder), inside)
+            _overwrite(field.child(builder), data[start:stop])
