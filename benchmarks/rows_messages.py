@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import costs_schemas
+import schema_shapes
 from contenders import Row, on_bytes, on_message, ours, peer
 from inputs import plain, read
 
@@ -158,6 +160,11 @@ def set_node_growth():
     }
 
 
+def first_use_growth():
+    prepare = partial(costs_schemas.first_use, schema_shapes.cycle)
+    return {"dynmsg": partial(prepare, 2000), "baseline": partial(prepare, 200)}
+
+
 def to_numpy():
     def data():
         shape = {"dim": [{"size": 1_000_000}]}
@@ -193,5 +200,6 @@ ROWS = [
     Row("Parse, `setNode` loop, serialize, frozen", 3.0, clear_devices("frozen.pb", by_set_node)),
     Row("Parse, `getNodeBuilder` loop, serialize, wide", 3.0, clear_devices("wide.pb", by_node_builders)),
     Row("`setNode` loop, ten times the nodes", 14, set_node_growth()),
+    Row("First use of 2,000 types, against 200", 15, first_use_growth()),
     Row("`to_numpy` of a million `float_val`s", 2.0, to_numpy()),
 ]

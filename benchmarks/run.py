@@ -103,9 +103,10 @@ def tenfold():
     import costs_files
     import costs_messages
     import costs_paths
+    import costs_schemas
 
     header("Work", "n", "Time at n", "At 10 n", "Ratio")
-    for title, prepare, size in (*costs_messages.ROWS, *costs_paths.ROWS, *costs_files.ROWS):
+    for title, prepare, size in (*costs_messages.ROWS, *costs_schemas.ROWS, *costs_paths.ROWS, *costs_files.ROWS):
         small, large = (min(timeit.repeat(prepare(n), number=1, repeat=3)) for n in (size, 10 * size))
         table(title, f"{size:,}", duration(small), duration(large), f"{large / small:.1f}")
 

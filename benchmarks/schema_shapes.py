@@ -1,6 +1,6 @@
 """Schemas of many types, and types of many fields, in the shapes that could make a first use slow."""
 
-from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 
 def _file(name, syntax="proto3", **parts):
@@ -71,15 +71,11 @@ def extensions(count):
     return [_file("all", "proto2", message_type=[base, *types], extension=added)]
 
 
-def wide(count, oneofs):
-    """Return the type `p.Wide`, whose fields `f0`, `f1` and so on are spread over so many oneofs, if any."""
-    fields = [_field(f"f{index}", index + 1) for index in range(count)]
-    if oneofs:
-        for index, field in enumerate(fields):
-            field.update(oneof_index=index % oneofs, proto3_optional=oneofs == count)
-    declared = [{"name": f"_f{index}" if oneofs == count else f"o{index}"} for index in range(oneofs)]
-    return [_file("wide", message_type=[{"name": "Wide", "field": fields, "oneof_decl": declared}])]
-
-
-def descriptor_set(files):
-    return FileDescriptorSet(file=files)
+def wide(count, members):
+    """Return the type `p.Wide`, whose fields `f0`, `f1` and so on are in oneofs of so many members."""
+    fields = [
+        _field(f"f{index}", index + 1, oneof_index=index // members, proto3_optional=members == 1)
+        for index in range(count)
+    ]
+    oneofs = [{"name": f"_f{index}"} for index in range(0, count, members)]
+    return [_file("wide", message_type=[{"name": "Wide", "field": fields, "oneof_decl": oneofs}])]

@@ -2,6 +2,10 @@
 
 A forked child has only the thread that forked. A lock that another thread held stays locked there for ever, and what
 that thread was making stays half made. So a fork waits for such work to end.
+
+For classes and schemas that takes one lock. But a first use also imports modules, and Python does not free the lock of
+a module that another thread was importing, so a child that needs the module hangs. Nothing public says which imports
+are under way. So a fork looks for them on the other threads' stacks, and holds the import lock so that none gets going.
 """
 
 from __future__ import annotations

@@ -16,7 +16,7 @@ import pytest
 from small_schemas import ITEM, ORDER, load, run_python
 
 import dynmsg
-from dynmsg.tf import AttrValue, GraphDef, NodeDef, TensorProto
+from dynmsg.tf import AttrValue, ConfigProto, GraphDef, NodeDef, TensorProto
 
 ROOT = Path(__file__).resolve().parents[2]
 compiled = pytest.mark.skipif(dynmsg.implementation() != "compiled", reason="the hot modules are not compiled")
@@ -83,6 +83,8 @@ def long_calls():
     numbers = TensorProto(int_val=range(1_000_000))
     built = GraphDef(node=[NodeDef(name="a", attr={"T": {"i": 1}})] * 500_000)
     text = b'node { name: "a" attr { key: "T" value { i: 1 } } }\n' * 300_000
+    counts = ConfigProto(device_count=dict.fromkeys(map(str, range(200_000)), 1))
+    parsed_counts = ConfigProto.parseFrom(counts.toByteArray())
     return {
         "text in": lambda: dynmsg.decode(text, GraphDef, format="text"),
         "one string in": lambda: dynmsg.decode(
@@ -96,6 +98,14 @@ def long_calls():
         "edit": lambda: dynmsg.edit(graph, "node[*].op = b"),
         "serialize": built.toByteArray,
         "fold": lambda: dynmsg.encode(built),
+        "serialize numbers": numbers.toByteArray,
+        "fold a map": lambda: dynmsg.encode(counts),
+        "construct": lambda: GraphDef(node=[{"name": "a"}] * 300_000),
+        "construct numbers": lambda: TensorProto(int_val=[1] * 5_000_000),
+        "merge": lambda: GraphDef(version=1).toBuilder().mergeFrom(graph),
+        "merge a map": lambda: counts.toBuilder().mergeFrom(parsed_counts),
+        "child builders": lambda: graph.toBuilder().getNodeBuilderList(),
+        "hash a map": lambda: hash(parsed_counts.toBuilder().build()),
     }
 
 
