@@ -60,6 +60,7 @@ def use_each_type(schema, count):
         assert {cls.parseFrom(made.toByteArray()), pickle.loads(pickle.dumps(made))} == {made}
         assert dynmsg.decode(dynmsg.encode(made, format="json"), cls, format="json") == made
         assert dynmsg.from_protobuf(dynmsg.to_protobuf(made)) == made
+        assert dynmsg.get(made, "..id") == 1
         assert "id: 2" in str(dynmsg.edit(made, "id = 2"))
 
 

@@ -48,6 +48,7 @@ class Binding:
 
     Attributes:
         slots: What its matches can hold. After a descent there may be several.
+        is_lazy: Whether a descent is bound only to the types that it meets, which leaves `slots` incomplete.
         is_concrete: Whether it names a single place.
         may_repeat: Whether it can match several times, which a condition on a single value cannot.
         root: The type that the outermost path starts from.
@@ -57,12 +58,20 @@ class Binding:
     """
 
     def __init__(
-        self, path: Path, start: Slot, purpose: str, outer: Binding | None = None, schemas: Sequence[Schema] = ()
+        self,
+        path: Path,
+        start: Slot,
+        purpose: str,
+        outer: Binding | None = None,
+        schemas: Sequence[Schema] = (),
+        *,
+        is_lazy: bool = False,
     ) -> None:
         self.path = path
         self.steps = path.steps
         self.start = start
         self.purpose = purpose
+        self.is_lazy = is_lazy
         self.writes = purpose in (UPDATE, WRITE, EXTEND)
         self.root: MessageType = outer.root if outer else cast(MessageType, start.message_type)
         self.schemas: Sequence[Schema] = outer.schemas if outer else schemas
@@ -211,7 +220,7 @@ class Binding:
             raise self.path.error(step.at, f"there are no messages below what is {start}")
         member = partial(self._member, index, step.argument)
         rest = partial(self.bind, index + 1)
-        return Descent(self.path, index, start.message_type, member, rest, self.writes, self.warned)
+        return Descent(self.path, index, start.message_type, member, rest, self.writes, self.warned, self.is_lazy)
 
     def _watched(self, number: int, descent: Walk, place: Place, drafts: walks.Drafts) -> list[tuple[Place, Walk]]:
         search_unlikely(self.path, place, number)

@@ -24,13 +24,17 @@ def bound(path: Path, message_type: MessageType, purpose: str = READ, schemas: S
     return Binding(path, MessageSlot(message_type), purpose, schemas=schemas)
 
 
+def _for_running(path: Path, message_type: MessageType) -> Binding:
+    return Binding(path, MessageSlot(message_type), READ, is_lazy=True)
+
+
 def _new_cache() -> Callable[[str, MessageType, int], Binding]:
     """Return a cache of the latest paths. Each schema has its own, which is freed with it."""
 
     @lru_cache(maxsize=32)
     def remembered(path: str, message_type: MessageType, revision: int) -> Binding:
         """The schema's revision is only part of the cache's key: new files can give a path new matches."""
-        return bound(parse_path(path), message_type)
+        return _for_running(parse_path(path), message_type)
 
     return remembered
 
@@ -42,7 +46,7 @@ def _binding(message: Message, path: str, variables: Variables) -> Binding:
         binding = remembered(path, message_type, message_type.types.revision)
         binding.warned.clear()
         return binding
-    return bound(parse_path(path, variables), message_type)
+    return _for_running(parse_path(path, variables), message_type)
 
 
 def select(message: Message, path: str, *, variables: Mapping[str, object] | None = None) -> list[Match]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
+from functools import lru_cache
 from operator import attrgetter
 
 from dynmsg._compiled import object_primitives
-from dynmsg._descriptors.engine import Descriptor, all_fields, is_message
+from dynmsg._descriptors.engine import Descriptor, all_fields, each_reachable, is_message
 from dynmsg._descriptors.model import FieldModel
 from dynmsg._descriptors.type_graph import gathered
 from dynmsg._descriptors.well_known_types import is_any, well_known_name
@@ -34,6 +35,16 @@ def types_within(message_type: MessageType) -> Iterator[list[Descriptor]]:
         yield [*types, *filter(is_message, message_type.types.listed().values())]
 
 
+def _new_tables() -> Callable[[Hashable], dict[str, int]]:
+    """Return a function that gives the table for a target. The descents of one schema share the latest ones."""
+
+    @lru_cache(maxsize=32)
+    def table_for(target: Hashable) -> dict[str, int]:
+        return {}
+
+    return table_for
+
+
 class _Plan:
     """What a descent does at each message with one slot.
 
@@ -55,6 +66,7 @@ class Descent(Walk):
         bind_rest: Binds only the steps after it. That is for `..(a.Type)`, which matches the message itself.
         inner_first: Whether the matches inside a message come before its own, as writing needs.
         warned: The names of the unknown types in Anys of which the user has been told.
+        is_lazy: Whether to bind the path to a type only when one is met, once it is known to fit some type.
     """
 
     def __init__(
@@ -66,6 +78,7 @@ class Descent(Walk):
         bind_rest: Bind,
         inner_first: bool,
         warned: set[str],
+        is_lazy: bool,
     ) -> None:
         self.path = path
         self.index = index
@@ -83,16 +96,21 @@ class Descent(Walk):
                 self.bind = bind_rest
         # A name means only the real fields that have it, as long as there are any.
         self.takes_other_names = self.step.kind == "name" and not self._names_real_field()
-        self.worthwhile: dict[str, int] = {}  # By type: whether it can hold a match, or is one.
+        target = self.only_target if self.step.kind == "full_name" else self.step.argument
+        table_for = start.memory.kept(_new_tables)
+        # By type: whether it can hold a match, or is one.
+        self.worthwhile = table_for((self.step.kind, target, self.takes_other_names))
         self.plans: dict[Slot, _Plan] = {}
-        self._check()
+        if not (is_lazy and self._fits_some_type()):
+            self._check()
         self.sought = self._sought()
 
     def _names_real_field(self) -> bool:
-        for types in types_within(self.start):
-            if any(self.step.argument in descriptor.fields_by_name for descriptor in types):
-                return True
-        return False
+        name = self.step.argument
+        if any(name in descriptor.fields_by_name for descriptor in each_reachable(self.start.descriptor)):
+            return True
+        *_, types = types_within(self.start)
+        return any(name in descriptor.fields_by_name for descriptor in types)
 
     def _is_target(self, descriptor: Descriptor) -> bool:
         """Say whether a type has the member that is looked for, or is the type that is looked for."""
@@ -110,6 +128,14 @@ class Descent(Walk):
         """Look for a JSON name or a view's member."""
         name, view = self.step.argument, message_type.view
         return name in message_type.by_json_key or bool(view and name in view.members)
+
+    def _fits_some_type(self) -> bool:
+        """Say whether the rest of the path fits a type that fields lead to. A `Struct` is left to `_check`."""
+        for descriptor in each_reachable(self.start.descriptor):
+            is_candidate = self._is_target(descriptor) and well_known_name(descriptor) != "Struct"
+            if is_candidate and not self._misfits([descriptor]):
+                return True
+        return False
 
     def _check(self) -> None:
         """Raise unless the rest of the path fits at least one type that can be met on the way.
