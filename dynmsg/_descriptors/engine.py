@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from typing import Any
 
 from google.protobuf.descriptor import Descriptor as _Type
@@ -173,25 +172,6 @@ def all_fields(descriptor: _Type) -> list[FieldDescriptor]:
         return list(descriptor.fields)
     extensions = descriptor.file.pool.FindAllExtensions(descriptor)
     return [*descriptor.fields, *sorted(extensions, key=lambda extension: extension.number)]
-
-
-def reachable(descriptor: Descriptor) -> dict[str, Descriptor]:
-    """Return, by full name, a type and all the message types that it can contain."""
-    return {found.full_name: found for found in each_reachable(descriptor)}
-
-
-def each_reachable(descriptor: Descriptor) -> Iterator[Descriptor]:
-    """Yield the same types as they are found, for a search that may end early."""
-    yield descriptor
-    seen = {descriptor.full_name}
-    pending = [descriptor]
-    while pending:
-        for field in all_fields(pending.pop()):
-            child = field.message_type
-            if child is not None and child.full_name not in seen:
-                yield child
-                seen.add(child.full_name)
-                pending.append(child)
 
 
 def is_message(descriptor: object) -> bool:

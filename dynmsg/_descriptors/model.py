@@ -15,7 +15,7 @@ from dynmsg._descriptors import dialects, engine
 from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, Raw, RawValue
 from dynmsg._descriptors.enum_values import EnumValues
 from dynmsg._descriptors.schema_memory import SchemaMemory
-from dynmsg._descriptors.type_graph import Trait
+from dynmsg._descriptors.type_graph import Trait, reachable
 from dynmsg._descriptors.well_known_types import packed_descriptor, well_known_name
 from dynmsg._errors import ParseError, brief, nearest
 from dynmsg._first_use import lazy
@@ -281,7 +281,7 @@ class TypeModel:
         """Return the reserved names of this type and of all that it can contain."""
         if not self.can_hold(_reserves_names):
             return set()
-        types = engine.reachable(self.descriptor).values()
+        types = reachable(self.descriptor).values()
         return {name for descriptor in types for name in self.memory.kept(_reserved_names, descriptor)}
 
     def field_for(self, number: int, wire_type: int) -> FieldModel | None:

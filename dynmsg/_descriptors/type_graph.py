@@ -3,11 +3,30 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from dynmsg._descriptors.engine import Descriptor, all_fields
 
 Trait = Callable[[Descriptor], int]  # What a message type has by itself: a bool, or several as the bits of an int.
+
+
+def reachable(descriptor: Descriptor) -> dict[str, Descriptor]:
+    """Return, by full name, a type and all the message types that it can contain."""
+    return {found.full_name: found for found in each_reachable(descriptor)}
+
+
+def each_reachable(descriptor: Descriptor) -> Iterator[Descriptor]:
+    """Yield the same types as they are found, for a search that may end early."""
+    yield descriptor
+    seen = {descriptor.full_name}
+    pending = [descriptor]
+    while pending:
+        for field in all_fields(pending.pop()):
+            child = field.message_type
+            if child is not None and child.full_name not in seen:
+                yield child
+                seen.add(child.full_name)
+                pending.append(child)
 
 
 def gathered(descriptor: Descriptor, trait: Trait, known: dict[str, int]) -> int:

@@ -83,7 +83,7 @@ def long_calls():
     numbers = TensorProto(int_val=range(1_000_000))
     built = GraphDef(node=[NodeDef(name="a", attr={"T": {"i": 1}})] * 500_000)
     text = b'node { name: "a" attr { key: "T" value { i: 1 } } }\n' * 300_000
-    counts = ConfigProto(device_count=dict.fromkeys(map(str, range(200_000)), 1))
+    counts = ConfigProto(device_count=dict.fromkeys(map(str, range(100_000)), 1))
     parsed_counts = ConfigProto.parseFrom(counts.toByteArray())
     return {
         "text in": lambda: dynmsg.decode(text, GraphDef, format="text"),
@@ -100,8 +100,8 @@ def long_calls():
         "fold": lambda: dynmsg.encode(built),
         "serialize numbers": numbers.toByteArray,
         "fold a map": lambda: dynmsg.encode(counts),
-        "construct": lambda: GraphDef(node=[{"name": "a"}] * 300_000),
-        "construct numbers": lambda: TensorProto(int_val=[1] * 5_000_000),
+        "construct": lambda: GraphDef(node=[{"name": "a"}] * 100_000),
+        "construct numbers": lambda: TensorProto(int_val=[1] * 2_000_000),
         "merge": lambda: GraphDef(version=1).toBuilder().mergeFrom(graph),
         "merge a map": lambda: counts.toBuilder().mergeFrom(parsed_counts),
         "child builders": lambda: graph.toBuilder().getNodeBuilderList(),

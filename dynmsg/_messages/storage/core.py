@@ -19,6 +19,7 @@ from dynmsg._descriptors.engine import PURE_PYTHON, Descriptor, FieldDescriptor,
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._descriptors.redaction import without_value
 from dynmsg._descriptors.schema_memory import SchemaMemory
+from dynmsg._descriptors.type_graph import reachable
 from dynmsg._descriptors.value_checks import Check, bytes_check, scalar_check
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, Error, brief, described, nearest
 from dynmsg._first_use import lazy
@@ -495,7 +496,7 @@ class MessageType(TypeModel):
     @lazy
     def reachable(self) -> dict[str, Descriptor]:
         """This type and all that it can contain. That may be the whole schema, so ask `can_hold` where it will do."""
-        return engine.reachable(self.descriptor)
+        return reachable(self.descriptor)
 
     @lazy
     def can_lack_required(self) -> bool:

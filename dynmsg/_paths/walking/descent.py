@@ -7,9 +7,9 @@ from functools import lru_cache
 from operator import attrgetter
 
 from dynmsg._compiled import object_primitives
-from dynmsg._descriptors.engine import Descriptor, all_fields, each_reachable, is_message
+from dynmsg._descriptors.engine import Descriptor, all_fields, is_message
 from dynmsg._descriptors.model import FieldModel
-from dynmsg._descriptors.type_graph import gathered
+from dynmsg._descriptors.type_graph import each_reachable, gathered
 from dynmsg._descriptors.well_known_types import is_any, well_known_name
 from dynmsg._errors import InvalidProtocolBufferException, PathError, brief, located, nearest
 from dynmsg._messages.interface import MessageType, too_deep
