@@ -8,6 +8,7 @@ from dynmsg._api.document import Document as Document
 from dynmsg._api.document import Report as Report
 from dynmsg._api.document import open as open
 from dynmsg._api.from_protobuf import from_protobuf as from_protobuf
+from dynmsg._api.from_protobuf import schema_of as schema_of
 from dynmsg._api.from_protobuf import type_of as type_of
 from dynmsg._api.read_write import COMPRESSIONS as COMPRESSIONS
 from dynmsg._api.read_write import EXPORT_FORMATS as EXPORT_FORMATS
@@ -20,6 +21,7 @@ from dynmsg._api.read_write import read as read
 from dynmsg._api.read_write import read_records as read_records
 from dynmsg._api.read_write import write as write
 from dynmsg._api.read_write import write_records as write_records
+from dynmsg._api.schema_output import stale_stubs as stale_stubs
 from dynmsg._api.schema_output import write_schema as write_schema
 from dynmsg._api.schema_output import write_stubs as write_stubs
 from dynmsg._compiled import implementation as implementation

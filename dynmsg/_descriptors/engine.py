@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
-from collections.abc import Callable
 from typing import Any
 
 from google.protobuf.descriptor import Descriptor as _Type
@@ -140,14 +138,20 @@ def wire_type_of(field: _Field) -> int:
     return _WIRE_TYPES[field.type]
 
 
+def extension_with_number(descriptor: Descriptor, number: int) -> FieldDescriptor | None:
+    if not any(start <= number < end for start, end in descriptor.extension_ranges):  # The engine would cut it.
+        return None
+    try:
+        return descriptor.file.pool.FindExtensionByNumber(descriptor, number)
+    except KeyError:
+        return None
+
+
 def field_for(descriptor: Descriptor, number: int, wire_type: int) -> FieldDescriptor | None:
     """Return the field or extension that a parser gives this tag to, or None if it becomes an unknown field."""
     field = descriptor.fields_by_number.get(number)
     if field is None and descriptor.extension_ranges:
-        try:
-            field = descriptor.file.pool.FindExtensionByNumber(descriptor, number)
-        except KeyError:
-            return None
+        field = extension_with_number(descriptor, number)
     if field is None:
         return None
     own = wire_type_of(field)
@@ -164,38 +168,10 @@ def field_step(field: _Field) -> str:
 
 def all_fields(descriptor: _Type) -> list[FieldDescriptor]:
     """Return the descriptors of a type's fields and of the extensions that its schema has for it."""
-    extensions = descriptor.file.pool.FindAllExtensions(descriptor) if descriptor.extension_ranges else ()
+    if not descriptor.extension_ranges:
+        return list(descriptor.fields)
+    extensions = descriptor.file.pool.FindAllExtensions(descriptor)
     return [*descriptor.fields, *sorted(extensions, key=lambda extension: extension.number)]
-
-
-def reachable(descriptor: Descriptor) -> dict[str, Descriptor]:
-    """Return, by full name, a type and all the message types that it can contain."""
-    found = {descriptor.full_name: descriptor}
-    pending = [descriptor]
-    while pending:
-        for field in all_fields(pending.pop()):
-            child = field.message_type
-            if child is not None and child.full_name not in found:
-                found[child.full_name] = child
-                pending.append(child)
-    return found
-
-
-def leading_to(descriptor: _Type, is_target: Callable[[Descriptor], bool]) -> dict[str, bool]:
-    """Say, by full name, for each `reachable` type whether it is a target or can contain one at any depth."""
-    types = reachable(descriptor)
-    holders = defaultdict(set)
-    for name, holder in types.items():
-        for field in all_fields(holder):
-            if field.message_type:
-                holders[field.message_type.full_name].add(name)
-    found = {name for name, message_type in types.items() if is_target(message_type)}
-    pending = list(found)
-    while pending:
-        fresh = holders[pending.pop()] - found
-        found |= fresh
-        pending += fresh
-    return {name: name in found for name in types}
 
 
 def is_message(descriptor: object) -> bool:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 from dynmsg._descriptors.engine import Descriptor, field_for, is_repeated
+from dynmsg._descriptors.sameness import difference
 from dynmsg._errors import (
     ArgumentTypeError,
     ArgumentValueError,
@@ -13,11 +14,10 @@ from dynmsg._errors import (
 )
 from dynmsg._formats import binary
 from dynmsg._messages.classes.reflection import FieldName, MessageOrBuilder, field_shaped
-from dynmsg._messages.content import parsing
-from dynmsg._messages.content.engine_messages import serialized
+from dynmsg._messages.content import meeting, parsing
 from dynmsg._messages.content.extensions import ExtensionRegistry
 from dynmsg._messages.content.merge import merge
-from dynmsg._messages.content.parsing import Offset, parse_partial
+from dynmsg._messages.content.parsing import Offset
 from dynmsg._messages.content.required import require
 from dynmsg._messages.content.unknown_fields import add_unknown, put_unknown
 from dynmsg._messages.storage.base import NO_BASE
@@ -26,17 +26,24 @@ from dynmsg._messages.storage.fields import ListField, MapField, MessageField
 from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet, checked_set
 
 if TYPE_CHECKING:
+    import typing_extensions
+
     from dynmsg._messages.classes.message import Message
+
+    # With the default, a bare `Builder` is that of any message. `typing` has defaults only from Python 3.13.
+    _Built = typing_extensions.TypeVar("_Built", bound=Message, covariant=True, default=Message)
+else:
+    _Built = TypeVar("_Built", covariant=True)
 
 _B = TypeVar("_B", bound="Builder")
 _F = TypeVar("_F", bound=Field)
 
 
-class Builder(MessageOrBuilder):
+class Builder(MessageOrBuilder, Generic[_Built]):
     """A message in the making. A setter returns the builder; one that raises has changed nothing.
 
     A message value may also be a builder, which is built, or a dict of fields. An enum value is a member, a name or a
-    number. A builder is for one thread at a time.
+    number. A builder is for one thread at a time. In an annotation, `Builder[M]` is one that builds an `M`.
     """
 
     __slots__ = ()
@@ -50,21 +57,25 @@ class Builder(MessageOrBuilder):
         self._watch = None
         self._is_builder = True
 
-    def build(self) -> Message:
+    def build(self) -> _Built:
         """Return the content as a message, which no later edit changes.
 
         Raises:
             UninitializedMessageException: Required fields are not set.
         """
-        message: Message = frozen(self, 0)
+        message: _Built = frozen(self, 0)
         if self._type.can_lack_required:
             self._facts = require(message, UninitializedMessageException)._facts
         return message
 
-    def buildPartial(self) -> Message:
+    def buildPartial(self) -> _Built:
         """Build, whether or not required fields are set."""
-        message: Message = frozen(self, 0)
+        message: _Built = frozen(self, 0)
         return message
+
+    def getDefaultInstanceForType(self) -> _Built:
+        """Return the message of this type that has nothing set."""
+        return cast(_Built, self._type.default)
 
     def clear(self: _B) -> _B:
         """Clear all fields, unknown ones too. Child builders come loose."""
@@ -154,8 +165,11 @@ class Builder(MessageOrBuilder):
     ) -> _B:
         """Merge a message, or what `parseFrom` takes: scalars are replaced, lists extended and messages merged.
 
-        A message of the same full name from another schema, or a plain google.protobuf one, goes through its bytes:
-        fields that this schema lacks become unknown fields. Required fields are not checked until `build`.
+        The message may be of another version of the type, also one of google.protobuf. Fields that this version lacks
+        become unknown fields. Required fields are not checked until `build`.
+
+        Raises:
+            LossError: A value would not be the same under the same name in this version.
         """
         message_type = self._type
         name = full_name_of(source)
@@ -165,19 +179,19 @@ class Builder(MessageOrBuilder):
             raise wrong_message(message_type.name, message_type.name, source)
         elif (offset, length, registry) != (None, None, None):
             raise ArgumentTypeError("expected no other argument after a message", path=message_type.name)
-        elif not isinstance(source, State):
-            merge(self, parse_partial(message_type, serialized(source)))
-        elif source._type is message_type:
+        elif isinstance(source, State) and source._type is message_type:
             merge(self, source._frozen())
         else:
-            merge(self, parse_partial(message_type, source._frozen().toByteArray()))
+            data, theirs = meeting.bytes_of(source), meeting.descriptor_of(source)
+            is_same = difference(message_type.descriptor, theirs) is None  # If not, the bytes may have explicit zeros.
+            merge(self, meeting.crossed(message_type, data, theirs), None if is_same else data)
         return self
 
     def _merge_own(self: _B, message: object) -> _B:
-        message_type = self._type
-        if not (isinstance(message, State) and message._type is message_type):
-            raise wrong_message(message_type.name, message_type.name, message)
-        return self.mergeFrom(message)
+        """Merge a message or a builder that must be of this very type."""
+        content = message._frozen() if isinstance(message, State) else message
+        merge(self, meeting.taken(self._type, content, self._type.name))
+        return self
 
     def mergeDelimitedFrom(self, source: object, registry: ExtensionRegistry | None = None) -> bool:
         """Read a length and then a message from a binary file, and merge it. Return False at a clean end."""

@@ -14,9 +14,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar, cast
 from google.protobuf.message import Message as EngineMessage
 
 from dynmsg._compiled import object_primitives
-from dynmsg._descriptors.engine import PURE_PYTHON, Descriptor, FieldDescriptor, Raw, all_fields, is_required, reachable
+from dynmsg._descriptors import engine, sameness
+from dynmsg._descriptors.engine import PURE_PYTHON, Descriptor, FieldDescriptor, Raw, is_required
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._descriptors.redaction import without_value
+from dynmsg._descriptors.schema_memory import SchemaMemory
+from dynmsg._descriptors.type_graph import reachable
 from dynmsg._descriptors.value_checks import Check, bytes_check, scalar_check
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, Error, brief, described, nearest
 from dynmsg._first_use import lazy
@@ -146,6 +149,7 @@ def frozen(state: State, depth: int) -> Any:
         return state
     if depth > MAX_DEPTH:
         raise too_deep(state)
+    object_primitives.check_interrupt()
     message_type = state._type
     message = wrapped(message_type.class_of_messages(), state._base, state._facts)
     changes = message._changes = state._changes.copy()
@@ -221,9 +225,16 @@ class Field(FieldModel):
         return scalar_check(self.value_descriptor, self.full_name)
 
     def check(self, value: object, depth: int = 0) -> object:
-        """Turn a caller's value into the one to store, or raise. `depth` counts the dicts that it lies in."""
+        """Turn a caller's value into the one to store, or raise.
+
+        `depth` counts the dicts and constructor calls that it lies in. There, as in what `to_dict` gives, bytes stand
+        for a string that is not UTF-8.
+        """
+        object_primitives.check_interrupt()  # Every loop over a caller's values comes by here.
         if self.is_string and type(value) is str and object_primitives.is_ascii(value):
             return value
+        if type(value) is bytes and depth and self.value_field.is_string and text_of(value).encode() != value:
+            return self.value_field.from_utf8(value)
         try:
             if self.holds_messages:
                 value_type = self.value_type
@@ -275,6 +286,10 @@ class Field(FieldModel):
         return checked
 
     # These are about the whole field.
+
+    def takes_none(self) -> bool:
+        """Say whether None is a value of the whole field: it is the null of a `Value`."""
+        return self.type_name == "google.protobuf.Value" and not self.repeated
 
     def stored(self, owner: State) -> Any:
         """Return a scalar or its default, a message or None, `Items` or `Entries`."""
@@ -351,7 +366,7 @@ def is_set(scalar: object) -> bool:
 
 
 class Oneof:
-    """A oneof. Setting a member records the one before it as cleared, so members read like any other field."""
+    """A oneof. Setting a member clears the one before it, so members read like any other field."""
 
     def __init__(self, descriptor: Descriptor, owner: MessageType) -> None:
         self.descriptor = descriptor
@@ -363,9 +378,14 @@ class Oneof:
 
     def which(self, owner: State) -> Field | None:
         changes = owner._changes
-        for key, value in changes.items():
-            if value is not None and key in self.members:
-                return self.members[key]
+        if len(self.members) < len(changes):  # Go through the shorter of the two, since either may have thousands.
+            for key in self.members:
+                if changes.get(key) is not None:
+                    return self.members[key]
+        else:
+            for key, value in changes.items():
+                if value is not None and key in self.members:
+                    return self.members[key]
         if owner._base is self._empty:
             return None
         name = type(owner._base).WhichOneof(owner._base, self.name)
@@ -376,6 +396,8 @@ class Oneof:
         current = self.which(builder)
         if current is not None and current is not member:
             current.clear(builder)
+            if not current.in_base(builder._base):  # There is nothing to hide, and `which` need not pass it again.
+                del builder._changes[current.key]
         return builder
 
 
@@ -383,16 +405,22 @@ class TypeSource(Protocol):
     """Where a type finds the other types of its schema, and their classes."""
 
     revision: int  # Goes up when the schema gains files. What is remembered about it holds for one revision.
+    memory: SchemaMemory
     name: str  # What errors call the schema, or "".
 
     def message_type(self, descriptor: Descriptor) -> MessageType: ...
     def make_field(self, descriptor: FieldDescriptor, owner: MessageType) -> Field: ...
+    def taken(self, message_type: MessageType, value: object, path: str) -> Any: ...
+    def catch_up(self, name: str) -> None: ...
     def class_of(self, descriptor: Descriptor) -> Any: ...
     def descriptor(self, name: str) -> Descriptor | None: ...
     def listed(self) -> dict[str, Descriptor]: ...
     def comment(self, descriptor: Descriptor) -> str: ...
     def view(self, message_type: MessageType) -> object: ...
     def reduction(self, descriptor: Descriptor) -> tuple[object, ...]: ...
+    def message_reduction(
+        self, message_type: MessageType, data: bytes, hidden: Sequence[str]
+    ) -> tuple[object, ...]: ...
 
 
 class MessageType(TypeModel):
@@ -420,6 +448,10 @@ class MessageType(TypeModel):
 
     def related(self, descriptor: Descriptor) -> MessageType:
         return self.types.message_type(descriptor)
+
+    @property
+    def memory(self) -> SchemaMemory:
+        return self.types.memory
 
     def schema_name(self) -> str | None:
         return self.types.name or None
@@ -453,6 +485,10 @@ class MessageType(TypeModel):
         return dict(zip(self.message_class.__match_args__, map(self.field, self.descriptor.fields), strict=True))
 
     @lazy
+    def attribute_names(self) -> dict[Field, str]:
+        return {field: name for name, field in self.attributes.items()}
+
+    @lazy
     def default(self) -> State:
         """The message that has nothing set."""
         # Not by `wrapped`: this one is in a cycle with its class, so the garbage collector must see it.
@@ -470,15 +506,16 @@ class MessageType(TypeModel):
 
     @lazy
     def reachable(self) -> dict[str, Descriptor]:
+        """This type and all that it can contain. That may be the whole schema, so ask `can_hold` where it will do."""
         return reachable(self.descriptor)
 
     @lazy
     def can_lack_required(self) -> bool:
-        return any(is_required(field) for descriptor in self.reachable.values() for field in descriptor.fields)
+        return self.can_hold(_has_required_fields)
 
     @lazy
     def can_hold_extensions(self) -> bool:
-        return any(descriptor.extension_ranges for descriptor in self.reachable.values())
+        return self.can_hold(_is_extendable)
 
     def forget_contents(self) -> None:
         """Drop what is known of the types that this one can contain, since a new extension may add to them."""
@@ -486,15 +523,33 @@ class MessageType(TypeModel):
             if name in vars(self):
                 delattr(self, name)
 
+    def catch_up(self) -> None:
+        """If the schema mirrors a pool of google.protobuf, learn of the extensions that were imported since."""
+        if self.can_hold_extensions:
+            self.types.catch_up(self.name)
+
+    def extension(self, name: str) -> FieldModel | None:
+        found = super().extension(name)
+        if found is None:
+            self.catch_up()
+            found = super().extension(name)
+        return found
+
     def find(self, name: object) -> Field | None:
         """Return the field or extension with this descriptor, name or number, or None."""
-        if name not in self._known and self.descriptor.extension_ranges:
-            for extension in all_fields(self.descriptor)[len(self.fields) :]:
-                if extension.number not in self._known:
-                    field = self.by_descriptor[extension]
-                    self._known.setdefault(field.full_name, field)  # With no package, a field may have the same name.
-                    self._known.update(dict.fromkeys((extension, field.key, field.number), field))
-        return self._known.get(name)
+        field = self._known.get(name)
+        if field is None and self.is_extendable and (extension := self._find_extension(name)):
+            field = self._known[name] = self.by_descriptor[extension]
+        return field
+
+    def _find_extension(self, name: object) -> FieldDescriptor | None:
+        if isinstance(name, int):
+            return engine.extension_with_number(self.descriptor, name)
+        if isinstance(name, str):
+            field = self.extension(name[1:-1] if name.startswith(("(", "[")) else name)
+            return field.descriptor if field and name in (field.key, field.name, field.full_name) else None
+        is_ours = getattr(name, "containing_type", None) is self.descriptor
+        return name if is_ours and getattr(name, "is_extension", False) else None
 
     def field(self, name: object) -> Field:
         """Like `find`, but raise an error that says what is wrong with the argument."""
@@ -503,11 +558,15 @@ class MessageType(TypeModel):
             reason = f"expected a field's descriptor, name or number, got {described(name)}"
             raise ArgumentTypeError(reason, path=self.name)
         field = self.find(name)
+        if field is None and self.is_extendable:
+            self.catch_up()
+            field = self.find(name)
         if field is not None:
             return field
         if is_descriptor:
-            raise self._of_another_type("field", name)
-        suggestion = nearest(name, self.by_key) if isinstance(name, str) else None
+            return self._field_for_twin(name)
+        keys = [engine.field_step(descriptor) for descriptor in engine.all_fields(self.descriptor)]
+        suggestion = nearest(name, keys) if isinstance(name, str) else None
         raise ArgumentValueError(f"there is no field {brief(name)}", path=self.name, suggestion=suggestion)
 
     def oneof(self, name: Descriptor | str) -> Oneof:
@@ -519,18 +578,39 @@ class MessageType(TypeModel):
         if not (hasattr(name, "fields") and hasattr(name, "index")):
             raise ArgumentTypeError(f"expected a oneof's descriptor or name, got {described(name)}", path=self.name)
         if name.containing_type is not self.descriptor:
-            raise self._of_another_type("oneof", name)
+            self._check_holder("oneof", name)
+        if name.name not in self.oneofs:  # It only stands for a proto3 `optional`, and this schema has another syntax.
+            raise ArgumentValueError(f"there is no oneof {brief(name.name)}", path=self.name)
         return self.oneofs[name.name]
 
-    def _of_another_type(self, what: str, descriptor: Descriptor) -> ArgumentValueError:
-        same_name = descriptor.containing_type.full_name == self.name
-        origin = "another schema; pass its name instead" if same_name else descriptor.containing_type.full_name
-        return ArgumentValueError(f"the {what} {descriptor.full_name} belongs to {origin}", path=self.name)
+    def _field_for_twin(self, descriptor: FieldDescriptor) -> Field:
+        """Return our field for the descriptor that another schema or google.protobuf has for it, or raise."""
+        self._check_holder("field", descriptor)
+        field = self.find(descriptor.number)
+        if field is None:
+            what = "extension" if descriptor.is_extension else "field"
+            raise ArgumentValueError(f"this schema has no {what} {descriptor.full_name}", path=self.name)
+        found = sameness.extension_difference(field.descriptor, descriptor) if descriptor.is_extension else None
+        if found is not None:
+            reason = f"the extension {descriptor.full_name} has another definition: {found}"
+            raise ArgumentValueError(reason, path=self.name)
+        return field
+
+    def _check_holder(self, what: str, descriptor: Descriptor) -> None:
+        """Raise unless a field or a oneof belongs to this type, in any schema."""
+        holder = descriptor.containing_type
+        start = f"the {what} {descriptor.full_name} belongs to"
+        if holder.full_name != self.name:
+            raise ArgumentValueError(f"{start} {holder.full_name}", path=self.name)
+        if (found := sameness.why_not_taken(self.descriptor, holder)) is not None:
+            reason = f"{start} a type with another definition: {found}; pass its name instead"
+            raise ArgumentValueError(reason, path=self.name)
 
     def present(self, message: State) -> list[tuple[Field, Any]]:
         """Return each field that is set and what is stored for it, in order of number."""
         base, changes = message._base, message._changes
-        listed = {self.by_descriptor[descriptor] for descriptor, _ in type(base).ListFields(base)}
+        parsed = () if base is self.empty else type(base).ListFields(base)  # The engine asks each field in turn.
+        listed = {self.by_descriptor[descriptor] for descriptor, _ in parsed}
         fields = sorted(listed.union(self.by_key[key] for key in changes if key != UNKNOWN), key=attrgetter("number"))
         # The engine also lists a repeated extension that was parsed with no elements.
         fields = [field for field in fields if not (field.is_extension or field.key in changes) or field.has(message)]
@@ -540,7 +620,9 @@ class MessageType(TypeModel):
         return builder_over(self.class_of_builders(), self.empty, NO_BASE, {})
 
     def filled(self, values: Mapping[str, object], depth: int = 0) -> Any:
-        """Return a builder with the fields of a constructor call or a dict. None leaves a field unset."""
+        """Return a builder with the fields of a constructor call or a dict. None leaves most fields unset."""
+        if self.well_known == "Any" and "@type" in values:
+            return thawed(self.view.message(self, values, self.name, depth))
         builder = self.new_builder()
         attributes = self.attributes
         members: dict[str, object] | None = None  # Made only if needed, since most types have no view.
@@ -554,12 +636,12 @@ class MessageType(TypeModel):
                     members = {}
                 members[name] = value
                 continue
-            if value is None:
+            if value is None and not field.takes_none():
                 continue
             if field.oneof is not None and (rival := field.oneof.which(builder)) is not None:
                 reason = f"{rival.key} and {field.key} are both given, but the oneof {field.oneof.name} holds only one"
                 raise ArgumentValueError(reason, path=self.name)
-            builder._changes[field.key] = field.checked(value, depth)
+            builder._changes[field.key] = field.checked(value, depth + 1)
         if members is not None:
             self.fill_members(builder, members)
         return builder
@@ -587,16 +669,26 @@ class MessageType(TypeModel):
             return self.built(value)
         # The engine's Struct is a mapping too.
         is_dict = isinstance(value, (dict, Mapping)) and not isinstance(value, EngineMessage)
+        if not is_dict and full_name_of(value) == self.name:
+            return self.types.taken(self, value, path)
         if (self.well_known or not is_dict) and self.view is not None and self.view.takes(self, value):
             return self.view.message(self, value, path, depth)
         if not is_dict:
             raise wrong_message(path, self.name, value, self.view and self.view.expected)
         try:
             if depth < _DEEPEST_DICT:
-                return self.built(self.filled(value, depth + 1))  # type: ignore[arg-type]
+                return self.built(self.filled(value, depth))  # type: ignore[arg-type]
         except RecursionError:
             pass
         raise ArgumentValueError(f"nesting is deeper than {MAX_DEPTH} levels", path=path)
+
+
+def _has_required_fields(descriptor: Descriptor) -> bool:
+    return any(map(is_required, descriptor.fields))
+
+
+def _is_extendable(descriptor: Descriptor) -> bool:
+    return bool(descriptor.extension_ranges)
 
 
 def full_name_of(value: object) -> str | None:
@@ -608,10 +700,5 @@ def full_name_of(value: object) -> str | None:
 
 def wrong_message(path: str, expected: str, value: object, plain: str | None = None) -> ArgumentTypeError:
     """`plain` says what else would do."""
-    name = full_name_of(value)
-    if name != expected:
-        wanted = f"{expected} or {plain}" if plain else expected
-        return ArgumentTypeError(f"expected a {wanted}, got {name or described(value)}", path=path)
-    origin = "from another schema" if isinstance(value, State) else "as a plain google.protobuf message"
-    reason = f"expected this schema's {expected}, got one {origin}; convert it with newBuilder().mergeFrom(value)"
-    return ArgumentTypeError(reason, path=path)
+    wanted = f"{expected} or {plain}" if plain else expected
+    return ArgumentTypeError(f"expected a {wanted}, got {full_name_of(value) or described(value)}", path=path)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from dynmsg._descriptors.well_known_types import is_any
 from dynmsg._errors import InvalidProtocolBufferException, NoMatchError, UninitializedMessageException
 from dynmsg._first_use import lazy
 from dynmsg._losses import refuse_unless_allowed
@@ -180,7 +181,7 @@ def _has_any(slot: Slot) -> bool:
         message_type = slot.field.value_type
     if message_type is None:
         return slot.field is not None and slot.field.owner.well_known == "Any"
-    return "google.protobuf.Any" in message_type.reachable
+    return message_type.can_hold(is_any)
 
 
 def edit(
@@ -205,7 +206,8 @@ def edit(
         LossError: A `..` meets an Any that it cannot enter, or an Any's content would lack a required field.
         UninitializedMessageException: The result would lack a required field.
     """
-    message_type = type_of(checked_message(message))
+    message = checked_message(message)
+    message_type = type_of(message)
     tracked = None if variables is None else TrackedVariables(variables)
     program = Program([statement_of(statement, tracked) for statement in statements], message_type)
     if tracked is not None and not is_quiet():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -24,19 +24,29 @@ def bound(path: Path, message_type: MessageType, purpose: str = READ, schemas: S
     return Binding(path, MessageSlot(message_type), purpose, schemas=schemas)
 
 
-@lru_cache(maxsize=32)
-def _remembered(path: str, message_type: MessageType, revision: int) -> Binding:
-    """The schema's revision is only part of the cache's key: new files can give a path new matches."""
-    return bound(parse_path(path), message_type)
+def _for_running(path: Path, message_type: MessageType) -> Binding:
+    return Binding(path, MessageSlot(message_type), READ, is_lazy=True)
+
+
+def _new_cache() -> Callable[[str, MessageType, int], Binding]:
+    """Return a cache of the latest paths. Each schema has its own, which is freed with it."""
+
+    @lru_cache(maxsize=32)
+    def remembered(path: str, message_type: MessageType, revision: int) -> Binding:
+        """The schema's revision is only part of the cache's key: new files can give a path new matches."""
+        return _for_running(parse_path(path), message_type)
+
+    return remembered
 
 
 def _binding(message: Message, path: str, variables: Variables) -> Binding:
-    message_type = type_of(checked_message(message))
+    message_type = type_of(message)
     if variables is None and isinstance(path, str):
-        binding = _remembered(path, message_type, message_type.types.revision)
+        remembered = message_type.memory.kept(_new_cache)
+        binding = remembered(path, message_type, message_type.types.revision)
         binding.warned.clear()
         return binding
-    return bound(parse_path(path, variables), message_type)
+    return _for_running(parse_path(path, variables), message_type)
 
 
 def select(message: Message, path: str, *, variables: Mapping[str, object] | None = None) -> list[Match]:
@@ -47,6 +57,7 @@ def select(message: Message, path: str, *, variables: Mapping[str, object] | Non
     Raises:
         PathError: The path is not well formed, or does not fit the message's type.
     """
+    message = checked_message(message)
     return matches_at(_binding(message, path, variables).run(message))
 
 
@@ -57,6 +68,7 @@ def get(message: Message, path: str, *, variables: Mapping[str, object] | None =
         NoMatchError: It matches nothing.
         PathError: It matches several places, is not well formed, or does not fit the message's type.
     """
+    message = checked_message(message)
     binding = _binding(message, path, variables)
     places = binding.run(message)
     if not places:
