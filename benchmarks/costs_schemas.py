@@ -1,6 +1,5 @@
 """First uses of many types, and types of many fields. Each function prepares a size, and returns the work."""
 
-import pickle
 from functools import partial
 
 import schema_shapes as shapes
@@ -10,6 +9,7 @@ import dynmsg
 
 
 def _use_each_type(files, count):
+    """Nothing is pickled here: outside a module, a pickle has the type's files, and so is as large as those."""
     schema = dynmsg.load(files)  # Anew each time, or only the first run would be a first use.
     for index in range(count):
         cls = schema[f"p.T{index}"]
@@ -18,7 +18,6 @@ def _use_each_type(files, count):
         repr(message)
         hash(message)
         dynmsg.encode(message, format="json")
-        pickle.loads(pickle.dumps(message))
         dynmsg.get(message, "name")
     return schema
 

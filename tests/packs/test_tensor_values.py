@@ -188,11 +188,13 @@ def test_from_numpy_refuses_what_no_tensor_holds(array, words):
         from_numpy(array)
 
 
+def test_a_tensor_of_google_protobuf_is_taken():
+    assert to_numpy(dynmsg.to_protobuf(from_numpy([1, 2]))).tolist() == [1, 2]
+
+
 def test_other_arguments_are_refused():
     with pytest.raises(dynmsg.ArgumentTypeError, match=r"expected TensorFlow's TensorProto, got tensorflow\.NodeDef"):
         to_numpy(NodeDef())
-    with pytest.raises(dynmsg.ArgumentTypeError, match="from_protobuf"):
-        to_numpy(dynmsg.to_protobuf(TensorProto()))
     with pytest.raises(dynmsg.ArgumentTypeError, match="expected a Schema"):
         from_numpy(1, schema="tensorflow")
 

@@ -81,6 +81,7 @@ def long_calls():
     graph = GraphDef.parseFrom(GraphDef(node=[NodeDef(name="a", attr={"T": {"i": 1}})]).toByteArray() * 300_000)
     tensor = TensorProto(tensor_content=bytes(30_000_000))
     numbers = TensorProto(int_val=range(1_000_000))
+    parsed_numbers = TensorProto.parseFrom(numbers.toByteArray() * 2)
     built = GraphDef(node=[NodeDef(name="a", attr={"T": {"i": 1}})] * 500_000)
     text = b'node { name: "a" attr { key: "T" value { i: 1 } } }\n' * 300_000
     counts = ConfigProto(device_count=dict.fromkeys(map(str, range(100_000)), 1))
@@ -103,6 +104,8 @@ def long_calls():
         "construct": lambda: GraphDef(node=[{"name": "a"}] * 100_000),
         "construct numbers": lambda: TensorProto(int_val=[1] * 2_000_000),
         "merge": lambda: GraphDef(version=1).toBuilder().mergeFrom(graph),
+        "merge numbers": lambda: TensorProto(dtype=1).toBuilder().mergeFrom(parsed_numbers),
+        "numbers to a dict": lambda: dynmsg.to_dict(parsed_numbers),
         "merge a map": lambda: counts.toBuilder().mergeFrom(parsed_counts),
         "child builders": lambda: graph.toBuilder().getNodeBuilderList(),
         "hash a map": lambda: hash(parsed_counts.toBuilder().build()),

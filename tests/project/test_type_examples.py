@@ -31,7 +31,7 @@ def run(monkeypatch, capsys):
         ("resource_handle", ['device: "/device:CPU:0"', "still on /device:GPU:0", "is the server"]),
         ("tensor_description", ["[3, 5] wastes 196 bytes", "[0, 8] has no allocation"]),
         ("resource_dtype_and_shape", ["Dim(size=-1)", "agrees: True", "UNRECOGNIZED 99"]),
-        ("two_versions", ["knowing them: [7]", "from another schema", "name='total'", "TFT_PRODUCT"]),
+        ("two_versions", ["knowing them: [7]", "another definition", "name='total'", "TFT_PRODUCT"]),
     ],
 )
 def test_an_example_works_without_arguments(run, name, words):

@@ -12,7 +12,6 @@ from typing import NamedTuple, TypeVar
 
 from dynmsg._descriptors.declarations import real_oneofs
 from dynmsg._descriptors.engine import Descriptor
-from dynmsg._first_use import lazy
 from dynmsg._messages.classes import accessors
 from dynmsg._messages.classes.accessors import Accessor
 from dynmsg._messages.classes.builder import Builder
@@ -58,10 +57,6 @@ class Members:
         self.constants = self._named((f"{field.name.upper()}_FIELD_NUMBER", field.number) for field in numbered)
         self.attributes = self._named((field.key, field) for field in declared_fields(message_type))
         self.extensions = self._named((extension.name, extension) for extension in descriptor.extensions)
-
-    @lazy
-    def nested_names(self) -> dict[Descriptor, str]:
-        return {descriptor: name for name, descriptor in self.nested.items()}
 
     def _named(self, wanted: Iterable[tuple[str, _T]]) -> dict[str, _T]:
         return assign_names(wanted, self._taken)

@@ -37,6 +37,7 @@ class Registry:
         self.memory = SchemaMemory()
         self._types: dict[str, MessageType] = {}
         self._members: dict[str, Members] = {}
+        self._nested_names: dict[Descriptor, str] = {}  # What a nested type or a oneof is called in its parent's class.
         self._classes: dict[str, tuple[Descriptor, type]] = {}
 
     def place(self, descriptor: Descriptor) -> tuple[str, str]:
@@ -91,13 +92,17 @@ class Registry:
         return self._classes[name][1]
 
     def members(self, descriptor: Descriptor) -> Members:
-        self.class_of(descriptor)
-        return self._members[descriptor.full_name]
+        """Return the names in a type's classes, for stubs and descriptions. The classes do not keep this table."""
+        name = descriptor.full_name
+        if name not in self._members:
+            self._members[name] = Members(self.message_type(descriptor))
+        return self._members[name]
 
     def _make_message(self, descriptor: Descriptor) -> type:
         module, qualname = self.full_place(descriptor)
         message_type = self.message_type(descriptor)
-        members = self._members[message_type.name] = Members(message_type)
+        members = Members(message_type)
+        self._nested_names.update((nested, name) for name, nested in members.nested.items())
         cls = synthesize(message_type, members, module, qualname)
         outer = self.class_of(descriptor.containing_type) if descriptor.containing_type else None
         # The class of a map's entries must be where its name says, or cloudpickle would copy it by value.
@@ -128,8 +133,7 @@ class Registry:
         if parent is None:
             return self.place(descriptor)
         outer = self.class_of(parent)
-        # A map's entry is no member.
-        name = self.members(parent).nested_names.get(descriptor) or free_name(descriptor.name)
+        name = self._nested_names.get(descriptor) or free_name(descriptor.name)  # A map's entry is no member.
         return outer.__module__, f"{outer.__qualname__}.{name}"
 
     def made(self) -> Iterator[tuple[Descriptor, type]]:

@@ -14,7 +14,7 @@ from dynmsg._messages.storage.base import BaseFacts
 from dynmsg._messages.storage.core import UNKNOWN, Field, State, extensions_of, too_deep
 from dynmsg._messages.storage.entries import Entries
 from dynmsg._messages.storage.fields import ListField, MapField, MessageField, ScalarField
-from dynmsg._messages.storage.items import Items
+from dynmsg._messages.storage.items import PORTION, Items, portions_of
 from dynmsg._wire import wire
 from dynmsg._wire.scalar_types import utf8_of
 from dynmsg._wire.unknown_sets import unknown_in
@@ -28,7 +28,6 @@ UnmergedFields = list[tuple[Descriptor, bytes]]  # For each message, its type an
 _UNUSED_NUMBER = 19_000  # protobuf reserves it, so no schema has such a field.
 _PIECE = 8192  # From this average size in bytes, writing children one by one beats copying them all first.
 _UNMEASURED = 1 << 25  # Once a fold has written this many bytes, it measures the whole message before it goes on.
-_PORTION = 1 << 20  # The engine takes this many values in well under a tenth of a second.
 _MESSAGE_COST = 64  # Roughly the engine's memory for one small message, in bytes.
 
 
@@ -308,12 +307,11 @@ def _has_suffix(state: State) -> bool:
 
 def _extend(container: Raw, values: list[object]) -> None:
     """Append to an engine's list. Many values go in portions, since the engine does not look for Ctrl-C."""
-    if len(values) <= _PORTION:
+    if len(values) <= PORTION:
         container.extend(values)
         return
-    for start in range(0, len(values), _PORTION):
-        object_primitives.check_interrupt()
-        container.extend(values[start : start + _PORTION])
+    for portion in portions_of(values):
+        container.extend(portion)
 
 
 def _keep_or_erase(target: Raw, field: Field, base: Raw, source: Raw) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -17,6 +17,7 @@ from dynmsg._messages.storage.core import State
 from dynmsg._messages.storage.shared_trees import Rope
 
 _FAR = sys.maxsize // 4  # More than any index.
+PORTION = 1 << 14  # So many values go to or from the engine between two looks for Ctrl-C.
 
 
 class Items(Container):
@@ -93,8 +94,10 @@ class Items(Container):
     def _values_in(self, leaf: list[object] | range) -> Iterable[object]:
         return self._values_of(self.source[leaf.start : leaf.stop]) if isinstance(leaf, range) else leaf
 
-    def _values_of(self, elements: Iterable[Raw]) -> Iterator[object]:
-        return iter(elements) if self.cls is None else self._wrappers(self.cls, elements)
+    def _values_of(self, elements: Sequence[Raw]) -> Iterator[object]:
+        if self.cls is not None:
+            return self._wrappers(self.cls, elements)
+        return iter(elements) if len(elements) <= PORTION else chain.from_iterable(portions_of(elements))
 
     def _wrappers(self, cls: type[State], bases: Iterable[Raw]) -> Iterator[object]:
         facts = self.facts
@@ -254,6 +257,13 @@ class Items(Container):
         copy.bias = self.bias
         copy.tail += self.tail
         return copy
+
+
+def portions_of(values: Sequence[object]) -> Iterator[Sequence[object]]:
+    """Yield a long list in slices, and let Ctrl-C through between them. A loop in C would not."""
+    for start in range(0, len(values), PORTION):
+        object_primitives.check_interrupt()
+        yield values[start : start + PORTION]
 
 
 def items_of(values: list[object]) -> Items:
