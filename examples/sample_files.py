@@ -1,4 +1,4 @@
-"""Write the small files that the README and the cookbook work on: sample_files.py DIR."""
+"""Write the small files that the README and the docs work on: sample_files.py DIR."""
 
 import sys
 from pathlib import Path
