@@ -23,6 +23,8 @@ def _keyword(option: str) -> str:
     """Spell an option as Python does. Reading takes `format=` and `compression=`, which are `--from...` as flags."""
     if option == "allow":
         return "dynmsg.allow("
+    if option == "with_schema":
+        return ""
     return option.removeprefix("from_") + "="
 
 
@@ -30,8 +32,9 @@ class Remedy(NamedTuple):
     """Advice on which options would help, such as `Remedy("give the type with {type}")`.
 
     The library writes an option as its keyword, `type=`, and the command writes it as its flag, `-t`. A value may
-    follow a colon: `{type:raw}` is `type="raw"` or `-t raw`. The advice is dynmsg's own: a user's text belongs in the
-    reason.
+    follow a colon: `{type:raw}` is `type="raw"` or `-t raw`. `{with_schema}` is " with -s" for the command and nothing
+    for the library, where a function that is given a message or a class has no such option. The advice is dynmsg's own:
+    a user's text belongs in the reason.
     """
 
     advice: str
@@ -41,7 +44,7 @@ class Remedy(NamedTuple):
         """The keywords of the options that the advice names."""
         from string import Formatter
 
-        return tuple(option for _, option, _, _ in Formatter().parse(self.advice) if option)
+        return tuple(option.removeprefix("with_") for _, option, _, _ in Formatter().parse(self.advice) if option)
 
     def after(self, text: str, spell: Callable[[str], str] = _keyword) -> str:
         """Return a text followed by the advice, with each option as `spell` writes it."""

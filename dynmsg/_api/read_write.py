@@ -14,6 +14,7 @@ from dynmsg._errors import (
     ArgumentValueError,
     InvalidProtocolBufferException,
     ParseError,
+    Remedy,
     described,
     warn,
 )
@@ -94,6 +95,8 @@ def decode(
     try:
         message = codec.parser(cls, entry, ignore_unknown)(data)
     except ParseError as error:
+        if error.remedy and "from_format" in error.remedy.options:  # It names a format of streams.
+            error.remedy = Remedy("for several messages, use read_records()")
         if isinstance(data, bytes):
             raise diagnosis.explained(error, data, entry) from None
         raise

@@ -7,7 +7,15 @@ import os
 from dynmsg import DataWarning, Error, PathError
 
 # By keyword of the library: its flag, where that is not simply the keyword after two dashes.
-_FLAGS = {"schema": "-s", "type": "-t", "include": "-I", "format": "--to", "from_format": "--from", "force": "-o OUT"}
+_FLAGS = {
+    "schema": "-s",
+    "with_schema": " with -s",
+    "type": "-t",
+    "include": "-I",
+    "format": "--to",
+    "from_format": "--from",
+    "force": "-o OUT",
+}
 
 
 def text_of(problem: Error | Warning | str) -> str:

@@ -73,7 +73,7 @@ def renderer(format: Format, style: Style) -> Callable[[Message], tuple[list[byt
         is_schemaless = type_of(message).is_schemaless
         if is_schemaless and not format.syntax.has_unknown_fields:
             reason = f"{format.title} needs the names of fields, and raw data has none"
-            raise EncodeError(reason, remedy=Remedy("give a schema with {schema}, or use {format:text}"))
+            raise EncodeError(reason, remedy=Remedy("give a schema{with_schema}, or use {format:text}"))
         if style.unknown_fields or is_schemaless:
             return [to_string(message).encode()], False
         data, has_unknown = printer(to_raw(message), **options)

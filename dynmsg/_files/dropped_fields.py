@@ -36,7 +36,7 @@ def places(raw: Raw, *, deep: bool = True) -> list[str]:
 def refuse_dropping(raw: Raw, format: Format, file: str | None) -> None:
     """Refuse, unless that is allowed, to write a message in a format that leaves out its unknown fields."""
     reason = f"{format.title} drops unknown fields: {listed(places(raw))}"
-    instead = "give a schema that has them with {schema}, or write a binary format"
+    instead = "give a schema that has them{with_schema}, or write a binary format"
     refuse_unless_allowed("unknown", reason, file=file, instead=instead)
 
 

@@ -216,7 +216,9 @@ class Reader:
             self._append(url_field, url)
             return
         if field is None:
-            remedy = Remedy("add the type with {schema}, or pass over its content with {ignore_unknown}")
+            remedy = Remedy(
+                "load a schema that has the type{with_schema}, or pass over its content with {ignore_unknown}"
+            )
             error = ParseError(f"the schema has no type for {brief(node['@type'], 120)}", remedy=remedy)
             raise self._located(error, "@type")
         if field.type_name == "google.protobuf.Empty" and rest == {"value": {}}:  # As some writers have it.

@@ -165,7 +165,7 @@ class MissWatch:
         if steps := unknown_holder(place.value, sought.number):
             path = re.sub(r"^\.(?=[A-Za-z_])", "", steps) if is_root else place.path() + steps
             reason = f"the unknown field {path}, which could hold a message"
-            self.miss = Miss(reason, "delete it first, or give a newer schema with {schema}")
+            self.miss = Miss(reason, "delete it first, or give a newer schema{with_schema}")
         elif is_start:
             self._search_skipped(place, sought, self.record)
         if is_root and self.miss is None:
@@ -176,7 +176,7 @@ class MissWatch:
         for route, name in record.skipped_with(sought):
             if route[: len(start)] == start and (is_in_any or _leads_on(place.value, route[len(start) :])):
                 reason = f"the text that was skipped under the unknown name {brief(name, 100)}"
-                self.miss = Miss(reason, "give a newer schema with {schema}")
+                self.miss = Miss(reason, "give a newer schema{with_schema}")
                 return
 
 
@@ -213,7 +213,8 @@ def pass_over_any(path: Path, place: Place, sought: Sought, warned: set[str]) ->
         warn(path.text, f"cannot look inside the Any at {place.path()}, or others like it: {lack}")
         warned.add(name)
     else:
-        watch.miss = Miss(f"the Any at {place.path()}: {lack}", "delete it first, or add the type with {schema}")
+        instead = "delete it first, or load a schema that has the type{with_schema}"
+        watch.miss = Miss(f"the Any at {place.path()}: {lack}", instead)
 
 
 def search_unlikely(path: Path, place: Place, number: int) -> None:
