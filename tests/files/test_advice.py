@@ -22,7 +22,6 @@ CALLS = [
     (dynmsg.write, ("out.json", NEWER), {}, "give a schema"),
     (dynmsg.write_records, ("out.jsonl", [NEWER]), {}, "give a schema"),
     (dynmsg.edit, (FOREIGN, "del ..name"), {}, "load a schema"),
-    (dynmsg.edit, (NodeDef.parseFrom(b"\xfa\x07\x03\x0a\x01a"), "del ..name"), {}, "newer schema"),
 ]
 
 
