@@ -25,6 +25,7 @@ from dynmsg._messages.content.equality import (
     is_untouched,
     may_differ,
     same_scalar,
+    stays_equal,
 )
 from dynmsg._messages.content.extensions import hidden_in
 from dynmsg._messages.content.fold import to_bytes, to_pieces, to_ranges, to_raw, with_placeholders
@@ -82,6 +83,7 @@ __all__ = [
     "require",
     "same_scalar",
     "skim",
+    "stays_equal",
     "to_bytes",
     "to_pieces",
     "to_ranges",

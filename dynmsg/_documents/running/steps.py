@@ -12,7 +12,7 @@ from dynmsg._documents.running.passes import Pass, Record, Records
 from dynmsg._errors import ArgumentValueError, EditError, Error, NoMatchError, described
 from dynmsg._files.feeding import is_feeding_output
 from dynmsg._files.file_formats import FORMATS
-from dynmsg._messages.interface import Message, checked_message, equal, message_of_type, type_of
+from dynmsg._messages.interface import Message, checked_message, message_of_type, stays_equal, type_of
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.syntax import Variables, parse_condition
 from dynmsg._paths.walking.misses import MissWatch, StoredRecord
@@ -73,7 +73,9 @@ class Step:
 
     def _is_same(self, old: Message, new: Message) -> bool:
         """Equal tensors from two models name other files, and so have other values."""
-        return new is old or (equal(new, old) and not (self._has_links and linked_files(new) != linked_files(old)))
+        if new is old:
+            return True
+        return stays_equal(old, new) and not (self._has_links and linked_files(new) != linked_files(old))
 
 
 class Choice:

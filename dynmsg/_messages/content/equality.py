@@ -33,7 +33,7 @@ def equal(left: State, right: State, depth: int = 0) -> bool:
     unchanged = not (left._changes or right._changes)
     if unchanged and (left._base is right._base or (not PURE_PYTHON and left._base == right._base)):
         return True
-    if unchanged and _engine_is_exact(left, right):
+    if unchanged and _engine_can_compare(left, right) and not _may_have_nan(left):
         return False
     if depth > MAX_DEPTH:
         raise too_deep(left)
@@ -52,17 +52,25 @@ def _same_fields(left: State, right: State, depth: int) -> bool:
     return unknown_of(left) == unknown_of(right)
 
 
-def _engine_is_exact(left: State, right: State) -> bool:
-    """Say whether two small bases that the engine finds different surely are. It could be wrong about a NaN."""
+def stays_equal(old: State, new: State) -> bool:
+    """Say whether an edit has left a message equal. A NaN with other bits may count as a change, which is quicker."""
+    if not (old._changes or new._changes) and _engine_can_compare(old, new):
+        return bool(old._base == new._base)
+    return equal(old, new)
+
+
+def _engine_can_compare(left: State, right: State) -> bool:
+    """Say whether two bases are small, and the engine compares them rightly but for NaNs."""
     if PURE_PYTHON or left._facts.most > SMALL or left._facts.file or right._facts.file:
         return False
-    message_type = left._type
     if type(left._base) is not type(right._base):  # The engine never finds messages of two pools equal.
         return False
-    if message_type.can_hold_extensions:
-        return False
-    data = message_type.serialize(left._base, False)
-    return not ((0x7F in data or 0xFF in data) and _END_OF_NAN(data))
+    return not left._type.can_hold_extensions
+
+
+def _may_have_nan(message: State) -> bool:
+    data = message._type.serialize(message._base, False)
+    return bool((0x7F in data or 0xFF in data) and _END_OF_NAN(data))
 
 
 def _same_field(field: Field, left: Any, right: Any, depth: int) -> bool:
