@@ -6,10 +6,10 @@ from dynmsg._packs.tensorflow.surgery import op_kinds
 from dynmsg._packs.tensorflow.surgery.batches.known_values import (
     MOST_ELEMENTS,
     VARYING,
+    BatchRows,
     DoubtError,
     Folded,
     Known,
-    Rows,
     Shape,
     Size,
     axes_with_rows,
@@ -22,32 +22,32 @@ from dynmsg._packs.tensorflow.surgery.batches.steps import (
     CONSTANT_SHAPE,
     CUTS_BATCH,
     UNCLEAR,
+    NodeStep,
     Rule,
-    Step,
     axis_in,
     other_axis,
 )
 
 
-def _shape(step: Step) -> list[Known]:
+def _shape(step: NodeStep) -> list[Known]:
     return [Known((len(shape),), shape) for shape, _ in step.shaped_inputs()]
 
 
-def _size(step: Step) -> Known:
+def _size(step: NodeStep) -> Known:
     return Known((), (product(step.shape()),))
 
 
-def _rank(step: Step) -> Known:
+def _rank(step: NodeStep) -> Known:
     return Known((), (len(step.shape()),))
 
 
-def _fill(step: Step) -> Known:
+def _fill(step: NodeStep) -> Known:
     shape = shape_from(step.elements(0))
     # Noise for one example would be broadcast, so that all got the same.
     return Known(shape, is_stale=step.node.op != "Fill" and shape[:1] == (step.old,))
 
 
-def _range(step: Step) -> Known:
+def _range(step: NodeStep) -> Known:
     start, limit, delta = map(step.scalar, range(3))
     if isinstance(start, int) and isinstance(limit, int) and isinstance(delta, int) and delta:
         numbers = range(start, limit, delta)
@@ -60,7 +60,7 @@ def _range(step: Step) -> Known:
     return Known((VARYING if axes_with_rows((start, limit, delta)) else None,))
 
 
-def _broadcast_to(step: Step) -> Known:
+def _broadcast_to(step: NodeStep) -> Known:
     own, sizes = step.shape(), step.elements(1)
     if len(own) == len(sizes):
         sizes = step.follow_first_size(1, data=0)
@@ -72,7 +72,7 @@ def _broadcast_to(step: Step) -> Known:
     return Known(result)
 
 
-def _tile(step: Step) -> Known:
+def _tile(step: NodeStep) -> Known:
     shape = step.shape()
     multiples = step.elements(1, len(shape))
     if axes := axes_with_rows(shape):
@@ -83,7 +83,7 @@ def _tile(step: Step) -> Known:
     return Known(tuple(map(product, zip(multiples, shape, strict=True))))
 
 
-def _may_tile_by_batch(step: Step, shape: Shape, multiples: Shape) -> bool:
+def _may_tile_by_batch(step: NodeStep, shape: Shape, multiples: Shape) -> bool:
     if set(multiples) == {1}:  # Every tiling has ones in it, but only a batch of one explains that it has no more.
         return True
     if step.old == 1 or step.old not in multiples:
@@ -93,7 +93,7 @@ def _may_tile_by_batch(step: Step, shape: Shape, multiples: Shape) -> bool:
     return not ("Repeat" in step.node.name and isinstance(stretched, int) and stretched > 1)
 
 
-def _transpose(step: Step) -> Known:
+def _transpose(step: NodeStep) -> Known:
     shape = step.shape()
     return Known(tuple(shape[axis_in(len(shape), axis)] for axis in step.numbers(1, len(shape))))
 
@@ -103,11 +103,11 @@ def _inserted(shape: Shape, axis: int, size: Size) -> Shape:
     return *shape[:axis], size, *shape[axis:]
 
 
-def _expand_dims(step: Step) -> Known:
+def _expand_dims(step: NodeStep) -> Known:
     return Known(_inserted(step.shape(), step.number(1), 1), step.input(0).elements)
 
 
-def _squeeze(step: Step) -> Known:
+def _squeeze(step: NodeStep) -> Known:
     shape = step.shape()
     axes = [other_axis(shape, axis) for axis in step.list_attr("squeeze_dims")]
     if not axes:  # It drops every size of 1, so the rank hangs on the sizes.
@@ -129,20 +129,20 @@ def _joined_elements(parts: list[Known]) -> Shape | None:
     return tuple(elements) if len(elements) <= MOST_ELEMENTS else None
 
 
-def _pack(step: Step) -> Known:
+def _pack(step: NodeStep) -> Known:
     shape = step.common_shape(step.shaped_inputs())
     axis = axis_in(len(shape) + 1, step.integer_attr("axis"))
     return Known(_inserted(shape, axis, len(step.inputs)), _joined_elements(step.inputs) if axis == 0 else None)
 
 
-def _unpack(step: Step) -> Known | list[Known]:
+def _unpack(step: NodeStep) -> Known | list[Known]:
     shape, elements = step.shape(), step.input(0).elements
     if len(shape) == 1 and elements is not None:
         return [Known((), (element,)) for element in elements]
     return Known(replaced(shape, other_axis(shape, step.integer_attr("axis"))))
 
 
-def _concat(step: Step) -> Known:
+def _concat(step: NodeStep) -> Known:
     is_axis_first = step.node.op == "Concat"
     given = step.number(0 if is_axis_first else -1)
     parts = step.shaped_inputs()[1:] if is_axis_first else step.shaped_inputs()[:-1]
@@ -155,20 +155,20 @@ def _concat(step: Step) -> Known:
     return Known(_inserted(others, axis, total(shape[axis] for shape, _ in parts)), elements)
 
 
-def _split(step: Step) -> Known:
+def _split(step: NodeStep) -> Known:
     shape, count = step.shape(1), step.integer_attr("num_split")
     axis = other_axis(shape, step.number(0))
     size = shape[axis]
     return Known(replaced(shape, axis, size // count if isinstance(size, int) and count > 0 else None))
 
 
-def _split_by_sizes(step: Step) -> list[Known]:
+def _split_by_sizes(step: NodeStep) -> list[Known]:
     shape = step.shape()
     axis = other_axis(shape, step.number(2))
     return [Known(replaced(shape, axis, size)) for size in shape_from(step.elements(1))]
 
 
-def _pad(step: Step) -> Known:
+def _pad(step: NodeStep) -> Known:
     shape = step.shape()
     paddings = step.elements(1, 2 * len(shape))
     sizes = []
@@ -200,19 +200,19 @@ def _cut_elements(known: Known, start: Size, count: Size) -> Shape | None:
     return None
 
 
-def _slice(step: Step) -> Known:
+def _slice(step: NodeStep) -> Known:
     shape = step.shape()
     starts, counts = step.elements(1, len(shape)), step.elements(2, len(shape))
     sizes = []
     for size, start, count in zip(shape, starts, counts, strict=True):
-        if count == -1 or isinstance(size, Rows):
+        if count == -1 or isinstance(size, BatchRows):
             sizes.append(_cut(size, start, size if count == -1 else count, 1))
         else:
             sizes.append(count)
     return Known(tuple(sizes), _cut_elements(step.input(0), starts[0], sizes[0]) if sizes else None)
 
 
-def _strided_slice(step: Step) -> Known:
+def _strided_slice(step: NodeStep) -> Known:
     def has(mask: str, index: int) -> bool:
         return bool(step.integer_attr(f"{mask}_mask") >> index & 1)
 
@@ -238,7 +238,7 @@ def _strided_slice(step: Step) -> Known:
     return Known((*sizes, *left), elements)
 
 
-def _gather(step: Step) -> Known:
+def _gather(step: NodeStep) -> Known:
     shape, indices, shared = step.shape(0), step.shape(1), step.integer_attr("batch_dims")
     if shared < 0:
         shared += len(indices)
@@ -251,15 +251,15 @@ def _gather(step: Step) -> Known:
     return Known((*first, *shape[shared:axis], *indices[shared:], *shape[axis + 1 :]), picked)
 
 
-def _one_hot(step: Step) -> Known:
+def _one_hot(step: NodeStep) -> Known:
     return Known(_inserted(step.shape(), step.integer_attr("axis", -1), step.scalar(1)))
 
 
-def _where(step: Step) -> Known:
+def _where(step: NodeStep) -> Known:
     return Known((VARYING if step.input(0).batch_axes else None, len(step.shape())))
 
 
-def _gather_nd(step: Step) -> Known:
+def _gather_nd(step: NodeStep) -> Known:
     """Only indices that grow with the batch can reach all of it."""
     shape, indices = step.shape(0), step.shape(1)
     depth = indices[other_axis(indices, -1)]
@@ -270,11 +270,11 @@ def _gather_nd(step: Step) -> Known:
     return Known((*indices[:-1], *shape[depth:]))
 
 
-def _look_up(step: Step) -> Known:
+def _look_up(step: NodeStep) -> Known:
     return Known((*step.shape(1), *step.shape(2, rank=0)))
 
 
-def _parse_examples(step: Step) -> list[Known]:
+def _parse_examples(step: NodeStep) -> list[Known]:
     """Sparse and ragged features number their examples, and no rule follows those numbers."""
     attrs = step.node.attr
     has_others = any(name in attrs and attrs[name].list.type for name in ("sparse_types", "ragged_value_types"))

@@ -21,10 +21,10 @@ from dynmsg._packs.tensorflow.surgery.batches import arranging_rules, computing_
 from dynmsg._packs.tensorflow.surgery.batches.constants import known_constant
 from dynmsg._packs.tensorflow.surgery.batches.known_values import (
     BATCH,
+    BatchRows,
     DoubtError,
     Folded,
     Known,
-    Rows,
     Shape,
     axes_with_rows,
     derived,
@@ -33,7 +33,7 @@ from dynmsg._packs.tensorflow.surgery.batches.known_values import (
     size_at,
 )
 from dynmsg._packs.tensorflow.surgery.batches.reshape_rule import reshape
-from dynmsg._packs.tensorflow.surgery.batches.steps import CONSTANT_SHAPE, UNCLEAR, NewShape, Rule, Step
+from dynmsg._packs.tensorflow.surgery.batches.steps import CONSTANT_SHAPE, UNCLEAR, NewShape, NodeStep, Rule
 from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ class BatchChange:
         nodes = self._in_order(scope, set(names) - given.keys())
         for node in nodes:
             inputs = [self._known(scope, values, reference) for reference in _forward_inputs(scope, node)]
-            values[node.name] = self._outputs(scope, Step(node, inputs, self._old, self._new))
+            values[node.name] = self._outputs(scope, NodeStep(node, inputs, self._old, self._new))
         for node in nodes:
             if node.op == "Merge":  # What comes round a loop of TensorFlow 1 is known only now.
                 self._check_merge(scope, node, values)
@@ -155,7 +155,7 @@ class BatchChange:
         sizes = None if shape is None else sizes_of(shape)
         return None if sizes is None else shape_from(sizes)
 
-    def _outputs(self, scope: Scope, step: Step) -> _Outputs:
+    def _outputs(self, scope: Scope, step: NodeStep) -> _Outputs:
         node = step.node
         try:
             if (outputs := self._through_functions(step)) is not None:
@@ -169,7 +169,7 @@ class BatchChange:
             count = max(1, len(self._graph.outputs_of(node) or ()))
             return [self._assumed(scope, step, port) for port in range(count)]
 
-    def _assumed(self, scope: Scope, step: Step, port: int) -> Known:
+    def _assumed(self, scope: Scope, step: NodeStep, port: int) -> Known:
         """Return what to go on with where no rule tells. Later constants still follow if the guess is allowed."""
         shape = self._noted(scope, f"{step.node.name}:{port}")
         if batched := [known.shape or () for known in step.inputs if known.batch_axes]:
@@ -179,7 +179,7 @@ class BatchChange:
                 shape = (BATCH, *shape[1:])
         return derived(step.inputs, shape)
 
-    def _by_rule(self, scope: Scope, step: Step) -> _Outputs:
+    def _by_rule(self, scope: Scope, step: NodeStep) -> _Outputs:
         node = step.node
         if (source := self._source(scope, step)) is not None:
             return source
@@ -199,7 +199,7 @@ class BatchChange:
             self._shapes_seen[scope, node.name].add(tuple(size_at(size, self._old) for size in known.shape[1:]))
         return known
 
-    def _source(self, scope: Scope, step: Step) -> Known | None:
+    def _source(self, scope: Scope, step: NodeStep) -> Known | None:
         """Return what is known of a constant, a variable or another input."""
         node = step.node
         if (tensor := value_of(node)) is not None:
@@ -212,7 +212,7 @@ class BatchChange:
             return Known(shape, fed_sizes=frozenset((shape or ())[:1]))
         return None
 
-    def _completed(self, scope: Scope, step: Step, known: Known, port: int) -> Known:
+    def _completed(self, scope: Scope, step: NodeStep, known: Known, port: int) -> Known:
         """Check what a rule gave, and add what the graph has noted and what the inputs hand on."""
         if len(known.batch_axes) > 1:
             raise DoubtError("pairs the examples with each other")
@@ -231,7 +231,7 @@ class BatchChange:
                 shape = tuple(note if size is None else size for size, note in zip(shape, noted, strict=True))
         return replace(derived([known, *step.inputs], shape, known.elements), is_stale=is_stale)
 
-    def _through_functions(self, step: Step) -> list[Known] | None:
+    def _through_functions(self, step: NodeStep) -> list[Known] | None:
         """Return the outputs of a call, a loop or a choice of branches, or None if the node is none of these."""
         node = step.node
         if node.op in op_kinds.LOOPS:
@@ -246,7 +246,7 @@ class BatchChange:
         branches = [self._call(name, step.inputs[1:]) for name in names]
         return [either(outputs) for outputs in zip(*branches, strict=False)]
 
-    def _loop(self, step: Step) -> list[Known]:
+    def _loop(self, step: NodeStep) -> list[Known]:
         """Return what holds for a loop's states in every round. Each pass that finds a change knows less."""
         attrs = step.node.attr
         if "body" not in attrs or "cond" not in attrs:
@@ -302,7 +302,7 @@ def _listed(outputs: _Outputs) -> list[Known]:
     return [outputs] if isinstance(outputs, Known) else outputs
 
 
-def _is_stale(step: Step, known: Known) -> bool:
+def _is_stale(step: NodeStep, known: Known) -> bool:
     """Say whether a rule's result was made for the old size."""
     if step.node.op in ("Shape", "ShapeN", "Size", "Rank"):
         return False
@@ -315,9 +315,9 @@ def _is_stale(step: Step, known: Known) -> bool:
     return known.is_stale or any(given.is_stale for index, given in enumerate(step.inputs) if index != followed)
 
 
-def _merged(step: Step) -> Known:
+def _merged(step: NodeStep) -> Known:
     """Return what a `Merge` gives. In a loop, its elements may change from round to round."""
     known = either(step.inputs)
     if known.elements is None or len(step.inputs) == len(data_inputs(step.node)):
         return known
-    return replace(known, elements=tuple(size if isinstance(size, Rows) else None for size in known.elements))
+    return replace(known, elements=tuple(size if isinstance(size, BatchRows) else None for size in known.elements))

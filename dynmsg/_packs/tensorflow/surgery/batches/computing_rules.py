@@ -8,10 +8,10 @@ from dynmsg._packs.tensorflow.surgery import op_kinds
 from dynmsg._packs.tensorflow.surgery.batches.known_values import (
     BATCH,
     VARYING,
+    BatchRows,
     DoubtError,
     Folded,
     Known,
-    Rows,
     Shape,
     Size,
     axes_with_rows,
@@ -19,26 +19,26 @@ from dynmsg._packs.tensorflow.surgery.batches.known_values import (
     replaced,
     shape_from,
 )
-from dynmsg._packs.tensorflow.surgery.batches.steps import CUTS_BATCH, UNCLEAR, Rule, Step, axis_in, other_axis
+from dynmsg._packs.tensorflow.surgery.batches.steps import CUTS_BATCH, UNCLEAR, NodeStep, Rule, axis_in, other_axis
 
 
-def _same(step: Step) -> Known:
+def _same(step: NodeStep) -> Known:
     return step.input(0)
 
 
-def _computed(step: Step, shape: Shape) -> Known:
+def _computed(step: NodeStep, shape: Shape) -> Known:
     """Return the result of arithmetic. If that is on the batch size, the result changes with it in some way."""
     counts = [len(known.elements) for known in step.inputs if known.elements and axes_with_rows(known.elements)]
     return Known(shape, (VARYING,) * max(counts) if counts and len(shape) < 2 else None)
 
 
-def _elementwise(step: Step) -> Known:
+def _elementwise(step: NodeStep) -> Known:
     if any(known.batch_axes for known in step.inputs[1:]):
         raise DoubtError(CUTS_BATCH)
     return _computed(step, step.shape())
 
 
-def _broadcast(step: Step) -> Known:
+def _broadcast(step: NodeStep) -> Known:
     shape = step.common_shape(step.shaped_inputs(), broadcasts=True)
     is_scaling = step.node.op in op_kinds.SCALING and any(known.is_sum for known in step.inputs)
     if is_scaling and not all(known.is_sum or known.varies for known in step.inputs):
@@ -62,51 +62,51 @@ def _arithmetic(op: str, left: Size, right: Size) -> Size:
     return Folded(result) if isinstance(left, Folded) or isinstance(right, Folded) else result
 
 
-def _alike(step: Step) -> Known:
+def _alike(step: NodeStep) -> Known:
     return _computed(step, step.common_shape(step.shaped_inputs()))
 
 
-def _select(step: Step) -> Known:
+def _select(step: NodeStep) -> Known:
     """Its condition is for all, for each row, or for each element."""
     condition, shape = step.shape(0), step.common_shape(step.shaped_inputs()[1:])
     filled = (*condition, *shape[len(condition) :])
     return _computed(step, step.common_shape([(filled, step.input(0)), (shape, step.input(1))]))
 
 
-def _along_last(step: Step) -> Known:
+def _along_last(step: NodeStep) -> Known:
     other_axis(step.shape(), -1)
     return Known(step.shape())
 
 
-def _along_given(step: Step) -> Known:
+def _along_given(step: NodeStep) -> Known:
     for axis in step.numbers(-1):
         other_axis(step.shape(), axis)
     return _elementwise(step)
 
 
-def _on_matrices(step: Step) -> Known:
+def _on_matrices(step: NodeStep) -> Known:
     other_axis(step.shape(), -2)
     return _along_last(step)
 
 
-def _bias_add(step: Step) -> Known:
+def _bias_add(step: NodeStep) -> Known:
     other_axis(step.shape(), 1 if _has_channels_first(step) else -1)
     return _elementwise(step)
 
 
-def _top_k(step: Step) -> Known:
+def _top_k(step: NodeStep) -> Known:
     count = step.scalar(1)
     return Known(replaced(step.shape(), other_axis(step.shape(), -1), count))
 
 
-def _cross_entropy(step: Step) -> list[Known]:
+def _cross_entropy(step: NodeStep) -> list[Known]:
     logits, labels = step.shape(0, rank=2), step.shape(1)
     other_axis(logits, 1)
     rows = step.common_shape([(logits[:1], step.input(0)), (labels[:1], step.input(1))])
     return [Known(rows), Known((*rows, logits[1]))]
 
 
-def _reduce(step: Step) -> Known:
+def _reduce(step: NodeStep) -> Known:
     shape, elements = step.shape(), step.input(0).elements
     axes = {axis_in(len(shape), axis) for axis in step.numbers(1)}
     reduced = [shape[axis] for axis in axes_with_rows(shape) if axis in axes]
@@ -123,7 +123,7 @@ def _reduce(step: Step) -> Known:
     return _computed(step, result)
 
 
-def _contracted(step: Step, operands: list[str], result: str) -> Known:
+def _contracted(step: NodeStep, operands: list[str], result: str) -> Known:
     """Return the result of an `einsum`, in whose terms a dot stands for the dimensions that are broadcast."""
     if len(operands) != len(step.inputs):
         raise DoubtError(UNCLEAR)
@@ -144,22 +144,22 @@ def _contracted(step: Step, operands: list[str], result: str) -> Known:
     return Known(tuple(size for label in result for size in sizes.get(label, [None])))
 
 
-def _einsum(step: Step) -> Known:
+def _einsum(step: NodeStep) -> Known:
     operands, _, result = step.text_attr("equation").replace("...", ".").partition("->")
     return _contracted(step, operands.split(","), result)
 
 
-def _matmul(step: Step) -> Known:
+def _matmul(step: NodeStep) -> Known:
     left = ".ji" if step.is_set("transpose_a") or step.is_set("adj_x") else ".ij"
     right = ".kj" if step.is_set("transpose_b") or step.is_set("adj_y") else ".jk"
     return _contracted(step, [left, right], ".ik")
 
 
-def _has_channels_first(step: Step) -> bool:
+def _has_channels_first(step: NodeStep) -> bool:
     return step.text_attr("data_format").startswith("NC")
 
 
-def _images(step: Step, position: int = 0) -> Shape:
+def _images(step: NodeStep, position: int = 0) -> Shape:
     """Return the shape of an input of images, after checking that the batch lies nowhere but along its first axis."""
     shape = step.shape(position)
     if len(shape) < 3:
@@ -170,7 +170,7 @@ def _images(step: Step, position: int = 0) -> Shape:
     return shape
 
 
-def _slid(step: Step, window: Shape, channels: Size) -> Known:
+def _slid(step: NodeStep, window: Shape, channels: Size) -> Known:
     """Return the result of moving a window, which has a size for each axis, over images."""
     shape = _images(step)
     ones = [1] * len(shape)
@@ -194,7 +194,7 @@ def _positions(size: Size, window: Size, stride: int, dilation: int, padding: st
     return None
 
 
-def _convolution(step: Step) -> Known:
+def _convolution(step: NodeStep) -> Known:
     rank = len(_images(step))
     kernel = step.input(1).shape or ()
     if len(kernel) != rank:
@@ -203,48 +203,48 @@ def _convolution(step: Step) -> Known:
     return _slid(step, window, product(kernel[-2:]) if step.node.op.startswith("Depthwise") else kernel[-1])
 
 
-def _pool(step: Step) -> Known:
+def _pool(step: NodeStep) -> Known:
     window = tuple(step.list_attr("ksize"))
     axis = 1 if _has_channels_first(step) else -1
     is_spatial = len(window) > 2 and window[axis] == 1
     return _slid(step, window, _images(step)[axis] if is_spatial else None)
 
 
-def _patches(step: Step) -> Known:
+def _patches(step: NodeStep) -> Known:
     window = tuple(step.list_attr("ksizes"))
     return _slid(step, window, product([*window, _images(step)[-1]]))
 
 
-def _transposed_convolution(step: Step) -> Known:
+def _transposed_convolution(step: NodeStep) -> Known:
     rank = len(_images(step, 2))
     step.elements(0, rank)
     return Known(shape_from(step.follow_first_size(0, data=2)))
 
 
-def _batch_norm(step: Step) -> list[Known]:
+def _batch_norm(step: NodeStep) -> list[Known]:
     return [Known(_images(step)), *[Known()] * 5]
 
 
-def _resize(step: Step) -> Known:
+def _resize(step: NodeStep) -> Known:
     shape = _images(step)
     return Known((shape[0], *(step.input(1).elements or (None, None)), shape[-1]))
 
 
-def _rearranged_pixels(step: Step) -> Known:
+def _rearranged_pixels(step: NodeStep) -> Known:
     first, *rest = _images(step)
     return Known((first, *[None] * len(rest)))
 
 
-def _space_and_batch(step: Step) -> Known:
+def _space_and_batch(step: NodeStep) -> Known:
     """A dilated convolution runs on the blocks of its images as on further examples, and then puts them back."""
     shape, block = _images(step), step.numbers(1)
     rows, count = shape[0], product(block)
     if step.node.op == "SpaceToBatchND":
         rows = product([count, rows])
-    elif not isinstance(rows, Rows):
+    elif not isinstance(rows, BatchRows):
         rows = None
     elif isinstance(count, int) and count > 0 and rows.outer % count == 0:
-        rows = Rows(rows.outer // count, rows.inner)
+        rows = BatchRows(rows.outer // count, rows.inner)
     else:
         raise DoubtError(CUTS_BATCH)
     return Known((rows, *[None] * len(block), *shape[len(block) + 1 :]))

@@ -16,7 +16,7 @@ class DoubtError(Exception):
 
 
 @dataclass(frozen=True)
-class Rows:
+class BatchRows:
     """A size that grows with the batch. Along it, the examples come `outer` times, with `inner` elements each.
 
     Where `inner` is None, that number is not known.
@@ -30,10 +30,10 @@ class Folded(int):
     """A number that TensorFlow worked out from the old batch size, when it made a constant of a `tf.shape`."""
 
 
-BATCH = Rows()
-VARYING = Rows(inner=None)
+BATCH = BatchRows()
+VARYING = BatchRows(inner=None)
 
-Size: TypeAlias = int | Rows | None
+Size: TypeAlias = int | BatchRows | None
 Shape: TypeAlias = tuple[Size, ...]
 
 
@@ -66,7 +66,7 @@ class Known:
 
 
 def axes_with_rows(shape: Shape) -> list[int]:
-    return [axis for axis, size in enumerate(shape) if isinstance(size, Rows)]
+    return [axis for axis, size in enumerate(shape) if isinstance(size, BatchRows)]
 
 
 def shape_from(sizes: Iterable[Size]) -> Shape:
@@ -76,7 +76,7 @@ def shape_from(sizes: Iterable[Size]) -> Shape:
 
 def size_at(size: Size, batch: int) -> int | None:
     """Return what a size is for some batch size, if that is known."""
-    if isinstance(size, Rows):
+    if isinstance(size, BatchRows):
         return None if size.inner is None else size.outer * batch * size.inner
     return size
 
@@ -87,9 +87,9 @@ def product(sizes: Iterable[Size]) -> Size:
     if len(axes_with_rows(shape)) > 1:
         return VARYING
     for axis, size in enumerate(shape):
-        if isinstance(size, Rows):
+        if isinstance(size, BatchRows):
             outer, inner = product([*shape[:axis], size.outer]), product([size.inner, *shape[axis + 1 :]])
-            return Rows(outer, inner) if isinstance(outer, int) and isinstance(inner, int) else VARYING
+            return BatchRows(outer, inner) if isinstance(outer, int) and isinstance(inner, int) else VARYING
     numbers = [size for size in shape if isinstance(size, int)]
     if len(numbers) < len(shape):
         return None

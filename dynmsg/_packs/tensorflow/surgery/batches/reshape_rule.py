@@ -7,9 +7,9 @@ import math
 from dynmsg._packs.tensorflow.surgery.batches.known_values import (
     BATCH,
     VARYING,
+    BatchRows,
     DoubtError,
     Known,
-    Rows,
     Shape,
     axes_with_rows,
     product,
@@ -17,21 +17,21 @@ from dynmsg._packs.tensorflow.surgery.batches.known_values import (
     shape_from,
     size_at,
 )
-from dynmsg._packs.tensorflow.surgery.batches.steps import CONSTANT_SHAPE, NewShape, Step
+from dynmsg._packs.tensorflow.surgery.batches.steps import CONSTANT_SHAPE, NewShape, NodeStep
 
 
-def reshape(step: Step) -> Known:
+def reshape(step: NodeStep) -> Known:
     data, target = step.input(0), step.elements(1)
     whole = None if data.shape is None else product(data.shape)
     sizes = _resolved(target, size_at(whole, step.old), step.old)
-    if not isinstance(whole, Rows):
+    if not isinstance(whole, BatchRows):
         if axes_with_rows(target):
             raise DoubtError("gives the batch size to a tensor that does not have it")
         return Known(shape_from(target) if sizes is None else tuple(sizes), data.elements)
     if sizes is None or whole.inner is None:
         return Known(_with_unknown_sizes(step, target))
     axis, rows = _place_of_batch(step, target, _places(sizes, whole.outer, whole.inner))
-    if target[axis] != -1 and not isinstance(target[axis], Rows):
+    if target[axis] != -1 and not isinstance(target[axis], BatchRows):
         step.numbers(1)  # Only a constant can be replaced.
         step.new_shape = NewShape(1, (*sizes[:axis], -1, *sizes[axis + 1 :]))
     return Known(replaced(tuple(sizes), axis, rows))
@@ -47,17 +47,17 @@ def _resolved(target: Shape, count: int | None, old: int) -> list[int] | None:
     return sizes if math.prod(sizes) == count and count else None
 
 
-def _places(sizes: list[int], outer: int, inner: int) -> dict[int, Rows]:
+def _places(sizes: list[int], outer: int, inner: int) -> dict[int, BatchRows]:
     """Return the axes that hold the whole batch. With a batch of one there may be several."""
     places = {}
     for axis in range(len(sizes)):
         before, after = math.prod(sizes[:axis]), math.prod(sizes[axis + 1 :])
         if outer % before == 0 and inner % after == 0:
-            places[axis] = Rows(outer // before, inner // after)
+            places[axis] = BatchRows(outer // before, inner // after)
     return places
 
 
-def _place_of_batch(step: Step, target: Shape, places: dict[int, Rows]) -> tuple[int, Rows]:
+def _place_of_batch(step: NodeStep, target: Shape, places: dict[int, BatchRows]) -> tuple[int, BatchRows]:
     plain = [axis for axis, rows in places.items() if rows == BATCH]
     if computed := axes_with_rows(target):
         axes = computed
@@ -74,13 +74,13 @@ def _place_of_batch(step: Step, target: Shape, places: dict[int, Rows]) -> tuple
     return axes[0], places[axes[0]]
 
 
-def _with_unknown_sizes(step: Step, target: Shape) -> Shape:
+def _with_unknown_sizes(step: NodeStep, target: Shape) -> Shape:
     """Where other sizes are free, the batch can be followed only from the first axis to the first."""
     own = step.shape()[0]
-    if not (target and isinstance(own, Rows) and own.outer == 1) or axes_with_rows(target[1:]):
+    if not (target and isinstance(own, BatchRows) and own.outer == 1) or axes_with_rows(target[1:]):
         raise DoubtError(CONSTANT_SHAPE)
     first, rest = target[0], shape_from(target[1:])
-    if isinstance(first, Rows):
+    if isinstance(first, BatchRows):
         return first, *rest
     if first == -1 and (step.old == 1 or step.old not in rest[:-1]):
         return VARYING, *rest

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, TypeAlias
 from dynmsg._packs.tensorflow.surgery.batches.known_values import (
     BATCH,
     OLD_SIZE,
+    BatchRows,
     DoubtError,
     Known,
-    Rows,
     Shape,
     Size,
     size_at,
@@ -40,7 +40,7 @@ class NewShape:
 
 
 @dataclass
-class Step:
+class NodeStep:
     """Each method raises `DoubtError` if what it is asked for is not known.
 
     Attributes:
@@ -103,7 +103,7 @@ class Step:
         """Return the one size that some tensors must have along an axis. Each comes with its own."""
         if broadcasts:
             sizes = [(size, known) for size, known in sizes if size != 1] or sizes
-        rows = next((size for size, _ in sizes if isinstance(size, Rows)), None)
+        rows = next((size for size, _ in sizes if isinstance(size, BatchRows)), None)
         if rows is None:
             return next((size for size, _ in sizes if size is not None), None)
         for size, known in sizes:
@@ -111,7 +111,7 @@ class Step:
                 raise DoubtError(UNCLEAR if size is None else OLD_SIZE)
         return rows
 
-    def _is_left_to_caller(self, size: Size, known: Known, rows: Rows) -> bool:
+    def _is_left_to_caller(self, size: Size, known: Known, rows: BatchRows) -> bool:
         """Say whether a size comes from another input that is free, or can be freed next while the old size runs."""
         if size is None:
             return None in known.fed_sizes
@@ -135,7 +135,7 @@ class Step:
     def follow_first_size(self, position: int, data: int) -> Shape:
         """Return an input that is the result's shape, after making its first size that of the input `data`."""
         sizes, own = self.elements(position), self.shape(data)
-        if not (sizes and own) or sizes[0] == own[0] or not isinstance(own[0], Rows):
+        if not (sizes and own) or sizes[0] == own[0] or not isinstance(own[0], BatchRows):
             return sizes
         if own[0] != BATCH or sizes[0] != self.old:
             raise DoubtError(CONSTANT_SHAPE)
@@ -144,7 +144,7 @@ class Step:
 
 
 # It gives one `Known` if that holds for all of the node's outputs.
-Rule: TypeAlias = Callable[[Step], Known | list[Known]]
+Rule: TypeAlias = Callable[[NodeStep], Known | list[Known]]
 
 
 def axis_in(rank: int, axis: int) -> int:
@@ -157,6 +157,6 @@ def axis_in(rank: int, axis: int) -> int:
 def other_axis(shape: Shape, axis: int) -> int:
     """Return an axis as counted from the start, after checking that the batch does not lie along it."""
     axis = axis_in(len(shape), axis)
-    if isinstance(shape[axis], Rows):
+    if isinstance(shape[axis], BatchRows):
         raise DoubtError(CUTS_BATCH)
     return axis
