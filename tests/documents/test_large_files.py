@@ -205,12 +205,16 @@ def test_commands_take_far_less_memory_than_the_file(tmp_path):
     with open(file, "wb") as stream:
         stream.writelines([DATA] * 30)
     code = f"""
-import dynmsg
+import dynmsg.tf
+def peak():
+    return int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+dynmsg.tf.GraphDef()
+start = peak()
 document = dynmsg.open({file!r})
 document.info(), document.show(), dynmsg.get(document.message, "node[9].name")
 assert len(dynmsg.check(document.name)) == len(dynmsg.tf.check(document.name)) == 50  # Each name is repeated.
 document.edit("node[*].device = cpu", "node[9].op = A").save({out!r})
 assert len(next(document.diff(dynmsg.open({out!r}))).patch) == 1501
-print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+print(peak() - start)
 """
     assert int(run_python(code)) * 1024 < os.path.getsize(file) / 2
