@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 
 import pytest
-from google.protobuf import descriptor_pool, message_factory
+from google.protobuf import descriptor_pool, json_format, message_factory
 
 import dynmsg
 from dynmsg._wire.wire import delimited, tag, varint
@@ -60,7 +60,7 @@ ALTERED = {
     "table": {"table": [{"key": "k", "value": 1}, {"key": "j"}, {"key": "k", "value": 2}]},
     "colours": {"colours": [2, 1]},
     "lid.width": {"lid": {"width": 2**40}},
-    "boxes[*].by_id[*].value.tag": {"boxes": [{}, {"by_id": {7: {"tag": ["a", "b"]}}}]},
+    "boxes[*].by_id[*].value.tag": {"boxes": [{}, {"by_id": {"7": {"tag": ["a", "b"]}}}]},
 }
 
 
@@ -115,7 +115,7 @@ def edit(cls, data, statement="note = new", name="box.binpb"):
 @pytest.mark.parametrize("path", ALTERED)
 def test_a_value_that_parsing_alters_is_refused(versions, path):
     Old, New = versions
-    data = New(**ALTERED[path]).SerializeToString()
+    data = json_format.ParseDict(ALTERED[path], New()).SerializeToString()
     assert New.FromString(Old.parseFrom(data).toByteArray()) != New.FromString(data)
     with pytest.raises(dynmsg.LossError, match="does not fit Box") as caught:
         edit(Old, data)

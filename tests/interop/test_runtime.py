@@ -3,7 +3,6 @@
 import runpy
 from pathlib import Path
 
-import pytest
 import tensorflow as tf
 from tensorflow.core.framework import graph_pb2
 from tensorflow.core.protobuf import saved_model_pb2
@@ -58,11 +57,10 @@ def test_a_graph_goes_from_tensorflow_to_dynmsg_and_back():
         assert session.run("whole:0") == 42
 
 
-def test_tensorflows_own_messages_are_taken_only_by_merge():
+def test_tensorflows_own_messages_are_taken():
     node = graph_pb2.GraphDef(node=[{"name": "a"}]).node[0]
     assert NodeDef.newBuilder().mergeFrom(node).getName() == "a"
-    with pytest.raises(TypeError, match=r"plain google\.protobuf message"):
-        GraphDef.newBuilder().addNode(node)
+    assert GraphDef.newBuilder().addNode(node).build() == GraphDef(node=[{"name": "a"}])
 
 
 def test_the_installed_package_is_a_schema_with_the_bundled_types():

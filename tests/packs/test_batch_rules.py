@@ -1,6 +1,7 @@
 """Which nodes `set_shape` vouches for when the batch size changes. TensorFlow judges the rules in tests/interop."""
 
 import random
+import warnings
 
 import numpy as np
 import pytest
@@ -27,6 +28,17 @@ def freed(model):
 
 def value_in(model, name):
     return tf.to_numpy(dynmsg.get(model, f'node[name == "{name}"].attr["value"].tensor')).tolist()
+
+
+def test_shapes_that_are_an_ops_settings_stay():
+    four = {"list": {"shape": [{"dim": [{"size": 4}]}]}}
+    noted = {"list": {"shape": [{"dim": [{"size": 2}, {"size": 4}]}]}}
+    model = graph(node("y", "ParseExampleV2", "x", dense_shapes=four, _output_shapes=noted), node("z", "Identity", "y"))
+    with dynmsg.allow("guess"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        attr = freed(model).node[1].attr
+    assert attr["dense_shapes"] == tf.AttrValue(**four)
+    assert [dim.size for dim in attr["_output_shapes"].list.shape[0].dim] == [-1, -1]
 
 
 def along(op, axis):

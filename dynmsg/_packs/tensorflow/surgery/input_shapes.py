@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 Sizes = list[int] | None
 _Statement = tuple[str, object]
 
+# Other lists of shapes are an op's settings, such as the `dense_shapes` that Examples are parsed to.
+_NOTED_SHAPES = 'attr[@key =~ "^_" or @key == "output_shapes"].list.shape[*]'
 _WEIGHING = "MatMul", "Conv2D", "DepthwiseConv2dNative"  # Their weights fix the last size of their first input.
 
 
@@ -199,7 +201,7 @@ class _Reshaping:
         renewed = self._declared if is_result else partial(self._shape, scope, node.name)
         if scope.function is None and node.name in self.names:
             node = node.toBuilder().putAttr("shape", {"shape": _proto(self.new)}).build()
-        return edit(node, ("attr[*].list.shape[*]", renewed), ("attr[shape].shape", renewed), allow_empty=True)
+        return edit(node, (_NOTED_SHAPES, renewed), ("attr[shape].shape", renewed), allow_empty=True)
 
     def _of_function(self, scope: Scope, attrs: Mapping[str, tf.AttrValue]) -> Iterator[_Statement]:
         """Yield the changes to a function's notes on its arguments, and to the objects that say how to call it."""
