@@ -10,11 +10,6 @@ _STANDARD_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _MOST_LINKS = 40
 
 
-def is_local_file(path: str) -> bool:
-    """Say whether a path is a file in a folder of this machine, and not a URL, a pipe or an open descriptor."""
-    return os.path.isfile(path) and descriptor_of(path) is None
-
-
 def descriptor_of(path: str) -> int | str | None:
     """Return the open descriptor that a path or a link names: its number, or its path if another process has it.
 

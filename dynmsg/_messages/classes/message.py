@@ -15,8 +15,7 @@ from dynmsg._messages.content.equality import content_hash, equal
 from dynmsg._messages.content.extensions import ExtensionRegistry, hidden_in, restricted
 from dynmsg._messages.content.parsing import Offset, Parser
 from dynmsg._messages.content.required import require
-from dynmsg._messages.storage.base import facts_of
-from dynmsg._messages.storage.core import State, full_name_of, thawed, wrapped
+from dynmsg._messages.storage.core import State, full_name_of, thawed, wrap
 from dynmsg._messages.streams import binary_io
 
 _M = TypeVar("_M", bound="Message")
@@ -108,7 +107,7 @@ class Message(MessageOrBuilder):
                 base = binary.parse(source, message_type.raw_class)
             except InvalidProtocolBufferException as error:
                 raise parsing.with_unfinished(error, message_type.message_class, source) from None
-            message: _M = wrapped(message_type.message_class, base, facts_of(len(source)))
+            message: _M = wrap(message_type.message_class, base, len(source))
         else:
             message = parsing.parse(message_type.message_class, source, offset, length, registry)[0]
         if message_type.can_lack_required:

@@ -18,8 +18,7 @@ from dynmsg._messages.content.engine_messages import serialized
 from dynmsg._messages.content.equality import equal
 from dynmsg._messages.content.fold import to_bytes
 from dynmsg._messages.content.parsing import parse_partial
-from dynmsg._messages.storage.base import facts_of
-from dynmsg._messages.storage.core import MessageType, State, full_name_of, wrapped, wrong_message
+from dynmsg._messages.storage.core import MessageType, State, full_name_of, wrap, wrong_message
 
 
 def descriptor_of(message: State | Raw) -> Descriptor:
@@ -51,7 +50,7 @@ def crossed(message_type: MessageType, data: bytes, source: Descriptor) -> Any:
     """Parse what another version of a type has written. What this one lacks is kept as unknown fields."""
     message_type.catch_up()
     base = parsed_across(message_type.raw_class, data, source, message_type.descriptor)
-    return wrapped(message_type.message_class, base, facts_of(len(data)))
+    return wrap(message_type.message_class, base, len(data))
 
 
 def parsed_across(raw_class: type[Raw], data: bytes, source: Descriptor, target: Descriptor) -> Raw:

@@ -12,8 +12,7 @@ from dynmsg._formats import binary
 from dynmsg._messages.content.extensions import ExtensionRegistry, restricted
 from dynmsg._messages.content.required import require
 from dynmsg._messages.content.unknown_fields import unknown_of
-from dynmsg._messages.storage.base import facts_of
-from dynmsg._messages.storage.core import MessageType, State, wrapped
+from dynmsg._messages.storage.core import MessageType, State, wrap
 from dynmsg._messages.storage.fields import MapField
 from dynmsg._messages.streams import binary_io
 from dynmsg._wire.faults import WireFault
@@ -61,7 +60,7 @@ def _check_registry(cls: type[State], registry: object) -> None:
 def _parsed(cls: type[_S], data: bytes | memoryview, source: object, registry: ExtensionRegistry | None) -> _S:
     cls._type.catch_up()
     try:
-        message = wrapped(cls, binary.parse(data, cls._type.raw_class), facts_of(len(data)))
+        message = wrap(cls, binary.parse(data, cls._type.raw_class), len(data))
     except InvalidProtocolBufferException as error:
         raise with_unfinished(error, cls, data) from None
     limit = getattr(source, "_recursion_limit", MAX_DEPTH)
