@@ -129,6 +129,7 @@ def test_a_signal_gets_through_during_a_long_call():
     try:
         for name, call in long_calls().items():
             call()  # This does the imports, during which signals would get through anyway.
+            gc.collect()  # Python drops an interrupt that lands in a finalizer, as of another test's schema.
             left = 40
             signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
             try:
