@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 pack_names: Callable[[], Sequence[str]]
 pack_named: Callable[[str], Any]  # A `Pack`.
 pack_view: Callable[[str], Any]  # The `View` that a pack has for a type's full name, or None.
+pack_enum: Callable[[str], str | None]  # By a field's full name, that of the enum in `Pack.named_numbers`.
 pack_commands: Callable[[str], click.Command]  # The group for a pack's command word.
 import_pack_module: Callable[[str], object]  # Imports a public module such as `dynmsg.tf`, or waits for who does.
 class_for_descriptor: Callable[[Any], Any]  # For Java's `Message.newBuilder(descriptor)`.

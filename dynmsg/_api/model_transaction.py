@@ -9,17 +9,20 @@ from collections.abc import Callable, Sequence
 from dynmsg._api import document
 from dynmsg._documents.opening.inputs import hints_of
 from dynmsg._documents.saving.destination import Form, destination_for
+from dynmsg._documents.saving.exports import staged_extract
 from dynmsg._documents.saving.model_folders import stage_copy
 from dynmsg._documents.saving.sidecars import remove_digests
 from dynmsg._documents.saving.staging import stage
 from dynmsg._errors import ArgumentValueError, file_error
 from dynmsg._files import storage
-from dynmsg._files.file_paths import same_file
+from dynmsg._files.file_names import refuse_contradicting_name
+from dynmsg._files.file_paths import path_text, same_file
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.containment import refuse_outside
 from dynmsg._files.storage.transaction import FOLDER_MODE, Transaction, mode_of_copy
+from dynmsg._files.writing import write_to
 from dynmsg._formats.style import USUAL
-from dynmsg._messages.interface import Message
+from dynmsg._messages.interface import Message, type_of
 
 
 class ModelTransaction(Transaction):
@@ -62,6 +65,18 @@ class ModelTransaction(Transaction):
         elif not same_file(file, target):
             with storage.open_to_read(file) as original, self.stage(target, mode=mode_of_copy([file])) as copy:
                 shutil.copyfileobj(original, copy)
+
+
+def write_made_from(files: Sequence[str], target: str | os.PathLike[str], message: Message) -> None:
+    """Write a new message as `write` does. It replaces none of the files that it was made from, nor their sidecars."""
+    name = path_text(target)
+    hints = hints_of(name)
+    format, compression = hints.format or "binary", hints.compression_to_write() or "none"
+    refuse_contradicting_name(name, format)
+    if hints.type not in (None, type_of(message).name):
+        raise ArgumentValueError(f"the name says {hints.type}, but the content is a {type_of(message).name}", file=name)
+    with staged_extract(files, name) as stream:
+        write_to(stream, message, format, compression, name=name)
 
 
 def require_folder_for(path: str) -> None:

@@ -268,7 +268,7 @@ def write(
     if inside:
         sidecars.refuse_without_weights(message, name, None)
     with Transaction() as transaction:
-        sidecars.stage_beside_new(name, message, None, transaction)
+        message = sidecars.stage_beside_new(name, message, None, transaction)
         _stage(transaction, name, message, format, compression, Style(unknown_fields, **style))
 
 

@@ -11,6 +11,7 @@ from typing import Any, Literal, get_args
 
 from google.protobuf.message import DecodeError
 
+from dynmsg import _hooks
 from dynmsg._descriptors import dialects, engine
 from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, FieldDescriptor, Raw, RawValue
 from dynmsg._descriptors.enum_values import EnumValues
@@ -100,6 +101,16 @@ class FieldModel:
     def message_type(self) -> TypeModel:
         """The field's message type; for a map, that of its entries."""
         return self.owner.related(self.descriptor.message_type)
+
+    @lazy
+    def named_numbers(self) -> dict[str, int]:
+        """For an integer that a pack knows to stand for an enum, that enum's values by name. Else empty."""
+        name = _hooks.pack_enum(self.full_name) if self.kind == "integer" else None
+        try:
+            values = self.descriptor.file.pool.FindEnumTypeByName(name).values if name else ()
+        except KeyError:  # The schema only has a namesake of the pack's type.
+            return {}
+        return {value.name: value.number for value in values}
 
     @lazy
     def key_field(self) -> FieldModel:

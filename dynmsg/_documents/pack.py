@@ -30,12 +30,14 @@ if TYPE_CHECKING:
 
     from dynmsg._files.file_names import Conventions
     from dynmsg._messages.views.view import View
+    from dynmsg._wire.lazy_bytes import LazyBytes
     from dynmsg.display import Line
 
 
 NOT_CHECKED = "not checked"  # The kind of flaw for a part that could not be read.
 
 MessageAndFile = tuple[Message, str | None]
+WithSidecars = tuple[Message, Mapping[str, "LazyBytes"]]
 
 _T = TypeVar("_T")
 _EMPTY: Mapping[str, NoReturn] = MappingProxyType({})
@@ -47,11 +49,13 @@ class Flaw(NamedTuple):
     Attributes:
         kind: A few words that many flaws share. An edit is refused if it leaves more of one kind than it found.
         times: How many it counts for, as where one name is taken three times.
+        is_minor: Whether it only breaks the format's rules, while runtimes take it. It never stops an edit.
     """
 
     kind: str
     message: str
     times: int = 1
+    is_minor: bool = False
 
 
 class Inspector:
@@ -118,11 +122,14 @@ class Pack:
         command: The word after `dynmsg` for its commands, if it has any. They are the `group` of `_cli/WORD`.
         conventions: Returns the usual names of its files, and the types that they usually hold.
         views, inspectors: By a type's name within the package, what makes its view and its inspector.
+        named_numbers: By the name of an integer field within the package, the enum whose names paths take for it.
         model_folder: What its models are like, if they are folders.
         sidecars: Returns the files that belong with a file because of its name. They need not exist.
         weights: Returns those of them that exist and hold the weights, in an order that two models share.
         linked_files: Returns the files that a message of one of the conventions' `types_with_links` names. Each is a
             location, with the file that this part of the message was read from if that is known.
+        new_sidecars: Given such a message, the file that it is saved to, and whether it was edited, returns the
+            message to save and, by location, the content of the files to make beside it.
     """
 
     module: str | None = None
@@ -143,10 +150,12 @@ class Pack:
         conventions: Callable[[], Conventions] | None = None,
         views: Mapping[str, Callable[[], View]] = _EMPTY,
         inspectors: Mapping[str, Callable[[], Inspector]] = _EMPTY,
+        named_numbers: Mapping[str, str] = _EMPTY,
         model_folder: ModelFolder | None = None,
         sidecars: Callable[[str], Iterable[str]] = _nothing,
         weights: Callable[[str], Sequence[str]] = _nothing,
         linked_files: Callable[[Message], Iterable[tuple[str, str | None]]] = _nothing,
+        new_sidecars: Callable[[Message, str, bool], WithSidecars] | None = None,
     ) -> None:
         self.name = name
         self.package = package
@@ -159,10 +168,12 @@ class Pack:
         self.conventions = conventions
         self.views = views
         self.inspectors = inspectors
+        self.named_numbers = named_numbers
         self.model_folder = model_folder
         self.sidecars = sidecars
         self.weights = weights
         self.linked_files = linked_files
+        self.new_sidecars = new_sidecars
         self._schema: Schema | None = None
 
     def __repr__(self) -> str:
@@ -291,6 +302,13 @@ def view_of(full_name: str) -> View | None:
     return None
 
 
+def enum_for(field_name: str) -> str | None:
+    """Return the full name of the enum that an integer field stands for, if a pack knows of one."""
+    pack = pack_of_type(field_name)
+    name = pack.named_numbers.get(field_name.removeprefix(f"{pack.package}.")) if pack else None
+    return f"{pack.package}.{name}" if pack and name else None
+
+
 def inspector_of(cls: type[Message] | None) -> Inspector | None:
     """Types go by name, so an inspector also serves another version of its pack's schema, but not a mere namesake."""
     if cls is None:
@@ -315,14 +333,22 @@ def has_links(cls: type[Message]) -> bool:
     return type_of(cls).name in conventions().types_with_links
 
 
+def _pack_with_links(message: Message) -> Pack | None:
+    """A mere namesake of a pack's type has no links."""
+    is_own = has_links(type(message)) and inspector_of(type(message)) is not None
+    return pack_of_type(type_of(message).name) if is_own else None
+
+
 def linked_files(message: Message) -> list[tuple[str, str | None]]:
-    """Return what `Pack.linked_files` gives for a message. A mere namesake of a pack's type has none."""
-    if not has_links(type(message)):
-        return []
-    pack = pack_of_type(type_of(message).name)
-    if pack is None or inspector_of(type(message)) is None:
-        return []
-    return list(pack.linked_files(message))
+    """Return what `Pack.linked_files` gives for a message."""
+    pack = _pack_with_links(message)
+    return list(pack.linked_files(message)) if pack else []
+
+
+def new_sidecars(message: Message, output: str, is_edited: bool) -> WithSidecars:
+    """Return what `Pack.new_sidecars` gives for a message."""
+    pack = _pack_with_links(message)
+    return pack.new_sidecars(message, output, is_edited) if pack and pack.new_sidecars else (message, {})
 
 
 def model_folder_of(path: str) -> ModelFolder | None:

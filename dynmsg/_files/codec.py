@@ -14,7 +14,7 @@ from dynmsg._messages.interface import Message, to_pieces, to_ranges, to_raw, to
 from dynmsg._wire.wire import MAX_DEPTH
 
 if TYPE_CHECKING:
-    from dynmsg._wire.kept_file import Piece
+    from dynmsg._wire.lazy_bytes import Piece
 
 
 def text_of(data: bytes | bytearray) -> str:

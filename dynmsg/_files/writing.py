@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import io
-import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
-from typing import TYPE_CHECKING, BinaryIO, TypeVar
+from typing import BinaryIO, TypeVar
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, LossError, Remedy, located
 from dynmsg._files.codec import renderer, single_renderer
@@ -17,9 +14,7 @@ from dynmsg._files.file_formats import BINARY, COMPRESSIONS, FORMATS, UNCOMPRESS
 from dynmsg._files.wrapping import BARE, Wrapping
 from dynmsg._formats.style import BYTES_STYLES, USUAL, Style
 from dynmsg._messages.interface import Message, checked_message, refuse_changes, to_raw, type_of
-
-if TYPE_CHECKING:
-    from dynmsg._wire.kept_file import FileRange, Piece
+from dynmsg._wire.lazy_bytes import Piece, write_pieces
 
 _Pieces = TypeVar("_Pieces")
 
@@ -42,30 +37,10 @@ def write_to(
     """
     output = Output(content, format, style, name, only_looks=only_looks)
     if format == BINARY.name and compression == UNCOMPRESSED.name and wrapping == BARE:
-        for piece in output.pieces():
-            if isinstance(piece, bytes):
-                stream.write(piece)
-            else:
-                _copy(piece, stream)
+        write_pieces(stream, output.pieces())
     else:
         stream.writelines(packed(output, compression, wrapping, name))
     return output.count
-
-
-def _copy(piece: FileRange, stream: BinaryIO) -> None:
-    """Write a range of a file. Where the system can, it copies the bytes without passing them through this process."""
-    done = 0
-    if isinstance(getattr(stream, "raw", None), io.FileIO) and hasattr(os, "copy_file_range"):
-        stream.flush()
-        with suppress(OSError):  # Not all files allow it. A real fault comes again below, with the file's name.
-            source, target = piece.file.descriptor, stream.fileno()
-            while done < len(piece):
-                copied = os.copy_file_range(source, target, len(piece) - done, piece.offset + done)
-                if not copied:
-                    break
-                done += copied
-        piece.file.check()
-    stream.writelines(piece.blocks(done))
 
 
 def packed(pieces: Iterable[bytes], compression: str, wrapping: Wrapping, name: str | None) -> Iterable[bytes]:

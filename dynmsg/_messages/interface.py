@@ -11,7 +11,7 @@ a class's C declaration only in the module that defines it.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar, cast, overload
+from typing import TYPE_CHECKING, TypeVar, cast, overload
 
 from dynmsg import _hooks
 from dynmsg._descriptors.engine import Raw, RawMessage
@@ -38,8 +38,11 @@ from dynmsg._messages.content.unknown_fields import add_unknown, unknown_of
 from dynmsg._messages.storage.core import Field, MessageType, State, too_deep, wrap, wrong_message
 from dynmsg._messages.storage.entries import Entries, Key
 from dynmsg._messages.storage.fields import ListField, MapField, MessageField, ScalarField
-from dynmsg._messages.storage.items import Items, items_of
+from dynmsg._messages.storage.items import Items, items_of, portions_of
 from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet, WireField, records_as_written
+
+if TYPE_CHECKING:
+    from dynmsg._wire.lazy_bytes import LazyBytes, Piece
 
 __all__ = [
     "Builder",
@@ -67,8 +70,10 @@ __all__ = [
     "equal_ends",
     "fields_that_may_differ",
     "frozen",
+    "is_for_sidecar",
     "is_untouched",
     "items_of",
+    "lazy_bytes_of",
     "length_of",
     "may_differ",
     "message_of_type",
@@ -77,6 +82,7 @@ __all__ = [
     "origins_of",
     "parse_partial",
     "parsed_across",
+    "portions_of",
     "records_as_written",
     "records_of",
     "refuse_changes",
@@ -93,6 +99,7 @@ __all__ = [
     "type_of",
     "unknown_of",
     "values_of",
+    "with_lazy_bytes",
     "wrap",
     "wrong_message",
 ]  # fmt: skip
@@ -118,7 +125,7 @@ def frozen(stored: State | Items | Entries) -> object:
 def origin_of(message: State) -> str | None:
     """Return the absolute path or the URL that a message was read from, if its type may refer to files beside that."""
     file = message._facts.file
-    return None if file is None else file.path
+    return file.path if file is not None and file.path else None
 
 
 def skim(message: State) -> tuple[Raw, Callable[[bytes], int]]:
@@ -126,20 +133,37 @@ def skim(message: State) -> tuple[Raw, Callable[[bytes], int]]:
 
     It must not be changed. Bytes that were left in a file stay there, so the engine's value may be a placeholder.
     """
-    raw, files = with_placeholders(message)
+    raw, sources = with_placeholders(message)
+    if not sources:
+        return raw, len
+    from dynmsg._wire.kept_file import by_mark, lazily_among
 
-    def length(value: bytes) -> int:
-        return max([len(value), *(file.length_of(value) for file in files)])
+    files = by_mark(sources)
+    return raw, lambda value: len(lazily_among(files, value))
 
-    return raw, length if files else len
+
+def lazy_bytes_of(message: State, name: str) -> Piece:
+    """Return the value of a bytes field. One that was left in its file is not read."""
+    value: Piece = message._type.by_key[name].stored_lazily(message)
+    return value
 
 
 def length_of(message: State, name: str) -> int:
-    """Return the length of a bytes field. A value that was left in its file is not read for this."""
-    file = message._facts.file
-    if file is None or name in message._changes:
-        return len(getattr(message, name))
-    return file.length_of(getattr(message._base, name))
+    return len(lazy_bytes_of(message, name))
+
+
+def with_lazy_bytes(message: _M, name: str, value: LazyBytes, *, is_for_sidecar: bool = False) -> _M:
+    """Return a message whose bytes field has a value that is read only when it is needed. See `HeldValue`."""
+    from dynmsg._wire.kept_file import HeldValue
+
+    held = HeldValue(value, is_for_sidecar)
+    data = to_bytes(message.toBuilder().setField(name, held.placeholder(0, len(value))).buildPartial())
+    return wrap(type(message), message._type.parse(data), len(data), held)
+
+
+def is_for_sidecar(message: State) -> bool:
+    """Say whether `with_lazy_bytes` has marked a message so."""
+    return getattr(message._facts.file, "is_for_sidecar", False)
 
 
 def records_of(fields: UnknownFieldSet) -> tuple[WireField, ...]:

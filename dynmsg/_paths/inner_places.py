@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from dynmsg._errors import EditError, Error, InvalidProtocolBufferException
-from dynmsg._messages.interface import Builder, Message, parse_partial, to_bytes, type_of
+from dynmsg._messages.interface import Builder, Message, parse_partial, same_scalar, to_bytes, type_of
 from dynmsg._paths.places import Content, Place, UnknownElement
 from dynmsg._paths.slots import Stored
 from dynmsg._paths.stand_ins import stand_in
@@ -112,9 +112,17 @@ class _ListDraft:
 
     def put_back(self, workspace: Workspace) -> None:
         name = self._place.key
+        member = type_of(self._holder).view.members[name]
         content = self.value.buildPartial()
+        field = type_of(content).fields[0]
+        old, new = field.stored(self._before), field.stored(content)
+        is_patched = new.source is old.source and not new.is_shifted and len(new) == len(old)
         try:
-            if content != self._before:
-                type_of(self._holder).view.members[name].write(self._holder, list(content.getField(name)))
+            if is_patched and member.read(self._holder).is_lazy:
+                changes = {start + step: value for start, run in new.added() for step, value in enumerate(run)}
+                if not all(same_scalar(value, old[index]) for index, value in changes.items()):
+                    member.replace(self._holder, changes)
+            elif member.is_elsewhere(self._holder) or content != self._before:
+                member.write(self._holder, list(content.getField(name)))
         except Error as error:
             raise EditError(error.reason, path=self._place.parent.path()) from None

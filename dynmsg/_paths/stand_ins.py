@@ -7,7 +7,7 @@ from functools import cache
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from dynmsg._errors import ArgumentValueError
-from dynmsg._messages.interface import Field, Message, MessageType, type_of, wrap
+from dynmsg._messages.interface import Field, Items, Message, MessageType, type_of, wrap
 from dynmsg._messages.views.view import Computed
 from dynmsg._schema.pickling import PicklableState
 from dynmsg._schema.schema_files import File
@@ -30,14 +30,17 @@ def is_stand_in(field: Field) -> bool:
 
 
 def stand_in(name: str, kind: str, member: Computed, holder: object) -> Message:
-    """Return a message of that type with a copy of the list that a message has."""
-    values, size = member.read(holder)
+    """Return a message of that type with the list that a message has."""
+    values, size, is_lazy = member.read(holder)
+    list_type = stand_in_type(name, kind)
+    if is_lazy:
+        lazy: Message = list_type.fields[0].put(list_type.builder_class(), Items(values)).buildPartial()
+        return lazy
     if size - len(values) > MOST_REPEATS:
         raise ArgumentValueError(f"one value repeats to fill {size:,} {name}, past the limit of {MOST_REPEATS:,}")
     every: list[object] = list(values)
     every += every[-1:] * (size - len(values))
     if kind == "complex":
         every = [repr(value).strip("()") for value in every]
-    list_type = stand_in_type(name, kind)
     message: Message = wrap(list_type.message_class, list_type.raw_class(**{name: every}), 8 * size + 2)
     return message

@@ -196,6 +196,9 @@ class Outliner:
         descriptor = kind.descriptor
         if descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
             return Leaf(value.name, "name")
+        for name, number in kind.named_numbers.items():
+            if number == stored:
+                return Leaf(name, "name")
         if kind.hex_size and len(stored) == kind.hex_size:
             return self.plain(stored.hex())
         leaf = self.plain(shortest_float32(stored) if descriptor.type == descriptor.TYPE_FLOAT else stored)

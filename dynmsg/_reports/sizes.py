@@ -14,7 +14,7 @@ from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.passes import size_of
 from dynmsg._messages.interface import to_ranges, type_of
 from dynmsg._wire import wire
-from dynmsg._wire.kept_file import SHORT, FileRange, Joined
+from dynmsg._wire.lazy_bytes import SHORT, Joined, LazyBytes
 from dynmsg._wire.reader import WIDTHS, spans
 
 if TYPE_CHECKING:
@@ -108,7 +108,8 @@ def _facts(dataset: Dataset) -> Facts:
     root = FieldSizes(type_of(cls).name if cls else "", cls and cls.getDescriptor())
     for record in pass_.records():
         pieces = to_ranges(record.after)
-        data = Joined(pieces)[:] if FileRange in map(type, pieces) else b"".join(map(bytes, pieces))
+        is_lazy = any(isinstance(piece, LazyBytes) for piece in pieces)
+        data = Joined(pieces)[:] if is_lazy else b"".join(map(bytes, pieces))
         root.add(len(data), [data], 1)
     return {
         "file": _printable(dataset.name),

@@ -1,7 +1,7 @@
 """Large bytes values that stay in their file, while the parsed message has a short placeholder for each.
 
 A placeholder is the file's random mark, then the value's offset and length. The engine carries it along like any other
-bytes. It is replaced when the field is read (`KeptFile.filled`), or when the message is written (`with_ranges`).
+bytes. It is replaced when the field is read (`SourceFile.filled`), or when the message is written (`with_ranges`).
 """
 
 from __future__ import annotations
@@ -9,18 +9,16 @@ from __future__ import annotations
 import os
 import struct
 import weakref
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
-from typing import overload
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
 
 from dynmsg._errors import naming_file
 from dynmsg._wire import reader, wire
 from dynmsg._wire.file_changes import ContentWatch
+from dynmsg._wire.lazy_bytes import BLOCK, LazyBytes, Piece, copy_directly
 
 _PLACEHOLDER = struct.Struct("<16sQQ")
-SHORT = 1 << 16  # A slice of `Joined` below this size is real bytes.
-_BLOCK = 1 << 20
+_MARK_START = os.urandom(8)  # All marks start alike, so that one search finds the placeholders of any number of files.
 
 
 class SourceFile:
@@ -34,18 +32,37 @@ class SourceFile:
     def __init__(self, name: str, path: str) -> None:
         self.name = name
         self.path = path
-        self.mark = os.urandom(16)
+        self.mark = _MARK_START + os.urandom(8)
 
-    def filled(self, value: bytes) -> bytes:
-        """Return the bytes that a value stands for if it is a placeholder, and else the value."""
+    def lazily(self, value: bytes) -> Piece:
+        """Return what a value stands for if it is a placeholder, and else the value. Nothing is read."""
         return value
 
-    def length_of(self, value: bytes) -> int:
-        """Return the length of `filled(value)`, and read nothing."""
-        return _PLACEHOLDER.unpack(value)[2] if self._is_placeholder(value) else len(value)
+    def filled(self, value: bytes) -> bytes:
+        """Do the same, and read it."""
+        return bytes(self.lazily(value))
+
+    def placeholder(self, offset: int, length: int) -> bytes:
+        return _PLACEHOLDER.pack(self.mark, offset, length)
 
     def _is_placeholder(self, value: bytes) -> bool:
         return len(value) == _PLACEHOLDER.size and value.startswith(self.mark)
+
+
+class HeldValue(SourceFile):
+    """Takes the place of the file for a message that was given lazy bytes as the value of a field.
+
+    Attributes:
+        is_for_sidecar: Whether a save should put the bytes into a file beside the message, if its pack can.
+    """
+
+    def __init__(self, value: LazyBytes, is_for_sidecar: bool) -> None:
+        super().__init__("", "")
+        self._value = value
+        self.is_for_sidecar = is_for_sidecar
+
+    def lazily(self, value: bytes) -> Piece:
+        return self._value if self._is_placeholder(value) else value
 
 
 class KeptFile(SourceFile):
@@ -58,14 +75,11 @@ class KeptFile(SourceFile):
         self._watch = ContentWatch(self.descriptor, name)
         self.size = self._watch.size
 
-    def placeholder(self, offset: int, length: int) -> bytes:
-        return _PLACEHOLDER.pack(self.mark, offset, length)
-
-    def filled(self, value: bytes) -> bytes:
+    def lazily(self, value: bytes) -> Piece:
         if not self._is_placeholder(value):
             return value
         _, offset, length = _PLACEHOLDER.unpack(value)
-        return bytes(FileRange(self, offset, length))
+        return _KeptRange(self, offset, length)
 
     def read(self, offset: int, length: int) -> bytes:
         """Return some bytes, unchecked: `check` must follow before they are used."""
@@ -83,86 +97,56 @@ class KeptFile(SourceFile):
         self._watch.check()
 
 
-class FileRange:
-    """Some bytes of a kept file. `len` and `bytes` work on it."""
-
-    __slots__ = ("file", "length", "offset")
-
+class _KeptRange(LazyBytes):
     def __init__(self, file: KeptFile, offset: int, length: int) -> None:
-        self.file = file
-        self.offset = offset
-        self.length = length
+        super().__init__(length)
+        self._file, self._offset = file, offset
 
-    def __len__(self) -> int:
-        return self.length
+    def __eq__(self, other: object) -> bool:
+        return (isinstance(other, _KeptRange) and vars(other) == vars(self)) or super().__eq__(other)
 
-    def __bytes__(self) -> bytes:
-        data = self.file.read(self.offset, self.length)
-        self.file.check()
+    def read(self, start: int, stop: int) -> bytes:
+        data = self._file.read(self._offset + start, stop - start)
+        self._file.check()
         return data
 
-    def blocks(self, start: int = 0) -> Iterator[bytes]:
-        """Yield the bytes from a position on, in parts of bounded size."""
-        for done in range(start, self.length, _BLOCK):
-            yield bytes(FileRange(self.file, self.offset + done, min(_BLOCK, self.length - done)))
+    def chunks(self, start: int, stop: int) -> Iterator[bytes]:
+        for position in range(start, stop, BLOCK):
+            yield self.read(position, min(position + BLOCK, stop))
+
+    def write(self, stream: BinaryIO, start: int, stop: int) -> None:
+        done = copy_directly(self._file.descriptor, self._offset + start, stop - start, stream)
+        self._file.check()
+        super().write(stream, start + done, stop)
 
 
-Piece = bytes | FileRange
+def by_mark(files: Iterable[SourceFile]) -> dict[bytes, SourceFile]:
+    return {file.mark: file for file in files}
 
 
-class Joined:
-    """Pieces as one run of bytes to index and slice, which reads a range only when a short slice touches it."""
-
-    def __init__(self, pieces: list[Piece], starts: list[int] | None = None, part: range | None = None) -> None:
-        self._pieces = pieces
-        self._starts = starts or list(accumulate(map(len, pieces), initial=0))
-        self._part = range(self._starts[-1]) if part is None else part
-
-    def __len__(self) -> int:
-        return len(self._part)
-
-    @overload
-    def __getitem__(self, index: int) -> int: ...
-    @overload
-    def __getitem__(self, index: slice) -> bytes | Joined: ...
-    def __getitem__(self, index: int | slice) -> int | bytes | Joined:
-        if not isinstance(index, slice):
-            return self._read(self._part[index], self._part[index] + 1)[0]
-        part = self._part[index]
-        return self._read(part.start, part.stop) if len(part) < SHORT else Joined(self._pieces, self._starts, part)
-
-    def _read(self, start: int, stop: int) -> bytes:
-        parts = []
-        while start < stop:
-            number = bisect_right(self._starts, start) - 1
-            piece = self._pieces[number]
-            offset = start - self._starts[number]
-            size = min(stop - start, len(piece) - offset)
-            if isinstance(piece, FileRange):
-                parts.append(bytes(FileRange(piece.file, piece.offset + offset, size)))
-            else:
-                parts.append(piece[offset : offset + size])
-            start += size
-        return b"".join(parts)
+def lazily_among(files: dict[bytes, SourceFile], value: bytes) -> Piece:
+    """Do as `SourceFile.lazily` does, for a value that may be of any of the files that `by_mark` was given."""
+    file = files.get(value[:16])
+    return value if file is None else file.lazily(value)
 
 
-def with_ranges(data: bytes, files: Sequence[SourceFile]) -> list[Piece]:
-    """Cut a serialized message into pieces, with a range for each placeholder, and correct the lengths around those."""
-    by_mark = {file.mark: file for file in files if isinstance(file, KeptFile)}
+def with_ranges(data: bytes, sources: Iterable[SourceFile]) -> list[Piece]:
+    """Cut a serialized message into pieces, with lazy bytes for each placeholder, and correct the lengths."""
+    files = by_mark(sources)
     positions = []
-    for mark in by_mark:
-        position = data.find(mark)
-        while position >= 0:
+    position = data.find(_MARK_START)
+    while position >= 0:
+        if data[position : position + 16] in files:
             positions.append(position)
-            position = data.find(mark, position + _PLACEHOLDER.size)
+        position = data.find(_MARK_START, position + 1)
     positions.sort(reverse=True)
     pieces: list[Piece] = []
-    _add_pieces(pieces, memoryview(data), 0, positions, by_mark)
+    _add_pieces(pieces, memoryview(data), 0, positions, files)
     return pieces
 
 
 def _add_pieces(
-    pieces: list[Piece], data: memoryview, done: int, positions: list[int], files: dict[bytes, KeptFile]
+    pieces: list[Piece], data: memoryview, done: int, positions: list[int], files: dict[bytes, SourceFile]
 ) -> int:
     """Add the message that starts at `done` and ends with the data, and return its true size.
 
@@ -179,8 +163,9 @@ def _add_pieces(
         index = len(pieces)
         pieces.append(b"")  # For all that comes before the value, once its length is known.
         if positions[-1] == start:
-            mark, position, length = _PLACEHOLDER.unpack_from(data, positions.pop())
-            pieces.append(FileRange(files[mark], position, length))
+            positions.pop()
+            pieces.append(lazily_among(files, bytes(data[start:stop])))
+            length = len(pieces[-1])
         else:
             length = _add_pieces(pieces, data[:stop], start, positions, files)
         prefix = wire.varint(length)

@@ -20,10 +20,10 @@ def refuse_new_flaws(inspector: Inspector, record: Record) -> None:
     if not _touches_checked_fields(old, new, inspector.unchecked_fields):
         return
     file = record.file.path
-    after = list(inspector.findings(new, file, False))
+    after = [flaw for flaw in inspector.findings(new, file, False) if not flaw.is_minor]
     if not after:
         return
-    before = list(inspector.findings(old, file, False))
+    before = [flaw for flaw in inspector.findings(old, file, False) if not flaw.is_minor]
     surplus = _counts_by_kind(after) - _counts_by_kind(before)
     if not surplus:
         return

@@ -4,33 +4,35 @@ from __future__ import annotations
 
 import os
 
-from dynmsg._documents.pack import linked_files, model_folder_of, packs
+from dynmsg._documents.pack import linked_files, model_folder_of, new_sidecars, packs
 from dynmsg._errors import ArgumentValueError, listed, warn
 from dynmsg._files import storage
 from dynmsg._files.file_paths import same_file
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.containment import is_plain, refuse_outside
-from dynmsg._files.storage.ranges import have_same_content
+from dynmsg._files.storage.ranges import have_same_content, whole_file
 from dynmsg._files.storage.streams import is_written_directly
-from dynmsg._files.storage.transaction import Transaction
+from dynmsg._files.storage.transaction import Transaction, mode_of_copy
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Message
+from dynmsg._wire.lazy_bytes import LazyBytes
 
 
 def stage_beside_new(
     name: str, message: Message, source: str | None, transaction: Transaction, *, as_read: Message | None = None
-) -> None:
+) -> Message:
     """Do all that is due to sidecars when a message goes to another file than its `source`, and not with its folder.
 
-    `as_read` is the message that the source holds, if that is another.
+    `as_read` is the message that the source holds, if that is another. Return the message to write.
     """
     protect(source, message if as_read is None else as_read, name, transaction)
     if source:
         if model_folder_of(source):
             refuse_without_weights(message, name, source)
         _refuse_other_weights(name, source)
-    stage_linked_files(message, source, name, transaction)
     remove_digests(name, transaction)
+    is_edited = as_read is not None and as_read is not message
+    return stage_linked_files(message, source, name, transaction, is_edited=is_edited)
 
 
 def protect(file: str | None, message: Message | None, output: str, transaction: Transaction) -> None:
@@ -88,18 +90,41 @@ def remove_digests(name: str, transaction: Transaction) -> None:
                 transaction.remove(path)
 
 
-def stage_linked_files(message: Message, file: str | None, output: str | None, transaction: Transaction) -> None:
-    """Stage copies of the files that a message names beside its output, which is None for a stream.
+def stage_linked_files(
+    message: Message, file: str | None, output: str | None, transaction: Transaction, *, is_edited: bool
+) -> Message:
+    """Stage the files that a message names beside its output, which is None for a stream. Return the message to write.
 
-    Each comes from the model that its part of the message was read from, or else from beside `file`. One that is there
-    already must have the same content, since it may belong to another model.
+    A file is either new, or a copy from beside the model that its part of the message was read from, or else from
+    beside `file`. One that is there already must have the same content, since it may belong to another model.
     """
     if output is None or (not urls.is_url(output) and is_written_directly(output)):
         refuse_without_linked_files(message, file)
-        return
+        return message
+    message, new_files = new_sidecars(message, output, is_edited)
+    for location, content in new_files.items():
+        _stage_new_file(location, content, file, output, transaction)
     for location, model in _links_of(message, file):
-        if not same_file(os.path.dirname(model), os.path.dirname(output)):
+        is_there = same_file(os.path.dirname(model), os.path.dirname(output))
+        if location not in new_files and not is_there:
             _stage_linked_file(location, model, output, transaction)
+    return message
+
+
+def _stage_new_file(location: str, content: LazyBytes, file: str | None, output: str, transaction: Transaction) -> None:
+    path = _beside(output, location)
+    refuse_outside(location, os.path.dirname(output))
+    if storage.real_path(path) == storage.real_path(output):
+        raise ArgumentValueError("the model and its data cannot be one file", file=output)
+    if storage.exists(path):
+        if not (storage.is_file(path) and whole_file(path) == content):
+            reason = "this file exists, and another model may need it: remove it, or choose another name"
+            raise ArgumentValueError(reason, file=path)
+        return
+    if os.path.dirname(location):
+        transaction.make_folder(os.path.dirname(path))
+    with transaction.stage(path, mode=mode_of_copy([file] if file else [])) as stream:
+        content.write(stream, 0, len(content))
 
 
 def refuse_without_linked_files(message: Message, file: str | None) -> None:

@@ -106,11 +106,13 @@ def _stage_sidecars(record: Record, destination: Destination, transaction: Trans
         record.file.check_unchanged()  # Otherwise the other files may be those of another message.
         return stage_copy(path, name, destination.format, destination.compression, transaction, new is not old)
     if name and not destination.is_input:
-        sidecars.stage_beside_new(name, new, path, transaction, as_read=old)
-        return name
-    sidecars.stage_linked_files(new, path, name, transaction)
-    if name and new is not old:
-        sidecars.remove_digests(name, transaction)
+        placed = sidecars.stage_beside_new(name, new, path, transaction, as_read=old)
+    else:
+        placed = sidecars.stage_linked_files(new, path, name, transaction, is_edited=new is not old)
+        if name and new is not old:
+            sidecars.remove_digests(name, transaction)
+    if placed is not new:
+        record.change(placed)
     return name
 
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 import errno
 import io
 import os
+from collections.abc import Iterator
+from typing import BinaryIO
 
 from dynmsg._errors import file_error, naming_file
 from dynmsg._files import storage
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.stamps import Stamp
+from dynmsg._wire.lazy_bytes import BLOCK, LazyBytes, copy_directly
 
-_BLOCK = 1 << 20
+_REQUEST = 1 << 24  # The most bytes that are fetched from a URL at once.
 
 
 class RangeReader:
@@ -46,15 +49,56 @@ class RangeReader:
             self._file.seek(start)
             return self._file.read(length)
 
+    def copy(self, start: int, length: int, stream: BinaryIO) -> int:
+        """Have the system copy some bytes to a stream if it can, and return how many it has."""
+        return 0 if self._file is None else copy_directly(self._file.fileno(), start, length, stream)
 
-def size_of_file(path: str) -> int:
+
+class FileRange(LazyBytes):
+    """Some bytes of a file, which is opened for each reading. It is a `FileError` if it no longer has its stamp."""
+
+    def __init__(self, path: str, stamp: Stamp, offset: int, length: int) -> None:
+        super().__init__(length)
+        self.path, self.stamp, self.offset = path, stamp, offset
+
+    def __eq__(self, other: object) -> bool:
+        return (isinstance(other, FileRange) and vars(other) == vars(self)) or super().__eq__(other)
+
+    def chunks(self, start: int, stop: int) -> Iterator[bytes]:
+        step = _REQUEST if urls.is_url(self.path) else BLOCK
+        with RangeReader(self.path) as file:
+            for position in range(start, stop, step):
+                length = min(step, stop - position)
+                chunk = file.read(self.offset + position, length)
+                self._require_unchanged(file, is_complete=len(chunk) == length)
+                yield chunk
+
+    def write(self, stream: BinaryIO, start: int, stop: int) -> None:
+        with RangeReader(self.path) as file:
+            done = file.copy(self.offset + start, stop - start, stream)
+            self._require_unchanged(file, is_complete=True)
+        if start + done < stop:
+            super().write(stream, start + done, stop)
+
+    def _require_unchanged(self, file: RangeReader, is_complete: bool) -> None:
+        """At a URL only the length is checked, since a stamp would take another request for each read."""
+        if not is_complete or (not urls.is_url(self.path) and file.stamp() != self.stamp):
+            raise file_error(OSError("the file changed while it was in use"), self.path)
+
+
+def stamp_of_file(path: str) -> Stamp:
     with RangeReader(path) as file:
-        return file.stamp().size
+        return file.stamp()
+
+
+def whole_file(path: str) -> FileRange:
+    stamp = stamp_of_file(path)
+    return FileRange(path, stamp, 0, stamp.size)
 
 
 def have_same_content(one: str, other: str) -> bool:
     with storage.open_to_read(one) as first, storage.open_to_read(other) as second, naming_file(one):
-        while block := first.read(_BLOCK):
+        while block := first.read(BLOCK):
             if block != second.read(len(block)):
                 return False
         return not second.read(1)

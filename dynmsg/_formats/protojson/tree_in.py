@@ -28,7 +28,8 @@ class Reader:
     Attributes:
         json: Take only what ProtoJSON allows, and look a key up among the JSON names first.
         ignore_unknown: Skip names of fields and of enum values that the schema lacks, and the content of such an Any.
-        bytes_as_text: Take untagged bytes as text instead of base64; `!!binary` is base64 in either case.
+        bytes_as_text: Read as in a statement: untagged bytes are text instead of base64, and a field's
+            `named_numbers` count. `!!binary` is base64 in either case.
     """
 
     def __init__(self, *, json: bool = False, ignore_unknown: bool = False, bytes_as_text: bool = False) -> None:
@@ -178,6 +179,8 @@ class Reader:
                 return data
         if self.bytes_as_text and field.kind == "bytes":
             return tree_scalars.read_bytes(node, as_text=True)
+        if self.bytes_as_text and isinstance(node, str) and node.isidentifier() and node in field.named_numbers:
+            return field.named_numbers[node]
         return READERS[field.kind](field, node)
 
     def _well_known(self, node: object, model: TypeModel, depth: int) -> None:

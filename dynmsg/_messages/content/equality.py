@@ -41,7 +41,7 @@ def equal(left: State, right: State, depth: int = 0) -> bool:
 
 
 def _same_fields(left: State, right: State, depth: int) -> bool:
-    ours, theirs = left._type.present(left), right._type.present(right)
+    ours, theirs = left._type.present(left, True), right._type.present(right, True)
     if [field.number for field, _ in ours] != [field.number for field, _ in theirs]:
         return False
     for (field, one), (their_field, other) in zip(ours, theirs, strict=True):

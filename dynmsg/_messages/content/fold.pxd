@@ -18,7 +18,7 @@ cdef class Fold:
     cdef bint may_be_too_deep
     cdef long long allowance, copied_bytes
     cdef dict copied
-    cdef list files
+    cdef set files
 
     cdef count(self, long long size)
     cdef count_scalar(self, value)

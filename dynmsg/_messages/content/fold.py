@@ -21,7 +21,8 @@ from dynmsg._wire.unknown_sets import unknown_in
 from dynmsg._wire.wire import MAX_DEPTH, MAX_SIZE
 
 if TYPE_CHECKING:
-    from dynmsg._wire.kept_file import Piece, SourceFile
+    from dynmsg._wire.kept_file import SourceFile
+    from dynmsg._wire.lazy_bytes import Piece
 
 UnmergedFields = list[tuple[Descriptor, bytes]]  # For each message, its type and its unknown fields.
 
@@ -51,7 +52,7 @@ class Fold:
         self.allowance = _UNMEASURED
         self.copied: dict[int, Raw] = {}
         self.copied_bytes = 0
-        self.files: list[SourceFile] = []
+        self.files: set[SourceFile] = set()
         self.measurer: Measurer | None = None
 
     def count(self, size: int) -> None:
@@ -80,8 +81,8 @@ class Fold:
             self.count(self.copied_bytes)
 
     def note_file(self, facts: BaseFacts) -> None:
-        if facts.file is not None and facts.file not in self.files:
-            self.files.append(facts.file)
+        if facts.file is not None:
+            self.files.add(facts.file)
 
     def _measurer(self) -> Measurer:
         if self.measurer is None:
@@ -355,7 +356,7 @@ def to_raw(message: State, unmerged: UnmergedFields | None = None) -> Raw:
     return raw
 
 
-def with_placeholders(message: State) -> tuple[Raw, list[SourceFile]]:
+def with_placeholders(message: State) -> tuple[Raw, set[SourceFile]]:
     """Do as `to_raw` does, but leave the placeholders in, and also return the files that they may refer to."""
     fold = Fold(message, None)
     fold.note_file(message._facts)

@@ -47,7 +47,7 @@ class Measurer:
         if depth > MAX_DEPTH:
             raise too_deep(message)
         if id(message) not in self._sizes:
-            sizes = (self._size_of_field(*pair, depth) for pair in message._type.present(message))
+            sizes = (self._size_of_field(*pair, depth) for pair in message._type.present(message, lazily=True))
             self._sizes[id(message)] = message, sum(sizes) + unknown_of(message).getSerializedSize()
         return self._sizes[id(message)][1]
 

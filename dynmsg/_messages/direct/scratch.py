@@ -55,7 +55,7 @@ class Scratch:
     def _check_fold(self) -> None:
         """A base must be within the limit of depth, and can have placeholders of only one file."""
         files = self._fold.files
-        if self._fold.may_be_too_deep or (files and files != [self._message._facts.file]):
+        if self._fold.may_be_too_deep or (files and files != {self._message._facts.file}):
             raise NeedsBuilders
 
     def point(self, root: Cursor) -> None:

@@ -295,6 +295,13 @@ class Field(FieldModel):
         """Return a scalar or its default, a message or None, `Items` or `Entries`."""
         raise NotImplementedError
 
+    def stored_lazily(self, owner: State) -> Any:
+        """Do as `stored` does, but give `LazyBytes` for a value that was left in a file."""
+        file = owner._facts.file
+        if file is None or self.kind != "bytes" or self.repeated or self.key in owner._changes:
+            return self.stored(owner)
+        return file.lazily(self.read(owner._base))
+
     def get(self, owner: State) -> object:
         """Return the value as attributes give it."""
         raise NotImplementedError
@@ -606,15 +613,15 @@ class MessageType(TypeModel):
             reason = f"{start} a type with another definition: {found}; pass its name instead"
             raise ArgumentValueError(reason, path=self.name)
 
-    def present(self, message: State) -> list[tuple[Field, Any]]:
-        """Return each field that is set and what is stored for it, in order of number."""
+    def present(self, message: State, lazily: bool = False) -> list[tuple[Field, Any]]:
+        """Return each field that is set and what is stored for it, in order of number. See `Field.stored_lazily`."""
         base, changes = message._base, message._changes
         parsed = () if base is self.empty else type(base).ListFields(base)  # The engine asks each field in turn.
         listed = {self.by_descriptor[descriptor] for descriptor, _ in parsed}
         fields = sorted(listed.union(self.by_key[key] for key in changes if key != UNKNOWN), key=attrgetter("number"))
         # The engine also lists a repeated extension that was parsed with no elements.
         fields = [field for field in fields if not (field.is_extension or field.key in changes) or field.has(message)]
-        return [(field, field.stored(message)) for field in fields]
+        return [(field, field.stored_lazily(message) if lazily else field.stored(message)) for field in fields]
 
     def new_builder(self) -> Any:
         return builder_over(self.class_of_builders(), self.empty, NO_BASE, {})

@@ -16,10 +16,14 @@ Route = tuple[str, ...]  # The names of the fields that lead from a message down
 
 
 class Listed(NamedTuple):
-    """The values of a `Computed` list. If there are fewer than its `size`, the last one repeats."""
+    """The values of a `Computed` list. If there are fewer than its `size`, the last one repeats.
+
+    With `is_lazy`, there are as many as that, and they are unpacked only when they are asked for.
+    """
 
     values: Sequence[Any]
     size: int
+    is_lazy: bool = False
 
 
 class Computed:
@@ -43,6 +47,14 @@ class Computed:
     def write(self, builder: Any, values: Sequence[Any]) -> None:
         """Store a new list, or raise and change nothing."""
         raise NotImplementedError
+
+    def replace(self, builder: Any, changes: Mapping[int, Any]) -> None:
+        """Do the same for some values, by their indexes. It is called only for a list that was read as lazy."""
+        raise NotImplementedError
+
+    def is_elsewhere(self, message: Any) -> bool:
+        """Say whether the list lies outside the message, so that even writing its own values is a change."""
+        return False
 
 
 class View:

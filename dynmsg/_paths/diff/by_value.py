@@ -6,8 +6,8 @@ import re
 
 from dynmsg._errors import Error
 from dynmsg._first_use import lazy
-from dynmsg._messages.interface import Message, MessageType, fields_that_may_differ, type_of, unknown_of
-from dynmsg._messages.views.view import Computed
+from dynmsg._messages.interface import Message, MessageType, fields_that_may_differ, portions_of, type_of, unknown_of
+from dynmsg._messages.views.view import Computed, Listed
 from dynmsg._paths.diff.distances import distance
 from dynmsg._paths.places import plain_key_step
 from dynmsg._paths.slots import MessageSlot, slot_of
@@ -50,7 +50,7 @@ class WholeChange:
         names = []
         for field in fields_that_may_differ(old, new):
             if field.has(old) and field.has(new):
-                is_same = slot_of(field).same(field.stored(old), field.stored(new))
+                is_same = slot_of(field).same(field.stored_lazily(old), field.stored_lazily(new))
             else:
                 is_same = field.has(old) == field.has(new)
             if not is_same:
@@ -69,7 +69,7 @@ class WholeChange:
             old, new = last.read(self._old), last.read(self._new)
         except Error:
             return None
-        count, largest = distance(old.values, new.values, old.size, self._tolerance)
+        count, largest = _distance(old, new, self._tolerance)
         return how_different(count, largest, old.size, name) if count else ""
 
     @property
@@ -84,6 +84,19 @@ class WholeChange:
         change.label = label
         change.whole = self
         return change
+
+
+def _distance(old: Listed, new: Listed, tolerance: float) -> tuple[int, float | None]:
+    """Do as `distance` does. Lazy lists are unpacked a portion at a time."""
+    if not (old.is_lazy and new.is_lazy):
+        return distance(old.values[:], new.values[:], old.size, tolerance)
+    count, gaps = 0, []
+    for ours, theirs in zip(portions_of(old.values), portions_of(new.values), strict=True):
+        differing, gap = distance(ours, theirs, len(ours), tolerance)
+        count += differing
+        if gap is not None:
+            gaps.append(gap)
+    return count, max(gaps, default=None)
 
 
 def how_different(count: int, largest: float | None, size: int, name: str = "values") -> str:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+from dynmsg._descriptors.model import FieldModel
 from dynmsg._errors import Error, brief
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.protojson.tree_in import Reader
@@ -117,6 +118,8 @@ def _typed(literal: Literal, slot: Slot, ordering: bool) -> Stored:
         tag = tree.BINARY_TAG
     elif field.kind == "string":
         return field.check(literal.value)
+    elif literal.value.isidentifier() and literal.value in field.named_numbers:
+        return field.named_numbers[literal.value]
     elif field.kind == "bytes":
         is_hex_id = field.hex_size and len(literal.value) == 2 * field.hex_size
         tag = None if is_hex_id else tree.TEXT_TAG
@@ -146,7 +149,8 @@ def _unknown(literal: Literal) -> object:
 def _search(path: Path, literal: Literal, slot: Slot) -> Comparison:
     """Search strings, bytes read as UTF-8, the names of enum values, and the text of a view."""
     field = slot.field
-    if field and not slot.message_type and field.value_field.kind not in ("string", "bytes", "enum"):
+    names = {} if field is None or slot.message_type else _names_of(field.value_field)
+    if field and not slot.message_type and not names and field.value_field.kind not in ("string", "bytes"):
         raise path.error(literal.at, f"=~ searches text, and {field.key} is {slot}")
     try:
         search = re.compile(literal.value).search
@@ -158,7 +162,11 @@ def _search(path: Path, literal: Literal, slot: Slot) -> Comparison:
         return lambda message: any(map(search, texts(message)))
     if field is None:
         return lambda unknown: isinstance(unknown[1], bytes) and search(text_of(unknown[1])) is not None
-    if field.value_field.kind == "enum":
-        numbers = {number for name, number in field.value_field.enum_numbers.items() if search(name)}
+    if names:
+        numbers = {number for name, number in names.items() if search(name)}
         return lambda number: number in numbers
     return lambda value: search(text_of(value)) is not None
+
+
+def _names_of(field: FieldModel) -> Mapping[str, int]:
+    return field.enum_numbers if field.kind == "enum" else field.named_numbers
