@@ -12,6 +12,7 @@ from dynmsg._messages.interface import Builder, Message, MessageType, State, fro
 from dynmsg._messages.views.view import Listed, View
 from dynmsg._tensors.elements import Dtype, StoredTensor
 from dynmsg._tensors.plain_numbers import as_printed, elements_of, kind_of
+from dynmsg._tensors.tensor_data import PackedValues, TensorData
 from dynmsg._tensors.versions import converted
 
 if TYPE_CHECKING:
@@ -95,6 +96,10 @@ class ArrayView(View):
 
 def listed_values(stored: StoredTensor) -> Listed:
     return Listed(elements_of(stored) if stored.elements else (), stored.elements)
+
+
+def packed_values(tensor: TensorData) -> Listed:
+    return Listed(PackedValues(tensor), tensor.elements, is_lazy=True)
 
 
 def first_values(stored: StoredTensor) -> list[object]:

@@ -48,6 +48,11 @@ class Dtype(NamedTuple):
         return "float" in self.numpy
 
     @property
+    def is_for_parameters(self) -> bool:
+        """Whether it is a float or what floats are quantized to. Wider integers are shapes, indexes and counters."""
+        return self.is_float or self.numpy.startswith("q") or self.code in ("b", "B", "h", "H")
+
+    @property
     def limits(self) -> range | None:
         """The numbers that may be listed, where a field of 32 bits is wider than the dtype."""
         if self.code not in ("b", "B", "h", "H"):
@@ -99,20 +104,20 @@ class Weight(NamedTuple):
     name: str
     dtype: str
     shape: list[int]
-    is_float: bool
+    is_parameter: bool
 
     @property
     def elements(self) -> int:
         return math.prod(max(size, 0) for size in self.shape[:_MAX_RANK])
 
+    def described(self) -> dict[str, object]:
+        return {"name": self.name, "dtype": self.dtype, "shape": self.shape}
+
 
 def totals_of(weights: Iterable[Weight]) -> dict[str, object]:
-    """Return `parameters`, which are the floating-point elements, and the `largest` tensors."""
+    """Return `parameters`, which are the elements of those that count as such, and the `largest` tensors."""
     by_size = sorted(weights, key=lambda weight: -weight.elements)
     return {
-        "parameters": sum(weight.elements for weight in by_size if weight.is_float),
-        "largest": [
-            {"name": weight.name, "dtype": weight.dtype, "shape": weight.shape, "elements": weight.elements}
-            for weight in by_size[:_LARGEST]
-        ],
+        "parameters": sum(weight.elements for weight in by_size if weight.is_parameter),
+        "largest": [weight.described() | {"elements": weight.elements} for weight in by_size[:_LARGEST]],
     }

@@ -146,13 +146,13 @@ def _decoded(dtype: Dtype, part: int) -> object:
     return bool(part)
 
 
-def parts_of(dtype: Dtype, elements: Sequence[Any]) -> list[Any]:
+def parts_of(dtype: Dtype, elements: Sequence[Any], first_index: int = 0) -> list[Any]:
     """Return the parts of some elements, or raise at the first that the dtype cannot hold."""
     parts: list[object] = []
     narrow = _NARROW.get(dtype.numpy)
     limits = dtype.limits
     packer = struct.Struct(f"<{dtype.code}")
-    for index, element in enumerate(elements):
+    for index, element in enumerate(elements, first_index):
         try:
             if not dtype.code:
                 parts.append(element.encode() if isinstance(element, str) else bytes(memoryview(element)))
