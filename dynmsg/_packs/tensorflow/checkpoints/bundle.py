@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from google_crc32c import extend
 
 from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest
 from dynmsg._files.framing.tfrecord import masked_crc
-from dynmsg._files.storage.ranges import RangeReader, size_of_file
+from dynmsg._files.storage.ranges import RangeReader, stamp_of_file
 from dynmsg._first_use import lazy
 from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.checkpoints import entry_forms, prefixes
 from dynmsg._packs.tensorflow.checkpoints.sorted_table import pairs_in
-from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name, is_float
+from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name, is_for_parameters
 from dynmsg._packs.tensorflow.tensors.tensor_storage import lengths_in
-from dynmsg._tensors.distances_in_blocks import BLOCK
 from dynmsg._tensors.elements import Dtype, StoredTensor, Weight
 from dynmsg._tensors.numpy_arrays import array_module, array_of, parts_in
+from dynmsg._tensors.tensor_data import BLOCK, Joined, LazyBytes, Produced, TensorData
 
 if TYPE_CHECKING:
     from dynmsg import tf
@@ -72,7 +73,7 @@ class Bundle:
 
     def weight(self, name: str) -> Weight:
         entry = self.entries[name]
-        return Weight(name, dtype_name(entry.dtype), shape_of(entry), is_float(entry.dtype))
+        return Weight(name, dtype_name(entry.dtype), shape_of(entry), is_for_parameters(entry.dtype))
 
     def weights(self) -> list[Weight]:
         return list(map(self.weight, self.entries))
@@ -90,18 +91,25 @@ class Bundle:
         attributes = (attribute for node in self.object_graph.nodes for attribute in node.attributes)
         return {attribute.checkpoint_key: attribute.full_name for attribute in attributes if attribute.full_name}
 
+    @lazy
+    def _keys_by_own_name(self) -> dict[str, list[str]]:
+        keys: dict[str, list[str]] = {}
+        for key, name in self.own_names().items():
+            if key in self.entries:
+                keys.setdefault(name, []).append(key)
+        return keys
+
     def resolve(self, name: str) -> str:
         """Return the key for a key, one without TensorFlow 2's suffix, or a variable's own name."""
         for key in (name, name + VALUE_SUFFIX):
             if key in self.entries:
                 return key
-        own = self.own_names()
-        keys = [key for key in own if own[key] == name.removesuffix(":0") and key in self.entries]
+        keys = self._keys_by_own_name.get(name.removesuffix(":0"), [])
         if len(keys) > 1:
             reason = f"{len(keys)} variables are named {brief(name, 200)}: give a key, such as {keys[0]}"
             raise NotFoundError(reason, file=self.index)
         if not keys:
-            raise self.missing(name, *own.values())
+            raise self.missing(name, *self._keys_by_own_name)
         return keys[0]
 
     def missing(self, name: object, *others: str) -> NotFoundError:
@@ -163,19 +171,39 @@ class Bundle:
         """Yield a variable's values in row-major order: numbers in blocks of one size, and strings all at once."""
         dtype = self.dtype_of(name)
         if dtype.code:
-            for block in self._number_blocks(name, dtype):
-                count = len(block) // dtype.size
-                yield StoredTensor(dtype, [count], count, block)
+            yield from self.data(name).in_blocks()
         else:
             strings = self._strings(name)
             yield StoredTensor(dtype, [len(strings)], len(strings), strings)
 
-    def _number_blocks(self, name: str, dtype: Dtype) -> Iterator[bytes]:
-        entry = self.entries[name]
-        if not entry.slices:
-            return self.bytes_of(name, entry)
-        whole = parts_in(self.array(name), dtype).tobytes()
-        return (whole[start : start + BLOCK] for start in range(0, len(whole), BLOCK))
+    def has_numbers(self, name: str) -> bool:
+        return self.entries[name].dtype in DTYPES and bool(DTYPES[self.entries[name].dtype].code)
+
+    def data(self, name: str) -> TensorData:
+        """Return a variable of numbers, which are read and checked when they are needed."""
+        dtype, entry = self.dtype_of(name), self.entries[name]
+        parts = self.parts_of(name)
+        with self._naming(name):
+            shape = dtype.check_shape("shape", shape_of(entry))
+            rows = entry_forms.rows_of(entry.slices, shape)
+        data: LazyBytes
+        if rows is None:
+            data = Produced(math.prod(shape) * dtype.size, lambda: [parts_in(self.array(name), dtype).tobytes()])
+        else:
+            in_order = sorted(zip(rows, parts, strict=True), key=lambda pair: pair[0].start)
+            data = Joined(
+                self.part_data(name, part, (len(span), *shape[1:]) if entry.slices else shape)
+                for span, (_, part) in in_order
+            )
+        return TensorData(dtype, shape, data)
+
+    def part_data(self, name: str, entry: tf.BundleEntryProto, shape: Sequence[int]) -> LazyBytes:
+        """Return the bytes of one entry of numbers, which must have this shape."""
+        with self._naming(name):
+            self._checked_count(entry, self.dtype_of(name))
+            if shape_of(entry) != list(shape):
+                raise ParseError("its slices do not add up to its shape")
+        return Produced(entry.size, partial(self.bytes_of, name, entry))
 
     def _strings(self, name: str) -> list[bytes]:
         entry = self.entries[name]
@@ -192,7 +220,7 @@ class Bundle:
                 ends[entry.shard_id] = max(ends.get(entry.shard_id, 0), entry.offset + entry.size)
         for shard, end in ends.items():
             path = prefixes.data_file(self.prefix, shard, self.shards)
-            size = size_of_file(path)
+            size = stamp_of_file(path).size
             if size < end:
                 reason = f"the checkpoint is damaged: the file is cut short: it has {size:,} bytes of {end:,}"
                 raise ParseError(reason, file=path)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
@@ -18,49 +19,75 @@ from dynmsg._packs.tensorflow.checkpoints import entry_forms, prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import VERSION, Bundle, key_of
 from dynmsg._packs.tensorflow.checkpoints.sorted_table import table_of
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES
-from dynmsg._tensors.distances_in_blocks import BLOCK
-from dynmsg._tensors.numpy_arrays import dtype_number, encoded_strings, parts_in
+from dynmsg._tensors.numpy_arrays import array_of, dtype_number, encoded_strings
+from dynmsg._tensors.tensor_data import Joined, LazyBytes, TensorData
+from dynmsg._tensors.weight_files.saved_arrays import data_in
 
 if TYPE_CHECKING:
     from dynmsg import tf
     from dynmsg._tensors.numpy_arrays import Array
 
 
-class Piece(NamedTuple):
-    """One entry with its bytes. Where those will lie is filled in by the writer."""
+class Chunk(NamedTuple):
+    """One entry with its bytes. The writer fills in where those lie, and with `needs_crc` their checksum."""
 
     entry: tf.BundleEntryProto
     blocks: Iterable[bytes]
+    needs_crc: bool = False
 
 
 class Variable(NamedTuple):
-    """What to write under a name: one piece, or an entry that lists slices and a piece for each of them."""
+    """What to write under a name: one chunk, or an entry that lists slices and a chunk for each of them."""
 
     name: str
-    pieces: Iterable[Piece]
+    chunks: Iterable[Chunk]
     listing: tf.BundleEntryProto | None = None
 
 
-def piece_of(array: Array) -> Piece:
+def chunk_of(array: Array) -> Chunk:
     number = dtype_number(array, DTYPES, "TensorFlow")
     dtype = DTYPES[number]
     if dtype.code:
-        data = parts_in(array, dtype).view("B")
-        starts = range(0, len(data), BLOCK)
-        crc = 0
-        for start in starts:
-            crc = extend(crc, data[start : start + BLOCK].tobytes())
-        blocks: Iterable[bytes] = (data[start : start + BLOCK].tobytes() for start in starts)
-    else:
-        encoded, crc = entry_forms.encoded_strings_with_crc(encoded_strings(array))
-        blocks = [encoded]
-    shape = {"dim": [{"size": size} for size in array.shape]}
-    return Piece(class_named("BundleEntryProto")(dtype=number, shape=shape, crc32c=masked_crc(crc)), blocks)
+        return _chunk_of_numbers(number, array.shape, data_in(array, dtype).data)
+    encoded, crc = entry_forms.encoded_strings_with_crc(encoded_strings(array))
+    return Chunk(_entry(number, array.shape).toBuilder().setField("crc32c", masked_crc(crc)).build(), [encoded])
+
+
+def _entry(dtype: int, shape: Sequence[int]) -> tf.BundleEntryProto:
+    return class_named("BundleEntryProto")(dtype=dtype, shape={"dim": [{"size": size} for size in shape]})
+
+
+def _chunk_of_numbers(dtype: int, shape: Sequence[int], data: LazyBytes) -> Chunk:
+    return Chunk(_entry(dtype, shape), data.blocks(), needs_crc=True)
+
+
+def with_array(bundle: Bundle, name: str, array: Array) -> Variable:
+    """Return a variable with other values, in the same slices."""
+    entry = bundle.entries[name]
+    regions = [entry_forms.region_of(place, array.shape) for place in entry.slices]
+    chunks = [chunk_of(array[region]) for region in regions] or [chunk_of(array)]
+    return Variable(name, chunks, entry if regions else None)
+
+
+def with_data(bundle: Bundle, name: str, tensor: TensorData) -> Variable:
+    """Do the same for values that are read as they are written."""
+    entry, shape = bundle.entries[name], tensor.shape
+    if not entry.slices:
+        return Variable(name, [_chunk_of_numbers(entry.dtype, shape, tensor.data)])
+    rows = entry_forms.rows_of(entry.slices, shape)
+    if rows is None:
+        return with_array(bundle, name, array_of(tensor.start(tensor.elements), "shape"))
+    row = math.prod(shape[1:]) * tensor.dtype.size
+    parts = (Joined(tensor.data.pieces(span.start * row, span.stop * row)) for span in rows)
+    chunks = [
+        _chunk_of_numbers(entry.dtype, [len(span), *shape[1:]], part) for span, part in zip(rows, parts, strict=True)
+    ]
+    return Variable(name, chunks, entry)
 
 
 def copy_of(bundle: Bundle, name: str, new_name: str | None = None) -> Variable:
-    pieces = [Piece(entry, bundle.bytes_of(name, entry)) for _, entry in bundle.parts_of(name)]
-    return Variable(new_name or name, pieces, bundle.entries[name] if bundle.entries[name].slices else None)
+    chunks = [Chunk(entry, bundle.bytes_of(name, entry)) for _, entry in bundle.parts_of(name)]
+    return Variable(new_name or name, chunks, bundle.entries[name] if bundle.entries[name].slices else None)
 
 
 @contextmanager
@@ -117,11 +144,16 @@ def _write_data(
     entries: dict[bytes, tf.BundleEntryProto] = {}
     aliases: dict[bytes, tf.BundleEntryProto] = {}
     offset = 0
-    for name, pieces, listing in variables:
+    for name, chunks, listing in variables:
         placed = []
-        for entry, blocks in pieces:
-            size = sum(map(out.write, blocks))
-            placed.append(entry.toBuilder().setShardId(0).setOffset(offset).setSize(size).build())
+        for entry, blocks, needs_crc in chunks:
+            size = crc = 0
+            for block in blocks:
+                size += out.write(block)
+                if needs_crc:
+                    crc = extend(crc, block)
+            builder = entry.toBuilder().setShardId(0).setOffset(offset).setSize(size)
+            placed.append((builder.setField("crc32c", masked_crc(crc)) if needs_crc else builder).build())
             offset += size
         entries |= _by_key(key_of(name), placed, listing)
         if name in old_names:

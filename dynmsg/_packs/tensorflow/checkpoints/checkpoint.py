@@ -13,8 +13,7 @@ from dynmsg._files.file_paths import PortablePath, path_text
 from dynmsg._packs.tensorflow.arguments import FilePath
 from dynmsg._packs.tensorflow.checkpoints import prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import Bundle
-from dynmsg._packs.tensorflow.checkpoints.bundle_writing import Variable, piece_of, staged_checkpoint
-from dynmsg._tensors.elements import Weight
+from dynmsg._packs.tensorflow.checkpoints.bundle_writing import Variable, chunk_of, staged_checkpoint
 from dynmsg._tensors.numpy_arrays import as_array
 
 if TYPE_CHECKING:
@@ -50,13 +49,17 @@ class Checkpoint(Mapping[str, "Array"]):
         """Return a variable's `name`, `dtype` and `shape`, as `variables` lists them."""
         if key not in self:
             raise self._bundle.missing(key)
-        return _described(self._bundle.weight(key))
+        return self._bundle.weight(key).described()
 
-    def export(self, key: str, target: FilePath | BinaryIO) -> None:
-        """Write a variable as `.npy`, to a binary stream or atomically to a file, which is none of the checkpoint's."""
-        from dynmsg._tensors.npy_files import write_npy
+    def export(self, key: str, target: FilePath | BinaryIO, *, format: str | None = None) -> None:
+        """Write one variable, by default as `.npy`. The rest is as for `export_variables`."""
+        from dynmsg._tensors.weight_files.exchange import export_strings, export_tensors
 
-        write_npy(key, self[key], target, prefixes.files_at(self.prefix))
+        inputs = prefixes.files_at(self.prefix)
+        if key in self and self._bundle.has_numbers(key):
+            export_tensors({key: self._bundle.data(key)}, target, format, inputs, is_one=True)
+        else:
+            export_strings(key, self[key], target, inputs)
 
     def __getitem__(self, key: str) -> Array:
         if key not in self:
@@ -96,7 +99,7 @@ def variables(path: FilePath, *, own_names: bool = False) -> list[dict[str, Any]
     the program called the variable. In TensorFlow 2 the key is a path of attributes, such as `variables/7`.
     """
     bundle = Bundle(prefixes.find_prefix(path_text(path)))
-    listing = DisplayedList(map(_described, bundle.weights()))
+    listing = DisplayedList(weight.described() for weight in bundle.weights())
     if own_names:
         names = bundle.own_names()
         for variable in listing:
@@ -104,8 +107,31 @@ def variables(path: FilePath, *, own_names: bool = False) -> list[dict[str, Any]
     return listing
 
 
-def _described(weight: Weight) -> dict[str, object]:
-    return {"name": weight.name, "dtype": weight.dtype, "shape": weight.shape}
+def export_variables(
+    path: FilePath, target: FilePath | BinaryIO, *, format: str | None = None, own_names: bool = False
+) -> list[str]:
+    """Write all variables of numbers under their keys, a block at a time, and return those. Strings are left out.
+
+    Args:
+        path: As for `Checkpoint`.
+        target: A binary stream, or a file, which is written atomically and is none of the checkpoint's.
+        format: `safetensors` or `npz`. By default what the file's name says.
+        own_names: Write each under what the program called it. That is refused if two were called alike.
+    """
+    from dynmsg._tensors.weight_files.exchange import export_tensors
+
+    bundle = Bundle(prefixes.find_prefix(path_text(path)))
+    names = bundle.own_names() if own_names else {}
+    tensors = {}
+    for key in filter(bundle.has_numbers, bundle.entries):
+        name = names.get(key, key)
+        if name in tensors:
+            raise ArgumentValueError(
+                f"several variables are named {brief(name, 200)}: use their keys", file=bundle.index
+            )
+        tensors[name] = bundle.data(key)
+    export_tensors(tensors, target, format, prefixes.files_at(bundle.prefix))
+    return list(tensors)
 
 
 def write_checkpoint(prefix: FilePath, arrays: Mapping[str, ArrayLike]) -> None:
@@ -127,7 +153,7 @@ def write_checkpoint(prefix: FilePath, arrays: Mapping[str, ArrayLike]) -> None:
 def _variable(name: str, arrays: Mapping[str, ArrayLike]) -> Variable:
     array = arrays[name]
     try:
-        return Variable(name, [piece_of(as_array(array))])
+        return Variable(name, [chunk_of(as_array(array))])
     except Error as error:
         error.path = name
         raise

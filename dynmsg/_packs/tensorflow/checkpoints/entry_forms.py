@@ -62,6 +62,22 @@ def region_of(part: tf.TensorSliceProto, shape: Sequence[int]) -> tuple[slice, .
     return region
 
 
+def rows_of(parts: Sequence[tf.TensorSliceProto], shape: Sequence[int]) -> list[range] | None:
+    """Return the rows of each slice, if the slices are whole rows that make up the variable, as is usual. Else None.
+
+    A variable without slices counts as one.
+    """
+    if not parts:
+        return [range(shape[0] if shape else 1)]
+    regions = [region_of(part, shape) for part in parts]
+    if not shape or any(region[1:] != tuple(slice(0, size) for size in shape[1:]) for region in regions):
+        return None
+    rows = [range(region[0].start, region[0].stop) for region in regions]
+    ordered = sorted(rows, key=lambda span: span.start)
+    is_whole = [0, *(span.stop for span in ordered)] == [*(span.start for span in ordered), shape[0]]
+    return rows if is_whole else None
+
+
 def _length_of(extent: tf.TensorSliceProto.Extent) -> int:
     return int(extent.length) if extent.hasLength() else -1  # The whole dimension.
 

@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING
 from dynmsg import edit
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentValueError, NotFoundError, ParseError, brief, nearest
+from dynmsg._graphs import rewiring
+from dynmsg._graphs.recipes import recipe
+from dynmsg._graphs.scopes import no_rewirings
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Message, to_bytes
 from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
-from dynmsg._packs.tensorflow.graphs.scopes import node_of
+from dynmsg._packs.tensorflow.graphs.scopes import node_of, scopes_of
 from dynmsg._paths.recipes import quiet_edit, quiet_select
 from dynmsg._wire import wire
 
@@ -29,7 +32,6 @@ _CONTEXT = (
     *(f"..{name}" for name in ("loop_exit_names", "loop_enter_names", "values_def.values")),
 )
 REFERENCES = {
-    "GraphDef": ("node[*].input",),
     "MetaGraphDef": (
         *(f"saver_def.{name}" for name in _SAVER),
         "..(tensorflow.TensorInfo).name",  # Signatures, init ops, composite tensors and assets.
@@ -69,7 +71,8 @@ _SESSION_BUNDLE: dict[str, _Ways] = {
 _OUTWARD_FUNCTIONS = "library.function[not (node_def[*].name == $old or signature.input_arg[*].name == $old)]"
 
 
-def rename_node(model: M, old: str, new: str) -> M:
+@recipe
+def rename_node(model: Message, old: str, new: str) -> Message:
     """Return a `GraphDef`, `MetaGraphDef` or `SavedModel` with a node renamed, in each graph that has it.
 
     Inputs, colocations, signatures, assets, savers, collections and the object graph's constants follow. Nodes in
@@ -81,9 +84,7 @@ def rename_node(model: M, old: str, new: str) -> M:
         ArgumentValueError: `new` is taken, or is not a name that TensorFlow accepts.
     """
     old, new = string_check("old")(old), string_check("new")(new)
-    if not _VALID_NAME.fullmatch(new):
-        rule = "it starts with a letter, a digit or a dot, and may go on with those and _ - /"
-        raise ArgumentValueError(f"{brief(new, 200)} is not a valid name for a node: {rule}")
+    require_node_name(new)
     found = meta_graphs(model)
     names = [{node.name for node in meta_graph.graph_def.node} for meta_graph in found]
     if not any(old in own for own in names):
@@ -93,6 +94,12 @@ def rename_node(model: M, old: str, new: str) -> M:
     renaming = _Renaming(old, new)
     renamed = [renaming.meta_graph(graph) if old in own else graph for graph, own in zip(found, names, strict=True)]
     return with_meta_graphs(model, renamed)
+
+
+def require_node_name(name: str) -> None:
+    if not _VALID_NAME.fullmatch(name):
+        rule = "it starts with a letter, a digit or a dot, and may go on with those and _ - /"
+        raise ArgumentValueError(f"{brief(name, 200)} is not a valid name for a node: {rule}")
 
 
 def named_outside_graph(meta_graph: tf.MetaGraphDef) -> set[str]:
@@ -178,12 +185,15 @@ class _Renaming:
         def rekeyed(traces: Mapping[str, object]) -> dict[str, object]:
             return {keys.get(key, key): trace for key, trace in traces.items()}
 
-        return self.edited(
+        top, rewirings = scopes_of(graph)[0], no_rewirings()
+        rewiring.rename(rewirings, top.wiring, {self.old: self.new})
+        return quiet_edit(
             graph,
-            ("node[name == $old].name", self.new),
+            *top.rewired(rewirings[top.wiring]),
             (f"node[*].{colocations}", location),
             *((f"{_OUTWARD_FUNCTIONS}.{holder}[*].{colocations}", location) for holder in ("node_def", "arg_attr")),
             *((f"debug_info[{name}].{name}", rekeyed) for name in ("traces", "name_to_trace_id")),
+            variables=self.variables,
         )
 
     def meta_graph(self, meta_graph: tf.MetaGraphDef) -> tf.MetaGraphDef:

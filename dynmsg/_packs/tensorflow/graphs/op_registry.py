@@ -8,8 +8,9 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from dynmsg._documents.pack import bundled_file
+from dynmsg._graphs.reachability import reached
 from dynmsg._packs.tensorflow.arguments import class_named
-from dynmsg._packs.tensorflow.graphs.scopes import Scope, functions_in, scopes_of
+from dynmsg._packs.tensorflow.graphs.scopes import TfScope, functions_in, scopes_of
 from dynmsg._wire import wire
 
 if TYPE_CHECKING:
@@ -102,17 +103,20 @@ class Graph:
         in_attrs = list(functions_in(node.attr))
         return [op, *in_attrs] if op in self.functions else in_attrs
 
-    def reached_from(self, nodes: Iterable[tf.NodeDef], names: Iterable[str] = ()) -> Iterator[Scope]:
+    def reached_from(self, nodes: Iterable[tf.NodeDef], names: Iterable[str] = ()) -> Iterator[TfScope]:
         """Yield each function that some nodes need, or that is named, once, in the order in which they are met."""
-        seen: set[str] = set()
-        pending = [*(name for node in nodes for name in self.called_by(node)), *names][::-1]
-        while pending:
-            if (name := pending.pop()) not in seen and (scope := self.functions.get(name)):
-                seen.add(name)
-                yield scope
-                inner = [callee for node in scope.nodes for callee in self.called_by(node)]
-                assert scope.function is not None
-                pending += reversed([*inner, *functions_in(scope.function.attr)])
+
+        def callees(name: str) -> list[str]:
+            scope = self.functions.get(name)
+            if scope is None or scope.function is None:
+                return []
+            return [
+                *(callee for node in scope.nodes for callee in self.called_by(node)),
+                *functions_in(scope.function.attr),
+            ]
+
+        first = [*(name for node in nodes for name in self.called_by(node)), *names]
+        return (self.functions[name] for name in reached(first, callees) if name in self.functions)
 
     def outputs_of(self, node: tf.NodeDef) -> list[tuple[tf.OpDef.ArgDef, int]] | None:
         """Return the `ArgDef` and the dtype of each of a node's outputs, or None if they cannot be told."""
@@ -158,7 +162,7 @@ class Graph:
         ports = self._known_of(node).ports.get(rest[0], [])
         return ports[int(rest[-1])] if int(rest[-1]) < len(ports) else None
 
-    def dtype_of(self, scope: Scope, reference: str) -> int | None:
+    def dtype_of(self, scope: TfScope, reference: str) -> int | None:
         """Return the dtype of a tensor, or None if it cannot be told."""
         name = reference.partition(":")[0]
         if scope.function is not None and name in scope.arguments:
@@ -170,7 +174,7 @@ class Graph:
         port = self.port_of(node, reference)
         return outputs[port][1] if outputs and port is not None and port < len(outputs) else None
 
-    def shape_of(self, scope: Scope, reference: str) -> tf.TensorShapeProto | None:
+    def shape_of(self, scope: TfScope, reference: str) -> tf.TensorShapeProto | None:
         """Return the `TensorShapeProto` that the graph has noted for a tensor, if any."""
         node = scope.by_name.get(reference.partition(":")[0])
         if node is None or (port := self.port_of(node, reference)) is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -11,13 +11,13 @@ from dynmsg._errors import Error
 from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
-from dynmsg._packs.tensorflow.graphs.scopes import Scope, data_inputs, node_of, value_of
+from dynmsg._packs.tensorflow.graphs.scopes import TfScope, data_inputs, node_of, value_of
 from dynmsg._packs.tensorflow.tensors.tensor_storage import stored_in
 
 if TYPE_CHECKING:
     from dynmsg import tf
 
-_RESTORES = "RestoreV2", "RestoreSlice", "Restore"
+RESTORES = "RestoreV2", "RestoreSlice", "Restore"
 _SAVES = "SaveV2", "SaveSlices", "Save"
 
 
@@ -30,10 +30,10 @@ def restored_keys(graph: Graph) -> Iterator[tuple[str, int | None]]:
     members = {graph.top: nodes} | {scope: scope.nodes for scope in graph.reached_from(nodes)}
     for scope, own in members.items():
         for node in own:
-            if node.op not in _RESTORES:
+            if node.op not in RESTORES:
                 continue
             dtypes = [dtype for _, dtype in graph.outputs_of(node) or ()]
-            for index, key in enumerate(_strings_in(_keys_constant(scope, node))):
+            for index, key in enumerate(strings_in(_keys_constant(scope, node))):
                 yield key.decode(errors="surrogateescape"), dtypes[index] if index < len(dtypes) else None
 
 
@@ -42,30 +42,30 @@ def object_graph_constants(graph: Graph) -> list[tf.NodeDef]:
     call = graph.top.by_name.get(node_of(graph.meta_graph.saver_def.save_tensor_name))
     inputs = data_inputs(call) if call is not None and graph.meta_graph.hasObjectGraphDef() else []
     nodes = (graph.top.by_name.get(node_of(reference)) for reference in inputs[1:])
-    return [node for node in nodes if len(_strings_in(node)) == 1]
+    return [node for node in nodes if len(strings_in(node)) == 1]
 
 
-def with_new_key(objects: tf.TrackableObjectGraph, old: str, new: str) -> tf.TrackableObjectGraph:
-    """Return a `TrackableObjectGraph` with a key renamed."""
-    statement = "nodes[*].attributes[checkpoint_key == $old].checkpoint_key", new
-    return edit(objects, statement, allow_empty=True, variables={"old": old})
+def with_new_keys(objects: tf.TrackableObjectGraph, keys: Mapping[str, str]) -> tf.TrackableObjectGraph:
+    """Return a `TrackableObjectGraph` with some keys renamed."""
+    return edit(objects, ("nodes[*].attributes[*].checkpoint_key", lambda key: keys.get(key, key)), allow_empty=True)
 
 
-def with_key_renamed(model: M, old: str, new: str) -> M:
-    """Return a model that saves and restores a variable under another key."""
-    return with_meta_graphs(model, [_renamed(Graph(meta_graph), old, new) for meta_graph in meta_graphs(model)])
+def with_keys_renamed(model: M, keys: Mapping[str, str]) -> M:
+    """Return a model that saves and restores some variables under other keys."""
+    return with_meta_graphs(model, [_renamed(Graph(meta_graph), keys) for meta_graph in meta_graphs(model)])
 
 
-def _renamed(graph: Graph, old: str, new: str) -> tf.MetaGraphDef:
-    values: dict[tuple[Scope, str], list[bytes]] = {}
+def _renamed(graph: Graph, keys: Mapping[str, str]) -> tf.MetaGraphDef:
+    encoded = {old.encode(errors="surrogateescape"): new.encode() for old, new in keys.items()}
+    values: dict[tuple[TfScope, str], list[bytes]] = {}
     for scope in graph.scopes:
-        for constant in (_keys_constant(scope, node) for node in scope.nodes if node.op in (*_RESTORES, *_SAVES)):
-            if constant is not None and old.encode() in (keys := _strings_in(constant)):
-                values[scope, constant.name] = [new.encode() if key == old.encode() else key for key in keys]
+        for constant in (_keys_constant(scope, node) for node in scope.nodes if node.op in (*RESTORES, *_SAVES)):
+            if constant is not None and not encoded.keys().isdisjoint(own := strings_in(constant)):
+                values[scope, constant.name] = [encoded.get(key, key) for key in own]
     for constant in object_graph_constants(graph):
         with suppress(Error):  # It is some other string.
-            objects = class_named("TrackableObjectGraph").parseFrom(_strings_in(constant)[0])
-            if (changed := with_new_key(objects, old, new)) != objects:
+            objects = class_named("TrackableObjectGraph").parseFrom(strings_in(constant)[0])
+            if (changed := with_new_keys(objects, keys)) != objects:
                 values[graph.top, constant.name] = [changed.toByteArray()]
     meta_graph = graph.meta_graph
     for (scope, name), strings in values.items():
@@ -74,12 +74,12 @@ def _renamed(graph: Graph, old: str, new: str) -> tf.MetaGraphDef:
     return meta_graph
 
 
-def _keys_constant(scope: Scope, node: tf.NodeDef) -> tf.NodeDef | None:
+def _keys_constant(scope: TfScope, node: tf.NodeDef) -> tf.NodeDef | None:
     inputs = data_inputs(node)
     return scope.by_name.get(node_of(inputs[1])) if len(inputs) > 1 else None
 
 
-def _strings_in(node: tf.NodeDef | None) -> list[bytes]:
+def strings_in(node: tf.NodeDef | None) -> list[bytes]:
     tensor = value_of(node)
     with suppress(Error):
         if tensor is not None and not (stored := stored_in(tensor)).dtype.code:

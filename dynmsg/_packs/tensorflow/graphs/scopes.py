@@ -1,19 +1,23 @@
-"""A graph as a web of nodes. A *scope* is the top graph or one function's body: the nodes that can name each other."""
+"""A graph as scopes: the top graph, and each function's body."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
 
 from dynmsg._errors import brief
 from dynmsg._first_use import lazy
+from dynmsg._graphs.reachability import fed_by, part_for
+from dynmsg._graphs.scopes import Node, Rewiring, Scope
+from dynmsg._messages.interface import skim
 
 if TYPE_CHECKING:
     from dynmsg import tf
 
 COLOCATION = b"loc:@"
 CONSTANTS = "Const", "HostConst"
+_FEW = 100  # So many changed nodes are set one by one, and more as a whole list.
 
 
 def node_of(reference: str) -> str:
@@ -45,7 +49,35 @@ def value_of(node: tf.NodeDef | None) -> tf.TensorProto | None:
     return value.tensor if value is not None and value.hasTensor() else None
 
 
-class Scope:
+class Wiring(Scope):
+    """How the nodes of a scope are joined. A node's name stands for all its values: `name`, `name:1` and so on.
+
+    Attributes:
+        protos: The nodes as the engine has them, which is much quicker to go through than our messages.
+    """
+
+    def __init__(self, scope: TfScope, protos: list[Any]) -> None:
+        self.protos = protos
+        nodes = []
+        for position, proto in enumerate(protos):
+            name, inputs, controls = proto.name, proto.input[:], []
+            if "^" in "".join(inputs):
+                controls = [reference[1:] for reference in inputs if is_control(reference)]
+                inputs = [reference for reference in inputs if not is_control(reference)]
+            nodes.append(Node(position, name, proto.op, inputs, (name,), controls))
+        function = scope.function
+        title = f"the function {brief(scope.name, 200)}" if function is not None else ""
+        results = [] if function is None else [function.ret[key] for key in sorted(function.ret)]
+        super().__init__(title, scope.arguments, nodes, results)
+
+    def source_of(self, value: str) -> str:
+        return value.partition(":")[0]
+
+    def closes_loop(self, node: Node) -> bool:
+        return node.op in ("NextIteration", "RefNextIteration")
+
+
+class TfScope:
     """The nodes of a graph or of a `FunctionDef`.
 
     Attributes:
@@ -54,9 +86,12 @@ class Scope:
         path: Where its list of nodes is in the graph.
         listed: That list. `nodes` is a copy, which is quicker to go through.
         arguments: The names of the function's inputs, in order.
+        skimmed: Returns what `skim` gives for the graph.
     """
 
-    def __init__(self, graph: tf.GraphDef, index: int | None = None) -> None:
+    def __init__(self, graph: tf.GraphDef, skimmed: Callable[[], Any], index: int | None = None) -> None:
+        self.skimmed = skimmed
+        self._index = index
         self.function: tf.FunctionDef | None = None
         self.name = ""
         self.path = "node"
@@ -80,11 +115,14 @@ class Scope:
     @lazy
     def consumers(self) -> dict[str, list[tf.NodeDef]]:
         """By the name of a node or an argument, the nodes that have it among their inputs."""
-        found = defaultdict(list)
-        for node in self.nodes:
-            for name in dict.fromkeys(map(node_of, node.input)):
-                found[name].append(node)
-        return dict(found)
+        takers = self.wiring.takers.items()
+        return {name: [self.nodes[node.position] for node in nodes] for name, nodes in takers}
+
+    @lazy
+    def wiring(self) -> Wiring:
+        """The scope for the algorithms of `_graphs`."""
+        graph = self.skimmed()[0]
+        return Wiring(self, (graph.node if self._index is None else graph.library.function[self._index].node_def)[:])
 
     def title(self, name: str) -> str:
         """Return what to call a node in a message."""
@@ -92,29 +130,43 @@ class Scope:
 
     def fed_by(self, names: Collection[str]) -> set[str]:
         """Return some nodes and all that depend on them."""
-        found, pending = set(names), list(names)
-        while pending:
-            fresh = {node.name for node in self.consumers.get(pending.pop(), ())} - found
-            found |= fresh
-            pending += fresh
-        return found
+        return fed_by(self.wiring, names)
 
     def needed_for(self, names: Iterable[str], cut: Container[str] = (), *, colocated: bool = False) -> set[str]:
         """Return some nodes and all that they depend on. A node in `cut` counts, but not what it depends on."""
-        needed: set[str] = set()
-        pending = list(names)
-        while pending:
-            name = pending.pop()
-            if name not in needed and (node := self.by_name.get(name)) is not None:
-                needed.add(name)
-                if name not in cut:
-                    pending += (*map(node_of, node.input), *(colocations(node) if colocated else ()))
-        return needed
+        companions = (lambda node: colocations(self.listed[node.position])) if colocated else None
+        return part_for(self.wiring, names, cut, companions).names & self.wiring.producers.keys()
+
+    def rewired(self, rewiring: Rewiring) -> list[tuple[str, object]]:
+        """Return the statements that make some changes in the `GraphDef`."""
+        changed = {}
+        for position, node in rewiring.nodes.items():
+            old = self.listed[position]
+            inputs = _references(node, old.input)
+            changed[position] = old.toBuilder().setName(node.outputs[0]).setField("input", inputs).build()
+        statements: list[tuple[str, object]] = []
+        if rewiring.removed or len(changed) > _FEW:
+            kept = (pair for pair in enumerate(self.nodes) if pair[0] not in rewiring.removed)
+            statements.append((self.path, [changed.get(position, node) for position, node in kept]))
+        else:
+            statements += ((f"{self.path}[{position}]", node) for position, node in changed.items())
+        if rewiring.results is not None and self.function is not None:
+            results = dict(zip(sorted(self.function.ret), rewiring.results, strict=True))
+            statements.append((f"{self.path.removesuffix('.node_def')}.ret", results))
+        return statements
 
 
-def scopes_of(graph: tf.GraphDef) -> list[Scope]:
+def _references(node: Node, old: Sequence[str]) -> list[str]:
+    """Return a node's inputs as TensorFlow lists them. As far as it had as many, they keep their places."""
+    values, controls = iter(node.inputs), (f"^{name}" for name in node.controls)
+    in_place = [next(controls if is_control(reference) else values, None) for reference in old]
+    return [reference for reference in (*in_place, *values, *controls) if reference is not None]
+
+
+def scopes_of(graph: tf.GraphDef) -> list[TfScope]:
     """Return the top graph's scope, and then each function's."""
-    return [Scope(graph), *(Scope(graph, index) for index in range(len(graph.library.function)))]
+    skimmed = cache(partial(skim, graph))
+    return [TfScope(graph, skimmed, index) for index in (None, *range(len(graph.library.function)))]
 
 
 def functions_in(attrs: Mapping[str, tf.AttrValue]) -> Iterator[str]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dynmsg import select
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentValueError, NotFoundError, brief, listed, nearest
+from dynmsg._graphs.recipes import recipe
 from dynmsg._messages.interface import Message
 from dynmsg._packs.tensorflow.arguments import type_name
-from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
+from dynmsg._packs.tensorflow.graphs.meta_graphs import meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
 from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
 from dynmsg._paths.recipes import quiet_edit
@@ -70,7 +71,8 @@ def tensor_names(info: tf.TensorInfo) -> list[str]:
     return [info.name]
 
 
-def rename_signature(model: M, old: str, new: str) -> M:
+@recipe
+def rename_signature(model: Message, old: str, new: str) -> Message:
     """Return a `MetaGraphDef` or `SavedModel` with a signature renamed, in each meta graph that has it.
 
     Both `signature_def`, which TensorFlow Serving and the TF1 loader read, and the object graph's signature map, which
@@ -104,6 +106,34 @@ def _signature_map(meta_graph: tf.MetaGraphDef) -> int | None:
         if child.local_name == "signatures" and is_map:
             return int(child.node_id)
     return None
+
+
+class SignatureFunction(NamedTuple):
+    """A signature as `tf.saved_model.load` reads it: an object that names a function of the graph's library."""
+
+    object_id: int
+    bare: tf.SavedBareConcreteFunction
+    concrete: tf.SavedConcreteFunction
+
+    def keys_of(self, side: str) -> list[str] | None:
+        """Return the keys of its `input`s or its `output`s, or None if they cannot be told."""
+        if side == "input":
+            return list(self.bare.argument_keywords)
+        outputs = self.concrete.output_signature
+        return sorted(outputs.dict_value.fields) if outputs.hasDictValue() else None
+
+
+def signature_functions(meta_graph: tf.MetaGraphDef) -> dict[str, SignatureFunction]:
+    """Return them by key. A model of TensorFlow 1 has none."""
+    index, objects = _signature_map(meta_graph), meta_graph.object_graph_def
+    found = {}
+    for child in () if index is None else objects.nodes[index].children:
+        if 0 <= child.node_id < len(objects.nodes):
+            bare = objects.nodes[child.node_id].bare_concrete_function
+            if bare.concrete_function_name in objects.concrete_functions:
+                concrete = objects.concrete_functions[bare.concrete_function_name]
+                found[child.local_name] = SignatureFunction(child.node_id, bare, concrete)
+    return found
 
 
 def _keys(meta_graph: tf.MetaGraphDef) -> set[str]:

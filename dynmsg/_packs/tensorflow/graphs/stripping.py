@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from dynmsg import edit
 from dynmsg._errors import ArgumentValueError
+from dynmsg._graphs.recipes import recipe
 from dynmsg._messages.interface import Message
 from dynmsg._packs.tensorflow.arguments import as_bundled, checked_as
-from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
+from dynmsg._packs.tensorflow.graphs.meta_graphs import meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import bundled_op, bundled_ops, defaults_of, without_defaults
 from dynmsg._paths.recipes import quiet_edit
 
@@ -20,7 +21,8 @@ _CLEAR_DEVICES = [
 ]
 
 
-def clear_devices(model: M) -> M:
+@recipe
+def clear_devices(model: Message) -> Message:
     """Return a `GraphDef`, `MetaGraphDef` or `SavedModel` that is pinned to no device.
 
     That covers the graph, the function bodies, and the object graph's variables and resources. Colocations stay.
@@ -29,7 +31,8 @@ def clear_devices(model: M) -> M:
     return with_meta_graphs(model, cleared)
 
 
-def strip_default_attrs(model: M, *, ops: Message | None = None) -> M:
+@recipe
+def strip_default_attrs(model: Message, *, ops: Message | None = None) -> Message:
     """Return a model without the attributes that equal their op's default, in the graph and in function bodies.
 
     An older TensorFlow can then load it if all that it lacks is such attributes. Ops that the list does not have,

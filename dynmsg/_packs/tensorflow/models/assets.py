@@ -23,14 +23,19 @@ _WARM_UP = "assets.extra/tf_serving_warmup_requests"
 _LOGS = "predict_log", "classify_log", "regress_log"
 
 
-def asset_names(meta_graph: tf.MetaGraphDef) -> list[str]:
-    """Return the files in `assets` that a meta graph names. TensorFlow 1 lists them in a collection."""
-    names = [asset.filename for asset in meta_graph.asset_file_def]
+def assets_of(meta_graph: tf.MetaGraphDef) -> list[tf.AssetFileDef]:
+    """TensorFlow 1 lists them in a collection."""
+    assets = list(meta_graph.asset_file_def)
     if "saved_model_assets" in meta_graph.collection_def:
         for packed in meta_graph.collection_def["saved_model_assets"].any_list.value:
             with suppress(ParseError):
-                names.append(class_named("AssetFileDef").parseFrom(packed.value).filename)
-    return list(dict.fromkeys(filter(None, names)))
+                assets.append(class_named("AssetFileDef").parseFrom(packed.value))
+    return assets
+
+
+def asset_names(meta_graph: tf.MetaGraphDef) -> list[str]:
+    """Return the files in `assets` that a meta graph names."""
+    return list(dict.fromkeys(asset.filename for asset in assets_of(meta_graph) if asset.filename))
 
 
 def asset_flaws(meta_graphs: list[tf.MetaGraphDef], model_file: str) -> Iterator[Flaw]:
@@ -38,10 +43,13 @@ def asset_flaws(meta_graphs: list[tf.MetaGraphDef], model_file: str) -> Iterator
     for name in dict.fromkeys(name for meta_graph in meta_graphs for name in asset_names(meta_graph)):
         if not _has_asset(folder, name):
             yield Flaw("missing asset", f"the asset {brief(name, 200)} is not in the folder assets")
-    keys = {key for meta_graph in meta_graphs for key in meta_graph.signature_def}
-    for key in sorted(_warmed_up_signatures(model_file) - keys):
-        reason = f"{_WARM_UP} calls the signature {brief(key, 200)}, without which Serving does not load the model"
-        yield Flaw("missing signature", reason)
+    for key, names in sorted(_warm_up_calls(model_file).items()):
+        signatures = [graph.signature_def[key] for graph in meta_graphs if key in graph.signature_def]
+        known = {name for signature in signatures for name in (*signature.inputs, *signature.outputs)}
+        if not signatures or names - known:
+            what = f"names {brief(min(names - known), 200)} in" if signatures else "calls"
+            reason = f"{_WARM_UP} {what} the signature {brief(key, 200)}, without which Serving does not load the model"
+            yield Flaw("missing signature", reason)
 
 
 def _has_asset(folder: str, name: str) -> bool:
@@ -51,16 +59,20 @@ def _has_asset(folder: str, name: str) -> bool:
     return storage.is_file(path) or storage.is_folder(path)
 
 
-def _warmed_up_signatures(model_file: str) -> set[str]:
+def _warm_up_calls(model_file: str) -> dict[str, set[str]]:
+    """Return the key of each signature that the warm-up requests call, with the inputs and outputs that they name."""
     folder = os.path.dirname(model_file)
     path = os.path.join(folder, _WARM_UP)
-    keys = set()
+    calls: dict[str, set[str]] = {}
     if storage.is_file(path) and is_inside(_WARM_UP, folder, model_file):
         with suppress(ParseError), collected_warnings():  # The records before any damage still tell.
             for log in read_records(path, "tensorflow.serving.PredictionLog", format="tfrecord"):
                 for name in filter(log.hasField, _LOGS):
-                    keys.add(getattr(log, name).request.model_spec.signature_name or "serving_default")
-    return keys
+                    request = getattr(log, name).request
+                    names = calls.setdefault(request.model_spec.signature_name or "serving_default", set())
+                    if name == "predict_log":
+                        names.update(request.inputs, request.output_filter)
+    return calls
 
 
 def changed_assets(old_file: str, new_file: str, named: Sequence[str]) -> Iterator[tuple[str, str]]:

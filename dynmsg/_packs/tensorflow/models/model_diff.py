@@ -5,25 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import dynmsg
 from dynmsg import Difference, edit
 from dynmsg._displayed import DisplayedList
 from dynmsg._errors import ArgumentValueError, Error, LossError, ParseError, warn
+from dynmsg._graphs.changes import Change, Parts, add_node, change_of, changes_between, check_tolerance
+from dynmsg._graphs.changes import change_lines as change_lines
 from dynmsg._messages.interface import Message
-from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.checkpoints import prefixes
 from dynmsg._packs.tensorflow.graphs.scopes import scopes_of, value_of
 from dynmsg._packs.tensorflow.models import renumbering
 from dynmsg._packs.tensorflow.models.model_source import Model, ModelSource, opened_model
 from dynmsg._packs.tensorflow.models.object_ids import with_shared_ids
-from dynmsg._packs.tensorflow.models.sidecar_diff import Change, change_of, sidecar_changes
+from dynmsg._packs.tensorflow.models.sidecar_diff import sidecar_changes
 from dynmsg._packs.tensorflow.tensors.dtypes import is_float
 from dynmsg.display import one_line
 
 if TYPE_CHECKING:
     from dynmsg import tf
-
-_Parts = dict[tuple[str, str], Message]  # By the part of the report and the place.
 
 _PARTS = "signatures", "structure", "weights"
 
@@ -41,8 +39,7 @@ def diff(old: ModelSource, new: ModelSource, *, tolerance: float = 0.0) -> list[
     Args:
         tolerance: Floats count as equal if they differ by at most this, or by this share of the larger.
     """
-    empty = class_named("NodeDef")()
-    dynmsg.diff(empty, empty, tolerance=tolerance)  # This checks the tolerance, also for models that turn out equal.
+    check_tolerance(tolerance)
     before, after = opened_model(old), opened_model(new)
     changes: list[Change] = []
     if before.meta_graphs and after.meta_graphs:
@@ -102,27 +99,22 @@ def _of_pair(old: tf.MetaGraphDef, new: tf.MetaGraphDef, tolerance: float) -> It
     for now, was in keys.items():  # Callers name an input by its key.
         yield change_of("signatures", f"input {was}", "changed", f"its key is now {one_line(now)}")
     ids: dict[str, int] = {}
-    before, after = _parts_of(old, ids), _parts_of(new, ids)
-    for part, place in {**before, **after}:
-        one, other = before.get((part, place)), after.get((part, place))
-        if one is None or other is None:
-            # The nodes of a function that only one model has would say nothing more.
-            owner = ("structure", place.partition(", node ")[0])
-            if owner[1] == place or (owner in before and owner in after):
-                message = other if one is None else one
-                yield change_of(part, place, "added" if one is None else "removed", getattr(message, "op", ""))
-        elif one != other:
-            patch = dynmsg.diff(one, other, tolerance=tolerance)
-            if (difference := Difference(0, one, other, patch)).differs:
-                tensor = value_of(one) if hasattr(one, "op") else None
-                is_value = all(change.path.startswith('attr["value"].tensor') for change in patch)
-                is_weight = tensor is not None and is_value and is_float(tensor.dtype)
-                yield change_of("weights" if is_weight else part, place, "changed", str(difference))
+    yield from changes_between(_parts_of(old, ids), _parts_of(new, ids), tolerance, _label, _is_of_a_weight)
 
 
-def _parts_of(meta_graph: tf.MetaGraphDef, ids: dict[str, int]) -> _Parts:
+def _label(message: Message) -> str:
+    return str(getattr(message, "op", ""))
+
+
+def _is_of_a_weight(difference: Difference) -> bool:
+    tensor = value_of(difference.old) if hasattr(difference.old, "op") else None
+    is_value = all(change.path.startswith('attr["value"].tensor') for change in difference.patch or ())
+    return tensor is not None and is_value and is_float(tensor.dtype)
+
+
+def _parts_of(meta_graph: tf.MetaGraphDef, ids: dict[str, int]) -> Parts:
     """Take a meta graph apart into small messages. `ids` gives objects with the same path the same id."""
-    parts: _Parts = {}
+    parts: Parts = {}
     for key, signature in meta_graph.signature_def.items():
         parts["signatures", f"signature {key}"] = signature
     parts["signatures", "tags"] = type(meta_graph.meta_info_def)(tags=sorted(meta_graph.meta_info_def.tags))
@@ -131,10 +123,7 @@ def _parts_of(meta_graph: tf.MetaGraphDef, ids: dict[str, int]) -> _Parts:
         if scope.function is not None:
             parts["structure", owner] = edit(scope.function, ("node_def", []), ("signature.control_output", sorted))
         for node in scope.nodes:
-            place = f"{owner}, node {node.name}" if scope.name else f"node {node.name}"
-            while ("structure", place) in parts:
-                place += " (again)"
-            parts["structure", place] = renumbering.with_sorted_controls(node)
+            add_node(parts, "structure", owner if scope.name else "", node.name, renumbering.with_sorted_controls(node))
     objects, functions = with_shared_ids(meta_graph, ids)
     for title, members in (("object", objects), ("arguments of", functions), ("collection", meta_graph.collection_def)):
         for name, member in members.items():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from google.protobuf.message import Message as PlainMessage
 
@@ -11,8 +11,9 @@ import dynmsg
 from dynmsg import Document
 from dynmsg._errors import Error, located
 from dynmsg._files.file_paths import path_text
+from dynmsg._graphs.recipes import ModelSource as ModelSource
 from dynmsg._messages.interface import Message
-from dynmsg._packs.tensorflow.arguments import FilePath, checked_as, type_name
+from dynmsg._packs.tensorflow.arguments import checked_as, type_name
 from dynmsg._packs.tensorflow.checkpoints import prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, Bundle
 from dynmsg._packs.tensorflow.graphs.meta_graphs import meta_graphs
@@ -22,8 +23,6 @@ from dynmsg._packs.tensorflow.models.assets import asset_names
 
 if TYPE_CHECKING:
     from dynmsg import tf
-
-ModelSource = Message | Document[Any] | FilePath
 
 
 class Model(NamedTuple):

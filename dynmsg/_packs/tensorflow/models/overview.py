@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any
 
 from dynmsg._displayed import DisplayedDict
 from dynmsg._errors import Error
+from dynmsg._graphs.reachability import op_counts
 from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, Bundle
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph, bundled_op
@@ -18,7 +17,7 @@ from dynmsg._packs.tensorflow.graphs.scopes import node_of, value_of
 from dynmsg._packs.tensorflow.graphs.signature_defs import RESERVED, described_tensor, tensor_names
 from dynmsg._packs.tensorflow.model_folders import VARIABLE_OPS
 from dynmsg._packs.tensorflow.models.model_source import Model, ModelSource, opened_model
-from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name, is_float
+from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name, is_for_parameters
 from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
 from dynmsg._tensors.elements import Weight, totals_of
 
@@ -40,8 +39,9 @@ def summary(model: ModelSource) -> dict[str, Any]:
         inputs, outputs: Each with its `name`, `dtype` and `shape`, as in `signatures`. An unknown dtype is None.
         ops: How often each op is needed for those outputs, with a function's ops counted for each node that calls it.
         custom_ops: Those that TensorFlow itself does not have.
+        opsets: Empty, since only ONNX has those.
         variables: How many there are.
-        parameters: The elements of floating-point variables, or if there are no variables, of such constants.
+        parameters: The elements of floating-point and quantized variables, or if there are none, of such constants.
         largest: The largest of these, each with its `name`, `dtype`, `shape` and `elements`.
     """
     opened = opened_model(model)
@@ -60,7 +60,7 @@ def summary(model: ModelSource) -> dict[str, Any]:
         fed, results = _nodes_of(signature.inputs), _nodes_of(signature.outputs)
     needed = graph.top.needed_for(results, set(fed))
     nodes = [node for node in graph.top.nodes if node.name in needed]
-    ops = dict(sorted(_op_counts(graph, nodes).items(), key=lambda pair: (-pair[1], pair[0])))
+    ops = _op_counts(graph, nodes)
     return DisplayedDict(
         signature=key,
         signatures=keys,
@@ -68,6 +68,7 @@ def summary(model: ModelSource) -> dict[str, Any]:
         outputs=outputs,
         ops=ops,
         custom_ops=[op for op in ops if bundled_op(op) is None],
+        opsets={},
         **size_of(opened, graph),
     )
 
@@ -84,7 +85,7 @@ def size_of(model: Model, graph: Graph) -> dict[str, object]:
     """Return `variables`, `parameters` and `largest`."""
     bundle = model.bundle()
     variables = _stored_variables(bundle) if bundle else _declared_variables(graph)
-    return {"variables": len(variables), **totals_of(variables or _float_constants(graph))}
+    return {"variables": len(variables), **totals_of(variables or _constant_weights(graph))}
 
 
 def _stored_variables(bundle: Bundle) -> list[Weight]:
@@ -103,16 +104,16 @@ def _declared_variables(graph: Graph) -> list[Weight]:
     ]
 
 
-def _float_constants(graph: Graph) -> Iterator[Weight]:
+def _constant_weights(graph: Graph) -> Iterator[Weight]:
     for scope in graph.scopes:
         for node in scope.nodes:
             tensor = value_of(node)
-            if tensor is not None and is_float(tensor.dtype):
+            if tensor is not None and is_for_parameters(tensor.dtype):
                 yield _weight(node.name, tensor.dtype, tensor.tensor_shape)
 
 
 def _weight(name: str, dtype: int, shape: tf.TensorShapeProto) -> Weight:
-    return Weight(name, dtype_name(dtype), sizes_of(shape) or [], is_float(dtype))
+    return Weight(name, dtype_name(dtype), sizes_of(shape) or [], is_for_parameters(dtype))
 
 
 def _likely_results(graph: Graph) -> list[str]:
@@ -144,18 +145,10 @@ def _described_node(graph: Graph, name: str) -> dict[str, object]:
     return {"name": name, "dtype": dtype and dtype_name(dtype), "shape": None if shape is None else sizes_of(shape)}
 
 
-def _op_counts(graph: Graph, nodes: list[tf.NodeDef]) -> Counter[str]:
+def _op_counts(graph: Graph, nodes: list[tf.NodeDef]) -> dict[str, int]:
     members = {"": nodes} | {scope.name: scope.nodes for scope in graph.reached_from(nodes)}
-    calls = {}
+    ops, calls = {}, {}
     for name, own in members.items():
+        ops[name] = [node.op for node in own if node.op not in graph.functions]
         calls[name] = [callee for node in own for callee in graph.called_by(node) if callee in members]
-    try:
-        order = list(TopologicalSorter(calls).static_order())
-    except CycleError:  # A function that calls itself is then counted as far as it is known.
-        order = list(reversed(members))
-    counts: dict[str, Counter[str]] = {}
-    for name in order:
-        counts[name] = Counter(node.op for node in members[name] if node.op not in graph.functions)
-        for callee in calls[name]:
-            counts[name] = counts[name] + counts.get(callee, Counter())
-    return counts[""]
+    return op_counts("", ops, calls)

@@ -3,38 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from dynmsg._errors import ArgumentValueError, MissingExtraError, file_error
+from dynmsg._graphs.changes import Change, change_of, change_of_values, weight_changes
 from dynmsg._packs.tensorflow.checkpoints import prefixes
-from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, Bundle, shape_of
+from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, Bundle
 from dynmsg._packs.tensorflow.models.assets import asset_names, changed_assets
 from dynmsg._packs.tensorflow.models.model_source import Model
-from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name
-from dynmsg._tensors.distances_in_blocks import gap_between
-from dynmsg.display import Line, one_line
-
-Change = dict[str, Any]
-
-_SIGNS = {"added": "+", "removed": "-", "changed": "~"}
-
-
-def change_of(part: str, place: str, change: str, detail: str = "") -> Change:
-    return {"part": part, "place": place, "change": change, "detail": detail}
-
-
-def change_lines(change: Change) -> Iterator[Line]:
-    """Yield one of the changes that `diff` returns as lines for people to read, ready to be coloured."""
-    title = f"{_SIGNS[change['change']]} {one_line(change['place'])}", change["change"]
-    details = change["detail"].splitlines()
-    if len(details) > 1:
-        yield [title]
-        for detail in details:
-            yield [(f"    {detail}", "")]
-    elif any(details):
-        yield [title, (f": {details[0].removeprefix('~ ')}", "")]
-    else:
-        yield [title]
+from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES
 
 
 def sidecar_changes(old: Model, new: Model, tolerance: float) -> Iterator[Change]:
@@ -82,23 +58,16 @@ def _of_checkpoints(old: str, new: str, tolerance: float) -> Iterator[Change]:
 
 
 def _variable_changes(old: Bundle, new: Bundle, tolerance: float) -> Iterator[Change]:
-    names = new.own_names() | old.own_names()
-    for key in {**old.entries, **new.entries}:
-        if key != OBJECT_GRAPH and (change := _of_variable(key, old, new, tolerance)):
-            yield change | {"place": f"variable {key} ({names[key]})" if key in names else f"variable {key}"}
-
-
-def _of_variable(key: str, old: Bundle, new: Bundle, tolerance: float) -> Change | None:
-    entries = [bundle.entries[key] for bundle in (old, new) if key in bundle.entries]
-    forms = [f"{dtype_name(entry.dtype)} {shape_of(entry)}" for entry in entries]
-    if len(forms) == 1:
-        return change_of("weights", "", "added" if key in new.entries else "removed", forms[0])
-    if forms[0] != forms[1]:
-        return change_of("weights", "", "changed", " -> ".join(forms))
-    if entries[0].dtype not in DTYPES:
-        is_same = b"".join(old.bytes_of(key, entries[0])) == b"".join(new.bytes_of(key, entries[1]))
+    def compare(key: str) -> Change | None:
+        if old.entries[key].dtype in DTYPES:
+            return change_of_values(old.in_blocks(key), new.in_blocks(key), tolerance)
+        is_same = b"".join(old.bytes_of(key, old.entries[key])) == b"".join(new.bytes_of(key, new.entries[key]))
         return None if is_same else change_of("weights", "", "changed", "its bytes differ")
-    gap = gap_between(old.in_blocks(key), new.in_blocks(key), tolerance)
-    if not gap.differing:
-        return None
-    return change_of("weights", "", "changed", str(gap)) | {"differing": gap.differing, "largest": gap.largest}
+
+    names = new.own_names() | old.own_names()
+    for key, change in weight_changes(_forms_in(old), _forms_in(new), compare):
+        yield change | {"place": f"variable {key} ({names[key]})" if key in names else f"variable {key}"}
+
+
+def _forms_in(bundle: Bundle) -> dict[str, str]:
+    return {key: f"{dtype} {shape}" for key, dtype, shape, _ in bundle.weights() if key != OBJECT_GRAPH}

@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter, deque
-from collections.abc import Callable, Container, Iterator
+import os
+from collections import deque
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from dynmsg import read
 from dynmsg._displayed import DisplayedList
 from dynmsg._documents.pack import NOT_CHECKED, Flaw
 from dynmsg._errors import ArgumentValueError, Error, FileError, LossError, MissingExtraError, brief
-from dynmsg._messages.interface import Message, skim
+from dynmsg._messages.interface import Message
 from dynmsg._packs.tensorflow.arguments import as_bundled, checked_as
+from dynmsg._packs.tensorflow.checkpoints import prefixes
 from dynmsg._packs.tensorflow.checkpoints.bundle import OBJECT_GRAPH, Bundle, shape_of
 from dynmsg._packs.tensorflow.checkpoints.state_file import state_flaws
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.graphs.savers import restored_keys
-from dynmsg._packs.tensorflow.graphs.scopes import CONSTANTS, Scope, colocations, is_control, node_of, value_of
-from dynmsg._packs.tensorflow.graphs.signature_defs import tensor_names
 from dynmsg._packs.tensorflow.models.assets import asset_flaws
+from dynmsg._packs.tensorflow.models.graph_flaws import graph_flaws
 from dynmsg._packs.tensorflow.models.model_source import Model, ModelSource, opened_model
 from dynmsg._packs.tensorflow.models.older_runtime import lacking_in
 from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
-from dynmsg._packs.tensorflow.tensors.tensor_storage import fault_of, is_plainly_sound, sizes_of
+from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
 
 if TYPE_CHECKING:
     from dynmsg import tf
-
-_FUNCTION_NAME = re.compile(r"__.*|[a-z].*_[0-9]+")  # As TensorFlow makes them. No op is named so.
-
 
 # What no check reads. An edit that changes nothing else needs no checking.
 UNCHECKED_FIELDS = frozenset(
@@ -63,7 +60,7 @@ def check(model: ModelSource, *, ops: Message | None = None) -> list[dict[str, A
     op_list = None if ops is None else as_bundled(checked_as(ops, "OpList"))
     if op_list is not None and not op_list.op:
         raise ArgumentValueError("the op list is empty")
-    opened = opened_model(model)
+    opened = _opened(model)
     flaws = findings_in(opened, is_thorough=True)
     found: list[dict[str, object]] = [{"kind": flaw.kind, "message": flaw.message} for flaw in flaws]
     if op_list is not None:
@@ -72,11 +69,23 @@ def check(model: ModelSource, *, ops: Message | None = None) -> list[dict[str, A
     return DisplayedList(found)
 
 
+def _opened(model: ModelSource) -> Model:
+    """A folder whose file `checkpoint` names one that is gone has no other part to check."""
+    try:
+        return opened_model(model)
+    except FileError:
+        path = os.fspath(model) if isinstance(model, (str, os.PathLike)) else None
+        state_file = prefixes.state_file_of(path) if path and prefixes.names_checkpoint(path) else None
+        if state_file is None or not any(state_flaws(read(state_file, "tensorflow.CheckpointState"), state_file)):
+            raise
+        return Model([], None, name=path, state_file=state_file)
+
+
 def findings_in(model: Model, is_thorough: bool) -> Iterator[Flaw]:
     """Unless `is_thorough`, only the index of the checkpoint is read."""
     graphs = list(map(Graph, model.meta_graphs))
     for index, graph in enumerate(graphs):
-        for flaw in _of_graph(graph):
+        for flaw in graph_flaws(graph):
             yield flaw._replace(message=f"meta graph {index}: {flaw.message}") if len(graphs) > 1 else flaw
     if model.model_file:
         yield from asset_flaws(model.meta_graphs, model.model_file)
@@ -112,96 +121,6 @@ def _of_checkpoint(model: Model, graphs: list[Graph], is_thorough: bool) -> Iter
 def _unreadable(error: Error) -> Flaw:
     """A refusal to follow a link is a finding too: it says how to have the file checked."""
     return Flaw(NOT_CHECKED if isinstance(error, LossError) else "damaged checkpoint", str(error))
-
-
-def _of_graph(graph: Graph) -> Iterator[Flaw]:
-    functions = Counter(scope.name for scope in graph.scopes[1:])
-    for name, count in functions.items():
-        if count > 1:
-            yield Flaw("repeated name", f"{count} functions are named {brief(name, 200)}", count - 1)
-    raw, length = skim(graph.meta_graph.graph_def)
-    node_lists = [raw.node, *(function.node_def for function in raw.library.function[:])]
-    for scope, nodes in zip(graph.scopes, node_lists, strict=True):
-        yield from _of_scope(graph, scope, nodes[:], length)
-    meta_graph = graph.meta_graph
-    for key, signature in meta_graph.signature_def.items():
-        for side, infos in (("input", signature.inputs), ("output", signature.outputs)):
-            for name, info in infos.items():
-                for tensor in (tensor for tensor in tensor_names(info) if not _exists(graph, graph.top, tensor)):
-                    where = f"signature {brief(key, 200)}: its {side} {brief(name, 200)}"
-                    yield Flaw("dangling signature", f"{where} is {brief(tensor, 200)}, which names nothing")
-    if (restore := meta_graph.saver_def.restore_op_name) and node_of(restore) not in graph.top.by_name:
-        yield Flaw("dangling input", f"the saver's restore op {brief(restore, 200)} names nothing")
-    for name in meta_graph.object_graph_def.concrete_functions:
-        if name not in graph.functions:
-            yield Flaw("missing function", f"the object graph's function {brief(name, 200)} is not in the library")
-
-
-def _of_scope(graph: Graph, scope: Scope, nodes: list[Any], length: Callable[[bytes], int]) -> Iterator[Flaw]:
-    """Every edit runs this, so it goes through the engine's nodes, and makes messages only of the doubtful ones."""
-    counts = Counter([*scope.arguments, *(node.name for node in nodes)])
-    if len(counts) < len(nodes) + len(scope.arguments):
-        for name, count in counts.items():
-            if count > 1:
-                yield Flaw("repeated name", f"{scope.title(name)}: {count} nodes have this name", count - 1)
-    references = {reference for node in nodes for reference in node.input[:]} - counts.keys()
-    dangling = {reference for reference in references if not _is_there(graph, scope, counts, reference)}
-    callers = {op for op in {node.op for node in nodes} if graph.takes_functions(op)}
-    for index, node in enumerate(nodes):
-        if dangling:
-            for reference in filter(dangling.__contains__, node.input[:]):
-                reason = f"its input {brief(reference, 200)} names nothing"
-                yield Flaw("dangling input", f"{scope.title(node.name)}: {reason}")
-        op, attrs = node.op, node.attr
-        if (
-            op in callers
-            or ("_class" in attrs and scope.function is None)
-            or (op in CONSTANTS and "value" in attrs and not is_plainly_sound(attrs["value"].tensor, length))
-        ):
-            for flaw in _of_node(graph, scope, scope.listed[index], counts):
-                yield Flaw(flaw.kind, f"{scope.title(node.name)}: {flaw.message}")
-    if scope.function is not None:
-        for reference in (*scope.function.ret.values(), *scope.function.control_ret.values()):
-            if not _is_there(graph, scope, counts, reference):
-                reason = f"its result {brief(reference, 200)} names nothing"
-                yield Flaw("dangling input", f"function {brief(scope.name, 200)}: {reason}")
-
-
-def _of_node(graph: Graph, scope: Scope, node: tf.NodeDef, names: Container[str]) -> Iterator[Flaw]:
-    functions = graph.called_by(node)
-    if _FUNCTION_NAME.fullmatch(node.op):
-        functions.append(node.op)
-    for name in functions:
-        if graph.definition(name) is None:
-            yield Flaw("missing function", f"its function {brief(name, 200)} is not in the library")
-    if (tensor := value_of(node)) is not None and (fault := fault_of(tensor)):
-        yield Flaw("bad tensor", fault)
-    if scope.function is None:  # A function's colocation may name a node of its caller.
-        for name in colocations(node):
-            if name not in names:
-                yield Flaw("dangling input", f"it must be on the device of {brief(name, 200)}, which names nothing")
-
-
-def _is_there(graph: Graph, scope: Scope, names: Container[str], reference: str) -> bool:
-    """Do as `_exists` does. Given the scope's names, that mostly needs no messages."""
-    return node_of(reference) in names and (_is_first_output(reference) or _exists(graph, scope, reference))
-
-
-def _is_first_output(reference: str) -> bool:
-    return is_control(reference) or ":" not in reference or reference.endswith(":0")
-
-
-def _exists(graph: Graph, scope: Scope, reference: str) -> bool:
-    """Say whether there is such a node, and as far as its op is known, such an output of it."""
-    name = node_of(reference)
-    node = scope.by_name.get(name)
-    if node is None:
-        return name in scope.arguments
-    if _is_first_output(reference):
-        return True
-    outputs, port = graph.outputs_of(node), graph.port_of(node, reference)
-    is_whole_list = scope.function is not None and reference.count(":") == 1
-    return outputs is None or is_whole_list or (port is not None and port < len(outputs))
 
 
 def _of_variables(graph: Graph, bundle: Bundle | None) -> Iterator[Flaw]:

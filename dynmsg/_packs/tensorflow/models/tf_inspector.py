@@ -63,7 +63,8 @@ class ModelInspector(Inspector):
         # A graph, or a model's message under some other name, is all that there is of it.
         if any(model.prefix is None and not model.is_piped for model in models):
             return
-        from dynmsg._packs.tensorflow.models.sidecar_diff import change_lines, sidecar_changes
+        from dynmsg._graphs.changes import change_lines
+        from dynmsg._packs.tensorflow.models.sidecar_diff import sidecar_changes
 
         for change in sidecar_changes(*models, tolerance):
             yield from change_lines(change)

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
-from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from dynmsg import edit
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import EditError, NoMatchError, brief, listed, warn
+from dynmsg._graphs import rewiring
+from dynmsg._graphs.recipes import recipe
+from dynmsg._graphs.rewiring import StandIn
+from dynmsg._graphs.scopes import no_rewirings
 from dynmsg._losses import refuse_unless_allowed
+from dynmsg._messages.interface import Message
 from dynmsg._packs.tensorflow.arguments import class_named
-from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
+from dynmsg._packs.tensorflow.graphs.meta_graphs import meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.node_names import named_outside_graph, refuse_mentions
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
-from dynmsg._packs.tensorflow.graphs.scopes import COLOCATION, Scope, colocations, data_inputs, is_control, node_of
+from dynmsg._packs.tensorflow.graphs.scopes import COLOCATION, TfScope, colocations, data_inputs, node_of
 from dynmsg._packs.tensorflow.surgery.op_kinds import PER_EXAMPLE, SHAPE_KEEPING
 from dynmsg._packs.tensorflow.tensors.dtypes import dtype_name
 from dynmsg._packs.tensorflow.tensors.tensor_storage import sizes_of
-from dynmsg._paths.recipes import condition_on
+from dynmsg._paths.recipes import condition_on, quiet_edit
 from dynmsg.display import one_line
 
 if TYPE_CHECKING:
@@ -32,7 +35,8 @@ _CONTROL_FLOW = *_SWITCHES, *_MERGES, *_LOOP_STEPS
 _KEEPING_ITS_ONE_INPUT = SHAPE_KEEPING | {"AddN", "IdentityN"}
 
 
-def bypass(model: M, condition: str, *, variables: Mapping[str, object] | None = None) -> M:
+@recipe
+def bypass(model: Message, condition: str, *, variables: Mapping[str, object] | None = None) -> Message:
     """Return a model without the nodes for which a condition holds, in the top graph and in functions.
 
     What took a node's value takes its input, and inherits its control inputs.
@@ -51,7 +55,8 @@ def bypass(model: M, condition: str, *, variables: Mapping[str, object] | None =
         for scope in graph.scopes:
             if chosen := {node.name: node for node in scope.nodes if holds_for(node)}:
                 is_found = True
-                meta_graph = edit(meta_graph, *_Bypass(graph, scope, chosen).statements())
+                new = quiet_edit(meta_graph.graph_def, *_Bypass(graph, scope, chosen).statements())
+                meta_graph = meta_graph.toBuilder().setGraphDef(new).build()
         edited.append(meta_graph)
     if not is_found:
         raise NoMatchError(f"no node matches the condition {condition}")
@@ -61,29 +66,24 @@ def bypass(model: M, condition: str, *, variables: Mapping[str, object] | None =
 class _Bypass:
     """The removal of some nodes from one scope."""
 
-    def __init__(self, graph: Graph, scope: Scope, chosen: dict[str, tf.NodeDef]) -> None:
+    def __init__(self, graph: Graph, scope: TfScope, chosen: dict[str, tf.NodeDef]) -> None:
         self.graph, self.scope, self.chosen = graph, scope, chosen
         self.results: dict[str, str] = {} if scope.function is None else dict(scope.function.ret)
-        self.inputs: dict[str, list[str]] = {}  # Of each chosen node, with the other chosen ones bypassed.
         self.reshaping: list[str] = []  # The chosen nodes that are not known to keep their input's shape.
 
     def statements(self) -> list[tuple[str, object]]:
         self._check_all()
-        sources = {name: self.chosen.keys() & map(node_of, node.input) for name, node in self.chosen.items()}
-        try:
-            for name in TopologicalSorter(sources).static_order():
-                self.inputs[name] = self._joined(self.chosen[name])
-        except CycleError as error:
-            raise self._refusal(error.args[1][0], "it lies on a cycle") from None
-        nodes = [self._rewired(node) for node in self.scope.nodes if node.name not in self.chosen]
-        statements: list[tuple[str, object]] = [(f"graph_def.{self.scope.path}", nodes)]
-        if self.results:
-            results = {key: self._result(reference) for key, reference in self.results.items()}
-            statements.append((f"graph_def.{self.scope.path.removesuffix('.node_def')}.ret", results))
+        wiring, rewirings = self.scope.wiring, no_rewirings()
+        found = rewiring.stand_ins(wiring, {name: wiring.producers[name] for name in self.chosen})
+        self._check_takers(found)
+        rewiring.bypass(rewirings, wiring, found)
+        statements = self.scope.rewired(rewirings[wiring])
+        if not self.chosen.keys().isdisjoint(name for node in self.scope.nodes for name in colocations(node)):
+            statements.append((f"{self.scope.path}[*]", self._without_colocations))
         return statements
 
     def _refusal(self, name: str, reason: str) -> EditError:
-        return EditError(f"cannot bypass {self.scope.title(name)}: {reason}")
+        return rewiring.cannot_bypass(self.scope.wiring, self.scope.wiring.producers[name], reason)
 
     def _check_all(self) -> None:
         scope = self.scope
@@ -142,45 +142,27 @@ class _Bypass:
         if node.op not in _KEEPING_ITS_ONE_INPUT:
             self.reshaping.append(f"{self.scope.title(node.name)} ({one_line(node.op)})")
 
-    def _joined(self, node: tf.NodeDef) -> list[str]:
-        """Return a node's inputs, with those of the chosen nodes in their place."""
-        data: list[str] = []
-        controls: list[str] = []
-        for reference in node.input:
-            name = node_of(reference)
-            if name not in self.chosen:
-                (controls if is_control(reference) else data).append(reference)
-                continue
-            values = [own for own in self.inputs[name] if not is_control(own)]
-            inherited = [own for own in self.inputs[name] if is_control(own)]
-            if is_control(reference):
-                sources = (self.scope.by_name.get(node_of(value)) for value in values)
-                if any(source is not None and source.op in _SWITCHES for source in sources):
-                    raise self._refusal(name, f"it decides whether {brief(node.name, 200)} runs in its branch")
-                inherited += (f"^{node_of(value)}" for value in values)
-            elif inherited and node.op in _MERGES:
-                raise self._refusal(name, f"the merge {brief(node.name, 200)} cannot inherit its control inputs")
-            else:
-                data.append(values[0])
-            controls += inherited
-        return [*data, *dict.fromkeys(controls)]
+    def _check_takers(self, found: Mapping[str, StandIn]) -> None:
+        """Refuse where the control inputs that would take a node's place do not have the same effect."""
+        wiring = self.scope.wiring
+        for name, (values, controls) in found.items():
+            is_after_switch = any(
+                source is not None and source.op in _SWITCHES
+                for source in map(wiring.producers.get, map(node_of, values))
+            )
+            for taker in wiring.takers.get(name, ()):
+                if name in taker.controls and is_after_switch:
+                    raise self._refusal(name, f"it decides whether {brief(taker.name, 200)} runs in its branch")
+                if controls and taker.op in _MERGES and name in map(node_of, taker.inputs):
+                    raise self._refusal(name, f"the merge {brief(taker.name, 200)} cannot inherit its control inputs")
+            if controls and name in map(node_of, wiring.results):
+                raise self._refusal(name, "it is the function's result, which cannot inherit its control inputs")
 
-    def _rewired(self, node: tf.NodeDef) -> tf.NodeDef:
+    def _without_colocations(self, node: tf.NodeDef) -> tf.NodeDef:
+        """Return a node that no longer has to be on the device of a removed one."""
         located = colocations(node)
-        if self.chosen.keys().isdisjoint([*map(node_of, node.input), *located]):
+        if self.chosen.keys().isdisjoint(located):
             return node
-        builder = node.toBuilder().setField("input", self._joined(node))
-        if located:
-            kept = [COLOCATION + name.encode() for name in located if name not in self.chosen]
-            if kept:
-                builder.putAttr("_class", {"list": {"s": kept}})
-            else:
-                builder.removeAttr("_class")
-        return builder.build()
-
-    def _result(self, reference: str) -> str:
-        name = node_of(reference)
-        inputs = self.inputs.get(name, [reference])
-        if any(map(is_control, inputs)):
-            raise self._refusal(name, "it is the function's result, which cannot inherit its control inputs")
-        return inputs[0]
+        kept = [COLOCATION + name.encode() for name in located if name not in self.chosen]
+        builder = node.toBuilder()
+        return (builder.putAttr("_class", {"list": {"s": kept}}) if kept else builder.removeAttr("_class")).build()

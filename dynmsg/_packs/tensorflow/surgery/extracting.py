@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from dynmsg._descriptors.value_checks import string_check
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, NotFoundError, brief, described, listed, nearest, warn
+from dynmsg._errors import ArgumentValueError, NotFoundError, brief, listed, nearest, warn
+from dynmsg._graphs.recipes import names_in, recipe
+from dynmsg._messages.interface import Message
 from dynmsg._packs.tensorflow.arguments import class_named, type_name
-from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
+from dynmsg._packs.tensorflow.graphs.meta_graphs import meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
-from dynmsg._packs.tensorflow.graphs.scopes import COLOCATION, Scope, data_inputs, node_of
+from dynmsg._packs.tensorflow.graphs.scopes import COLOCATION, TfScope, data_inputs, node_of
 
 if TYPE_CHECKING:
     from dynmsg import tf
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 _Tensor = tuple[str, int]  # A node's name, and which of its outputs.
 
 
-def extract(graph: M, outputs: str | Iterable[str], inputs: str | Iterable[str] = ()) -> M:
+@recipe
+def extract(graph: Message, outputs: str | Iterable[str], inputs: str | Iterable[str] = ()) -> Message:
     """Return a `GraphDef` with only what some outputs need: nodes, control inputs, loops, colocations and functions.
 
     A table keeps the nodes that fill it. Each input, `name` or `name:1`, becomes a placeholder. That of a node's
@@ -42,7 +44,7 @@ def extract(graph: M, outputs: str | Iterable[str], inputs: str | Iterable[str] 
     needed = whole.top.needed_for((name for name, _ in results), cut, colocated=True)
     needed |= whole.top.needed_for(_table_initializers(whole.top, needed - cut), cut, colocated=True)
     kept = [node for node in whole.top.nodes if node.name in needed and node.name not in cut]
-    placeholders = {tensor: _placeholder(whole, tensor) for tensor in fed}
+    placeholders = {tensor: placeholder_for(whole, tensor) for tensor in fed}
     _check_cut(whole, kept, results, fed)
     if fed:
         others = whole.top.needed_for((name for name, _ in results), cut) - cut
@@ -55,7 +57,7 @@ def extract(graph: M, outputs: str | Iterable[str], inputs: str | Iterable[str] 
     return with_meta_graphs(graph, [meta_graph.toBuilder().setGraphDef(part).build()])
 
 
-def _table_initializers(scope: Scope, names: set[str]) -> set[str]:
+def _table_initializers(scope: TfScope, names: set[str]) -> set[str]:
     """Return the nodes that fill the tables among some nodes, and those that only run these, as `init_all_tables` does.
 
     No output depends on them, but a table is empty until they have run.
@@ -68,11 +70,9 @@ def _table_initializers(scope: Scope, names: set[str]) -> set[str]:
 
 
 def _tensors(graph: Graph, names: str | Iterable[str], what: str) -> list[_Tensor]:
-    if not isinstance(names, Iterable):
-        raise ArgumentTypeError(f"expected the {what} as a list of names, got {described(names)}")
     tensors = []
     in_loops = _in_loops(graph.top)
-    for reference in map(string_check(what), [names] if isinstance(names, str) else names):
+    for reference in names_in(names, what):
         name = node_of(reference)
         if (node := graph.top.by_name.get(name)) is None:
             raise NotFoundError(
@@ -88,7 +88,7 @@ def _tensors(graph: Graph, names: str | Iterable[str], what: str) -> list[_Tenso
     return list(dict.fromkeys(tensors))
 
 
-def _in_loops(scope: Scope) -> set[str]:
+def _in_loops(scope: TfScope) -> set[str]:
     """Return the nodes between an `Enter` and its `Exit`."""
     steps = {"Enter": 1, "RefEnter": 1, "Exit": -1, "RefExit": -1}
     if not any(node.op in steps for node in scope.nodes):
@@ -103,7 +103,7 @@ def _in_loops(scope: Scope) -> set[str]:
     return {name for name, depth in depths.items() if depth > 0}
 
 
-def _placeholder(graph: Graph, tensor: _Tensor) -> tf.NodeDef:
+def placeholder_for(graph: Graph, tensor: _Tensor) -> tf.NodeDef:
     name, port = tensor
     node = graph.top.by_name[name]
     outputs, shape = graph.outputs_of(node), graph.shape_of(graph.top, f"{name}:{port}")

@@ -7,7 +7,6 @@ of any other size is a guess.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -15,11 +14,13 @@ from typing import TYPE_CHECKING
 from dynmsg import Match, edit
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._errors import ArgumentValueError, NotFoundError, brief, listed, nearest, warn
+from dynmsg._graphs.recipes import parsed_shape, recipe
 from dynmsg._losses import refuse_unless_allowed
+from dynmsg._messages.interface import Message
 from dynmsg._packs.tensorflow.arguments import class_named
-from dynmsg._packs.tensorflow.graphs.meta_graphs import M, meta_graphs, with_meta_graphs
+from dynmsg._packs.tensorflow.graphs.meta_graphs import meta_graphs, with_meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
-from dynmsg._packs.tensorflow.graphs.scopes import Scope, node_of, value_of
+from dynmsg._packs.tensorflow.graphs.scopes import TfScope, node_of, value_of
 from dynmsg._packs.tensorflow.surgery.batches.batch_size import BatchChange
 from dynmsg._packs.tensorflow.surgery.batches.shape_constants import with_shapes
 from dynmsg._packs.tensorflow.surgery.shape_flow import Flow
@@ -38,7 +39,8 @@ _NOTED_SHAPES = 'attr[@key =~ "^_" or @key == "output_shapes"].list.shape[*]'
 _WEIGHING = "MatMul", "Conv2D", "DepthwiseConv2dNative"  # Their weights fix the last size of their first input.
 
 
-def set_shape(model: M, input: str, shape: str | Sequence[int | None]) -> M:
+@recipe
+def set_shape(model: Message, input: str, shape: str | Sequence[int | None]) -> Message:
     """Return a model whose input has another shape: `"?,224,224,3"`, or a list with None or -1 for an unknown size.
 
     The input is a signature's key for it, or a placeholder's name. A constant that gives the old batch size to a
@@ -49,7 +51,8 @@ def set_shape(model: M, input: str, shape: str | Sequence[int | None]) -> M:
         NotFoundError: There is no such input.
         ArgumentValueError: It is no placeholder, or the shape has another rank, or a last size that weights do not fit.
     """
-    name, sizes = string_check("input")(input), _parsed(shape)
+    name = string_check("input")(input)
+    sizes = [size if isinstance(size, int) else -1 for size in parsed_shape(shape, takes_names=False)]
     graphs = list(map(Graph, meta_graphs(model)))
     found = [_placeholders(graph, name, len(sizes)) for graph in graphs]
     if not any(found):
@@ -68,16 +71,6 @@ def _input_names(graphs: list[Graph]) -> list[str]:
     signatures = [signature for graph in graphs for signature in graph.meta_graph.signature_def.values()]
     keys = {key for signature in signatures for key in signature.inputs}
     return sorted(keys or {node.name for graph in graphs for node in graph.top.nodes if node.op == "Placeholder"})
-
-
-def _parsed(shape: object) -> list[int]:
-    sizes = shape
-    if isinstance(shape, str):
-        text = shape.strip(" []()")
-        sizes = [word.strip() for word in text.removesuffix(",").split(",")] if text else []
-    if isinstance(sizes, Sequence) and all(re.fullmatch(r"\?|None|-1|[0-9]{1,18}", str(size)) for size in sizes):
-        return [-1 if str(size) in ("?", "None") else int(size) for size in sizes]
-    raise ArgumentValueError(f"expected a shape such as ?,224,224,3, got {brief(shape)}")
 
 
 def _placeholders(graph: Graph, name: str, rank: int) -> list[str]:
@@ -171,7 +164,7 @@ class _Reshaping:
                         shape = _proto(self.new) if is_same else self._declared(info.tensor_shape)
                         yield f"signature_def{self._key(key)}.{side}{self._key(name)}.tensor_shape", shape
 
-    def _shape(self, scope: Scope, name: str, old: tf.TensorShapeProto) -> tf.TensorShapeProto:
+    def _shape(self, scope: TfScope, name: str, old: tf.TensorShapeProto) -> tf.TensorShapeProto:
         """Return what to note for a tensor that depends on the input."""
         sizes = sizes_of(old)
         if name not in self.flow.same[scope]:
@@ -195,7 +188,7 @@ class _Reshaping:
         is_free = self.changed.keys() == {0} and sizes[0] == -1  # As after the change of another input.
         return _proto([size if is_free and size != self.changed[0] else -1 for size in sizes])
 
-    def _node(self, scope: Scope, node: tf.NodeDef) -> tf.NodeDef:
+    def _node(self, scope: TfScope, node: tf.NodeDef) -> tf.NodeDef:
         is_last = scope.name in self.outer and node.name not in scope.consumers
         is_result = is_last and node.name not in self.flow.same[scope]
         renewed = self._declared if is_result else partial(self._shape, scope, node.name)
@@ -203,7 +196,7 @@ class _Reshaping:
             node = node.toBuilder().putAttr("shape", {"shape": _proto(self.new)}).build()
         return edit(node, (_NOTED_SHAPES, renewed), ("attr[shape].shape", renewed), allow_empty=True)
 
-    def _of_function(self, scope: Scope, attrs: Mapping[str, tf.AttrValue]) -> Iterator[_Statement]:
+    def _of_function(self, scope: TfScope, attrs: Mapping[str, tf.AttrValue]) -> Iterator[_Statement]:
         """Yield the changes to a function's notes on its arguments, and to the objects that say how to call it."""
         function = f"graph_def.{scope.path.removesuffix('.node_def')}"
         objects = self.graph.meta_graph.object_graph_def

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
-from dynmsg._packs.tensorflow.graphs.scopes import Scope, data_inputs, node_of
+from dynmsg._packs.tensorflow.graphs.scopes import TfScope, data_inputs, node_of
 from dynmsg._packs.tensorflow.surgery import op_kinds
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _PASSING = "Identity", "StopGradient", "CheckNumerics", "Cast"
 
-Names = dict[Scope, set[str]]
+Names = dict[TfScope, set[str]]
 
 
 class Flow:
@@ -46,7 +46,7 @@ class Flow:
     def _is_call(self, node: tf.NodeDef) -> bool:
         return node.op in op_kinds.CALLS or node.op in self._graph.functions
 
-    def _arguments(self, node: tf.NodeDef, positions: list[int]) -> list[tuple[Scope, str]]:
+    def _arguments(self, node: tf.NodeDef, positions: list[int]) -> list[tuple[TfScope, str]]:
         """A call passes its inputs on in order. Of a loop's or a branch's arguments, any may depend on them."""
         callees = filter(None, map(self._graph.functions.get, self._graph.called_by(node)))
         return [
@@ -57,7 +57,7 @@ class Flow:
         ]
 
 
-def _takers(scope: Scope, name: str) -> Iterable[tuple[tf.NodeDef, list[int]]]:
+def _takers(scope: TfScope, name: str) -> Iterable[tuple[tf.NodeDef, list[int]]]:
     """Yield each node that takes a value of this name, with the positions at which it does."""
     for node in scope.consumers.get(name, ()):
         if positions := [index for index, reference in enumerate(data_inputs(node)) if node_of(reference) == name]:

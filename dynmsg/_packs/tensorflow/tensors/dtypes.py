@@ -51,3 +51,7 @@ def dtype_name(value: int) -> str:
 
 def is_float(value: int) -> bool:
     return value in DTYPES and DTYPES[value].is_float
+
+
+def is_for_parameters(value: int) -> bool:
+    return value in DTYPES and DTYPES[value].is_for_parameters

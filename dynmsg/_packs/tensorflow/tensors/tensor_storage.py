@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from google.protobuf.message import Message as EngineMessage
 
 from dynmsg._errors import ArgumentValueError, ParseError
-from dynmsg._messages.interface import length_of
+from dynmsg._messages.interface import lazy_bytes_of, length_of
 from dynmsg._packs.tensorflow.arguments import as_bundled
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES, dtype_name
 from dynmsg._tensors.elements import Dtype, StoredTensor
+from dynmsg._tensors.tensor_data import Joined, TensorData, is_worth_leaving_packed
 from dynmsg._wire.wire import read_varint
 
 if TYPE_CHECKING:
@@ -41,6 +42,17 @@ def stored_in(tensor: tf.TensorProto) -> StoredTensor:
         return StoredTensor(dtype, shape, elements, _strings(content, shape))
     _check_length(len(content), dtype, shape)
     return StoredTensor(dtype, shape, elements, content)
+
+
+def large_content_of(tensor: tf.TensorProto) -> TensorData | None:
+    """Return a tensor's numbers unread, if they are in `tensor_content` and too many to unpack without need."""
+    dtype = DTYPES.get(tensor.dtype)
+    content = lazy_bytes_of(tensor, "tensor_content")
+    if dtype is None or not is_worth_leaving_packed(dtype, len(content) // max(dtype.size, 1)):
+        return None
+    shape = _shape_of(tensor, dtype)
+    _check_length(len(content), dtype, shape)
+    return TensorData(dtype, shape, Joined([content]))
 
 
 def fault_of(tensor: tf.TensorProto) -> str | None:

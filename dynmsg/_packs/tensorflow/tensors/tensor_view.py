@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from dynmsg._errors import Error
-from dynmsg._messages.interface import Message
+from dynmsg._messages.interface import Message, length_of, with_lazy_bytes
 from dynmsg._messages.views.view import Computed, Listed
 from dynmsg._packs.tensorflow.arguments import as_bundled
 from dynmsg._packs.tensorflow.tensors import tensor_arrays
 from dynmsg._packs.tensorflow.tensors.dtypes import DTYPES
-from dynmsg._packs.tensorflow.tensors.tensor_storage import bad_tensor, stored_in
-from dynmsg._tensors.array_view import VALUE_KINDS, ArrayView, first_values, listed_values
+from dynmsg._packs.tensorflow.tensors.tensor_storage import bad_tensor, large_content_of, stored_in
+from dynmsg._tensors.array_view import SHOWN, VALUE_KINDS, ArrayView, first_values, listed_values, packed_values
 from dynmsg._tensors.plain_numbers import content_of, kind_of, parts_of
+from dynmsg._tensors.tensor_data import with_elements
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -31,11 +32,19 @@ class _TensorValues(Computed):
         return kind_of(DTYPES[message.dtype]) if message.dtype in DTYPES else None
 
     def read(self, message: tf.TensorProto) -> Listed:
-        return listed_values(stored_in(message))
+        large = large_content_of(message)
+        return packed_values(large) if large else listed_values(stored_in(message))
+
+    def replace(self, builder: tf.TensorProto.Builder, changes: Mapping[int, object]) -> None:
+        tensor = builder.buildPartial()
+        large = large_content_of(tensor)
+        assert large is not None
+        new = with_lazy_bytes(tensor, "tensor_content", with_elements(large, changes).data)
+        builder.clear().mergeFrom(new)
 
     def write(self, builder: tf.TensorProto.Builder, values: Sequence[object]) -> None:
         """The values go where the old ones were. A list in which the last value stood for the rest stays short."""
-        was_content = bool(builder.tensor_content)
+        was_content = bool(length_of(builder, "tensor_content"))
         new = as_bundled(builder.buildPartial()).toBuilder()
         old_count = len(getattr(new, DTYPES[new.dtype].field)) if new.dtype in DTYPES else 0
         for name in self.fields:
@@ -96,7 +105,8 @@ class TensorView(ArrayView):
     def summary(self, message: tf.TensorProto) -> dict[str, object] | None:
         """Return dtype, shape and the first values, or None if the tensor makes no array."""
         try:
-            stored = stored_in(message)
+            large = large_content_of(message)
+            stored = large.start(SHOWN) if large else stored_in(message)
             return {"dtype": stored.dtype.name, "shape": stored.shape, "values": first_values(stored)}
         except Error:
             return None

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from dynmsg._errors import brief
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
-from dynmsg._packs.tensorflow.graphs.scopes import Scope, data_inputs, node_of, value_of
+from dynmsg._packs.tensorflow.graphs.scopes import TfScope, data_inputs, node_of, value_of
 from dynmsg._packs.tensorflow.graphs.signature_defs import tensor_names
 from dynmsg._packs.tensorflow.surgery import op_kinds
 from dynmsg._packs.tensorflow.surgery.batches import arranging_rules, computing_rules
@@ -62,15 +62,15 @@ class BatchChange:
     """
 
     def __init__(self, graph: Graph, inputs: list[str], changed: dict[int, int], new: list[int]) -> None:
-        self.shapes: dict[Scope, dict[str, NewShape]] = defaultdict(dict)
+        self.shapes: dict[TfScope, dict[str, NewShape]] = defaultdict(dict)
         self._graph = graph
         self._old = changed[0]
         self._new = None if new[0] < 0 else new[0]
         self._notes_hold = len(changed) == 1
         self._doubts: dict[str, str] = {}
         self._calls: dict[tuple[str, str], list[Known]] = {}
-        self._callers: list[Scope] = []
-        self._shapes_seen: dict[tuple[Scope, str], set[Shape]] = defaultdict(set)
+        self._callers: list[TfScope] = []
+        self._shapes_seen: dict[tuple[TfScope, str], set[Shape]] = defaultdict(set)
 
         top = graph.top
         results = _results(graph, inputs)
@@ -88,7 +88,7 @@ class BatchChange:
         sizes = self._noted(self._graph.top, name) or (None,)
         return Known((BATCH, *(None if axis in changed else size for axis, size in enumerate(sizes) if axis)))
 
-    def _doubt(self, scope: Scope, name: str, doubt: str) -> None:
+    def _doubt(self, scope: TfScope, name: str, doubt: str) -> None:
         self._doubts.setdefault(scope.title(name), doubt)
 
     def _check_result(self, reference: str, known: Known) -> None:
@@ -106,7 +106,7 @@ class BatchChange:
                 if len(self._shapes_seen[scope, name]) > 1:
                     self._doubt(scope, name, CONSTANT_SHAPE)
 
-    def _run(self, scope: Scope, names: Iterable[str], given: _Values) -> _Values:
+    def _run(self, scope: TfScope, names: Iterable[str], given: _Values) -> _Values:
         """Return what is known of some nodes' outputs, from what is `given` of the arguments or inputs."""
         values = dict(given)
         nodes = self._in_order(scope, set(names) - given.keys())
@@ -118,7 +118,7 @@ class BatchChange:
                 self._check_merge(scope, node, values)
         return values
 
-    def _check_merge(self, scope: Scope, node: tf.NodeDef, values: _Values) -> None:
+    def _check_merge(self, scope: TfScope, node: tf.NodeDef, values: _Values) -> None:
         assumed = self._known(scope, values, node.name)
         for reference in data_inputs(node):
             known = self._known(scope, values, reference)
@@ -129,7 +129,7 @@ class BatchChange:
                     continue
             self._doubt(scope, node.name, "has a state that changes its shape from round to round")
 
-    def _in_order(self, scope: Scope, names: set[str]) -> list[tf.NodeDef]:
+    def _in_order(self, scope: TfScope, names: set[str]) -> list[tf.NodeDef]:
         nodes = {node.name: node for node in scope.nodes if node.name in names}
         sources = {name: list(map(node_of, _forward_inputs(scope, node))) for name, node in nodes.items()}
         try:
@@ -138,7 +138,7 @@ class BatchChange:
             self._doubt(scope, error.args[1][0], "lies on a cycle")
             return []
 
-    def _known(self, scope: Scope, values: _Values, reference: str) -> Known:
+    def _known(self, scope: TfScope, values: _Values, reference: str) -> Known:
         name = node_of(reference)
         outputs = values.get(name, Known())
         if isinstance(outputs, Known):
@@ -150,12 +150,12 @@ class BatchChange:
             self._doubt(scope, name, f"has no output {brief(reference, 200)}")
         return Known()
 
-    def _noted(self, scope: Scope, reference: str) -> Shape | None:
+    def _noted(self, scope: TfScope, reference: str) -> Shape | None:
         shape = self._graph.shape_of(scope, reference)
         sizes = None if shape is None else sizes_of(shape)
         return None if sizes is None else shape_from(sizes)
 
-    def _outputs(self, scope: Scope, step: NodeStep) -> _Outputs:
+    def _outputs(self, scope: TfScope, step: NodeStep) -> _Outputs:
         node = step.node
         try:
             if (outputs := self._through_functions(step)) is not None:
@@ -169,7 +169,7 @@ class BatchChange:
             count = max(1, len(self._graph.outputs_of(node) or ()))
             return [self._assumed(scope, step, port) for port in range(count)]
 
-    def _assumed(self, scope: Scope, step: NodeStep, port: int) -> Known:
+    def _assumed(self, scope: TfScope, step: NodeStep, port: int) -> Known:
         """Return what to go on with where no rule tells. Later constants still follow if the guess is allowed."""
         shape = self._noted(scope, f"{step.node.name}:{port}")
         if batched := [known.shape or () for known in step.inputs if known.batch_axes]:
@@ -179,7 +179,7 @@ class BatchChange:
                 shape = (BATCH, *shape[1:])
         return derived(step.inputs, shape)
 
-    def _by_rule(self, scope: Scope, step: NodeStep) -> _Outputs:
+    def _by_rule(self, scope: TfScope, step: NodeStep) -> _Outputs:
         node = step.node
         if (source := self._source(scope, step)) is not None:
             return source
@@ -199,7 +199,7 @@ class BatchChange:
             self._shapes_seen[scope, node.name].add(tuple(size_at(size, self._old) for size in known.shape[1:]))
         return known
 
-    def _source(self, scope: Scope, step: NodeStep) -> Known | None:
+    def _source(self, scope: TfScope, step: NodeStep) -> Known | None:
         """Return what is known of a constant, a variable or another input."""
         node = step.node
         if (tensor := value_of(node)) is not None:
@@ -212,7 +212,7 @@ class BatchChange:
             return Known(shape, fed_sizes=frozenset((shape or ())[:1]))
         return None
 
-    def _completed(self, scope: Scope, step: NodeStep, known: Known, port: int) -> Known:
+    def _completed(self, scope: TfScope, step: NodeStep, known: Known, port: int) -> Known:
         """Check what a rule gave, and add what the graph has noted and what the inputs hand on."""
         if len(known.batch_axes) > 1:
             raise DoubtError("pairs the examples with each other")
@@ -289,7 +289,7 @@ def _results(graph: Graph, inputs: list[str]) -> list[str]:
     return [name for name in ends if name not in weights]
 
 
-def _forward_inputs(scope: Scope, node: tf.NodeDef) -> list[str]:
+def _forward_inputs(scope: TfScope, node: tf.NodeDef) -> list[str]:
     """Return a node's data inputs, but not what comes back round a loop."""
     inputs = data_inputs(node)
     if node.op != "Merge":

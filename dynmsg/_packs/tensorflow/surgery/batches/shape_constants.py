@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from dynmsg import edit
 from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
-from dynmsg._packs.tensorflow.graphs.scopes import Scope, node_of
+from dynmsg._packs.tensorflow.graphs.scopes import TfScope, node_of
 from dynmsg._packs.tensorflow.surgery.batches.steps import NewShape
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _VALUES = 'attr["value"].tensor.values'
 _INT32 = 3
 
 
-def with_shapes(graph: Graph, scope: Scope, nodes: list[tf.NodeDef], shapes: dict[str, NewShape]) -> list[tf.NodeDef]:
+def with_shapes(graph: Graph, scope: TfScope, nodes: list[tf.NodeDef], shapes: dict[str, NewShape]) -> list[tf.NodeDef]:
     """Return a scope's nodes, of which those named in `shapes` take these.
 
     A constant changes where it is if it serves nothing else. Otherwise the node gets a new input.
@@ -49,7 +49,7 @@ def with_shapes(graph: Graph, scope: Scope, nodes: list[tf.NodeDef], shapes: dic
 class _ShapeMaker:
     """The new nodes that give one node its shape. Their names are added to `taken`."""
 
-    def __init__(self, graph: Graph, scope: Scope, node: tf.NodeDef, shape: NewShape, taken: set[str]) -> None:
+    def __init__(self, graph: Graph, scope: TfScope, node: tf.NodeDef, shape: NewShape, taken: set[str]) -> None:
         self.nodes: list[tf.NodeDef] = []
         self._graph, self._scope, self._node, self._shape, self._taken = graph, scope, node, shape, taken
         self._old = node.input[shape.position]
