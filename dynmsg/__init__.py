@@ -52,6 +52,7 @@ def _import_pack_module(name):
 _hooks.pack_names = _when_called("_packs", "names")
 _hooks.pack_named = _when_called("_packs", "named")
 _hooks.pack_view = _when_called("_documents.pack", "view_of")
+_hooks.pack_enum = _when_called("_documents.pack", "enum_for")
 _hooks.pack_commands = _when_called("_cli", "pack_commands")
 _hooks.import_pack_module = _import_pack_module
 _hooks.class_for_descriptor = _when_called("_api.from_protobuf", "type_of")

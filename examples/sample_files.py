@@ -74,9 +74,14 @@ def example(number: int) -> Example:
 
 def onnx_model() -> ModelProto:
     weights = dynmsg.edit(TensorProto(name="w", data_type=1, dims=[2, 2]), "float_data = [0.5, -1, 2, 0.25]")
-    ends = {"input": [{"name": "x"}], "output": [{"name": "y"}]}
-    product = {"op_type": "MatMul", "input": ["x", "w"], "output": ["y"]}
-    return ModelProto(ir_version=8, graph={"node": [product], "initializer": [weights], **ends})
+    row = {"tensor_type": {"elem_type": 1, "shape": {"dim": [{"dim_value": 1}, {"dim_value": 2}]}}}
+    ends = {"input": [{"name": "x", "type": row}], "output": [{"name": "y", "type": row}]}
+    nodes = [
+        {"op_type": "MatMul", "input": ["x", "w"], "output": ["product"]},
+        {"op_type": "Relu", "input": ["product"], "output": ["y"]},
+    ]
+    graph = {"name": "net", "node": nodes, "initializer": [weights], **ends}
+    return ModelProto(ir_version=8, opset_import=[{"version": 17}], graph=graph)
 
 
 def event(step: int) -> Event:

@@ -7,7 +7,9 @@ from dynmsg._cli.tf import changing, datasets, inspecting, variables
 _COMMANDS = (
     *(inspecting.summary, inspecting.signatures, inspecting.diff, inspecting.check),
     *(variables.variables, variables.rename_variable, variables.set_variable),
-    *(changing.set_shape, changing.extract, changing.bypass),
+    *(variables.set_weights, variables.drop_variables),
+    *(changing.set_shape, changing.extract, changing.bypass, changing.freeze),
+    *(changing.rename_input, changing.rename_output),
     *(changing.clear_devices, changing.rename_node, changing.rename_signature, changing.strip_default_attrs),
     *(datasets.features, datasets.scalars),
 )

@@ -11,16 +11,11 @@ import click
 import dynmsg
 from dynmsg import ArgumentValueError, Message, read
 from dynmsg._cli import terminal
-from dynmsg._cli.editing import Target, target_options
+from dynmsg._cli.editing import Target
 from dynmsg._cli.inputs import InputFlags, message_options
-from dynmsg._cli.options import FILE
+from dynmsg._cli.models.changing import changing, names_in, run
+from dynmsg._cli.options import FILE, standard_output
 from dynmsg.display import counted
-
-
-def _run(source: InputFlags, file: str, target: Target, recipe: Callable[[Message], Message]) -> None:
-    with source.open(file) as document:
-        report = target.save(document.apply(recipe))
-    target.summarize(document, report)
 
 
 def _remove(source: InputFlags, file: str, target: Target, recipe: Callable[[Message], Message], kind: str) -> None:
@@ -33,7 +28,7 @@ def _remove(source: InputFlags, file: str, target: Target, recipe: Callable[[Mes
         count += dynmsg.tf.count_parts(old, kind) - dynmsg.tf.count_parts(new, kind)
         return new
 
-    _run(source, file, target, counting)
+    run(source, file, target, counting)
     if count:
         terminal.note(f"{'would remove' if target.dry_run else 'removed'} {counted(count, kind)}")
 
@@ -43,26 +38,7 @@ def _is_same_file(one: str, other: str) -> bool:
     return paths[0] == paths[1] or (all(map(os.path.exists, paths)) and os.path.samefile(*paths))
 
 
-def _names_in(lists: Sequence[str]) -> list[str]:
-    return [name.strip() for names in lists for name in names.split(",")]
-
-
-def _writing(name: str, short_help: str, *arguments: str) -> Callable[[Callable[..., None]], click.Command]:
-    """Return the decorator of a command that takes FILE, then these arguments, and the options of `edit`."""
-
-    def decorate(function: Callable[..., None]) -> click.Command:
-        decorated = target_options(message_options(function))
-        for argument in reversed(arguments):
-            decorated = click.argument(argument)(decorated)
-        settings = {"ignore_unknown_options": "shape" in arguments}  # So that a shape may start with -1.
-        return click.command(name, short_help=short_help, context_settings=settings)(
-            click.argument("file", type=FILE)(decorated)
-        )
-
-    return decorate
-
-
-@_writing("clear-devices", "Remove every device.")
+@changing("clear-devices", "Remove every device.")
 def clear_devices(file: str, target: Target, source: InputFlags) -> None:
     """Clear the devices of the graph, the function bodies and the object graph's variables and resources.
 
@@ -73,7 +49,7 @@ def clear_devices(file: str, target: Target, source: InputFlags) -> None:
     _remove(source, file, target, dynmsg.tf.clear_devices, "device")
 
 
-@_writing("rename-node", "Rename a node, and all that refers to it.", "old", "new")
+@changing("rename-node", "Rename a node, and all that refers to it.", "old", "new")
 def rename_node(file: str, old: str, new: str, target: Target, source: InputFlags) -> None:
     """Rename the node OLD to NEW. Inputs, colocations, signatures, savers and collections follow.
 
@@ -81,10 +57,10 @@ def rename_node(file: str, old: str, new: str, target: Target, source: InputFlag
     Example:
       dynmsg tf rename-node frozen.pb input image -i
     """
-    _run(source, file, target, lambda model: dynmsg.tf.rename_node(model, old, new))
+    run(source, file, target, lambda model: dynmsg.tf.rename_node(model, old, new))
 
 
-@_writing("rename-signature", "Rename a signature, for every loader.", "old", "new")
+@changing("rename-signature", "Rename a signature, for every loader.", "old", "new")
 def rename_signature(file: str, old: str, new: str, target: Target, source: InputFlags) -> None:
     """Rename the signature OLD to NEW, both in signature_def and in the object graph.
 
@@ -92,10 +68,60 @@ def rename_signature(file: str, old: str, new: str, target: Target, source: Inpu
     Example:
       dynmsg tf rename-signature model/ serving_default predict -i
     """
-    _run(source, file, target, lambda model: dynmsg.tf.rename_signature(model, old, new))
+    run(source, file, target, lambda model: dynmsg.tf.rename_signature(model, old, new))
 
 
-@_writing("strip-default-attrs", "Remove attributes that equal their defaults.")
+_SIGNATURE = click.option("--signature", metavar="KEY", help="Only this signature. Default: each that has OLD.")
+
+
+@changing("rename-input", "Give a signature's input another key, for every loader.", "old", "new")
+@_SIGNATURE
+def rename_input(file: str, old: str, new: str, signature: str | None, target: Target, source: InputFlags) -> None:
+    """Rename the input OLD to NEW, both in signature_def and in the object graph.
+
+    \b
+    Example:
+      dynmsg tf rename-input model/ keras_tensor image -o renamed/
+    """
+    run(source, file, target, lambda model: dynmsg.tf.rename_input(model, old, new, signature=signature))
+
+
+@changing("rename-output", "Give a signature's output another key, for every loader.", "old", "new")
+@_SIGNATURE
+def rename_output(file: str, old: str, new: str, signature: str | None, target: Target, source: InputFlags) -> None:
+    """Rename the output OLD to NEW, both in signature_def and in the object graph. Each key keeps its values.
+
+    \b
+    Example:
+      dynmsg tf rename-output model/ output_0 scores -o renamed/
+    """
+    run(source, file, target, lambda model: dynmsg.tf.rename_output(model, old, new, signature=signature))
+
+
+@click.command(short_help="Make one graph of a signature, with constants for variables.")
+@click.argument("model", type=FILE)
+@click.option("-o", "--output", metavar="GRAPH", type=FILE, required=True, help="The file for the GraphDef.")
+@click.option("--signature", metavar="KEY", help="Default: serving_default, or the only one.")
+@click.option("--outputs", metavar="A,B", multiple=True, help="Without signatures: the nodes whose values are wanted.")
+@message_options
+def freeze(model: str, output: str, signature: str | None, outputs: Sequence[str], source: InputFlags) -> None:
+    """Write a signature of MODEL as a GraphDef, whose inputs and outputs are named as the signature's keys.
+
+    MODEL is a SavedModel, or a .meta file beside its checkpoint. One that assigns variables or needs tables is refused.
+
+    \b
+    Examples:
+      dynmsg tf freeze model/ -o frozen.pb
+      dynmsg tf freeze model.ckpt-200.meta --outputs logits -o frozen.pb
+    """
+    stream = standard_output("binary") if output == "-" else None
+    with source.open(model) as document:
+        graph = dynmsg.tf.freeze(document, None if stream else output, signature=signature, outputs=names_in(outputs))
+    if stream:
+        graph.writeTo(stream)
+
+
+@changing("strip-default-attrs", "Remove attributes that equal their defaults.")
 @click.option(
     "--ops", metavar="FILE", type=FILE, help="The OpList with the defaults. Default: the model's, or else 2.22's."
 )
@@ -114,7 +140,7 @@ def strip_default_attrs(file: str, ops: str | None, target: Target, source: Inpu
     _remove(source, file, target, recipe, "attribute")
 
 
-@_writing("set-shape", "Give an input another shape, for every loader.", "input", "shape")
+@changing("set-shape", "Give an input another shape, for every loader.", "input", "shape")
 def set_shape(file: str, input: str, shape: str, target: Target, source: InputFlags) -> None:
     """Give INPUT, a signature's input or a placeholder, the SHAPE in every place that holds it. ? is any size.
 
@@ -122,10 +148,10 @@ def set_shape(file: str, input: str, shape: str, target: Target, source: InputFl
     Example:
       dynmsg tf set-shape model/ image '?,224,224,3' -o batched/
     """
-    _run(source, file, target, lambda model: dynmsg.tf.set_shape(model, input, shape))
+    run(source, file, target, lambda model: dynmsg.tf.set_shape(model, input, shape))
 
 
-@_writing("extract", "Cut out the part of a graph that some outputs need.")
+@changing("extract", "Cut out the part of a graph that some outputs need.")
 @click.option("--outputs", metavar="A,B", multiple=True, required=True, help="The nodes whose values are wanted.")
 @click.option("--inputs", metavar="C,D", multiple=True, help="The tensors that become placeholders.")
 def extract(file: str, outputs: Sequence[str], inputs: Sequence[str], target: Target, source: InputFlags) -> None:
@@ -135,10 +161,10 @@ def extract(file: str, outputs: Sequence[str], inputs: Sequence[str], target: Ta
     Example:
       dynmsg tf extract frozen.pb --inputs pool --outputs logits -o head.pb
     """
-    _run(source, file, target, lambda graph: dynmsg.tf.extract(graph, _names_in(outputs), _names_in(inputs)))
+    run(source, file, target, lambda graph: dynmsg.tf.extract(graph, names_in(outputs), names_in(inputs)))
 
 
-@_writing("bypass", "Remove nodes, and join their neighbours.", "condition")
+@changing("bypass", "Remove nodes, and join their neighbours.", "condition")
 def bypass(file: str, condition: str, target: Target, source: InputFlags) -> None:
     """Remove the nodes for which CONDITION holds, also in functions. What took a node's value takes its input.
 

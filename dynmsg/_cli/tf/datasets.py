@@ -13,8 +13,8 @@ import dynmsg
 from dynmsg import NoMatchError
 from dynmsg._cli import terminal
 from dynmsg._cli.inputs import InputFlags, source_options
+from dynmsg._cli.models.reporting import TO, bars, number_text, print_report
 from dynmsg._cli.options import FILE, standard_output
-from dynmsg._cli.tf.reporting import TO, bars, number_text, print_report
 from dynmsg.display import Line, columns
 
 _POINTS = 16  # A sparkline has from so many characters to twice as many.

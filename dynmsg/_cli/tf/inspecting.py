@@ -4,25 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import groupby, islice
 from typing import Any
 
 import click
 
 import dynmsg
 from dynmsg import Document, Message, NoMatchError, read
-from dynmsg._cli import terminal
 from dynmsg._cli.inputs import InputFlags, message_options
+from dynmsg._cli.models.looking import diff_options, print_changes, print_findings, print_summary
+from dynmsg._cli.models.reporting import TO, print_report, shape_text
 from dynmsg._cli.options import FILE
-from dynmsg._cli.tf.reporting import TO, number_text, print_report, shape_text
-from dynmsg.display import Line, columns, counted, one_line
+from dynmsg.display import Line, columns, one_line
 
 _Report = dict[str, Any]  # Plain values, as the functions of `dynmsg.tf` return them.
-
-_OPS_PER_LINE = 4
-_MOST_ROWS = 8  # Of a summary's inputs, and of its outputs.
-_MOST_OPS = 15
-_MOST_CHANGES = 40  # Of each part of a diff.
 
 
 @contextmanager
@@ -47,61 +41,15 @@ def summary(model: str, to: str, source: InputFlags) -> None:
     """
     with _model(source, model) as opened:
         facts = dynmsg.tf.summary(opened)
-    print_report(to, facts, _summary_lines(facts))
-
-
-def _summary_lines(facts: _Report) -> Iterator[Line]:
-    others = [key for key in facts["signatures"] if key != facts["signature"]]
-    outputs = _tensor_lines(facts["outputs"])
-    if outputs and not facts["signature"]:
-        outputs.append([("a guess, since there is no signature", "comment")])
-    held = f"in {counted(facts['variables'], 'variable')}" if facts["variables"] else "in constants"
-    sections = {
-        "signature": _text_lines(facts["signature"], f"also {', '.join(others[:_MOST_ROWS])}" if others else ""),
-        "inputs": _tensor_lines(facts["inputs"]),
-        "outputs": outputs,
-        "ops": _op_lines(facts["ops"]),
-        "custom ops": _text_lines(", ".join(facts["custom_ops"])),
-        "parameters": _text_lines(f"{facts['parameters']:,}", held),
-        "largest": _tensor_lines(facts["largest"]),
-    }
-    for title, lines in sections.items():
-        for index, line in enumerate(lines):
-            yield [(f"{'' if index else title:<12}", "key"), *line]
-
-
-def _text_lines(words: str | None, remark: str = "") -> list[Line]:
-    """Return one line, or none if there are no words."""
-    if not words:
-        return []
-    return [[(one_line(words), ""), (f"  ({one_line(remark)})" if remark else "", "comment")]]
-
-
-def _tensor_lines(tensors: list[_Report]) -> list[Line]:
-    rows = [(tensor["name"], tensor["dtype"] or "any dtype", shape_text(tensor["shape"])) for tensor in tensors]
-    lines = list(columns(rows[:_MOST_ROWS], ("string", "name", "number")))
-    if len(rows) > _MOST_ROWS:
-        lines.append([(f"and {len(rows) - _MOST_ROWS:,} more", "comment")])
-    return lines
-
-
-def _op_lines(ops: dict[str, int]) -> list[Line]:
-    counts = [f"{op} {count:,}" for op, count in islice(ops.items(), _MOST_OPS)]
-    if len(ops) > _MOST_OPS:
-        counts.append(f"and {len(ops) - _MOST_OPS} more")
-    lines = []
-    for start in range(0, len(counts), _OPS_PER_LINE):
-        lines += _text_lines(", ".join(counts[start : start + _OPS_PER_LINE]))
-    return lines
+    print_summary(to, facts)
 
 
 @click.command(short_help="Say whether two models are the same.")
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
-@click.option("--tolerance", type=float, default=0.0, metavar="X", help="Floats may differ by X, or by that share.")
-@TO
+@diff_options
 @message_options
-def diff(old: str, new: str, tolerance: float, to: str, source: InputFlags) -> int:
+def diff(old: str, new: str, tolerance: float, shows_all: bool, to: str, source: InputFlags) -> int:
     """Compare the signatures, the structure and the weights of two models, or two checkpoints. Exit 1 if they differ.
 
     The numbers and the order that TensorFlow gives to functions and objects do not count.
@@ -112,23 +60,7 @@ def diff(old: str, new: str, tolerance: float, to: str, source: InputFlags) -> i
     """
     with _model(source, old) as before, _model(source, new) as after:
         changes = dynmsg.tf.diff(before, after, tolerance=tolerance)
-    print_report(to, changes, _diff_lines(changes))
-    if changes:
-        return 1
-    terminal.note("the two are the same within the tolerance" if tolerance else "the two are the same")
-    return 0
-
-
-def _diff_lines(changes: list[_Report]) -> Iterator[Line]:
-    for part, group in groupby(changes, lambda change: change["part"]):
-        own = list(group)
-        gaps = [change["largest"] for change in own if change.get("largest") is not None]
-        largest = f"; the largest is {number_text(max(gaps))}" if len(gaps) == len(own) else ""
-        yield [(f"{part}: {counted(len(own), 'difference')}{largest}", "title")]
-        for change in own[:_MOST_CHANGES]:
-            yield from dynmsg.tf.change_lines(change)
-        if len(own) > _MOST_CHANGES:
-            yield [(f"# and {len(own) - _MOST_CHANGES:,} more: --to json lists all", "comment")]
+    return print_changes(to, changes, tolerance, shows_all, dynmsg.tf.change_lines)
 
 
 @click.command(short_help="Find what would stop a model from loading.")
@@ -137,7 +69,7 @@ def _diff_lines(changes: list[_Report]) -> Iterator[Line]:
 @TO
 @message_options
 def check(model: str, ops: str | None, to: str, source: InputFlags) -> int:
-    """Find dangling inputs, repeated names, missing functions and variables, and damaged tensors. Exit 1 for any.
+    """Find dangling inputs, repeated names, cycles, missing functions and variables, and bad tensors. Exit 1 for any.
 
     \b
     Examples:
@@ -147,10 +79,7 @@ def check(model: str, ops: str | None, to: str, source: InputFlags) -> int:
     op_list = None if ops is None else read(ops, "tensorflow.OpList")
     with _model(source, model) as opened:
         findings = dynmsg.tf.check(opened, ops=op_list)
-    lines = ([(f"{finding['kind']}: ", "removed"), (finding["message"], "")] for finding in findings)
-    print_report(to, findings, lines)
-    terminal.note(counted(len(findings), "finding") if findings else "no findings")
-    return int(bool(findings))
+    return print_findings(to, findings)
 
 
 @click.command(short_help="List tags, signatures, inputs and outputs.")

@@ -2,78 +2,46 @@
 
 from __future__ import annotations
 
-from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 import dynmsg
 from dynmsg._cli import terminal
-from dynmsg._cli.options import FILE, standard_output
-from dynmsg._cli.tf.reporting import print_report
-from dynmsg.display import Line, columns
+from dynmsg._cli.models.arrays import file_for, print_array, print_listing, weight_options
+from dynmsg._cli.options import FILE
+from dynmsg.display import counted
 
 
-@click.command(short_help="List a checkpoint's variables, or give one.")
-@click.argument("model", type=FILE)
-@click.argument("name", required=False)
-@click.option("--to", type=click.Choice(["table", "json", "npy"]), help="A report to read, JSON, or for NAME an array.")
-@click.option("-o", "--output", metavar="OUT.npy", type=FILE, help="Write NAME's array to this file.")
-@click.option("--own-names", is_flag=True, help="Also list what the program called each variable.")
+@click.command(short_help="List a checkpoint's variables, give one, or write all to a file.")
+@weight_options
+@click.option("--own-names", is_flag=True, help="Also list what the program called each; with -o, write under that.")
 def variables(model: str, name: str | None, to: str | None, output: str | None, own_names: bool) -> None:
-    """List the variables of MODEL, or print the one with this key or own NAME.
+    """List the variables of MODEL, or print the one with this key or own NAME. -o writes their values.
 
-    MODEL is a model's folder, or a checkpoint's prefix, its folder or any of its files.
+    MODEL is a model's folder, or a checkpoint's prefix, its folder or any of its files. Strings and the object graph
+    are left out of a file of all variables.
 
     \b
     Examples:
       dynmsg tf variables model/ --own-names
+      dynmsg tf variables model/ -o weights.safetensors
       dynmsg tf variables training/ dense/kernel -o kernel.npy
     """
-    is_array = to == "npy" or output is not None
-    if is_array and (name is None or to not in (None, "npy")):
-        raise click.UsageError("--to npy and -o write one variable as an array: give its NAME, and no other format.")
-    if name is None:
-        listing = dynmsg.tf.variables(model, own_names=own_names)
-        print_report(to or "table", listing, _rows(listing))
-        return
-    checkpoint = dynmsg.tf.Checkpoint(model)
-    key = checkpoint.key_for(name)
-    if is_array:
-        checkpoint.export(key, standard_output("npy") if output in (None, "-") else output)
+    file = file_for(to, output)
+    if name is None and file is None:
+        print_listing(to, dynmsg.tf.variables(model, own_names=own_names))
+    elif name is None:
+        written = dynmsg.tf.export_variables(model, file, format=to, own_names=own_names)
+        terminal.note(f"wrote {counted(len(written), 'variable')}")
     else:
-        _print_variable(checkpoint, key, to)
-
-
-def _rows(listing: Iterable[Mapping[str, object]]) -> Iterator[Line]:
-    rows = [[str(value) for value in variable.values()] for variable in listing]
-    return columns(rows, ("key", "name", "number", "string"))
-
-
-def _print_variable(checkpoint: dynmsg.tf.Checkpoint, key: str, to: str | None) -> None:
-    facts = checkpoint.describe(key)
-    array = checkpoint[key]
-    if array.dtype.names:  # A quantized type, whose one field has the numbers.
-        array = array[array.dtype.names[0]]
-    if to == "json":
-        print_report(to, facts | {"values": _plain(array.tolist())}, ())
-        return
-    import numpy
-
-    text = numpy.array2string(array, separator=", ", max_line_width=100)
-    terminal.emit([*_rows([facts]), *([(line, "")] for line in text.splitlines())])
-
-
-def _plain(value: object) -> object:
-    """Return values as JSON can hold them: bytes in base64, and a complex number as its two parts."""
-    if isinstance(value, list):
-        return list(map(_plain, value))
-    if isinstance(value, bytes):
-        return b64encode(value).decode()
-    if isinstance(value, complex):
-        return [value.real, value.imag]
-    return value
+        checkpoint = dynmsg.tf.Checkpoint(model)
+        key = checkpoint.key_for(name)
+        if file is None:
+            print_array(to, checkpoint.describe(key), checkpoint[key])
+        else:
+            checkpoint.export(key, file, format=to)
 
 
 def _writing(command: Callable[..., None]) -> Callable[..., None]:
@@ -98,18 +66,31 @@ def _check_target(output: str | None, in_place: bool, dry_run: bool) -> None:
 @click.argument("model", type=FILE)
 @click.argument("old")
 @click.argument("new")
+@click.option("--regex", is_flag=True, help="OLD is a regular expression, and NEW replaces it in every key.")
 @_writing
-def rename_variable(model: str, old: str, new: str, output: str | None, in_place: bool, dry_run: bool) -> None:
+def rename_variable(
+    model: str, old: str, new: str, regex: bool, output: str | None, in_place: bool, dry_run: bool
+) -> None:
     """Rename the variable OLD to NEW in a checkpoint. In a SavedModel, its saver follows.
 
+    With --regex, \\1 in NEW stands for the first group, and a whole scope is renamed in one pass.
+
     \b
-    Example:
+    Examples:
       dynmsg tf rename-variable model.ckpt-200 encoder/w bert/encoder/w -o renamed.ckpt
+      dynmsg tf rename-variable model.ckpt-200 --regex '^encoder/' bert/encoder/ -i
     """
     _check_target(output, in_place, dry_run)
-    keys = dynmsg.tf.rename_variable(model, old, new, output, dry_run=dry_run)
-    terminal.note(f"{'would rename' if dry_run else 'renamed'} {keys[0]} to {keys[1]}")
-    if "/.ATTRIBUTES/" in keys[0]:
+    if regex:
+        keys = dynmsg.tf.rename_variable(model, old, new, output, regex=True, dry_run=dry_run)
+    else:
+        keys = dict([dynmsg.tf.rename_variable(model, old, new, output, dry_run=dry_run)])
+    if dry_run or len(keys) == 1:
+        for key, new_key in keys.items():
+            terminal.note(f"{'would rename' if dry_run else 'renamed'} {key} to {new_key}")
+    else:
+        terminal.note(f"renamed {counted(len(keys), 'variable')}")
+    if any("/.ATTRIBUTES/" in key for key in keys):
         terminal.note("only the key changes: TensorFlow 2 still restores it into the same attribute")
 
 
@@ -128,3 +109,39 @@ def set_variable(model: str, name: str, file: str, output: str | None, in_place:
     _check_target(output, in_place, dry_run)
     key = dynmsg.tf.set_variable(model, name, Path(file), output, dry_run=dry_run)
     terminal.note(f"{'would set' if dry_run else 'set'} {key}")
+
+
+@click.command("set-weights", short_help="Set variables from a .safetensors or .npz file.")
+@click.argument("model", type=FILE)
+@click.argument("file", type=FILE)
+@_writing
+def set_weights(model: str, file: str, output: str | None, in_place: bool, dry_run: bool) -> None:
+    """Set each variable that FILE has, by its key or own name. Each must have the variable's dtype and shape.
+
+    \b
+    Example:
+      dynmsg tf set-weights model/ tuned.safetensors -o tuned/
+    """
+    _check_target(output, in_place, dry_run)
+    keys = dynmsg.tf.set_weights(model, file, output, dry_run=dry_run)
+    terminal.note(f"{'would set' if dry_run else 'set'} {counted(len(keys), 'variable')}")
+
+
+@click.command("drop-variables", short_help="Remove variables, such as an optimizer's.")
+@click.argument("checkpoint", type=FILE)
+@click.argument("pattern")
+@_writing
+def drop_variables(checkpoint: str, pattern: str, output: str | None, in_place: bool, dry_run: bool) -> None:
+    """Remove the variables in whose key the regular expression PATTERN is found.
+
+    \b
+    Example:
+      dynmsg tf drop-variables model.ckpt-200 '/Adam(_1)?$' -o small.ckpt
+    """
+    _check_target(output, in_place, dry_run)
+    keys = dynmsg.tf.drop_variables(checkpoint, pattern, output, dry_run=dry_run)
+    if dry_run:
+        for key in keys:
+            terminal.note(f"would drop {key}")
+    else:
+        terminal.note(f"dropped {counted(len(keys), 'variable')}")

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from functools import cache, partial
 
 from dynmsg._tensors.elements import Dtype
+from dynmsg._tensors.tensor_data import Joined, LazyBytes
 
 TENSOR = "onnx.TensorProto"
 _dtype = partial(Dtype, owner=TENSOR)
@@ -43,6 +45,10 @@ DATA_TYPES = {
 }
 
 
+def type_name(number: int) -> str:
+    return DATA_TYPES[number].name if number in DATA_TYPES else str(number)
+
+
 def raw_length(dtype: Dtype, elements: int) -> int:
     """Return how many bytes so many elements take in `raw_data`."""
     return (elements * dtype.bits + 7) // 8 if dtype.bits else elements * dtype.size
@@ -61,6 +67,37 @@ def unpacked(dtype: Dtype, data: bytes, elements: int) -> bytes:
 def packed(dtype: Dtype, data: bytes) -> bytes:
     """Undo `unpacked`."""
     return _regrouped(data, dtype.bits, 8)[: raw_length(dtype, len(data))] if dtype.bits else data
+
+
+def unpacked_lazily(dtype: Dtype, data: LazyBytes, elements: int) -> LazyBytes:
+    return _Regrouped(data, 8, dtype.bits, elements) if dtype.bits else data
+
+
+def packed_lazily(dtype: Dtype, data: LazyBytes) -> LazyBytes:
+    return _Regrouped(data, dtype.bits, 8, raw_length(dtype, len(data))) if dtype.bits else data
+
+
+class _Regrouped(LazyBytes):
+    """What `_regrouped` gives for lazy bytes."""
+
+    def __init__(self, source: LazyBytes, old_bits: int, new_bits: int, length: int) -> None:
+        super().__init__(length)
+        self._source = source
+        self._bits = old_bits, new_bits
+
+    def chunks(self, start: int, stop: int) -> Iterator[bytes]:
+        old_count, new_count = (math.lcm(*self._bits) // bits for bits in self._bits)
+        first_group, end_group = start // new_count, (stop + new_count - 1) // new_count
+        source = Joined(self._source.pieces(first_group * old_count, min(end_group * old_count, len(self._source))))
+        position = first_group * new_count
+        unread, pending = len(source), b""
+        for block in source.blocks():
+            unread -= len(block)
+            pending += block
+            usable = len(pending) - (len(pending) % old_count if unread else 0)
+            chunk, pending = _regrouped(pending[:usable], *self._bits), pending[usable:]
+            yield chunk[max(start - position, 0) : stop - position]
+            position += len(chunk)
 
 
 def _regrouped(data: bytes, old_bits: int, new_bits: int) -> bytes:

@@ -5,37 +5,21 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dynmsg._errors import ArgumentValueError, brief, file_error
 from dynmsg._files import storage
 from dynmsg._files.file_paths import PortablePath, same_file
 from dynmsg._files.storage.containment import refuse_outside
-from dynmsg._files.storage.ranges import RangeReader, size_of_file
-from dynmsg._messages.interface import Message, origin_of
-from dynmsg._packs.onnx.data_types import TENSOR
+from dynmsg._files.storage.ranges import FileRange, whole_file
+from dynmsg._messages.interface import Message, is_for_sidecar, origin_of
+from dynmsg._packs.onnx.tensors.data_types import TENSOR
 from dynmsg._paths.recipes import quiet_select
 
 if TYPE_CHECKING:
     from dynmsg import onnx
 
 _EXTERNAL = 1
-
-
-class ExternalData(NamedTuple):
-    """Some bytes of a file that is known to have them."""
-
-    path: str
-    offset: int
-    length: int
-
-    def read(self, start: int = 0, most: int | None = None) -> bytes:
-        count = self.length - start if most is None else min(most, self.length - start)
-        with RangeReader(self.path) as file:
-            data = file.read(self.offset + start, count)
-        if len(data) < count:
-            raise file_error(OSError("the file became shorter while it was read"), self.path)
-        return data
 
 
 class DataFinder:
@@ -49,23 +33,23 @@ class DataFinder:
     def __init__(self, model_file: str | None = None, folder: str | None = None) -> None:
         self._model_file = PortablePath(model_file).absolute if model_file else None
         self._folder = folder
-        self._sizes: dict[str, int] = {}  # Many tensors share one file, and at a URL each look at it takes long.
+        # By location and model. Many tensors share one file, and at a URL each look at it takes long.
+        self._files: dict[tuple[str, str | None], FileRange] = {}
 
     def can_find(self, tensor: onnx.TensorProto) -> bool:
         return bool(self._folder or self._model_file or origin_of(tensor))
 
-    def find(self, tensor: onnx.TensorProto, length: int) -> ExternalData:
+    def find(self, tensor: onnx.TensorProto, length: int) -> FileRange:
         """Return where a tensor's bytes are, after checking that there are as many as its dtype and shape need."""
         entries = _entries(tensor)
-        path = self._path_of(entries.get("location", ""), origin_of(tensor) or self._model_file)
-        size = self._size_of(path)
+        file = self._file_at(location_of(tensor), origin_of(tensor) or self._model_file)
         offset = _number(entries, "offset")
         claimed = _number(entries, "length") or length  # Without one, runtimes take as many as they need.
         if claimed != length:
             raise _fault(f"expected a length of {length} for this data type and these dims, got {claimed}")
-        if offset + length > size:
-            raise _fault(f"expected {length} bytes from offset {offset}, but {path} has only {size} in all")
-        return ExternalData(path, offset, length)
+        if offset + length > len(file):
+            raise _fault(f"expected {length} bytes from offset {offset}, but {file.path} has only {len(file)} in all")
+        return FileRange(file.path, file.stamp, offset, length)
 
     def _path_of(self, location: str, model_file: str | None) -> str:
         """Refuse a location that leads out of the folder, also through a link.
@@ -83,12 +67,13 @@ class DataFinder:
         refuse_outside(location, folder, model_file)
         return os.path.join(folder, os.path.normpath(location))
 
-    def _size_of(self, path: str) -> int:
-        if path not in self._sizes:
+    def _file_at(self, location: str, model_file: str | None) -> FileRange:
+        if (location, model_file) not in self._files:
+            path = self._path_of(location, model_file)
             if not storage.is_file(path):
                 raise file_error(FileNotFoundError(2, "This file of external data is missing"), path)
-            self._sizes[path] = size_of_file(path)
-        return self._sizes[path]
+            self._files[location, model_file] = whole_file(path)
+        return self._files[location, model_file]
 
 
 def is_external(tensor: onnx.TensorProto) -> bool:
@@ -101,16 +86,22 @@ def tensors_in(message: Message) -> list[tuple[str, onnx.TensorProto]]:
 
 
 def linked_files(message: Message) -> Iterator[tuple[str, str | None]]:
-    """Yield the location of each external tensor's file, with the model's file that the tensor was read from."""
+    """Yield the location of each tensor's file, with the model's file that the tensor was read from.
+
+    A tensor that is to go into a file of a given name counts too.
+    """
     for match in quiet_select(message, f"..({TENSOR})"):
-        if is_external(match.value):
-            location = _entries(match.value).get("location", "")
-            if _is_name(location):
-                yield location, origin_of(match.value)
+        tensor = match.value
+        if (is_external(tensor) or is_for_sidecar(tensor)) and _is_name(location := location_of(tensor)):
+            yield location, origin_of(tensor)
+
+
+def location_of(tensor: onnx.TensorProto) -> str:
+    return _entries(tensor).get("location", "")
 
 
 def _is_name(location: str) -> bool:
-    return bool(location) and "\0" not in location
+    return isinstance(location, str) and bool(location) and "\0" not in location
 
 
 def _entries(tensor: onnx.TensorProto) -> dict[str, str]:
@@ -118,7 +109,7 @@ def _entries(tensor: onnx.TensorProto) -> dict[str, str]:
 
 
 def _number(entries: dict[str, str], key: str) -> int:
-    if key in entries and not re.fullmatch("[0-9]{1,19}", entries[key]):
+    if key in entries and not re.fullmatch("[0-9]{1,19}", str(entries[key])):
         raise _fault(f"expected a number of bytes under the key '{key}', got {brief(entries[key])}")
     return int(entries.get(key, 0))
 

@@ -3,18 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from dynmsg._errors import Error
-from dynmsg._messages.interface import Message, length_of
+from dynmsg._messages.interface import Message
 from dynmsg._messages.views.view import Computed, Listed
-from dynmsg._packs.onnx import onnx_arrays
-from dynmsg._packs.onnx.data_types import DATA_TYPES, is_listed_packed, packed
-from dynmsg._packs.onnx.external_data import is_external
-from dynmsg._packs.onnx.onnx_storage import LISTS, form_of, stored_in
-from dynmsg._tensors.array_view import SHOWN, VALUE_KINDS, ArrayView, first_values, listed_values
+from dynmsg._packs.onnx.tensors import onnx_arrays
+from dynmsg._packs.onnx.tensors.data_types import DATA_TYPES, is_listed_packed, packed, packed_lazily
+from dynmsg._packs.onnx.tensors.external_data import is_external
+from dynmsg._packs.onnx.tensors.onnx_storage import (
+    LISTS,
+    VALUE_FIELDS,
+    data_in,
+    form_of,
+    is_raw,
+    stored_in,
+    with_new_data,
+    without_values,
+)
+from dynmsg._tensors.array_view import SHOWN, VALUE_KINDS, ArrayView, first_values, listed_values, packed_values
 from dynmsg._tensors.plain_numbers import content_of, kind_of, parts_of
+from dynmsg._tensors.tensor_data import Joined, is_worth_leaving_packed, with_elements
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -22,36 +32,44 @@ if TYPE_CHECKING:
     from dynmsg import onnx
     from dynmsg._tensors.numpy_arrays import Array
 
-_EXTERNAL = "external_data", "data_location"
-
 
 class _OnnxValues(Computed):
     kinds = VALUE_KINDS
-    fields = "raw_data", *LISTS, *_EXTERNAL
+    fields = VALUE_FIELDS
 
     def kind(self, message: onnx.TensorProto) -> str | None:
         return kind_of(DATA_TYPES[message.data_type]) if message.data_type in DATA_TYPES else None
 
     def read(self, message: onnx.TensorProto) -> Listed:
+        dtype, shape = form_of(message)
+        if is_raw(message) and is_worth_leaving_packed(dtype, math.prod(shape)):
+            return packed_values(data_in(message))
         return listed_values(stored_in(message))
 
+    def is_elsewhere(self, message: onnx.TensorProto) -> bool:
+        return is_external(message)
+
+    def replace(self, builder: onnx.TensorProto.Builder, changes: Mapping[int, object]) -> None:
+        tensor = builder.buildPartial()
+        new = with_elements(data_in(tensor), changes)
+        builder.clear().mergeFrom(with_new_data(tensor, packed_lazily(new.dtype, new.data)))
+
     def write(self, builder: onnx.TensorProto.Builder, values: Sequence[object]) -> None:
-        """The values go where the old ones were. External ones move into the model, since their file is shared."""
+        """The values stay raw or listed, as the old ones were."""
         dtype, shape = form_of(builder)
         if len(values) != math.prod(shape):
             reason = f"the shape {shape} has {math.prod(shape):,} values, got {len(values):,}"
             raise dtype.fault("values", f"{reason}; to resize, set the whole tensor")
         parts: Sequence[Any] = parts_of(dtype, values)
-        is_raw = dtype.code and (is_external(builder) or length_of(builder, "raw_data"))
-        if is_raw or is_listed_packed(dtype):
-            parts = packed(dtype, content_of(dtype, parts))
-        stale = self.fields if is_external(builder) else ("raw_data", *LISTS)
-        for name in stale:
-            builder.clearField(name)
-        if is_raw:
-            builder.setField("raw_data", parts)
+        tensor = builder.buildPartial()
+        if dtype.code and is_raw(tensor):
+            new = with_new_data(tensor, Joined([packed(dtype, content_of(dtype, parts))]))
         else:
-            builder.setField(dtype.field, list(map(int, parts)) if dtype.code == "?" else list(parts))
+            if is_listed_packed(dtype):
+                parts = packed(dtype, content_of(dtype, parts))
+            listed = list(map(int, parts)) if dtype.code == "?" else list(parts)
+            new = without_values(tensor).setField(dtype.field, listed).buildPartial()
+        builder.clear().mergeFrom(new)
 
 
 class _OnnxShape(Computed):
@@ -69,7 +87,7 @@ class _OnnxShape(Computed):
         new = builder.clone().setField("dims", values)
         if builder.data_type in DATA_TYPES:
             dtype, shape = form_of(new)
-            has_values = is_external(builder) or length_of(builder, "raw_data") or len(getattr(builder, dtype.field))
+            has_values = is_raw(builder) or len(getattr(builder, dtype.field))
             if has_values and math.prod(shape) != (old := math.prod(builder.dims)):
                 reason = f"the shape {shape} has {math.prod(shape):,} values, but the tensor has {old:,}"
                 raise dtype.fault("shape", f"{reason}; to resize, set the whole tensor")

@@ -31,8 +31,8 @@ def _finite(value: object) -> object:
     return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def shape_text(shape: list[int] | None) -> str:
-    return "any shape" if shape is None else str(shape)
+def shape_text(shape: Sequence[int | str] | None) -> str:
+    return "any shape" if shape is None else f"[{', '.join(map(str, shape))}]"
 
 
 def number_text(number: float | None) -> str:

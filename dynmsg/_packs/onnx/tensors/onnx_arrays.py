@@ -10,9 +10,9 @@ from dynmsg._errors import ArgumentTypeError
 from dynmsg._files.file_paths import path_text
 from dynmsg._messages.interface import Message, checked_message, type_of
 from dynmsg._packs.onnx import PACK
-from dynmsg._packs.onnx.data_types import DATA_TYPES, TENSOR, packed
-from dynmsg._packs.onnx.external_data import DataFinder
-from dynmsg._packs.onnx.onnx_storage import stored_in
+from dynmsg._packs.onnx.tensors.data_types import DATA_TYPES, TENSOR, packed
+from dynmsg._packs.onnx.tensors.external_data import DataFinder
+from dynmsg._packs.onnx.tensors.onnx_storage import stored_in
 from dynmsg._tensors.numpy_arrays import array_of, as_array, check_size, dtype_number, encoded_strings, parts_in
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""What `onnx.checker` would refuse in a model, short of inferring shapes."""

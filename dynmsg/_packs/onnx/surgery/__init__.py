@@ -1,0 +1,1 @@
+"""The recipes that change a graph."""
