@@ -22,7 +22,8 @@ $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.all
 
 .venv-tensorflow/.ready: pyproject.toml
 	$(PYTHON) -m venv .venv-tensorflow
-	$(TF_BIN)/python -m pip install --quiet --editable '.[all]' $(TENSORFLOW) $(ONNX) onnxruntime pytest buf-bin protobuf-py ptars
+	$(TF_BIN)/python -m pip install --quiet --editable '.[all]' $(TENSORFLOW) $(ONNX) onnxruntime pytest \
+		safetensors huggingface-hub onnx-graphsurgeon onnxslim buf-bin protobuf-py ptars
 	touch $@
 
 # Compiles the hot modules whose source has changed. Without a C compiler it warns, and they run as plain Python.

@@ -103,7 +103,7 @@ def reasons(tree):
         elif isinstance(node, ast.Call) and node.args:
             name = ast.unparse(node.func)
             # click's usage errors are sentences, like those that click words itself; so is Python's for a module.
-            if re.search(r"(Error|Exception|_error|Fault|Truncated)$", name) and not name.startswith(
+            if re.search(r"(Error|Exception|_error|Fault|Truncated|Doubt)$", name) and not name.startswith(
                 ("click", "Module")
             ):
                 yield node.args[0]

@@ -10,7 +10,7 @@ from small_models import constant, floats, node, placeholder, saved_model, write
 
 import dynmsg
 from dynmsg import onnx, tf
-from dynmsg._packs.onnx.onnx_inspector import OnnxInspector
+from dynmsg._packs.onnx.models.onnx_inspector import OnnxInspector
 from dynmsg._packs.tensorflow.models.tf_inspector import ModelInspector
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -87,7 +87,7 @@ def test_one_harmful_change_among_harmless_ones_is_found(count):
     ("model", "inspector", "statements"),
     [
         (saved_model(), ModelInspector, ["..(tensorflow.NodeDef).device = cpu", "..tags += gpu"]),
-        (NET, OnnxInspector, ["doc_string = a", "graph.node[0].name = b"]),
+        (NET, OnnxInspector, ["doc_string = a", "graph.node[0].doc_string = b"]),
     ],
 )
 def test_an_edit_of_what_no_check_reads_runs_none(model, inspector, statements, monkeypatch):

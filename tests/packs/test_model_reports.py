@@ -101,7 +101,7 @@ def test_constants_compare_by_value_and_a_bare_graphs_names_count():
         ('..node[name == "y"].input += ^gone', "dangling input", "'^gone'"),
         ('..node[name == "y"].attr["_class"] = {list: {s: ["loc:@gone"]}}', "dangling input", "device of 'gone'"),
         ("..node_def[op == Relu].input[0] = z", "dangling input", "of the function '__inference_inner_1'"),
-        ("..node_def[op == Relu].name = z", "dangling input", "its result 'dense_1/Relu:activations:0'"),
+        ("..node_def[op == Relu].name = z", "dangling input", "the output 'dense_1/Relu:activations:0'"),
         ("meta_graphs[0].graph_def.node += {name: y, op: NoOp}", "repeated name", "2 nodes"),
         ("del ..function[1]", "missing function", "'__inference_inner_1'"),
         ('..outputs["y"].name = z:0', "dangling signature", "its output 'y' is 'z:0'"),

@@ -51,7 +51,8 @@ def write_onnx(folder, *values, location="w.bin"):
     Path(folder, "w.bin").write_bytes(b"skip" + np.float32(values).tobytes())
     place = [{"key": "location", "value": location}, {"key": "offset", "value": "4"}]
     weight = {"name": "w", "data_type": 1, "dims": [len(values)], "data_location": 1, "external_data": place}
-    Path(folder, "m.onnx").write_bytes(onnx.ModelProto(ir_version=8, graph={"initializer": [weight]}).toByteArray())
+    model = onnx.ModelProto(ir_version=8, opset_import=[{"version": 17}], graph={"name": "g", "initializer": [weight]})
+    Path(folder, "m.onnx").write_bytes(model.toByteArray())
 
 
 def test_reports_on_a_saved_model_are_those_of_its_local_copy(upload):

@@ -9,7 +9,7 @@ from running import run, snapshot
 
 import dynmsg
 from dynmsg import onnx
-from dynmsg._packs.onnx.data_types import DATA_TYPES
+from dynmsg._packs.onnx.tensors.data_types import DATA_TYPES
 from dynmsg._tensors.numpy_arrays import numpy_dtype
 
 pytestmark = pytest.mark.usefixtures("samples")
