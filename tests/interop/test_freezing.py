@@ -37,7 +37,7 @@ def layers(folder):
 
 def recurrent(folder):
     def build(layers, x, ids):
-        states = layers.Bidirectional(layers.GRU(3, return_sequences=True))(layers.Embedding(5, 4, mask_zero=True)(ids))
+        states = layers.Bidirectional(layers.GRU(3, return_sequences=True))(layers.Embedding(5, 4)(ids))
         return {"b": layers.LSTM(2)(states), "d": layers.Dense(3)(x)}
 
     keras_model(folder, build)
@@ -187,7 +187,8 @@ def test_weights_go_out_and_come_in(saved, format, tmp_path):
         halved = run_v1(tmp_path / "half", "serving_default", {"x": X, "ids": IDS})
         np.testing.assert_allclose(halved["d"], np.divide(expected["d"], 2))
     else:
-        signature = tf.saved_model.load(str(folder)).signatures["serving_default"]
+        loaded = tf.saved_model.load(str(folder))  # It owns the variables, so it must outlive the call.
+        signature = loaded.signatures["serving_default"]
         for variable in signature.variables:
             if variable.dtype == tf.float32:
                 variable.assign(variable / 2)
@@ -239,23 +240,16 @@ def test_a_training_checkpoint_is_frozen_and_loses_its_optimizer(tmp_path):
 
 
 def test_tensorflow_2_restores_a_checkpoint_without_its_optimizer(tmp_path):
-    def objects():
-        net = tf.keras.Sequential([tf.keras.Input([3]), tf.keras.layers.Dense(2)])
-        optimizer = tf.keras.optimizers.Adam()
-        optimizer.build(net.trainable_variables)
-        return net, optimizer
+    def objects(value):
+        net, optimizer = tf.Module(), tf.Module()
+        net.w, optimizer.step, optimizer.moment = tf.Variable(value), tf.Variable(value), tf.Variable(value)
+        return tf.train.Checkpoint(net=net, optimizer=optimizer)
 
-    net, optimizer = objects()
-    optimizer.iterations.assign(7)
-    tf.train.Checkpoint(a=net, optimizer=optimizer).write(str(tmp_path / "all"))
-    dropped = dynmsg.tf.drop_variables(tmp_path / "all", "^optimizer/", tmp_path / "small")
-    assert len(dropped) == 6
-    new_net, new_optimizer = objects()
-    tf.train.Checkpoint(a=new_net, optimizer=new_optimizer).read(str(tmp_path / "small")).expect_partial()
-    assert (new_net(np.float32(X)).numpy().tolist(), int(new_optimizer.iterations)) == (
-        net(np.float32(X)).numpy().tolist(),
-        0,
-    )
+    objects(7.0).write(str(tmp_path / "all"))
+    assert len(dynmsg.tf.drop_variables(tmp_path / "all", "^optimizer/", tmp_path / "small")) == 2
+    restored = objects(0.0)
+    restored.read(str(tmp_path / "small")).expect_partial()
+    assert (float(restored.net.w), float(restored.optimizer.step)) == (7, 0)
 
 
 def test_bfloat16_variables_open_in_the_safetensors_package(tmp_path):

@@ -96,7 +96,8 @@ FOLLOWED = {
     "a Constant's shape": """g (float[B,6] x) => (float[B,2,3] y) {
         s = Constant <value_ints = [B, 2, 3]> ()  y = Reshape (x, s) }""",
     "a shape that a weight shares": """g (float[B,6] x) => (float[B,2,3] y, float[B,2,3] z)
-        <int64[3] s = {B, 2, 3}, int64[1] n = {SIX}> { y = Reshape (x, s)  c = ConstantOfShape (n)  z = Reshape (c, s) }""",
+        <int64[3] s = {B, 2, 3}, int64[1] n = {SIX}> {
+        y = Reshape (x, s)  c = ConstantOfShape (n)  z = Reshape (c, s) }""",
     "rows for a product": """g (float[B,3,2] x) => (float[B,3,2] y)
         <int64[2] s = {-1, 2}, int64[3] t = {B, 3, 2}, float[2,2] w = {1, 2, 3, 4}> {
         a = Reshape (x, s)  b = MatMul (a, w)  y = Reshape (b, t) }""",
@@ -105,19 +106,23 @@ FOLLOWED = {
         a = Transpose <perm = [1, 0, 2]> (x)  b = Reshape (a, s)  q = Transpose <perm = [1, 0, 2]> (b)
         k = Transpose <perm = [1, 2, 0]> (b)  c = MatMul (q, k)  d = Softmax (c)  e = MatMul (d, q)
         f = Transpose <perm = [1, 0, 2]> (e)  h = Reshape (f, t)  y = Transpose <perm = [1, 0, 2]> (h) }""",
-    "a computed shape": """g (float[B,2,3] x) => (float[B,6] y) <int64 zero = {0}, int64[1] axes = {0}, int64[1] rest = {-1}> {
-        s = Shape (x)  n = Gather (s, zero)  v = Unsqueeze (n, axes)  t = Concat <axis = 0> (v, rest)  y = Reshape (x, t) }""",
+    "a computed shape": """g (float[B,2,3] x) => (float[B,6] y)
+        <int64 zero = {0}, int64[1] axes = {0}, int64[1] rest = {-1}> {
+        s = Shape (x)  n = Gather (s, zero)  v = Unsqueeze (n, axes)
+        t = Concat <axis = 0> (v, rest)  y = Reshape (x, t) }""",
     "two inputs that are joined": "g (float[B,2] x, float[B,3] z) => (float[B,5] y) { y = Concat <axis = 1> (x, z) }",
     "a branch": """g (float[B,2,3] x, bool c) => (float[B,6] y) <int64[2] s = {B, 6}> { y = If (c) <
         then_branch = t () => (float[B,6] a) { a = Reshape (x, s) },
         else_branch = e () => (float[B,6] b) { b = Flatten (x) } > }""",
-    "a loop": """g (float[B,6] x) => (float[B,6] y, float[3,B,2,3] z) <int64 n = {3}, bool go = {1}> { y, z = Loop (n, go, x) <
+    "a loop": """g (float[B,6] x) => (float[B,6] y, float[3,B,2,3] z) <int64 n = {3}, bool go = {1}> {
+        y, z = Loop (n, go, x) <
         body = b (int64 i, bool c, float[B,6] v) => (bool d, float[B,6] w, float[B,2,3] r) <int64[3] s = {B, 2, 3}> {
         d = Identity (c)  w = Add (v, x)  r = Reshape (w, s) } > }""",
     "a scan": """g (float[B,3,2] x) => (float[B,2] y, float[3,B,2] z) <int64[2] s = {B, 2}, int64[1] axes = {1}> {
         first = ReduceSum <keepdims = 0> (x, axes)
         y, z = Scan (first, x) <num_scan_inputs = 1, scan_input_axes = [1],
-        body = b (float[B,2] v, float[B,2] r) => (float[B,2] w, float[B,2] o) { w = Add (v, r)  o = Reshape (w, s) } > }""",
+        body = b (float[B,2] v, float[B,2] r) => (float[B,2] w, float[B,2] o) {
+        w = Add (v, r)  o = Reshape (w, s) } > }""",
     "a function": """g (float[B,2,3] x) => (float[B,6] y) { y = local.Flat (x) }
         <domain: "local", opset_import: ["": 17]>
         Flat (i) => (o) { s = Constant <value_ints = [B, 6]> ()  o = Reshape (i, s) }""",
@@ -134,7 +139,8 @@ REFUSED = {
         a = Transpose <perm = [1, 0, 2]> (x)  b = Reshape (a, s)  y = Softmax (b) }""",
     "a squeeze of all": "g (float[B,2,1] x) => (float[?] y) { y = Squeeze (x) }",
     "an op of another domain": "g (float[B,2] x) => (float[B,2] y) { y = local.Unknown (x) }",
-    "a state for the old size": """g (float[B,2] x) => (float[B,2] y) <int64 n = {3}, bool go = {1}, int64[2] s = {B, 2}> {
+    "a state for the old size": """g (float[B,2] x) => (float[B,2] y)
+        <int64 n = {3}, bool go = {1}, int64[2] s = {B, 2}> {
         zeros = ConstantOfShape (s)
         y = Loop (n, go, zeros) <body = b (int64 i, bool c, float[B,2] v) => (bool d, float[B,2] w) {
         d = Identity (c)  w = Add (v, x) } > }""",

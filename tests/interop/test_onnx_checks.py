@@ -131,7 +131,7 @@ FAULTS = {
         f"{FUNCTION}.node[1] = {{op_type: Scale, domain: local, input: [i], output: [o]}}",
     ],
 }
-# The runtime drops a tensor or a node that nothing uses. And it passes over the second field, so that edit has no effect.
+# The runtime drops a tensor or a node that nothing uses. And it passes over a second field of values.
 REFUSED_THOUGH_IT_RUNS = (
     "values for no elements",
     "raw strings",

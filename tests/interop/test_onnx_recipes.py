@@ -24,8 +24,10 @@ g (float[N,300] x, bool c) => (float[N,300] y, float[N,300] z)
     a = Mul (same, w)
     dead = local.Dead (a)
     b = If (c) <
-        then_branch = yes () => (float[N,300] t) <float[300] bias = {0}> { s = Identity (a)  u = Add (s, bias)  t = Identity (u) },
-        else_branch = no () => (float[N,300] e) <float[300] bias = {0}> { v = Sub (same, bias)  idle = Neg (w)  e = Dropout (v) }
+        then_branch = yes () => (float[N,300] t) <float[300] bias = {0}> {
+            s = Identity (a)  u = Add (s, bias)  t = Identity (u) },
+        else_branch = no () => (float[N,300] e) <float[300] bias = {0}> {
+            v = Sub (same, bias)  idle = Neg (w)  e = Dropout (v) }
     >
     d = Loop (n, go, b) <body = body (int64 i, bool more, float[N,300] state) => (bool again, float[N,300] next) {
         again = Identity (more)
@@ -34,7 +36,8 @@ g (float[N,300] x, bool c) => (float[N,300] y, float[N,300] z)
         next = local.Scale (moved)
     }>
     first = Constant <value = float[300] {0}> ()
-    total, z = Scan (first, d) <num_scan_inputs = 1, body = scan (float[300] sum, float[300] row) => (float[300] new, float[300] out) {
+    total, z = Scan (first, d) <num_scan_inputs = 1,
+        body = scan (float[300] sum, float[300] row) => (float[300] new, float[300] out) {
         new = Add (sum, row)
         kept = Identity (new)
         out = Mul (kept, w)

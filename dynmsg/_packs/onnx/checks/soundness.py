@@ -25,7 +25,7 @@ UNCHECKED_FIELDS = frozenset(
     f"onnx.{holder}.{name}"
     for holder, names in {
         "ModelProto": "producer_name producer_version domain model_version",
-        "GraphProto": "name",
+        "GraphProto": "",
         "NodeProto": "",
         "ValueInfoProto": "",
         "TensorProto": "",

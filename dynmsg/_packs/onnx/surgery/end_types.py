@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sized
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from dynmsg._messages.interface import skim
 from dynmsg._packs.onnx.graphs.onnx_model import OnnxModel, Proto, class_named
 from dynmsg._packs.onnx.graphs.onnx_weights import weights_in
 from dynmsg._packs.onnx.graphs.value_types import shape_fields, shape_text, sizes_of
+from dynmsg._packs.onnx.surgery.shapes.shape_flow import ShapeFlow
 from dynmsg._packs.onnx.tensors.data_types import type_name
 from dynmsg._packs.onnx.tensors.external_data import is_external, tensors_in
 from dynmsg._packs.onnx.tensors.onnx_storage import raw_data_of, with_raw_data
@@ -39,7 +41,17 @@ def value_infos(model: OnnxModel, outputs: Ends, inputs: Ends) -> dict[tuple[str
         elif not info.type.getAllFields() or (info.type.hasTensorType() and not info.type.tensor_type.elem_type):
             raise ArgumentValueError(f"the type of {brief(name, 200)} is not known: {_how_to_give(name)}")
         infos[side, name] = info
+    if not all(map(_is_complete, infos.values())):
+        flow = ShapeFlow(model, {})
+        infos = {key: _with_rank(info, flow.of(model.top, info.name).shape) for key, info in infos.items()}
     return infos
+
+
+def _with_rank(info: onnx.ValueInfoProto, shape: Sized | None) -> onnx.ValueInfoProto:
+    """`onnx.checker` wants a rank, which onnx's own inference loses in a loop or after a computed shape."""
+    if shape is None or _is_complete(info):
+        return info
+    return quiet_edit(info, ("type.tensor_type.shape", shape_fields([None] * len(shape))))
 
 
 def _how_to_give(name: str) -> str:

@@ -83,7 +83,7 @@ def data_in(tensor: onnx.TensorProto, finder: DataFinder | None = None) -> Tenso
 def without_values(tensor: onnx.TensorProto) -> onnx.TensorProto.Builder:
     builder = tensor.toBuilder()
     for name in VALUE_FIELDS:
-        if hasattr(builder, name):  # The oldest schemas have no external data.
+        if name in tensor.getDescriptorForType().fields_by_name:  # The oldest schemas have no external data.
             builder.clearField(name)
     return builder
 

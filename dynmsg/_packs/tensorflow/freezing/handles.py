@@ -110,7 +110,9 @@ class Unhandling:
             outputs[:] = results
             return function.toBuilder().setName(name).build()
 
-        builder = quiet_edit(node, ("attr[*].func", specialized), ("attr[*].list.func[*]", specialized)).toBuilder()
+        builder = quiet_edit(
+            node, ("attr[func].func", specialized), ("attr[list].list.func[*]", specialized)
+        ).toBuilder()
         if node.op in LOOPS:
             outputs[:] = given
         for name, frozen in (("T", given), ("Tin", arguments), ("Tout", outputs)):

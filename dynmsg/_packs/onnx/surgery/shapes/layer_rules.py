@@ -81,6 +81,12 @@ def _quantizing(step: ShapeStep) -> Known:
     return Known(step.input(0).shape)
 
 
+def _quantizing_by_range(step: ShapeStep) -> list[Known]:
+    if step.input(0).has_batch:
+        raise Doubt("takes its scale from the whole batch")
+    return [Known(step.input(0).shape), Known(()), Known(())]
+
+
 def _along_axis(step: ShapeStep) -> list[Known]:
     step.require_weights()
     is_old_softmax = step.op.endswith("max") and step.opset < 13  # It took all from its axis on as one.
@@ -156,7 +162,7 @@ def _slid(step: ShapeStep, axis: int, rank: int, size: Extent, window: Extent) -
         extra = step.attribute("output_padding", [0] * rank)[axis]
         return int(size * stride if is_same else (size - 1) * stride + span + extra - padding)
     if is_same:
-        return int(math.ceil(size / stride))
+        return math.ceil(size / int(stride))
     steps, left_over = divmod(size + padding - span, stride)
     return None if left_over and step.attribute("ceil_mode") else int(steps + 1)
 
@@ -238,6 +244,7 @@ LAYER_RULES: dict[str, ShapeRule] = {
     **dict.fromkeys(op_kinds.RECURRENT, _recurrent),
     **dict.fromkeys(["MatMul", "MatMulInteger", "QLinearMatMul"], _matrix_product),
     **dict.fromkeys(["DepthToSpace", "SpaceToDepth"], _between_space_and_depth),
+    "DynamicQuantizeLinear": _quantizing_by_range,
     "Gemm": _gemm,
     "OneHot": _one_hot,
     "TopK": _top_k,
