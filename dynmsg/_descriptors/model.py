@@ -112,6 +112,13 @@ class FieldModel:
             return {}
         return {value.name: value.number for value in values}
 
+    def number_named(self, name: str) -> int:
+        """Return one of `named_numbers`."""
+        if name not in self.named_numbers:
+            reason = f"expected an integer or the name of one, got {brief(name)}"
+            raise ParseError(reason, suggestion=nearest(name, self.named_numbers))
+        return self.named_numbers[name]
+
     @lazy
     def key_field(self) -> FieldModel:
         """For a map, its entries' `key`."""

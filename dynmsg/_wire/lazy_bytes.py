@@ -159,8 +159,11 @@ def copy_directly(descriptor: int, offset: int, length: int, stream: BinaryIO) -
         stream.flush()
         with suppress(OSError):  # Not all files allow it. A real fault comes again when the caller writes the rest.
             while done < length:
-                copied = os.copy_file_range(descriptor, stream.fileno(), length - done, offset + done)
+                position = os.lseek(stream.fileno(), 0, os.SEEK_CUR)
+                copied = os.copy_file_range(descriptor, stream.fileno(), min(length - done, 8 * BLOCK), offset + done)
                 if not copied:
                     break
                 done += copied
+                if copied >= BLOCK:  # This advice makes Linux start writing now, which shortens the final sync.
+                    os.posix_fadvise(stream.fileno(), position, copied, os.POSIX_FADV_DONTNEED)
     return done

@@ -179,8 +179,8 @@ class Reader:
                 return data
         if self.bytes_as_text and field.kind == "bytes":
             return tree_scalars.read_bytes(node, as_text=True)
-        if self.bytes_as_text and isinstance(node, str) and node.isidentifier() and node in field.named_numbers:
-            return field.named_numbers[node]
+        if self.bytes_as_text and isinstance(node, str) and node.isidentifier() and field.named_numbers:
+            return field.number_named(node)
         return READERS[field.kind](field, node)
 
     def _well_known(self, node: object, model: TypeModel, depth: int) -> None:

@@ -118,8 +118,8 @@ def _typed(literal: Literal, slot: Slot, ordering: bool) -> Stored:
         tag = tree.BINARY_TAG
     elif field.kind == "string":
         return field.check(literal.value)
-    elif literal.value.isidentifier() and literal.value in field.named_numbers:
-        return field.named_numbers[literal.value]
+    elif literal.value.isidentifier() and field.named_numbers:
+        return field.number_named(literal.value)
     elif field.kind == "bytes":
         is_hex_id = field.hex_size and len(literal.value) == 2 * field.hex_size
         tag = None if is_hex_id else tree.TEXT_TAG

@@ -32,8 +32,9 @@ def interface_flaws(scope: OnnxScope, ir_version: int) -> Iterator[Flaw]:
                 yield Flaw("missing name", f"{scope.within('an input')} has no name")
             yield from type_flaws(info.type, title, ir_version)
             if scope.parent is None and (lacking := _lacking_in(info.type)):
-                # A runtime infers an output's type, and takes any shape if none is given.
-                is_minor = lacking == "shape" or (side == "output" and lacking == "type")
+                # A runtime infers the type of an output or an initializer, and takes any shape if none is given.
+                is_inferred = side == "output" or any(tensor.name == info.name for tensor in scope.proto.initializer)
+                is_minor = lacking == "shape" or (is_inferred and lacking == "type")
                 yield Flaw("missing type", f"{title} has no {lacking}", is_minor=is_minor)
 
 
