@@ -1,12 +1,14 @@
-"""Fuzz targets for checkpoints, whole graphs and ONNX's tensors."""
+"""Fuzz targets for checkpoints, whole graphs, ONNX's tensors and files of weights."""
 
 import contextlib
+import io
 import tempfile
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from small_models import saved_model
+from small_onnx import branching
 
 import dynmsg
 from dynmsg import onnx, tf
@@ -84,9 +86,41 @@ def onnx_seeds():
     yield from (onnx.TensorProto(data_type=number, values=[1, 1, 1]).toByteArray() for number in (9, 12, 16, 22, 27))
 
 
+def onnx_model(data):
+    message = onnx.ModelProto.parseFrom(data)
+    was_sound = not onnx.check(message)
+    onnx.summary(message)
+    assert onnx.diff(message, message) == []
+    onnx.diff(branching(2), message)
+    for recipe in (
+        lambda: onnx.rename(message, "a", "new"),
+        lambda: onnx.set_shape(message, "x", "N,2"),
+        lambda: onnx.extract(message, inputs="b:float[1,2]"),
+        lambda: onnx.bypass(message, "op_type == Identity"),
+    ):
+        with contextlib.suppress(dynmsg.Error):
+            assert not (was_sound and onnx.check(recipe()))
+
+
+def weight_file(data):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "weights").write_bytes(data)
+        changed = onnx.set_weights(branching(2), Path(folder, "weights"))
+        assert onnx.check(onnx.ModelProto.parseFrom(changed.toByteArray())) == []
+
+
+def weight_file_seeds():
+    for format in ("safetensors", "npz"):
+        stream = io.BytesIO()
+        onnx.export_weights(branching(2), stream, format=format)
+        yield stream.getvalue()
+
+
 TARGETS = {
     "checkpoint_index": (index, lambda: sound_files()[:1]),
     "checkpoint_entries": (entries, entry_seeds),
     "model": (model, lambda: [saved_model().meta_graphs[0].toByteArray()]),
     "onnx_tensor": (onnx_tensor, onnx_seeds),
+    "onnx_model": (onnx_model, lambda: [branching(2).toByteArray()]),
+    "weight_file": (weight_file, weight_file_seeds),
 }
