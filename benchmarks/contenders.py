@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,8 @@ DYNMSG = sys.executable, "-m", "dynmsg"
 class Row(NamedTuple):
     title: str
     target: float  # Our time over the baseline's, at most.
-    contenders: dict  # By name. "dynmsg" and "baseline" are always there.
+    contenders: dict  # By name. "dynmsg" is always there, with "baseline" or with several tools that do the job.
+    reset: Callable | None = None  # It runs before each turn, and is not timed.
 
 
 def ours(name="GraphDef"):
@@ -40,8 +42,12 @@ def peer(name="GraphDef"):
     return FileDescriptorSet.from_binary(files.SerializeToString()).to_registry().message(f"tensorflow.{name}").type
 
 
-def process(*arguments):
-    return lambda: partial(subprocess.run, arguments, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+def process(*arguments, status=0):
+    def work():
+        if subprocess.run(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).returncode != status:
+            raise RuntimeError(f"{arguments} failed")
+
+    return lambda: work
 
 
 def script(name, *arguments):

@@ -8,6 +8,7 @@ import time
 from contenders import DYNMSG
 from inputs import path
 from rows_commands import LABEL
+from rows_models import JOBS, remove_outputs
 from rows_tables import TWO_COLUMNS
 
 _VERSIONS = """
@@ -44,6 +45,12 @@ def memory():
     for command, *rest in (("get", "node[100].name"), ("show",), ("info",), ("edit", "node[9].op = A", "-o", out)):
         yield f"`dynmsg {command}`, large", measured(*DYNMSG, command, large, *rest)[1], 100
     yield "`dynmsg diff`, large", measured(*DYNMSG, "diff", large, out)[1], 100
+    peaks = {}
+    for title, (_, *arguments) in JOBS.items():
+        remove_outputs()
+        peaks[title] = measured(*DYNMSG, *arguments)[1]
+    highest = max(peaks, key=peaks.get)
+    yield f"The highest of the rows on layered: {highest}", peaks[highest], 100
 
     start_up = measured(sys.executable, "-c", "import dynmsg.tf; dynmsg.read")[1]
     for title, name in (("wide", "wide.pbtxt"), ("one 20 MB string", "string.pbtxt")):

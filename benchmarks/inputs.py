@@ -67,11 +67,58 @@ def exported():
     return plain("SavedModel").FromString(read("mobilenet/saved_model.pb")), plain("GraphDef").FromString(frozen)
 
 
+def layered(width=768, layers=17):
+    """Return an ONNX model of 321 MB, with a transformer's feed-forward layers and a batch size of 1."""
+    import numpy as np
+    from onnx import TensorProto, helper, numpy_helper
+
+    generator, nodes, tensors, value = np.random.default_rng(0), [], [], "x"
+
+    def add(op, name, **constants):
+        nonlocal value
+        names = [f"{name}.{key}" for key in constants]
+        tensors.extend(map(numpy_helper.from_array, constants.values(), names))
+        nodes.append(helper.make_node(op, [value, *names], [name], name))
+        value = name
+
+    def weights(*shape):
+        return generator.random(shape, "float32") / 1000
+
+    for layer in range(layers):
+        add("LayerNormalization", f"{layer}/norm", scale=weights(width))
+        add("Reshape", f"{layer}/heads", shape=np.int64([1, 128, 12, width // 12]))
+        add("Softmax", f"{layer}/softmax")
+        add("Reshape", f"{layer}/joined", shape=np.int64([1, 128, width]))
+        add("MatMul", f"{layer}/up", weight=weights(width, 4 * width))
+        add("Add", f"{layer}/shifted", bias=weights(4 * width))
+        add("Relu", f"{layer}/relu")
+        add("Identity", f"{layer}/same")
+        add("MatMul", f"{layer}/down", weight=weights(4 * width, width))
+    ends = [helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, 128, width]) for name in ("x", value)]
+    graph = helper.make_graph(nodes, "layered", ends[:1], ends[1:], tensors)
+    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 21)])
+
+
+def write_models():
+    """Write the ONNX model, a second one with one weight changed, and that one's weights."""
+    import onnx
+    import safetensors.numpy
+
+    model = layered()
+    onnx.save(model, path("layered.onnx"))
+    weight = next(tensor for tensor in model.graph.initializer if tensor.name == "8/up.weight")
+    weight.raw_data = weight.raw_data[4:] + weight.raw_data[:4]
+    onnx.save(model, path("tuned.onnx"))
+    arrays = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    safetensors.numpy.save_file(arrays, path("tuned.safetensors"))
+
+
 def write_all():
     import dynmsg
     from dynmsg.tf import Example, GraphDef
 
     FOLDER.mkdir(parents=True, exist_ok=True)
+    write_models()
     model = plain("SavedModel")(saved_model_schema_version=1)
     model.meta_graphs.add(graph_def=wide(250)).meta_info_def.tags.append("serve")
     messages = {"wide": wide(50_000), "narrow": wide(5_000), "heavy": heavy(200), "saved_model": model}

@@ -22,6 +22,7 @@ import inputs
 import rows_commands
 import rows_formats
 import rows_messages
+import rows_models
 import rows_paths
 import rows_tables
 
@@ -37,6 +38,8 @@ def best_times(row, peers):
     began = time.perf_counter()
     for round in range(ROUNDS):
         for name, work in works.items():
+            if row.reset:
+                row.reset()
             gc.collect()
             start = time.perf_counter()
             result = work()
@@ -45,6 +48,12 @@ def best_times(row, peers):
         if round >= 2 and time.perf_counter() - began > SECONDS:
             break
     return best
+
+
+def fastest_baseline(times):
+    """Return its name and its seconds. A row may have several, each named for its tool."""
+    name = min((name for name in times if name not in ("dynmsg", *PEERS)), key=times.get)
+    return name, times[name]
 
 
 def ratio(value):
@@ -69,12 +78,14 @@ def speed(chosen, peers, plain):
     header("Work", "Baseline", "At most", "Compiled", "Plain", *PEERS)
     for index, row in chosen:
         best = times_in_child(index, peers, "")
-        shares = {name: seconds / best["baseline"] for name, seconds in best.items()}
+        tool, baseline = fastest_baseline(best)
+        shares = {name: seconds / baseline for name, seconds in best.items()}
         own = ratio(shares["dynmsg"]) + (" (missed)" if shares["dynmsg"] > row.target else "")
         uncompiled = times_in_child(index, False, "1") if plain else None
         others = (ratio(shares[name]) if name in shares else "" for name in PEERS)
-        in_python = ratio(uncompiled["dynmsg"] / uncompiled["baseline"]) if uncompiled else ""
-        table(row.title, duration(best["baseline"]), ratio(row.target), own, in_python, *others)
+        in_python = ratio(uncompiled["dynmsg"] / fastest_baseline(uncompiled)[1]) if uncompiled else ""
+        named = "" if tool == "baseline" else f", {tool}"
+        table(row.title, duration(baseline) + named, ratio(row.target), own, in_python, *others)
 
 
 def times_in_child(index, peers, plain):
@@ -112,7 +123,10 @@ def tenfold():
 
 
 def versions():
-    for name in ("protobuf", "protobuf-py", "protobuf-py-ext", "buf-bin", "ptars", "tensorflow-cpu", "PyYAML"):
+    packages = (
+        "protobuf protobuf-py protobuf-py-ext buf-bin ptars tensorflow-cpu PyYAML onnx onnx-graphsurgeon onnxslim"
+    )
+    for name in packages.split():
         try:
             yield f"{name} {version(name)}"
         except PackageNotFoundError:
@@ -128,7 +142,8 @@ def main():
     parser.add_argument("--no-plain", dest="plain", action="store_false", help="leave out the runs as plain Python")
     parser.add_argument("--child", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    everything = [*rows_messages.ROWS, *rows_formats.ROWS, *rows_paths.ROWS, *rows_commands.ROWS, *rows_tables.ROWS]
+    modules = rows_messages, rows_formats, rows_paths, rows_commands, rows_models, rows_tables
+    everything = [row for module in modules for row in module.ROWS]
     if options.child is not None:
         print(json.dumps(best_times(everything[options.child], options.peers)))
         return
