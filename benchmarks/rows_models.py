@@ -16,7 +16,7 @@ JOBS = {
     "`onnx rename`": ("rename", "onnx", "rename", _MODEL, "x", "tokens", *_OUT),
     "`onnx set-shape`": ("set_shape", "onnx", "set-shape", _MODEL, "x", "8,128,768", *_OUT),
     "`onnx extract` of half": ("extract", "onnx", "extract", _MODEL, "--outputs", "8/down:float[1,128,768]", *_OUT),
-    "`onnx extract`, with inference": ("extract", "onnx", "extract", _MODEL, "--outputs", "8/down", *_OUT),
+    "`onnx extract`, no type given": ("extract", "onnx", "extract", _MODEL, "--outputs", "8/down", *_OUT),
     "`onnx bypass`": ("bypass", "onnx", "bypass", _MODEL, "op_type == Identity", *_OUT),
     "`onnx weights -o`": ("weights", "onnx", "weights", _MODEL, "-o", path("out.safetensors")),
     "`onnx set-weights` of all": ("set_weights", "onnx", "set-weights", _MODEL, path("tuned.safetensors"), *_OUT),

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import dynmsg
+from dynmsg._errors import Error, LossError, warn
 from dynmsg._messages.interface import Message
 from dynmsg._tensors.distances_in_blocks import gap_between
 from dynmsg._tensors.elements import StoredTensor
@@ -104,3 +106,16 @@ def change_of_values(olds: Iterable[StoredTensor], news: Iterable[StoredTensor],
     if not gap.differing:
         return None
     return change_of("weights", "", "changed", str(gap)) | {"differing": gap.differing, "largest": gap.largest}
+
+
+@contextmanager
+def as_far_as_readable(changes: list[Change]) -> Iterator[None]:
+    """Let an error end a comparison with a warning, if that has already shown that the models differ."""
+    try:
+        yield
+    except LossError:
+        raise
+    except Error as error:
+        if not changes:
+            raise
+        warn(None, f"the two may differ in more: {error}")

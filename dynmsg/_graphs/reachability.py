@@ -12,7 +12,7 @@ from dynmsg._graphs.scopes import Node, Scope
 _Key = TypeVar("_Key", bound=Hashable)
 
 
-class Part(NamedTuple):
+class Needed(NamedTuple):
     """What some values need of a scope.
 
     Attributes:
@@ -23,7 +23,7 @@ class Part(NamedTuple):
 
     names: set[str]
     nodes: list[Node]
-    inner: dict[Scope, Part]
+    inner: dict[Scope, Needed]
 
 
 def part_for(
@@ -31,11 +31,11 @@ def part_for(
     wanted: Iterable[str],
     cut: Container[str] = (),
     companions: Callable[[Node], Iterable[str]] | None = None,
-) -> Part:
+) -> Needed:
     """Return what some names need. One in `cut` counts, but not its node. A node also needs its `companions`."""
     names: set[str] = set()
     positions: set[int] = set()
-    inner: dict[Scope, Part] = {}
+    inner: dict[Scope, Needed] = {}
     pending = list(wanted)
     while pending:
         name = pending.pop()
@@ -52,7 +52,7 @@ def part_for(
             part = inner[body] = part_for(body, map(body.source_of, body.results))
             inner.update(part.inner)
             pending += part.names - body.names
-    return Part(names, [scope.nodes[position] for position in sorted(positions)], inner)
+    return Needed(names, [scope.nodes[position] for position in sorted(positions)], inner)
 
 
 def fed_by(scope: Scope, names: Iterable[str]) -> set[str]:

@@ -1,6 +1,7 @@
 """A batch size that `set_shape` vouches for gives, for more examples, the answers that each had alone."""
 
 import re
+import sys
 
 import numpy as np
 import onnx
@@ -9,7 +10,7 @@ from onnx import numpy_helper
 from onnx_judges import answers, assert_same, exported, feeds_for, judged, node_cases, ours, shipped_models
 
 import dynmsg
-from dynmsg.onnx import set_shape, summary
+from dynmsg.onnx import extract, set_shape, summary
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*must have the same batch size")
 
@@ -78,6 +79,27 @@ def test_every_op_is_followed_rightly_or_refused():
                 wrong.append((name, size, str(error)[:200]))
     assert wrong == []
     assert len(set(followed)) > 400
+
+
+def test_extract_declares_the_true_type_of_every_ops_result_or_refuses(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx.shape_inference", None)  # So the same rules must give the shapes.
+    declared, wrong = 0, []
+    for name, model, feeds in cases_that_run():
+        expected = answers(model, feeds)
+        bare = dynmsg.edit(model, "graph.value_info = []", "graph.output = []")
+        try:
+            new = extract(bare, list(expected))
+        except dynmsg.MissingExtraError:
+            continue
+        declared += 1
+        for info, old, array in zip(new.graph.output, model.graph.output, expected.values(), strict=True):
+            tensor = info.type.tensor_type
+            sizes = [dim.dim_value if dim.hasDimValue() else None for dim in tensor.shape.dim]
+            fits = len(sizes) == array.ndim and all(a in (None, b) for a, b in zip(sizes, array.shape, strict=True))
+            if not fits or tensor.elem_type != old.type.tensor_type.elem_type:
+                wrong.append((name, sizes, array.shape))
+    assert wrong == []
+    assert declared > 600
 
 
 def parsed(text, opset=17):

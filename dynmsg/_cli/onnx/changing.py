@@ -53,7 +53,7 @@ def extract(file: str, outputs: Sequence[str], inputs: Sequence[str], target: Ta
     """Keep only the nodes, weights and functions that the outputs need, starting from the inputs.
 
     A name may bring its type, as in 'pooled:float[N,384]'. Otherwise that is the one that the model declares, or what
-    the onnx package infers.
+    follows from its ops.
 
     \b
     Examples:

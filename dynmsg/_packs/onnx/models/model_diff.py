@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from dynmsg._displayed import DisplayedList
-from dynmsg._errors import Error, LossError, ParseError, warn
+from dynmsg._errors import ParseError
 from dynmsg._graphs.changes import (
     Change,
     Parts,
     add_node,
+    as_far_as_readable,
     change_of,
     change_of_values,
     changes_between,
@@ -53,19 +54,13 @@ def diff(old: ModelSource, new: ModelSource, *, tolerance: float = 0.0) -> list[
     check_tolerance(tolerance)
     before, after = opened_model(old), opened_model(new)
     changes = [*_of_interface(before, after), *_of_ops(before, after)]
-    try:
+    with as_far_as_readable(changes):
         changes += changes_between(*_differing_parts(before, after), tolerance, _label)
         for change in _of_weights(before, after, tolerance):
             changes.append(change)
         for model in (before, after):
             if model.passed_over:
                 raise ParseError(f"not all was compared, since {model.passed_over}", file=model.file)
-    except LossError:
-        raise
-    except Error as error:
-        if not changes:
-            raise
-        warn(None, f"the two may differ in more: {error}")
     return DisplayedList(sorted(changes, key=lambda change: _PARTS.index(change["part"])))
 
 

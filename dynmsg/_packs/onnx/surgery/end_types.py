@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sized
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from dynmsg._errors import ArgumentValueError, Error, MissingExtraError, brief, 
 from dynmsg._messages.interface import skim
 from dynmsg._packs.onnx.graphs.onnx_model import OnnxModel, Proto, class_named
 from dynmsg._packs.onnx.graphs.onnx_weights import weights_in
-from dynmsg._packs.onnx.graphs.value_types import shape_fields, shape_text, sizes_of
+from dynmsg._packs.onnx.graphs.value_types import data_types_of, shape_fields, shape_text, sizes_of
 from dynmsg._packs.onnx.surgery.shapes.shape_flow import ShapeFlow
 from dynmsg._packs.onnx.tensors.data_types import type_name
 from dynmsg._packs.onnx.tensors.external_data import is_external, tensors_in
@@ -32,7 +32,7 @@ def value_infos(model: OnnxModel, outputs: Ends, inputs: Ends) -> dict[tuple[str
     ends = {("input", name): given for name, given in inputs.items()}
     ends |= {("output", name): given or inputs.get(name) for name, given in outputs.items()}
     if lacking := [name for (_, name), given in ends.items() if given is None and not _is_complete(known.get(name))]:
-        known |= _inferred(model, lacking, known)
+        known |= _found(model, lacking, known)
     infos = {}
     for (side, name), given in ends.items():
         info = known.get(name, class_named("ValueInfoProto")(name=name))
@@ -41,17 +41,31 @@ def value_infos(model: OnnxModel, outputs: Ends, inputs: Ends) -> dict[tuple[str
         elif not info.type.getAllFields() or (info.type.hasTensorType() and not info.type.tensor_type.elem_type):
             raise ArgumentValueError(f"the type of {brief(name, 200)} is not known: {_how_to_give(name)}")
         infos[side, name] = info
-    if not all(map(_is_complete, infos.values())):
-        flow = ShapeFlow(model, {})
-        infos = {key: _with_rank(info, flow.of(model.top, info.name).shape) for key, info in infos.items()}
     return infos
 
 
-def _with_rank(info: onnx.ValueInfoProto, shape: Sized | None) -> onnx.ValueInfoProto:
-    """`onnx.checker` wants a rank, which onnx's own inference loses in a loop or after a computed shape."""
-    if shape is None or _is_complete(info):
-        return info
-    return quiet_edit(info, ("type.tensor_type.shape", shape_fields([None] * len(shape))))
+def _found(model: OnnxModel, names: list[str], known: dict[str, onnx.ValueInfoProto]) -> dict[str, onnx.ValueInfoProto]:
+    """Work out types by our own rules. The onnx package, which is an extra and slow to import, fills their gaps."""
+    data_types, flow = data_types_of(model)[model.top], ShapeFlow(model, {})
+    shapes = {name: flow.of(model.top, name).shape for name in names}
+    found = {
+        name: _tensor_info(name, data_types[name], shape)
+        for name, shape in shapes.items()
+        if data_types[name] and shape is not None
+    }
+    if unsure := [name for name in names if name not in found or None in (shapes[name] or ())]:
+        for name, info in _inferred(model, unsure, known | found).items():
+            if _is_complete(info) or (shape := shapes[name]) is None:
+                found[name] = info
+            else:  # Its inference loses the rank in a loop or after a computed shape, and its checker wants one.
+                found[name] = _tensor_info(name, info.type.tensor_type.elem_type, shape)
+    return found
+
+
+def _tensor_info(name: str, data_type: int, shape: Sequence[object]) -> onnx.ValueInfoProto:
+    sizes = [size if isinstance(size, (int, str)) else None for size in shape]
+    tensor_type = {"elem_type": data_type, "shape": shape_fields(sizes)}
+    return class_named("ValueInfoProto")(name=name, type={"tensor_type": tensor_type})
 
 
 def _how_to_give(name: str) -> str:
@@ -73,8 +87,7 @@ def _declared(model: OnnxModel) -> dict[str, onnx.ValueInfoProto]:
     known = {}
     for weight in weights_in(model, model.top):
         dims = weight.tensor.dims if weight.sparse is None else weight.sparse.dims
-        tensor_type = {"elem_type": weight.tensor.data_type, "shape": shape_fields(dims)}
-        known[weight.name] = class_named("ValueInfoProto")(name=weight.name, type={"tensor_type": tensor_type})
+        known[weight.name] = _tensor_info(weight.name, weight.tensor.data_type, dims)
     return known | {name: _ours(info) for name, info in model.top.declared.items()}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from dynmsg._errors import ArgumentValueError, NotFoundError, brief, listed, nearest, warn
-from dynmsg._graphs.reachability import Part, part_for, reached
+from dynmsg._graphs.reachability import Needed, part_for, reached
 from dynmsg._graphs.recipes import free_name, names_in, recipe
 from dynmsg._messages.interface import Message
 from dynmsg._packs.onnx.graphs.model_editor import ModelEditor, model_to_change
@@ -20,7 +20,7 @@ def extract(model: Message, outputs: str | Iterable[str] = (), inputs: str | Ite
 
     By default the outputs are the model's own, so with no names it prunes, and then all inputs stay. Each of `inputs`
     becomes an input of the model. A name may bring its type, as in `pooled:float[N,384]`. Otherwise that is the one
-    that the model declares, or else what the `onnx` package infers, which needs the extra `onnx`.
+    that the model declares or that follows from its ops. Unusual ops need the extra `onnx` for that.
 
     Raises:
         NotFoundError: The top graph has no such value.
@@ -59,7 +59,7 @@ def _ends(model: OnnxModel, given: str | Iterable[str], what: str) -> Ends:
     return ends
 
 
-def _prune(editor: ModelEditor, scope: OnnxScope, part: Part, cut: Iterable[str] = ()) -> None:
+def _prune(editor: ModelEditor, scope: OnnxScope, part: Needed, cut: Iterable[str] = ()) -> None:
     """Remove from one scope the nodes and weights that a part lacks, and those that gave a value which is cut."""
     kept = {node.position for node in part.nodes}
     rewiring = editor.rewirings[scope]
@@ -75,7 +75,7 @@ def _prune(editor: ModelEditor, scope: OnnxScope, part: Part, cut: Iterable[str]
     editor.forget(scope, weights.union(*(node.outputs for node in removed)).difference(cut))
 
 
-def _prune_inside(editor: ModelEditor, root: OnnxScope, part: Part) -> list[OnnxScope]:
+def _prune_inside(editor: ModelEditor, root: OnnxScope, part: Needed) -> list[OnnxScope]:
     """Prune the scopes inside a part's nodes. Return the functions that are then still called there or by the part."""
     parts = {scope: part.inner[scope] for scope in root.scopes() if scope in part.inner}
     for scope, inner in parts.items():
@@ -93,7 +93,7 @@ def _prune_functions(editor: ModelEditor, called: list[OnnxScope]) -> None:
     editor.removed_functions = set(editor.model.function_scopes).difference(reached(called, pruned))
 
 
-def _set_inputs(editor: ModelEditor, part: Part, new: dict[str, object]) -> None:
+def _set_inputs(editor: ModelEditor, part: Needed, new: dict[str, object]) -> None:
     top = editor.model.top
     builder = editor.builder_at(top.route)
     old = builder.buildPartial().input

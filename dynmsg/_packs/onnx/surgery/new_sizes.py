@@ -15,7 +15,7 @@ from dynmsg._packs.onnx.graphs.onnx_model import OnnxModel, OnnxScope, Route, cl
 from dynmsg._packs.onnx.graphs.onnx_weights import weights_in
 from dynmsg._packs.onnx.graphs.value_types import sizes_of
 from dynmsg._packs.onnx.surgery.shapes.shape_flow import Place, ShapeFlow
-from dynmsg._packs.onnx.surgery.shapes.sizes import Batch, Known
+from dynmsg._packs.onnx.surgery.shapes.sizes import BatchSize, Traits
 from dynmsg._paths.recipes import quiet_edit
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def _flow_with_fewest_others(
         for own, sizes in shapes.items():
             if own == name or own in others or not isinstance(sizes[0], int) or sizes[0] == size != 1:
                 axis = 0 if own == name or not isinstance(size, str) or size not in sizes else sizes.index(size)
-                inputs[own] = Known((*sizes[:axis], Batch(), *sizes[axis + 1 :]))
+                inputs[own] = Traits((*sizes[:axis], BatchSize(), *sizes[axis + 1 :]))
         watched = frozenset(fed_by(model.top, [name, *others]))
         return ShapeFlow(model, inputs, (old, size if isinstance(size, int) else None), watched)
 
@@ -78,16 +78,17 @@ def _flow_with_fewest_others(
     return (alone, []) if flow.doubts else (flow, others)
 
 
-def _new_shape(model: OnnxModel, output: str, known: Known, size: Size) -> list[Size] | None:
+def _new_shape(model: OnnxModel, output: str, known: Traits, size: Size) -> list[Size] | None:
     declared = sizes_of(model.top.proto.output[list(model.top.results).index(output)].type)
     if declared is None or known.shape is None or len(known.shape) != len(declared):
         return None
     return [
-        _as_size(own, size) if isinstance(own, Batch) else old for own, old in zip(known.shape, declared, strict=True)
+        _as_size(own, size) if isinstance(own, BatchSize) else old
+        for own, old in zip(known.shape, declared, strict=True)
     ]
 
 
-def _as_size(batch: Batch, size: Size) -> Size:
+def _as_size(batch: BatchSize, size: Size) -> Size:
     if batch.rows == 1:
         return size
     return batch.rows * size if isinstance(batch.rows, int) and isinstance(size, int) else None

@@ -7,8 +7,16 @@ from typing import TYPE_CHECKING
 
 from dynmsg import Difference, edit
 from dynmsg._displayed import DisplayedList
-from dynmsg._errors import ArgumentValueError, Error, LossError, ParseError, warn
-from dynmsg._graphs.changes import Change, Parts, add_node, change_of, changes_between, check_tolerance
+from dynmsg._errors import ArgumentValueError, ParseError
+from dynmsg._graphs.changes import (
+    Change,
+    Parts,
+    add_node,
+    as_far_as_readable,
+    change_of,
+    changes_between,
+    check_tolerance,
+)
 from dynmsg._graphs.changes import change_lines as change_lines
 from dynmsg._messages.interface import Message
 from dynmsg._packs.tensorflow.checkpoints import prefixes
@@ -44,17 +52,11 @@ def diff(old: ModelSource, new: ModelSource, *, tolerance: float = 0.0) -> list[
     changes: list[Change] = []
     if before.meta_graphs and after.meta_graphs:
         changes += _of_meta_graphs(before.meta_graphs, after.meta_graphs, tolerance)
-    try:
+    with as_far_as_readable(changes):
         for change in sidecar_changes(before, after, tolerance):
             changes.append(change)
         _require_whole(before, after)
         _require_whole(after, before)
-    except LossError:
-        raise
-    except Error as error:
-        if not changes:
-            raise
-        warn(None, f"the two may differ in more: {error}")
     return DisplayedList(sorted(changes, key=lambda change: _PARTS.index(change["part"])))
 
 

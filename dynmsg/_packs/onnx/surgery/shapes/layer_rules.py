@@ -9,7 +9,7 @@ from typing import Any
 
 from dynmsg._packs.onnx.surgery.shapes import op_kinds
 from dynmsg._packs.onnx.surgery.shapes.shape_steps import ShapeRule, ShapeStep
-from dynmsg._packs.onnx.surgery.shapes.sizes import Batch, Doubt, Extent, Known, batch_axis, broadcast
+from dynmsg._packs.onnx.surgery.shapes.sizes import BatchSize, Doubt, Extent, Traits, batch_axis, broadcast
 
 _INTEGERS = 6, 7, 12, 13  # The data types that can hold a size.
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
@@ -22,33 +22,33 @@ _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
 }
 
 
-def _elementwise(step: ShapeStep) -> Known:
+def _elementwise(step: ShapeStep) -> Traits:
     if step.op != "CastLike":
         step.require_weights()
     known = step.input(0)
     if step.op == "Identity" or (step.op == "Cast" and step.attribute("to") in _INTEGERS):
         is_exact = step.op == "Identity" or not any(isinstance(value, float) for value in known.values or ())
-        return known if is_exact else Known(known.shape)
+        return known if is_exact else Traits(known.shape)
     _refuse_as_number(known)
-    return Known(known.shape)
+    return Traits(known.shape)
 
 
-def _refuse_as_number(*inputs: Known | None) -> None:
+def _refuse_as_number(*inputs: Traits | None) -> None:
     if any(known and known.counts_examples for known in inputs):
         raise Doubt("computes with the batch size")
 
 
-def _broadcasting(step: ShapeStep) -> Known:
+def _broadcasting(step: ShapeStep) -> Traits:
     if step.attribute("broadcast"):
         raise Doubt("broadcasts as opsets before 7 did")
     shape = broadcast(map(step.shape, range(len(step.inputs))))
     lists = [step.input(position).values or () for position in range(len(step.inputs))]
     if not all(lists) or any(len(values) not in (1, max(map(len, lists))) for values in lists):
         _refuse_as_number(*step.inputs)
-        return Known(shape)
+        return Traits(shape)
     length = max(map(len, lists))
     columns = zip(*(values * (length // len(values)) for values in lists), strict=True)
-    return Known(shape, tuple(_computed(step.op, column) for column in columns))
+    return Traits(shape, tuple(_computed(step.op, column) for column in columns))
 
 
 def _computed(op: str, operands: tuple[Any, ...]) -> Extent:
@@ -57,12 +57,12 @@ def _computed(op: str, operands: tuple[Any, ...]) -> Extent:
         case "Where", (int(condition), if_true, if_false) if not isinstance(if_true, float):
             chosen: Extent = if_true if condition else if_false
             return chosen
-        case "Equal", (Batch() | str(), int(number)) if number < 0:
+        case "Equal", (BatchSize() | str(), int(number)) if number < 0:
             return 0
-        case "Mul", (Batch(int(rows)), int(number)) | (int(number), Batch(int(rows))) if number > 0:
-            return Batch(rows * number)
-        case "Div", (Batch(int(rows)), int(number)) if number > 0 and rows % number == 0:
-            return Batch(rows // number)
+        case "Mul", (BatchSize(int(rows)), int(number)) | (int(number), BatchSize(int(rows))) if number > 0:
+            return BatchSize(rows * number)
+        case "Div", (BatchSize(int(rows)), int(number)) if number > 0 and rows % number == 0:
+            return BatchSize(rows // number)
         case "Div", (int(one), int(other)) if one >= 0 and other > 0:
             return one // other
         case _, (int(one), int(other)) if op in _ARITHMETIC:
@@ -72,22 +72,22 @@ def _computed(op: str, operands: tuple[Any, ...]) -> Extent:
     return None
 
 
-def _quantizing(step: ShapeStep) -> Known:
+def _quantizing(step: ShapeStep) -> Traits:
     step.require_weights()
     if step.input(0).axis is not None and step.shape(1) not in ((), (1,)):
         step.avoid_batch(
             *range(len(step.shape())) if len(step.shape(1)) > 1 else [step.axis(step.attribute("axis", 1))]
         )
-    return Known(step.input(0).shape)
+    return Traits(step.input(0).shape)
 
 
-def _quantizing_by_range(step: ShapeStep) -> list[Known]:
+def _quantizing_by_range(step: ShapeStep) -> list[Traits]:
     if step.input(0).has_batch:
         raise Doubt("takes its scale from the whole batch")
-    return [Known(step.input(0).shape), Known(()), Known(())]
+    return [Traits(step.input(0).shape), Traits(()), Traits(())]
 
 
-def _along_axis(step: ShapeStep) -> list[Known]:
+def _along_axis(step: ShapeStep) -> list[Traits]:
     step.require_weights()
     is_old_softmax = step.op.endswith("max") and step.opset < 13  # It took all from its axis on as one.
     given = step.numbers(1) if step.op == "CumSum" else None
@@ -97,7 +97,7 @@ def _along_axis(step: ShapeStep) -> list[Known]:
     step.avoid_batch(*axes)
     if step.op in ("LayerNormalization", "RMSNormalization"):
         broadcast([step.shape(), *(step.shape(position) for position in (1, 2) if step.has(position))])
-    return [Known(step.shape()), *[step.with_sizes(dict.fromkeys(axes, 1))] * 2]
+    return [Traits(step.shape()), *[step.with_sizes(dict.fromkeys(axes, 1))] * 2]
 
 
 def _per_example(step: ShapeStep) -> None:
@@ -108,34 +108,34 @@ def _per_example(step: ShapeStep) -> None:
     step.avoid_batch(*range(1, len(step.shape())))
 
 
-def _normalizing(step: ShapeStep) -> Known:
+def _normalizing(step: ShapeStep) -> Traits:
     _per_example(step)
     if step.outputs > 1 or step.attribute("training_mode"):
         raise Doubt("takes its statistics over the batch")
-    return Known(step.shape())
+    return Traits(step.shape())
 
 
-def _reducing(step: ShapeStep) -> Known:
+def _reducing(step: ShapeStep) -> Traits:
     step.require_weights()
     rank = len(step.shape())
     given = [step.attribute("axis", 0)] if step.op.startswith("Arg") else step.numbers(1, "axes")
     if not given and step.attribute("noop_with_empty_axes"):
-        return Known(step.shape())
+        return Traits(step.shape())
     axes = list(map(step.axis, given)) if given else range(rank)
     step.avoid_batch(*axes)
     if step.attribute("keepdims", 1):
         return step.with_sizes(dict.fromkeys(axes, 1))
-    return Known(tuple(size for axis, size in enumerate(step.shape()) if axis not in axes))
+    return Traits(tuple(size for axis, size in enumerate(step.shape()) if axis not in axes))
 
 
-def _top_k(step: ShapeStep) -> Known:
+def _top_k(step: ShapeStep) -> Traits:
     step.require_weights()
     axis = step.axis(step.attribute("axis", -1))
     step.avoid_batch(axis)
     return step.with_sizes({axis: step.values(1)[0] if step.has(1) else step.attribute("k")})
 
 
-def _sliding(step: ShapeStep) -> Known:
+def _sliding(step: ShapeStep) -> Traits:
     """A convolution or a pooling."""
     _per_example(step)
     examples, channels, *sizes = step.shape()
@@ -148,7 +148,7 @@ def _sliding(step: ShapeStep) -> Known:
         if step.op == "ConvTranspose":
             channels = weights[1] * step.attribute("group", 1) if isinstance(weights[1], int) else None
     new_sizes = (_slid(step, axis, len(sizes), size, kernel[axis]) for axis, size in enumerate(sizes))
-    return Known((examples, channels, *new_sizes))
+    return Traits((examples, channels, *new_sizes))
 
 
 def _slid(step: ShapeStep, axis: int, rank: int, size: Extent, window: Extent) -> Extent:
@@ -167,20 +167,20 @@ def _slid(step: ShapeStep, axis: int, rank: int, size: Extent, window: Extent) -
     return None if left_over and step.attribute("ceil_mode") else int(steps + 1)
 
 
-def _global_pooling(step: ShapeStep) -> Known:
+def _global_pooling(step: ShapeStep) -> Traits:
     _per_example(step)
     return step.with_sizes(dict.fromkeys(range(2, len(step.shape())), 1))
 
 
-def _between_space_and_depth(step: ShapeStep) -> Known:
+def _between_space_and_depth(step: ShapeStep) -> Traits:
     _per_example(step)
     block = step.attribute("blocksize", 1)
     factors = (block**-2, block, block) if step.op == "DepthToSpace" else (block**2, 1 / block, 1 / block)
     pairs = zip(step.shape()[1:], factors, strict=True)
-    return Known((step.shape()[0], *(round(size * by) if isinstance(size, int) else None for size, by in pairs)))
+    return Traits((step.shape()[0], *(round(size * by) if isinstance(size, int) else None for size, by in pairs)))
 
 
-def _matrix_product(step: ShapeStep) -> Known:
+def _matrix_product(step: ShapeStep) -> Traits:
     second = 3 if step.op == "QLinearMatMul" else 1
     step.require_weights(second + 1)
     left, right = step.shape(0), step.shape(second)
@@ -188,18 +188,18 @@ def _matrix_product(step: ShapeStep) -> Known:
     if batch_axis(inner) is not None:
         raise Doubt("sums along the batch")
     columns = right[-1:] if len(right) > 1 else ()
-    return Known((*broadcast([left[:-2], right[:-2]]), *left[-2:-1], *columns))
+    return Traits((*broadcast([left[:-2], right[:-2]]), *left[-2:-1], *columns))
 
 
-def _gemm(step: ShapeStep) -> Known:
+def _gemm(step: ShapeStep) -> Traits:
     rows, inner = step.shape(0)[:: -1 if step.attribute("transA") else 1]
     other_inner, columns = step.shape(1)[:: -1 if step.attribute("transB") else 1]
     if batch_axis((inner, other_inner)) is not None:
         raise Doubt("sums along the batch")
-    return Known(broadcast([(rows, columns), step.shape(2) if step.has(2) else ()]))
+    return Traits(broadcast([(rows, columns), step.shape(2) if step.has(2) else ()]))
 
 
-def _recurrent(step: ShapeStep) -> list[Known]:
+def _recurrent(step: ShapeStep) -> list[Traits]:
     is_batch_first = bool(step.attribute("layout"))
     axis = 0 if is_batch_first else 1
     step.avoid_batch(1 - axis, 2)
@@ -210,26 +210,26 @@ def _recurrent(step: ShapeStep) -> list[Known]:
             continue
         if own_axis is None and known.has_batch:
             raise Doubt("takes the batch as a weight")
-        must_fit = own_axis is not None and (isinstance(examples, Batch) or known.has_batch)
+        must_fit = own_axis is not None and (isinstance(examples, BatchSize) or known.has_batch)
         if must_fit and (known.axis is None or known.axis != own_axis or step.shape(position)[known.axis] != examples):
             raise Doubt("has a first state or lengths that were made for the old batch size")
     directions, hidden = 2 if step.attribute("direction") == b"bidirectional" else 1, step.attribute("hidden_size")
     if is_batch_first:
-        return [Known((examples, length, directions, hidden)), *[Known((examples, directions, hidden))] * 2]
-    return [Known((length, directions, examples, hidden)), *[Known((directions, examples, hidden))] * 2]
+        return [Traits((examples, length, directions, hidden)), *[Traits((examples, directions, hidden))] * 2]
+    return [Traits((length, directions, examples, hidden)), *[Traits((directions, examples, hidden))] * 2]
 
 
-def _triangle(step: ShapeStep) -> Known:
+def _triangle(step: ShapeStep) -> Traits:
     step.require_weights()
     step.avoid_batch(step.axis(-2), step.axis(-1))
-    return Known(step.shape())
+    return Traits(step.shape())
 
 
-def _one_hot(step: ShapeStep) -> Known:
+def _one_hot(step: ShapeStep) -> Traits:
     step.require_weights()
     shape, depth = step.shape(), (step.input(1).values or [None])[0]
     axis = step.axis(step.attribute("axis", -1), len(shape) + 1)
-    return Known((*shape[:axis], depth if isinstance(depth, int) else None, *shape[axis:]))
+    return Traits((*shape[:axis], depth if isinstance(depth, int) else None, *shape[axis:]))
 
 
 LAYER_RULES: dict[str, ShapeRule] = {

@@ -7,25 +7,25 @@ from typing import Any
 
 from dynmsg._packs.onnx.surgery.shapes.reshape_rule import reshape
 from dynmsg._packs.onnx.surgery.shapes.shape_steps import ShapeRule, ShapeStep
-from dynmsg._packs.onnx.surgery.shapes.sizes import Batch, Doubt, Extent, Known, batch_axis, broadcast, quotient
+from dynmsg._packs.onnx.surgery.shapes.sizes import BatchSize, Doubt, Extent, Traits, batch_axis, broadcast, quotient
 
 _TO_THE_END = 10**9  # Exporters write this or more for a slice that has no end.
 
 
-def _shape(step: ShapeStep) -> Known:
+def _shape(step: ShapeStep) -> Traits:
     sizes = step.shape()[step.attribute("start", 0) : step.attribute("end")]
-    return Known((len(sizes),), sizes)
+    return Traits((len(sizes),), sizes)
 
 
-def _constant_of_shape(step: ShapeStep) -> Known:
+def _constant_of_shape(step: ShapeStep) -> Traits:
     shape = step.values(0)
     match shape, step.filling():
         case (int(length),), int(number) if length <= 64:
-            return Known(shape, (number,) * length)
-    return Known(shape)
+            return Traits(shape, (number,) * length)
+    return Traits(shape)
 
 
-def _expand(step: ShapeStep) -> Known:
+def _expand(step: ShapeStep) -> Traits:
     if step.input(0).counts_examples:
         raise Doubt("computes with the batch size")
     shape, wanted = step.shape(), list(step.values(1))
@@ -33,17 +33,17 @@ def _expand(step: ShapeStep) -> Known:
     position = None if axis is None else axis + len(wanted) - len(shape)
     if axis is not None and position is not None and position >= 0:
         batch = shape[axis]
-        assert isinstance(batch, Batch)
+        assert isinstance(batch, BatchSize)
         if wanted[position] != 1 and isinstance(batch.rows, int) and wanted[position] == step.old * batch.rows:
             wanted[position] = 1
             step.follow(1, wanted)
-    return Known(broadcast([shape, tuple(wanted)]))
+    return Traits(broadcast([shape, tuple(wanted)]))
 
 
-def _flatten(step: ShapeStep) -> Known:
+def _flatten(step: ShapeStep) -> Traits:
     shape = step.shape()
     axis = step.attribute("axis", 1)
-    return Known((_merged(step, shape[:axis]), _merged(step, shape[axis:])))
+    return Traits((_merged(step, shape[:axis]), _merged(step, shape[axis:])))
 
 
 def _merged(step: ShapeStep, sizes: tuple[Extent, ...]) -> Extent:
@@ -51,41 +51,41 @@ def _merged(step: ShapeStep, sizes: tuple[Extent, ...]) -> Extent:
     if axis is None:
         return quotient(sizes)
     batch = sizes[axis]
-    assert isinstance(batch, Batch)
+    assert isinstance(batch, BatchSize)
     if quotient(sizes[:axis]) != 1:
         raise Doubt("interleaves the examples")
-    return Batch(quotient([batch.rows, *sizes[axis + 1 :]]) or step.name)
+    return BatchSize(quotient([batch.rows, *sizes[axis + 1 :]]) or step.name)
 
 
-def _transpose(step: ShapeStep) -> Known:
+def _transpose(step: ShapeStep) -> Traits:
     shape = step.shape()
-    return Known(tuple(shape[axis] for axis in step.attribute("perm") or reversed(range(len(shape)))))
+    return Traits(tuple(shape[axis] for axis in step.attribute("perm") or reversed(range(len(shape)))))
 
 
-def _squeeze(step: ShapeStep) -> Known:
+def _squeeze(step: ShapeStep) -> Traits:
     shape, given = step.shape(), step.numbers(1, "axes")
     if not given and not all(isinstance(size, int) for size in shape):
         raise Doubt("removes each axis of size 1, which the batch's may be")
     axes = list(map(step.axis, given)) if given else [axis for axis, size in enumerate(shape) if size == 1]
     step.avoid_batch(*axes)
-    return Known(tuple(size for axis, size in enumerate(shape) if axis not in axes), step.input(0).values)
+    return Traits(tuple(size for axis, size in enumerate(shape) if axis not in axes), step.input(0).values)
 
 
-def _unsqueeze(step: ShapeStep) -> Known:
+def _unsqueeze(step: ShapeStep) -> Traits:
     sizes, given = list(step.shape()), step.numbers(1, "axes") or []
     for axis in sorted(step.axis(axis, len(sizes) + len(given)) for axis in given):
         sizes.insert(axis, 1)
     return _listing(tuple(sizes), step.input(0).values)
 
 
-def _listing(shape: tuple[Extent, ...], values: tuple[Any, ...] | None) -> Known:
+def _listing(shape: tuple[Extent, ...], values: tuple[Any, ...] | None) -> Traits:
     """Only a scalar's or a vector's elements are followed."""
     if len(shape) > 1 and batch_axis(values or ()) is not None:
         raise Doubt("computes with the batch size")
-    return Known(shape, values if len(shape) <= 1 else None)
+    return Traits(shape, values if len(shape) <= 1 else None)
 
 
-def _concat(step: ShapeStep) -> Known:
+def _concat(step: ShapeStep) -> Traits:
     positions = range(len(step.inputs))
     shapes = list(map(step.shape, positions))
     axis = step.axis(step.attribute("axis", 1))
@@ -102,11 +102,11 @@ def _concat(step: ShapeStep) -> Known:
         else:
             sizes.append(numbers[0] if numbers else column[0])
     if len(sizes) == 1 and any(step.input(position).values for position in positions):
-        return Known(tuple(sizes), tuple(value for position in positions for value in step.values(position)))
-    return Known(tuple(sizes))
+        return Traits(tuple(sizes), tuple(value for position in positions for value in step.values(position)))
+    return Traits(tuple(sizes))
 
 
-def _split(step: ShapeStep) -> list[Known]:
+def _split(step: ShapeStep) -> list[Traits]:
     step.require_weights()
     axis = step.axis(step.attribute("axis", 0))
     step.avoid_batch(axis)
@@ -115,7 +115,7 @@ def _split(step: ShapeStep) -> list[Known]:
     return [step.with_sizes({axis: size}) for size in sizes]
 
 
-def _gather(step: ShapeStep) -> Known:
+def _gather(step: ShapeStep) -> Traits:
     shape, indexes = step.shape(), step.input(1)
     axis = step.axis(step.attribute("axis", 0))
     step.avoid_batch(axis)
@@ -127,10 +127,10 @@ def _gather(step: ShapeStep) -> Known:
         return _listing(result, tuple(values[index] for index in step.numbers(1) or ()))
     if step.input(0).counts_examples:
         raise Doubt("computes with the batch size")
-    return Known(result)
+    return Traits(result)
 
 
-def _slice(step: ShapeStep) -> Known:
+def _slice(step: ShapeStep) -> Traits:
     step.require_weights()
     starts = step.values(1) if step.has(1) else step.attribute("starts", [])
     ends = step.values(2) if step.has(2) else step.attribute("ends", [])
@@ -151,7 +151,7 @@ def _slice(step: ShapeStep) -> Known:
     return step.with_sizes(sizes)._replace(values=values)
 
 
-def _pad(step: ShapeStep) -> Known:
+def _pad(step: ShapeStep) -> Traits:
     step.require_weights()
     pads = step.values(1) if step.has(1) else step.attribute("pads", [])
     axes = list(map(step.axis, step.numbers(3) or range(len(step.shape()))))
@@ -164,20 +164,20 @@ def _pad(step: ShapeStep) -> Known:
     return step.with_sizes(sizes)
 
 
-def _tile(step: ShapeStep) -> Known:
+def _tile(step: ShapeStep) -> Traits:
     if step.input(0).counts_examples:
         raise Doubt("computes with the batch size")
     sizes: dict[int, Extent] = {}
     for axis, (size, times) in enumerate(zip(step.shape(), step.values(1), strict=True)):
         if times != 1:
             step.avoid_batch(axis)
-            if isinstance(times, Batch) and size != 1:
+            if isinstance(times, BatchSize) and size != 1:
                 raise Doubt("computes with the batch size")
-            sizes[axis] = times if isinstance(times, Batch) else quotient([size, times])
+            sizes[axis] = times if isinstance(times, BatchSize) else quotient([size, times])
     return step.with_sizes(sizes)
 
 
-def _resize(step: ShapeStep) -> Known:
+def _resize(step: ShapeStep) -> Traits:
     shape = step.shape()
     axes = list(map(step.axis, step.attribute("axes") or range(len(shape))))
     if step.attribute("keep_aspect_ratio_policy", b"stretch") != b"stretch" or b"crop" in step.attribute(
@@ -199,12 +199,12 @@ def _resize(step: ShapeStep) -> Known:
     return step.with_sizes(sizes)
 
 
-def _resize_to(step: ShapeStep, axes: list[int]) -> Known:
+def _resize_to(step: ShapeStep, axes: list[int]) -> Traits:
     wanted = list(step.values(3))
     sizes = dict(zip(axes, wanted, strict=True))
     axis = step.input(0).axis
     if axis is not None and axis in axes and sizes[axis] != (batch := step.shape()[axis]):
-        assert isinstance(batch, Batch)
+        assert isinstance(batch, BatchSize)
         if step.new is None or not isinstance(batch.rows, int) or sizes[axis] != step.old * batch.rows:
             raise Doubt("resizes the batch to a fixed size")
         wanted[axes.index(axis)] = step.new * batch.rows

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dynmsg._packs.onnx.surgery.shapes.shape_steps import ShapeStep
-from dynmsg._packs.onnx.surgery.shapes.sizes import Batch, Doubt, Extent, Known, Shape, batch_axis, quotient
+from dynmsg._packs.onnx.surgery.shapes.sizes import BatchSize, Doubt, Extent, Shape, Traits, batch_axis, quotient
 
 
-def reshape(step: ShapeStep) -> Known:
+def reshape(step: ShapeStep) -> Traits:
     """The examples stay together if as many elements come before the batch's axis as did in the input."""
     source, written = step.input(0), step.values(1)
     copies = not step.attribute("allowzero")  # Then a 0 stands for the input's size along the same axis.
@@ -15,29 +15,29 @@ def reshape(step: ShapeStep) -> Known:
         if batch_axis(wanted) is not None or (source.counts_examples and len(wanted) > 1):
             raise Doubt("computes with the batch size")
         sizes = _with_rest(source.shape or (None,), wanted)
-        return Known(tuple(sizes), source.values if len(sizes) <= 1 else None)
+        return Traits(tuple(sizes), source.values if len(sizes) <= 1 else None)
 
     shape = step.shape()
     old_sizes = _with_rest(_as_before(step, shape), _as_before(step, wanted))
     axis = _new_axis(step, shape[: source.axis], shape[source.axis + 1 :], wanted, old_sizes)
     batch = wanted[axis]
-    if not isinstance(batch, Batch):
-        batch = Batch(quotient([old_sizes[axis]], [step.old]) or _rows_of_the_rest(step, wanted, axis))
+    if not isinstance(batch, BatchSize):
+        batch = BatchSize(quotient([old_sizes[axis]], [step.old]) or _rows_of_the_rest(step, wanted, axis))
         if wanted[axis] != -1:
             can_copy = copies and axis == source.axis and batch == shape[axis]
             step.follow(1, _following(step, list(written), old_sizes, axis, batch, can_copy))
     sizes = _with_rest(_per_example(shape), _per_example([*wanted[:axis], batch, *wanted[axis + 1 :]]))
-    return Known((*sizes[:axis], batch, *sizes[axis + 1 :]))
+    return Traits((*sizes[:axis], batch, *sizes[axis + 1 :]))
 
 
 def _as_before(step: ShapeStep, sizes: Shape | list[Extent]) -> list[Extent]:
-    return [quotient([size.rows, step.old]) if isinstance(size, Batch) else size for size in sizes]
+    return [quotient([size.rows, step.old]) if isinstance(size, BatchSize) else size for size in sizes]
 
 
 def _per_example(sizes: Shape | list[Extent]) -> list[Extent]:
-    if sum(isinstance(size, Batch) for size in sizes) > 1:
+    if sum(isinstance(size, BatchSize) for size in sizes) > 1:
         raise Doubt("has the batch along two axes")
-    return [size.rows if isinstance(size, Batch) else size for size in sizes]
+    return [size.rows if isinstance(size, BatchSize) else size for size in sizes]
 
 
 def _with_rest(shape: Shape | list[Extent], wanted: list[Extent]) -> list[Extent]:
@@ -66,7 +66,7 @@ def _new_axis(step: ShapeStep, before: Shape, after: Shape, wanted: list[Extent]
 
 
 def _following(
-    step: ShapeStep, written: list[Extent], old_sizes: list[Extent], axis: int, batch: Batch, can_copy: bool
+    step: ShapeStep, written: list[Extent], old_sizes: list[Extent], axis: int, batch: BatchSize, can_copy: bool
 ) -> list[Extent]:
     """Return the shape to write. It can have only one -1."""
     if step.new is not None and isinstance(batch.rows, int):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from dynmsg._packs.onnx.graphs.onnx_model import Proto
-from dynmsg._packs.onnx.surgery.shapes.sizes import Doubt, Extent, Known, Shape
+from dynmsg._packs.onnx.surgery.shapes.sizes import Doubt, Extent, Shape, Traits
 
 _FIELDS = {1: "f", 2: "i", 3: "s", 6: "floats", 7: "ints"}  # By the number of an attribute's type.
 
@@ -25,7 +25,7 @@ class ShapeStep:
         self,
         op: str,
         opset: int,
-        inputs: Sequence[Known | None],
+        inputs: Sequence[Traits | None],
         attributes: Mapping[str, Proto],
         outputs: int,
         name: str,
@@ -46,8 +46,8 @@ class ShapeStep:
     def has(self, position: int) -> bool:
         return position < len(self.inputs) and self.inputs[position] is not None
 
-    def input(self, position: int) -> Known:
-        return (self.inputs[position] if position < len(self.inputs) else None) or Known()
+    def input(self, position: int) -> Traits:
+        return (self.inputs[position] if position < len(self.inputs) else None) or Traits()
 
     def shape(self, position: int = 0) -> Shape:
         shape = self.input(position).shape
@@ -105,9 +105,9 @@ class ShapeStep:
             int(tensor.int64_data[0]) if tensor.int64_data else int.from_bytes(tensor.raw_data, "little", signed=True)
         )
 
-    def with_sizes(self, sizes: Mapping[int, Extent]) -> Known:
+    def with_sizes(self, sizes: Mapping[int, Extent]) -> Traits:
         """Return the first input with other sizes along some axes."""
-        return Known(tuple(sizes.get(axis, size) for axis, size in enumerate(self.shape())))
+        return Traits(tuple(sizes.get(axis, size) for axis, size in enumerate(self.shape())))
 
 
-ShapeRule = Callable[[ShapeStep], Known | list[Known]]  # One result stands for each of the outputs.
+ShapeRule = Callable[[ShapeStep], Traits | list[Traits]]  # One result stands for each of the outputs.

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 
-class Batch(NamedTuple):
+class BatchSize(NamedTuple):
     """The size of an axis along which the examples lie, each with all of its rows together.
 
     Attributes:
@@ -20,11 +20,11 @@ class Batch(NamedTuple):
         return "the batch size" if self.rows == 1 else "a multiple of the batch size"
 
 
-Extent = int | str | Batch | None  # A name stands for one number wherever it occurs, and None for any.
+Extent = int | str | BatchSize | None  # A name stands for one number wherever it occurs, and None for any.
 Shape = tuple[Extent, ...]
 
 
-class Known(NamedTuple):
+class Traits(NamedTuple):
     """A tensor's shape, and its elements if it is a short list such as a shape. Each is None if it is not known."""
 
     shape: Shape | None = None
@@ -50,7 +50,7 @@ class Doubt(Exception):
 
 
 def batch_axis(sizes: Iterable[object]) -> int | None:
-    return next((axis for axis, size in enumerate(sizes) if isinstance(size, Batch)), None)
+    return next((axis for axis, size in enumerate(sizes) if isinstance(size, BatchSize)), None)
 
 
 def quotient(dividend: Iterable[Extent], divisor: Iterable[Extent] = ()) -> int | str | None:
@@ -90,7 +90,7 @@ def _common(sizes: Shape) -> Extent:
     return next((size for size in others if isinstance(size, int)), None)
 
 
-def either(one: Known, other: Known) -> Known:
+def either(one: Traits, other: Traits) -> Traits:
     """Return what is known of a value that may be either of two."""
     if one == other:
         return one
@@ -98,7 +98,7 @@ def either(one: Known, other: Known) -> Known:
         shape = None
     else:
         shape = tuple(ours if ours == theirs else None for ours, theirs in zip(one.shape, other.shape, strict=True))
-    both = Known(shape)
+    both = Traits(shape)
     if one.counts_examples or other.counts_examples or (both.axis is None and (one.has_batch or other.has_batch)):
         raise Doubt("has the batch in one of its passes or branches, and not alike in another")
     return both
