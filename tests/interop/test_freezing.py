@@ -252,6 +252,21 @@ def test_tensorflow_2_restores_a_checkpoint_without_its_optimizer(tmp_path):
     assert (float(restored.net.w), float(restored.optimizer.step)) == (7, 0)
 
 
+@pytest.mark.filterwarnings("ignore:.*kept 4 variables")
+@pytest.mark.parametrize("pattern", ["optimizer", "^optimizer/"])
+def test_a_keras_model_keeps_the_weights_whose_keys_lie_below_its_optimizer(pattern, tmp_path):
+    def network():
+        return tf.keras.Sequential([tf.keras.Input([3]), tf.keras.layers.Dense(2), tf.keras.layers.Dense(1)])
+
+    trained, fresh = network(), network()
+    trained.compile("adam", "mse")
+    trained.fit(np.float32(X), np.ones([2, 1]), verbose=0)
+    tf.train.Checkpoint(model=trained, optimizer=trained.optimizer).write(str(tmp_path / "all"))
+    assert len(dynmsg.tf.drop_variables(tmp_path / "all", pattern, tmp_path / "small")) == 10
+    tf.train.Checkpoint(model=fresh).read(str(tmp_path / "small")).expect_partial()
+    assert fresh(np.float32(X)).numpy().tolist() == trained(np.float32(X)).numpy().tolist()
+
+
 def test_bfloat16_variables_open_in_the_safetensors_package(tmp_path):
     variable = tf.Variable([1.5, -2], dtype=tf.bfloat16)
     tf.train.Checkpoint(w=variable).write(str(tmp_path / "c"))

@@ -55,6 +55,11 @@ def test_a_scope_is_renamed_in_one_pass():
     assert content("c") == {"student/ww": 0, "student/ww/Adam": 1, "student/bb": 2, "beta1_power": 3}
 
 
+def test_a_tables_keys_are_not_renamed():
+    tf.write_checkpoint("t", {"table/.ATTRIBUTES/table-keys": np.int64([1])})
+    assert "leave it out" in run("tf", "rename-variable", "t", "--regex", "^", "new/", "-i", status=2).stderr
+
+
 def test_keys_may_be_swapped():
     tf.write_checkpoint("pair", {"ab": np.float32([1]), "ba": np.float32([2])})
     tf.rename_variable("pair", "(.)(.)", r"\2\1", regex=True)

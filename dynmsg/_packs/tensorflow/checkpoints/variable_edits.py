@@ -29,12 +29,14 @@ from dynmsg._packs.tensorflow.checkpoints.bundle_writing import (
     with_data,
 )
 from dynmsg._packs.tensorflow.checkpoints.checkpoint import checked_name, checked_prefix
+from dynmsg._packs.tensorflow.checkpoints.object_graphs import shared_keys, without_keys
 from dynmsg._packs.tensorflow.graphs.meta_graphs import meta_graphs
 from dynmsg._packs.tensorflow.graphs.op_registry import Graph
 from dynmsg._packs.tensorflow.graphs.savers import restored_keys, with_keys_renamed, with_new_keys
 from dynmsg._tensors.numpy_arrays import as_array
 from dynmsg._tensors.weight_files.exchange import NewWeights, WeightSource, read_npy
 from dynmsg._tensors.weight_files.saved_arrays import fitted_array
+from dynmsg.display import counted
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -107,7 +109,8 @@ def _keys_by_pattern(bundle: Bundle, pattern: str, replacement: str) -> dict[str
         if new == path:
             continue
         if state and not key.endswith(VALUE_SUFFIX):
-            _one_key(bundle, key, new)  # It says why such a key cannot change.
+            reason = "is a part of an object's state, as of a table, which TensorFlow finds only under its old key"
+            raise ArgumentValueError(f"{brief(key, 200)} {reason}: leave it out of the pattern", file=bundle.index)
         keys[key] = checked_name(new) + state + ending
     if not keys:
         raise NoMatchError("the replacement leaves every key as it is", file=bundle.index)
@@ -207,15 +210,16 @@ def drop_variables(
 ) -> list[str]:
     """Remove the variables in whose key a regular expression is found, before TensorFlow 2's ending. Return their keys.
 
-    A `.meta` file that restores one of them is not copied to the target. The other arguments are those of
-    `rename_variable`.
+    A variable stays if the pattern matches an object that has it, and another object has it too: Keras gives a model's
+    weights keys below its optimizer. A `.meta` file that restores a removed one is not copied to the target. The other
+    arguments are those of `rename_variable`.
 
     Raises:
         NoMatchError: No key matches.
         LossError: The checkpoint would stay with a graph that restores one of them, and is then `broken`.
     """
     bundle = Bundle(prefixes.find_prefix(path_text(source)))
-    keys = _matching(bundle, _compiled(pattern))
+    keys = _unshared(bundle, _compiled(pattern))
     if len(keys) == len(bundle.entries.keys() - {OBJECT_GRAPH}):
         raise ArgumentValueError(f"{brief(pattern, 200)} matches every variable", file=bundle.index)
     graph = _graph_file(bundle)
@@ -229,12 +233,25 @@ def drop_variables(
         refuse_unless_allowed("broken", reason, file=graph, instead=instead)
     changed: dict[str, Variable | None] = dict.fromkeys(keys)
     if bundle.object_graph.nodes:
-        changed[OBJECT_GRAPH] = _object_graph(_without_keys(bundle.object_graph, set(keys)))
+        changed[OBJECT_GRAPH] = _object_graph(without_keys(bundle.object_graph, set(keys)))
     if not dry_run:
         _write(bundle, changed, target, leaves_graph=bool(needed) and is_apart)
     if needed and is_apart:
         warn(graph, "this graph is not copied, since it restores the variables that are dropped")
     return keys
+
+
+def _unshared(bundle: Bundle, pattern: re.Pattern[str]) -> list[str]:
+    """Return the keys that match, but for those of variables which an object that does not match has too."""
+    matching, shared = _matching(bundle, pattern), shared_keys(bundle.object_graph, pattern)
+    kept = [key for key in matching if key in shared]
+    if len(kept) == len(matching):
+        reason = f"every variable that matches also belongs to another object, as in {brief(shared[kept[0]], 200)}"
+        raise NoMatchError(f"{reason}: to drop it anyway, match its own name too", file=bundle.index)
+    if kept:
+        where = f"{counted(len(kept), 'variable')} that another object has too, as in {brief(shared[kept[0]], 200)}"
+        warn(bundle.index, f"kept {where}")
+    return [key for key in matching if key not in shared]
 
 
 def _graph_file(bundle: Bundle) -> str | None:
@@ -255,23 +272,6 @@ def _restored_by(file: str, keys: Collection[str]) -> list[str]:
     for graph in map(Graph, meta_graphs(dynmsg.read(file))):
         needed |= {key for key, _ in restored_keys(graph)} if graph.meta_graph.hasSaverDef() else set(graph.top.by_name)
     return [key for key in keys if key in needed]
-
-
-def _without_keys(objects: tf.TrackableObjectGraph, keys: set[str]) -> tf.TrackableObjectGraph:
-    """Return an object graph from which TensorFlow 2 restores all but some keys. It then makes no slot for one."""
-    emptied = {
-        number
-        for number, node in enumerate(objects.nodes)
-        if node.attributes and all(attribute.checkpoint_key in keys for attribute in node.attributes)
-    }
-    return dynmsg.edit(
-        objects,
-        ("nodes[*].attributes", lambda attributes: [own for own in attributes if own.checkpoint_key not in keys]),
-        (
-            "nodes[*].slot_variables",
-            lambda slots: [slot for slot in slots if slot.slot_variable_node_id not in emptied],
-        ),
-    )
 
 
 def _write(

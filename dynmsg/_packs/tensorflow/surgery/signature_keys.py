@@ -98,7 +98,7 @@ def _in_function(
     keys = function.keys_of(side)
     if keys is None or old not in keys or new in keys:
         raise EditError(f"the function {brief(name, 200)} has other {side}s than its signature, so they cannot follow")
-    if side == "input" and not (new.isascii() and new.isidentifier() and not iskeyword(new)):
+    if side == "input" and not (new.isascii() and new.isidentifier() and not iskeyword(new) and new != "self"):
         raise ArgumentValueError(f"{brief(new, 200)} cannot be the name of a Python argument, as TensorFlow 2 needs it")
     concrete = "object_graph_def.concrete_functions[$function]"
     structure = (
