@@ -41,7 +41,10 @@ def recipe(function: Callable[Concatenate[Any, _P], Message]) -> Recipe[_P]:
             return function(*arguments, **options)
         source = arguments[0]
         document = source if isinstance(source, Document) else dynmsg.open(source)
-        return document.apply(partial(_call, on_any_source, arguments[1:], options))
+        changed = document.apply(partial(_call, on_any_source, arguments[1:], options))
+        if not changed.is_stream:
+            next(iter(changed))  # It runs now, while the arguments are as the caller gave them.
+        return changed
 
     return cast("Recipe[_P]", on_any_source)
 

@@ -128,6 +128,7 @@ def test_a_long_diff_fits_a_screen():
         (["set-shape", "--dim", "N=4"], "'N'"),
         (["extract", "--outputs", "s"], "'s'"),
         (["extract", "--outputs", "y:int64"], "is FLOAT"),
+        (["extract", "--outputs", "a:float16[1,300]"], "is FLOAT"),
         (["bypass", "op_type == Reshape"], "shape"),
         (["move-weights", "--external", "../w.bin"], "beside the model"),
         (["move-weights", "--external", "m.onnx"], "m.onnx"),
@@ -189,6 +190,53 @@ def test_no_command_reads_a_whole_tensor(is_external):
         tracemalloc.stop()
         assert peak < 15_000_000, arguments
     assert onnx.weights("m.onnx", "w")[-2:].tolist() == [3_999_998, 1]
+
+
+def test_a_recipe_on_a_path_takes_its_arguments_at_the_call():
+    array = ROW + 5
+    changed = onnx.set_weights("m.onnx", {"w": array})
+    array[:] = 0
+    assert onnx.weights(changed, "w")[0] == 5
+    with pytest.raises(dynmsg.NotFoundError):
+        onnx.rename("m.onnx", "nothing", "z")
+
+
+def test_another_inputs_free_size_is_not_taken_for_the_batch():
+    inputs = [value("x", 1, 4), value("known", "M", 4)]
+    with pytest.raises(dynmsg.LossError):
+        onnx.set_shape(model(graph([node("Sub", "known x", "y")], inputs, [value("y", "M", 4)])), "x", "N,4")
+    product = graph([node("MatMul", "x w", "y")], [value("x", 1, 4), value("w", 4, 3)], [value("y", 1, 3)])
+    assert onnx.summary(onnx.set_shape(model(product), "x", "4,4"))["outputs"][0]["shape"] == [4, 3]
+
+
+def test_a_name_that_stood_for_two_sizes_leaves_no_false_shape():
+    doubled = dynmsg.edit(node("Concat", "x x", "y"), "attribute += {name: axis, type: INT, i: 0}")
+    fixed = onnx.set_shape(model(graph([doubled], [value("x", "N")], [value("y", "N")])), dims={"N": 3})
+    assert onnx.summary(fixed)["outputs"][0]["shape"] == [6]
+
+
+def test_a_long_list_of_sizes_stays_inside():
+    dynmsg.write("m.onnx", model(graph([], [], [], sizes=np.ones(500, "int64"), w=ROW)))
+    run("onnx", "move-weights", "m.onnx", "--external", "w.bin", "-i")
+    assert Path("w.bin").read_bytes() == ROW.tobytes()
+
+
+def test_a_sparse_weights_values_do_not_pass_for_the_weight():
+    stored = {"values": onnx.from_numpy(np.float32([5]), "s"), "indices": onnx.from_numpy(np.int64([2])), "dims": [4]}
+    sparse = dynmsg.edit(NET, ("graph.sparse_initializer", "+=", [stored]))
+    assert onnx.weights(sparse, "s/sparse_values").tolist() == [5]
+    with pytest.raises(dynmsg.NotFoundError, match="s/sparse_values"):
+        onnx.weights(sparse, "s")
+
+
+def test_pruning_keeps_the_scale_that_an_annotation_names():
+    note = "{tensor_name: a, quant_parameter_tensor_names: [{key: SCALE_TENSOR, value: scale}]}"
+    scale = ("graph.initializer", "+=", onnx.from_numpy(np.float32(2), "scale"))
+    assert onnx.weights(onnx.extract(dynmsg.edit(NET, scale, f"graph.quantization_annotation += {note}")), "scale") == 2
+
+
+def test_a_field_that_is_set_to_nothing_is_no_difference():
+    assert onnx.diff(NET, dynmsg.edit(NET, 'domain = ""', "model_version = 0", 'graph.input[0]..denotation = ""')) == []
 
 
 def test_data_types_go_by_name_in_paths():

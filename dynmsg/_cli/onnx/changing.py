@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import click
 
 import dynmsg
-from dynmsg import Message
+from dynmsg._cli import terminal
 from dynmsg._cli.editing import Target
 from dynmsg._cli.inputs import InputFlags
 from dynmsg._cli.models.changing import changing, names_in, run
@@ -84,7 +84,12 @@ def set_weights(file: str, weights: str, target: Target, source: InputFlags) -> 
     Example:
       dynmsg onnx set-weights model.onnx tuned.safetensors -o tuned.onnx
     """
-    _run_on_weights(source, file, target, lambda model: dynmsg.onnx.set_weights(model, weights))
+    if not target.dry_run:
+        run(source, file, target, lambda model: dynmsg.onnx.set_weights(model, weights))
+        return
+    with source.open(file) as document:  # This compares a block at a time. A patch of the bytes would hold them all.
+        changes = dynmsg.onnx.diff(document, dynmsg.onnx.set_weights(document, weights))
+    print_changes("table", changes, 0.0, False, dynmsg.onnx.change_lines)
 
 
 @changing("move-weights", "Move the weights into a data file, or back into the model.")
@@ -95,21 +100,14 @@ def move_weights(file: str, external: str | None, inline: bool, target: Target, 
 
     \b
     Examples:
-      dynmsg onnx move-weights model.onnx --external model.onnx.data -o out/model.onnx
+      dynmsg onnx move-weights model.onnx --external split.onnx.data -o split.onnx
       dynmsg onnx move-weights model.onnx --inline -o whole.onnx
     """
     if (external is None) != inline:
         raise click.UsageError("Give either --external NAME or --inline.")
-    _run_on_weights(
-        source, file, target, lambda model: dynmsg.onnx.move_weights(model, external=external, inline=inline)
-    )
-
-
-def _run_on_weights(source: InputFlags, file: str, target: Target, recipe: Callable[[Message], Message]) -> None:
-    """A dry run compares the weights by value, a block at a time. A patch of their bytes would hold them all."""
     if not target.dry_run:
-        run(source, file, target, recipe)
+        run(source, file, target, lambda model: dynmsg.onnx.move_weights(model, external=external, inline=inline))
         return
     with source.open(file) as document:
-        changes = dynmsg.onnx.diff(document, document.apply(recipe))
-    print_changes("table", changes, 0.0, False, dynmsg.onnx.change_lines)
+        dynmsg.onnx.move_weights(document, external=external, inline=inline)
+    terminal.note(f"the weights would move into {external or 'the model'}, and no value would change")

@@ -56,7 +56,7 @@ def weights_of(model: OnnxModel) -> dict[str, OnnxWeight]:
     by_key: dict[str, OnnxWeight] = {}
     for weight in found:
         key = weight.name if counts[weight.name] == 1 else weight.scope.qualified(weight.name)
-        by_key[free_name(key, by_key)] = weight
+        by_key[free_name(key if weight.sparse is None else f"{key}/sparse_values", by_key)] = weight
     return by_key
 
 

@@ -77,7 +77,7 @@ def _of_interface(old: OnnxModel, new: OnnxModel) -> Iterator[Change]:
                 yield change_of("interface", place, "added", _type_text(news[name]))
             elif name not in news:
                 yield change_of("interface", place, "removed", _type_text(olds[name]))
-            elif olds[name].type != news[name].type:
+            elif olds[name].type != news[name].type and _plain_type(olds[name]) != _plain_type(news[name]):
                 yield change_of("interface", place, "changed", f"{_type_text(olds[name])} -> {_type_text(news[name])}")
         if olds.keys() == news.keys() and list(olds) != list(news):  # Callers may go by position.
             yield change_of("interface", f"{side}s", "changed", "they are in another order")
@@ -87,6 +87,13 @@ def _ends(model: OnnxModel, side: str) -> dict[str, Proto]:
     """Before IR version 4, each initializer had to be listed as an input, which no caller feeds."""
     listed_only = set(model.top.constants) if side == "input" and model.proto.ir_version < 4 else ()
     return {info.name: info for info in getattr(model.top.proto, side) if info.name not in listed_only}
+
+
+def _plain_type(info: Proto) -> Message:
+    """Some writers set an empty denotation, and others leave it out."""
+    value_type = class_named("TypeProto").parseFrom(info.type.SerializeToString())
+    plain: Message = quiet_edit(value_type, 'del ..denotation[@ == ""]')
+    return plain
 
 
 def _type_text(info: Proto) -> str:
@@ -193,6 +200,9 @@ def _cleared(message: Any, *fields: str) -> Any:
 
 def _header_of(model: OnnxModel) -> Message:
     builder = _cleared(model.message, "graph", "functions", "producer_name", "producer_version", "doc_string")
+    for field in ("domain", "model_version"):  # Some writers set these to nothing, and others leave them out.
+        if not getattr(model.message, field):
+            builder.clearField(field)
     builder.setField("metadata_props", sorted(model.message.metadata_props, key=lambda entry: str(entry.key)))
     header: Message = builder.setField("opset_import", _plain_opsets(model.top)).buildPartial()
     return header

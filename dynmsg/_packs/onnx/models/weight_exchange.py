@@ -33,6 +33,9 @@ from dynmsg._tensors.weight_files.exchange import FilePath, NewWeights, WeightSo
 if TYPE_CHECKING:
     from dynmsg._tensors.numpy_arrays import Array
 
+_INT64 = 7
+_LONGEST_SETTING = 1 << 20  # In bytes.
+
 
 @overload
 def weights(model: ModelSource) -> list[dict[str, Any]]: ...
@@ -42,7 +45,8 @@ def weights(model: ModelSource, name: str | None = None) -> list[dict[str, Any]]
     """List the `name`, `dtype` and `shape` of a model's weights, or return the one with this name as an array.
 
     Weights are the initializers and the values of `Constant` nodes, also inside nodes and functions. Where several
-    scopes have one of the same name, an inner one's has its scope before it, as in `y/then_branch/w`.
+    scopes have one of the same name, an inner one's has its scope before it, as in `y/then_branch/w`. A sparse
+    one has only the values that are stored, as `w/sparse_values`.
     """
     opened = opened_model(model)
     found = weights_of(opened)
@@ -55,7 +59,7 @@ def _named(found: Mapping[str, OnnxWeight], name: str, file: str | None) -> Onnx
     if string_check("name")(name) in found:
         return found[name]
     if keys := [brief(key, 200) for key, weight in found.items() if weight.name == name]:
-        raise NotFoundError(f"several weights are named {brief(name, 200)}: give one of {listed(keys)}", file=file)
+        raise NotFoundError(f"for the weight {brief(name, 200)}, give one of these: {listed(keys)}", file=file)
     suggestion = nearest(name, map(str, found))
     raise NotFoundError(f"the model has no weight {brief(name, 200)}", file=file, suggestion=suggestion)
 
@@ -127,7 +131,7 @@ def _has_data(model: OnnxModel, weight: OnnxWeight, data: object) -> bool:
 def move_weights(model: Message, *, external: str | None = None, inline: bool = False) -> Message:
     """Return a model whose weights a save puts into one data file of the name `external`, or with `inline` into itself.
 
-    Tensors of less than 1 kB and strings stay in the model. A data file that exists is never rewritten or removed.
+    Strings, tensors of less than 1 kB and lists of sizes stay in the model. No data file is rewritten or removed.
 
     Raises:
         ArgumentValueError: `external` leads out of the model's folder, or it and `inline` are both given or neither.
@@ -144,7 +148,9 @@ def move_weights(model: Message, *, external: str | None = None, inline: bool = 
         for weight in weights_of(opened).values():
             if weight.has_numbers and weight.sparse is None:
                 data = raw_data_of(weight.tensor, opened.finder)
-                if len(data) >= LEAST_EXTERNAL:
+                # A runtime needs such a list, as a `Split`'s sizes, to infer shapes before it reads any data file.
+                is_setting = weight.tensor.data_type == _INT64 and len(weight.tensor.dims) == 1
+                if len(data) >= (_LONGEST_SETTING if is_setting else LEAST_EXTERNAL):
                     editor.set_tensor(weight, with_raw_data(weight.tensor, data, file=external))
     moved: Message = editor.result()
     inlined = [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -28,25 +28,29 @@ _MOST_SETTINGS = 64  # A tensor of more values is no shape, so inference does no
 
 def value_infos(model: OnnxModel, outputs: Ends, inputs: Ends) -> dict[tuple[str, str], onnx.ValueInfoProto]:
     """Return the declaration of each, by `input` or `output` and its name."""
-    known = _declared(model)
+    if not (outputs or inputs):
+        return {}
+    known, data_types = _declared(model), data_types_of(model)[model.top]
     ends = {("input", name): given for name, given in inputs.items()}
     ends |= {("output", name): given or inputs.get(name) for name, given in outputs.items()}
     if lacking := [name for (_, name), given in ends.items() if given is None and not _is_complete(known.get(name))]:
-        known |= _found(model, lacking, known)
+        known |= _found(model, lacking, known, data_types)
     infos = {}
     for (side, name), given in ends.items():
         info = known.get(name, class_named("ValueInfoProto")(name=name))
         if given is not None:
-            info = _with_type(info, class_named("TypeProto")(**given))
+            info = _with_type(info, class_named("TypeProto")(**given), data_types[name])
         elif not info.type.getAllFields() or (info.type.hasTensorType() and not info.type.tensor_type.elem_type):
             raise ArgumentValueError(f"the type of {brief(name, 200)} is not known: {_how_to_give(name)}")
         infos[side, name] = info
     return infos
 
 
-def _found(model: OnnxModel, names: list[str], known: dict[str, onnx.ValueInfoProto]) -> dict[str, onnx.ValueInfoProto]:
+def _found(
+    model: OnnxModel, names: list[str], known: dict[str, onnx.ValueInfoProto], data_types: Mapping[str, int]
+) -> dict[str, onnx.ValueInfoProto]:
     """Work out types by our own rules. The onnx package, which is an extra and slow to import, fills their gaps."""
-    data_types, flow = data_types_of(model)[model.top], ShapeFlow(model, {})
+    flow = ShapeFlow(model, {})
     shapes = {name: flow.of(model.top, name).shape for name in names}
     found = {
         name: _tensor_info(name, data_types[name], shape)
@@ -91,13 +95,11 @@ def _declared(model: OnnxModel) -> dict[str, onnx.ValueInfoProto]:
     return known | {name: _ours(info) for name, info in model.top.declared.items()}
 
 
-def _with_type(info: onnx.ValueInfoProto, given: onnx.TypeProto) -> onnx.ValueInfoProto:
+def _with_type(info: onnx.ValueInfoProto, given: onnx.TypeProto, data_type: int) -> onnx.ValueInfoProto:
     """Refuse a type that contradicts the model's own. One without a shape keeps the model's."""
     own, new = info.type.tensor_type, given.tensor_type
-    if own.elem_type not in (0, new.elem_type):
-        raise ArgumentValueError(
-            f"{brief(info.name, 200)} is {type_name(own.elem_type)}, got {type_name(new.elem_type)}"
-        )
+    if data_type not in (0, new.elem_type):
+        raise ArgumentValueError(f"{brief(info.name, 200)} is {type_name(data_type)}, got {type_name(new.elem_type)}")
     old_sizes, sizes = (sizes_of(skim(value_type)[0]) for value_type in (info.type, given))
     if old_sizes is not None and sizes is None:
         given = given.toBuilder().setTensorType(new.toBuilder().setShape(own.shape)).build()

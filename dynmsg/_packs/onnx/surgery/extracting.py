@@ -69,7 +69,9 @@ def _prune(editor: ModelEditor, scope: OnnxScope, part: Needed, cut: Iterable[st
             taken = {name for other in scope.scopes() for name in other.names}
             outputs = [free_name(f"{name}_unused", taken) if name in cut else name for name in node.outputs]
             rewiring.nodes[node.position] = node._replace(outputs=outputs)
-    weights = set(scope.constants) - part.names.difference(cut)
+    notes = (note for note in getattr(scope.proto, "quantization_annotation", ()) if note.tensor_name in part.names)
+    scales = {entry.value for note in notes for entry in note.quant_parameter_tensor_names}
+    weights = set(scope.constants) - part.names.difference(cut) - scales.difference(cut)
     editor.remove_weights(scope, weights)
     removed = (scope.nodes[position] for position in rewiring.removed)
     editor.forget(scope, weights.union(*(node.outputs for node in removed)).difference(cut))
@@ -97,7 +99,8 @@ def _set_inputs(editor: ModelEditor, part: Needed, new: dict[str, object]) -> No
     top = editor.model.top
     builder = editor.builder_at(top.route)
     old = builder.buildPartial().input
-    others = [info for info in old if info.name in part.names and info.name not in new]
+    weights = {tensor.name for tensor in builder.buildPartial().initializer}
+    others = [info for info in old if (info.name in part.names or info.name in weights) and info.name not in new]
     editor.forget(top, set(top.inputs) - part.names)
     if new and (more := [str(info.name) for info in others if info.name not in top.constants]):
         warn(None, f"besides the given inputs, the outputs also need {listed(more)}")

@@ -15,7 +15,7 @@ from dynmsg._messages.interface import Message
 from dynmsg._packs.onnx.graphs.model_editor import ModelEditor, model_to_change
 from dynmsg._packs.onnx.graphs.onnx_model import OnnxModel
 from dynmsg._packs.onnx.graphs.value_types import sizes_of
-from dynmsg._packs.onnx.surgery.new_sizes import change_batch_size, forget_sizes, set_sizes
+from dynmsg._packs.onnx.surgery.new_sizes import change_batch_size, forget_sizes, set_sizes, with_true_sizes
 from dynmsg._paths.recipes import quiet_edit, quiet_select
 from dynmsg.display import counted
 
@@ -52,9 +52,9 @@ def set_shape(
     if dims:
         model = _with_named_sizes(model, dims)
         opened = OnnxModel(model, opened.file)
-    if input is None:
-        return model
-    return _with_shape(opened, string_check("input")(input), parsed_shape(shape, takes_names=True))
+    if input is not None:
+        model = _with_shape(opened, string_check("input")(input), parsed_shape(shape, takes_names=True))
+    return with_true_sizes(model)
 
 
 def _with_named_sizes(model: Message, dims: Mapping[str, Size]) -> Message:

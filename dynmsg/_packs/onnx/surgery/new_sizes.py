@@ -10,6 +10,7 @@ from dynmsg._errors import brief, listed, warn
 from dynmsg._graphs.reachability import fed_by, reached
 from dynmsg._graphs.recipes import Size, free_name
 from dynmsg._losses import refuse_unless_allowed
+from dynmsg._messages.interface import Message
 from dynmsg._packs.onnx.graphs.model_editor import ModelEditor
 from dynmsg._packs.onnx.graphs.onnx_model import OnnxModel, OnnxScope, Route, class_named
 from dynmsg._packs.onnx.graphs.onnx_weights import weights_in
@@ -60,8 +61,9 @@ def _flow_with_fewest_others(
     def flow_for(others: list[str]) -> ShapeFlow:
         inputs = {}
         for own, sizes in shapes.items():
-            if own == name or own in others or not isinstance(sizes[0], int) or sizes[0] == size != 1:
-                axis = 0 if own == name or not isinstance(size, str) or size not in sizes else sizes.index(size)
+            is_changing = own == name or own in others
+            if is_changing or (isinstance(size, str) and size in sizes):  # One name stands for one size.
+                axis = 0 if is_changing else sizes.index(size)
                 inputs[own] = Traits((*sizes[:axis], BatchSize(), *sizes[axis + 1 :]))
         watched = frozenset(fed_by(model.top, [name, *others]))
         return ShapeFlow(model, inputs, (old, size if isinstance(size, int) else None), watched)
@@ -92,6 +94,21 @@ def _as_size(batch: BatchSize, size: Size) -> Size:
     if batch.rows == 1:
         return size
     return batch.rows * size if isinstance(batch.rows, int) and isinstance(size, int) else None
+
+
+def with_true_sizes(message: Message) -> Message:
+    """Correct the noted sizes that the ops contradict. An exporter may have used one name for several sizes."""
+    model = OnnxModel(message)
+    flow, editor = ShapeFlow(model, {}), ModelEditor(model)
+    for name, info in model.top.declared.items():
+        noted, found = sizes_of(info.type), flow.of(model.top, name).shape
+        if noted is not None and found is not None and len(noted) == len(found):
+            pairs = zip(noted, found, strict=True)
+            sizes = [true if isinstance(old, int) and isinstance(true, int) else old for old, true in pairs]
+            if sizes != noted:
+                set_sizes(editor, name, sizes)
+    result: Message = editor.result()
+    return result
 
 
 def set_sizes(editor: ModelEditor, name: str, sizes: Sequence[Size]) -> None:
