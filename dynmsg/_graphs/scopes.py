@@ -72,6 +72,18 @@ class Scope:
         return {*self.given, *self.producers}
 
     @lazy
+    def unsettled(self) -> list[Node]:
+        """The nodes that take anything but the plain names of what comes before them. Checks can pass over the rest."""
+        earlier = set(self.given)
+        earlier.difference_update(self.producers)
+        found = []
+        for node in self.nodes:
+            if node.controls or node.inner or not earlier.issuperset(node.inputs):
+                found.append(node)
+            earlier.update(node.outputs)
+        return found
+
+    @lazy
     def captured(self) -> set[str]:
         """The names that it uses, also in the scopes inside it, and that only a scope around it can define."""
         return {name for node in self.nodes for name in self.needs(node)} - self.names

@@ -21,12 +21,12 @@ def wiring_flaws(scope: Scope, noun: str, around: _Around = ()) -> Iterator[Flaw
     if len(defined) > len(scope.names):
         yield from repeats(defined, scope.within(noun))
     yield from _dangling(scope, around)
-    for name in scope.producers:
-        if around and any(_is_there_before(outer, holder, name) for outer, holder in around):
+    for name in scope.producers if around else ():
+        if any(_is_there_before(outer, holder, name) for outer, holder in around):
             reason = f"{scope.title_of(scope.producers[name])}: a graph around it has {brief(name, 200)} already"
             yield Flaw("repeated name", reason)
     yield from _out_of_order(scope)
-    for node in scope.nodes:
+    for node in scope.unsettled:
         for inner in node.inner:
             yield from wiring_flaws(inner, noun, (*around, (scope, node)))
 
@@ -38,11 +38,11 @@ def repeats(names: Iterable[str], things: str) -> Iterator[Flaw]:
 
 
 def _dangling(scope: Scope, around: _Around) -> Iterator[Flaw]:
-    used = {value for node in scope.nodes for value in (*node.inputs, *node.controls)} - scope.names
+    used = {value for node in scope.unsettled for value in (*node.inputs, *node.controls)} - scope.names
     scopes = [scope, *(outer for outer, _ in around)]
     dangling = {value for value in used - scope.left_out if not any(visible.is_defined(value) for visible in scopes)}
     if dangling:
-        for node in scope.nodes:
+        for node in scope.unsettled:
             for value in filter(dangling.__contains__, (*node.inputs, *node.controls)):
                 spelled = value if value in node.inputs else f"^{value}"
                 yield Flaw("dangling input", f"{scope.title_of(node)}: its input {brief(spelled, 200)} names nothing")
@@ -59,7 +59,7 @@ def _is_there_before(scope: Scope, node: Node, name: str) -> bool:
 def _out_of_order(scope: Scope) -> Iterator[Flaw]:
     """Each cycle has a node that is listed before one that it needs, so a sorted graph needs no search."""
     early: dict[int, int] = {}  # By such a node's position, that of the last one that it needs.
-    for node in scope.nodes:
+    for node in scope.unsettled:
         latest = max(positions_before(scope, node), default=-1)
         if latest >= node.position:
             early[node.position] = latest

@@ -60,10 +60,11 @@ class Wiring(Scope):
         self.protos = protos
         nodes = []
         for position, proto in enumerate(protos):
-            name, inputs, controls = proto.name, proto.input[:], []
+            name, inputs = proto.name, tuple(proto.input[:])  # The garbage collector soon forgets tuples of text.
+            controls: tuple[str, ...] = ()
             if "^" in "".join(inputs):
-                controls = [reference[1:] for reference in inputs if is_control(reference)]
-                inputs = [reference for reference in inputs if not is_control(reference)]
+                controls = tuple(reference[1:] for reference in inputs if is_control(reference))
+                inputs = tuple(reference for reference in inputs if not is_control(reference))
             nodes.append(Node(position, name, proto.op, inputs, (name,), controls))
         function = scope.function
         title = f"the function {brief(scope.name, 200)}" if function is not None else ""

@@ -40,10 +40,10 @@ def graph_flaws(graph: Graph) -> Iterator[Flaw]:
 def _of_later_outputs(graph: Graph, scope: TfScope) -> Iterator[Flaw]:
     """Find inputs and results that name a node that is there, but an output that its op does not have."""
     wiring = scope.wiring
-    used = {*(value for node in wiring.nodes for value in node.inputs), *wiring.results} - wiring.names
+    used = {*(value for node in wiring.unsettled for value in node.inputs), *wiring.results} - wiring.names
     missing = {value for value in used if wiring.is_defined(value) and not _exists(graph, scope, value)}
     if missing:
-        for node in wiring.nodes:
+        for node in wiring.unsettled:
             for value in filter(missing.__contains__, node.inputs):
                 yield Flaw("dangling input", f"{wiring.title_of(node)}: its input {brief(value, 200)} names nothing")
     must_run = () if scope.function is None else scope.function.control_ret.values()
@@ -86,7 +86,7 @@ def _of_nodes(graph: Graph, scope: TfScope) -> Iterator[Flaw]:
 
 def _is_plain_constant(attrs: Any, length: Callable[[bytes], int]) -> bool:
     tensor = attrs["value"].tensor
-    return "dtype" in attrs and attrs["dtype"].type == tensor.dtype and is_plainly_sound(tensor, length)
+    return ("dtype" not in attrs or attrs["dtype"].type == tensor.dtype) and is_plainly_sound(tensor, length)
 
 
 def _of_node(graph: Graph, scope: TfScope, node: tf.NodeDef) -> Iterator[Flaw]:
