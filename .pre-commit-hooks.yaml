@@ -4,5 +4,5 @@
   entry: dynmsg check
   language: python
   additional_dependencies: [grpcio-tools]  # It compiles .proto files.
-  files: '\.(txtpb|textproto|textpb|pbtxt|binpb)$'
+  files: '\.(txtpb|textproto|textpb|pbtxt|binpb|proto)$|(^|/)dynmsg\.yaml$'  # The last two stand for their project.
   require_serial: true  # One process loads the schema once.

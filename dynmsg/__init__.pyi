@@ -31,8 +31,10 @@ from dynmsg._documents.pack import bundled as bundled
 from dynmsg._documents.pack import packs as packs
 from dynmsg._errors import ArgumentTypeError as ArgumentTypeError
 from dynmsg._errors import ArgumentValueError as ArgumentValueError
+from dynmsg._errors import ConflictError as ConflictError
 from dynmsg._errors import DataWarning as DataWarning
 from dynmsg._errors import EditError as EditError
+from dynmsg._api.inferred_schema import infer_schema as infer_schema
 from dynmsg._errors import EncodeError as EncodeError
 from dynmsg._errors import Error as Error
 from dynmsg._errors import FileError as FileError
@@ -70,6 +72,7 @@ from dynmsg._paths.edit.programs import edit as edit
 from dynmsg._paths.query.matches import Match as Match
 from dynmsg._paths.query.selection import get as get
 from dynmsg._paths.query.selection import select as select
+from dynmsg._paths.three_way.merger import merge as merge
 from dynmsg._paths.values import Text as Text
 from dynmsg._reports.checking import Finding as Finding
 from dynmsg._reports.checking import check as check

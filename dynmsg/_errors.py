@@ -183,6 +183,12 @@ class EditError(Error, ValueError):
     """An edit would discard data that it does not name, or a patch does not fit the message."""
 
 
+class ConflictError(Error, ValueError):
+    """Two versions of a message have changed something in different ways. `paths` has the places in ours."""
+
+    paths: tuple[str, ...] = ()
+
+
 class LossError(Error, ValueError):
     """Going ahead would lose or leak something, or might give a wrong result. Nothing has been written.
 

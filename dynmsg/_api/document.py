@@ -57,6 +57,7 @@ def open(
     ignore_unknown: bool = False,
     skip_damaged: bool = False,
     fallback: str | None = None,
+    name: str | None = None,
 ) -> Document[Any]:
     """Open a file, a model's folder, a URL or a binary stream as a `Document`, with the options of `read_records`.
 
@@ -64,8 +65,9 @@ def open(
 
     Opening finds the compression, the format and the type. Parsing, with its errors and warnings, waits until a message
     is needed. With `fallback="raw"`, binary data that no type fits is opened as `Raw` with a warning, as `show` does.
+    `name` is the real path of a temporary copy, by which its format, its type and its project are found.
     """
-    options = ReadOptions(schema, format, compression, encoding, prefix, ignore_unknown, skip_damaged, fallback)
+    options = ReadOptions(schema, format, compression, encoding, prefix, ignore_unknown, skip_damaged, fallback, name)
     return Document(open_dataset(source, type, options))
 
 
@@ -189,6 +191,43 @@ class Document(Displayed, Generic[_M]):
         step = Edit(self._dataset.subject, edits, where, limit, allow_empty, _read(variables))
         return self._then(step, _files_among(variables, *statements))
 
+    def overlay(
+        self,
+        *overlays: FilePath,
+        keys: Mapping[str, str] | None = None,
+        where: str | None = None,
+        limit: int | None = None,
+        variables: Variables = None,
+    ) -> Document[_M]:
+        """Return a document with the messages in some files merged into each record, as `*=` merges, zeros included.
+
+        A list with a key, from `keys` or from the project, gets each element merged into the one with the same key.
+        """
+        from dynmsg._documents.running.edits import Edit, overlay_of
+
+        list_keys = self._dataset.list_keys(keys)
+        edits = [overlay_of(path, list_keys) for path in overlays]
+        step = Edit(self._dataset.subject, edits, where, limit, False, _read(variables))
+        return self._then(step, (*_files_among(variables), *map(os.path.abspath, overlays)))
+
+    def merge(
+        self, base: Document[_M] | None, theirs: Document[_M], *, keys: Mapping[str, str] | None = None
+    ) -> tuple[Document[_M], list[str]]:
+        """Merge in what another document has changed since a base, as `dynmsg merge` does. With no base, all is new.
+
+        Return the document to save, and the paths of the conflicts. If there are any, its message is this one's, but
+        saving a text writes the merge with git's markers. `keys` are as for `diff`.
+        """
+        from dynmsg._documents.running.three_way import merge_step
+
+        for other in (theirs,) if base is None else (base, theirs):
+            if not isinstance(other, Document):
+                raise ArgumentTypeError(f"expected a Document, as open() returns, got {described(other)}")
+        others = (None if base is None else base._dataset), theirs._dataset
+        step, conflicts = merge_step(others[0], self._dataset, others[1], self._dataset.list_keys(keys))
+        files = tuple(os.path.abspath(path) for other in others if other for path in other.files.paths)
+        return self._then(step, files), conflicts
+
     def replace(self, message: _M) -> Document[_M]:
         """Return a document with another message of the same type in the place of the one."""
         return self._then(Replace(self._dataset.subject, message))
@@ -272,7 +311,7 @@ class Document(Displayed, Generic[_M]):
     ) -> Iterator[Difference]:
         """Compare two documents record by record, with the options of `dynmsg.diff`. Equal pairs are yielded too.
 
-        What a model keeps in other files, such as its variables, is compared as well.
+        The project's `keys` count too. What a model keeps in other files, such as its variables, is compared as well.
         """
         from dynmsg._reports.differences import compared, differ_for
 

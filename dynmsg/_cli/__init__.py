@@ -22,6 +22,7 @@ _COMMANDS = {
     "edit": "editing.edit",
     "convert": "editing.convert",
     "diff": "comparing.diff",
+    "merge": "merging.merge",
     "info": "info.info",
     "check": "checking.check",
     "describe": "schemas.describe",

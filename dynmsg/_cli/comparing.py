@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
@@ -10,7 +11,7 @@ import click
 from dynmsg import Difference, Document, Message, NoMatchError
 from dynmsg._cli import terminal
 from dynmsg._cli.inputs import InputFlags, source_options
-from dynmsg._cli.options import FILE
+from dynmsg._cli.options import FILE, KEYS
 from dynmsg.display import counted
 
 
@@ -25,14 +26,20 @@ def print_changes(difference: Difference, document: Document[Message], is_stream
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
 @click.option("--patch", "as_patch", is_flag=True, help="Print a patch that 'edit --patch' applies.")
-@click.option(
-    "--key", "keys", multiple=True, metavar="LIST=FIELD", help="Match a list's elements by a field (repeatable)."
-)
+@click.option("--to", type=click.Choice(["json"]), help="Print the changes as a list, for a script.")
+@KEYS
 @click.option("--ignore", multiple=True, metavar="PATH", help="Do not compare what this matches (repeatable).")
 @click.option("--tolerance", type=float, default=0.0, metavar="X", help="Floats may differ by X, or by that share.")
 @source_options
 def diff(
-    old: str, new: str, as_patch: bool, keys: Sequence[str], ignore: Sequence[str], tolerance: float, source: InputFlags
+    old: str,
+    new: str,
+    as_patch: bool,
+    to: str | None,
+    keys: dict[str, str],
+    ignore: Sequence[str],
+    tolerance: float,
+    source: InputFlags,
 ) -> int:
     """Print how NEW differs from OLD, whatever their formats. The exit status is 1 if it does.
 
@@ -44,23 +51,38 @@ def diff(
       dynmsg diff old.pb new.pbtxt --key node=name --ignore '..device'
       dynmsg diff old.pb new.pb --patch > change.yaml
     """
-    if not all("=" in key for key in keys):
-        raise click.UsageError("--key takes a list and a field of its elements, as in --key node=name.")
+    if as_patch and to:
+        raise click.UsageError("Give --patch or --to, not both.")
     if old == new == "-":
         raise click.UsageError("Only one of OLD and NEW can be standard input.")
     with source.open(old) as before, source.open(new, before.type) as after:
         if not (before.type or after.type):
-            return 0
+            return _print_json(iter(()), False) if to else 0
         olds, news = (
             document.filter(source.where, source.limit, allow_empty=True, variables=source.variables)
             for document in (before, after)
         )
-        pairs = olds.diff(news, keys=dict(key.split("=", 1) for key in keys), ignore=ignore, tolerance=tolerance)
+        pairs = olds.diff(news, keys=keys, ignore=ignore, tolerance=tolerance)
         first = list(islice(pairs, 1))
         if not first and source.where and source.limit != 0:
             raise NoMatchError(f"no record matches the condition {source.where}", file=before.name)
         pairs = chain(first, pairs)
-        return _print_patch(pairs) if as_patch else _compare(pairs, before, before.is_stream or after.is_stream)
+        is_stream = before.is_stream or after.is_stream
+        if to:
+            return _print_json(pairs, is_stream)
+        return _print_patch(pairs) if as_patch else _compare(pairs, before, is_stream)
+
+
+def _print_json(pairs: Iterator[Difference], is_stream: bool) -> int:
+    """Print each change as it is found, since streams may have any number."""
+    stream, count = terminal.output(), 0
+    for pair in pairs:
+        for change in pair.to_json():
+            facts = {"record": pair.record, **change} if is_stream else change
+            stream.write((b",\n" if count else b"[\n") + json.dumps(facts).encode())
+            count += 1
+    stream.write(b"\n]\n" if count else b"[]\n")
+    return int(count > 0)
 
 
 def _print_patch(pairs: Iterator[Difference]) -> int:

@@ -13,7 +13,7 @@ import click
 from dynmsg import COMPRESSIONS, Document, Message, PathError, Report
 from dynmsg._cli import terminal
 from dynmsg._cli.inputs import InputFlags, dataset_options, names_files
-from dynmsg._cli.options import FILE, STYLE, TO, StyleFlags, grouped, standard_output, style_options
+from dynmsg._cli.options import FILE, KEYS, STYLE, TO, StyleFlags, grouped, standard_output, style_options
 from dynmsg.display import counted
 
 if TYPE_CHECKING:
@@ -98,14 +98,24 @@ target_options = grouped(
 @click.option(
     "--patch", "patches", multiple=True, metavar="FILE", type=FILE, help="Apply this patch first (repeatable)."
 )
+@click.option(
+    "--merge", "overlays", multiple=True, metavar="FILE", type=FILE, help="Lay this message over it first (repeatable)."
+)
+@KEYS
 @click.option("--allow-empty", is_flag=True, help="Let a statement match nothing.")
 @target_options
 @dataset_options
 def edit(
-    arguments: Sequence[str], patches: Sequence[str], allow_empty: bool, target: Target, source: InputFlags
+    arguments: Sequence[str],
+    patches: Sequence[str],
+    overlays: Sequence[str],
+    keys: dict[str, str],
+    allow_empty: bool,
+    target: Target,
+    source: InputFlags,
 ) -> None:
-    """Change FILE by statements: PATH = VALUE, PATH += VALUE, PATH *= VALUE, del PATH, insert PATH = VALUE,
-    copy PATH to PATH or move PATH to PATH.
+    """Change FILE by statements: PATH = VALUE, PATH += VALUE, PATH *= VALUE, PATH |= EXPRESSION, del PATH,
+    insert PATH = VALUE, copy PATH to PATH or move PATH to PATH.
 
     All of them apply, or none. A text file keeps its comments and layout. Records that --where and --limit leave out
     are kept as they are. Without -i or -o the result goes to standard output. Several files need -i or -o FOLDER/.
@@ -114,33 +124,47 @@ def edit(
     Examples:
       dynmsg edit model/ '..(tensorflow.NodeDef).device = ""' -o cpu_model/
       dynmsg edit graph.pbtxt 'del node[*].attr["_output_shapes"]' -i
+      dynmsg edit base.yaml --merge prod.yaml --key services=name 'replicas |= @ * 2' -o out.yaml
       dynmsg edit train-* 'del features.feature["id"]' -o clean/ --jobs 4
     """
     last = arguments[-1]
-    may_be_files = arguments[1:-1] if "=" in last and not patches else arguments[1:]
+    may_be_files = arguments[1:-1] if "=" in last and not (patches or overlays) else arguments[1:]
     files = [arguments[0], *takewhile(names_files, may_be_files)]
     statements = arguments[len(files) :]
-    if not (statements or patches):
-        raise click.UsageError("Give a STATEMENT, or --patch FILE.")
+    if not (statements or patches or overlays):
+        raise click.UsageError("Give a STATEMENT, --patch FILE or --merge FILE.")
+    if keys and not overlays:
+        raise click.UsageError("--key is for --merge.")
+    if overlays and source.where and (statements or patches):
+        raise click.UsageError(
+            "With --where, give --merge in an edit of its own, since it may change which records hold."
+        )
     if [*files, *patches].count("-") > 1:
         raise click.UsageError("Only one of FILE and the patches can be standard input.")
     patch_files = [sys.stdin.buffer if name == "-" else Path(name) for name in patches]
     with source.open(files) as document:
+        edited = document
         try:
-            edited = document.edit(
-                *patch_files,
-                *statements,
-                where=source.where,
-                limit=source.limit,
-                allow_empty=allow_empty,
-                variables=source.variables,
-            )
+            if overlays:
+                variables = None if statements or patches else source.variables
+                edited = edited.overlay(
+                    *overlays, keys=keys, where=source.where, limit=source.limit, variables=variables
+                )
+            if statements or patches:
+                edited = edited.edit(
+                    *patch_files,
+                    *statements,
+                    where=source.where,
+                    limit=source.limit,
+                    allow_empty=allow_empty,
+                    variables=source.variables,
+                )
         except PathError as error:
-            if any(statement in ("=", "+=", "*=", "del") for statement in statements):
+            if any(statement in ("=", "+=", "*=", "|=", "del") for statement in statements):
                 error.reason += "; put each whole statement in single quotes"
             raise
         report = target.save(edited, source.executor)
-    for index, (name, counts) in enumerate(report.matches):
+    for index, (name, counts) in enumerate(report.matches[len(overlays) :]):
         changes = f"{counted(len(counts), 'change')}, " if index < len(patches) else ""
         terminal.note(f"{name}: {changes}{counted(sum(counts), 'match', 'matches')}")
     target.summarize(edited, report)

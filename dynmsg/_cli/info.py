@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import Any, TypedDict
 
@@ -41,7 +40,7 @@ def info(files: Sequence[str], to: str | None, source: InputFlags) -> None:
     with source.chosen(files) as document:
         facts = document.info(executor=source.executor)
     if to == "json":
-        terminal.output().write(json.dumps(facts, indent=2).encode() + b"\n")
+        terminal.print_json(facts)
     elif to == "yaml":
         import yaml
 

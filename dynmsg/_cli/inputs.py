@@ -66,9 +66,15 @@ class InputFlags:
         return executors.cluster(self._scheduler) if self._scheduler else executors.processes(self._jobs)
 
     def document(
-        self, files: Files, cls: builtins.type[Message] | None = None, fallback: str | None = None
+        self,
+        files: Files,
+        cls: builtins.type[Message] | None = None,
+        fallback: str | None = None,
+        name: str | None = None,
     ) -> Document[Message]:
-        return dynmsg.open(_inputs(files), cls or self.type, schema=self.schema, fallback=fallback, **self._options)
+        return dynmsg.open(
+            _inputs(files), cls or self.type, schema=self.schema, fallback=fallback, name=name, **self._options
+        )
 
     @contextmanager
     def open(
@@ -126,7 +132,7 @@ def names_files(argument: str) -> bool:
 
 def _title(files: Files) -> str:
     names = [files] if isinstance(files, str) else files
-    if len(names) > 1:
+    if len(names) != 1:
         return counted(len(names), "file")
     return "standard input" if names[0] == "-" else os.path.normpath(names[0])
 

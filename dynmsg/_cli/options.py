@@ -100,3 +100,19 @@ def standard_output(format: str | None, compression: str | None = None) -> Binar
     if format not in (None, "table", "csv", *TEXT_FORMATS) or compression not in (None, "none"):
         terminal.refuse_binary()
     return terminal.output()
+
+
+def _keys(context: click.Context, parameter: click.Parameter, given: Sequence[str]) -> dict[str, str]:
+    if not all("=" in key for key in given):
+        raise click.UsageError("--key takes a list and a field of its elements, as in --key node=name.")
+    return dict(key.split("=", 1) for key in given)
+
+
+KEYS = click.option(
+    "--key",
+    "keys",
+    multiple=True,
+    metavar="LIST=FIELD",
+    callback=_keys,
+    help="Match a list's elements by a field (repeatable).",
+)

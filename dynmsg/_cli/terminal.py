@@ -94,6 +94,12 @@ def emit(lines: Iterable[Line]) -> None:
         output().writelines(safe("".join(text for text, _ in line) + "\n").encode() for line in lines)
 
 
+def print_json(value: object) -> None:
+    import json
+
+    output().write(json.dumps(value, indent=2).encode() + b"\n")
+
+
 def note(text: str, label: str = "") -> None:
     """Tell the user something on standard error. If nobody listens, the work goes on."""
     line = [(f"{label}: " if label else "", label), (text, "")]

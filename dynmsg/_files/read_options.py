@@ -21,6 +21,7 @@ class ReadOptions(NamedTuple):
     ignore_unknown: bool = False
     skip_damaged: bool = False
     fallback: str | None = None
+    name: str | None = None
     prefer_records: bool = False  # Whether an empty input is a stream of no records, or one empty message.
     may_keep_file: bool = False  # Whether large bytes values may stay in the file.
 
@@ -40,6 +41,8 @@ class ReadOptions(NamedTuple):
             choice("fallback", self.fallback, ["raw"])
         if not isinstance(self.prefix, int) or isinstance(self.prefix, bool) or not 0 <= self.prefix <= MAX_SIZE:
             raise ArgumentValueError(f"prefix must be a number of bytes, got {described(self.prefix)}")
+        if self.name is not None and not isinstance(self.name, str):
+            raise ArgumentTypeError(f"name must be a str, got {described(self.name)}")
         if self.encoding is not None:
             choice("encoding", self.encoding, ENCODINGS)
 
@@ -63,3 +66,4 @@ class RecordOptions(MessageOptions, total=False):
 
 class OpenOptions(RecordOptions, total=False):
     fallback: str | None
+    name: str | None

@@ -29,3 +29,6 @@ cpdef Member unset_member(Place parent, slot, Field field)
 
 @cython.locals(place=Place)
 cdef Place element(Place parent, slot, key)
+
+@cython.locals(place=Place)
+cpdef Place element_to_edit(Place parent, slot, index)

@@ -358,3 +358,11 @@ def element(parent: Place, slot: Slot, key: Key) -> Place:
     place.point_at_element(parent, key)
     place.slot, place.attached = slot, None
     return place
+
+
+def element_to_edit(parent: Place, slot: Slot, index: int) -> Place:
+    """Make the place of a list's element without looking at its value."""
+    place: Place = Element.__new__(Element)
+    place.point_at(parent, parent.field, index, None)
+    place.slot, place.attached = slot, None
+    return place

@@ -2,79 +2,74 @@
 
 from __future__ import annotations
 
-import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
 
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, PathError, described, nearest
-from dynmsg._paths.syntax_tree import Column, Literal, Logic, Path, PathStep, Test, column_name
-
-Variables = Mapping[str, object] | None  # What each `$name` stands for.
+from dynmsg._errors import PathError, nearest
+from dynmsg._paths.scanner import NAME, STRING, WORD, PathScanner, Variables
+from dynmsg._paths.syntax_tree import (
+    AnyTest,
+    Call,
+    Column,
+    ComputedTest,
+    Expression,
+    Literal,
+    Logic,
+    Path,
+    PathStep,
+    Reference,
+    Test,
+    column_name,
+)
+from dynmsg.display import counted
 
 MAX_STEPS = 250  # Enough to name any place in a message of 100 levels.
 MAX_NESTING = 20
+MAX_OPERATIONS = 100
 
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _FIRST = re.compile(r"[A-Za-z_({]")  # A first step needs no dot before these.
 _FULL_NAME = re.compile(r"\.?([A-Za-z_][A-Za-z0-9_]*(?:\.[A-Za-z_][A-Za-z0-9_]*)*)")
 _NUMBER = re.compile(r"[0-9]{1,10}(?![0-9])")
 _SLICE = re.compile(r"(-?[0-9]{1,20})?\s*:\s*(-?[0-9]{1,20})?")
 _KEY_WORD = re.compile(r"(?:-?[0-9]{1,20}|true|false)(?=\s*\])")
-_PLAIN_STEP = re.compile(rf"\.({_NAME.pattern})|\[(-?[0-9]{{1,20}})\]")  # The usual steps, in one match.
-_VARIABLE = re.compile(rf"\${_NAME.pattern}\s*")
-_WORD = re.compile(r"[-+]?\.?[A-Za-z0-9_][-+.A-Za-z0-9_]*")
-_STRING = re.compile(r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^']*'""", re.DOTALL)
-_ESCAPE = re.compile(r'\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]|(\\)')
-_CONTROL_ESCAPES = {r"\b", r"\f", r"\n", r"\r", r"\t"}
+_PLAIN_STEP = re.compile(rf"\.({NAME.pattern})|\[(-?[0-9]{{1,20}})\]")  # The usual steps, in one match.
+_VARIABLE = re.compile(rf"\${NAME.pattern}\s*")
 _COMPARISON = re.compile(r"==|!=|<=|>=|<|>|=~")
-_OPERATOR = re.compile(r"[+*]?=(?![=~])")
-_KEYWORD = re.compile(r"(del|insert|copy|move)\s+(?![\s=]|[+*]=)")
+_OPERATOR = re.compile(r"[+*|]?=(?![=~])")
+_KEYWORD = re.compile(r"(del|insert|copy|move)\s+(?![\s=]|[+*|]=)")
 _TO = re.compile(r"to(?![A-Za-z0-9_])")
-_IN = re.compile(r"in\s*\[")
-_BINARY = re.compile(r"""!!binary\s+(?:"([^"]*)"|'([^']*)'|([-+/=\w]+))""")
-_SUBJECT = re.compile(r"@key|@field(?![A-Za-z0-9_])")
-_COLUMN_NAME = re.compile(rf"(?:{_NAME.pattern}|{_STRING.pattern})\s*:")
+_IN = re.compile(r"in(?![A-Za-z0-9_])")
+_SUBJECT = re.compile(r"@(?:key|index|path|file|field)(?![A-Za-z0-9_])|\^+")
+_DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|(?:true|false)(?![A-Za-z0-9_.\[])")
+_CALL = re.compile(rf"({NAME.pattern})\(")
+_SUM = re.compile(r"[-+](?!=)")
+_PRODUCT = re.compile(r"[*/](?![=/])")
+_ARITHMETIC = re.compile(r"\s*[-+*/]")
+_GOES_ON = re.compile(r"\s*(?:[-+*/<>]|[=!][=~]|in\b)")  # After a parenthesis that holds a value, and no condition.
+_COMPUTED = re.compile(rf"[@^(]|{_CALL.pattern}|\.(?![0-9])")  # How a test's right side starts, unless it is a literal.
+_EXTENSION = re.compile(rf"\(\s*{_FULL_NAME.pattern}\s*\)")
+_COLUMN_NAME = re.compile(rf"(?:{NAME.pattern}|{STRING.pattern})\s*:")
 _NOT = re.compile(r"not(?![A-Za-z0-9_.\[])(?!\s*[\]=!<>)])")
 _COMMA = re.compile(",")
-_SPACE = re.compile(r"\s*")
 _OR = re.compile(r"or(?![A-Za-z0-9_])")
 _AND = re.compile(r"and(?![A-Za-z0-9_])")
 _MEMBER_START = re.compile(r"[\w(?{*]")
-_CONDITION_START = re.compile(r"[A-Za-z_.(@\[]")
+_CONDITION_START = re.compile(r"[A-Za-z_.(@^\[]")
 
+# By function, how many arguments it takes at least and at most.
+FUNCTIONS = {
+    "length": (1, 1),
+    "first": (1, MAX_OPERATIONS),
+    "sub": (3, 3),
+    "lower": (1, 1),
+    "upper": (1, 1),
+    "text": (1, 1),
+}
+_WITHOUT_STEPS = "@key", "@index", "@path", "@file"
+_T = TypeVar("_T")
 _AFTER_PATH = "'.', '[' or the end of the path"
-
-
-class TrackedVariables(Mapping[str, object]):
-    """The variables of one edit, which notes those that its statements and its condition look up."""
-
-    def __init__(self, given: Variables) -> None:
-        self._given = _checked(given)
-        self._unused = dict.fromkeys(self._given)
-
-    def __getitem__(self, name: str) -> object:
-        self._unused.pop(name, None)
-        return self._given[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._given
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._given)
-
-    def __len__(self) -> int:
-        return len(self._given)
-
-    def refuse_unused(self) -> None:
-        for name in self._unused:
-            reason = f"the edit does not use the variable ${name}: it counts only outside quotes"
-            raise ArgumentValueError(f"{reason}, and a shell replaces it first except in single quotes")
-
-
-def _checked(variables: Variables) -> Mapping[str, object]:
-    if variables is not None and not isinstance(variables, Mapping):
-        raise ArgumentTypeError(f"expected variables as a mapping, got {described(variables)}")
-    return variables or {}
 
 
 def path_at_start(source: str) -> Path:
@@ -85,98 +80,75 @@ def path_at_start(source: str) -> Path:
 def parse_path(source: str, variables: Variables = None, *, is_by_hand: bool = False) -> Path:
     """Parse a path. In one that `is_by_hand`, and not made by a program, a Windows path with escapes is refused."""
     parser = _Parser(source, variables, is_by_hand)
-    path = parser.path()
-    parser.end(_AFTER_PATH)
-    return path
+    return parser.whole(parser.path, _AFTER_PATH)
 
 
 def parse_condition(source: str, variables: Variables = None) -> Path:
     """Parse a condition alone, as the path that matches a message if the condition holds for it."""
     parser = _Parser(source, variables, is_by_hand=True)
-    step = PathStep(0, "condition", parser.condition())
-    parser.end("'and', 'or' or the end of the condition")
+    step = PathStep(0, "condition", parser.whole(parser.condition, "'and', 'or' or the end of the condition"))
     return Path(source, source, (step,))
 
 
-def parse_statement(source: str, variables: Variables = None) -> tuple[Path, str, Literal | Path | None]:
+def parse_statement(source: str, variables: Variables = None) -> tuple[Path, str, Expression | Path | None]:
     """Return the path that is written, the operator or the first word, and the value or the path that it comes from."""
     parser = _Parser(source, variables, is_by_hand=True)
-    keyword = parser.take(_KEYWORD)
-    word = keyword[1] if keyword else None
-    path = parser.path()
-    if word == "del":
-        parser.end(_AFTER_PATH)
-        return path, word, None
-    if word in ("copy", "move"):
-        if not parser.take(_TO):
-            raise parser.expected("'to' between the two paths")
-        target = parser.path()
-        parser.end(_AFTER_PATH)
-        return target, word, path
-    operator = parser.insert_operator() if word == "insert" else parser.operator()
-    parser.skip()
-    if variables is not None and _VARIABLE.fullmatch(source, parser.at):
-        return path, operator, parser.literal()
-    return path, operator, Literal(parser.at, source[parser.at :], "yaml")
+    return parser.whole(lambda: parser.statement(variables is not None), "an operator or the end of the statement")
 
 
-def _escapes_in(text: str) -> list[str]:
-    return [match[0] for match in _ESCAPE.finditer(text)]
+class _Parser(PathScanner):
+    steps_seen = operations_seen = 0
+    nesting = 0  # Of conditions, rows and expressions.
+    is_in_row = False
 
+    @contextmanager
+    def nested(self, what: str) -> Iterator[None]:
+        self.nesting += 1
+        if self.nesting > MAX_NESTING:
+            raise self.error(f"{what} are nested past the limit of {MAX_NESTING} levels")
+        yield
+        self.nesting -= 1
 
-class _Parser:
-    def __init__(self, source: str, variables: Variables, is_by_hand: bool = False) -> None:
-        if not isinstance(source, str):
-            raise ArgumentTypeError(f"expected a path as a str, got {described(source)}")
-        self.source = source
-        self.is_by_hand = is_by_hand
-        self.variables = _checked(variables)
-        self.at = 0
-        self.steps_seen = 0
-        self.nesting = 0  # Of conditions and rows.
+    def whole(self, read: Callable[[], _T], after: str) -> _T:
+        """Read what must be all of the source. If that looks like jq's, the error says how to spell it here."""
+        try:
+            result = read()
+            self.end(after)
+        except PathError as error:
+            from dynmsg._paths.jq_spellings import advice_for
 
-    def error(self, reason: str, at: int | None = None, suggestion: str | None = None) -> PathError:
-        column = (self.at if at is None else at) + 1
-        return PathError(reason, source=self.source, column=column, suggestion=suggestion)
+            if advice := advice_for(self.source):
+                error.reason += f"; {advice}"
+                error.suggestion = None
+            raise
+        return result
 
-    def expected(self, what: str) -> PathError:
+    def statement(self, has_variables: bool) -> tuple[Path, str, Expression | Path | None]:
+        keyword = self.take(_KEYWORD)
+        word = keyword[1] if keyword else None
+        path = self.path()
+        if word == "del":
+            self.end(_AFTER_PATH)
+            return path, word, None
+        if word in ("copy", "move"):
+            if not self.take(_TO):
+                raise self.expected("'to' between the two paths")
+            target = self.path()
+            self.end(_AFTER_PATH)
+            return target, word, path
+        operator = self.insert_operator() if word == "insert" else self.operator()
         self.skip()
-        found = repr(self.source[self.at]) if self.at < len(self.source) else "the end"
-        return self.error(f"expected {what}, got {found}")
-
-    def skip(self) -> None:
-        self.match(_SPACE)
-
-    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        match = pattern.match(self.source, self.at)
-        if match:
-            self.at = match.end()
-        return match
-
-    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        self.skip()
-        return self.match(pattern)
-
-    def accept(self, text: str) -> bool:
-        if not self.source.startswith(text, self.at):
-            return False
-        self.at += len(text)
-        return True
-
-    def close(self, bracket: str, others: str = "") -> None:
-        self.skip()
-        if not self.accept(bracket):
-            raise self.expected(f"{others}'{bracket}'")
-
-    def end(self, what: str) -> None:
-        self.skip()
-        if self.at < len(self.source):
-            raise self.expected(what)
+        if operator == "|=":
+            return path, operator, self.expression()
+        if has_variables and _VARIABLE.fullmatch(self.source, self.at):
+            return path, operator, self.literal()
+        at, self.at = self.at, len(self.source)
+        return path, operator, Literal(at, self.source[at:], "yaml")
 
     def operator(self) -> str:
         operator = self.take(_OPERATOR)
         if operator is None:
-            raise self.expected("'=', '+=' or '*=' after the path, or 'del' before it")
+            raise self.expected("'=', '+=', '*=' or '|=' after the path, or 'del' before it")
         return operator[0]
 
     def insert_operator(self) -> str:
@@ -224,7 +196,7 @@ class _Parser:
 
     def member(self) -> PathStep:
         at = self.at
-        if name := self.match(_NAME):
+        if name := self.match(NAME):
             return PathStep(at, "name", name[0])
         if self.accept("*"):
             return PathStep(at, "fields", None)
@@ -244,10 +216,11 @@ class _Parser:
         if self.nesting:
             raise self.error("a row cannot stand in a condition or in another row", self.at - 1)
         self.nesting += 1
+        self.is_in_row = True
         columns: dict[str, Column] = {}
         steps_before = self.steps_seen
         while not columns or self.accept(","):
-            self.steps_seen = steps_before
+            self.steps_seen, self.operations_seen = steps_before, 0
             column = self.column()
             if columns.setdefault(column.name, column) is not column:
                 raise self.error(f"two columns are named {column.name}: write another name and ':' first", column.at)
@@ -264,20 +237,78 @@ class _Parser:
             name = self.literal().value
             self.close(":")
             self.skip()
-        subject, steps = self.subject()
-        return Column(at, column_name(steps, subject) if name is None else name, subject, steps)
+        expression = self.expression()
+        if name is None and isinstance(expression, Reference):
+            name = column_name(expression.steps, expression.subject)
+        elif name is None:
+            name = expression.name if isinstance(expression, Call) and expression.name in FUNCTIONS else "value"
+        return Column(at, name, expression)
 
-    def subject(self) -> tuple[str, tuple[PathStep, ...]]:
-        """Read the path of a test or a column."""
+    def expression(self, first: Expression | None = None) -> Expression:
+        """Read a sum of products. `first` is its first factor, if that has been read."""
+        left = self.product(first)
+        while sign := self.take(_SUM):
+            left = self.operation(sign.start(), sign[0], left, self.product())
+        return left
+
+    def product(self, first: Expression | None = None) -> Expression:
+        left = first or self.factor()
+        while sign := self.take(_PRODUCT):
+            left = self.operation(sign.start(), sign[0], left, self.factor())
+        return left
+
+    def operation(self, at: int, name: str, *arguments: Expression) -> Call:
+        self.operations_seen += 1
+        if self.operations_seen > MAX_OPERATIONS:
+            raise self.error(f"the expression is past the limit of {MAX_OPERATIONS} operations", at)
+        return Call(at, name, arguments)
+
+    def factor(self, *, is_pattern: bool = False) -> Expression:
+        self.skip()
+        at = self.at
+        if number := self.match(_DECIMAL):
+            return Literal(at, number[0], "word")
+        if self.source.startswith(('"', "'", "$"), at):
+            return self.literal(is_pattern=is_pattern)
+        if self.is_in_row and _EXTENSION.match(self.source, at):
+            return self.reference()
+        if self.accept("-"):
+            with self.nested("expressions"):
+                return self.operation(at, "*", Literal(at, "-1", "word"), self.factor())
+        if self.accept("("):
+            with self.nested("expressions"):
+                inner = self.expression()
+            self.close(")", "an operator or ")
+            return inner
+        if call := self.match(_CALL):
+            with self.nested("expressions"):
+                return self.call(at, call[1])
+        return self.reference()
+
+    def call(self, at: int, name: str) -> Call:
+        if name not in FUNCTIONS:
+            reason = f"there is no function {name}, only {', '.join(FUNCTIONS)}"
+            raise self.error(reason, at, nearest(name, FUNCTIONS))
+        arguments = [self.expression()]
+        while self.take(_COMMA):
+            arguments.append(self.expression(self.factor(is_pattern=name == "sub" and len(arguments) == 1)))
+        self.close(")", "an operator, ',' or ")
+        least, most = FUNCTIONS[name]
+        if not least <= len(arguments) <= most:
+            wanted = "a text, a pattern and a replacement" if name == "sub" else f"at most {counted(most, 'value')}"
+            raise self.error(f"{name}(...) takes {wanted}, got {len(arguments)}", at)
+        return self.operation(at, name, *arguments)
+
+    def reference(self) -> Reference:
         at = self.at
         word = self.match(_SUBJECT)
         subject = word[0] if word else "@"
-        if not word and self.accept("@") and _FIRST.match(self.source, self.at):
-            raise self.expected("'.', '[' or a comparison after '@'")
-        steps = () if subject == "@key" else self.steps()
+        if (word or self.accept("@")) and subject != "@field" and _FIRST.match(self.source, self.at):
+            raise self.expected(f"'.', '[' or an operator after '{subject}'")
+        steps = () if subject in _WITHOUT_STEPS else self.steps()
         if self.at == at:
             raise self.expected("a path or '@'")
-        return subject, steps
+        return Reference(at, subject, steps)
 
     def selector(self) -> PathStep:
         self.skip()
@@ -298,78 +329,86 @@ class _Parser:
         self.close("]")
         return step
 
-    def condition(self) -> Test | Logic:
+    def condition(self) -> AnyTest:
         parts = [self.conjunction()]
         while self.take(_OR):
             parts.append(self.conjunction())
         return parts[0] if len(parts) == 1 else Logic("or", tuple(parts))
 
-    def conjunction(self) -> Test | Logic:
+    def conjunction(self) -> AnyTest:
         parts = [self.operand()]
         while self.take(_AND):
             parts.append(self.operand())
         return parts[0] if len(parts) == 1 else Logic("and", tuple(parts))
 
-    def operand(self) -> Test | Logic:
-        self.nesting += 1
-        if self.nesting > MAX_NESTING:
-            raise self.error(f"conditions are nested past the limit of {MAX_NESTING} levels")
-        if self.take(_NOT):
-            result: Test | Logic = Logic("not", (self.operand(),))
-        elif self.accept("("):
-            result = self.condition()
+    def operand(self) -> AnyTest:
+        with self.nested("conditions"):
+            if self.take(_NOT):
+                return Logic("not", (self.operand(),))
+            at = self.at
+            if not self.accept("("):
+                return self.test(at, self.expression())
+            inner = self.condition()
             self.close(")")
-        else:
-            result = self.test()
-        self.nesting -= 1
-        return result
+            if isinstance(inner, Logic) or inner.operator or not _GOES_ON.match(self.source, self.at):
+                return inner
+            value = inner.left if isinstance(inner, ComputedTest) else Reference(inner.at, inner.subject, inner.steps)
+            return self.test(at, self.expression(value))
 
-    def test(self) -> Test:
-        at = self.at
-        subject, steps = self.subject()
+    def test(self, at: int, left: Expression) -> AnyTest:
+        if isinstance(left, Literal) and left.form == "word" and left.value.isalpha():  # A field called `true`.
+            left = Reference(at, "@", (PathStep(at, "name", left.value),))
         if comparison := self.take(_COMPARISON):
-            return Test(at, subject, steps, comparison[0], (self.literal(is_pattern=comparison[0] == "=~"),))
+            return self.comparison(at, left, comparison[0])
         if self.match(_IN):
-            literals = [self.literal()]
-            while self.take(_COMMA):
-                literals.append(self.literal())
-            self.close("]", "',' or ")
-            return Test(at, subject, steps, "in", tuple(literals))
+            return _test_of(at, left, "in", self.choices())
         if self.source.startswith("=", self.at):
             raise self.error("a condition compares, and does not assign", suggestion="==")
-        return Test(at, subject, steps, None, ())
+        return _test_of(at, left, None, ())
 
-    def unquoted(self, text: str, at: int, is_pattern: bool) -> str:
-        """In double quotes, JSON's escapes count. Any other backslash stands for itself, as patterns need."""
-        if text[0] == "'" or "\\" not in text:
-            return text[1:-1]
-        if self.is_by_hand and not is_pattern and not _CONTROL_ESCAPES.isdisjoint(_escapes_in(text)):
-            from dynmsg._formats.faults import windows_paths
-
-            if windows_paths.is_path(text[1:-1]):
-                raise self.error(windows_paths.REFUSAL, at)
-
-        def for_json(escape: re.Match[str]) -> str:
-            is_kept = escape[1] or (is_pattern and escape[0] == r"\b")  # In a pattern, that is a word's boundary.
-            return "\\" + escape[0] if is_kept else escape[0]
-
-        return str(json.loads(_ESCAPE.sub(for_json, text), strict=False))
-
-    def literal(self, *, is_pattern: bool = False) -> Literal:
+    def comparison(self, at: int, left: Expression, sign: str) -> AnyTest:
+        """A word on the right is a literal. One that starts with a dot may be either that or a path."""
         self.skip()
-        at = self.at
-        if self.accept("$"):
-            name = self.match(_NAME)
-            if name is None or name[0] not in self.variables:
-                similar = nearest(name[0], map(str, self.variables)) if name else None
-                raise self.error("there is no such variable", at, f"${similar}" if similar else None)
-            return Literal(at, self.variables[name[0]], "variable")
-        if binary := self.match(_BINARY):
-            return Literal(at, binary[binary.lastindex or 0], "binary")
-        if string := self.match(_STRING):
-            return Literal(at, self.unquoted(string[0], at, is_pattern), "string")
-        if self.source.startswith(('"', "'"), at):
-            raise self.error("this string has no closing quote")
-        if word := self.match(_WORD):
-            return Literal(at, word[0], "word")
-        raise self.expected("a number, a name or a string in quotes")
+        start = self.at
+        if sign == "=~" or not _COMPUTED.match(self.source, start):
+            literal = self.literal(is_pattern=sign == "=~")
+            is_operand = literal.form in ("string", "variable") or _DECIMAL.fullmatch(str(literal.value))
+            right = self.expression(literal) if is_operand and _ARITHMETIC.match(self.source, self.at) else literal
+            return _test_of(at, left, sign, (right,))
+        word = WORD.match(self.source, start) if self.source.startswith(".", start) else None
+        as_text = _test_of(at, left, sign, (Literal(start, word[0], "word"),)) if word else None
+        nesting = self.nesting
+        try:
+            right = self.expression()
+        except PathError:
+            if not (word and as_text) or self.at > word.end():
+                raise
+            self.nesting = nesting
+            self.at = start
+        if word and as_text and self.at < word.end():
+            self.at = word.end()
+            return as_text
+        is_one_word = word is not None and self.source[start : self.at].rstrip() == word[0]
+        return ComputedTest(at, left, sign, (right,), as_text if is_one_word and isinstance(as_text, Test) else None)
+
+    def choices(self) -> tuple[Expression, ...]:
+        """Read what follows `in`: literals in brackets, a variable that is a list, or a path."""
+        self.skip()
+        if self.source.startswith("$", self.at):
+            variable = self.literal()
+            return (variable._replace(form="list"),)
+        if not self.accept("["):
+            return (self.expression(),)
+        literals = [self.literal()]
+        while self.take(_COMMA):
+            literals.append(self.literal())
+        self.close("]", "',' or ")
+        return tuple(literals)
+
+
+def _test_of(at: int, left: Expression, operator: str | None, rights: tuple[Expression, ...]) -> Test | ComputedTest:
+    """Return the simple kind of test where that will do."""
+    literals = tuple(right for right in rights if isinstance(right, Literal))
+    if isinstance(left, Reference) and left.subject not in _WITHOUT_STEPS[1:] and len(literals) == len(rights):
+        return Test(at, left.subject, left.steps, operator, literals)
+    return ComputedTest(at, left, operator, rights)

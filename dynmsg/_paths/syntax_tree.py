@@ -17,14 +17,14 @@ class Literal(NamedTuple):
 
     at: int
     value: Any  # The text, or a variable's object.
-    form: str  # word, string, binary or variable; yaml for the value of a statement
+    form: str  # word, string, binary or variable; list for a variable after `in`; yaml for the value of a statement
 
 
 class PathStep(NamedTuple):
     """One step of a path. Its `kind` says what `argument` is.
 
     name: a str. number, unknown: an int. full_name: a str. descent: the member's own step.
-    all, fields: None. key: a Literal. slice: a slice. condition: a Test or a Logic. row: a tuple of Columns.
+    all, fields: None. key: a Literal. slice: a slice. condition: an AnyTest. row: a tuple of Columns.
     """
 
     at: int
@@ -32,11 +32,47 @@ class PathStep(NamedTuple):
     argument: Any
 
 
+class Reference(NamedTuple):
+    """A path in an expression. Its steps start at `subject`: `@`, `^`, `^^` and so on, or `@field`.
+
+    The subjects `@key`, `@index`, `@path` and `@file` have no steps.
+    """
+
+    at: int
+    subject: str
+    steps: tuple[PathStep, ...]
+
+
+class Call(NamedTuple):
+    """A function, or one of `+ - * /`, with what it works on."""
+
+    at: int
+    name: str
+    arguments: tuple[Expression, ...]
+
+
+Expression = Literal | Reference | Call
+
+
+class ComputedTest(NamedTuple):
+    """A test with an expression on either side.
+
+    Attributes:
+        as_text: The test to use if its right side, such as `.cache`, is a word and no path of the type.
+    """
+
+    at: int
+    left: Expression
+    operator: str | None
+    rights: tuple[Expression, ...]
+    as_text: Test | None = None
+
+
 class Test(NamedTuple):
     """The simplest condition: a path that must match, or its comparison with a literal, or with `in`, several."""
 
     at: int
-    subject: str  # What the steps start from: `@` for the place itself, `@key` or `@field`.
+    subject: str  # What the steps start from: `@` for the place itself, a holder such as `^`, `@key` or `@field`.
     steps: tuple[PathStep, ...]
     operator: str | None
     literals: tuple[Literal, ...]
@@ -45,13 +81,15 @@ class Test(NamedTuple):
 class Column(NamedTuple):
     at: int
     name: str
-    subject: str  # As in a Test.
-    steps: tuple[PathStep, ...]
+    expression: Expression
 
 
 class Logic(NamedTuple):
     operator: str  # not, and, or
-    parts: tuple[Test | Logic, ...]
+    parts: tuple[AnyTest, ...]
+
+
+AnyTest = Test | ComputedTest | Logic
 
 
 class Path(NamedTuple):
@@ -91,7 +129,7 @@ def column_name(steps: tuple[PathStep, ...], subject: str = "@") -> str:
             return str(argument)
         if kind == "key" and argument.form != "word" and isinstance(argument.value, str):
             return str(argument.value)
-    return subject.removeprefix("@") or "value"
+    return subject.lstrip("@^") or "value"
 
 
 def unescaped(key: object) -> object:

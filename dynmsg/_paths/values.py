@@ -29,6 +29,10 @@ class Value:
         """Say whether this is several elements, and not one."""
         return isinstance(self.node(), list)
 
+    def choices(self) -> list[object]:
+        """Return the values that this has as the list after `in`."""
+        raise ParseError("after 'in', a variable must be a list, or a file with a value on each line")
+
     def shape(self) -> tuple[int, ...]:
         """Return the shape of the array that this is, if `is_array`."""
         raise NotImplementedError
@@ -65,6 +69,9 @@ class PythonValue(Value):
 
     def is_list(self) -> bool:
         return is_several(self.value)
+
+    def choices(self) -> list[object]:
+        return list(self.value) if is_several(self.value) else super().choices()
 
     def node(self) -> Node:
         """Return a scalar that stands inside a YAML value."""

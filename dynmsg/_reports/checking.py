@@ -8,12 +8,21 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dynmsg._documents.opening.inputs import FilePath, class_of, open_input
-from dynmsg._documents.opening.project_file import FILE_NAME, read_project
+from dynmsg._documents.opening.project_file import FILE_NAME, files_under, project_at, project_of, read_project
 from dynmsg._documents.opening.schema_input import load
 from dynmsg._documents.opening.sources import Sources, gathered, listings_of
-from dynmsg._documents.pack import inspector_of
+from dynmsg._documents.pack import inspector_of, model_folder_of
 from dynmsg._documents.running import tasks
-from dynmsg._errors import DataWarning, Error, collected_warnings, listed, located
+from dynmsg._errors import (
+    ArgumentValueError,
+    DataWarning,
+    Error,
+    SchemaError,
+    brief,
+    collected_warnings,
+    listed,
+    located,
+)
 from dynmsg._files import storage
 from dynmsg._files.dropped_fields import places
 from dynmsg._files.file_paths import PortablePath
@@ -21,6 +30,7 @@ from dynmsg._files.listing import Listing, is_stored
 from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import Stream
 from dynmsg._messages.interface import Message, skim, type_of
+from dynmsg._paths.diff.options import fitting_keys
 from dynmsg._reports.any_faults import AnyChecker
 from dynmsg._reports.passed_over import SkippedNames
 
@@ -44,6 +54,12 @@ class Finding(NamedTuple):
     def is_error(self) -> bool:
         return isinstance(self.problem, Error)
 
+    def to_json(self) -> dict[str, object]:
+        """Return what `dynmsg check --to json` has for it: `file`, `level`, `message`, and the place if known."""
+        place = {name: getattr(self.problem, name, None) for name in ("record", "line", "column", "offset", "path")}
+        facts = {"file": self.file, "level": "error" if self.is_error else "warning", "message": str(self.problem)}
+        return facts | {name: value for name, value in place.items() if value is not None}
+
 
 def check(
     *files: Sources,
@@ -55,7 +71,10 @@ def check(
 
     Unlike other reading, this looks for unknown fields in all of a file, and not only in a sample, and runs the
     packs' checks. The files may be of different types.
-    A `dynmsg.yaml` is checked as a project file. `executor` gets one task for each file.
+    `executor` gets one task for each file.
+
+    In a project, a folder stands for the files below it that `types` match. No files at all, the `dynmsg.yaml` or a
+    `.proto` file stand for the whole project.
     """
     return [
         finding for _, findings in check_each(*files, type=type, executor=executor, **options) for finding in findings
@@ -70,6 +89,7 @@ def check_each(
 ) -> Iterator[tuple[str, list[Finding]]]:
     """Do as `check` does, but yield each file's name and its findings as soon as it has been read."""
     listings: list[Listing | Stream] = []
+    files = files or (_working_project(),)
     for source in files:
         problems = _problems_of(partial(_add_files, listings, source))
         if problems:
@@ -92,8 +112,30 @@ def _name_of(file: object) -> str:
 
 
 def _add_files(listings: list[Listing | Stream], source: Sources) -> list[Problem]:
-    listings += listings_of(source)
+    of_project = _project_files(os.fspath(source)) if isinstance(source, (str, os.PathLike)) else None
+    listings += listings_of(source if of_project is None else of_project)
     return []
+
+
+def _working_project() -> str:
+    project = project_at(os.curdir)
+    if project is None:
+        raise ArgumentValueError(f"there is no {FILE_NAME} here or in a folder above, so name the files to check")
+    return os.path.relpath(project.path)
+
+
+def _project_files(path: str) -> list[str] | None:
+    """Return the files of a project that a path stands for, or None if it is not of that kind."""
+    if os.path.isdir(path):
+        found = list(files_under("" if path == os.curdir else path, project_at(path)))
+        is_model = any(model_folder_of(os.path.join(path, name)) for name in os.listdir(path))
+        return found if found and not is_model else None
+    if not os.path.isfile(path):
+        return None
+    if path.endswith(".proto"):
+        project = project_of(path)
+        return _project_files(os.path.relpath(project.path)) if project else []
+    return list(files_under(os.path.dirname(path), None)) if os.path.basename(path) == FILE_NAME else None
 
 
 def _problems_of(work: Callable[[], Sequence[Problem]]) -> list[Problem]:
@@ -113,13 +155,18 @@ def _problems_in(file: str | Stream, type: type[Message] | str | None, options: 
 
 
 def _of_project(path: str) -> list[Error]:
-    """Load a project's schema, and return an error for each type that the project file names and the schemas lack."""
-    schema, errors = load(path), []
-    for name in read_project(path).types.values():
+    """Load a project's schema, and return an error for each of its types and keys that fits nothing."""
+    schema, project, errors = load(path), read_project(path), []
+    types = []
+    for name in dict.fromkeys(project.types.values()):
         try:
-            class_of(name, None, schema)
+            types.append(type_of(class_of(name, None, schema)))
         except Error as error:
             errors.append(located(error, file=path))
+    for name, key in project.keys.items():
+        if types and not any(fitting_keys(message_type, {name: key}) for message_type in types):
+            reason = f"none of the types has a list {brief(name)} whose elements have a scalar field {brief(key)}"
+            errors.append(SchemaError(reason, file=path))
     return errors
 
 

@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby, zip_longest
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from dynmsg._descriptors.redaction import REDACTED
 from dynmsg._documents.opening.input_files import InputFile
 from dynmsg._documents.pack import Inspector, inspector_of
 from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.passes import Record
-from dynmsg._errors import ArgumentTypeError, Error, LossError, ParseError
+from dynmsg._errors import ArgumentTypeError, EncodeError, Error, LossError, ParseError
+from dynmsg._formats.style import Style
 from dynmsg._losses import refuse_unless_allowed
-from dynmsg._messages.interface import Message, MessageType, type_of
+from dynmsg._messages.interface import Message, MessageType, to_raw, type_of
 from dynmsg._paths.diff.by_value import natural_path
 from dynmsg._paths.diff.differ import Differ, diff
 from dynmsg._paths.edit.patch import Patch, statements_for
+from dynmsg._paths.slots import CollectionSlot, MapSlot, Slot, Stored
 from dynmsg._paths.statements.statement import Statement
 from dynmsg._paths.syntax import parse_path
+from dynmsg._paths.values import RecordedValue
 from dynmsg._reports import outline
 from dynmsg._reports.passed_over import PassedOver
 from dynmsg.display import Line, one_line, text_of
@@ -72,6 +77,18 @@ class Difference(_Pair):
                 yield [(f"~ {secret}", "changed"), (f": {REDACTED}", "comment")]
         yield from self.outside
 
+    def to_json(self) -> list[dict[str, object]]:
+        """Return the changes as `dynmsg diff --to json` has them.
+
+        Each has a `path` and the `change`: added, removed, changed or reordered. `old` and `new` are in ProtoJSON.
+        Where a summary stands for those, as for a tensor, there is a `detail`. A change in another file has no path.
+        """
+        if self.old is None or self.new is None:
+            return [{"path": ".", "change": "added" if self.old is None else "removed"}]
+        changes = [_as_json(statement, type_of(self.old)) for statement in self._by_value()]
+        outside = text_of(self.outside).splitlines()
+        return changes + [{"path": None, "change": "changed", "detail": line} for line in outside]
+
     @property
     def differs(self) -> bool:
         """Whether the two differ in value. Tensors that only store their values differently do not."""
@@ -98,7 +115,7 @@ def differ_for(
         return None
     if new.type not in (None, cls):
         raise ArgumentTypeError(f"expected a document of the other's {type_of(cls).name}: open it with that type")
-    return Differ(type_of(cls), keys, ignore, tolerance)
+    return Differ(type_of(cls), (old if old.type else new).list_keys(keys), ignore, tolerance)
 
 
 def compared(differ: Differ, olds: Dataset, news: Dataset) -> Iterator[Difference]:
@@ -201,6 +218,40 @@ def _lines(statement: Statement, path: str, title: str, cls: type[outline.Outlin
         else:
             yield [(f"{sign} {path}", role), (":", ""), *label]
             yield from ([(f"{sign}   ", role), *line] for line in lines)
+
+
+def _as_json(statement: Statement, start: MessageType) -> dict[str, object]:
+    facts: dict[str, object] = {"path": natural_path(statement.text, start) or "."}
+    if statement.operation == "reorder":
+        return facts | {"change": "reordered"}
+    if statement.whole and statement.whole.remark:
+        return facts | {"change": "changed", "detail": statement.whole.remark}
+    sides = {"old": statement.old, "new": statement.value}
+    values = {name: _in_json(side.slot, side.value) for name, side in sides.items() if isinstance(side, RecordedValue)}
+    return facts | {"change": "changed" if len(values) == 2 else "added" if "new" in values else "removed"} | values
+
+
+def _in_json(slot: Slot, stored: Stored) -> object:
+    """What has no form in ProtoJSON, such as an unknown field, is bytes in base64 or a number."""
+    from dynmsg._formats.protojson.tree_out import Writer
+
+    if isinstance(slot, MapSlot):
+        return {
+            str(key).lower() if type(key) is bool else str(key): _in_json(slot.element, own)
+            for key, own in slot.items(stored)
+        }
+    if isinstance(slot, CollectionSlot):
+        return [_in_json(slot.element, element) for element in stored]
+    writer = Writer(json=True, style=Style(proto_names=True))
+    with suppress(EncodeError):
+        if slot.message_type:
+            return writer.of_message(to_raw(stored))
+        if slot.field:
+            return writer.of_element(stored, slot.field)
+    content = slot.public(stored)
+    if isinstance(content, int):
+        return content
+    return b64encode(content if isinstance(content, bytes) else cast(Message, content).toByteArray()).decode()
 
 
 def _shown(value: Any, cls: type[outline.Outliner]) -> list[Line]:

@@ -13,7 +13,8 @@ from dynmsg._formats.protojson.tree import CUT_REMARK, TEXT_TAG
 from dynmsg._messages.interface import type_of
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.selection import bound
-from dynmsg._paths.syntax import Variables, parse_path
+from dynmsg._paths.scanner import Variables
+from dynmsg._paths.syntax import parse_path
 from dynmsg._reports import outline
 from dynmsg.display import Line, counted
 

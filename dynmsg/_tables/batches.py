@@ -10,12 +10,13 @@ from dynmsg._documents.running.passes import Block, Record
 from dynmsg._errors import Error
 from dynmsg._messages.direct import scratch
 from dynmsg._messages.interface import parse_partial, type_of
+from dynmsg._paths.current_file import CURRENT_FILE
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binding import Binding
 from dynmsg._paths.query.rows import RowSlot, whole_member
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import ListSlot, Slot
-from dynmsg._paths.syntax_tree import Column, Path, PathStep, column_name
+from dynmsg._paths.syntax_tree import Column, Path, PathStep, Reference, column_name
 from dynmsg._tables.cells import OPEN, TIMES, Cell, Kind, Typed, common_kind, list_cell, typed
 from dynmsg._tables.wire_columns import Scanner, scanner_for
 
@@ -118,6 +119,7 @@ class Table:
 
     def _add(self, batch: Batch, record: Record) -> None:
         assert self._binding is not None
+        CURRENT_FILE.set(record.file.name)
         try:
             for row in self._binding.run(record.after):
                 assert isinstance(row.slot, RowSlot)
@@ -157,9 +159,9 @@ def _with_row(path: Path, dataset: Dataset) -> Binding:
     if only and only.fields and not only.view:
         for field in only.fields:
             step = PathStep(end + field.number, "name", field.key)  # A binding tells inner paths by their position.
-            columns.append(Column(end, field.key, "@", (step,)))
+            columns.append(Column(end, field.key, Reference(end, "@", (step,))))
     else:
-        columns.append(Column(end, column_name(path.steps), "@", ()))
+        columns.append(Column(end, column_name(path.steps), Reference(end, "@", ())))
     steps.append(PathStep(end, "row", tuple(columns)))
     return bound(path._replace(steps=tuple(steps)), type_of(dataset.type), schemas=dataset.schemas)
 

@@ -20,7 +20,8 @@ from dynmsg._files.file_paths import path_text
 from dynmsg._files.storage.streams import is_written_directly, taking_all
 from dynmsg._formats.style import USUAL, Style
 from dynmsg._messages.interface import Message
-from dynmsg._paths.syntax import Variables, parse_path
+from dynmsg._paths.scanner import Variables
+from dynmsg._paths.syntax import parse_path
 from dynmsg._tables import exact_values
 
 if TYPE_CHECKING:

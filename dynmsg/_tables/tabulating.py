@@ -12,7 +12,8 @@ from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.matching import refuse_empty
 from dynmsg._errors import ArgumentValueError, Remedy
 from dynmsg._formats.style import BYTES_STYLES, USUAL, Style
-from dynmsg._paths.syntax import Variables, parse_path
+from dynmsg._paths.scanner import Variables
+from dynmsg._paths.syntax import parse_path
 from dynmsg._tables import table_text
 from dynmsg._tables.arrow import ArrowTable
 from dynmsg._tables.batches import Batch, Table, counts_of

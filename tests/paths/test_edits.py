@@ -100,7 +100,7 @@ def test_matching_nothing_is_an_error_unless_allowed(Pen):
         ("label = {a", "", "not valid YAML"),
         ("label = ", "", "expected a value"),
         ("label == a", "==", "expected '='"),
-        ("area += 1", "area", "+= appends to"),
+        ("stalls[0] += 1", "0]", "+= adds to"),
         ("label *= a", "label", "*= merges into"),
         ("photo = U0FNRQ==", "U0F", "could be text or base64"),
     ],

@@ -107,8 +107,9 @@ def test_a_struct_takes_text_that_starts_with_a_dot(zoo):
 
 def test_a_test_does_not_compare_with_the_text_of_a_path(Pen):
     pen = Pen(stalls=[{"label": ".txt"}])
-    with pytest.raises(PathError, match="quotes"):
-        edit(pen, "del stalls[label != .keeper]")
+    assert edit(pen, "del stalls[label != .keeper]", allow_empty=True) == pen  # It has no keeper to differ from.
+    with pytest.raises(PathError, match="did you mean"):
+        edit(pen, "del stalls[label != .notes]")
     assert edit(pen, "del stalls[label == .txt]") == Pen()
 
 

@@ -28,9 +28,9 @@ from dynmsg._files.source import Source
 from dynmsg._formats.protojson import tree
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Message, MessageType, records_of, to_bytes, type_of, unknown_of, wrap
+from dynmsg._paths.scanner import Variables
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, ScalarSlot, Slot, Stored
 from dynmsg._paths.stand_ins import is_stand_in
-from dynmsg._paths.syntax import Variables
 from dynmsg._paths.values import Text, Value
 from dynmsg._wire.wire import MAX_DEPTH
 
@@ -62,6 +62,11 @@ class FileValue(Value):
 
     def is_list(self) -> bool:
         return self.is_array
+
+    def choices(self) -> list[object]:
+        if self.is_array:
+            return list(self.array().reshape(-1).tolist())
+        return [Text(line.strip()) for line in codec.text_of(self.data).splitlines() if line.strip()]
 
     def node(self) -> tree.Node:
         return tree.scalar(b64encode(self.data).decode(), tag=tree.BINARY_TAG)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 
 from dynmsg._documents.opening.defaults import defaults_of
 from dynmsg._documents.opening.inputs import open_input
+from dynmsg._documents.opening.project_file import project_of
 from dynmsg._errors import ArgumentValueError, ParseError, Remedy, file_error, listed
 from dynmsg._files import storage
 from dynmsg._files.file_paths import PortablePath
@@ -15,6 +16,7 @@ from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.reading import Input
 from dynmsg._files.source import Stream
 from dynmsg._files.storage.stamps import Stamp
+from dynmsg._files.storage.urls import is_url
 from dynmsg._messages.interface import Message, type_of
 
 
@@ -54,6 +56,12 @@ class InputFile:
     def path(self) -> str | None:
         """The path or URL, unless this is a pipe or an open stream, which cannot be read again or replaced."""
         return None if self._path is None else str(self._path.here())
+
+    def project_keys(self) -> Mapping[str, str]:
+        """Return what the file's project says about the keys of lists."""
+        path = self._options.name or self.path
+        project = project_of(path) if path and not is_url(path) else None
+        return project.keys if project else {}
 
     def open(self) -> Input:
         """Return an input for one pass. That of a single message which has been parsed is the same again."""

@@ -8,6 +8,7 @@ from dynmsg._documents.opening.defaults import Defaults, defaults_of
 from dynmsg._documents.pack import PackSchemas, conventions, first_found
 from dynmsg._errors import ArgumentTypeError, NotFoundError, described, located
 from dynmsg._files.detect.sample import Schemas
+from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.file_names import Hints
 from dynmsg._files.file_paths import path_text
 from dynmsg._files.read_options import NO_OPTIONS, ReadOptions
@@ -27,6 +28,10 @@ def open_input(
     options.check()
     schema = options.schema
     path = path_text(file) if isinstance(file, (str, os.PathLike)) else None
+    if options.name is not None:
+        path, named = options.name, hints_of(options.name).format
+        if named and FORMATS[named].is_text:  # A binary suffix says too little, since it is used for text too.
+            options = options._replace(format=options.format or named)
     # A class or `raw` needs no defaults, and nor does a name that comes with its schema.
     needs_defaults = type is None or (isinstance(type, str) and type != _RAW and schema is None)
     defaults = Defaults()

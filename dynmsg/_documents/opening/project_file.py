@@ -1,9 +1,10 @@
-"""`dynmsg.yaml`, which gives the schema and the types for the files in its folder and below."""
+"""`dynmsg.yaml`, which gives the schema, the types and the keys of lists for the files in its folder and below."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from dynmsg._documents.pack import packs
 from dynmsg._errors import ParseError, Remedy, SchemaError, brief, located, naming_file, nearest, warn
 
 FILE_NAME = "dynmsg.yaml"
-_KEYS = ("schema", "include", "types")
+_KEYS = ("schema", "include", "types", "keys")
 _LARGEST = 1 << 20
 
 
@@ -23,6 +24,7 @@ class Project(NamedTuple):
     schema: tuple[str, ...]
     include: tuple[str, ...]
     types: dict[str, str]
+    keys: dict[str, str]
 
     def type_of(self, file: str) -> str | None:
         """Return the type after the first pattern that matches a file. One without a slash matches in any folder."""
@@ -64,6 +66,31 @@ def project_of(file: str) -> Project | None:
 def project_at(folder: str) -> Project | None:
     """Read the nearest project file in a folder or above it, by the same rule."""
     return _first_project(_folders_from(os.path.abspath(folder)), folder)
+
+
+def files_under(folder: str, project: Project | None) -> Iterator[str]:
+    """Yield the project files in a folder and below it, and the files that their `types` match.
+
+    `project` is the one that holds in the folder. What is hidden counts only if a pattern has a name with a dot first.
+    """
+    with naming_file(folder):
+        entries = sorted(os.scandir(folder or os.curdir), key=lambda entry: entry.name)
+    own_file = os.path.join(folder, FILE_NAME)
+    if os.path.isfile(own_file):
+        yield own_file
+        try:
+            project = read_project(own_file) if is_trusted(own_file, folder or os.curdir) else None
+        except SchemaError:  # Checking it will say why.
+            project = None
+    takes_hidden = project is not None and any(re.search(r"(^|/)\.[^/]", pattern) for pattern in project.types)
+    for entry in entries:
+        path = os.path.join(folder, entry.name)
+        if entry.name in (FILE_NAME, ".git") or (entry.name.startswith(".") and not takes_hidden):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from files_under(path, project)
+        elif project and not entry.is_dir() and project.type_of(path):
+            yield path
 
 
 def _first_project(folders: list[str], data_file: str) -> Project | None:
@@ -127,14 +154,19 @@ def _project(path: str, root: object) -> Project:
             found.append(name if is_word else joined)
         return tuple(found)
 
+    def mapping(value: object, expected: str, of_values: str) -> dict[str, str]:
+        if is_null(value):
+            return {}
+        if not isinstance(value, dict):
+            raise at_node(unexpected(f"a mapping from {expected}", value), value)
+        return {str(key): text(node, of_values) for key, node in value.items()}
+
     if not isinstance(root, dict):
         raise at_node(unexpected(f"a mapping with the keys {', '.join(_KEYS)}", root), root)
     for key in root.keys() - set(_KEYS):
         reason = f"there is no key {brief(key)}, only {', '.join(_KEYS)}"
         raise at_node(ParseError(reason, suggestion=nearest(key, _KEYS)), key)
-    types = {} if is_null(root.get("types")) else root["types"]
-    if not isinstance(types, dict):
-        raise at_node(unexpected("a mapping from patterns to types", types), types)
     schema = paths("schema", root.get("schema"))
     include = paths("include", root.get("include"))
-    return Project(path, schema, include, {str(pattern): text(name, "a type") for pattern, name in types.items()})
+    types = mapping(root.get("types"), "patterns to types", "a type")
+    return Project(path, schema, include, types, mapping(root.get("keys"), "lists to fields", "a field's name"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from dynmsg._documents.running.steps import Step, Subject
 from dynmsg._errors import ArgumentValueError, Error, NoMatchError, collected_warnings
 from dynmsg._files.file_paths import path_text
 from dynmsg._files.read_options import ReadOptions
-from dynmsg._messages.interface import Message
+from dynmsg._messages.interface import Message, type_of
 from dynmsg._schema.schema import Schema
 from dynmsg.display import counted
 
@@ -92,6 +92,16 @@ class Dataset(NamedTuple):
     def is_divisible(self) -> bool:
         """Whether each file's result is independent of the files before it."""
         return all(step.limit is None and step.is_for_each_record for step in self.steps)
+
+    def list_keys(self, given: Mapping[str, str] | None) -> dict[str, str]:
+        """Return the key field of each list by its full name: from the caller, or else from the project."""
+        from dynmsg._paths.diff.options import fitting_keys, key_fields
+
+        if self.type is None:
+            return {}
+        message_type = type_of(self.type)
+        own = key_fields(message_type, {} if given is None else given)
+        return fitting_keys(message_type, self.files.first.project_keys()) | own
 
     def then(self, step: Step, also_read: tuple[str, ...] = ()) -> Dataset:
         return self._replace(steps=(*self.steps, step), also_read=self.also_read + also_read)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from itertools import islice
-from typing import BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 from dynmsg._documents.pack import PackSchemas
 from dynmsg._documents.running.passes import Pass, Record, Records
@@ -14,13 +14,18 @@ from dynmsg._documents.running.steps import Choice, Step, Subject
 from dynmsg._errors import Error, NoMatchError, file_error, located
 from dynmsg._files import codec
 from dynmsg._files.file_formats import FORMATS
+from dynmsg._files.file_paths import path_text
 from dynmsg._messages.interface import Message, type_of
+from dynmsg._paths.current_file import CURRENT_FILE
 from dynmsg._paths.edit.patch import Patch, refuse_variables_in, statements_for
 from dynmsg._paths.edit.programs import Program
 from dynmsg._paths.edit.stages import leaves_trail
 from dynmsg._paths.query.selection import no_match
+from dynmsg._paths.scanner import TrackedVariables
 from dynmsg._paths.statements.reading import statement_of
-from dynmsg._paths.syntax import TrackedVariables
+
+if TYPE_CHECKING:
+    from dynmsg._documents.opening.file_values import FileValue
 
 Named = tuple[str | None, object]  # A statement or a patch, after the name of the file that it came from, if any.
 
@@ -39,6 +44,21 @@ def named(given: object) -> Named:
         raise located(error, file=name) from None
     except OSError as error:
         raise file_error(error, name) from None
+
+
+class _Overlay(NamedTuple):
+    content: FileValue
+    keys: Mapping[str, str]
+
+
+def overlay_of(path: str | os.PathLike[str], keys: Mapping[str, str]) -> Named:
+    """Read an overlay's file. `keys` are as `key_fields` returns them."""
+    from pathlib import Path
+
+    from dynmsg._documents.opening.file_values import FileValue
+
+    content = FileValue(Path(path_text(path)))
+    return None, _Overlay(content, keys)
 
 
 class Edit(Step):
@@ -69,6 +89,10 @@ class Edit(Step):
                     if variables:
                         refuse_variables_in(edit, variables)
                     self._parts.append((file or "patch", len(statements)))
+                elif isinstance(edit, _Overlay):
+                    statements = [statement_of((".", "*=", edit.content))]
+                    statements[0].list_keys = edit.keys
+                    self._parts.append((edit.content.name, 1))
                 else:
                     statements = [statement_of(edit, tracked)]
                     self._parts.append((statements[0].text, 1))
@@ -124,6 +148,8 @@ class Edit(Step):
             counts[:] = self._result[1]
             return self._result[0]
         is_stream = self.subject.is_stream
+        if program.file_at is not None:
+            CURRENT_FILE.set(record.file.name)
         try:
             stored = self.subject.stored(record, pass_) if program.may_descend else None
             new = program.run(record.after, self._allow_empty or is_stream, stored, counts)

@@ -8,6 +8,7 @@ from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.passes import Pass, Record
 from dynmsg._errors import Error, located
 from dynmsg._messages.interface import type_of
+from dynmsg._paths.current_file import CURRENT_FILE
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.selection import bound, no_match
 from dynmsg._paths.syntax_tree import Path
@@ -19,6 +20,7 @@ def matches(dataset: Dataset, path: Path, pass_: Pass | None = None) -> Iterator
     if dataset.type:
         binding = bound(path, type_of(dataset.type), schemas=dataset.schemas)
         for record in (pass_ or dataset.start()).records():
+            CURRENT_FILE.set(record.file.name)
             try:
                 places = binding.run(record.after)
             except Error as error:

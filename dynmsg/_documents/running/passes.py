@@ -26,15 +26,17 @@ class Record:
         before: The message as it was read.
         after: The message as the steps so far have left it. It is `before` itself until one changes something.
         changes: The result of each step that did, after its statements if it has any. An edit of a text follows them.
+        text: What is to be written in the place of its own text, if the first change has come with one.
     """
 
-    __slots__ = ("after", "before", "changes", "file", "number")
+    __slots__ = ("after", "before", "changes", "file", "number", "text")
 
     def __init__(self, file: InputFile, number: int, message: Message) -> None:
         self.file = file
         self.number = number
         self.before = self.after = message
         self.changes: tuple[tuple[Program | None, Message], ...] = ()
+        self.text: str | None = None
 
     def change(self, message: Message, program: Program | None = None) -> None:
         self.after = message

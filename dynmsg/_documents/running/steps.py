@@ -13,8 +13,10 @@ from dynmsg._errors import ArgumentValueError, EditError, Error, NoMatchError, d
 from dynmsg._files.feeding import is_feeding_output
 from dynmsg._files.file_formats import FORMATS
 from dynmsg._messages.interface import Message, checked_message, message_of_type, stays_equal, type_of
+from dynmsg._paths.current_file import CURRENT_FILE
 from dynmsg._paths.query.selection import bound
-from dynmsg._paths.syntax import Variables, parse_condition
+from dynmsg._paths.scanner import Variables
+from dynmsg._paths.syntax import parse_condition
 from dynmsg._paths.walking.misses import MissWatch, StoredRecord
 from dynmsg._schema.schema import Schema
 
@@ -96,6 +98,7 @@ class Choice:
         """Test a record. If the outcome decides what `is_written`, refuse one that a missed match could change."""
         if self._test is None:
             return True
+        CURRENT_FILE.set(record.file.name)
         try:
             if not (is_written and self._may_descend):
                 return bool(self._test.run(record.after))
@@ -192,13 +195,13 @@ class Apply(Step):
 
 
 class Replace(Step):
-    """Puts another message in the place of the only one."""
+    """Puts another message in the place of the only one. As the first step, it may also bring that one's text."""
 
     is_for_each_record = False
 
-    def __init__(self, subject: Subject, message: Message) -> None:
-        super().__init__(subject, message)
-        self._message = checked_message(message)
+    def __init__(self, subject: Subject, message: Message, text: str | None = None) -> None:
+        super().__init__(subject, message, text)
+        self._message, self._text = checked_message(message), text
 
     def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
         first = next(records, None)
@@ -206,8 +209,9 @@ class Replace(Step):
             reason = f"replace() is for one message, and there are {'several' if first else 'no'} records: use apply()"
             raise EditError(reason, file=self.subject.name)
         new = _of_same_type(self._message, first.after)
-        if not self._is_same(first.after, new):
+        if self._text not in (None, pass_.input.text) or not self._is_same(first.after, new):
             first.change(new)
+            first.text = self._text
         yield first
 
 

@@ -14,6 +14,7 @@ from dynmsg._files.dropped_fields import places, refuse_dropping
 from dynmsg._files.file_formats import FORMATS, load
 from dynmsg._files.reading import Input
 from dynmsg._messages.interface import Message, to_bytes, to_raw, type_of
+from dynmsg._paths.current_file import CURRENT_FILE
 from dynmsg._paths.edit.stages import stages
 
 
@@ -50,10 +51,13 @@ def _rewritten(text: str, record: Record, ignore_unknown: bool, in_place: bool) 
     """Carry each step's changes of one message into its text."""
     format = FORMATS[record.file.format]
     rewrite = partial(load(format.syntax.rewriter), ignore_unknown=ignore_unknown, in_place=in_place)
-    old = record.before
+    old, changes = record.before, record.changes
+    if record.text is not None:
+        text, old, changes = record.text, changes[0][1], changes[1:]
     parsed = to_raw(old)
+    CURRENT_FILE.set(record.file.name)  # Finding the stages runs the statements again.
     try:
-        for program, new in record.changes:
+        for program, new in changes:
             for message, keep_zeros, trail in stages(program, old, new):
                 raw = to_raw(message)
                 try:

@@ -65,6 +65,13 @@ def key_fields(message_type: MessageType, keys: Mapping[str, str]) -> dict[str, 
     return found
 
 
+def fitting_keys(message_type: MessageType, keys: Mapping[str, str]) -> dict[str, str]:
+    """Do as `key_fields` does for a project's keys, of which some are for its other types."""
+    lists = _lists_of_messages(message_type) if keys else []
+    named = ((field, keys.get(field.full_name, keys.get(field.name))) for field in lists)
+    return {field.full_name: key for field, key in named if key is not None and key in _scalars_in(field)}
+
+
 def _lists_of_messages(message_type: MessageType) -> list[FieldDescriptor]:
     """Return those of a type, and of all types that it can hold."""
     *_, types = types_within(message_type)

@@ -122,7 +122,7 @@ def by_content(old: list[Message], new: list[Message], likeness: Likeness | None
         pairs = align([hash(to_bytes(message)) for message in old], [hash(to_bytes(message)) for message in new])
     for old_gap, new_gap in list(gaps(pairs, len(old), len(new))):
         if old_gap and new_gap and len(old_gap) + len(new_gap) > 2:
-            features = likeness.features if likeness else _features
+            features = likeness.features if likeness else features_of
             similar = align_similar([features(old[i]) for i in old_gap], [features(new[j]) for j in new_gap])
             pairs += [(old_gap[i], new_gap[j]) for i, j in similar]
         else:
@@ -133,7 +133,8 @@ def by_content(old: list[Message], new: list[Message], likeness: Likeness | None
     return found._replace(pairs=[pair for pair in found.pairs if not likeness.holds(*pair)])
 
 
-def _features(message: Message) -> list[Hashable]:
+def features_of(message: Message) -> list[Hashable]:
+    """Return a hash of each value in a message, by which it can be recognized after a change."""
     records = wire.split(to_bytes(message))
     return [hash((record.field_number, record.data)) for record in records if record.wire_type != wire.START_GROUP]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby, product
+from typing import TYPE_CHECKING
 
 from dynmsg._descriptors.redaction import REDACTED
 from dynmsg._errors import EditError, Error, ParseError, PathError, located
@@ -25,6 +26,8 @@ from dynmsg._paths.edit.merging import merge
 from dynmsg._paths.inner_places import Packed
 from dynmsg._paths.places import Member, Place, UnknownElement, UnknownNumber
 from dynmsg._paths.query.binder import DELETE, EXTEND, UPDATE, WRITE
+from dynmsg._paths.query.binding import Binding
+from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import (
     CollectionSlot,
     ListSlot,
@@ -46,6 +49,9 @@ from dynmsg._paths.workspace import Address, Workspace
 from dynmsg._wire.wire import LENGTH, START_GROUP
 from dynmsg.display import counted
 
+if TYPE_CHECKING:
+    from dynmsg._paths.edit.computing import Computation
+
 
 class BoundStatement:
     """A statement that was checked against a type, with its value converted for each slot that it goes into."""
@@ -60,8 +66,17 @@ class BoundStatement:
         else:
             self.binding, self._keys = bind(self.path, _purpose_of(statement))
         self._expected = BoundExpectations(statement.expectations, self.path, bind) if statement.expectations else None
+        self._computation: Computation | None = None
         if statement.value is not None:
             self._refuse_expressions()
+        if statement.expression is not None or _is_sum(statement, self.binding):
+            from dynmsg._paths.edit.computing import Computation
+
+            self.binding, self._keys = bind(self.path, UPDATE)
+            self._computation = Computation(
+                statement, bound(self.path, self.binding.root, UPDATE, self.binding.schemas)
+            )
+        elif statement.value is not None:
             self._check_value()
             self._refuse_comments()
 
@@ -142,6 +157,7 @@ class BoundStatement:
             return value.stored(slot.element)
         if self.statement.may_multiply and _reads_as_product(value, slot):
             advice = "to append, write +=" if isinstance(slot, CollectionSlot) else "to replace the value, write ="
+            advice += f"; to multiply, {self.path.text}{'[*]' * isinstance(slot, CollectionSlot)} |= @ * NUMBER"
             raise self._error_at_end(f"*= does not multiply; {advice}")
         if isinstance(slot, ListSlot) and not value.is_list():
             return items_of([value.stored(slot.element)])
@@ -150,10 +166,11 @@ class BoundStatement:
         if operation == "append":
             if isinstance(slot, ScalarSlot) and slot.field.value_field.kind in ("string", "bytes"):
                 return value.stored(slot)
-            raise self._error_at_end(f"+= appends to a list, a map or text, and this is {slot}")
+            raise self._error_at_end(f"+= adds to a number, a list, a map or text, and this is {slot}")
         if isinstance(slot, MessageSlot):
             return value.to_merge(slot)
-        raise self._error_at_end(f"*= merges into a message or a map, and this is {slot}")
+        advice = f"; to multiply, write: {self.path.text} |= @ * NUMBER" if _is_number(slot) else ""
+        raise self._error_at_end(f"*= merges into a message or a map, and this is {slot}{advice}")
 
     @lazy
     def in_place(self) -> InPlace | None:
@@ -168,7 +185,9 @@ class BoundStatement:
         if statement.operation == "set" and statement.value is not None and statement.value.is_array:
             return None  # What it gives depends on each old value.
         compute = None if statement.function is None else self._result_of_function
-        return InPlace(self.binding, self._keys, statement.operation, self.value_for, compute)
+        assignment_for = self._computation.assignment_for if self._computation else None
+        waits = statement.has_sign("^") and not (self._computation and self._computation.reads_only_others)
+        return InPlace(self.binding, self._keys, statement.operation, self.value_for, compute, assignment_for, waits)
 
     def places(self, workspace: Workspace) -> list[Place]:
         """Return the places that the statement would write: for an insert, the lists. No draft may be out."""
@@ -188,16 +207,16 @@ class BoundStatement:
                 return count
             in_place = None
         keys = self._aimed_keys(workspace)
-        if self.binding.is_concrete:
+        if self.binding.is_concrete and not self._computation:
             return self._apply(workspace, self._concrete_places(workspace, keys))
         workspace.put_back()
         places = None
         if in_place is not None:
-            places = few_matches(self.binding, workspace)
+            places = few_matches(self.binding, workspace, keys)
             if places is None and (count := in_place.run(workspace)) is not None:
                 return count
         if places is None:
-            places = self.binding.run(workspace.root)
+            places = self.binding.run(workspace.root, keys)
         count = self._apply(workspace, places)
         workspace.put_back()
         return count
@@ -222,6 +241,12 @@ class BoundStatement:
                 self._check_old(place)
         if statement.operation == "delete":
             delete(workspace, places)
+            return len(places)
+        if self._computation:
+            for place, stored in list(zip(places, map(self._computation.stored, places), strict=True)):
+                if workspace.drafts:
+                    workspace.put_back(keeping=place.draft_address())
+                _put_if_changed(workspace, place, place.value, stored)
             return len(places)
         write = _WRITERS[statement.operation]
         for unknown_number, run in groupby(places, _unknown_number_of):
@@ -269,10 +294,7 @@ class BoundStatement:
             stored = self._new_value(place, old)
         if isinstance(place, UnknownNumber):
             stored = self._fitted(place, stored, old)
-        # Writing a scalar that is already there would only copy its parents, which the old message could share.
-        is_same = type(place.slot) is ScalarSlot and place.value is not None and same_scalar(stored, old)
-        if not (is_same and place.parent and place.parent.value is not None):
-            place.put(workspace, stored)
+        _put_if_changed(workspace, place, old, stored)
 
     def _set_unknown(self, workspace: Workspace, field: Place, places: Iterable[Place]) -> None:
         """Set values of one unknown field together, since each write copies all of them."""
@@ -335,7 +357,8 @@ class BoundStatement:
 
     def _merge(self, workspace: Workspace, place: Place) -> None:
         if isinstance(place.slot, MessageSlot):
-            merge(workspace, place, *self.value_for(place.slot))
+            source, spelling = self.value_for(place.slot)
+            merge(workspace, place, source, spelling, self.statement.list_keys or {})
         else:
             self._append(workspace, place)
 
@@ -371,10 +394,33 @@ _WRITERS = {
 }
 
 
+def _put_if_changed(workspace: Workspace, place: Place, old: Stored, new: Stored) -> None:
+    """Writing a scalar that is already there would only copy its parents, which the old message could share."""
+    is_same = type(place.slot) is ScalarSlot and place.value is not None and same_scalar(new, old)
+    if not (is_same and place.parent and place.parent.value is not None):
+        place.put(workspace, new)
+
+
+def _is_number(slot: Slot) -> bool:
+    """Say whether a slot has one number or one time."""
+    if isinstance(slot, ScalarSlot):
+        return slot.field.value_field.kind in ("integer", "float", "double")
+    well_known = slot.message_type.well_known if slot.message_type else ""
+    return re.fullmatch("Duration|Timestamp|(U?Int..|Float|Double)Value", well_known) is not None
+
+
+def _is_sum(statement: Statement, binding: Binding) -> bool:
+    """Say whether a statement is a `+=` that adds, and does not append."""
+    if statement.operation != "append":
+        return False
+    slots = binding.declared_slots
+    return any(map(_is_number, slots)) and not any(isinstance(slot, CollectionSlot) for slot in slots)
+
+
 def _purpose_of(statement: Statement) -> str:
     if statement.operation == "delete":
         return DELETE
-    if statement.function is not None or statement.operation == "reorder":
+    if statement.is_computed or statement.operation == "reorder":
         return UPDATE
     return EXTEND if statement.operation == "append" else WRITE
 

@@ -18,14 +18,16 @@ cdef class _Value:
 
 @cython.final
 cdef class InPlace:
-    cdef object binding, start, keys, compute
+    cdef object binding, start, keys, compute, assignment_for
+    cdef tuple _latest
     cdef readonly object results, value_for
-    cdef readonly bint deletes, appends
+    cdef readonly bint deletes, appends, waits
     cdef dict _values
     cdef _Value _last
 
     @cython.locals(writer=_Writer, root=Place)
     cpdef run(self, Workspace workspace)
+    cdef computed(self, Place place)
     cdef _Value value(self, slot)
 
 
@@ -37,7 +39,7 @@ cdef class _Writer(Found):
     cdef list _waiting
 
     @cython.locals(statement=InPlace)
-    cdef _write(self, Place place)
+    cdef _write(self, Place place, computed)
     cdef _write_value(self, Place place, _Value value)
     cdef _set_scalar(self, Place place, new, long long size)
 

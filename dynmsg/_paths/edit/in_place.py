@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from dynmsg._messages.direct import scratch
 from dynmsg._messages.direct.scratch import BYTES_A_MATCH, NeedsBuilders, Scratch
@@ -19,6 +20,9 @@ from dynmsg._paths.slots import ListSlot, ScalarSlot, Slot, Stored
 from dynmsg._paths.walking.walks import Found, Keys, Matches
 from dynmsg._paths.workspace import Workspace
 
+if TYPE_CHECKING:
+    from dynmsg._paths.expressions.terms import Assignment
+
 _FEW = 64  # So few matches are not worth weighing the message for.
 
 
@@ -28,6 +32,8 @@ class InPlace:
     Args:
         value_for: Returns the statement's value, converted for a slot.
         compute: For a statement with a function: returns what to store, given a place and its old value.
+        assignment_for: For one with an expression: returns that, checked for a slot.
+        waits: Whether it looks beyond each match, so that nothing may be written until all are found.
 
     Attributes:
         results: What the function has returned in a run that builders had to take over, so that it is called only once.
@@ -40,7 +46,11 @@ class InPlace:
         operation: str,
         value_for: Callable[[Slot], Stored],
         compute: Callable[[Place, Stored], Stored] | None,
+        assignment_for: Callable[[Slot], Assignment] | None,
+        waits: bool,
     ) -> None:
+        self.assignment_for, self.waits = assignment_for, waits
+        self._latest: tuple[Slot | None, Any] = None, None  # The last place's slot, and its `Assignment`.
         self.binding = binding
         self.start = binding.start
         self.keys = keys
@@ -60,12 +70,23 @@ class InPlace:
             root = places.place_of(Place, None, self.start, None, None)
             writer.copy.point(root)
             self.binding.walk(root, writer, self.keys)
+            if self.waits:
+                writer.hold(-1)
             if writer.copy.is_changed:
                 workspace.replace(writer.copy.result())
         except NeedsBuilders:
             return None
         self.results.clear()
         return writer.count
+
+    def computed(self, place: Place) -> Stored:
+        slot, assignment = self._latest
+        if slot is not place.slot:
+            if type(place.slot) is not ScalarSlot or self.assignment_for is None:
+                raise NeedsBuilders
+            assignment = self.assignment_for(place.slot)
+            self._latest = place.slot, assignment
+        return assignment.stored(place)
 
     def value(self, slot: Slot) -> _Value:
         if self._last is None or self._last.slot is not slot:
@@ -98,28 +119,32 @@ class _Writer(Found):
     def __init__(self, statement: InPlace, copy: Scratch) -> None:
         self.drafts = self.seen = None
         self.statement, self.copy = statement, copy
-        self.count = self._holds = 0
-        self._waiting: list[Place] | None = None
+        self.count = 0
+        self._holds = 1 if statement.waits else 0
+        self._waiting: list[tuple[Place, Stored]] | None = None
 
     def add(self, place: Place) -> None:
         self.count += 1
+        computed = None if self.statement.assignment_for is None else self.statement.computed(place)
         if not self._holds:
-            self._write(place)
+            self._write(place, computed)
         elif self._waiting is None:
-            self._waiting = [place]
+            self._waiting = [(place, computed)]
         else:
-            self._waiting.append(place)
+            self._waiting.append((place, computed))
 
     def hold(self, change: int) -> None:
         self._holds += change
         if not self._holds and self._waiting is not None:
             waiting, self._waiting = self._waiting, None
-            for place in waiting:
-                self._write(place)
+            for place, computed in waiting:
+                self._write(place, computed)
 
-    def _write(self, place: Place) -> None:
+    def _write(self, place: Place, computed: Stored) -> None:
         statement = self.statement
-        if statement.deletes:
+        if computed is not None:
+            self._set_scalar(place, computed, scratch.weight(computed, 0))
+        elif statement.deletes:
             self.copy.remove(place)
         elif statement.compute is not None:
             if type(place.slot) is not ScalarSlot:  # The function could keep a part of the copy, which then changes.
@@ -170,11 +195,11 @@ class _FewMatches(Matches):
             raise _TooMany
 
 
-def few_matches(binding: Binding, workspace: Workspace) -> list[Place] | None:
+def few_matches(binding: Binding, workspace: Workspace, keys: Keys | None) -> list[Place] | None:
     """Return a path's matches, or None as soon as they are so many that a copy of the message costs less."""
     found = _FewMatches(workspace)
     try:
-        binding.walk(places.place_of(Place, None, binding.start, None, workspace.root), found)
+        binding.walk(places.place_of(Place, None, binding.start, None, workspace.root), found, keys)
     except _TooMany:
         return None
     return found.places

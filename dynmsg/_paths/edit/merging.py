@@ -2,21 +2,33 @@
 
 from __future__ import annotations
 
-from dynmsg._errors import Error, located
+from collections import defaultdict
+from collections.abc import Mapping
+
+from dynmsg._descriptors.redaction import REDACTED
+from dynmsg._errors import EditError, Error, brief, located
 from dynmsg._formats.protojson import tree
 from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._messages import interface as messages
-from dynmsg._messages.interface import Builder, Field, Message, MessageField, MessageType, ScalarField
+from dynmsg._messages.interface import Builder, Field, Items, ListField, Message, MessageField, MessageType, ScalarField
 from dynmsg._paths.anys import packed_name, packed_type
+from dynmsg._paths.diff.pairing import fingerprint
 from dynmsg._paths.edit import unnamed_values
-from dynmsg._paths.places import Content, Place, place_of, unset_member
+from dynmsg._paths.places import Content, Place, element_to_edit, place_of, unset_member
 from dynmsg._paths.slots import MessageSlot, slot_of
 from dynmsg._paths.workspace import Workspace
 from dynmsg._wire.wire import MAX_DEPTH
 
 
-def merge(workspace: Workspace, place: Place, source: Message, spelling: object, depth: int = 0) -> None:
-    """Merge a message into a place. `spelling` is the YAML or the dict that it was made of, which shows its zeros."""
+def merge(
+    workspace: Workspace, place: Place, source: Message, spelling: object, keys: Mapping[str, str], depth: int = 0
+) -> None:
+    """Merge a message into a place.
+
+    Args:
+        spelling: The YAML or the dict that it was made of, which shows its zeros.
+        keys: By a list's full name, the field by which its elements are merged. Other lists are extended.
+    """
     if depth > MAX_DEPTH:
         raise messages.too_deep(source)
     builder = place.builder(workspace)
@@ -30,7 +42,7 @@ def merge(workspace: Workspace, place: Place, source: Message, spelling: object,
         builder.clear().mergeFrom(replaced)
         return
     if well_known == "Any" and packed_name(source):
-        _merge_content(workspace, place, source, spelling, depth)
+        _merge_content(workspace, place, source, spelling, keys, depth)
         return
     spelled = _spelled_fields(message_type, spelling)
     for field, stored in message_type.present(source):
@@ -39,13 +51,42 @@ def merge(workspace: Workspace, place: Place, source: Message, spelling: object,
         if unnamed_values.may_have_unnamed_values(field):
             unnamed_values.settle(workspace, place, field, replaces=not field.repeated)
         if isinstance(field, MessageField) and field.has(builder):
-            merge(workspace, member, stored, spelled.get(field), depth + 1)
+            merge(workspace, member, stored, spelled.get(field), keys, depth + 1)
+        elif isinstance(field, ListField) and field.full_name in keys:
+            _merge_by_key(workspace, member, stored, spelled.get(field), keys, depth + 1)
         else:
             field.merge(builder, stored)
     for field in spelled:
         if isinstance(field, ScalarField):
             field.put(builder, field.stored(source))
     messages.add_unknown(builder, messages.unknown_of(source))
+
+
+def _merge_by_key(
+    workspace: Workspace, place: Place, source: Items, spelling: object, keys: Mapping[str, str], depth: int
+) -> None:
+    """Merge each element into the one that has its key, or else append it."""
+    field, owner = place.key, place.owner(workspace)
+    key = field.value_type.by_key[keys[field.full_name]]
+    indexes = defaultdict(list)
+    for index, old in enumerate(field.stored(owner)):
+        indexes[fingerprint(key.stored(old))].append(index)
+    spellings = spelling if isinstance(spelling, list) and len(spelling) == len(source) else [None] * len(source)
+    seen = set()
+    for element, written in zip(source, spellings, strict=True):
+        value = fingerprint(key.stored(element))
+        if not (key.has(element) or key in _spelled_fields(field.value_type, written)):
+            raise EditError(f"an element of the overlay has no {key.key}, by which this list merges", path=place.path())
+        if value in seen or len(indexes[value]) > 1:
+            whose = "the overlay has" if value in seen else "there are"
+            shown = REDACTED if key.is_redacted else brief(key.get(element))
+            raise EditError(f"{whose} several elements with the {key.key} {shown}", path=place.path())
+        seen.add(value)
+        if indexes[value]:
+            target = element_to_edit(place, MessageSlot(field.value_type, field), indexes[value][0])
+            merge(workspace, target, element, written, keys, depth)
+        else:
+            field.merge(owner, messages.items_of([element]))
 
 
 def _replaces(well_known: str, target: Builder, source: Message, names_parts: bool) -> bool:
@@ -62,7 +103,9 @@ def _replaces(well_known: str, target: Builder, source: Message, names_parts: bo
     return well_known not in ("", "Struct")
 
 
-def _merge_content(workspace: Workspace, place: Place, source: Message, spelling: object, depth: int) -> None:
+def _merge_content(
+    workspace: Workspace, place: Place, source: Message, spelling: object, keys: Mapping[str, str], depth: int
+) -> None:
     holder = place.builder(workspace)
     message_type = packed_type(source)
     holder.setField("type_url", source.getField("type_url"))
@@ -75,7 +118,9 @@ def _merge_content(workspace: Workspace, place: Place, source: Message, spelling
         spelling = spelling.get("value")
     inside = place_of(Content, place, MessageSlot(message_type), None, None)
     try:
-        merge(workspace, inside, messages.parse_partial(message_type, source.getField("value")), spelling, depth + 1)
+        merge(
+            workspace, inside, messages.parse_partial(message_type, source.getField("value")), spelling, keys, depth + 1
+        )
     except Error as error:
         raise located(error, path=place.path()) from None
 

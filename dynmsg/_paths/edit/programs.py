@@ -21,6 +21,7 @@ from dynmsg._messages.interface import (
     type_of,
 )
 from dynmsg._paths.anys import packed_type
+from dynmsg._paths.current_file import refuse_file
 from dynmsg._paths.edit.applying import BoundStatement
 from dynmsg._paths.edit.copying import BoundCopy
 from dynmsg._paths.edit.unnamed_values import UnnamedValues
@@ -28,10 +29,11 @@ from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query.binder import DELETE
 from dynmsg._paths.query.binding import WIDE, Binding
 from dynmsg._paths.query.selection import bound, no_match
+from dynmsg._paths.scanner import TrackedVariables
 from dynmsg._paths.slots import MessageSlot, Slot
 from dynmsg._paths.statements.reading import statement_of
 from dynmsg._paths.statements.statement import Statement
-from dynmsg._paths.syntax import TrackedVariables, parse_path
+from dynmsg._paths.syntax import parse_path
 from dynmsg._paths.syntax_tree import Path
 from dynmsg._paths.walking.misses import MissWatch, StoredRecord, is_quiet, quietly
 from dynmsg._paths.walking.walks import Keys, Matches
@@ -54,6 +56,7 @@ class Program:
         self._by_hand = False  # Whether any is not from a diff. Only then are required fields checked.
         self._writes_anys = False
         self.may_descend = False
+        self.file_at: Path | None = None  # That of a statement with `@file`.
         self.extend(statements)
 
     def extend(self, statements: Iterable[Statement]) -> None:
@@ -68,6 +71,8 @@ class Program:
                 self.may_descend = True
             if not statement.is_recorded:
                 self._by_hand = True
+                if statement.has_sign("@file"):
+                    self.file_at = statement.path
                 if statement.operation != "delete" and any(map(_has_any, checked.binding.slots)):
                     self._writes_anys = True
                 if unnamed := UnnamedValues(statement, checked.binding):
@@ -96,6 +101,8 @@ class Program:
 
         For a document's, `record` says how it was stored, and each statement's matches are added to `counts`.
         """
+        if self.file_at is not None and counts is None:
+            refuse_file(self.file_at)
         workspace = Workspace(message)
         for index, checked in enumerate(self.statements):
             dropped = self._unnamed[index].settle(workspace) if index in self._unnamed else 0
@@ -170,7 +177,7 @@ def _may_remove_miss(statement: Statement) -> bool:
     That look must start from the same places, which a condition on the way to the descent might no longer choose.
     """
     wide = [step.kind for step in statement.path.steps if step.kind in ("descent", "condition")]
-    is_removing = statement.operation in ("delete", "set") and statement.function is None
+    is_removing = statement.operation in ("delete", "set") and not statement.is_computed
     return is_removing and wide[:1] == ["descent"] and wide.count("descent") == 1
 
 

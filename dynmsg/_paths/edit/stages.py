@@ -112,7 +112,7 @@ def _note(trail: Trail, bound: _Bound, workspace: Workspace) -> None:
         elif operation in ("append", "merge"):
             inner.fate = inner.fate or "merged"
         else:
-            inner.fate = "unknown" if bound.statement.function else "replaced"
+            inner.fate = "unknown" if bound.statement.is_computed else "replaced"
             inner.below = {}
             inner.origins = None
 

@@ -26,7 +26,7 @@ class UnnamedValues:
     def __init__(self, statement: Statement, binding: Binding) -> None:
         steps = statement.path.steps
         # A copy does not count, since it passes over a message that lacks its source.
-        replaces = statement.operation in ("set", "delete") and statement.function is None
+        replaces = statement.operation in ("set", "delete") and not statement.is_computed
         self._fields: list[tuple[Binding, Field, bool]] = []  # The owners, the field, and whether it is replaced.
         for index, field in binding.fields:
             if not may_have_unnamed_values(field):

@@ -1,7 +1,7 @@
 """Which fields an overlay's file writes out. Its message cannot tell, since it has no zeros.
 
-Each format's answer is a mapping as YAML would give it, of which `merge` reads only the keys. Lists and maps are not
-entered: their elements are added or replaced whole.
+Each format's answer is a mapping as YAML would give it, of which `merge` reads only the keys. Maps are not entered,
+since their values are replaced whole.
 """
 
 from __future__ import annotations
@@ -33,6 +33,10 @@ def _is_entered(field: FieldModel) -> bool:
     return field.is_message and not field.repeated
 
 
+def _has_elements(field: FieldModel) -> bool:
+    return field.is_message and field.repeated and not field.is_map
+
+
 def _as_content(model: TypeModel, written: tree.Node) -> tree.Node:
     """Put the content of an Any as YAML has it."""
     return tree.Mapping(value=written) if model.well_known else written
@@ -45,6 +49,10 @@ def _in_text(parser: TextParser, model: TypeModel, start: int, depth: int) -> tr
     for statement in parser.statements_at(model, start, depth):
         field = statement.field
         if field is None:
+            continue
+        if _has_elements(field):
+            elements = (_in_text(parser, field.message_type, item.start, depth + 1) for item in statement.items)
+            written.setdefault(field.name, []).extend(elements)
             continue
         below = _in_text(parser, field.message_type, statement.value_start, depth + 1) if _is_entered(field) else True
         if field.packed_url:
@@ -75,6 +83,8 @@ def _in_binary(data: bytes, model: TypeModel, depth: int) -> tree.Node:
     for field, values in parts.items():
         if _is_entered(field):
             written[field.name] = _in_binary(b"".join(values), field.message_type, depth + 1)
+        elif _has_elements(field):
+            written[field.name] = [_in_binary(value, field.message_type, depth + 1) for value in values]
         elif not field.has_presence:  # With presence, the message tells.
             written[field.name] = True
     return written

@@ -25,6 +25,7 @@ class Binder(Protocol):
     first_walk: Walk
     keys: Keys
     warned: set[str]
+    passed: set[Field]
     descents: int
     may_repeat: bool
 
@@ -45,6 +46,7 @@ class Binder(Protocol):
 READ = "read"  # It counts if its field has no presence.
 PRESENT = "present"  # It never counts.
 COMPARE = "compare"  # A scalar outside a oneof counts, with its default.
+COMPUTE = "compute"  # Likewise, but a list does not stand for its elements.
 DELETE = "delete"  # As for READ.
 UPDATE = "update"  # It counts in the last step, unless that is a descent, and in all steps before the first wide one.
 WRITE = "write"  # As for UPDATE, and in a last step that is a descent too.

@@ -14,7 +14,7 @@ from dynmsg._errors import Error, PathError, brief, located, nearest
 from dynmsg._messages.interface import Field, Key, MessageType, State
 from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query import conditions, inner_steps
-from dynmsg._paths.query.binder import COMPARE, EXTEND, PRESENT, READ, UPDATE, WRITE
+from dynmsg._paths.query.binder import COMPARE, COMPUTE, EXTEND, PRESENT, READ, UPDATE, WRITE
 from dynmsg._paths.slots import (
     CollectionSlot,
     MapSlot,
@@ -56,6 +56,7 @@ class Binding:
         schemas: Where else to look for the type of a message in bytes.
         first_walk, keys: What a run starts with.
         warned: The types of the Anys that its descents, also those in conditions, have warned of.
+        passed: The fields that it has gone through so far, with those of the paths around it and inside it.
     """
 
     def __init__(
@@ -77,6 +78,7 @@ class Binding:
         self.root: MessageType = outer.root if outer else cast(MessageType, start.message_type)
         self.schemas: Sequence[Schema] = outer.schemas if outer else schemas
         self.warned: set[str] = outer.warned if outer else set()
+        self.passed: set[Field] = outer.passed if outer else set()
         kinds = [step.kind for step in self.steps]
         self.descents = kinds.count("descent")
         wide = [index for index, kind in enumerate(kinds) if kind in WIDE]
@@ -159,6 +161,8 @@ class Binding:
         return _remembered(self._walks, (index, slot), partial(self._step, index, slot))
 
     def _step(self, index: int, slot: Slot) -> Walk:
+        if slot.field is not None:
+            self.passed.add(slot.field)
         if index >= len(self.steps):
             return self._end(index, slot)
         step = self.steps[index]
@@ -281,7 +285,7 @@ class Binding:
         if is_last and (self.purpose == PRESENT or (is_descent and self.purpose not in (WRITE, EXTEND))):
             return self._if_set(index, field)
         has_rivals = field.oneof is not None and len(field.oneof.members) > 1
-        has_default = self.purpose == COMPARE and isinstance(slot, ScalarSlot) and not has_rivals
+        has_default = self.purpose in (COMPARE, COMPUTE) and isinstance(slot, ScalarSlot) and not has_rivals
         even_unset = has_default or not field.has_presence
         return walks.IntoField(field, slot, rest, even_unset=even_unset, may_create=self.may_create(index))
 

@@ -45,6 +45,8 @@ def comparison(path: Path, test: Test, slot: Slot) -> Comparison:
         except Error as error:
             reason = f"{slot.field.key}: {error.reason}" if slot.field else error.reason
             raise path.error(literal.at, reason, error.suggestion) from None
+    if not wanted:
+        return lambda value: False
     if slot.message_type:
         of_any_kind = _of_any_kind(sign, wanted)
         scalars = slot.message_type.view.scalars

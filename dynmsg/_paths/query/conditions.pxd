@@ -11,6 +11,11 @@ cdef class _Logic(Condition):
 
 
 @cython.final
+cdef class _AnyTest(Condition):
+    cdef object check
+
+
+@cython.final
 cdef class _KeyTest(Condition):
     cdef object compare
 

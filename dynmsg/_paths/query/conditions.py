@@ -2,30 +2,57 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Callable
 from functools import partial
 
 from dynmsg._descriptors.locations import key_step
-from dynmsg._errors import PathError
-from dynmsg._messages.interface import Field, MessageType
+from dynmsg._errors import Error, PathError
+from dynmsg._messages.interface import Field
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binder import COMPARE, PRESENT, Binder
 from dynmsg._paths.query.comparisons import Comparison, comparison, of_one_kind
 from dynmsg._paths.slots import MapSlot, ScalarSlot, Slot
-from dynmsg._paths.syntax_tree import QUOTING_ADVICE, Literal, Logic, Path, Test, unescaped
+from dynmsg._paths.syntax_tree import AnyTest, ComputedTest, Literal, Logic, Path, Reference, Test, unescaped
+from dynmsg._paths.values import value_of
 from dynmsg._paths.walking.misses import watch_of
 from dynmsg._paths.walking.walks import Condition, Found
 
 
-def bind(binding: Binder, condition: Test | Logic, slot: Slot, collection: Slot) -> Condition:
+def bind(binding: Binder, condition: AnyTest, slot: Slot, collection: Slot) -> Condition:
     """Bind a condition on places with a slot. `collection` is the list or map that they are in, or else that slot."""
     if isinstance(condition, Logic):
         return _Logic(condition.operator, [bind(binding, part, slot, collection) for part in condition.parts])
+    if isinstance(condition, ComputedTest):
+        return _computed(binding, condition, slot, collection)
+    if condition.literals and condition.literals[0].form == "list":
+        condition = condition._replace(literals=_choices(binding.path, condition.literals[0]))
     if condition.subject == "@key":
-        return _key_test(binding.path, condition, collection)
+        if isinstance(collection, MapSlot) and condition.literals:
+            return _key_test(binding.path, condition, collection)
+        key = Reference(condition.at, condition.subject, ())
+        return _computed(binding, ComputedTest(condition.at, key, condition.operator, condition.literals), slot, slot)
     if condition.subject == "@field":
         return _FieldTest(binding, condition)
+    if condition.subject != "@":
+        return _holder_test(binding, condition, slot)
     return _test(binding, condition, slot, collection)
+
+
+def _choices(path: Path, variable: Literal) -> tuple[Literal, ...]:
+    try:
+        return tuple([Literal(variable.at, choice, "variable") for choice in value_of(variable.value).choices()])
+    except Error as error:
+        raise path.error(variable.at, error.reason) from None
+
+
+class _AnyTest(Condition):
+    """A test that is not worth compiling."""
+
+    def __init__(self, check: Callable[[Place], bool]) -> None:
+        self.check = check
+
+    def holds(self, place: Place) -> bool:
+        return self.check(place)
 
 
 class _Logic(Condition):
@@ -171,34 +198,42 @@ def _test(binding: Binder, test: Test, slot: Slot, collection: Slot) -> Conditio
             reason = "a map's key needs quotes (which a shell may have removed)"
             raise path.error(test.at, reason, key_step(steps[0].argument)) from error
         raise
-    for literal in test.literals:
-        _refuse_path(binding, literal, slot)
     return _WatchedTest(_PathTest(inner, test), path) if inner.descents else _PathTest(inner, test)
 
 
-def _refuse_path(binding: Binder, literal: Literal, slot: Slot) -> None:
-    """Raise for a word such as `.name` that fits the element or the root, since it would be compared as text."""
-    if literal.form != "word" or not re.fullmatch(r"(?:\.[A-Za-z_]\w*)+", literal.value):
-        return
-    for start in (slot.message_type, binding.root):
-        if start is not None and _has_fields(start, literal.value[1:].split(".")):
-            reason = "this reads as a path, and a test compares only with a literal"
-            raise binding.path.error(literal.at, f"{reason}; {QUOTING_ADVICE}")
+def _holder_test(binding: Binder, test: Test, slot: Slot) -> Condition:
+    from dynmsg._paths.expressions.surroundings import AtHolder
+
+    holder = AtHolder(binding, test.at, len(test.subject), slot, lambda own: _test(binding, test, own, own))
+
+    def holds(place: Place) -> bool:
+        found = holder.find(place)
+        return found is not None and _outcome(found[1], found[0])
+
+    return _AnyTest(holds)
 
 
-def _has_fields(message_type: MessageType, names: list[str]) -> bool:
-    field = message_type.find(names[0])
-    if field is None:
-        return False
-    if len(names) == 1:
-        return True
-    return field.holds_messages and _has_fields(field.value_type, names[1:])
+def _computed(binding: Binder, test: ComputedTest, slot: Slot, collection: Slot) -> Condition:
+    from dynmsg._paths.query import computed_tests
+
+    if test.rights and isinstance(test.rights[0], Literal) and test.rights[0].form == "list":
+        test = test._replace(rights=_choices(binding.path, test.rights[0]))
+    if test.as_text is not None and _is_text(test.as_text.literals[0].value, binding, slot):
+        return bind(binding, test.as_text, slot, collection)
+    return _AnyTest(computed_tests.bind(binding, test, slot))
 
 
-def _key_test(path: Path, test: Test, collection: Slot) -> Condition:
-    """Bind a test of `@key`."""
-    if not isinstance(collection, MapSlot) or test.operator is None:
-        raise path.error(test.at, "@key is for comparing the keys of a map")
+def _is_text(word: str, binding: Binder, slot: Slot) -> bool:
+    """Say whether a word such as `.cache` is meant as text, since neither the element nor the root has such a field."""
+    name = word[1:].partition(".")[0]
+    for owner in (slot.message_type, binding.root):
+        if owner is not None and (owner.find(name) or name in owner.by_json_key or owner.view):
+            return False
+    return True
+
+
+def _key_test(path: Path, test: Test, collection: MapSlot) -> Condition:
+    """Bind a comparison of a map's `@key`."""
     key = unescaped(test.literals[0].value)
     if test.operator in ("==", "!=") and key is not test.literals[0].value:  # It is not UTF-8, so compare its bytes.
         return _KeyTest(of_one_kind(test.operator, [key]))

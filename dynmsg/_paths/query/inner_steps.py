@@ -13,7 +13,7 @@ from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query.binder import Binder
 from dynmsg._paths.slots import CollectionSlot, MessageSlot, PlainSlot, RepeatedSlot, Slot, UnknownSlot, slot_of
 from dynmsg._paths.stand_ins import stand_in_type
-from dynmsg._paths.syntax_tree import Logic, PathStep, Test
+from dynmsg._paths.syntax_tree import AnyTest, ComputedTest, Logic, PathStep
 from dynmsg._paths.walking import walks
 from dynmsg._paths.walking.type_names import type_named
 from dynmsg._paths.walking.walks import Drafts, Walk
@@ -142,10 +142,12 @@ def selector(binder: Binder, index: int, step: PathStep, slot: Slot) -> Walk | N
     return along(owner, route, select, may_create=route is to_map and binder.may_create(index))
 
 
-def _names_a_field(condition: Test | Logic, owner: MessageType) -> bool:
+def _names_a_field(condition: AnyTest, owner: MessageType) -> bool:
     """Say whether a condition is about a message's own fields, and not about the elements that it stands for."""
     if isinstance(condition, Logic):
         return any(_names_a_field(part, owner) for part in condition.parts)
+    if isinstance(condition, ComputedTest):
+        return False
     if condition.subject != "@":
         return True
     if not condition.steps:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
 
-from dynmsg._messages.interface import Field
+from dynmsg._errors import Error
 from dynmsg._messages.views.plain_values import ToPlain
+from dynmsg._paths.expressions.references import bound_path
 from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query.binder import READ, Binder
-from dynmsg._paths.query.declared import declaration_place, declaration_slot
 from dynmsg._paths.slots import RepeatedSlot, ScalarSlot, Slot, Stored, UnknownSlot
-from dynmsg._paths.stand_ins import stand_in_type
-from dynmsg._paths.syntax_tree import Column, PathStep
+from dynmsg._paths.stand_ins import scalar_slot
+from dynmsg._paths.syntax_tree import Column, PathStep, Reference
 from dynmsg._paths.walking import walks
 
 
@@ -88,35 +87,55 @@ def bind(binder: Binder, step: PathStep, slot: Slot) -> tuple[RowSlot, walks.Wal
 
 
 def _column(binder: Binder, column: Column, slot: Slot) -> BoundColumn:
-    if column.subject == "@key":
-        return _key_column(binder, column, slot)
-    if column.subject == "@field":
-        return _declaration_column(binder, column)
-    inner = binder.inner(column.steps, slot, READ)
-    if member := whole_member(inner.slots):
-        inner = binder.inner((*column.steps, PathStep(column.at, "name", member)), slot, READ)
-    return BoundColumn(column.name, inner.slots, inner.may_repeat, inner.below, inner)
+    reference = column.expression
+    if not isinstance(reference, Reference) or reference.subject in ("@index", "@path", "@file"):
+        return _computed_column(binder, column, slot)
+    if reference.subject == "@key":
+        if slot.field is None or not slot.field.is_map or isinstance(slot, RepeatedSlot):
+            return _computed_column(binder, column, slot)
+        key_slot = ScalarSlot(slot.field.key_field)
+        return BoundColumn(column.name, [key_slot], False, lambda at: [place_of(Place, at, key_slot, None, at.key)])
+    path = bound_path(binder, reference, slot, READ)
+    if member := whole_member(path.slots):
+        steps = (*reference.steps, PathStep(column.at, "name", member))
+        path = bound_path(binder, reference._replace(steps=steps), slot, READ)
+    binding = path.bindings[0] if reference.subject == "@" else None
+    return BoundColumn(column.name, path.slots, path.may_repeat, path.find, binding)
 
 
-def _key_column(binder: Binder, column: Column, slot: Slot) -> BoundColumn:
-    if slot.field is None or not slot.field.repeated:
-        raise binder.path.error(column.at, "@key is for the values of a map, and the elements of a list")
-    key_field = slot.field.key_field if slot.field.is_map else stand_in_type("index", "int64").fields[0]
-    key_slot = ScalarSlot(key_field)
+class _Cell(Place):
+    """A computed value. Its `key` has the fields that the path goes through."""
+
+    __slots__ = ()
+
+    def is_secret(self) -> bool:
+        return any(field.is_redacted for field in self.key)
+
+
+def _computed_column(binder: Binder, column: Column, slot: Slot) -> BoundColumn:
+    """A time and an enum's value are text in it."""
+    from dynmsg._paths.expressions import kinds
+    from dynmsg._paths.expressions.checking import ExpressionChecker
+
+    checked = ExpressionChecker(binder, slot, READ).check(column.expression)
+    if checked.kinds == {kinds.WHOLE}:
+        raise binder.path.error(column.at, f"a computed column cannot hold {kinds.WHOLE}: use a path")
+    names = {kinds.INTEGER: "int64", kinds.REAL: "double", kinds.BYTES: "bytes", kinds.BOOL: "bool"}
+    if kinds.REAL in checked.kinds:
+        names[kinds.INTEGER] = "double"
+    slots = {kind: scalar_slot(names.get(kind, "string")) for kind in (*names, *checked.kinds)}
 
     def find(place: Place) -> list[Place]:
-        return [place_of(Place, place, key_slot, None, place.key)]
+        try:
+            if (value := checked.term.value(place)) is None:
+                return []
+            if isinstance(value, kinds.WholeOperand):
+                return [place_of(_Cell, place, value.slot, binder.passed, value.stored)]
+            kind = kinds.kind_of(value)
+            stored = kinds.stored_for(slots[kind], value if kind in names else kinds.text_for(value))
+        except Error as error:
+            error.path = place.path()
+            raise
+        return [place_of(_Cell, place, slots[kind], binder.passed, stored)]
 
-    return BoundColumn(column.name, [key_slot], is_list=False, find=find)
-
-
-def _declaration_column(binder: Binder, column: Column) -> BoundColumn:
-    declared = declaration_slot(binder.root)
-    inner = binder.inner(column.steps, declared, READ)
-
-    @cache
-    def of_field(field: Field | None) -> list[Place]:
-        start = declaration_place(field, declared)
-        return [] if start is None else inner.below(start)
-
-    return BoundColumn(column.name, inner.slots, inner.may_repeat, lambda place: of_field(place.field))
+    return BoundColumn(column.name, [slots[kind] for kind in sorted(checked.kinds)], False, find)

@@ -9,12 +9,14 @@ from typing import Any
 from dynmsg._descriptors.locations import quoted
 from dynmsg._errors import NoMatchError, PathError, brief, nearest
 from dynmsg._messages.interface import Message, MessageType, State, checked_message, type_of
+from dynmsg._paths.current_file import refuse_file
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binder import READ
 from dynmsg._paths.query.binding import Binding
 from dynmsg._paths.query.matches import Match, matches_at
+from dynmsg._paths.scanner import Variables
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot
-from dynmsg._paths.syntax import Variables, parse_path
+from dynmsg._paths.syntax import parse_path
 from dynmsg._paths.syntax_tree import Path, PathStep
 from dynmsg._paths.walking.misses import quietly
 from dynmsg._schema.schema import Schema
@@ -25,6 +27,7 @@ def bound(path: Path, message_type: MessageType, purpose: str = READ, schemas: S
 
 
 def _for_running(path: Path, message_type: MessageType) -> Binding:
+    refuse_file(path)
     return Binding(path, MessageSlot(message_type), READ, is_lazy=True)
 
 

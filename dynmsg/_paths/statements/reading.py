@@ -7,10 +7,11 @@ from collections.abc import Mapping
 
 from dynmsg._errors import ArgumentTypeError, Error, ParseError, PathError, described, located
 from dynmsg._formats.protojson import tree
+from dynmsg._paths.scanner import Variables
 from dynmsg._paths.statements.comments import Comments
 from dynmsg._paths.statements.statement import Statement
 from dynmsg._paths.statements.unquoted import refuse_variables
-from dynmsg._paths.syntax import Variables, parse_path, parse_statement
+from dynmsg._paths.syntax import parse_path, parse_statement
 from dynmsg._paths.syntax_tree import QUOTING_ADVICE, Literal, Path
 from dynmsg._paths.values import YamlValue, value_of
 
@@ -33,15 +34,21 @@ def statement_of(given: object, variables: Variables = None) -> Statement:
 
 def _from_text(text: str, variables: Variables) -> Statement:
     path, operator, value = parse_statement(text, variables)
+    if operator == "|=" and not isinstance(value, Path):
+        statement = Statement("set", path)
+        statement.expression = value
+        statement.value_at = text.index("|=", text.index(path.text) + len(path.text)) + 2
+        return statement
     if isinstance(value, Literal) and value.form == "variable":
         return _with_object(path, operator, value.value)
     statement = Statement(OPERATIONS.get(operator, operator), path)
     if not isinstance(value, Literal):  # A delete has no value, and that of a copy or a move is a path.
+        assert value is None or isinstance(value, Path)
         statement.origin = value
         statement.value_at = len(text)
         return statement
     try:
-        node = _value_node(value.value)
+        node = _value_node(value.value, path)
         if variables:
             node = _with_variables(node, variables)
             refuse_variables(node, variables)
@@ -130,16 +137,17 @@ def _with_whole_characters(source: str) -> str:
     return "".join(pieces) + source[done:]
 
 
-def _value_node(source: str) -> tree.Node:
+def _value_node(source: str, path: Path) -> tree.Node:
     """Load a statement's value. Refuse one that starts with a sign which YAML would silently take for its own."""
     if source.startswith(("@", "`", "%")):
-        raise ParseError(f"a value is not computed, and cannot start with {source[0]}; {QUOTING_ADVICE}")
+        advice = f"; to compute one, write: {path.text} |= {source}" if source[0] == "@" else ""
+        raise ParseError(f"a value cannot start with {source[0]}{advice}; {QUOTING_ADVICE}")
     try:
         node = yaml_tree(source)
         refuse_windows_paths(source)
     except ParseError as error:
         if "<document start>" in error.reason:
-            error.reason = "the value ends before this: nothing is computed, and each statement is given on its own"
+            error.reason = "the value ends before this: only |= computes, and each statement is given on its own"
         if "quotes" not in error.reason:
             error.reason += f"; {QUOTING_ADVICE}"
         raise

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from typing import Protocol
 
 from dynmsg._first_use import lazy
 from dynmsg._formats.protojson import tree
+from dynmsg._paths.scanner import position_of
 from dynmsg._paths.statements.comments import Comments
 from dynmsg._paths.syntax import parse_path
-from dynmsg._paths.syntax_tree import Path
+from dynmsg._paths.syntax_tree import Expression, Path
 from dynmsg._paths.values import Value
 
 # The kinds, as a patch file names them, in the order in which they are checked.
@@ -55,9 +56,11 @@ class Statement:
         origin: For a copy or a move, the path that the value comes from.
         value: What it writes. A delete has none, nor has a statement with a function.
         function: Makes each place's new value of its old one.
+        expression: Does so too, for `|=`.
         old: What each place must hold, if that is recorded.
         length: How many elements the list of an insert must have, if that is recorded.
         key: For a reorder, the field of the elements whose values `old` lists.
+        list_keys: For an overlay, by a list's full name, the field by which its elements are merged.
         optional: Whether it may match nothing.
         value_at: Where the value starts in the path's source, if it stands there.
         identities: In a diff, the elements that its path goes through.
@@ -69,10 +72,12 @@ class Statement:
     """
 
     function: Callable[[object], object] | None = None
+    expression: Expression | None = None
     origin: Path | None = None
     old: Value | None = None
     length: int | None = None
     key: str | None = None
+    list_keys: Mapping[str, str] | None = None
     optional = False
     value_at: int | None = None
     identities: Sequence[_Identified] = ()
@@ -115,7 +120,17 @@ class Statement:
     @lazy
     def may_descend(self) -> bool:
         """Whether one of its paths may have a `..`, also inside a condition."""
-        return ".." in self.text or (self.origin is not None and ".." in self.origin.text)
+        return ".." in self.text or (self.origin is not None and ".." in self.origin.text) or self.has_sign("..")
+
+    def has_sign(self, sign: str) -> bool:
+        """Say whether a sign such as `^` stands in its paths or its expression."""
+        is_all_grammar = self.expression is not None or self.origin is not None
+        return position_of(sign, self.path.source if is_all_grammar else self.text) is not None
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether each place's new value comes from its old one."""
+        return self.function is not None or self.expression is not None
 
     @property
     def is_recorded(self) -> bool:

@@ -13,7 +13,7 @@ from dynmsg._formats.protojson.tree import Node
 from dynmsg._messages.interface import MessageType
 from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import Slot
-from dynmsg._paths.syntax import parse_statement, path_at_start
+from dynmsg._paths.syntax import FUNCTIONS, parse_statement, path_at_start
 from dynmsg._paths.syntax_tree import QUOTING_ADVICE, Path
 
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)")
@@ -22,7 +22,8 @@ _CALL = re.compile(r"(?:^|\s[-+*/|]\s+)[A-Za-z_][\w.]*\(.*\)(?:$|\s*[+*|]|\s+[-/
 _OPERAND = re.compile(r"(?:^|\s[-+*/|]\s+|(?<=\w)[+*])\(*(\^*)(?=\.\.?[A-Za-z_(\[])")
 # After `.cache`, "/models" and "-old" go on with a name.
 _AFTER_OPERAND = re.compile(r"\)*(?:$|\s|[+*|]|[-/](?:[\s.$(]|[0-9.]+$))")
-_NEXT_STATEMENT = re.compile(r"(?:[;,|\s]|&&)(?=(?:del|insert|copy|move)\s|[.A-Za-z_][\w.()]*(?:\[|\s*[+*]?=))")
+_FROM_ROOT = re.compile(r"(?<![\w.^@\])\"'])(?=\.[A-Za-z_])")
+_NEXT_STATEMENT = re.compile(r"(?:[;,|\s]|&&)(?=(?:del|insert|copy|move)\s|[.A-Za-z_][\w.()]*(?:\[|\s*[+*|]?=))")
 
 
 def unquoted_in(node: Node) -> Iterator[tree.Scalar]:
@@ -41,7 +42,8 @@ def refuse_variables(node: Node, names: Collection[str]) -> None:
         for name in _VARIABLE.findall(text):
             if name in names:
                 reason = f"${name} can only be a whole value in a statement of the edit; to add it to text, use "
-                raise tree.at_node(ParseError(f"{reason}+= ${name}, or {QUOTING_ADVICE}"), text)
+                advice = f'+= ${name} or |= "text" + ${name}'
+                raise tree.at_node(ParseError(f"{reason}{advice}; {QUOTING_ADVICE}"), text)
 
 
 def refuse_expressions(node: Node, target: Path, root: MessageType) -> None:
@@ -50,7 +52,7 @@ def refuse_expressions(node: Node, target: Path, root: MessageType) -> None:
         if text.isalnum():
             continue
         if _CALL.search(text):
-            reason: str | None = "this reads as a call, and values have no functions"
+            reason: str | None = f"this reads as a call; {_how_to_compute(text, target)}"
         else:
             reason = _as_path(text, target, root, is_whole=text is node) or _as_statements(text, target, root)
         if reason:
@@ -68,8 +70,18 @@ def _as_path(text: str, target: Path, root: MessageType, *, is_whole: bool) -> s
                 continue
             if is_whole and match[1] + path.text == text:
                 return f"this reads as a path; for its value, write: copy {start}{path.text} to {target.text}"
-            return f"{path.text} reads as a path, and a value cannot be computed from one, only copied with 'copy'"
+            return f"{path.text} reads as a path; {_how_to_compute(text, target)}"
     return None
+
+
+def _how_to_compute(text: str, target: Path) -> str:
+    """Spell a value as an expression. Its paths were most likely meant to start at the root."""
+    holders = "^" * (1 + sum(step.kind == "name" for step in target.steps[:-1]))
+    expression = _FROM_ROOT.sub(holders, re.sub(rf"(?<![\w.^@])\.{re.escape(target.text.lstrip('.'))}\b", "@", text))
+    call = re.match(r"\w+(?=\()", text)
+    if call and call[0] not in FUNCTIONS:
+        return f"only |= computes, with {', '.join(FUNCTIONS)}, and a value from outside is a variable, as in $name"
+    return f"only |= computes, as in: {target.text} |= {expression}"
 
 
 def _as_statements(text: str, target: Path, root: MessageType) -> str | None:

@@ -1,0 +1,161 @@
+"""The text of a merged message, with the layout and the comments of both sides, and with git's markers at conflicts.
+
+The message itself is merged by field. Mostly, merging the three texts by line gives a text that holds just that.
+Where it does not, each text is first edited so that it holds the merged message. They then differ only in layout and
+comments, and are merged by line again.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from dynmsg._descriptors.engine import Raw, RawMessage
+from dynmsg._descriptors.model import model_of
+from dynmsg._errors import Error, brief, collected_warnings
+from dynmsg._formats.alignment import align, gaps
+from dynmsg._formats.layout.comparing import reads_as
+from dynmsg._formats.layout.merged_lines import LinesClash, is_code, lines_of, merged_lines, split_line
+from dynmsg._formats.layout.trails import Trail
+from dynmsg._losses import refuse_unless_allowed
+
+
+class MergeTarget(NamedTuple):
+    """A merged message, and the trail to it from each of the three."""
+
+    message: RawMessage
+    trails: Sequence[Trail]
+
+
+class TextMerger:
+    """Merges the texts of the base, ours and theirs. A text that is in another syntax than ours is None.
+
+    Args:
+        messages: What each of the three holds.
+        parse, rewrite: Those of our syntax.
+    """
+
+    def __init__(
+        self,
+        texts: Sequence[str | None],
+        messages: Sequence[RawMessage],
+        parse: Callable[[str], Raw],
+        rewrite: Callable[..., str],
+    ) -> None:
+        self._texts, self._messages, self._parse, self._rewrite = texts, messages, parse, rewrite
+        self._written = [_comments_in(text) - _comments_in(texts[0]) for text in texts[1:]]  # By each side.
+
+    def text_of(self, target: MergeTarget) -> str:
+        """Return the text for a merge without conflicts."""
+        base, ours, theirs = self._texts
+        assert ours is not None
+        if theirs is not None and theirs in (base, ours):
+            return ours
+        if theirs is not None and base == ours:
+            return theirs
+        if base is not None and theirs is not None:
+            with suppress(LinesClash):
+                if self._holds(text := merged_lines(base, ours, theirs), target):
+                    return text
+        return self._with_lost_comments(self._by_way_of_edits(target), target, "")
+
+    def with_markers(self, as_ours: MergeTarget, as_theirs: MergeTarget) -> str:
+        """Return a text that has both outcomes of the conflicts, with markers around the lines in which they differ."""
+        their_text = self._by_way_of_edits(as_theirs)
+        ours = lines_of(self._with_lost_comments(self._by_way_of_edits(as_ours), as_ours, their_text))
+        theirs = lines_of(their_text)
+        newline = "\r\n" if "\r\n" in their_text else "\n"
+        lines: list[str] = []
+        done = 0
+        for our_gap, their_gap in gaps(align(ours, theirs), len(ours), len(theirs)):
+            lines += ours[done : our_gap.start]
+            done = our_gap.stop
+            our_part, their_part = ours[our_gap.start : our_gap.stop], theirs[their_gap.start : their_gap.stop]
+            if not any(map(is_code, (*our_part, *their_part))):
+                lines += dict.fromkeys((*our_part, *their_part))
+                continue
+            lines += ["<<<<<<< ours", *self._without_comments_of(1, our_part, their_part), "======="]
+            lines += [*self._without_comments_of(0, their_part, our_part), ">>>>>>> theirs"]
+        return "".join(line if line.endswith(("\n", "\r")) else line + newline for line in (*lines, *ours[done:]))
+
+    def _without_comments_of(self, side: int, lines: list[str], its_lines: list[str]) -> Iterator[str]:
+        """In a conflict, what one side says of its value stays with that value."""
+        its_own = self._written[side] - self._written[1 - side]
+        comments = [comment for comment in its_own if any(comment in line for line in its_lines)]
+        for line in lines:
+            code, comment, end = split_line(line)
+            for other in comments:
+                if comment.endswith(other):
+                    comment = comment.removesuffix(other).rstrip()
+                elif comment.lstrip().startswith(other) and comment.replace(other, "", 1).lstrip().startswith("#"):
+                    comment = comment.replace(other, "", 1).removeprefix(comment[: comment.index("#")])
+            if code or comment or not line.strip():
+                yield code + comment + end
+
+    def _holds(self, text: str, target: MergeTarget) -> bool:
+        try:
+            with collected_warnings():
+                return reads_as(model_of(type(target.message)), self._parse(text), target.message)
+        except Error:
+            return False
+
+    def _by_way_of_edits(self, target: MergeTarget) -> str:
+        def edited(index: int) -> str:
+            old, trail = self._messages[index], target.trails[index]
+            return self._rewrite(self._texts[index], target.message, old=old, trail=trail, keep_zeros=False)
+
+        ours = edited(1)
+        if self._texts[2] is None:
+            return ours
+        theirs = edited(2)
+        # Without a text of the base, every comment counts as new.
+        base = edited(0) if self._texts[0] else _without_comments(ours)
+        if theirs in (base, ours):
+            return ours
+        for takes_code in (True, False):
+            text = merged_lines(base, ours, theirs, is_strict=False, takes_code=takes_code)
+            if self._holds(text, target):
+                return text
+        return ours
+
+    def _with_lost_comments(self, text: str, target: MergeTarget, elsewhere: str) -> str:
+        """Put back what a side has written beside something that is gone, after the nearest line that is left."""
+        for source, written in zip(self._texts[1:], self._written, strict=True):
+            lost = {comment for comment in written if comment not in text and comment not in elsewhere}
+            if source is None or not lost:
+                continue
+            in_place, at_end = _with_comments(text, lines_of(source), lost)
+            if self._holds(in_place, target) or self._holds(in_place := at_end, target):
+                text = in_place
+            else:
+                refuse_unless_allowed("comments", f"the merged text has no place for the comment {brief(min(lost))}")
+        return text
+
+
+def _comments_in(text: str | None) -> Counter[str]:
+    lines = (line for line in lines_of(text or "") if "#" in line) if text and "#" in text else ()
+    return Counter(filter(None, (split_line(line).comment.strip() for line in lines)))
+
+
+def _without_comments(text: str) -> str:
+    lines = map(split_line, lines_of(text))
+    return "".join(code + end for code, comment, end in lines if code or not comment)
+
+
+def _with_comments(text: str, source: list[str], comments: set[str]) -> tuple[str, str]:
+    """Return a text with some comments of another: about where they stood there, and else at its end."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    lines = [line if line.endswith(("\n", "\r")) else line + newline for line in lines_of(text)]
+    pairs = align([split_line(line).code for line in source], [split_line(line).code for line in lines])
+    positions = {i: j for i, j in pairs if is_code(source[i])}
+    added: dict[int, list[str]] = {}  # By the index of the line that they follow.
+    position = -1
+    for index, line in enumerate(source):
+        position = positions.get(index, position)
+        if (comment := split_line(line).comment.strip()) in comments:
+            indent = line[: len(line) - len(line.lstrip())]
+            added.setdefault(position, []).append(indent + comment + newline)
+    in_place = added.get(-1, []) + [own for index, line in enumerate(lines) for own in (line, *added.get(index, ()))]
+    return "".join(in_place), "".join([*lines, *(line.lstrip() for group in added.values() for line in group)])
