@@ -46,9 +46,12 @@ class FileComments:
 
 
 def _tidied(text: str | bytes) -> str:
-    """Drop the indentation, and escape what a terminal would obey when `help` or a command shows the comment."""
-    lines = textwrap.dedent(text_of(text).replace("\r\n", "\n")).strip()
-    return _CONTROLS.sub(lambda match: escaped(match[0]), lines)
+    return harmless(textwrap.dedent(text_of(text).replace("\r\n", "\n")).strip())
+
+
+def harmless(text: str | bytes) -> str:
+    """Escape what a terminal would obey in a comment, or an editor would take for a line's end. Newlines stay."""
+    return _CONTROLS.sub(lambda match: escaped(match[0]), text_of(text).replace("\r\n", "\n"))
 
 
 def _name_at(proto: FileDescriptorProto, path: list[int]) -> str | None:

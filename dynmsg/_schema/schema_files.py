@@ -99,7 +99,7 @@ def _normalized(proto: FileDescriptorProto) -> FileDescriptorProto:
     if copy.syntax == "proto2":
         copy.ClearField("syntax")
     for field in fields_of(copy):
-        if field.json_name == _default_json_name(field.name):
+        if field.json_name == default_json_name(field.name):
             field.ClearField("json_name")
         if field.default_value and field.type in (field.TYPE_FLOAT, field.TYPE_DOUBLE):
             with suppress(ValueError):  # Compilers spell numbers differently: 1e+09 and 1000000000.
@@ -108,7 +108,7 @@ def _normalized(proto: FileDescriptorProto) -> FileDescriptorProto:
     return copy
 
 
-def _default_json_name(name: str) -> str:
+def default_json_name(name: str) -> str:
     return re.sub(r"_+(.?)", lambda match: match[1].upper(), name)
 
 
@@ -186,7 +186,7 @@ def invalid(file: File, fault: str) -> SchemaError:
 
 def _has_json_clash(message: DescriptorProto) -> bool:
     """Say whether two fields answer to the same key in JSON, where each has its own name and its JSON name."""
-    keys = [key for field in message.field for key in {field.name, field.json_name or _default_json_name(field.name)}]
+    keys = [key for field in message.field for key in {field.name, field.json_name or default_json_name(field.name)}]
     return len(set(keys)) < len(keys)
 
 

@@ -1,0 +1,1 @@
+"""Schemas printed back: as .proto source, as a YAML skeleton and as a JSON Schema."""
