@@ -22,7 +22,7 @@ def default_schema(*, include: Iterable[str | os.PathLike[str]] = ()) -> Schema:
     return load(project.path, include=include)
 
 
-def describe(name: str, *, include: Iterable[str | os.PathLike[str]] = ()) -> str:
+def describe(name: str, *, format: str | None = None, include: Iterable[str | os.PathLike[str]] = ()) -> str:
     """Return what `Schema.describe` does, for a name in `default_schema` or else in a pack."""
     schemas = PackSchemas(first=default_schema(include=include))
-    return first_found(schemas, lambda schema: schema.describe(name))
+    return first_found(schemas, lambda schema: schema.describe(name, format=format))

@@ -1,21 +1,35 @@
-"""Writing a schema to files: as one descriptor set, or as stubs for type checkers."""
+"""Writing a schema to files: as one descriptor set, as .proto source, or as stubs for type checkers."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import PurePosixPath
 
 from dynmsg._documents.pack import conventions
-from dynmsg._errors import ArgumentValueError, naming_file
+from dynmsg._errors import ArgumentValueError, SchemaError, brief, naming_file
+from dynmsg._files.file_formats import choice
 from dynmsg._files.file_names import Hints, suits_name
 from dynmsg._files.file_paths import path_text
+from dynmsg._files.storage import real_path
+from dynmsg._files.storage.containment import is_inside
 from dynmsg._files.storage.transaction import Transaction
-from dynmsg._schema.schema import Schema, checked_schema, source_files
+from dynmsg._schema.schema import Schema, checked_schema, source_files, state_of
 
 
-def write_schema(path: str | os.PathLike[str], schema: Schema) -> None:
-    """Write `schema.descriptor_set()` to a file, atomically. A name that implies another format is refused."""
+def write_schema(path: str | os.PathLike[str], schema: Schema, *, format: str = "binary") -> None:
+    """Write `schema.descriptor_set()` to a file, atomically. A name that implies another format is refused.
+
+    With `format="proto"`, the path is a folder. It gets the source of every file, imports included, or none of them.
+
+    Raises:
+        SchemaError: No source compiles to one of the descriptors, or a file's name leads out of the folder.
+    """
     name = path_text(path)
+    if choice("format", format, ("binary", "proto")) == "proto":
+        _write_sources(name, schema)
+        return
     if Hints(name, conventions()).packing or not suits_name(name, "binary"):
         reason = "a descriptor set is binary and not compressed: give the file a suffix such as .binpb"
         raise ArgumentValueError(reason, file=name)
@@ -23,6 +37,39 @@ def write_schema(path: str | os.PathLike[str], schema: Schema) -> None:
         transaction.protect(source_files(checked_schema(schema)), "a source of the schema")
         with transaction.stage(name) as stream:
             stream.write(schema.descriptor_set().SerializeToString(deterministic=True))
+
+
+def _write_sources(folder: str, schema: Schema) -> None:
+    from dynmsg._schema.printing.source import source_texts
+
+    if folder.endswith(".proto") and not os.path.isdir(folder):
+        raise ArgumentValueError("a schema's source is a file for each of its files: give a folder", file=folder)
+    paths = _source_paths(folder, state_of(schema).files)
+    texts = source_texts(state_of(schema))
+    with Transaction() as transaction:
+        transaction.protect(source_files(schema), "a source of the schema")
+        for name, path in paths.items():
+            transaction.make_folder(os.path.dirname(path))
+            with transaction.stage(path) as stream:
+                stream.write(texts[name].encode())
+
+
+def _source_paths(folder: str, names: Iterable[str]) -> dict[str, str]:
+    """Return where each file goes. A descriptor may be a stranger's, so it can name only .proto files in the folder."""
+    paths: dict[str, str] = {}
+    for name in names:
+        parts = str(name).split("/")
+        is_plain = str(name).isprintable() and not {"", ".", ".."} & set(parts) and not {"\\", ":"} & set(name)
+        if not (is_plain and parts[-1].endswith(".proto") and is_inside(name, folder)):
+            reason = f"the schema has a file named {brief(name, 200)}, which is not a .proto file inside this folder"
+            raise SchemaError(reason, file=folder)
+        paths[name] = os.path.join(folder, *parts)
+    for name in paths:
+        if clash := next((str(parent) for parent in PurePosixPath(name).parents if str(parent) in paths), None):
+            raise SchemaError(f"the schema has {brief(clash, 200)} both as a file and as a folder", file=folder)
+    if len({os.path.normcase(real_path(path)) for path in paths.values()}) < len(paths):
+        raise SchemaError("two of the schema's files would be one file in this folder", file=folder)
+    return paths
 
 
 def write_stubs(folder: str | os.PathLike[str], schema: Schema, module: str, package: str = "") -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any, cast
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 from dynmsg._descriptors.engine import Descriptor, is_message
-from dynmsg._errors import ArgumentTypeError, NotFoundError, brief, described, listed, nearest
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, NotFoundError, brief, described, listed, nearest
 from dynmsg._messages.interface import Message, type_of
 from dynmsg._schema.catalog import Catalog
 from dynmsg._schema.modules import PackageModules
@@ -115,11 +115,33 @@ class Schema(Mapping[str, Any]):
             raise self._not_found(name, [*self, *services])
         raise self._not_found(name, [message.full_name for message in message_descriptors(self)])
 
-    def describe(self, name: str) -> str:
-        """Return a message, an enum or a service as text, with its comments and options. The name is as for `find`."""
-        from dynmsg._schema.description import description
+    def describe(self, name: str, *, format: str | None = None) -> str:
+        """Return a message, an enum or a service as text, with its comments and options. The name is as for `find`.
 
-        return description(self._state, self._find(name, any_kind=True))
+        Args:
+            format: `proto` gives its source, with what it needs of its file. For a message, `yaml` gives a skeleton
+                that sets only the required fields, and `jsonschema` a JSON Schema of its JSON and YAML files.
+
+        Raises:
+            SchemaError: No source compiles to the descriptor, or no message can have all the required fields.
+        """
+        if format is None:
+            from dynmsg._schema.description import description
+
+            return description(self._state, self._find(name, any_kind=True))
+        if format == "proto":
+            from dynmsg._schema.printing.source import source_of
+
+            return source_of(self._state, self._find(name, any_kind=True))
+        if format == "yaml":
+            from dynmsg._schema.printing.skeleton import skeleton
+
+            return skeleton(self._state, self._find(name))
+        if format == "jsonschema":
+            from dynmsg._schema.printing.json_schema import json_schema
+
+            return json_schema(self._state, self._find(name))
+        raise ArgumentValueError(f"format must be proto, yaml or jsonschema, got {described(format)}")
 
     def services(self) -> list[str]:
         """Return the full names of the services, which `describe` takes. They have no classes."""
