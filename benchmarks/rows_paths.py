@@ -1,9 +1,12 @@
 """Statements, selections and diffs, against the same job written by hand."""
 
+import io
+import re
 from functools import partial
 
 from contenders import Row, on_bytes, on_message, ours
-from inputs import plain, read, type_of
+from google.protobuf import text_format
+from inputs import plain, read, type_of, wide
 
 import dynmsg
 
@@ -64,7 +67,31 @@ STATEMENTS = [
 ]
 
 
-def statement(name, given, loop):
+def name_by_op(nodes):
+    for node in nodes:
+        node.name = node.op + "/" + node.name
+
+
+def double_sizes(nodes):
+    for node in nodes:
+        if "N" in node.attr:
+            node.attr["N"].i = node.attr["N"].i * 2 + 1
+
+
+def move_prefix(nodes):
+    for node in nodes:
+        node.name = re.sub("^block/", "layer/", node.name)
+
+
+COMPUTED = [
+    ('node[*].name |= "copy/" + @', number_nodes),
+    ('node[*].name |= ^.op + "/" + @', name_by_op),
+    ('node[*].attr["N"].i |= @ * 2 + 1', double_sizes),
+    ('node[*].name |= sub(@, "^block/", "layer/")', move_prefix),
+]
+
+
+def statement(name, given, loop, target=2.0):
     text = given if isinstance(given, str) else given[0]
     path = text.replace("node[", NODES[name] + "[")
     given = path if isinstance(given, str) else (path, given[1])
@@ -77,7 +104,7 @@ def statement(name, given, loop):
 
     title = f"`{text}`" if isinstance(given, str) else f"`{text}` by a function"
     ours = on_bytes(f"{name}.pb", lambda cls, data: dynmsg.edit(cls.parseFrom(data), given).toByteArray(), by_hand)
-    return Row(f"{title}, {name}", 2.0, ours)
+    return Row(f"{title}, {name}".replace("|", r"\|"), target, ours)
 
 
 def names_of_additions(message):
@@ -127,8 +154,42 @@ def long_diff():
     }
 
 
+def merge_of_texts(changes, conflicts=0, are_lines_shared=False):
+    """Each side changes so many of 10,000 nodes, adds one, and removes an input. The baseline parses the three texts."""
+
+    def texts():
+        graphs = [wide(10_000) for _ in range(3)]
+        for number, graph in enumerate(graphs[1:]):
+            for node in graph.node[5 :: 10_000 // changes]:
+                setattr(node, ("op", "device")[number], "changed")
+            for node in graph.node[7 : 7 + conflicts]:
+                node.op = f"Side{number}"
+            graph.node.add(name=f"new_{number}", op="NoOp")
+            graph.node[100 + number].input.pop()
+        one_line = {"as_one_line": True} if are_lines_shared else {}
+        nodes = ([text_format.MessageToString(node, **one_line) for node in graph.node] for graph in graphs)
+        joint = " " if are_lines_shared else "\n"
+        return ["".join(f"node {{{joint}{node}}}\n" for node in side).encode() for side in nodes]
+
+    def merge(texts):
+        base, own, other = (dynmsg.open(io.BytesIO(text), ours(), format="text") for text in texts)
+        merged, paths = own.merge(base, other)
+        assert len(paths) == conflicts
+        merged.save(io.BytesIO())
+
+    def parse(texts):
+        return [dynmsg.decode(text, ours(), format="text") for text in texts]
+
+    return {"dynmsg": lambda: partial(merge, texts()), "baseline": lambda: partial(parse, texts())}
+
+
 ROWS = [
     *(statement(name, *each) for each in STATEMENTS for name in NODES),
+    *(statement("wide", *computed, target=3.0) for computed in COMPUTED),
+    Row("Merge of three texts, 10 changes each", 10, merge_of_texts(10)),
+    Row("Merge of three texts, 1,000 changes each", 10, merge_of_texts(1000)),
+    Row("Merge of three texts, 10 changes each on the same lines", 10, merge_of_texts(10, are_lines_shared=True)),
+    Row("Merge of three texts, 10 changes each and a conflict", 10, merge_of_texts(10, conflicts=1)),
     *(
         selection(name, *each)
         for each in (('node[op == "AddV2"].name', names_of_additions), ('node[attr["T"].type == 1].op', ops_of_floats))

@@ -10,6 +10,7 @@ from dynmsg._api.document import open as open
 from dynmsg._api.from_protobuf import from_protobuf as from_protobuf
 from dynmsg._api.from_protobuf import schema_of as schema_of
 from dynmsg._api.from_protobuf import type_of as type_of
+from dynmsg._api.inferred_schema import infer_schema as infer_schema
 from dynmsg._api.read_write import COMPRESSIONS as COMPRESSIONS
 from dynmsg._api.read_write import EXPORT_FORMATS as EXPORT_FORMATS
 from dynmsg._api.read_write import FORMATS as FORMATS
@@ -34,7 +35,6 @@ from dynmsg._errors import ArgumentValueError as ArgumentValueError
 from dynmsg._errors import ConflictError as ConflictError
 from dynmsg._errors import DataWarning as DataWarning
 from dynmsg._errors import EditError as EditError
-from dynmsg._api.inferred_schema import infer_schema as infer_schema
 from dynmsg._errors import EncodeError as EncodeError
 from dynmsg._errors import Error as Error
 from dynmsg._errors import FileError as FileError

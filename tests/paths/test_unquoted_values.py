@@ -109,7 +109,7 @@ def test_a_test_does_not_compare_with_the_text_of_a_path(Pen):
     pen = Pen(stalls=[{"label": ".txt"}])
     assert edit(pen, "del stalls[label != .keeper]", allow_empty=True) == pen  # It has no keeper to differ from.
     with pytest.raises(PathError, match="did you mean"):
-        edit(pen, "del stalls[label != .notes]")
+        edit(pen, "del stalls[label != .annex.labl]")
     assert edit(pen, "del stalls[label == .txt]") == Pen()
 
 

@@ -13,6 +13,7 @@ from dynmsg._formats.alignment import align, gaps
 
 # All up to a `#` that is not in quotes. A quote that is never closed counts as a plain character.
 _BEFORE_COMMENT = re.compile(r"""(?:[^"'#]+|"(?:[^"\\]|\\.)*"|'[^']*'|["'])*""")
+_REMARK = re.compile(r"[ \t]*#+[^#]*?(?=[ \t]*(?:#|$))")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
@@ -26,6 +27,11 @@ class SplitLine(NamedTuple):
     code: str
     comment: str
     end: str
+
+    @property
+    def remarks(self) -> list[str]:
+        """The parts of its comment, each from the spaces before a `#` on."""
+        return _REMARK.findall(self.comment)
 
 
 def lines_of(text: str) -> list[str]:
@@ -144,11 +150,11 @@ def _one_line(base: str, ours: str | None, theirs: str | None, is_strict: bool) 
             raise LinesClash
         return [] if ours is None or is_code(base) else [ours]
     old, our, their = map(split_line, (base, ours, theirs))
-    if not is_code(base):
-        return [ours, theirs]
     if is_strict and len({old.code, our.code, their.code}) == 3:
         raise LinesClash
     comment = their.comment if our.comment == old.comment else our.comment
-    if len({old.comment.strip(), our.comment.strip(), their.comment.strip()}) == 3:
-        comment += their.comment
+    if old.comment not in (our.comment, their.comment):
+        known = {remark.strip() for remark in (*old.remarks, *our.remarks)}
+        added = (remark.strip() for remark in their.remarks if remark.strip() not in known)
+        comment = "  ".join([comment, *added])
     return [(their.code if our.code == old.code else our.code) + comment + our.end]

@@ -82,17 +82,11 @@ class TextMerger:
 
     def _without_comments_of(self, side: int, lines: list[str], its_lines: list[str]) -> Iterator[str]:
         """In a conflict, what one side says of its value stays with that value."""
-        its_own = self._written[side] - self._written[1 - side]
-        comments = [comment for comment in its_own if any(comment in line for line in its_lines)]
-        for line in lines:
-            code, comment, end = split_line(line)
-            for other in comments:
-                if comment.endswith(other):
-                    comment = comment.removesuffix(other).rstrip()
-                elif comment.lstrip().startswith(other) and comment.replace(other, "", 1).lstrip().startswith("#"):
-                    comment = comment.replace(other, "", 1).removeprefix(comment[: comment.index("#")])
-            if code or comment or not line.strip():
-                yield code + comment + end
+        its_own = (self._written[side] - self._written[1 - side]) & _comments_in("".join(its_lines))
+        for line in map(split_line, lines):
+            comment = "".join(remark for remark in line.remarks if remark.strip() not in its_own)
+            if line.code or comment or not line.comment:
+                yield line.code + comment + line.end
 
     def _holds(self, text: str, target: MergeTarget) -> bool:
         try:
@@ -123,12 +117,14 @@ class TextMerger:
     def _with_lost_comments(self, text: str, target: MergeTarget, elsewhere: str) -> str:
         """Put back what a side has written beside something that is gone, after the nearest line that is left."""
         for source, written in zip(self._texts[1:], self._written, strict=True):
-            lost = {comment for comment in written if comment not in text and comment not in elsewhere}
+            lost = written.keys() - _comments_in(f"{text}\n{elsewhere}").keys() if written else set()
             if source is None or not lost:
                 continue
             in_place, at_end = _with_comments(text, lines_of(source), lost)
-            if self._holds(in_place, target) or self._holds(in_place := at_end, target):
+            if self._holds(in_place, target):
                 text = in_place
+            elif self._holds(at_end, target):
+                text = at_end
             else:
                 refuse_unless_allowed("comments", f"the merged text has no place for the comment {brief(min(lost))}")
         return text
@@ -136,7 +132,7 @@ class TextMerger:
 
 def _comments_in(text: str | None) -> Counter[str]:
     lines = (line for line in lines_of(text or "") if "#" in line) if text and "#" in text else ()
-    return Counter(filter(None, (split_line(line).comment.strip() for line in lines)))
+    return Counter(remark.strip() for line in lines for remark in split_line(line).remarks)
 
 
 def _without_comments(text: str) -> str:
@@ -154,7 +150,7 @@ def _with_comments(text: str, source: list[str], comments: set[str]) -> tuple[st
     position = -1
     for index, line in enumerate(source):
         position = positions.get(index, position)
-        if (comment := split_line(line).comment.strip()) in comments:
+        if comment := "".join(remark for remark in split_line(line).remarks if remark.strip() in comments).strip():
             indent = line[: len(line) - len(line.lstrip())]
             added.setdefault(position, []).append(indent + comment + newline)
     in_place = added.get(-1, []) + [own for index, line in enumerate(lines) for own in (line, *added.get(index, ()))]
