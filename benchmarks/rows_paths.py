@@ -155,7 +155,7 @@ def long_diff():
 
 
 def merge_of_texts(changes, conflicts=0, are_lines_shared=False):
-    """Each side changes so many of 10,000 nodes, adds one, and removes an input. The baseline parses the three texts."""
+    """Each side changes so many of 10,000 nodes, adds one, and removes an input. The baseline parses all three."""
 
     def texts():
         graphs = [wide(10_000) for _ in range(3)]

@@ -9,7 +9,6 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.interface import Field, Items, Message, MessageType, type_of, wrap
 from dynmsg._messages.views.view import Computed
-from dynmsg._paths.slots import ScalarSlot
 from dynmsg._schema.pickling import PicklableState
 from dynmsg._schema.schema_files import File
 
@@ -24,11 +23,6 @@ def stand_in_type(name: str, kind: str) -> MessageType:
     file = FileDescriptorProto(name=f"dynmsg/{name}_{kind}.proto", package="dynmsg")
     file.message_type.add(name="StandIn").field.add(name=name, number=1, label="LABEL_REPEATED", type=declared)
     return type_of(PicklableState([File(file, "dynmsg")]).schema[_NAME])
-
-
-def scalar_slot(kind: str) -> ScalarSlot:
-    """Return the slot of a value that is in no field, such as a computed one. `kind` is as in `int64` or `string`."""
-    return ScalarSlot(stand_in_type("value", kind).fields[0])
 
 
 def is_stand_in(field: Field) -> bool:

@@ -24,6 +24,9 @@ PAGES = [
 
 def run_console(block):
     for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
+        if command.startswith("cd "):
+            os.chdir(command.removeprefix("cd "))
+            continue
         script = f'PATH={shlex.quote(os.path.dirname(sys.executable))}:"$PATH"\nexec 2>&1\n{command}'
         output = subprocess.run(["bash", "-c", script], stdout=subprocess.PIPE, encoding="utf-8").stdout
         lines = (r"(?:.*\n)*" if line.strip() == "..." else re.escape(line) + r" *\n" for line in expected.splitlines())
@@ -34,6 +37,9 @@ def run_console(block):
 def test_the_examples_of_a_page_work(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    for name in ("AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"):
+        monkeypatch.setenv(f"GIT_{name}", "test")
     blocks = BLOCK.findall(page.read_text("utf-8"))
     runpy.run_path(str(ROOT / "examples" / "sample_files.py"))["main"](tmp_path)
     namespace = {"__name__": "example"}

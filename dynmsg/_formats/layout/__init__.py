@@ -10,4 +10,6 @@ possible a *trail* of what the edit did. Read it in this order:
 - `text_layout.py` turns that into changes to the text format, and `trees/` into changes to JSON and YAML.
 - `spots.py` finds a value that has moved in a text, so that its own text can go with it.
 - `splicer.py` makes the changes to the characters.
+
+`merged_text.py` builds the text of a three-way merge on this, with `merged_lines.py`.
 """

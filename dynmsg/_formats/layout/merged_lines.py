@@ -5,20 +5,22 @@ It knows no syntax and may give a text that is wrong, so `merged_text.py` checks
 
 from __future__ import annotations
 
+import io
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from dynmsg._formats.alignment import align, gaps
+from dynmsg._formats.alignment import align, follow, gaps
 
 # All up to a `#` that is not in quotes. A quote that is never closed counts as a plain character.
 _BEFORE_COMMENT = re.compile(r"""(?:[^"'#]+|"(?:[^"\\]|\\.)*"|'[^']*'|["'])*""")
+_MOST_AT_ONCE = 1024  # Lines.
 _REMARK = re.compile(r"[ \t]*#+[^#]*?(?=[ \t]*(?:#|$))")
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 class LinesClash(Exception):
-    """Both sides have changed one line, or one has written at a line that the other has removed."""
+    """One side has written at a line that the other has removed, or perhaps only moved."""
 
 
 class SplitLine(NamedTuple):
@@ -35,7 +37,34 @@ class SplitLine(NamedTuple):
 
 
 def lines_of(text: str) -> list[str]:
-    return _LINE.findall(text)
+    return io.StringIO(text, newline="").readlines()
+
+
+def ended(lines: list[str], newline: str) -> list[str]:
+    return [line if line[-1] in "\r\n" else line + newline for line in lines]
+
+
+def differing_lines(old: list[str], new: list[str]) -> Iterator[tuple[range, range]]:
+    """Yield the ranges in which two texts differ. Long stretches that are equal are compared as slices."""
+
+    def matching(i: int, j: int, most: int) -> int:
+        done, size = 0, 1
+        while done < most and size:
+            step = min(size, most - done)
+            if old[i + done : i + done + step] == new[j + done : j + done + step]:
+                done, size = done + step, min(2 * step, _MOST_AT_ONCE)
+            else:
+                size = step // 4 if step > 3 else step - 1
+        return done
+
+    i = j = 0
+    for x, y, length in follow(matching, range(len(old)), range(len(new)), replacing=False):
+        if length:
+            if (i, j) != (x, y):
+                yield range(i, x), range(j, y)
+            i, j = x + length, y + length
+    for olds, news in gaps(align(old[i:], new[j:]), len(old) - i, len(new) - j):
+        yield range(i + olds.start, i + olds.stop), range(j + news.start, j + news.stop)
 
 
 def split_line(line: str) -> SplitLine:
@@ -61,7 +90,7 @@ class _SideLines:
     def __init__(self, base: list[str], lines: list[str]) -> None:
         self.changed: dict[int, str | None] = {}
         self.added: dict[int, list[str]] = defaultdict(list)
-        for olds, news in gaps(align(base, lines), len(base), len(lines)):
+        for olds, news in differing_lines(base, lines):
             self._note(base, olds, lines[news.start : news.stop])
 
     def _note(self, base: list[str], olds: range, news: list[str]) -> None:
@@ -90,34 +119,42 @@ def _start_of(line: str) -> str:
     return code.partition(":")[0] if code.strip() else "#" if "#" in line else ""
 
 
-def merged_lines(base: str, ours: str, theirs: str, *, is_strict: bool = True, takes_code: bool = True) -> str:
-    """Return our text with the changes of theirs.
+class LineMerge:
+    """Three texts, with what each side has changed in the first."""
 
-    Args:
-        is_strict: Raise `LinesClash` for one. Otherwise our code wins, and both sides' comments stay.
-        takes_code: Whether to take all their changes, or only those to comments.
-    """
-    old = lines_of(base)
-    our_side, their_side = _SideLines(old, lines_of(ours)), _SideLines(old, lines_of(theirs))
-    if not takes_code:
-        _keep_only_comments(old, their_side)
-    touched = sorted({*our_side.changed, *our_side.added, *their_side.changed, *their_side.added})
-    merged: list[str] = []
-    done = 0
-    for index in touched:
-        merged += old[done:index]
-        merged += _both_added(our_side.added.get(index, []), their_side.added.get(index, []))
-        done = index + 1
-        if index < len(old):
-            our_line, their_line = (side.changed.get(index, old[index]) for side in (our_side, their_side))
-            for line, other in ((our_line, their_side), (their_line, our_side)):
-                if is_strict and line is None and index in other.added:
-                    raise LinesClash
-            merged += _one_line(old[index], our_line, their_line, is_strict)
-    merged += old[done:]
-    newline = "\r\n" if "\r\n" in ours else "\n"
-    ended = [line if line.endswith(("\n", "\r")) else line + newline for line in merged[:-1]]
-    return "".join(ended + merged[-1:])
+    def __init__(self, base: str, ours: str, theirs: str) -> None:
+        self._old = lines_of(base)
+        self._ours, self._theirs = _SideLines(self._old, lines_of(ours)), _SideLines(self._old, lines_of(theirs))
+        self._newline = "\r\n" if "\r\n" in ours else "\n"
+
+    def drop_their_code(self) -> None:
+        """From now on, take only their changes to comments."""
+        _keep_only_comments(self._old, self._theirs)
+
+    def text(self, *, is_strict: bool = False, takes_theirs: bool = False) -> str:
+        """Return the base with the changes of both. Of a line that both have changed, ours wins, or else theirs.
+
+        If it `is_strict`, that is a `LinesClash` where one side has written at a line that the other has removed.
+        """
+        old, ours, theirs = self._old, self._ours, self._theirs
+        merged: list[str] = []
+        done = 0
+        for index in sorted({*ours.changed, *ours.added, *theirs.changed, *theirs.added}):
+            merged += old[done:index]
+            lines = _both_added(ours.added.get(index, []), theirs.added.get(index, []))
+            if index < len(old):
+                our_line, their_line = (side.changed.get(index, old[index]) for side in (ours, theirs))
+                for line, other in ((our_line, theirs), (their_line, ours)):
+                    if is_strict and line is None and (index in other.added or other.changed.get(index) is not None):
+                        raise LinesClash
+                lines = lines + _one_line(old[index], our_line, their_line, takes_theirs)
+            if lines:  # Only a text's last line can lack its end.
+                merged[-1:] = ended(merged[-1:], self._newline)
+                merged += [*ended(lines[:-1], self._newline), lines[-1]]
+            done = index + 1
+        if old[done:]:
+            merged[-1:] = ended(merged[-1:], self._newline)
+        return "".join(merged + old[done:])
 
 
 def _keep_only_comments(base: list[str], side: _SideLines) -> None:
@@ -136,25 +173,22 @@ def _both_added(ours: list[str], theirs: list[str]) -> list[str]:
     our_code, their_code = ([split_line(line).code for line in side if is_code(line)] for side in (ours, theirs))
     if our_code and our_code == their_code:  # They have added the same, each with its own comments.
         bare = "".join(code + split_line(ours[0]).end for code in our_code)
-        return lines_of(merged_lines(bare, "".join(ours), "".join(theirs), is_strict=False))
+        return lines_of(LineMerge(bare, "".join(ours), "".join(theirs)).text())
     return theirs + ours if "#" in ours[-1] and not is_code(ours[-1]) and their_code else ours + theirs
 
 
-def _one_line(base: str, ours: str | None, theirs: str | None, is_strict: bool) -> list[str]:
+def _one_line(base: str, ours: str | None, theirs: str | None, takes_theirs: bool) -> list[str]:
     if theirs in (base, ours):
         return [] if ours is None else [ours]
     if ours == base:
         return [] if theirs is None else [theirs]
     if ours is None or theirs is None:
-        if is_strict:
-            raise LinesClash
         return [] if ours is None or is_code(base) else [ours]
     old, our, their = map(split_line, (base, ours, theirs))
-    if is_strict and len({old.code, our.code, their.code}) == 3:
-        raise LinesClash
     comment = their.comment if our.comment == old.comment else our.comment
     if old.comment not in (our.comment, their.comment):
         known = {remark.strip() for remark in (*old.remarks, *our.remarks)}
         added = (remark.strip() for remark in their.remarks if remark.strip() not in known)
         comment = "  ".join([comment, *added])
-    return [(their.code if our.code == old.code else our.code) + comment + our.end]
+    is_theirs = our.code == old.code or (takes_theirs and their.code != old.code)
+    return [(their.code if is_theirs else our.code) + comment + our.end]

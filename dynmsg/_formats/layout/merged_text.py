@@ -15,9 +15,18 @@ from typing import NamedTuple
 from dynmsg._descriptors.engine import Raw, RawMessage
 from dynmsg._descriptors.model import model_of
 from dynmsg._errors import Error, brief, collected_warnings
-from dynmsg._formats.alignment import align, gaps
+from dynmsg._first_use import lazy
+from dynmsg._formats.alignment import align
 from dynmsg._formats.layout.comparing import reads_as
-from dynmsg._formats.layout.merged_lines import LinesClash, is_code, lines_of, merged_lines, split_line
+from dynmsg._formats.layout.merged_lines import (
+    LineMerge,
+    LinesClash,
+    differing_lines,
+    ended,
+    is_code,
+    lines_of,
+    split_line,
+)
 from dynmsg._formats.layout.trails import Trail
 from dynmsg._losses import refuse_unless_allowed
 
@@ -55,21 +64,20 @@ class TextMerger:
             return ours
         if theirs is not None and base == ours:
             return theirs
-        if base is not None and theirs is not None:
-            with suppress(LinesClash):
-                if self._holds(text := merged_lines(base, ours, theirs), target):
-                    return text
-        return self._with_lost_comments(self._by_way_of_edits(target), target, "")
+        text = self._by_lines(target, takes_theirs=False)
+        return self._with_lost_comments(self._by_way_of_edits(target) if text is None else text, target, "")
 
     def with_markers(self, as_ours: MergeTarget, as_theirs: MergeTarget) -> str:
         """Return a text that has both outcomes of the conflicts, with markers around the lines in which they differ."""
-        their_text = self._by_way_of_edits(as_theirs)
-        ours = lines_of(self._with_lost_comments(self._by_way_of_edits(as_ours), as_ours, their_text))
-        theirs = lines_of(their_text)
+        our_text = self._by_lines(as_ours, takes_theirs=False)
+        their_text = None if our_text is None else self._by_lines(as_theirs, takes_theirs=True)
+        if our_text is None or their_text is None:  # Both must come the same way, or they would differ in more.
+            our_text, their_text = self._by_way_of_edits(as_ours), self._by_way_of_edits(as_theirs)
+        ours, theirs = lines_of(self._with_lost_comments(our_text, as_ours, their_text)), lines_of(their_text)
         newline = "\r\n" if "\r\n" in their_text else "\n"
         lines: list[str] = []
         done = 0
-        for our_gap, their_gap in gaps(align(ours, theirs), len(ours), len(theirs)):
+        for our_gap, their_gap in differing_lines(ours, theirs):
             lines += ours[done : our_gap.start]
             done = our_gap.stop
             our_part, their_part = ours[our_gap.start : our_gap.stop], theirs[their_gap.start : their_gap.stop]
@@ -78,7 +86,7 @@ class TextMerger:
                 continue
             lines += ["<<<<<<< ours", *self._without_comments_of(1, our_part, their_part), "======="]
             lines += [*self._without_comments_of(0, their_part, our_part), ">>>>>>> theirs"]
-        return "".join(line if line.endswith(("\n", "\r")) else line + newline for line in (*lines, *ours[done:]))
+        return "".join(ended(lines, newline) + ours[done:])
 
     def _without_comments_of(self, side: int, lines: list[str], its_lines: list[str]) -> Iterator[str]:
         """In a conflict, what one side says of its value stays with that value."""
@@ -95,6 +103,18 @@ class TextMerger:
         except Error:
             return False
 
+    @lazy
+    def _lines(self) -> LineMerge | None:
+        base, ours, theirs = self._texts
+        return None if base is None or ours is None or theirs is None else LineMerge(base, ours, theirs)
+
+    def _by_lines(self, target: MergeTarget, *, takes_theirs: bool) -> str | None:
+        with suppress(LinesClash):
+            text = self._lines.text(is_strict=True, takes_theirs=takes_theirs) if self._lines else None
+            if text is not None and self._holds(text, target):
+                return text
+        return None
+
     def _by_way_of_edits(self, target: MergeTarget) -> str:
         def edited(index: int) -> str:
             old, trail = self._messages[index], target.trails[index]
@@ -108,11 +128,11 @@ class TextMerger:
         base = edited(0) if self._texts[0] else _without_comments(ours)
         if theirs in (base, ours):
             return ours
-        for takes_code in (True, False):
-            text = merged_lines(base, ours, theirs, is_strict=False, takes_code=takes_code)
-            if self._holds(text, target):
-                return text
-        return ours
+        lines = LineMerge(base, ours, theirs)
+        if self._holds(text := lines.text(), target):
+            return text
+        lines.drop_their_code()
+        return text if self._holds(text := lines.text(), target) else ours
 
     def _with_lost_comments(self, text: str, target: MergeTarget, elsewhere: str) -> str:
         """Put back what a side has written beside something that is gone, after the nearest line that is left."""
@@ -143,7 +163,7 @@ def _without_comments(text: str) -> str:
 def _with_comments(text: str, source: list[str], comments: set[str]) -> tuple[str, str]:
     """Return a text with some comments of another: about where they stood there, and else at its end."""
     newline = "\r\n" if "\r\n" in text else "\n"
-    lines = [line if line.endswith(("\n", "\r")) else line + newline for line in lines_of(text)]
+    lines = ended(lines_of(text), newline)
     pairs = align([split_line(line).code for line in source], [split_line(line).code for line in lines])
     positions = {i: j for i, j in pairs if is_code(source[i])}
     added: dict[int, list[str]] = {}  # By the index of the line that they follow.

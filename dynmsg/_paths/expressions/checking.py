@@ -35,6 +35,7 @@ from dynmsg._paths.expressions.kinds import (
     kinds_in,
     number_in,
     operand_of,
+    scalar_slot,
     text_for,
     time_in,
 )
@@ -53,7 +54,7 @@ from dynmsg._paths.expressions.terms import (
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binder import COMPUTE, READ, Binder
 from dynmsg._paths.slots import CollectionSlot, ListSlot, RepeatedSlot, ScalarSlot, Slot
-from dynmsg._paths.stand_ins import is_stand_in, scalar_slot
+from dynmsg._paths.stand_ins import is_stand_in
 from dynmsg._paths.syntax_tree import Call, Expression, Literal, PathStep, Reference
 from dynmsg._paths.values import PythonValue, value_of
 

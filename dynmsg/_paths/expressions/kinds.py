@@ -15,6 +15,7 @@ from dynmsg._errors import ArgumentValueError, brief, nearest
 from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._messages.interface import Field, MessageType, ScalarField
 from dynmsg._paths.slots import ListSlot, RepeatedSlot, ScalarSlot, Slot, Stored
+from dynmsg._paths.stand_ins import stand_in_type
 from dynmsg._wire.scalar_types import shortest_float32
 
 # The kinds, as errors name them.
@@ -54,6 +55,11 @@ def kind_of(value: Operand) -> str:
     if isinstance(value, TimeOperand):
         return value.kind
     return ENUM if isinstance(value, EnumOperand) else _OF_TYPES.get(type(value), WHOLE)
+
+
+def scalar_slot(kind: str) -> ScalarSlot:
+    """Return the slot of a value that is in no field, such as a computed one. `kind` is as in `int64` or `string`."""
+    return ScalarSlot(stand_in_type("value", kind).fields[0])
 
 
 def _wrapped(slot: Slot) -> ScalarSlot | None:

@@ -11,7 +11,6 @@ from dynmsg._paths.expressions.references import bound_path
 from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query.binder import READ, Binder
 from dynmsg._paths.slots import RepeatedSlot, ScalarSlot, Slot, Stored, UnknownSlot
-from dynmsg._paths.stand_ins import scalar_slot
 from dynmsg._paths.syntax_tree import Column, PathStep, Reference
 from dynmsg._paths.walking import walks
 
@@ -123,7 +122,7 @@ def _computed_column(binder: Binder, column: Column, slot: Slot) -> BoundColumn:
     names = {kinds.INTEGER: "int64", kinds.REAL: "double", kinds.BYTES: "bytes", kinds.BOOL: "bool"}
     if kinds.REAL in checked.kinds:
         names[kinds.INTEGER] = "double"
-    slots = {kind: scalar_slot(names.get(kind, "string")) for kind in (*names, *checked.kinds)}
+    slots = {kind: kinds.scalar_slot(names.get(kind, "string")) for kind in (*names, *checked.kinds)}
 
     def find(place: Place) -> list[Place]:
         try:
