@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from small_schemas import SITE_PROTO
 
 import dynmsg
 
@@ -36,3 +37,18 @@ def folder(tmp_path, monkeypatch):
 def samples(folder):
     """A working folder with the README's sample files."""
     runpy.run_path(str(Path(__file__).parents[1] / "examples" / "sample_files.py"))["main"](folder)
+
+
+@pytest.fixture(scope="session")
+def Site(tmp_path_factory):
+    proto = tmp_path_factory.mktemp("schema") / "deploy.proto"
+    proto.write_text(SITE_PROTO)
+    return dynmsg.load(proto)["deploy.Site"]
+
+
+@pytest.fixture
+def site_project(folder):
+    """A working folder with a schema and a project file."""
+    (folder / "deploy.proto").write_text(SITE_PROTO)
+    (folder / "dynmsg.yaml").write_text('schema: deploy.proto\ntypes: {"*.site.*": Site}\nkeys: {services: name}\n')
+    return folder

@@ -63,3 +63,21 @@ def run_python(code, stdin=b"", **environment):
     result = subprocess.run([sys.executable, "-c", code], input=stdin, capture_output=True, env=environment)
     assert result.returncode == 0, result.stderr.decode()
     return result.stdout
+
+
+SITE_PROTO = """
+syntax = "proto3";
+package deploy;
+import "google/protobuf/any.proto";
+import "google/protobuf/duration.proto";
+import "google/protobuf/struct.proto";
+message Limits { int32 cpu = 1; int32 memory = 2; }
+message Service { string name = 1; int32 replicas = 2; string image = 3; Limits limits = 4; repeated string args = 5; }
+message Site {
+  string title = 1; int32 version = 2; bool is_public = 3; repeated Service services = 4;
+  map<string, string> labels = 5;
+  google.protobuf.Duration timeout = 6; google.protobuf.Struct notes = 7; google.protobuf.Any extra = 8;
+  oneof home { string url = 9; Limits local = 10; }
+  repeated int32 ports = 11;
+}
+"""

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import shlex
 
 import click
 
+from dynmsg import Error
 from dynmsg._cli import terminal
 from dynmsg._cli.editing import Target, target_options
 from dynmsg._cli.inputs import InputFlags, message_options
@@ -36,10 +38,18 @@ def merge(
     if [base, ours, theirs].count("-") > 1:
         raise click.UsageError("Only one of the three can be standard input.")
     has_base = not (os.path.isfile(base) and os.path.getsize(base) == 0)  # Git's is empty if both have added the file.
-    with source.document(ours, name=name) as document, source.document(theirs, document.type, name=name) as other:
-        old = source.document(base, document.type, name=name) if has_base else None
-        merged, conflicts = document.merge(old, other, keys=keys)
-        target.save(merged)
+    try:
+        with source.document(ours, name=name) as document, source.document(theirs, document.type, name=name) as other:
+            old = source.document(base, document.type, name=name) if has_base else None
+            merged, conflicts = document.merge(old, other, keys=keys)
+            target.save(merged)
+    except Error as error:
+        if name:  # Git takes the failure for a conflict, though the file then has no markers.
+            error.file = {base: f"{name} (base)", ours: f"{name} (ours)", theirs: f"{name} (theirs)"}.get(
+                error.file or "", error.file
+            )
+            terminal.note(f"{name} is NOT merged; once its schema is, try: git checkout --merge {shlex.quote(name)}")
+        raise
     for path in conflicts:
         terminal.note(f"conflict: {name or ours}: both sides have changed {path}")
     return int(bool(conflicts))

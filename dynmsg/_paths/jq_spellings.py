@@ -22,6 +22,7 @@ _ADVICE = (
     (r".*\btostring\b", "write text(@)"),
     (r".*\b(?:test|contains|startswith|endswith)\(", 'search with =~, as in [name =~ "^conv"]'),
     (r".*\bhas\(", "a path alone tests whether it is set, as in [customer]"),
+    (r".*\snot\s+in\b", "not comes first, as in [not name in [a, b]]"),
     (r".*\s//\s", "for the first that is set, write first(a, b)"),
     (r"\s*(?P<path>\S+?)\s*(?P<sign>[-/])=\s*(?P<inner>.+)", "write {path} |= @ {sign} {inner}"),
     (r"(?P<path>.*\[\].*)", "for every element, write [*]: {path}"),

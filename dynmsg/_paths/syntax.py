@@ -99,7 +99,7 @@ def parse_statement(source: str, variables: Variables = None) -> tuple[Path, str
 class _Parser(PathScanner):
     steps_seen = operations_seen = 0
     nesting = 0  # Of conditions, rows and expressions.
-    is_in_row = False
+    column_start = -1  # Only there does a parenthesis start a path, with the name of an extension.
 
     @contextmanager
     def nested(self, what: str) -> Iterator[None]:
@@ -216,7 +216,6 @@ class _Parser(PathScanner):
         if self.nesting:
             raise self.error("a row cannot stand in a condition or in another row", self.at - 1)
         self.nesting += 1
-        self.is_in_row = True
         columns: dict[str, Column] = {}
         steps_before = self.steps_seen
         while not columns or self.accept(","):
@@ -237,6 +236,7 @@ class _Parser(PathScanner):
             name = self.literal().value
             self.close(":")
             self.skip()
+        self.column_start = self.at
         expression = self.expression()
         if name is None and isinstance(expression, Reference):
             name = column_name(expression.steps, expression.subject)
@@ -270,7 +270,7 @@ class _Parser(PathScanner):
             return Literal(at, number[0], "word")
         if self.source.startswith(('"', "'", "$"), at):
             return self.literal(is_pattern=is_pattern)
-        if self.is_in_row and _EXTENSION.match(self.source, at):
+        if at == self.column_start and _EXTENSION.match(self.source, at):
             return self.reference()
         if self.accept("-"):
             with self.nested("expressions"):

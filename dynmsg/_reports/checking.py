@@ -113,7 +113,12 @@ def _name_of(file: object) -> str:
 
 def _add_files(listings: list[Listing | Stream], source: Sources) -> list[Problem]:
     of_project = _project_files(os.fspath(source)) if isinstance(source, (str, os.PathLike)) else None
-    listings += listings_of(source if of_project is None else of_project)
+    try:
+        listings += listings_of(source if of_project is None else of_project)
+    except IsADirectoryError as error:
+        if isinstance(error, Error) and error.file and project_at(error.file):
+            error.reason += f", nor a file that the types in {FILE_NAME} match"
+        raise
     return []
 
 

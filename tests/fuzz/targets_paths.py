@@ -35,6 +35,11 @@ STATEMENTS = [
     "struct.a[0].b = 1",
     '.[time > "2024-01-01T00:00:00Z" or span < "1s" or not count].text = late',
     'node[*].attr["value"].tensor.values[0] = 5',
+    'stalls[*].label |= sub(upper(@), "A", text(@index)) + first(^.keeper, ^^.notes, "x")',
+    "..area |= (@ + length(^.stalls[area > ^.area])) * 4 / 2 - -1",
+    'del stalls[label in ^.stalls[*].label and not @path == "x"].weights',
+    'span |= @ * 1.5 + "1s"',
+    "stock[*] += 1",
     "..tensor[values > 1].shape = [1, 2]",
 ]
 
@@ -141,11 +146,38 @@ def patch_seeds():
             yield dynmsg.diff(*pair).to_yaml().encode()
 
 
+def merge(data):
+    """The input has three texts. A merge without conflicts must hold what the merge of their messages does."""
+    pen, format = type(messages()[0]), "yaml" if data[:1] == b"y" else "text"
+    base, ours, theirs = (
+        dynmsg.open(io.BytesIO(text), pen, format=format) for text in (*data[1:].split(b"\0"), b"", b"")[:3]
+    )
+    merged, conflicts = ours.merge(base, theirs)
+    merged.save(output := io.BytesIO())
+    if not conflicts:
+        expected = dynmsg.merge(base.message, ours.message, theirs.message)
+        assert dynmsg.decode(output.getvalue(), pen, format=format) == expected
+
+
+MERGES = [
+    b'tarea: 1 # a\nstalls { label: "a" }\n\0area: 2\nstalls { label: "a" } # b\n\0area: 1 # a\nstalls { area: 3 }\n',
+    b"yarea: 1\nnotes:\n- a # a\n\0# c\narea: 2\nnotes:\n- a # a\n- b\n\0area: 1\nnotes: [c, a]\nannex: {area: 1}\n",
+]
 TARGETS = {
+    "merge": (merge, lambda: MERGES),
     "path": (path, lambda: [dynmsg.Patch(each)[0].path.encode() for each in STATEMENTS]),
     "table": (
         table,
-        lambda: [each.encode() for each in (*ROWS, "stock[*].{@key, n: @}", ".*.{@field.name}", "..values")],
+        lambda: [
+            each.encode()
+            for each in (
+                *ROWS,
+                "stock[*].{@key, n: @}",
+                ".*.{@field.name}",
+                "stalls[*].{@file, n: ^.area / 2}",
+                "..values",
+            )
+        ],
     ),
     "scanned": (scanned, lambda: [messages()[0].toByteArray()]),
     "statement": (statement, lambda: [each.encode() for each in STATEMENTS]),

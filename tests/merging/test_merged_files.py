@@ -15,7 +15,7 @@ from running import run, snapshot
 
 import dynmsg
 
-pytestmark = pytest.mark.usefixtures("project")
+pytestmark = pytest.mark.usefixtures("site_project")
 TEXTS = {
     "txtpb": """# The site.
 
@@ -161,6 +161,33 @@ def test_a_comment_follows_the_element_that_the_other_side_moves():
     assert merged("txtpb", a + b + c, b + c + a, commented + b + c) == b + c + commented
 
 
+def test_a_comment_follows_the_line_that_the_other_side_moves():
+    base, commented, swapped = (
+        "title: t\nurl: u\nversion: 1\n",
+        "title: t\nurl: v  # new\nversion: 1\n",
+        "title: t\nversion: 1\nurl: u\n",
+    )
+    expected = "title: t\nversion: 1\nurl: v  # new\n"
+    assert merged("yaml", base, commented, swapped) == merged("yaml", base, swapped, commented) == expected
+
+
+def test_an_element_that_one_side_deletes_has_its_comments_in_the_others_half():
+    kept, element = "services:\n- name: a\n", "# Stores.\n- name: db  # one\n  replicas: 1\n"
+    changed = element.replace("1", "2")
+    assert (
+        merged("yaml", kept + element, kept, kept + changed, status=1)
+        == f"{kept}<<<<<<< ours\n=======\n{changed}>>>>>>> theirs\n"
+    )
+
+
+def test_our_line_ends_stay():
+    base = "title: t\nversion: 1\n"
+    assert (
+        merged("yaml", base, base.replace(": t", ": u"), "title: t\r\nversion: 2  # two\r\n")
+        == "title: u\nversion: 2  # two\n"
+    )
+
+
 def test_a_comment_that_one_side_removes_or_rewords_is_so_in_the_result():
     base = "title: t  # old\n# stale\nversion: 1\n"
     assert merged("yaml", base, base.replace(": t", ": u"), "title: t  # new\nversion: 1\n") == (
@@ -179,7 +206,7 @@ def test_a_written_zero_and_a_file_that_both_have_added():
         "title: u\nversion: 0\n"
     )
     result = merged("yaml", "", "# mine\ntitle: t\n", "version: 1  # theirs\n")
-    assert sorted(result.splitlines()) == ["# mine", "title: t", "version: 1  # theirs"]
+    assert result == "# mine\ntitle: t\nversion: 1  # theirs\n"
 
 
 def test_formats_may_differ_and_compression_stays():
@@ -261,9 +288,19 @@ def test_git_runs_it_for_every_format(command):
     assert [dynmsg.read(file) for file in files] == [dynmsg.edit(base, "version = 2", "title = new")] * 4
     assert files[1].read_text() == TEXTS["yaml"].replace("version: 1", "version: 2").replace("title: t", "title: new")
 
+    git("checkout", "other")
+    Path("deploy.proto").write_text(Path("deploy.proto").read_text().replace("repeated int32 ports", "int32 fresh"))
+    commit("other", "fresh = 1", files[1:2])
+    commit("main", "is_public = true", files[1:2])
+    git("merge", "other", status=1)
+    git("checkout", "--merge", str(files[1]))
+    assert dynmsg.select(dynmsg.read(files[1]), ".[fresh == 1 and is_public]")
+    git("reset", "--hard")
+    git("branch", "--force", "other", "other~")
+
     commit("other", "version = 3", files[1:2])
     commit("main", "version = 4", files[1:2])
     git(command, "other", status=1)
     assert re.search(
-        r"shown\n<{7} ours\nversion: [34]\n={7}\nversion: [34]\n>{7} theirs\nservices", files[1].read_text()
+        r"shown\n<{7} ours\nversion: [34]\n={7}\nversion: [34]\n>{7} theirs\nis_public", files[1].read_text()
     )

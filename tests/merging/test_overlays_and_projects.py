@@ -10,7 +10,7 @@ from running import run, snapshot
 
 import dynmsg
 
-pytestmark = pytest.mark.usefixtures("project")
+pytestmark = pytest.mark.usefixtures("site_project")
 BASE = """is_public: true
 services:
 - {name: a, replicas: 1}  # kept
@@ -110,6 +110,8 @@ def test_a_project_stands_for_the_files_that_its_types_match(base, monkeypatch):
     everything = ["dynmsg.yaml", base, "inner/dynmsg.yaml", "inner/e.graph", "x/b.site.yaml"]
     assert checked() == checked(".") == checked("deploy.proto") == checked("dynmsg.yaml", base) == everything
     assert checked("x") == ["x/b.site.yaml"]
+    Path("empty").mkdir()
+    assert "types in dynmsg.yaml" in run("check", "empty", status=2).stderr
     monkeypatch.chdir("x")
     assert len(checked()) == len(everything)
 

@@ -142,6 +142,7 @@ def test_arithmetic_agrees_with_exact_fractions(kit, seed):
         ("name |= ^.main.code", "has no value"),
         ("name |= ^.parts[*].code", "first(...)"),
         ('stage |= "LIFE"', "did you mean LIVE"),
+        ("more.n += 1", "|= @ + NUMBER"),
         ("more.s |= @ * 2", "does not work on text"),
         ("secret |= text(1 / 0)", "gives no value"),
     ],
@@ -184,6 +185,8 @@ def test_a_result_that_does_not_fit_is_an_error(kit, statement, words):
         ("count *= 2", "count |= @ * NUMBER"),
         ("name = .name + .main.code", "name |= @ + ^.main.code"),
         ("name = upper(.note)", "name |= upper(^.note)"),
+        ("name |= ascii_downcase", "lower(@)"),
+        ("start += 1h", "duration"),
         ("count -= 1", "count |= @ - 1"),
         ("del(.parts[].code)", "del .parts[*].code"),
         ('name |= gsub("a"; "b")', "sub(@,"),
@@ -248,9 +251,18 @@ def test_either_side_of_a_test_may_be_computed(kit, condition, codes):
 def test_columns_are_computed(kit):
     row = "{@index, kit: ^.name, twice: count * 2, half: count / 2, length(tags), tag: first(tags), late: ^.wait * 2}"
     assert values(kit, f"parts[*].{row}") == [
-        {"index": 0, "kit": "/old/Kit", "twice": 4, "half": 1.0, "length": 1, "tag": "t", "late": "3s"},
-        {"index": 1, "kit": "/old/Kit", "twice": 6, "half": 1.5, "length": 0, "tag": None, "late": "3s"},
+        {"index": 0, "kit": "/old/Kit", "twice": 4, "half": 1.0, "length": 1, "tag": "t", "late": timedelta(seconds=3)},
+        {
+            "index": 1,
+            "kit": "/old/Kit",
+            "twice": 6,
+            "half": 1.5,
+            "length": 0,
+            "tag": None,
+            "late": timedelta(seconds=3),
+        },
     ]
+    assert values(kit, ".{v: big - 1, r: 20 / (count)}") == [{"v": 2**64 - 3, "r": 2.0}]
     assert "hush" not in repr(dynmsg.select(kit, ".{s: lower(secret)}"))
 
 
@@ -259,6 +271,15 @@ def test_a_variable_stays_text_and_is_typed_by_what_it_meets(kit):
     edited = dynmsg.edit(kit, "count |= $n * @ + $n", 'name |= sub(@, "(old)", $t) + $n', variables=variables)
     assert (edited.count, edited.name) == (33, r"/\1 + @/Kit3")
     assert dynmsg.edit(kit, ("count", "+=", 5), "count |= @ * $f", variables={"f": 1.2}).count == 18
+
+
+def test_the_values_of_a_feature_or_a_tensor_are_computed():
+    example = tf.example_from_dict({"label": [1, 2]})
+    path = 'features.feature["label"].values[*]'
+    assert values(dynmsg.edit(example, f"{path} |= @ * length(^.values)"), path) == [2, 4]
+    assert dynmsg.edit(tf.Example(), f"{path} += 1", allow_empty=True) == tf.Example()
+    attribute = dynmsg.edit(tf.AttrValue(), "tensor = {dtype: DT_INT32, shape: [2], values: [5, 6]}")
+    assert list(dynmsg.edit(attribute, "tensor.values[*] |= @ + length(^.values)").tensor.int_val) == [7, 8]
 
 
 def test_a_patch_file_can_compute(kit):

@@ -129,7 +129,7 @@ def test_a_signal_gets_through_during_a_long_call():
     try:
         for name, call in long_calls().items():
             call()  # This does the imports, during which signals would get through anyway.
-            gc.collect()  # Python drops an interrupt that lands in a finalizer, as of another test's schema.
+            gc.disable()  # Python drops an interrupt that lands in a finalizer or in the collector's callback.
             left = 40
             signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
             try:
@@ -138,7 +138,9 @@ def test_a_signal_gets_through_during_a_long_call():
             except KeyboardInterrupt:
                 pass
             signal.setitimer(signal.ITIMER_REAL, 0)
+            gc.enable()
     finally:
+        gc.enable()
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
     assert deaf == []

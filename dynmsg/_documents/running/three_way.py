@@ -34,7 +34,7 @@ def merge_step(
     """
     our = _read(ours, ours)
     their = _read(theirs, ours)
-    old = _Read(type(our.message).getDefaultInstance(), None, our.format) if base is None else _read(base, ours)
+    old = _Read(type(our.message).getDefaultInstance(), "", our.format) if base is None else _read(base, ours)
     three = old, our, their
     merge = partial(three_way, old.message, our.message, their.message, keys)
     outcome = merge()

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import io
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -126,6 +126,26 @@ class LineMerge:
         self._old = lines_of(base)
         self._ours, self._theirs = _SideLines(self._old, lines_of(ours)), _SideLines(self._old, lines_of(theirs))
         self._newline = "\r\n" if "\r\n" in ours else "\n"
+
+    def follow_moves(self) -> None:
+        """Take one side's comments on a line along to where the other side has moved that line."""
+        old = self._old
+        for mover, writer in ((self._ours, self._theirs), (self._theirs, self._ours)):
+            gone = [index for index, line in mover.changed.items() if line is None and is_code(old[index])]
+            codes = Counter(_code_of(old[index]) for index in gone)
+            come = defaultdict(list)
+            for lines in mover.added.values():
+                for line in lines:
+                    come[_code_of(line)].append((lines, line))
+            for index in gone:
+                code = _code_of(old[index])
+                if codes[code] == len(come[code]) == 1:
+                    lines, line = come[code][0]
+                    above = writer.added.pop(index) if not any(map(is_code, writer.added[index])) else []
+                    written = writer.changed.get(index) or old[index]
+                    at = lines.index(line)
+                    lines[at : at + 1] = [*above, *_one_line(old[index], line, written, takes_theirs=False)]
+                    writer.changed[index] = None
 
     def drop_their_code(self) -> None:
         """From now on, take only their changes to comments."""

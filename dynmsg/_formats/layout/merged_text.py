@@ -53,12 +53,13 @@ class TextMerger:
         parse: Callable[[str], Raw],
         rewrite: Callable[..., str],
     ) -> None:
-        self._texts, self._messages, self._parse, self._rewrite = texts, messages, parse, rewrite
+        self._given, self._messages, self._parse, self._rewrite = texts, messages, parse, rewrite
+        self._texts = [text and _with_line_ends_of(texts[1] or "", text) for text in texts]
         self._written = [_comments_in(text) - _comments_in(texts[0]) for text in texts[1:]]  # By each side.
 
     def text_of(self, target: MergeTarget) -> str:
         """Return the text for a merge without conflicts."""
-        base, ours, theirs = self._texts
+        base, ours, theirs = self._given
         assert ours is not None
         if theirs is not None and theirs in (base, ours):
             return ours
@@ -73,6 +74,10 @@ class TextMerger:
         their_text = None if our_text is None else self._by_lines(as_theirs, takes_theirs=True)
         if our_text is None or their_text is None:  # Both must come the same way, or they would differ in more.
             our_text, their_text = self._by_way_of_edits(as_ours), self._by_way_of_edits(as_theirs)
+            our_text, their_text = (
+                self._with_comments_of_kept_lines(1, our_text, as_ours, their_text),
+                self._with_comments_of_kept_lines(2, their_text, as_theirs, our_text),
+            )
         ours, theirs = lines_of(self._with_lost_comments(our_text, as_ours, their_text)), lines_of(their_text)
         newline = "\r\n" if "\r\n" in their_text else "\n"
         lines: list[str] = []
@@ -95,6 +100,23 @@ class TextMerger:
             comment = "".join(remark for remark in line.remarks if remark.strip() not in its_own)
             if line.code or comment or not line.comment:
                 yield line.code + comment + line.end
+
+    def _with_comments_of_kept_lines(self, side: int, text: str, target: MergeTarget, other_text: str) -> str:
+        """What the other side has deleted with its comments has those again in this side's half of the conflict."""
+        source = lines_of(self._texts[side] or "")
+        missing = _comments_in(self._texts[side]).keys() - _comments_in(text).keys()
+        ours, others = (Counter(split_line(line).code.strip() for line in lines_of(own)) for own in (text, other_text))
+        only_here = ours - others
+        wanted: set[str] = set()
+        pending: list[str] = []  # The comments since the last line of code.
+        for line in map(split_line, source if missing else ()):
+            pending += [remark.strip() for remark in line.remarks]
+            if code := line.code.strip():
+                wanted.update(pending if code in only_here else ())
+                pending = []
+        if wanted & missing and self._holds(restored := _with_comments(text, source, wanted & missing)[0], target):
+            return restored
+        return text
 
     def _holds(self, text: str, target: MergeTarget) -> bool:
         try:
@@ -129,6 +151,7 @@ class TextMerger:
         if theirs in (base, ours):
             return ours
         lines = LineMerge(base, ours, theirs)
+        lines.follow_moves()
         if self._holds(text := lines.text(), target):
             return text
         lines.drop_their_code()
@@ -155,6 +178,12 @@ def _comments_in(text: str | None) -> Counter[str]:
     return Counter(remark.strip() for line in lines for remark in split_line(line).remarks)
 
 
+def _with_line_ends_of(model: str, text: str) -> str:
+    if ("\r\n" in model) == ("\r\n" in text):
+        return text
+    return text.replace("\n", "\r\n") if "\r\n" in model else text.replace("\r\n", "\n")
+
+
 def _without_comments(text: str) -> str:
     lines = map(split_line, lines_of(text))
     return "".join(code + end for code, comment, end in lines if code or not comment)
@@ -170,8 +199,11 @@ def _with_comments(text: str, source: list[str], comments: set[str]) -> tuple[st
     position = -1
     for index, line in enumerate(source):
         position = positions.get(index, position)
-        if comment := "".join(remark for remark in split_line(line).remarks if remark.strip() in comments).strip():
+        comment = "".join(remark for remark in split_line(line).remarks if remark.strip() in comments)
+        if comment and index in positions:
+            lines[position] = lines[position].rstrip("\r\n") + comment + newline
+        elif comment:
             indent = line[: len(line) - len(line.lstrip())]
-            added.setdefault(position, []).append(indent + comment + newline)
+            added.setdefault(position, []).append(indent + comment.strip() + newline)
     in_place = added.get(-1, []) + [own for index, line in enumerate(lines) for own in (line, *added.get(index, ()))]
     return "".join(in_place), "".join([*lines, *(line.lstrip() for group in added.values() for line in group)])

@@ -54,7 +54,6 @@ from dynmsg._paths.expressions.terms import (
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binder import COMPUTE, READ, Binder
 from dynmsg._paths.slots import CollectionSlot, ListSlot, RepeatedSlot, ScalarSlot, Slot
-from dynmsg._paths.stand_ins import is_stand_in
 from dynmsg._paths.syntax_tree import Call, Expression, Literal, PathStep, Reference
 from dynmsg._paths.values import PythonValue, value_of
 
@@ -163,7 +162,8 @@ class ExpressionChecker:
             return None
         if reference.subject == "@" and not reference.steps:
             return OwnScalar(default_of(slot))
-        is_plain = own is not None and not (is_stand_in(own) or own.owner.view or slot.field.oneof)
+        holders = path.holder.types if path.holder else []
+        is_plain = own is not None and holders == [own.owner] and not slot.field.oneof
         is_one_field = reference.subject == "^" and [step.kind for step in reference.steps] == ["name"]
         return SiblingScalar(slot) if is_plain and is_one_field and purpose == COMPUTE else None
 
@@ -309,7 +309,7 @@ def _of_object(given: object, beside: Kinds) -> Operand:
     if isinstance(given, str):
         text = scalar_slot("string").from_object(given)
         if beside and beside <= TIMES:
-            return time_in(text, DURATION if text.endswith("s") else TIMESTAMP)
+            return time_in(text, TIMESTAMP if re.match("[0-9]{4}-", text) else DURATION)
         return text
     readings: Sequence[Callable[[object], Operand]] = [
         scalar_slot(kind).from_object for kind in ("bytes", "bool", "int64", "uint64", "double")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dynmsg._errors import PathError
 from dynmsg._messages.interface import Field
 from dynmsg._paths.expressions.surroundings import AtHolder
+from dynmsg._paths.jq_spellings import advice_for
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binder import READ, Binder
 from dynmsg._paths.query.declared import declaration_place, declaration_slot
@@ -62,7 +63,9 @@ def _with_holder_advice(error: PathError, binder: Binder, reference: Reference, 
             except PathError:
                 continue
             error.suggestion = f"{'^' * levels}.{first.argument}"
-            break
+            return error
+        if first.argument in ("ascii_downcase", "ascii_upcase", "tostring"):
+            error.reason += f"; {advice_for(first.argument)}"
     return error
 
 

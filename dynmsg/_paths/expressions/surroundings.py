@@ -79,17 +79,16 @@ class AtHolder(Generic[_T]):
 def _holder_types(binder: Binder, slot: Slot, levels: int) -> list[MessageType]:
     """Follow the fields that the path has come through. Where those do not tell, any type may be the holder."""
     fields = [field for field in binder.passed if not is_stand_in(field)]
-    is_plain = slot.field is not None and not is_stand_in(slot.field) and not slot.field.owner.view
-    types = {slot.field.owner} if slot.field and is_plain else set()
+    types = {slot.field.owner} if slot.field and not is_stand_in(slot.field) else set()
     for _ in range(levels - 1):
         types = {field.owner for field in fields if field.holds_messages and field.value_type in types}
-    has_descent = position_of("..", binder.path.source) is not None
-    has_hidden_steps = len(fields) < len(binder.passed) or any(field.owner.view for field in fields)
-    is_inside_content = position_of(".(", binder.path.source) is not None
-    if (is_plain and levels == 1) or not (has_descent or has_hidden_steps or is_inside_content):
-        return sorted(types, key=lambda message_type: message_type.name)
-    types = {binder.root, *(field.owner for field in fields)}
-    if has_descent:
-        reachable = map(binder.root.related, binder.root.reachable.values())
-        types |= {message_type for message_type in reachable if not message_type.well_known}
+    met = {binder.root, *(field.owner for field in fields)}
+    met |= {field.value_type for field in fields if field.holds_messages}
+    has_view = any(own.view and (own.view.members or own.view.to_map or own.view.to_list) for own in met)
+    has_descent, has_content = (position_of(sign, binder.path.source) is not None for sign in ("..", ".("))
+    if has_view or ((has_descent or has_content) and not (types and levels == 1)):
+        types = met
+        if has_descent:
+            reachable = map(binder.root.related, binder.root.reachable.values())
+            types |= {message_type for message_type in reachable if not message_type.well_known}
     return sorted(types, key=lambda message_type: message_type.name)

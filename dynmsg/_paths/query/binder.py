@@ -19,6 +19,7 @@ class Binder(Protocol):
     """`Binding` explains each member."""
 
     path: Path
+    purpose: str
     root: MessageType
     schemas: Sequence[Schema]
     slots: list[Slot]

@@ -10,7 +10,7 @@ from dynmsg._messages.interface import Field, MessageType, records_of, unknown_o
 from dynmsg._messages.views.view import Computed, Route
 from dynmsg._paths.inner_places import Packed, Viewed
 from dynmsg._paths.places import Place, place_of
-from dynmsg._paths.query.binder import Binder
+from dynmsg._paths.query.binder import UPDATE, Binder
 from dynmsg._paths.slots import CollectionSlot, MessageSlot, PlainSlot, RepeatedSlot, Slot, UnknownSlot, slot_of
 from dynmsg._paths.stand_ins import stand_in_type
 from dynmsg._paths.syntax_tree import AnyTest, ComputedTest, Logic, PathStep
@@ -55,7 +55,12 @@ def extended(owner: MessageType, then: Callable[[Slot], Walk]) -> Walk:
         return to_list
     text = owner.by_key["string_value"]
     to_text = along(owner, (text.key,), then, may_create=False)
-    return _by_presence(text, to_text, to_list)
+
+    def refuse_number(place: Place, drafts: Drafts) -> _Next:
+        raise EditError("+= appends here, since this could be a list: to add, write |= @ + NUMBER", path=place.path())
+
+    otherwise = _by_presence(owner.by_key["number_value"], walks.Onward(refuse_number), to_list)
+    return _by_presence(text, to_text, otherwise)
 
 
 def member(binder: Binder, index: int, name: str, owner: MessageType) -> Walk | None:
@@ -91,7 +96,7 @@ def _one_of_several(binder: Binder, index: int, name: str, owner: MessageType, r
             raise EditError(f"this has no {name} yet, so say which kind they are: {choices}", path=place.path())
         return iter(())
 
-    if binder.must_match(index):
+    if binder.must_match(index) and binder.purpose != UPDATE:  # With no values, there are none to change.
         bound.append(walks.Onward(refuse_unset))
     return walks.Branches(bound)
 

@@ -10,7 +10,7 @@ from dynmsg._messages.views.plain_values import ToPlain
 from dynmsg._paths.expressions.references import bound_path
 from dynmsg._paths.places import Place, place_of
 from dynmsg._paths.query.binder import READ, Binder
-from dynmsg._paths.slots import RepeatedSlot, ScalarSlot, Slot, Stored, UnknownSlot
+from dynmsg._paths.slots import MessageSlot, RepeatedSlot, ScalarSlot, Slot, Stored, UnknownSlot
 from dynmsg._paths.syntax_tree import Column, PathStep, Reference
 from dynmsg._paths.walking import walks
 
@@ -112,7 +112,7 @@ class _Cell(Place):
 
 
 def _computed_column(binder: Binder, column: Column, slot: Slot) -> BoundColumn:
-    """A time and an enum's value are text in it."""
+    """An enum's value is text in it, and so is a time of a type that the path does not meet."""
     from dynmsg._paths.expressions import kinds
     from dynmsg._paths.expressions.checking import ExpressionChecker
 
@@ -122,7 +122,14 @@ def _computed_column(binder: Binder, column: Column, slot: Slot) -> BoundColumn:
     names = {kinds.INTEGER: "int64", kinds.REAL: "double", kinds.BYTES: "bytes", kinds.BOOL: "bool"}
     if kinds.REAL in checked.kinds:
         names[kinds.INTEGER] = "double"
-    slots = {kind: kinds.scalar_slot(names.get(kind, "string")) for kind in (*names, *checked.kinds)}
+    slots: dict[str, Slot] = {kind: kinds.scalar_slot(names.get(kind, "string")) for kind in (*names, *checked.kinds)}
+    for field in binder.passed:
+        if field.holds_messages:
+            slots |= dict.fromkeys(kinds.kinds_in(own := MessageSlot(field.value_type)) & kinds.TIMES, own)
+    declared = [slots[kind] for kind in sorted(checked.kinds)]
+    unsigned = kinds.scalar_slot("uint64")
+    if checked.kinds == {kinds.INTEGER} and any(field.value_field.range.high >= 2**63 for field in binder.passed):
+        declared.append(unsigned)
 
     def find(place: Place) -> list[Place]:
         try:
@@ -131,10 +138,11 @@ def _computed_column(binder: Binder, column: Column, slot: Slot) -> BoundColumn:
             if isinstance(value, kinds.WholeOperand):
                 return [place_of(_Cell, place, value.slot, binder.passed, value.stored)]
             kind = kinds.kind_of(value)
-            stored = kinds.stored_for(slots[kind], value if kind in names else kinds.text_for(value))
+            own = unsigned if unsigned in declared and value >= 2**63 else slots[kind]
+            stored = kinds.stored_for(own, value if kind in names or own.message_type else kinds.text_for(value))
         except Error as error:
             error.path = place.path()
             raise
-        return [place_of(_Cell, place, slots[kind], binder.passed, stored)]
+        return [place_of(_Cell, place, own, binder.passed, stored)]
 
-    return BoundColumn(column.name, [slots[kind] for kind in sorted(checked.kinds)], False, find)
+    return BoundColumn(column.name, declared, False, find)

@@ -47,12 +47,14 @@ def by_key(key: Field, base: Version, ours: Version, theirs: Version) -> Identit
     return Identities(len(base.values), found[1], found[2])
 
 
-def by_content(base: Version, ours: Version, theirs: Version) -> Identities:
+def by_content(base: Version, ours: Version, theirs: Version, are_numbers: bool) -> Identities:
+    """Numbers, as in a shape, mean something by their position, so they go by that while the list keeps its length."""
     size = len(base.values)
     fresh = count(size)
     sides = []
     for version in (ours, theirs):
-        origins = _origins(base, version)
+        is_by_position = are_numbers and len(version.values) == size
+        origins = {index: index for index in range(size)} if is_by_position else _origins(base, version)
         sides.append([origins[index] if index in origins else next(fresh) for index in range(len(version.values))])
     identities = Identities(size, *sides)
     _join_new_elements(identities, ours, theirs)
@@ -112,8 +114,11 @@ def _join_new_elements(identities: Identities, ours: Version, theirs: Version) -
     )
     for anchor, olds in our_groups.items():
         news = their_groups.get(anchor, [])
-        for i, j in align([ours.digests[i] for i in olds], [theirs.digests[j] for j in news]):
-            identities.theirs[news[j]] = identities.ours[olds[i]]
+        pairs = align([ours.digests[i] for i in olds], [theirs.digests[j] for j in news])
+        # Scalars, such as a command's arguments, belong together. So one run must be the start of the other.
+        if isinstance(ours.values[olds[0]], Message) or pairs == [(k, k) for k in range(min(len(olds), len(news)))]:
+            for i, j in pairs:
+                identities.theirs[news[j]] = identities.ours[olds[i]]
 
 
 def _name(element: Stored) -> Hashable:

@@ -217,8 +217,9 @@ class _Merger:
         identities = list_identities.by_key(key, *versions) if key else None
         outvoted: set[int] = set()
         if identities is None:
-            identities = list_identities.by_content(*versions)
-            ours, theirs = list_identities.rivals(identities, slot.field.kind in ("integer", "float", "double", "bool"))
+            are_numbers = slot.field.kind in ("integer", "float", "double", "bool")
+            identities = list_identities.by_content(versions[0], versions[1], versions[2], are_numbers)
+            ours, theirs = list_identities.rivals(identities, are_numbers)
             if ours:
                 outvoted = self._conflict(at.path, theirs, ours)
         order, is_conflict = list_identities.merged_order(identities, self._takes_theirs)
@@ -245,6 +246,8 @@ class _Merger:
         values = [None if index is None else own.values[index] for own, index in zip(versions, indexes, strict=True)]
         index = ours if ours is not None else theirs
         assert index is not None
+        if base is None and None not in (ours, theirs) and not _same(slot.element, values[1], values[2]):
+            return self._conflict(joined(at.path, key_step(index)), values[1], values[2])  # Each has made its own.
         return self.value(at.below(key_step(index), indexes), slot.element, values)
 
 
