@@ -6,7 +6,7 @@ from functools import partial
 
 from dynmsg._first_use import lazy
 from dynmsg._paths.expressions.checking import ExpressionChecker
-from dynmsg._paths.expressions.terms import Assignment
+from dynmsg._paths.expressions.terms import RightSide
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binding import Binding
 from dynmsg._paths.scanner import position_of
@@ -27,10 +27,10 @@ class Computation:
         self._binding = binding
         self._expression = statement.expression or _sum_of(statement)
         self._text = statement.path.source[statement.value_at :].strip() if statement.expression else "the sum"
-        self._assignments: dict[Slot, Assignment] = {}
+        self._assignments: dict[Slot, RightSide] = {}
         binding.fitting(partial(self.assignment_for, slot) for slot in binding.declared_slots)
 
-    def assignment_for(self, slot: Slot) -> Assignment:
+    def assignment_for(self, slot: Slot) -> RightSide:
         if slot not in self._assignments:
             self._assignments[slot] = ExpressionChecker(self._binding, slot).assignment(self._expression, self._text)
         return self._assignments[slot]

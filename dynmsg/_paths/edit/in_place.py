@@ -21,7 +21,7 @@ from dynmsg._paths.walking.walks import Found, Keys, Matches
 from dynmsg._paths.workspace import Workspace
 
 if TYPE_CHECKING:
-    from dynmsg._paths.expressions.terms import Assignment
+    from dynmsg._paths.expressions.terms import RightSide
 
 _FEW = 64  # So few matches are not worth weighing the message for.
 
@@ -46,11 +46,11 @@ class InPlace:
         operation: str,
         value_for: Callable[[Slot], Stored],
         compute: Callable[[Place, Stored], Stored] | None,
-        assignment_for: Callable[[Slot], Assignment] | None,
+        assignment_for: Callable[[Slot], RightSide] | None,
         waits: bool,
     ) -> None:
         self.assignment_for, self.waits = assignment_for, waits
-        self._latest: tuple[Slot | None, Any] = None, None  # The last place's slot, and its `Assignment`.
+        self._latest: tuple[Slot | None, Any] = None, None  # The last place's slot, and its `RightSide`.
         self.binding = binding
         self.start = binding.start
         self.keys = keys

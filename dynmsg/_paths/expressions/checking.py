@@ -43,11 +43,11 @@ from dynmsg._paths.expressions.references import BoundPath, bound_path
 from dynmsg._paths.expressions.surroundings import key_around
 from dynmsg._paths.expressions.terms import (
     Arithmetic,
-    Assignment,
     ConstantTerm,
     FoundTerm,
     FunctionTerm,
     OwnScalar,
+    RightSide,
     SiblingScalar,
     Term,
 )
@@ -87,7 +87,7 @@ class ExpressionChecker:
     def __init__(self, binder: Binder, slot: Slot, purpose: str = COMPUTE) -> None:
         self._binder, self._slot, self._purpose = binder, slot, purpose
 
-    def assignment(self, expression: Expression, text: str) -> Assignment:
+    def assignment(self, expression: Expression, text: str) -> RightSide:
         """Check the right side of a `|=`. A list takes all the matches of a path."""
         slot, wanted = self._slot, kinds_for(self._slot)
         if not wanted:
@@ -101,7 +101,7 @@ class ExpressionChecker:
             if isinstance(slot, CollectionSlot):
                 advice = "; for each element, write [*] first"
             raise self._error(expression.at, f"this is {named(checked.kinds)}, and the place is {slot}{advice}")
-        return Assignment(term, slot, text)
+        return RightSide(term, slot, text)
 
     def check(self, expression: Expression, beside: Kinds = _NO_KINDS, purpose: str | None = None) -> Checked:
         """`beside` are the kinds of what it meets, by which a variable that is text from outside is read."""

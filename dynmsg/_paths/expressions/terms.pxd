@@ -47,7 +47,7 @@ cdef class FunctionTerm(Term):
 
 
 @cython.final
-cdef class Assignment:
+cdef class RightSide:
     cdef Term term
     cdef object slot, text, usual
     cdef Field field

@@ -100,7 +100,7 @@ class FunctionTerm(Term):
         return None if second is None else self.function(first, second)
 
 
-class Assignment:
+class RightSide:
     """The right side of a `|=`, for the places that have one slot. `text` is how it was written."""
 
     def __init__(self, term: Term, slot: Slot, text: str) -> None:
