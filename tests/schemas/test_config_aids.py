@@ -10,6 +10,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
+from google.protobuf import __version__ as engine_version
 from google.protobuf import json_format
 from random_messages import ZOO_TYPES, random_message, zoo_class, zoo_schema
 from running import run
@@ -112,6 +113,8 @@ def test_the_json_schema_takes_what_dynmsg_writes(name):
 
 @pytest.mark.parametrize("name", sorted(set(ZOO_TYPES) - {"zoo3.Clashes"}))  # Its fields hide what json_format needs.
 def test_the_json_schema_takes_what_protobuf_writes_and_no_typo(name):
+    if name == "zoo2.Ticket" and engine_version.startswith("5."):
+        pytest.skip("that version writes a repeated extension under its bare name, which is not ProtoJSON")
     rng, pool = random.Random(name), zoo_class(name).DESCRIPTOR.file.pool
     trees = []
     for _ in range(60):

@@ -15,6 +15,8 @@ from dynmsg._wire.wire import delimited
 
 SOURCES = Path(__file__).with_name("printed")
 NAMES = ["two.proto", "three.proto", "edition.proto"]
+if not engine_version.startswith("5."):  # The protoc that goes with that version lacks C++'s features.
+    NAMES.append("language.proto")
 
 
 @pytest.fixture(scope="module")
