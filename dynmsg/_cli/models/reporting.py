@@ -17,7 +17,7 @@ _LEVELS = "▁▂▃▄▅▆▇█"
 
 def print_report(to: str, report: object, lines: Iterable[Line]) -> None:
     if to == "json":
-        terminal.output().write(json.dumps(_finite(report), indent=2).encode() + b"\n")
+        terminal.print_json(_finite(report))
     else:
         terminal.emit(lines)
 

@@ -38,8 +38,10 @@ def merge_step(
     three = old, our, their
     merge = partial(three_way, old.message, our.message, their.message, keys)
     outcome = merge()
-    if our.text is None:  # It has no way to show a conflict, and half a merge would pass for a whole one.
-        return Replace(ours.subject, our.message if outcome.conflicts else outcome.message), outcome.conflicts
+    # With conflicts the message stays ours: half a merge would pass for a whole one, and only a text can mark them.
+    message = our.message if outcome.conflicts else outcome.message
+    if our.text is None:
+        return Replace(ours.subject, message), outcome.conflicts
     syntax = FORMATS[our.format].syntax
     texts = [version.text if FORMATS[version.format].syntax is syntax else None for version in three]
     if their.text and texts[2] is None and "#" in their.text and FORMATS[their.format].syntax.name != "json":
@@ -56,8 +58,7 @@ def merge_step(
             text = merger.text_of(target)
     except Error as error:
         raise located(error, file=ours.name) from None
-    # With conflicts there is no one message yet that a model's checks could judge.
-    return Replace(ours.subject, our.message if outcome.conflicts else outcome.message, text), outcome.conflicts
+    return Replace(ours.subject, message, text), outcome.conflicts
 
 
 def _read(dataset: Dataset, ours: Dataset) -> _Read:

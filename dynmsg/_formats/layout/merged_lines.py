@@ -40,6 +40,10 @@ def lines_of(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
+def newline_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
 def ended(lines: list[str], newline: str) -> list[str]:
     return [line if line[-1] in "\r\n" else line + newline for line in lines]
 
@@ -125,7 +129,7 @@ class LineMerge:
     def __init__(self, base: str, ours: str, theirs: str) -> None:
         self._old = lines_of(base)
         self._ours, self._theirs = _SideLines(self._old, lines_of(ours)), _SideLines(self._old, lines_of(theirs))
-        self._newline = "\r\n" if "\r\n" in ours else "\n"
+        self._newline = newline_of(ours)
 
     def follow_moves(self) -> None:
         """Take one side's comments on a line along to where the other side has moved that line."""

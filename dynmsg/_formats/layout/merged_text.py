@@ -25,6 +25,7 @@ from dynmsg._formats.layout.merged_lines import (
     ended,
     is_code,
     lines_of,
+    newline_of,
     split_line,
 )
 from dynmsg._formats.layout.trails import Trail
@@ -54,7 +55,7 @@ class TextMerger:
         rewrite: Callable[..., str],
     ) -> None:
         self._given, self._messages, self._parse, self._rewrite = texts, messages, parse, rewrite
-        self._texts = [text and _with_line_ends_of(texts[1] or "", text) for text in texts]
+        self._texts = [text and text.replace(newline_of(text), newline_of(texts[1] or "")) for text in texts]
         self._written = [_comments_in(text) - _comments_in(texts[0]) for text in texts[1:]]  # By each side.
 
     def text_of(self, target: MergeTarget) -> str:
@@ -79,7 +80,7 @@ class TextMerger:
                 self._with_comments_of_kept_lines(2, their_text, as_theirs, our_text),
             )
         ours, theirs = lines_of(self._with_lost_comments(our_text, as_ours, their_text)), lines_of(their_text)
-        newline = "\r\n" if "\r\n" in their_text else "\n"
+        newline = newline_of(their_text)
         lines: list[str] = []
         done = 0
         for our_gap, their_gap in differing_lines(ours, theirs):
@@ -178,12 +179,6 @@ def _comments_in(text: str | None) -> Counter[str]:
     return Counter(remark.strip() for line in lines for remark in split_line(line).remarks)
 
 
-def _with_line_ends_of(model: str, text: str) -> str:
-    if ("\r\n" in model) == ("\r\n" in text):
-        return text
-    return text.replace("\n", "\r\n") if "\r\n" in model else text.replace("\r\n", "\n")
-
-
 def _without_comments(text: str) -> str:
     lines = map(split_line, lines_of(text))
     return "".join(code + end for code, comment, end in lines if code or not comment)
@@ -191,7 +186,7 @@ def _without_comments(text: str) -> str:
 
 def _with_comments(text: str, source: list[str], comments: set[str]) -> tuple[str, str]:
     """Return a text with some comments of another: about where they stood there, and else at its end."""
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = newline_of(text)
     lines = ended(lines_of(text), newline)
     pairs = align([split_line(line).code for line in source], [split_line(line).code for line in lines])
     positions = {i: j for i, j in pairs if is_code(source[i])}

@@ -19,7 +19,7 @@ from dynmsg._paths.values import RecordedValue
 
 _Fields = tuple[Field, ...]  # From an element down to one of its scalars.
 
-_NAMES = "name", "id", "key"
+NAMING_FIELDS = "name", "id", "key"
 _LONGEST = 256  # Bytes of a value that is recorded only to tell an element.
 _MOST_FIELDS = 4  # That are recorded of an element without a name.
 
@@ -109,12 +109,12 @@ class Identity:
                 yield from self._names(stored, (field,))
             elif isinstance(field, ScalarField) and field.kind in ("string", "bytes", "integer"):
                 is_own_text = field.kind == "string" and not above
-                if (is_own_text or field.key in _NAMES) and _is_short(stored):
+                if (is_own_text or field.key in NAMING_FIELDS) and _is_short(stored):
                     yield *above, field
 
     def _rank(self, fields: _Fields) -> tuple[bool, bool, bool, int]:
         """Put the likeliest name first."""
-        is_name = fields[-1].key.rpartition("_")[2] in _NAMES
+        is_name = fields[-1].key.rpartition("_")[2] in NAMING_FIELDS
         return not is_name, len(fields) > 1, not self._stays(fields), fields[0].number
 
     def _small_fields(self) -> list[Field]:

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from dynmsg._formats.alignment import Pairs, align, align_similar, gaps
 from dynmsg._messages.interface import Field, Message, type_of
+from dynmsg._paths.diff.identities import NAMING_FIELDS
 from dynmsg._paths.diff.pairing import features_of, fingerprint
 from dynmsg._paths.slots import Stored
 
-_NAMES = "name", "id", "key"  # Two new elements that agree in such a field are one.
 _START = -1  # In the place of an identity: the start of the list.
 
 
@@ -123,7 +123,7 @@ def _join_new_elements(identities: Identities, ours: Version, theirs: Version) -
 
 def _name(element: Stored) -> Hashable:
     if isinstance(element, Message):
-        for field in filter(None, map(type_of(element).by_key.get, _NAMES)):
+        for field in filter(None, map(type_of(element).by_key.get, NAMING_FIELDS)):
             if not (field.repeated or field.holds_messages) and field.has(element):
                 return field.key, field.stored(element)
     return None

@@ -12,7 +12,7 @@ from dynmsg._errors import Error, brief, listed
 from dynmsg._messages.interface import Message, length_of
 from dynmsg._packs.onnx.checks.type_flaws import data_type_flaws
 from dynmsg._packs.onnx.graphs.onnx_model import OnnxModel
-from dynmsg._packs.onnx.tensors.data_types import DATA_TYPES
+from dynmsg._packs.onnx.tensors.data_types import DATA_TYPES, INT64
 from dynmsg._packs.onnx.tensors.external_data import DataFinder, is_external, location_of, tensors_in
 from dynmsg._packs.onnx.tensors.onnx_storage import LISTS, data_in, form_of, is_raw, raw_data_of, stored_in
 from dynmsg._paths.recipes import quiet_select
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from dynmsg import onnx
 
 NO_FOLDER = "a pipe or an open stream has no folder in which to find it"
-_INT64 = 7
 
 
 def tensor_flaws(message: Message, finder: DataFinder, ir_version: int, is_thorough: bool) -> Iterator[Flaw]:
@@ -118,7 +117,7 @@ def _of_sparse(sparse: onnx.SparseTensorProto, finder: DataFinder) -> Flaw | Non
         return Flaw("bad tensor", "it has values, but no indices") if count else None
     if list(indices.dims) not in ([count], [count, len(dims)]):
         return Flaw("bad tensor", f"its indices have the dims {list(indices.dims)}, for {count:,} values")
-    if indices.data_type != _INT64:
+    if indices.data_type != INT64:
         return Flaw("unusual tensor", "its indices are not INT64", is_minor=True)
     limits = dims if len(indices.dims) == 2 else [math.prod(dims)]
     numbers = iter(PackedValues(data_in(indices, finder)))

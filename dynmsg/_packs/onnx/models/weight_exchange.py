@@ -15,7 +15,7 @@ from dynmsg._messages.interface import Message, is_for_sidecar
 from dynmsg._packs.onnx.graphs.model_editor import ModelEditor
 from dynmsg._packs.onnx.graphs.onnx_model import OnnxModel, opened_model
 from dynmsg._packs.onnx.graphs.onnx_weights import OnnxWeight, weights_of
-from dynmsg._packs.onnx.tensors.data_types import packed_lazily
+from dynmsg._packs.onnx.tensors.data_types import INT64, packed_lazily
 from dynmsg._packs.onnx.tensors.external_data import is_external, linked_files, tensors_in
 from dynmsg._packs.onnx.tensors.onnx_storage import (
     LEAST_EXTERNAL,
@@ -33,7 +33,6 @@ from dynmsg._tensors.weight_files.exchange import FilePath, NewWeights, WeightSo
 if TYPE_CHECKING:
     from dynmsg._tensors.numpy_arrays import Array
 
-_INT64 = 7
 _LONGEST_SETTING = 1 << 20  # In bytes.
 
 
@@ -149,7 +148,7 @@ def move_weights(model: Message, *, external: str | None = None, inline: bool = 
             if weight.has_numbers and weight.sparse is None:
                 data = raw_data_of(weight.tensor, opened.finder)
                 # A runtime needs such a list, as a `Split`'s sizes, to infer shapes before it reads any data file.
-                is_setting = weight.tensor.data_type == _INT64 and len(weight.tensor.dims) == 1
+                is_setting = weight.tensor.data_type == INT64 and len(weight.tensor.dims) == 1
                 if len(data) >= (_LONGEST_SETTING if is_setting else LEAST_EXTERNAL):
                     editor.set_tensor(weight, with_raw_data(weight.tensor, data, file=external))
     moved: Message = editor.result()

@@ -17,12 +17,11 @@ from dynmsg._packs.onnx.graphs.onnx_weights import weights_in
 from dynmsg._packs.onnx.graphs.value_types import sizes_of
 from dynmsg._packs.onnx.surgery.shapes.shape_flow import Place, ShapeFlow
 from dynmsg._packs.onnx.surgery.shapes.sizes import BatchSize, Traits
+from dynmsg._packs.onnx.tensors.data_types import INT64
 from dynmsg._paths.recipes import quiet_edit
 
 if TYPE_CHECKING:
     from dynmsg import onnx
-
-_INT64 = 7
 
 
 def change_batch_size(editor: ModelEditor, name: str, size: Size) -> None:
@@ -193,4 +192,4 @@ def _set_constants(editor: ModelEditor, changes: dict[Place, tuple[int, list[int
 
 
 def _vector(name: str, values: list[int]) -> onnx.TensorProto:
-    return class_named("TensorProto")(name=name or None, data_type=_INT64, dims=[len(values)], int64_data=values)
+    return class_named("TensorProto")(name=name or None, data_type=INT64, dims=[len(values)], int64_data=values)

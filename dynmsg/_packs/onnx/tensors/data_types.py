@@ -43,6 +43,7 @@ DATA_TYPES = {
     27: _dtype("FLOAT6E2M3", "float6_e2m3fn", "int32_data", "B", 6),
     28: _dtype("FLOAT6E3M2", "float6_e3m2fn", "int32_data", "B", 6),
 }
+INT64 = 7  # The data type of shapes and indexes.
 
 
 def type_name(number: int) -> str:
