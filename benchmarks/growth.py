@@ -7,9 +7,8 @@ import time
 
 from contenders import DYNMSG
 from inputs import path
-from rows_commands import LABEL
 from rows_models import JOBS, remove_outputs
-from rows_tables import TWO_COLUMNS
+from rows_tables import LABEL, TWO_COLUMNS
 
 _VERSIONS = """
 import sys, tracemalloc

@@ -32,7 +32,9 @@ def read(name):
 
 
 def type_of(name):
-    return "SavedModel" if "model." in name else "GraphDef"
+    return {"model": "SavedModel", "saved_model": "SavedModel", "summary": "Summary"}.get(
+        name.split(".")[0], "GraphDef"
+    )
 
 
 def wide(count):
@@ -113,9 +115,46 @@ def write_models():
     safetensors.numpy.save_file(arrays, path("tuned.safetensors"))
 
 
+def example(index, image=None):
+    record = plain("Example")()
+    features = record.features.feature
+    features["label"].int64_list.value.append(index % 10)
+    features["name"].bytes_list.value.append(b"image_%d.png" % index)
+    features["box"].float_list.value.extend([0.1, 0.2, 0.3, 0.4])
+    if image:
+        features["image"].bytes_list.value.append(image)
+    return record
+
+
+def event(index):
+    """Return a record of a training log."""
+    values = [{"tag": tag, "simple_value": 1 / (index + 3)} for tag in ("loss", "accuracy", "learning_rate")]
+    return plain("Event")(wall_time=1.7e9 + index, step=index, summary={"value": values})
+
+
+def write_records(name, messages):
+    import dynmsg
+
+    dynmsg.write_records(path(name), messages)
+
+
+def write_datasets():
+    import dynmsg
+
+    for name, count in (("examples", 50_000), ("few_examples", 5_000), ("many_examples", 200_000)):
+        write_records(f"{name}.tfrecord", map(example, range(count)))
+    write_records("many_events.tfrecord", map(event, range(200_000)))
+    image = random.Random(0).randbytes(100_000)
+    write_records("images.tfrecord", (example(index, image=image) for index in range(3_000)))
+    dynmsg.open(path("many_examples.tfrecord")).convert(path("shard.tfrecord"), shards=4)
+    log = plain("Summary")(value=[value for index in range(20_000) for value in event(index).summary.value])
+    (FOLDER / "summary.pb").write_bytes(log.SerializeToString())
+    (FOLDER / "summary.json").write_text(json_format.MessageToJson(log))
+
+
 def write_all():
     import dynmsg
-    from dynmsg.tf import Example, GraphDef
+    from dynmsg.tf import GraphDef
 
     FOLDER.mkdir(parents=True, exist_ok=True)
     write_models()
@@ -131,14 +170,4 @@ def write_all():
     dynmsg.write(path("wide.yaml"), GraphDef.parseFrom(read("wide.pb")))
     dynmsg.write(path("string.pbtxt"), GraphDef.parseFrom(heavy(1, 7_000_000).SerializeToString()))
 
-    def example(index):
-        features = {
-            "label": {"int64_list": {"value": [index % 10]}},
-            "name": {"bytes_list": {"value": [b"image_%d.png" % index]}},
-            "box": {"float_list": {"value": [0.1, 0.2, 0.3, 0.4]}},
-        }
-        return Example(features={"feature": features})
-
-    for name, count in (("examples", 50_000), ("few_examples", 5_000), ("many_examples", 200_000)):
-        dynmsg.write_records(path(f"{name}.tfrecord"), map(example, range(count)))
-    dynmsg.open(path("many_examples.tfrecord")).convert(path("shard.tfrecord"), shards=4)
+    write_datasets()

@@ -48,14 +48,14 @@ def place(source, target):
     save(target, [graph.SerializeToString()])
 
 
-def edited_records(source, change):
+def edited_records(source, change, name="Example"):
     from google_crc32c import value
 
     def checksum(data):
         crc = value(data)
         return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
-    example_class = class_named("Example")
+    example_class = class_named(name)
     with open(source, "rb") as file:
         while length := file.read(8):
             assert file.read(4) == checksum(length)
@@ -80,6 +80,44 @@ def drop_name(source, target):
         del example.features.feature["name"]
 
     save(target, edited_records(source, change))
+
+
+def on_examples(job, source, target):
+    def append(example):
+        example.features.feature["label"].int64_list.value.append(11)
+
+    def conditional(example):
+        features = example.features.feature
+        if features["label"].int64_list.value[0] < 5:
+            features["name"].bytes_list.value[0] = b"low"
+
+    def new_feature(example):
+        example.features.feature["split"].bytes_list.value[:] = [b"train"]
+
+    def two(example):
+        features = example.features.feature
+        features["box"].float_list.value[:] = [0, 0, 1, 1]
+        del features["name"]
+
+    save(target, edited_records(source, locals()[job]))
+
+
+def on_events(job, source, target):
+    def retag(event):
+        event.summary.value[0].tag = "train/loss"
+
+    def delete(event):
+        del event.summary.value[-1]
+
+    def append(event):
+        event.summary.value.add(tag="epoch", simple_value=1)
+
+    def conditional(event):
+        for value in event.summary.value:
+            if value.tag == "accuracy":
+                value.simple_value = 0.5
+
+    save(target, edited_records(source, locals()[job], "Event"))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,6 @@ import sys
 from contenders import DYNMSG, Row, buf, ours, process, script
 from inputs import path
 
-LABEL = 'features.feature["label"].int64_list.value'
-
 
 def examples():
     import dynmsg
@@ -33,11 +31,6 @@ def text_edit(file, statement):
     return command(buf(file, "txtpb", "txtpb", out), "edit", path(file), statement, "-o", out)
 
 
-def records_edit(job, statement):
-    source, out = path("many_examples.tfrecord"), path("out.tfrecord")
-    return command(script(job, source, out), "edit", source, statement, "-o", out)
-
-
 _SMALL, _LARGE, _OUT = path("saved_model.pb"), path("large.pb"), path("out.pb")
 _MODEL, _SAVED_MODEL_CLI = path("mobilenet"), (sys.executable, "-m", "tensorflow.python.tools.saved_model_cli")
 _SIGNATURE = "--tag_set", "serve", "--signature_def", "serving_default"
@@ -52,8 +45,6 @@ ROWS = [
         1.0,
         text_edit("wide.pbtxt", 'node[name == "block/node_7"].attr["N"].i = 3'),
     ),
-    Row("`dynmsg edit` of 200,000 records, a value", 2.0, records_edit("relabel", f"{LABEL}[0] = 11")),
-    Row("`dynmsg edit` of 200,000 records, a delete", 2.0, records_edit("drop_name", 'del features.feature["name"]')),
     Row("`dynmsg get`, large", 1 / 4, command(script("get_name", _LARGE), "get", _LARGE, "node[100].name")),
     Row(
         "`dynmsg edit` of one node, large",

@@ -55,11 +55,13 @@ ROWS = [
         for title, job, format, target in (
             ("Text in", reading, "text", 1 / 30),
             ("Text out", writing, "text", 1 / 20),
-            ("JSON in", reading, "json", 1.0),
-            ("JSON out", writing, "json", 1.0),
         )
         for name in ("wide", "model", "frozen")
     ),
+    *(Row(f"JSON in, {name}", 0.4, reading(name, "json")) for name in ("wide", "model", "summary")),
+    Row("JSON in, frozen", 3, reading("frozen", "json")),
+    *(Row(f"JSON out, {name}", 1.0, writing(name, "json")) for name in ("wide", "model", "summary")),
+    Row("JSON out, frozen", 1.3, writing("frozen", "json")),
     Row("YAML in, wide", 1 / 2, reading("wide", "yaml")),
     Row("YAML out, wide", 1 / 2, writing("wide", "yaml")),
 ]

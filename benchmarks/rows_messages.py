@@ -186,16 +186,16 @@ ROWS = [
     Row("Parse, rename a node, serialize, heavy", 1.0, rename("heavy.pb")),
     Row("New version with a node renamed, wide", 1 / 30, new_version("wide.pb")),
     Row("New version with a node renamed, heavy", 1 / 1000, new_version("heavy.pb")),
-    Row("Four setters, build, serialize (1,000 times)", 2.5, setters()),
+    Row("Four setters, build, serialize (1,000 times)", 1.6, setters()),
     *(
         Row(f"Walk by {name}, {file}", 2.0, on_message(f"{file}.pb", walk, walk_by_attributes, walk_by_attributes))
         for name, walk in (("getters", walk_by_getters), ("attributes", walk_by_attributes))
         for file in ("wide", "frozen")
     ),
-    Row("Build 20,000 nodes by builders, serialize", 5.0, build_nodes(nodes_by_builders)),
-    Row("Build them by child builders", 5.0, build_nodes(nodes_by_child_builders)),
-    Row("Build them by constructors", 5.0, build_nodes(nodes_by_constructors)),
-    Row("Build them from dicts", 5.0, build_nodes(nodes_by_dicts)),
+    Row("Build 20,000 nodes by builders, serialize", 4.0, build_nodes(nodes_by_builders)),
+    Row("Build them by child builders", 4.0, build_nodes(nodes_by_child_builders)),
+    Row("Build them by constructors", 4.0, build_nodes(nodes_by_constructors)),
+    Row("Build them from dicts", 4.0, build_nodes(nodes_by_dicts)),
     Row("Parse, `setNode` loop, serialize, wide", 3.0, clear_devices("wide.pb", by_set_node)),
     Row("Parse, `setNode` loop, serialize, frozen", 3.0, clear_devices("frozen.pb", by_set_node)),
     Row("Parse, `getNodeBuilder` loop, serialize, wide", 3.0, clear_devices("wide.pb", by_node_builders)),

@@ -1,21 +1,61 @@
-"""Datasets: tables, dicts of arrays, and work on several processes."""
+"""Datasets: edits, tables, dicts of arrays, and work on several processes."""
 
 from collections import deque
 from functools import cache, partial
 
-from contenders import DYNMSG, Row, ours, process
+from contenders import DYNMSG, Row, ours, process, script
 from inputs import path, plain
-from rows_commands import LABEL
 
+LABEL = 'features.feature["label"].int64_list.value'
 TWO_COLUMNS = '.{label: features.feature["label"].values[0], name: features.feature["name"].values[0]}'
 _DTYPES = {"int64_list": "int64", "float_list": "float32", "bytes_list": "object"}
 
 
 @cache
-def records(name):
+def records(name, type="Example"):
     import dynmsg
 
-    return [record.toByteArray() for record in dynmsg.read_records(path(f"{name}.tfrecord"), ours("Example"))]
+    return [record.toByteArray() for record in dynmsg.read_records(path(f"{name}.tfrecord"), ours(type))]
+
+
+def edit(title, name, job, *arguments, target=0.5):
+    """A whole command, with its start-up. `job` has the first arguments of the script that does the same."""
+    source, out = path(f"{name}.tfrecord"), path("out.tfrecord")
+    ours = process(*DYNMSG, "edit", source, *arguments, "-o", out)
+    return Row(f"`dynmsg edit` of {title}", target, {"dynmsg": ours, "baseline": script(job[0], *job[1:], source, out)})
+
+
+def of_examples(title, job, *arguments):
+    return edit(f"200,000 Examples, {title}", "many_examples", job.split(), *arguments)
+
+
+def of_events(title, job, *arguments):
+    return edit(f"200,000 Events, {title}", "many_events", ["on_events", job], *arguments)
+
+
+def event_columns():
+    def dynmsg():
+        import pyarrow  # noqa: F401
+
+        import dynmsg
+
+        columns = ".{step, loss: summary.value[0].simple_value}"
+        return lambda: dynmsg.open(path("many_events.tfrecord"), ours("Event")).table(columns)
+
+    def loop(parse, data):
+        import pyarrow
+
+        steps, losses = [], []
+        for record in data:
+            event = parse(record)
+            steps.append(event.step)
+            losses.append(event.summary.value[0].simple_value)
+        return pyarrow.table({"step": steps, "loss": losses})
+
+    return {
+        "dynmsg": dynmsg,
+        "baseline": lambda: partial(loop, plain("Event").FromString, records("many_events", "Event")),
+    }
 
 
 def two_columns():
@@ -114,7 +154,29 @@ def on_shards(jobs):
 
 
 ROWS = [
-    Row("200,000 Examples to a table of two columns", 1.0, two_columns()),
+    of_examples("a value", "relabel", f"{LABEL}[0] = 11"),
+    of_examples("a delete", "drop_name", 'del features.feature["name"]'),
+    of_examples("an append", "on_examples append", 'features.feature["label"].values += 11'),
+    of_examples(
+        "with `--where`",
+        "on_examples conditional",
+        'features.feature["name"].values[0] = low',
+        f"--where={LABEL}[0] < 5",
+    ),
+    of_examples("a new key", "on_examples new_feature", 'features.feature["split"] = {bytes_list: {value: [train]}}'),
+    of_examples(
+        "two statements",
+        "on_examples two",
+        'features.feature["box"].values = [0, 0, 1, 1]',
+        'del features.feature["name"]',
+    ),
+    of_events("a value", "retag", "summary.value[0].tag = train/loss"),
+    of_events("a delete", "delete", "del summary.value[-1]"),
+    of_events("an append", "append", "summary.value += {tag: epoch, simple_value: 1}"),
+    of_events("by a condition", "conditional", "summary.value[tag == accuracy].simple_value = 0.5"),
+    edit("3,000 Examples of 100 kB, a value", "images", ["relabel"], f"{LABEL}[0] = 11", target=2.0),
+    Row("200,000 Examples to a table of two columns", 0.4, two_columns()),
+    Row("200,000 Events to a table of two columns", 0.4, event_columns()),
     Row(
         "`example_to_dict`, 50,000 times",
         2.0,

@@ -19,6 +19,7 @@ from importlib.metadata import PackageNotFoundError, version
 
 import growth
 import inputs
+import rows_changes
 import rows_commands
 import rows_formats
 import rows_messages
@@ -142,7 +143,7 @@ def main():
     parser.add_argument("--no-plain", dest="plain", action="store_false", help="leave out the runs as plain Python")
     parser.add_argument("--child", type=int, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    modules = rows_messages, rows_formats, rows_paths, rows_commands, rows_models, rows_tables
+    modules = rows_messages, rows_formats, rows_paths, rows_changes, rows_commands, rows_models, rows_tables
     everything = [row for module in modules for row in module.ROWS]
     if options.child is not None:
         print(json.dumps(best_times(everything[options.child], options.peers)))

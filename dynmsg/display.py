@@ -11,7 +11,7 @@ Line = list[tuple[str, str]]
 
 def text_of(lines: Iterable[Line]) -> str:
     """Return lines as plain text, each with its line end."""
-    return "".join(text for line in lines for text, _ in (*line, ("\n", "")))
+    return "".join(["".join([text for text, _ in line]) + "\n" for line in lines])
 
 
 def columns(rows: Sequence[Sequence[str]], roles: Sequence[str]) -> Iterator[Line]:

@@ -40,6 +40,10 @@ FLAGS = [] if sys.platform == "win32" else ["-O2", "-g0", "-Wno-array-bounds", "
 # Cython's `float("nan")` is this macro, whose sign bit is set in Python 3.10. It would show in serialized bytes.
 FLAGS.append("-DPy_NAN=NAN")
 
+# Before each call of a `cpdef` method, Cython looks for a function of that name in the object's own `__dict__`. There
+# never is one, and the look takes longer than most methods of a field. A subclass in Python can still override one.
+_ANY_OVERRIDE = re.compile(rb"(?<=/\* Check if overridden in Python \*/)\s*else \{")
+_SUBCLASS_OVERRIDE = b" else if (PyType_HasFeature(Py_TYPE((PyObject *)__pyx_v_self), Py_TPFLAGS_HEAPTYPE)) {"
 _CIMPORT = re.compile(r"^from (dynmsg\S*) cimport (.+)", re.MULTILINE)
 
 
@@ -98,7 +102,16 @@ class CompileHotModules(build_ext):
         inputs = {path: self.texts[path] for path in sorted(self._needed_by(source.with_suffix(".pxd"), set()))}
         inputs[source] = _without_bare_annotations(self.texts[source], inputs[source.with_suffix(".pxd")])
         settings = [os.environ.get(name) for name in ("CC", "CFLAGS", "LDFLAGS", "LDSHARED")]
-        recipe = inputs, DIRECTIVES, FLAGS, settings, version("Cython"), sys.version, sysconfig.get_platform()
+        recipe = (
+            inputs,
+            DIRECTIVES,
+            FLAGS,
+            _SUBCLASS_OVERRIDE,
+            settings,
+            version("Cython"),
+            sys.version,
+            sysconfig.get_platform(),
+        )
         cached = CACHE / f"{hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]}-{target.name}"
         target.parent.mkdir(parents=True, exist_ok=True)
         target.unlink(missing_ok=True)
@@ -118,7 +131,7 @@ class CompileHotModules(build_ext):
         if declarations in self.texts and declarations not in found:
             found.add(declarations)
             for module, names in _CIMPORT.findall(self.texts[declarations].decode()):
-                for name in (module, *(f"{module}.{member.strip()}" for member in names.split(","))):
+                for name in (module, *(f"{module}.{member.split()[0]}" for member in names.split(","))):
                     self._needed_by(Path(*name.split(".")).with_suffix(".pxd"), found)
         return found
 
@@ -133,7 +146,9 @@ class CompileHotModules(build_ext):
             # In a process of its own, since Cython's compiler is not safe under the threads of a parallel build.
             command = [sys.executable, "-m", "cython", "-3", "--directive", directives, source.as_posix()]
             subprocess.run(command, cwd=folder, check=True)
-            generated = Extension(name, [str(Path(folder, source).with_suffix(".c"))], extra_compile_args=FLAGS)
+            code = Path(folder, source).with_suffix(".c")
+            code.write_bytes(_ANY_OVERRIDE.sub(_SUBCLASS_OVERRIDE, code.read_bytes()))
+            generated = Extension(name, [str(code)], extra_compile_args=FLAGS)
             generated._needs_stub = False
             super().build_extension(generated)
 

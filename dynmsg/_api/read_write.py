@@ -183,7 +183,7 @@ class Records(Generic[_M]):
 
     def __init__(self, opened: Input) -> None:
         self._input = opened
-        self._messages: Generator[Any, None, None] = opened.read(in_bulk=False)
+        self._messages: Generator[Any, None, None] = iter(opened)
 
     @property
     def skipped(self) -> int:

@@ -65,5 +65,6 @@ def implementation() -> str:
 
 
 _MODULES, _DESCRIPTION = _usable_modules()
-if _MODULES:
+IS_COMPILED = bool(_MODULES)  # A loop over single bytes beats a call into a C library only if it is compiled.
+if IS_COMPILED:
     sys.meta_path.insert(0, _Finder())

@@ -1,7 +1,7 @@
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_GET_SIZE, PyByteArray_Resize
-from cpython.bytes cimport PyBytes_AS_STRING
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 cdef extern from *:
     """
@@ -18,15 +18,16 @@ cdef extern from *:
     """
     Py_ssize_t dynmsg_spare(bytearray out)
     void dynmsg_set_size(bytearray out, Py_ssize_t size)
+    bint PY_LITTLE_ENDIAN
 
 
 cdef inline char* extended(bytearray out, Py_ssize_t count) except NULL:
     # Makes `out` longer by a count that is not negative, and returns the start of the new part.
     cdef Py_ssize_t size = len(out)
-    if count <= dynmsg_spare(out) and size:
-        dynmsg_set_size(out, size + count)
-    else:
-        PyByteArray_Resize(out, size + count)
+    if count > dynmsg_spare(out) or not size:
+        # Python gives a short array little room to grow, so that nearly each append would move it.
+        PyByteArray_Resize(out, size + count + (size + 240 if size < 1 << 16 else 0))
+    dynmsg_set_size(out, size + count)
     return PyByteArray_AS_STRING(out) + size
 
 
@@ -52,6 +53,91 @@ cdef inline int append_byte(bytearray out, unsigned char byte) except -1:
 cdef inline int append_range(bytearray out, bytes data, Py_ssize_t start, Py_ssize_t stop) except -1:
     check_range(data, start, stop)
     memcpy(extended(out, stop - start), PyBytes_AS_STRING(data) + start, stop - start)
+    return 0
+
+
+cdef inline int append_varint(bytearray out, unsigned long long number) except -1:
+    cdef unsigned char[10] groups
+    cdef int size = 0
+    if number < 0x80:
+        return append_byte(out, <unsigned char>number)
+    while number >= 0x80:
+        groups[size] = <unsigned char>(number | 0x80)
+        number >>= 7
+        size += 1
+    groups[size] = <unsigned char>number
+    memcpy(extended(out, size + 1), groups, size + 1)
+    return 0
+
+
+cdef inline int append_fixed(bytearray out, unsigned long long number, unsigned char size) except -1:
+    cdef char* target = extended(out, size)
+    cdef unsigned char index
+    if PY_LITTLE_ENDIAN and size <= 8:
+        memcpy(target, &number, size)
+        return 0
+    for index in range(size):
+        target[index] = <char>number
+        number >>= 8
+    return 0
+
+
+cdef inline unsigned long long fixed_at(bytes data, Py_ssize_t start, unsigned char size) except? 1:
+    cdef const unsigned char* source = <const unsigned char*>PyBytes_AS_STRING(data)
+    cdef unsigned long long number = 0
+    check_range(data, start, start + size)
+    if PY_LITTLE_ENDIAN and size <= 8:
+        memcpy(&number, source + start, size)
+        return number
+    while size:
+        size -= 1
+        number = number << 8 | source[start + size]
+    return number
+
+
+cdef inline bytes part(bytes data, Py_ssize_t start, Py_ssize_t stop):
+    check_range(data, start, stop)
+    return PyBytes_FromStringAndSize(PyBytes_AS_STRING(data) + start, stop - start)
+
+
+cdef inline int digest(bytes data, Py_ssize_t start, Py_ssize_t stop) except -1:
+    cdef const unsigned char* source = <const unsigned char*>PyBytes_AS_STRING(data)
+    cdef unsigned long long mixed = 0
+    cdef Py_ssize_t index
+    check_range(data, start, stop)
+    for index in range(start, stop):
+        mixed = (mixed * 251 + source[index]) & 0xFFFFFF
+    return <int>((mixed ^ mixed >> 12) & 0xFFFF)
+
+
+cdef inline bint same_ranges(
+    bytes one, Py_ssize_t start, Py_ssize_t stop, bytes other, Py_ssize_t other_start, Py_ssize_t other_stop
+) except -1:
+    check_range(one, start, stop)
+    check_range(other, other_start, other_stop)
+    if stop - start != other_stop - other_start:
+        return False
+    return memcmp(PyBytes_AS_STRING(one) + start, PyBytes_AS_STRING(other) + other_start, stop - start) == 0
+
+
+cdef inline int append_base64(bytearray out, bytes data, Py_ssize_t start, Py_ssize_t stop) except -1:
+    cdef const char* digits = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+    cdef const unsigned char* source = <const unsigned char*>PyBytes_AS_STRING(data)
+    cdef char* target
+    cdef unsigned int bits
+    check_range(data, start, stop)
+    target = extended(out, (stop - start + 2) // 3 * 4)
+    source += start
+    stop -= start
+    while stop > 0:
+        bits = source[0] << 16 | (source[1] << 8 if stop > 1 else 0) | (source[2] if stop > 2 else 0)
+        target[0] = digits[bits >> 18]
+        target[1] = digits[bits >> 12 & 63]
+        target[2] = digits[bits >> 6 & 63] if stop > 1 else c'='
+        target[3] = digits[bits & 63] if stop > 2 else c'='
+        source += 3
+        target += 4
+        stop -= 3
     return 0
 
 

@@ -1,4 +1,4 @@
-"""Appending to a `bytearray` without making an object for each piece.
+"""Reading from `bytes` and appending to a `bytearray`, without making an object for each piece.
 
 Compiled code inlines the C bodies in the `.pxd` file, each of which checks its bounds. The bodies here do the same
 through the standard library, and `tests/project/test_compiled.py` holds the two together.
@@ -7,6 +7,7 @@ through the standard library, and `tests/project/test_compiled.py` holds the two
 from __future__ import annotations
 
 import re
+from binascii import b2a_base64
 from collections.abc import Callable
 from functools import cache
 
@@ -18,6 +19,41 @@ ESCAPE_SIZE = 8  # A table of escapes has so many bytes for each byte: the escap
 
 def append_range(out: bytearray, data: bytes, start: int, stop: int) -> None:
     out += data[start:stop]
+
+
+def append_varint(out: bytearray, number: int) -> None:
+    """Append a number from 0 to 2**64 - 1."""
+    while number >= 0x80:
+        out.append(number & 0x7F | 0x80)
+        number >>= 7
+    out.append(number)
+
+
+def append_fixed(out: bytearray, number: int, size: int) -> None:
+    """Append a number in up to 8 bytes, the lowest first."""
+    out += number.to_bytes(size, "little")
+
+
+def fixed_at(data: bytes, start: int, size: int) -> int:
+    """Read what `append_fixed` writes."""
+    return int.from_bytes(data[start : start + size], "little")
+
+
+def part(data: bytes, start: int, stop: int) -> bytes:
+    return data[start:stop]
+
+
+def digest(data: bytes, start: int, stop: int) -> int:
+    """Return a number below 65,536 that is the same for equal ranges, within one process."""
+    return hash(data[start:stop]) & 0xFFFF
+
+
+def same_ranges(one: bytes, start: int, stop: int, other: bytes, other_start: int, other_stop: int) -> bool:
+    return stop - start == other_stop - other_start and one[start:stop] == other[other_start:other_stop]
+
+
+def append_base64(out: bytearray, data: bytes, start: int, stop: int) -> None:
+    out += b2a_base64(data[start:stop], newline=False)
 
 
 def append_decimal(out: bytearray, number: int) -> None:

@@ -25,6 +25,8 @@ def quoted(key: object) -> str:
     r"""Spell an index or a map key so that a path reads it back. A byte that is not UTF-8 is `\udc80` to `\udcff`."""
     if type(key) is int:
         return str(key)
+    if type(key) is str and key.isprintable() and '"' not in key and "\\" not in key:
+        return f'"{key}"'
     import json  # Here, because most programs never print a key, and importing it slows their start.
 
     if isinstance(key, bytes):

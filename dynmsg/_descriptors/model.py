@@ -79,6 +79,10 @@ class FieldModel:
         self.range = RANGES.get(declared, RANGES["bool"])
         self.is_string = kind == "string"
         self.is_message = kind == "message"
+        self.is_bool = kind == "bool"
+        self.is_enum = kind == "enum"
+        self.is_real = kind in ("float", "double")
+        self.is_packed: bool = self.repeated and kind not in ("message", "string", "bytes") and descriptor.is_packed
         self.is_closed_enum = kind == "enum" and descriptor.enum_type.is_closed
         self.is_zigzag = declared.startswith("sint")
         self.is_64_bits = declared.endswith("64")
@@ -218,6 +222,7 @@ class TypeModel:
         fields: The declared fields, in the order of their numbers.
         by_descriptor: The declared fields and the extensions, by their descriptors.
         well_known: The short name of a well-known type that has a form of its own, or else "".
+        keeps_all_values: Whether parsing can drop or change nothing: it has only lists of text and full-width numbers.
         by_tag, content_fields: What `_formats` remembers: fields by their tags, and an Any's stand-in fields by URL.
     """
 
@@ -233,11 +238,13 @@ class TypeModel:
         self.by_tag: list[FieldModel | None] = []
         self.content_fields: dict[str, FieldModel] = {}
         self.well_known = well_known_name(descriptor)
+        self.is_any = self.well_known == "Any"
         self.list_fields: Callable[[Raw], list[tuple[FieldDescriptor, RawValue]]] = self.raw_class.ListFields
         self.has_field: Callable[[Raw, str], bool] = self.raw_class.HasField
         self.by_descriptor: Mapping[FieldDescriptor, FieldModel] = _ByDescriptor(self._make_field)
         declared = (self.by_descriptor[field] for field in descriptor.fields)
         self.fields: Sequence[FieldModel] = sorted(declared, key=lambda field: field.number)
+        self.keeps_all_values = not self.is_extendable and all(map(_keeps_all_values, self.fields))
         # Only a map's entry has these two. Compiled code reaches them faster than through `fields`.
         if self.is_entry:
             self.entry_key, self.entry_value = self.fields[:2]
@@ -245,6 +252,7 @@ class TypeModel:
         for field in self.fields:
             if uses[field.json_name] > 1:  # proto2 allows foo_bar beside fooBar.
                 field.json_name = field.name
+        self._json_fields: dict[str, FieldModel] | None = None
         self._related: dict[str, TypeModel] = {}
 
     def _make_field(self, descriptor: FieldDescriptor) -> FieldModel:
@@ -279,6 +287,12 @@ class TypeModel:
     def by_json_key(self) -> dict[str, FieldModel]:
         """The fields by both of their names. Where one field's name is another's JSON name, the latter wins."""
         return {field.name: field for field in self.fields} | {field.json_name: field for field in self.fields}
+
+    def json_fields(self) -> dict[str, FieldModel]:
+        """Return `by_json_key`, which is quicker this way for compiled code."""
+        if self._json_fields is None:
+            self._json_fields = self.by_json_key
+        return self._json_fields
 
     @lazy
     def by_yaml_key(self) -> dict[str, FieldModel]:
@@ -361,6 +375,10 @@ def model_of(raw_class: type[Raw]) -> TypeModel:
         TypeModel(raw_class.DESCRIPTOR).register()
     model: TypeModel = vars(raw_class)[_MODEL]
     return model
+
+
+def _keeps_all_values(field: FieldModel) -> bool:
+    return field.repeated and not field.is_message and (field.wire_type != wire.VARINT or field.is_64_bits)
 
 
 def _has_secrets(descriptor: Descriptor) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from typing import Literal, overload
+from typing import TYPE_CHECKING, cast
 
 from dynmsg._errors import ArgumentValueError, Error, ParseError, Remedy, listed, warn
 from dynmsg._files import codec, storage
@@ -26,6 +26,10 @@ from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Message, to_raw, type_of, wrap
 from dynmsg._wire.kept_file import KeptFile, SourceFile
 from dynmsg.display import counted
+
+if TYPE_CHECKING:
+    from dynmsg._files.binary.sound_records import Numbered
+    from dynmsg._wire.blocks import Block
 
 
 class Input(DetectedInput):
@@ -118,20 +122,22 @@ class Input(DetectedInput):
         return self.detection.sample.better_than(self.message_class) if self._doubts.misfits else []
 
     def __iter__(self) -> Generator[Message, None, None]:
-        return self.read(in_bulk=False)
+        return cast("Generator[Message, None, None]", self._start(False, False))
 
-    @overload
-    def read(self, *, in_bulk: Literal[False]) -> Generator[Message, None, None]: ...
-    @overload
-    def read(self, *, in_bulk: bool) -> Iterator[Message | list[bytes]]: ...
-    def read(self, *, in_bulk: bool) -> Iterator[Message | list[bytes]]:
-        """Iterate over the messages. With `in_bulk`, a run of sound binary records may come as a list of bytes."""
+    def blocks(self, *, are_written: bool) -> Iterator[Message | Block]:
+        """Iterate over the messages, but give runs of sound binary records as blocks.
+
+        If they `are_written`, a block has no record that `refuse_if_altered` would refuse.
+        """
+        return self._start(not self.detection.format.is_text, are_written)
+
+    def _start(self, in_blocks: bool, are_written: bool) -> Iterator[Message | Block]:
         if self._has_started:
             raise ArgumentValueError("an input can be read only once", file=self.name)
         self._has_started = True
-        return self._messages(in_bulk)
+        return self._messages(in_blocks, are_written)
 
-    def _messages(self, in_bulk: bool) -> Iterator[Message | list[bytes]]:
+    def _messages(self, in_blocks: bool, are_written: bool) -> Iterator[Message | Block]:
         with self._guarded():
             if not self.is_stream:
                 yield self._single(self.message_class)
@@ -141,10 +147,9 @@ class Input(DetectedInput):
                 frames = self._contents.frames
                 if self._options.skip_damaged:
                     frames = self._damage.of_frames(frames)
-                if in_bulk and not self.detection.format.is_text and not type_of(cls).can_lack_required:
-                    yield from self._runs_of_records(cls, frames)
-                else:
-                    yield from self._records(cls, frames, 0)
+                yield from self._records(
+                    cls, self._in_blocks(cls, frames, are_written) if in_blocks else enumerate(frames)
+                )
                 if is_being_replaced(self.path):
                     self.refuse_dropped_damage()
                 self._warn_of_damage()
@@ -169,7 +174,7 @@ class Input(DetectedInput):
         message = self._parsed(cls, data)
         self._doubts.check_fit(cls, to_raw(message))
         if isinstance(data, bytes) and self._options.may_keep_file:  # Documents ask for that, and may be written later.
-            self._alteration_check(cls).latest = None, data, to_raw(message)
+            self._alteration_check(cls).latest = None, data
         if remark := codec.windows_path(data, format):
             warn(self.name, str(remark))
         start = b"".join(part[: sniff.OPENING] for part in contents.parts)
@@ -214,28 +219,20 @@ class Input(DetectedInput):
         self._doubts.check_fit(cls, raw)
         self._contents.parts[:] = [self._contents.head]
         alterations = self._alteration_check(cls)
-        alterations.latest = None, bytes(data), raw
+        alterations.latest = None, bytes(data)
         if len(data) < kept.size:  # Some values have stayed in the file.
             alterations.kept_file = kept
         message = wrap(cls, raw, len(data), alterations.kept_file or self._file_for_links(cls))
         self._warn_of_required(message, None)
         return message
 
-    def _runs_of_records(self, cls: type[Message], frames: Iterator[Frame]) -> Iterator[Message | list[bytes]]:
-        from dynmsg._files.binary.sound_records import next_run
+    def _in_blocks(self, cls: type[Message], frames: Iterator[Frame], are_written: bool) -> Iterator[Block | Numbered]:
+        from dynmsg._files.binary.sound_records import in_blocks
 
-        number = 0
-        while True:
-            sound, others = next_run(frames, type_of(cls))
-            if sound:
-                yield sound
-            elif others:
-                yield from self._records(cls, others, number)
-            else:
-                return
-            number += len(sound) + len(others)
+        search = self._alteration_check(cls).search() if are_written or is_being_replaced(self.path) else None
+        return in_blocks(self._source, self._contents, frames, type_of(cls), search)
 
-    def _records(self, cls: type[Message], frames: Iterable[Frame], first_number: int) -> Iterator[Message]:
+    def _records(self, cls: type[Message], items: Iterable[Block | Numbered]) -> Iterator[Message | Block]:
         format, model = self.detection.format, type_of(cls)
         parse = codec.parser(cls, format, self._options.ignore_unknown)
         alterations = self._alteration_check(cls)
@@ -245,15 +242,19 @@ class Input(DetectedInput):
         watch_required = model.can_lack_required
         watch_paths = format.is_text
         is_replaced = is_being_replaced(self.path)
-        for number, (place, data, _) in enumerate(frames, first_number):
+        for item in items:
+            if not isinstance(item, tuple):
+                alterations.latest = None
+                yield item
+                continue
+            number, (place, data, _) = item
             if isinstance(data, ParseError):
                 self._pass_over(data, number, place)
                 continue
             try:
                 if is_binary:
-                    raw = parse_binary(data, raw_class)
-                    message = wrap(cls, raw, len(data))
-                    alterations.latest = number, data, raw
+                    message = wrap(cls, parse_binary(data, raw_class), len(data))
+                    alterations.latest = number, data
                 else:
                     message = parse(data)
                     self.latest_text = data

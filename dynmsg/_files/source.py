@@ -152,6 +152,15 @@ class Source:
         self.offset += count
         return self._buffer[start:end]
 
+    def buffered(self) -> tuple[bytes, int]:
+        """Return the buffer, and the position in it of the next byte. Nothing is read or copied."""
+        return self._buffer, self._position
+
+    def advance(self, count: int) -> None:
+        """Take bytes that are in the buffer, without returning them."""
+        self._position += count
+        self.offset += count
+
     def take_some(self) -> bytes:
         """Return the buffered bytes, or else the next chunk. The result is empty only at the end."""
         data = self._buffer[self._position :]

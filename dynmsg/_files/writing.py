@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
-from typing import BinaryIO, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, EncodeError, LossError, Remedy, located
 from dynmsg._files.codec import renderer, single_renderer
@@ -13,8 +13,11 @@ from dynmsg._files.dropped_fields import refuse_dropping
 from dynmsg._files.file_formats import BINARY, COMPRESSIONS, FORMATS, UNCOMPRESSED, YAML, Format, choice, stream_formats
 from dynmsg._files.wrapping import BARE, Wrapping
 from dynmsg._formats.style import BYTES_STYLES, USUAL, Style
-from dynmsg._messages.interface import Message, checked_message, refuse_changes, to_raw, type_of
+from dynmsg._messages.interface import Message, checked_message, refuse_changes, to_pieces, to_raw, type_of
 from dynmsg._wire.lazy_bytes import Piece, write_pieces
+
+if TYPE_CHECKING:
+    from dynmsg._wire.blocks import Block
 
 _Pieces = TypeVar("_Pieces")
 
@@ -41,6 +44,39 @@ def write_to(
     else:
         stream.writelines(packed(output, compression, wrapping, name))
     return output.count
+
+
+def takes_blocks(format: str, style: Style) -> bool:
+    """Say whether `write_blocks` can write a format."""
+    return FORMATS[format].is_stream and not FORMATS[format].is_text and style == USUAL
+
+
+def write_blocks(
+    stream: BinaryIO,
+    items: Iterable[Message | Block],
+    format: str,
+    compression: str,
+    name: str | None,
+    wrapping: Wrapping,
+) -> None:
+    """Write binary records of one type, of which some come in blocks and keep their bytes."""
+    stream.writelines(packed(_framed(items, FORMATS[format], name), compression, wrapping, name))
+
+
+def _framed(items: Iterable[Message | Block], format: Format, name: str | None) -> Iterator[bytes]:
+    framing = format.framing
+    number = 0
+    for item in items:
+        if isinstance(item, Message):
+            try:
+                pieces = to_pieces(item)
+            except EncodeError as error:
+                raise located(error, file=name, record=number) from None
+            yield from framing.join([pieces])
+            number += 1
+        else:
+            yield from [framing.join_block(item)] if framing.join_block else framing.join([data] for data in item)
+            number += item.count
 
 
 def packed(pieces: Iterable[bytes], compression: str, wrapping: Wrapping, name: str | None) -> Iterable[bytes]:

@@ -1,6 +1,6 @@
 cimport cython
 
-from dynmsg._compiled cimport object_primitives
+from dynmsg._compiled cimport byte_primitives, float_primitives, object_primitives
 from dynmsg._descriptors.model cimport FieldModel, TypeModel
 
 cdef unsigned char VARINT, FIXED64, LENGTH, START_GROUP, FIXED32

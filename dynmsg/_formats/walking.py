@@ -10,7 +10,7 @@ import io
 from operator import attrgetter
 from typing import Any
 
-from dynmsg._compiled import object_primitives
+from dynmsg._compiled import byte_primitives, float_primitives, object_primitives
 from dynmsg._descriptors.engine import RawValue
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._wire import wire
@@ -72,6 +72,12 @@ class Walker:
         self._written.write(self.out)
         return self._written.getvalue()
 
+    def take_output(self) -> bytes:
+        """Return the output, and begin a new one."""
+        output = self.output()
+        self.out, self._written = bytearray(), None
+        return output
+
     def read(self, model: TypeModel, data: bytes, position: int) -> FieldModel | None:
         """Read the field at a position. Return None if it is an unknown one."""
         tag = data[position]
@@ -99,7 +105,12 @@ class Walker:
         return self._rare_field(model, tag, data) if field is None else field
 
     def next_field(self, data: bytes, position: int) -> int:
-        """Read a field of bytes that need not be the engine's. Return its tag, or 0 for a group or a fault."""
+        """Read a field of bytes that need not be the engine's. Return its tag. A fault raises, or gives 0."""
+        tag = data[position]
+        if tag & 0x87 == LENGTH and data[position + 1] < 0x80:  # Most fields have a short tag and a short length.
+            self.start = position + 2
+            self.stop = self.end = position + 2 + data[position + 1]
+            return tag
         tag = self.varint(data, position)
         if tag & 7 == LENGTH:
             size = self.varint(data, self.end)
@@ -110,6 +121,8 @@ class Walker:
         elif tag & 7 in (VARINT, FIXED64, FIXED32):
             self.start = self.end
             self.stop = self.end = self.value_end(tag & 7, data, self.start)
+        elif tag & 7 == START_GROUP:
+            _, _, _, self.start, self.stop, self.end = next(spans(data, position))
         else:
             return 0
         return 0 if tag >> 32 else tag
@@ -159,10 +172,12 @@ class Walker:
 
     def number(self, field: FieldModel, data: bytes, start: int) -> Any:
         """Read an integer, an enum's number, a bool or a float."""
+        if field.is_real:
+            return float_primitives.real_at(data, start, field.wire_type == FIXED64)
         if field.wire_type != VARINT:
             return field.decode(data, start)[0]
         bits = self.varint(data, start)
-        return bits if bits < 0x8000_0000 and not field.is_zigzag else field.decode(bits)
+        return field.decode(bits) if bits >> 31 or field.is_zigzag else bits
 
     def entries(self, field: FieldModel, data: bytes, position: int, stop: int) -> list[WireEntry]:
         """Read a map's entries from the one just read, at `position`. Set `end` to the position after them.
@@ -187,7 +202,7 @@ class Walker:
             if part is None or entry.key_start < 0 or entry.start < 0:
                 break
             if key_field.wire_type == LENGTH:
-                entry.key = data[entry.key_start : entry.key_stop]
+                entry.key = byte_primitives.part(data, entry.key_start, entry.key_stop)
             else:
                 entry.key = self.number(key_field, data, entry.key_start)
             index = len(entries)  # A short map is sorted as it is read.

@@ -100,6 +100,7 @@ __all__ = [
     "unknown_of",
     "values_of",
     "with_lazy_bytes",
+    "with_placeholders",
     "wrap",
     "wrong_message",
 ]  # fmt: skip

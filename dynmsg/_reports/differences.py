@@ -20,11 +20,11 @@ from dynmsg._messages.interface import Message, MessageType, to_raw, type_of
 from dynmsg._paths.diff.by_value import natural_path
 from dynmsg._paths.diff.differ import Differ, diff
 from dynmsg._paths.edit.patch import Patch, statements_for
-from dynmsg._paths.slots import CollectionSlot, MapSlot, Slot, Stored
+from dynmsg._paths.slots import CollectionSlot, MapSlot, ScalarSlot, Slot, Stored
 from dynmsg._paths.statements.statement import Statement
 from dynmsg._paths.syntax import parse_path
 from dynmsg._paths.values import RecordedValue
-from dynmsg._reports import outline
+from dynmsg._reports import leaves, outline
 from dynmsg._reports.passed_over import PassedOver
 from dynmsg.display import Line, one_line, text_of
 
@@ -63,12 +63,13 @@ class Difference(_Pair):
         return self._lines(is_redacted=False)
 
     def _lines(self, is_redacted: bool) -> Iterator[Line]:
+        start = type_of(cast(Message, self.new if self.old is None else self.old))
+        hides_secrets = is_redacted and bool(self.patch) and start.may_hold_secrets
         for statement in self._by_value():
-            assert self.old is not None
-            start = type_of(self.old)
             path = natural_path(statement.text, start)
-            if not (is_redacted and start.may_hold_secrets):
-                yield from _lines(statement, path, statement.label, outline.Outliner)
+            if not hides_secrets:
+                line = _short_line(statement, path)
+                yield from [line] if line else _lines(statement, path, statement.label, outline.Outliner)
                 continue
             secret, label = _secret_on_way(statement, start)
             if secret is None:
@@ -197,6 +198,27 @@ def _secret_on_way(statement: Statement, start: MessageType) -> tuple[str | None
     return None, label
 
 
+def _short_line(statement: Statement, path: str) -> Line | None:
+    """Return what `_lines` would for the commonest change, which is of one short scalar. Else return None."""
+    old, new = cast("RecordedValue | None", statement.old), cast("RecordedValue | None", statement.value)
+    slot = getattr(old or new, "slot", None)
+    if type(slot) is not ScalarSlot:
+        return None
+    if old and new:
+        line = [(f"~ {path}", "changed"), (": ", "")]
+    else:
+        line = [(f"- {path}", "removed") if old else (f"+ {path}", "added"), (": ", "")]
+    for side in (old, new):
+        if side:
+            text, role, is_cut = leaves.shown_field(slot.field.value_field, side.value, False)
+            if is_cut or len(text) > outline.WIDTH or (side is new and old and text == line[2][0]):
+                return None
+            line += [(" -> ", ""), (text, role)] if side is new and old else [(text, role)]
+    if statement.label:
+        line.append((f"  # {statement.label}", "comment"))
+    return line
+
+
 def _lines(statement: Statement, path: str, title: str, cls: type[outline.Outliner]) -> Iterator[Line]:
     label = [(f"  # {title}", "comment")] if title else []
     remark = statement.whole.remark if statement.whole else None
@@ -261,6 +283,8 @@ def _shown(value: Any, cls: type[outline.Outliner]) -> list[Line]:
         outliner.notes_readings = False
         return outliner.value(value.slot, value.value)
 
+    if inline := outline.inline(build, _MOST_LINES, cls):
+        return [inline]
     tree, lines, _ = outline.fitted(build, _MOST_LINES, cls)
     inline = None if tree.note else outline.flow(tree)
     return [inline] if inline else list(lines)

@@ -7,9 +7,6 @@ together here because they have comments and colours, which PyYAML's emitter can
 
 from __future__ import annotations
 
-import json
-import re
-from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
@@ -25,14 +22,12 @@ from dynmsg._paths.query.rows import BoundColumn, RowSlot
 from dynmsg._paths.slots import CollectionSlot, MapSlot, MessageSlot, ScalarSlot, Slot, UnknownsSlot, slot_of
 from dynmsg._paths.unknown import readings
 from dynmsg._paths.unknown.readings import UnknownValue
-from dynmsg._plain_text import is_readable, readable_text
+from dynmsg._reports import leaves
 from dynmsg._wire import wire
-from dynmsg._wire.scalar_types import shortest_float32
-from dynmsg.display import Line, counted, sized
+from dynmsg.display import Line, counted
 
 _ALL = 2**62
-_WIDTH = 72
-_PLAIN = re.compile(r"(?!(?i:null|true|false|yes|no|on|off)$)[A-Za-z_/^][\w./^-]*(?:[:@]\w[\w./-]*)*")
+WIDTH = 72
 
 # From generous to strict: the elements of a list or a map, and the levels, that are shown.
 _CUTS = (*((elements, 100) for elements in (1000, 100, 40, 20, 10, 5, 3)), (3, 8), (2, 6), (2, 4), (1, 2), (1, 1))
@@ -126,8 +121,8 @@ class Outliner:
         return f"... {what}"
 
     def _message(self, message: Message, depth: int) -> Leaf | Branch:
-        message_type, unknown = type_of(message), unknown_of(message)
-        special = None if records_of(unknown) else self._special(message, depth)
+        message_type, unknown = type_of(message), records_of(unknown_of(message))
+        special = None if unknown else self._special(message, depth)
         if special is not None:
             return special
         present = message_type.present(message)
@@ -140,7 +135,9 @@ class Outliner:
             )
             for field, stored in present
         ]
-        numbered = self._numbered(records_of(unknown), depth)
+        if not unknown:
+            return Branch(items, False)
+        numbered = self._numbered(unknown, depth)
         if message_type.is_schemaless:
             return numbered
         for key, value in numbered.items:
@@ -193,18 +190,11 @@ class Outliner:
         return Leaf("...", "comment") if value is ... else self.plain(value)
 
     def _scalar(self, kind: FieldModel, stored: Any) -> Leaf:
-        descriptor = kind.descriptor
-        if descriptor.enum_type and (value := descriptor.enum_type.values_by_number.get(stored)):
-            return Leaf(value.name, "name")
-        for name, number in kind.named_numbers.items():
-            if number == stored:
-                return Leaf(name, "name")
-        if kind.hex_size and len(stored) == kind.hex_size:
-            return self.plain(stored.hex())
-        leaf = self.plain(shortest_float32(stored) if descriptor.type == descriptor.TYPE_FLOAT else stored)
-        if kind.kind == "bytes" and stored and not leaf.text.startswith("!!binary "):
-            return leaf._replace(text=self.text_tag + leaf.text)
-        return leaf
+        if kind.kind != "bytes" or len(stored) == kind.hex_size:
+            return self._leaf(*leaves.shown_field(kind, stored, self.is_whole))
+        leaf = self.plain(stored)
+        is_text = stored and not leaf.text.startswith("!!binary ")
+        return leaf._replace(text=self.text_tag + leaf.text) if is_text and self.text_tag else leaf
 
     def _unknown(self, unknown: UnknownValue, depth: int) -> Leaf | Branch:
         """Show the likeliest reading of a value, and the others of a number as a note."""
@@ -235,24 +225,10 @@ class Outliner:
         return self.plain(value)
 
     def plain(self, value: object, *, is_quoted: bool = False) -> Leaf:
-        if isinstance(value, bool) or value is None:
-            return Leaf(json.dumps(value), "name")
-        if isinstance(value, (int, float)):
-            return Leaf({"inf": ".inf", "-inf": "-.inf", "nan": ".nan"}.get(repr(value), repr(value)), "number")
-        assert isinstance(value, (str, bytes))
-        limit = _ALL if self.is_whole else 200
-        text = value[:limit] if isinstance(value, str) else _readable(value, limit)
-        if text is None:
-            assert isinstance(value, bytes)
-            limit = _ALL if self.is_whole else 36
-            leaf = Leaf("!!binary " + b64encode(value[:limit]).decode(), "string")
-        else:
-            is_plain = _PLAIN.fullmatch(text) and not is_quoted
-            leaf = Leaf(text if is_plain else json.dumps(text, ensure_ascii=not is_readable(text)), "string")
-        if len(value) <= limit:
-            return leaf
-        size = counted(len(value), "character") if isinstance(value, str) else sized(len(value))
-        return leaf._replace(note=self._left_out(f"{size} in all"))
+        return self._leaf(*leaves.shown(value, self.is_whole, is_quoted))
+
+    def _leaf(self, text: str, role: str, whole_size: str) -> Leaf:
+        return Leaf(text, role, self._left_out(f"{whole_size} in all") if whole_size else "")
 
 
 class Redacting(Outliner):
@@ -260,12 +236,6 @@ class Redacting(Outliner):
 
     def field(self, field: Field, owner: Message, stored: object, depth: int) -> Leaf | Branch:
         return Leaf(REDACTED, "comment") if is_secret(field, owner) else super().field(field, owner, stored, depth)
-
-
-def _readable(data: bytes, limit: int) -> str | None:
-    """Return the start of some bytes if it is text. Serialized messages, which start with a line feed, are not."""
-    text = readable_text(data, limit)
-    return None if text is None or text.startswith("\n") else text
 
 
 def fitted(
@@ -287,24 +257,30 @@ def fitted(
     return tree, result, outliner.elided
 
 
-def flow(node: Leaf | Branch, room: float = _WIDTH) -> Line | None:
+def inline(build: Callable[[_O], Leaf | Branch], most_lines: int, cls: type[_O]) -> Line | None:
+    """Return the tree of `build` on one line, if it is so small that `fitted` would have to cut nothing."""
+    try:
+        tree = build(cls(*_CUTS[0], most_lines))
+    except _TooLong:
+        return None
+    return None if tree.note else flow(tree)
+
+
+def flow(node: Leaf | Branch, room: float = WIDTH) -> Line | None:
     """Return a node on one line, without its own note. Return None if that is too long or would lose a note."""
     if isinstance(node, Leaf):
         return [(node.text, node.role)] if len(node.text) <= room else None
     line: Line = [("[" if node.is_list else "{", "")]
     for index, (key, value) in enumerate(node.items):
-        lead = [(", " if index else "", ""), *([] if key is None else [(key, "key"), (": ", "")])]
-        room -= _length(lead)
+        separator = ", " if index else ""
+        room -= len(separator) if key is None else len(separator) + len(key) + 2
         inner = None if value.note or room < 0 else flow(value, room)
         if inner is None:
             return None
-        room -= _length(inner)
-        line += lead + inner
+        for text, _ in inner:
+            room -= len(text)
+        line += [(separator, ""), *inner] if key is None else [(separator, ""), (key, "key"), (": ", ""), *inner]
     return [*line, ("]" if node.is_list else "}", "")]
-
-
-def _length(line: Line) -> int:
-    return sum(len(text) for text, _ in line)
 
 
 def lines(node: Leaf | Branch, lead: Line | None = None, indent: str = "") -> Iterator[Line]:
@@ -314,7 +290,7 @@ def lines(node: Leaf | Branch, lead: Line | None = None, indent: str = "") -> It
         inline = flow(node, _ALL)
     else:
         numbers = node.is_list and all(isinstance(item, Leaf) and item.role != "string" for _, item in node.items)
-        inline = flow(node, _ALL if numbers else _WIDTH) if lead or numbers else None
+        inline = flow(node, _ALL if numbers else WIDTH) if lead or numbers else None
     if inline is not None or isinstance(node, Leaf):
         yield [*(lead or ()), (" " if lead else "", ""), *(inline or ()), *comment]
         return

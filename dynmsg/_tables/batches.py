@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from dynmsg._documents.running.dataset import Dataset
-from dynmsg._documents.running.passes import Block, Record
+from dynmsg._documents.running.passes import Pass, Record
 from dynmsg._errors import Error
 from dynmsg._messages.direct import scratch
-from dynmsg._messages.interface import parse_partial, type_of
+from dynmsg._messages.interface import type_of
 from dynmsg._paths.current_file import CURRENT_FILE
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.binding import Binding
@@ -18,7 +18,8 @@ from dynmsg._paths.query.selection import bound
 from dynmsg._paths.slots import ListSlot, Slot
 from dynmsg._paths.syntax_tree import Column, Path, PathStep, Reference, column_name
 from dynmsg._tables.cells import OPEN, TIMES, Cell, Kind, Typed, common_kind, list_cell, typed
-from dynmsg._tables.wire_columns import Scanner, scanner_for
+from dynmsg._tables.wire_columns import scanner_for
+from dynmsg._wire.blocks import Block
 
 _T = TypeVar("_T")
 
@@ -74,21 +75,27 @@ class Table:
             self._typed[id(slot)] = typed(slot)
         return self._typed[id(slot)]
 
-    def batches(self, records: Iterator[Record | Block]) -> Iterator[Batch]:
+    def batches(self, pass_: Pass) -> Iterator[Batch]:
         """Yield the rows of all records. Those before a damaged record come before its error."""
         if self._binding is None:
             return
         scanner = scanner_for(self._binding, self.typed)
         batch = self._empty()
         weight = 0
+
+        def scan(block: Block, first: int) -> tuple[int, None]:
+            assert scanner is not None
+            return scanner.scan(block, first, batch.kinds, batch.values), None
+
         try:
-            for record in records:
-                if isinstance(record, Block):
-                    self._add_block(batch, record, scanner)
-                    weight = _MOST_BYTES
+            for item in pass_.blocks() if scanner else pass_.records():
+                if isinstance(item, Record):
+                    self._add(batch, item)
+                    weight += scratch.weight(item.after, _MOST_BYTES)
                 else:
-                    self._add(batch, record)
-                    weight += scratch.weight(record.after, _MOST_BYTES)
+                    for left in filter(None, pass_.through(item, scan)):
+                        self._add(batch, left)
+                    weight += len(item.data)
                 if weight >= _MOST_BYTES or batch.size >= _MOST_ROWS:
                     full, batch = batch, self._empty()
                     weight = 0
@@ -100,19 +107,6 @@ class Table:
             raise
         if batch.size:
             yield batch
-
-    def _add_block(self, batch: Batch, block: Block, scanner: Scanner | None) -> None:
-        """Add the rows of some records. Only those that the scanner leaves are parsed."""
-        assert self._binding is not None
-        index = 0
-        while True:
-            if scanner:
-                index = scanner.scan(block.records, index, batch.kinds, batch.values)
-            if index == len(block.records):
-                return
-            message = parse_partial(self._binding.root, block.records[index])
-            self._add(batch, Record(block.file, block.first + index, message))
-            index += 1
 
     def _empty(self) -> Batch:
         return Batch([[] for _ in self.names], [[] for _ in self.names])

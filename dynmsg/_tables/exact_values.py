@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import math
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, groupby, islice
 from typing import Any, BinaryIO, NamedTuple
 
@@ -14,8 +15,7 @@ from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.file_names import refuse_contradicting_name
 from dynmsg._formats.style import Style
 from dynmsg._messages.interface import Entries, Message, State, UnknownFieldSet, to_raw, type_of
-from dynmsg._paths.places import Place
-from dynmsg._paths.slots import ListSlot, MapSlot, Slot, UnknownSlot
+from dynmsg._paths.slots import ListSlot, MapSlot, ScalarSlot, Slot, Stored, UnknownSlot
 from dynmsg._wire.scalar_types import shortest_float32, utf8_of
 
 
@@ -34,18 +34,43 @@ class _Blob(bytes):
 Item = bytes | Message | None  # A scalar as it is printed, or a message. None is a match with no values.
 
 
-def items(matches: Iterator[tuple[object, list[Place]]], form: OutputForm) -> Iterator[Item]:
+def items(matches: Iterable[tuple[Slot, Stored]], form: OutputForm) -> Iterator[Item]:
     """Yield the values of each match, and at least one item for each."""
-    for _, places in matches:
-        for place in places:
-            if isinstance(place.slot, ListSlot) and not len(place.value):
-                yield None
-            for slot, stored in _values(place):
-                if form.format is None and isinstance(stored, State):
-                    scalar = _as_scalar(stored)
-                    if scalar is not None:
-                        slot, stored = Slot(), scalar
-                yield stored if isinstance(stored, Message) else _spelled(slot, stored, form)
+    latest: Slot | None = None
+    spell: Callable[[Stored], Item] = bytes
+    for slot, stored in matches:
+        if slot is not latest:
+            latest, spell = slot, _speller(slot.element if isinstance(slot, ListSlot) else slot, form)
+        if not isinstance(slot, ListSlot):
+            yield spell(stored)
+        elif len(stored):
+            yield from map(spell, stored)
+        else:
+            yield None
+
+
+def _speller(slot: Slot, form: OutputForm) -> Callable[[Stored], Item]:
+    """Return what makes an item of one value. Most are integers or text, for which there is little to decide."""
+    if isinstance(slot, ScalarSlot) and form.format is None:
+        kind = slot.field.value_field.kind
+        if kind == "integer":
+            return b"%d\n".__mod__
+        if kind == "string" or (kind == "bytes" and not form.file):
+            return _line
+    return partial(_item, slot, form)
+
+
+def _line(text: str | bytes) -> bytes:
+    return utf8_of(text) + b"\n"
+
+
+def _item(slot: Slot, form: OutputForm, stored: Stored) -> Item:
+    if isinstance(slot, UnknownSlot):
+        _, content = stored
+        stored = content.toByteArray() if isinstance(content, UnknownFieldSet) else content
+    elif form.format is None and isinstance(stored, State) and (scalar := _as_scalar(stored)) is not None:
+        slot, stored = Slot(), scalar
+    return stored if isinstance(stored, Message) else _spelled(slot, stored, form)
 
 
 def write(found: Iterator[Item], stream: BinaryIO, form: OutputForm) -> None:
@@ -115,19 +140,6 @@ def _write_messages(run: Iterator[Message], stream: BinaryIO, form: OutputForm) 
     if form.file:
         refuse_contradicting_name(form.file, format)
     write_several(stream, chain([first], run), format, style=form.style, only_looks=True)
-
-
-def _values(place: Place) -> Iterator[tuple[Slot, object]]:
-    """Yield the value at a place, or each element of a list, after its slot."""
-    if isinstance(place.slot, ListSlot):
-        element = place.slot.element
-        for value in place.value:
-            yield element, value
-    elif isinstance(place.slot, UnknownSlot):
-        _, content = place.value
-        yield place.slot, content.toByteArray() if isinstance(content, UnknownFieldSet) else content
-    else:
-        yield place.slot, place.value
 
 
 def _as_scalar(message: State) -> object:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import chain, islice
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar, cast
 
 from dynmsg._documents.opening.inputs import FilePath, hints_of
 from dynmsg._documents.running.dataset import Dataset
-from dynmsg._documents.running.matching import matches, refuse_empty
+from dynmsg._documents.running.matching import matches, places_in, refuse_empty
 from dynmsg._documents.running.passes import Pass, Record
 from dynmsg._errors import ArgumentValueError, Remedy
 from dynmsg._files.file_formats import EXPORT_FORMATS, FORMATS, choice
@@ -19,9 +19,13 @@ from dynmsg._files.file_names import EXPORT_SUFFIXES, refuse_contradicting_name
 from dynmsg._files.file_paths import path_text
 from dynmsg._files.storage.streams import is_written_directly, taking_all
 from dynmsg._formats.style import USUAL, Style
-from dynmsg._messages.interface import Message
+from dynmsg._messages.interface import Message, type_of
+from dynmsg._paths.places import Place
+from dynmsg._paths.query.selection import bound
 from dynmsg._paths.scanner import Variables
+from dynmsg._paths.slots import Slot, Stored
 from dynmsg._paths.syntax import parse_path
+from dynmsg._paths.syntax_tree import Path
 from dynmsg._tables import exact_values
 
 if TYPE_CHECKING:
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
 
     from dynmsg._messages.storage.arrays import Array
     from dynmsg._tables.tabulating import Rows
+    from dynmsg._wire.blocks import Block
 
 _T = TypeVar("_T")
 Target = FilePath | BinaryIO
@@ -185,10 +190,41 @@ def _over_files(
 def _values(query: Query, form: exact_values.OutputForm, dataset: Dataset) -> Iterator[exact_values.Item]:
     path = parse_path(query.path, query.variables)
     pass_ = dataset.start(is_writing=_is_binary(form))
-    found = matches(dataset, path, pass_)
     if pass_.is_writing and not path.steps:
-        found = _unaltered(found, pass_)
-    return exact_values.items(found, form)
+        return exact_values.items(_stored(_unaltered(matches(dataset, path, pass_), pass_)), form)
+    if dataset.type and dataset.is_stream:
+        return exact_values.items(chain.from_iterable(_values_of_records(dataset, path, pass_)), form)
+    return exact_values.items(_stored(matches(dataset, path, pass_)), form)
+
+
+def _stored(found: Iterable[tuple[Record, list[Place]]]) -> Iterator[tuple[Slot, Stored]]:
+    return ((place.slot, place.value) for _, places in found for place in places)
+
+
+def _values_of_records(dataset: Dataset, path: Path, pass_: Pass) -> Iterator[Iterable[tuple[Slot, Stored]]]:
+    """Yield the matches in a stream, many at a time. Where it can, it takes them straight from the bytes."""
+    from dynmsg._tables.wire_columns import scanner_for
+
+    assert dataset.type is not None
+    binding = bound(path, type_of(dataset.type), schemas=dataset.schemas)
+    scanner = scanner_for(binding, lambda slot: (slot, None))
+    is_found = False
+
+    def scan(block: Block, first: int) -> tuple[int, list[tuple[Slot, Stored]]]:
+        assert scanner is not None
+        slots: list[Slot] = []
+        values: list[Stored] = []
+        return scanner.scan(block, first, [slots], [values]), list(zip(slots, values, strict=True))
+
+    for item in pass_.blocks() if scanner else pass_.records():
+        for part in [item] if isinstance(item, Record) else pass_.through(item, scan):
+            found = (
+                [(place.slot, place.value) for place in places_in(part, binding)] if isinstance(part, Record) else part
+            )
+            is_found = is_found or bool(found)
+            yield found
+    if not is_found:
+        refuse_empty(dataset, path)
 
 
 def _unaltered(found: Iterator[tuple[Record, _T]], pass_: Pass) -> Iterator[tuple[Record, _T]]:

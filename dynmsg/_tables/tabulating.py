@@ -113,7 +113,7 @@ class Tabulation(Rows):
             if shared:
                 batches = tasks.gathered(dataset, partial(_batches, path, variables, count), shared)
             else:
-                batches = table.batches(dataset.start().blocks())
+                batches = table.batches(dataset.start())
             return counts_of(batches, are_counted=bool(shared)) if count else batches
 
         names, declared = table.names, table.declared
@@ -142,5 +142,5 @@ def refuse_style(style: Style) -> None:
 
 
 def _batches(path: str, variables: Variables, count: bool, part: Dataset) -> Iterator[Batch]:
-    batches = Table(parse_path(path, variables), part).batches(part.start().blocks())
+    batches = Table(parse_path(path, variables), part).batches(part.start())
     return counts_of(batches) if count else batches

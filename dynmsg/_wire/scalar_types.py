@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import math
 import struct
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from dynmsg._compiled import IS_COMPILED, byte_primitives, float_primitives
 from dynmsg._errors import brief
 from dynmsg._wire.wire import FIXED32, FIXED64, LENGTH, MAX_FIELD_NUMBER, VARINT, signed, unzigzag, varint, zigzag
 
-_FLOAT = struct.Struct("<f")
+_IS_COMPILED = IS_COMPILED
+_POWERS = [10.0**places for places in range(13)]
 _SMALLEST_NORMAL = 2.0**-126
 _PRECISIONS = [f"%.{digits}g" for digits in range(1, 10)]
 
@@ -54,15 +55,15 @@ FIELD_NUMBERS = Range("a field number", 1, MAX_FIELD_NUMBER)
 
 def to_float32(number: float) -> float:
     """Round to the nearest 32-bit float, which is infinite past the largest one."""
-    try:
-        rounded: float = _FLOAT.unpack(_FLOAT.pack(number))[0]
-    except OverflowError:
-        return math.copysign(math.inf, number)
-    return rounded
+    return float_primitives.narrowed(number)
 
 
 def shortest_float32(number: float) -> float:
     """Return the number with the fewest digits that rounds to this 32-bit float."""
+    places = _places_needed(abs(number))
+    if places >= 0:
+        power = _POWERS[places]
+        return float_primitives.nearest_whole(number * power) / power
     # A normal float is exact to six digits, so the search can start there: %g drops trailing zeros by itself.
     forms = _PRECISIONS if abs(number) < _SMALLEST_NORMAL else _PRECISIONS[5:]
     for form in forms:
@@ -70,6 +71,45 @@ def shortest_float32(number: float) -> float:
         if to_float32(short) == number:
             return short
     return number
+
+
+def append_float32(out: bytearray, number: float) -> None:
+    """Append the `repr` of `shortest_float32`."""
+    places = _places_needed(abs(number))
+    if places < 0:
+        byte_primitives.append(out, repr(shortest_float32(number)).encode())
+        return
+    power = _POWERS[places]
+    digits = int(float_primitives.nearest_whole(abs(number) * power))
+    unit = int(power)
+    if number < 0:
+        byte_primitives.append(out, b"-")
+    while unit > 1 and digits % 10 == 0:
+        digits //= 10
+        unit //= 10
+    if digits * 10_000 < unit:  # Python writes this one with an exponent.
+        byte_primitives.append(out, repr(digits / unit).encode())
+        return
+    byte_primitives.append_decimal(out, digits // unit)
+    point = len(out)
+    byte_primitives.append_decimal(out, digits % unit + (unit if unit > 1 else 10))  # Its leading 1 becomes the point.
+    out[point] = 46
+
+
+def _places_needed(size: float) -> int:
+    """Return how many decimal places a 32-bit float needs, with at least six digits. For an unusual size, return -1.
+
+    Within these sizes, a double holds each product exactly. Compiled, that is much quicker than printing and parsing.
+    """
+    if not (_IS_COMPILED and 1e-7 <= size < 1e6):
+        return -1
+    power = 1.0
+    for places in range(len(_POWERS)):
+        scaled = size * power
+        if scaled >= 1e5 and float_primitives.narrowed(float_primitives.nearest_whole(scaled) / power) == size:
+            return places
+        power *= 10
+    return -1
 
 
 def _sized(data: bytes) -> bytes:

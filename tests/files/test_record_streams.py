@@ -90,7 +90,7 @@ def test_the_bytes_that_are_skipped_are_all_but_those_of_the_sound_records(case,
     lost = len(data) - len(written("delimited" if "delimited" in case else "tfrecord", [NODES[n] for n in saved]))
     opened = open_input(io.BytesIO(data), NodeDef, ReadOptions(skip_damaged=True))
     with pytest.warns(dynmsg.DataWarning, match=f"{lost} bytes passed over"):
-        list(opened.read(in_bulk=in_bulk))
+        list(opened.blocks(are_written=False) if in_bulk else opened)
     assert opened.skipped_bytes == lost
 
 

@@ -18,7 +18,8 @@ from random_texts import random_text
 from random_trees import SYNTAXES, random_layout
 
 import dynmsg
-from dynmsg._formats.json import json_in, json_out, json_pieces
+from dynmsg._descriptors.model import model_of
+from dynmsg._formats.json import json_in, json_out
 from dynmsg._formats.layout import text_layout
 from dynmsg._formats.text import text_in, text_out
 from dynmsg._formats.yaml import yaml_format, yaml_in
@@ -63,17 +64,17 @@ def round_trip(format: str, data: bytes) -> None:
         assert text_out.render(parse(written, raw_class)) == text_out.render(raw)
 
 
-def json_in_pieces(data: bytes) -> None:
-    """White space makes a text large, so that it is read in pieces. That must change nothing."""
+def json_scanned(data: bytes) -> None:
+    """What the scanner takes, it must read as the json module's tree is read."""
     source, raw_class, ignore_unknown = _split(data)
+    model = model_of(raw_class)
+    scanned = None if model.well_known else json_in.scanned(source, model, ignore_unknown)
     try:
-        expected = json_in.parse(source, raw_class, ignore_unknown=ignore_unknown)
+        expected = json_in.through_tree(source, raw_class, ignore_unknown)
     except dynmsg.ParseError:
-        json_in.parse(source + " " * json_pieces.LARGE, raw_class, ignore_unknown=ignore_unknown)
-        raise AssertionError("a fault goes unseen") from None
-    with _no_refusal():
-        large = json_in.parse(source + " " * json_pieces.LARGE, raw_class, ignore_unknown=ignore_unknown)
-    assert text_out.render(large) == text_out.render(expected)
+        assert scanned is None, "a fault goes unseen"
+        raise
+    assert scanned is None or text_out.render(scanned) == text_out.render(expected)
 
 
 def rewrite(data: bytes) -> None:
@@ -131,7 +132,7 @@ def seeds(format: str) -> Iterator[bytes]:
 
 TARGETS = {
     **{format: (partial(round_trip, format), partial(seeds, format)) for format in FORMATS},
-    "json_in_pieces": (json_in_pieces, partial(seeds, "json")),
+    "json_scanned": (json_scanned, partial(seeds, "json")),
     **{f"{syntax}_layout": (partial(rewrite_tree, syntax), partial(tree_seeds, syntax)) for syntax in SYNTAXES},
     "layout": (rewrite, partial(seeds, "layout")),
 }

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from itertools import islice
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, cast
 
 from dynmsg._documents.pack import PackSchemas
-from dynmsg._documents.running.passes import Pass, Record, Records
+from dynmsg._documents.running.passes import Items, Pass, Record
 from dynmsg._documents.running.steps import Choice, Step, Subject
 from dynmsg._errors import Error, NoMatchError, file_error, located
 from dynmsg._files import codec
 from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.file_paths import path_text
+from dynmsg._first_use import lazy
 from dynmsg._messages.interface import Message, type_of
 from dynmsg._paths.current_file import CURRENT_FILE
 from dynmsg._paths.edit.patch import Patch, refuse_variables_in, statements_for
@@ -26,6 +27,8 @@ from dynmsg._paths.statements.reading import statement_of
 
 if TYPE_CHECKING:
     from dynmsg._documents.opening.file_values import FileValue
+    from dynmsg._paths.on_bytes.splicing import RecordSplicer
+    from dynmsg._wire.blocks import Block
 
 Named = tuple[str | None, object]  # A statement or a patch, after the name of the file that it came from, if any.
 
@@ -107,6 +110,9 @@ class Edit(Step):
         """A pass counts the matches of each statement."""
         return [0] * len(self._program.statements) if self._program else []
 
+    def writes_only(self, full_names: Collection[str]) -> bool:
+        return self._program is None or self._program.writes_only(full_names)
+
     def has_matched(self, counts: list[int]) -> bool:
         if self._allow_empty or self._program is None:
             return self._allow_empty
@@ -119,7 +125,17 @@ class Edit(Step):
         remaining = iter(counts)
         return [(name, list(islice(remaining, size))) for name, size in self._parts]
 
-    def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
+    @lazy
+    def takes_blocks(self) -> bool:
+        return not self._has_links and self._choice.runs_on_bytes and self._new_splicer() is not None
+
+    def _new_splicer(self) -> RecordSplicer | None:
+        """It has state, so each pass needs its own."""
+        from dynmsg._paths.on_bytes.statements import splicer_for
+
+        return splicer_for(self._program, self._choice.hop) if self._program else None
+
+    def run(self, items: Items, pass_: Pass, counts: list[int]) -> Items:
         program, subject = self._program, self.subject
         may_be_empty = self._allow_empty or pass_.is_part
         if program is None:
@@ -130,13 +146,30 @@ class Edit(Step):
         may_move_text = subject.ignore_unknown and any(map(leaves_trail, program.statements))
         takes_all = self._choice.has_no_condition
         chosen = 0
-        for record in records:
-            if chosen != self.limit and (takes_all or self._choice.holds_for(record, pass_, True)):
-                chosen += 1
-                new = self._edited(program, record, pass_, counts)
-                if not self._is_same(record.after, new) or (may_move_text and _has_moved_text(record, new)):
-                    record.change(new, program)
-            yield record
+        splicer: RecordSplicer | None = None
+
+        def on_bytes(block: Block, first: int) -> tuple[int, Block]:
+            nonlocal chosen, splicer
+            splicer = splicer or self._new_splicer()
+            assert splicer is not None
+            most = block.count if self.limit is None else min(block.count, self.limit - chosen)
+            outcome = splicer.edit(block, first, most)
+            chosen += splicer.chosen
+            for index, statement in enumerate(splicer.statements):
+                counts[index] += statement.matches
+            return outcome
+
+        for item in items:
+            for part in [item] if isinstance(item, Record) else pass_.through(item, on_bytes):
+                if not isinstance(part, Record) or chosen == self.limit:
+                    yield part
+                    continue
+                if takes_all or self._choice.holds_for(part, pass_, True):
+                    chosen += 1
+                    new = self._edited(program, part, pass_, counts)
+                    if not self._is_same(part.after, new) or (may_move_text and _has_moved_text(part, new)):
+                        part.change(new, program)
+                yield part
         for checked, count in zip(program.statements, counts, strict=True):
             if not (count or may_be_empty or checked.statement.optional):
                 if not chosen:

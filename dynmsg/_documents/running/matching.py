@@ -10,6 +10,7 @@ from dynmsg._errors import Error, located
 from dynmsg._messages.interface import type_of
 from dynmsg._paths.current_file import CURRENT_FILE
 from dynmsg._paths.places import Place
+from dynmsg._paths.query.binding import Binding
 from dynmsg._paths.query.selection import bound, no_match
 from dynmsg._paths.syntax_tree import Path
 
@@ -20,16 +21,19 @@ def matches(dataset: Dataset, path: Path, pass_: Pass | None = None) -> Iterator
     if dataset.type:
         binding = bound(path, type_of(dataset.type), schemas=dataset.schemas)
         for record in (pass_ or dataset.start()).records():
-            CURRENT_FILE.set(record.file.name)
-            try:
-                places = binding.run(record.after)
-            except Error as error:
-                raise record.placed(error) from None
-            if places:
+            if places := places_in(record, binding):
                 is_found = True
                 yield record, places
     if not is_found:
         refuse_empty(dataset, path)
+
+
+def places_in(record: Record, binding: Binding) -> list[Place]:
+    CURRENT_FILE.set(record.file.name)
+    try:
+        return binding.run(record.after)
+    except Error as error:
+        raise record.placed(error) from None
 
 
 def refuse_empty(dataset: Dataset, path: Path) -> None:

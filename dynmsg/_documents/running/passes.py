@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
-from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, cast
 from weakref import WeakSet
 
 from dynmsg._documents.opening.input_files import InputFile, InputFiles
 from dynmsg._errors import Error, ParseError, Remedy, located, warn
+from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.reading import Input
 from dynmsg._files.storage.stamps import Stamp
 from dynmsg._first_use import lazy
-from dynmsg._messages.interface import Message
+from dynmsg._messages.interface import Message, parse_partial, type_of
 
 if TYPE_CHECKING:
     from dynmsg._paths.edit.programs import Program
+    from dynmsg._wire.blocks import Block
+
+_T = TypeVar("_T")
 
 
 class Record:
@@ -47,14 +51,6 @@ class Record:
         return located(error, file=self.file.name, record=self.number if self.file.is_stream else None)
 
 
-class Block(NamedTuple):
-    """A run of records as bytes that are known to parse, and the number of the first."""
-
-    file: InputFile
-    first: int
-    records: list[bytes]
-
-
 class Tally(NamedTuple):
     """What a task's pass has counted: the damaged records, and for each step its matches."""
 
@@ -63,14 +59,17 @@ class Tally(NamedTuple):
 
 
 Records = Generator[Record, None, None]
+Items = Generator["Record | Block", None, None]
 Guard = Callable[[InputFile, Input], AbstractContextManager[object]]  # Each file is read inside what it returns.
 
 
 class RecordFilter(Protocol):
     """A step, as a pass sees it."""
 
+    @property
+    def takes_blocks(self) -> bool: ...
     def new_counts(self) -> list[int]: ...
-    def run(self, records: Records, pass_: Pass, counts: list[int], /) -> Records: ...
+    def run(self, items: Items, pass_: Pass, counts: list[int], /) -> Items: ...
 
 
 class Pass:
@@ -103,21 +102,41 @@ class Pass:
 
     def records(self) -> Records:
         """Yield the records after all steps."""
-        records = cast(Records, self._read(in_blocks=False))
+        return cast(Records, self._run(in_blocks=False))
+
+    def blocks(self) -> Items:
+        """Do as `records` does, but give runs of binary records as blocks, if all steps can work on those."""
+        may_have_blocks = self.file.is_stream and not FORMATS[self.file.format].is_text
+        return self._run(in_blocks=may_have_blocks and all(step.takes_blocks for step in self._steps))
+
+    def through(self, block: Block, work: Callable[[Block, int], tuple[int, _T]]) -> Iterator[_T | Record]:
+        """Yield what some work makes of a block, and in their turn the records that it leaves to the ordinary way.
+
+        The work begins at an index. It returns the index of a record that it leaves, or the end, and its result.
+        """
+        assert self.file.type is not None
+        at = 0
+        while at < block.count:
+            stop, result = work(block, at)
+            if stop > at:
+                yield result
+            if stop < block.count:
+                record = Record(
+                    self.file, block.number(stop), parse_partial(type_of(self.file.type), block.record(stop))
+                )
+                if block.is_changed(stop):
+                    record.change(record.after)
+                yield record
+            at = stop + 1
+
+    def _run(self, in_blocks: bool) -> Items:
+        items = self._read(in_blocks)
         for step, counts in zip(self._steps, self.counts, strict=True):
-            records = step.run(records, self, counts)
+            items = step.run(items, self, counts)
         with closing(self):
-            yield from records
+            yield from items
 
-    def blocks(self) -> Iterator[Record | Block]:
-        """Do as `records` does, but give runs of records as blocks where no step needs to see them."""
-        if self._steps:
-            yield from self.records()
-        else:
-            with closing(self):
-                yield from self._read(in_blocks=True)
-
-    def _read(self, in_blocks: bool) -> Generator[Record | Block, None, None]:
+    def _read(self, in_blocks: bool) -> Items:
         for file in self._files:
             if file is not self.file:
                 self._finish_file(self._input.skipped if self._input else 0)
@@ -125,7 +144,7 @@ class Pass:
             opened = self.input
             with self._guard(file, opened) if self._guard else nullcontext():
                 if file.is_stream:
-                    yield from _records_in(file, opened, in_blocks and file.path is not None)  # A pipe must not wait.
+                    yield from _records_in(file, opened, in_blocks, self.is_writing)
                 else:
                     yield Record(file, 0, file.message_in(opened))
 
@@ -206,16 +225,16 @@ def size_of(files: InputFiles) -> int | None:
     return sum(stamp.size for stamp in map(Stamp.of, files.paths) if stamp) or None
 
 
-def _records_in(file: InputFile, opened: Input, in_blocks: bool) -> Iterator[Record | Block]:
+def _records_in(file: InputFile, opened: Input, in_blocks: bool, are_written: bool) -> Iterator[Record | Block]:
     count = 0
     try:
-        for item in opened.read(in_bulk=in_blocks):
-            if isinstance(item, list):
-                yield Block(file, count + opened.skipped, item)
-                count += len(item)
-            else:
+        for item in opened.blocks(are_written=are_written) if in_blocks else opened:
+            if isinstance(item, Message):
                 yield Record(file, count + opened.skipped, item)
                 count += 1
+            else:
+                yield item
+                count += item.count
     except ParseError as error:
         if error.record and error.offset is not None:  # After a sound record, so the type and the format are right.
             error.remedy = error.remedy or Remedy("{skip_damaged} reads the sound records")

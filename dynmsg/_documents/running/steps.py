@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from itertools import groupby
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from dynmsg._documents.pack import PackSchemas, has_links, linked_files
-from dynmsg._documents.running.passes import Pass, Record, Records
+from dynmsg._documents.running.passes import Items, Pass, Record, Records
 from dynmsg._errors import ArgumentValueError, EditError, Error, NoMatchError, described
 from dynmsg._files.feeding import is_feeding_output
 from dynmsg._files.file_formats import FORMATS
+from dynmsg._first_use import lazy
 from dynmsg._messages.interface import Message, checked_message, message_of_type, stays_equal, type_of
 from dynmsg._paths.current_file import CURRENT_FILE
 from dynmsg._paths.query.selection import bound
@@ -19,6 +21,10 @@ from dynmsg._paths.scanner import Variables
 from dynmsg._paths.syntax import parse_condition
 from dynmsg._paths.walking.misses import MissWatch, StoredRecord
 from dynmsg._schema.schema import Schema
+
+if TYPE_CHECKING:
+    from dynmsg._paths.on_bytes.finding import Hop
+    from dynmsg._wire.blocks import Block
 
 
 class Subject(NamedTuple):
@@ -61,9 +67,18 @@ class Step:
         """Return what a pass holds for this step at its start."""
         return []
 
-    def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
+    @property
+    def takes_blocks(self) -> bool:
+        """Whether it can work on records as bytes. If not, it gets no blocks."""
+        return False
+
+    def run(self, items: Items, pass_: Pass, counts: list[int]) -> Items:
         """Yield the records after this step."""
         raise NotImplementedError
+
+    def writes_only(self, full_names: Collection[str]) -> bool:
+        """Say whether it surely changes no other fields than some."""
+        return self.drops_records
 
     def has_matched(self, counts: list[int]) -> bool:
         """Say whether the records so far are enough for the pass to end without a `NoMatchError`."""
@@ -93,6 +108,17 @@ class Choice:
         if self._where and subject.type:
             self._test = bound(self._where, type_of(subject.type), schemas=PackSchemas(first=subject.schema))
         self._may_descend = where is not None and ".." in where
+
+    @lazy
+    def hop(self) -> Hop | None:
+        """The condition as it runs on bytes, if there is one and it can."""
+        from dynmsg._paths.on_bytes.planning import where_hop
+
+        return where_hop(self._test) if self._test else None
+
+    @property
+    def runs_on_bytes(self) -> bool:
+        return self.has_no_condition or self.hop is not None
 
     def holds_for(self, record: Record, pass_: Pass, is_written: bool) -> bool:
         """Test a record. If the outcome decides what `is_written`, refuse one that a missed match could change."""
@@ -134,19 +160,39 @@ class Filter(Step):
     def has_matched(self, counts: list[int]) -> bool:
         return self._allow_empty or counts[0] > 0
 
-    def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
+    @property
+    def takes_blocks(self) -> bool:
+        return self._choice.runs_on_bytes
+
+    def run(self, items: Items, pass_: Pass, counts: list[int]) -> Items:
         if self.limit == 0:
             return
-        is_written = pass_.is_writing or is_feeding_output()
-        for record in records:
-            if self._choice.holds_for(record, pass_, is_written):
+        for item in self._chosen(items, pass_):
+            if isinstance(item, Record):
                 counts[0] += 1
-                yield record
-                if counts[0] == self.limit:
-                    pass_.stop_early()
-                    return
+                yield item
+            elif item.count:
+                block = item if self.limit is None else item.part(0, min(item.count, self.limit - counts[0]))
+                counts[0] += block.count
+                yield block
+            if counts[0] == self.limit:
+                pass_.stop_early()
+                return
         if not (self.has_matched(counts) or pass_.is_part):
             self._choice.refuse_empty()
+
+    def _chosen(self, items: Items, pass_: Pass) -> Items:
+        is_written = pass_.is_writing or is_feeding_output()
+        for item in items:
+            for part in [item] if isinstance(item, Record) else self._sifted(item, pass_):
+                if not isinstance(part, Record) or self._choice.holds_for(part, pass_, is_written):
+                    yield part
+
+    def _sifted(self, block: Block, pass_: Pass) -> Iterable[Block | Record]:
+        from dynmsg._paths.on_bytes.finding import Tester
+
+        hop = self._choice.hop
+        return [block] if hop is None else pass_.through(block, partial(Tester().sift, hop))
 
 
 class RandomShare(Step):
@@ -162,12 +208,23 @@ class RandomShare(Step):
             raise ArgumentValueError(f"the seed must be a whole number, got {described(seed)}")
         self._share, self._seed = share, seed
 
-    def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
+    @property
+    def takes_blocks(self) -> bool:
+        return True
+
+    def run(self, items: Items, pass_: Pass, counts: list[int]) -> Items:
         from random import Random
 
-        for index, of_file in groupby(records, lambda record: record.file.index):
-            draw = Random(f"{self._seed} {index}").random
-            yield from (record for record in of_file if draw() < self._share)
+        for index, of_file in groupby(items, lambda item: pass_.file.index):
+            is_kept = partial(self._is_kept, Random(f"{self._seed} {index}").random)
+            for item in of_file:
+                if not isinstance(item, Record):
+                    yield item.some(is_kept)
+                elif is_kept():
+                    yield item
+
+    def _is_kept(self, draw: Callable[[], float]) -> bool:
+        return draw() < self._share
 
 
 class Apply(Step):
@@ -178,8 +235,8 @@ class Apply(Step):
         self._function = function
         self._result: Message | None = None
 
-    def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
-        for record in records:
+    def run(self, items: Items, pass_: Pass, counts: list[int]) -> Records:
+        for record in cast(Records, items):
             new = self._applied(record) if self._result is None else self._result
             if not self.subject.is_stream:
                 self._result = new
@@ -203,7 +260,8 @@ class Replace(Step):
         super().__init__(subject, message, text)
         self._message, self._text = checked_message(message), text
 
-    def run(self, records: Records, pass_: Pass, counts: list[int]) -> Records:
+    def run(self, items: Items, pass_: Pass, counts: list[int]) -> Records:
+        records = cast(Records, items)
         first = next(records, None)
         if first is None or next(records, None):
             reason = f"replace() is for one message, and there are {'several' if first else 'no'} records: use apply()"

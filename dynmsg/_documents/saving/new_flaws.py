@@ -17,6 +17,8 @@ _MOST_COMPARED = 500  # Changed messages. Beyond that, running the checks is qui
 def refuse_new_flaws(inspector: Inspector, record: Record) -> None:
     """Judge a record that the steps have changed."""
     old, new = record.before, record.after
+    if all(program and program.writes_only(inspector.unchecked_fields) for program, _ in record.changes):
+        return
     if not _touches_checked_fields(old, new, inspector.unchecked_fields):
         return
     file = record.file.path

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from dynmsg._documents.opening.input_files import InputFile
 from dynmsg._documents.opening.inputs import hints_of, open_input
 from dynmsg._documents.pack import Inspector
 from dynmsg._documents.running.dataset import Dataset
-from dynmsg._documents.running.passes import Pass, Record
+from dynmsg._documents.running.passes import Items, Pass, Record
 from dynmsg._documents.saving.afresh import written_afresh
 from dynmsg._documents.saving.destination import Destination
 from dynmsg._documents.saving.new_flaws import refuse_new_flaws
@@ -74,17 +74,18 @@ def _refuse_guess(file: InputFile, destination: Destination) -> None:
 
 
 def checked_records(
-    pass_: Pass, count: Count, inspector: Inspector | None, is_binary: bool, copies_unchanged: bool
-) -> Iterator[Record]:
+    items: Items, pass_: Pass, count: Count, inspector: Inspector | None, is_binary: bool, copies_unchanged: bool
+) -> Items:
     """Yield and count a pass's records. Each is checked first, since standard output cannot be taken back.
 
     A record is refused if parsing has altered it, or if a pack finds more wrong in it than before the steps.
     With `copies_unchanged`, an unchanged record keeps its own bytes, and so needs no check.
     """
-    for record in pass_.records():
-        count.records += 1
-        if record.changes:
-            count.changed += 1
+    for record in items:
+        count.note(record)
+        if not isinstance(record, Record):  # Reading has checked those in a block.
+            yield record
+            continue
         if record.changes or not copies_unchanged:
             pass_.input.refuse_if_altered(record.after if is_binary else None)
         if inspector and record.changes:

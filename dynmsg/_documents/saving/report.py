@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dynmsg._documents.running.dataset import Dataset
-from dynmsg._documents.running.passes import Pass
+from dynmsg._documents.running.passes import Pass, Record
+
+if TYPE_CHECKING:
+    from dynmsg._wire.blocks import Block
 
 
 class Report(NamedTuple):
@@ -28,6 +31,14 @@ class Count:
     """How many records have been written so far, and how many of them were changed."""
 
     records = changed = 0
+
+    def note(self, item: Record | Block) -> None:
+        if isinstance(item, Record):
+            self.records += 1
+            self.changed += bool(item.changes)
+        else:
+            self.records += item.count
+            self.changed += item.changed
 
     def add(self, report: Report) -> None:
         self.records += report.records

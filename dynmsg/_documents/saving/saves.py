@@ -84,9 +84,8 @@ def preview(dataset: Dataset, look: Callable[[Record], object]) -> Report:
     inspector, count = inspector_of(dataset.type), Count()
     with closing(dataset.start(is_writing=True)) as pass_:
         for record in pass_.records():
-            count.records += 1
+            count.note(record)
             if record.changes:
-                count.changed += 1
                 look(record)
                 pass_.input.refuse_if_altered(record.after)
                 if inspector:

@@ -5,25 +5,28 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import islice
 from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, BinaryIO, cast
 
 from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.saving import refusals
 from dynmsg._documents.saving.destination import Form, destination_for
 from dynmsg._documents.saving.report import Count, Report
-from dynmsg._documents.saving.staging import records_to_write
+from dynmsg._documents.saving.staging import messages_of, records_to_write
 from dynmsg._errors import ArgumentValueError, described, naming_file
+from dynmsg._files.file_formats import UNCOMPRESSED
 from dynmsg._files.listing import shard_name
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.transaction import Transaction, mode_of_copy
-from dynmsg._files.writing import write_to
-from dynmsg._messages.interface import Message, parse_partial, to_bytes, type_of
+from dynmsg._files.wrapping import BARE
+from dynmsg._files.writing import takes_blocks, write_blocks, write_to
+from dynmsg._messages.interface import Message, parse_partial, type_of
+from dynmsg._wire.blocks import Block, BlockBuilder
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+_SPOOL_FORMAT = "fixed32be"
 _MOST = 99_999  # A shard's name has five digits for the count.
 
 
@@ -45,18 +48,32 @@ def stage_shards(
     folder = None if urls.is_url(target) else os.path.dirname(target) or os.curdir
     with naming_file(target), TemporaryFile(dir=folder) as spool:
         with closing(refusals.start_writing(dataset, output)) as pass_:
-            for record in records_to_write(dataset, pass_, count, output, executor):
-                data = to_bytes(record.after)
-                spool.write(len(data).to_bytes(4, "big") + data)
+            items = records_to_write(dataset, pass_, count, output, executor, takes_blocks(output.format, form.style))
+            write_blocks(cast(BinaryIO, spool), messages_of(items), _SPOOL_FORMAT, UNCOMPRESSED.name, target, BARE)
         spool.seek(0)
-        records = _spooled(spool, dataset.type)
         for index, name in enumerate(names):
-            size = count.records * (index + 1) // shards - count.records * index // shards
+            blocks = _spooled(spool, count.records * (index + 1) // shards - count.records * index // shards)
             with transaction.stage(name, mode=mode) as stream:
-                write_to(stream, islice(records, size), output.format, output.compression, style=form.style, name=name)
+                if takes_blocks(output.format, form.style):
+                    write_blocks(stream, blocks, output.format, output.compression, name, BARE)
+                else:
+                    records = _parsed(blocks, dataset.type)
+                    write_to(stream, records, output.format, output.compression, style=form.style, name=name)
     return count.report(dataset, pass_, is_written=True)
 
 
-def _spooled(spool: IO[bytes], cls: type[Message] | None) -> Iterator[Message]:
-    while cls and (header := spool.read(4)):
-        yield parse_partial(type_of(cls), spool.read(int.from_bytes(header, "big")))
+def _spooled(spool: IO[bytes], count: int) -> Iterator[Block]:
+    """Read the next so many records."""
+    block = BlockBuilder()
+    for number in range(count):
+        data = spool.read(int.from_bytes(spool.read(4), "big"))
+        block.add(data, 0, len(data), number, 0)
+        if block.is_full():
+            yield block.built()
+            block = BlockBuilder()
+    yield block.built()
+
+
+def _parsed(blocks: Iterator[Block], cls: type[Message] | None) -> Iterator[Message]:
+    if cls:
+        yield from (parse_partial(type_of(cls), data) for block in blocks for data in block)

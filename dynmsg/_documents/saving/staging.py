@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from functools import partial
 from itertools import chain, islice
 from operator import attrgetter
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from dynmsg._documents.pack import inspector_of
 from dynmsg._documents.running import tasks
 from dynmsg._documents.running.dataset import Dataset
-from dynmsg._documents.running.passes import Pass, Record
+from dynmsg._documents.running.passes import Items, Pass, Record
 from dynmsg._documents.saving import refusals, same_layout, sidecars
 from dynmsg._documents.saving.destination import Destination
 from dynmsg._documents.saving.report import Count, Report
@@ -20,12 +20,16 @@ from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.storage.streams import taking_all
 from dynmsg._files.storage.transaction import Transaction, mode_of_copy
 from dynmsg._files.wrapping import BARE, Wrapping
-from dynmsg._files.writing import packed, write_several, write_to
+from dynmsg._files.writing import packed, takes_blocks, write_blocks, write_several, write_to
 from dynmsg._formats.style import USUAL
 from dynmsg._messages.interface import Message, parse_partial, to_bytes, type_of
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+    from dynmsg._wire.blocks import Block
+
+_Serialized = tuple[int, bool, bytes]  # A record's number, whether it was changed, and its bytes.
 
 
 def stage(
@@ -39,7 +43,9 @@ def stage(
     with closing(refusals.start_writing(dataset, destination, keeps_layout)) as pass_:
         wrapping, count, name = _wrapping_for(pass_, destination), Count(), destination.name
         copies_unchanged = keeps_layout or (may_stay and not dataset.is_stream)
-        records = records_to_write(dataset, pass_, count, destination, executor, copies_unchanged)
+        in_blocks = dataset.is_stream and not keeps_layout and takes_blocks(destination.format, destination.style)
+        items = records_to_write(dataset, pass_, count, destination, executor, in_blocks, copies_unchanged)
+        records = cast(Iterator[Record], items)
         if not dataset.is_stream:  # One message is edited and checked before anything is opened for writing.
             single = list(records)
             if may_stay and not count.changed:
@@ -52,6 +58,8 @@ def stage(
         with _output(dataset, destination, name, transaction) as stream:
             if keeps_layout:
                 _write_with_layout(stream, records, dataset, pass_, destination, wrapping)
+            elif in_blocks:
+                write_blocks(stream, messages_of(items), destination.format, destination.compression, name, wrapping)
             else:
                 _write_afresh(stream, records, dataset, destination, wrapping)
 
@@ -70,29 +78,46 @@ def records_to_write(
     count: Count,
     destination: Destination,
     executor: Executor | None,
+    in_blocks: bool,
     copies_unchanged: bool = False,
-) -> Iterator[Record]:
-    """Return the records of a pass, checked and counted. With an executor, tasks read several files."""
+) -> Items:
+    """Return the records of a pass, checked and counted. With an executor, tasks read several files.
+
+    With `in_blocks`, some may come as blocks.
+    """
     if dataset.type and dataset.is_several and tasks.can_share(dataset, executor):
-        work = partial(_serialized_records, destination._replace(stream=None))
+        work = partial(_serialized_records, destination._replace(stream=None), in_blocks)
         return _parsed_records(dataset.type, pass_, count, tasks.gathered(dataset, work, executor, pass_))
     inspector = inspector_of(dataset.type) if dataset.steps and not destination.is_alone else None
-    return refusals.checked_records(pass_, count, inspector, not FORMATS[destination.format].is_text, copies_unchanged)
+    is_judged = inspector and not all(step.writes_only(inspector.unchecked_fields) for step in dataset.steps)
+    items = pass_.blocks() if in_blocks and not is_judged else pass_.records()
+    is_binary = not FORMATS[destination.format].is_text
+    return refusals.checked_records(items, pass_, count, inspector, is_binary, copies_unchanged)
 
 
-def _serialized_records(destination: Destination, part: Dataset) -> Iterator[tuple[int, bool, bytes]]:
+def messages_of(items: Iterable[Record | Block]) -> Iterator[Message | Block]:
+    return (item.after if isinstance(item, Record) else item for item in items)
+
+
+def _serialized_records(destination: Destination, in_blocks: bool, part: Dataset) -> Iterator[_Serialized | Block]:
     """A task's side: read, choose and edit the records of one file, and send them back as bytes."""
-    for record in records_to_write(part, refusals.start_writing(part, destination), Count(), destination, None):
-        yield record.number, bool(record.changes), to_bytes(record.after)
+    pass_ = refusals.start_writing(part, destination)
+    for item in records_to_write(part, pass_, Count(), destination, None, in_blocks):
+        yield (item.number, bool(item.changes), to_bytes(item.after)) if isinstance(item, Record) else item
 
 
-def _parsed_records(
-    cls: type[Message], pass_: Pass, count: Count, serialized: Iterable[tuple[int, bool, bytes]]
-) -> Iterator[Record]:
-    for number, is_changed, data in serialized:
-        count.records += 1
-        count.changed += is_changed
-        yield Record(pass_.file, number, parse_partial(type_of(cls), data))
+def _parsed_records(cls: type[Message], pass_: Pass, count: Count, serialized: Iterable[_Serialized | Block]) -> Items:
+    for sent in serialized:
+        item: Record | Block
+        if isinstance(sent, tuple):
+            number, is_changed, data = sent
+            item = Record(pass_.file, number, parse_partial(type_of(cls), data))
+            if is_changed:
+                item.change(item.after)
+        else:
+            item = sent
+        count.note(item)
+        yield item
 
 
 def _stage_sidecars(record: Record, destination: Destination, transaction: Transaction) -> str | None:

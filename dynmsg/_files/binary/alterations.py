@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.model import TypeModel
 from dynmsg._errors import Error
 from dynmsg._messages.interface import Message, to_bytes
@@ -18,12 +17,12 @@ class AlterationCheck:
     """Holds the bytes of the message that was parsed last, in case it is written anew.
 
     Attributes:
-        latest: That message's number, if it is a record; its bytes; and what they were parsed to.
+        latest: That message's number, if it is a record, and its bytes.
         kept_file: The file that the placeholders in those bytes stand for parts of.
     """
 
     def __init__(self, model: TypeModel, is_likely_record: bool) -> None:
-        self.latest: tuple[int | None, bytes, Raw] | None = None
+        self.latest: tuple[int | None, bytes] | None = None
         self.kept_file: KeptFile | None = None
         self._model = model
         self._is_likely_record = is_likely_record
@@ -37,9 +36,9 @@ class AlterationCheck:
         """
         if self.latest is None:
             return None
-        search = self._search or self._new_search()
-        number, data, raw = self.latest
-        if number is not None and search.is_plainly_intact(data, raw):
+        search = self.search()
+        number, data = self.latest
+        if number is not None and search.is_plainly_intact(data, 0, len(data)):
             return None
         found = search.first(data, self.kept_file, as_binary)
         if found is not None:
@@ -48,8 +47,9 @@ class AlterationCheck:
             self.latest = self.kept_file = None
         return None
 
-    def _new_search(self) -> AlterationSearch:
-        from dynmsg._formats.faults.altered_values import AlterationSearch
+    def search(self) -> AlterationSearch:
+        if self._search is None:
+            from dynmsg._formats.faults.altered_values import AlterationSearch
 
-        self._search = AlterationSearch(self._model, self._is_likely_record, to_bytes)
+            self._search = AlterationSearch(self._model, self._is_likely_record, to_bytes)
         return self._search

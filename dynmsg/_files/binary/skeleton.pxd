@@ -5,7 +5,7 @@ from dynmsg._descriptors.model cimport FieldModel, TypeModel
 from dynmsg._formats cimport encoding, walking
 from dynmsg._formats.walking cimport Walker
 
-cdef int MAX_DEPTH, _LARGE_FIELD, _WINDOW, _LONGEST_HEADER, _LONGEST_SOUND_HEADER
+cdef int MAX_DEPTH, START_GROUP, _LARGE_FIELD, _WINDOW, _LONGEST_HEADER, _LONGEST_SOUND_HEADER
 
 
 @cython.final

@@ -9,8 +9,9 @@ from __future__ import annotations
 from dynmsg._compiled import byte_primitives, object_primitives
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._formats import encoding, walking
+from dynmsg._wire.faults import WireFault
 from dynmsg._wire.kept_file import KeptFile
-from dynmsg._wire.wire import LENGTH, MAX_DEPTH
+from dynmsg._wire.wire import LENGTH, MAX_DEPTH, START_GROUP
 
 _LARGE_FIELD = 1 << 15
 _WINDOW = 1 << 12  # How much is read at once after a skip. Without skips it doubles, up to the size of a large field.
@@ -85,11 +86,12 @@ class _SkeletonScan:
             index = 0
         try:
             self.tag = self.walker.next_field(self.window, index)
-        except (IndexError, OverflowError):
+        except (IndexError, OverflowError, WireFault):
             return False
         self.start = self.window_start + self.walker.start
         self.end = self.window_start + self.walker.end
-        return self.tag != 0 and self.end <= stop and self.start - position <= _LONGEST_SOUND_HEADER
+        is_plain = self.tag != 0 and self.tag & 7 != START_GROUP
+        return is_plain and self.end <= stop and self.start - position <= _LONGEST_SOUND_HEADER
 
     def _copy(self, start: int, stop: int) -> None:
         if start == stop:

@@ -1,13 +1,11 @@
 cimport cython
 
 from dynmsg._formats cimport walking
-from dynmsg._formats.walking cimport Walker
-
-cdef Py_ssize_t _MOST_RECORDS, _MOST_BYTES, _LARGE
+from dynmsg._wire.blocks cimport Block
 
 
-@cython.locals(taken=list, records=list, size=Py_ssize_t, walker=Walker)
-cpdef tuple next_run(frames, model)
+@cython.locals(walker=walking.Walker, position=Py_ssize_t, at=Py_ssize_t, stop=Py_ssize_t)
+cdef bint _all_parse(Block block, model) except -1
 
-@cython.locals(position=Py_ssize_t)
-cdef bint _ends_with_a_field(Walker walker, bytes data) except -1
+@cython.locals(at=Py_ssize_t)
+cdef Py_ssize_t _first_unsound(Block block, Py_ssize_t first, model) except -1

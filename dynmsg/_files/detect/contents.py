@@ -29,6 +29,7 @@ class Contents:
         mark: The byte order mark of a text, if it has one. All else is what follows it.
         head: The first bytes.
         is_stream: Whether it holds records, which are then in `frames`. YAML does unless it has exactly one document.
+        ahead: Those of the frames that have been read ahead, and not given out yet.
         text: A single text, JSON or YAML message exactly as stored, else None.
         parts: The first records that are not empty; or all of one binary message; or the start of a text.
         kept: The file of a large binary message, of which `parts` then has only the start.
@@ -45,6 +46,7 @@ class Contents:
         self.text: str | None = None
         self.parts: list[bytes] = []
         self.frames: Iterator[Frame] = iter(())
+        self.ahead: deque[Frame] = deque()
         self.damage: ParseError | None = None
         wants_records = options.prefer_records and (options.format is None or format.is_stream)
         is_empty = not self.head and not source.damage
@@ -57,6 +59,7 @@ class Contents:
                 self.is_stream = False
                 self.text = self._decoded(whole)
                 self.frames = iter(())
+                self.ahead.clear()
         elif format.is_stream:
             self._read_ahead(source, options, at_least=1)
         elif self.kept:
@@ -85,7 +88,7 @@ class Contents:
     def _read_ahead(self, source: Source, options: ReadOptions, at_least: int) -> int:
         """Fill `parts` from the first frames, which stay in `frames`, and return how many were read."""
         frames = self.format.framing.split(source)
-        ahead: deque[Frame] = deque()
+        ahead = self.ahead
         size = 0
         for frame in frames:
             ahead.append(frame)

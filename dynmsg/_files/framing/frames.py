@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dynmsg._errors import ParseError
 from dynmsg._files.source import Source
 from dynmsg._formats.faults.other_files import line_end_follows
+
+if TYPE_CHECKING:
+    from dynmsg._wire.blocks import Block, BlockBuilder
 
 Place = int | tuple[int, int]  # A record's offset in a binary stream. In a text: its first line, or line and column.
 # Takes a record's data, old or new, and returns it as the file had it, after all that lay between it and the last one.
@@ -26,6 +29,9 @@ class Framing(NamedTuple):
         has_header: Says whether there is a sound header anywhere in data whose start is damaged.
         records_in: For a framing that any bytes could have by chance: returns the first records in the start of a
             file, and whether each is whole. Detection then judges whether they are messages.
+        fill: For speed, between two sound frames: moves sound records from a source's buffer into a block, given the
+            number of the block's first. It leaves all else, and whatever is not in the buffer yet, to `split`.
+        join_block: For speed too: does for a block's records what `join` does.
         keeps_layout: Whether files differ in more than their records. Then each sound frame has a `Reframe`, and
             `split` sets the source's `tail`.
     """
@@ -35,6 +41,8 @@ class Framing(NamedTuple):
     recognises: Callable[[Source, bool | None], bool] = lambda source, is_named: False
     has_header: Callable[[bytes], bool] = lambda head: False
     records_in: Callable[[bytes], list[tuple[bytes, bool]]] = lambda head: []
+    fill: Callable[[Source, BlockBuilder, int], None] | None = None
+    join_block: Callable[[Block], bytes] | None = None
     keeps_layout: bool = False
 
 

@@ -11,6 +11,7 @@ from struct import Struct
 from typing import Literal, NamedTuple
 
 from dynmsg._errors import ParseError
+from dynmsg._files.framing import prefixed_blocks
 from dynmsg._files.framing.frames import Frame, Framing, cut_off, oversized
 from dynmsg._files.source import CHUNK, Source
 from dynmsg._wire.faults import Truncated, WireFault
@@ -102,6 +103,11 @@ def _split(kind: LengthHeader, source: Source) -> Iterator[Frame]:
         yield offset, data, None
 
 
+def _framing(kind: LengthHeader, form: int, records_in: Callable[[bytes], list[tuple[bytes, bool]]]) -> Framing:
+    fill, join_block = partial(prefixed_blocks.fill, form), partial(prefixed_blocks.join_block, form)
+    return Framing(partial(_split, kind), partial(join, kind), records_in=records_in, fill=fill, join_block=join_block)
+
+
 def _with_four_bytes(order: Literal["big", "little"]) -> Framing:
     def read(data: bytes, offset: int) -> tuple[int, int]:
         return int.from_bytes(data[offset : offset + 4], order), offset + 4
@@ -110,11 +116,11 @@ def _with_four_bytes(order: Literal["big", "little"]) -> Framing:
         return first_records(kind, head) if read(head, 0)[0] < _LONGEST_DETECTED else []
 
     kind = LengthHeader(4, read, Struct(">I" if order == "big" else "<I").pack)
-    return Framing(partial(_split, kind), partial(join, kind), records_in=records_in)
+    return _framing(kind, prefixed_blocks.BIG_ENDIAN if order == "big" else prefixed_blocks.LITTLE_ENDIAN, records_in)
 
 
 _VARINT = LengthHeader(None, read_varint, varint)
 
-DELIMITED = Framing(partial(_split, _VARINT), partial(join, _VARINT), records_in=partial(first_records, _VARINT))
+DELIMITED = _framing(_VARINT, prefixed_blocks.VARINT, partial(first_records, _VARINT))
 BIG_ENDIAN = _with_four_bytes("big")
 LITTLE_ENDIAN = _with_four_bytes("little")

@@ -9,25 +9,35 @@ from struct import Struct
 
 from google_crc32c import extend, value
 
+from dynmsg._compiled import byte_primitives, checksum_primitives
 from dynmsg._errors import ParseError
 from dynmsg._files.framing.frames import Frame, Framing, cut_off, oversized
 from dynmsg._files.source import CHUNK, Source
+from dynmsg._wire.blocks import Block, BlockBuilder
 from dynmsg._wire.wire import MAX_SIZE
 
 _HEADER = Struct("<8sI")
 _FOOTER = Struct("<I")
+_LONG = 512  # From so many bytes on, the library's checksum is the quicker one, since it has the processor's help.
+_MASK_OFFSET, _32_BITS = 0xA282EAD8, 0xFFFFFFFF
 _REREADINGS = 4  # How many times over the bytes may be searched again after damage.
 # Where a header could start: the length fits in 31 bits, and the checksum is not a run of zeros.
 _CANDIDATE = re.compile(rb"(?=...[\0-\x7f]\0\0\0\0(?!\0\0\0\0)....)", re.DOTALL)
 
 
 def _masked(crc: int) -> int:
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
+    return ((crc >> 15 | crc << 17) + _MASK_OFFSET) & _32_BITS
 
 
 def masked_crc(crc: int) -> int:
     """Return a CRC-32C as TensorFlow's files store it. Data that itself holds checksums would weaken a plain one."""
     return _masked(crc)
+
+
+def _checksum(data: bytes, start: int, stop: int) -> int:
+    if stop - start < _LONG:
+        return _masked(checksum_primitives.crc32c(data, start, stop))
+    return _masked(value(byte_primitives.part(data, start, stop)))
 
 
 def _length_in(header: bytes) -> int | None:
@@ -101,6 +111,27 @@ def _split(source: Source) -> Iterator[Frame]:
         yield source.offset, ParseError(source.damage), None
 
 
+def _fill(source: Source, block: BlockBuilder, first_number: int) -> None:
+    data, begin = source.buffered()
+    offset = source.offset - begin  # That of the buffer's start.
+    position = begin
+    while len(data) - position >= 16 and not block.is_full():
+        start = position + 12
+        length = byte_primitives.fixed_at(data, position, 8)
+        if length >> 31:
+            break
+        stop = start + length
+        if (
+            stop + 4 > len(data)
+            or _checksum(data, position, position + 8) != byte_primitives.fixed_at(data, position + 8, 4)
+            or _checksum(data, start, stop) != byte_primitives.fixed_at(data, stop, 4)
+        ):
+            break
+        block.add(data, start, stop, first_number + block.count, offset + position)
+        position = stop + 4
+    source.advance(position - begin)
+
+
 def _after_damaged(source: Source, length: int) -> bytes | None:
     """Check a record without taking it. Return None if sound, else the bytes of its footer and the next header."""
     if source.end is not None and source.end < source.offset + length + _FOOTER.size:
@@ -142,9 +173,23 @@ def _join(records: Iterable[list[bytes]]) -> Iterator[bytes]:
         yield _FOOTER.pack(_masked(reduce(extend, pieces, 0)))
 
 
+def _join_block(block: Block) -> bytes:
+    out = bytearray()
+    start = 0
+    for at in range(block.count):
+        stop = block.stop(at)
+        byte_primitives.append(out, _header_for(stop - start))
+        byte_primitives.append_range(out, block.data, start, stop)
+        byte_primitives.append_fixed(out, _checksum(block.data, start, stop), 4)
+        start = stop
+    return bytes(out)
+
+
 def _recognises(source: Source, is_named: bool | None) -> bool:
     header = source.peek(_HEADER.size)
     return header[5:8] == b"\0\0\0" and _length_in(header) is not None
 
 
-FRAMING = Framing(_split, _join, _recognises, has_header=lambda head: _find_header(head) is not None)
+FRAMING = Framing(
+    _split, _join, _recognises, lambda head: _find_header(head) is not None, fill=_fill, join_block=_join_block
+)

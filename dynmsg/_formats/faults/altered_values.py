@@ -10,17 +10,19 @@ from collections.abc import Callable
 from typing import Any
 from zlib import adler32
 
-from dynmsg._compiled import object_primitives
-from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, RawMessage, all_fields, wire_type_of
+from dynmsg._compiled import IS_COMPILED, byte_primitives, object_primitives
+from dynmsg._descriptors.engine import TYPE_NAMES, Descriptor, all_fields, wire_type_of
 from dynmsg._descriptors.locations import prepend
 from dynmsg._descriptors.model import FieldModel, TypeModel
 from dynmsg._errors import Error, ParseError
 from dynmsg._formats.walking import Walker
+from dynmsg._wire.blocks import Block
 from dynmsg._wire.kept_file import KeptFile
 from dynmsg._wire.reader import payloads
-from dynmsg._wire.wire import MAX_DEPTH, VARINT
+from dynmsg._wire.wire import LENGTH, MAX_DEPTH, VARINT
 
-_SMALL = 1 << 12  # Up to this size, serializing a message takes less time than a search.
+_SMALL = 1 << 12  # Up to this size, parsing and serializing take less time than a search in plain Python.
+_KEY_TAG = 1 << 3 | LENGTH
 _ALL_32_BITS = 0xFFFF_FFFF
 _HIGHEST_INT32 = 0x7FFF_FFFF
 _LOWEST_INT32 = 0xFFFF_FFFF_8000_0000
@@ -42,26 +44,36 @@ class AlterationSearch(Walker):
         self._model = model
         self._is_certain = is_certain
         self._serialize = serialize
-        self._serialize_raw = model.raw_class.SerializePartialToString
-        self._can_only_drop: bool | None = None
         self._file: KeptFile | None = None
         self._output: object = None
         self._output_bytes: bytes | None = None
         self._may_merge = self.has_spared_an_any = False
-        self._can_alter: dict[TypeModel, bool] = {}
+        self._can_only_drop = not (IS_COMPILED or model.can_hold(_can_change_a_value))
+        self._round = 255  # It counts the maps. By its digest, `_rounds` has the last one that had a key.
+        self._rounds = bytearray()
 
-    def is_plainly_intact(self, data: bytes, parsed: RawMessage) -> bool:
-        """Say quickly that a small record needs no search, in a type whose values can be dropped but not changed.
+    def is_plainly_intact(self, data: bytes, start: int, stop: int) -> bool:
+        """In plain Python, say that a small record needs no search, if its values can be dropped but not changed.
 
         The engine then writes the same bytes again, though a map's entries in another order. A dropped value makes
         them fewer. Other packing could make up for that by chance, so their sum, which Adler-32 has, must agree too.
         """
-        if self._can_only_drop is None:
-            self._can_only_drop = not self._model.can_hold(_can_change_a_value)
-        if not self._can_only_drop or len(data) > _SMALL:
+        if not self._can_only_drop or stop - start > _SMALL:
             return False
-        again = self._serialize_raw(parsed)
-        return len(again) == len(data) and (adler32(again) ^ adler32(data)) & 0xFFFF == 0
+        record = data[start:stop]
+        again = self._model.serialize(self._model.parse(record), False)
+        return len(again) == len(record) and (adler32(again) ^ adler32(record)) & 0xFFFF == 0
+
+    def first_altered(self, block: Block, first: int, last: int) -> int:
+        """Return the index of the first record from one index up to another that may be altered, or else the latter."""
+        self._may_merge = False
+        for at in range(first, last):
+            start, stop = block.start(at), block.stop(at)
+            if self.is_plainly_intact(block.data, start, stop):
+                continue
+            if self._in_message(self._model, block.data, start, stop, 0) is not None:
+                return at
+        return last
 
     def first(self, data: bytes, file: KeptFile | None, output: object) -> Error | None:
         """Return the first alteration. `file` has the values that the data has placeholders for.
@@ -84,27 +96,26 @@ class AlterationSearch(Walker):
     def _in_message(self, model: TypeModel, data: bytes, position: int, stop: int, depth: int) -> Error | None:
         object_primitives.check_interrupt()
         begin = position
-        # Most messages have rising numbers, at most one member of a oneof and one map entry, and nothing unknown.
+        # Most messages have rising numbers, at most one member of a oneof, distinct keys, and nothing unknown.
         highest = 0
         has_member = may_collide = False
         while position < stop:
             field = self.read(model, data, position)
-            start, end, position = self.start, self.stop, self.end
+            offset, start, end, position = position, self.start, self.stop, self.end
             if field is None:
                 self.has_unknown = may_collide = True
                 continue
-            if field.is_map or not field.repeated:
+            if (field.is_map and field.number != highest) or not field.repeated:
                 is_member = type(field.exclusion) is str
                 if field.number <= highest or (is_member and has_member):
                     may_collide = True
                 highest = field.number
                 has_member = has_member or is_member
+                if field.is_map and position < stop and not may_collide:
+                    may_collide = self._has_key_twice(field, data, offset, stop)
             if field.is_message:
                 inner = field.inner()
-                can_alter = self._can_alter.get(inner)
-                if can_alter is None:
-                    can_alter = self._can_alter[inner] = _can_alter(inner)
-                if not (can_alter or self._may_merge):
+                if inner.keeps_all_values and not self._may_merge:
                     continue
                 found = self._in_message(inner, data, start, end, depth + 1)
                 if found is not None:
@@ -117,7 +128,43 @@ class AlterationSearch(Walker):
                     may_collide = True
         if may_collide and (found := self._collision(model, data, begin, stop, depth)) is not None:
             return found
-        return self._in_any(model, data[begin:stop], depth) if model.well_known == "Any" else None
+        return self._in_any(model, data[begin:stop], depth) if model.is_any else None
+
+    def _has_key_twice(self, field: FieldModel, data: bytes, first: int, stop: int) -> bool:
+        """Say whether a map may have a key twice. Mostly the keys' digests rule that out, without any objects."""
+        self._round += 1
+        if self._round > 255:
+            self._round, self._rounds = 1, bytearray(1 << 16)
+        is_text = field.inner().entry_key.is_string
+        position = first
+        while position < stop:
+            tag = self.next_field(data, position)
+            position = self.end
+            if tag >> 3 != field.number:
+                continue
+            if (
+                not is_text
+                or tag & 7 != LENGTH
+                or self.start == position
+                or self.next_field(data, self.start) != _KEY_TAG
+            ):
+                return self._has_equal_keys(field, data, first, stop)
+            digest = byte_primitives.digest(data, self.start, self.stop)
+            if self._rounds[digest] == self._round:
+                return self._has_equal_keys(field, data, first, stop)
+            self._rounds[digest] = self._round
+        return False
+
+    def _has_equal_keys(self, field: FieldModel, data: bytes, position: int, stop: int) -> bool:
+        keys = set()
+        count = 0
+        while position < stop:
+            is_entry = self.read(field.owner, data, position) is field
+            position = self.end
+            if is_entry:
+                keys.add(self._key_of(field, data, self.start, position))
+                count += 1
+        return len(keys) < count
 
     def _collision(self, model: TypeModel, data: bytes, position: int, stop: int, depth: int) -> Error | None:
         """Find a value among a message's own that takes the place of another."""
@@ -159,7 +206,7 @@ class AlterationSearch(Walker):
 
     def _numbers_fit(self, field: FieldModel, data: bytes, position: int, stop: int) -> bool:
         """Say whether a bool or a field of 32 bits holds each of some varints."""
-        is_bool = field.kind == "bool"
+        is_bool = field.is_bool
         while position < stop:
             bits = self.varint(data, position)
             position = self.end
@@ -217,14 +264,6 @@ def _can_change_a_value(descriptor: Descriptor) -> bool:
     """Say whether a type has a field that cuts numbers, or is an Any, whose content is parsed only later."""
     return descriptor.full_name == "google.protobuf.Any" or any(
         wire_type_of(field) == VARINT and not TYPE_NAMES[field.type].endswith("64") for field in all_fields(descriptor)
-    )
-
-
-def _can_alter(model: TypeModel) -> bool:
-    """Say whether a type needs a look. One that has only lists of strings and full-width numbers keeps all."""
-    return model.is_extendable or any(
-        not field.repeated or field.is_message or (field.wire_type == VARINT and not field.is_64_bits)
-        for field in model.fields
     )
 
 

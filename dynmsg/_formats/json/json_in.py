@@ -1,4 +1,4 @@
-"""Reading ProtoJSON, through the standard json module."""
+"""Reading ProtoJSON. What `JsonScanner` does not take goes through the json module's tree, which tells its faults."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from itertools import count
 from dynmsg._compiled import object_primitives
 from dynmsg._descriptors.engine import Raw
 from dynmsg._descriptors.locations import line_and_column
-from dynmsg._descriptors.model import model_of
+from dynmsg._descriptors.model import TypeModel, model_of
 from dynmsg._errors import ParseError, Remedy, brief, located
 from dynmsg._formats.faults.other_files import json_mistake
-from dynmsg._formats.json.json_pieces import LARGE, PieceReader
+from dynmsg._formats.json.json_scanner import LEAST, JsonScanner
 from dynmsg._formats.protojson.tree import Invalid, Node, Number
 from dynmsg._formats.protojson.tree_in import Reader
 from dynmsg._wire.wire import TOO_DEEP
@@ -23,10 +23,16 @@ _TOKEN = re.compile(r"[^\s,:]")
 
 def parse(source: str, raw_class: type[Raw], *, ignore_unknown: bool = False) -> Raw:
     """Parse a message, without checking required fields. `ignore_unknown` skips names that the schema lacks."""
-    if len(source) >= LARGE and not (model := model_of(raw_class)).well_known:
-        raw = PieceReader(source, _DECODER.raw_decode, ignore_unknown).document(model)
-        if raw is not None:
-            return raw
+    model = model_of(raw_class)
+    raw = scanned(source, model, ignore_unknown) if len(source) >= LEAST and not model.well_known else None
+    return through_tree(source, raw_class, ignore_unknown) if raw is None else raw
+
+
+def scanned(source: str, model: TypeModel, ignore_unknown: bool) -> Raw | None:
+    return JsonScanner(source, _DECODER.raw_decode, ignore_unknown).document(model)
+
+
+def through_tree(source: str, raw_class: type[Raw], ignore_unknown: bool) -> Raw:
     try:
         root = _DECODER.decode(source)
     except json.JSONDecodeError as error:

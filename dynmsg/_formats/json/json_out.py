@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-from binascii import b2a_base64
 
-from dynmsg._compiled import byte_primitives
+from dynmsg._compiled import byte_primitives, float_primitives
 from dynmsg._compiled.byte_primitives import escape_table
 from dynmsg._descriptors.engine import RawMessage
 from dynmsg._descriptors.model import FieldModel, model_of
 from dynmsg._formats.protojson.mapping_out import MappingWalker
 from dynmsg._formats.style import USUAL, Style
-from dynmsg._wire.wire import MAX_DEPTH
+from dynmsg._wire import scalar_types
+from dynmsg._wire.wire import FIXED32, MAX_DEPTH, VARINT
 
 _ESCAPES = escape_table([json.dumps(chr(byte), ensure_ascii=False)[1:-1] for byte in range(256)])
 _BASE64_BLOCK = 3 << 14  # Long bytes are encoded in blocks of this size, which need no padding.
@@ -85,10 +85,27 @@ class _JsonPrinter(MappingWalker):
         byte_primitives.append(self.out, b'"')
         while start < stop:
             end = min(start + _BASE64_BLOCK, stop)
-            byte_primitives.append(self.out, b2a_base64(data[start:end], newline=False))
+            byte_primitives.append_base64(self.out, data, start, end)
             start = end
             self.pause()
         byte_primitives.append(self.out, b'"')
+
+    def numeric(self, field: FieldModel, data: bytes, start: int) -> None:
+        is_integer = field.wire_type == VARINT and not (field.is_enum or field.is_bool or field.is_zigzag)
+        if (
+            field.is_real
+            and field.wire_type == FIXED32
+            and abs(real := float_primitives.real_at(data, start, False)) < 1e39
+        ):
+            scalar_types.append_float32(self.out, real)
+        elif not is_integer or (bits := self.varint(data, start)) >> (63 if field.is_64_bits else 31):
+            MappingWalker.numeric(self, field, data, start)
+        elif field.is_64_bits:
+            byte_primitives.append(self.out, b'"')
+            byte_primitives.append_decimal(self.out, bits)
+            byte_primitives.append(self.out, b'"')
+        else:
+            byte_primitives.append_decimal(self.out, bits)
 
     def scalar(self, node: object) -> None:
         if isinstance(node, str):

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from operator import itemgetter
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _SPACES = re.compile(r"[ \t]*")
 _REST_OF_LINE = re.compile(r"[ \t]*(?:#[^\r\n]*)?(?![^\r\n])")
 _FIRST_INDENT = re.compile(r'^(\t| {1,8})[\w\[{"]', re.MULTILINE)
 _DIRECTIVE = re.compile(r"#(?:!|\s*(?:proto-\w+|yaml-language-server):)")  # A comment that is about the whole file.
+_IN_ONE_WORD = re.compile(r"[\w.]\w").fullmatch
 _BLOCK = 1 << 14
 
 Lines = list[str]  # The lines of one new entry, without line ends and without the indentation of its place.
@@ -160,6 +162,9 @@ class Splicer:
     def replace(self, start: int, end: int, text: str) -> None:
         self._changes.append((start, end, text))
 
+    def replace_all(self, changes: list[tuple[int, int, str]]) -> None:
+        self._changes += changes
+
     def insert(self, position: int, text: str) -> None:
         self._changes.append((position, position, text))
 
@@ -225,7 +230,7 @@ class Splicer:
         changes = self._changes + [(*self._widened(start, end), "") for start, end in self._joined_deletions()]
         pieces = []
         done = 0
-        for start, end, text in sorted(changes, key=lambda change: change[:2]):
+        for start, end, text in sorted(changes, key=itemgetter(0, 1)):
             if start < done and (line_end := _LINE_END.match(text)):  # The line that it was to follow is deleted.
                 text = text[line_end.end() :] + line_end[0]
             pieces += [self.source[done:start], text]
@@ -233,7 +238,7 @@ class Splicer:
         pieces.append(self.source[done:])
         pieces = [piece for piece in pieces if piece]
         for index in range(1, len(pieces)):  # Two words must not run into one.
-            if re.fullmatch(r"[\w.]\w", pieces[index - 1][-1] + pieces[index][0]):
+            if _IN_ONE_WORD(pieces[index - 1][-1] + pieces[index][0]):
                 pieces[index] = " " + pieces[index]
         return "".join(pieces)
 

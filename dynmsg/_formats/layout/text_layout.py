@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from dynmsg._compiled import IS_COMPILED
 from dynmsg._descriptors.engine import Raw, RawMessage, RawValue
 from dynmsg._descriptors.model import FieldModel, TypeModel, model_of
 from dynmsg._first_use import lazy
@@ -22,6 +23,7 @@ from dynmsg._formats.layout.guide import Guide
 from dynmsg._formats.layout.matching import AT_START, Matched
 from dynmsg._formats.layout.rewriting import Rewriter
 from dynmsg._formats.layout.splicer import Lines, Splicer
+from dynmsg._formats.layout.text_in_step import TextInStep
 from dynmsg._formats.layout.text_spots import TextSpots, TextValue
 from dynmsg._formats.layout.trails import Trail, step_of
 from dynmsg._formats.text import text_out
@@ -48,11 +50,23 @@ class _TextRewriter(Rewriter[TextValue]):
     def edited(self, text: str, old: RawMessage, new: RawMessage, guide: Guide) -> str:
         parser = TextParser(text, self.ignore_unknown)
         splicer = Splicer(text)
-        statements = parser.statements_at(self.model, 0, 0)
-        _MessageEdit(parser, splicer, self.keep_zeros, statements, item=None, depth=0).run(self.model, old, new, guide)
+        in_step = TextInStep(parser, splicer, self.keep_zeros)
+        if not _is_done_in_step(in_step, self.model, 0, 0, old, new, guide):
+            statements = parser.statements_at(self.model, 0, 0)
+            edit = _MessageEdit(parser, splicer, in_step, self.keep_zeros, statements, item=None, depth=0)
+            edit.run(self.model, old, new, guide)
         result = splicer.result()
         self.check(result, new, "text", hint="; the text format cannot hold unknown fields")
         return result
+
+
+def _is_done_in_step(
+    in_step: TextInStep, model: TypeModel, opening: int, depth: int, old: RawMessage, new: RawMessage, guide: Guide
+) -> bool:
+    """Try the quick way on a message. In plain Python, that is not quicker."""
+    if not (IS_COMPILED and guide.fate == "edited"):
+        return False
+    return in_step.edit(model, opening, depth, model.serialize(old), model.serialize(new), guide.trail)
 
 
 class _NewStatement(NamedTuple):
@@ -80,6 +94,7 @@ class _MessageEdit:
 
     parser: TextParser
     splicer: Splicer
+    in_step: TextInStep
     keep_zeros: bool
     statements: list[TextStatement]
     item: Item | None
@@ -164,14 +179,19 @@ class _MessageEdit:
         self, field: FieldModel, statement: TextStatement, item: Item, old: RawValue, new: RawValue, guide: Guide
     ) -> None:
         """Make an item hold another message; for a map's entry, another value under its key."""
-        statements = self.parser.statements_at(field.message_type, item.start, self.depth + 1)
+        model, depth = field.message_type, self.depth + 1
+        if not field.is_map and _is_done_in_step(self.in_step, model, item.start, depth, old, new, guide):
+            return
+        statements = self.parser.statements_at(model, item.start, depth)
         stands_alone = self.splicer.starts_line(item.start) or self.splicer.starts_line(statement.start)
-        inner = _MessageEdit(self.parser, self.splicer, self.keep_zeros, statements, item, self.depth + 1, stands_alone)
+        inner = _MessageEdit(
+            self.parser, self.splicer, self.in_step, self.keep_zeros, statements, item, depth, stands_alone
+        )
         if field.is_map:
             value_field = field.value_field
             inner._edit_fields({"value": (value_field, [old])}, {"value": (value_field, [new])}, guide, is_entry=True)
         else:
-            inner.run(field.message_type, old, new, guide)
+            inner.run(model, old, new, guide)
 
     # Deleting and adding values.
 

@@ -31,6 +31,7 @@ cdef class MappingWalker(Walker):
     cdef _map(self, FieldModel field, list entries, bytes data, int depth)
     cdef whole_map(self, FieldModel field, bytes data)
     cdef value(self, FieldModel field, bytes data, Py_ssize_t start, Py_ssize_t stop, int depth)
+    cdef numeric(self, FieldModel field, bytes data, Py_ssize_t start)
     cdef _node_of(self, FieldModel field, number)
     @cython.locals(field=FieldModel)
     cdef bint _well_known(self, TypeModel model, bytes data, Py_ssize_t start, Py_ssize_t stop, int depth) except -1

@@ -150,7 +150,7 @@ class MappingWalker(Walker):
         if depth >= MAX_DEPTH and entries:
             raise EncodeError(TOO_DEEP)
         value_field = field.inner().entry_value
-        has_bool_keys = field.inner().entry_key.kind == "bool"
+        has_bool_keys = field.inner().entry_key.is_bool
         self.open(True)
         for entry in entries:
             key = bool(entry.key) if has_bool_keys else entry.key
@@ -179,24 +179,27 @@ class MappingWalker(Walker):
         elif field.has_length:
             self.binary(data, start, stop)
         else:
-            self.scalar(self._node_of(field, self.number(field, data, start)))
+            self.numeric(field, data, start)
+
+    def numeric(self, field: FieldModel, data: bytes, start: int) -> None:
+        """Walk a number, a bool or an enum's value."""
+        self.scalar(self._node_of(field, self.number(field, data, start)))
 
     def _node_of(self, field: FieldModel, number: Node) -> object:
-        kind = field.kind
-        if kind == "enum":
+        if field.is_enum:
             if number == 0 and field.type_name == "google.protobuf.NullValue":
                 return None
             names = field.enum_json_names if self.json else field.enum_names
             return number if self._enum_numbers else names.get(number, number)
-        if kind == "integer":
-            return str(number) if self.json and field.is_64_bits else number
-        if kind == "bool":
+        if field.is_bool:
             return bool(number)
+        if not field.is_real:
+            return str(number) if self.json and field.is_64_bits else number
         if not math.isfinite(number):
             if math.isnan(number):
                 return "NaN"
             return "Infinity" if number > 0 else "-Infinity"
-        return shortest_float32(number) if kind == "float" else number
+        return shortest_float32(number) if field.kind == "float" else number
 
     def _well_known(self, model: TypeModel, data: bytes, start: int, stop: int, depth: int) -> bool:
         """Walk a well-known type in its own form, and say whether that can express it."""

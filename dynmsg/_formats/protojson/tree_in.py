@@ -84,7 +84,7 @@ class Reader:
             field = fields.get(key)
             if field is None and (field := self._extension(key, model)) is None:
                 continue
-            if (value is None or type(value) is Scalar) and _is_absent(value, field):
+            if (value is None or type(value) is Scalar) and is_absent(value, field):
                 continue
             size = len(self._out)
             try:
@@ -258,7 +258,7 @@ def _numerals(nodes: list[Node], field: FieldModel) -> bytes | None:
     return b"".join(parts)
 
 
-def _is_absent(node: object, field: FieldModel) -> bool:
+def is_absent(node: object, field: FieldModel) -> bool:
     """Say whether a node leaves a field unset. Null does, unless it is one of the field's values."""
     if not is_null(node):
         return False

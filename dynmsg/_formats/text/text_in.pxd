@@ -45,10 +45,15 @@ cdef class TextParser:
     cdef Py_ssize_t _value(self, FieldModel field, Py_ssize_t start, bint colon, int depth, list items) except -1
     @cython.locals(source=str, level=Py_ssize_t, character=Py_UCS4)
     cdef Py_ssize_t _after_brackets(self, Py_ssize_t position) except -1
+    @cython.locals(end=Py_ssize_t)
+    cdef Py_ssize_t _after_string(self, Py_ssize_t start) except -1
+    cpdef list statements_at(self, TypeModel model, Py_ssize_t start, int depth)
+    @cython.locals(source=str, fields=dict, statements=list, start=Py_ssize_t, value_start=Py_ssize_t)
+    cdef list _usual_statements(self, TypeModel model, Py_ssize_t position)
     cdef Py_ssize_t _next_statement(self, Py_ssize_t position) except -1
     @cython.locals(token=Py_ssize_t)
     cdef Py_ssize_t _separator(self, Py_ssize_t position) except -1
-    cdef Py_UCS4 _at(self, Py_ssize_t position) except? 1
+    cdef Py_UCS4 _at(self, Py_ssize_t position) noexcept
 
 
 cdef _claim(FieldModel field, dict seen)

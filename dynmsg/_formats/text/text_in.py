@@ -92,10 +92,37 @@ class TextParser:
 
     def statements_at(self, model: TypeModel, start: int, depth: int) -> list[TextStatement]:
         """Return the statements of a message, without reading the messages inside it."""
-        statements: list[TextStatement] = []
-        self._message(model, start if depth else 0, depth, statements)
+        statements = self._usual_statements(model, start + 1 if depth else 0)
+        if statements is None:
+            statements = []
+            self._message(model, start if depth else 0, depth, statements)
         self._out = bytearray()
         return statements
+
+    def _usual_statements(self, model: TypeModel, position: int) -> list[TextStatement] | None:
+        """A shortcut, for speed. It takes only `name {...}`, `name: "text"` and `name: word`, with space between."""
+        source, fields = self.source, model.by_text_name
+        statements: list[TextStatement] = []
+        while True:
+            start = text_literals.skip_space(source, position)
+            if start == len(source) or self._at(start) in "}>":
+                return statements
+            position = text_primitives.name_end(source, start)
+            field = fields.get(source[start:position])
+            value_start = text_primitives.space_end(source, position + 1 if self._at(position) == ":" else position)
+            if self._at(value_start) == "{":
+                position = self._after_brackets(value_start)
+            elif self._at(value_start) == '"':
+                position = self._after_string(value_start)
+            else:
+                position = text_primitives.word_end(source, value_start)
+            if field is None or position == value_start or self._at(position - 1) == "-":
+                return None
+            if self._at(text_literals.skip_space(source, position)) in ",;'\"":
+                return None
+            statements.append(
+                TextStatement(field, start, value_start, position, position, [Item(value_start, position)])
+            )
 
     def message_at(self, model: TypeModel, start: int, depth: int) -> Raw:
         self._message(model, start, depth, None)
@@ -110,7 +137,7 @@ class TextParser:
 
     def _at(self, position: int) -> str:
         """Return a character, or NUL past the end."""
-        return self.source[position] if position < len(self.source) else "\0"
+        return text_primitives.character_at(self.source, position)
 
     def _message(self, model: TypeModel | None, start: int, depth: int, statements: list[TextStatement] | None) -> int:
         """Read the message that opens at `start`; at depth 0 it has no brackets."""
@@ -326,7 +353,7 @@ class TextParser:
             position = text_primitives.punctuation_at(source, position)
             character = source[position]
             if character in "'\"":
-                position = text_literals.read_string(self._out, source, position)
+                position = self._after_string(position)
             elif character == "<" and self._at(position + 1) == "<":
                 position = text_literals.read_multiline(self._out, source, position)
             elif character == "#":
@@ -337,6 +364,12 @@ class TextParser:
                 if not level:
                     return position
                 object_primitives.check_interrupt()
+
+    def _after_string(self, start: int) -> int:
+        end = text_primitives.json_plain_end(self.source, start + 1)
+        if self._at(start) == '"' and self._at(end) == '"':
+            return end + 1
+        return text_literals.read_string(self._out, self.source, start)
 
     def _plain_elements(self, field: FieldModel, position: int) -> int:
         """Read the first elements of a list in batches, as long as they are plain and a comma follows each."""

@@ -3,14 +3,15 @@ cimport cython
 from dynmsg._compiled cimport byte_primitives
 from dynmsg._descriptors.model cimport FieldModel, TypeModel
 from dynmsg._formats.walking cimport WireEntry, Walker
+from dynmsg._wire cimport scalar_types
 
 cdef bytes _ESCAPES
 cdef list _INDENTS
-cdef int MAX_DEPTH
+cdef int FIXED32, MAX_DEPTH
 
 
 @cython.final
-cdef class _TextPrinter(Walker):
+cdef class TextPrinter(Walker):
     cdef bint unknown_fields, sort_all
     cdef public bint redacts
     cdef int margin

@@ -11,10 +11,10 @@ from dynmsg._errors import EncodeError
 from dynmsg._formats.any_content import content_bytes, unpack
 from dynmsg._formats.text.text_literals import is_type_url
 from dynmsg._formats.walking import Walker, WireEntry, payload_of
-from dynmsg._wire import wire
-from dynmsg._wire.scalar_types import shortest_float32, utf8_of
+from dynmsg._wire import scalar_types, wire
+from dynmsg._wire.scalar_types import utf8_of
 from dynmsg._wire.unknown_sets import unknown_in
-from dynmsg._wire.wire import MAX_DEPTH, TOO_DEEP
+from dynmsg._wire.wire import FIXED32, MAX_DEPTH, TOO_DEEP
 
 _NAMED_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t", '"': r"\"", "'": r"\'", "\\": r"\\"}
 _UNNAMED_ESCAPES = [chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}" for byte in range(256)]
@@ -32,7 +32,7 @@ def printed(raw: RawMessage, *, unknown_fields: bool = False, sort_all: bool = F
     Raises EncodeError only for a message that is nested too deeply to be parsed in any format.
     """
     model = model_of(type(raw))
-    printer = _TextPrinter(unknown_fields, sort_all, 0)
+    printer = TextPrinter(unknown_fields, sort_all, 0)
     data = model.serialize(raw, deterministic=False)
     printer.fields(model, data, 0, len(data), 0)
     return printer.output(), printer.has_unknown
@@ -46,7 +46,7 @@ def render(raw: RawMessage, *, unknown_fields: bool = False, sort_all: bool = Fa
 def render_redacted(raw: RawMessage) -> str:
     """Print a message for a log: with its unknown fields, and without the values that are marked `debug_redact`."""
     model = model_of(type(raw))
-    printer = _TextPrinter(True, False, 0)
+    printer = TextPrinter(True, False, 0)
     printer.redacts = True
     data = model.serialize(raw, deterministic=False)
     printer.fields(model, data, 0, len(data), 0)
@@ -58,7 +58,7 @@ def render_inside(field: FieldModel, value: RawValue, depth: int) -> str:
     if depth >= MAX_DEPTH:
         raise EncodeError(TOO_DEEP)
     data = payload_of(field, value)
-    printer = _TextPrinter(False, False, depth)
+    printer = TextPrinter(False, False, depth)
     printer.fields(field.message_type, data, 0, len(data), depth + 1)
     return printer.output().decode()
 
@@ -73,7 +73,7 @@ def render_unknown(data: bytes) -> str:
     fields = wire.split(data)
     if fields is None:
         raise EncodeError("the bytes are not a sequence of fields")
-    printer = _TextPrinter(True, False, 0)
+    printer = TextPrinter(True, False, 0)
     printer.unknown(fields, b"", _GUESSED_LEVELS)
     return printer.output().decode()
 
@@ -81,7 +81,7 @@ def render_unknown(data: bytes) -> str:
 def spell(field: FieldModel, value: RawValue) -> str:
     """Print one scalar."""
     data = payload_of(field, value)
-    printer = _TextPrinter(False, False, 0)
+    printer = TextPrinter(False, False, 0)
     printer.scalar(field, data, 0, len(data))
     return printer.output().decode()
 
@@ -96,7 +96,7 @@ def expansion(model: TypeModel, raw: Raw, depth: int) -> tuple[FieldModel, Raw] 
     return found
 
 
-class _TextPrinter(Walker):
+class TextPrinter(Walker):
     """A `depth` is that of the message whose fields are printed. At `margin`, they are not indented."""
 
     def __init__(self, unknown_fields: bool, sort_all: bool, margin: int) -> None:
@@ -107,7 +107,7 @@ class _TextPrinter(Walker):
         self.redacts = False
 
     def fields(self, model: TypeModel, data: bytes, position: int, stop: int, depth: int) -> None:
-        if model.well_known == "Any" and self._content(model, data[position:stop], depth):
+        if model.is_any and self._content(model, data[position:stop], depth):
             return
         if model.is_extendable and (ordered := self.in_order(model, data, position, stop)) is not None:
             data, position, stop = ordered, 0, len(ordered)
@@ -175,7 +175,6 @@ class _TextPrinter(Walker):
             byte_primitives.append(self.out, b"}\n")
 
     def scalar(self, field: FieldModel, data: bytes, start: int, stop: int) -> None:
-        kind = field.kind
         out = self.out
         if field.has_length:
             mark = len(out)
@@ -183,15 +182,18 @@ class _TextPrinter(Walker):
                 self._respell(data[start:stop], mark)
             return
         number = self.number(field, data, start)
-        if kind == "integer" and number >= 0:
+        if field.is_enum:
+            text = field.enum_names.get(number) or str(number)
+        elif field.is_bool:
+            text = "true" if number else "false"
+        elif field.is_real and field.wire_type == FIXED32:
+            scalar_types.append_float32(out, number)
+            return
+        elif not field.is_real and number >= 0:
             byte_primitives.append_decimal(out, number)
             return
-        if kind == "enum":
-            text = field.enum_names.get(number) or str(number)
-        elif kind == "bool":
-            text = "true" if number else "false"
         else:
-            text = repr(shortest_float32(number) if kind == "float" else number)
+            text = repr(number)
         byte_primitives.append(out, text.encode())
 
     def _respell(self, data: bytes, mark: int) -> None:

@@ -56,6 +56,7 @@ class Builder(MessageOrBuilder, Generic[_Built]):
         self._facts = NO_BASE
         self._watch = None
         self._is_builder = True
+        self._has_lent = False
 
     def build(self) -> _Built:
         """Return the content as a message, which no later edit changes.

@@ -10,16 +10,17 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
-from dynmsg._compiled import byte_primitives, object_primitives
+from dynmsg._compiled import object_primitives
+from dynmsg._descriptors.model import FieldModel
 from dynmsg._formats import encoding
 from dynmsg._messages.storage import core
 from dynmsg._messages.storage.core import UNKNOWN, Field, State
 from dynmsg._messages.storage.entries import Entries
 from dynmsg._messages.storage.items import Items
-from dynmsg._wire import wire
 from dynmsg._wire.wire import MAX_DEPTH
 
 _MOST = 1 << 25  # Past this many bytes, folding is better: it measures the message first, and copies less.
+_ABSENT = object()
 _FEW_UNSET = 64  # To pass over more fields that are not set takes longer than to sort those that are.
 
 
@@ -39,9 +40,10 @@ def _message(out: bytearray, message: State, depth: int) -> bool:
     for field in fields:
         if not left:
             return True
-        if field.key in changes:
+        stored = changes.get(field.key, _ABSENT)
+        if stored is not _ABSENT:
             left -= 1
-            if (stored := changes[field.key]) is not None and not _field(out, field, stored, depth):
+            if stored is not None and not _field(out, field, stored, depth):
                 return False
     return not left
 
@@ -65,14 +67,15 @@ def _list(out: bytearray, field: Field, items: Items, depth: int) -> bool:
     if len(items.source):
         return False
     values = items.to_list()
-    if values and not (field.has_length or field.is_message) and field.descriptor.is_packed:
-        packed = bytearray()
+    if values and field.is_packed:
+        start = encoding.begin_packed(out, field)
         for value in values:
             object_primitives.check_interrupt()
-            byte_primitives.append(packed, field.encode(value))
-        byte_primitives.append(out, wire.delimited(field.number, bytes(packed)))
+            encoding.append_bare_number(out, field, value)
+        encoding.finish_length(out, start)
         return len(out) < _MOST
-    for value in values:  # noqa: SIM110  # Compiled, a loop is much faster than a generator.
+    for value in values:
+        object_primitives.check_interrupt()
         if not _value(out, field, value, depth):
             return False
     return True
@@ -81,7 +84,7 @@ def _list(out: bytearray, field: Field, items: Items, depth: int) -> bool:
 def _map(out: bytearray, field: Field, entries: Entries, depth: int) -> bool:
     if len(entries.source) or depth >= MAX_DEPTH:
         return False
-    entry_type = field.message_type
+    entry_type = field.inner()
     for key, value in entries.changes().items():
         if value is not None:
             start = encoding.begin(out, field)
@@ -93,8 +96,7 @@ def _map(out: bytearray, field: Field, entries: Entries, depth: int) -> bool:
     return True
 
 
-def _value(out: bytearray, field: Field, value: Any, depth: int) -> bool:
-    object_primitives.check_interrupt()
+def _value(out: bytearray, field: FieldModel, value: Any, depth: int) -> bool:
     if field.is_message:
         start = encoding.begin(out, field)
         if not _message(out, value, depth + 1):
@@ -104,6 +106,8 @@ def _value(out: bytearray, field: Field, value: Any, depth: int) -> bool:
         encoding.append_number(out, field, value)
     elif len(value) > _MOST:
         return False
+    elif type(value) is str:
+        encoding.append_text(out, field, value)
     else:
-        encoding.append_bytes(out, field, str.encode(value) if type(value) is str else value)
+        encoding.append_bytes(out, field, value)
     return len(out) < _MOST

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from dynmsg._messages.storage.core import UNKNOWN, State, changing
 from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet, from_engine
-from dynmsg._wire.unknown_sets import unknown_in
+from dynmsg._wire.unknown_sets import has_unknown_near_top, unknown_in
+
+_TINY = 256  # To copy a message of so many bytes takes less time than to guard the engine's list against signals.
 
 
 def unknown_of(state: State) -> UnknownFieldSet:
     changed: UnknownFieldSet | None = state._changes.get(UNKNOWN)
-    return from_engine(unknown_in(state._base)) if changed is None else changed
+    if changed is not None:
+        return changed
+    is_surely_none = state._facts.most <= _TINY and not has_unknown_near_top(state._base)
+    return from_engine(() if is_surely_none else unknown_in(state._base))
 
 
 def put_unknown(builder: State, fields: UnknownFieldSet) -> None:

@@ -20,7 +20,7 @@ cdef class State:
     cdef public dict _changes
     cdef public BaseFacts _facts
     cdef public Watch _watch
-    cdef public bint _is_builder
+    cdef public bint _is_builder, _has_lent
 
 
 cdef class Stored:

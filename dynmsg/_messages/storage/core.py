@@ -78,9 +78,10 @@ class State:
         _facts: What is known about `_base`.
         _watch: Only a builder has it: where to report an edit, or None if it is not inside a list or a map.
         _is_builder: Whether it may change.
+        _has_lent: Only a builder has it: whether a built message shares `_changes`, so that an edit must copy them.
     """
 
-    __slots__ = ("_base", "_changes", "_facts", "_is_builder", "_watch")
+    __slots__ = ("_base", "_changes", "_facts", "_has_lent", "_is_builder", "_watch")
 
     _type: ClassVar[MessageType]
     _base: Base
@@ -88,6 +89,7 @@ class State:
     _facts: BaseFacts
     _watch: Watch | None
     _is_builder: bool
+    _has_lent: bool
 
     def _frozen(self, depth: int = 0) -> Any:
         """Return the content as an immutable message: this one, or a new one that later edits do not change."""
@@ -131,6 +133,7 @@ def builder_over(cls: type[Owner], base: Base, facts: BaseFacts, changes: Change
     builder._facts = facts
     builder._watch = None
     builder._is_builder = True
+    builder._has_lent = False
     object_primitives.untrack(builder)
     return builder
 
@@ -152,13 +155,22 @@ def frozen(state: State, depth: int) -> Any:
     object_primitives.check_interrupt()
     message_type = state._type
     message = wrapped(message_type.class_of_messages(), state._base, state._facts)
-    changes = message._changes = state._changes.copy()
+    changes = state._changes
     for key, value in state._changes.items():
         if isinstance(value, State):
-            changes[key] = frozen(value, depth + 1)
+            built = frozen(value, depth + 1)
         elif isinstance(value, Stored):
             container = value
-            changes[key] = container._frozen(depth + 1)
+            built = container._frozen(depth + 1)
+        else:
+            continue
+        if built is not value:
+            if changes is state._changes:
+                changes = changes.copy()
+            changes[key] = built
+    if changes is state._changes:
+        state._has_lent = True
+    message._changes = changes
     object_primitives.untrack(changes)
     return message
 
@@ -167,6 +179,9 @@ def changing(builder: State) -> Changes:
     """Return a builder's changes, to be written into. Every edit starts here."""
     if builder._watch is not None:
         builder._watch.report()
+    if builder._has_lent:
+        builder._changes = builder._changes.copy()
+        builder._has_lent = False
     return builder._changes
 
 

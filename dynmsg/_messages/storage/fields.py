@@ -40,6 +40,9 @@ class ScalarField(Field):
     def get(self, owner: State) -> object:
         return self.exported(self.stored(owner))
 
+    def set(self, builder: Owner, value: object) -> Owner:
+        return self.put(builder, self.check(value))
+
     def has(self, owner: State) -> bool:
         if self.has_presence or self.key not in owner._changes:
             return Field.has(self, owner)

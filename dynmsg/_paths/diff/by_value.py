@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from dynmsg._errors import Error
 from dynmsg._first_use import lazy
 from dynmsg._messages.interface import Message, MessageType, fields_that_may_differ, portions_of, type_of, unknown_of
@@ -110,7 +108,7 @@ def how_different(count: int, largest: float | None, size: int, name: str = "val
 
 def natural_path(text: str, start: MessageType) -> str:
     """Return a concrete path with its steps inside a `Struct` as a user writes them: `meta.a[0]`."""
-    if not re.search(r"fields\[|values\[", text):
+    if "fields[" not in text and "values[" not in text:
         return text
     path = parse_path(text)
     owner = start

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
 from dynmsg._descriptors.locations import joined, key_step
 from dynmsg._errors import ArgumentValueError, Error, brief, described
+from dynmsg._formats.alignment import Pairs
 from dynmsg._messages import interface as messages
 from dynmsg._messages.content.printing import is_secret
 from dynmsg._messages.direct import scratch
@@ -19,7 +20,8 @@ from dynmsg._messages.interface import Field, Items, Message, MessageType, Scala
 from dynmsg._paths.anys import content_of
 from dynmsg._paths.diff import pairing, unknown_changes
 from dynmsg._paths.diff.by_value import WholeChange
-from dynmsg._paths.diff.identities import ComparedList, Identity
+from dynmsg._paths.diff.identities import ComparedList, Identity, fingerprint
+from dynmsg._paths.diff.in_step import FEW, InStep
 from dynmsg._paths.diff.options import NOTHING, Ignored, compared_indexes, ignored_indexes, key_fields, stored_as
 from dynmsg._paths.edit.patch import Patch, patch_of
 from dynmsg._paths.edit.programs import Program
@@ -34,7 +36,7 @@ from dynmsg._paths.values import RecordedValue, YamlValue
 from dynmsg._wire.wire import MAX_DEPTH
 
 _FLOATS = "float", "double"
-_FEW = 8  # A list of scalars with more changes than this, and than a quarter of its length, is recorded as a whole.
+_FEWEST_CHANGED = 20  # With keys, a list is worth serializing if more than one in so many elements has changed.
 _SKETCHED = 12  # How many levels of a message, and how many elements of a list, a sketch covers (see `Likeness`).
 _VALUE_RANK = 2, False  # The rank of an Any's field `value`.
 
@@ -91,6 +93,14 @@ class _Position(NamedTuple):
         return None in self.old_ignored or None in self.new_ignored
 
 
+class _InBytes(NamedTuple):
+    """The elements of two lists from an index on, as bytes."""
+
+    head: int
+    old: pairing.Serialized
+    new: pairing.Serialized
+
+
 class _Differs(Exception):
     """Ends a probe, which only asks whether there is any change."""
 
@@ -111,13 +121,32 @@ class Differ:
         self.changes: list[Statement] = []
         self.ignored_fields: set[Field | None] = set()  # Those that are ignored in any place, wholly or in part.
         self.is_probing = False
+        self._is_exact = not (self.ignored or tolerance)
+        self._in_step = InStep(self._key_of, self._compared_list)
 
     def patch(self, old: Message, new: Message) -> Patch:
+        if self._is_exact and (changes := self._changes_in_bytes(old, new)) is not None:
+            return patch_of(changes, self.message_type.name)
         self.changes = []
         self.ignored_fields = set()
         at = _Position("", self._ignored_in(old), self._ignored_in(new), 0)
         self._value(at, MessageSlot(self.message_type), old, new)
         return patch_of(self.changes, self.message_type.name)
+
+    def _changes_in_bytes(self, old: Message, new: Message) -> list[Statement] | None:
+        most = pairing.LARGEST_AS_BYTES
+        if not may_differ(old, new):
+            return []
+        if scratch.weight(old, most) > most or scratch.weight(new, most) > most:
+            return None
+        (before, files), (after, new_files) = messages.with_placeholders(old), messages.with_placeholders(new)
+        if files or new_files:
+            return None
+        serialize = self.message_type.serialize
+        return self._in_step.changes(self.message_type, serialize(before), serialize(after))
+
+    def _compared_list(self, path: str, slot: ListSlot, read: Callable[[], tuple[Items, Items]]) -> ComparedList:
+        return ComparedList(path, slot, read, self._key_of(slot), self.ignored_fields, self._is_exact)
 
     def _ignored_in(self, message: Message) -> Ignored:
         root: Ignored = {}
@@ -252,18 +281,25 @@ class Differ:
         old_at, new_at = compared_indexes(len(old), at.old_ignored), compared_indexes(len(new), at.new_ignored)
         if self.is_probing and len(old_at) != len(new_at):
             raise _Differs
-        pair = self._pair_messages if element.message_type else self._pair_scalars
-        found = pair(at, slot, old, new, old_at, new_at)
+        in_bytes = None
+        if element.message_type is None:
+            found = self._pair_scalars(at, slot, old, new, old_at, new_at)
+        elif self.is_probing or self.tolerance or at.old_ignored or at.new_ignored:
+            found = self._pair_alike_messages(at, slot, old, new, old_at, new_at)
+        else:
+            found, in_bytes = self._pair_messages(slot, old, new)
         if found is None:
             self._record("set", at, slot, old, new)
             return
-        key = self._key_of(slot)
-        is_exact = not (self.ignored or self.tolerance)
-        compared = ComparedList(at.path, slot, old, key, self.ignored_fields, is_exact)
-        for i, j in found.pairs:
+        compared = self._compared_list(at.path, slot, lambda: (old, new))
+        key = compared.key
+        pairs: Iterable[tuple[int, int]] = found.pairs
+        if in_bytes and not at.secret_at:
+            pairs = self._not_in_step(at, compared, found.pairs, in_bytes, len(old))
+        for i, j in pairs:
             before, after = old[old_at[i]], new[new_at[j]]
             if not element.message_type or may_differ(before, after):
-                identities = (*at.identities, Identity(compared, old_at[i], after, len(old)))
+                identities = (*at.identities, Identity(compared, old_at[i], new_at[j], len(old)))
                 inside = at.below(key_step(old_at[i]), old_at[i], new_at[j])
                 inside = inside._replace(label=self._label(slot, before) or at.label, identities=identities)
                 self._value(inside, element, before, after)
@@ -275,6 +311,20 @@ class Differ:
             self._record_order(at, key, old, old_at, found)
         if found.inserted:
             self._record_inserts(at, element, len(old), new, new_at, found)
+
+    def _not_in_step(
+        self, at: _Position, compared: ComparedList, pairs: Pairs, lists: _InBytes, length: int
+    ) -> Iterator[tuple[int, int]]:
+        """Record the changes in pairs of elements from their bytes. Yield the pairs for which that does not work."""
+        head, (olds, _, old_has_files), (news, _, new_has_files) = lists
+        in_step = self._in_step
+        start = partial(in_step.start_list, self.changes, at.label, at.identities, old_has_files or new_has_files)
+        start()
+        for i, j in pairs:
+            before, after = olds[i - head], news[j - head]
+            if before is None or after is None or not in_step.element(compared, i, j, length, before, after):
+                yield i, j
+                start()
 
     def _record_order(
         self, at: _Position, key: Field, old: Items, old_at: Sequence[int], found: pairing.Pairing
@@ -318,34 +368,48 @@ class Differ:
         if self.is_probing:
             most = 0
         elif olds is old and news is new:
-            most = max(_FEW, len(new) // 4)
+            most = max(FEW, len(new) // 4)
         else:  # Setting the list would overwrite its ignored elements.
             most = len(old) + len(new)
         tolerance = self.tolerance if slot.field.kind in _FLOATS else None
         return pairing.of_scalars(olds, news, tolerance, most)
 
-    def _pair_messages(
+    def _pair_messages(self, slot: ListSlot, old: Items, new: Items) -> tuple[pairing.Pairing, _InBytes | None]:
+        """Say which old element is which new one. Those that may differ are also returned as bytes."""
+        key = self._key_of(slot)
+        head, tail = messages.equal_ends(old, new) if key is None else (0, 0)
+        old_middle, new_middle = range(head, len(old) - tail), range(head, len(new) - tail)
+        if key is not None:
+            found = pairing.by_key(list(map(key.stored, old)), list(map(key.stored, new)), None)
+            if sum(may_differ(old[i], new[j]) for i, j in found.pairs) * _FEWEST_CHANGED <= len(old):
+                return found, None
+        elif len(old_middle) == len(new_middle) == 1 or not (old_middle and new_middle):
+            # One element may well be most of a large message.
+            return pairing.by_position(len(old_middle), len(new_middle)).shifted(head), None
+        olds, news = pairing.elements_serialized(old, old_middle), pairing.elements_serialized(new, new_middle)
+        if key is None:
+            in_place = pairing.in_place(olds, news)
+            found = in_place or pairing.by_content(
+                old.slice(head, old_middle.stop), new.slice(head, new_middle.stop), (olds, news)
+            )
+            found = found.shifted(head)
+        return found, _InBytes(head, olds, news)
+
+    def _pair_alike_messages(
         self, at: _Position, slot: ListSlot, old: Items, new: Items, old_at: Sequence[int], new_at: Sequence[int]
     ) -> pairing.Pairing:
-        """Say which old element is which new one, among those at the given indexes."""
+        """Do the same among the elements at some indexes, where the options let some values differ."""
         if self.is_probing:
-            return pairing.Pairing([(i, i) for i in range(len(old_at))], [], [])
+            return pairing.by_position(len(old_at), len(old_at))
         element = slot.element
         key = self._key_of(slot)
-        is_exact = not (self.tolerance or at.old_ignored or at.new_ignored)
-        if key is None and is_exact:
-            head, tail = messages.equal_ends(old, new)
-            middle = pairing.by_content(old.slice(head, len(old) - tail), new.slice(head, len(new) - tail), None)
-            return middle.shifted(head)
         olds, news = [old[i] for i in old_at], [new[j] for j in new_at]
-        likeness = None
-        if not is_exact:
-            likeness = pairing.Likeness(
-                cache(lambda i, j: self._are_alike(at.below("", old_at[i], new_at[j]), element, olds[i], news[j])),
-                cache(lambda i: self._sketch(element, olds[i], 0)),
-                cache(lambda j: self._sketch(element, news[j], 0)),
-                lambda message: self._features(message, 0),
-            )
+        likeness = pairing.Likeness(
+            cache(lambda i, j: self._are_alike(at.below("", old_at[i], new_at[j]), element, olds[i], news[j])),
+            cache(lambda i: self._sketch(element, olds[i], 0)),
+            cache(lambda j: self._sketch(element, news[j], 0)),
+            lambda message: self._features(message, 0),
+        )
         if key is None:
             return pairing.by_content(olds, news, likeness)
         old_keys = _keys_of(key, olds, old_at, at.old_ignored)
@@ -368,7 +432,7 @@ class Differ:
     def _sketch(self, slot: Slot, value: Stored, depth: int) -> Hashable:
         """Return a hash of only those parts that no option touches, so that values that are alike have the same."""
         if isinstance(slot, ScalarSlot):
-            return pairing.fingerprint(value)
+            return fingerprint(value)
         if isinstance(slot, ListSlot):
             first = range(min(len(value), _SKETCHED))
             return len(value), *(self._sketch(slot.element, value[index], depth) for index in first)

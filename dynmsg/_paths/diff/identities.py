@@ -6,13 +6,12 @@ Finding it takes a pass over the list, which a diff that is only looked at does 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 
 from dynmsg._descriptors.locations import joined, key_step
 from dynmsg._first_use import lazy
 from dynmsg._messages.direct.scratch import size_if_small
 from dynmsg._messages.interface import Field, Items, Message, MessageField, ScalarField, type_of
-from dynmsg._paths.diff.pairing import fingerprint
 from dynmsg._paths.slots import ListSlot, Stored, slot_of
 from dynmsg._paths.statements.statement import EXPECT, FIND, LENGTHS, Expectation
 from dynmsg._paths.values import RecordedValue
@@ -24,8 +23,13 @@ _LONGEST = 256  # Bytes of a value that is recorded only to tell an element.
 _MOST_FIELDS = 4  # That are recorded of an element without a name.
 
 
+def fingerprint(scalar: Hashable) -> Hashable:
+    """Return a key that is equal for scalars that a diff counts as equal: NaN is NaN, and 0.0 is not -0.0."""
+    return repr(scalar) if type(scalar) is float else scalar
+
+
 class ComparedList:
-    """The old side of a list that has changes.
+    """A list that has changes. `read` returns its two sides, once they are needed.
 
     Attributes:
         key: The field by which the user wants its elements matched, if any.
@@ -34,15 +38,30 @@ class ComparedList:
     """
 
     def __init__(
-        self, path: str, slot: ListSlot, items: Items, key: Field | None, ignored: Collection[object], is_exact: bool
+        self,
+        path: str,
+        slot: ListSlot,
+        read: Callable[[], tuple[Items, Items]],
+        key: Field | None,
+        ignored: Collection[object],
+        is_exact: bool,
     ) -> None:
         self.path = path
         self.slot = slot
-        self.items = items
+        self._read = read
         self.key = key
         self.ignored = ignored
         self.is_exact = is_exact
         self._counts: dict[_Fields, Counter[Hashable]] = {}
+
+    @lazy
+    def sides(self) -> tuple[Items, Items]:
+        """The old list and the new one."""
+        return self._read()
+
+    @property
+    def items(self) -> Items:
+        return self.sides[0]
 
     def is_unique(self, fields: _Fields, element: Stored) -> bool:
         """Say whether no other element has this one's value in some fields."""
@@ -52,17 +71,21 @@ class ComparedList:
 
 
 class Identity:
-    """One element that a change is in or of. `new` is what it becomes, or None; `length` is its list's at that time."""
+    """One element that a change is in or of. It has a `new_index` if it stays; `length` is its list's at that time."""
 
-    def __init__(self, owner: ComparedList, index: int, new: Stored, length: int) -> None:
+    def __init__(self, owner: ComparedList, index: int, new_index: int | None, length: int) -> None:
         self._owner = owner
         self._index = index
-        self._new = new
+        self._new_index = new_index
         self._length = length
 
     @lazy
     def _old(self) -> Stored:
         return self._owner.items[self._index]
+
+    @lazy
+    def _new(self) -> Stored:
+        return None if self._new_index is None else self._owner.sides[1][self._new_index]
 
     @lazy
     def expectations(self) -> list[Expectation]:

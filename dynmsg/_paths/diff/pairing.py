@@ -5,16 +5,20 @@ from __future__ import annotations
 import marshal
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import compress, count, starmap
 from operator import lt, ne, not_
 from typing import NamedTuple
 
 from dynmsg._formats.alignment import Pairs, align, align_similar, follow, gaps
-from dynmsg._messages.interface import Items, Message, same_scalar, to_bytes
+from dynmsg._messages.interface import Items, Message, same_scalar, to_bytes, type_of, with_placeholders
+from dynmsg._paths.diff.identities import fingerprint
+from dynmsg._paths.diff.in_step import features_in, have_stayed
 from dynmsg._paths.slots import Stored
-from dynmsg._wire import wire
 
+LARGEST_AS_BYTES = 1 << 18  # A larger message is compared through the engine, which copies nothing.
+_LARGEST_FROM_FILE = 1 << 10  # Values that were left in a file must not gather in memory.
+_MOST_AT_ONCE = 1 << 26  # Bytes of a list whose elements are all serialized before the large ones are dropped.
 CHUNK = 2048  # Long lists of scalars are read in chunks of this size, to bound memory.
 _WINDOWS = 2**10, 2**14, 2**18  # How far to look, in turn, for the end of a block of changed scalars.
 _ANCHOR = 32  # So many equal scalars in a row end such a block.
@@ -28,6 +32,8 @@ class Pairing(NamedTuple):
     inserted: list[int]
 
     def shifted(self, by: int) -> Pairing:
+        if not by:
+            return self
         pairs = [(i + by, j + by) for i, j in self.pairs]
         return Pairing(pairs, [i + by for i in self.deleted], [j + by for j in self.inserted])
 
@@ -79,11 +85,6 @@ class Likeness(NamedTuple):
         return pairs
 
 
-def fingerprint(scalar: Hashable) -> Hashable:
-    """Return a key that is equal for scalars that a diff counts as equal: NaN is NaN, and 0.0 is not -0.0."""
-    return repr(scalar) if type(scalar) is float else scalar
-
-
 def is_close(old: Stored, new: Stored, tolerance: float) -> bool:
     return tolerance > 0 and type(old) is float and math.isclose(old, new, rel_tol=tolerance, abs_tol=tolerance)
 
@@ -93,6 +94,12 @@ def _completed(pairs: Pairs, old_size: int, new_size: int) -> Pairing:
     deleted = sorted(set(range(old_size)).difference(i for i, _ in pairs))
     inserted = sorted(set(range(new_size)).difference(j for _, j in pairs))
     return Pairing(sorted(pairs), deleted, inserted)
+
+
+def by_position(old_size: int, new_size: int) -> Pairing:
+    shared = min(old_size, new_size)
+    pairs = [(index, index) for index in range(shared)]
+    return Pairing(pairs, list(range(shared, old_size)), list(range(shared, new_size)))
 
 
 def by_key(old: list[Hashable], new: list[Hashable], likeness: Likeness | None) -> Pairing:
@@ -112,14 +119,55 @@ def by_key(old: list[Hashable], new: list[Hashable], likeness: Likeness | None) 
     return _completed(pairs, len(old), len(new))
 
 
-def by_content(old: list[Message], new: list[Message], likeness: Likeness | None) -> Pairing:
+class Serialized(NamedTuple):
+    """Messages as deterministic bytes. Those of a large one are not kept: it has None, and only its hash.
+
+    Attributes:
+        has_files: Whether any of them has a file, for large values or for the files beside it.
+    """
+
+    data: list[bytes | None]
+    hashes: list[int]
+    has_files: bool
+
+
+def serialized(messages: Iterable[Message]) -> Serialized:
+    kept, hashes, has_files = [], [], False
+    for message in messages:
+        raw, files = with_placeholders(message)
+        data = to_bytes(message) if files else type_of(message).serialize(raw)
+        kept.append(data if len(data) <= (_LARGEST_FROM_FILE if files else LARGEST_AS_BYTES) else None)
+        hashes.append(hash(data))
+        has_files = has_files or bool(files)
+    return Serialized(kept, hashes, has_files)
+
+
+def elements_serialized(items: Items, indexes: range) -> Serialized:
+    if not items.is_as_parsed or items.facts.file is not None or items.facts.most > _MOST_AT_ONCE:
+        return serialized(items.slice(indexes.start, indexes.stop))
+    raws = items.source[indexes.start : indexes.stop]
+    serialize = type(items.source[0]).SerializePartialToString if raws else None
+    data = [serialize(raw, deterministic=True) for raw in raws]  # type: ignore[misc]
+    return Serialized([one if len(one) <= LARGEST_AS_BYTES else None for one in data], list(map(hash, data)), False)
+
+
+def in_place(old: Serialized, new: Serialized) -> Pairing | None:
+    """Pair messages by their indexes, unless there is a sign that any has moved."""
+    if None in old.data or None in new.data or not have_stayed(old.data, new.data):  # type: ignore[arg-type]
+        return None
+    return by_position(len(old.data), len(new.data))
+
+
+def by_content(old: list[Message], new: list[Message], sides: Likeness | tuple[Serialized, Serialized]) -> Pairing:
     """Pair the messages that count as equal, and then the most similar of those between them."""
     if len(old) == len(new) == 1:
-        return Pairing([(0, 0)], [], [])
-    if likeness:
+        return by_position(1, 1)
+    likeness = None
+    if isinstance(sides, Likeness):
+        likeness = sides
         pairs = likeness.pairs(range(len(old)), range(len(new)))
     else:
-        pairs = align([hash(to_bytes(message)) for message in old], [hash(to_bytes(message)) for message in new])
+        pairs = align(sides[0].hashes, sides[1].hashes)
     for old_gap, new_gap in list(gaps(pairs, len(old), len(new))):
         if old_gap and new_gap and len(old_gap) + len(new_gap) > 2:
             features = likeness.features if likeness else features_of
@@ -134,9 +182,7 @@ def by_content(old: list[Message], new: list[Message], likeness: Likeness | None
 
 
 def features_of(message: Message) -> list[Hashable]:
-    """Return a hash of each value in a message, by which it can be recognized after a change."""
-    records = wire.split(to_bytes(message))
-    return [hash((record.field_number, record.data)) for record in records if record.wire_type != wire.START_GROUP]
+    return features_in(to_bytes(message))
 
 
 def of_scalars(old: Items, new: Items, tolerance: float | None, most: int) -> Pairing | None:

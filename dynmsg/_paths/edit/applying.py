@@ -172,6 +172,11 @@ class BoundStatement:
         advice = f"; to multiply, write: {self.path.text} |= @ * NUMBER" if _is_number(slot) else ""
         raise self._error_at_end(f"*= merges into a message or a map, and this is {slot}{advice}")
 
+    @property
+    def is_computed(self) -> bool:
+        """Whether each new value comes from the old one, as in a sum too."""
+        return self.statement.is_computed or self._computation is not None
+
     @lazy
     def in_place(self) -> InPlace | None:
         """The quicker way to run the statement, if it is of a kind that has one."""

@@ -18,9 +18,9 @@ cdef class _Value:
 
 @cython.final
 cdef class InPlace:
-    cdef object binding, start, keys, compute, assignment_for
+    cdef object binding, start, compute, assignment_for
     cdef tuple _latest
-    cdef readonly object results, value_for
+    cdef readonly object keys, results, value_for
     cdef readonly bint deletes, appends, waits
     cdef dict _values
     cdef _Value _last

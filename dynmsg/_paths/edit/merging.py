@@ -12,7 +12,7 @@ from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._messages import interface as messages
 from dynmsg._messages.interface import Builder, Field, Items, ListField, Message, MessageField, MessageType, ScalarField
 from dynmsg._paths.anys import packed_name, packed_type
-from dynmsg._paths.diff.pairing import fingerprint
+from dynmsg._paths.diff.identities import fingerprint
 from dynmsg._paths.edit import unnamed_values
 from dynmsg._paths.places import Content, Place, element_to_edit, place_of, unset_member
 from dynmsg._paths.slots import MessageSlot, slot_of

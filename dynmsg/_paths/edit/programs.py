@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -54,7 +54,7 @@ class Program:
         self._bindings: dict[Hashable, Binding] = {}
         self._unnamed: dict[int, UnnamedValues] = {}  # By the index of a statement that may meet any.
         self._by_hand = False  # Whether any is not from a diff. Only then are required fields checked.
-        self._writes_anys = False
+        self.writes_anys = False
         self.may_descend = False
         self.file_at: Path | None = None  # That of a statement with `@file`.
         self.extend(statements)
@@ -74,7 +74,7 @@ class Program:
                 if statement.has_sign("@file"):
                     self.file_at = statement.path
                 if statement.operation != "delete" and any(map(_has_any, checked.binding.slots)):
-                    self._writes_anys = True
+                    self.writes_anys = True
                 if unnamed := UnnamedValues(statement, checked.binding):
                     self._unnamed[len(self.statements) - 1] = unnamed
 
@@ -118,9 +118,20 @@ class Program:
             return message
         if self._by_hand and self.message_type.can_lack_required and is_newly_partial(message, result):
             require(result, UninitializedMessageException)
-        if self._by_hand and (self._writes_anys or workspace.has_packed_partial):
+        if self._by_hand and (self.writes_anys or workspace.has_packed_partial):
             self._refuse_partial_content(message, result)
         return result
+
+    def writes_only(self, full_names: Collection[str]) -> bool:
+        """Say whether the statements surely write no other fields than some, and make no message to hold those."""
+        for checked in self.statements:
+            if not isinstance(checked, BoundStatement) or checked.statement.operation == "insert":
+                return False
+            binding = checked.binding
+            may_make_parents = binding.writes and binding.is_concrete and len(binding.steps) > 1
+            if may_make_parents or not all(slot.field and slot.field.full_name in full_names for slot in binding.slots):
+                return False
+        return True
 
     def _no_match(self, statement: Statement, message: State) -> NoMatchError:
         origin = statement.origin

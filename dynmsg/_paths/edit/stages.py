@@ -46,13 +46,14 @@ def stages(program: Program | None, old: Message, new: Message) -> list[Stage]:
     with quietly(), collected_warnings():  # The first run of the statements has judged them.
         for run in runs:
             trail = Trail()
+            only_deletes = all(map(_deletes, run))
             for bound in run:
-                if leaves_trail(bound):
+                if leaves_trail(bound) and not (only_deletes and _deletes_by_name(bound)):
                     _note(trail, bound, workspace)
                 if bound is not statements[-1]:
                     bound.run(workspace)
             message = new if run is runs[-1] else workspace.result()
-            found.append(Stage(message, not all(map(_deletes, run)), trail))
+            found.append(Stage(message, not only_deletes, trail))
     return found
 
 
@@ -77,10 +78,19 @@ def _deletes(bound: _Bound) -> bool:
     return bound.statement.operation in ("delete", "move")
 
 
+def _deletes_by_name(bound: _Bound) -> bool:
+    """Say whether a statement deletes only whole fields and keys. What those were shows in the message."""
+    if not isinstance(bound, BoundStatement) or bound.binding.descents or bound.statement.has_sign("("):
+        return False
+    return all(slot.field and (slot.field.is_map or not slot.field.repeated) for slot in bound.binding.slots)
+
+
 def leaves_trail(bound: _Bound) -> bool:
-    """Say whether a statement can do more than to write scalars, which shows in the message."""
-    if bound.statement.operation in ("set", "add", "append", "merge"):
-        return not all(isinstance(slot, ScalarSlot) for slot in bound.binding.slots)
+    """Say whether a statement can do more than to write scalars or to lengthen lists, which shows in the message."""
+    operation = bound.statement.operation
+    if operation in ("set", "add", "append", "merge"):
+        shown = (ScalarSlot, ListSlot) if operation == "append" else ScalarSlot
+        return not all(isinstance(slot, shown) for slot in bound.binding.slots)
     return True
 
 
@@ -95,6 +105,8 @@ def _note(trail: Trail, bound: _Bound, workspace: Workspace) -> None:
     found = []
     deleted = []
     for place in bound.places(workspace):
+        if operation in ("set", "add") and not place.is_there():  # It is new, and so has no text.
+            continue
         route, is_whole = _route_of(place)
         if not is_whole:
             trail.follow(route).fate = "unknown"

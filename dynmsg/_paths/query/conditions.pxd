@@ -5,9 +5,9 @@ from dynmsg._paths.walking.walks cimport Condition, Found, Walk
 
 
 @cython.final
-cdef class _Logic(Condition):
-    cdef list parts
-    cdef bint decisive, is_negated
+cdef class LogicCondition(Condition):
+    cdef readonly list parts
+    cdef readonly bint decisive, is_negated
 
 
 @cython.final
@@ -16,15 +16,16 @@ cdef class _AnyTest(Condition):
 
 
 @cython.final
-cdef class _KeyTest(Condition):
-    cdef object compare
+cdef class KeyCondition(Condition):
+    cdef readonly object compare
 
 
 @cython.final
-cdef class _PathTest(Condition):
+cdef class PathCondition(Condition):
     cdef object path, test, usual_slot, usual
-    cdef Walk walk
-    cdef dict keys, comparisons
+    cdef readonly Walk walk
+    cdef readonly dict keys
+    cdef dict comparisons
     cdef bint misfit_holds
 
     @cython.locals(probe=_Probe)
@@ -45,7 +46,7 @@ cdef class _FieldTest(Condition):
 
 @cython.final
 cdef class _Probe(Found):
-    cdef _PathTest test
+    cdef PathCondition test
     cdef bint has_match
 
 

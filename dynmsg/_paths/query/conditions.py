@@ -21,7 +21,7 @@ from dynmsg._paths.walking.walks import Condition, Found
 def bind(binding: Binder, condition: AnyTest, slot: Slot, collection: Slot) -> Condition:
     """Bind a condition on places with a slot. `collection` is the list or map that they are in, or else that slot."""
     if isinstance(condition, Logic):
-        return _Logic(condition.operator, [bind(binding, part, slot, collection) for part in condition.parts])
+        return LogicCondition(condition.operator, [bind(binding, part, slot, collection) for part in condition.parts])
     if isinstance(condition, ComputedTest):
         return _computed(binding, condition, slot, collection)
     if condition.literals and condition.literals[0].form == "list":
@@ -55,7 +55,7 @@ class _AnyTest(Condition):
         return self.check(place)
 
 
-class _Logic(Condition):
+class LogicCondition(Condition):
     def __init__(self, operator: str, parts: list[Condition]) -> None:
         self.parts = parts
         self.decisive = operator != "and"  # The outcome of a part that settles the whole.
@@ -73,7 +73,7 @@ def _holds(condition: Condition, place: Place) -> bool:
     return condition.holds(place)
 
 
-class _KeyTest(Condition):
+class KeyCondition(Condition):
     def __init__(self, compare: Comparison) -> None:
         self.compare = compare
 
@@ -81,7 +81,7 @@ class _KeyTest(Condition):
         return self.compare(place.key)
 
 
-class _PathTest(Condition):
+class PathCondition(Condition):
     """A path that must match, or with a `test`, must match something for which its comparison holds."""
 
     def __init__(self, inner: Binder, test: Test) -> None:
@@ -112,13 +112,20 @@ class _PathTest(Condition):
                 self.comparisons[slot] = error
         return self.comparisons[slot]
 
+    def comparison_at(self, slot: Slot) -> Comparison | None:
+        """Return what decides on a match with this slot, or None if any will do."""
+        if self.test.operator is None:
+            return None
+        compare = self.compare_for(slot)
+        if isinstance(compare, PathError):
+            return None if self.misfit_holds else _never
+        return compare
+
     def accepts(self, match: Place) -> bool:
         if match.slot is self.usual_slot and self.usual is not None:
             return bool(self.usual(match.value if match.stored is None else match.stored))
-        if self.test.operator is None:
-            return True
-        compare = self.compare_for(match.slot)
-        return self.misfit_holds if isinstance(compare, PathError) else compare(match.value)
+        compare = None if self.test.operator is None else self.comparison_at(match.slot)
+        return compare is None or compare(match.value)
 
     def probe(self) -> _Probe:
         probe = _Probe.__new__(_Probe)
@@ -132,6 +139,10 @@ class _PathTest(Condition):
         probe = self.probe()
         self.walk.run(place, probe)
         return probe.has_match
+
+
+def _never(value: object) -> bool:
+    return False
 
 
 class _WatchedTest(Condition):
@@ -156,7 +167,7 @@ class _Probe(Found):
 
     __slots__ = ("has_match", "test")
 
-    test: _PathTest
+    test: PathCondition
     has_match: bool
 
     def add(self, place: Place) -> None:
@@ -171,7 +182,7 @@ class _FieldTest(Condition):
 
         self.slot = declaration_slot(binding.root)
         self.inner = binding.inner(test.steps, self.slot, COMPARE if test.operator else PRESENT)
-        self.test = _PathTest(self.inner, test) if test.operator else None
+        self.test = PathCondition(self.inner, test) if test.operator else None
         self.outcomes: dict[object, bool] = {}
 
     def holds(self, place: Place) -> bool:
@@ -198,7 +209,7 @@ def _test(binding: Binder, test: Test, slot: Slot, collection: Slot) -> Conditio
             reason = "a map's key needs quotes (which a shell may have removed)"
             raise path.error(test.at, reason, key_step(steps[0].argument)) from error
         raise
-    return _WatchedTest(_PathTest(inner, test), path) if inner.descents else _PathTest(inner, test)
+    return _WatchedTest(PathCondition(inner, test), path) if inner.descents else PathCondition(inner, test)
 
 
 def _holder_test(binding: Binder, test: Test, slot: Slot) -> Condition:
@@ -236,5 +247,5 @@ def _key_test(path: Path, test: Test, collection: MapSlot) -> Condition:
     """Bind a comparison of a map's `@key`."""
     key = unescaped(test.literals[0].value)
     if test.operator in ("==", "!=") and key is not test.literals[0].value:  # It is not UTF-8, so compare its bytes.
-        return _KeyTest(of_one_kind(test.operator, [key]))
-    return _KeyTest(comparison(path, test, ScalarSlot(collection.field.key_field)))
+        return KeyCondition(of_one_kind(test.operator, [key]))
+    return KeyCondition(comparison(path, test, ScalarSlot(collection.field.key_field)))

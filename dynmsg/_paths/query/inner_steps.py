@@ -97,7 +97,7 @@ def _one_of_several(binder: Binder, index: int, name: str, owner: MessageType, r
         return iter(())
 
     if binder.must_match(index) and binder.purpose != UPDATE:  # With no values, there are none to change.
-        bound.append(walks.Onward(refuse_unset))
+        return walks.Branches(bound, walks.Onward(refuse_unset))
     return walks.Branches(bound)
 
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from dynmsg._formats.alignment import Pairs, align, align_similar, gaps
 from dynmsg._messages.interface import Field, Message, type_of
-from dynmsg._paths.diff.identities import NAMING_FIELDS
-from dynmsg._paths.diff.pairing import features_of, fingerprint
+from dynmsg._paths.diff.identities import NAMING_FIELDS, fingerprint
+from dynmsg._paths.diff.pairing import features_of
 from dynmsg._paths.slots import Stored
 
 _START = -1  # In the place of an identity: the start of the list.

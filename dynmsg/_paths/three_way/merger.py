@@ -11,8 +11,8 @@ from dynmsg._formats.layout.trails import CONTENT, Trail
 from dynmsg._messages import interface as messages
 from dynmsg._messages.interface import Builder, Entries, Field, Message, MessageType, to_bytes, type_of
 from dynmsg._paths.anys import content_of
+from dynmsg._paths.diff.identities import fingerprint
 from dynmsg._paths.diff.options import key_fields
-from dynmsg._paths.diff.pairing import fingerprint
 from dynmsg._paths.places import key_rank, unknown_step
 from dynmsg._paths.slots import ListSlot, MapSlot, MessageSlot, Slot, Stored, UnknownsSlot, slot_of
 from dynmsg._paths.three_way import list_identities

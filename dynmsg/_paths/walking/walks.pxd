@@ -69,12 +69,14 @@ cdef class IntoElements(Walk):
 cdef class IntoOneElement(Walk):
     cdef readonly object position, element
     cdef readonly Walk rest
-    cdef bint may_create, is_map
+    cdef readonly bint may_create
+    cdef bint is_map
 
 
 @cython.final
 cdef class Branches(Walk):
     cdef readonly list branches
+    cdef readonly Walk if_none
 
 
 @cython.final
@@ -89,8 +91,8 @@ cdef class IntoEachUnknown(Walk):
 
 @cython.final
 cdef class OnlyIf(Walk):
-    cdef Condition condition
-    cdef Walk rest
+    cdef readonly Condition condition
+    cdef readonly Walk rest
 
 
 cpdef start(Walk walk, Place place, Found found)

@@ -215,14 +215,16 @@ class IntoOneElement(Walk):
 
 
 class Branches(Walk):
-    """Runs several walks from one place."""
+    """Runs several walks from one place. `if_none` leads nowhere, but may raise where none of them can go on."""
 
-    def __init__(self, branches: list[Walk]) -> None:
-        self.branches = branches
+    def __init__(self, branches: list[Walk], if_none: Walk | None = None) -> None:
+        self.branches, self.if_none = branches, if_none
 
     def run(self, place: Place, found: Found) -> None:
         for branch in self.branches:
             start(branch, place, found)
+        if self.if_none is not None:
+            self.if_none.run(place, found)
 
 
 class Onward(Walk):
