@@ -147,6 +147,8 @@ def write_datasets():
     image = random.Random(0).randbytes(100_000)
     write_records("images.tfrecord", (example(index, image=image) for index in range(3_000)))
     dynmsg.open(path("many_examples.tfrecord")).convert(path("shard.tfrecord"), shards=4)
+    for shard in FOLDER.glob("shard.tfrecord-*"):
+        shard.with_name(shard.name.replace("shard", "long")).write_bytes(shard.read_bytes() * 10)
     log = plain("Summary")(value=[value for index in range(20_000) for value in event(index).summary.value])
     (FOLDER / "summary.pb").write_bytes(log.SerializeToString())
     (FOLDER / "summary.json").write_text(json_format.MessageToJson(log))

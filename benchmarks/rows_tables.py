@@ -18,11 +18,11 @@ def records(name, type="Example"):
     return [record.toByteArray() for record in dynmsg.read_records(path(f"{name}.tfrecord"), ours(type))]
 
 
-def edit(title, name, job, *arguments, target=0.5):
+def edit(title, name, job, *arguments):
     """A whole command, with its start-up. `job` has the first arguments of the script that does the same."""
     source, out = path(f"{name}.tfrecord"), path("out.tfrecord")
     ours = process(*DYNMSG, "edit", source, *arguments, "-o", out)
-    return Row(f"`dynmsg edit` of {title}", target, {"dynmsg": ours, "baseline": script(job[0], *job[1:], source, out)})
+    return Row(f"`dynmsg edit` of {title}", 0.5, {"dynmsg": ours, "baseline": script(job[0], *job[1:], source, out)})
 
 
 def of_examples(title, job, *arguments):
@@ -149,8 +149,13 @@ def dicts():
     return list(map(plain_to_dict(), plain_examples()))
 
 
-def on_shards(jobs):
-    return process(*DYNMSG, "edit", path("shard.tfrecord-*"), f"{LABEL}[0] = 11", "-o", path("edited/"), "-j", jobs)
+def with_two_jobs(files, statement):
+    def command(jobs):
+        return process(
+            *DYNMSG, "edit", path(f"{files}.tfrecord-*"), statement, "-o", path(f"edited_{files}/"), "-j", jobs
+        )
+
+    return {"dynmsg": command("2"), "baseline": command("1")}
 
 
 ROWS = [
@@ -174,7 +179,7 @@ ROWS = [
     of_events("a delete", "delete", "del summary.value[-1]"),
     of_events("an append", "append", "summary.value += {tag: epoch, simple_value: 1}"),
     of_events("by a condition", "conditional", "summary.value[tag == accuracy].simple_value = 0.5"),
-    edit("3,000 Examples of 100 kB, a value", "images", ["relabel"], f"{LABEL}[0] = 11", target=2.0),
+    edit("3,000 Examples of 100 kB, a value", "images", ["relabel"], f"{LABEL}[0] = 11"),
     Row("200,000 Examples to a table of two columns", 0.4, two_columns()),
     Row("200,000 Events to a table of two columns", 0.4, event_columns()),
     Row(
@@ -190,9 +195,6 @@ ROWS = [
         2.0,
         {"dynmsg": each(partial(ours, "example_from_dict"), dicts), "baseline": each(plain_from_dict, dicts)},
     ),
-    Row(
-        "`dynmsg edit --jobs 2` of 200,000 records in 4 shards",
-        0.65,
-        {"dynmsg": on_shards("2"), "baseline": on_shards("1")},
-    ),
+    Row("`--jobs 2` on 4 shards: 2,000,000 records, a value", 0.65, with_two_jobs("long", f"{LABEL}[0] = 11")),
+    Row("`--jobs 2` on 4 shards: 200,000 records, a sum", 0.65, with_two_jobs("shard", f"{LABEL}[0] += 1")),
 ]

@@ -134,9 +134,9 @@ cdef inline str word_at(str source, Py_ssize_t start, Py_ssize_t stop, list know
     cdef const unsigned char* text = narrow_text(source, stop)
     cdef size_t place
     cdef str word
-    if text == NULL or not 0 <= start < stop or len(known) == 0:
+    if text == NULL or not 0 <= start < stop or len(known) < 256:
         return source[start:stop]
-    place = (<size_t>(stop - start) * 31 + text[start] * 7 + text[(start + stop) >> 1] * 3 + text[stop - 1]) % len(known)
+    place = (<size_t>(stop - start) * 37 + text[start] * 11 + text[start + (stop - start) // 2] * 5 + text[stop - 1]) & 255
     word = known[place]
     if len(word) != stop - start or PyUnicode_KIND(word) != 1 or memcmp(PyUnicode_DATA(word), text + start, stop - start):
         word = known[place] = source[start:stop]

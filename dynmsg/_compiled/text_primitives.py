@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 import re
-from base64 import b64decode
+from binascii import a2b_base64
+from collections.abc import Callable
+
+from dynmsg._compiled import IS_COMPILED
+
+
+def _matcher(pattern: str) -> Callable[[str, int], re.Match[str] | None]:
+    """Compiled code has its own bodies, and so is spared the patterns at its start."""
+    if IS_COMPILED:
+        return lambda source, position: re.compile(pattern, re.ASCII).match(source, position)
+    return re.compile(pattern, re.ASCII).match
+
 
 # The repeats in these patterns are bounded to limit memory: `re` keeps a record of each turn of a repeated group, and
 # a matched piece of a string is copied at up to four bytes a character.
-_SPACE = re.compile(r"[ \t-\r]*").match
-_NAME = re.compile(r"\w*", re.ASCII).match
-_WORD = re.compile(r"[-+.\w]*", re.ASCII).match
-_NO_PUNCTUATION = re.compile(r"""[^{}<>#'"\0]*""").match
-_JSON_SPACE = re.compile(r"[ \n\r\t]*").match
-_JSON_PLAIN = re.compile(r'[^"\\\0-\x1f]*').match
-_DIGITS = re.compile(r"[0-9]*").match
-_BASE64 = re.compile(r"[-_+/0-9A-Za-z]*").match
+_SPACE = _matcher(r"[ \t-\r]*")
+_NAME = _matcher(r"\w*")
+_WORD = _matcher(r"[-+.\w]*")
+_NO_PUNCTUATION = _matcher(r"""[^{}<>#'"\0]*""")
+_JSON_SPACE = _matcher(r"[ \n\r\t]*")
+_JSON_PLAIN = _matcher(r'[^"\\\0-\x1f]*')
+_DIGITS = _matcher(r"[0-9]*")
+_BASE64 = _matcher(r"[-_+/0-9A-Za-z]*")
 _COMMON_ESCAPE = r"""\\(?:[0-3][0-7][0-7]|[abfnrtv\\'"]|x[0-9a-fA-F]{2})"""  # These mean the same in Python.
 _RUNS = {
     quote: rf"[^{quote}\\\n\0\x80-\U0010ffff]{{0,100000}}"
@@ -29,7 +40,7 @@ def character_at(source: str, position: int) -> str:
 
 
 def word_at(source: str, start: int, stop: int, known: list[str]) -> str:
-    """Return a part of a text. Compiled code keeps the latest in `known`, and so need not make and hash them again."""
+    """Return a part of a text. Compiled code keeps 256 in `known`, and so need not make and hash them again."""
     return source[start:stop]
 
 
@@ -97,6 +108,6 @@ def decode_base64(out: bytearray, source: str, position: int) -> int:
     if len(digits) % 4 == 1:
         digits = digits[:-1]
     padding = "=" * (-len(digits) % 4)
-    out += b64decode(digits + padding, b"-_")
+    out += a2b_base64(digits.replace("-", "+").replace("_", "/") + padding)
     end = position + len(digits)
     return end + len(padding) if source.startswith(padding, end) else end

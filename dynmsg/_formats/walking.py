@@ -102,7 +102,10 @@ class Walker:
             self.start = start
             self.stop = self.end = self.value_end(tag & 7, data, start)
         field = model.by_tag[tag] if tag < len(model.by_tag) else None
-        return self._rare_field(model, tag, data) if field is None else field
+        if field is None:
+            return self._rare_field(model, tag, data)
+        self.is_packed = tag & 7 != field.wire_type
+        return field
 
     def next_field(self, data: bytes, position: int) -> int:
         """Read a field of bytes that need not be the engine's. Return its tag. A fault raises, or gives 0."""
@@ -128,7 +131,7 @@ class Walker:
         return 0 if tag >> 32 else tag
 
     def _rare_field(self, model: TypeModel, tag: int, data: bytes) -> FieldModel | None:
-        """Look a tag up. It is remembered unless its meaning depends on the value, or it starts a packed list."""
+        """Look a tag up. It is remembered unless its meaning depends on the value."""
         number, wire_type = tag >> 3, tag & 7
         if model.is_message_set and (number, wire_type) == (1, START_GROUP):  # An item: a number and a message.
             parts = {part[:2]: part[3:5] for part in spans(memoryview(data)[: self.stop], self.start)}
@@ -145,7 +148,7 @@ class Walker:
             value = self.number(field, data, self.start)
             self.end = end
             return field if value in field.enum_names else None
-        if not (self.is_packed or model.is_message_set) and tag < _REMEMBERED_TAGS:
+        if not model.is_message_set and tag < _REMEMBERED_TAGS:
             model.by_tag.extend([None] * (tag + 1 - len(model.by_tag)))
             model.by_tag[tag] = field
         return field

@@ -20,7 +20,7 @@ from dynmsg._messages.interface import Message, MessageType, to_raw, type_of
 from dynmsg._paths.diff.by_value import natural_path
 from dynmsg._paths.diff.differ import Differ, diff
 from dynmsg._paths.edit.patch import Patch, statements_for
-from dynmsg._paths.slots import CollectionSlot, MapSlot, ScalarSlot, Slot, Stored
+from dynmsg._paths.slots import CollectionSlot, MapSlot, Slot, Stored
 from dynmsg._paths.statements.statement import Statement
 from dynmsg._paths.syntax import parse_path
 from dynmsg._paths.values import RecordedValue
@@ -68,7 +68,7 @@ class Difference(_Pair):
         for statement in self._by_value():
             path = natural_path(statement.text, start)
             if not hides_secrets:
-                line = _short_line(statement, path)
+                line = leaves.short_change(statement, path)
                 yield from [line] if line else _lines(statement, path, statement.label, outline.Outliner)
                 continue
             secret, label = _secret_on_way(statement, start)
@@ -196,27 +196,6 @@ def _secret_on_way(statement: Statement, start: MessageType) -> tuple[str | None
         if (key := owner.find(label.partition(":")[0])) and key.is_redacted:
             label = ""
     return None, label
-
-
-def _short_line(statement: Statement, path: str) -> Line | None:
-    """Return what `_lines` would for the commonest change, which is of one short scalar. Else return None."""
-    old, new = cast("RecordedValue | None", statement.old), cast("RecordedValue | None", statement.value)
-    slot = getattr(old or new, "slot", None)
-    if type(slot) is not ScalarSlot:
-        return None
-    if old and new:
-        line = [(f"~ {path}", "changed"), (": ", "")]
-    else:
-        line = [(f"- {path}", "removed") if old else (f"+ {path}", "added"), (": ", "")]
-    for side in (old, new):
-        if side:
-            text, role, is_cut = leaves.shown_field(slot.field.value_field, side.value, False)
-            if is_cut or len(text) > outline.WIDTH or (side is new and old and text == line[2][0]):
-                return None
-            line += [(" -> ", ""), (text, role)] if side is new and old else [(text, role)]
-    if statement.label:
-        line.append((f"  # {statement.label}", "comment"))
-    return line
 
 
 def _lines(statement: Statement, path: str, title: str, cls: type[outline.Outliner]) -> Iterator[Line]:

@@ -1,4 +1,4 @@
-"""One scalar as an outline or a diff shows it."""
+"""One scalar, or the change of one, as an outline or a diff shows it."""
 
 from __future__ import annotations
 
@@ -8,13 +8,16 @@ from base64 import b64encode
 from typing import Any
 
 from dynmsg._descriptors.model import FieldModel
+from dynmsg._paths.slots import ScalarSlot
+from dynmsg._paths.statements.statement import Statement
 from dynmsg._plain_text import is_readable, readable_text
 from dynmsg._wire.scalar_types import shortest_float32
-from dynmsg.display import counted, sized
+from dynmsg.display import Line, counted, sized
 
 _PLAIN = re.compile(r"(?!(?i:null|true|false|yes|no|on|off)$)[A-Za-z_/^][\w./^-]*(?:[:@]\w[\w./-]*)*").fullmatch
 _SPECIAL_NUMBERS = {"inf": ".inf", "-inf": "-.inf", "nan": ".nan"}
 _QUOTED = json.JSONEncoder(ensure_ascii=False).encode
+WIDTH = 72  # Of a value that stands on one line.
 _MOST_CHARACTERS, _MOST_BYTES = 200, 36
 
 Shown = tuple[str, str, str]  # The text, its role, and how large the whole is if the text is only its start.
@@ -53,3 +56,27 @@ def shown(value: Any, is_whole: bool, is_quoted: bool) -> Shown:
     if len(value) <= limit:
         return text, "string", ""
     return text, "string", counted(len(value), "character") if isinstance(value, str) else sized(len(value))
+
+
+def short_change(change: Statement, path: str) -> Line | None:
+    """Return the line for the commonest change in a diff, which is of one short scalar. For any other, return None."""
+    old, new = _short(change.old), _short(change.value)
+    if old is None and change.old is None and new is not None:
+        line = [(f"+ {path}", "added"), (": ", ""), new]
+    elif new is None and change.value is None and old is not None:
+        line = [(f"- {path}", "removed"), (": ", ""), old]
+    elif old is not None and new is not None and old != new:
+        line = [(f"~ {path}", "changed"), (": ", ""), old, (" -> ", ""), new]
+    else:
+        return None
+    if change.label:
+        line.append((f"  # {change.label}", "comment"))
+    return line
+
+
+def _short(recorded: Any) -> tuple[str, str] | None:
+    slot = getattr(recorded, "slot", None)
+    if type(slot) is not ScalarSlot:
+        return None
+    text, role, whole_size = shown_field(slot.field.value_field, recorded.value, False)
+    return None if whole_size or len(text) > WIDTH else (text, role)

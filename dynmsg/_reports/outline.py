@@ -23,11 +23,11 @@ from dynmsg._paths.slots import CollectionSlot, MapSlot, MessageSlot, ScalarSlot
 from dynmsg._paths.unknown import readings
 from dynmsg._paths.unknown.readings import UnknownValue
 from dynmsg._reports import leaves
+from dynmsg._reports.leaves import WIDTH
 from dynmsg._wire import wire
 from dynmsg.display import Line, counted
 
 _ALL = 2**62
-WIDTH = 72
 
 # From generous to strict: the elements of a list or a map, and the levels, that are shown.
 _CUTS = (*((elements, 100) for elements in (1000, 100, 40, 20, 10, 5, 3)), (3, 8), (2, 6), (2, 4), (1, 2), (1, 1))

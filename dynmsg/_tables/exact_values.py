@@ -31,33 +31,38 @@ class _Blob(bytes):
     """A value's own bytes, with no line end, which may be all of a file."""
 
 
-Item = bytes | Message | None  # A scalar as it is printed, or a message. None is a match with no values.
+Item = bytes | Message | None  # Scalars as they are printed, or a message. None only says that there is a match.
 
 
-def items(matches: Iterable[tuple[Slot, Stored]], form: OutputForm) -> Iterator[Item]:
-    """Yield the values of each match, and at least one item for each."""
+_LINES_AT_ONCE = 256
+Run = tuple[Slot, Iterable[Stored]]  # Matches in a row that have one slot.
+
+
+def items(runs: Iterable[Run], form: OutputForm) -> Iterator[Item]:
+    """Yield the values of the matches, after a None for each run."""
     latest: Slot | None = None
-    spell: Callable[[Stored], Item] = bytes
-    for slot, stored in matches:
+    as_line = None
+    for slot, values in runs:
+        element = slot.element if isinstance(slot, ListSlot) else slot
         if slot is not latest:
-            latest, spell = slot, _speller(slot.element if isinstance(slot, ListSlot) else slot, form)
-        if not isinstance(slot, ListSlot):
-            yield spell(stored)
-        elif len(stored):
-            yield from map(spell, stored)
-        else:
-            yield None
+            latest, as_line = slot, _plain_line(element, form)
+        remaining = iter(values) if element is slot else chain.from_iterable(values)
+        yield None
+        if as_line is None:
+            yield from map(partial(_item, element, form), remaining)
+        while as_line and (lines := b"".join(map(as_line, islice(remaining, _LINES_AT_ONCE)))):
+            yield lines
 
 
-def _speller(slot: Slot, form: OutputForm) -> Callable[[Stored], Item]:
-    """Return what makes an item of one value. Most are integers or text, for which there is little to decide."""
+def _plain_line(slot: Slot, form: OutputForm) -> Callable[[Stored], bytes] | None:
+    """Most values are integers or text, for which there is nothing to decide. Return what spells such a one."""
     if isinstance(slot, ScalarSlot) and form.format is None:
         kind = slot.field.value_field.kind
         if kind == "integer":
             return b"%d\n".__mod__
         if kind == "string" or (kind == "bytes" and not form.file):
             return _line
-    return partial(_item, slot, form)
+    return None
 
 
 def _line(text: str | bytes) -> bytes:

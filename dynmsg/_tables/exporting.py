@@ -6,7 +6,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from operator import attrgetter
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar, cast
 
 from dynmsg._documents.opening.inputs import FilePath, hints_of
@@ -191,18 +192,20 @@ def _values(query: Query, form: exact_values.OutputForm, dataset: Dataset) -> It
     path = parse_path(query.path, query.variables)
     pass_ = dataset.start(is_writing=_is_binary(form))
     if pass_.is_writing and not path.steps:
-        return exact_values.items(_stored(_unaltered(matches(dataset, path, pass_), pass_)), form)
+        return exact_values.items(_runs_of(_unaltered(matches(dataset, path, pass_), pass_)), form)
     if dataset.type and dataset.is_stream:
-        return exact_values.items(chain.from_iterable(_values_of_records(dataset, path, pass_)), form)
-    return exact_values.items(_stored(matches(dataset, path, pass_)), form)
+        return exact_values.items(_runs_in_records(dataset, path, pass_), form)
+    return exact_values.items(_runs_of(matches(dataset, path, pass_)), form)
 
 
-def _stored(found: Iterable[tuple[Record, list[Place]]]) -> Iterator[tuple[Slot, Stored]]:
-    return ((place.slot, place.value) for _, places in found for place in places)
+def _runs_of(found: Iterable[tuple[Record, list[Place]]]) -> Iterator[exact_values.Run]:
+    for _, places in found:
+        for slot, same in groupby(places, attrgetter("slot")):
+            yield slot, map(attrgetter("value"), same)
 
 
-def _values_of_records(dataset: Dataset, path: Path, pass_: Pass) -> Iterator[Iterable[tuple[Slot, Stored]]]:
-    """Yield the matches in a stream, many at a time. Where it can, it takes them straight from the bytes."""
+def _runs_in_records(dataset: Dataset, path: Path, pass_: Pass) -> Iterator[exact_values.Run]:
+    """Yield the matches in a stream. Where it can, it takes them straight from the bytes."""
     from dynmsg._tables.wire_columns import scanner_for
 
     assert dataset.type is not None
@@ -210,19 +213,19 @@ def _values_of_records(dataset: Dataset, path: Path, pass_: Pass) -> Iterator[It
     scanner = scanner_for(binding, lambda slot: (slot, None))
     is_found = False
 
-    def scan(block: Block, first: int) -> tuple[int, list[tuple[Slot, Stored]]]:
+    def scan(block: Block, first: int) -> tuple[int, Iterator[exact_values.Run]]:
         assert scanner is not None
         slots: list[Slot] = []
         values: list[Stored] = []
-        return scanner.scan(block, first, [slots], [values]), list(zip(slots, values, strict=True))
+        stop = scanner.scan(block, first, [slots], [values])
+        remaining = iter(values)
+        return stop, ((slot, list(islice(remaining, len(list(same))))) for slot, same in groupby(slots))
 
     for item in pass_.blocks() if scanner else pass_.records():
         for part in [item] if isinstance(item, Record) else pass_.through(item, scan):
-            found = (
-                [(place.slot, place.value) for place in places_in(part, binding)] if isinstance(part, Record) else part
-            )
-            is_found = is_found or bool(found)
-            yield found
+            for run in _runs_of([(part, places_in(part, binding))]) if isinstance(part, Record) else part:
+                is_found = True
+                yield run
     if not is_found:
         refuse_empty(dataset, path)
 

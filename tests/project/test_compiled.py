@@ -2,6 +2,7 @@
 
 import gc
 import inspect
+import io
 import os
 import pydoc
 import shutil
@@ -73,7 +74,7 @@ def test_classes_look_handwritten():
     with pytest.raises(TypeError) as caught:
         NodeDef.newBuilder().setName(5)
     frames = traceback.extract_tb(caught.tb)
-    assert frames[1].name == "setName"
+    assert "setName" in [frame.name for frame in frames[1:3]]
     assert all(frame.filename.endswith(".py") and frame.lineno for frame in frames)
 
 
@@ -86,6 +87,14 @@ def long_calls():
     text = b'node { name: "a" attr { key: "T" value { i: 1 } } }\n' * 300_000
     counts = ConfigProto(device_count=dict.fromkeys(map(str, range(100_000)), 1))
     parsed_counts = ConfigProto.parseFrom(counts.toByteArray())
+    as_json, one_string = dynmsg.encode(graph, format="json"), dynmsg.encode(tensor, format="json")
+    some = GraphDef.parseFrom(GraphDef(node=[NodeDef(name="a")]).toByteArray() * 50_000)
+    renamed = GraphDef.parseFrom(dynmsg.edit(some, "node[*].name = b").toByteArray())
+    records = b"\x07\n\x05\n\x01a\x10\x01" * 500_000
+
+    def opened(data, cls, format):
+        return dynmsg.open(io.BytesIO(data), cls, format=format)
+
     return {
         "text in": lambda: dynmsg.decode(text, GraphDef, format="text"),
         "one string in": lambda: dynmsg.decode(
@@ -94,6 +103,15 @@ def long_calls():
         "text out": lambda: dynmsg.encode(graph, format="text"),
         "one string out": lambda: dynmsg.encode(tensor, format="text"),
         "JSON out": lambda: dynmsg.encode(graph, format="json"),
+        "JSON in": lambda: dynmsg.decode(as_json, GraphDef, format="json"),
+        "one string of JSON in": lambda: dynmsg.decode(one_string, TensorProto, format="json"),
+        "diff": lambda: dynmsg.diff(some, renamed),
+        "edit of a text": lambda: (
+            opened(text[: len(text) // 6], GraphDef, "text").edit("del node[*].name").save(io.BytesIO())
+        ),
+        "edit of records": lambda: (
+            opened(records, ConfigProto, "delimited").edit("del device_count").save(io.BytesIO())
+        ),
         "numbers out": lambda: dynmsg.encode(numbers, format="json"),
         "select": lambda: dynmsg.select(graph, "..(tensorflow.AttrValue)[i == 2]"),
         "edit": lambda: dynmsg.edit(graph, "node[*].op = b"),

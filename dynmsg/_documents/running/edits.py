@@ -20,7 +20,6 @@ from dynmsg._messages.interface import Message, type_of
 from dynmsg._paths.current_file import CURRENT_FILE
 from dynmsg._paths.edit.patch import Patch, refuse_variables_in, statements_for
 from dynmsg._paths.edit.programs import Program
-from dynmsg._paths.edit.stages import leaves_trail
 from dynmsg._paths.query.selection import no_match
 from dynmsg._paths.scanner import TrackedVariables
 from dynmsg._paths.statements.reading import statement_of
@@ -143,7 +142,7 @@ class Edit(Step):
                 raise NoMatchError("there are no records to edit", file=subject.name)
             return
         # What was skipped in a text can move or go though the message stays the same.
-        may_move_text = subject.ignore_unknown and any(map(leaves_trail, program.statements))
+        may_move_text = subject.ignore_unknown and _leaves_trail(program)
         takes_all = self._choice.has_no_condition
         chosen = 0
         splicer: RecordSplicer | None = None
@@ -191,6 +190,12 @@ class Edit(Step):
         if not is_stream:
             self._result = new, list(counts)
         return new
+
+
+def _leaves_trail(program: Program) -> bool:
+    from dynmsg._paths.edit.stages import leaves_trail
+
+    return any(map(leaves_trail, program.statements))
 
 
 def _has_moved_text(record: Record, equal: Message) -> bool:

@@ -15,7 +15,6 @@ from dynmsg._files.file_formats import FORMATS, load
 from dynmsg._files.reading import Input
 from dynmsg._messages.interface import Message, to_bytes, to_raw, type_of
 from dynmsg._paths.current_file import CURRENT_FILE
-from dynmsg._paths.edit.stages import stages
 
 
 def can_keep(dataset: Dataset) -> bool:
@@ -49,6 +48,8 @@ def pieces(opened: Input, records: Iterator[Record], *, ignore_unknown: bool, in
 
 def _rewritten(text: str, record: Record, ignore_unknown: bool, in_place: bool) -> str:
     """Carry each step's changes of one message into its text."""
+    from dynmsg._paths.edit.stages import stages
+
     format = FORMATS[record.file.format]
     rewrite = partial(load(format.syntax.rewriter), ignore_unknown=ignore_unknown, in_place=in_place)
     old, changes = record.before, record.changes

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from dynmsg._compiled import IS_COMPILED
 from dynmsg._errors import ParseError
 from dynmsg._files.detect.contents import Contents
 from dynmsg._files.framing.frames import Frame
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 Numbered = tuple[int, Frame]  # A record that is to be read by itself, after its number.
 
-_LARGE = 1 << 15  # A record of this size is not worth copying into a block.
+_LARGE = 1 << 20  # A record of this size is not worth copying into a block.
 
 
 def in_blocks(
@@ -33,7 +34,7 @@ def in_blocks(
         if not isinstance(item, Block):
             yield item
             continue
-        is_sound = not model.can_lack_required and _all_parse(item, model)
+        is_sound = IS_COMPILED and not model.can_lack_required and _all_parse(item, model)
         first = 0
         while first < item.count:
             last = item.count if is_sound else _first_unsound(item, first, model)
@@ -47,7 +48,7 @@ def in_blocks(
 
 
 def _gathered(source: Source, contents: Contents, frames: Iterator[Frame]) -> Iterator[Block | Numbered]:
-    fill: Callable[[Source, BlockBuilder, int], None] | None = contents.format.framing.fill
+    fill = contents.format.framing.fill if IS_COMPILED else None
     block = BlockBuilder()
     first_number = 0
     for frame in frames:

@@ -36,12 +36,14 @@ cdef class JsonScanner(Reader):
     cdef Py_ssize_t _string(self, FieldModel field, Py_ssize_t position) except -1
     @cython.locals(source=str, end=Py_ssize_t)
     cdef Py_ssize_t _name(self, FieldModel field, Py_ssize_t position) except -1
-    @cython.locals(source=str, is_quoted=bint, start=Py_ssize_t, end=Py_ssize_t, index=Py_ssize_t, number=Py_ssize_t)
+    @cython.locals(source=str, is_quoted=bint, start=Py_ssize_t, end=Py_ssize_t, number=Py_ssize_t)
     cdef Py_ssize_t _integer(self, FieldModel field, Py_ssize_t position) except -1
-    @cython.locals(source=str, end=Py_ssize_t, point=Py_ssize_t, number=cython.double)
+    @cython.locals(source=str, end=Py_ssize_t, point=Py_ssize_t, letter=Py_ssize_t, is_short=bint, number=cython.double)
     cdef Py_ssize_t _real(self, FieldModel field, Py_ssize_t start) except -1
-    @cython.locals(digits=cython.double, power=cython.double, index=Py_ssize_t, character=Py_UCS4)
-    cdef double _short_decimal(self, Py_ssize_t start, Py_ssize_t point, Py_ssize_t end) except? -1
+    @cython.locals(digits=cython.double, power=cython.double, exponent=Py_ssize_t, _=Py_ssize_t)
+    cdef double _short_decimal(self, Py_ssize_t start, Py_ssize_t point, Py_ssize_t letter, Py_ssize_t end) except? -1
+    @cython.locals(number=cython.longlong, sign=cython.double, index=Py_ssize_t, character=Py_UCS4)
+    cdef double _digits_between(self, Py_ssize_t start, Py_ssize_t stop) except? -1
     @cython.locals(end=Py_ssize_t)
     cdef Py_ssize_t _whole_part(self, Py_ssize_t position) except -1
     @cython.locals(end=Py_ssize_t)

@@ -38,7 +38,7 @@ class JsonScanner(Reader):
         self._source = str.__str__(source)  # Compiled code takes no subclass.
         self._decode = decode
         self._key = ""
-        self._words = [""] * min(len(source) >> 6, 251)
+        self._words = [""] * (256 if len(source) > 4096 else 0)
 
     def document(self, model: TypeModel) -> Raw | None:
         """Return the message, or None if the text is faulty."""
@@ -192,10 +192,10 @@ class JsonScanner(Reader):
             end = self._name(field, position)
         elif not field.is_bool:
             end = self._integer(field, position)
-        elif self._source.startswith("true", position):
+        elif self._source[position : position + 4] == "true":
             encoding.append_number(out, field, 1)
             end = position + 4
-        elif self._source.startswith("false", position):
+        elif self._source[position : position + 5] == "false":
             encoding.append_number(out, field, 0)
             end = position + 5
         if end:
@@ -250,9 +250,7 @@ class JsonScanner(Reader):
         if end - start > 9 or text.character_at(source, start) == "-" or field.is_zigzag or field.wire_type != VARINT:
             encoding.append_number(self._out, field, field.check_integer(int(source[start:end])))
         else:  # Any such number fits, and is its own varint.
-            number = 0
-            for index in range(start, end):
-                number = number * 10 + ord(text.character_at(source, index)) - 48
+            number = int(self._digits_between(start, end))
             byte_primitives.append(self._out, field.head)
             byte_primitives.append_varint(self._out, number)
         return end + is_quoted
@@ -262,34 +260,42 @@ class JsonScanner(Reader):
         end = point = self._whole_part(start)
         if end and text.character_at(source, end) == ".":
             end = self._digits(end + 1)
+        letter = end
         if end and text.character_at(source, end) in "eE":
             end = self._digits(end + 2 if text.character_at(source, end + 1) in "+-" else end + 1)
-            point = 0
         if not end:
             return 0
-        number = (
-            self._short_decimal(start, point, end)
-            if point and end - start <= 15 and not _LEAST
-            else float(source[start:end])
-        )
+        is_short = letter - start <= 15 and end - letter <= 4 and not _LEAST
+        number = self._short_decimal(start, point, letter, end) if is_short else float(source[start:end])
         if not -1e38 < number < 1e38:  # `Reader` knows which of these fit.
             return 0
         byte_primitives.append(self._out, field.head)
         float_primitives.append_real(self._out, number, field.wire_type == FIXED64)
         return end
 
-    def _short_decimal(self, start: int, point: int, end: int) -> float:
-        """Read a number of so few digits that a double holds them exactly, and so one division rounds it rightly."""
-        digits = 0.0
+    def _short_decimal(self, start: int, point: int, letter: int, end: int) -> float:
+        """A double holds up to 15 digits exactly, and a power of ten up to 1e22. One step with both rounds rightly."""
+        digits = self._digits_between(start, letter)
+        exponent = int(self._digits_between(letter, end))
+        exponent -= letter - point - 1 if letter > point else 0
+        if not -22 <= exponent <= 22:
+            return float(self._source[start:end])
         power = 1.0
-        for index in range(start, end):
+        for _ in range(-exponent if exponent < 0 else exponent):
+            power *= 10
+        return digits / power if exponent < 0 else digits * power
+
+    def _digits_between(self, start: int, stop: int) -> float:
+        """Return the whole number that the digits and any minus sign in a range spell."""
+        number = 0
+        sign = 1.0
+        for index in range(start, stop):
             character = text.character_at(self._source, index)
-            if character == "-":
-                power = -1.0
-            elif index != point:
-                digits = digits * 10 + (ord(character) - 48)
-                power *= 10 if index > point else 1
-        return digits / power
+            if "0" <= character <= "9":
+                number = number * 10 + ord(character) - 48
+            elif character == "-":
+                sign = -1.0
+        return sign * number
 
     def _whole_part(self, position: int) -> int:
         """Read a number's sign and first digits, which JSON does not let start with a needless zero."""

@@ -7,12 +7,13 @@ In a signature, `{value}` is what a setter takes, `{java}` what a getter returns
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from dynmsg._descriptors.value_checks import as_int
 from dynmsg._errors import ArgumentValueError
 from dynmsg._messages.classes.enums import EnumClass
-from dynmsg._messages.classes.getters import getter
+from dynmsg._messages.classes.getters import getter, with_shortcut
 from dynmsg._messages.classes.reflection import field_shaped
 from dynmsg._messages.content.merge import merge
 from dynmsg._messages.storage.core import Export, Field, Oneof, State
@@ -37,6 +38,7 @@ class Accessor(NamedTuple):
         name: With `{}` for the field's name in camel case.
         signatures: Its overloads, without `self`, separated by `; `.
         edits: Whether only builders have it.
+        shortcut: Takes the function, and returns one that is quicker on the usual arguments.
     """
 
     name: str
@@ -44,6 +46,7 @@ class Accessor(NamedTuple):
     summary: str
     function: Callable[..., object]
     edits: bool = False
+    shortcut: Callable[[Any], Callable[..., object]] | None = None
 
 
 def _edit(name: str, parameters: str, summary: str, function: Callable[..., object]) -> Accessor:
@@ -87,7 +90,8 @@ def _scalar(f: ScalarField) -> Iterator[Accessor]:
     if f.has_presence:
         yield Accessor("has{}", "() -> bool", "Say whether the field is set", lambda self: f.has(self))
     yield Accessor("get{}", "() -> {java}", "Return the value, or the default", getter(f, f.java_export))
-    yield _edit("set{}", "value: {value}", "Set the value", lambda self, value: store(self, value))
+    setter = _edit("set{}", "value: {value}", "Set the value", lambda self, value: store(self, value))
+    yield setter._replace(shortcut=partial(with_shortcut, f))
     if _is_string(f):
         yield Accessor("get{}Bytes", "() -> bytes", "Return the value as UTF-8", lambda self: utf8_of(f.stored(self)))
         yield _edit("set{}Bytes", "value: bytes", "Set from UTF-8", lambda self, value: f.put(self, f.from_utf8(value)))

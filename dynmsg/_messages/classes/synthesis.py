@@ -57,6 +57,8 @@ def synthesize(message_type: MessageType, members: Members, module: str, qualnam
     for name, method in members.methods.items():
         space = setters if method.accessor.edits else getters
         function = space[name] = _renamed(method.accessor.function, name)
+        if method.accessor.shortcut:
+            function = space[name] = _renamed(method.accessor.shortcut(function), name)
         function.__module__ = module
         function.__qualname__ = f"{qualname}.Builder.{name}" if method.accessor.edits else f"{qualname}.{name}"
         function.__doc__ = paragraphs(method.accessor.summary + ".", docs.get(method.subject, ""))
@@ -98,7 +100,7 @@ def _attribute(field: Field, doc: str) -> property:
 
 def _renamed(function: Callable[..., object], name: str) -> FunctionType:
     """Copy a function under a name of its own, which tracebacks and profiles then show."""
-    if not isinstance(function, FunctionType):  # A compiled getter. Each is a closure of its own already.
+    if not isinstance(function, FunctionType):  # A compiled one. Each is a closure of its own already.
         function.__name__ = name
         return cast(FunctionType, function)
     code = function.__code__.replace(co_name=name)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from dynmsg._messages.storage.base import SMALL
 from dynmsg._messages.storage.core import UNKNOWN, State, changing
 from dynmsg._messages.streams.unknown_field_set import UnknownFieldSet, from_engine
 from dynmsg._wire.unknown_sets import has_unknown_near_top, unknown_in
 
-_TINY = 256  # To copy a message of so many bytes takes less time than to guard the engine's list against signals.
+# The bound on a small base's depth is half its size. Below this one, a copy takes less time than to guard the engine's
+# list against signals.
+_TINY = 80
 
 
 def unknown_of(state: State) -> UnknownFieldSet:
     changed: UnknownFieldSet | None = state._changes.get(UNKNOWN)
     if changed is not None:
         return changed
-    is_surely_none = state._facts.most <= _TINY and not has_unknown_near_top(state._base)
+    is_tiny = state._facts.most <= SMALL and state._facts.depth < _TINY
+    is_surely_none = is_tiny and not has_unknown_near_top(state._base)
     return from_engine(() if is_surely_none else unknown_in(state._base))
 
 

@@ -126,6 +126,7 @@ class Entries(Container):
         if type(place) is bytes:
             self.source = self._source_as_dict()
         self.patches[place] = message
+        object_primitives.untrack(self.patches)
 
     def _settle(self) -> None:
         self.trie = shared_trees.updated(self.trie, self.patches, self.source)

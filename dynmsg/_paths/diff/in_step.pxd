@@ -28,7 +28,7 @@ cdef class InStep(PairWalker):
     cdef _or_default(self, field, bytes run)
     cdef _stored(self, Field field, bytes value)
     cdef _value(self, Field field, slot, bytes old, bytes new, str path, int depth)
-    @cython.locals(olds=dict, news=dict)
+    @cython.locals(olds=dict, news=dict, keys=list)
     cdef _map(self, Field field, element, bytes old, bytes new, str path, int depth)
     @cython.locals(
         olds=list, news=list, head=Py_ssize_t, old_end=Py_ssize_t, new_end=Py_ssize_t, paired=Py_ssize_t,

@@ -83,7 +83,9 @@ class InStep(PairWalker):
             return
         slot, label, identities = compared.slot, self._label, self._identities
         field = slot.field
-        self._identities = (*identities, Identity(compared, i, j, length))
+        identity = Identity(compared, i, j, length)
+        object_primitives.untrack(identity)
+        self._identities = (*identities, identity)
         if field.is_message:
             self._label = self._label_of(field, slot, old) or label
         self._value(field, slot.element, old, new, f"{compared.path}[{i}]", depth)
@@ -144,7 +146,9 @@ class InStep(PairWalker):
 
     def _map(self, field: Field, element: Slot, old: bytes, new: bytes, path: str, depth: int) -> None:
         olds, news = self.by_key(field, old), self.by_key(field, new)
-        for key in sorted([key for key in olds | news if olds.get(key) != news.get(key)]):
+        keys = [key for key in olds if olds[key] != news.get(key)] + [key for key in news if key not in olds]
+        keys.sort()
+        for key in keys:
             self._value(field.value_field, element, olds.get(key), news.get(key), path + key_step(key), depth + 1)
 
     def _list(self, field: Field, slot: ListSlot, old: bytes, new: bytes, path: str, depth: int) -> None:
@@ -163,7 +167,7 @@ class InStep(PairWalker):
             self._record("set", path, slot, before, after)
             return
 
-        compared = self._new_list(path, slot, partial(_lists, field, old, new))
+        compared: Any = self._new_list(path, slot, partial(_lists, field, old, new)) if head < old_end else None
         identities, element = self._identities, slot.element
         paired = min(old_end, new_end)
         for index in range(head, paired):
@@ -197,12 +201,18 @@ class InStep(PairWalker):
         value = None if key is None or key.repeated or key.is_message else self.only_value(key, element)
         if key is None or value is None:
             return ""
-        return f"{key.key}: {brief(key.exported(self.scalar(key, value)), 80)}"
+        shown = key.exported(self.scalar(key, value))
+        return f"{key.key}: {shown!r}" if type(shown) is str and len(shown) <= 80 else f"{key.key}: {brief(shown, 80)}"
 
     def _record(self, operation: str, path: str, slot: Slot, old: Stored, new: Stored) -> None:
-        change = Statement(operation, path, None if new is None else RecordedValue(slot, new))
+        change = Statement(operation, path)
+        object_primitives.untrack(change)
+        if new is not None:
+            change.value = RecordedValue(slot, new)
+            object_primitives.untrack(change.value)
         if old is not None:
             change.old = RecordedValue(slot, old)
+            object_primitives.untrack(change.old)
         change.label = self._label
         change.identities = self._identities
         self._changes.append(change)

@@ -38,7 +38,7 @@ cdef class Finder(Walker):
     cdef Py_ssize_t at_whole(self, Hop hop, Py_ssize_t first, Py_ssize_t last) except -1
     cdef Py_ssize_t at_missing(self, Hop hop) except -1
     cdef Py_ssize_t found(self, Hop hop, stored) except -1
-    @cython.locals(count=Py_ssize_t)
+    @cython.locals(count=Py_ssize_t, only=Py_ssize_t, inner=Hop)
     cdef Py_ssize_t inside(self, Hop hop, Py_ssize_t start, Py_ssize_t stop) except -1
     @cython.locals(
         data=bytes, field=FieldModel, count=Py_ssize_t, first=Py_ssize_t, last=Py_ssize_t, found_start=Py_ssize_t,

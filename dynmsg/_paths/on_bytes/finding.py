@@ -122,9 +122,13 @@ class Finder(Walker):
 
     def inside(self, hop: Hop, start: int, stop: int) -> int:
         assert hop.inner is not None
-        count = 0
+        count = only = 0
+        if len(hop.inner) > 1 and start < stop:  # Mostly the members of a oneof, of which one is all of the message.
+            only = self.next_field(self.data, start) >> 3
+            only = only if self.end == stop else 0
         for inner in hop.inner:
-            count += self.field(inner, start, stop)
+            if not only or inner.field.number == only or inner.even_unset or inner.may_create or inner.mode != _ONE:
+                count += self.field(inner, start, stop)
         if hop.must_match and not count:
             raise Irregular
         return count
