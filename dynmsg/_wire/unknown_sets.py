@@ -12,7 +12,6 @@ from threading import get_ident, main_thread
 from types import FrameType
 from typing import Any
 
-from google.protobuf.message import Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 _signal = import_module("_signal")  # The functions of `signal` convert to enums, which takes several times as long.
@@ -52,7 +51,7 @@ def unknown_in(raw: Any) -> Any:
             handlers[number](number, frame)
 
 
-def has_unknown_near_top(raw: Message) -> bool:
+def has_unknown_near_top(raw: Any) -> bool:
     """Say whether there are unknown fields in a message or its first 63 levels, where the engine can tell quickly."""
     raw_class = type(raw)
     known = raw_class()

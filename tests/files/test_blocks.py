@@ -18,7 +18,7 @@ from random_messages import zoo_schema
 
 import dynmsg
 from dynmsg._paths.edit.programs import Program
-from dynmsg.tf import AttrValue, Event, Example, NodeDef
+from dynmsg.tf import AttrValue, Event, Example, FloatList, NodeDef
 
 HEADERS = {
     "tfrecord": lambda size: checked(struct.pack("<Q", size)),
@@ -108,6 +108,7 @@ def test_damage_is_reported_alike(format, skip_damaged):
 STEPS = {
     "limit": lambda document: document.filter("step >= 10", limit=700),
     "limit of an edit": lambda document: document.edit("wall_time = 1", where="step > 3", limit=650),
+    "limit after an edit": lambda document: document.edit("wall_time = 1").filter(limit=3),
     "sample": lambda document: document.sample(0.3, seed=4).edit("del step"),
     "edit, filter, edit": lambda it: (
         it.edit("wall_time = 2", where="step < 500").filter("wall_time == 2").edit("del step")
@@ -173,6 +174,16 @@ def test_what_is_refused_for_a_message_is_refused_in_a_block(cls, record, statem
     ours, ordinary = (outcome(way(opened(data, cls)).edit(statement).save) for way in (lambda same: same, one_by_one))
     assert error in ours[1][1]
     assert ours[1] == ordinary[1]
+
+
+@pytest.mark.parametrize("statement", ["value[0] = nan", "value = [nan]"])
+def test_a_nan_with_other_bits_is_no_change(statement):
+    data = framed("tfrecord", [b"\x0a\x04\0\0\xc0\xff"])
+    ours, ordinary = (
+        way.edit(statement).save(io.BytesIO()) for way in (opened(data, FloatList), one_by_one(opened(data, FloatList)))
+    )
+    assert ours == ordinary
+    assert not ours.changed or statement == "value = [nan]"
 
 
 def test_a_checked_type_stays_bytes_where_no_check_reads_the_field(no_messages):

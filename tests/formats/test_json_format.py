@@ -162,3 +162,10 @@ def test_a_large_text_is_as_strict_as_a_small_one(zoo, text, reason):
     for padding in ("", " " * 100_000):
         with pytest.raises(dynmsg.ParseError, match=reason):
             dynmsg.decode(text + padding, zoo["zoo3.Pen"], format="json")
+
+
+def test_a_skipped_name_of_an_enum_is_still_a_rival_in_its_oneof():
+    from dynmsg.tf import AttrValue
+
+    with pytest.raises(dynmsg.ParseError, match="i is already set"):
+        dynmsg.decode('{"i": 1, "type": "DT_NEWER"}', AttrValue, format="json", ignore_unknown=True)

@@ -2,15 +2,27 @@
 
 import io
 import random
-from functools import partial
+from contextlib import contextmanager
+from functools import cache
+from types import SimpleNamespace
 from unittest import mock
 
 from random_messages import random_message, zoo_class, zoo_schema
 from random_texts import random_text
 
 import dynmsg
+from dynmsg._files.binary.sound_records import in_blocks
+from dynmsg._files.file_formats import FORMATS
+from dynmsg._files.source import Source
+from dynmsg._formats.faults.altered_values import AlterationSearch
 from dynmsg._formats.layout import text_layout
+from dynmsg._messages.interface import to_raw, type_of
 from dynmsg._paths.diff.differ import Differ
+from dynmsg._paths.edit.programs import Program
+from dynmsg._paths.edit.stages import stages
+from dynmsg._paths.on_bytes.statements import splicer_for
+from dynmsg._paths.statements.reading import statement_of
+from dynmsg._wire.blocks import BlockBuilder
 
 FRAMINGS = "tfrecord", "delimited", "fixed32be", "fixed32le"
 EDITS = [
@@ -31,52 +43,56 @@ def pen():
     return zoo_schema()["zoo3.Pen"]
 
 
-def outcome(work):
-    output = io.BytesIO()
-    try:
-        return work(output), output.getvalue()
-    except dynmsg.Error as error:
-        return str(error), None
-
-
-def edit_both_ways(data, format, statements, **options):
-    """Return the records that an edit leaves. A function among the steps makes each record a message."""
-
-    def edit(is_ordinary, output):
-        document = dynmsg.open(io.BytesIO(data), pen(), format=format, compression="none", **options)
-        document = document.apply(lambda message: message) if is_ordinary else document
-        return document.edit(*statements, allow_empty=True).save(output)
-
-    (report, written), (expected_report, expected) = (outcome(partial(edit, way)) for way in (False, True))
-    if written is None:
-        assert report == expected_report
-        raise dynmsg.Error(report)
-    records = [
-        list(dynmsg.open(io.BytesIO(one), pen(), format=format, compression="none")) for one in (written, expected)
-    ]
-    assert records[0] == records[1]
-    has_nan = b"\x7f" in data or b"\xff" in data  # Then a change of its bits may or may not count.
-    assert has_nan or report == expected_report
+@cache
+def planned(number):
+    program = Program(map(statement_of, EDITS[number % len(EDITS)]), type_of(pen()))
+    return program, splicer_for(program, None)
 
 
 def spliced(data):
-    """The first byte chooses the statements, and the rest is a record."""
-    record = len(data[1:]).to_bytes(4, "big") + data[1:]
-    edit_both_ways(record * 2, "fixed32be", EDITS[sum(data[:1]) % len(EDITS)])
+    """The first byte chooses the statements, and the rest is a record. It goes through a block unless it is left."""
+    program, splicer = planned(sum(data[:1]))
+    old = pen().parseFrom(data[1:])
+    builder = BlockBuilder()
+    builder.add(data, min(len(data), 1), len(data), 0, 0)
+    block = builder.built()
+    if not AlterationSearch(type_of(pen()), False, bytes).first_altered(block, 0, 1):
+        return
+    done, result = splicer.edit(block, 0, 1)
+    if done:
+        counts = [0] * len(program.statements)
+        with refusing_nothing():
+            expected = program.run(old, True, None, counts)
+            assert pen().parseFrom(result.record(0)) == expected
+        assert [statement.matches for statement in splicer.statements] == counts
+        assert result.changed == (expected != old)
+
+
+@contextmanager
+def refusing_nothing():
+    try:
+        yield
+    except dynmsg.Error as error:
+        raise AssertionError("only one of the two ways has refused") from error
 
 
 def blocks(data):
-    """The first byte chooses the framing, and the rest follows a sound record."""
-    choice = sum(data[:1])
-    format = FRAMINGS[choice % len(FRAMINGS)]
-    edit_both_ways(stream_of(format, [pen()(area=1)]) + data[1:], format, EDITS[0], skip_damaged=choice > 127)
-
-
-def stream_of(format, messages):
-    output = io.BytesIO()
-    for message in filter(dynmsg.Message.toByteArray, messages):
-        dynmsg.open(io.BytesIO(message.toByteArray()), pen(), format="binary").convert(output, format=format)
-    return output.getvalue()
+    """The first byte chooses the framing. What goes into blocks must parse, and be what the framing splits off."""
+    format = FORMATS[FRAMINGS[sum(data[:1]) % len(FRAMINGS)]]
+    expected = [frame[:2] for frame in format.framing.split(Source(io.BytesIO(data[1:])))]
+    source, found = Source(io.BytesIO(data[1:])), []
+    contents = SimpleNamespace(format=format, ahead=())
+    for item in in_blocks(source, contents, format.framing.split(source), type_of(pen()), None):
+        if isinstance(item, tuple):
+            assert item[0] == len(found)
+            found.append(item[1][:2])
+            continue
+        assert item.number(0) == len(found)
+        assert format.framing.join_block(item) == b"".join(format.framing.join([record] for record in item))
+        with refusing_nothing():
+            list(map(pen().parseFrom, item))
+        found += [(item.offset(at), item.record(at)) for at in range(item.count)]
+    assert repr(found) == repr(expected)
 
 
 def diff_in_step(data):
@@ -94,15 +110,20 @@ def diff_in_step(data):
 def text_in_step(data):
     """The first byte chooses the statements, and the rest is a text."""
 
-    def edit(output):
-        document = dynmsg.open(io.BytesIO(data[1:]), pen(), format="text", compression="none")
-        return document.edit(*EDITS[sum(data[:1]) % len(EDITS)], allow_empty=True).save(output)
+    source = data[1:].decode(errors="replace")
+    old = dynmsg.decode(source, pen(), format="text")
+    program, _ = planned(sum(data[:1]))
 
-    result = outcome(edit)
+    def rewritten():
+        text = source.removeprefix("\ufeff")
+        for message, keep_zeros, trail in stages(program, old, program.run(old, True)):
+            text = text_layout.rewrite(text, to_raw(message), trail=trail, keep_zeros=keep_zeros)
+        return text
+
     with mock.patch.object(text_layout, "IS_COMPILED", False):
-        assert result == outcome(edit)
-    if result[1] is None:
-        raise dynmsg.Error(result[0])
+        expected = rewritten()
+    with refusing_nothing():
+        assert rewritten() == expected
 
 
 def pens(name):
@@ -125,7 +146,8 @@ def text_seeds():
 
 def block_seeds():
     for number, (_, _, message) in enumerate(pens("blocks")[:8]):
-        yield bytes([number + number // 4 * 128]) + stream_of(FRAMINGS[number % 4], [message, pen()(area=2), message])
+        records = [[message.toByteArray()], [b""], [b"\x10\x01"], [message.toByteArray()]]
+        yield bytes([number]) + b"".join(FORMATS[FRAMINGS[number % 4]].framing.join(records))
 
 
 TARGETS = {

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
+from itertools import dropwhile
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, cast
 from weakref import WeakSet
 
@@ -66,6 +68,9 @@ Guard = Callable[[InputFile, Input], AbstractContextManager[object]]  # Each fil
 class RecordFilter(Protocol):
     """A step, as a pass sees it."""
 
+    limit: int | None
+    drops_records: bool
+
     @property
     def takes_blocks(self) -> bool: ...
     def new_counts(self) -> list[int]: ...
@@ -106,8 +111,8 @@ class Pass:
 
     def blocks(self) -> Items:
         """Do as `records` does, but give runs of binary records as blocks, if all steps can work on those."""
-        may_have_blocks = self.file.is_stream and not FORMATS[self.file.format].is_text
-        return self._run(in_blocks=may_have_blocks and all(step.takes_blocks for step in self._steps))
+        is_binary_stream = self.file.is_stream and not FORMATS[self.file.format].is_text
+        return self._run(in_blocks=is_binary_stream and _take_blocks(self._steps))
 
     def through(self, block: Block, work: Callable[[Block, int], tuple[int, _T]]) -> Iterator[_T | Record]:
         """Yield what some work makes of a block, and in their turn the records that it leaves to the ordinary way.
@@ -216,6 +221,13 @@ class PassLog:
     def close_all(self) -> None:
         for pass_ in list(self._alive):
             pass_.close()
+
+
+def _take_blocks(steps: Sequence[RecordFilter]) -> bool:
+    """An edit before a filter's limit must not count its matches in the rest of a block, which is then dropped."""
+    after_edit = dropwhile(attrgetter("drops_records"), steps)
+    is_cut = any(step.drops_records and step.limit is not None for step in after_edit)
+    return not is_cut and all(step.takes_blocks for step in steps)
 
 
 def size_of(files: InputFiles) -> int | None:

@@ -29,8 +29,8 @@ class Framing(NamedTuple):
         has_header: Says whether there is a sound header anywhere in data whose start is damaged.
         records_in: For a framing that any bytes could have by chance: returns the first records in the start of a
             file, and whether each is whole. Detection then judges whether they are messages.
-        fill: For speed when compiled, between two sound frames: moves sound records from a source's buffer into a block, given the
-            number of the block's first. It leaves all else, and whatever is not in the buffer yet, to `split`.
+        fill: For speed when compiled, between two sound frames: moves sound records from a source's buffer into a
+            block, given the number of the block's first. It leaves all else, and what is not read yet, to `split`.
         join_block: For speed too: does for a block's records what `join` does.
         keeps_layout: Whether files differ in more than their records. Then each sound frame has a `Reframe`, and
             `split` sets the source's `tail`.

@@ -78,7 +78,10 @@ class JsonScanner(Reader):
                     low_numbers |= 1 << field.number
                 size = len(self._out)
                 position = self._field(field, position, depth)
-                if type(field.exclusion) is str and len(self._out) > size:
+                if type(field.exclusion) is str and len(self._out) == size:
+                    if self.ignore_unknown and first_oneof is not None:  # A skipped name may be that of a rival.
+                        raise ValueError
+                elif type(field.exclusion) is str:
                     if first_oneof is None:
                         first_oneof = field.exclusion
                     elif first_oneof == field.exclusion:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from itertools import combinations, product
 
@@ -91,6 +92,8 @@ def _plan_value(hop: Hop, writing: Writing, stored: Stored) -> None:
     field = hop.field
     values = list(field.values(stored)) if hop.mode == WHOLE else [stored]
     if field.holds_messages and not all(value.isInitialized() for value in values):
+        raise Irregular
+    if hop.value_field.is_real and any(map(math.isnan, values)):  # It equals a NaN with other bits.
         raise Irregular
     if hop.mode == WHOLE:
         writing.tagged = _whole(field, stored)
