@@ -135,10 +135,10 @@ class Differ:
 
     def _changes_in_bytes(self, old: Message, new: Message) -> list[Statement] | None:
         most = pairing.LARGEST_AS_BYTES
-        if not may_differ(old, new):
-            return []
         if scratch.weight(old, most) > most or scratch.weight(new, most) > most:
             return None
+        if not may_differ(old, new):
+            return []
         (before, files), (after, new_files) = messages.with_placeholders(old), messages.with_placeholders(new)
         if files or new_files:
             return None
