@@ -130,7 +130,7 @@ def export(
         form = exact_values.OutputForm(output.format, query.style, output.file)
         items = _over_files(dataset, query, partial(_values, query, form), executor)
         if not dataset.is_stream and (_is_binary(form) or (output.file and not path.steps)):
-            first = list(islice(items, 2))
+            first = list(islice((item for item in items if item is not None), 2))
             items = chain(first, items)
             if len(first) == 1 and isinstance(first[0], Message):
                 output = _with_sidecars(dataset, first[0], target, output)

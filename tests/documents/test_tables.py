@@ -192,7 +192,7 @@ def test_cells_read_from_bytes_are_those_of_the_messages(name, monkeypatch, recw
 
 
 def test_a_column_widens_if_later_records_have_another_kind():
-    examples = [tf.example_from_dict({"label": 1})] * 5000 + [tf.example_from_dict({"label": 0.5})]
+    examples = [tf.example_from_dict({"label": 1})] * 10_000 + [tf.example_from_dict({"label": 0.5})]
     column = document_of(*examples).table(f".{{label: {LABEL}}}")["label"]
     assert (column.type, column[-1].as_py()) == (pa.float64(), 0.5)
     with pytest.raises(Exception, match="another type"):
