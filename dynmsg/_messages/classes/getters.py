@@ -24,16 +24,18 @@ def getter(field: ScalarField, export: Export) -> Callable[[State], object]:
     return get
 
 
-def with_shortcut(field: ScalarField, setter: Callable[[State, object], State]) -> Callable[[State, object], State]:
+def with_shortcut(field: ScalarField, setter: Callable[..., State]) -> Callable[..., State]:
     """Return a setter that itself stores plain text and integers that fit. For all else it calls the one given."""
     is_text, is_integer = field.is_string, field.kind == "integer"
     _, low, high = field.range
 
-    def set(self: State, value: object) -> State:
+    def set(self: State, value: object = ...) -> State:
         if is_text and type(value) is str and object_primitives.is_ascii(value):
             return field.put(self, value)
         if is_integer and type(value) is int and low <= value <= high:
             return field.put(self, value)
+        if value is ...:  # The setter's error has its own name.
+            return setter(self)
         return setter(self, value)
 
     return set if is_text or is_integer else setter

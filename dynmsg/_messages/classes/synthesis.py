@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, update_wrapper
 from types import FunctionType
 from typing import cast
 
@@ -57,11 +57,13 @@ def synthesize(message_type: MessageType, members: Members, module: str, qualnam
     for name, method in members.methods.items():
         space = setters if method.accessor.edits else getters
         function = space[name] = _renamed(method.accessor.function, name)
-        if method.accessor.shortcut:
-            function = space[name] = _renamed(method.accessor.shortcut(function), name)
         function.__module__ = module
         function.__qualname__ = f"{qualname}.Builder.{name}" if method.accessor.edits else f"{qualname}.{name}"
         function.__doc__ = paragraphs(method.accessor.summary + ".", docs.get(method.subject, ""))
+        if method.accessor.shortcut and (quicker := method.accessor.shortcut(function)) is not function:
+            quicker = _renamed(quicker, name)
+            update_wrapper(quicker, function)
+            function = space[name] = quicker
         if name != method.java_name:
             _overload(space, method, function)
 
