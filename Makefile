@@ -9,20 +9,25 @@ TF_BIN := .venv-tensorflow/bin
 FUZZ_BIN := .venv-fuzz/bin
 FUZZ_SECONDS ?= 180
 
-.PHONY: compiled demo test plain pure lint format conformance installed interop bench fuzz descriptors
+.PHONY: compiled wheel windows demo test plain pure lint format conformance installed interop bench fuzz descriptors
+
+# Installing compiles nothing, since pip would hide the progress. The target `compiled` does that.
+INSTALL := DYNMSG_PLAIN=1 $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
 $(VENV)/.all: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable '.[all,compile]'
-	touch $@
+	@echo "Making the environment $(VENV)"
+	@$(PYTHON) -m venv $(VENV)
+	@echo "Installing dynmsg and its dependencies into it"
+	@$(INSTALL) '.[all,compile]'
+	@touch $@
 
 $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.all
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(INSTALL) '.[$*]'
 	touch $@
 
 .venv-tensorflow/.ready: pyproject.toml
 	$(PYTHON) -m venv .venv-tensorflow
-	$(TF_BIN)/python -m pip install --quiet --editable '.[all]' $(TENSORFLOW) $(ONNX) onnxruntime pytest \
+	DYNMSG_PLAIN=1 $(TF_BIN)/python -m pip install --quiet --editable '.[all]' $(TENSORFLOW) $(ONNX) onnxruntime pytest \
 		safetensors huggingface-hub onnx-graphsurgeon onnxslim buf-bin protobuf-py ptars
 	touch $@
 
@@ -30,7 +35,11 @@ $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.all
 compiled: $(VENV)/.all
 	@$(BIN)/python setup.py --quiet build_ext --inplace
 
-demo: compiled
+wheel: $(VENV)/.lint
+	$(BIN)/python -m build --wheel
+
+# Its files are small, so it does not wait for the compiler.
+demo: $(VENV)/.all
 	@$(BIN)/python examples/clear_devices.py --demo
 	@PATH="$(abspath $(BIN)):$$PATH" sh examples/tour.sh
 
@@ -49,10 +58,14 @@ pure: $(VENV)/.test compiled
 	TEST_WITHOUT_LIBYAML=1 $(BIN)/python -m pytest --quiet -k 'not readable_bytes' \
 		$(patsubst %,tests/*/test_%.py,yaml_format windows_paths edits diffs detection file_errors)
 
+windows:
+	PYTHON=$(PYTHON) tools/windows.sh --numprocesses auto --quiet -rfEs
+
 lint: $(VENV)/.lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy --strict dynmsg
+	$(BIN)/mypy --strict --platform win32 --follow-imports silent --cache-dir .mypy_cache/windows dynmsg/_files/storage/windows.py
 	$(BIN)/lint-imports
 
 format: $(VENV)/.lint

@@ -37,8 +37,12 @@ class BuildWithStubs(build_py):
         return [*super().get_outputs(include_bytecode), *self.stubs]
 
 
+# pre-commit can pass an option to pip, but cannot set DYNMSG_PLAIN. See .pre-commit-hooks.yaml.
+is_plain = "--plain" in sys.argv
+
 setup(
+    script_args=[argument for argument in sys.argv[1:] if argument != "--plain"],
     packages=[*find_packages(include=["dynmsg", "dynmsg.*"]), "dynmsg.descriptors"],
-    ext_modules=compiling.extensions(),
+    ext_modules=[] if is_plain else compiling.extensions(),
     cmdclass={"build_py": BuildWithStubs, "build_ext": compiling.CompileHotModules},
 )

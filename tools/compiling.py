@@ -36,9 +36,11 @@ DIRECTIVES = {
     "auto_pickle": False,
 }
 # GCC 14 refuses mismatched pointers, so older compilers are told to as well.
-FLAGS = [] if sys.platform == "win32" else ["-O2", "-g0", "-Wno-array-bounds", "-Werror=incompatible-pointer-types"]
+FLAGS = [] if sys.platform == "win32" else ["-g0", "-Wno-array-bounds", "-Werror=incompatible-pointer-types"]
 # Cython's `float("nan")` is this macro, whose sign bit is set in Python 3.10. It would show in serialized bytes.
 FLAGS.append("-DPy_NAN=NAN")
+# -O2 takes twice as long as -O1, and pays only in modules with loops over single bytes. The others mostly call Python.
+_HAS_BYTE_LOOPS = re.compile(rb"\b(byte|text|float|checksum)_primitives")
 
 # Before each call of a `cpdef` method, Cython looks for a function of that name in the object's own `__dict__`. There
 # never is one, and the look takes longer than most methods of a field. A subclass in Python can still override one.
@@ -68,7 +70,7 @@ class CompileHotModules(build_ext):
         for declarations in sorted(Path("dynmsg").rglob("*.pxd")):
             for path in (declarations, declarations.with_suffix(".py")):
                 self.texts[path] = path.read_bytes()
-        self.parallel = self.parallel or os.cpu_count()
+        self.parallel = self.parallel or os.cpu_count() or 1
         self.failure: Exception | None = None
         self.manifest().unlink(missing_ok=True)
         try:
@@ -94,37 +96,82 @@ class CompileHotModules(build_ext):
     def _manifest_mapping(self) -> dict[str, str]:
         return {str(Path(self.build_lib, "dynmsg", "_compiled", MANIFEST)): str(self.manifest())}
 
+    def build_extensions(self) -> None:
+        """Take each binary from the cache, or else translate its source to C and compile that."""
+        self.inputs = {extension.name: self._inputs_of(extension) for extension in self.extensions}
+        self.stale = [extension for extension in self.extensions if not self._cached(extension).exists()]
+        self.finished = 0
+        with tempfile.TemporaryDirectory() as self.folder:
+            if self.stale:
+                self._require_compiler()
+                print(f"Compiling {len(self.stale)} of dynmsg's {len(self.extensions)} hot modules", flush=True)
+                self._translate()
+            super().build_extensions()
+
+    def _inputs_of(self, extension: Extension) -> dict[Path, bytes]:
+        source = Path(extension.sources[0])
+        inputs = {path: self.texts[path] for path in sorted(self._needed_by(source.with_suffix(".pxd"), set()))}
+        inputs[source] = _without_bare_annotations(self.texts[source], inputs[source.with_suffix(".pxd")])
+        return inputs
+
+    def _flags_for(self, extension: Extension) -> list[str]:
+        if sys.platform == "win32":
+            return FLAGS
+        has_loops = _HAS_BYTE_LOOPS.search(self.texts[Path(extension.sources[0]).with_suffix(".pxd")])
+        return ["-O2" if has_loops else "-O1", *FLAGS]
+
+    def _cached(self, extension: Extension) -> Path:
+        settings = [os.environ.get(name) for name in ("CC", "CFLAGS", "LDFLAGS", "LDSHARED")]
+        tools = version("Cython"), sys.version, sysconfig.get_platform(), settings
+        recipe = self.inputs[extension.name], DIRECTIVES, self._flags_for(extension), _SUBCLASS_OVERRIDE, tools
+        digest = hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]
+        return CACHE / f"{digest}-{Path(self.get_ext_fullpath(extension.name)).name}"
+
+    def _require_compiler(self) -> None:
+        """Fail at once, and not after all the translating."""
+        trial = Path(self.folder, "trial.c")
+        trial.write_text("#include <Python.h>\n")
+        self.compiler.compile([str(trial)], output_dir=self.folder)
+
+    def _translate(self) -> None:
+        """Run Cython once on each core, since its start takes longer than most modules do."""
+        for extension in self.stale:
+            for path, text in self.inputs[extension.name].items():
+                Path(self.folder, path).parent.mkdir(parents=True, exist_ok=True)
+                Path(self.folder, path).write_bytes(text)
+                for package in path.parents[:-1]:
+                    Path(self.folder, package, "__init__.py").touch()
+        directives = ",".join(f"{key}={value}" for key, value in DIRECTIVES.items())
+        sources = [extension.sources[0] for extension in self.stale]
+        count = min(int(self.parallel), len(sources))
+        command = [sys.executable, "-m", "cython", "-3", "--directive", directives]
+        runs = [subprocess.Popen([*command, *sources[first::count]], cwd=self.folder) for first in range(count)]
+        statuses = [run.wait() for run in runs]
+        if any(statuses):
+            raise CCompilerError("Cython has reported an error")
+
     def build_extension(self, extension: Extension) -> None:
         if self.failure:
             return
-        source = Path(extension.sources[0])
-        target = Path(self.get_ext_fullpath(extension.name))
-        inputs = {path: self.texts[path] for path in sorted(self._needed_by(source.with_suffix(".pxd"), set()))}
-        inputs[source] = _without_bare_annotations(self.texts[source], inputs[source.with_suffix(".pxd")])
-        settings = [os.environ.get(name) for name in ("CC", "CFLAGS", "LDFLAGS", "LDSHARED")]
-        recipe = (
-            inputs,
-            DIRECTIVES,
-            FLAGS,
-            _SUBCLASS_OVERRIDE,
-            settings,
-            version("Cython"),
-            sys.version,
-            sysconfig.get_platform(),
-        )
-        cached = CACHE / f"{hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]}-{target.name}"
+        target, cached = Path(self.get_ext_fullpath(extension.name)), self._cached(extension)
         target.parent.mkdir(parents=True, exist_ok=True)
         target.unlink(missing_ok=True)
-        if cached.exists():
+        if extension not in self.stale:
             shutil.copy(cached, target)
             return
+        code = Path(self.folder, extension.sources[0]).with_suffix(".c")
+        code.write_bytes(_ANY_OVERRIDE.sub(_SUBCLASS_OVERRIDE, code.read_bytes()))
+        generated = Extension(extension.name, [str(code)], extra_compile_args=self._flags_for(extension))
+        generated._needs_stub = False
         try:
-            self._compile(extension.name, source, inputs)
-        except (BaseError, CCompilerError, subprocess.CalledProcessError) as error:
+            super().build_extension(generated)
+        except (BaseError, CCompilerError) as error:
             self.failure = error
             return
         CACHE.mkdir(parents=True, exist_ok=True)
         Path(shutil.copy(target, f"{cached}.{os.getpid()}")).replace(cached)
+        self.finished += 1
+        print(f"  {self.finished} of {len(self.stale)}: {extension.sources[0]}", flush=True)
 
     def _needed_by(self, declarations: Path, found: set[Path]) -> set[Path]:
         """Add a .pxd file to `found`, with all that it cimports."""
@@ -134,23 +181,6 @@ class CompileHotModules(build_ext):
                 for name in (module, *(f"{module}.{member.split()[0]}" for member in names.split(","))):
                     self._needed_by(Path(*name.split(".")).with_suffix(".pxd"), found)
         return found
-
-    def _compile(self, name: str, source: Path, inputs: dict[Path, bytes]) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            for path, text in inputs.items():
-                Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
-                Path(folder, path).write_bytes(text)
-                for package in path.parents[:-1]:
-                    Path(folder, package, "__init__.py").touch()
-            directives = ",".join(f"{key}={value}" for key, value in DIRECTIVES.items())
-            # In a process of its own, since Cython's compiler is not safe under the threads of a parallel build.
-            command = [sys.executable, "-m", "cython", "-3", "--directive", directives, source.as_posix()]
-            subprocess.run(command, cwd=folder, check=True)
-            code = Path(folder, source).with_suffix(".c")
-            code.write_bytes(_ANY_OVERRIDE.sub(_SUBCLASS_OVERRIDE, code.read_bytes()))
-            generated = Extension(name, [str(code)], extra_compile_args=FLAGS)
-            generated._needs_stub = False
-            super().build_extension(generated)
 
 
 def _without_bare_annotations(source: bytes, declarations: bytes) -> bytes:

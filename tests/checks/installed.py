@@ -1,7 +1,8 @@
 """Check dynmsg as users get it: installed in a fresh environment, and used from another folder.
 
 Usage: python tests/checks/installed.py, with the `lint` extra installed. The wheel is built from the working tree, by
-way of an sdist; the install from git takes the last commit. The sdist is also installed without a C compiler.
+way of an sdist; the install from git takes the last commit. The sdist is also installed without a C compiler,
+and the pre-commit hook by pre-commit.
 """
 
 from __future__ import annotations
@@ -101,10 +102,30 @@ def check_own_schema(folder: Path, programs: Path) -> None:
     check_types(folder, programs / "python")
 
 
+def check_hook(folder: Path) -> None:
+    """The hook of the last commit finds a mistake, and has been installed without compiling."""
+    folder.mkdir()
+    ENVIRONMENT["PRE_COMMIT_HOME"] = str(folder.with_name("hook-environments"))
+    commit = run(ROOT, "git", "rev-parse", "HEAD").strip()
+    hooks = {"repos": [{"repo": str(ROOT), "rev": commit, "hooks": [{"id": "dynmsg-check"}]}]}
+    (folder / ".pre-commit-config.yaml").write_text(json.dumps(hooks))
+    (folder / "a.proto").write_text('syntax = "proto3"; message A { int32 size = 1; }')
+    (folder / "a.txtpb").write_text("# proto-file: a.proto\n# proto-message: A\nsise: 1\n")
+    run(folder, "git", "init")
+    said = run(folder, sys.executable, "-m", "pre_commit", "run", "--files", "a.txtpb", statuses=(1,))
+    (program,) = Path(ENVIRONMENT["PRE_COMMIT_HOME"]).glob("*/py_env*/bin/dynmsg")
+    if "did you mean size" not in said or "not compiled" not in run(folder, program, "--version"):
+        sys.exit(f"the hook is compiled, or has missed the mistake:\n{said}")
+    print("hook: it installs as plain Python, and finds a mistake")
+
+
 def main(scratch: Path) -> None:
     run(scratch, sys.executable, "-m", "build", "--outdir", "dist", ROOT)
     (wheel,) = scratch.glob("dist/*.whl")
-    programs = install(scratch / "wheel-environment", f"{wheel}[all]", "distributed")
+    ENVIRONMENT["CC"] = "no-such-compiler"
+    programs = install(scratch / "wheel-environment", "--only-binary=:all:", f"{wheel}[all]", "distributed")
+    del ENVIRONMENT["CC"]
+    print(run(scratch, programs / "python", ROOT / "tests" / "checks" / "wheel_at_work.py"), end="")
     check_bundled(scratch / "wheel", programs)
     check_types(scratch / "wheel", programs / "python")
     check_own_schema(scratch / "own-schema", programs)
@@ -115,6 +136,8 @@ def main(scratch: Path) -> None:
     # Only now, so that the program has run without any extra: its annotations need these.
     run(scratch, programs / "python", "-m", "pip", "install", "--no-compile", "numpy", "typing_extensions")
     check_types(scratch / "git", programs / "python")
+
+    check_hook(scratch / "hooked")
 
     ENVIRONMENT["CC"] = "no-such-compiler"
     (sdist,) = scratch.glob("dist/*.tar.gz")
