@@ -28,6 +28,15 @@ def _keyword(option: str) -> str:
     return option.removeprefix("from_") + "="
 
 
+def _shown(file: str | None) -> str | None:
+    """Return a file's name without what is secret in a URL: a password, and the query of a web address."""
+    if not file or "://" not in str(file):
+        return file
+    import re
+
+    return re.sub(r"(https?://[^?]*)\?.+", r"\1?...", re.sub(r"(://[^/:@]*):[^/]*@", r"\1:...@", file))
+
+
 class Remedy(NamedTuple):
     """Advice on which options would help, such as `Remedy("give the type with {type}")`.
 
@@ -100,7 +109,7 @@ class Error(Exception):
     def __str__(self) -> str:
         numbers = ((name, getattr(self, name)) for name in ("record", "line", "column", "offset"))
         position = ", ".join(f"{name} {number}" for name, number in numbers if number is not None)
-        text = ": ".join(part for part in (self.file, position, self.path, self.reason) if part)
+        text = ": ".join(part for part in (_shown(self.file), position, self.path, self.reason) if part)
         if self.remedy:
             text = self.remedy.after(text)
         if self.suggestion:
@@ -302,7 +311,7 @@ def located(error: _E, **facts: object) -> _E:
 
 def warn(file: str | None, reason: str, remedy: Remedy | None = None) -> None:
     """Remark on something that loses nothing. For a loss, call `refuse_unless_allowed`."""
-    give_warning(DataWarning(f"{file}: {reason}" if file else reason, remedy))
+    give_warning(DataWarning(f"{_shown(file)}: {reason}" if file else reason, remedy))
 
 
 def give_warning(warning: DataWarning) -> bool:

@@ -1,6 +1,8 @@
+import ctypes
 import os
 import runpy
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,31 @@ PROTOS = Path(__file__).with_name("protos")
 def pytest_runtest_setup(item):
     if item.get_closest_marker("plain") and dynmsg.implementation() == "compiled":
         pytest.skip("it watches or replaces Python functions, so it runs only with DYNMSG_PLAIN=1")
+
+
+def pytest_collection_modifyitems(items):
+    """Skip what wine cannot do, though Windows can."""
+    if sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version"):
+        for item in items:
+            if item.get_closest_marker("dask"):
+                item.add_marker(pytest.mark.skip("Dask's workers do not start under wine"))
+
+
+@pytest.fixture(scope="session")
+def has_symbolic_links(tmp_path_factory):
+    """Windows wants a privilege for them, and wine only pretends to make them."""
+    link = tmp_path_factory.mktemp("links") / "link"
+    with suppress(OSError):
+        os.symlink("target", link)
+    return link.is_symlink()
+
+
+@pytest.fixture(autouse=True)
+def skipping_at_a_link(has_symbolic_links, request, monkeypatch):
+    """Where there are no symbolic links, a test runs up to the first one that it makes."""
+    if not has_symbolic_links:
+        request.getfixturevalue("tmp_path")  # pytest makes a link to that.
+        monkeypatch.setattr(os, "symlink", lambda *_, **__: pytest.skip("it makes a symbolic link"))
 
 
 @pytest.fixture(scope="session")

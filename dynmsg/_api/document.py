@@ -20,6 +20,7 @@ from dynmsg._documents.running.passes import size_of
 from dynmsg._documents.running.steps import Apply, Filter, RandomShare, Replace, Step
 from dynmsg._documents.saving.report import Report as Report
 from dynmsg._errors import ArgumentTypeError, ParseError, described
+from dynmsg._files.file_paths import absolute
 from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import Stream
 from dynmsg._formats.style import Style
@@ -208,7 +209,7 @@ class Document(Displayed, Generic[_M]):
         list_keys = self._dataset.list_keys(keys)
         edits = [overlay_of(path, list_keys) for path in overlays]
         step = Edit(self._dataset.subject, edits, where, limit, False, _read(variables))
-        return self._then(step, (*_files_among(variables), *map(os.path.abspath, overlays)))
+        return self._then(step, (*_files_among(variables), *map(absolute, overlays)))
 
     def merge(
         self, base: Document[_M] | None, theirs: Document[_M], *, keys: Mapping[str, str] | None = None
@@ -225,7 +226,7 @@ class Document(Displayed, Generic[_M]):
                 raise ArgumentTypeError(f"expected a Document, as open() returns, got {described(other)}")
         others = (None if base is None else base._dataset), theirs._dataset
         step, conflicts = merge_step(others[0], self._dataset, others[1], self._dataset.list_keys(keys))
-        files = tuple(os.path.abspath(path) for other in others if other for path in other.files.paths)
+        files = tuple(absolute(path) for other in others if other for path in other.files.paths)
         return self._then(step, files), conflicts
 
     def replace(self, message: _M) -> Document[_M]:
@@ -244,6 +245,7 @@ class Document(Displayed, Generic[_M]):
         *,
         format: str | None = None,
         compression: str | None = None,
+        encoding: str | None = None,
         executor: Executor | None = None,
         **style: Unpack[StyleOptions],
     ) -> Report:
@@ -254,6 +256,7 @@ class Document(Displayed, Generic[_M]):
                 document's own files: one that changed after it was opened is refused, and one that would be the same
                 is left alone.
             format, compression: By default what the target's suffixes say, else the document's own.
+            encoding: `base64` or `hex`, for a target in such text. Each record gets a line.
             style: The options of `encode` for JSON and YAML. With any of them, the layout is not kept.
 
         All files are written, or none.
@@ -264,7 +267,7 @@ class Document(Displayed, Generic[_M]):
         from dynmsg._documents.saving.destination import Form
         from dynmsg._documents.saving.saves import save
 
-        form = Form(format, compression, Style(**style), is_edit=True)
+        form = Form(format, compression, Style(**style), is_edit=True, encoding=encoding)
         report, is_replaced = save(self._dataset, target, form, executor)
         if is_replaced:  # The files now have what the steps made, so this document goes on from there.
             self._dataset = self._dataset.after_saving()
@@ -276,9 +279,11 @@ class Document(Displayed, Generic[_M]):
         *,
         format: str | None = None,
         compression: str | None = None,
+        encoding: str | None = None,
         unknown_fields: bool = False,
         force: bool = False,
         shards: int | None = None,
+        rest: FilePath | None = None,
         executor: Executor | None = None,
         **style: Unpack[StyleOptions],
     ) -> Report:
@@ -286,13 +291,14 @@ class Document(Displayed, Generic[_M]):
 
         The target's name or `format` must tell the format. Without `force`, a file that exists is refused if it is in
         this one's format, since it may be another input. With `shards`, the records are split into that many files,
-        named `TARGET-00000-of-0000N`. The other options are those of `encode`.
+        named `TARGET-00000-of-0000N`. After `sample`, the file `rest` gets the records that were not taken. `encoding`
+        is as for `save`, and the other options are those of `encode`.
         """
         from dynmsg._documents.saving.destination import Form
         from dynmsg._documents.saving.saves import convert
 
-        form = Form(format, compression, Style(unknown_fields, **style), is_edit=False)
-        return convert(self._dataset, target, form, force, shards, executor)
+        form = Form(format, compression, Style(unknown_fields, **style), is_edit=False, encoding=encoding)
+        return convert(self._dataset, target, form, force, shards, rest, executor)
 
     def preview(self, look: Callable[[Difference], object] = print) -> Report:
         """Run the edits and write nothing. `look` is called for each record that they change."""
@@ -350,6 +356,8 @@ class Document(Displayed, Generic[_M]):
     ) -> None:
         """Write what a path matches to a binary stream, or atomically to a file, as `dynmsg get` does.
 
+        In a folder, which must be new or empty, each value gets a numbered file.
+
         Args:
             format: One of `EXPORT_FORMATS`. By default what the file's name says.
             count: Write each distinct value once, after its count, the commonest first.
@@ -406,7 +414,7 @@ class Document(Displayed, Generic[_M]):
 
 def _files_among(variables: Variables, *statements: object) -> tuple[str, ...]:
     values = variables.values() if isinstance(variables, Mapping) else ()
-    return tuple(os.path.abspath(value) for value in (*values, *statements) if isinstance(value, os.PathLike))
+    return tuple(absolute(value) for value in (*values, *statements) if isinstance(value, os.PathLike))
 
 
 def _read(variables: Variables) -> Variables:

@@ -17,24 +17,22 @@ from dynmsg._errors import ArgumentValueError, file_error
 from dynmsg._files import storage
 from dynmsg._files.file_names import refuse_contradicting_name
 from dynmsg._files.file_paths import path_text, same_file
-from dynmsg._files.storage import urls
 from dynmsg._files.storage.containment import refuse_outside
 from dynmsg._files.storage.transaction import FOLDER_MODE, Transaction, mode_of_copy
+from dynmsg._files.storage.url_forms import is_url
 from dynmsg._files.writing import write_to
 from dynmsg._formats.style import USUAL
 from dynmsg._messages.interface import Message, type_of
 
 
 class ModelTransaction(Transaction):
-    """A transaction in which a pack writes a model's sidecars itself, such as a checkpoint. They go to a local disk."""
+    """A transaction in which a pack writes a model's sidecars itself, such as a checkpoint."""
 
     def copy_model_folder(self, model_file: str, target: str, left_out: Sequence[str]) -> str:
         """Stage a copy of a model's folder for a changed model, and return the path for its message there."""
-        _refuse_url(target)
         return stage_copy(model_file, target, hints_of(model_file).format or "binary", "none", self, True, left_out)
 
     def make_folder_like(self, original: str, target: str) -> None:
-        _refuse_url(target)
         self.make_folder(target, mode_of_copy([original], FOLDER_MODE))
 
     def prepare_sidecar(self, path: str, model_file: str | None, originals: Sequence[str], is_in_place: bool) -> int:
@@ -44,7 +42,6 @@ class ModelTransaction(Transaction):
             model_file: The message in whose folder it lies, if any. That model is about to change.
             originals: The files that it is made from, which only an edit in place may replace.
         """
-        _refuse_url(path)
         if model_file:
             folder = os.path.dirname(model_file) or os.curdir
             refuse_outside(os.path.relpath(path, folder), folder)
@@ -80,12 +77,6 @@ def write_made_from(files: Sequence[str], target: str | os.PathLike[str], messag
 
 
 def require_folder_for(path: str) -> None:
-    """Refuse a path for sidecars unless it is in a local folder that exists."""
-    _refuse_url(path)
-    if not os.path.isdir(os.path.dirname(path) or os.curdir):
+    """Refuse a path for sidecars in a local folder that does not exist."""
+    if not (is_url(path) or os.path.isdir(os.path.dirname(path) or os.curdir)):
         raise file_error(FileNotFoundError("the folder that should hold it does not exist: make that first"), path)
-
-
-def _refuse_url(path: str) -> None:
-    if urls.is_url(path):
-        raise ArgumentValueError("new weights are written only into a local folder: name one", file=path)

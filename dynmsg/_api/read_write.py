@@ -18,7 +18,7 @@ from dynmsg._errors import (
     described,
     warn,
 )
-from dynmsg._files import codec, file_formats
+from dynmsg._files import codec, file_formats, storage
 from dynmsg._files.detect import diagnosis
 from dynmsg._files.feeding import feeding
 from dynmsg._files.file_formats import choice, message_formats, stream_formats
@@ -259,7 +259,7 @@ def write(
 
     name = path_text(path)
     message = checked_message(message)
-    inside = _file_for(message, name, format) if os.path.isdir(name) else None
+    inside = _file_for(message, name, format) if storage.is_folder(name) else None
     name = inside or name
     if format is None:
         format = hints_of(name).format or "binary"
@@ -276,7 +276,7 @@ def _file_for(message: Message, folder: str, format: str | None) -> str | None:
     """Return the file in which such a message stands for a folder: the one that is there, else one of the format."""
     paths = (os.path.join(folder, name) for name in conventions().folder_files)
     fitting = [path for path in paths if hints_of(path).type == type_of(message).name]
-    return min(fitting, key=lambda path: (not os.path.isfile(path), hints_of(path).format != format), default=None)
+    return min(fitting, key=lambda path: (not storage.is_file(path), hints_of(path).format != format), default=None)
 
 
 def write_records(

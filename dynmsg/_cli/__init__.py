@@ -115,17 +115,16 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             terminal.note("interrupted", "error")
             return 130
-        except BrokenPipeError:
-            terminal.abandon(sys.stdout)
-            return int(ctx.invoked_subcommand == "diff")  # Which prints only if the files differ.
         except NoMatchError as error:
             terminal.note(str(error), "error")
             return 1
         except Error as error:
             terminal.note(text_of(error), "error")
         except OSError as error:
-            terminal.note(f"{error.filename or 'standard output'}: {error.strerror or error}", "error")
             terminal.abandon(sys.stdout)
+            if terminal.is_closed_pipe(error):
+                return int(ctx.invoked_subcommand == "diff")  # Which prints only if the files differ.
+            terminal.note(f"{error.filename or 'standard output'}: {error.strerror or error}", "error")
         except MemoryError:
             terminal.note("there is not enough memory", "error")
         except Exception as error:
@@ -156,6 +155,6 @@ def commands() -> None:
 def main() -> None:
     terminal.prepare()
     for number in signal.Signals:  # So that a write is rolled back, as after Ctrl-C.
-        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) != signal.SIG_IGN:
+        if number.name in ("SIGTERM", "SIGHUP", "SIGBREAK") and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     commands(prog_name="dynmsg", windows_expand_args=False)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from itertools import takewhile
-from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
@@ -13,7 +12,7 @@ import click
 from dynmsg import COMPRESSIONS, Document, Message, PathError, Report
 from dynmsg._cli import terminal
 from dynmsg._cli.inputs import InputFlags, dataset_options, names_files
-from dynmsg._cli.options import FILE, KEYS, STYLE, TO, StyleFlags, grouped, standard_output, style_options
+from dynmsg._cli.options import FILE, KEYS, STYLE, TO, FileName, StyleFlags, grouped, standard_output, style_options
 from dynmsg.display import counted
 
 if TYPE_CHECKING:
@@ -24,6 +23,9 @@ if TYPE_CHECKING:
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
 _COMPRESSION = click.option(
     "--compression", type=click.Choice(COMPRESSIONS), help="The output's compression, if its name does not tell."
+)
+_ENCODING = click.option(
+    "--to-encoding", type=click.Choice(["base64", "hex"]), help="Write such text, with a line for each record."
 )
 
 
@@ -37,6 +39,7 @@ class Target:
         dry_run: bool,
         to: str | None,
         compression: str | None,
+        to_encoding: str | None = None,
         **style: Unpack[StyleFlags],
     ):
         if in_place and output:
@@ -46,6 +49,7 @@ class Target:
         self.dry_run = dry_run
         self.to = to
         self.compression = compression
+        self.encoding = to_encoding
         self.style = style
 
     def save(self, document: Document[Message], executor: Executor | None = None) -> Report:
@@ -60,9 +64,14 @@ class Target:
             return document.preview(lambda difference: print_changes(difference, document, document.is_stream))
         if len(document.files) > 1 and not (self.in_place or self.output):
             raise click.UsageError("Several files need -i, or -o FOLDER/.")
-        format = self.to or (None if document.encoding else document.format)  # Base64 and hex are fit for a terminal.
-        target = None if self.in_place else _output(self.output, format, self.compression)
-        return document.save(target, format=self.to, compression=self.compression, executor=executor, **self.style)
+        if self.in_place:
+            target = None
+        elif self.encoding or (document.encoding and not self.to):  # Base64 and hex are fit for a terminal.
+            target = _output(self.output, None, None)
+        else:
+            target = _output(self.output, self.to or document.format, self.compression)
+        form = {"format": self.to, "compression": self.compression, "encoding": self.encoding}
+        return document.save(target, **form, executor=executor, **self.style)
 
     def summarize(self, document: Document[Message], report: Report) -> None:
         """Tell the user how much `save` changed."""
@@ -89,6 +98,7 @@ target_options = grouped(
     click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing."),
     TO,
     _COMPRESSION,
+    _ENCODING,
     *STYLE,
 )
 
@@ -141,7 +151,7 @@ def edit(
         )
     if [*files, *patches].count("-") > 1:
         raise click.UsageError("Only one of FILE and the patches can be standard input.")
-    patch_files = [sys.stdin.buffer if name == "-" else Path(name) for name in patches]
+    patch_files = [sys.stdin.buffer if name == "-" else FileName(name) for name in patches]
     with source.open(files) as document:
         edited = document
         try:
@@ -175,8 +185,10 @@ def edit(
 @click.option("-o", "--output", metavar="OUT", type=FILE, help="OUT, to be replaced whatever it holds; or a FOLDER/.")
 @TO
 @_COMPRESSION
+@_ENCODING
 @click.option("--shards", type=click.IntRange(min=1), metavar="N", help="Split into OUT-00000-of-0000N and so on.")
 @click.option("--sample", type=float, metavar="SHARE", help="Take each record with this probability, such as 0.1.")
+@click.option("--rest", metavar="OUT", type=FILE, help="Write the records that --sample leaves to this file.")
 @click.option("--seed", type=int, metavar="N", help="Another seed than 0 gives another sample.")
 @click.option("--unknown-fields", is_flag=True, help="Print unknown fields in text, which then cannot be read back.")
 @style_options
@@ -186,10 +198,12 @@ def convert(
     output: str | None,
     to: str | None,
     sample: float | None,
+    rest: str | None,
     seed: int | None,
     style: StyleFlags,
     source: InputFlags,
     compression: str | None,
+    to_encoding: str | None,
     shards: int | None,
     unknown_fields: bool,
 ) -> None:
@@ -202,31 +216,40 @@ def convert(
     Examples:
       dynmsg convert graph.pb graph.pbtxt
       dynmsg convert train-* -o small.jsonl --sample 0.01
+      dynmsg convert all.tfrecord -o test.tfrecord --sample 0.2 --rest train.tfrecord
       dynmsg convert all.tfrecord train.tfrecord --shards 16
       dynmsg convert broken.tfrecord saved.tfrecord --skip-damaged
     """
     if output is None and len(files) != 2:
         problem = "Several inputs need -o OUT, so that none is taken for the output."
         raise click.UsageError(problem if len(files) > 2 else "Give one OUT: a file, or '-' for standard output.")
-    if seed is not None and sample is None:
-        raise click.UsageError("--seed is for --sample.")
+    if (seed is not None or rest) and sample is None:
+        raise click.UsageError(f"{'--rest' if rest else '--seed'} is for --sample.")
+    if rest and source.limit is not None:
+        raise click.UsageError("Give --rest or --limit, not both.")
+    if rest in _STANDARD_OUTPUT:
+        raise click.UsageError("--rest needs a file.")
     with source.open(files if output else files[0]) as document:
         if sample is None:
             chosen = document.filter(source.where, source.limit, variables=source.variables)
         else:
             chosen = document.filter(source.where, variables=source.variables).sample(sample, seed or 0)
             chosen = chosen.filter(limit=source.limit)
-        target = _output(output or files[1], to, compression)
+        out = output or files[1]
+        target = _output(out, None, None) if to_encoding else _output(out, to, compression)
         report = chosen.convert(
             target,
             format=to,
             force=bool(output),
             compression=compression,
+            encoding=to_encoding,
             shards=shards,
+            rest=rest,
             unknown_fields=unknown_fields,
             executor=source.executor,
             **style,
         )
     if (document.is_stream or sample) and isinstance(target, str):
         split = f" in {counted(shards, 'shard')}" if shards else ""
-        terminal.note(f"wrote {counted(report.records, 'record')}{split}")
+        others = f", and the others to {rest}" if rest else ""
+        terminal.note(f"wrote {counted(report.records, 'record')}{split}{others}")

@@ -15,7 +15,7 @@ import click
 import dynmsg
 from dynmsg import COMPRESSIONS, FORMATS, Document, Error, Message
 from dynmsg._cli import terminal
-from dynmsg._cli.options import INCLUDE, SCHEMAS, complete_type, grouped, schema_from
+from dynmsg._cli.options import HEADERS, INCLUDE, SCHEMAS, FileName, complete_type, grouped, schema_from
 from dynmsg.display import counted
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ class InputFlags:
         self,
         schemas: Sequence[str],
         include: Sequence[str],
+        headers: Sequence[str],
         type: str | None,
         where: str | None = None,
         limit: int | None = None,
@@ -48,7 +49,7 @@ class InputFlags:
     ) -> None:
         if jobs and scheduler:
             raise click.UsageError("Give --jobs or --scheduler, not both.")
-        self.schema = schema_from(schemas, include) if schemas else None
+        self.schema = schema_from(schemas, include, headers) if schemas or headers else None
         self.type = type
         self.where = where
         self.limit = limit
@@ -127,7 +128,7 @@ def names_files(argument: str) -> bool:
 
     if re.match(r"[A-Za-z][\w+.:-]+://", argument) or os.path.lexists(argument):
         return True
-    return " " not in argument and any(iglob(argument))
+    return (" " not in argument or os.sep in argument) and any(iglob(argument))
 
 
 def _title(files: Files) -> str:
@@ -151,12 +152,10 @@ def _input(file: str) -> str | BinaryIO:
 
 
 def _variables(texts: Sequence[str], contents: Sequence[str]) -> dict[str, object]:
-    from pathlib import Path
-
     variables: dict[str, object] = {}
     context = click.get_current_context()
     others = repr([value for name, value in context.params.items() if name not in ("texts", "contents")])
-    for flag, pairs, make in (("--arg", texts, dynmsg.Text), ("--arg-file", contents, Path)):
+    for flag, pairs, make in (("--arg", texts, dynmsg.Text), ("--arg-file", contents, FileName)):
         for name, equals, value in (pair.partition("=") for pair in pairs):
             if not (equals and name.isidentifier() and name.isascii()):
                 raise click.UsageError(f"{flag} takes a name, '=' and the value, as in {flag} v=x, and not {name!r}.")
@@ -175,6 +174,7 @@ def _variables(texts: Sequence[str], contents: Sequence[str]) -> dict[str, objec
 _READING = (
     SCHEMAS,
     INCLUDE,
+    HEADERS,
     click.option(
         "-t", "--type", metavar="NAME", shell_complete=complete_type, help="The message type, or raw for none."
     ),
@@ -182,7 +182,7 @@ _READING = (
         "--from", "format", type=click.Choice(FORMATS), metavar="FORMAT", help="The input's format, if detection fails."
     ),
     click.option("--from-compression", type=click.Choice(COMPRESSIONS), help="Its compression, likewise."),
-    click.option("--encoding", type=click.Choice(["base64", "hex"]), help="The file is such a text; an edit keeps it."),
+    click.option("--encoding", type=click.Choice(["base64", "hex"]), help="The file, or each line, is such text."),
     click.option(
         "--prefix", type=click.IntRange(min=0), default=0, metavar="N", help="N bytes come before the message."
     ),

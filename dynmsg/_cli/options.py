@@ -18,13 +18,35 @@ Command = Callable[..., object]
 FILE = click.Path(allow_dash=True, readable=False)  # Reading reports its own errors; this type gives completion.
 
 
-def schema_from(sources: Sequence[str], include: Sequence[str]) -> Schema:
+class FileName(os.PathLike[str]):
+    """Tells the library that text names a file. A `pathlib.Path` would too, but it drops a slash from a URL."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __fspath__(self) -> str:
+        return self._name
+
+
+def schema_from(sources: Sequence[str], include: Sequence[str], headers: Sequence[str] = ()) -> Schema:
     """Load what -s names, if anything."""
+    if headers and not sources:
+        raise click.UsageError("--header is for -s grpc://HOST:PORT.")
     if not sources:
         return dynmsg.default_schema(include=include)
-    if len(sources) == 1 and sources[0] in packs() and not os.path.exists(sources[0]):
+    if len(sources) == 1 and sources[0] in packs() and not (headers or os.path.exists(sources[0])):
         return bundled(sources[0])
-    return load(*sources, include=include)
+    return load(*sources, include=include, headers=_by_name(headers))
+
+
+def _by_name(headers: Sequence[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for header in headers:
+        name, colon, value = (part.strip() for part in header.partition(":"))
+        if not colon:  # It is not quoted, since it may be a secret.
+            raise click.UsageError("--header takes a name, ':' and the value, in one pair of quotes.")
+        found[name] = f"{found[name]},{value}" if name in found else value
+    return found
 
 
 def complete_type(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
@@ -67,6 +89,9 @@ SCHEMAS = click.option(
     help="A descriptor set, .proto file, folder, wheel, JAR, program, py:PACKAGE, grpc://HOST:PORT, or one of "
     f"{', '.join(packs())} (repeatable).",
 )
+HEADERS = click.option(
+    "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Send this to a gRPC server (repeatable)."
+)
 TO = click.option("--to", type=click.Choice(FORMATS), metavar="FORMAT", help=f"Output: {', '.join(FORMATS)}.")
 STYLE = (
     click.option("--proto-names", is_flag=True, help="JSON and YAML: spell names as the .proto file does."),
@@ -92,7 +117,9 @@ class StyleFlags(TypedDict):
 
 
 style_options = grouped("style", dict, *STYLE)
-schema_options = grouped("schema", lambda schemas, include: schema_from(schemas, include), SCHEMAS, INCLUDE)
+schema_options = grouped(
+    "schema", lambda schemas, include, headers: schema_from(schemas, include, headers), SCHEMAS, INCLUDE, HEADERS
+)
 
 
 def standard_output(format: str | None, compression: str | None = None) -> BinaryIO:

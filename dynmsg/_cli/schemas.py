@@ -12,7 +12,7 @@ import click
 import dynmsg
 from dynmsg import COMPRESSIONS, FORMATS, Schema
 from dynmsg._cli import terminal
-from dynmsg._cli.options import FILE, INCLUDE, SCHEMAS, complete_type, schema_from, schema_options
+from dynmsg._cli.options import FILE, HEADERS, INCLUDE, SCHEMAS, complete_type, schema_from, schema_options
 from dynmsg.display import Line, counted
 
 # The kinds of line in a type's description: a pattern, and for each of its groups the role that gives its colour.
@@ -35,8 +35,14 @@ _SYNTAX = (
 )
 @SCHEMAS
 @INCLUDE
+@HEADERS
 def describe(
-    name: str | None, option: str | None, to: str | None, schemas: Sequence[str], include: Sequence[str]
+    name: str | None,
+    option: str | None,
+    to: str | None,
+    schemas: Sequence[str],
+    include: Sequence[str],
+    headers: Sequence[str],
 ) -> None:
     """List the schema's types and services, or show one with its comments, options and accessors.
 
@@ -50,11 +56,11 @@ def describe(
     if name is None:
         if to:
             raise click.UsageError("--to needs a TYPE. For all the source, use: dynmsg schema SOURCE -o DIR --to proto")
-        schema = schema_from(schemas, include)
+        schema = schema_from(schemas, include, headers)
         terminal.emit([(full_name, "")] for full_name in (*schema, *schema.services()))
         return
-    if schemas:
-        text = schema_from(schemas, include).describe(name, format=to)
+    if schemas or headers:
+        text = schema_from(schemas, include, headers).describe(name, format=to)
     else:
         text = dynmsg.describe(name, format=to, include=include)
     if to:
@@ -76,6 +82,7 @@ def _highlighted(line: str) -> Line:
 @click.option("--to", type=click.Choice(["binary", "proto"]), help="proto: write .proto files into the folder OUT.")
 @SCHEMAS
 @INCLUDE
+@HEADERS
 @click.option("--infer", is_flag=True, help="The sources are binary messages: guess a .proto file for them.")
 @click.option("--from", "format", type=click.Choice(FORMATS), metavar="FORMAT", help="With --infer: their format.")
 @click.option("--from-compression", "compression", type=click.Choice(COMPRESSIONS), help="Their compression.")
@@ -87,6 +94,7 @@ def schema(
     to: str | None,
     schemas: Sequence[str],
     include: Sequence[str],
+    headers: Sequence[str],
     infer: bool,
     **reading: Any,
 ) -> None:
@@ -103,7 +111,7 @@ def schema(
     if not (sources or schemas):
         raise click.UsageError("Give at least one SOURCE.")
     if infer:
-        if schemas or include or to == "binary":
+        if schemas or include or headers or to == "binary":
             raise click.UsageError("--infer writes a .proto file from samples alone: drop -s, -I and --to.")
         _infer(sources, output, reading)
         return
@@ -111,7 +119,7 @@ def schema(
         raise click.UsageError("--from, --from-compression, --encoding and --prefix go with --infer.")
     if to == "proto" and output == "-":
         raise click.UsageError("--to proto writes a folder. To print one type, use: dynmsg describe TYPE --to proto")
-    loaded = schema_from([*sources, *schemas], include)
+    loaded = schema_from([*sources, *schemas], include, headers)
     files = loaded.descriptor_set()
     if output == "-":
         terminal.refuse_binary()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import os
 import sys
@@ -13,6 +14,7 @@ from typing import IO, TYPE_CHECKING, BinaryIO, cast
 
 import click
 
+from dynmsg import Error
 from dynmsg.display import Line, escaped
 
 if TYPE_CHECKING:
@@ -40,7 +42,8 @@ def prepare() -> None:
     for name, flags, mode in (("stdin", os.O_WRONLY, "r"), ("stdout", os.O_RDONLY, "w"), ("stderr", os.O_WRONLY, "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode))
-        getattr(sys, name).reconfigure(errors="backslashreplace")
+        stream = getattr(sys, name)
+        stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
     if isinstance(sys.stdout.buffer, io.RawIOBase):  # As under PYTHONUNBUFFERED.
         whole = _FlushingWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
         sys.stdout = io.TextIOWrapper(whole, sys.stdout.encoding, "backslashreplace", write_through=True)
@@ -53,6 +56,12 @@ class _FlushingWriter(io.BufferedWriter):
         count = super().write(data)
         self.flush()
         return count
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Say whether the reader of standard output has gone. Windows calls that an invalid argument."""
+    is_invalid = sys.platform == "win32" and error.errno == errno.EINVAL and not isinstance(error, Error)
+    return isinstance(error, BrokenPipeError) or is_invalid
 
 
 def abandon(stream: IO[str]) -> None:

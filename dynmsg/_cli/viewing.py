@@ -58,7 +58,7 @@ def _ends_with_path(arguments: Sequence[str], source: InputFlags) -> bool:
 @click.command(short_help="Print exact values or a table, for scripts.")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
 @click.argument("path")
-@click.option("-o", "--output", metavar="OUT", type=FILE, help="Write to this file, in the format of its suffix.")
+@click.option("-o", "--output", metavar="OUT", type=FILE, help="A file, in its suffix's format; or a FOLDER/.")
 @click.option("--to", type=click.Choice(EXPORT_FORMATS), metavar="FORMAT", help=f"Output: {', '.join(EXPORT_FORMATS)}.")
 @click.option("--count", is_flag=True, help="Print each distinct value after its count, the commonest first.")
 @click.option("--exact", is_flag=True, help="CSV: put no ' before a cell that a spreadsheet would run as a formula.")
@@ -77,14 +77,14 @@ def get(
     """Print what PATH matches in FILE: one scalar a line, messages as YAML, and rows as a table.
 
     Strings, bytes and times are raw, and enums are names. With --to json each value is a line of JSON; with
-    --to binary, bytes have no line end after them.
+    --to binary, bytes have no line end after them. In a FOLDER/, each value gets a numbered file.
 
     \b
     Examples:
       dynmsg get graph.pb 'node[op == "Placeholder"].name'
       dynmsg get graph.pb 'node[*].op' --count
       dynmsg get 'train-*' '.{label: features.feature["label"].values[0]}' -o labels.parquet
-      dynmsg get train.tfrecord '..feature["image"].values[0]' --limit 1 --to binary > first.png
+      dynmsg get train.tfrecord '..feature["image"].values[0]' -o images/
     """
     with source.chosen(files) as document:
         target = standard_output(to) if output in (None, "-") else output

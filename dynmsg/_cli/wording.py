@@ -15,6 +15,7 @@ _FLAGS = {
     "format": "--to",
     "from_format": "--from",
     "force": "-o OUT",
+    "headers": "--header",
 }
 
 

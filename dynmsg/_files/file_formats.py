@@ -41,6 +41,7 @@ class Format(NamedTuple):
     mark: bytes = b""  # Bytes that every record's header has. The framing is not asked about data without them.
     stream_name: str = ""  # The format to use instead when records are written to a file with one of these suffixes.
     is_one_line: bool = False  # Whether each message must be printed on one line.
+    encoding: str = ""  # For a log, how each line spells its binary message.
 
     @property
     def is_text(self) -> bool:
@@ -184,7 +185,12 @@ _LITTLE_ENDIAN = Format(
 )
 JSON_ARRAY = Format("json-array", "a JSON array", "", _JSON, "_files.framing.json_values:ARRAY")
 JSON_OBJECTS = Format("json-objects", "JSON objects in a row", "", _JSON, "_files.framing.json_values:OBJECTS")
-_RECORDS = TFRECORD, DELIMITED, JSONL, GRPC, _BIG_ENDIAN, _LITTLE_ENDIAN, JSON_ARRAY, JSON_OBJECTS
+ENCODINGS = ("base64", "hex")
+LOGS = {
+    name: Format(f"{name}-lines", f"a log in {name}", "", _BINARY, f"_files.framing.logs:{name.upper()}", encoding=name)
+    for name in ENCODINGS
+}
+_RECORDS = TFRECORD, DELIMITED, JSONL, GRPC, _BIG_ENDIAN, _LITTLE_ENDIAN, JSON_ARRAY, JSON_OBJECTS, *LOGS.values()
 FORMATS = {format.name: format for format in (BINARY, TEXT, JSON, YAML, *_RECORDS)}
 
 UNCOMPRESSED = Compression("none")
@@ -194,10 +200,10 @@ _ZSTD = Compression("zstd", "zst zstd", "_files.compression.zstd_bzip2_xz:ZSTD",
 _BZIP2 = Compression("bzip2", "bz2 bzip2", "_files.compression.zstd_bzip2_xz:BZIP2", b"BZh", _is_bzip2_header)
 _XZ = Compression("xz", "xz", "_files.compression.zstd_bzip2_xz:XZ", b"\xfd7zXZ\0")
 _SNAPPY = Compression("snappy", "snappy", "_files.compression.snappy:SNAPPY", is_header=_is_snappy_header)
-COMPRESSIONS = {entry.name: entry for entry in (UNCOMPRESSED, GZIP, ZLIB, _ZSTD, _BZIP2, _XZ, _SNAPPY)}
+SNAPPY_BLOCK = Compression("snappy-block", "snappy", "_files.compression.snappy:BLOCK")
+COMPRESSIONS = {entry.name: entry for entry in (UNCOMPRESSED, GZIP, ZLIB, _ZSTD, _BZIP2, _XZ, _SNAPPY, SNAPPY_BLOCK)}
 
 EXPORT_FORMATS = (*FORMATS, "table", "csv", "parquet", "npy")  # What `get` writes.
-ENCODINGS = ("base64", "hex")
 
 
 def message_formats() -> list[str]:

@@ -9,7 +9,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from dynmsg._errors import ArgumentValueError
-from dynmsg._files.file_formats import COMPRESSIONS, FORMATS, Compression, Format
+from dynmsg._files.file_formats import BINARY, COMPRESSIONS, FORMATS, LOGS, Compression, Format, choice
+from dynmsg._files.storage.url_forms import base_name
 
 # Compressions and archives that dynmsg does not write.
 _FOREIGN_SUFFIXES = (
@@ -90,6 +91,11 @@ class Hints:
                 return what
         return None
 
+    def suits(self, compression: str) -> bool:
+        """Say whether the name has a suffix of a compression."""
+        suffixes = COMPRESSIONS[compression].suffixes.split()
+        return self.packing[1:] in suffixes or compression == _MEANT_BY_FOREIGN.get(self.packing)
+
     def compression_to_write(self, given: str | None = None) -> str | None:
         """Return the compression that is given or that the name asks for. Refuse one that contradicts the name."""
         if not self.packing:
@@ -97,11 +103,11 @@ class Hints:
         named = _entry_for(self.packing[1:], COMPRESSIONS)
         if given is None and named:
             return named
-        if given is not None and given == (named or _MEANT_BY_FOREIGN.get(self.packing)):
+        if given is not None and self.suits(given):
             return given
         if named:
             raise ArgumentValueError(f"the name says {named}, but the compression is {given}", file=self.path)
-        usual = ", ".join(f".{entry.suffixes.split()[0]}" for entry in COMPRESSIONS.values() if entry.suffixes)
+        usual = ", ".join({f".{entry.suffixes.split()[0]}": None for entry in COMPRESSIONS.values() if entry.suffixes})
         raise ArgumentValueError(f"cannot write {self.packing}: name it one of {usual}", file=self.path)
 
 
@@ -116,14 +122,45 @@ def refuse_contradicting_name(path: str, format: str | None) -> None:
     suffix = _parts_of(path).suffix
     if suffix in _OTHER_FORMATS:
         raise ArgumentValueError(f"cannot write .{suffix}: give the output another suffix", file=path)
+    if format in FORMATS:
+        refuse_export_name(path)
     named = EXPORT_SUFFIXES.get(suffix) or _entry_for(suffix, FORMATS)
     raise ArgumentValueError(f"the name says {named}, but the content would be {format}", file=path)
+
+
+def refuse_export_name(path: str) -> None:
+    """Refuse to write whole messages under the name of a table or an array."""
+    if named := EXPORT_SUFFIXES.get(_parts_of(path).suffix):
+        reason = f"the name says {named}, which holds values and not messages: get (in Python, export) writes those"
+        raise ArgumentValueError(reason, file=path)
+
+
+def encoded_form(
+    named: Hints | None, format: str | None, compression: str | None, encoding: object, is_stream: bool
+) -> tuple[str, str, str | None]:
+    """Settle an output in base64 or hex: its format, its compression, and the encoding around those two, if any.
+
+    Binary records become a log, which has its compression outside. So does a message under a name such as `.gz`.
+    """
+    log = LOGS[choice("encoding", encoding, LOGS)]
+    if named:
+        refuse_contradicting_name(named.path, log.encoding)
+        compression = named.compression_to_write(compression)
+    is_packed = bool(named and named.packing)
+    if format == log.name or (format in (None, BINARY.name) and (is_stream or is_packed)):
+        return log.name, compression or "none", None
+    if is_packed or (format and FORMATS[choice("format", format, FORMATS)].encoding):
+        reason = f"{format} in {log.encoding} cannot be written {'under this name' if is_packed else 'at all'}"
+        raise ArgumentValueError(reason, file=named.path if named else None)
+    return format or BINARY.name, compression or "none", log.encoding
 
 
 def suits_name(path: str, format: str) -> bool:
     """Say whether a file's suffix has nothing against a format."""
     suffix = _parts_of(path).suffix
     entry = FORMATS.get(format)
+    if entry and entry.encoding:  # To other programs, it is plain text.
+        entry = None
     is_text = entry.is_text if entry else format not in ("parquet", "npy")
     if suffix in _ANY_TEXT or suffix in _ANY_BINARY:
         return is_text == (suffix in _ANY_TEXT)
@@ -148,7 +185,7 @@ def _parts_of(path: str) -> _NameParts:
 
     A shard's number may follow any suffix, as in train.tfrecord-00001-of-00010.gz and train.tfrecord.gz.1.
     """
-    stem, *suffixes = os.path.basename(path).lower().split(".")
+    stem, *suffixes = base_name(path).lower().split(".")
     packings: list[str] = []
     for index in reversed(range(len(suffixes))):
         word = re.split("-|_(?=[0-9]|part|shard)", suffixes[index])[0]

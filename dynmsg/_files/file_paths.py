@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, described
-from dynmsg._files.storage.urls import is_url, without_file_scheme
+from dynmsg._files.storage.url_forms import is_url, member_at, usual_form, with_slashes
 
 
 def path_text(path: object) -> str:
@@ -15,13 +15,26 @@ def path_text(path: object) -> str:
     text = os.fsdecode(path)
     if not text or "\0" in text:
         raise ArgumentValueError(f"expected a file's path, got {described(text)}")
-    return without_file_scheme(text)
+    return usual_form(text)
+
+
+def absolute(path: object) -> str:
+    """Return a path or a URL in a form that does not depend on the working folder."""
+    return _anchored(path_text(path))
+
+
+def relative(path: str, start: str = os.curdir) -> str:
+    """Do as `os.path.relpath` does, but return the absolute path of what is on another of Windows' drives."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return os.path.abspath(path)
 
 
 def same_file(one: str, other: str) -> bool:
     """Say whether two paths or URLs name one file or folder."""
     if is_url(one) or is_url(other):
-        return one.rstrip("/") == other.rstrip("/")
+        return with_slashes(one).rstrip("/") == with_slashes(other).rstrip("/")
     try:  # The paths are compared first, since another process may replace the file between two looks at it.
         return os.path.realpath(one) == os.path.realpath(other) or os.path.samefile(one, other or os.curdir)
     except OSError:
@@ -50,6 +63,8 @@ class PortablePath(str):
 
 def _anchored(path: str) -> str:
     """Return an absolute path. Unlike `abspath` it keeps a final slash, and `..` after a link."""
+    if member := member_at(path):
+        return member._replace(archive=_anchored(member.archive)).url()
     return str(path) if is_url(path) or os.path.isabs(path) else os.path.join(os.getcwd(), path)
 
 

@@ -13,6 +13,7 @@ from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.file_names import Conventions, Hints
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.open_descriptors import descriptor_of
+from dynmsg._files.storage.url_forms import is_on_the_web, is_url
 
 SHARD = re.compile(r"[-_]([0-9]{1,6})[-_]of[-_]([0-9]{1,6})(?![0-9])")
 
@@ -38,7 +39,7 @@ def shard_name(name: str, index: int, count: int) -> str:
 
 def is_stored(path: str) -> bool:
     """Say whether a path can be read again, and by another process, as a pipe or an open descriptor cannot."""
-    if urls.is_url(path):
+    if is_url(path):
         return True
     return descriptor_of(path) is None and (os.path.isfile(path) or os.path.isdir(path))
 
@@ -47,15 +48,14 @@ def listing_of(name: str, conventions: Conventions) -> Listing:
     """List a path or a URL. A file that exists is never a pattern, and a model is one file."""
     if storage.is_folder(name):
         return Listing(name, [name]) if is_model(name, conventions) else _of_folder(name, conventions)
-    is_url = urls.is_url(name)
-    if not re.search(r"[*?[]", name) or (urls.facts(name) if is_url else os.path.lexists(name)):
+    if not re.search(r"[*?[]", name.partition("?")[0] if is_on_the_web(name) else name) or storage.exists(name):
         return Listing(name, [name])
     from glob import glob
 
     files, folders = [], []
-    matches = urls.listing(name, is_pattern=True) if is_url else glob(name, recursive=True)
+    matches = urls.listing(name, is_pattern=True) if is_url(name) else glob(name, recursive=True)
     for match in sorted(matches):
-        if is_url and os.path.basename(match).startswith("."):
+        if is_url(name) and os.path.basename(match).startswith("."):
             continue
         if storage.is_folder(match) and not is_model(match, conventions):
             folders.append(match)

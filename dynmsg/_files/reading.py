@@ -16,11 +16,12 @@ from dynmsg._files.detect.doubts import foretell
 from dynmsg._files.detect.sample import Schemas
 from dynmsg._files.feeding import is_being_replaced
 from dynmsg._files.file_names import Conventions
+from dynmsg._files.file_paths import absolute
 from dynmsg._files.framing.damage import DamageCount
 from dynmsg._files.framing.frames import Frame, Place
 from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import Stream
-from dynmsg._files.storage.urls import is_url
+from dynmsg._files.storage.url_forms import is_url
 from dynmsg._formats.binary import parse as parse_binary
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Message, to_raw, type_of, wrap
@@ -204,7 +205,7 @@ class Input(DetectedInput):
         if not (has_links and self.path):
             return None
         if is_url(self.path):
-            return SourceFile(self.name, self.path)
+            return SourceFile(self.name, absolute(self.path))
         return SourceFile(self.name, os.path.abspath(self.path)) if storage.is_stored_file(self.path) else None
 
     def _without_large_values(self, cls: type[Message], kept: KeptFile) -> Message | None:

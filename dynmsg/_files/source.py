@@ -54,6 +54,7 @@ class Source:
         end: The offset at which the bytes end, once `preview` has come to it.
         damage_ahead: Why they end there, if that is early.
         tail: What follows the last record, once a framing that keeps the layout has come to it.
+        line_prefix: In a log, how many bytes come before the message in each line.
     """
 
     def __init__(self, file: str | Stream, folder_files: Sequence[str] = ()) -> None:
@@ -83,6 +84,7 @@ class Source:
         self.end: int | None = None
         self.damage_ahead: str | None = None
         self.tail = b""
+        self.line_prefix = 0
         self._chunks = self._read_chunks()
         self._decompressor: Decompressor | None = None
         self._buffer = b""
@@ -192,7 +194,7 @@ class Source:
         """Return the file for reading at any offset, if it is a large one that was named by its path and not packed."""
         is_as_stored = not (self._decompressor or self._is_replaced or self.offset)
         is_large = LARGE_FILE < (self.size or 0) <= MAX_SIZE
-        if not (self.path and is_as_stored and is_large and hasattr(os, "pread")):
+        if not (self.path and is_as_stored and is_large):
             return None
         from dynmsg._wire.kept_file import KeptFile
 

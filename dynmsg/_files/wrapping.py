@@ -1,4 +1,4 @@
-"""What lies around a whole message or stream and is never detected: base64 or hex, and a prefix of so many bytes.
+"""What lies around a whole message or stream: base64 or hex, and a prefix of so many bytes.
 
 Reading takes it off and notes how it was spelled, so that an edit can put the same around its result.
 """
@@ -41,6 +41,11 @@ class Spelling(NamedTuple):
     is_padded: bool = True
     separator: str = ""
 
+    @classmethod
+    def plain(cls, encoding: str) -> Spelling:
+        """Return the spelling for new output: all on one line."""
+        return cls(encoding, "", "\n", 0, "\n")
+
     def text_for(self, data: bytes) -> bytes:
         if self.encoding == "hex":
             digits = data.hex(self.separator) if self.separator else data.hex()
@@ -63,7 +68,6 @@ def decoded(data: bytes, encoding: str) -> tuple[bytes, Spelling]:
         place = line_and_column(text, len(before) + stray.start())
         raise ParseError(f"{brief(stray[0])} is not a character of {encoding}", **place)
     lines = [line.strip() for line in body.splitlines()]
-    _refuse_a_message_on_each_line(lines, encoding)
     digits = "".join(body.split())
     try:
         content = bytes_of(digits, encoding)
@@ -90,16 +94,12 @@ def bytes_of(digits: str, encoding: str) -> bytes:
     return b"".join(base64.b64decode(part + "=" * (-len(part) % 4), b"-_", validate=True) for part in parts)
 
 
-def _refuse_a_message_on_each_line(lines: list[str], encoding: str) -> None:
-    """Joined, such messages would read as one, in which the last value of each field hides the others."""
+def bytes_of_line(line: bytes, encoding: str) -> bytes:
+    """Do as `decoded` does for one line of a log, which mostly has nothing but digits."""
     try:
-        messages = [bytes_of("".join(line.split()), encoding) for line in lines[:100] if line]
+        return bytes_of(line.decode(), encoding)
     except ValueError:
-        return
-    starts_alike = len({message[:1] for message in messages}) == 1
-    is_padded_early = any(line.endswith("=") for line in lines[:-1])
-    if len(messages) > 1 and (starts_alike or is_padded_early) and None not in map(wire.split, messages):
-        raise ParseError(f"each line is a message of its own, but {encoding} holds one message: read a line at a time")
+        return decoded(line, encoding)[0]
 
 
 class Wrapping(NamedTuple):

@@ -21,6 +21,9 @@ class Packed(Content):
 
     __slots__ = ()
 
+    def step(self) -> str:
+        return "" if self.slot.message_type.is_schemaless else super().step()
+
     def owner(self, workspace: Workspace) -> Builder:
         return self.parent.owner(workspace)
 
@@ -28,7 +31,8 @@ class Packed(Content):
         try:
             message: Message = parse_partial(self.slot.message_type, data)
         except InvalidProtocolBufferException as error:
-            reason = f"these bytes are not a sound {self.slot.message_type.name}: {error.reason}"
+            name = "message" if self.slot.message_type.is_schemaless else self.slot.message_type.name
+            reason = f"these bytes are not a sound {name}: {error.reason}"
             raise InvalidProtocolBufferException(reason, path=self.parent.path()) from None
         return message
 

@@ -25,7 +25,7 @@ from dynmsg._errors import (
 )
 from dynmsg._files import storage
 from dynmsg._files.dropped_fields import places
-from dynmsg._files.file_paths import PortablePath
+from dynmsg._files.file_paths import PortablePath, relative
 from dynmsg._files.listing import Listing, is_stored
 from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import Stream
@@ -126,7 +126,7 @@ def _working_project() -> str:
     project = project_at(os.curdir)
     if project is None:
         raise ArgumentValueError(f"there is no {FILE_NAME} here or in a folder above, so name the files to check")
-    return os.path.relpath(project.path)
+    return relative(project.path)
 
 
 def _project_files(path: str) -> list[str] | None:
@@ -139,7 +139,7 @@ def _project_files(path: str) -> list[str] | None:
         return None
     if path.endswith(".proto"):
         project = project_of(path)
-        return _project_files(os.path.relpath(project.path)) if project else []
+        return _project_files(relative(project.path)) if project else []
     return list(files_under(os.path.dirname(path), None)) if os.path.basename(path) == FILE_NAME else None
 
 

@@ -15,7 +15,7 @@ from dynmsg._descriptors.model import FieldModel
 from dynmsg._errors import Error
 from dynmsg._formats.well_known import STRING_FORMS
 from dynmsg._messages.content.printing import REDACTED, is_secret
-from dynmsg._messages.interface import Field, Message, WireField, records_of, to_raw, type_of, unknown_of
+from dynmsg._messages.interface import Field, Message, WireField, records_of, to_bytes, to_raw, type_of, unknown_of
 from dynmsg._paths.anys import content_of
 from dynmsg._paths.places import Place
 from dynmsg._paths.query.rows import BoundColumn, RowSlot
@@ -28,6 +28,8 @@ from dynmsg._wire import wire
 from dynmsg.display import Line, counted
 
 _ALL = 2**62
+_LARGE = 1 << 16
+_Scanned = dict[bytes, tuple[dict[int, readings.FirstValues], int] | None]
 
 # From generous to strict: the elements of a list or a map, and the levels, that are shown.
 _CUTS = (*((elements, 100) for elements in (1000, 100, 40, 20, 10, 5, 3)), (3, 8), (2, 6), (2, 4), (1, 2), (1, 1))
@@ -61,6 +63,7 @@ class Outliner:
         elided: Whether anything has been left out.
         notes_readings: Whether an unknown number has its other readings as a note.
         text_tag: What stands before the value of a bytes field that is shown as text.
+        scanned: What has been found in large messages without a schema. The tries of `fitted` share it.
     """
 
     text_tag = ""
@@ -70,6 +73,7 @@ class Outliner:
         self.is_whole = elements == _ALL
         self.elided = False
         self.notes_readings = True
+        self.scanned: _Scanned = {}
 
     def spend(self) -> None:
         """Count a node against the budget."""
@@ -100,9 +104,8 @@ class Outliner:
             return self._unknown(stored[0], depth)
         is_bulky = element.message_type or (isinstance(slot, UnknownsSlot) and stored and stored[0][0] == wire.LENGTH)
         shown = self.elements if is_bulky or self.is_whole else min(max(self.elements, 10), 40)
-        return self.branch(((None, element, value) for value in stored), len(stored), depth, shown)._replace(
-            is_list=True
-        )
+        count = stored.total if isinstance(stored, readings.FirstValues) else len(stored)
+        return self.branch(((None, element, value) for value in stored), count, depth, shown)._replace(is_list=True)
 
     def _cell(self, column: BoundColumn, places: list[Place], depth: int) -> tuple[str, Leaf | Branch]:
         matches = self.branch(((None, place.slot, place.value) for place in places), len(places), depth)
@@ -121,7 +124,10 @@ class Outliner:
         return f"... {what}"
 
     def _message(self, message: Message, depth: int) -> Leaf | Branch:
-        message_type, unknown = type_of(message), records_of(unknown_of(message))
+        message_type = type_of(message)
+        if message_type.is_schemaless and (start := self._start_of_large(to_bytes(message), depth)):
+            return start
+        unknown = records_of(unknown_of(message))
         special = None if unknown else self._special(message, depth)
         if special is not None:
             return special
@@ -150,6 +156,21 @@ class Outliner:
         fields = readings.by_number(records)
         entries = ((str(number), UnknownsSlot(), values) for number, values in fields.items())
         return self.branch(entries, len(fields), depth + 1)
+
+    def _start_of_large(self, data: bytes, depth: int) -> Branch | None:
+        """Do as `_numbered` does for a large message, without making an object of each field that is not shown."""
+        if self.is_whole or len(data) < _LARGE:
+            return None
+        if data not in self.scanned:
+            self.scanned[data] = readings.first_values(data, _CUTS[0][0])
+        scanned = self.scanned[data]
+        if scanned is None:
+            return None
+        fields, count = scanned
+        if depth >= min(self.levels, wire.MAX_DEPTH):
+            return Branch([], False, self._left_out(counted(count, "field")))
+        entries = ((str(number), UnknownsSlot(), values) for number, values in fields.items())
+        return self.branch(entries, count, depth + 1)
 
     def _special(self, message: Message, depth: int) -> Leaf | Branch | None:
         """Return the short form of a well-known type or a tensor, if there is one."""
@@ -211,6 +232,9 @@ class Outliner:
                 as_integer += f", signed {wire.signed(value, width)}"
             note = as_integer if number is None else f"{'float' if width == 32 else 'double'} {number}, {as_integer}"
             return Leaf(f"0x{value:0{width // 4}x}", "number", note)
+        may_be_large = wire_type == wire.LENGTH and len(value) >= _LARGE and readings.starts_as_message(value)
+        if may_be_large and (start := self._start_of_large(value, depth)):
+            return start
         records = readings.likely_records(unknown)
         if records and depth >= min(self.levels, wire.MAX_DEPTH):
             return Branch([], False, self._left_out(counted(len(records), "field")))
@@ -245,9 +269,11 @@ def fitted(
     if most_lines is None:
         tree = build(cls())
         return tree, lines(tree), False
+    scanned: _Scanned = {}
     for elements, levels in _CUTS:
         is_last = (elements, levels) == _CUTS[-1]
         outliner = cls(elements, levels, _ALL if is_last else 6 * most_lines)
+        outliner.scanned = scanned
         try:
             result = list(lines(tree := build(outliner)))
         except _TooLong:

@@ -42,6 +42,8 @@ def outlines(dataset: Dataset, path: str, variables: Variables, whole: bool) -> 
             heading.append(_remark(f"raw ({dataset.format}{packing}): fields by number; what each holds is a guess"))
         else:
             heading.append(_remark(f"{model.name} ({dataset.format}{packing})"))
+        if dataset.files.first.remark:
+            heading.append(_remark(dataset.files.first.remark))
     is_concrete = dataset.type is not None and bound(parsed, type_of(dataset.type), schemas=dataset.schemas).is_concrete
     most_records = _RECORDS if limit is None and not whole else limit
     most_lines = _LINES_A_RECORD if dataset.is_stream and most_records != 1 else _LINES

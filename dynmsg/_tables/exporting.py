@@ -15,7 +15,8 @@ from dynmsg._documents.running.dataset import Dataset
 from dynmsg._documents.running.matching import matches, places_in, refuse_empty
 from dynmsg._documents.running.passes import Pass, Record
 from dynmsg._errors import ArgumentValueError, Remedy
-from dynmsg._files.file_formats import EXPORT_FORMATS, FORMATS, choice
+from dynmsg._files import storage
+from dynmsg._files.file_formats import EXPORT_FORMATS, FORMATS, choice, message_formats
 from dynmsg._files.file_names import EXPORT_SUFFIXES, refuse_contradicting_name
 from dynmsg._files.file_paths import path_text
 from dynmsg._files.storage.streams import is_written_directly, taking_all
@@ -118,6 +119,10 @@ def export(
 ) -> None:
     """Write what a query matches."""
     path = parse_path(query.path, query.variables)
+    name = None if hasattr(target, "writelines") else path_text(target)
+    if name and (name.endswith(("/", os.sep)) or storage.is_folder(name)):
+        _into_folder(dataset, query, name, format, executor)
+        return
     output = ExportTarget(target, format, partial(_staged, dataset, None))
     if output.format == "npy":
         _array(dataset, query, output, executor)
@@ -136,6 +141,17 @@ def export(
                 output = _with_sidecars(dataset, first[0], target, output)
         with output.opened() as stream:
             exact_values.write(items, stream, form)
+
+
+def _into_folder(dataset: Dataset, query: Query, folder: str, format: str | None, executor: Executor | None) -> None:
+    from dynmsg._tables.value_files import write_each
+
+    if query.counts or parse_path(query.path, query.variables).ends_in_row:
+        raise ArgumentValueError("a table is one file, so it needs a file's name", file=folder)
+    if format not in (None, *message_formats()):
+        raise ArgumentValueError(f"each file has one value, so use one of {', '.join(message_formats())}", file=folder)
+    form = exact_values.OutputForm(format or "binary", query.style, folder)
+    write_each(dataset, _over_files(dataset, query, partial(_values, query, form), executor), folder, form)
 
 
 def _staged(dataset: Dataset, message: Message | None, name: str) -> AbstractContextManager[BinaryIO]:

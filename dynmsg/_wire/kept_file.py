@@ -14,7 +14,7 @@ from typing import BinaryIO
 
 from dynmsg._errors import naming_file
 from dynmsg._wire import reader, wire
-from dynmsg._wire.file_changes import ContentWatch
+from dynmsg._wire.file_changes import ContentWatch, read_at
 from dynmsg._wire.lazy_bytes import BLOCK, LazyBytes, Piece, copy_directly
 
 _PLACEHOLDER = struct.Struct("<16sQQ")
@@ -84,9 +84,9 @@ class KeptFile(SourceFile):
     def read(self, offset: int, length: int) -> bytes:
         """Return some bytes, unchecked: `check` must follow before they are used."""
         with naming_file(self.name):
-            data = os.pread(self.descriptor, length, offset)
+            data = read_at(self.descriptor, length, offset)
             while len(data) < length:
-                more = os.pread(self.descriptor, length - len(data), offset + len(data))
+                more = read_at(self.descriptor, length - len(data), offset + len(data))
                 if not more:
                     break
                 data += more

@@ -294,6 +294,7 @@ def test_unknown_values_as_json():
     assert run("get", "graph.pb", ".99", "--to", "json").stdout == '7\n"aGk="\n'
 
 
+@pytest.mark.skipif(os.name != "posix", reason="a name is text there, and never other bytes")
 def test_info_takes_any_file_name():
     Path("graph.pb").rename(name := os.fsdecode(b"\xff.pb"))
     assert yaml.safe_load(run("info", name, "--to", "yaml").stdout)["file"] == "\\xff.pb"

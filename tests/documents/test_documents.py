@@ -140,7 +140,8 @@ def test_write_puts_a_model_into_its_folder():
 def test_a_file_that_changed_after_it_was_opened_is_not_replaced(name):
     document = dynmsg.open(name).edit("del node[2]" if name == "graph.pb" else f"{LABEL}[0] = 5")
     Path("newer").write_bytes(Path(name).read_bytes())
-    os.replace("newer", name)
+    os.rename(name, "older")  # On Windows, a file that is open must step aside.
+    os.rename("newer", name)
     before = snapshot()
     with pytest.raises(dynmsg.FileError, match="changed after"):
         document.save()

@@ -21,7 +21,7 @@ from dynmsg import tf
 
 pytestmark = pytest.mark.usefixtures("shards")
 LABEL = 'features.feature["label"].values[0]'
-SHARDS = [f"data/t.tfrecord-0000{index}-of-00003" for index in range(3)]
+SHARDS = [os.path.join("data", f"t.tfrecord-0000{index}-of-00003") for index in range(3)]
 
 
 @pytest.fixture
@@ -226,6 +226,7 @@ def test_threads_and_processes_give_what_one_process_gives(pens):
         assert results(pens, processes, "processes") == alone
 
 
+@pytest.mark.dask
 def test_two_dask_workers_with_a_users_schema_give_what_one_process_gives(pens, zoo):
     addresses = {
         "host": "127.0.0.1",

@@ -35,8 +35,7 @@ def in_secret(change):
 
 
 def replace(path):
-    path.with_name("other").write_bytes(b"")
-    path.with_name("other").replace(path)
+    dynmsg.write(path, NodeDef())
 
 
 HARMFUL = {
@@ -49,12 +48,11 @@ HARMFUL = {
 }
 HARMLESS = {
     "chmod": lambda path: path.chmod(0o400),
-    "link": lambda path: os.link(path, path.with_name("link")),
-    "rename": lambda path: path.rename(path.with_name("moved")),
+    "link": lambda path: os.link(path, path.with_suffix(".link")),
+    "rename": lambda path: path.rename(path.with_suffix(".moved")),
     "delete": os.remove,
     "replace": replace,
 }
-on_posix = pytest.mark.skipif(os.name != "posix", reason="an open file cannot be renamed, and has no change time")
 
 
 @pytest.fixture
@@ -77,7 +75,6 @@ def names_around(change, path, **options):
         return names + [node.name for node in nodes]
 
 
-@on_posix
 @pytest.mark.parametrize("skip_damaged", [False, True])
 @pytest.mark.parametrize("change", HARMFUL.values(), ids=HARMFUL)
 def test_a_stream_that_changes_is_an_error(stream, change, skip_damaged):
@@ -97,20 +94,17 @@ def test_a_log_may_grow(stream):
     assert names == ["a" * 1000] * COUNT + ["b" * 1000] * 2
 
 
-@on_posix
 @pytest.mark.parametrize("change", HARMLESS.values(), ids=HARMLESS)
 def test_a_change_that_leaves_the_content_does_no_harm(stream, large, change):
     tensor = dynmsg.open(large, TensorProto).message
     change(large)
     assert tensor.tensor_content == CONTENT
-    large.with_name("link").unlink(missing_ok=True)
     assert names_around(change, stream) == ["a" * 1000] * COUNT
 
 
-@on_posix
 def test_a_harmless_change_does_not_hide_a_rewrite(large):
     tensor = dynmsg.open(large, TensorProto).message
-    large.chmod(0o640)
+    os.link(large, large.with_name("second"))
     assert tensor.tensor_content == CONTENT
     in_secret(lambda path: overwrite(path, b"b", 1000))(large)
     with pytest.raises(dynmsg.FileError, match="changed after it was opened"):
@@ -118,6 +112,6 @@ def test_a_harmless_change_does_not_hide_a_rewrite(large):
 
     tensor = dynmsg.open(large, TensorProto).message
     in_secret(lambda path: overwrite(path, b"c" * 100_000, 1000))(large)
-    large.chmod(0o600)
+    large.chmod(0o400)
     with pytest.raises(dynmsg.FileError, match="changed after it was opened"):
         tensor.toByteArray()

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,7 @@ WHOLE = [
 @pytest.mark.parametrize(("files", "sources", "gap"), GAPS)
 def test_a_gap_is_reported_and_stops_a_write(files, sources, gap):
     make(files)
+    gap = re.escape(gap).replace("/", r"[/\\]")
     with pytest.warns(dynmsg.DataWarning, match=gap):
         document = dynmsg.open(sources.split(), NodeDef)
     assert next(iter(document)).op == "Add"
@@ -88,7 +90,7 @@ def test_a_gap_is_reported_and_stops_a_write(files, sources, gap):
         document.convert("all.jsonl")
     assert (caught.value.kind, os.path.exists("all.jsonl")) == ("incomplete", False)
     findings = dynmsg.check(*sources.split(), type=NodeDef)
-    assert any(gap in str(finding.problem) for finding in findings)
+    assert any(re.search(gap, str(finding.problem)) for finding in findings)
     with dynmsg.allow("incomplete"), pytest.warns(dynmsg.DataWarning, match=gap) as warned:
         assert converted(sources)
     assert sum(warning.message.kind == "incomplete" for warning in warned) == 1

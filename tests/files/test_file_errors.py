@@ -238,3 +238,21 @@ def test_records_of_two_types_are_refused(tmp_path):
     with pytest.raises(dynmsg.ArgumentTypeError, match=r"record 1: this is a tensorflow.NodeDef, but record 0 is a"):
         dynmsg.write_records(tmp_path / "x.tfrecord", [GRAPH, *GRAPH.node])
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "said"),
+    [
+        ("a.yaml", "name: a\nop:\u00a0b\ndevice: c\n", "line 2 has a no-break space"),
+        ("a.yaml", "attr:\n  T:\n    i:\u00a01\n", "line 3 has a no-break space"),
+        ("a.json", '{\n\u00a0 "name": "a"}', "line 2 has a no-break space"),
+        ("a.pbtxt", 'name: "a"\nop:\u00a0"b"', "no-break space"),
+        ("a.json", '{"name": "a", // the name\n "op": "b"}', "a comment"),
+        ("a.json", '{"input": ["a",]}', "a trailing comma"),
+        ("a.json", '```json\n{"name": "a"}\n```\n', "Markdown fence"),
+    ],
+)
+def test_a_text_as_people_paste_it_gets_its_cause(tmp_path, name, text, said):
+    (tmp_path / name).write_bytes(text.encode())
+    with pytest.raises(dynmsg.ParseError, match=said):
+        dynmsg.read(tmp_path / name, "NodeDef")

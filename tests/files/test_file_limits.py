@@ -12,7 +12,7 @@ from checksums import checked
 import dynmsg
 from dynmsg._documents.opening.inputs import open_input
 from dynmsg._files import source
-from dynmsg._files.file_formats import COMPRESSIONS, stream_formats
+from dynmsg._files.file_formats import COMPRESSIONS, FORMATS, stream_formats
 from dynmsg._files.writing import write_to
 from dynmsg._wire.wire import delimited, varint
 from dynmsg.tf import GraphDef, NodeDef
@@ -169,7 +169,8 @@ def test_ten_times_the_records_take_the_same_memory(tmp_path, format, compressio
         with open(tmp_path / "in", "wb") as file:
             write_to(file, [node] * count, format, compression)
         with traced() as sizes:
-            assert dynmsg.write_records(tmp_path / "out", dynmsg.read_records(tmp_path / "in", NodeDef)) == count
+            records = dynmsg.read_records(tmp_path / "in", NodeDef, encoding=FORMATS[format].encoding or None)
+            assert dynmsg.write_records(tmp_path / "out", records) == count
         return sizes["peak"]
 
     few = peak(80)

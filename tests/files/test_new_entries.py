@@ -87,7 +87,7 @@ def test_errors_know_them(made_up, tmp_path):
         list(dynmsg.read_records(io.BytesIO(data[:-1])))
     with pytest.raises(dynmsg.ParseError, match="the content looks like a sized stream"):
         dynmsg.decode(data, Example)
-    with pytest.raises(dynmsg.Error, match="xz, snappy or flip"):
+    with pytest.raises(dynmsg.Error, match="snappy-block or flip"):
         dynmsg.read(tmp_path / "a", compression="flop")
 
 

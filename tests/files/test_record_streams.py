@@ -12,11 +12,12 @@ from checksums import checked
 import dynmsg
 from dynmsg._documents.opening.inputs import open_input
 from dynmsg._files import source
-from dynmsg._files.file_formats import stream_formats
+from dynmsg._files.file_formats import FORMATS, stream_formats
 from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.writing import write_to
 from dynmsg.tf import NodeDef
 
+DETECTED = [name for name in stream_formats() if not FORMATS[name].encoding]
 NODES = [NodeDef(name=f"node{number}", op="Add") for number in range(5)]
 SIZE = 16 + NODES[0].getSerializedSize()  # Of one TFRecord.
 
@@ -115,13 +116,13 @@ def test_headers_that_claim_the_same_bytes_do_not_have_them_read_again_and_again
     assert sum(map(len, taken)) < 10 * len(data)
 
 
-@pytest.mark.parametrize("format", [name for name in stream_formats() if name != "json-array"])
+@pytest.mark.parametrize("format", [name for name in DETECTED if name != "json-array"])
 @pytest.mark.parametrize("compress", [gzip.compress, zlib.compress])
 def test_joined_members_read_as_one_stream(format, compress):
     assert list(records(compress(written(format)) + compress(b"") + compress(written(format)))) == NODES * 2
 
 
-@pytest.mark.parametrize("suffix", [*stream_formats(), "tfrecord.gz", "pb", "json"])
+@pytest.mark.parametrize("suffix", [*DETECTED, "tfrecord.gz", "pb", "json"])
 @pytest.mark.parametrize("messages", [[], [NodeDef()], [NodeDef()] * 3, [NodeDef(), NODES[0], NodeDef()]])
 def test_empty_streams_and_empty_records(tmp_path, suffix, messages):
     assert dynmsg.write_records(tmp_path / f"data.{suffix}", messages) == len(messages)
@@ -130,13 +131,13 @@ def test_empty_streams_and_empty_records(tmp_path, suffix, messages):
         assert list(dynmsg.read_records(tmp_path / f"data.{suffix}", NodeDef)) == messages
 
 
-@pytest.mark.parametrize("format", stream_formats())
+@pytest.mark.parametrize("format", DETECTED)
 def test_records_that_are_longer_than_a_buffer(format):
     messages = [NodeDef(name="é" * size, op="x") for size in (100_000, 1, source.CHUNK // 2, 600_000)]
     assert list(records(written(format, messages))) == list(records(written(format, messages, "gzip"))) == messages
 
 
-@pytest.mark.parametrize("format", stream_formats())
+@pytest.mark.parametrize("format", DETECTED)
 def test_a_stream_that_gives_one_byte_at_a_time(format):
     class Trickle(io.BytesIO):
         def read1(self, size):

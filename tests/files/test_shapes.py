@@ -128,8 +128,6 @@ def test_converting_takes_a_wrapping_off(Pen):
     [
         (b"CgZ0\nZW!w", "base64", "line 2, column 3: '!' is not a character of base64"),
         (b"0a067", "hex", "cut off or damaged"),
-        (base64.encodebytes(POT) + base64.encodebytes(MUG), "base64", "each line is a message"),
-        (f"{POT.hex()}\n{MUG.hex()}\n".encode(), "hex", "each line is a message"),
     ],
 )
 def test_bad_digits_are_refused(areas, data, encoding, said):
@@ -137,7 +135,7 @@ def test_bad_digits_are_refused(areas, data, encoding, said):
         areas(data, encoding=encoding)
 
 
-@pytest.mark.parametrize("header", [b"\0\0\0\0\x2a\0", b"\0\0\0\0\1\0", b"\0\0\1\x86\xa1\x04\x02\0", b"k8s\0"])
+@pytest.mark.parametrize("header", [b"\0\0\0\0\x2a\0", b"\0\0\0\0\1\0", b"\0\0\1\x86\xa1\x04\x02\0"])
 def test_a_header_is_named_and_then_kept(areas, edited, header):
     for type in (None, "raw", "NodeDef"):
         with pytest.raises(ParseError, match=f"header.*prefix={len(header)}"):

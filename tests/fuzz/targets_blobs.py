@@ -60,6 +60,23 @@ def wrapping_seeds() -> Iterator[bytes]:
         yield from (b"\6ab" + data, b"\1" + base64.encodebytes(data), b"\2" + data.hex(" ").encode())
 
 
+def log(data: bytes) -> None:
+    """An edit of a log keeps its lines apart."""
+    encoding = ["base64", "hex"][data[0] % 2 if data else 0]
+    edited, out = dynmsg.open(io.BytesIO(data[1:]), "raw", encoding=encoding).edit(".77 = 1"), io.BytesIO()
+    edited.save(out)
+    options = {"encoding": encoding, "format": edited.format, "compression": edited.compression}
+    again = dynmsg.open(io.BytesIO(data[1:]), "raw", encoding=encoding).edit(".77 = 1")
+    assert list(dynmsg.open(io.BytesIO(out.getvalue()), "raw", **options)) == list(again)
+
+
+def log_seeds() -> Iterator[bytes]:
+    messages = [data for data in list(raw_seeds())[:12] if data]
+    for count in 2, 5:
+        yield b"\0" + b"\n".join(map(base64.b64encode, messages[:1] * count))
+        yield b"\1" + b"\r\n".join(data.hex().encode() for data in messages[1:2] * count)
+
+
 def schema_bytes(data: bytes) -> None:
     schema = dynmsg.load(data)
     for name in (*schema, *schema.services())[:20]:
@@ -98,9 +115,9 @@ def archive_seeds() -> Iterator[bytes]:
 
 
 def project(data: bytes) -> None:
-    with tempfile.NamedTemporaryFile(buffering=0) as file:
-        file.write(data)
-        read_project(file.name).type_of("/a/b/c.yaml")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "dynmsg.yaml").write_bytes(data)
+        read_project(f"{folder}/dynmsg.yaml").type_of("/a/b/c.yaml")
 
 
 def project_seeds() -> Iterator[bytes]:
@@ -110,6 +127,7 @@ def project_seeds() -> Iterator[bytes]:
 TARGETS = {
     "raw": (raw, raw_seeds),
     "wrapping": (wrapping, wrapping_seeds),
+    "log": (log, log_seeds),
     "schema_bytes": (schema_bytes, schema_seeds),
     "archive": (archive, archive_seeds),
     "project": (project, project_seeds),

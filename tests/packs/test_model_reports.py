@@ -204,7 +204,7 @@ def test_a_tensorflow_file_loads_no_other_packs_schema_and_a_star_import_hides_n
 from dynmsg.tf import *
 read("graph.pb"), list(read_records("train.tfrecord"))
 print(diff.__module__.split(".")[1], [name for name, pack in packs().items() if pack._schema])"""
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True).stdout == b"_paths ['tensorflow']\n"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).stdout.strip() == b"_paths ['tensorflow']"
 
 
 @pytest.mark.parametrize("name", ["tensorflow.GraphDef", "onnx.ModelProto"])

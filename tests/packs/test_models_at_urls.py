@@ -107,7 +107,7 @@ def test_damage_is_found_and_an_edit_is_judged_against_the_checkpoint(upload):
     run("diff", "a", url, status=2)
 
 
-def test_a_checkpoint_is_found_in_its_folder_and_written_only_to_a_disk(upload):
+def test_a_checkpoint_is_found_in_its_folder_and_rewritten_there(upload):
     os.mkdir("run")
     tf.write_checkpoint("run/step-1", {"w": np.float32([1, 2]), "words": ["a", "bc"]})
     url = upload("run")
@@ -115,9 +115,8 @@ def test_a_checkpoint_is_found_in_its_folder_and_written_only_to_a_disk(upload):
     tf.rename_variable(url, "w", "v", "renamed")
     assert tf.Checkpoint("renamed")["v"].tolist() == [1, 2]
     before = MEMORY.find(url)
-    for target in (None, f"{url}/other", f"{url}/"):
-        with pytest.raises(dynmsg.ArgumentValueError, match="local folder"):
-            tf.rename_variable(url, "w", "v", target)
+    tf.rename_variable(url, "w", "v")
+    assert tf.Checkpoint(url)["v"].tolist() == [1, 2]
     assert MEMORY.find(url) == before
 
 

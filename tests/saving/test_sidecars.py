@@ -150,7 +150,7 @@ def test_a_checkpoint_file_means_the_files_beside_it(named):
     for folder in "old", "new":
         os.mkdir(folder)
         tf.write_checkpoint(f"{folder}/c-1", {"v": 1})
-    named = named.replace("ABSOLUTE", os.path.abspath("old/c-1"))
+    named = named.replace("ABSOLUTE", Path("old/c-1").absolute().as_posix())
     Path("new/checkpoint").write_text(f'model_checkpoint_path: "{named}"')
     tf.set_variable("new", "v", 2)
     assert (tf.Checkpoint("old")["v"], tf.Checkpoint("new/c-1")["v"]) == (1, 2)

@@ -13,6 +13,7 @@ import pytest
 from google.protobuf import duration_pb2, type_pb2
 from google.protobuf.descriptor_pool import DescriptorPool
 from grpc_reflection.v1alpha import reflection, reflection_pb2
+from running import run
 from small_schemas import BILL, ITEM, ORDER, field, file, message, set_of
 
 import dynmsg
@@ -181,6 +182,47 @@ def test_reflection(shop, version):
     with server(version, reflection.ReflectionServicer(["acme.Shop"], pool).ServerReflectionInfo) as address:
         schema = dynmsg.load(address)
     assert (schema.services(), list(schema)) == (["acme.Shop"], list(shop))
+
+
+def test_reflection_fetches_extensions_from_files_that_no_service_imports():
+    sources = {
+        "base.proto": "package p; message A { message In { extensions 1 to 9; } optional In in = 1; }"
+        " service S { rpc F(A) returns (A); }",
+        "first.proto": 'import "base.proto"; message B { extensions 1 to 9; } extend p.A.In { optional B b = 2; }',
+        "second.proto": 'import "first.proto"; extend B { optional string tag = 3; }',
+    }
+    for name, text in sources.items():
+        Path(name).write_text(f'syntax = "proto2"; {text}')
+    pool = DescriptorPool()
+    for proto in dynmsg.load(".").descriptor_set().file:
+        pool.Add(proto)
+    with server("v1", reflection.ReflectionServicer(["p.S"], pool).ServerReflectionInfo) as address:
+        message = dynmsg.load(address)["p.A"].parseFrom(b"\n\x06\x12\x04\x1a\x02hi")
+    assert dynmsg.get(message, "in.(b).(tag)") == "hi"
+
+
+def test_reflection_sends_headers(shop):
+    pool = DescriptorPool()
+    for proto in shop.descriptor_set().file:
+        pool.Add(proto)
+
+    def guarded(requests, context):
+        sent = dict(context.invocation_metadata())
+        if (sent.get("authorization"), sent.get("trace-bin")) != ("Bearer a: b", b"\0\1"):
+            context.abort(grpc.StatusCode.UNAUTHENTICATED, "who are you")
+        return reflection.ReflectionServicer(["acme.Shop"], pool).ServerReflectionInfo(requests, context)
+
+    with server("v1", guarded) as address:
+        assert "acme.Order" in dynmsg.load(address, headers={"Authorization": "Bearer a: b", "trace-bin": "AAE"})
+        flags = "--header", "Authorization: Bearer a: b", "--header", "trace-bin:AAE="
+        assert "acme.Order" in run("describe", "-s", address, *flags).stdout
+        assert "give credentials with --header" in run("describe", "-s", address, status=2).stderr
+        for headers in {"a b": "secret"}, {"a": "secret\n"}, {"a-bin": "secret!"}, {"a": b"secret"}:
+            with pytest.raises(dynmsg.Error) as caught:
+                dynmsg.load(address, headers=headers)
+            assert "secret" not in str(caught.value)
+    with pytest.raises(ValueError, match="no source is one"):
+        dynmsg.load("tensorflow", headers={"a": "b"})
 
 
 def test_a_server_that_does_not_help(monkeypatch):

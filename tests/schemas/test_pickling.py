@@ -1,4 +1,5 @@
 import gc
+import os
 import pickle
 import sys
 from pathlib import Path
@@ -136,6 +137,7 @@ print(dynmsg.get(box.parseFrom(data) if data else getattr(box, "build", lambda: 
     assert run_python(code, pickle.dumps(sent)).strip() == b"tea"
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_schema_that_grew_after_a_fork_arrives_whole():
     code = """
 import os, pickle, dynmsg

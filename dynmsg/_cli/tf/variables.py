@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 
 import click
 
 import dynmsg
 from dynmsg._cli import terminal
 from dynmsg._cli.models.arrays import file_for, print_array, print_listing, weight_options
-from dynmsg._cli.options import FILE
+from dynmsg._cli.options import FILE, FileName
 from dynmsg.display import counted
 
 
@@ -107,7 +106,7 @@ def set_variable(model: str, name: str, file: str, output: str | None, in_place:
       dynmsg tf set-variable model/ dense/bias bias.npy -o tuned/
     """
     _check_target(output, in_place, dry_run)
-    key = dynmsg.tf.set_variable(model, name, Path(file), output, dry_run=dry_run)
+    key = dynmsg.tf.set_variable(model, name, FileName(file), output, dry_run=dry_run)
     terminal.note(f"{'would set' if dry_run else 'set'} {key}")
 
 

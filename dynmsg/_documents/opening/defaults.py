@@ -12,7 +12,7 @@ from dynmsg._documents.pack import packs
 from dynmsg._errors import MissingExtraError, Remedy, SchemaError, listed, warn
 from dynmsg._files.detect import sniff
 from dynmsg._files.storage.stamps import Stamp
-from dynmsg._files.storage.urls import is_url
+from dynmsg._files.storage.url_forms import is_url
 from dynmsg._first_use import LOCK
 from dynmsg._schema.pickling import PicklableState
 from dynmsg._schema.schema import Schema, source_files, state_of

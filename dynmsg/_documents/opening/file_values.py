@@ -9,7 +9,7 @@ from base64 import b64encode
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from dynmsg._documents.opening.inputs import open_input
+from dynmsg._documents.opening.inputs import FilePath, open_input
 from dynmsg._errors import (
     ArgumentValueError,
     Error,
@@ -22,6 +22,7 @@ from dynmsg._errors import (
 )
 from dynmsg._files import codec
 from dynmsg._files.file_formats import FORMATS
+from dynmsg._files.file_paths import path_text
 from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.reading import Input
 from dynmsg._files.source import Source
@@ -48,8 +49,8 @@ def with_files(variables: Variables) -> Variables:
 class FileValue(Value):
     """Bytes, text, a message in any format or a `.npy` array, as each place needs."""
 
-    def __init__(self, path: os.PathLike[str]) -> None:
-        self.name = os.fsdecode(path)
+    def __init__(self, path: FilePath) -> None:
+        self.name = path_text(path)
         source = Source(self.name)
         try:
             with naming_file(self.name):

@@ -17,7 +17,8 @@ from dynmsg._files.file_formats import FORMATS, Format
 from dynmsg._files.file_names import Conventions, Hints
 from dynmsg._files.listing import SHARD, Listing, is_aside, is_model, is_stored, paths_in
 from dynmsg._files.source import Source, Stream
-from dynmsg._files.storage import unfinished_saves, urls
+from dynmsg._files.storage import unfinished_saves
+from dynmsg._files.storage.url_forms import is_url
 from dynmsg._first_use import lazy
 
 _MOST_OF_ONE_SUFFIX = 32  # After this many files with some suffix that are no shards, the others are not opened.
@@ -53,7 +54,7 @@ def distinct_files(listings: Sequence[Listing | Stream]) -> tuple[list[str | Str
             earlier = names.setdefault(_identity_of(path), []) if is_stored(path) else []
             for name in earlier:
                 if not _are_two_shards(name, path):
-                    if not urls.is_url(path) and storage.real_path(name) != storage.real_path(path):
+                    if not is_url(path) and storage.real_path(name) != storage.real_path(path):
                         gaps.append(f"{path} is a hard link to {name}, and is passed over")
                     break
             else:  # No earlier name stands for it.
@@ -64,7 +65,7 @@ def distinct_files(listings: Sequence[Listing | Stream]) -> tuple[list[str | Str
 
 def gaps_in(listings: Sequence[Listing], read: Set[str], conventions: Conventions) -> Iterator[str]:
     """Yield the gaps, given the files that are read. Warn of what else is in a folder."""
-    yield from unfinished_saves.reasons_for(path for path in read if not urls.is_url(path))
+    yield from unfinished_saves.reasons_for(read)
     yield from _gaps_in_numbers(listings, read, conventions)
     real_paths = set(map(storage.real_path, read)) if any(listing.others for listing in listings) else set()
     reached = real_paths | set(map(os.path.dirname, real_paths))
@@ -81,7 +82,7 @@ def gaps_in(listings: Sequence[Listing], read: Set[str], conventions: Convention
 
 def _identity_of(path: str) -> object:
     """Return what all the names of one file have in common."""
-    if urls.is_url(path):
+    if is_url(path):
         return tuple(part for part in path.split("/") if part not in ("", "."))
     status = os.stat(path)
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)

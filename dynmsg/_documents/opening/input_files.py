@@ -16,7 +16,7 @@ from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.reading import Input
 from dynmsg._files.source import Stream
 from dynmsg._files.storage.stamps import Stamp
-from dynmsg._files.storage.urls import is_url
+from dynmsg._files.storage.url_forms import is_url
 from dynmsg._messages.interface import Message, type_of
 
 
@@ -29,13 +29,14 @@ class InputFile:
         type: The message class, or None if there are no records to tell it from.
         stamp: The file's when it was opened. It must be the same whenever the file is read again or replaced.
         guess: Why the type or the framing is a guess, if it is.
+        remark: What someone who looks at the content should know of its wrapping.
     """
 
     def __init__(self, opened: Input, options: ReadOptions, index: int) -> None:
         self.name, self.index, self.stamp, self.guess = opened.name, index, opened.stamp, opened.guess
         self.format, self.compression, self.encoding = opened.format, opened.compression, opened.encoding
         self.type = None if opened.is_typeless else opened.message_class
-        self.is_stream = opened.is_stream
+        self.is_stream, self.remark = opened.is_stream, opened.remark
         self._path = PortablePath(opened.path) if opened.path and storage.is_stored_file(opened.path) else None
         self.size = opened.stamp.size if self._path and opened.stamp else opened.size
         self._options = options

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 
 from dynmsg._documents.opening.defaults import Defaults, defaults_of
 from dynmsg._documents.pack import PackSchemas, conventions, first_found
-from dynmsg._errors import ArgumentTypeError, NotFoundError, described, located
+from dynmsg._errors import ArgumentTypeError, Error, NotFoundError, collected_warnings, described, located
+from dynmsg._files.detect.detection import DESCRIPTOR_SET
 from dynmsg._files.detect.sample import Schemas
 from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.file_names import Hints
@@ -53,7 +55,22 @@ def open_input(
     else:  # Beside a default schema the packs take part too, since a project's folder may hold a model.
         usual = hints_of(path).type if path else None
         schemas = Schemas(PackSchemas(usual, first=defaults.schema), defaults.schema)
+    if options.schema is None and (type is None or isinstance(type, str)):
+        schemas = schemas._replace(own_class=_class_with_own_options)
     return Input(file, cls, schemas, conventions(), options)
+
+
+def _class_with_own_options(descriptor_set: bytes) -> type[Message] | None:
+    """Custom options are extensions, which a set declares in its own files."""
+    if not re.search(rb'(\x12.|extendee"?: *"?)\.?google\.protobuf\.\w+Options', descriptor_set):
+        return None
+    from dynmsg._documents.opening.schema_input import load
+
+    try:
+        with collected_warnings():
+            return load(descriptor_set).find(DESCRIPTOR_SET)
+    except Error:  # It lacks an import, or is to be repaired.
+        return None
 
 
 def hints_of(path: FilePath) -> Hints:

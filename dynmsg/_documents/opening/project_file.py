@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from dynmsg._documents.pack import packs
 from dynmsg._errors import ParseError, Remedy, SchemaError, brief, located, naming_file, nearest, warn
+from dynmsg._files.file_paths import relative
 
 FILE_NAME = "dynmsg.yaml"
 _KEYS = ("schema", "include", "types", "keys")
@@ -28,7 +29,7 @@ class Project(NamedTuple):
 
     def type_of(self, file: str) -> str | None:
         """Return the type after the first pattern that matches a file. One without a slash matches in any folder."""
-        parts = os.path.relpath(file, os.path.dirname(self.path) or os.curdir).split(os.sep)
+        parts = relative(file, os.path.dirname(self.path) or os.curdir).split(os.sep)
         for pattern, name in self.types.items():
             pieces = pattern.removeprefix("./").strip("/").split("/") if "/" in pattern else ["**", pattern]
             if _matches(parts, pieces):

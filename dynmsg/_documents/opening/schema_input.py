@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import io
 import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from typing import TypeVar
 
 from dynmsg._documents.opening.project_file import FILE_NAME, read_project
+from dynmsg._documents.opening.url_resources import UrlResource
 from dynmsg._documents.pack import bundled, packs
 from dynmsg._errors import ParseError, SchemaError, listed
+from dynmsg._files.storage.url_forms import is_url, usual_form
 from dynmsg._schema.schema import Schema, state_of
 from dynmsg._schema.schema_files import File
 from dynmsg._schema.sources import loading
 
-_SET = "google.protobuf.FileDescriptorSet"
+_T = TypeVar("_T")
 
 
-def load(*sources: object, include: loading.Roots = ()) -> Schema:
+def load(*sources: object, include: loading.Roots = (), headers: Mapping[str, str] | None = None) -> Schema:
     """Load types from any number of sources into a pool of their own. Nothing in a source is run.
 
     Args:
@@ -24,8 +29,9 @@ def load(*sources: object, include: loading.Roots = ()) -> Schema:
             zips and JARs of them; wheels or folders with `_pb2.py` files; native programs; `"py:PACKAGE"`;
             `"grpc://HOST:PORT"`; a pack's name; a `dynmsg.yaml`; `_pb2` modules, descriptors and message classes;
             `FileDescriptorProto`s; files and folders from `importlib.resources`; and other schemas. Files may come in
-            any order or twice. Those that a pack has may be left out.
+            any order or twice. Those that a pack has may be left out. A path may be a pattern or a URL.
         include: Import roots for `.proto` files. A file under none of them is compiled from its own folder.
+        headers: What to send to gRPC servers with each request, such as `{"authorization": "Bearer ..."}`.
 
     Raises:
         SchemaError: A source is damaged, an import is missing, or two sources conflict.
@@ -33,20 +39,41 @@ def load(*sources: object, include: loading.Roots = ()) -> Schema:
     """
     resolved: list[object] = []
     projects = []
-    for source in sources:
+    include = [_resource_or(root) for root in loading.listed_roots(include)]
+    for source in map(_resource_or, _with_patterns_expanded(sources)):
         if isinstance(source, (str, os.PathLike)) and os.path.basename(source) == FILE_NAME:
             project = read_project(os.fsdecode(source))
-            include = [*loading.listed_roots(include), *project.include]
+            include = [*include, *project.include]
             projects.append(os.path.abspath(project.path))
             first_pack = next(iter(packs()))
             resolved += project.schema or [first_pack]
         else:
             resolved.append(source)
-    schema = loading.load([_pack_or(source) for source in resolved], include, _Surroundings())
-    state_of(schema).source_files += tuple(projects)
+    schema = loading.load([_pack_or(source) for source in resolved], include, _Surroundings(), headers)
+    urls = [str(source) for source in resolved if isinstance(source, UrlResource)]
+    state_of(schema).source_files += (*projects, *urls)
     names = [_short(os.fsdecode(source)) for source in sources if isinstance(source, (str, os.PathLike))]
     state_of(schema).name = listed(names, 3) if len(names) == len(sources) else ""
     return schema
+
+
+def _with_patterns_expanded(sources: Iterable[object]) -> Iterator[object]:
+    """The shells of Windows leave that to the program. A pattern that matches nothing stays, for its error."""
+    for source in sources:
+        if isinstance(source, str) and re.search(r"[*?[]", source) and not os.path.lexists(source):
+            from glob import glob
+
+            yield from sorted(glob(source, recursive=True)) or [source]
+        else:
+            yield source
+
+
+def _resource_or(source: _T) -> _T | str | UrlResource:
+    """Return what a source stands for if it is a URL, and else the source."""
+    if not isinstance(source, str) or not is_url(source) or source.startswith(("grpc://", "grpcs://")):
+        return source
+    path = usual_form(source)
+    return UrlResource(path) if is_url(path) else path
 
 
 def _short(source: str) -> str:
@@ -72,6 +99,7 @@ class _Surroundings:
     def binary_set(self, data: bytes, origin: str) -> bytes | None:
         from dynmsg._files import codec
         from dynmsg._files.detect import sniff
+        from dynmsg._files.detect.detection import DESCRIPTOR_SET
         from dynmsg._files.source import Source
 
         source = Source(io.BytesIO(data))
@@ -87,14 +115,16 @@ class _Surroundings:
         for format in formats:
             # Names are skipped since buf adds its own. Custom options are known only once the set has been read.
             try:
-                found = codec.parser(bundled("descriptor")[_SET], format, ignore_unknown=True)(data).toByteArray()
+                found = codec.parser(bundled("descriptor")[DESCRIPTOR_SET], format, ignore_unknown=True)(
+                    data
+                ).toByteArray()
             except ParseError as error:
                 errors.append(error)
                 continue
             with suppress(SchemaError, ParseError):
                 if found:
                     own = loading.load([found], (), self)
-                    if _SET in own:
-                        found = codec.parser(own[_SET], format, ignore_unknown=True)(data).toByteArray()
+                    if DESCRIPTOR_SET in own:
+                        found = codec.parser(own[DESCRIPTOR_SET], format, ignore_unknown=True)(data).toByteArray()
             return found
         raise SchemaError(f"this is not a sound descriptor set: {errors[0]}", file=origin)

@@ -12,7 +12,7 @@ from dynmsg._documents.pack import PackSchemas
 from dynmsg._documents.running.passes import Items, Pass, Record
 from dynmsg._documents.running.steps import Choice, Step, Subject
 from dynmsg._errors import Error, NoMatchError, file_error, located
-from dynmsg._files import codec
+from dynmsg._files import codec, storage
 from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.file_paths import path_text
 from dynmsg._first_use import lazy
@@ -37,9 +37,9 @@ def named(given: object) -> Named:
     is_path = isinstance(given, os.PathLike)
     if not (is_path or hasattr(given, "read")):
         return None, given
-    name = os.fsdecode(given) if isinstance(given, os.PathLike) else str(getattr(given, "name", "<stream>"))
+    name = path_text(given) if isinstance(given, os.PathLike) else str(getattr(given, "name", "<stream>"))
     try:
-        with open(name, "rb") if is_path else nullcontext(cast(BinaryIO, given)) as file:
+        with storage.open_to_read(name) if is_path else nullcontext(cast(BinaryIO, given)) as file:
             data = file.read()
         return name, Patch.from_yaml(data if isinstance(data, str) else codec.text_of(data))
     except Error as error:
@@ -55,11 +55,9 @@ class _Overlay(NamedTuple):
 
 def overlay_of(path: str | os.PathLike[str], keys: Mapping[str, str]) -> Named:
     """Read an overlay's file. `keys` are as `key_fields` returns them."""
-    from pathlib import Path
-
     from dynmsg._documents.opening.file_values import FileValue
 
-    content = FileValue(Path(path_text(path)))
+    content = FileValue(path)
     return None, _Overlay(content, keys)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -213,18 +213,29 @@ class RandomShare(Step):
         return True
 
     def run(self, items: Items, pass_: Pass, counts: list[int]) -> Items:
+        for item, draws in self._with_draws(items, pass_):
+            if (taken := _some_of(item, draws)) is not None:
+                yield taken
+
+    def split(self, items: Items, pass_: Pass) -> Iterator[tuple[Record | Block | None, ...]]:
+        """Yield what `run` would take of each item, and what it would leave."""
+        for item, draws in self._with_draws(items, pass_):
+            yield _some_of(item, draws), _some_of(item, [not is_taken for is_taken in draws])
+
+    def _with_draws(self, items: Items, pass_: Pass) -> Iterator[tuple[Record | Block, list[bool]]]:
+        """Yield each item, and for each of its records whether it is taken."""
         from random import Random
 
         for index, of_file in groupby(items, lambda item: pass_.file.index):
-            is_kept = partial(self._is_kept, Random(f"{self._seed} {index}").random)
+            draw = Random(f"{self._seed} {index}").random
             for item in of_file:
-                if not isinstance(item, Record):
-                    yield item.some(is_kept)
-                elif is_kept():
-                    yield item
+                yield item, [draw() < self._share for _ in range(1 if isinstance(item, Record) else item.count)]
 
-    def _is_kept(self, draw: Callable[[], float]) -> bool:
-        return draw() < self._share
+
+def _some_of(item: Record | Block, chosen: list[bool]) -> Record | Block | None:
+    if isinstance(item, Record):
+        return item if chosen[0] else None
+    return item.some(iter(chosen).__next__)
 
 
 class Apply(Step):

@@ -18,7 +18,7 @@ from dynmsg._errors import (
     collected_warnings,
     described,
 )
-from dynmsg._files.storage import urls
+from dynmsg._files.storage.url_forms import is_in_this_process
 from dynmsg._losses import allow_only, allowed_kinds, pass_on
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def can_reach(executor: Executor | None, paths: Iterable[str]) -> bool:
         raise ArgumentTypeError(f"expected a concurrent.futures.Executor, got {described(executor)}")
     from concurrent.futures import ThreadPoolExecutor
 
-    return isinstance(executor, ThreadPoolExecutor) or not any(map(urls.is_in_this_process, paths))
+    return isinstance(executor, ThreadPoolExecutor) or not any(map(is_in_this_process, paths))
 
 
 def can_share(dataset: Dataset, executor: Executor | None, target: str | None = None) -> bool:

@@ -14,7 +14,7 @@ from dynmsg._documents.saving.sidecars import refuse_unloadable
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Remedy, warn
 from dynmsg._files import storage
 from dynmsg._files.file_formats import COMPRESSIONS, FORMATS, choice
-from dynmsg._files.file_names import refuse_contradicting_name
+from dynmsg._files.file_names import encoded_form, refuse_contradicting_name, refuse_export_name, suits_name
 from dynmsg._files.file_paths import PortablePath, path_text, same_file
 from dynmsg._files.storage.open_descriptors import descriptor_of
 from dynmsg._files.storage.stamps import Stamp
@@ -28,6 +28,7 @@ class Form(NamedTuple):
     compression: str | None
     style: Style
     is_edit: bool  # An edit keeps the input's layout, framing and wrapping. A conversion writes afresh.
+    encoding: str | None = None
 
 
 class Destination(NamedTuple):
@@ -42,6 +43,7 @@ class Destination(NamedTuple):
         keeps_encoding: Whether an input's base64 or hex goes around it, if its other wrapping does.
         is_alone: Whether the caller stages the message's sidecars. Then its findings are not judged either, since the
             sidecars on the disk are still the old ones.
+        encoding: The base64 or hex that is asked for around all of it.
     """
 
     name: str | None
@@ -56,6 +58,7 @@ class Destination(NamedTuple):
     is_alike: bool = False
     keeps_encoding: bool = True
     is_alone: bool = False
+    encoding: str | None = None
 
 
 def destination_for(
@@ -67,9 +70,13 @@ def destination_for(
         choice("format", form.format, FORMATS)
     if form.compression is not None:
         choice("compression", form.compression, COMPRESSIONS)
+    if form.encoding is not None:
+        return _encoded(dataset, target, form, is_named_after_input)
     if is_stream(target):
         _require_a_choice(form, None)
-        planned = Destination(None, target, form.format or file.format, form.compression or "none", *form[2:])
+        planned = Destination(
+            None, target, form.format or file.format, form.compression or "none", form.style, form.is_edit
+        )
     elif not dataset.is_several and _is_own_file(file, path_text(target)):
         planned = _in_place(file, form)
     else:
@@ -79,6 +86,18 @@ def destination_for(
         refuse_unloadable(planned.name, planned.format, planned.compression)
     name = planned.name and PortablePath(planned.name)
     return planned._replace(name=name, is_alike=is_alike, keeps_encoding=planned.keeps_encoding or is_alike)
+
+
+def _encoded(dataset: Dataset, target: FilePath | BinaryIO, form: Form, is_named_after_input: bool) -> Destination:
+    """Settle an output in base64 or hex."""
+    name = None if is_stream(target) else path_text(target)
+    if name is not None and (is_named_after_input or _is_own_file(dataset.files.first, name)):
+        raise ArgumentValueError("an encoding is for an output with a name of its own", file=name)
+    hints = hints_of(name) if name else None
+    format, compression, encoding = encoded_form(hints, form.format, form.compression, form.encoding, dataset.is_stream)
+    stream = target if is_stream(target) else None
+    portable = name and PortablePath(name)
+    return Destination(portable, stream, format, compression, form.style, form.is_edit, encoding=encoding)
 
 
 def is_stream(target: FilePath | BinaryIO) -> TypeGuard[BinaryIO]:
@@ -107,7 +126,9 @@ def _in_place(file: InputFile, form: Form) -> Destination:
     elif hints.packing and file.compression == "none":
         warn(file.name, f"the name says {hints.packing}, but the file is not compressed, and stays so")
     compression = form.compression or file.compression
-    return Destination(file.path, None, file.format, compression, *form[2:], is_input=True, stamp=file.stamp)
+    return Destination(
+        file.path, None, file.format, compression, form.style, form.is_edit, is_input=True, stamp=file.stamp
+    )
 
 
 def _elsewhere(dataset: Dataset, name: str, form: Form, is_named_after_input: bool) -> Destination:
@@ -116,15 +137,21 @@ def _elsewhere(dataset: Dataset, name: str, form: Form, is_named_after_input: bo
     is_plain_folder = not os.path.basename(name) or storage.is_folder(name)
     compression = form.compression
     if not (is_plain_folder or is_named_after_input):
+        if compression is None and hints.compression and hints.suits(file.compression):
+            compression = file.compression  # Two kinds of snappy have one suffix.
         compression = hints.compression_to_write(compression)
     says_file = bool(chosen or compression not in (None, "none"))
     is_model = dataset.path is not None and model_folder_of(dataset.path) is not None
     is_folder = is_model and (is_plain_folder or not (says_file or Stamp.of(name)))
+    if not (is_folder or is_plain_folder or is_named_after_input or chosen):
+        refuse_export_name(name)
     if not is_folder:
         _require_a_choice(form._replace(format=chosen, compression=hints.compression), name)
 
     # To an edit, a name such as .bin or .json says only the syntax, and the framing stays.
     keeps_framing = form.is_edit and form.format is None and chosen == FORMATS[file.format].syntax.name
+    if FORMATS[file.format].encoding:  # A log is text to other programs.
+        keeps_framing = form.is_edit and form.format is None and suits_name(name, file.format)
     format = file.format if keeps_framing or not chosen else chosen
     if compression is None:
         compression = "none" if chosen else file.compression
@@ -134,7 +161,15 @@ def _elsewhere(dataset: Dataset, name: str, form: Form, is_named_after_input: bo
     is_redirected_input = now and file.stamp and now.identity == file.stamp.identity
     stamp = file.stamp if is_redirected_input else None
     return Destination(
-        name, None, format, compression, *form[2:], is_folder=is_folder, stamp=stamp, keeps_encoding=not hints.packing
+        name,
+        None,
+        format,
+        compression,
+        form.style,
+        form.is_edit,
+        is_folder=is_folder,
+        stamp=stamp,
+        keeps_encoding=not hints.packing,
     )
 
 

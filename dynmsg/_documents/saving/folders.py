@@ -13,6 +13,7 @@ from dynmsg._errors import ArgumentValueError
 from dynmsg._files import storage
 from dynmsg._files.file_formats import COMPRESSIONS, FORMATS, choice
 from dynmsg._files.storage.stamps import Stamp
+from dynmsg._files.storage.url_forms import base_name
 
 
 def folder_for(dataset: Dataset, target: str, *, needs_one: bool) -> str | None:
@@ -51,7 +52,7 @@ def _name_for(part: InputFile, format: str | None, compression: str | None) -> s
     """Return a file's name, with the suffixes of another format or compression. A model goes by its folder's name."""
     if model_folder_of(part.name):
         return os.path.basename(os.path.dirname(os.path.abspath(part.name))) + "/"
-    name = os.path.basename(part.name)
+    name = base_name(part.name)
     old, old_packing = FORMATS[part.format], COMPRESSIONS[part.compression]
     new = FORMATS[choice("format", format or old.name, FORMATS)]
     packing = COMPRESSIONS[choice("compression", compression or old_packing.name, COMPRESSIONS)]

@@ -10,9 +10,9 @@ from dynmsg._documents.pack import model_folder_of
 from dynmsg._errors import ArgumentValueError, file_error
 from dynmsg._files import storage
 from dynmsg._files.file_paths import same_file
-from dynmsg._files.storage import urls
 from dynmsg._files.storage.containment import refuse_outside
 from dynmsg._files.storage.transaction import FOLDER_MODE, Transaction, is_temporary, mode_of_copy
+from dynmsg._files.storage.url_forms import is_url
 
 _MOST_VISITS = 8  # Links may lead to one folder this often. Without a limit, a few could make a copy grow for ever.
 
@@ -36,7 +36,7 @@ def stage_copy(
         formats = " or ".join(model.message_files)
         reason = f"a {model.title} folder holds {formats}, not compressed: for anything else, name a file"
         raise ArgumentValueError(reason, file=target)
-    _refuse_unfit(target)
+    refuse_unless_empty(target)
 
     source = os.path.dirname(file) or os.curdir
     names, output = list(model.message_files.values()), model.message_files[format]
@@ -53,16 +53,17 @@ def stage_copy(
             transaction.stage_folder(copy, mode_of_copy([original], FOLDER_MODE))
         elif storage.is_file(original):
             transaction.copy(original, copy)
-        elif os.path.islink(original) and not os.path.exists(original) and not urls.is_url(target):
+        elif os.path.islink(original) and not os.path.exists(original) and not is_url(target):
             transaction.link(os.readlink(original), copy)  # It was broken before. A socket or a pipe has no content.
     return os.path.join(target, output)
 
 
-def _refuse_unfit(target: str) -> None:
+def refuse_unless_empty(target: str) -> None:
+    """Refuse a folder that holds something, or that cannot be made."""
     if storage.is_folder(target):
         if _names_in(target):
             raise ArgumentValueError("this folder is not empty: name a new one, or remove it first", file=target)
-    elif not urls.is_url(target) and not os.path.isdir(os.path.dirname(os.path.realpath(target))):
+    elif not is_url(target) and not os.path.isdir(os.path.dirname(os.path.realpath(target))):
         raise file_error(FileNotFoundError("the folder that should hold it does not exist: make that first"), target)
 
 
@@ -96,7 +97,7 @@ class _Walk:
         if os.path.isdir(path):
             real, holder = os.path.realpath(path), os.path.realpath(os.path.dirname(path))
             self._visits[real] += 1
-            if os.path.commonpath([real, holder]) == real or self._visits[real] > _MOST_VISITS:
+            if os.path.join(holder, "").startswith(os.path.join(real, "")) or self._visits[real] > _MOST_VISITS:
                 reason = "this link leads back to a folder that is being copied, so the copy would not end: remove it"
                 raise ArgumentValueError(reason, file=path)
         refuse_outside(relative, self._root, self._file)

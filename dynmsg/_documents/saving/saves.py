@@ -52,19 +52,28 @@ def save(dataset: Dataset, target: Target | None, form: Form, executor: Executor
 
 
 def convert(
-    dataset: Dataset, target: Target, form: Form, force: bool, shards: int | None, executor: Executor | None
+    dataset: Dataset,
+    target: Target,
+    form: Form,
+    force: bool,
+    shards: int | None,
+    rest: FilePath | None,
+    executor: Executor | None,
 ) -> Report:
     """Write the messages afresh: into shards, into a file for each input, or into one output."""
     name = None if is_stream(target) else path_text(target)
     folder = folders.folder_for(dataset, name, needs_one=False) if name else None
     if shards is not None and (name is None or folder):
         raise ArgumentValueError("shards need a file's name, to which their numbers are added", file=name)
+    if rest is not None and (name is None or folder):
+        raise ArgumentValueError("a sample and its rest each need a file's name", file=name)
 
     with refusals.transaction_for(dataset) as transaction:
-        if name and shards is not None:
-            from dynmsg._documents.saving.splitting import stage_shards
+        if name and (shards is not None or rest is not None):
+            from dynmsg._documents.saving.splitting import stage_split
 
-            return stage_shards(dataset, name, shards, form, transaction, executor)
+            targets = [name] if rest is None else [name, path_text(rest)]
+            return stage_split(dataset, targets, shards, form, force, transaction, executor)
         if folder:
             with _saying_that_none_is_written(dataset):
                 jobs = _plan_each_file(dataset, folder, form, transaction)

@@ -8,11 +8,11 @@ from dynmsg._documents.pack import linked_files, model_folder_of, new_sidecars, 
 from dynmsg._errors import ArgumentValueError, listed, warn
 from dynmsg._files import storage
 from dynmsg._files.file_paths import same_file
-from dynmsg._files.storage import urls
 from dynmsg._files.storage.containment import is_plain, refuse_outside
 from dynmsg._files.storage.ranges import have_same_content, whole_file
 from dynmsg._files.storage.streams import is_written_directly
 from dynmsg._files.storage.transaction import Transaction, mode_of_copy
+from dynmsg._files.storage.url_forms import is_url
 from dynmsg._losses import refuse_unless_allowed
 from dynmsg._messages.interface import Message
 from dynmsg._wire.lazy_bytes import LazyBytes
@@ -98,7 +98,7 @@ def stage_linked_files(
     A file is either new, or a copy from beside the model that its part of the message was read from, or else from
     beside `file`. One that is there already must have the same content, since it may belong to another model.
     """
-    if output is None or (not urls.is_url(output) and is_written_directly(output)):
+    if output is None or (not is_url(output) and is_written_directly(output)):
         refuse_without_linked_files(message, file)
         return message
     message, new_files = new_sidecars(message, output, is_edited)
@@ -146,7 +146,7 @@ def _stage_linked_file(location: str, model: str, output: str, transaction: Tran
     elif not is_plain(location):
         reason = f"the output lacks the weights in {original}, since nothing is written outside its own folder"
         refuse_unless_allowed("incomplete", reason, file=output)
-    elif urls.is_url(output) or os.path.isdir(transaction.place_of(os.path.dirname(output))):
+    elif is_url(output) or os.path.isdir(transaction.place_of(os.path.dirname(output))):
         refuse_outside(location, os.path.dirname(output))
         transaction.make_folder(os.path.dirname(copy))
         transaction.copy(original, copy)

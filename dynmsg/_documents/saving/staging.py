@@ -16,10 +16,11 @@ from dynmsg._documents.running.passes import Items, Pass, Record
 from dynmsg._documents.saving import refusals, same_layout, sidecars
 from dynmsg._documents.saving.destination import Destination
 from dynmsg._documents.saving.report import Count, Report
+from dynmsg._errors import ArgumentValueError
 from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.storage.streams import taking_all
 from dynmsg._files.storage.transaction import Transaction, mode_of_copy
-from dynmsg._files.wrapping import BARE, Wrapping
+from dynmsg._files.wrapping import Spelling, Wrapping
 from dynmsg._files.writing import packed, takes_blocks, write_blocks, write_several, write_to
 from dynmsg._formats.style import USUAL
 from dynmsg._messages.interface import Message, parse_partial, to_bytes, type_of
@@ -41,7 +42,7 @@ def stage(
     may_stay = destination.is_edit and destination.is_input and destination.is_alike and not dataset.drops_records
 
     with closing(refusals.start_writing(dataset, destination, keeps_layout)) as pass_:
-        wrapping, count, name = _wrapping_for(pass_, destination), Count(), destination.name
+        wrapping, count, name = _wrapping_for(pass_, destination, keeps_layout), Count(), destination.name
         copies_unchanged = keeps_layout or (may_stay and not dataset.is_stream)
         in_blocks = dataset.is_stream and not keeps_layout and takes_blocks(destination.format, destination.style)
         items = records_to_write(dataset, pass_, count, destination, executor, in_blocks, copies_unchanged)
@@ -141,11 +142,20 @@ def _stage_sidecars(record: Record, destination: Destination, transaction: Trans
     return name
 
 
-def _wrapping_for(pass_: Pass, destination: Destination) -> Wrapping:
-    if not ((destination.is_edit or destination.is_input) and destination.format == pass_.file.format):
-        return BARE
-    wrapping = pass_.input.wrapping
-    return wrapping if destination.keeps_encoding else wrapping._replace(spelling=None)
+def _wrapping_for(pass_: Pass, destination: Destination, keeps_layout: bool) -> Wrapping:
+    """An edit keeps the input's wrapping. A conversion keeps only a header that the user has not asked to skip."""
+    opened, spelling = pass_.input, Spelling.plain(destination.encoding) if destination.encoding else None
+    is_edit = destination.is_edit or destination.is_input
+    if opened.has_line_prefixes and is_edit and FORMATS[destination.format].encoding and not keeps_layout:
+        reason = "the prefix of each line would be dropped: only an edit of the whole log, in its encoding, keeps them"
+        raise ArgumentValueError(reason, file=opened.name)
+    if destination.format != opened.format:
+        return Wrapping(spelling)
+    if not is_edit:
+        return Wrapping(spelling, opened.prefix if opened.header else b"")
+    if destination.keeps_encoding and not spelling:
+        return opened.wrapping
+    return opened.wrapping._replace(spelling=spelling)
 
 
 def _output(

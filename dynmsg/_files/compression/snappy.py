@@ -1,11 +1,11 @@
-"""snappy as TensorFlow's record writer frames it: raw blocks, each after its length in four big-endian bytes."""
+"""snappy as one plain block, and as TensorFlow frames it: blocks, each after its length in four big-endian bytes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from types import ModuleType
 
-from dynmsg._errors import ParseError, import_extra
+from dynmsg._errors import EncodeError, ParseError, import_extra
 from dynmsg._files.compression.members import CompressionMethod, Decompressor, compressed
 
 _LARGEST_BLOCK = 1 << 28  # Decompressed. A block is one piece, and TensorFlow makes a long record one block.
@@ -87,4 +87,24 @@ def _compress(pieces: Iterable[bytes]) -> Iterator[bytes]:
     return compressed(pieces, _BlockWriter())
 
 
+def _decompress_one(chunks: Iterator[bytes]) -> Decompressor:
+    """Nothing but the end of the data ends the block, so it is gathered, and given the length that it lacks."""
+    block = bytearray()
+    for chunk in chunks:
+        block += chunk
+        if len(block) > 2 * _LARGEST_BLOCK:
+            break
+    return _decompress(iter([len(block).to_bytes(4, "big") + block] if block else []))
+
+
+def _compress_one(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    whole = bytearray()
+    for piece in pieces:
+        whole += piece
+        if len(whole) > _LARGEST_BLOCK:
+            raise EncodeError("the content is past the limit of 256 MiB for one snappy block")
+    yield bytes(_cramjam().snappy.compress_raw(whole))
+
+
 SNAPPY = CompressionMethod(_decompress, _compress)
+BLOCK = CompressionMethod(_decompress_one, _compress_one)

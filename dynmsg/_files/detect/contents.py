@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 
-from dynmsg._errors import ParseError
+from dynmsg._errors import InvalidProtocolBufferException, ParseError
 from dynmsg._files.codec import text_of
 from dynmsg._files.detect.diagnosis import mistaken
 from dynmsg._files.detect.sniff import HEAD, OPENING
@@ -14,6 +14,7 @@ from dynmsg._files.file_formats import BINARY, Format
 from dynmsg._files.framing.frames import Frame, Place
 from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import LARGE_FILE, Source
+from dynmsg._formats.faults.other_files import identify
 from dynmsg._plain_text import MARK, mark_of
 
 # Reading ahead in a stream stops at the first of these limits.
@@ -72,6 +73,12 @@ class Contents:
                 data = data[:OPENING]
             self.parts = [data]
 
+    def whole(self) -> bytes:
+        """Return all of the one message."""
+        if self.kept:
+            return self.kept.read(0, self.kept.size)
+        return self.parts[0] if self.text is None else self.text.encode()
+
     def placed(self, error: ParseError, number: int, place: Place) -> ParseError:
         """Restate a position in a record as one in the file: the record's offset, or the line."""
         line, column = place if isinstance(place, tuple) else (place, 1)
@@ -108,6 +115,8 @@ class Contents:
                 break
         if self.damage and not self.parts and (mistake := mistaken(self.head, self.format)):
             raise mistake
+        if self.damage and not (self.format.is_text or self.format.has_sure_headers) and (other := identify(self.head)):
+            raise InvalidProtocolBufferException(other)  # A container's own header may pass for a first record.
         self.frames = chain((ahead.popleft() for _ in range(len(ahead))), frames)  # Each is freed as it is given out.
         return len(ahead)
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from dynmsg._errors import Error, ParseError, Remedy, located
+from dynmsg._errors import ArgumentValueError, Error, ParseError, Remedy, located
 from dynmsg._files.detect import sniff
 from dynmsg._files.detect.detection import detect, detect_type
 from dynmsg._files.detect.doubts import Doubts
-from dynmsg._files.detect.headers import header_of
 from dynmsg._files.detect.sample import Schemas
-from dynmsg._files.file_formats import COMPRESSIONS, UNCOMPRESSED
+from dynmsg._files.detect.wrappings.headers import KUBERNETES, KUBERNETES_MAGIC, KnownHeader, header_of
+from dynmsg._files.file_formats import BINARY, COMPRESSIONS, LOGS, UNCOMPRESSED
 from dynmsg._files.file_names import Conventions, Hints
 from dynmsg._files.file_paths import path_text
 from dynmsg._files.read_options import ReadOptions
@@ -21,6 +21,7 @@ from dynmsg._files.source import Source, Stream, is_stream
 from dynmsg._messages.interface import Message, type_of
 
 if TYPE_CHECKING:
+    from dynmsg._files.detect.wrappings.line_choice import LineChoice
     from dynmsg._files.wrapping import Spelling, Wrapping
 
 
@@ -32,6 +33,8 @@ class DetectedInput:
         is_stream, mark, text: As in `Contents`.
         format, compression, encoding: Their names, as given or detected.
         prefix: The bytes that came before the content.
+        header: What they are, if they were detected.
+        remark: What someone who looks at the content should know of its wrapping.
         detection: The format and the type, with the evidence for them.
         guess: Why the type or the framing is a guess, if it is.
     """
@@ -51,12 +54,17 @@ class DetectedInput:
         self.size = source.size
         self.stamp = source.stamp
         self.encoding = options.encoding
+        self.remark: str | None = None
         self._named = Hints(self.name, conventions)
         with self._guarded():
-            self._spelling = self._decode(options.encoding) if options.encoding else None
-            self.compression = self._decompress(options.compression)
-            self.prefix = self._take_prefix(options.prefix)
-            self.detection, self._contents = detect(source, type, options, self._named, schemas)
+            guess = self._unwrap()
+            if self.header:
+                from dynmsg._files.detect.wrappings.envelopes import envelope_type
+
+                type, self.remark = envelope_type(source.peek(sniff.HEAD), type, schemas, bool(options.fallback))
+            self.detection, self._contents = detect(source, type, self._options, self._named, schemas)
+            if guess:
+                self.detection = self.detection._replace(framing_guess=guess)
             if type is not None:
                 self._refuse_raw_text(type)
             self._doubts = Doubts(self.detection, self._contents.head)
@@ -72,12 +80,47 @@ class DetectedInput:
             if self.prefix:
                 self._after_prefix = self._contents.parts[0] if self.text is None else self.mark + self.text.encode()
 
-    def _decode(self, encoding: str) -> Spelling:
-        from dynmsg._files.wrapping import decoded
+    def _unwrap(self) -> str | None:
+        """Take off the encoding, the compression and the prefix. Return why that is a guess, if it is."""
+        options, source, given = self._options, self._source, self._options.given_format
+        self._spelling: Spelling | None = None
+        self.header: KnownHeader | None = None
+        self.prefix, guess = b"", None
+        if given and given.encoding:
+            if options.encoding not in (None, given.encoding):
+                raise ArgumentValueError(f"the format is {given.name}, but the encoding is {options.encoding}")
+            self.encoding, self.compression = given.encoding, self._decompress(options.compression)
+            source.line_prefix = options.prefix
+            return None
+        if options.encoding:
+            from dynmsg._files.wrapping import decoded
 
-        data, spelling = decoded(self._source.take_all(), encoding)
-        self._source.replace(data)
-        return spelling
+            if given is None:
+                is_log, guess = self._is_log(options.encoding)
+                if is_log:
+                    self._options = options._replace(format=LOGS[options.encoding].name)
+                    self._unwrap()
+                    return guess
+            data, self._spelling = decoded(source.take_all(), options.encoding)
+            source.replace(data)
+        self.compression = self._decompress(options.compression)
+        is_told = options.compression or self._named.format == BINARY.name
+        if not is_told and self.compression == UNCOMPRESSED.name and sniff.is_also_a_block(source.at_hand()):
+            guess = "it is a guess that this is not compressed: it is as sound as a snappy-block"
+        if not options.prefix and given in (None, BINARY) and source.peek(KUBERNETES.size) == KUBERNETES_MAGIC:
+            self.header = KUBERNETES
+            self._options = options._replace(format=BINARY.name)
+        self.prefix = self._take_prefix(self.header.size if self.header else options.prefix)
+        return guess
+
+    def _is_log(self, encoding: str) -> LineChoice:
+        """Only a log is compressed outside its encoding."""
+        from dynmsg._files.detect.wrappings.line_choice import LineChoice, first_lines, line_choice
+
+        start = self._source.peek(16)
+        if any(entry.magic and entry.may_start(start) for entry in COMPRESSIONS.values()) and not sniff.is_text(start):
+            return LineChoice(True)
+        return line_choice(first_lines(self._source), encoding, self._options.prefix)
 
     def _decompress(self, given: str | None) -> str:
         """Start to decompress the source, and return the compression's name."""
@@ -128,6 +171,11 @@ class DetectedInput:
     def tail(self) -> bytes:
         """What followed the last record, in a framing that keeps its layout."""
         return self._source.tail
+
+    @property
+    def has_line_prefixes(self) -> bool:
+        """Whether it is a log with a prefix in each line, which only the frames know."""
+        return bool(self._source.line_prefix)
 
     @property
     def wrapping(self) -> Wrapping:

@@ -19,6 +19,8 @@ from dynmsg._messages.interface import Message, type_of
 if TYPE_CHECKING:
     from dynmsg._files.detect.type_ranking import Fit
 
+DESCRIPTOR_SET = "google.protobuf.FileDescriptorSet"
+
 
 class Detection(NamedTuple):
     """What an input is taken to be, and why. Types are ranked only when that is needed, or `fit` is asked for."""
@@ -71,6 +73,8 @@ def detect(
         else:
             if may_be_raw and not named.other and _is_bad_guess(cls, sample, schemas):
                 cls = _raw(named, f"the content fits no type well, and {type_of(cls).name} least badly")
+    if cls and schemas.own_class and not contents.is_stream and type_of(cls).name == DESCRIPTOR_SET:
+        cls = schemas.own_class(contents.whole()) or cls
     return Detection(contents.format, cls, given is not None, named, sample, framing_guess), contents
 
 

@@ -8,10 +8,10 @@ from contextlib import suppress
 
 from dynmsg._errors import InvalidProtocolBufferException, ParseError, brief
 from dynmsg._files import codec
-from dynmsg._files.detect.headers import wrapped
 from dynmsg._files.detect.sniff import HEAD, content_of, evident_format, is_prose
+from dynmsg._files.detect.wrappings.headers import wrapped
 from dynmsg._files.file_formats import BINARY, JSON, YAML, Format
-from dynmsg._formats.faults.other_files import identify, line_end_follows
+from dynmsg._formats.faults.other_files import NEWLINES_BETWEEN, identify, line_end_follows
 from dynmsg._wire.faults import Truncated, WireFault
 from dynmsg._wire.reader import spans
 
@@ -43,17 +43,40 @@ def wrong_format(error: ParseError, head: bytes, format: Format) -> ParseError |
     actual = evident_format(head, format)
     if actual and (actual, format) != (JSON, YAML):  # Any JSON is also YAML.
         return remarked(error, f"the content looks like {actual.title}")
+    if format.is_text and (space := re.search(rb"(?m)(?:^ *-?|:)\xc2\xa0", head)):  # As from a web page or a chat.
+        line = head.count(b"\n", 0, space.start()) + 1
+        if error.line in (None, line, line + 1):
+            return remarked(error, f"line {line} has a no-break space (U+00A0) where a plain one belongs")
     return None
 
 
 def line_end_after(data: bytes, sound: Callable[[bytes], object]) -> ParseError | None:
-    """Return the error for binary data that a line end follows. `sound` raises if some data is no message."""
+    """Return the error for binary data that has line ends added. `sound` raises if some data is no message."""
     for line_end in (b"\r\n", b"\n"):
         if data.endswith(line_end) and len(data) > len(line_end):
             with suppress(ParseError):
                 sound(data[: -len(line_end)])
                 return InvalidProtocolBufferException(line_end_follows(line_end), offset=len(data) - len(line_end))
-    return None
+    return InvalidProtocolBufferException(NEWLINES_BETWEEN) if has_newlines_between(data) else None
+
+
+def has_newlines_between(data: bytes) -> bool:
+    """Say whether data can be read as messages that start alike, with a newline after each. A tag can be one too."""
+    head = memoryview(data)[:HEAD]
+    newlines_before = {0: 0}  # By each position at which a field may start.
+    for position in range(len(head)):
+        count = newlines_before.get(position)
+        if count is None:
+            continue
+        if position and data[position : position + 2] in (b"\n", b"\n" + data[:1]):
+            newlines_before[position + 1] = max(count + 1, newlines_before.get(position + 1, 0))
+        with suppress(WireFault):
+            end = next(spans(head, position, enter_groups=True))[-1]
+            newlines_before[end] = max(count, newlines_before.get(end, 0))
+    if len(data) < HEAD:
+        return newlines_before.get(len(data), 0) > (0 if data[-1:] != b"\n" else 1)
+    last = max(newlines_before)
+    return last > HEAD // 2 and newlines_before[last] >= 8
 
 
 def syntax_error(text: str | bytes, format: Format) -> ParseError | None:
@@ -79,6 +102,8 @@ def untyped(error: ParseError, head: bytes, format: Format) -> ParseError:
                 error = line_end_after(head, lambda data: list(spans(data))) or error
         except WireFault as fault:
             error = InvalidProtocolBufferException(f"not protobuf, or damaged: {fault.reason}", offset=fault.offset)
+            if has_newlines_between(head):
+                error = InvalidProtocolBufferException(NEWLINES_BETWEEN)
     elif format.is_text and content_of(head) and error.candidates == ():
         remarked(error, f"it starts with {_quoted(content_of(head))}")
     return explained(error, head, format)

@@ -38,6 +38,8 @@ class Doubts:
         detection = self._detection
         if detection.framing_guess:
             remedy = Remedy("give the format with {from_format}, or the length of a header with {prefix}")
+            if "compressed" in detection.framing_guess:
+                remedy = Remedy("give the compression with {from_compression}")
             foretell("guess", self._name, detection.framing_guess, remedy)
         if not self.type_guess:
             return

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dynmsg._files.detect import sniff
-from dynmsg._files.detect.headers import wrapped
 from dynmsg._files.detect.sample import Sample, Schemas
+from dynmsg._files.detect.wrappings.headers import wrapped
 from dynmsg._files.file_formats import BINARY, FORMATS, GRPC, JSON, JSON_ARRAY, JSONL, TEXT, Format
 from dynmsg._files.file_names import Hints
 from dynmsg._files.read_options import ReadOptions

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,10 +31,16 @@ _START = 1 << 14  # How much of larger data is.
 
 
 class Schemas(NamedTuple):
-    """The schemas in which to look for a type, and the one among them that the user chose, if any."""
+    """The schemas in which to look for a type.
+
+    Attributes:
+        chosen: The one among them that the user chose, if any.
+        own_class: Takes a descriptor set, and returns the class that knows its custom options, if it declares any.
+    """
 
     all: Sequence[Schema]
     chosen: Schema | None = None
+    own_class: Callable[[bytes], type[Message] | None] | None = None
 
 
 class Sample:
@@ -43,7 +49,7 @@ class Sample:
     def __init__(self, parts: list[bytes], format: Format, are_records: bool, schemas: Schemas, named: Hints) -> None:
         self.parts = parts
         self.format = format
-        self._schemas, self._chosen = schemas
+        self._schemas, self._chosen = schemas.all, schemas.chosen
         self._named = named
         self._likely = named.conventions.likely_records if are_records else named.conventions.likely_messages
         self.is_ranked = False  # Whether the content alone has chosen the type.

@@ -7,12 +7,14 @@ import re
 from itertools import islice
 
 from dynmsg._errors import MissingExtraError
+from dynmsg._files.compression.snappy_sizes import size_of_block
 from dynmsg._files.file_formats import (
     BINARY,
     COMPRESSIONS,
     FORMATS,
     JSON,
     JSONL,
+    SNAPPY_BLOCK,
     TEXT,
     UNCOMPRESSED,
     YAML,
@@ -24,6 +26,7 @@ from dynmsg._formats.faults.other_files import identify
 from dynmsg._plain_text import without_mark
 from dynmsg._wire.faults import Truncated, WireFault
 from dynmsg._wire.reader import spans
+from dynmsg._wire.wire import VARINT
 
 HEAD = CHUNK  # How much of the start is examined.
 _START = 12  # Enough for any compression's magic bytes, or a record's header.
@@ -40,7 +43,7 @@ _NAME = rb"(?:[A-Za-z_]\w*|\[[A-Za-z_][\w./-]*\])"
 _KEY = rb"""(?:[^\s#:"'{}<>\[\]][^\r\n#:"'{}<>]*|"[^"\r\n]*"[ \t]*|'[^'\r\n]*'[ \t]*):"""
 _END = rb"[ \t]*(?:#[^\r\n]*)?[\r\n]"
 _LINE_START = rb"(?<![^\r\n])"
-_ONLY_TEXT = _LINE_START + _NAME + rb"(?:\s*[{<]|[ \t]*\[|:[^\s:/]|: <<\w+[\r\n])"
+_ONLY_TEXT = _LINE_START + _NAME + rb"(?:\s*[{<]|[ \t]*\[|:[^\s:/\xc2]|: <<\w+[\r\n])"
 _OPEN_KEY = _KEY + rb"(?:[ \t]+[|>!&*]|" + _END + rb"\s*" + _KEY + rb"\s)"  # A block, a tag or another key follows.
 _ONLY_YAML = _LINE_START + rb"(?:---\s|%YAML|[ \t]*- |" + _OPEN_KEY + rb")"
 
@@ -48,6 +51,8 @@ _ONLY_YAML = _LINE_START + rb"(?:---\s|%YAML|[ \t]*- |" + _OPEN_KEY + rb")"
 def decompress(source: Source, named: str | None = None) -> Compression:
     """Have a source decompressed if it is compressed, and return the compression. `named` is that of its name."""
     compression = _compression_of(source, named)
+    if compression is UNCOMPRESSED and _is_snappy_block(source, named in SNAPPY_BLOCK.suffixes.split()):
+        compression = SNAPPY_BLOCK
     if compression.is_compressed:
         source.decompress(compression.method)
     return compression
@@ -81,6 +86,40 @@ def _compression_of(source: Source, named: str | None) -> Compression:
         return found
     is_plain = _SOUND in _grades(head).values() or (is_text(head) and head.isascii())
     return UNCOMPRESSED if is_plain or not start.startswith(found.magic) else found
+
+
+def _is_snappy_block(source: Source, is_named: bool) -> bool:
+    """A short message can be a sound block too, and then it is taken as it is, as a guess."""
+    start = source.at_hand()[:HEAD]  # A pipe's writer may be slow, so more is asked for only if this much fits.
+    if not size_of_block(start, is_cut=True):
+        return False
+    if source.size is None and not (is_named or source.path or size_of_block(start, is_cut=len(start) > 1024)):
+        return False
+    head = source.peek(HEAD)
+    size = size_of_block(head, is_cut=len(head) == HEAD)
+    if not size or is_named:
+        return bool(size)
+    if recognised(source, BINARY, None) or (is_text(head) and head.isascii()):
+        return False
+    is_plain = _SOUND in _grades(head).values()
+    if is_also_a_block(head):
+        return False
+    try:
+        block = source.peek(min(size + size // 6 + 64, _LONGEST_TRIAL))
+        content = next(SNAPPY_BLOCK.method.decompress(iter([block])), b"")
+    except MissingExtraError:
+        if is_plain:
+            return False
+        raise
+    if is_plain:
+        return bool(content) and (is_text(content[:HEAD]) or _SOUND in _grades(content[:HEAD]).values())
+    return bool(content) and bool(formats_in(content[:HEAD]))
+
+
+def is_also_a_block(data: bytes) -> bool:
+    """Say whether a short message is a snappy block too, as it is if its first field passes for a block's lengths."""
+    could_be = 0 < len(data) < 200 and data[0] < 128 and data[0] & 7 == VARINT and size_of_block(data, is_cut=False)
+    return bool(could_be) and _SOUND in _grades(data).values()
 
 
 def formats_in(data: bytes) -> list[Format]:
@@ -209,7 +248,7 @@ def comments_of(text: bytes) -> bytes:
 
 def _framed(single: Format, data: bytes) -> list[Format]:
     """Return the streams of a format's messages that some data may be. The modules of the others stay unloaded."""
-    streams = (format for format in FORMATS.values() if format.is_stream)
+    streams = (format for format in FORMATS.values() if format.is_stream and not format.encoding)
     return [format for format in streams if format.single_form is single and format.mark in data]
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import partial
 from struct import Struct
 
-from dynmsg._errors import ParseError
+from dynmsg._errors import ParseError, warn
 from dynmsg._files.file_formats import COMPRESSIONS, UNCOMPRESSED, Compression
 from dynmsg._files.framing.frames import Frame, Framing
 from dynmsg._files.framing.length_prefixed import LengthHeader, first_records, join, records
@@ -44,6 +44,8 @@ def _split(source: Source) -> Iterator[Frame]:
             return
         flag = header[0]
         if flag in _TRAILERS:
+            if not trailers:
+                _warn_of_failure(stored, flag, source.name)
             trailers += header + stored
             source.limit(len(trailers))
             continue
@@ -55,6 +57,25 @@ def _split(source: Source) -> Iterator[Frame]:
         yield offset, data, partial(_reframed, bytes(trailers), header, stored, data, compression)
         trailers.clear()
     source.tail = bytes(trailers)
+
+
+def _warn_of_failure(stored: bytes, flag: int, file: str) -> None:
+    """The messages of a call that failed may be only some of its answer."""
+    from dynmsg._files.framing.grpc_trailers import failure_in
+
+    compression = _compression_of(stored) if flag & _COMPRESSED else None
+    trailers = next(compression.method.decompress(iter([stored])), b"") if compression else stored
+    if failure := failure_in(trailers[:CHUNK]):
+        warn(file, failure)
+
+
+def _has_only_trailers(source: Source, is_named: bool | None) -> bool:
+    """That is all that a call gives which has failed at once."""
+    if source.peek(3) not in (b"\x80\0\0", b"\x02\0\0"):
+        return False
+    body = source.peek(CHUNK)
+    is_one_frame = len(body) == _HEADER_SIZE + int.from_bytes(body[1:_HEADER_SIZE], "big")
+    return is_one_frame and (b"grpc-status" in body.lower() or body[_HEADER_SIZE:].startswith(b"{"))
 
 
 def _compression_of(stored: bytes) -> Compression | None:
@@ -98,4 +119,4 @@ def _records_in(head: bytes) -> list[tuple[bytes, bool]]:
     return found
 
 
-FRAMING = Framing(_split, partial(join, _HEADER), records_in=_records_in, keeps_layout=True)
+FRAMING = Framing(_split, partial(join, _HEADER), _has_only_trailers, records_in=_records_in, keeps_layout=True)

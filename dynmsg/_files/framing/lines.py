@@ -14,14 +14,14 @@ from dynmsg._files.source import CHUNK, Source
 from dynmsg._plain_text import MARK, without_mark
 
 _LONGEST_LINE = 1 << 26  # How far to look for the second line of JSON Lines.
-_LONGEST_GAP = 1 << 24  # An edit keeps this much of the blank lines or empty documents between two records.
+LONGEST_GAP = 1 << 24  # An edit keeps this much of the blank lines or empty documents between two records.
 
 
 def _split_lines(source: Source) -> Iterator[Frame]:
     """Yield each line that is not blank."""
     number = 0
     gap = bytearray()
-    for number, line in enumerate(_lines(source), 1):
+    for number, line in enumerate(lines_of(source), 1):
         rest = line.removeprefix(MARK)
         if rest.strip():
             if len(rest) < len(line):
@@ -29,7 +29,7 @@ def _split_lines(source: Source) -> Iterator[Frame]:
             data = rest.rstrip(b"\r\n")
             yield number, data, bytes(gap).__add__
             gap[:] = rest[len(data) :]
-        elif len(gap) < _LONGEST_GAP:
+        elif len(gap) < LONGEST_GAP:
             gap += line
     source.tail = bytes(gap)
     if source.damage:
@@ -64,7 +64,7 @@ def _split_documents(source: Source) -> Iterator[Frame]:
     gap = bytearray()
     first_line = 1
     has_content = has_start = False
-    for number, line in enumerate(_lines(source), 1):
+    for number, line in enumerate(lines_of(source), 1):
         rest = line.removeprefix(MARK)
         is_marker = rest.startswith((b"---", b"...")) and not rest[3:4].strip()
         if is_marker:
@@ -73,17 +73,17 @@ def _split_documents(source: Source) -> Iterator[Frame]:
                 yield first_line, bytes(document), bytes(gap).__add__
                 gap.clear()
             if has_content or has_start or is_end:  # Otherwise what came before is this document's directives.
-                if not has_content and len(gap) <= _LONGEST_GAP:
+                if not has_content and len(gap) <= LONGEST_GAP:
                     gap += document
                 document.clear()
                 first_line = number + 1 if is_end else number
             has_content = False
             has_start = not is_end
             if is_end:
-                if len(gap) <= _LONGEST_GAP:
+                if len(gap) <= LONGEST_GAP:
                     gap += line
                 continue
-        if not document and len(rest) < len(line) and len(gap) <= _LONGEST_GAP:
+        if not document and len(rest) < len(line) and len(gap) <= LONGEST_GAP:
             gap += MARK
         document += rest
         if not has_content:
@@ -109,7 +109,7 @@ def _join_documents(records: Iterable[list[bytes]]) -> Iterator[bytes]:
         yield from pieces
 
 
-def _lines(source: Source) -> Iterator[bytes]:
+def lines_of(source: Source) -> Iterator[bytes]:
     """Yield lines with their ends. A last line that damage has cut short is left out."""
     unfinished = bytearray()
     while data := source.take_some():

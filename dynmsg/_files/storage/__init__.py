@@ -10,6 +10,7 @@ from typing import Protocol
 from dynmsg._errors import naming_file
 from dynmsg._files.storage import disk, urls
 from dynmsg._files.storage.open_descriptors import descriptor_of
+from dynmsg._files.storage.url_forms import is_url
 
 
 class Storage(Protocol):
@@ -27,7 +28,7 @@ class Storage(Protocol):
 
 
 def storage_of(path: str) -> Storage:
-    return urls if urls.is_url(path) else disk
+    return urls if is_url(path) else disk
 
 
 def exists(path: str) -> bool:
@@ -41,7 +42,7 @@ def is_file(path: str) -> bool:
 
 def is_stored_file(path: str) -> bool:
     """Say whether a path is a file in a folder, and not a pipe or an open descriptor, which may lead to one."""
-    return is_file(path) and (urls.is_url(path) or descriptor_of(path) is None)
+    return is_file(path) and (is_url(path) or descriptor_of(path) is None)
 
 
 def is_folder(path: str) -> bool:

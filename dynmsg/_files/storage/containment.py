@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from dynmsg._errors import brief
-from dynmsg._files.storage.urls import is_url
+from dynmsg._files.storage.url_forms import is_url
 from dynmsg._losses import refuse_unless_allowed
 
 

@@ -6,12 +6,15 @@ import errno
 import io
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, BinaryIO
 
 from dynmsg._errors import naming_file
 
+if sys.platform == "win32":
+    from dynmsg._files.storage import windows
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
@@ -55,6 +58,8 @@ def new_file(path: str, name: str, mode: int, replaced: str, must_keep_owner: bo
         if old:
             with naming_file(name):
                 _take_owner(path, old, must_keep_owner)
+            if sys.platform == "win32":
+                windows.copy_access_list(replaced, path)
         yield stream
         with naming_file(name):
             stream.flush()
@@ -70,7 +75,7 @@ def _status_if_replaceable(path: str) -> os.stat_result | None:
     except FileNotFoundError:
         return None
     # A rename asks only for the folder's permission, and `access` lets the superuser write anything.
-    if not status.st_mode & 0o222 or not os.access(path, os.W_OK):
+    if not status.st_mode & 0o222 or (not os.access(path, os.W_OK) and os.path.exists(path)):
         raise PermissionError(errno.EACCES, "the file is read-only")
     return status
 
@@ -110,6 +115,8 @@ def paths_in(folder: str) -> list[str]:
 
 
 def open_to_read(path: str) -> io.RawIOBase:
+    if sys.platform == "win32":
+        return windows.open_to_read(path)
     return io.FileIO(path)
 
 
@@ -122,7 +129,10 @@ def keep_as(path: str, backup: str) -> None:
 
 
 def move(staged: str, target: str) -> None:
-    os.replace(staged, target)
+    if sys.platform == "win32":
+        windows.replace(staged, target)
+    else:
+        os.replace(staged, target)
 
 
 def remove(path: str) -> None:
@@ -141,8 +151,12 @@ def locked(folder: str) -> Iterator[None]:
     Locking a target itself would wait for ever under `flock FILE dynmsg edit FILE -i`.
     """
     path, held = os.path.join(folder, LOCK), None
+    if sys.platform == "win32":
+        with windows.locked(path):
+            yield
+        return
     try:
-        with suppress(ImportError, OSError):
+        with suppress(OSError):
             import fcntl
 
             while True:

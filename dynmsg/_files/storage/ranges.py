@@ -10,24 +10,29 @@ from typing import BinaryIO
 
 from dynmsg._errors import file_error, naming_file
 from dynmsg._files import storage
-from dynmsg._files.storage import urls
+from dynmsg._files.storage import disk, urls
 from dynmsg._files.storage.stamps import Stamp
+from dynmsg._files.storage.url_forms import is_url
 from dynmsg._wire.lazy_bytes import BLOCK, LazyBytes, copy_directly
 
 _REQUEST = 1 << 24  # The most bytes that are fetched from a URL at once.
 
 
 class RangeReader:
-    """Use it in a `with` block. A local file stays open, while at a URL each `read` fetches just its own bytes."""
+    """Use it in a `with` block. A local file stays open, while at a URL each `read` fetches just its own bytes.
+
+    If the server sends only whole files, the bytes come from a temporary copy.
+    """
 
     def __init__(self, path: str) -> None:
         self.path = path
         self._file: io.BufferedReader | None = None
 
     def __enter__(self) -> RangeReader:
-        if not urls.is_url(self.path):
+        self._copy = urls.copy_for_ranges(self.path) if is_url(self.path) else None
+        if self._copy or not is_url(self.path):
             with naming_file(self.path):
-                self._file = open(self.path, "rb")
+                self._file = io.BufferedReader(disk.open_to_read(self._copy.path if self._copy else self.path))
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -36,7 +41,7 @@ class RangeReader:
 
     def stamp(self) -> Stamp:
         """Return the file's size and version."""
-        stamp = Stamp.of(self._file.fileno() if self._file else self.path)
+        stamp = Stamp.of(self._file.fileno() if self._file and not self._copy else self.path)
         if stamp is None:
             raise file_error(FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT)), self.path)
         return stamp
@@ -65,24 +70,26 @@ class FileRange(LazyBytes):
         return (isinstance(other, FileRange) and vars(other) == vars(self)) or super().__eq__(other)
 
     def chunks(self, start: int, stop: int) -> Iterator[bytes]:
-        step = _REQUEST if urls.is_url(self.path) else BLOCK
+        step = _REQUEST if is_url(self.path) else BLOCK
         with RangeReader(self.path) as file:
             for position in range(start, stop, step):
                 length = min(step, stop - position)
                 chunk = file.read(self.offset + position, length)
-                self._require_unchanged(file, is_complete=len(chunk) == length)
+                is_last = position + length == stop
+                if len(chunk) < length or is_last or not is_url(self.path):  # There, a stamp takes a request.
+                    self._require_unchanged(file, is_complete=len(chunk) == length)
                 yield chunk
 
     def write(self, stream: BinaryIO, start: int, stop: int) -> None:
         with RangeReader(self.path) as file:
             done = file.copy(self.offset + start, stop - start, stream)
-            self._require_unchanged(file, is_complete=True)
+            if done:
+                self._require_unchanged(file, is_complete=True)
         if start + done < stop:
             super().write(stream, start + done, stop)
 
     def _require_unchanged(self, file: RangeReader, is_complete: bool) -> None:
-        """At a URL only the length is checked, since a stamp would take another request for each read."""
-        if not is_complete or (not urls.is_url(self.path) and file.stamp() != self.stamp):
+        if not is_complete or file.stamp() != self.stamp:
             raise file_error(OSError("the file changed while it was in use"), self.path)
 
 

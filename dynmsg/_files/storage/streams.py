@@ -25,6 +25,8 @@ def opened_directly(path: str) -> Iterator[BinaryIO]:
     """Yield a stream for such a path. An open descriptor is written after its earlier output."""
     with naming_file(path):
         descriptor = descriptor_of(path)
+        if os.path.isdir(path):  # Windows would call it forbidden.
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
         if descriptor is None:
             file = NamedFile(path, "w")
         else:

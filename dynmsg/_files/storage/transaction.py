@@ -17,7 +17,8 @@ from typing import BinaryIO, NamedTuple
 from dynmsg._errors import ArgumentValueError, Error, file_error, located, naming_file
 from dynmsg._files import storage
 from dynmsg._files.storage import disk, streams, unfinished_saves, urls
-from dynmsg._files.storage.stamps import Stamp
+from dynmsg._files.storage.stamps import ChangedMeanwhile, Stamp
+from dynmsg._files.storage.url_forms import is_url, outermost
 
 FILE_MODE, FOLDER_MODE = 0o666, 0o777  # Of what is new and no copy, before the umask.
 _BLOCK = 1 << 20
@@ -74,7 +75,7 @@ class Transaction:
             return
         while self._to_protect:
             file, role = self._to_protect.pop()
-            if protected := Stamp.of(file):
+            if protected := Stamp.of(outermost(file)):
                 self._protected[protected.identity] = role
         if stamp.identity in self._protected:
             reason = f"this output is also {self._protected[stamp.identity]}: give it another name"
@@ -95,7 +96,7 @@ class Transaction:
         """
         if not os.path.basename(name):
             raise file_error(IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR)), name)
-        if not urls.is_url(name) and streams.is_written_directly(name):
+        if not is_url(name) and streams.is_written_directly(name):
             with streams.opened_directly(name) as stream:
                 yield stream
             return
@@ -103,8 +104,8 @@ class Transaction:
             self.refuse_if_protected(name)
         target = self.place_of(name)
         staged = self._add(_Move(name, target, self._hidden_name(target), stamp))
-        if urls.is_url(name):
-            file = urls.new_file(staged, name)
+        if is_url(name):
+            file = urls.new_file(staged, name, replaced or target)
         else:
             file = disk.new_file(staged, name, mode, replaced or target, must_keep_owner=stamp is not None)
         with file as stream:
@@ -123,12 +124,15 @@ class Transaction:
         self._moves[-1] = self._moves[-1]._replace(copy_of=storage.real_path(original))
 
     def give_second_name(self, first: str, name: str) -> None:
-        """Stage the local file that has been staged as `first` under another name as well."""
+        """Stage the file that has been staged as `first` under another name as well."""
         import shutil
 
         original = next(move.staged for move in self._moves if move.name == first and move.staged)
         target = self.place_of(name)
         staged = self._add(_Move(name, target, self._hidden_name(target)))
+        if is_url(name):
+            urls.keep_as(original, staged)
+            return
         with naming_file(name):
             try:
                 os.link(original, staged)
@@ -144,11 +148,12 @@ class Transaction:
     def remove(self, name: str) -> None:
         """Have a file removed at this point of publishing, if it is there then. A link is not followed."""
         folder, base = os.path.split(name)
-        self._moves.append(_Move(name, name if urls.is_url(name) else os.path.join(self.place_of(folder), base), None))
+        target = self.place_of(name) if is_url(name) else os.path.join(self.place_of(folder), base)
+        self._moves.append(_Move(name, target, None))
 
     def make_folder(self, name: str, mode: int = FOLDER_MODE) -> None:
         """Make a folder and those above it, where they are missing. They go again if nothing is published in them."""
-        if urls.is_url(name):
+        if is_url(name):
             urls.make_folder(name)
         elif not os.path.isdir(target := self.place_of(name)):
             self.make_folder(os.path.dirname(target))
@@ -160,7 +165,7 @@ class Transaction:
         """Do as `make_folder` does, but let a new local folder appear in one step, with all that is staged in it."""
         target = self.place_of(name)
         is_in_hidden_folder = target != storage.real_path(name)
-        if urls.is_url(name) or os.path.lexists(target) or is_in_hidden_folder:
+        if is_url(name) or os.path.lexists(target) or is_in_hidden_folder:
             self.make_folder(name, mode)
             return
         self.make_folder(os.path.dirname(target))
@@ -173,7 +178,7 @@ class Transaction:
         """Return an empty transaction, which pickles, for a worker that stages the output `name`."""
         part = Transaction()
         part._token, part._hidden_folders = self._token, dict(self._hidden_folders)
-        if name and not urls.is_url(name):
+        if name and not is_url(name):
             self._folders_of_parts.add(os.path.dirname(self.place_of(name)))
         return part
 
@@ -231,14 +236,14 @@ class Transaction:
                 locks.enter_context(disk.locked(folder))
             for move in seen:
                 self._check(move)
-            self._perform_all_or_none(seen)
+            self._perform_all_or_none(_with_first_stamps_only(seen))
         self._new_folders.clear()
         for folder in _local_folders(seen):
             disk.sync(folder)
 
     def _check(self, move: _Move) -> None:
         if move.stamp:
-            move.stamp.check(move.name if urls.is_url(move.name) else move.target, move.name)
+            move.stamp.check(move.name if is_url(move.name) else move.target, move.name)
         elif move.copy_of and storage.exists(move.target):
             raise ArgumentValueError(f"this file exists, and a copy of {move.copy_of} would replace it", file=move.name)
         else:
@@ -247,7 +252,7 @@ class Transaction:
     def _perform_all_or_none(self, moves: list[_Move]) -> None:
         """Each move but the last keeps the old file under a second name, so that it can be taken back."""
         backups = [self._hidden_name(move.target, "old") for move in moves[:-1]]
-        pending = [(move.staged, move.target) for move in moves if move.staged and not urls.is_url(move.target)]
+        pending = [(move.staged, move.target) for move in moves if move.staged]
         notes = unfinished_saves.leave_notes(pending) if self.is_dataset and len(pending) > 1 else []
         started = 0
         try:
@@ -260,8 +265,10 @@ class Transaction:
             started += 1
             for move in moves[-1:]:
                 _perform(move)
-        except BaseException:
-            if not (started == len(moves) and _is_performed(moves[-1])):
+        except BaseException as error:
+            if isinstance(error, ChangedMeanwhile):  # That file is the other program's now.
+                _take_back(moves[: started - 1], backups[: started - 1])
+            elif not (started == len(moves) and _is_performed(moves[-1])):
                 _take_back(moves[:started], backups[:started])
             _remove_quietly(*backups[:started], *notes)
             raise
@@ -276,7 +283,10 @@ def is_temporary(name: str) -> bool:
 def _perform(move: _Move) -> None:
     place = storage.storage_of(move.target)
     with naming_file(move.name):
-        if move.staged:
+        if move.staged and move.stamp and isinstance(move.stamp.version, dict):  # A URL, where there are no locks.
+            if not urls.move_if_unchanged(move.staged, move.target, move.stamp.version):
+                raise ChangedMeanwhile(move.name)
+        elif move.staged:
             place.move(move.staged, move.target)
         elif storage.exists(move.target):
             place.remove(move.target)
@@ -317,8 +327,14 @@ def _without_repeated_copies(moves: list[_Move]) -> list[_Move]:
     return kept
 
 
+def _with_first_stamps_only(moves: list[_Move]) -> list[_Move]:
+    """A file that is replaced twice no longer has its stamp at the second time."""
+    first_for: dict[str, _Move] = {}
+    return [move if first_for.setdefault(move.target, move) is move else move._replace(stamp=None) for move in moves]
+
+
 def _local_folders(moves: Iterable[_Move]) -> list[str]:
-    return sorted({os.path.dirname(move.target) for move in moves if not urls.is_url(move.target)})
+    return sorted({os.path.dirname(move.target) for move in moves if not is_url(move.target)})
 
 
 def _remove_quietly(*paths: str | None) -> None:

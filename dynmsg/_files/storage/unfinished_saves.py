@@ -12,6 +12,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from dynmsg._errors import naming_file
+from dynmsg._files import storage
+from dynmsg._files.storage import urls
+from dynmsg._files.storage.url_forms import is_on_the_web, is_url
 
 _NAME = ".dynmsg-unfinished-save"
 
@@ -27,14 +30,14 @@ def leave_notes(renames: Iterable[tuple[str, str]]) -> list[str]:
     try:
         for path in lines:
             with naming_file(path):
-                with suppress(FileNotFoundError):
-                    os.unlink(path)  # It might be a link.
-                with open(path, "x", encoding="ascii") as note:
-                    note.writelines(lines[path])
+                if storage.exists(path):
+                    storage.storage_of(path).remove(path)  # It might be a link.
+                with urls.new_file(path, path, path) if is_url(path) else open(path, "xb") as note:
+                    note.write("".join(lines[path]).encode())
     except BaseException:
         for path in lines:
             with suppress(OSError):
-                os.unlink(path)
+                storage.storage_of(path).remove(path)
         raise
     return list(lines)
 
@@ -46,5 +49,5 @@ def reasons_for(files: Iterable[str]) -> list[str]:
         f"a save was killed half way, so some files may be old and others new: make the renames that {note} lists and"
         " that are still to do, then delete it"
         for note in notes
-        if os.path.exists(note)
+        if not is_on_the_web(note) and storage.exists(note)
     ]

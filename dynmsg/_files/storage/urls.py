@@ -1,68 +1,48 @@
-"""Files at URLs, through fsspec, which is imported only when a URL is met. A `file://` URL is a local path."""
+"""Files at URLs and in archives, through fsspec."""
 
 from __future__ import annotations
 
+import errno
 import io
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from dynmsg._errors import Error, file_error, import_extra
+from dynmsg._errors import file_error
+from dynmsg._files.storage.file_systems import (
+    Download,
+    Remote,
+    downloaded,
+    naming_url,
+    open_from_start,
+    remote_at,
+    sends_ranges,
+)
+from dynmsg._files.storage.url_forms import is_on_the_web, member_at, with_slashes
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-_SCHEME = re.compile(r"[A-Za-z][\w+.-]+(?:::[\w+.-]+)*://")  # Two letters at least, since `C://` is a drive.
-_VERSION_KEYS = "ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "created"
-
-
-def is_url(path: str) -> bool:
-    return "://" in path and _SCHEME.match(path) is not None
-
-
-def is_in_this_process(path: str) -> bool:
-    """Say whether other processes cannot see a file."""
-    return "memory://" in path and is_url(path)
-
-
-def without_file_scheme(path: str) -> str:
-    return re.sub(r"^(?:file|local)://", "", path)
-
-
-@contextmanager
-def _file_system(url: str) -> Iterator[tuple[Any, str]]:
-    """Yield the file system of a URL, and the path in it."""
-    fsspec = import_extra("fsspec.core", "a URL", "urls")
-    with _naming(url):
-        found = fsspec.url_to_fs(url)
-    yield found
-
-
-@contextmanager
-def _naming(url: str) -> Iterator[None]:
-    """Restate errors as a `FileError`. Each file system has classes of its own, which are not all `OSError`s."""
-    try:
-        yield
-    except Error:
-        raise
-    except FileNotFoundError as error:  # Its text is mostly just the path.
-        raise file_error(FileNotFoundError(2, "No such file or directory"), url) from error
-    except Exception as error:
-        raise file_error(error if isinstance(error, OSError) else OSError(str(error) or repr(error)), url) from error
+# What Google's and Azure's stores know of an object beside its content. S3 has a module of its own.
+_OPEN_KEYWORDS = {"contentType": "content_type", "metadata": "metadata"}
+_PROPERTIES = (
+    *_OPEN_KEYWORDS,
+    *("kmsKeyName", "encryption_scope", "storageClass", "tags"),
+    *("contentEncoding", "contentLanguage", "contentDisposition", "cacheControl"),
+)
 
 
 def facts(url: str) -> dict[str, Any] | None:
-    """Return what fsspec knows of a file or a folder now, or None if there is none."""
-    with _file_system(url) as (system, path), _naming(url), suppress(FileNotFoundError):
-        system.invalidate_cache(path)
-        return dict(system.info(path))
+    """Return what is known of a file or a folder now, or None if there is none."""
+    with suppress(FileNotFoundError), remote_at(url) as remote:
+        return remote.facts()
     return None
 
 
-def version_of(known: Mapping[str, object]) -> str:
-    """Return what changes when a file is replaced. Each file system has another key for that."""
-    return repr([known.get(key) for key in _VERSION_KEYS])
+def exists(url: str) -> bool:
+    return facts(url) is not None
 
 
 def is_file(url: str) -> bool:
@@ -73,29 +53,48 @@ def is_folder(url: str) -> bool:
     return (facts(url) or {}).get("type") == "directory"
 
 
-def real_path(url: str) -> str:
-    return url
+real_path = with_slashes
 
 
 def paths_in(folder: str) -> list[str]:
-    return [url.rstrip("/") for url in listing(folder, is_pattern=False)]
+    own = with_slashes(folder).rstrip("/")
+    paths = {url.rstrip("/") for url in listing(folder, is_pattern=False)}
+    return sorted(paths - {own})  # A store's console makes a folder as an empty object of that name.
 
 
 def listing(url: str, *, is_pattern: bool) -> list[str]:
     """Return the URLs of all that a pattern matches, or that a folder holds."""
-    with _file_system(url) as (system, path), _naming(url):
+    with remote_at(url) as remote:
+        system, path = remote.system, remote.path
         system.invalidate_cache()
-        found = system.glob(path) if is_pattern else system.ls(path, detail=False)
+        found: list[str] = system.glob(path) if is_pattern else system.ls(path, detail=False)
+        if member := member_at(url):
+            return [member._replace(name=name.removeprefix("./")).url() for name in found]
+        if remote.has_scheme("http"):  # A page also has links that sort it, or lead elsewhere.
+            return [link for link in found if not re.search(r"[?#]|/\.\.?(/|$)", link)]
         # A file system's paths lack the host and the other parts of the URL.
-        stem = url.rstrip("/")
+        stem = with_slashes(url).rstrip("/")
         if path and path in stem:
-            return [stem.replace(path, name, 1) for name in found]
+            before, _, after = stem.rpartition(path)
+            return [before + name + after for name in found]
         return [system.unstrip_protocol(name) for name in found]
 
 
 def make_folder(url: str) -> None:
-    with _file_system(url) as (system, path), _naming(url):
-        system.makedirs(path, exist_ok=True)
+    """An object store has no folders, and asking for one would create a bucket whose name is mistyped."""
+    _refuse_read_only(url)
+    with remote_at(url) as remote:
+        if remote.has_scheme("s3"):
+            return
+        if not remote.path.startswith("/"):
+            remote.system.info(remote.path.partition("/")[0])
+        remote.system.makedirs(remote.path, exist_ok=True)
+
+
+def _refuse_read_only(url: str) -> None:
+    if is_on_the_web(url) or member_at(url):
+        place = "an archive" if member_at(url) else "a web server"
+        raise file_error(PermissionError(errno.EROFS, f"{place} is only read: write to another place"), url)
 
 
 class UrlReader(io.RawIOBase):
@@ -105,17 +104,19 @@ class UrlReader(io.RawIOBase):
         self._url = url
         self._position = 0
         self._file: BinaryIO = io.BytesIO()  # What `close` finds if opening fails.
-        with _file_system(url) as (system, path), _naming(url):
-            self._file = system.open(path, "rb")
+        with remote_at(url) as remote:
+            self._file = open_from_start(remote)
 
     def read(self, size: int = -1) -> bytes:
         file = self._file
-        with _naming(self._url):
+        with naming_url(self._url):
             if isinstance(file, io.BytesIO):
                 with file.getbuffer() as whole:
                     data = bytes(whole[self._position :][: None if size < 0 else size])
             else:
                 data = file.read(size)
+                while len(data) < size and (more := file.read(size - len(data))):  # A download gives what has come.
+                    data += more
         self._position += len(data)
         return data
 
@@ -128,12 +129,17 @@ def open_to_read(url: str) -> io.RawIOBase:
     return UrlReader(url)
 
 
+def copy_for_ranges(url: str) -> Download | None:
+    """Return a local copy of a file whose server does not send parts of it."""
+    if not is_on_the_web(url):
+        return None
+    with remote_at(url) as remote:
+        return None if sends_ranges(remote) else downloaded(url, repr(remote.facts()["version"]))
+
+
 def read_range(url: str, start: int, length: int) -> bytes:
-    with _file_system(url) as (system, path), _naming(url):
-        data = bytes(system.cat_file(path, start, start + length))
-        if len(data) > length:
-            raise OSError("the server does not send parts of a file: copy it first")
-    return data
+    with remote_at(url) as remote:
+        return bytes(remote.system.cat_file(remote.path, start=start, end=start + length))
 
 
 class _UrlWriter(io.RawIOBase):
@@ -141,53 +147,106 @@ class _UrlWriter(io.RawIOBase):
 
     def __init__(self, file: BinaryIO, url: str) -> None:
         self._file, self._url = file, url
+        self.is_empty = True
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: ReadableBuffer, /) -> int:
-        with _naming(self._url):
+        with naming_url(self._url):
             self._file.write(data)
+        self.is_empty = False
         return memoryview(data).nbytes
 
 
 @contextmanager
-def new_file(staged: str, name: str) -> Iterator[BinaryIO]:
-    """Yield a stream for a hidden file, which errors call `name`.
+def new_file(staged: str, name: str, replaced: str) -> Iterator[BinaryIO]:
+    """Yield a stream for a hidden file, which errors call `name`. It gets the properties of `replaced`, if that exists.
 
     Writing the target directly would not do: many file systems empty a file as it is opened, or store what they have
     got when it is closed after an error.
     """
+    _refuse_read_only(name)
     if is_folder(name):
-        raise file_error(IsADirectoryError(21, "Is a directory"), name)
-    with _file_system(staged) as (system, path), _naming(name):
-        file = system.open(path, "wb")
-    with file, _UrlWriter(file, name) as raw:
-        yield (stream := io.BufferedWriter(raw, 1 << 16))
-        stream.flush()
-        with _naming(name):
+        raise file_error(IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR)), name)
+    old = facts(replaced) or {}
+    with remote_at(staged, name) as remote:
+        options = _options_to_be_like(replaced, old) if old else {}
+        file = remote.system.open(remote.path, "wb", **options)
+    try:
+        with _UrlWriter(file, name) as raw:
+            yield (stream := io.BufferedWriter(raw, 1 << 16))
+            stream.flush()
+        with naming_url(name):
             file.close()
+            if raw.is_empty and options and remote.has_scheme("s3"):  # s3fs has left out the options.
+                remote.system.pipe_file(remote.path, b"", **options)
+    except BaseException:
+        _abandon(file)
+        raise
+    _refuse_lost_properties(old, staged, name)
 
 
-def exists(url: str) -> bool:
-    return facts(url) is not None
+def _options_to_be_like(url: str, known: Mapping[str, object]) -> dict[str, object]:
+    with remote_at(url) as remote:
+        if "::" in url.partition("://")[0]:
+            raise OSError("a file is not replaced through a cache, which hides its properties: give its own URL")
+        if remote.has_scheme("s3"):
+            from dynmsg._files.storage import s3
+
+            return s3.properties_of(remote)
+    return {keyword: known[key] for key, keyword in _OPEN_KEYWORDS.items() if known.get(key)}
+
+
+def _refuse_lost_properties(old: Mapping[str, object], staged: str, name: str) -> None:
+    if kept := [key for key in _PROPERTIES if old.get(key)]:
+        new = facts(staged) or {}
+        if lost := [key for key in kept if new.get(key) != old[key]]:
+            raise file_error(OSError(f"replacing it would lose its {', '.join(lost)}: write to another name"), name)
+
+
+def _abandon(file: Any) -> None:
+    """End an upload. Closing it would send the rest, and after a failure leave its parts on the bill."""
+    with suppress(Exception):
+        if hasattr(file, "forced"):  # It is one of fsspec's buffered files.
+            file.forced = True
+            file.discard()
+        file.close()
 
 
 def keep_as(url: str, backup: str) -> None:
     """Copy a file within its file system, so that it can be restored."""
-    with _file_system(url) as (system, path), _file_system(backup) as (_, copy), _naming(url):
-        system.cp_file(path, copy)
+    with remote_at(url) as source, remote_at(backup, url) as copy:
+        _copy(source, copy, None)
+
+
+def _copy(source: Remote, target: Remote, expected_tag: str | None) -> bool:
+    if source.has_scheme("s3"):
+        from dynmsg._files.storage import s3
+
+        return s3.copy(source, target, expected_tag)
+    source.system.cp_file(source.path, target.path)
+    return True
 
 
 def move(staged: str, url: str) -> None:
-    with _file_system(url) as (system, path), _file_system(staged) as (_, temporary), _naming(url):
-        if re.search(r"[][*?]", path):  # `mv` would take the path for a pattern.
-            system.cp_file(temporary, path)
-            system.rm_file(temporary)
-        else:
-            system.mv(temporary, path)
+    move_if_unchanged(staged, url, {})
+
+
+def move_if_unchanged(staged: str, url: str, version: Mapping[str, str]) -> bool:
+    """Put a staged file into place. Return False if the store can tell that the target no longer has its version."""
+    with remote_at(url) as target, remote_at(staged, url) as source:
+        if not (source.has_scheme("s3") or re.search(r"[][*?]", target.path)):  # `mv` takes those for a pattern.
+            source.system.mv(source.path, target.path)
+            return True
+        if not _copy(source, target, version.get("ETag")):
+            return False
+    with suppress(OSError):  # The target is new by now, so this must not count as a failure.
+        remove(staged)
+    return True
 
 
 def remove(url: str) -> None:
-    with _file_system(url) as (system, path), _naming(url):
-        system.rm_file(path)
+    _refuse_read_only(url)
+    with remote_at(url) as remote:
+        remote.system.rm_file(remote.path)

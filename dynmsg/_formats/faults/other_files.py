@@ -33,9 +33,31 @@ _TEXTS = (
     ),
     (rb"\s*(//[^\n]*\n\s*|/\*([^*]|\*(?!/))*\*/\s*)+[{\[]", "JSON with a comment, and JSON has none: delete it"),
 )
+# Formats that have messages inside, in a framing of their own.
+_CONTAINERS = (
+    (rb"\0\0..\n(\tOSMHeader|\x07OSMData)", "an OpenStreetMap PBF file"),
+    (rb"Cr24[\2\3]\0\0\0", "a Chrome extension (CRX)"),
+    (rb"CrAU\0{7}", "an update payload of Android or ChromeOS"),
+    (rb"\x83\xaf\x70\xd1\x0d\x88\x4a\x3f", "a Riegeli or ArrayRecord file"),
+    (rb"\x89MCAP0\r\n", "an MCAP recording"),
+    (rb"PMTiles\x03", "a PMTiles archive"),
+    (rb"PBDEMS2\0", "a Source 2 replay"),
+    (rb":W&B\xe1\xbe", "a Weights & Biases log"),
+    (rb".{16}\xed\xda\x0c\xed\x02\0\0\0", "a bbolt database, such as a snapshot of etcd"),
+    (rb"SEQ\x06", "a Hadoop SequenceFile"),
+    (rb"ORC[\0-\x20]", "an ORC file"),
+    (rb"(\xd4\xc3|\x4d\x3c)\xb2\xa1\x02\0|\xa1\xb2\xc3\xd4\0\x02|\n\r\r\n.{4}\x4d\x3c\x2b\x1a", "a packet capture"),
+)
 _OTHERS = (
-    (rb"PK(\x03\x04|\x05\x06)", "a zip archive (as .keras, .pt and .npz files are), not protobuf"),
-    (rb".{257}ustar[\0 ]", "a tar archive, not protobuf: unpack it first"),
+    *((pattern, f"{what}, a container that dynmsg does not read") for pattern, what in _CONTAINERS),
+    (rb"k8s:enc:", "a Kubernetes object that is encrypted: get it from the API server"),
+    (rb"Obj\x01.{1,3}avro\.", "an Avro file, not protobuf"),
+    (rb"ARROW1\0\0", "an Arrow file, not protobuf"),
+    (
+        rb"PK(\x03\x04|\x05\x06)",
+        "a zip archive (as .keras, .pt and .npz files are), not protobuf: name a file in it as zip://FILE::ARCHIVE",
+    ),
+    (rb".{257}ustar[\0 ]", "a tar archive, not protobuf: name a file in it as tar://FILE::ARCHIVE"),
     (rb"\x1f\x8b\x08", "gzip data, not protobuf: decompress it first"),
     (rb"BZh[1-9]1AY&SY", "bzip2 data, not protobuf: decompress it first"),
     (rb"\xfd7zXZ\0", "xz data, not protobuf: decompress it first"),
@@ -80,6 +102,12 @@ def json_mistake(rest: str) -> str | None:
     if rest.startswith("'"):
         return "single quotes, where JSON needs double ones"
     return None
+
+
+NEWLINES_BETWEEN = (
+    "these seem to be several binary messages with a newline after each, which a message can also have inside:"
+    " write them again in base64, or after their lengths as kcat -f '%R%s' does"
+)
 
 
 def line_end_follows(line_end: bytes) -> str:

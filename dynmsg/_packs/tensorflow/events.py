@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from glob import escape, glob
+from glob import escape, iglob
 from typing import TYPE_CHECKING, NamedTuple
 
 import dynmsg
 from dynmsg._documents.opening.sources import expanded
 from dynmsg._errors import Error, brief, file_error, warn
+from dynmsg._files import storage
+from dynmsg._files.file_paths import path_text
 from dynmsg._packs.tensorflow.arguments import class_named
 from dynmsg._packs.tensorflow.tensors.tensor_storage import stored_in
 from dynmsg._tables.plain_rows import PlainRows
@@ -48,18 +50,23 @@ class _EventFile(NamedTuple):
 
 
 def _files_in(source: Sources, is_alone: bool) -> list[_EventFile]:
-    if isinstance(source, (str, os.PathLike)) and os.path.isdir(source):
-        pattern = os.path.join(escape(os.fspath(source)), "**", "*tfevents*")
-        paths = sorted(filter(os.path.isfile, glob(pattern, recursive=True)))
+    if isinstance(source, (str, os.PathLike)) and storage.is_folder(folder := path_text(source)):
+        paths = sorted(_event_files_below(folder))
         if not paths:
             raise file_error(FileNotFoundError(2, "There are no event files in this folder or below it"), source)
         if is_alone:
-            return [_EventFile(os.path.relpath(os.path.dirname(path), source), path) for path in paths]
+            return [_EventFile(os.path.relpath(os.path.dirname(path), folder), path) for path in paths]
         return [_EventFile(_folder_of(path), path) for path in paths]
     files = expanded(source)
     if is_alone and len(files) == 1:
         return [_EventFile(".", files[0])]
     return [_EventFile(_folder_of(file), file) for file in files]
+
+
+def _event_files_below(folder: str) -> Iterator[str]:
+    if not os.path.isdir(folder):
+        return (url for url in storage.files_below(folder) if "tfevents" in os.path.basename(url))
+    return filter(os.path.isfile, iglob(os.path.join(escape(folder), "**", "*tfevents*"), recursive=True))
 
 
 def _folder_of(file: object) -> str:

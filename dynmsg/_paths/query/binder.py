@@ -20,6 +20,7 @@ class Binder(Protocol):
 
     path: Path
     purpose: str
+    writes: bool
     root: MessageType
     schemas: Sequence[Schema]
     slots: list[Slot]

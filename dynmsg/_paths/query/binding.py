@@ -239,6 +239,8 @@ class Binding:
         holds_bytes = isinstance(slot, ScalarSlot) and slot.field.value_field.kind == "bytes"
         if step.kind == "full_name" and (holds_bytes or isinstance(slot, UnknownSlot)):
             return inner_steps.packed(self, index, step, slot)
+        if step.kind == "number" and holds_bytes:
+            return inner_steps.by_number(self, index, step.argument)
         if step.kind == "fields" and (message_type or isinstance(slot, UnknownSlot)):
             return self._every_field(index, message_type)
         if message_type is None:

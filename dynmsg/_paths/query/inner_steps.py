@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
-from dynmsg._errors import EditError, warn
-from dynmsg._messages.interface import Field, MessageType, records_of, unknown_of
+from dynmsg._errors import EditError, InvalidProtocolBufferException, warn
+from dynmsg._messages.interface import Field, MessageType, records_of, type_of, unknown_of
 from dynmsg._messages.views.view import Computed, Route
 from dynmsg._paths.inner_places import Packed, Viewed
 from dynmsg._paths.places import Place, place_of
-from dynmsg._paths.query.binder import UPDATE, Binder
-from dynmsg._paths.slots import CollectionSlot, MessageSlot, PlainSlot, RepeatedSlot, Slot, UnknownSlot, slot_of
+from dynmsg._paths.query.binder import DELETE, UPDATE, Binder
+from dynmsg._paths.slots import CollectionSlot, MessageSlot, PlainSlot, RepeatedSlot, Slot, Stored, UnknownSlot, slot_of
 from dynmsg._paths.stand_ins import stand_in_type
 from dynmsg._paths.syntax_tree import AnyTest, ComputedTest, Logic, PathStep
+from dynmsg._paths.unknown.readings import likely_records
 from dynmsg._paths.walking import walks
 from dynmsg._paths.walking.type_names import type_named
 from dynmsg._paths.walking.walks import Drafts, Walk
+from dynmsg._wire.faults import WireFault
+from dynmsg._wire.reader import spans
 from dynmsg._wire.wire import LENGTH
 
 _Next = Iterator[tuple[Place, Walk]]
@@ -177,17 +181,52 @@ def packed(binder: Binder, index: int, step: PathStep, slot: Slot) -> Walk:
             data = data[1] if data[0] == LENGTH else None
         if data is None and (isinstance(slot, UnknownSlot) or not binder.may_create(index)):
             return
-        blank = place_of(Packed, place, content, None, None)
-        assert isinstance(blank, Packed)
-        draft = drafts.get(blank.address()) if drafts else None
-        message = None
-        if draft:
-            message = draft.value
-        elif data is not None:
-            message = blank.parsed(data)
+        message = _content_at(place, content, data, drafts)
         if message is not None and name not in binder.warned and records_of(unknown_of(message)):
             binder.warned.add(name)
             warn(place.path(), f"these bytes have fields that {name} lacks, so they may be of another type")
         yield place_of(Packed, place, content, None, message), rest
 
     return walks.Onward(inside)
+
+
+def by_number(binder: Binder, index: int, number: int) -> Walk:
+    """Bind a field's number after bytes. They are read as a message without a schema, if they can be."""
+    from dynmsg._schema.schemaless import Raw
+
+    content = MessageSlot(type_of(Raw))
+    rest = binder.bind(index, content)
+
+    def inside(place: Place, drafts: Drafts) -> _Next:
+        if place.value is None and not binder.may_create(index):
+            return
+        try:
+            message = _content_at(place, content, place.value, drafts)
+        except InvalidProtocolBufferException:
+            is_change = binder.writes or binder.purpose == DELETE
+            if binder.must_match(index) or (is_change and _starts_with_field(place.value, number)):
+                raise
+            return
+        is_new_field = binder.may_create(index) and place.value and not message.getUnknownFields().hasField(number)
+        if is_new_field and likely_records((LENGTH, place.value)) is None:
+            raise EditError("these bytes do not look like a message, so no field is added to them", path=place.path())
+        yield place_of(Packed, place, content, None, message), rest
+
+    return walks.Onward(inside)
+
+
+def _starts_with_field(data: bytes, number: int) -> bool:
+    """Say whether damaged bytes have a field before the damage, which a statement would miss."""
+    with suppress(WireFault):
+        return any(span[0] == number for span in spans(data))
+    return False
+
+
+def _content_at(place: Place, content: MessageSlot, data: bytes | None, drafts: Drafts) -> Stored:
+    """Return the message in some bytes, as an edit has left it so far."""
+    blank = place_of(Packed, place, content, None, None)
+    assert isinstance(blank, Packed)
+    draft = drafts.get(blank.address()) if drafts else None
+    if draft:
+        return draft.value
+    return None if data is None else blank.parsed(data)

@@ -34,6 +34,32 @@ def records_in(value: UnknownValue) -> tuple[WireField, ...] | None:
     return records_of(content) if wire_type == START_GROUP else None
 
 
+class FirstValues(list[UnknownValue]):
+    """The first values of a number. `total` counts them all."""
+
+    total = 0
+
+
+def first_values(data: bytes, most: int) -> tuple[dict[int, FirstValues], int] | None:
+    """Return the first values of a message's first numbers, and how many numbers it has; None for other bytes."""
+    found: dict[int, FirstValues] = {}
+    others = set()
+    try:
+        for number, _, offset, _, _, end in spans(data):
+            values = found.get(number)
+            if values is None and len(found) < most:
+                values = found[number] = FirstValues()
+            if values is None:
+                others.add(number)
+                continue
+            values.total += 1
+            if len(values) < most:
+                values.append(records_of(UnknownFieldSet.parseFrom(data[offset:end]))[0][1:])
+    except (WireFault, InvalidProtocolBufferException):
+        return None
+    return dict(sorted(found.items())), len(found) + len(others)
+
+
 def by_number(records: tuple[WireField, ...]) -> dict[int, tuple[UnknownValue, ...]]:
     """Return each number's values, in the order of the numbers."""
     lists: dict[int, list[UnknownValue]] = {}
@@ -45,17 +71,18 @@ def by_number(records: tuple[WireField, ...]) -> dict[int, tuple[UnknownValue, .
 def likely_records(value: UnknownValue) -> tuple[WireField, ...] | None:
     """Return the fields of a value that is more likely a message than anything else."""
     wire_type, content = value
-    if wire_type != LENGTH:
-        return records_in(value)
+    return records_in(value) if wire_type != LENGTH or starts_as_message(content) else None
+
+
+def starts_as_message(content: bytes) -> bool:
     # Short words often parse as numbers. Text that parses and starts with a sound length is a message with a string.
     if not content or (is_text(content) and content[0] & 7 != LENGTH):
-        return None
+        return False
     try:
         first = list(islice(spans(content), 16))
     except WireFault:
-        return None
-    is_usual = all(number < _HIGH_NUMBER and kind != START_GROUP for number, kind, *_ in first)
-    return records_in(value) if is_usual else None
+        return False
+    return all(number < _HIGH_NUMBER and kind != START_GROUP for number, kind, *_ in first)
 
 
 def is_text(data: bytes) -> bool:

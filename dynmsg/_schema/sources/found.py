@@ -64,7 +64,13 @@ class Salvaged(NamedTuple):
     file: File
 
 
-Found = File | Uncompiled | Packaged | Archived | Undecoded | Salvaged
+class Served(NamedTuple):
+    """The files that a gRPC server describes. `load` has the headers with which to ask for them."""
+
+    address: str
+
+
+Found = File | Uncompiled | Packaged | Archived | Undecoded | Salvaged | Served
 
 
 def has_all_protos(protos: list[str], modules: list[str]) -> bool:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
-from dynmsg._errors import ArgumentTypeError, SchemaError, described
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, SchemaError, described
 from dynmsg._schema.pickling import PicklableState
 from dynmsg._schema.schema import Schema, source_files, state_of
 from dynmsg._schema.schema_files import WELL_KNOWN, File
@@ -16,6 +16,7 @@ from dynmsg._schema.sources.found import (
     Packaged,
     Resource,
     Salvaged,
+    Served,
     Uncompiled,
     Undecoded,
     is_resource,
@@ -37,13 +38,22 @@ class Surroundings(Protocol):
         """Return the file with this name, if a pack has one."""
 
 
-def load(sources: Sequence[object], include: Roots, around: Surroundings) -> Schema:
+def load(
+    sources: Sequence[object], include: Roots, around: Surroundings, headers: Mapping[str, str] | None = None
+) -> Schema:
     if not sources:
         raise ArgumentTypeError("expected at least one source of types")
     roots = listed_roots(include)
     # The files of a schema have been checked already.
     files = [file for source in sources if isinstance(source, Schema) for file in state_of(source).files.values()]
     found = [item for source in sources if not isinstance(source, Schema) for item in _read(source, around)]
+    servers = [item.address for item in found if isinstance(item, Served)]
+    if headers and not servers:
+        raise ArgumentValueError("headers are for a gRPC server, and no source is one")
+    for address in servers:
+        from dynmsg._schema.sources import reflection
+
+        found += reflection.read(address, headers or {})
     for item in found:
         if isinstance(item, File):
             check_file(item)
@@ -108,7 +118,7 @@ def _compiled(found: list[Found], include: list[Root], known: list[File], around
 
         def as_given(text: str) -> str:
             for folder, origin in origins.items():
-                text = text.replace(folder, origin)
+                text = text.replace(folder, origin).replace(folder.replace(os.sep, "/"), origin)
             return text
 
         try:

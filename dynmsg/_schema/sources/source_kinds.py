@@ -23,6 +23,7 @@ from dynmsg._schema.schema_files import File
 from dynmsg._schema.sources.found import (
     ARCHIVE_SUFFIXES,
     Found,
+    Served,
     Uncompiled,
     Undecoded,
     has_all_protos,
@@ -231,7 +232,7 @@ def _is_named(start: str) -> Callable[[str], bool]:
 
 SOURCE_KINDS = (
     SourceKind(str, _is_named("py:"), _read_package),
-    *(SourceKind(str, _is_named(start), _in_module("reflection")) for start in ("grpc://", "grpcs://")),
+    *(SourceKind(str, _is_named(start), lambda address: [Served(address)]) for start in ("grpc://", "grpcs://")),
     SourceKind(str, os.path.isdir, _read_folder),
     SourceKind(str, lambda path: path.lower().endswith(".proto"), _read_proto_file),
     SourceKind(str, lambda path: path.endswith("_pb2.py"), lambda path: _read_generated(path, [path])),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from dynmsg._descriptors.value_checks import string_check
 from dynmsg._displayed import DisplayedDict, DisplayedList
 from dynmsg._errors import ArgumentTypeError, ArgumentValueError, Error, brief, described
+from dynmsg._files import storage
 from dynmsg._files.file_paths import PortablePath, path_text
 from dynmsg._packs.tensorflow.arguments import FilePath
 from dynmsg._packs.tensorflow.checkpoints import prefixes
@@ -169,8 +170,8 @@ def checked_prefix(given: FilePath) -> str:
     from dynmsg._api.model_transaction import require_folder_for
 
     prefix = path_text(given)
-    if not os.path.basename(prefix) or os.path.isdir(prefix):
-        reason = "expected what a checkpoint's files start with, in a local folder, such as out/model.ckpt"
+    if not os.path.basename(prefix) or storage.is_folder(prefix):
+        reason = "expected what a checkpoint's files start with, such as out/model.ckpt"
         raise ArgumentValueError(reason, file=prefix)
     require_folder_for(prefix)
     return prefixes.without_suffix(prefix)

@@ -13,7 +13,7 @@ from glob import escape, glob
 from dynmsg import read
 from dynmsg._errors import ArgumentValueError, FileError, ParseError, brief, file_error, listed, naming_file
 from dynmsg._files import storage
-from dynmsg._files.file_paths import path_text
+from dynmsg._files.file_paths import path_text, relative
 from dynmsg._files.storage.containment import is_inside, refuse_outside
 from dynmsg._files.storage.ranges import have_same_content
 from dynmsg._losses import refuse_unless_allowed
@@ -188,7 +188,7 @@ def _latest(state: str) -> str:
         return beside
     if not exists(as_named):
         return beside
-    location = os.path.relpath(os.path.realpath(os.path.dirname(as_named)), os.path.realpath(folder))
+    location = relative(os.path.realpath(os.path.dirname(as_named)), os.path.realpath(folder))
     if is_inside(location, folder):
         return beside if location == os.curdir else as_named
     if exists(beside):

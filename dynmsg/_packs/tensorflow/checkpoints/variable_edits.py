@@ -310,7 +310,7 @@ def _write(
 
 def _prefix_for(target: str, bundle: Bundle, transaction: ModelTransaction) -> str:
     """In a folder, a checkpoint keeps its name."""
-    if os.path.basename(target) and not os.path.isdir(target):
+    if os.path.basename(target) and not storage.is_folder(target):
         return checked_prefix(target)
     transaction.make_folder_like(os.path.dirname(bundle.prefix) or os.curdir, target)
     return os.path.join(target, os.path.basename(bundle.prefix))

@@ -25,6 +25,10 @@ class KnownHeader(NamedTuple):
     size: int
 
 
+KUBERNETES_MAGIC = b"k8s\0"  # No message starts so, and so this header alone is taken off unasked.
+KUBERNETES = KnownHeader("Kubernetes' header", len(KUBERNETES_MAGIC))
+
+
 def wrapped(head: bytes) -> ParseError | None:
     """Return the error for data that starts like a message in a wrapping."""
     if encoding := _encoding_of(head):
@@ -37,12 +41,15 @@ def wrapped(head: bytes) -> ParseError | None:
 
 
 def _encoding_of(head: bytes) -> str | None:
+    from dynmsg._files.detect.wrappings.line_choice import line_choice
     from dynmsg._files.wrapping import bytes_of
 
     text = without_mark(head)
     is_cut = len(head) == sniff.HEAD
     for encoding, pattern in _LOOKS.items():
         if re.fullmatch(pattern, text):
+            if line_choice(text.splitlines()[:50], encoding, 0).is_log:
+                return encoding
             digits = re.sub(r"^(0x|\\x)|[\s:]", "", text.decode().lstrip())
             try:
                 content = bytes_of(digits[: len(digits) // 4 * 4] if is_cut else digits, encoding)
@@ -62,8 +69,8 @@ def _holds_messages(data: bytes, *, is_cut: bool) -> bool:
 
 def header_of(head: bytes) -> KnownHeader | None:
     """Return a known header that a sound message follows."""
-    if head.startswith(b"k8s\0"):
-        return KnownHeader("Kubernetes' header", 4)
+    if head.startswith(KUBERNETES_MAGIC):
+        return KUBERNETES
     if len(head) < 6 or head[0] or head[1] or not any(head[2:5]):  # A zero, and a schema's number in four bytes.
         return None
     if sniff.is_sound(GRPC, head):  # Its frames start in the same way.

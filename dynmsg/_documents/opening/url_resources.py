@@ -1,0 +1,36 @@
+"""A file or a folder at a URL, in the form in which `load` takes a package's resources."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from dynmsg._files import storage
+
+
+class UrlResource:
+    def __init__(self, url: str) -> None:
+        self._url = url.rstrip("/")
+        self.name = os.path.basename(self._url)
+
+    def __str__(self) -> str:
+        return self._url
+
+    @property
+    def parent(self) -> UrlResource | None:
+        """The folder in which a .proto file's imports are looked for, if that can be listed."""
+        folder = UrlResource(os.path.dirname(self._url))
+        return folder if folder.is_dir() else None
+
+    def is_dir(self) -> bool:
+        return storage.is_folder(self._url)
+
+    def is_file(self) -> bool:
+        return storage.is_file(self._url)
+
+    def iterdir(self) -> Iterator[UrlResource]:
+        return map(UrlResource, storage.paths_in(self._url))
+
+    def read_bytes(self) -> bytes:
+        with storage.open_to_read(self._url) as file:
+            return file.read()

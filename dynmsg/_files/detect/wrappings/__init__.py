@@ -1,0 +1,1 @@
+"""Recognising what lies around a message: an encoding, a header or an envelope."""
