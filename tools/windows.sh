@@ -13,7 +13,7 @@ if [ ! -e "$folder/ready" ]; then
     "${PYTHON:-python3}" -m pip install --quiet --target "$folder/python/Lib/site-packages" --no-compile \
         --platform win_amd64 --python-version 3.11 --only-binary :all: \
         protobuf PyYAML google-crc32c click rich colorama tzdata grpcio-tools grpcio-reflection 'numpy<2' ml_dtypes \
-        backports.zstd cramjam==2.8.3 'pyarrow<21' 'fsspec[http]' s3fs 'moto[server]' distributed \
+        backports.zstd cramjam==2.8.3 'pyarrow<21' 'fsspec[http]' s3fs aiobotocore 'moto[server]' distributed \
         pytest pytest-xdist pytest-timeout setuptools hypothesis duckdb pandas safetensors==0.4.3 jsonschema rpds-py==0.18.0 cryptography==42.0.5
     printf '..\\..\\..\\..\\..\n' > "$folder/python/Lib/site-packages/dynmsg.pth"
     wine winecfg -v win10
