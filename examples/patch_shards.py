@@ -23,13 +23,14 @@ dask: Any = distributed  # Most of its interface has no annotations.
 
 
 def local_cluster(workers: int) -> Any:
-    """Start worker processes that only this machine can reach. The scheduler serves HTTP even without a dashboard."""
+    """Start worker processes that only this machine can reach. Each process serves HTTP even without a dashboard."""
     return dask.LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        worker_dashboard_address="127.0.0.1:0",
     )
 
 

@@ -25,8 +25,8 @@ def pytest_collection_modifyitems(items):
     """Skip what wine cannot do, though Windows can."""
     if sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version"):
         for item in items:
-            if item.get_closest_marker("dask"):
-                item.add_marker(pytest.mark.skip("Dask's workers do not start under wine"))
+            if marker := item.get_closest_marker("not_under_wine"):
+                item.add_marker(pytest.mark.skip(f"{marker.args[0]} under wine"))
 
 
 @pytest.fixture(scope="session")

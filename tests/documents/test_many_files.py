@@ -226,7 +226,7 @@ def test_threads_and_processes_give_what_one_process_gives(pens):
         assert results(pens, processes, "processes") == alone
 
 
-@pytest.mark.dask
+@pytest.mark.not_under_wine("Dask's workers do not start")
 def test_two_dask_workers_with_a_users_schema_give_what_one_process_gives(pens, zoo):
     addresses = {
         "host": "127.0.0.1",

@@ -35,7 +35,7 @@ def job(zoo, tmp_path):
     return [patch, *shards, "-s", PROTO, "-t", "Pen"]
 
 
-@pytest.mark.dask
+@pytest.mark.not_under_wine("Dask's workers do not start")
 def test_two_workers_write_what_one_process_does(job, zoo, tmp_path):
     for workers in (0, 2):
         result = run("patch_shards.py", *job, "-o", tmp_path / str(workers), "--workers", workers)
@@ -45,7 +45,7 @@ def test_two_workers_write_what_one_process_does(job, zoo, tmp_path):
     assert [pen.notes for pen in pens] == [[]] * 48 + [["large"]] * 2
 
 
-@pytest.mark.dask
+@pytest.mark.not_under_wine("Dask's workers do not start")
 def test_on_a_running_cluster_a_damaged_shard_leaves_the_folder_as_it_was(job, tmp_path):
     out, damaged = tmp_path / "out", tmp_path / "b.tfrecord"
     damaged.write_bytes(damaged.read_bytes()[:-3])

@@ -182,3 +182,34 @@ def test_every_run_writes_the_same_bytes(tmp_path):
         outputs.append({file.name: file.read_bytes() for file in tmp_path.iterdir()})
     assert len(outputs[0]) == 6
     assert outputs[0] == outputs[1]
+
+
+@pytest.mark.parametrize("missed_look", range(1, 7))
+def test_a_file_that_another_writer_takes_away_for_a_moment_is_not_written_directly(path, monkeypatch, missed_look):
+    real_stat, looks = os.stat, []
+
+    def flickering_stat(name, **options):
+        if str(name) == str(path):
+            looks.append(name)
+            if len(looks) == missed_look:
+                raise FileNotFoundError(name)
+        return real_stat(name, **options)
+
+    def failing_records():
+        yield NEW
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(os, "stat", flickering_stat)
+    with pytest.raises(KeyboardInterrupt):
+        dynmsg.write_records(path, failing_records(), format="delimited")
+    assert looks
+    assert is_untouched(path)
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows asks an open file for its name")
+def test_a_write_does_not_follow_a_file_that_another_writer_moves_aside(path, monkeypatch):
+    real_path = os.path.realpath
+    monkeypatch.setattr(os.path, "realpath", lambda name: real_path(name).replace("node.pb", ".node.pb.old"))
+    dynmsg.write(path, NEW)
+    assert list(path.parent.iterdir()) == [path]
+    assert path.read_bytes() == NEW.toByteArray()

@@ -225,11 +225,15 @@ def test_reflection_sends_headers(shop):
         dynmsg.load("tensorflow", headers={"a": "b"})
 
 
+@pytest.mark.not_under_wine("gRPC's TLS aborts the process")
+def test_a_server_without_tls():
+    with server("v1", None) as address, pytest.raises(SchemaError, match="cannot ask the server"):
+        dynmsg.load(address.replace("grpc:", "grpcs:"))
+
+
 def test_a_server_that_does_not_help(monkeypatch):
     with server("v0", None) as address, pytest.raises(SchemaError, match="no reflection service"):
         dynmsg.load(address)
-    with server("v1", None) as address, pytest.raises(SchemaError, match="cannot ask the server"):
-        dynmsg.load(address.replace("grpc:", "grpcs:"))
     monkeypatch.setattr(our_reflection, "SECONDS", 0.3)
     done = threading.Event()
     with server("v1", lambda *_: iter([done.wait()][:0])) as address:

@@ -75,7 +75,9 @@ def _status_if_replaceable(path: str) -> os.stat_result | None:
     except FileNotFoundError:
         return None
     # A rename asks only for the folder's permission, and `access` lets the superuser write anything.
-    if not status.st_mode & 0o222 or (not os.access(path, os.W_OK) and os.path.exists(path)):
+    # On Windows, `access` knows no more than the mode.
+    is_denied = sys.platform != "win32" and not os.access(path, os.W_OK) and os.path.exists(path)
+    if is_denied or not status.st_mode & 0o222:
         raise PermissionError(errno.EACCES, "the file is read-only")
     return status
 
@@ -107,7 +109,13 @@ def _take_permissions(path: str, replaced: str, old: os.stat_result) -> None:
         os.chmod(path, mode)
 
 
-exists, is_file, is_folder, real_path = os.path.lexists, os.path.isfile, os.path.isdir, os.path.realpath
+exists, is_file, is_folder = os.path.lexists, os.path.isfile, os.path.isdir
+
+
+def real_path(path: str) -> str:
+    if sys.platform == "win32":
+        return windows.real_path(path)
+    return os.path.realpath(path)
 
 
 def paths_in(folder: str) -> list[str]:

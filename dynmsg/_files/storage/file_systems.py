@@ -153,7 +153,8 @@ def naming_url(url: str) -> Iterator[None]:
     except Error:
         raise
     except Exception as error:
-        raise file_error(_as_os_error(error), url) from error
+        is_missing_member = isinstance(error, KeyError) and member_at(url)  # That is how zipfile and tarfile say it.
+        raise file_error(_as_os_error(FileNotFoundError() if is_missing_member else error), url) from error
 
 
 def _as_os_error(error: BaseException) -> OSError:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import io
 import os
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,7 +18,12 @@ from dynmsg._files.storage.open_descriptors import descriptor_of
 
 def is_written_directly(path: str) -> bool:
     """Say whether a path names an open descriptor such as /dev/stdout, or something other than a regular file."""
-    return descriptor_of(path) is not None or (os.path.exists(path) and not os.path.isfile(path))
+    if descriptor_of(path) is not None:
+        return True
+    try:
+        return not stat.S_ISREG(os.stat(path).st_mode)  # One look, since another writer may remove the file meanwhile.
+    except (OSError, ValueError):
+        return False
 
 
 @contextmanager

@@ -19,7 +19,8 @@ import msvcrt  # noqa: E402
 _READ, _OPEN_EXISTING = 0x8000_0000, 3
 _SHARE_ALL = 7  # Others may read, write, and rename or delete.
 _ACCESS_LIST = 4
-_EXCLUSIVE = 2
+_EXCLUSIVE_OR_FAIL = 3
+_LOCKED_BY_ANOTHER = 33
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _kernel.CreateFileW.restype = wintypes.HANDLE
@@ -35,7 +36,24 @@ def open_to_read(path: str) -> io.FileIO:
     handle = _kernel.CreateFileW(path, wintypes.DWORD(_READ), _SHARE_ALL, None, _OPEN_EXISTING, 0, None)
     if handle == _NO_HANDLE:
         raise ctypes.WinError(ctypes.get_last_error())
-    return io.FileIO(msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT))
+    file = io.FileIO(msvcrt.open_osfhandle(handle, os.O_RDONLY | os.O_NOINHERIT))
+    file.name = path
+    return file
+
+
+def real_path(path: str) -> str:
+    """Take only its spelling from a file itself.
+
+    `os.path.realpath` opens a file and asks for its name. While another writer replaces the file, that gives the name
+    to which it was moved aside, or another spelling of its folder.
+    """
+    if os.path.islink(path) or os.path.isdir(path):
+        return os.path.realpath(path)
+    folder, name = os.path.split(os.path.abspath(path))
+    stored_name = os.path.basename(os.path.realpath(path))
+    if stored_name.lower() == name.lower() or "~" in name:  # The second is a short name, such as SAVED_~1.PB.
+        name = stored_name
+    return os.path.join(os.path.realpath(folder), name)
 
 
 def copy_access_list(original: str, path: str) -> None:
@@ -74,14 +92,22 @@ def locked(path: str) -> Iterator[None]:
     held = _opened_lock(path)
     try:
         if held is not None:
-            handle, overlapped = wintypes.HANDLE(msvcrt.get_osfhandle(held)), ctypes.create_string_buffer(32)
-            _kernel.LockFileEx(handle, _EXCLUSIVE, 0, 1, 0, overlapped)  # It waits for its turn.
+            _wait_for_turn(held)
         yield
     finally:
         if held is not None:
             os.close(held)
             with suppress(OSError):
                 os.unlink(path)
+
+
+def _wait_for_turn(lock_file: int) -> None:
+    """Ask again and again, since Ctrl-C cannot end a wait inside Windows."""
+    handle, overlapped = wintypes.HANDLE(msvcrt.get_osfhandle(lock_file)), ctypes.create_string_buffer(32)
+    while not _kernel.LockFileEx(handle, _EXCLUSIVE_OR_FAIL, 0, 1, 0, overlapped):
+        if ctypes.get_last_error() != _LOCKED_BY_ANOTHER:  # This file system has no locks.
+            return
+        time.sleep(0.01)
 
 
 def _opened_lock(path: str) -> int | None:
