@@ -65,10 +65,10 @@ def test_a_message_that_is_a_sound_snappy_block_too_is_a_guess():
     ("trailers", "said"),
     [
         (frame(b"grpc-status:13\r\ngrpc-message:db%20down\r\n", 0x80), "INTERNAL: 'db down'"),
-        (frame(gzip.compress(b"Grpc-Status: 5\r\n"), 0x81), "NOT_FOUND"),
+        (frame(gzip.compress(b"Grpc-Status: 5\r\n", mtime=0), 0x81), "NOT_FOUND"),
         (frame(b"grpc-status: 77\r\n", 0x80), "77"),
         (frame(json.dumps({"error": {"code": "unavailable", "message": "busy"}}).encode(), 2), "UNAVAILABLE: 'busy'"),
-        (frame(gzip.compress(b'{"error": {"code": "canceled"}}'), 3), "CANCELLED"),
+        (frame(gzip.compress(b'{"error": {"code": "canceled"}}', mtime=0), 3), "CANCELLED"),
     ],
 )
 def test_a_failed_call_is_told(trailers, said):

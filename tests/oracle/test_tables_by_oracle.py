@@ -37,7 +37,7 @@ def random_column(rng):
 
 def cell(field, value, is_element):
     if is_map(field) and not is_element:
-        return {key: cell(field, value[key], True) for key in value}
+        return [(key, cell(field, value[key], True)) for key in sorted(value)]
     if is_list(field) and not is_element:
         return [cell(field, element, True) for element in value]
     enum = value_field(field).enum_type
@@ -60,7 +60,7 @@ def expected_rows(records, to_rows, columns):
 
 
 def exact(rows):
-    """Return rows as texts, in which -0.0 is not 0.0, 1 is not True, and a map has no order."""
+    """Return rows as texts, in which -0.0 is not 0.0, and 1 is not True. A map is its pairs, sorted by key."""
     return [json.dumps(row, sort_keys=True, default=repr) for row in rows]
 
 
@@ -82,7 +82,7 @@ def test_a_table_of_records_has_what_the_parser_gives(oddness, tmp_path):
         file = tmp_path / "readings.delimited"  # The records of a stream object are always parsed.
         file.write_bytes(b"".join(map(sized, records)))
         with dynmsg.open(file, OurReading, format="delimited") as document:
-            rows = document.table(path).to_pylist(maps_as_pydicts="strict")
+            rows = document.table(path).to_pylist()
         assert exact(rows) == exact(expected), (seed, path)
     assert filled > 300
 
