@@ -172,6 +172,7 @@ def test_a_signal_gets_through_during_a_long_call():
     ],
 )
 def test_a_very_deep_message_is_refused_and_freed_without_overflowing_the_stack(step):
+    stack_size = 1 << 19 if sys.version_info < (3, 13) else 1 << 22  # 3.13 needs more to free any deep objects.
     code = f"""
 import dynmsg, threading
 from dynmsg.tf import AttrValue, NameAttrList
@@ -189,7 +190,7 @@ def work():
     del top
     print("freed")
 
-threading.stack_size(1 << 19)
+threading.stack_size({stack_size})
 threading.Thread(target=work).start()
 """
     assert run_python(code.replace("20_000", "3000" if "child" in step else "20_000")).split() == [b"refused"] * 5 + [

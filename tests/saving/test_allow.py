@@ -80,7 +80,7 @@ def test_workers_get_what_is_allowed_now_and_not_what_was_when_they_started(make
     with make_pool(1) as pool:
         with dynmsg.allow("comments"), pytest.warns(dynmsg.DataWarning) as given:
             list(tasks.in_order([lose_comments] * 3, pool))
-        assert len(given) == 1
+        assert [warning.category for warning in given].count(dynmsg.DataWarning) == 1  # Python may warn of the fork.
         with pytest.raises(dynmsg.LossError):
             list(tasks.in_order([lose_comments], pool))
 
