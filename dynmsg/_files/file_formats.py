@@ -206,6 +206,14 @@ COMPRESSIONS = {entry.name: entry for entry in (UNCOMPRESSED, GZIP, ZLIB, _ZSTD,
 EXPORT_FORMATS = (*FORMATS, "table", "csv", "parquet", "npy")  # What `get` writes.
 
 
+def compression_by_magic(data: bytes) -> Compression | None:
+    """Return the compression whose magic bytes some data starts with."""
+    for compression in COMPRESSIONS.values():
+        if compression.magic and compression.may_start(data[:12]):
+            return compression
+    return None
+
+
 def message_formats() -> list[str]:
     """Return the names of the formats for one message."""
     return [name for name, format in FORMATS.items() if format.is_single]

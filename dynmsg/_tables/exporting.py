@@ -121,7 +121,7 @@ def export(
     path = parse_path(query.path, query.variables)
     name = None if hasattr(target, "writelines") else path_text(target)
     if name and (name.endswith(("/", os.sep)) or storage.is_folder(name)):
-        _into_folder(dataset, query, name, format, executor)
+        _into_folder(dataset, query, path, name, format, executor)
         return
     output = ExportTarget(target, format, partial(_staged, dataset, None))
     if output.format == "npy":
@@ -143,10 +143,12 @@ def export(
             exact_values.write(items, stream, form)
 
 
-def _into_folder(dataset: Dataset, query: Query, folder: str, format: str | None, executor: Executor | None) -> None:
+def _into_folder(
+    dataset: Dataset, query: Query, path: Path, folder: str, format: str | None, executor: Executor | None
+) -> None:
     from dynmsg._tables.value_files import write_each
 
-    if query.counts or parse_path(query.path, query.variables).ends_in_row:
+    if query.counts or path.ends_in_row:
         raise ArgumentValueError("a table is one file, so it needs a file's name", file=folder)
     if format not in (None, *message_formats()):
         raise ArgumentValueError(f"each file has one value, so use one of {', '.join(message_formats())}", file=folder)

@@ -18,6 +18,7 @@ from dynmsg._files.file_names import encoded_form, refuse_contradicting_name, re
 from dynmsg._files.file_paths import PortablePath, path_text, same_file
 from dynmsg._files.storage.open_descriptors import descriptor_of
 from dynmsg._files.storage.stamps import Stamp
+from dynmsg._files.wrapping import Spelling
 from dynmsg._formats.style import Style
 
 
@@ -43,7 +44,7 @@ class Destination(NamedTuple):
         keeps_encoding: Whether an input's base64 or hex goes around it, if its other wrapping does.
         is_alone: Whether the caller stages the message's sidecars. Then its findings are not judged either, since the
             sidecars on the disk are still the old ones.
-        encoding: The base64 or hex that is asked for around all of it.
+        spelling: The base64 or hex that is asked for around all of it.
     """
 
     name: str | None
@@ -58,7 +59,7 @@ class Destination(NamedTuple):
     is_alike: bool = False
     keeps_encoding: bool = True
     is_alone: bool = False
-    encoding: str | None = None
+    spelling: Spelling | None = None
 
 
 def destination_for(
@@ -97,7 +98,8 @@ def _encoded(dataset: Dataset, target: FilePath | BinaryIO, form: Form, is_named
     format, compression, encoding = encoded_form(hints, form.format, form.compression, form.encoding, dataset.is_stream)
     stream = target if is_stream(target) else None
     portable = name and PortablePath(name)
-    return Destination(portable, stream, format, compression, form.style, form.is_edit, encoding=encoding)
+    spelling = Spelling.plain(encoding) if encoding else None
+    return Destination(portable, stream, format, compression, form.style, form.is_edit, spelling=spelling)
 
 
 def is_stream(target: FilePath | BinaryIO) -> TypeGuard[BinaryIO]:

@@ -23,7 +23,7 @@ from dynmsg._files.file_paths import same_file
 from dynmsg._files.listing import shard_name
 from dynmsg._files.storage.transaction import Transaction, mode_of_copy
 from dynmsg._files.storage.url_forms import is_url
-from dynmsg._files.wrapping import BARE, Spelling, Wrapping
+from dynmsg._files.wrapping import BARE, Wrapping
 from dynmsg._files.writing import takes_blocks, write_blocks, write_to
 from dynmsg._messages.interface import Message, parse_partial, type_of
 from dynmsg._wire.blocks import Block, BlockBuilder
@@ -104,7 +104,7 @@ def _stage_runs(
     for index, output in enumerate(outputs):
         assert output.name is not None
         blocks = _spooled(spool, total * (index + 1) // len(outputs) - total * index // len(outputs))
-        wrapping = Wrapping(Spelling.plain(output.encoding)) if output.encoding else BARE
+        wrapping = Wrapping(output.spelling)
         with transaction.stage(output.name, mode=mode) as stream:
             if takes_blocks(output.format, output.style):
                 write_blocks(stream, blocks, output.format, output.compression, output.name, wrapping)

@@ -20,7 +20,7 @@ from dynmsg._errors import ArgumentValueError
 from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.storage.streams import taking_all
 from dynmsg._files.storage.transaction import Transaction, mode_of_copy
-from dynmsg._files.wrapping import Spelling, Wrapping
+from dynmsg._files.wrapping import Wrapping
 from dynmsg._files.writing import packed, takes_blocks, write_blocks, write_several, write_to
 from dynmsg._formats.style import USUAL
 from dynmsg._messages.interface import Message, parse_partial, to_bytes, type_of
@@ -144,7 +144,7 @@ def _stage_sidecars(record: Record, destination: Destination, transaction: Trans
 
 def _wrapping_for(pass_: Pass, destination: Destination, keeps_layout: bool) -> Wrapping:
     """An edit keeps the input's wrapping. A conversion keeps only a header that the user has not asked to skip."""
-    opened, spelling = pass_.input, Spelling.plain(destination.encoding) if destination.encoding else None
+    opened, spelling = pass_.input, destination.spelling
     is_edit = destination.is_edit or destination.is_input
     if opened.has_line_prefixes and is_edit and FORMATS[destination.format].encoding and not keeps_layout:
         reason = "the prefix of each line would be dropped: only an edit of the whole log, in its encoding, keeps them"

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from dynmsg._errors import ArgumentValueError, Error, ParseError, Remedy, located
 from dynmsg._files.detect import sniff
 from dynmsg._files.detect.detection import detect, detect_type
-from dynmsg._files.detect.doubts import Doubts
+from dynmsg._files.detect.doubts import MAY_BE_A_BLOCK, Doubts
 from dynmsg._files.detect.sample import Schemas
 from dynmsg._files.detect.wrappings.headers import KUBERNETES, KUBERNETES_MAGIC, KnownHeader, header_of
-from dynmsg._files.file_formats import BINARY, COMPRESSIONS, LOGS, UNCOMPRESSED
+from dynmsg._files.file_formats import BINARY, COMPRESSIONS, LOGS, UNCOMPRESSED, compression_by_magic
 from dynmsg._files.file_names import Conventions, Hints
 from dynmsg._files.file_paths import path_text
 from dynmsg._files.read_options import ReadOptions
@@ -106,7 +106,7 @@ class DetectedInput:
         self.compression = self._decompress(options.compression)
         is_told = options.compression or self._named.format == BINARY.name
         if not is_told and self.compression == UNCOMPRESSED.name and sniff.is_also_a_block(source.at_hand()):
-            guess = "it is a guess that this is not compressed: it is as sound as a snappy-block"
+            guess = MAY_BE_A_BLOCK
         if not options.prefix and given in (None, BINARY) and source.peek(KUBERNETES.size) == KUBERNETES_MAGIC:
             self.header = KUBERNETES
             self._options = options._replace(format=BINARY.name)
@@ -118,7 +118,7 @@ class DetectedInput:
         from dynmsg._files.detect.wrappings.line_choice import LineChoice, first_lines, line_choice
 
         start = self._source.peek(16)
-        if any(entry.magic and entry.may_start(start) for entry in COMPRESSIONS.values()) and not sniff.is_text(start):
+        if compression_by_magic(start) and not sniff.is_text(start):
             return LineChoice(True)
         return line_choice(first_lines(self._source), encoding, self._options.prefix)
 

@@ -9,6 +9,8 @@ from dynmsg._files.detect.detection import Detection
 from dynmsg._losses import is_allowed, pass_on
 from dynmsg._messages.interface import Message
 
+MAY_BE_A_BLOCK = "it is a guess that this is not compressed: it is as sound as a snappy-block"
+
 
 def foretell(kind: str, file: str | None, reason: str, remedy: Remedy | None = None) -> None:
     """Warn of what would make a write a loss. Where that kind of loss is allowed, this is its one warning."""
@@ -38,7 +40,7 @@ class Doubts:
         detection = self._detection
         if detection.framing_guess:
             remedy = Remedy("give the format with {from_format}, or the length of a header with {prefix}")
-            if "compressed" in detection.framing_guess:
+            if detection.framing_guess == MAY_BE_A_BLOCK:
                 remedy = Remedy("give the compression with {from_compression}")
             foretell("guess", self._name, detection.framing_guess, remedy)
         if not self.type_guess:

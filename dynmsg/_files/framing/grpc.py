@@ -12,7 +12,7 @@ from functools import partial
 from struct import Struct
 
 from dynmsg._errors import ParseError, warn
-from dynmsg._files.file_formats import COMPRESSIONS, UNCOMPRESSED, Compression
+from dynmsg._files.file_formats import UNCOMPRESSED, Compression, compression_by_magic
 from dynmsg._files.framing.frames import Frame, Framing
 from dynmsg._files.framing.length_prefixed import LengthHeader, first_records, join, records
 from dynmsg._files.source import CHUNK, Source
@@ -49,7 +49,7 @@ def _split(source: Source) -> Iterator[Frame]:
             trailers += header + stored
             source.limit(len(trailers))
             continue
-        compression = UNCOMPRESSED if flag == _PLAIN else _compression_of(stored)
+        compression = UNCOMPRESSED if flag == _PLAIN else compression_by_magic(stored)
         if compression is None:
             yield offset, ParseError("the frame is compressed, but not with gzip, deflate or zstd"), None
             continue
@@ -63,7 +63,7 @@ def _warn_of_failure(stored: bytes, flag: int, file: str) -> None:
     """The messages of a call that failed may be only some of its answer."""
     from dynmsg._files.framing.grpc_trailers import failure_in
 
-    compression = _compression_of(stored) if flag & _COMPRESSED else None
+    compression = compression_by_magic(stored) if flag & _COMPRESSED else None
     trailers = next(compression.method.decompress(iter([stored])), b"") if compression else stored
     if failure := failure_in(trailers[:CHUNK]):
         warn(file, failure)
@@ -76,13 +76,6 @@ def _has_only_trailers(source: Source, is_named: bool | None) -> bool:
     body = source.peek(CHUNK)
     is_one_frame = len(body) == _HEADER_SIZE + int.from_bytes(body[1:_HEADER_SIZE], "big")
     return is_one_frame and (b"grpc-status" in body.lower() or body[_HEADER_SIZE:].startswith(b"{"))
-
-
-def _compression_of(stored: bytes) -> Compression | None:
-    for compression in COMPRESSIONS.values():
-        if compression.magic and compression.may_start(stored[:12]):
-            return compression
-    return None
 
 
 def _decompressed(stored: bytes, compression: Compression) -> bytes | ParseError:
@@ -109,7 +102,7 @@ def _records_in(head: bytes) -> list[tuple[bytes, bool]]:
         offset += _HEADER_SIZE + len(stored)
         if flag == _PLAIN:
             found.append((stored, is_whole))
-        elif flag == _COMPRESSED and (compression := _compression_of(stored)):
+        elif flag == _COMPRESSED and (compression := compression_by_magic(stored)):
             pieces = compression.method.decompress(iter([stored]))
             data = next(pieces, b"")
             is_all = is_whole and len(data) <= CHUNK and next(pieces, None) is None

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dynmsg._errors import ParseError
-from dynmsg._files.file_formats import COMPRESSIONS
+from dynmsg._files.file_formats import compression_by_magic
 from dynmsg._files.source import CHUNK, Source
 from dynmsg._files.wrapping import bytes_of_line
 from dynmsg._plain_text import without_mark
@@ -70,9 +70,7 @@ def _content_of(line: bytes, encoding: str) -> bytes:
 
 
 def _is_compressed(content: bytes) -> bool:
-    return any(entry.magic and entry.may_start(content[:12]) for entry in COMPRESSIONS.values()) and (
-        _field_numbers(content, 0) is None
-    )
+    return compression_by_magic(content) is not None and _field_numbers(content, 0) is None
 
 
 def _field_numbers(content: bytes, prefix: int) -> set[int] | None:
