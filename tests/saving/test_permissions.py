@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from running import run
 from small_models import write_model
+from small_onnx import branching
 
 import dynmsg
 from dynmsg import tf
@@ -91,6 +92,10 @@ def test_an_edit_in_place_keeps_the_access_list_and_takes_none_from_the_folder()
     run("edit", "net.onnx", "doc_string = d", "-i")
     assert os.getxattr("graph.pb", ACCESS_LIST) == access_list(1234)
     assert ACCESS_LIST not in os.listxattr("net.onnx")
+    dynmsg.write("inline.onnx", branching())
+    os.setxattr("inline.onnx", ACCESS_LIST, access_list(1234))
+    run("onnx", "move-weights", "inline.onnx", "--external", "moved.bin", "-i")
+    assert os.getxattr("moved.bin", ACCESS_LIST) == access_list(1234)
 
 
 @pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only the superuser can give a file away")

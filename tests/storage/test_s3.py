@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from running import run
 from small_models import write_model
+from small_onnx import branching
 
 import dynmsg
 from dynmsg import FileError, tf
@@ -208,3 +209,19 @@ def test_a_models_variables_are_changed_in_place(s3, bucket):
     tf.write_checkpoint(f"s3://{bucket}/new/ckpt", {"w": np.float32([1, 2])})
     assert tf.Checkpoint(f"s3://{bucket}/new")["w"].tolist() == [1, 2]
     assert os.listdir() == ["model"]
+
+
+def test_weights_that_an_edit_moves_out_of_a_model_stay_encrypted(s3, bucket):
+    s3.put_object(Bucket=bucket, Key="m.onnx", Body=branching().toByteArray(), **PROPERTIES)
+    run("onnx", "move-weights", f"s3://{bucket}/m.onnx", "--external", "w.bin", "-i")
+    assert [properties(s3, bucket, key) for key in ("m.onnx", "w.bin")] == [PROPERTIES, PROPERTIES]
+
+
+def test_a_large_model_is_edited_in_place_with_its_weights_left_in_a_download(s3, bucket):
+    data = branching(1 << 19).toByteArray()
+    s3.put_object(Bucket=bucket, Key="m.onnx", Body=data, **PROPERTIES)
+    Path("m.onnx").write_bytes(data)
+    for model in f"s3://{bucket}/m.onnx", "m.onnx":
+        run("edit", model, "graph.name = h", "-i")
+    assert content(s3, bucket, "m.onnx") == Path("m.onnx").read_bytes() != data
+    assert properties(s3, bucket, "m.onnx") == PROPERTIES

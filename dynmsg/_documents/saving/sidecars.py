@@ -123,7 +123,9 @@ def _stage_new_file(location: str, content: LazyBytes, file: str | None, output:
         return
     if os.path.dirname(location):
         transaction.make_folder(os.path.dirname(path))
-    with transaction.stage(path, mode=mode_of_copy([file] if file else [])) as stream:
+    # In an edit in place, the weights must stay as well guarded as the model is: by its access lists or its encryption.
+    replaced = output if file and same_file(file, output) else None
+    with transaction.stage(path, mode=mode_of_copy([file] if file else []), replaced=replaced) as stream:
         content.write(stream, 0, len(content))
 
 
