@@ -23,6 +23,11 @@ def absolute(path: object) -> str:
     return _anchored(path_text(path))
 
 
+def full_path(path: str) -> str:
+    """Do as `os.path.abspath` does, also for the archive that a URL leads into."""
+    return _anchored(path) if is_url(path) else os.path.abspath(path)
+
+
 def relative(path: str, start: str = os.curdir) -> str:
     """Do as `os.path.relpath` does, but return the absolute path of what is on another of Windows' drives."""
     try:

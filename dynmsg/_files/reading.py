@@ -16,7 +16,7 @@ from dynmsg._files.detect.doubts import foretell
 from dynmsg._files.detect.sample import Schemas
 from dynmsg._files.feeding import is_being_replaced
 from dynmsg._files.file_names import Conventions
-from dynmsg._files.file_paths import absolute
+from dynmsg._files.file_paths import full_path
 from dynmsg._files.framing.damage import DamageCount
 from dynmsg._files.framing.frames import Frame, Place
 from dynmsg._files.read_options import ReadOptions
@@ -204,9 +204,8 @@ class Input(DetectedInput):
         has_links = type_of(cls).name in self._named.conventions.types_with_links
         if not (has_links and self.path):
             return None
-        if is_url(self.path):
-            return SourceFile(self.name, absolute(self.path))
-        return SourceFile(self.name, os.path.abspath(self.path)) if storage.is_stored_file(self.path) else None
+        is_stored = is_url(self.path) or storage.is_stored_file(self.path)
+        return SourceFile(self.name, full_path(self.path)) if is_stored else None
 
     def _without_large_values(self, cls: type[Message], kept: KeptFile) -> Message | None:
         """Parse a large binary message. Return None if it is damaged, since only all of its bytes tell where."""

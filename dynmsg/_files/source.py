@@ -9,13 +9,14 @@ import io
 import os
 import stat
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, TypeGuard, cast
 
 from dynmsg._errors import ArgumentTypeError, ParseError, file_error, naming_file
 from dynmsg._files import storage
 from dynmsg._files.compression.members import CompressionMethod, Decompressor
+from dynmsg._files.file_paths import full_path
 from dynmsg._files.storage import urls
 from dynmsg._files.storage.stamps import Stamp
 from dynmsg._wire.file_changes import StreamWatch, changed_while_read
@@ -48,7 +49,7 @@ class Source:
         path: The file, which for a folder is the one inside it; None for a caller's stream.
         name: What errors call it.
         stamp: The file's when it was opened, for an edit in place; None for a stream that is no file.
-        size: The length of a regular local file, else None.
+        size: The length of a regular local file or of a download, else None.
         consumed: How many bytes have been read from the stream, before decompression.
         offset: How many bytes have been taken, after decompression.
         end: The offset at which the bytes end, once `preview` has come to it.
@@ -193,13 +194,31 @@ class Source:
     def kept(self) -> KeptFile | None:
         """Return the file for reading at any offset, if it is a large one that was named by its path and not packed."""
         is_as_stored = not (self._decompressor or self._is_replaced or self.offset)
-        is_large = LARGE_FILE < (self.size or 0) <= MAX_SIZE
-        if not (self.path and is_as_stored and is_large):
+        if not (self.path and is_as_stored):
+            return None
+        if isinstance(self._stream, urls.UrlReader) and self.stamp and LARGE_FILE < self.stamp.size <= MAX_SIZE:
+            self._download()
+        if not LARGE_FILE < (self.size or 0) <= MAX_SIZE:
             return None
         from dynmsg._wire.kept_file import KeptFile
 
         with naming_file(self.name):
-            return KeptFile(self._stream.fileno(), self.name)
+            return KeptFile(self._stream.fileno(), self.name, full_path(self.path))
+
+    def _download(self) -> None:
+        """Go on from a temporary copy of the file at a URL. It has no name, and goes when the last user closes it."""
+        import tempfile
+
+        with naming_file(tempfile.gettempdir()), ExitStack() as on_failure:
+            copy = on_failure.enter_context(tempfile.TemporaryFile())
+            copy.writelines(iter(self.take_some, b""))
+            self.size = copy.tell()
+            copy.seek(0)
+            on_failure.pop_all()
+        self._stream.close()
+        self._stream = cast(BinaryIO, copy)
+        self.consumed = self.offset = 0
+        self._chunks = self._read_chunks()
 
     @contextmanager
     def copying(self) -> Iterator[bytearray]:

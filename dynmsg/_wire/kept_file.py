@@ -68,8 +68,8 @@ class HeldValue(SourceFile):
 class KeptFile(SourceFile):
     """An open file, for as long as a message has bytes in it. Only writing into it does harm."""
 
-    def __init__(self, descriptor: int, name: str) -> None:
-        super().__init__(name, os.path.abspath(name))
+    def __init__(self, descriptor: int, name: str, path: str) -> None:
+        super().__init__(name, path)
         self.descriptor = os.dup(descriptor)
         weakref.finalize(self, os.close, self.descriptor)
         self._watch = ContentWatch(self.descriptor, name)

@@ -127,7 +127,7 @@ def skeleton(data: bytes) -> None:
     pen, data = zoo_schema()["zoo3.Pen"], data.replace(_LARGE_MARK, _LARGE_VALUE, 8)
     with tempfile.TemporaryFile(buffering=0) as file, mock.patch.object(file_changes, "_TICK", 0):
         file.write(data)
-        kept = kept_file.KeptFile(file.fileno(), "file")
+        kept = kept_file.KeptFile(file.fileno(), "file", "file")
         small = skeleton_of(kept, type_of(pen))
     try:
         expected = dynmsg.encode(pen.parseFrom(data))

@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import tarfile
+import tracemalloc
 from pathlib import Path
 
 import fsspec
@@ -175,3 +176,26 @@ def test_a_password_or_a_signature_is_neither_printed_nor_put_into_a_name(web):
     assert "secret" not in said
     run("edit", f"{web}/n.pb?token=secret", "name = b", "-t", "NodeDef", "-o", "out/")
     assert os.listdir("out") == ["n.pb"]
+
+
+def test_large_values_stay_out_of_memory(web):
+    graph = tf.GraphDef(node=[{"name": f"n{n}", "attr": {"a": {"s": bytes([n]) * (1 << 20)}}} for n in range(40)])
+    dynmsg.write("g.pb", graph)
+    shutil.make_archive("files", "zip", ".", "g.pb")
+    dynmsg.open("g.pb", tf.GraphDef).edit("version = 2").save("expected.pb")
+    for url in f"{web}/g.pb", "zip://g.pb::files.zip":
+        tracemalloc.start()
+        try:
+            dynmsg.open(url, tf.GraphDef).edit("version = 2").save("out.pb")
+            _, peak = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+        assert peak < 20 << 20
+        assert Path("out.pb").read_bytes() == Path("expected.pb").read_bytes()
+
+
+def test_a_large_file_is_read_again_where_its_start_does_not_tell_enough(web):
+    data = b"\xfa\x7f\x80\x80\xc0\x02" + bytes(5 << 20) + b"\xf0\x7f\x07"  # No type has the fields 2047 and 2046.
+    Path("g.pb").write_bytes(data)
+    with pytest.warns(dynmsg.DataWarning, match="read raw"):
+        assert dynmsg.open(f"{web}/g.pb", fallback="raw").message.toByteArray() == data
