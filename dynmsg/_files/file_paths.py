@@ -29,7 +29,9 @@ def full_path(path: str) -> str:
 
 
 def relative(path: str, start: str = os.curdir) -> str:
-    """Do as `os.path.relpath` does, but return the absolute path of what is on another of Windows' drives."""
+    """Do as `os.path.relpath` does, but leave whole a URL, and the path of what is on another of Windows' drives."""
+    if is_url(path):
+        return path
     try:
         return os.path.relpath(path, start)
     except ValueError:

@@ -29,6 +29,7 @@ from dynmsg._files.file_paths import PortablePath, relative
 from dynmsg._files.listing import Listing, is_stored
 from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.source import Stream
+from dynmsg._files.storage.url_forms import is_on_the_web, usual_form
 from dynmsg._messages.interface import Message, skim, type_of
 from dynmsg._paths.diff.options import fitting_keys
 from dynmsg._reports.any_faults import AnyChecker
@@ -112,7 +113,7 @@ def _name_of(file: object) -> str:
 
 
 def _add_files(listings: list[Listing | Stream], source: Sources) -> list[Problem]:
-    of_project = _project_files(os.fspath(source)) if isinstance(source, (str, os.PathLike)) else None
+    of_project = _project_files(usual_form(os.fspath(source))) if isinstance(source, (str, os.PathLike)) else None
     try:
         listings += listings_of(source if of_project is None else of_project)
     except IsADirectoryError as error:
@@ -131,11 +132,13 @@ def _working_project() -> str:
 
 def _project_files(path: str) -> list[str] | None:
     """Return the files of a project that a path stands for, or None if it is not of that kind."""
-    if os.path.isdir(path):
+    if is_on_the_web(path):
+        return None
+    if storage.is_folder(path):
         found = list(files_under("" if path == os.curdir else path, project_at(path)))
-        is_model = any(model_folder_of(os.path.join(path, name)) for name in os.listdir(path))
+        is_model = any(map(model_folder_of, storage.paths_in(path)))
         return found if found and not is_model else None
-    if not os.path.isfile(path):
+    if not storage.is_file(path):
         return None
     if path.endswith(".proto"):
         project = project_of(path)

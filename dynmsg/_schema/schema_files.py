@@ -25,7 +25,7 @@ WELL_KNOWN = re.compile(
 class File(NamedTuple):
     proto: FileDescriptorProto
     origin: str  # The source that it came from, for errors.
-    path: str | None = None  # Its .proto file or generated code, where that is a file of its own on this machine.
+    path: str | None = None  # Its .proto file or generated code, where that is a file of its own, here or at a URL.
 
 
 def ordered(files: Iterable[File]) -> list[File]:

@@ -7,12 +7,14 @@ import weakref
 from functools import lru_cache
 from typing import NamedTuple
 
-from dynmsg._documents.opening.project_file import Project, folders_above, is_trusted, project_of
+from dynmsg._documents.opening.project_file import Project, file_in, folders_above, is_trusted, project_of
 from dynmsg._documents.pack import packs
 from dynmsg._errors import MissingExtraError, Remedy, SchemaError, listed, warn
+from dynmsg._files import storage
 from dynmsg._files.detect import sniff
+from dynmsg._files.storage import urls
 from dynmsg._files.storage.stamps import Stamp
-from dynmsg._files.storage.url_forms import is_url
+from dynmsg._files.storage.url_forms import is_on_the_web, is_url
 from dynmsg._first_use import LOCK
 from dynmsg._schema.pickling import PicklableState
 from dynmsg._schema.schema import Schema, source_files, state_of
@@ -28,7 +30,7 @@ class Defaults(NamedTuple):
 
 def defaults_of(file: str, *, wants_schema: bool) -> Defaults:
     """Return the defaults for a path. A type that the header names is left for detection to find there."""
-    if is_url(file):
+    if is_on_the_web(file) or (is_url(file) and not storage.exists(file)):
         return Defaults()
     project = project_of(file)
     comments = _comments_of(file)
@@ -40,13 +42,22 @@ def defaults_of(file: str, *, wants_schema: bool) -> Defaults:
     return Defaults(schema, None if sniff.declared_type(comments) else project.type_of(file), project.path)
 
 
+def type_in_project(file: str, project: Project | None) -> str | None:
+    """Return the type that `defaults_of` would, for a file whose project is known."""
+    name = project.type_of(file) if project else None
+    return None if name is None or sniff.declared_type(_comments_of(file)) else name
+
+
 def _comments_of(file: str) -> bytes:
     """Return the comments that a file starts with. A pipe is not looked at, since that would take from it."""
     try:
-        if not os.path.isfile(file) or file.startswith("/dev/"):
+        if not storage.is_file(file) or file.startswith("/dev/"):
             return b""
-        with open(file, "rb", buffering=0) as stream:
-            head = stream.read(sniff.HEAD)
+        if is_url(file):
+            head = urls.read_range(file, 0, sniff.HEAD)
+        else:
+            with open(file, "rb", buffering=0) as stream:
+                head = stream.read(sniff.HEAD)
     except OSError:  # Reading it will say so.
         return b""
     return sniff.comments_of(head) if b"proto-" in head else b""
@@ -54,30 +65,29 @@ def _comments_of(file: str) -> bytes:
 
 def _from_header(file: str, comments: bytes, project: Project | None) -> Schema | None:
     """Compile what `# proto-file:` and `# proto-import:` name. Many files name one that is not at hand."""
-    roots = {name: root for name in sniff.declared_files(comments) if (root := _root_of(name, file, project))}
-    if not roots:
+    found = {name: place for name in sniff.declared_files(comments) if (place := _place_of(name, file, project))}
+    if not found:
         return None
-    paths = tuple(os.path.normpath(os.path.join(root, name)) for name, root in roots.items())
+    roots, paths = zip(*found.values(), strict=True)
     include = project.include if project else ()
     try:
-        return _loaded(paths, tuple(dict.fromkeys((*include, *roots.values()))))
+        return _loaded(paths, tuple(dict.fromkeys((*include, *roots))))
     except (SchemaError, MissingExtraError) as error:
-        if all(_is_known(name, path, project) for name, path in zip(roots, paths, strict=True)):
+        if all(_is_known(name, path, project) for name, path in zip(found, paths, strict=True)):
             return None
-        reason = f"cannot use the header's {listed(list(roots))}: {error.reason}"
+        reason = f"cannot use the header's {listed(list(found))}: {error.reason}"
         raise type(error)(reason, file=file, remedy=Remedy("give the schema with {schema}")) from None
 
 
-def _root_of(name: str, file: str, project: Project | None) -> str | None:
-    """Return the folder in which a header's .proto file is. A project vouches for all that is in its own folders."""
+def _place_of(name: str, file: str, project: Project | None) -> tuple[str, str] | None:
+    """Return the import root and the path of a header's .proto file. A project vouches for all in its own folders."""
     include = project.include if project else ()
     own = [os.path.dirname(project.path), *include] if project else []
     for folder in (*folders_above(file), *include):
-        path = os.path.join(folder, name)
-        if os.path.isfile(path):
+        if path := file_in(folder, name):
             is_in_project = any(os.path.join(folder, "").startswith(os.path.join(top, "")) for top in own)
             if is_in_project or is_trusted(path, file):
-                return folder
+                return folder, path if is_url(path) else os.path.normpath(path)
             remedy = Remedy("to use it, give it as {schema}")
             warn(file, f"{path}, which the header names, belongs to another user, and is not used", remedy)
     return None

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 
-from dynmsg._documents.opening.defaults import defaults_of
+from dynmsg._documents.opening.defaults import type_in_project
 from dynmsg._documents.opening.inputs import open_input
-from dynmsg._documents.opening.project_file import project_of
+from dynmsg._documents.opening.project_file import Project, project_of
 from dynmsg._errors import ArgumentValueError, ParseError, Remedy, file_error, listed
 from dynmsg._files import storage
 from dynmsg._files.file_paths import PortablePath
@@ -16,7 +17,6 @@ from dynmsg._files.read_options import ReadOptions
 from dynmsg._files.reading import Input
 from dynmsg._files.source import Stream
 from dynmsg._files.storage.stamps import Stamp
-from dynmsg._files.storage.url_forms import is_url
 from dynmsg._messages.interface import Message, type_of
 
 
@@ -61,7 +61,7 @@ class InputFile:
     def project_keys(self) -> Mapping[str, str]:
         """Return what the file's project says about the keys of lists."""
         path = self._options.name or self.path
-        project = project_of(path) if path and not is_url(path) else None
+        project = project_of(path) if path else None
         return project.keys if project else {}
 
     def open(self) -> Input:
@@ -126,6 +126,7 @@ class InputFiles:
         self._sources = [PortablePath(source) if isinstance(source, str) else source for source in sources]
         self._is_type_given, self._options = type is not None, options._replace(may_keep_file=True)
         self._opened: dict[int, InputFile] = {}
+        self._projects: dict[str, Project | None] = {}
         for index in range(len(sources)):
             # Among several files, an empty one is a shard with no records.
             self.first = self._opened[index] = self._open(index, type, prefer_records=len(sources) > 1)
@@ -160,13 +161,20 @@ class InputFiles:
         """Refuse a file whose project or content speaks against the type of the first."""
         assert self.first.type is not None
         ours = type_of(self.first.type).name
-        named = defaults_of(file.path, wants_schema=False).type if file.path else None
+        named = type_in_project(file.path, self._project_of(file.path)) if file.path else None
         others = [named] if named and not f".{ours}".endswith(f".{named}") else file.misfit(self.first.type)
         if others:
             file.close()
             reason = f"this holds {listed(others, 3)}, but {self.first.name} holds {ours}"
             remedy = Remedy("give files of one type, or if they are, that type with {type}")
             raise ParseError(reason, file=file.name, remedy=remedy)
+
+    def _project_of(self, path: str) -> Project | None:
+        """It is looked for once for each folder, since at a URL that takes several requests."""
+        folder = os.path.dirname(path)
+        if folder not in self._projects:
+            self._projects[folder] = project_of(path)
+        return self._projects[folder]
 
     @property
     def paths(self) -> list[str]:

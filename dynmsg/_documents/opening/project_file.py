@@ -11,7 +11,10 @@ from typing import NamedTuple
 
 from dynmsg._documents.pack import packs
 from dynmsg._errors import ParseError, Remedy, SchemaError, brief, located, naming_file, nearest, warn
+from dynmsg._files import storage
 from dynmsg._files.file_paths import relative
+from dynmsg._files.storage import url_forms, urls
+from dynmsg._files.storage.url_forms import is_on_the_web, is_url, with_slashes
 
 FILE_NAME = "dynmsg.yaml"
 _KEYS = ("schema", "include", "types", "keys")
@@ -29,7 +32,11 @@ class Project(NamedTuple):
 
     def type_of(self, file: str) -> str | None:
         """Return the type after the first pattern that matches a file. One without a slash matches in any folder."""
-        parts = relative(file, os.path.dirname(self.path) or os.curdir).split(os.sep)
+        folder = os.path.dirname(self.path)
+        if is_url(file):
+            parts = with_slashes(file).removeprefix(f"{folder}/").split("/")
+        else:
+            parts = relative(file, folder or os.curdir).split(os.sep)
         for pattern, name in self.types.items():
             pieces = pattern.removeprefix("./").strip("/").split("/") if "/" in pattern else ["**", pattern]
             if _matches(parts, pieces):
@@ -49,11 +56,17 @@ def _matches(parts: list[str], pattern: list[str]) -> bool:
 
 def folders_above(file: str) -> list[str]:
     """Return a file's folder and all those above it, nearest first."""
+    if is_url(file):
+        return _folders_from(file)[1:]
     return _folders_from(os.path.dirname(os.path.abspath(file)))
 
 
 def _folders_from(folder: str) -> list[str]:
-    folders = [folder]
+    if is_on_the_web(folder):  # Many servers answer any address with a page, so nothing is looked for there.
+        return []
+    if is_url(folder):
+        return url_forms.folders_of(folder)
+    folders = [os.path.abspath(folder)]
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
     return folders
@@ -66,7 +79,7 @@ def project_of(file: str) -> Project | None:
 
 def project_at(folder: str) -> Project | None:
     """Read the nearest project file in a folder or above it, by the same rule."""
-    return _first_project(_folders_from(os.path.abspath(folder)), folder)
+    return _first_project(_folders_from(folder), folder)
 
 
 def files_under(folder: str, project: Project | None) -> Iterator[str]:
@@ -74,30 +87,36 @@ def files_under(folder: str, project: Project | None) -> Iterator[str]:
 
     `project` is the one that holds in the folder. What is hidden counts only if a pattern has a name with a dot first.
     """
-    with naming_file(folder):
-        entries = sorted(os.scandir(folder or os.curdir), key=lambda entry: entry.name)
-    own_file = os.path.join(folder, FILE_NAME)
-    if os.path.isfile(own_file):
+    paths, subfolders = storage.paths_in(folder), storage.subfolders_of(folder)
+    if own_file := file_in(folder, FILE_NAME):
         yield own_file
         try:
             project = read_project(own_file) if is_trusted(own_file, folder or os.curdir) else None
         except SchemaError:  # Checking it will say why.
             project = None
     takes_hidden = project is not None and any(re.search(r"(^|/)\.[^/]", pattern) for pattern in project.types)
-    for entry in entries:
-        path = os.path.join(folder, entry.name)
-        if entry.name in (FILE_NAME, ".git") or (entry.name.startswith(".") and not takes_hidden):
+    for path in paths:
+        name = os.path.basename(path)
+        if name in (FILE_NAME, ".git") or (name.startswith(".") and not takes_hidden):
             continue
-        if entry.is_dir(follow_symlinks=False):
+        if name in subfolders:
             yield from files_under(path, project)
-        elif project and not entry.is_dir() and project.type_of(path):
+        elif project and project.type_of(path) and not os.path.isdir(path):
             yield path
+
+
+def file_in(folder: str, name: str) -> str | None:
+    """Return the path of a file that is looked for, if it is there and may be seen."""
+    path = url_forms.joined(folder, name) if is_url(folder) else os.path.join(folder, name)
+    with suppress(PermissionError):  # Many users may read only a part of a bucket.
+        if path and storage.is_file(path):
+            return path
+    return None
 
 
 def _first_project(folders: list[str], data_file: str) -> Project | None:
     for folder in folders:
-        path = os.path.join(folder, FILE_NAME)
-        if os.path.isfile(path):
+        if path := file_in(folder, FILE_NAME):
             if is_trusted(path, data_file):
                 return read_project(path)
             remedy = Remedy("to use it, give it as {schema}, and the type with {type}")
@@ -110,6 +129,8 @@ def is_trusted(path: str, data_file: str) -> bool:
 
     Anyone can put a file into a folder such as /tmp. So it must be the user's, the superuser's, or the data's owner's.
     """
+    if is_url(path):
+        return urls.owner_of(path) in (None, 0, urls.owner_of(data_file))
     if not hasattr(os, "geteuid"):
         return True
     owners = {os.geteuid(), 0}
@@ -123,7 +144,7 @@ def read_project(path: str) -> Project:
     from dynmsg._files.codec import text_of
     from dynmsg._formats.yaml import yaml_in
 
-    with naming_file(path), open(path, "rb") as file:
+    with naming_file(path), storage.open_to_read(path) as file:
         data = file.read(_LARGEST + 1)
     try:
         if len(data) > _LARGEST:
@@ -150,8 +171,11 @@ def _project(path: str, root: object) -> Project:
             name = text(node, "a path")
             if re.match(r"\w+://|[/\\]{2}", name):  # Opening a file must not reach out to an address that it brings.
                 raise at_node(ParseError(f"{brief(name, 80)} is a network address, which only a flag may give"), node)
-            joined = os.path.join(os.path.dirname(path), name)
-            is_word = key == "schema" and (name in packs() or name.startswith("py:")) and not os.path.exists(joined)
+            folder = os.path.dirname(path)
+            joined = url_forms.joined(folder, name) if is_url(path) else os.path.join(folder, name)
+            if joined is None:
+                raise at_node(ParseError(f"{brief(name, 80)} leads out of the project's bucket or archive"), node)
+            is_word = key == "schema" and (name in packs() or name.startswith("py:")) and not storage.exists(joined)
             found.append(name if is_word else joined)
         return tuple(found)
 

@@ -13,7 +13,8 @@ from dynmsg._documents.opening.project_file import FILE_NAME, read_project
 from dynmsg._documents.opening.url_resources import UrlResource
 from dynmsg._documents.pack import bundled, packs
 from dynmsg._errors import ParseError, SchemaError, listed
-from dynmsg._files.storage.url_forms import is_url, usual_form
+from dynmsg._files.file_paths import full_path
+from dynmsg._files.storage.url_forms import is_url, usual_form, with_slashes
 from dynmsg._schema.schema import Schema, state_of
 from dynmsg._schema.schema_files import File
 from dynmsg._schema.sources import loading
@@ -41,17 +42,19 @@ def load(*sources: object, include: loading.Roots = (), headers: Mapping[str, st
     projects = []
     include = [_resource_or(root) for root in loading.listed_roots(include)]
     for source in map(_resource_or, _with_patterns_expanded(sources)):
-        if isinstance(source, (str, os.PathLike)) and os.path.basename(source) == FILE_NAME:
-            project = read_project(os.fsdecode(source))
-            include = [*include, *project.include]
-            projects.append(os.path.abspath(project.path))
+        path = str(source) if isinstance(source, UrlResource) else source
+        if isinstance(path, (str, os.PathLike)) and os.path.basename(path) == FILE_NAME:
+            project = read_project(os.fsdecode(path))
+            include = [*include, *map(_resource_or, project.include)]
+            projects.append(full_path(project.path))
             first_pack = next(iter(packs()))
-            resolved += project.schema or [first_pack]
+            resolved += map(_resource_or, project.schema or [first_pack])
         else:
             resolved.append(source)
     schema = loading.load([_pack_or(source) for source in resolved], include, _Surroundings(), headers)
     urls = [str(source) for source in resolved if isinstance(source, UrlResource)]
-    state_of(schema).source_files += (*projects, *urls)
+    urls += [with_slashes(file.path) for file in state_of(schema).files.values() if file.path and is_url(file.path)]
+    state_of(schema).source_files += (*projects, *dict.fromkeys(urls))
     names = [_short(os.fsdecode(source)) for source in sources if isinstance(source, (str, os.PathLike))]
     state_of(schema).name = listed(names, 3) if len(names) == len(sources) else ""
     return schema

@@ -9,8 +9,9 @@ from dynmsg._files import storage
 
 
 class UrlResource:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, is_folder: bool | None = None) -> None:
         self._url = url.rstrip("/")
+        self._is_folder = is_folder  # If a listing has told it.
         self.name = os.path.basename(self._url)
 
     def __str__(self) -> str:
@@ -23,13 +24,15 @@ class UrlResource:
         return folder if folder.is_dir() else None
 
     def is_dir(self) -> bool:
-        return storage.is_folder(self._url)
+        return storage.is_folder(self._url) if self._is_folder is None else self._is_folder
 
     def is_file(self) -> bool:
         return storage.is_file(self._url)
 
     def iterdir(self) -> Iterator[UrlResource]:
-        return map(UrlResource, storage.paths_in(self._url))
+        subfolders = storage.subfolders_of(self._url)
+        for url in storage.paths_in(self._url):
+            yield UrlResource(url, os.path.basename(url) in subfolders)
 
     def read_bytes(self) -> bytes:
         with storage.open_to_read(self._url) as file:

@@ -122,6 +122,11 @@ def paths_in(folder: str) -> list[str]:
     return [os.path.join(folder, name) for name in os.listdir(folder or os.curdir)]
 
 
+def subfolders_of(folder: str) -> set[str]:
+    with os.scandir(folder or os.curdir) as entries:
+        return {entry.name for entry in entries if entry.is_dir(follow_symlinks=False)}
+
+
 def open_to_read(path: str) -> io.RawIOBase:
     if sys.platform == "win32":
         return windows.open_to_read(path)

@@ -7,6 +7,7 @@ file's name comes last, so that suffixes, folders and sidecars work as in any ot
 from __future__ import annotations
 
 import os
+import posixpath
 import re
 from typing import NamedTuple
 
@@ -64,6 +65,30 @@ def base_name(path: str) -> str:
 def with_slashes(url: str) -> str:
     """On Windows, `os.path.join` puts backslashes into a URL."""
     return url.replace(os.sep, "/")
+
+
+def folders_of(url: str) -> list[str]:
+    """Return a folder's URL and those above it, nearest first. The last is its bucket, its host or its archive."""
+    top, inside = _top_and_rest(url)
+    parts = inside.split("/") if inside else []
+    return ["/".join([top, *parts[:count]]) for count in range(len(parts), -1, -1)]
+
+
+def joined(folder: str, name: str) -> str | None:
+    """Return the URL that a relative path has in a folder, or None if it leads out of the bucket or the archive."""
+    top, inside = _top_and_rest(folder)
+    path = posixpath.normpath(posixpath.join(inside, with_slashes(name)))
+    if path.startswith("/") or path.partition("/")[0] == ".." or "::" in name:  # That would chain another URL.
+        return None
+    return top if path == "." else f"{top}/{path}"
+
+
+def _top_and_rest(url: str) -> tuple[str, str]:
+    if member := member_at(url):
+        return member._replace(name="").url().rstrip("/"), member.name.strip("/")
+    scheme, _, rest = with_slashes(url).partition("://")
+    host, _, path = rest.partition("/")
+    return f"{scheme}://{host}", path.strip("/")
 
 
 def member_at(url: str) -> ArchiveMember | None:

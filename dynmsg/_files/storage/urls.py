@@ -62,6 +62,18 @@ def paths_in(folder: str) -> list[str]:
     return sorted(paths - {own})  # A store's console makes a folder as an empty object of that name.
 
 
+def subfolders_of(folder: str) -> set[str]:
+    with remote_at(folder) as remote:
+        entries = remote.system.ls(remote.path, detail=True)
+    return {entry["name"].rstrip("/").rpartition("/")[2] for entry in entries if entry["type"] == "directory"}
+
+
+def owner_of(url: str) -> object:
+    """Return None where files have no owners, as in an object store."""
+    known = facts(url) or {}
+    return known.get("uid", known.get("owner"))
+
+
 def listing(url: str, *, is_pattern: bool) -> list[str]:
     """Return the URLs of all that a pattern matches, or that a folder holds."""
     with remote_at(url) as remote:

@@ -115,18 +115,22 @@ def _compiled(found: list[Found], include: list[Root], known: list[File], around
             more_protos, more_roots = archives.unpacked(archive, folder)
             protos += more_protos
             roots = roots + more_roots
-
-        def as_given(text: str) -> str:
-            for folder, origin in origins.items():
-                text = text.replace(folder, origin).replace(folder.replace(os.sep, "/"), origin)
-            return text
-
         try:
             files = protoc.compiled(protos, roots, lambda absent: known + _from_packs(known, absent, around))
         except SchemaError as error:
-            error.reason = as_given(error.reason)
+            error.reason = _as_given(error.reason, origins)
             raise
-    return [file._replace(origin=as_given(file.origin)) for file in files]
+    return [
+        file._replace(origin=_as_given(file.origin, origins), path=file.path and _as_given(file.path, copies.origins))
+        for file in files
+    ]
+
+
+def _as_given(text: str, origins: Mapping[str, str]) -> str:
+    """Put back what each temporary folder stands for."""
+    for folder, origin in origins.items():
+        text = text.replace(folder, origin).replace(folder.replace(os.sep, "/"), origin)
+    return text
 
 
 def _outer_resources_first(proto: Uncompiled | Packaged) -> int:
