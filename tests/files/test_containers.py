@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import random
+import warnings
 import zlib
 from pathlib import Path
 
@@ -51,14 +52,34 @@ def test_a_snappy_block_is_written_when_asked_for():
         dynmsg.read(io.BytesIO(Path("a.pb.snappy").read_bytes()[:-3]), Enum, compression="snappy-block")
 
 
-def test_a_message_that_is_a_sound_snappy_block_too_is_a_guess():
+def test_no_short_snappy_block_is_misread_in_silence():
+    rng, guesses = random.Random(1), 0
+    for length in range(1, 200):
+        name = "".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=length))
+        for data in (
+            wire(0, name),
+            type_pb2.Field(kind=9, name=name).SerializeToString(),
+            field(9, b"\1" + name[:99].encode()),
+        ):
+            for stored in data, bytes(cramjam.snappy.compress_raw(data)):
+                with warnings.catch_warnings(record=True) as warned:
+                    warnings.simplefilter("always")
+                    read = dynmsg.read(io.BytesIO(stored), "raw").toByteArray()
+                is_guess = any("as sound as a snappy-block" in str(warning.message) for warning in warned)
+                assert read == data or is_guess
+                guesses += is_guess
+    assert guesses < 12
+
+
+@pytest.mark.parametrize("name", ["body", "body.pb"])
+def test_a_message_that_is_a_sound_snappy_block_too_is_a_guess(name):
     data = b"\x08\x1c" + field(2, b"abcdef")
     assert bytes(cramjam.snappy.decompress_raw(data)) == data[2:]
-    Path("body").write_bytes(data)
+    Path(name).write_bytes(data)
     with pytest.warns(DataWarning, match="as sound as a snappy-block"), pytest.raises(dynmsg.LossError):
-        dynmsg.open("body", "raw").edit(".1 = 5").save()
-    assert dynmsg.read("body", "raw", compression="none").toByteArray() == data
-    assert dynmsg.read("body", "raw", compression="snappy-block").toByteArray() == data[2:]
+        dynmsg.open(name, "raw").edit(".1 = 5").save()
+    assert dynmsg.read(name, "raw", compression="none").toByteArray() == data
+    assert dynmsg.read(name, "raw", compression="snappy-block").toByteArray() == data[2:]
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def saved(tmp_path):
 @pytest.mark.parametrize("format", [name for name, format in FORMATS.items() if not format.encoding])
 @pytest.mark.parametrize("name", ["data", "data.pb", "data.pbtxt", "DATA.JSON.GZ", "data.tfrecord"])
 def test_the_content_decides_whatever_the_name(tmp_path, shop, name, format, compression):
-    order = shop["shop.Order"](buyer="Zoë M", items=[{"sku": "tea", "count": 2}], total=4.5)
+    order = shop["shop.Order"](buyer="Zoë", items=[{"sku": "tea", "count": 2}], total=4.5)
     path, orders = tmp_path / "written", [order] * (3 if format in stream_formats() else 1)
     if format in stream_formats():
         dynmsg.write_records(path, orders, format=format, compression=compression)

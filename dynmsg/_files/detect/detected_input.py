@@ -104,8 +104,11 @@ class DetectedInput:
             data, self._spelling = decoded(source.take_all(), options.encoding)
             source.replace(data)
         self.compression = self._decompress(options.compression)
-        is_told = options.compression or self._named.format == BINARY.name
-        if not is_told and self.compression == UNCOMPRESSED.name and sniff.is_also_a_block(source.at_hand()):
+        if (
+            not options.compression
+            and self.compression == UNCOMPRESSED.name
+            and sniff.is_also_a_block(source.at_hand())
+        ):
             guess = MAY_BE_A_BLOCK
         if not options.prefix and given in (None, BINARY) and source.peek(KUBERNETES.size) == KUBERNETES_MAGIC:
             self.header = KUBERNETES

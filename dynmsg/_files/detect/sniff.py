@@ -31,6 +31,7 @@ from dynmsg._wire.wire import VARINT
 HEAD = CHUNK  # How much of the start is examined.
 _START = 12  # Enough for any compression's magic bytes, or a record's header.
 _LONGEST_TRIAL = 1 << 25
+_LONG_LITERAL = 0xF0  # In a snappy block, a literal that starts so has further bytes for its length.
 OPENING = 1 << 20  # How far comments may go before the content of a text.
 
 # How well data keeps to a binary format's framing.
@@ -99,11 +100,11 @@ def _is_snappy_block(source: Source, is_named: bool) -> bool:
     size = size_of_block(head, is_cut=len(head) == HEAD)
     if not size or is_named:
         return bool(size)
-    if recognised(source, BINARY, None) or (is_text(head) and head.isascii()):
+    if recognised(source, BINARY, None) or is_also_a_block(head):
+        return False
+    if head.isascii() and any(format.is_text for format in formats_in(head)):
         return False
     is_plain = _SOUND in _grades(head).values()
-    if is_also_a_block(head):
-        return False
     try:
         block = source.peek(min(size + size // 6 + 64, _LONGEST_TRIAL))
         content = next(SNAPPY_BLOCK.method.decompress(iter([block])), b"")
@@ -117,9 +118,18 @@ def _is_snappy_block(source: Source, is_named: bool) -> bool:
 
 
 def is_also_a_block(data: bytes) -> bool:
-    """Say whether a short message is a snappy block too, as it is if its first field passes for a block's lengths."""
-    could_be = 0 < len(data) < 200 and data[0] < 128 and data[0] & 7 == VARINT and size_of_block(data, is_cut=False)
-    return bool(could_be) and _SOUND in _grades(data).values()
+    """Say whether a short message is as likely to be a snappy block, whose two lengths pass for a first field.
+
+    Of a block's ways to pass for a message, only that one comes about by chance. Writers put fields in the order of
+    their numbers, so where the first is out of order, the data is taken for a block.
+    """
+    has_short_lengths = 2 < len(data) < 200 and data[0] < 128 and data[1] < _LONG_LITERAL
+    if not (has_short_lengths and data[0] & 7 == VARINT and size_of_block(data, is_cut=False)):
+        return False
+    if _as_message(data, is_cut=False) != _SOUND:
+        return _SOUND in _grades(data).values()
+    numbers = [span[0] for span in islice(spans(data), 2)]
+    return numbers == sorted(numbers)
 
 
 def formats_in(data: bytes) -> list[Format]:
