@@ -165,6 +165,23 @@ def test_what_the_schema_lacks_stays_with_its_value(edited):
     )
 
 
+@pytest.mark.parametrize(
+    ("format", "text", "expected"),
+    [
+        ("json", '{"kind": "NEWER", "other": 1}', '{"other": 1, "text": "x"}'),
+        ("yaml", "other: 1\nkind: NEWER\n", "other: 1\ntext: x\n"),
+    ],
+)
+def test_setting_a_oneof_removes_a_rival_whose_enum_value_was_skipped(tmp_path, format, text, expected):
+    proto = "enum Kind { OLD = 0; } message M { oneof choice { Kind kind = 1; string text = 2; } int32 count = 3; }"
+    (tmp_path / "m.proto").write_text(f'syntax = "proto3"; {proto}')
+    cls = dynmsg.load(tmp_path / "m.proto")["M"]
+    for statement, result in ("text = x", expected), ("count = 0", text):
+        out = io.BytesIO()
+        dynmsg.open(io.BytesIO(text.encode()), cls, format=format, ignore_unknown=True).edit(statement).save(out)
+        assert out.getvalue().decode() == result
+
+
 def test_a_struct_is_edited_inside(edited):
     text = "struct:\n  a: [1, {b: x}]  # Note.\n  c: '1'\n"
     path = 'struct.fields["a"].list_value.values[1].struct_value.fields["b"]'

@@ -133,6 +133,13 @@ class TreeEdit:
             elif editor.enter(entries[places[field]]):
                 self._collection(entries[places[field]], change, depth, inner)
 
+        # A oneof's member whose enum value was skipped is not in the old message, but must give way like any other.
+        chosen = {change.field.exclusion: change.field for change in changes if change.new}
+        for field, index in places.items():
+            has_lost = chosen.get(field.exclusion, field) is not field
+            if has_lost and tree_scalars.is_unknown_name(field, entries[index].value.node):
+                kept.discard(index)
+
         if unwritten or len(kept) < len(entries):
             editor.rearrange(holder, kept, self._new_fields(unwritten, places, kept))
 
