@@ -392,3 +392,10 @@ def test_examples_go_to_a_table_and_back():
         tf.examples_to_table([examples[1], tf.example_from_dict({"a": 0.5})])
     with pytest.raises(dynmsg.Error, match="'t'"):
         tf.examples_from_table(pa.table({"t": [datetime(2020, 1, 1)]}))
+
+
+def test_a_descent_has_the_same_matches_as_rows_and_as_values():
+    graph = tf.GraphDef(node=[{"name": "a", "device": "cpu"}, {"name": "b"}])
+    document = document_of(graph)
+    assert document.table("..device")[0].to_pylist() == ["cpu"]
+    assert document.table("..device.{of: ^.name}")[0].to_pylist() == ["a"]

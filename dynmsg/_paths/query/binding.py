@@ -282,7 +282,7 @@ class Binding:
         slot = slot_of(field)
         rest = self.bind(index + 1, slot)
         self.fields.append((index, field))
-        is_last = index == len(self.steps) - 1
+        is_last = index == len(self.steps) - 1 or self.steps[index + 1].kind == "row"  # A row only shows the matches.
         is_descent = self.steps[index].kind == "descent"
         if is_last and (self.purpose == PRESENT or (is_descent and self.purpose not in (WRITE, EXTEND))):
             return self._if_set(index, field)
