@@ -62,6 +62,7 @@ def double_quotes(source: str) -> Iterator[int]:
     with _parser(source) as parser:
         while token := parser.get_token():
             if type(token) is yaml.ScalarToken and token.style == '"':
+                assert token.start_mark is not None
                 yield token.start_mark.index
 
 
