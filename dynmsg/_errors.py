@@ -28,13 +28,18 @@ def _keyword(option: str) -> str:
     return option.removeprefix("from_") + "="
 
 
-def _shown(file: str | None) -> str | None:
-    """Return a file's name without what is secret in a URL: a password, and the query of a web address."""
-    if not file or "://" not in str(file):
-        return file
+def without_secrets(text: str) -> str:
+    """Return a text that names files without what is secret in a URL: a password, and the query of a web address."""
+    if "://" not in text:
+        return text
     import re
 
-    return re.sub(r"(https?://[^?]*)\?.+", r"\1?...", re.sub(r"(://[^/:@]*):[^/]*@", r"\1:...@", file))
+    text = re.sub(r"(://[^/:@]*):[^/\n]*@", r"\1:...@", text)
+    return re.sub(r"(https?://[^?\n]*)\?(?:(?!!/)\S)+", r"\1?...", text)  # After `!/` comes a name in an archive.
+
+
+def _shown(file: str | None) -> str | None:
+    return file and without_secrets(str(file))
 
 
 class Remedy(NamedTuple):
@@ -115,7 +120,7 @@ class Error(Exception):
         if self.suggestion:
             text += f"; did you mean {self.suggestion}?"
         if self.schema:
-            text += f" (schema: {self.schema})"
+            text += f" (schema: {_shown(self.schema)})"
         if self.written:
             return f"{text}\n  written ({len(self.written)}): {listed(self.written, 10)}"
         return f"{text}\n  nothing was written" if self.not_written else text

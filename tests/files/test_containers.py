@@ -65,21 +65,32 @@ def test_no_short_snappy_block_is_misread_in_silence():
                 with warnings.catch_warnings(record=True) as warned:
                     warnings.simplefilter("always")
                     read = dynmsg.read(io.BytesIO(stored), "raw").toByteArray()
-                is_guess = any("as sound as a snappy-block" in str(warning.message) for warning in warned)
+                is_guess = any("the compression is a guess" in str(warning.message) for warning in warned)
                 assert read == data or is_guess
                 guesses += is_guess
-    assert guesses < 12
+    assert guesses < 40
 
 
 @pytest.mark.parametrize("name", ["body", "body.pb"])
-def test_a_message_that_is_a_sound_snappy_block_too_is_a_guess(name):
-    data = b"\x08\x1c" + field(2, b"abcdef")
-    assert bytes(cramjam.snappy.decompress_raw(data)) == data[2:]
+@pytest.mark.parametrize(
+    ("first", "rest", "is_taken_as_it_is"),
+    [
+        (b"\x08\x1c", field(2, b"abcdef"), True),
+        (b"\x08\xf0\x07", field(2, b"abcdef"), True),
+        (b"\x10\x3c", field(1, b"abcdefghijklmn"), False),
+    ],
+)
+def test_a_message_that_is_a_sound_snappy_block_too_is_a_guess(name, first, rest, is_taken_as_it_is):
+    data = first + rest
+    assert bytes(cramjam.snappy.decompress_raw(data)) == rest
     Path(name).write_bytes(data)
-    with pytest.warns(DataWarning, match="as sound as a snappy-block"), pytest.raises(dynmsg.LossError):
-        dynmsg.open(name, "raw").edit(".1 = 5").save()
+    with pytest.warns(DataWarning, match="the compression is a guess"):
+        document = dynmsg.open(name, "raw")
+    assert document.message.toByteArray() == (data if is_taken_as_it_is else rest)
+    with pytest.raises(dynmsg.LossError, match="give the compression"):
+        document.edit(".9 = 5").save()
     assert dynmsg.read(name, "raw", compression="none").toByteArray() == data
-    assert dynmsg.read(name, "raw", compression="snappy-block").toByteArray() == data[2:]
+    assert dynmsg.read(name, "raw", compression="snappy-block").toByteArray() == rest
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,7 @@ def saved(tmp_path):
     return save
 
 
+@pytest.mark.filterwarnings("ignore:.*the compression is a guess")  # The order's snappy block parses as it is, too.
 @pytest.mark.parametrize("compression", COMPRESSIONS)
 @pytest.mark.parametrize("format", [name for name, format in FORMATS.items() if not format.encoding])
 @pytest.mark.parametrize("name", ["data", "data.pb", "data.pbtxt", "DATA.JSON.GZ", "data.tfrecord"])

@@ -21,6 +21,7 @@ from dynmsg._documents.saving.new_flaws import refuse_new_flaws
 from dynmsg._documents.saving.report import Count
 from dynmsg._errors import ArgumentValueError, Error, Remedy, collected_warnings, listed
 from dynmsg._files import storage
+from dynmsg._files.detect.doubts import MAY_BE_A_BLOCK
 from dynmsg._files.file_formats import FORMATS
 from dynmsg._files.file_names import are_siblings
 from dynmsg._files.listing import SHARD
@@ -70,6 +71,8 @@ def _refuse_guess(file: InputFile, destination: Destination) -> None:
     else:
         return
     instead = "give the schema with {schema}, the type with {type} or the format with {from_format}"
+    if file.guess == MAY_BE_A_BLOCK:
+        instead = "give the compression with {from_compression}"
     refuse_unless_allowed("guess", f"{file.guess}, so {harm}", file=file.name, instead=instead)
 
 

@@ -103,13 +103,9 @@ class DetectedInput:
                     return guess
             data, self._spelling = decoded(source.take_all(), options.encoding)
             source.replace(data)
-        self.compression = self._decompress(options.compression)
-        if (
-            not options.compression
-            and self.compression == UNCOMPRESSED.name
-            and sniff.is_also_a_block(source.at_hand())
-        ):
+        if not (options.compression or self._named.compression) and sniff.reads_both_ways(source.at_hand()):
             guess = MAY_BE_A_BLOCK
+        self.compression = self._decompress(options.compression)
         if not options.prefix and given in (None, BINARY) and source.peek(KUBERNETES.size) == KUBERNETES_MAGIC:
             self.header = KUBERNETES
             self._options = options._replace(format=BINARY.name)

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from dynmsg._descriptors.engine import Raw
-from dynmsg._errors import DataWarning, ParseError, Remedy, warn
+from dynmsg._errors import DataWarning, ParseError, Remedy, warn, without_secrets
 from dynmsg._files.detect import diagnosis
 from dynmsg._files.detect.detection import Detection
 from dynmsg._losses import is_allowed, pass_on
 from dynmsg._messages.interface import Message
 
-MAY_BE_A_BLOCK = "it is a guess that this is not compressed: it is as sound as a snappy-block"
+MAY_BE_A_BLOCK = "the compression is a guess: this is sound both as it is and as a snappy-block"
 
 
 def foretell(kind: str, file: str | None, reason: str, remedy: Remedy | None = None) -> None:
     """Warn of what would make a write a loss. Where that kind of loss is allowed, this is its one warning."""
-    text = f"{file}: {reason}" if file else reason
+    text = f"{without_secrets(file)}: {reason}" if file else reason
     pass_on(DataWarning(text, remedy, kind if is_allowed(kind) else None))
 
 

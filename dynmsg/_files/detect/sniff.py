@@ -31,7 +31,6 @@ from dynmsg._wire.wire import VARINT
 HEAD = CHUNK  # How much of the start is examined.
 _START = 12  # Enough for any compression's magic bytes, or a record's header.
 _LONGEST_TRIAL = 1 << 25
-_LONG_LITERAL = 0xF0  # In a snappy block, a literal that starts so has further bytes for its length.
 OPENING = 1 << 20  # How far comments may go before the content of a text.
 
 # How well data keeps to a binary format's framing.
@@ -90,7 +89,7 @@ def _compression_of(source: Source, named: str | None) -> Compression:
 
 
 def _is_snappy_block(source: Source, is_named: bool) -> bool:
-    """A short message can be a sound block too, and then it is taken as it is, as a guess."""
+    """Data that `reads_both_ways` is taken the likelier way, which is a guess."""
     start = source.at_hand()[:HEAD]  # A pipe's writer may be slow, so more is asked for only if this much fits.
     if not size_of_block(start, is_cut=True):
         return False
@@ -100,7 +99,7 @@ def _is_snappy_block(source: Source, is_named: bool) -> bool:
     size = size_of_block(head, is_cut=len(head) == HEAD)
     if not size or is_named:
         return bool(size)
-    if recognised(source, BINARY, None) or is_also_a_block(head):
+    if recognised(source, BINARY, None) or (reads_both_ways(head) and not _starts_out_of_order(head)):
         return False
     if head.isascii() and any(format.is_text for format in formats_in(head)):
         return False
@@ -117,19 +116,18 @@ def _is_snappy_block(source: Source, is_named: bool) -> bool:
     return bool(content) and bool(formats_in(content[:HEAD]))
 
 
-def is_also_a_block(data: bytes) -> bool:
-    """Say whether a short message is as likely to be a snappy block, whose two lengths pass for a first field.
+def reads_both_ways(data: bytes) -> bool:
+    """Say whether short data is sound as it is and as a snappy block, whose lengths then pass for a first field."""
+    could_be = 2 < len(data) < 200 and data[0] < 128 and data[0] & 7 == VARINT and size_of_block(data, is_cut=False)
+    return bool(could_be) and _SOUND in _grades(data).values()
 
-    Of a block's ways to pass for a message, only that one comes about by chance. Writers put fields in the order of
-    their numbers, so where the first is out of order, the data is taken for a block.
-    """
-    has_short_lengths = 2 < len(data) < 200 and data[0] < 128 and data[1] < _LONG_LITERAL
-    if not (has_short_lengths and data[0] & 7 == VARINT and size_of_block(data, is_cut=False)):
+
+def _starts_out_of_order(data: bytes) -> bool:
+    """Nearly all writers put a message's fields in the order of their numbers."""
+    if not is_message(data, is_cut=False):
         return False
-    if _as_message(data, is_cut=False) != _SOUND:
-        return _SOUND in _grades(data).values()
     numbers = [span[0] for span in islice(spans(data), 2)]
-    return numbers == sorted(numbers)
+    return numbers != sorted(numbers)
 
 
 def formats_in(data: bytes) -> list[Format]:
