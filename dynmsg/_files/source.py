@@ -9,7 +9,7 @@ import io
 import os
 import stat
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO, TypeGuard, cast
 
@@ -18,6 +18,7 @@ from dynmsg._files import storage
 from dynmsg._files.compression.members import CompressionMethod, Decompressor
 from dynmsg._files.file_paths import full_path
 from dynmsg._files.storage import urls
+from dynmsg._files.storage.file_systems import temporary_copy
 from dynmsg._files.storage.stamps import Stamp
 from dynmsg._wire.file_changes import StreamWatch, changed_while_read
 from dynmsg._wire.wire import MAX_SIZE
@@ -206,17 +207,12 @@ class Source:
             return KeptFile(self._stream.fileno(), self.name, full_path(self.path))
 
     def _download(self) -> None:
-        """Go on from a temporary copy of the file at a URL. It has no name, and goes when the last user closes it."""
-        import tempfile
-
-        with naming_file(tempfile.gettempdir()), ExitStack() as on_failure:
-            copy = on_failure.enter_context(tempfile.TemporaryFile())
-            copy.writelines(iter(self.take_some, b""))
-            self.size = copy.tell()
-            copy.seek(0)
-            on_failure.pop_all()
+        """Go on from a temporary copy of the file at a URL."""
+        copy = temporary_copy(iter(self.take_some, b""), self.name, MAX_SIZE)
+        if copy is None:
+            raise ParseError(_TOO_LARGE)
         self._stream.close()
-        self._stream = cast(BinaryIO, copy)
+        self._stream, self.size = copy, self.offset
         self.consumed = self.offset = 0
         self._chunks = self._read_chunks()
 

@@ -1,6 +1,10 @@
 """A `dynmsg.yaml` and a file's header count in a bucket or an archive as they do on a disk."""
 
+import gzip
+import io
 import shutil
+import tarfile
+import tempfile
 from pathlib import Path
 
 import fsspec
@@ -9,6 +13,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 from running import run
 
 import dynmsg
+from dynmsg._files.storage import file_systems
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -98,3 +103,54 @@ def test_nothing_is_looked_for_on_a_web_server(web):
     Path("dynmsg.yaml").write_text("<html>The page for any address</html>")
     Path("graph.pbtxt").write_text("node { op: 'A' }")
     assert dynmsg.read(f"{web}/graph.pbtxt", "GraphDef").node[0].op == "A"
+
+
+@pytest.mark.parametrize("place", ["memory"], indirect=True)
+def test_a_user_who_may_not_list_gets_imports_and_packs_by_name(place, monkeypatch):
+    url_of = place(FILES | {"tf/dynmsg.yaml": "schema: [tensorflow]", "tf/graph.pbtxt": "node { op: 'A' }"})
+    info = MemoryFileSystem.info
+
+    def refuse(*arguments, **options):
+        raise PermissionError("Forbidden")
+
+    monkeypatch.setattr(MemoryFileSystem, "ls", refuse)
+    monkeypatch.setattr(
+        MemoryFileSystem, "info", lambda self, path: info(self, path) if path in self.store else refuse()
+    )
+    assert dynmsg.read(url_of("team/jobs/new/a.cfg")).steps[0].count == 1
+    assert dynmsg.read(url_of("protos/deep/headed.txtpb")).steps[0].count == 3
+    assert dynmsg.read(url_of("tf/graph.pbtxt"), "GraphDef").node[0].op == "A"
+
+
+@pytest.mark.parametrize("place", ["zip"], indirect=True)
+def test_schemas_come_from_signed_addresses_whose_secrets_stay_out_of_errors(place, web):
+    place(FILES | {"bad/dynmsg.yaml": "schema: [a.proto]", "bad/a.proto": "message A { required B b = 1; }"})
+    for name in "team/dynmsg.yaml", "protos/job.proto":
+        assert "work.Step" in dynmsg.load(f"{web}/local/{name}?signature=a/b")
+    assert "work.Step" in dynmsg.load("local/protos/job.proto", include=f"{web}/local/protos")
+    archive = web.replace("://", "://me:secret@") + "/files.zip?signature=secret"
+    for name, named in ("team/jobs/faulty.cfg", "!/team/jobs/faulty.cfg"), ("bad/dynmsg.yaml", "!/bad/a.proto"):
+        said = run("check", f"zip://{name}::{archive}", status=2).output
+        assert named in said
+        assert "secret" not in said
+
+
+@pytest.mark.parametrize("limit", [1, 1 << 30])
+def test_a_compressed_tar_archive_is_decompressed_once_if_its_copy_is_small_enough(monkeypatch, limit):
+    with tarfile.open("files.tgz", "w:gz") as archive:
+        for owner, (name, text) in enumerate((FILES | {"large": "#" * 100_000}).items(), 1):
+            member = tarfile.TarInfo(name)
+            member.size, member.uid = len(text), owner
+            archive.addfile(member, io.BytesIO(text.encode()))
+    monkeypatch.setattr(file_systems, "_LARGEST_UNPACKED", limit)
+    seeks, seek = [], gzip.GzipFile.seek
+    monkeypatch.setattr(gzip.GzipFile, "seek", lambda self, *place: seeks.append(place) or seek(self, *place))
+    assert dynmsg.read("tar://team/jobs/new/a.cfg::files.tgz").steps[0].count == 1
+    assert bool(seeks) == (limit == 1)
+
+
+def test_an_error_in_making_a_temporary_copy_names_the_url(web, monkeypatch):
+    Path("large.pb").write_bytes(b"\x08\x01" * (3 << 20))
+    monkeypatch.setattr(tempfile, "tempdir", "missing")
+    with pytest.raises(dynmsg.FileError, match=r"large\.pb: cannot make a temporary copy .* TMPDIR"):
+        dynmsg.open(f"{web}/large.pb", "raw")

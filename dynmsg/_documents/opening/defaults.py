@@ -7,7 +7,7 @@ import weakref
 from functools import lru_cache
 from typing import NamedTuple
 
-from dynmsg._documents.opening.project_file import Project, file_in, folders_above, is_trusted, project_of
+from dynmsg._documents.opening.project_file import Project, folders_above, is_trusted, project_of
 from dynmsg._documents.pack import packs
 from dynmsg._errors import MissingExtraError, Remedy, SchemaError, listed, warn
 from dynmsg._files import storage
@@ -84,7 +84,7 @@ def _place_of(name: str, file: str, project: Project | None) -> tuple[str, str] 
     include = project.include if project else ()
     own = [os.path.dirname(project.path), *include] if project else []
     for folder in (*folders_above(file), *include):
-        if path := file_in(folder, name):
+        if path := storage.file_in(folder, name):
             is_in_project = any(os.path.join(folder, "").startswith(os.path.join(top, "")) for top in own)
             if is_in_project or is_trusted(path, file):
                 return folder, path if is_url(path) else os.path.normpath(path)

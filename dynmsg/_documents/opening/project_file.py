@@ -88,7 +88,8 @@ def files_under(folder: str, project: Project | None) -> Iterator[str]:
     `project` is the one that holds in the folder. What is hidden counts only if a pattern has a name with a dot first.
     """
     paths, subfolders = storage.paths_in(folder), storage.subfolders_of(folder)
-    if own_file := file_in(folder, FILE_NAME):
+    own_file = next((path for path in paths if os.path.basename(path) == FILE_NAME), None)
+    if own_file and storage.is_file(own_file):
         yield own_file
         try:
             project = read_project(own_file) if is_trusted(own_file, folder or os.curdir) else None
@@ -105,18 +106,9 @@ def files_under(folder: str, project: Project | None) -> Iterator[str]:
             yield path
 
 
-def file_in(folder: str, name: str) -> str | None:
-    """Return the path of a file that is looked for, if it is there and may be seen."""
-    path = url_forms.joined(folder, name) if is_url(folder) else os.path.join(folder, name)
-    with suppress(PermissionError):  # Many users may read only a part of a bucket.
-        if path and storage.is_file(path):
-            return path
-    return None
-
-
 def _first_project(folders: list[str], data_file: str) -> Project | None:
     for folder in folders:
-        if path := file_in(folder, FILE_NAME):
+        if path := storage.file_in(folder, FILE_NAME):
             if is_trusted(path, data_file):
                 return read_project(path)
             remedy = Remedy("to use it, give it as {schema}, and the type with {type}")
@@ -129,6 +121,8 @@ def is_trusted(path: str, data_file: str) -> bool:
 
     Anyone can put a file into a folder such as /tmp. So it must be the user's, the superuser's, or the data's owner's.
     """
+    if url_forms.member_at(path):  # Whoever made the archive has chosen the owners.
+        return True
     if is_url(path):
         return urls.owner_of(path) in (None, 0, urls.owner_of(data_file))
     if not hasattr(os, "geteuid"):
@@ -171,11 +165,13 @@ def _project(path: str, root: object) -> Project:
             name = text(node, "a path")
             if re.match(r"\w+://|[/\\]{2}", name):  # Opening a file must not reach out to an address that it brings.
                 raise at_node(ParseError(f"{brief(name, 80)} is a network address, which only a flag may give"), node)
-            folder = os.path.dirname(path)
+            folder = url_forms.folder_name(path)
             joined = url_forms.joined(folder, name) if is_url(path) else os.path.join(folder, name)
             if joined is None:
                 raise at_node(ParseError(f"{brief(name, 80)} leads out of the project's bucket or archive"), node)
-            is_word = key == "schema" and (name in packs() or name.startswith("py:")) and not storage.exists(joined)
+            is_word = key == "schema" and (name in packs() or name.startswith("py:"))
+            with suppress(PermissionError):
+                is_word = is_word and not storage.exists(joined)
             found.append(name if is_word else joined)
         return tuple(found)
 

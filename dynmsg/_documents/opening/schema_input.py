@@ -14,7 +14,7 @@ from dynmsg._documents.opening.url_resources import UrlResource
 from dynmsg._documents.pack import bundled, packs
 from dynmsg._errors import ParseError, SchemaError, listed
 from dynmsg._files.file_paths import full_path
-from dynmsg._files.storage.url_forms import is_url, usual_form, with_slashes
+from dynmsg._files.storage.url_forms import base_name, is_url, usual_form, with_slashes
 from dynmsg._schema.schema import Schema, state_of
 from dynmsg._schema.schema_files import File
 from dynmsg._schema.sources import loading
@@ -43,7 +43,7 @@ def load(*sources: object, include: loading.Roots = (), headers: Mapping[str, st
     include = [_resource_or(root) for root in loading.listed_roots(include)]
     for source in map(_resource_or, _with_patterns_expanded(sources)):
         path = str(source) if isinstance(source, UrlResource) else source
-        if isinstance(path, (str, os.PathLike)) and os.path.basename(path) == FILE_NAME:
+        if isinstance(path, (str, os.PathLike)) and base_name(os.fsdecode(path)) == FILE_NAME:
             project = read_project(os.fsdecode(path))
             include = [*include, *map(_resource_or, project.include)]
             projects.append(full_path(project.path))

@@ -6,22 +6,26 @@ import os
 from collections.abc import Iterator
 
 from dynmsg._files import storage
+from dynmsg._files.storage.url_forms import base_name, folder_name
 
 
 class UrlResource:
     def __init__(self, url: str, is_folder: bool | None = None) -> None:
         self._url = url.rstrip("/")
         self._is_folder = is_folder  # If a listing has told it.
-        self.name = os.path.basename(self._url)
+        self.name = base_name(self._url)
 
     def __str__(self) -> str:
         return self._url
 
     @property
-    def parent(self) -> UrlResource | None:
-        """The folder in which a .proto file's imports are looked for, if that can be listed."""
-        folder = UrlResource(os.path.dirname(self._url))
-        return folder if folder.is_dir() else None
+    def parent(self) -> UrlResource:
+        """The folder in which a .proto file's imports are looked for."""
+        return UrlResource(folder_name(self._url))
+
+    def file_named(self, name: str) -> UrlResource | None:
+        url = storage.file_in(self._url, name)
+        return UrlResource(url) if url else None
 
     def is_dir(self) -> bool:
         return storage.is_folder(self._url) if self._is_folder is None else self._is_folder

@@ -5,12 +5,13 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Protocol
 
 from dynmsg._errors import naming_file
 from dynmsg._files.storage import disk, urls
 from dynmsg._files.storage.open_descriptors import descriptor_of
-from dynmsg._files.storage.url_forms import is_url
+from dynmsg._files.storage.url_forms import is_url, joined
 
 
 class Storage(Protocol):
@@ -60,6 +61,15 @@ def subfolders_of(folder: str) -> set[str]:
     """Return the names of the folders in a folder, without links. At a URL, asking about each name would be slow."""
     with naming_file(folder):
         return storage_of(folder).subfolders_of(folder)
+
+
+def file_in(folder: str, name: str) -> str | None:
+    """Return the path of a file that is looked for, if it is there and may be seen."""
+    path = joined(folder, name) if is_url(folder) else os.path.join(folder, name)
+    with suppress(PermissionError):  # Many users may read only a part of a bucket, or may not list it.
+        if path and is_file(path):
+            return path
+    return None
 
 
 def files_below(folder: str) -> Iterator[str]:

@@ -6,16 +6,17 @@ import errno
 import io
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache, partial
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from dynmsg._errors import Error, file_error, import_extra
 from dynmsg._files.storage import disk
 from dynmsg._files.storage.url_forms import is_on_the_web, is_url, member_at, with_slashes
 
 FileSystem = Any  # fsspec has no annotations.
+_LARGEST_UNPACKED = 2 << 30  # A compressed tar archive of up to this size is read from a temporary copy.
 _VERSION_KEYS = "ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "Last-Modified", "created"
 
 
@@ -95,6 +96,13 @@ def _archive(kind: str, archive: str, version: str, reader: tuple[int, int]) -> 
     import tarfile
 
     compression = fsspec.utils.infer_compression(archive.lower().replace(".tgz", ".gz"))
+    if compression:
+        unpacked = fsspec.compression.compr[compression](file, mode="rb")
+        copy = temporary_copy(iter(partial(unpacked.read, 1 << 20), b""), archive, _LARGEST_UNPACKED)
+        if copy:  # Each step back in a compressed file would decompress it from its start.
+            file, compression = copy, None
+        else:
+            file.seek(0)
     try:
         system = fsspec.filesystem(kind, fo=file, compression=compression)
     except tarfile.TarError as error:
@@ -123,6 +131,34 @@ def open_from_start(remote: Remote) -> Any:
     """Open a file that is to be read from its start to its end."""
     options = {"block_size": 0} if remote.has_scheme("http") else {}  # One request, and no ranges.
     return remote.system.open(remote.path, "rb", **options)
+
+
+def temporary_copy(chunks: Iterable[bytes], name: str, limit: int) -> BinaryIO | None:
+    """Return a file without a name, which goes when it is closed. Return None if there are more bytes than `limit`."""
+    import tempfile
+
+    with ExitStack() as unless_returned:
+        with _making_room(name):
+            copy: Any = unless_returned.enter_context(tempfile.TemporaryFile())
+        copy.raw.name = "copy"  # It would be the descriptor's number, and fsspec expects a path.
+        for chunk in chunks:
+            if copy.tell() + len(chunk) > limit:
+                return None
+            with _making_room(name):
+                copy.write(chunk)
+                copy.flush()
+        copy.seek(0)
+        unless_returned.pop_all()
+    return cast(BinaryIO, copy)
+
+
+@contextmanager
+def _making_room(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        reason = f"cannot make a temporary copy in the folder that TMPDIR names: {error.strerror}"
+        raise file_error(OSError(reason), name) from None
 
 
 class Download:

@@ -59,7 +59,15 @@ def usual_form(path: str) -> str:
 
 def base_name(path: str) -> str:
     """Return a file's own name. A web address's query, which is often a signature, is no part of it."""
-    return os.path.basename(path.partition("?")[0] if is_on_the_web(path) else path)
+    return os.path.basename(_without_query(path))
+
+
+def folder_name(path: str) -> str:
+    return os.path.dirname(_without_query(path))
+
+
+def _without_query(path: str) -> str:
+    return path.partition("?")[0] if is_on_the_web(path) else path
 
 
 def with_slashes(url: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol, TypeGuard
+from typing import NamedTuple, Protocol, TypeGuard, runtime_checkable
 
 from dynmsg._errors import SchemaError
 from dynmsg._schema.schema_files import File
@@ -21,6 +21,13 @@ class Resource(Protocol):
     def is_file(self) -> bool: ...
     def iterdir(self) -> Iterator[Resource]: ...
     def read_bytes(self) -> bytes: ...
+
+
+@runtime_checkable
+class RemoteFolder(Protocol):
+    """A resource whose files are asked for by name, since it may hold millions, or may not be listed."""
+
+    def file_named(self, name: str) -> Resource | None: ...
 
 
 def is_resource(source: object) -> TypeGuard[Resource]:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
-from dynmsg._errors import ArgumentTypeError, ArgumentValueError, SchemaError, described
+from dynmsg._errors import ArgumentTypeError, ArgumentValueError, SchemaError, described, without_secrets
 from dynmsg._schema.pickling import PicklableState
 from dynmsg._schema.schema import Schema, source_files, state_of
 from dynmsg._schema.schema_files import WELL_KNOWN, File
@@ -115,10 +115,11 @@ def _compiled(found: list[Found], include: list[Root], known: list[File], around
             more_protos, more_roots = archives.unpacked(archive, folder)
             protos += more_protos
             roots = roots + more_roots
+        copies.fetch_imports(protos, roots)
         try:
             files = protoc.compiled(protos, roots, lambda absent: known + _from_packs(known, absent, around))
         except SchemaError as error:
-            error.reason = _as_given(error.reason, origins)
+            error.reason = without_secrets(_as_given(error.reason, origins))
             raise
     return [
         file._replace(origin=_as_given(file.origin, origins), path=file.path and _as_given(file.path, copies.origins))

@@ -14,17 +14,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dynmsg._errors import SchemaError, brief, file_error, naming_file
+from dynmsg._schema.schema_files import WELL_KNOWN
 from dynmsg._schema.sources import archives, generated_code
 from dynmsg._schema.sources.found import (
     ARCHIVE_SUFFIXES,
     Found,
     Packaged,
+    RemoteFolder,
     Resource,
     Uncompiled,
     Undecoded,
     has_all_protos,
     no_files,
 )
+from dynmsg._schema.sources.protoc import imports_in
 
 
 def read(resource: Resource) -> Sequence[Found]:
@@ -90,17 +93,21 @@ class Copies:
         # By the name of each file that was copied: the file, which keeps that name its own, and its first copy.
         self._copied: dict[str, tuple[Resource, Uncompiled]] = {}
         self._roots: dict[str, tuple[Resource, str]] = {}
+        self._remote: dict[str, RemoteFolder] = {}  # By the folder that stands for each.
 
     def root(self, folder: Resource) -> str:
-        """Return the copy of an import root."""
-        if not folder.is_dir():
-            raise SchemaError("this import root is not a folder", file=str(folder))
+        """Return the copy of an import root. That of a remote one gets only the files that are needed."""
         if str(folder) not in self._roots:
             root = self._new_folder(str(folder).rstrip("/"))
             self._roots[str(folder)] = folder, root
-            for name, file in _walk(folder):
-                if name.lower().endswith(".proto"):
-                    self._copy(file, name, root)
+            if isinstance(folder, RemoteFolder):
+                self._remote[root] = folder
+            elif folder.is_dir():
+                for name, file in _walk(folder):
+                    if name.lower().endswith(".proto"):
+                        self._copy(file, name, root)
+            else:
+                raise SchemaError("this import root is not a folder", file=str(folder))
         return self._roots[str(folder)][1]
 
     def file(self, proto: Packaged | Uncompiled) -> Uncompiled:
@@ -110,8 +117,36 @@ class Copies:
             return self._copied[name][1]
         if isinstance(proto, Uncompiled):
             return proto
+        for root, folder in self._remote.items():
+            own_root = f"{proto.default_root}/"
+            if own_root.startswith(f"{folder}/"):
+                return self._copy(proto.file, own_root.removeprefix(f"{folder}/") + proto.name, root)
         root = self._new_folder("") if proto.default_root is None else self.root(proto.default_root)
         return self._copy(proto.file, proto.name, root)
+
+    def fetch_imports(self, protos: list[Uncompiled], include: list[str]) -> None:
+        """Copy what some files import from the remote roots, at any depth."""
+        if not self._remote:
+            return
+        roots = list(dict.fromkeys([*include, *(proto.default_root for proto in protos)]))
+        pending = [proto.path for proto in protos]
+        seen: set[str] = set()
+        while pending:
+            with naming_file(path := pending.pop()):
+                imported = imports_in(Path(path).read_text("utf-8", "replace")) - seen
+            seen |= imported
+            pending += filter(None, (self._fetched(name, roots) for name in sorted(imported)))
+
+    def _fetched(self, name: str, roots: list[str]) -> str | None:
+        """Return the local path of an imported name, from the first root that has it."""
+        if ".." in name.split("/") or WELL_KNOWN.fullmatch(name):  # protoc refuses the one, and has the other.
+            return None
+        for root in roots:
+            if os.path.isfile(path := os.path.join(root, name)):
+                return path
+            if root in self._remote and (file := self._remote[root].file_named(name)):
+                return self._copy(file, name, root).path
+        return None
 
     def _new_folder(self, origin: str) -> str:
         folder = os.path.join(self._temporary, f"resources{len(self.origins)}.d")
