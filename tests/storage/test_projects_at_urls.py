@@ -62,6 +62,7 @@ def test_the_project_and_the_header_give_schema_type_and_keys(place):
     assert there == run("diff", *(f"local/{name}" for name in names), "--patch", status=1).stdout
     assert "label" in there
     assert "work.Step" in dynmsg.load(url_of("team/dynmsg.yaml"))
+    assert "work.Step" in dynmsg.load(url_of(""), include=url_of("protos"))
 
 
 @pytest.mark.parametrize("name", ["team", "team/jobs", "team/dynmsg.yaml"])

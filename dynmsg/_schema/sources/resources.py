@@ -117,10 +117,10 @@ class Copies:
             return self._copied[name][1]
         if isinstance(proto, Uncompiled):
             return proto
+        url = f"{proto.default_root}/{proto.name}"  # Unlike the file's own, it has no signature.
         for root, folder in self._remote.items():
-            own_root = f"{proto.default_root}/"
-            if own_root.startswith(f"{folder}/"):
-                return self._copy(proto.file, own_root.removeprefix(f"{folder}/") + proto.name, root)
+            if url.startswith(f"{folder}/"):
+                return self._copy(proto.file, url.removeprefix(f"{folder}/"), root)
         root = self._new_folder("") if proto.default_root is None else self.root(proto.default_root)
         return self._copy(proto.file, proto.name, root)
 
