@@ -34,7 +34,7 @@ class Project(NamedTuple):
         """Return the type after the first pattern that matches a file. One without a slash matches in any folder."""
         folder = os.path.dirname(self.path)
         if is_url(file):
-            parts = with_slashes(file).removeprefix(f"{folder}/").split("/")
+            parts = with_slashes(file).removeprefix(f"{with_slashes(folder)}/").split("/")
         else:
             parts = relative(file, folder or os.curdir).split(os.sep)
         for pattern, name in self.types.items():
