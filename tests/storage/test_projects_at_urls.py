@@ -130,7 +130,7 @@ def test_schemas_come_from_signed_addresses_whose_secrets_stay_out_of_errors(pla
         assert "work.Step" in dynmsg.load(f"{web}/local/{name}?signature=a/b")
     assert "work.Step" in dynmsg.load("local/protos/job.proto", include=f"{web}/local/protos")
     archive = web.replace("://", "://me:secret@") + "/files.zip?signature=secret"
-    for name, named in ("team/jobs/faulty.cfg", "!/team/jobs/faulty.cfg"), ("bad/dynmsg.yaml", "!/bad/a.proto"):
+    for name, named in ("team/jobs/faulty.cfg", "!/team/jobs/faulty.cfg"), ("bad/dynmsg.yaml", "a.proto:1:"):
         said = run("check", f"zip://{name}::{archive}", status=2).output
         assert named in said
         assert "secret" not in said
