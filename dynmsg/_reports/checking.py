@@ -136,8 +136,10 @@ def _project_files(path: str) -> list[str] | None:
         return None
     if storage.is_folder(path):
         found = list(files_under("" if path == os.curdir else path, project_at(path)))
+        if not found:
+            return None
         is_model = any(map(model_folder_of, storage.paths_in(path)))
-        return found if found and not is_model else None
+        return None if is_model else found
     if not storage.is_file(path):
         return None
     if path.endswith(".proto"):

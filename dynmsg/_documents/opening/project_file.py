@@ -151,6 +151,8 @@ def read_project(path: str) -> Project:
 def _project(path: str, root: object) -> Project:
     from dynmsg._formats.protojson.tree import at_node, is_null, unexpected
 
+    folder = url_forms.folder_name(path)
+
     def text(node: object, expected: str) -> str:
         if not isinstance(node, str) or is_null(node) or "\0" in node:
             raise at_node(unexpected(expected, node), node)
@@ -165,7 +167,6 @@ def _project(path: str, root: object) -> Project:
             name = text(node, "a path")
             if re.match(r"\w+://|[/\\]{2}", name):  # Opening a file must not reach out to an address that it brings.
                 raise at_node(ParseError(f"{brief(name, 80)} is a network address, which only a flag may give"), node)
-            folder = url_forms.folder_name(path)
             joined = url_forms.joined(folder, name) if is_url(path) else os.path.join(folder, name)
             if joined is None:
                 raise at_node(ParseError(f"{brief(name, 80)} leads out of the project's bucket or archive"), node)

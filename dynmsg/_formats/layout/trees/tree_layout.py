@@ -133,13 +133,7 @@ class TreeEdit:
             elif editor.enter(entries[places[field]]):
                 self._collection(entries[places[field]], change, depth, inner)
 
-        # A oneof's member whose enum value was skipped is not in the old message, but must give way like any other.
-        chosen = {change.field.exclusion: change.field for change in changes if change.new}
-        for field, index in places.items():
-            has_lost = chosen.get(field.exclusion, field) is not field
-            if has_lost and tree_scalars.is_unknown_name(field, entries[index].value.node):
-                kept.discard(index)
-
+        kept -= _skipped_rivals(entries, places, changes)
         if unwritten or len(kept) < len(entries):
             editor.rearrange(holder, kept, self._new_fields(unwritten, places, kept))
 
@@ -222,3 +216,14 @@ class TreeEdit:
                 if old_digest != comparing.digest(field.value_field, after[key]):
                     self._editor.disinherit(holder, node, is_deleted=False)
         return matching.of_map(change, keys, guide)
+
+
+def _skipped_rivals(entries: list[Entry], places: dict[FieldModel, int], changes: list[DifferingField]) -> set[int]:
+    """Return the entries that must give way to a oneof's new member, though the old message lacks their enum values."""
+    chosen = {change.field.exclusion: change.field for change in changes if change.new}
+    losers = set()
+    for field, index in places.items():
+        has_lost = chosen.get(field.exclusion, field) is not field
+        if has_lost and tree_scalars.is_unknown_name(field, entries[index].value.node):
+            losers.add(index)
+    return losers
