@@ -48,7 +48,6 @@ def saved(tmp_path):
     return save
 
 
-@pytest.mark.filterwarnings("ignore:.*the compression is a guess")  # The order's snappy block parses as it is, too.
 @pytest.mark.parametrize("compression", COMPRESSIONS)
 @pytest.mark.parametrize("format", [name for name, format in FORMATS.items() if not format.encoding])
 @pytest.mark.parametrize("name", ["data", "data.pb", "data.pbtxt", "DATA.JSON.GZ", "data.tfrecord"])
@@ -59,7 +58,10 @@ def test_the_content_decides_whatever_the_name(tmp_path, shop, name, format, com
         dynmsg.write_records(path, orders, format=format, compression=compression)
     else:
         dynmsg.write(path, order, format=format, compression=compression)
-    with open_input(path.rename(tmp_path / name), options=ReadOptions(schema=shop)) as opened:
+    # The order's snappy block parses as it is too, which a name that says a compression does not leave open.
+    is_guess = (format, compression) == ("binary", "snappy-block") and name != "DATA.JSON.GZ"
+    warning = pytest.warns(dynmsg.DataWarning, match="the compression is a guess") if is_guess else nullcontext()
+    with warning, open_input(path.rename(tmp_path / name), options=ReadOptions(schema=shop)) as opened:
         assert (opened.format, opened.compression, list(opened)) == (format, compression, orders)
 
 
